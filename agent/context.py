@@ -1,0 +1,179 @@
+"""What a memory strategy hands a reasoner: typed items, which also render as chat messages."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from itertools import takewhile
+
+from agent.episodes import Fact, Recalled
+from agent.ledger import Message
+from agent.observations import Observation
+from agent.tokens import estimate_tokens, message_tokens
+from sim.events import Nameplate
+
+MEMORY_HEADING = "Memory:"
+NEW_HEADING = "New:"
+
+
+class Layer(StrEnum):
+    INSTRUCTIONS = "instructions"  # with the catalogue, the nameplate and the reply's schema
+    TRANSCRIPT = "transcript"
+    SUMMARY = "summary"
+    WORKING = "working"
+    EPISODIC = "episodic"
+    SEMANTIC = "semantic"
+    PROCEDURAL = "procedural"
+    NEW = "new"
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """The part that is the same under every strategy."""
+
+    nameplate: Nameplate | None  # typed alarms come without one
+    instructions: str
+    schema_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        return message_tokens(self.instructions) + self.schema_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One user message and the whole reply to it. The two are kept or dropped together."""
+
+    observations: tuple[Observation, ...]
+    reply: str
+    cites: tuple[int, ...] = ()  # earlier incidents named in the reply
+    tokens: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tokens", message_tokens(self.question) + message_tokens(self.reply))
+
+    @property
+    def question(self) -> str:
+        return "\n".join(each.render() for each in self.observations)
+
+    @property
+    def id(self) -> int:
+        return self.observations[-1].id
+
+    @property
+    def incident(self) -> int:
+        return self.observations[-1].incident
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """One remembered entry: `text` for a model, and the same thing typed for the built-in reasoner."""
+
+    layer: Layer
+    text: str
+    observations: tuple[Observation, ...] = ()
+    recalled: Recalled | None = None
+    fact: Fact | None = None
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text + "\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Recurrence:
+    """The earlier episodes in reach of this context that look like the open incident."""
+
+    count: int = 0
+    first_t: float = 0.0
+    last_t: float = 0.0
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a reasoner may read."""
+
+    frame: Frame
+    new: tuple[Observation, ...]  # at least one, all of one incident
+    exchanges: tuple[Exchange, ...] = ()  # oldest first
+    notes: tuple[Note, ...] = ()
+    recurrence: Recurrence = field(default_factory=Recurrence)
+    dropped_exchanges: int = 0  # for the Memory page: what was left out
+    dropped_notes: tuple[Note, ...] = ()
+
+    @property
+    def nameplate(self) -> Nameplate | None:
+        return self.frame.nameplate
+
+    @cached_property
+    def observations(self) -> tuple[Observation, ...]:
+        """What this context holds of the open incident, oldest first and ending with the new.
+
+        Folded repeats appear as their first and their latest, whose `repeats` counts those in between too.
+        """
+        incident = self.new[-1].incident
+        if not incident:
+            return self.new
+        exchanges = takewhile(lambda exchange: exchange.incident == incident, reversed(self.exchanges))
+        held = {each.id: each for note in self.notes for each in note.observations if each.incident == incident}
+        held |= {each.id: each for exchange in exchanges for each in exchange.observations}
+        return (*(held[key] for key in sorted(held)), *self.new)
+
+    @property
+    def episodes(self) -> tuple[Recalled, ...]:
+        return tuple(note.recalled for note in self.notes if note.recalled)
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        return tuple(note.fact for note in self.notes if note.fact)
+
+    @property
+    def observation_ids(self) -> set[int]:
+        """Every observation that a reply may cite."""
+        groups = [self.new, *(each.observations for each in self.exchanges), *(n.observations for n in self.notes)]
+        return {each.id for group in groups for each in group}
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        """A system message, whole exchanges, and one user message. Only our own words speak as the system."""
+        messages = [{"role": "system", "content": self.frame.instructions}]
+        for exchange in self.exchanges:
+            messages.append({"role": "user", "content": exchange.question})
+            messages.append({"role": "assistant", "content": exchange.reply})
+        remembered = [MEMORY_HEADING, *(note.text for note in self.notes), NEW_HEADING] if self.notes else []
+        question = "\n".join([*remembered, *(each.render() for each in self.new)])
+        return [*messages, {"role": "user", "content": question}]
+
+    @cached_property
+    def make_up(self) -> dict[Layer, int]:
+        """Estimated tokens by layer."""
+        headings = f"{MEMORY_HEADING}\n{NEW_HEADING}\n" if self.notes else ""
+        tokens = {
+            Layer.INSTRUCTIONS: self.frame.tokens,
+            Layer.TRANSCRIPT: sum(exchange.tokens for exchange in self.exchanges),
+            Layer.NEW: message_tokens(headings + "\n".join(each.render() for each in self.new)),
+        }
+        for note in self.notes:
+            tokens[note.layer] = tokens.get(note.layer, 0) + note.tokens
+        return tokens
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.make_up.values())
+
+    def shrunk(self, max_tokens: int) -> "Context":
+        """Fit `max_tokens` if that can be done: the oldest exchanges go first, then the last notes."""
+        excess = self.tokens - max_tokens
+        start, stop = 0, len(self.notes)
+        while excess > 0 and start < len(self.exchanges):
+            excess -= self.exchanges[start].tokens
+            start += 1
+        while excess > 0 and stop:
+            stop -= 1
+            excess -= self.notes[stop].tokens
+        return replace(
+            self,
+            exchanges=self.exchanges[start:],
+            notes=self.notes[:stop],
+            dropped_exchanges=self.dropped_exchanges + start,
+            dropped_notes=self.notes[stop:] + self.dropped_notes,
+        )

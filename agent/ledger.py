@@ -1,0 +1,78 @@
+"""The record of one call, and its price."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any, Protocol
+
+BUILT_IN = "built-in"
+EXAMPLE_MODEL = "gpt-4o-mini"  # prices what the built-in reasoner's prompts would have cost
+
+Message = dict[str, Any]
+
+
+class Purpose(StrEnum):
+    VERDICT = "verdict"
+    COMPARISON = "comparison"  # the live page's "without memory" question
+    SUMMARY = "summary"
+    EMBEDDING = "embedding"
+    CHAT = "chat"
+
+
+class Prompt(Protocol):
+    """Anything that renders as chat messages. A `Context` does so only when asked, which a long run seldom does."""
+
+    @property
+    def messages(self) -> Sequence[Message]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class PlainPrompt:
+    messages: Sequence[Message]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One row of the ledger. Cached tokens are a part of the prompt tokens, not extra."""
+
+    purpose: Purpose
+    model: str
+    prompt: Prompt
+    reply: str
+    prompt_tokens: int
+    completion_tokens: int
+    estimated: bool
+    cached_tokens: int = 0
+    latency_s: float = 0.0
+    error: str | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    @property
+    def cost_usd(self) -> float | None:
+        return price_usd(self.model, self.prompt_tokens, self.completion_tokens, self.cached_tokens)
+
+
+class CallFailed(Exception):
+    """A model gave no answer that can be used. The message is fit to show; `calls` still go in the ledger."""
+
+    def __init__(self, reason: str, calls: Sequence[Call] = ()) -> None:
+        super().__init__(reason)
+        self.calls = tuple(calls)
+
+
+@lru_cache(maxsize=1024)
+def price_usd(model: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float | None:
+    """From the price list that ships with genai-prices; None for a model that is not in it."""
+    from genai_prices import Usage, calc_price  # slow to import, and most commands never price anything
+
+    usage = Usage(
+        input_tokens=prompt_tokens, output_tokens=completion_tokens, cache_read_tokens=min(cached_tokens, prompt_tokens)
+    )
+    try:
+        return float(calc_price(usage, EXAMPLE_MODEL if model == BUILT_IN else model).total_price)
+    except LookupError:
+        return None

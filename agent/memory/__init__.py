@@ -1,0 +1,1 @@
+"""What the agent remembers, and the strategies that choose from it."""

@@ -1,0 +1,26 @@
+"""Which strategy is in use, and its limits."""
+
+from dataclasses import dataclass
+
+STRATEGY_NAMES = ("none", "full", "window", "summary", "vector", "layered")
+MIN_PROMPT_TOKENS = 1_050  # the instructions, the reply's schema and one observation
+MAX_WINDOW = 200
+
+
+@dataclass(frozen=True, slots=True)
+class MemorySettings:
+    strategy: str = "layered"
+    budget_tokens: int = 1_500  # `layered`
+    context_limit_tokens: int = 128_000  # every strategy; 0 is unlimited
+    window: int = 6  # the recent exchanges that `window`, `summary` and `vector` keep whole
+
+    def __post_init__(self) -> None:
+        floor = f"at least {MIN_PROMPT_TOKENS:,} tokens, to hold the instructions and one observation"
+        if self.strategy not in STRATEGY_NAMES:
+            raise ValueError(f"There is no memory strategy {self.strategy!r}; choose {', '.join(STRATEGY_NAMES)}.")
+        if self.budget_tokens < MIN_PROMPT_TOKENS:
+            raise ValueError(f"The budget must be {floor}, not {self.budget_tokens:,}.")
+        if self.context_limit_tokens and self.context_limit_tokens < MIN_PROMPT_TOKENS:
+            raise ValueError(f"The context limit must be 0 (unlimited) or {floor}, not {self.context_limit_tokens:,}.")
+        if not 1 <= self.window <= MAX_WINDOW:
+            raise ValueError(f"The window must be 1 to {MAX_WINDOW} exchanges, not {self.window}.")

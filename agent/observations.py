@@ -1,0 +1,51 @@
+"""What the agent notices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from agent.tokens import one_line
+from sim.events import day_and_clock
+
+MAX_TEXT_BYTES = 200
+
+
+class Kind(StrEnum):
+    ALARM = "alarm"
+    UNKNOWN = "unknown alarm"
+    SIGNAL = "signal"  # a change that perception found
+    CHECK = "check"
+    CLEAR = "clear"  # an alarm or a signal is back to normal
+    STATE = "state"  # a stop or a restart
+
+
+SYMPTOMS = frozenset({Kind.ALARM, Kind.UNKNOWN, Kind.SIGNAL})
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One signal: never a cause, and never an account of earlier observations.
+
+    A model reads `text` and the built-in reasoner reads the fields, so both must say the same.
+    """
+
+    t: float
+    kind: Kind
+    code: str
+    source: str
+    text: str
+    value: float | None = None
+    limit: float | None = None
+    detail: Mapping[str, float | str] = field(default_factory=dict)
+    id: int = 0  # unique on its line; given by `Incidents.admit`, as is `incident`
+    incident: int = 0  # 0 for routine news between incidents
+    repeats: int = 1  # how many like it this one stands for, once memory has folded them
+
+    @property
+    def key(self) -> tuple[Kind, str, str]:
+        """Observations with the same key are repeats of one another."""
+        return self.kind, self.code, self.source
+
+    def render(self) -> str:
+        incident = f" (incident {self.incident})" if self.incident else ""
+        return f"#{self.id} {day_and_clock(self.t)}{incident} {self.kind}: {one_line(self.text, MAX_TEXT_BYTES)}"

@@ -1,0 +1,20 @@
+"""Counting tokens offline, and keeping outside text to a size that can be counted on."""
+
+MESSAGE_OVERHEAD_TOKENS = 4
+
+
+def estimate_tokens(text: str) -> int:
+    """UTF-8 bytes / 3, rounded up: the usual / 4 undercounts alarm text by a quarter."""
+    return -(-len(text.encode(errors="replace")) // 3)
+
+
+def message_tokens(text: str) -> int:
+    return estimate_tokens(text) + MESSAGE_OVERHEAD_TOKENS
+
+
+def one_line(text: str, max_bytes: int) -> str:
+    """Outside text as one short printable line, so that it cannot pose as another entry of a prompt."""
+    if not text.isprintable():
+        text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    encoded = text.encode()
+    return text if len(encoded) <= max_bytes else encoded[: max_bytes - 3].decode(errors="ignore") + "..."

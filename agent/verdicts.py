@@ -1,0 +1,96 @@
+"""What the agent concludes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sim.events import CheckName, Place
+
+UNKNOWN = "unknown"
+CONFIRMED_AT = 0.85
+
+
+class Stage(StrEnum):
+    NORMAL = "normal"
+    WATCHING = "watching"
+    EMERGING = "emerging"
+    CONFIRMED = "confirmed"
+
+    @property
+    def heading(self) -> str:
+        return f"PATTERN {self.upper()}" if self.calls_for_advice else self.upper()
+
+    @property
+    def calls_for_advice(self) -> bool:
+        return self in (Stage.EMERGING, Stage.CONFIRMED)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    cause: str
+    p: float
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A reasoner's reading of one context."""
+
+    stage: Stage
+    cause: str | None  # a key of the catalogue, UNKNOWN, or None when all is normal
+    confidence: float
+    text: str
+    also: str | None = None
+    place: Place | None = None
+    candidates: tuple[Candidate, ...] = ()
+    evidence: tuple[int, ...] = ()  # observation ids
+    against: tuple[int, ...] = ()  # observation ids that fit a rival better
+    missing: tuple[str, ...] = ()  # what this cause usually shows and has not, in words
+    check: CheckName | None = None
+    episodes: tuple[int, ...] = ()  # the earlier incidents that it cites
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """An opinion, with who gave it and what it cost."""
+
+    t: float
+    observations: tuple[int, ...]  # the ids that it answers
+    incident: int
+    opinion: Opinion
+    text: str  # the opinion's text, with recurrence and any notice
+    seen_before: int
+    reasoner: str
+    memory: str
+    history_messages: int
+    prompt_tokens: int
+    completion_tokens: int
+    tokens_estimated: bool
+    unlimited_messages: int  # what an unlimited `full` would hold by now
+    unlimited_tokens: int  # and an estimate of its prompt and reply for this call
+    dropped_messages: int = 0  # how many `full` has lost to its context limit
+    fallback: str | None = None  # why the built-in reasoner answered in a model's place
+    second_opinion: Opinion | None = None  # the built-in reasoner's, where a model disagrees with it
+
+    def to_json(self) -> dict[str, Any]:
+        """The public form, as `diagnose --json` prints it."""
+        opinion = self.opinion
+        return {
+            "t": self.t,
+            "stage": opinion.stage,
+            "cause": opinion.cause,
+            "confidence": round(opinion.confidence, 4),
+            "also": opinion.also,
+            "candidates": [{"cause": each.cause, "p": round(each.p, 4)} for each in opinion.candidates],
+            "evidence": list(opinion.evidence),
+            "check": opinion.check,
+            "seen_before": self.seen_before,
+            "text": self.text,
+            "reasoner": self.reasoner,
+            "history_messages": self.history_messages,
+            "prompt_tokens": self.prompt_tokens,
+            "completion_tokens": self.completion_tokens,
+            "tokens_estimated": self.tokens_estimated,
+            "observations": list(self.observations),
+            "dropped_messages": self.dropped_messages,
+            "fallback": self.fallback,
+        }

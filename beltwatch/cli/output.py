@@ -1,0 +1,50 @@
+"""Printing: outside text stays text, and JSON stays one record a line."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from agent.ledger import Call
+from beltwatch.errors import BadInput
+
+
+def plain(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+
+
+def say(text: str, style: str = "", *, err: bool = False) -> None:
+    Console(stderr=err, soft_wrap=True).print(Text(plain(text), style=style))
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    table = Table(title=Text(plain(title)) if title else None, title_justify="left", box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(plain(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(str(cell))) for cell in row))
+    Console().print(table)
+
+
+@contextmanager
+def prompt_writer(path: Path | None) -> Iterator[Callable[[Iterable[Call]], None]]:
+    """For `--prompts`: writes each call as `{"messages": [...]}`, or nothing where no path was given."""
+    if path is None:
+        yield lambda calls: None
+        return
+    try:
+        file = path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"--prompts: cannot write {path}: {error.strerror}.") from error
+    with file:
+        yield lambda calls: file.writelines(json.dumps({"messages": call.prompt.messages}) + "\n" for call in calls)

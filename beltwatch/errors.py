@@ -1,0 +1,27 @@
+"""Errors whose message is written for the person who will read it."""
+
+
+class BeltwatchError(Exception):
+    """A page shows the message as text; the command line prints it and exits 2."""
+
+
+class BadInput(BeltwatchError):
+    """The message names the cause and the place."""
+
+
+class NotAllowed(BeltwatchError):
+    """This person's role does not permit the action."""
+
+
+class StoreError(BeltwatchError):
+    """The store could not be read or written. Nothing was confirmed."""
+
+
+def checked_text(text: str, what: str, max_chars: int, *, required: bool = False) -> str:
+    """A person's text, trimmed, and without the characters that a database or a terminal would choke on."""
+    if len(text) > max_chars:
+        raise BadInput(f"The {what} has {len(text):,} characters; the limit is {max_chars:,}.")
+    text = "".join(char if char.isprintable() or char == "\n" else " " for char in text).strip()
+    if required and not text:
+        raise BadInput(f"A {what} is needed.")
+    return text

@@ -1,0 +1,60 @@
+"""Settings: flags first, then `BELTWATCH_*` variables, then `.env`."""
+
+from typing import Any
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from agent.memory.settings import MemorySettings
+from beltwatch.errors import BadInput
+
+DEFAULT_LINE = "line-1"
+_MEMORY = MemorySettings()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="BELTWATCH_", env_file=".env", extra="ignore", env_ignore_empty=True, frozen=True
+    )
+
+    db: str = Field(default_factory=lambda: str(user_data_path("beltwatch") / "beltwatch.db"))
+    host: str = "127.0.0.1"
+    port: int = Field(8501, ge=1, le=65535)
+    sign_in: bool = False
+    operator_code: SecretStr | None = None
+    reviewer_code: SecretStr | None = None
+    trainer_code: SecretStr | None = None
+    retention_hours: float = Field(24, gt=0, allow_inf_nan=False)  # of line time, for signals
+
+    memory: str = _MEMORY.strategy
+    budget: int = _MEMORY.budget_tokens
+    context_limit: int = _MEMORY.context_limit_tokens
+    window: int = _MEMORY.window
+
+    model: str | None = None
+    embedding_model: str | None = None
+    model_timeout_s: float = Field(30, gt=0, allow_inf_nan=False)
+    daily_tokens: int = Field(2_000_000, ge=0)  # 0 is no cap
+    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
+
+    @property
+    def memory_settings(self) -> MemorySettings:
+        try:
+            return MemorySettings(self.memory, self.budget, self.context_limit, self.window)
+        except ValueError as error:
+            raise BadInput(str(error)) from error
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that was not given is None."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        place = f"--{name.replace('_', '-')}" if flags.get(name) is not None else f"BELTWATCH_{name.upper()}"
+        raise BadInput(f"{place}: {problem['msg']}, not {problem['input']!r}.") from error
+    except UnicodeDecodeError as error:
+        raise BadInput(".env is not UTF-8 text; save it as UTF-8.") from error

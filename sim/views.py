@@ -1,0 +1,92 @@
+"""Frozen pictures of the conveyor: what an operator can see, and apart from it, the truth."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sim.events import CheckName, Nameplate, Place, RunState
+from sim.kinds import FaultKind
+
+
+class AlarmState(StrEnum):
+    """Modelled on ISA-18.2."""
+
+    NORMAL = "normal"
+    UNACKNOWLEDGED = "unacknowledged"
+    ACKNOWLEDGED = "acknowledged"
+    RETURNED = "returned to normal, unacknowledged"
+    SHELVED = "shelved"
+    SUPPRESSED = "suppressed by design"
+    OUT_OF_SERVICE = "out of service"
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmView:
+    key: str  # "code@source"
+    code: str
+    source: str
+    text: str
+    priority: int
+    state: AlarmState
+    active: bool
+    event_id: int  # of the latest activation
+    raised_t: float
+    first_out: bool  # the first alarm of this upset
+    shelved_until_t: float | None
+
+    @property
+    def unacknowledged(self) -> bool:
+        return self.state in (AlarmState.UNACKNOWLEDGED, AlarmState.RETURNED)
+
+
+@dataclass(frozen=True, slots=True)
+class ParcelView:
+    id: int
+    front_m: float
+    length_m: float
+    weight: float  # as a share of usual
+    moving: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LineView:
+    """What can be seen from the control room. It names no fault."""
+
+    t: float
+    nameplate: Nameplate
+    state: RunState
+    amps: float
+    speed_mps: float
+    belt_m: float  # how far the belt has travelled in this run
+    thermal: float  # the thermal relay's memory; it trips at 1
+    parcels: tuple[ParcelView, ...]
+    eyes: dict[Place, bool]  # blocked, as each eye reports it
+    estop_latched: bool
+    locked_out: bool
+    alarms: tuple[AlarmView, ...]  # those that have come in and are not yet back to normal, most urgent first
+    check: CheckName | None  # the field check under way
+    check_done_t: float | None
+    parcels_in: int
+    parcels_out: int
+    parcels_removed: int  # taken off by hand in a repair
+    parcels_per_min: float  # delivered, over the last few minutes
+    availability: float  # the share of this run spent running
+
+
+@dataclass(frozen=True, slots=True)
+class FaultRecord:
+    """The truth about one fault: for the trainer, the scorer and the simulated people alone."""
+
+    id: int
+    kind: FaultKind
+    where: Place | None
+    severity: float
+    start_s: float  # line time; still to come if the fault is scheduled
+    end_s: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What came of a command, in words for the person who gave it. `fixed` is what a `Repair` found."""
+
+    message: str
+    fixed: tuple[FaultRecord, ...] = ()

@@ -1,0 +1,60 @@
+import os
+import socket
+from dataclasses import dataclass
+
+import pytest
+
+from beltwatch.cli import main
+
+ABSENT_PUBLIC_DATA = "public data"
+
+
+@pytest.fixture(scope="session")
+def closed_port_url():
+    """A loopback port that these tests hold and never listen on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}/v1"
+
+
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path, monkeypatch, closed_port_url):
+    """No test reads the developer's settings or store, and none can reach a real model."""
+    for name in list(os.environ):
+        if name.startswith(("BELTWATCH_", "OPENAI_")) and not name.startswith("BELTWATCH_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("BELTWATCH_DB", str(tmp_path / "beltwatch.db"))
+    monkeypatch.setenv("OPENAI_BASE_URL", closed_port_url)
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `beltwatch` in this process."""
+
+    def run(*args):
+        code = 0
+        try:
+            main([str(arg) for arg in args])
+        except SystemExit as stop:
+            code = stop.code or 0
+        return Ran(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI a skip is a failure, unless it is for absent public data."""
+    report = yield
+    if report.skipped and os.environ.get("BELTWATCH_TEST_NO_SKIPS") and ABSENT_PUBLIC_DATA not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which CI does not allow: {report.longrepr}"
+    return report
