@@ -1,6 +1,7 @@
 """How alike two incidents are: by their codes first, then by order, place and size."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
@@ -49,9 +50,7 @@ def likeness(a: Pattern, b: Pattern) -> float:
     pairs = [(sign, others[sign.code]) for sign in a if sign.code in others]
     if not pairs:
         return 0.0
-    swaps = sum(
-        (x.second - u.second) * (y.second - v.second) < 0 for (x, y), (u, v) in zip(pairs, pairs[1:], strict=False)
-    )
+    swaps = sum((x.second - u.second) * (y.second - v.second) < 0 for (x, y), (u, v) in pairwise(pairs))
     moved = sum(x.source != y.source for x, y in pairs)
     resized = sum(min(1.0, abs(x.size - y.size)) for x, y in pairs if x.size is not None and y.size is not None)
     penalty = 0.2 * swaps / max(1, len(pairs) - 1) + (0.1 * moved + 0.05 * resized) / len(pairs)

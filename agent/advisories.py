@@ -1,0 +1,110 @@
+"""Turning a verdict into recommended steps, with all that a reviewer needs to judge them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agent.catalogue import CATALOGUE
+from agent.context import Context
+from agent.observations import Observation
+from agent.verdicts import Candidate, Opinion, Stage, Verdict
+from sim.events import FIELD_CHECKS, Place, clock
+
+MAKE_SAFE = "Make the line safe: stop the belt and lock out the drive before anyone reaches in."
+RESTART = "With everyone clear and the guards in place, unlock, reset and start; then watch the motor current."
+INVESTIGATE = "Have maintenance inspect the line: the signs fit no fault in the catalogue."
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str
+    value: float
+    limit: float
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """The steps come from the catalogue's playbooks. A model's words appear in `text` alone."""
+
+    cause: str
+    also: str | None
+    place: Place | None
+    stage: Stage
+    confidence: float
+    text: str
+    reasoner: str
+    steps: tuple[str, ...]
+    readings: tuple[Reading, ...]
+    evidence: tuple[str, ...]
+    against: tuple[str, ...]
+    rivals: tuple[Candidate, ...]
+    second_opinion: str | None = None  # the built-in reasoner's, where a model disagrees with it
+
+    @property
+    def title(self) -> str:
+        return title(self.cause, self.also, self.place)
+
+    def same_diagnosis(self, earlier: "Advice") -> bool:
+        """Losing track of the place is no news; finding it, or another one, is."""
+        return {self.cause, self.also} == {earlier.cause, earlier.also} and self.place in (None, earlier.place)
+
+    def changes_from(self, earlier: "Advice") -> tuple[str, ...]:
+        return (
+            f"Diagnosis: was {earlier.title} ({earlier.confidence:.0%}), now {self.title} ({self.confidence:.0%}).",
+            *(f"New evidence: {each}" for each in self.evidence if each not in earlier.evidence),
+            *(f"Step added: {step}" for step in self.steps if step not in earlier.steps),
+            *(f"Step removed: {step}" for step in earlier.steps if step not in self.steps),
+        )
+
+
+def label(cause: str) -> str:
+    return CATALOGUE[cause].label if cause in CATALOGUE else cause
+
+
+def title(cause: str, also: str | None = None, place: Place | None = None) -> str:
+    """Such as `jam near the middle eye`."""
+    near = f" near the {place} eye" if place else ""
+    if place and "eye" in label(cause):
+        near = f" ({place})"
+    return label(cause) + near + (f", and {label(also)}" if also else "")
+
+
+def steps_for(opinion: Opinion) -> tuple[str, ...]:
+    causes = [CATALOGUE[cause] for cause in (opinion.cause, opinion.also) if cause in CATALOGUE]
+    steps = [MAKE_SAFE]
+    if opinion.check:
+        check = FIELD_CHECKS[opinion.check]
+        steps.append(f"Confirm the cause: {check.label[0].lower()}{check.label[1:]}.")
+    steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]
+    return tuple(dict.fromkeys([*steps, RESTART]))
+
+
+def advise(verdict: Verdict, context: Context) -> Advice | None:
+    """None until the verdict reaches `emerging`."""
+    opinion, other = verdict.opinion, verdict.second_opinion
+    if not opinion.stage.calls_for_advice or opinion.cause is None or not verdict.incident:
+        return None
+    seen = {each.id: each for each in context.observations}
+    measured = {each.key: each for each in seen.values() if each.id in opinion.evidence + opinion.against}
+    return Advice(
+        cause=opinion.cause,
+        also=opinion.also,
+        place=opinion.place,
+        stage=opinion.stage,
+        confidence=opinion.confidence,
+        text=verdict.text,
+        reasoner=verdict.reasoner,
+        steps=steps_for(opinion),
+        readings=tuple(
+            Reading(each.text, each.value, each.limit)
+            for each in measured.values()
+            if each.value is not None and each.limit is not None
+        ),
+        evidence=_quoted(opinion.evidence, seen),
+        against=_quoted(opinion.against, seen) + opinion.missing,
+        rivals=tuple(each for each in opinion.candidates if each.cause not in (opinion.cause, opinion.also)),
+        second_opinion=f"{other.stage.heading} ({other.confidence:.0%}): {other.text}" if other else None,
+    )
+
+
+def _quoted(ids: tuple[int, ...], seen: Mapping[int, Observation]) -> tuple[str, ...]:
+    return tuple(f"{clock(seen[each].t)} {seen[each].text}" for each in ids if each in seen)

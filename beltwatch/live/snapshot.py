@@ -1,0 +1,78 @@
+"""What pages read. A snapshot never changes and names no injected fault."""
+
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from agent.memory.settings import MemorySettings
+from agent.observations import Observation
+from agent.verdicts import Opinion, Stage, Verdict
+from beltwatch.signals import Signals
+from sim.views import LineView
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """One verdict, or the close of an incident, on the history, token and verdict charts."""
+
+    t: float
+    stage: Stage
+    cause: str | None
+    confidence: float
+    history_messages: int
+    tokens: int  # of every call made at this point, upkeep included
+    total_tokens: int
+    estimated: bool
+    unlimited_messages: int  # an unlimited `full` for comparison: always an estimate
+    unlimited_tokens: int
+    unlimited_total_tokens: int
+    closes_incident: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AgentView:
+    memory: MemorySettings
+    model: str | None = None  # None is the built-in reasoner
+    model_ok: bool | None = None  # None until the model has been called
+    model_status: str = ""
+    thinking: bool = False  # a model call is under way
+    verdict: Verdict | None = None  # None while no incident is open
+    without_memory: Opinion | None = None  # the same reasoner, shown the newest observation alone
+    observations: tuple[Observation, ...] = ()  # what that verdict could see of the open incident
+    closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
+    points: tuple[Point, ...] = ()  # this run's latest
+    cost_usd: float | None = (
+        0.0  # this run's; what gpt-4o-mini would cost for the built-in's; None if a price is unknown
+    )
+    notice: str | None = None  # such as a summary that the model failed to write
+
+
+class DemoStep(StrEnum):
+    PLAYING = "playing"
+    PAUSED = "paused"  # at the advisory; once that is decided, offer `FinishDemo`
+    DONE = "done"
+
+
+@dataclass(frozen=True, slots=True)
+class DemoView:
+    step: DemoStep
+    caption: str
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    line: str
+    run: int
+    paused: bool
+    speed: float
+    view: LineView
+    signals: Signals
+    agent: AgentView
+    demo: DemoView | None = None
+    problem: str | None = None  # the store or a thread is failing: show this on every page
+    taken_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def age_s(self) -> float:
+        """Wall seconds since the line last published, which it does several times a second even when paused."""
+        return time.monotonic() - self.taken_at

@@ -1,0 +1,94 @@
+"""The last minutes of a line's signals, for the live chart and for an advisory's own copy of it."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from sim.events import Alarm, Current, Event, Nameplate, Place, Proximity, Speed
+
+WINDOW_S = 600
+BUCKET_S = 4
+MAX_EYE_SPANS = 400
+MAX_MARKERS = 60
+
+Sample = tuple[float, float]  # line time, value
+Span = tuple[float, float]  # from, to
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    t: float
+    code: str
+    text: str
+    priority: int
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    start_t: float = 0.0
+    end_t: float = 0.0
+    amps: tuple[Sample, ...] = ()
+    speed_mps: tuple[Sample, ...] = ()
+    blocked: dict[Place, tuple[Span, ...]] = field(default_factory=dict)
+    alarms: tuple[Marker, ...] = ()
+    high_amps: float | None = None
+    underspeed_mps: float | None = None
+
+
+def thin(samples: Iterable[Sample], bucket_s: float) -> tuple[Sample, ...]:
+    """Keep each bucket's lowest and highest sample, so no peak is lost. Buckets are fixed in time, so none flickers."""
+    kept: list[Sample] = []
+    for _, group in groupby(samples, key=lambda sample: sample[0] // bucket_s):
+        bucket = sorted(group, key=lambda sample: sample[1])
+        kept += sorted({bucket[0], bucket[-1]})
+    return tuple(kept)
+
+
+class SignalWindow:
+    """Holds a fixed amount however long the run."""
+
+    def __init__(self) -> None:
+        self._nameplate: Nameplate | None = None
+        self._t = 0.0
+        self._amps: deque[Sample] = deque(maxlen=WINDOW_S)
+        self._speed: deque[Sample] = deque(maxlen=WINDOW_S)
+        self._spans: dict[str, deque[Span]] = {place: deque(maxlen=MAX_EYE_SPANS) for place in Place}
+        self._blocked_since: dict[str, float] = {}
+        self._markers: deque[Marker] = deque(maxlen=MAX_MARKERS)
+
+    def add(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self._t = max(self._t, event.t)
+            match event:
+                case Current():
+                    self._amps.append((round(event.t, 1), round(event.amps, 2)))
+                case Speed():
+                    self._speed.append((round(event.t, 1), round(event.mps, 2)))
+                case Proximity(blocked=True):
+                    self._blocked_since.setdefault(event.source, round(event.t, 1))
+                case Proximity() if event.source in self._blocked_since and event.source in self._spans:
+                    self._spans[event.source].append((self._blocked_since.pop(event.source), round(event.t, 1)))
+                case Alarm(active=True):
+                    self._markers.append(Marker(event.t, event.code, event.text, event.priority))
+                case Nameplate():
+                    self._nameplate = event
+
+    def signals(self) -> Signals:
+        start_t = self._t - WINDOW_S
+        return Signals(
+            start_t=start_t,
+            end_t=self._t,
+            amps=thin((sample for sample in self._amps if sample[0] >= start_t), BUCKET_S),
+            speed_mps=thin((sample for sample in self._speed if sample[0] >= start_t), BUCKET_S),
+            blocked={place: self._blocked(place, start_t) for place in Place},
+            alarms=tuple(marker for marker in self._markers if marker.t >= start_t),
+            high_amps=self._nameplate.high_amps if self._nameplate else None,
+            underspeed_mps=self._nameplate.underspeed_mps if self._nameplate else None,
+        )
+
+    def _blocked(self, place: Place, start_t: float) -> tuple[Span, ...]:
+        spans = [span for span in self._spans[place] if span[1] >= start_t]
+        if place in self._blocked_since:
+            spans.append((max(start_t, self._blocked_since[place]), round(self._t, 1)))
+        return tuple(spans)

@@ -1,0 +1,126 @@
+"""What the store hands back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from agent.advisories import Advice
+from agent.context import Layer
+from agent.ledger import Message, Purpose, price_usd
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"  # replaced while it waited; a decided advisory keeps its status
+
+
+@dataclass(frozen=True, slots=True)
+class Advisory:
+    """Its advice never changes: a new diagnosis is a new advisory."""
+
+    id: int
+    line: str
+    run: int
+    t: float
+    incident: int
+    advice: Advice
+    call: int | None  # the ledger row with the exact prompt and reply
+    status: Status
+    incident_over: bool
+    replaces: int | None
+    changes: tuple[str, ...]  # from the advisory that it replaces
+    replaced_by: int | None
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str  # an approval's note, or a rejection's reason
+    true_cause: str | None
+    done_steps: tuple[int, ...]  # the operator's ticks, by index
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    id: int
+    line: str
+    run: int
+    t: float
+    at: datetime
+    actor: str
+    role: str
+    action: str
+    advisory: int | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmNote:
+    author: str
+    at: datetime
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmRecord:
+    """One activation. `notes` are all those on this alarm in this run, so flapping hides none."""
+
+    id: int
+    line: str
+    run: int
+    t: float
+    code: str
+    source: str
+    text: str
+    priority: int
+    cleared_t: float | None
+    acknowledged_by: str | None
+    acknowledged_t: float | None
+    notes: tuple[AlarmNote, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LedgerRow:
+    id: int
+    line: str
+    run: int
+    t: float
+    at: datetime
+    purpose: Purpose
+    model: str
+    prompt_tokens: int
+    cached_tokens: int
+    completion_tokens: int
+    estimated: bool
+    latency_s: float
+    error: str | None
+    strategy: str | None  # this and the next two are set for a verdict's call
+    budget_tokens: int | None  # None where there is no limit
+    make_up: dict[Layer, int] | None
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None where the price is unknown. For the built-in reasoner, what the same prompt would cost."""
+        return price_usd(self.model, self.prompt_tokens, self.completion_tokens, self.cached_tokens)
+
+
+class Fate(StrEnum):
+    KEPT = "kept"
+    FOLDED = "folded"
+    DROPPED = "dropped"
+
+
+@dataclass(frozen=True, slots=True)
+class ContextEntry:
+    layer: Layer
+    fate: Fate
+    text: str
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class CallDetail:
+    """The exact prompt and reply of one call, and what memory kept, folded and dropped to make it."""
+
+    messages: list[Message]
+    reply: str
+    entries: tuple[ContextEntry, ...]
