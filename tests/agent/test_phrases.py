@@ -1,0 +1,130 @@
+import pytest
+
+from agent.phrases import Phrase, recognise
+from sim.events import AlarmCode
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Drive motor drawing 15.2 A, limit 12 A",
+        "Motor current high: 15.2A (threshold 12A)",
+        "ALARM 1: Motor current high: 15.2A (threshold: 12A)",
+        "Motor current spike: 15.2A (normal: 8-10A, limit 12A)",
+        "amps 15,2 > 12",
+        "Motor 2 overcurrent 15.2A / 12A",
+        "M1 current 15.2 amps exceeds the 12 amp limit",
+        "High motor current (15.2 A vs 12 A)",
+        "The drive is pulling 15.2 amps against a limit of 12",
+        "Limit 12 A exceeded: motor current 15.2 A",
+        "Motor current of 15.2 A is above its 12 A threshold for 5 s",
+        "Conveyor 3 motor overload, 15.2A, max 12A",
+        "MOTOR_CURRENT_HIGH value=15.2 limit=12",
+        "Motor current rose from 8.8 A to 15.2 A, setpoint 12 A",
+        "Motor amps at 15.2, should be under 12",
+        "Motor current 15.2 A, 12 A max",
+    ],
+)
+def test_a_high_current_gives_its_reading_and_limit(text):
+    assert recognise(text) == Phrase(AlarmCode.CURRENT_HIGH, "motor", 15.2, 12)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "source"),
+    [
+        ("overcurrent", "current_high", "motor"),
+        ("MotorCurrentHigh", "current_high", "motor"),
+        ("Motor over-current", "current_high", "motor"),
+        ("Motor current above normal", "current_high", "motor"),
+        ("Motor current high under load, not cleared", "current_high", "motor"),
+        ("Motor is drawing too much current", "current_high", "motor"),
+        ("Drive motor drawing 3.9 A, low limit 4.5 A", "current_low", "motor"),
+        ("undercurrent", "current_low", "motor"),
+        ("amps 3,9 < 4,5", "current_low", "motor"),
+        ("Motor current dropped to 3 A", "current_low", "motor"),
+        ("Overload relay tripped", "thermal_trip", "motor"),
+        ("Motor overload trip", "thermal_trip", "motor"),
+        ("Drive tripped on overcurrent", "overcurrent_trip", "motor"),
+        ("Motor stalled", "overcurrent_trip", "motor"),
+        ("Motor failed to start", "start_failed", "motor"),
+        ("Belt speed 0.6 m/s, minimum 0.8 m/s", "underspeed", "tail"),
+        ("Belt running slow", "underspeed", "tail"),
+        ("ALARM 2: Proximity sensor timeout (8s)", "eye_timeout", "eye"),
+        ("Proximity sensor timeout: no part detected for 8 seconds", "parcel_overdue", "eye"),
+        ("Prox switch time-out, no signal for 8 s", "eye_timeout", "eye"),
+        ("Sensor timeout", "eye_timeout", "eye"),
+        ("Timeout on the discharge photocell", "eye_timeout", "exit"),
+        ("photo-eye PE2 blocked", "eye_blocked", "eye 2"),
+        ("Middle eye did not clear in 8 s", "eye_blocked", "middle"),
+        ("Parcel overdue at the exit eye", "parcel_overdue", "exit"),
+        ("Infeed photoeye flickering", "eye_chatter", "entry"),
+        ("No parcels at the infeed for 30 s", "no_infeed", "entry"),
+        ("E-STOP", "estop", "estop"),
+        ("Emergency stop activated", "estop", "estop"),
+        ("Operator hit the e\u2011stop by the door", "estop", "estop"),
+        ("EStop pressed, reset required", "estop", "estop"),
+        ("E-stop pressed after the motor current went high", "estop", "estop"),
+        ("E-stop channels disagree", "estop_mismatch", "estop"),
+    ],
+)
+def test_ordinary_wordings_are_placed(text, code, source):
+    phrase = recognise(text)
+    assert (phrase.code, phrase.source, phrase.active) == (code, source, True)
+
+
+@pytest.mark.parametrize("code", AlarmCode)
+def test_every_code_is_placed_by_its_own_name(code):
+    assert recognise(code.upper()).code is code
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Drive motor drawing 9.1 A, limit 12 A", "current_high"),
+        ("Motor current 9 A, low limit 4.5 A", "current_low"),
+        ("Motor current back to normal", "current_high"),
+        ("Motor current back below 12 A", "current_high"),
+        ("Motor current is not high", "current_high"),
+        ("No overcurrent", "current_high"),
+        ("Proximity timeout cleared", "eye_timeout"),
+        ("No proximity sensor timeout", "eye_timeout"),
+        ("Exit eye no longer blocked", "eye_blocked"),
+        ("E-stop reset", "estop"),
+        ("E-stop was reset", "estop"),
+        ("Emergency stop released", "estop"),
+        ("E-stop was not pressed", "estop"),
+        ("E-stop: off", "estop"),
+    ],
+)
+def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, code):
+    phrase = recognise(text)
+    assert (phrase.code, phrase.active) == (code, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "network timeout",
+        "gearbox oil temperature high",
+        "Temperature sensor timeout",
+        "Level sensor timeout",
+        "Cooling fan overcurrent",
+        "Battery charging current low",
+        "Current temperature too high",
+        "Current position out of range",
+        "CPU overload",
+        "Backup failed to start",
+        "E-stop test due",
+        "Emergency lighting fault",
+        "Filter blocked",
+        "Motor current 15.2 A",
+        "",
+    ],
+)
+def test_other_alarms_are_not_claimed(text):
+    assert recognise(text) is None
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("after 8 s", 8), ("(8000 ms)", 8), ("for 2 minutes", 120), ("", None)])
+def test_a_timeout_is_read_in_seconds(text, seconds):
+    assert recognise(f"Proximity eye timed out {text}").value == seconds
