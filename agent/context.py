@@ -45,7 +45,7 @@ class Exchange:
 
     observations: tuple[Observation, ...]
     reply: str
-    cites: tuple[int, ...] = ()  # earlier incidents named in the reply
+    cites: tuple[int, ...] = ()  # the earlier incidents that the reply may speak of
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -62,6 +62,11 @@ class Exchange:
     @property
     def incident(self) -> int:
         return self.observations[-1].incident
+
+    @property
+    def incidents(self) -> tuple[int, ...]:
+        """Forgetting any of these forgets the exchange."""
+        return self.incident, *self.cites
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent.likeness import Pattern
 from agent.tokens import one_line
-from sim.events import Place, day_and_clock
+from sim.events import Nameplate, Place, day_and_clock
 
 SHOWN_CODES = 5
 
@@ -35,11 +35,12 @@ class Episode:
     place: Place | None = None
     found: tuple[Found, ...] = ()
     review: Review | None = None
+    named: str | None = None  # a cause that a person wrote into memory; it outranks the review
 
     @property
     def corrected_to(self) -> str | None:
-        """The cause that a reviewer named in place of the agent's."""
-        return self.review.cause if self.review and not self.review.approved else None
+        """The cause that a person named in place of the agent's."""
+        return self.named or (self.review.cause if self.review and not self.review.approved else None)
 
     @property
     def outcomes(self) -> tuple[Found, ...]:
@@ -79,9 +80,17 @@ class Fact:
     text: str
     source: str
     value: float | None = None
+    basis: str | None = None  # a measurement holds only for the nameplate that it was taken under
     cause: str | None = None  # a count of failures names their cause and place, and the incidents counted
     place: Place | None = None
     incidents: tuple[int, ...] = ()
 
 
 NORMAL_AMPS = "normal_amps"  # the key of the learned normal current
+
+
+def basis_of(nameplate: Nameplate | None) -> str | None:
+    if nameplate is None:
+        return None
+    belt = f"{nameplate.length_m:g} m, {nameplate.speed_mps:g} m/s, {nameplate.parcels_per_min:g} parcels/min"
+    return f"{nameplate.rated_amps:g} A, {belt}"

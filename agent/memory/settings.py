@@ -24,3 +24,9 @@ class MemorySettings:
             raise ValueError(f"The context limit must be 0 (unlimited) or {floor}, not {self.context_limit_tokens:,}.")
         if not 1 <= self.window <= MAX_WINDOW:
             raise ValueError(f"The window must be 1 to {MAX_WINDOW} exchanges, not {self.window}.")
+
+    @property
+    def prompt_limit_tokens(self) -> int | None:
+        """What no prompt may pass under these settings; None if nothing limits it."""
+        limits = [self.context_limit_tokens, self.budget_tokens if self.strategy == "layered" else 0]
+        return min(filter(None, limits), default=None)

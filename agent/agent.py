@@ -1,0 +1,219 @@
+"""The agent: events in, verdicts and closed incidents out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from math import inf
+from typing import TYPE_CHECKING
+
+from agent import remarks
+from agent.context import Context, Exchange
+from agent.episodes import Episode, Found, basis_of
+from agent.incidents import Incident, Incidents
+from agent.ledger import Call, Purpose
+from agent.memory.bank import Memory
+from agent.memory.scribe import Scribe
+from agent.memory.settings import MemorySettings
+from agent.memory.strategies import STRATEGIES
+from agent.observations import Observation
+from agent.perception import Perception
+from agent.reasoners.panel import Panel, Ruling
+from agent.reasoners.prompt import frame_for
+from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
+from agent.verdicts import Opinion, Verdict
+from sim.events import Alarm, Check, Event, Finding, Nameplate
+
+if TYPE_CHECKING:
+    from agent.client import ModelClient
+
+HOUSEKEEPING_S = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    observations: tuple[Observation, ...]
+    verdict: Verdict
+    context: Context
+    calls: tuple[Call, ...]  # all that this turn cost, failed attempts and upkeep included
+    answered_by: Call
+    without_memory: Opinion | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    t: float
+    incident: Incident
+    episode: Episode | None
+    calls: tuple[Call, ...]  # upkeep
+
+
+Step = Turn | Closed
+
+
+class Agent:
+    """One line's agent, for use from one thread.
+
+    `compare` also asks what the reasoner says without memory, which with a model is a second call.
+    `latching` is false for records that never say when an alarm clears.
+    """
+
+    def __init__(
+        self,
+        settings: MemorySettings | None = None,
+        memory: Memory | None = None,
+        model: "ModelClient | None" = None,
+        *,
+        incidents: Incidents | None = None,
+        compare: bool = False,
+        latching: bool = True,
+    ) -> None:
+        self.memory = memory or Memory()
+        self.incidents = incidents or Incidents()
+        self.perception = Perception()
+        self._frame = frame_for(None)
+        self._compare, self._latching = compare, latching
+        self._learned_amps: float | None = None
+        self._housekeeping_t = -inf
+        self.configure(settings or MemorySettings(), model)
+
+    def configure(self, settings: MemorySettings, model: "ModelClient | None") -> None:
+        """Switch strategy or model. Memory stays as it is."""
+        self.settings, self.model = settings, model
+        self.scribe, self._panel = Scribe(model), Panel(model)
+        self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.scribe)
+        self.use_learned_normal()
+
+    def see(self, events: Iterable[Event], *, together: bool = False) -> list[Step]:
+        return list(self.steps(events, together=together))
+
+    def steps(self, events: Iterable[Event], *, together: bool = False) -> Iterator[Step]:
+        """One turn for each observation; or with `together`, one for all that an incident has waiting."""
+        waiting: list[Observation] = []
+        for event in events:
+            if event.t >= self.incidents.closes_t:
+                yield from self.consider(waiting)
+                waiting = []
+                yield from self.close(self.incidents.closes_t)
+            if event.t >= self._housekeeping_t:
+                self._keep_house(event.t)
+            waiting += self._perceive(event)
+            if waiting and not together:
+                for observation in waiting:
+                    yield from self.consider([observation])
+                waiting = []
+        yield from self.consider(waiting)
+
+    def consider(self, observations: list[Observation]) -> Iterator[Turn]:
+        """Answer observations that `incidents` has admitted, in as few calls as the context limit allows."""
+        for _, group in groupby(observations, key=lambda each: each.incident):
+            for batch in self._batches(group):
+                yield self._turn(batch)
+
+    def repaired(self, found: Found) -> None:
+        """A person tells the agent what a repair found. It is kept with the episode, and sways no verdict on it."""
+        if self.incidents.open:
+            self.memory.repaired(found)
+
+    def close(self, t: float) -> list[Closed]:
+        incident = self.incidents.close()
+        if incident is None:
+            return []
+        self.memory.advance(t)
+        episode = self.memory.close(incident)
+        self._strategy.upkeep()
+        return [Closed(max(t, incident.end_t), incident, episode, self.scribe.take_calls())]
+
+    def finish(self) -> list[Closed]:
+        """End the run: the open incident closes, and the next events may begin with another nameplate."""
+        self._keep_house(self.memory.t)
+        closed = self.close(self.memory.t)
+        self.incidents.new_run()
+        self.perception, self._frame, self._housekeeping_t = Perception(), frame_for(None), -inf
+        return closed
+
+    def use_learned_normal(self) -> None:
+        learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
+        self.perception.normal_amps = learned if self._strategy.uses_facts else None
+
+    def _perceive(self, event: Event) -> list[Observation]:
+        seen = self.perception.see(event)
+        if isinstance(event, Alarm) and self._latching:
+            self.incidents.track(event)
+        elif isinstance(event, Nameplate):
+            self._frame = frame_for(event)
+            self.use_learned_normal()
+        if not seen:
+            return []
+        opens = isinstance(event, Check) and event.finding is not Finding.NORMAL
+        return [self.incidents.admit(each, opens=opens) for each in seen]
+
+    def _keep_house(self, t: float) -> None:
+        """The normal is learned once and then left alone: one that followed the current would hide slow drift."""
+        self._housekeeping_t = t + HOUSEKEEPING_S
+        self.memory.advance(t)
+        measured, basis = self.perception.measured_amps, basis_of(self._frame.nameplate)
+        if measured is not None and measured != self._learned_amps and self.memory.facts.normal_amps(basis) is None:
+            self.memory.facts.learn_normal(measured, basis, "measured over a steady, alarm-free stretch", t)
+            self.use_learned_normal()
+        self._learned_amps = measured  # so that a forgotten normal is not put straight back
+
+    def _batches(self, observations: Iterable[Observation]) -> Iterator[tuple[Observation, ...]]:
+        room = (self.settings.context_limit_tokens or inf) - self._frame.tokens - 3 * MESSAGE_OVERHEAD_TOKENS
+        batch: list[Observation] = []
+        used = 0
+        for each in observations:
+            tokens = estimate_tokens(each.render() + "\n")
+            if batch and used + tokens > room:
+                yield tuple(batch)
+                batch, used = [], 0
+            batch.append(each)
+            used += tokens
+        yield tuple(batch)
+
+    def _turn(self, new: tuple[Observation, ...]) -> Turn:
+        self.memory.advance(new[-1].t)
+        context = self._strategy.context(self._frame, new)
+        ruling = self._panel.rule(context)
+        calls, bare = (*self.scribe.take_calls(), *ruling.calls), None
+        if self._compare:
+            bare, extra = self._without_memory(context, ruling)
+            calls += extra
+        held = self._strategy.held(context)
+        limit = self.settings.context_limit_tokens or (inf if self.settings.strategy == "full" else 0)
+        cites = tuple(each.episode.incident for each in context.episodes)
+        self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)
+        return Turn(new, self._verdict(new, context, ruling, held), context, calls, ruling.call, bare)
+
+    def _without_memory(self, context: Context, ruling: Ruling) -> tuple[Opinion | None, tuple[Call, ...]]:
+        if not context.exchanges and not context.notes and len(context.new) == 1:
+            return ruling.opinion, ()
+        return self._panel.ask_again(ruling, Context(context.frame, context.new[-1:]), Purpose.COMPARISON)
+
+    def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Ruling, held: int) -> Verdict:
+        t, transcript = new[-1].t, self.memory.transcript
+        dropped = 2 * context.dropped_exchanges if self.settings.strategy == "full" else 0
+        sentences = [
+            ruling.opinion.text,
+            remarks.recurrence(context.recurrence, t),
+            remarks.fallback(self._panel.name, ruling.fallback),
+            remarks.dropping(dropped),
+        ]
+        return Verdict(
+            t=t,
+            observations=tuple(each.id for each in new),
+            incident=new[-1].incident,
+            opinion=ruling.opinion,
+            text=" ".join(filter(None, sentences)),
+            seen_before=context.recurrence.count,
+            reasoner=ruling.reasoner,
+            memory=self.settings.strategy,
+            history_messages=held,
+            prompt_tokens=ruling.call.prompt_tokens,
+            completion_tokens=ruling.call.completion_tokens,
+            tokens_estimated=ruling.call.estimated,
+            unlimited_messages=1 + 2 * transcript.total_exchanges,
+            unlimited_tokens=context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS,
+            dropped_messages=dropped,
+            fallback=ruling.fallback,
+            second_opinion=ruling.second_opinion,
+        )

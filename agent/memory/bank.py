@@ -1,0 +1,184 @@
+"""All that one line's agent remembers. A strategy only chooses from it, so it can be switched at any moment."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf, isfinite
+
+from agent import codec
+from agent.catalogue import CATALOGUE
+from agent.context import Exchange
+from agent.episodes import NORMAL_AMPS, Episode, Found, Review
+from agent.incidents import Incident
+from agent.likeness import pattern_of
+from agent.memory.digest import Digest
+from agent.memory.facts import Facts
+from agent.memory.folds import Folded
+from agent.memory.index import EpisodeIndex
+from agent.memory.shelf import Item, ItemKind, Shelf
+from agent.memory.transcript import Transcript
+from agent.tokens import one_line
+from agent.verdicts import Opinion
+
+SUMMARY_KEY = "rolling"
+MAX_SUMMARY_BYTES = 900
+MAX_FACT_BYTES = 200
+
+
+class Memory:
+    """The transcript and the open incident live in the process; the rest is on the shelf, and lasts if that does."""
+
+    def __init__(self, shelf: Shelf | None = None, t: float = 0.0) -> None:
+        self.shelf = shelf or Shelf()
+        self.facts = Facts(self.shelf)
+        self.t = t  # line time
+        self.archived_upto = 0  # the last exchange that `vector` has shelved
+        self._reviews: dict[int, Review] = {}
+        self.lose_transcript()
+        self._read_shelf()
+        self.advance(t)
+
+    def advance(self, t: float) -> None:
+        self.t = max(self.t, t)
+        self._let_go(self.shelf.expire(self.t))
+
+    def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float = inf) -> None:
+        self.transcript.add(exchange, keep_tokens)
+        if exchange.incident:
+            self.working = self.working.plus(exchange.observations)
+            self.leading = opinion
+
+    def repaired(self, found: Found) -> None:
+        if found not in self._found:
+            self._found += (found,)
+
+    def close(self, incident: Incident) -> Episode | None:
+        """Turn the open incident into an episode, unless there was no symptom to know it by."""
+        pattern, leading, found = pattern_of(self.working.firsts), self.leading, self._found
+        self._clear_working()
+        if not pattern:
+            return None
+        guess, place = (leading.cause, leading.place) if leading else (None, None)
+        review = self._reviews.get(incident.id)
+        episode = Episode(incident.id, incident.start_t, incident.end_t, pattern, guess, place, found, review)
+        self.keep(episode)
+        return episode
+
+    def keep(self, episode: Episode, source: str | None = None) -> None:
+        self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
+        self.episodes.put(episode)
+        key, source = str(episode.incident), source or f"incident {episode.incident}"
+        self._let_go(self.shelf.put(ItemKind.EPISODE, key, episode.render(), codec.dump(episode), source, self.t))
+
+    def review(self, incident: int, review: Review | None) -> None:
+        """Make a decision part of its episode, now or when the incident closes. None withdraws it."""
+        episode = self.episodes.get(incident)
+        if episode is None and review:
+            self._reviews[incident] = review
+            return
+        self._reviews.pop(incident, None)
+        if episode and episode.review != review:
+            self.keep(replace(episode, review=review))
+
+    def match_reviews(self, standing: Mapping[int, Review]) -> None:
+        """Bring every episode into line with the decisions that stand."""
+        reviewed = {episode.incident for episode in self.episodes if episode.review}
+        for incident in sorted(reviewed | set(self._reviews) | set(standing)):
+            self.review(incident, standing.get(incident))
+
+    def summarise(self, digest: Digest, source: str) -> None:
+        self.digest = digest
+        if digest.incidents or digest.prose:
+            self.shelf.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
+
+    def correct(self, item: Item, value: str, person: str) -> None:
+        """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
+        source = f"corrected by {person}"
+        if item.kind is ItemKind.EPISODE:
+            if value not in CATALOGUE:
+                raise ValueError(f"{value!r} is no known cause; choose {', '.join(CATALOGUE)}.")
+            self.keep(replace(codec.load(Episode, item.body), named=value), source)
+        elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
+            self.facts.learn_normal(_amps(value), item.body["basis"], source, self.t)
+        elif item.kind is ItemKind.FACT:
+            self.facts.reword(item.key, _within(value, MAX_FACT_BYTES), source, self.t)
+        elif item.kind is ItemKind.SUMMARY:
+            prose = _within(value, MAX_SUMMARY_BYTES)
+            self.summarise(replace(self.digest, prose=prose, prose_upto=self.digest.upto), source)
+        else:
+            raise ValueError("An exchange records what was said, so it cannot be reworded. If it is wrong, forget it.")
+
+    def forget(self, item: Item) -> None:
+        """Erase an item and all that was made from it."""
+        self.shelf.erase(item.kind, item.key)
+        if item.kind is ItemKind.EPISODE:
+            self._purge(int(item.key))
+        elif item.kind is ItemKind.EXCHANGE:
+            self.transcript.remove({int(item.key)})
+        elif item.kind is ItemKind.SUMMARY:
+            self.digest = Digest(upto=self.digest.upto)
+
+    def reset(self) -> None:
+        self.shelf.clear()
+        self.lose_transcript()
+        self.digest, self.episodes = Digest(), EpisodeIndex()
+
+    def lose_transcript(self) -> None:
+        """What a restart does."""
+        self.transcript = Transcript()
+        self._clear_working()
+
+    def reload(self) -> None:
+        """Take in what people have corrected or forgotten through the store."""
+        before = self.shelf.items()
+        self.shelf.reload()
+        upto = self.digest.upto
+        self._read_shelf()
+        self.digest = replace(self.digest, upto=max(upto, self.digest.upto))
+        for item in before:
+            if self.shelf.get(item.kind, item.key) is None:
+                self.forget(item)
+
+    def _read_shelf(self) -> None:
+        episodes = [codec.load(Episode, item.body) for item in self.shelf.items(ItemKind.EPISODE)]
+        self.episodes = EpisodeIndex(sorted(episodes, key=lambda episode: episode.incident))
+        summary = self.shelf.get(ItemKind.SUMMARY, SUMMARY_KEY)
+        self.digest = codec.load(Digest, summary.body) if summary else Digest()
+
+    def _clear_working(self) -> None:
+        self.working = Folded()
+        self.leading: Opinion | None = None
+        self._found: tuple[Found, ...] = ()
+
+    def _let_go(self, items: list[Item]) -> None:
+        """These have expired or passed their cap."""
+        for item in items:
+            if item.kind is ItemKind.EPISODE:
+                self.episodes.remove(int(item.key))
+            elif item.kind is ItemKind.SUMMARY:
+                self.digest = Digest(upto=self.digest.upto)
+
+    def _purge(self, incident: int) -> None:
+        self.episodes.remove(incident)
+        self.facts.discount(incident, self.t)
+        self.transcript.remove({each.id for each in self.transcript.exchanges if incident in each.incidents})
+        for item in self.shelf.items(ItemKind.EXCHANGE):
+            if incident in item.body["incidents"]:
+                self.shelf.erase(item.kind, item.key)
+        self.shelf.erase(ItemKind.SUMMARY, SUMMARY_KEY)
+        self.summarise(self.digest.without(incident), "digest of observations")
+
+
+def _amps(value: str) -> float:
+    try:
+        amps = float(value.strip().removesuffix("A").replace(",", "."))
+    except ValueError:
+        amps = 0.0
+    if not isfinite(amps) or amps <= 0:
+        raise ValueError(f"The normal current must be a number of amps above 0, not {value!r}.")
+    return amps
+
+
+def _within(text: str, max_bytes: int) -> str:
+    if len(text.encode()) > max_bytes:
+        raise ValueError(f"That is too long for a prompt's budget; keep it to about {max_bytes} characters.")
+    return one_line(text, max_bytes)

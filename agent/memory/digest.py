@@ -1,0 +1,79 @@
+"""The rolling summary: a structured digest of past observations, and a model's prose where there is one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from agent.context import Layer, Note
+from agent.memory.folds import Folded
+from agent.observations import SYMPTOMS, Observation
+from agent.tokens import one_line
+from sim.events import day_and_clock
+
+MAX_INCIDENTS = 8
+MAX_LINES = 16  # of the newest incident; an older one has a single line
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """It is made from observations alone, so that the agent's own guesses cannot harden in it."""
+
+    upto: int = 0  # the last observation taken in
+    incidents: tuple[Folded, ...] = ()
+    earlier: int = 0  # incidents that have rolled off the end
+    prose: str = ""
+    prose_upto: int = 0
+
+    def plus(self, observations: Iterable[Observation]) -> "Digest":
+        incidents, upto = list(self.incidents), self.upto
+        for incident, group in groupby(observations, key=lambda each: each.incident):
+            batch = list(group)
+            upto = batch[-1].id
+            if incidents and incident_of(incidents[-1]) == incident:
+                incidents[-1] = incidents[-1].plus(batch)
+            elif incident:
+                incidents.append(Folded().plus(batch))
+        earlier = self.earlier + max(0, len(incidents) - MAX_INCIDENTS)
+        return replace(self, upto=upto, incidents=tuple(incidents[-MAX_INCIDENTS:]), earlier=earlier)
+
+    def without(self, incident: int) -> "Digest":
+        """Prose cannot be unpicked, so it goes too, and the digest stands in until the model writes again."""
+        kept = tuple(each for each in self.incidents if incident_of(each) != incident)
+        return replace(self, incidents=kept, prose="", prose_upto=0)
+
+    def unwritten(self, open_incident: int) -> list[Note]:
+        """The incidents that the prose does not cover: the open one line by line, the others in a line each."""
+        notes = []
+        for folded in self.incidents:
+            if max(fold.latest.id for fold in folded.folds) > self.prose_upto:
+                notes += _lines(folded) if incident_of(folded) == open_incident else [_line(folded)]
+        return notes
+
+    def notes(self, open_incident: int) -> tuple[Note, ...]:
+        notes = self.unwritten(open_incident)
+        if self.prose:
+            # The built-in reasoner cannot read prose: should it have to step in, it gets the digest behind it.
+            behind = [_lines(each) for each in self.incidents if incident_of(each) == open_incident]
+            observations = tuple(each for lines in behind for note in lines for each in note.observations)
+            return (Note(Layer.SUMMARY, f"Summary: {self.prose}", observations), *notes)
+        if self.earlier:
+            return (Note(Layer.SUMMARY, f"{self.earlier} earlier incidents, then:"), *notes)
+        return tuple(notes)
+
+    def render(self) -> str:
+        return "\n".join(note.text for note in self.notes(open_incident=0))
+
+
+def incident_of(folded: Folded) -> int:
+    return folded.folds[0].first.incident
+
+
+def _lines(folded: Folded) -> list[Note]:
+    kept = sorted(folded.by_worth()[:MAX_LINES], key=lambda fold: fold.first.id)
+    return [fold.note(Layer.SUMMARY) for fold in kept]
+
+
+def _line(folded: Folded) -> Note:
+    symptoms = [fold for fold in folded.folds if fold.first.kind in SYMPTOMS] or list(folded.folds)
+    codes = ", ".join(one_line(f.first.code, 24) + (f" x{f.count}" if f.count > 1 else "") for f in symptoms[:6])
+    return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {day_and_clock(folded.folds[0].first.t)}: {codes}")

@@ -1,0 +1,75 @@
+"""What is known about this equipment: measurements, and counts of the failures that people have verified."""
+
+from agent import codec
+from agent.advisories import title
+from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
+from agent.memory.shelf import Item, ItemKind, Shelf
+
+MAX_COUNTED = 50
+
+
+class Facts:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._read: dict[str, tuple[Item, Fact]] = {}
+
+    def valid(self, basis: str | None) -> list[Fact]:
+        """The facts that hold under this nameplate, newest first."""
+        facts = [self._fact(item) for item in reversed(self._shelf.items(ItemKind.FACT))]
+        return [fact for fact in facts if fact.basis in (None, basis)]
+
+    def normal_amps(self, basis: str | None) -> float | None:
+        fact = self._get(NORMAL_AMPS)
+        return fact.value if fact and fact.basis == basis else None
+
+    def learn_normal(self, amps: float, basis: str | None, source: str, t: float) -> None:
+        self._put(Fact(NORMAL_AMPS, f"Normal loaded current is {amps:.2f} A.", source, value=amps, basis=basis), t)
+
+    def reword(self, key: str, text: str, source: str, t: float) -> None:
+        """A person's words replace the count, which the built-in reasoner then leaves aside and which starts again."""
+        self._put(Fact(key, text, source), t)
+
+    def recount(self, before: Episode | None, after: Episode, t: float) -> None:
+        """Follow a change in one episode's outcome. Counts only ever move by one, so a forgotten one stays gone."""
+        old, new = before.outcomes if before else (), after.outcomes
+        if old == new:
+            return
+        if old:
+            self.discount(after.incident, t)
+        for found in new:
+            fact = self._get(_key(found))
+            counted = fact.incidents if fact else ()
+            if after.incident not in counted:
+                self._count(found, (*counted, after.incident)[-MAX_COUNTED:], t)
+
+    def discount(self, incident: int, t: float) -> None:
+        """Take an incident out of every count, and out of their earlier versions."""
+        for item in self._shelf.items(ItemKind.FACT):
+            fact = self._fact(item)
+            if incident in fact.incidents and fact.cause:
+                self._shelf.erase(ItemKind.FACT, fact.key)
+                if rest := tuple(each for each in fact.incidents if each != incident):
+                    self._count(Found(fact.cause, fact.place), rest, t)
+
+    def _count(self, found: Found, incidents: tuple[int, ...], t: float) -> None:
+        count = len(incidents)
+        times = {1: "once", 2: "twice", MAX_COUNTED: f"at least {count} times"}.get(count, f"{count} times")
+        text = f"People have verified {title(found.cause, place=found.place)} {times}."
+        source = "incident " + ", ".join(map(str, incidents[-5:])) + (" and earlier" if count > 5 else "")
+        self._put(Fact(_key(found), text, source, count, cause=found.cause, place=found.place, incidents=incidents), t)
+
+    def _put(self, fact: Fact, t: float) -> None:
+        self._shelf.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t)
+
+    def _get(self, key: str) -> Fact | None:
+        item = self._shelf.get(ItemKind.FACT, key)
+        return self._fact(item) if item else None
+
+    def _fact(self, item: Item) -> Fact:
+        if item.key not in self._read or self._read[item.key][0] is not item:
+            self._read[item.key] = item, codec.load(Fact, item.body)
+        return self._read[item.key][1]
+
+
+def _key(found: Found) -> str:
+    return f"failures:{found.cause}:{found.place or ''}"

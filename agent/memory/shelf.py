@@ -1,0 +1,146 @@
+"""Stored memory and its rules: every item has an owner, a purpose and an expiry, and every kind a cap."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from math import inf
+from typing import Any, Protocol
+
+from sim.events import DAY_S
+
+
+class ItemKind(StrEnum):
+    EPISODE = "episode"
+    FACT = "fact"
+    SUMMARY = "summary"
+    EXCHANGE = "exchange"
+    PREFERENCE = "preference"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    purpose: str
+    cap: int
+    keep_days: int
+
+
+POLICIES = {
+    ItemKind.EPISODE: Policy("Recognise an incident that has happened before", cap=20_000, keep_days=365),
+    ItemKind.FACT: Policy("Judge the line against what is known of it", cap=200, keep_days=365),
+    ItemKind.SUMMARY: Policy("Stand in for older exchanges under the summary strategy", cap=1, keep_days=30),
+    ItemKind.EXCHANGE: Policy("Be recalled by likeness under the vector strategy", cap=1_000, keep_days=30),
+    ItemKind.PREFERENCE: Policy("Answer this person the way they asked", cap=20, keep_days=365),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """A line, or a person. What a person keeps about one line names both."""
+
+    line: str = ""
+    person: str = ""
+
+    def __str__(self) -> str:
+        return f"person {self.person}" if self.person else f"line {self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    owner: Owner
+    kind: ItemKind
+    key: str
+    text: str
+    body: Mapping[str, Any]
+    source: str
+    t: float
+    expires_t: float
+    id: int = 0  # given by the store, and known once loaded from it
+
+    @property
+    def purpose(self) -> str:
+        return POLICIES[self.kind].purpose
+
+
+@dataclass(frozen=True, slots=True)
+class Erase:
+    kind: ItemKind
+    key: str
+
+
+class ItemStore(Protocol):
+    def load(self, owner: Owner) -> Sequence[Item]:
+        """The owner's current items, oldest first."""
+        ...
+
+    def apply(self, owner: Owner, changes: Sequence[Item | Erase]) -> None:
+        """All or none. An item supersedes the one with its kind and key; an erasure takes every version."""
+        ...
+
+
+class Shelf:
+    """One owner's items. Changes take effect here at once and reach the store on `save`."""
+
+    def __init__(self, store: ItemStore | None = None, owner: Owner | None = None) -> None:
+        self.owner = owner or Owner()
+        self._store = store
+        self._unsaved: list[Item | Erase] = []
+        self._items: dict[ItemKind, dict[str, Item]] = {kind: {} for kind in ItemKind}
+        self._next_expiry_t = inf
+        self.reload()
+
+    def items(self, kind: ItemKind | None = None) -> list[Item]:
+        return [item for each in ([kind] if kind else ItemKind) for item in self._items[each].values()]
+
+    def get(self, kind: ItemKind, key: str) -> Item | None:
+        return self._items[kind].get(key)
+
+    def put(self, kind: ItemKind, key: str, text: str, body: Mapping[str, Any], source: str, t: float) -> list[Item]:
+        """Returns the oldest items, where the cap has pushed any out."""
+        policy, held = POLICIES[kind], self._items[kind]
+        item = Item(self.owner, kind, key, text, body, source, t, t + policy.keep_days * DAY_S)
+        held.pop(key, None)
+        held[key] = item
+        self._changed(item)
+        self._next_expiry_t = min(self._next_expiry_t, item.expires_t)
+        evicted = []
+        while len(held) > policy.cap:
+            evicted.append(next(iter(held.values())))
+            self.erase(kind, evicted[-1].key)
+        return evicted
+
+    def erase(self, kind: ItemKind, key: str) -> None:
+        if self._items[kind].pop(key, None):
+            self._changed(Erase(kind, key))
+
+    def clear(self) -> None:
+        for item in self.items():
+            self.erase(item.kind, item.key)
+
+    def expire(self, t: float) -> list[Item]:
+        """Erase and return what has expired by `t`."""
+        if t < self._next_expiry_t:
+            return []
+        expired = [item for item in self.items() if item.expires_t <= t]
+        for item in expired:
+            self.erase(item.kind, item.key)
+        self._next_expiry_t = min((item.expires_t for item in self.items()), default=inf)
+        return expired
+
+    def save(self) -> None:
+        """If the store fails, the changes wait here for the next try."""
+        if self._store and self._unsaved:
+            self._store.apply(self.owner, self._unsaved)
+            self._unsaved = []
+
+    def reload(self) -> None:
+        """Take in what others have changed in the store."""
+        if self._store is None:
+            return
+        self.save()
+        loaded = self._store.load(self.owner)
+        self._items = {kind: {item.key: item for item in loaded if item.kind is kind} for kind in ItemKind}
+        self._next_expiry_t = min((item.expires_t for item in loaded), default=inf)
+
+    def _changed(self, change: Item | Erase) -> None:
+        if self._store:
+            self._unsaved.append(change)

@@ -1,0 +1,33 @@
+"""The `summary` strategy."""
+
+from dataclasses import replace
+
+from agent.context import Context, Frame
+from agent.memory.digest import incident_of
+from agent.memory.strategies.base import New
+from agent.memory.strategies.plain import Window
+
+
+class Summary(Window):
+    """Recent exchanges, and a rolling summary that takes each in before it leaves the window."""
+
+    def context(self, frame: Frame, new: New) -> Context:
+        transcript = self.memory.transcript
+        if len(transcript.after(self.memory.digest.upto)) > self.settings.window:
+            self.upkeep()
+        digest = self.memory.digest
+        recent, notes = transcript.last(self.settings.window), digest.notes(new[-1].incident)
+        return self._from_exchanges(frame, new, recent, notes, summarised=map(incident_of, digest.incidents))
+
+    def upkeep(self) -> None:
+        waiting = self.memory.transcript.after(self.memory.digest.upto)
+        if not waiting:
+            return
+        digest = self.memory.digest.plus(each for exchange in waiting for each in exchange.observations)
+        entries = [note.text for note in digest.unwritten(waiting[-1].incident)]
+        prose = self.scribe.summarise(digest.prose, entries)
+        if prose and self.scribe.model:
+            written = replace(digest, prose=prose, prose_upto=digest.upto)
+            self.memory.summarise(written, f"written by {self.scribe.model.name}")
+        else:
+            self.memory.summarise(digest, "digest of observations")

@@ -1,0 +1,125 @@
+"""The `vector` strategy."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent import codec
+from agent.context import Context, Exchange, Frame
+from agent.memory.bank import Memory
+from agent.memory.scribe import Scribe
+from agent.memory.settings import MemorySettings
+from agent.memory.shelf import Item, ItemKind
+from agent.memory.strategies.base import New, Strategy
+from agent.observations import Observation
+
+DIMENSIONS = 256
+RECALLED = 4
+SIMILAR_AT = 0.3
+
+Vector = NDArray[np.float32]
+
+
+def local_vector(observations: Sequence[Observation], after: str) -> Vector:
+    """Hashed features of codes, order and values. Text embeddings put "current high" next to "current low"."""
+    vector = np.zeros(DIMENSIONS, dtype=np.float32)
+    for each in observations:
+        name = f"{each.kind} {each.code}"
+        features = {name: 1.0, f"{name} at {each.source}": 0.6, f"{name} after {after}": 0.7}
+        if each.value is not None and each.limit:
+            features[f"{name} size {each.value / each.limit:.1f}"] = 0.5
+        for feature, weight in features.items():
+            vector[crc32(feature.encode(errors="replace")) % DIMENSIONS] += weight
+        after = each.code
+    return _unit(vector)
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / np.float32(np.linalg.norm(vector) or 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class _Shelved:
+    item: Item
+    exchange: Exchange
+    local: Vector
+    embedding: Vector | None
+
+
+class Similar(Strategy):
+    """Recent exchanges, and the earlier ones most like the new observation."""
+
+    def __init__(self, memory: Memory, settings: MemorySettings, scribe: Scribe) -> None:
+        super().__init__(memory, settings, scribe)
+        self._read: dict[str, _Shelved] = {}
+        self._embedded: dict[int, Vector] = {}  # a question's embedding is kept for its exchange: one call, not two
+
+    def context(self, frame: Frame, new: New) -> Context:
+        self.upkeep()
+        recent = self.memory.transcript.last(self.settings.window)
+        local = local_vector(new, _code_before(new, recent[-1] if recent else None))
+        served = self.scribe.embed("\n".join(each.text for each in new))
+        embedding = _unit(np.array(served, dtype=np.float32)) if served else None
+        self._embedded = {} if embedding is None else {new[-1].id: embedding}
+        shown = {exchange.id for exchange in recent}
+        scored = [
+            (round(_similarity(each, local, embedding), 4), each.exchange.id, each.exchange)
+            for each in self._shelved()
+            if each.exchange.id not in shown
+        ]
+        best = [exchange for score, _, exchange in sorted(scored, reverse=True)[:RECALLED] if score >= SIMILAR_AT]
+        return self._from_exchanges(frame, new, (*sorted(best, key=lambda exchange: exchange.id), *recent))
+
+    def held(self, context: Context) -> int:
+        recent = min(self.settings.window, self.memory.transcript.total_exchanges)
+        return 1 + 2 * (len(context.exchanges) + (recent < self.settings.window))
+
+    def upkeep(self) -> None:
+        memory = self.memory
+        waiting = memory.transcript.after(memory.archived_upto)
+        earlier = memory.transcript.last(len(waiting) + 1)
+        previous = earlier[0] if len(earlier) > len(waiting) else None
+        for exchange in waiting:
+            body = {
+                "exchange": codec.dump(exchange),
+                "incidents": list(exchange.incidents),
+                "after": _code_before(exchange.observations, previous),
+            }
+            if exchange.id in self._embedded:
+                packed = b64encode(self._embedded[exchange.id].astype("<f2").tobytes()).decode()
+                body |= {"embedding": packed, "embedding_model": self._embedding_model or ""}
+            source = f"observation {exchange.id}"
+            memory.shelf.put(ItemKind.EXCHANGE, str(exchange.id), exchange.question, body, source, memory.t)
+            memory.archived_upto, previous = exchange.id, exchange
+
+    @property
+    def _embedding_model(self) -> str | None:
+        return self.scribe.model.embedding_model if self.scribe.model else None
+
+    def _shelved(self) -> list[_Shelved]:
+        known = self._read
+        self._read = {
+            item.key: known[item.key] if item.key in known and known[item.key].item is item else self._open(item)
+            for item in self.memory.shelf.items(ItemKind.EXCHANGE)
+        }
+        return list(self._read.values())
+
+    def _open(self, item: Item) -> _Shelved:
+        exchange, embedding = codec.load(Exchange, item.body["exchange"]), None
+        if "embedding" in item.body and item.body["embedding_model"] == self._embedding_model:
+            embedding = np.frombuffer(b64decode(item.body["embedding"]), dtype="<f2").astype(np.float32)
+        return _Shelved(item, exchange, local_vector(exchange.observations, item.body["after"]), embedding)
+
+
+def _code_before(observations: New, previous: Exchange | None) -> str:
+    return previous.observations[-1].code if previous and previous.incident == observations[0].incident else ""
+
+
+def _similarity(shelved: _Shelved, local: Vector, embedding: Vector | None) -> float:
+    if embedding is not None and shelved.embedding is not None and len(embedding) == len(shelved.embedding):
+        return float(embedding @ shelved.embedding)
+    return float(local @ shelved.local)
