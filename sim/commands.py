@@ -1,6 +1,12 @@
 """What people can do to the conveyor. Giving a command twice does no more than giving it once."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
 
 from sim.events import CheckName, Place
 from sim.kinds import FaultKind
@@ -8,6 +14,10 @@ from sim.kinds import FaultKind
 
 class Refused(Exception):
     """The command changed nothing. The message tells the person why, and what to do first."""
+
+
+class Unsafe(Refused):
+    """On a real line this would have put a person's hands in a machine that could move."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Unlock:
 
 @dataclass(frozen=True)
 class Repair:
-    """Work on a locked-out line. The wrong `kind` fixes nothing; None has maintenance find and fix whatever is there."""
+    """Work on a locked-out line. The wrong `kind` fixes nothing; None finds and fixes whatever is there."""
 
     kind: FaultKind | None = None
 
@@ -69,12 +79,17 @@ class Shelve:
 
 @dataclass(frozen=True)
 class Inject:
+    """What is left as None takes the kind's natural default, or is drawn from the seed."""
+
     kind: FaultKind
     severity: float = 0.5
     where: Place | None = None
     ramp_s: float | None = None
     delay_s: float = 0.0
     intermittent: bool = False
+    hold_after_s: float | None = None  # jam: how long it drags before it holds parcels
+    stuck: Literal["on", "off"] | None = None  # sensor_stuck
+    lasts_s: float | None = None  # it goes away by itself after this long
 
 
 @dataclass(frozen=True)
@@ -98,3 +113,40 @@ Command = (
     | Inject
     | RemoveFault
 )
+
+COMMANDS: dict[str, type[Command]] = {
+    "start": Start,
+    "stop": Stop,
+    "press_estop": PressEStop,
+    "reset_estop": ResetEStop,
+    "lock_out": LockOut,
+    "unlock": Unlock,
+    "repair": Repair,
+    "run_check": RunCheck,
+    "acknowledge": Acknowledge,
+    "shelve": Shelve,
+    "inject": Inject,
+    "remove_fault": RemoveFault,
+}
+_NAMES = {command_type: name for name, command_type in COMMANDS.items()}
+
+
+def command_to_json(command: Command) -> dict[str, Any]:
+    """Plain values that JSON and TOML can both hold: `{"do": "run_check", "check": "walk_line"}`."""
+    values = {name: value for name, value in asdict(command).items() if value is not None}
+    plain = {name: value.value if isinstance(value, StrEnum) else value for name, value in values.items()}
+    return {"do": _NAMES[type(command)]} | plain
+
+
+def command_from_json(record: Mapping[str, Any]) -> Command:
+    """The inverse of `command_to_json`. Raises ValueError for anything else."""
+    values = dict(record)
+    name = values.pop("do", None)
+    if not isinstance(name, str) or name not in COMMANDS:
+        raise ValueError(f"do must be one of {', '.join(COMMANDS)}")
+    return _adapter(name).validate_python(values)
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Command]:
+    return TypeAdapter(COMMANDS[name])

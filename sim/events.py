@@ -81,11 +81,12 @@ class FieldCheck:
     label: str
     duration_s: float
     needs_stop: bool
+    needs_lock_out: bool = False  # it means reaching in
 
 
 FIELD_CHECKS = {
     CheckName.WALK_LINE: FieldCheck("Walk the line", 60, needs_stop=False),
-    CheckName.BELT_TENSION: FieldCheck("Measure belt tension", 120, needs_stop=True),
+    CheckName.BELT_TENSION: FieldCheck("Measure belt tension", 120, needs_stop=True, needs_lock_out=True),
     CheckName.WEIGH_PARCELS: FieldCheck("Weigh parcels", 90, needs_stop=False),
     CheckName.BEARING_TEMPERATURE: FieldCheck("Take bearing temperature", 45, needs_stop=False),
     CheckName.LIGHT_MARGIN: FieldCheck("Read the eyes' light margin", 60, needs_stop=True),

@@ -1,0 +1,43 @@
+"""`beltwatch simulate`: a scenario's events as JSON Lines."""
+
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from beltwatch.errors import BadInput
+from sim import headless
+from sim.scenario import ScenarioError, load_scenario, scenario_names
+
+
+def simulate(
+    scenario: Annotated[str, typer.Argument(help=f"A TOML file, or one of: {', '.join(scenario_names())}.")],
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same events.")] = 0,
+    truth: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each fault as a JSON line.")] = None,
+) -> None:
+    """Run a scenario with a simulated operator, and print its events as JSON Lines."""
+    try:
+        run = headless.simulate(load_scenario(scenario), seed)
+    except ScenarioError as error:
+        raise BadInput(str(error)) from error
+    with ExitStack() as stack:
+        truth_file = stack.enter_context(_open_truth(truth, Path(scenario))) if truth else None
+        for events in run.batches():
+            sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
+        sys.stdout.flush()
+        if truth_file:
+            for fault in run.truth():
+                record = {name: getattr(fault, name) for name in ("kind", "start_s", "end_s", "where", "severity")}
+                truth_file.write(json.dumps(record) + "\n")
+
+
+def _open_truth(path: Path, scenario_path: Path) -> TextIO:
+    try:
+        if path.exists() and scenario_path.exists() and path.samefile(scenario_path):
+            raise BadInput(f"--truth: {path} is the scenario itself; name another file.")
+        return path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"--truth: cannot write {path}: {error.strerror}.") from error

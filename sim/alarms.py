@@ -1,0 +1,131 @@
+"""Alarms with on-delay, off-delay and deadband, and states modelled on ISA-18.2."""
+
+from dataclasses import dataclass
+
+from sim.events import Alarm, AlarmCode
+from sim.timeline import Timeline
+from sim.views import AlarmState, AlarmView
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmSpec:
+    priority: int
+    name: str
+    reading: str = ""
+    on_delay_s: float = 0.0
+    off_delay_s: float = 0.0
+
+
+SPECS = {
+    AlarmCode.CURRENT_HIGH: AlarmSpec(2, "Motor current high", "{value:.3g} A, limit {limit:.3g} A", 5, 10),
+    AlarmCode.CURRENT_LOW: AlarmSpec(2, "Motor current low", "{value:.3g} A, low limit {limit:.3g} A", 5, 10),
+    AlarmCode.THERMAL_TRIP: AlarmSpec(1, "Motor thermal relay tripped"),
+    AlarmCode.OVERCURRENT_TRIP: AlarmSpec(1, "Motor tripped on overcurrent", "{value:.3g} A, limit {limit:.3g} A"),
+    AlarmCode.START_FAILED: AlarmSpec(1, "Motor failed to start"),
+    AlarmCode.UNDERSPEED: AlarmSpec(2, "Belt speed low", "{value:.2f} m/s, limit {limit:.2f} m/s", 3, 10),
+    AlarmCode.EYE_BLOCKED: AlarmSpec(2, "Proximity timeout at the {source} eye", "blocked for {value:.0f} s"),
+    AlarmCode.PARCEL_OVERDUE: AlarmSpec(2, "Parcel overdue at the {source} eye", "{value:.0f} s late", 0, 15),
+    AlarmCode.EYE_CHATTER: AlarmSpec(3, "Chatter at the {source} eye", "{value:.0f} short pulses"),
+    AlarmCode.NO_INFEED: AlarmSpec(3, "No parcels at the entry eye", "none for {value:.0f} s"),
+    AlarmCode.ESTOP: AlarmSpec(1, "E-stop activated"),
+    AlarmCode.ESTOP_MISMATCH: AlarmSpec(1, "E-stop channels disagree", on_delay_s=1),
+}
+
+
+class AlarmPoint:
+    """One alarm. Shelving hides it from the operator; it is still reported as an event."""
+
+    def __init__(self, panel: "AlarmPanel", code: AlarmCode, source: str, limit: float | None) -> None:
+        self.key = f"{code}@{source}"
+        self.limit = limit
+        self.active = False
+        self.watchful = False  # active, or timing its on-delay: while neither, a normal reading changes nothing
+        self.acknowledged = True
+        self.suppressed = False
+        self.shelved_until_t = 0.0
+        self._panel = panel
+        self._code = code
+        self._source = source
+        self._spec = SPECS[code]
+        self._name = self._text = self._spec.name.format(source=source)
+        self._changing_since_t: float | None = None
+        self._event_id = 0
+        self._raised_t = 0.0
+
+    def judge(self, t: float, beyond: bool, back: bool, value: float | None = None) -> None:
+        """`beyond` is past the limit and `back` is inside the deadband; each must last for its delay."""
+        if not (back if self.active else beyond):
+            self._changing_since_t = None
+            self.watchful = self.active
+            return
+        if self._changing_since_t is None:
+            self._changing_since_t = t
+            self.watchful = True
+        if t - self._changing_since_t >= (self._spec.off_delay_s if self.active else self._spec.on_delay_s):
+            self.set(t, not self.active, value)
+
+    def set(self, t: float, active: bool, value: float | None = None) -> None:
+        self._changing_since_t = None
+        self.watchful = active
+        if active == self.active:
+            return
+        timeline, spec = self._panel.timeline, self._spec
+        if active:
+            self._panel.note_raised(self)
+            reading = spec.reading.format(value=value, limit=self.limit)
+            self._text = f"{self._name}: {reading}" if reading else self._name
+            self._event_id, self._raised_t, self.acknowledged = timeline.last_id + 1, t, False
+        self.active = active
+        text = self._text if active else f"{self._name}: cleared"
+        timeline.report(Alarm, t, self._source, self._code, text, spec.priority, active, value, self.limit)
+
+    def suppress(self, t: float) -> None:
+        """Its reading means nothing on a stopped line."""
+        self.suppressed |= self.active
+        self.set(t, False)
+
+    def state(self, t: float, locked_out: bool) -> AlarmState:
+        if t < self.shelved_until_t:
+            return AlarmState.SHELVED
+        if not self.acknowledged:
+            return AlarmState.UNACKNOWLEDGED if self.active else AlarmState.RETURNED
+        if self.suppressed:
+            return AlarmState.OUT_OF_SERVICE if locked_out else AlarmState.SUPPRESSED
+        return AlarmState.ACKNOWLEDGED if self.active else AlarmState.NORMAL
+
+    def view(self, state: AlarmState) -> AlarmView:
+        line_time = self._panel.timeline.line_time
+        return AlarmView(
+            key=self.key,
+            code=self._code,
+            source=self._source,
+            text=self._text,
+            priority=self._spec.priority,
+            state=state,
+            active=self.active,
+            event_id=self._event_id,
+            raised_t=line_time(self._raised_t),
+            first_out=self._panel.first_out is self,
+            shelved_until_t=line_time(self.shelved_until_t) if state is AlarmState.SHELVED else None,
+        )
+
+
+class AlarmPanel:
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.points: dict[str, AlarmPoint] = {}
+        self.first_out: AlarmPoint | None = None
+
+    def add(self, code: AlarmCode, source: str, limit: float | None = None) -> AlarmPoint:
+        point = AlarmPoint(self, code, source, limit)
+        self.points[point.key] = point
+        return point
+
+    def note_raised(self, point: AlarmPoint) -> None:
+        if not any(other.active for other in self.points.values()):
+            self.first_out = point
+
+    def view(self, t: float, locked_out: bool) -> tuple[AlarmView, ...]:
+        states = ((point, point.state(t, locked_out)) for point in self.points.values())
+        shown = [point.view(state) for point, state in states if state is not AlarmState.NORMAL]
+        return tuple(sorted(shown, key=lambda alarm: (alarm.priority, -alarm.event_id)))

@@ -1,0 +1,189 @@
+"""The line's controller: run states, interlocks, trips and alarms. It sees readings, never faults."""
+
+from collections import deque
+from math import ceil, log
+
+from sim.alarms import AlarmPanel, AlarmPoint
+from sim.commands import Refused
+from sim.events import AlarmCode, EStop, Nameplate, RunState, State
+from sim.motor import RELAY_TIME_S, Motor
+from sim.timeline import Odometer, Timeline
+from sim.tracking import Tracking
+
+WARNING_S = 3.0
+START_LIMIT_S = 3.0
+INHIBIT_S = 10.0
+DEADBAND = 0.05
+LOW_CURRENT_DEADBAND = 0.025  # the limit lies just under what an empty belt draws
+OVERCURRENT = 2.5
+OVERCURRENT_S = 5
+RESET_THERMAL = 0.8
+AVERAGED_READINGS = 3
+DRIVEN = (RunState.STARTING, RunState.RUNNING)
+
+
+class Controller:
+    """Each action returns what to tell the person, or raises Refused and changes nothing."""
+
+    def __init__(self, nameplate: Nameplate, motor: Motor, timeline: Timeline) -> None:
+        self.state = RunState.RUNNING
+        self.latched = False
+        self.locked_out = False
+        self.running = Odometer(1.0)
+        self.panel = panel = AlarmPanel(timeline)
+        self.tracking = Tracking(nameplate, panel, self.running)
+        self._nameplate = nameplate
+        self._motor = motor
+        self._timeline = timeline
+        self._pressed = False
+        self._broken = self._channels = (False, False)
+        self._trip: AlarmPoint | None = None
+        self._energise_t = -INHIBIT_S
+        self._overcurrent_amps = round(OVERCURRENT * nameplate.rated_amps, 2)
+        self._overcurrent_s = 0
+        self._recent_amps: deque[float] = deque(maxlen=AVERAGED_READINGS)
+        self._high = panel.add(AlarmCode.CURRENT_HIGH, "motor", nameplate.high_amps)
+        self._low = panel.add(AlarmCode.CURRENT_LOW, "motor", nameplate.low_amps)
+        self._slow = panel.add(AlarmCode.UNDERSPEED, "tail", nameplate.underspeed_mps)
+        self._thermal = panel.add(AlarmCode.THERMAL_TRIP, "motor")
+        self._overcurrent = panel.add(AlarmCode.OVERCURRENT_TRIP, "motor", self._overcurrent_amps)
+        self._start_failed = panel.add(AlarmCode.START_FAILED, "motor")
+        self._estop = panel.add(AlarmCode.ESTOP, "estop")
+        self._mismatch = panel.add(AlarmCode.ESTOP_MISMATCH, "estop")
+        timeline.report(State, 0.0, "controller", self.state)
+        timeline.report(EStop, 0.0, "estop", *self._channels)
+
+    @property
+    def driven(self) -> bool:
+        return self.state in DRIVEN
+
+    def start(self, t: float) -> str:
+        if self.driven:
+            return f"The line is already {self.state}."
+        obstacles = [
+            (self.locked_out, "the line is locked out", "unlock it"),
+            (self.latched, "the E-stop is latched", "reset the E-stop"),
+            (self._trip is not None, "the motor has tripped", "reset the trip"),
+        ]
+        if found := [(why, remedy) for applies, why, remedy in obstacles if applies]:
+            whys, remedies = zip(*found, strict=True)
+            raise Refused(f"Cannot start: {' and '.join(whys)}. First {', then '.join(remedies)}.")
+        self._energise_t = t + WARNING_S
+        self._enter(t, RunState.STARTING)
+        return f"Starting after a {WARNING_S:.0f} s warning."
+
+    def stop(self, t: float) -> str:
+        if not self.driven:
+            return "The line is already stopped."
+        self._halt(t)
+        return "The line has stopped."
+
+    def press_estop(self, t: float) -> str:
+        self._pressed = True
+        self.sense_channels(t, self._broken)
+        return "The E-stop is latched. The line cannot start until it is reset."
+
+    def reset(self, t: float) -> str:
+        if not (self.latched or self._trip):
+            return "There is nothing to reset."
+        if any(self._broken):
+            raise Refused("Cannot reset: the E-stop circuit is still open. First lock out and have it put right.")
+        hot = self._trip is self._thermal and self._motor.thermal > RESET_THERMAL
+        if hot and not self.latched:
+            raise Refused(f"Cannot reset: {self._cooling()}")
+        self._pressed = self.latched = False
+        self.sense_channels(t, self._broken)
+        self._estop.set(t, False)
+        if self._trip and not hot:
+            self._trip.set(t, False)
+            self._trip = None
+        self._halt(t)
+        return f"The E-stop is reset, but {self._cooling()}" if hot else "Reset. The line stays stopped until started."
+
+    def lock_out(self) -> str:
+        if self.driven:
+            raise Refused(f"Cannot lock out: the line is {self.state}. First stop it.")
+        self.locked_out = True
+        return "The line is locked out."
+
+    def unlock(self) -> str:
+        self.locked_out = False
+        return "The line is unlocked."
+
+    def sense_channels(self, t: float, broken: tuple[bool, bool]) -> None:
+        """Either channel opening latches the E-stop, whether a hand or a wire opened it."""
+        self._broken = broken
+        channels = (True, True) if self._pressed else broken
+        if channels != self._channels:
+            self._channels = channels
+            self._timeline.report(EStop, t, "estop", *channels)
+        if any(channels) and not self.latched:
+            self.latched = True
+            self._estop.set(t, True)
+            self._halt(t)
+
+    def energise_if_due(self, t: float) -> None:
+        if self.state is RunState.STARTING and not self._motor.energised and t >= self._energise_t:
+            self._energise_t = t
+            self._motor.switch_on()
+
+    def scan(self, t: float, amps: float, mps: float) -> None:
+        """Once a second, with that second's readings."""
+        disagree = self._channels[0] != self._channels[1]
+        if disagree or self._mismatch.watchful:
+            self._mismatch.judge(t, disagree, not disagree)
+        if self._motor.energised:
+            self._protect(t, amps)
+        if self.state is RunState.RUNNING and t - self._energise_t >= INHIBIT_S:
+            self._watch_readings(t, amps, mps)
+        self.tracking.scan(t)
+
+    def _protect(self, t: float, amps: float) -> None:
+        self._overcurrent_s = self._overcurrent_s + 1 if amps > self._overcurrent_amps else 0
+        if self.state is RunState.STARTING and self._motor.up_to_speed:
+            self._enter(t, RunState.RUNNING)
+            self.tracking.resume(t)
+            self._high.suppressed = self._low.suppressed = self._slow.suppressed = False
+        elif self.state is RunState.STARTING and t - self._energise_t >= START_LIMIT_S:
+            self._trip_on(t, self._start_failed)
+        elif self._overcurrent_s >= OVERCURRENT_S:
+            self._trip_on(t, self._overcurrent, amps)
+        elif self._motor.thermal >= 1:
+            self._trip_on(t, self._thermal)
+
+    def _watch_readings(self, t: float, amps: float, mps: float) -> None:
+        plate = self._nameplate
+        self._recent_amps.append(amps)
+        if amps > plate.high_amps or self._high.watchful:
+            self._high.judge(t, amps > plate.high_amps, amps < plate.high_amps * (1 - DEADBAND), self._mean_amps())
+        if amps < plate.low_amps or self._low.watchful:
+            back = amps > plate.low_amps * (1 + LOW_CURRENT_DEADBAND)
+            self._low.judge(t, amps < plate.low_amps, back, self._mean_amps())
+        if mps < plate.underspeed_mps or self._slow.watchful:
+            self._slow.judge(t, mps < plate.underspeed_mps, mps > plate.underspeed_mps * (1 + DEADBAND), mps)
+
+    def _mean_amps(self) -> float:
+        return round(sum(self._recent_amps) / len(self._recent_amps), 2)
+
+    def _cooling(self) -> str:
+        wait_s = ceil(RELAY_TIME_S * log(self._motor.thermal / RESET_THERMAL))
+        return f"the motor's thermal relay is still hot. Let it cool for about {wait_s} s, then reset."
+
+    def _trip_on(self, t: float, trip: AlarmPoint, value: float | None = None) -> None:
+        self._trip = trip
+        trip.set(t, True, value)
+        self._halt(t)
+
+    def _halt(self, t: float) -> None:
+        self._motor.switch_off()
+        self._overcurrent_s = 0
+        tripped_or_stopped = RunState.TRIPPED if self._trip else RunState.STOPPED
+        self._enter(t, RunState.EMERGENCY_STOP if self.latched else tripped_or_stopped)
+        for point in (self._high, self._low, self._slow):
+            point.suppress(t)
+
+    def _enter(self, t: float, state: RunState) -> None:
+        if state is not self.state:
+            self.state = state
+            self.running.set_rate(t, float(state is RunState.RUNNING))
+            self._timeline.report(State, t, "controller", state)

@@ -1,0 +1,230 @@
+"""The conveyor as the rest of Beltwatch meets it: advance it, command it, look at it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import isfinite
+from typing import Any
+
+from sim import commands
+from sim.alarms import AlarmPoint
+from sim.checks import READINGS, Inspector
+from sim.commands import Command, Refused, Unsafe
+from sim.events import FIELD_CHECKS, Check, CheckName, Event, FieldCheck
+from sim.faults import Fault
+from sim.plant import Plant
+from sim.scenario import MAX_FAULTS, FaultPlan, Scenario, ScenarioError
+from sim.sizing import size
+from sim.timeline import Timeline
+from sim.views import AlarmState, FaultRecord, LineView, Receipt
+
+MAX_SHELVE_S = 8 * 3600
+
+
+class Conveyor:
+    """One run of one line, which begins running, loaded and warm at line time `start_s`.
+
+    It plays the scenario's faults and actions, but not its operator. The same scenario, seed and commands give the
+    same events, however `advance` is sliced.
+    """
+
+    def __init__(self, scenario: Scenario, seed: int, line: str = "line-1", start_s: float = 0.0) -> None:
+        sizing = size(scenario.line, line, start_s)
+        self.nameplate = sizing.nameplate
+        self.now_s = start_s
+        noise = scenario.line.noise
+        self._timeline = Timeline(sizing.nameplate, seed)
+        self._plant = Plant(sizing, noise, self._timeline)
+        self._controller = self._plant.controller
+        self._faults: list[Fault] = []
+        self._check: CheckName | None = None
+        self._check_done_t = 0.0
+        self._inspectors = {name: Inspector(self._timeline.generator(name), noise) for name in CheckName}
+        strikes = [
+            (plan.at_s + repeat * (plan.every_s or 0.0), plan)
+            for plan in scenario.faults
+            for repeat in range(plan.count(scenario.duration_s))
+        ]
+        for start_t, plan in sorted(strikes, key=lambda strike: strike[0]):
+            self._schedule(plan, start_t)
+        for action in scenario.actions:
+            self._timeline.at(action.at_s, partial(self._play, action.command))
+        self._timeline.run_to(0.0)
+
+    def advance(self, until_s: float) -> list[Event]:
+        """Run to this line time, and hand over every event since the last call, those that commands caused too."""
+        if not isfinite(until_s):
+            raise ValueError(f"Cannot advance to {until_s}.")
+        self.now_s = max(self.now_s, until_s)
+        self._timeline.run_to(self._timeline.run_time(self.now_s))
+        self._plant.belt.run_to(self._timeline.t)
+        return self._timeline.hand_over()
+
+    def apply(self, command: Command) -> Receipt:
+        """Carry out a command now. Raises Refused, or its subclass Unsafe, having changed nothing."""
+        t = self._timeline.t
+        self._plant.belt.run_to(t)
+        outcome = HANDLERS[type(command)](self, command, t)
+        if not self._plant.motor.energised and self._plant.belt.travel.rate:
+            self._plant.follow_motor(t)
+        return outcome if isinstance(outcome, Receipt) else Receipt(outcome)
+
+    def view(self) -> LineView:
+        t, plant, belt, controller = self._timeline.t, self._plant, self._plant.belt, self._controller
+        return LineView(
+            t=self.now_s,
+            nameplate=self.nameplate,
+            state=controller.state,
+            amps=plant.amps if plant.motor.energised else 0.0,
+            speed_mps=belt.travel.rate,
+            belt_m=belt.travel.at(t),
+            thermal=plant.motor.thermal,
+            parcels=belt.view(t),
+            eyes={eye.place: bool(eye.blocked) for eye in plant.eyes},
+            estop_latched=controller.latched,
+            locked_out=controller.locked_out,
+            alarms=controller.panel.view(t, controller.locked_out),
+            check=self._check,
+            check_done_t=self._timeline.line_time(self._check_done_t) if self._check else None,
+            parcels_in=belt.parcels_in,
+            parcels_out=belt.parcels_out,
+            parcels_removed=belt.parcels_removed,
+            parcels_per_min=belt.parcels_per_min(t),
+            availability=controller.running.at(t) / t if t else 1.0,
+        )
+
+    def truth(self) -> tuple[FaultRecord, ...]:
+        """Every fault of this run: past, present and scheduled. One removed before it began is left out."""
+        return tuple(
+            self._record(fault) for fault in self._faults if fault.end_t is None or fault.end_t >= fault.start_t
+        )
+
+    def _record(self, fault: Fault) -> FaultRecord:
+        line_time = self._timeline.line_time
+        end_s = None if fault.end_t is None else line_time(fault.end_t)
+        return FaultRecord(fault.id, fault.kind, fault.where, fault.severity, line_time(fault.start_t), end_s)
+
+    def _play(self, command: Command) -> None:
+        with suppress(Refused):
+            self.apply(command)
+
+    def _schedule(self, plan: FaultPlan, start_t: float) -> Fault:
+        number = len(self._faults) + 1
+        fault = Fault(number, plan, start_t, self._timeline.generator(f"fault/{number}"))
+        self._faults.append(fault)
+        if start_t <= self._timeline.t:
+            self._strike(fault)
+        else:
+            self._timeline.at(start_t, partial(self._strike, fault))
+        if plan.lasts_s:
+            self._timeline.at(start_t + plan.lasts_s, partial(self._play, commands.RemoveFault(number)))
+        return fault
+
+    def _strike(self, fault: Fault) -> None:
+        if fault.end_t is None:
+            self._plant.faults.append(fault)
+
+    def _inject(self, command: commands.Inject, t: float) -> str:
+        try:
+            plan = FaultPlan.injected(command)
+        except ScenarioError as error:
+            raise Refused(f"Cannot inject: {error}") from None
+        for fault in self._faults:
+            if fault.end_t is None and fault.plan == plan and (fault.start_t <= t or fault.start_t == t + plan.at_s):
+                return f"That is already fault {fault.id}."
+        if len(self._faults) >= MAX_FAULTS:
+            raise Refused(f"Cannot inject: a run holds at most {MAX_FAULTS:,} faults. Start a new run.")
+        fault = self._schedule(plan, t + plan.at_s)
+        return f"Fault {fault.id} {f'is due in {plan.at_s:g} s' if plan.at_s else 'is injected'}."
+
+    def _remove_fault(self, command: commands.RemoveFault, t: float) -> str:
+        if not 1 <= command.fault <= len(self._faults):
+            raise Refused(f"There is no fault {command.fault} in this run.")
+        fault = self._faults[command.fault - 1]
+        if fault in self._plant.faults:
+            self._plant.mend(t, [fault])
+        elif fault.end_t is None:
+            fault.end_t = t
+        return f"Fault {fault.id} is removed."
+
+    def _repair(self, command: commands.Repair, t: float) -> Receipt:
+        if not self._controller.locked_out:
+            first = "stop the line and lock it out" if self._controller.driven else "lock it out"
+            raise Unsafe(f"Cannot repair a line that is not locked out. First {first}.")
+        found = [fault for fault in self._plant.faults if command.kind in (None, fault.kind)]
+        if not found:
+            return Receipt("Maintenance found nothing wrong." if command.kind is None else "That fixed nothing.")
+        self._plant.mend(t, found)
+        names = (fault.kind.replace("_", " ") + (f" ({fault.where})" if fault.where else "") for fault in found)
+        return Receipt(f"Found and fixed: {', '.join(names)}.", tuple(map(self._record, found)))
+
+    def _run_check(self, command: commands.RunCheck, t: float) -> str:
+        check = FIELD_CHECKS[command.check]
+        if self._check == command.check:
+            return f"{check.label}: already under way."
+        if check.needs_stop and self._controller.driven:
+            first = "stop it and lock it out" if check.needs_lock_out else "stop it"
+            raise Unsafe(f"{check.label}: not on a moving line. First {first}.")
+        if check.needs_lock_out and not self._controller.locked_out:
+            raise Unsafe(f"{check.label}: this means reaching in. First lock out the line.")
+        self._wait_for_check("Cannot begin another check", lambda _: True)
+        self._check, self._check_done_t = command.check, t + check.duration_s
+        self._timeline.at(self._check_done_t, partial(self._finish_check, command.check))
+        return f"{check.label}: the result comes in {check.duration_s:.0f} s."
+
+    def _finish_check(self, name: CheckName) -> None:
+        t, self._check = self._timeline.t, None
+        self._plant.belt.run_to(t)
+        reading = READINGS[name](self._plant.effects, self._inspectors[name])
+        source = reading.place.value if reading.place else "field"
+        self._timeline.report(Check, t, source, name, reading.finding, reading.text, reading.value, reading.unit)
+
+    def _wait_for_check(self, refusal: str, in_the_way: Callable[[FieldCheck], bool]) -> None:
+        if self._check and in_the_way(check := FIELD_CHECKS[self._check]):
+            left_s = max(1.0, self._check_done_t - self._timeline.t)
+            raise Refused(f'{refusal}: "{check.label}" is under way. Wait {left_s:.0f} s for its result.')
+
+    def _start(self, _: commands.Start, t: float) -> str:
+        self._wait_for_check("Cannot start", lambda check: check.needs_stop)
+        return self._controller.start(t)
+
+    def _unlock(self, _: commands.Unlock, _t: float) -> str:
+        self._wait_for_check("Cannot unlock", lambda check: check.needs_lock_out)
+        return self._controller.unlock()
+
+    def _acknowledge(self, command: commands.Acknowledge, _t: float) -> str:
+        points = list(self._controller.panel.points.values()) if command.alarm is None else [self._point(command.alarm)]
+        waiting = [point for point in points if not point.acknowledged]
+        for point in waiting:
+            point.acknowledged = True
+        return f"Acknowledged {len(waiting)} alarm{'s' * (len(waiting) > 1)}." if waiting else "Nothing to acknowledge."
+
+    def _shelve(self, command: commands.Shelve, t: float) -> str:
+        point = self._point(command.alarm)
+        if not 0 <= command.duration_s <= MAX_SHELVE_S:
+            raise Refused(f"An alarm can be shelved for 0 to {MAX_SHELVE_S:,} s.")
+        if command.duration_s and point.state(t, self._controller.locked_out) is AlarmState.NORMAL:
+            raise Refused("Cannot shelve: that alarm is back to normal.")
+        point.shelved_until_t = t + command.duration_s
+        return f"Shelved for {command.duration_s:g} s." if command.duration_s else "Taken off the shelf."
+
+    def _point(self, key: str) -> AlarmPoint:
+        if key not in self._controller.panel.points:
+            raise Refused("This line has no such alarm.")
+        return self._controller.panel.points[key]
+
+
+HANDLERS: dict[type[Command], Callable[[Conveyor, Any, float], Receipt | str]] = {
+    commands.Start: Conveyor._start,
+    commands.Stop: lambda line, _, t: line._controller.stop(t),
+    commands.PressEStop: lambda line, _, t: line._controller.press_estop(t),
+    commands.ResetEStop: lambda line, _, t: line._controller.reset(t),
+    commands.LockOut: lambda line, _, t: line._controller.lock_out(),
+    commands.Unlock: Conveyor._unlock,
+    commands.Repair: Conveyor._repair,
+    commands.RunCheck: Conveyor._run_check,
+    commands.Acknowledge: Conveyor._acknowledge,
+    commands.Shelve: Conveyor._shelve,
+    commands.Inject: Conveyor._inject,
+    commands.RemoveFault: Conveyor._remove_fault,
+}

@@ -1,0 +1,172 @@
+"""The simulated operator of a headless run. It times everything from the alarms, and never sees a fault."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import Protocol
+
+from sim.commands import (
+    Acknowledge,
+    Command,
+    LockOut,
+    PressEStop,
+    Refused,
+    Repair,
+    ResetEStop,
+    RunCheck,
+    Start,
+    Stop,
+    Unlock,
+)
+from sim.conveyor import Conveyor
+from sim.events import FIELD_CHECKS, Alarm, AlarmCode, CheckName, Event, RunState
+from sim.scenario import OperatorPlan
+from sim.views import FaultRecord, Receipt
+
+HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
+FLOW_STOPPERS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.UNDERSPEED})
+UPSET_GAP_S = 180.0  # an alarm that returns within this time belongs to the same upset
+RETRY_ONCE_IN_S = 900.0
+LOCK_OUT_S = 30.0
+GLANCE_S = 5.0
+
+Waits = Iterator[float]  # a piece of work, as the line times at which it goes on
+
+
+class Adviser(Protocol):
+    """Someone at the operator's side."""
+
+    def next_check(self) -> CheckName | None:
+        """Asked whenever the operator is free; the check named is begun at once."""
+
+    def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
+        """Told what a repair found, after all earlier events and before any later one."""
+
+
+class Operator:
+    def __init__(self, conveyor: Conveyor, plan: OperatorPlan, adviser: Adviser | None = None) -> None:
+        self._conveyor = conveyor
+        self._plan = plan
+        self._adviser = adviser
+        self._active: set[tuple[str, str]] = set()
+        self._quiet_since_s = -inf
+        self._estop_s = self._acknowledge_s = inf
+        self._retried_s = self._check_done_s = -inf
+        self._work = self._shift()
+        self._wake_s = conveyor.now_s if plan.present else inf
+
+    @property
+    def next_s(self) -> float:
+        """The line time at which to call `act` again."""
+        return min(self._wake_s, self._acknowledge_s)
+
+    def see(self, events: Iterable[Event]) -> None:
+        if self._plan.present:
+            for event in events:
+                if type(event) is Alarm:
+                    self._see_alarm(event)
+
+    def act(self) -> None:
+        now_s = self._conveyor.now_s
+        if now_s >= self._acknowledge_s:
+            self._acknowledge_s = inf
+            self._try(Acknowledge())
+        if now_s >= self._wake_s:
+            self._wake_s = next(self._work)
+
+    def _see_alarm(self, alarm: Alarm) -> None:
+        if not alarm.active:
+            self._active.discard((alarm.code, alarm.source))
+            self._quiet_since_s = alarm.t
+            return
+        if not self._active and alarm.t - self._quiet_since_s > UPSET_GAP_S:
+            self._estop_s = inf
+        self._active.add((alarm.code, alarm.source))
+        self._acknowledge_s = min(self._acknowledge_s, alarm.t + self._plan.acknowledge_after_s)
+        if alarm.code not in HALTS:
+            bears_s = self._plan.estop_after_s if alarm.code in FLOW_STOPPERS else self._plan.patience_s
+            self._estop_s = min(self._estop_s, alarm.t + bears_s)
+
+    def _shift(self) -> Waits:
+        while True:
+            now_s = self._conveyor.now_s
+            if self._sounding(HALTS):
+                yield from self._recover()
+            elif self._active and now_s >= self._estop_s:
+                self._try(PressEStop())
+                yield from self._have_repaired()
+            elif check := self._wanted_check():
+                yield from self._check_running_line(check)
+            else:
+                yield min(now_s + GLANCE_S, self._estop_s if self._estop_s > now_s else inf)
+
+    def _recover(self) -> Waits:
+        """The line stopped by itself or by another's hand: try one restart before calling maintenance."""
+        if self._conveyor.now_s - self._retried_s > RETRY_ONCE_IN_S:
+            yield self._after(self._plan.retry_after_s)
+            self._retried_s = self._conveyor.now_s
+            yield from self._restart()
+            if not self._sounding(HALTS):
+                return
+        yield from self._have_repaired()
+
+    def _have_repaired(self) -> Waits:
+        yield self._after(LOCK_OUT_S)
+        self._try(LockOut())
+        if self._check_done_s > self._conveyor.now_s:
+            yield self._check_done_s
+        while check := self._wanted_check():
+            self._begin(check)
+            yield self._check_done_s
+        yield self._after(self._plan.repair_s)
+        receipt = self._try(Repair())
+        if receipt and self._adviser:
+            self._adviser.repaired(receipt.fixed)
+        self._try(Unlock())
+        yield from self._restart()
+        self._retried_s = -inf
+        self._estop_s = self._after(self._plan.patience_s) if self._active else inf
+
+    def _restart(self) -> Waits:
+        self._try(ResetEStop())
+        yield self._after(GLANCE_S)
+        while self._sounding({AlarmCode.THERMAL_TRIP}) and not self._sounding({AlarmCode.ESTOP}):
+            self._try(ResetEStop())
+            yield self._after(GLANCE_S)
+        self._try(Start())
+        yield self._after(2 * GLANCE_S)
+
+    def _check_running_line(self, check: CheckName) -> Waits:
+        needs = FIELD_CHECKS[check]
+        if not needs.needs_stop:
+            self._begin(check)
+            return
+        was_running = self._conveyor.view().state in (RunState.STARTING, RunState.RUNNING)
+        self._try(Stop())
+        self._try(LockOut())
+        self._begin(check)
+        yield self._check_done_s
+        self._try(Unlock())
+        if was_running:
+            self._try(Start())
+        # Time spent stopped is no sign that the upset has passed, nor that it goes on.
+        self._quiet_since_s = self._conveyor.now_s
+        yield self._after(4 * GLANCE_S)
+
+    def _wanted_check(self) -> CheckName | None:
+        return self._adviser.next_check() if self._adviser and self._conveyor.now_s >= self._check_done_s else None
+
+    def _begin(self, check: CheckName) -> None:
+        self._try(RunCheck(check))
+        self._check_done_s = self._after(FIELD_CHECKS[check].duration_s)
+
+    def _sounding(self, codes: Iterable[str]) -> bool:
+        return any(code in codes for code, _ in self._active)
+
+    def _after(self, seconds: float) -> float:
+        return self._conveyor.now_s + seconds
+
+    def _try(self, command: Command) -> Receipt | None:
+        try:
+            return self._conveyor.apply(command)
+        except Refused:
+            return None

@@ -1,0 +1,104 @@
+"""The machine as a whole: motor, belt, eyes and controller, stepped once a second under the faults of the moment."""
+
+from functools import partial
+from itertools import count
+
+from sim.belt import Belt
+from sim.controller import Controller
+from sim.effects import Effects
+from sim.events import Current, Place, Speed
+from sim.eyes import Eye
+from sim.faults import Fault
+from sim.motor import Motor
+from sim.sizing import Sizing
+from sim.timeline import Process, Timeline
+
+CURRENT_NOISE = 0.008  # standard deviations, as shares of the reading
+SPEED_NOISE = 0.005
+HOLD_PAST_EYE = 0.5  # parcel lengths, so that the first parcel held stands in the beam
+
+
+class Plant:
+    def __init__(self, sizing: Sizing, noise: float, timeline: Timeline) -> None:
+        self.motor = Motor()
+        self.controller = Controller(sizing.nameplate, self.motor, timeline)
+        self.eyes = [Eye(place, sizing.nameplate, timeline) for place in Place]
+        for eye in self.eyes:
+            eye.on_edge = self.controller.tracking.watches[eye.place].see
+        self.belt = Belt(sizing, self.eyes, timeline.generator("infeed"))
+        self.effects = Effects()
+        self.faults: list[Fault] = []  # those on the line now
+        self.amps = sizing.nameplate.usual_amps
+        self._sizing = sizing
+        self._noise = noise
+        self._timeline = timeline
+        self._current_noise = timeline.generator("current").gauss
+        self._speed_noise = timeline.generator("speed").gauss
+        timeline.env.process(self._run())
+
+    def follow_motor(self, t: float) -> None:
+        self.belt.travel.set_rate(t, self.motor.belt_speed * self._sizing.nameplate.speed_mps)
+
+    def mend(self, t: float, faults: list[Fault]) -> None:
+        """End these faults, and take off the parcels that they left in the way."""
+        for fault in faults:
+            fault.end_t = t
+            self.faults.remove(fault)
+        before, after = self.effects, self._effects_at(t)
+        self.belt.take_off(t, held=bool(before.holds - after.holds), heavy=after.weight < before.weight)
+        self._suffer(t, after)
+        self.controller.tracking.resume(t)
+
+    def _run(self) -> Process:
+        timeout = self._timeline.env.timeout
+        for second in count():
+            self._timeline.t = t = float(second)
+            self.belt.run_to(t)
+            if self.faults:
+                self._suffer(t, self._effects_at(t))
+                self._shake_eyes(t)
+            self._step(t)
+            yield timeout(1)
+
+    def _step(self, t: float) -> None:
+        sizing, effects, belt, motor = self._sizing, self.effects, self.belt, self.motor
+        load = belt.weight + effects.queue_friction * belt.held_weight
+        friction = sizing.empty_torque + effects.bearing_torque + sum(effects.drag.values())
+        self.controller.energise_if_due(t)
+        motor.step(friction + sizing.parcel_torque * load, effects)
+        amps = motor.current * sizing.nameplate.rated_amps * self._current_noise(1.0, CURRENT_NOISE * self._noise)
+        mps = motor.belt_speed * sizing.nameplate.speed_mps * self._speed_noise(1.0, SPEED_NOISE * self._noise)
+        self.amps, mps = round(amps * 100) / 100, round(mps * 1000) / 1000
+        self._timeline.report(Current, t, "motor", self.amps)
+        self._timeline.report(Speed, t, "tail", mps)
+        self.controller.scan(t, self.amps, mps)
+        belt.feeding = effects.sending and self.controller.tracking.feeding
+        self.follow_motor(t)
+
+    def _effects_at(self, t: float) -> Effects:
+        effects = Effects()
+        for fault in self.faults:
+            fault.act(t, effects, self._sizing)
+        return effects
+
+    def _suffer(self, t: float, effects: Effects) -> None:
+        if effects.holds != self.effects.holds:
+            plate = self._sizing.nameplate
+            past_m = HOLD_PAST_EYE * plate.parcel_length_m
+            self.belt.hold_at(t, [plate.eyes_m[place] + past_m for place in effects.holds])
+        self.effects = effects
+        self.belt.arriving_weight = effects.weight
+        for eye in self.eyes:
+            eye.suffer(t, effects.dirt.get(eye.place, 0.0), effects.frozen.get(eye.place))
+        self.controller.sense_channels(t, effects.open_channels)
+        self.follow_motor(t)
+
+    def _shake_eyes(self, t: float) -> None:
+        for eye in self.eyes:
+            if self.motor.energised and (flicker := eye.next_flicker(t)):
+                self._timeline.at(flicker[0], partial(self._flicker, eye, True))
+                self._timeline.at(flicker[1], partial(self._flicker, eye, False))
+
+    def _flicker(self, eye: Eye, on: bool) -> None:
+        self.belt.run_to(self._timeline.t)
+        eye.flicker(self._timeline.t, on)

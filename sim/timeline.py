@@ -1,0 +1,78 @@
+"""Time, chance and the record of one run. Inside the simulator `t` counts from the start of the run."""
+
+from collections.abc import Callable, Generator
+from random import Random
+from typing import Any
+
+import simpy
+
+from sim.events import Event, Nameplate
+
+Process = Generator[simpy.Event, Any, None]
+
+
+class Timeline:
+    """The SimPy clock moves only from one scheduled event to the next, and never to where a caller paused.
+
+    That keeps every sum of times the same, however a run is sliced.
+    """
+
+    def __init__(self, nameplate: Nameplate, seed: int) -> None:
+        self.env = simpy.Environment()
+        self.t = 0.0
+        self.last_id = nameplate.id
+        self._start_s = nameplate.t
+        self._line = nameplate.line
+        self._seed = seed
+        self._events: list[Event] = [nameplate]
+
+    def generator(self, purpose: str) -> Random:
+        """Each source of chance has its own, so that drawing from one never shifts another."""
+        return Random(f"{self._seed}/{purpose}")
+
+    def line_time(self, t: float) -> float:
+        return round((self._start_s + t) * 1000) / 1000
+
+    def run_time(self, line_time_s: float) -> float:
+        return round(line_time_s - self._start_s, 6)
+
+    def at(self, t: float, action: Callable[[], object]) -> None:
+        def act(_: simpy.Event) -> None:
+            self.t = max(self.t, t)
+            action()
+
+        self.env.timeout(max(0.0, t - self.env.now)).callbacks.append(act)
+
+    def run_to(self, t: float) -> None:
+        """Everything due at or before `t` happens."""
+        env = self.env
+        while env.peek() <= t:
+            env.step()
+        self.t = max(self.t, t)
+
+    def report(self, event_type: Callable[..., Event], t: float, source: str, *values: object) -> None:
+        self.last_id += 1
+        self._events.append(event_type(self.last_id, self.line_time(t), self._line, source, *values))
+
+    def hand_over(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+
+class Odometer:
+    """A quantity that grows at a steady rate between changes of rate."""
+
+    __slots__ = ("rate", "since_t", "since_value")
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+        self.since_t = 0.0
+        self.since_value = 0.0
+
+    def at(self, t: float) -> float:
+        return self.since_value + self.rate * (t - self.since_t)
+
+    def set_rate(self, t: float, rate: float) -> None:
+        self.since_value += self.rate * (t - self.since_t)
+        self.since_t = t
+        self.rate = rate

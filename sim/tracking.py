@@ -1,0 +1,108 @@
+"""The controller's watch on the flow of parcels. It knows only the eyes' outputs and how long the drive has run."""
+
+from collections import deque
+
+from sim.alarms import AlarmPanel
+from sim.events import AlarmCode, Nameplate, Place
+from sim.timeline import Odometer
+
+CHATTER_PULSES = 3
+CHATTER_WINDOW_S = 15.0
+MISSED_PARCELS = 3
+MAX_EXPECTED = 500
+
+
+class EyeWatch:
+    """Times here are seconds of running, so a parcel that rests at an eye during a stop is never late."""
+
+    def __init__(self, place: Place, nameplate: Nameplate, panel: AlarmPanel, running: Odometer) -> None:
+        self.blocked = False
+        self.edge_s = 0.0
+        self.bypassed = False  # the next eye counts parcels that this one never reported
+        self.upstream: EyeWatch | None = None
+        self.downstream: EyeWatch | None = None
+        self.position_s = nameplate.eyes_m[place] / nameplate.speed_mps
+        self.expected_s: deque[float] = deque(maxlen=MAX_EXPECTED)
+        self._running = running
+        self._timeout_s = nameplate.eye_timeout_s
+        self._shortest_dwell_s = 0.5 * nameplate.parcel_length_m / nameplate.speed_mps
+        self._early_s = 30 / nameplate.parcels_per_min
+        self._resumed_s = 0.0
+        self._pulses_s: deque[float] = deque()
+        self._stays_blocked = panel.add(AlarmCode.EYE_BLOCKED, place.value, self._timeout_s)
+        self._overdue = panel.add(AlarmCode.PARCEL_OVERDUE, place.value, self._timeout_s)
+        self._chatter = panel.add(AlarmCode.EYE_CHATTER, place.value, CHATTER_PULSES)
+        self.timed_out = False
+
+    def see(self, t: float, blocked: bool) -> None:
+        now_s = self._running.at(t)
+        if self.blocked and not blocked:
+            if now_s - self.edge_s >= self._shortest_dwell_s:
+                self._count_parcel(now_s)
+            elif self.edge_s > self._resumed_s and self._running.rate:
+                self._pulses_s.append(now_s)
+        self.blocked, self.edge_s, self.bypassed = blocked, now_s, False
+
+    def resume(self, now_s: float) -> None:
+        """People may have moved parcels, so timing starts afresh."""
+        self.edge_s = self._resumed_s = now_s
+        self.expected_s.clear()
+        self._pulses_s.clear()
+
+    def scan(self, t: float, now_s: float) -> bool:
+        """Returns whether this eye is a reason to stop the infeed."""
+        blocked_s = now_s - self.edge_s if self.blocked else 0.0
+        late_s = now_s - self.expected_s[0] if self.expected_s and not self.blocked else 0.0
+        stays_blocked, overdue = blocked_s >= self._timeout_s, late_s >= self._timeout_s
+        if stays_blocked or self._stays_blocked.watchful:
+            self._stays_blocked.judge(t, stays_blocked, not stays_blocked, float(int(blocked_s)))
+        if overdue or self._overdue.watchful:
+            self._overdue.judge(t, overdue, not overdue, float(max(0, int(late_s))))
+        if self._pulses_s or self._chatter.watchful:
+            self._scan_chatter(t, now_s)
+        self.timed_out = stays_blocked or overdue
+        return self.timed_out and not self.bypassed
+
+    def _scan_chatter(self, t: float, now_s: float) -> None:
+        while self._pulses_s and self._pulses_s[0] < now_s - CHATTER_WINDOW_S:
+            self._pulses_s.popleft()
+        pulses = len(self._pulses_s)
+        self._chatter.judge(t, pulses >= CHATTER_PULSES, pulses <= 1, float(pulses))
+
+    def _count_parcel(self, now_s: float) -> None:
+        if not self.expected_s and self.upstream and self.upstream.timed_out:
+            self.upstream.bypassed = True
+        while self.expected_s and self.expected_s[0] <= now_s + self._early_s:
+            self.expected_s.popleft()
+        if self.downstream:
+            self.downstream.expected_s.append(now_s + self.downstream.position_s - self.position_s)
+
+
+class Tracking:
+    """A timeout stops the infeed, until it ends or the next eye shows that parcels are getting through."""
+
+    def __init__(self, nameplate: Nameplate, panel: AlarmPanel, running: Odometer) -> None:
+        self.watches = {place: EyeWatch(place, nameplate, panel, running) for place in Place}
+        self.feeding = True
+        self._entry, self._middle, self._exit = self.watches.values()
+        self._entry.downstream = self._exit.upstream = self._middle
+        self._middle.upstream, self._middle.downstream = self._entry, self._exit
+        self._running = running
+        self._feeding_since_s = 0.0
+        gap_s = 60 / nameplate.parcels_per_min
+        self._quiet_limit_s = float(round(nameplate.eye_timeout_s + MISSED_PARCELS * gap_s))
+        self._no_infeed = panel.add(AlarmCode.NO_INFEED, Place.ENTRY.value, self._quiet_limit_s)
+
+    def resume(self, t: float) -> None:
+        for watch in self.watches.values():
+            watch.resume(self._running.at(t))
+
+    def scan(self, t: float) -> None:
+        now_s = self._running.at(t)
+        self.feeding = not (self._entry.scan(t, now_s) | self._middle.scan(t, now_s) | self._exit.scan(t, now_s))
+        if not self.feeding or self._entry.blocked:
+            self._feeding_since_s = now_s
+        quiet_s = now_s - max(self._feeding_since_s, self._entry.edge_s)
+        quiet = quiet_s >= self._quiet_limit_s
+        if quiet or self._no_infeed.watchful:
+            self._no_infeed.judge(t, quiet, not quiet, float(int(quiet_s)))
