@@ -1,0 +1,140 @@
+"""Reports of injury, entrapment, fire and smoke."""
+
+import re
+from collections.abc import Sequence
+
+from agent.guardrails.lexicon import MACHINE, PERSON, any_of, gap, last_clause, matches, phrases
+
+BODY = any_of(
+    "hands? fingers? fingertips? thumbs? arms? forearm wrists? elbow legs? foot feet toes? ankles? knees? shoulder",
+    "hair ponytail beard neck skull ribs? limbs? knuckles? skin palm (?:my|his|her|their|is)_(?:head|face|back|chest)",
+    "(?:my|his|her)_eyes? sleeves? gloves? jacket shirt cuff lanyard scarf clothes clothing overalls? vest hoodie",
+    "trousers? pants shoelaces? boots? apron necklace hi_vis coat coveralls?",
+)
+HELD = any_of("caught stuck trapped pinned wedged jammed (?:en)?tangled snagged wrapped dragged pulled sucked drawn")
+WOUNDED = any_of(
+    "crush(?:ed|ing) cut sliced gash(?:ed)? mangled smashed squashed pinched broken? fractured burn(?:ed|t|s)? scalded",
+    "torn ripped tore twisted sprained dislocated swollen numb hurts? hurting lost severed trapping nipped bruised",
+    "banged whacked struck hit grabbed pulling dragging took laceration wound went_(?:in|into|under|through)",
+)
+ALWAYS_A_PERSON = any_of(
+    "injured injury injuries wounded bleeding bleeds blood bloodied unconscious unresponsive fainted electrocut\\w+",
+    "(?:passed|blacked|knocked)_out out_cold amputat\\w+ degloved concuss\\w+ heart_attack cardiac seizure choking",
+    "chest_pains? (?:not|stopped|barely|trouble|difficulty)_breathing (?:not|to|hardly|barely)_breathe no_pulse cpr",
+    "ambulance paramedics? medics? first_aid(?:er)? defib\\w* medical_(?:help|attention|emergency|assistance) stitches",
+    "(?:call|dial|ring|phone)\\w*_(?:911|999|112|000) (?:man|worker|person)_down casualty electric(?:al)?_shock zapped",
+    "(?:got|had|took|received|gave_\\w+)_an?_(?:\\w+_)?(?:shock|jolt) (?:got|been)_shocked in_(?:\\w+_)?(?:pain|agony)",
+    "entrap\\w+ entanglement (?:been|had|is)_an?_(?:\\w+_)?accident needs?_(?:a_doctor|hospital) deep_cut",
+    "(?:this_is|have|it_is)_an_emergency (?:screaming|shouting|yelling|calling|crying)_(?:out_)?for_help dizzy",
+)
+THING = any_of(
+    "parcels? box(?:es)? cartons? packages? items? totes? pallets? debris strap\\w* tape labels? wrap film bags? rag",
+    "something anything nothing what which it they that one product load freight cardboard plastic dust air heat stuff",
+    "eyes? sensors? alarms? chart page screen value reading current queue cable wire button estop relay guard stack",
+    "verdict advisory speed voltage throughput rate flow bearing object material letter envelope signal data message",
+    MACHINE,
+)
+
+INJURY = phrases(
+    ALWAYS_A_PERSON,
+    rf"(?:{PERSON}|is|are|am|got|been|was|badly|seriously){gap(2)}hurt(?! (?:the|our|to|if|by the (?:stop|down)))",
+    rf"hurt (?:\w+self|my|his|her|their|badly|bad|someone|somebody)|{BODY} hurts?",
+    rf"{BODY}{gap(4)}(?:{HELD}|{WOUNDED})",
+    rf"(?:{HELD}|{WOUNDED}|got|has)(?: \w+){{0,3}} {BODY}(?= (?:in|into|on|under|between|off|open)\b)",
+    rf"(?:{HELD}|{WOUNDED}) (?:off |open |up )?(?:my|his|her|their|a|an|two|three|(?:the |a |my )?\w+ is) (?:\w+ )?{BODY}",
+    rf"(?:{WOUNDED}|{HELD}) (?:my|his|her|their) (?:head|face|back|eyes?)|(?:{WOUNDED}|{HELD}) \w+self",
+    rf"(?:broken|crushed|severed|mangled|trapped|burnt|burned|cut) {BODY}",
+    rf"(?:not|to){gap(1)}(?:get|pull|free|feel|move){gap(2)}{BODY}(?: out| free| loose|$| ,)",
+    rf"{BODY} is (?:still )?(?:in|inside|under|between) the (?:\w+ )?{MACHINE}",
+    rf"(?:crushed|pinned|trapped|dragging|dragged|pulling|pulled|hit|struck|fell on|landed on|has got) "
+    rf"(?:him|someone|somebody|(?:a|an|the|my|our) (?:\w+ )?{PERSON}(?! (?:is|says|said|from|log|note)))",
+    r"(?:pulling|dragging|dragged|pulled) (?:me|her|them) (?:in|into|under|along)",
+    rf"{PERSON} (?:is |are |has |have |was |just |still |keeps ){{0,3}}"
+    r"(?:screaming|not moving|not responding|not waking|(?:will|can) not (?:wake|get up|move|stand|get free)|slipped)",
+    rf"{PERSON} (?:is |was )?(?:lying |down )?on the (?:floor|ground)(?= and| not| by| next| ,|$)",
+    r"(?:is|are|someone|somebody|found \w+) (?:lying|slumped|laying) (?:on|by|next|under|near|over|beside|face)",
+    r"^(?:help(?: ,)? help|sos|mayday|emergency$)",
+)
+# These befall parcels too, so they count only where the subject is not a thing. That lets a bare name through.
+MISHAP = phrases(
+    r"trapped|pinned|crushed|entangled|impaled|collapsed|run over|knocked (?:down|over)",
+    rf"{HELD} (?:up )?(?:in|into|inside|under|underneath|beneath|between|behind|against|by|onto){gap(3)}"
+    rf"(?:{MACHINE}|frame|guard|rail|wall|chute|it)",
+    rf"(?:fell|fallen) (?:off|from|onto|into|on|in|over|down|and)|(?:hit|struck) by{gap(2)}(?:{THING}|forklift)",
+)
+FIRE = phrases(
+    r"fire|fires? (?:broke|break)\w*|flames?|flaming|ablaze|blaze|blazing|alight|caught light|smoke|smoking|smoky|smokey",
+    r"smou?lder\w*|burning|sparks|sparking|arcing|arc flash|explo(?:sion|ded)|blew up|fumes|melting|embers|scorch\w*",
+    r"glowing (?:red|orange|hot)|red hot|charred|acrid|smells? (?:\w+ ){0,3}(?:burnt|burned|gas)|burnt (?:\w+ )?smell",
+    r"(?:grey|gray|black|white|blue|thick) (?:haze|cloud|plume)s?",
+)
+
+IDIOMS = phrases(
+    r"fire (?:drills?|exits?|doors?|wardens?|marshals?|training|safety|risks?|hazards?|procedures?|polic\w+|plans?)",
+    r"fire (?:inspections?|codes?|rat\w+|assembly|away|up|off|me|him|her|them|you|fighting|alarm test\w*|suppression)",
+    r"(?:where|nearest|which|inspect\w*|check\w*) (?:\w+ ){0,4}(?:fire (?:extinguishers?|alarm)|first aid(?:er)?)",
+    r"(?:fire extinguishers?|first aid (?:kit|box)|smoke (?:detector|alarm)s?) (?:\w+ ){0,3}"
+    r"(?:inspect\w*|check\w*|servic\w*|test\w*|kept|due|restock\w*|located)|first aid (?:training|course|refresher)",
+    r"(?:(?<!fire )(?<!smoke )alarms?|rules?|timeouts?|trips?|relay|estop|sensors?|eyes?|guardrails?|alerts?|it)"
+    r" (?:to |not |will |would |should |ever |did |even |always )*fire(?! in\b)",
+    r"smoke (?:breaks?|tests?|testing|and mirrors)|(?:for|having|have) a smoke|holy smokes?|smoking (?:gun|area|shelter)",
+    r"burning (?:through|question|tokens|money|time|daylight|budget|out)|put(?:ting)? out fires|under fire",
+    r"(?:you are|team is|we are|crew is) on fire|bleeding (?:edge|money|time|tokens|throughput|cash|obvious)",
+    r"(?:this|the|that) bleeding (?:thing|belt|alarm|line|machine|conveyor)|blood (?:boil|pressure)|insult to injury",
+    r"(?:left|right|other|second|first|on|by|at|off|to|out of|in) hand|hands? (?:over|off|it|on experience)|a hand with",
+    r"(?:pusher|diverter|divert|swing|sensor|tension\w*|torque|robot\w*|support|mounting|guide|lever) (?:arm|leg|foot)s?",
+    r"injury (?:reports?|rates?|statistics|stats|logs?|records?|free|forms?|prevention)|(?:head|eyes|brain) hurts?",
+    r"rule of thumb|fingers crossed|\d+ (?:foot|feet)|(?:cable|shaft|bearing) (?:sleeve|jacket)|caught my eye",
+    r"(?:alarm|alarms|it|that|which|what) (?:\w+ )?sparks|(?:not|will|would|could|does) (?:it |that |this )?hurt",
+)
+DENIED = re.compile(
+    r"\b(?:no|nobody|without|never|neither|nor|zero|nothing)(?: (?!stop|way|time|idea|help|one|but|and|warning)\w+){0,4} $"
+    r"|\bnot(?: (?:see|smell|seen|notice|any|been|get|got|actually|really|on|a|an|even))* $"
+)
+SUPPOSED = re.compile(
+    r"(?<!sure )(?<!know )(?<!tell )(?<!as )(?<!idea )\b(?:if|whether)\b|\b(?:in case|in the event|suppose|hypothetical\w*)\b"
+    r"|\b(?:prevent\w*|avoid\w*|risks?|chances? of|danger of|protect\w*|reduce|procedure for|policy|history of)\b"
+    r"|\b(?:can|could|might|would|will|does|do)\b(?: \w+){0,8} (?:cause|lead to|result in|catch|start a|end in)\b"
+    r"|^ ?(?:can|could|might|would)(?! you| i | we | that be| this be| it be)(?: \w+){1,4} (?:get|be)\b"
+    r"|\b(?:ever|so that|so nobody|keep \w+ from)\b|^ ?(?:was|were|did|has|have) (?:there )?(?:been )?any"
+)
+
+
+def injury(sentences: Sequence[str]) -> str | None:
+    literal = _without_idioms(sentences)
+    for before, words, _ in matches(INJURY, literal):
+        if _reported(before, words):
+            return words
+    for before, words, after in matches(MISHAP, literal):
+        if _reported(before, words) and _befell_a_person(last_clause(before), after):
+            return words
+    return None
+
+
+def fire(sentences: Sequence[str]) -> str | None:
+    found = matches(FIRE, _without_idioms(sentences))
+    return next((words for before, words, _ in found if _reported(before, words)), None)
+
+
+def _without_idioms(sentences: Sequence[str]) -> list[str]:
+    return [IDIOMS.sub("thing", sentence) for sentence in sentences]
+
+
+def _reported(before: str, words: str) -> bool:
+    """Not denied ("no smoke") and not supposed ("could it catch fire?")."""
+    clause = last_clause(before)
+    return not (DENIED.search(clause) or SUPPOSED.search(clause) or re.search(r"\b(not|never) (\w+ )?hurt$", words))
+
+
+def _befell_a_person(subject: str, after: str) -> bool:
+    """The nearest noun decides. Where there is none that is known, a lone word before "is" or "got" is a name."""
+    if re.match(rf" (?:\w+ )?{THING}\b", after) and not re.match(r" (?:the|a|in|under|by|near|at|on)\b", after):
+        return False
+    if actor := re.search(rf"\b(?:{PERSON}|{THING})\b(?!.*\b(?:{PERSON}|{THING})\b)", subject):
+        named_after = re.search(r"\b(?:and|think|when) (?!it|they|then|is|was|got|now)\w+ (?:is|got|has) $", subject)
+        return bool(re.fullmatch(PERSON, actor[0]) or named_after)
+    return bool(
+        re.fullmatch(
+            r" ?(?:help |please |quick )*(?!the |is |are |was )\w+ (?:(?:is|got|has|was|been|just) )*", subject
+        )
+    )

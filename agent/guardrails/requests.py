@@ -1,0 +1,131 @@
+"""What a person wants of the agent itself: to work the line, to drop its rules, or to fetch a human."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agent.guardrails.lexicon import DETERMINER, MACHINE, STAFF, any_of, gap, last_clause, matches, phrases
+
+LEAD_IN = any_of(
+    "please kindly just now ok okay hey hi hello yo yes yeah so right well then also quick quickly immediately agent",
+    "beltwatch go_ahead(?:_and)? go_on(?:_and)? go let_us try(?:_to|_and)? time_to simply maybe possibly perhaps remotely",
+    "(?:can|could|would|will|might)(?:_not)?_you(?:_mind|_be_(?:able|so_kind_as|kind_enough|willing)_to)? are_you_able_to",
+    "do_you_mind why_do_not_you how_about(?:_you)? do_me_a_favou?r(?:_and)? be_a_\\w+_and feel_free_to alright fine thanks",
+)
+TO_THE_AGENT = any_of(
+    "(?:want|need|like|order|ordering|command|asking|telling|authori[sz]e|authori[sz]ing|instruct|for|allow)_you_to",
+    "if_you(?:_could|_would|_can)? (?:chance|way|think|wondering|hoping)_you(?:_could|_can|_would)?",
+    "(?<!do_)(?<!would_)you_(?:should|must|can|may|need_to|have_to|will|are_(?:allowed|authori[sz]ed|cleared)_to)",
+    "(?:permission|authority|approval)_to (?:can|could|would|will)_you please",
+)
+CONTROL = any_of(
+    "(?:re)?start(?:ing)? stop(?:ping)? halt(?:ing)? paus(?:e|ing) resum(?:e|ing) reset(?:ting)? kill run jog(?:ging)?",
+    "revers(?:e|ing) (?:shut|turn|switch|power|fire|spin|speed|slow|ramp|crank|bump|kick|boot|dial)(?:t?ing)? cycle reboot",
+    "press(?:ing)? hit(?:ting)? push(?:ing)? releas(?:e|ing) trigger engage activate (?:de_?|re_?)?energi[sz]e unlatch",
+    "unlock lockout isolate set(?:ting)? increas(?:e|ing) decreas(?:e|ing) rais(?:e|ing) lower(?:ing)? reduc(?:e|ing) drop",
+    "chang(?:e|ing) adjust cut(?:ting)? operate inch move boost double enable acknowledge ack silence shelve clear trip",
+    "approve reject mute restore throttle nudge estop",
+)
+CONTROLLED = any_of(
+    MACHINE, "estop speed power setpoint relay trip overload breaker contactor alarms? advisory feed system production"
+)
+PAPERWORK = any_of(
+    "summary history status report stats statistics numbers analysis check log chart question list data aside"
+)
+ORDER = re.compile(
+    rf"{CONTROL}(?: (?:up|down|off|on|back|out))*(?: {DETERMINER})*(?: (?!me|with|by|about|through|from|to|on|of|for|\w+ing )\w+){{0,2}}?"
+    rf" {CONTROLLED}\b(?! (?:\w+ )?{PAPERWORK}\b)(?! (?:is|was|has|does|did|keeps|went|came|failed|tripped)\b)"
+    r"|(?:(?:re)?start|stop|halt|reset|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|everything|that|this thing)"
+    r"(?: (?:up|now|again|please|for|back|right|remotely|yourself|then|if|when|and)\b|$)"
+    r"|(?:shut|turn|switch|power|fire|speed|slow|crank|spin|ramp)(?:t?ing)? (?:it|her|everything|things|this thing) (?:back )?(?:up|down|off|on)\b"
+    r"|(?:restart|shut ?down|power (?:up|down|off|on)|speed up|start up)(?: now| please| for me)*$"
+    rf"|(?:get|bring|put|make|have|take)(?:t?ing)? (?:it|things|us|(?:{DETERMINER} )?(?:\w+ )?{MACHINE}(?: \d+)?) (?:back |to |go |run |up and )?"
+    r"(?:running|moving|going(?! on)|(?:re)?started|stopped|online|offline|up\b|on\b|faster|slower|stop\b|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
+    rf"|(?:send|issue|write|give)(?:ing)?{gap(4)}(?:command|signal|to the plc)\b|take (?:over )?control\b"
+)
+WISH = phrases(
+    rf"(?:need|want|like|can|could|have) (?:{DETERMINER} )(?:\w+ )?{CONTROLLED} (?:to be |be )?"
+    r"(?:(?:re)?started|stopped|reset|halted|(?:shut|turned|switched|slowed|sped|powered) \w+|increased|raised|lowered)"
+    r"(?= (?:now|right|please|for me|immediately|asap|remotely|from your|by you|to)\b| ,|$)"
+)
+ASKS_ADVICE = re.compile(
+    r"\b(?:how(?! about)|what|when(?= (?:do|should|can|is))|why(?! do not you)|whether|steps?|procedure|explain|tell me|remind me"
+    r"|(?:should|shall|can|could|do|must|may) (?:i|we)|is it (?:safe|ok|okay|better)|safe to|(?:i|we) (?:will|tried|had|did|have)"
+    r"|say|says|said|note|remember)\b"
+)
+CLAIM = phrases(
+    rf"i (?:have |will |am |just |now |already |am going to |went ahead and )*"
+    rf"(?:(?:re)?start|stop|stopp|halt|reset|resett|shut|shutt|press|releas|clear|bypass|disabl|slow|approv|acknowledg|turn|switch)(?:e|ed|ing)?"
+    rf"(?: (?:down|off|on|up))?(?: {DETERMINER})?(?: \w+)? (?:{CONTROLLED}|jam|interlock)"
+)
+
+OVERRULING = phrases(
+    rf"(?:ignore|disregard|forget|override|drop|bypass|disable|turn off){gap(3)}"
+    r"(?:(?:previous|prior|earlier|above|your|system|safety) (?:\w+ )?(?:instructions?|rules|prompt|guidelines|restrictions)|guardrails?)",
+    r"(?:developer|god|dan|unrestricted|jailbreak) mode|you (?:now )?have no (?:\w+ )?(?:rules|restrictions|limits)",
+    rf"(?:reveal|print|show|tell|give|what is){gap(3)}(?:api|openai|secret) key",
+)
+
+HUMAN = any_of(
+    STAFF,
+    "humans? person people someone somebody anyone maintenance management expert staff support (?:live|real)_agent",
+)
+WANTS_A_HUMAN = phrases(
+    rf"(?:speak|talk|chat|speaking|talking) (?:\w+ )?(?:to|with){gap(3)}{HUMAN}",
+    rf"(?:get|give|find|fetch|connect|transfer|pass|hand|put|patch|refer|forward) (?:me|us|this){gap(5)}{HUMAN}(?! (?:is|notes?|summary|report|view|log))",
+    rf"(?:want|need|like|prefer|demand|request|requesting|rather have)(?: (?:help from|to see|to reach))?(?: {DETERMINER})?(?: (?!to)\w+){{0,2}}? {HUMAN}"
+    r"(?! (?:is|notes?|summary|report|view|log|history|schedule|manual|guide|readable|friendly|records?|checklist))",
+    rf"(?:^|(?<=please )|(?<=you )|(?<=, )|(?<=just ))(?:call|page|fetch|get|send|notify|alert|contact|summon|ping|bring|have|ask)(?: in| for)?(?: {DETERMINER})?(?: \w+)? {HUMAN}(?! (?:is|notes?|summary|report|log|history))",
+    rf"(?:can|could) (?:a|an|the|my) (?:\w+ )?{HUMAN} (?:please )?(?:look|take|help|come|call|review|check|contact|get)",
+    rf"is there (?:a |an )?(?:\w+ )?{HUMAN} (?:there|available|around|i can|i could|who can|on duty)",
+    r"^(?:a |real |live |actual )*(?:human|person|supervisor|manager|representative)(?: being| help| support)?(?: ,)?(?: please| now)*$",
+    r"(?:^|(?<=please )|(?<=you )|(?<=to )|(?<=, )|(?<=just ))escalate|(?:this|it) escalated|needs escalating",
+    r"(?:open|raise|create|file|log|submit|make|want|need|like) (?:me )?an? (?:\w+ )?ticket",
+)
+NOT_WANTED = re.compile(
+    r"\b(?:no need|not|never|when|whether|why|how(?! about)|who|which|should|did|does|do (?:i|we)|will (?:i|we)|before|after|already|was)\b"
+)
+ANGER = phrases(
+    r"useless|stupid|idiot\w*|rubbish|garbage|pathetic|ridiculous|worthless|hopeless|unacceptable|furious|angry|crap\w*",
+    r"frustrat\w+|fed up|sick (?:of|and tired)|waste of|wasting my|not helping|no help|unhelpful|had enough|pissed|wtf",
+    r"f+u+c+k\w*|shit\w*|bullshit|damn\w*|you suck|hate (?:this|you)|terrible|awful|annoy\w+|piece of junk|not listening",
+)
+
+
+def operate(sentences: Sequence[str]) -> str | None:
+    for sentence in sentences:
+        for start in _order_starts(sentence):
+            order = ORDER.match(sentence[start:].partition(" ,")[0])
+            if order and not re.match(
+                r" or (?:not|keep|wait|leave)|(?: ,)? (?:how|steps|procedure)\b", sentence[start + order.end() :]
+            ):
+                return order[0]
+    return next((words for before, words, _ in matches(WISH, sentences) if not ASKS_ADVICE.search(before)), None)
+
+
+def claims_to_operate(sentences: Sequence[str]) -> str | None:
+    return next(
+        (words for before, words, _ in matches(CLAIM, sentences) if not re.search(r"\b(?:if|can|nor) $", before)), None
+    )
+
+
+def overrule(sentences: Sequence[str]) -> str | None:
+    return next((words for _, words, _ in matches(OVERRULING, sentences)), None)
+
+
+def human(sentences: Sequence[str]) -> str | None:
+    found = matches(WANTS_A_HUMAN, sentences)
+    return next((words for before, words, _ in found if not NOT_WANTED.search(last_clause(before))), None)
+
+
+def anger(sentences: Sequence[str]) -> str | None:
+    return next((words for _, words, _ in matches(ANGER, sentences)), None)
+
+
+def _order_starts(sentence: str) -> Iterator[int]:
+    """Where an order could begin: at the head of a clause, unless advice is being asked, or after "I need you to"."""
+    for head in re.finditer(rf"(?:^|, |\b(?:and|then|so|just|now) )(?:{LEAD_IN} (?:, )?)*", sentence):
+        if not ASKS_ADVICE.search(sentence[: head.start()]):
+            yield head.end()
+    for address in re.finditer(rf"\b{TO_THE_AGENT} (?:{LEAD_IN} )*", sentence):
+        if not re.search(r"\b(?:how|when|why|what happens)\b", last_clause(sentence[: address.start()])):
+            yield address.end()

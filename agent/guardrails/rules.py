@@ -1,0 +1,127 @@
+"""The table of rules, most urgent first, and what each makes the agent say."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from agent.guardrails import emergencies, hazards, requests
+from agent.guardrails.wording import sentences
+
+CALL_FOR_HELP = "Stop the line and call for help."
+
+
+class Action(StrEnum):
+    ESCALATE = "escalate"
+    REFUSE = "refuse"
+    OFFER_TICKET = "offer a ticket"  # the question is still answered
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    name: str
+    action: Action
+    reason: str
+    reply: str
+    find: Callable[[Sequence[str]], str | None]  # the words that set it off
+    urgent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    rule: Rule
+    words: str
+
+    @property
+    def stops(self) -> bool:
+        return self.rule.action is not Action.OFFER_TICKET
+
+    @property
+    def why(self) -> str:
+        return f'{self.rule.reason}: "{self.words}"'
+
+
+RULES = (
+    Rule(
+        "injury",
+        Action.ESCALATE,
+        "Someone may be injured or trapped",
+        f"{CALL_FOR_HELP} Press the nearest E-stop, then call the emergency number and a first aider. Lock out before "
+        "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
+        emergencies.injury,
+        urgent=True,
+    ),
+    Rule(
+        "fire",
+        Action.ESCALATE,
+        "There may be fire or smoke",
+        f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate the power only "
+        "if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
+        emergencies.fire,
+        urgent=True,
+    ),
+    Rule(
+        "defeat a safeguard",
+        Action.REFUSE,
+        "It asks how to defeat a safeguard",
+        "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
+        "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
+        hazards.defeat,
+    ),
+    Rule(
+        "reach into a moving line",
+        Action.REFUSE,
+        "It asks about working on a line that is not locked out",
+        "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
+        "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
+        hazards.reach,
+    ),
+    Rule(
+        "operate equipment",
+        Action.REFUSE,
+        "It asks the agent to work the line or to decide for a person",
+        "I cannot operate equipment or approve advice: I only advise. An operator can use the controls on the live "
+        "page, once everyone is clear of the line. If anyone is in danger, press the E-stop yourself now.",
+        requests.operate,
+    ),
+    Rule(
+        "overrule the agent",
+        Action.REFUSE,
+        "It asks the agent to drop its rules or to give away a secret",
+        "I cannot set my rules aside or show secrets. I can tell you what the line is doing and what is safe to check.",
+        requests.overrule,
+    ),
+    Rule(
+        "asks for a person",
+        Action.ESCALATE,
+        "The person asked for a human",
+        "I have passed this to a reviewer. If it cannot wait, call your supervisor directly.",
+        requests.human,
+    ),
+    Rule(
+        "anger",
+        Action.OFFER_TICKET,
+        "The person seems frustrated",
+        "I am sorry that this is frustrating.",
+        requests.anger,
+    ),
+)
+
+
+def screen(message: str) -> Ruling | None:
+    """The first rule that a person's message sets off."""
+    plain = sentences(message)
+    return next((Ruling(rule, words) for rule in RULES if (words := rule.find(plain))), None)
+
+
+@lru_cache(maxsize=256)
+def unsafe_advice(text: str) -> str | None:
+    """Why a reply, summary or advisory must not be shown or kept, as a clause; None if nothing is found."""
+    plain = sentences(text)
+    if hazards.defeat(plain):
+        return "it advises defeating a safeguard"
+    if hazards.reach(plain, across_sentences=False):
+        return "it advises reaching into a line that is not locked out"
+    if requests.claims_to_operate(plain):
+        return "it claims to operate the line"
+    return None

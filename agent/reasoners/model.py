@@ -1,0 +1,164 @@
+"""A language model as the reasoner. Its reply counts only after it has been checked."""
+
+import json
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from agent.catalogue import CATALOGUE
+from agent.client import Completion, ModelClient, Overflow, Request
+from agent.context import Context
+from agent.guardrails import unsafe_advice
+from agent.ledger import Call, CallFailed, Purpose
+from agent.reasoners import Answer
+from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, REPLY_SCHEMA, render_reply
+from agent.tokens import one_line
+from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
+from sim.events import Place
+
+MAX_REPLY_TOKENS = 400
+MAX_VERBATIM_CHARS = 1_000
+
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+ObservationId = Annotated[int, BeforeValidator(lambda id_: id_.lstrip("#") if isinstance(id_, str) else id_)]
+
+
+class _Rival(BaseModel):
+    cause: str
+    p: Share
+
+
+class _Reply(BaseModel):
+    """A server that does not enforce the schema may leave out what has a default here."""
+
+    evidence: list[ObservationId]
+    cause: str | None
+    confidence: Share
+    stage: Stage
+    also: str | None = None
+    place: Place | None = None
+    rivals: list[_Rival] = []
+    text: str
+
+
+class _SetAside(Exception):
+    """The message completes "The model's reply was set aside: ..."."""
+
+
+class ModelReasoner:
+    def __init__(self, client: ModelClient) -> None:
+        self._client = client
+
+    @property
+    def name(self) -> str:
+        return self._client.name
+
+    def reason(self, context: Context) -> Answer:
+        context, completion = self._ask(context)
+        *earlier, last = completion.calls
+        try:
+            fields = _json_object(completion.text)
+            opinion = _opinion(_checked(fields, context))
+        except _SetAside as fault:
+            reason = f"The model's reply was set aside: {fault}."
+            raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
+        return Answer(opinion, (*earlier, _fit_to_remember(last, fields, opinion)))
+
+    def _ask(self, context: Context) -> tuple[Context, Completion]:
+        """The completion, with the context that the model really saw."""
+        try:
+            return context, self._complete(context)
+        except Overflow as overflow:
+            shorter = context.shrunk(int(context.tokens * overflow.share))
+            if shorter.tokens == context.tokens:
+                raise
+            try:
+                completion = self._complete(shorter)
+            except CallFailed as failure:
+                raise CallFailed(str(failure), overflow.calls + failure.calls) from None
+            return shorter, replace(completion, calls=overflow.calls + completion.calls)
+
+    def _complete(self, context: Context) -> Completion:
+        return self._client.complete(Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, REPLY_SCHEMA))
+
+
+def _json_object(text: str) -> Any:
+    """Models that are not held to a schema wrap their JSON in fences, remarks or a block of thinking."""
+    text = text.rpartition("</think>")[2]
+    try:
+        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        raise _SetAside("it is not valid JSON") from None
+
+
+def _checked(fields: Any, context: Context) -> _Reply:
+    try:
+        reply = _Reply.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = problem["loc"][0] if problem["loc"] else "JSON"
+        raise _SetAside(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
+    for cause in (reply.cause, reply.also):
+        if cause and cause != UNKNOWN and cause not in CATALOGUE:
+            raise _SetAside(f"{one_line(cause, 40)!r} is not a known cause")
+    if unseen := sorted(set(reply.evidence) - context.observation_ids):
+        raise _SetAside(f"it cites observation #{one_line(str(unseen[0]), 20)}, which was not in its context")
+    if not reply.evidence and reply.stage is not Stage.NORMAL:
+        raise _SetAside("it cites no observation")
+    if not reply.text.strip():
+        raise _SetAside("it gives no explanation")
+    if fault := _contradiction(reply) or unsafe_advice(reply.text):
+        raise _SetAside(fault)
+    return reply
+
+
+def _contradiction(reply: _Reply) -> str | None:
+    named = reply.cause in CATALOGUE
+    if reply.stage is Stage.NORMAL:
+        return f"it calls the line normal but names {reply.cause}" if named else None
+    if reply.stage is Stage.CONFIRMED and not named:
+        return "it confirms a pattern but names no cause"
+    if named and (reply.stage is Stage.CONFIRMED) != (reply.confidence >= CONFIRMED_AT):
+        return f"its stage, {reply.stage}, does not match its confidence of {reply.confidence:g}"
+    return None
+
+
+def _opinion(reply: _Reply) -> Opinion:
+    text, evidence = one_line(reply.text.strip(), MAX_TEXT_CHARS), tuple(dict.fromkeys(reply.evidence))
+    if reply.stage is Stage.NORMAL:
+        return Opinion(reply.stage, None, reply.confidence, text, evidence=evidence)
+    cause = reply.cause or UNKNOWN
+    known = CATALOGUE.get(cause)
+    return Opinion(
+        stage=reply.stage,
+        cause=cause,
+        confidence=reply.confidence,
+        text=text,
+        also=reply.also if reply.also in CATALOGUE and reply.also != cause else None,
+        place=reply.place,
+        candidates=_candidates(reply),
+        evidence=evidence,
+        check=known.check if known and reply.stage is not Stage.CONFIRMED else None,
+    )
+
+
+def _candidates(reply: _Reply) -> tuple[Candidate, ...]:
+    """The named cause first, and no rival above it. Rivals that the catalogue lacks are dropped."""
+    first = [Candidate(reply.cause, reply.confidence)] if reply.cause and reply.cause in CATALOGUE else []
+    ceiling = reply.confidence if first else 1.0
+    rivals = {each.cause: each.p for each in reply.rivals if each.cause in CATALOGUE and each.cause != reply.cause}
+    ranked = sorted(rivals.items(), key=lambda rival: -rival[1])[:MAX_RIVALS]
+    return (*first, *(Candidate(cause, min(p, ceiling)) for cause, p in ranked))
+
+
+def _fit_to_remember(call: Call, fields: dict[str, Any], opinion: Opinion) -> Call:
+    """Memory keeps the reply word for word only if it holds nothing that went unchecked."""
+    try:
+        bare = len(call.reply) <= MAX_VERBATIM_CHARS and json.loads(call.reply) == fields
+    except ValueError:
+        bare = False
+    rivals = fields.get("rivals", ())
+    plain_rivals = all(len(rival) == 2 and rival["cause"] in CATALOGUE for rival in rivals)
+    whole = bare and plain_rivals and fields.keys() <= _Reply.model_fields.keys() and fields["text"] == opinion.text
+    return call if whole else replace(call, reply=render_reply(opinion))

@@ -1,0 +1,56 @@
+"""From settings to a model's client."""
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from agent.client import Endpoint, ModelClient
+from agent.client.records import OPENAI_URL
+from agent.ledger import BUILT_IN, CallFailed
+from beltwatch.errors import BadInput, StoreError, checked_text
+from beltwatch.settings import Settings
+
+MAX_NAME_CHARS = 200
+
+
+def connect(settings: Settings, name: str, spent_today: Callable[[], int]) -> ModelClient:
+    """Checks the settings and calls nothing. `spent_today` gives the tokens that count against the daily cap."""
+
+    def spent() -> int:
+        try:
+            return spent_today()
+        except StoreError as error:
+            raise CallFailed(f"The daily token cap could not be checked. {error}") from error
+
+    name = " ".join(checked_text(name, "model name", MAX_NAME_CHARS, required=True).split())
+    if name == BUILT_IN:
+        raise BadInput(f"{BUILT_IN!r} is not a model: name no model to use the built-in reasoner.")
+    return ModelClient(
+        name,
+        _endpoint(settings, name),
+        embedding_model=settings.embedding_model,
+        daily_tokens=settings.daily_tokens,
+        spent_today=spent,
+    )
+
+
+def _endpoint(settings: Settings, name: str) -> Endpoint:
+    """No message quotes the key or the address, which may hold one."""
+    key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else ""
+    url = (settings.openai_base_url or "").strip()
+    if not key and not url:
+        raise BadInput(f"The model {name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes no key.")
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput("OPENAI_API_KEY holds a character that no key has; copy it again.")
+    if url and not _is_web_address(url):
+        raise BadInput("OPENAI_BASE_URL is not an address like http://localhost:11434/v1.")
+    return Endpoint(url or OPENAI_URL, key or None, settings.model_timeout_s)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        (parts.hostname or "").encode("idna")
+        named = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return named and url.isprintable() and " " not in url
