@@ -78,6 +78,7 @@ class Note:
     observations: tuple[Observation, ...] = ()
     recalled: Recalled | None = None
     fact: Fact | None = None
+    folded: bool = False  # it stands for more than it lists
 
     @property
     def tokens(self) -> int:

@@ -33,7 +33,10 @@ class Memory:
         self.t = t  # line time
         self.archived_upto = 0  # the last exchange that `vector` has shelved
         self._reviews: dict[int, Review] = {}
-        self.lose_transcript()
+        self.transcript = Transcript()
+        self.working = Folded()  # the open incident
+        self.leading: Opinion | None = None  # and the latest word on it
+        self._found: tuple[Found, ...] = ()
         self._read_shelf()
         self.advance(t)
 
@@ -145,9 +148,7 @@ class Memory:
         self.digest = codec.load(Digest, summary.body) if summary else Digest()
 
     def _clear_working(self) -> None:
-        self.working = Folded()
-        self.leading: Opinion | None = None
-        self._found: tuple[Found, ...] = ()
+        self.working, self.leading, self._found = Folded(), None, ()
 
     def _let_go(self, items: list[Item]) -> None:
         """These have expired or passed their cap."""

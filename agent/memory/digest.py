@@ -55,7 +55,7 @@ class Digest:
             # The built-in reasoner cannot read prose: should it have to step in, it gets the digest behind it.
             behind = [_lines(each) for each in self.incidents if incident_of(each) == open_incident]
             observations = tuple(each for lines in behind for note in lines for each in note.observations)
-            return (Note(Layer.SUMMARY, f"Summary: {self.prose}", observations), *notes)
+            return (Note(Layer.SUMMARY, f"Summary: {self.prose}", observations, folded=True), *notes)
         if self.earlier:
             return (Note(Layer.SUMMARY, f"{self.earlier} earlier incidents, then:"), *notes)
         return tuple(notes)
@@ -76,4 +76,5 @@ def _lines(folded: Folded) -> list[Note]:
 def _line(folded: Folded) -> Note:
     symptoms = [fold for fold in folded.folds if fold.first.kind in SYMPTOMS] or list(folded.folds)
     codes = ", ".join(one_line(f.first.code, 24) + (f" x{f.count}" if f.count > 1 else "") for f in symptoms[:6])
-    return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {day_and_clock(folded.folds[0].first.t)}: {codes}")
+    began = day_and_clock(folded.folds[0].first.t)
+    return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {began}: {codes}", folded=True)

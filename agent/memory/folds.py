@@ -25,7 +25,7 @@ class Fold:
             return Note(layer, text, (first,))
         changed = f": {one_line(latest.text, MAX_TEXT_BYTES)}" if latest.text != first.text else ""
         text += f" [x{self.count}, latest #{latest.id} {clock(latest.t)}{changed}]"
-        return Note(layer, text, (first, replace(latest, repeats=self.count - 1)))
+        return Note(layer, text, (first, replace(latest, repeats=self.count - 1)), folded=True)
 
 
 @dataclass(frozen=True, slots=True)

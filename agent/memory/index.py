@@ -23,6 +23,16 @@ class EpisodeIndex:
     def __init__(self, episodes: Iterable[Episode] = ()) -> None:
         self._rebuild(episodes)
 
+    def _rebuild(self, episodes: Iterable[Episode]) -> None:
+        self._episodes: dict[int, Episode] = {}
+        self._slot_of: dict[int, int] = {}
+        self._by_code: defaultdict[str, int] = defaultdict(int)
+        self._by_size: defaultdict[int, int] = defaultdict(int)
+        self._corrected = 0
+        self._next_slot = 0
+        for episode in episodes:
+            self.put(episode)
+
     def __len__(self) -> int:
         return len(self._slot_of)
 
@@ -102,13 +112,3 @@ class EpisodeIndex:
             slot = mask.bit_length() - 1
             yield self._episodes[slot]
             mask ^= 1 << slot
-
-    def _rebuild(self, episodes: Iterable[Episode]) -> None:
-        self._episodes: dict[int, Episode] = {}
-        self._slot_of: dict[int, int] = {}
-        self._by_code: defaultdict[str, int] = defaultdict(int)
-        self._by_size: defaultdict[int, int] = defaultdict(int)
-        self._corrected = 0
-        self._next_slot = 0
-        for episode in episodes:
-            self.put(episode)

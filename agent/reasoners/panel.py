@@ -53,7 +53,7 @@ class Panel:
         return Ruling(answer.opinion, self._model.name, answer.calls, second_opinion=own if differs else None)
 
     def ask_again(self, ruling: Ruling, context: Context, purpose: Purpose) -> tuple[Opinion | None, tuple[Call, ...]]:
-        """Put another context to whoever gave `ruling`. Only a model's calls cost anything, so only they are returned."""
+        """Put another context to whoever gave `ruling`. Only a model's calls cost anything and are returned."""
         if self._model is None or ruling.fallback:
             return opine(context), ()
         try:

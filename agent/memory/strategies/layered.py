@@ -93,7 +93,7 @@ def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
         else:
             trailing.append(fold.note(Layer.WORKING))
     if unlisted:
-        trailing.append(Note(Layer.WORKING, f"And {unlisted} other alarms, not listed."))
+        trailing.append(Note(Layer.WORKING, f"And {unlisted} other alarms, not listed.", folded=True))
     return leading, trailing
 
 

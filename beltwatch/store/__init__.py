@@ -1,0 +1,41 @@
+"""Everything that outlives the process, in SQLite or PostgreSQL."""
+
+from typing import Self
+
+from beltwatch.store.advisories import Advisories
+from beltwatch.store.alarms import Alarms
+from beltwatch.store.audit import Audit
+from beltwatch.store.database import Database
+from beltwatch.store.history import History
+from beltwatch.store.items import Items
+from beltwatch.store.ledger import Ledger
+from beltwatch.store.lines import Lines
+from beltwatch.store.schema import prepare
+
+
+class Store:
+    """Opens, or creates, the store at a file path or database URL. Any thread may use it."""
+
+    def __init__(self, target: str) -> None:
+        self.database = database = Database(target)
+        try:
+            prepare(database)
+        except BaseException:
+            database.close()
+            raise
+        self.lines = Lines(database)
+        self.history = History(database)
+        self.alarms = Alarms(database)
+        self.ledger = Ledger(database)
+        self.advisories = Advisories(database)
+        self.audit = Audit(database)
+        self.items = Items(database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,27 @@
+"""The audit trail: who, when, what and why. The database itself refuses to change a row."""
+
+import sqlalchemy as sa
+
+from beltwatch.store.database import Database
+from beltwatch.store.lines import Lines, RunKey
+from beltwatch.store.queries import equals
+from beltwatch.store.records import AuditEntry
+from beltwatch.store.tables import audit, now
+
+
+class Audit:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, line: str, actor: str, role: str, action: str, reason: str = "", advisory: int | None = None) -> None:
+        """Dated by the wall clock, and by the line's latest run and time."""
+        with self._database.write() as connection:
+            record = Lines(self._database).get(line)
+            values = {"actor": actor, "role": role, "action": action, "reason": reason, "advisory": advisory}
+            connection.execute(audit.insert().values(**RunKey(line, record.run).at(record.t), at=now(), **values))
+
+    def entries(self, line: str | None = None, advisory: int | None = None) -> list[AuditEntry]:
+        """Oldest first."""
+        query = sa.select(audit).where(equals(audit.c.line, line), equals(audit.c.advisory, advisory))
+        with self._database.read() as connection:
+            return [AuditEntry(**row._mapping) for row in connection.execute(query.order_by(audit.c.id))]

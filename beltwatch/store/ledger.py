@@ -1,0 +1,77 @@
+"""The token ledger: one row for each call."""
+
+import json
+import zlib
+
+import sqlalchemy as sa
+
+from agent import codec
+from agent.context import Context, Layer, Note
+from agent.ledger import BUILT_IN, Call, Purpose
+from agent.memory.settings import MemorySettings
+from beltwatch.store.database import Database
+from beltwatch.store.lines import RunKey
+from beltwatch.store.queries import columns_of, has_id
+from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
+from beltwatch.store.tables import calls, now
+
+COUNTED = ("purpose", "model", "prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error")
+
+
+def detail_of(call: Call) -> CallDetail:
+    entries = _entries(call.prompt) if isinstance(call.prompt, Context) else ()
+    return CallDetail(list(call.prompt.messages), call.reply, entries)
+
+
+def _entries(context: Context) -> tuple[ContextEntry, ...]:
+    def entry(note: Note, fate: Fate) -> ContextEntry:
+        return ContextEntry(note.layer, fate, note.text, note.tokens)
+
+    make_up = context.make_up
+    entries = [
+        ContextEntry(Layer.INSTRUCTIONS, Fate.KEPT, "Instructions, catalogue and reply schema", context.frame.tokens)
+    ]
+    if context.dropped_exchanges:
+        entries.append(ContextEntry(Layer.TRANSCRIPT, Fate.DROPPED, f"Exchanges: {context.dropped_exchanges}", 0))
+    if context.exchanges:
+        kept = f"Exchanges: {len(context.exchanges)}, from observation {context.exchanges[0].observations[0].id}"
+        entries.append(ContextEntry(Layer.TRANSCRIPT, Fate.KEPT, kept, make_up[Layer.TRANSCRIPT]))
+    entries += [entry(note, Fate.FOLDED if note.folded else Fate.KEPT) for note in context.notes]
+    entries += [entry(note, Fate.DROPPED) for note in context.dropped_notes]
+    new = "\n".join(each.render() for each in context.new)
+    return (*entries, ContextEntry(Layer.NEW, Fate.KEPT, new, make_up[Layer.NEW]))
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, key: RunKey, t: float, call: Call, settings: MemorySettings | None = None) -> int:
+        """A chat's words are private to the person, so only its counts are kept."""
+        values = key.at(t) | {"at": now()} | {name: getattr(call, name) for name in COUNTED}
+        if call.purpose is not Purpose.CHAT:
+            values["detail"] = zlib.compress(json.dumps(codec.dump(detail_of(call))).encode())
+        if settings and call.purpose is Purpose.VERDICT and isinstance(call.prompt, Context):
+            budget = settings.prompt_limit_tokens
+            values |= {"strategy": settings.strategy, "budget_tokens": budget, "make_up": call.prompt.make_up}
+        with self._database.write() as connection:
+            return int(connection.execute(calls.insert().values(values).returning(calls.c.id)).scalar_one())
+
+    def rows(self, line: str, limit: int | None = None) -> list[LedgerRow]:
+        """The latest `limit`, oldest first."""
+        query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit)).all()
+        return [codec.load(LedgerRow, dict(row._mapping)) for row in reversed(rows)]
+
+    def detail(self, call_id: int) -> CallDetail | None:
+        with self._database.read() as connection:
+            packed = connection.scalar(sa.select(calls.c.detail).where(has_id(calls, call_id)))
+        return codec.load(CallDetail, json.loads(zlib.decompress(packed))) if packed else None
+
+    def spent_today(self) -> int:
+        """Tokens that models have used since midnight UTC, on every line."""
+        midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
+        total = sa.select(sa.func.sum(calls.c.prompt_tokens + calls.c.completion_tokens))
+        with self._database.read() as connection:
+            return int(connection.scalar(total.where(calls.c.at >= midnight, calls.c.model != BUILT_IN)) or 0)

@@ -1,0 +1,207 @@
+"""The tables as they are today. Each change to them is also a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Column, Dialect
+
+metadata = sa.MetaData()
+
+RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class Text(sa.TypeDecorator[str]):
+    """Text from anywhere: PostgreSQL refuses a NUL, and both databases refuse a lone surrogate."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", " ").encode(errors="replace").decode()
+
+
+class WallTime(sa.TypeDecorator[datetime]):
+    """Stored as UTC."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def history_columns() -> list[Column[Any]]:
+    """Every row of a line's history says where and when it belongs."""
+    return [
+        Column("id", RowId, primary_key=True),
+        Column("line", Text, nullable=False),
+        Column("run", sa.Integer, nullable=False),
+        Column("t", sa.Double, nullable=False),
+    ]
+
+
+lines = sa.Table(
+    "lines",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("run", sa.Integer, nullable=False),
+    Column("t", sa.Double, nullable=False),
+    Column("last_observation", sa.BigInteger, nullable=False),
+    Column("last_incident", sa.BigInteger, nullable=False),
+    Column("revision", sa.BigInteger, nullable=False),  # rises when a person changes memory or a decision
+    Column("resets", sa.Integer, nullable=False),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    Column("line", Text, primary_key=True),
+    Column("run", sa.Integer, primary_key=True),
+    Column("t", sa.Double, nullable=False),
+    Column("at", WallTime, nullable=False),
+    Column("scenario", sa.JSON),  # none for a run read from a file
+    Column("seed", sa.BigInteger),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    Column("line", Text, primary_key=True),
+    Column("run", sa.Integer, primary_key=True),
+    Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    Column("t", sa.Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("body", sa.JSON, nullable=False),
+    sa.Index("events_by_kind", "line", "kind", "t"),
+)
+
+commands = sa.Table(
+    "commands",
+    metadata,
+    *history_columns(),
+    Column("at", WallTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("body", sa.JSON, nullable=False),
+    Column("refused", sa.Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+    sa.Index("commands_by_run", "line", "run"),
+)
+
+alarms = sa.Table(
+    "alarms",
+    metadata,
+    *history_columns(),
+    Column("code", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("priority", sa.Integer, nullable=False),
+    Column("cleared_t", sa.Double),
+    Column("acknowledged_by", Text),
+    Column("acknowledged_t", sa.Double),
+    sa.Index("alarms_by_code", "line", "run", "code", "source"),
+)
+
+alarm_notes = sa.Table(
+    "alarm_notes",
+    metadata,
+    *history_columns(),
+    Column("at", WallTime, nullable=False),
+    Column("code", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    sa.Index("alarm_notes_by_code", "line", "run", "code", "source"),
+)
+
+calls = sa.Table(
+    "calls",
+    metadata,
+    *history_columns(),
+    Column("at", WallTime, nullable=False, index=True),
+    Column("purpose", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("prompt_tokens", sa.BigInteger, nullable=False),
+    Column("cached_tokens", sa.BigInteger, nullable=False),
+    Column("completion_tokens", sa.BigInteger, nullable=False),
+    Column("estimated", sa.Boolean, nullable=False),
+    Column("latency_s", sa.Double, nullable=False),
+    Column("error", Text),
+    Column("strategy", Text),
+    Column("budget_tokens", sa.BigInteger),
+    Column("make_up", sa.JSON),
+    Column("detail", sa.LargeBinary),  # a CallDetail as JSON, compressed with zlib; none for a person's private chat
+    sa.Index("calls_by_line", "line", "id"),
+)
+
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    *history_columns(),
+    Column("incident", sa.BigInteger, nullable=False),
+    Column("call", sa.BigInteger),
+    Column("body", sa.JSON, nullable=False),
+    Column("observations", sa.JSON, nullable=False),
+    sa.Index("verdicts_by_incident", "line", "incident"),
+)
+
+advisories = sa.Table(
+    "advisories",
+    metadata,
+    *history_columns(),
+    Column("incident", sa.BigInteger, nullable=False),
+    Column("advice", sa.JSON, nullable=False),
+    Column("signals", sa.JSON, nullable=False),
+    Column("words", Text, nullable=False),  # the advice as plain text, to search in
+    Column("call", sa.BigInteger),
+    Column("status", Text, nullable=False),
+    Column("incident_over", sa.Boolean, nullable=False),
+    Column("replaces", sa.BigInteger),
+    Column("changes", sa.JSON, nullable=False),
+    Column("replaced_by", sa.BigInteger),
+    Column("decided_by", Text),
+    Column("decided_at", WallTime),
+    Column("reason", Text, nullable=False),
+    Column("true_cause", Text),
+    Column("done_steps", sa.JSON, nullable=False),
+    sa.Index("advisories_by_incident", "line", "incident"),
+)
+
+audit = sa.Table(  # triggers refuse to update or delete a row
+    "audit",
+    metadata,
+    *history_columns(),
+    Column("at", WallTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("advisory", sa.BigInteger, index=True),
+    Column("reason", Text, nullable=False),
+)
+
+items = sa.Table(
+    "items",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("line", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("body", sa.JSON, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("t", sa.Double, nullable=False),
+    Column("expires_t", sa.Double, nullable=False),
+    Column("superseded", sa.Boolean, nullable=False),
+    sa.Index("items_by_key", "line", "person", "kind", "key"),
+    sqlite_autoincrement=True,  # a forgotten item's id must never come to mean another
+)
