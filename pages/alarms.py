@@ -1,0 +1,51 @@
+"""Every alarm that has come in: when, who acknowledged it, and what people noted."""
+
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.access import Action
+from beltwatch.exports import alarms_csv
+from beltwatch.live.plant import current_plant
+from beltwatch.store.records import AlarmRecord
+from pages.widgets import viewer
+from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.feedback import as_markdown
+from pages.widgets.listing import search_and_export
+from pages.widgets.panel import panel
+
+SHOWN = 100
+
+
+def note_form(alarm: AlarmRecord) -> None:
+    st.markdown(as_markdown(alarm.text))
+    name = viewer.name_box("name-note")
+    text = st.text_area("Note", height=100, placeholder="It stays with this alarm however often it comes and goes")
+
+    def save() -> str:
+        current_plant().desk.note_alarm(viewer.set_name(name), alarm.id, text)
+        return "The note is saved."
+
+    if st.button("Save the note", type="primary"):
+        conclude(save)
+
+
+@st.fragment(run_every=3)
+def history() -> None:
+    search = partial(current_plant().store.alarms.search, viewer.line_name())
+    text = search_and_export("alarms", lambda text: alarms_csv(search(text=text, limit=None)))
+    alarms = search(text=text, limit=SHOWN)
+    if not alarms and text:
+        panel("empty", heading="No alarm matches.", text="Try fewer words, or clear the search.")
+    elif not alarms:
+        panel("empty", heading="No alarm has come in yet.", text="Run the demo or inject a fault to raise some.")
+    else:
+        notes = {f"note {each.id}": partial(open_dialog, "Add a note", partial(note_form, each)) for each in alarms}
+        run = viewer.line().snapshot.run
+        panel("alarm_history", notes if viewer.may(Action.OPERATE) else {}, alarms=alarms, run=run)
+    if len(alarms) == SHOWN:
+        st.caption(f"These are the newest {SHOWN}. Search for older ones, or export them all.")
+
+
+st.title("Alarm history")
+history()

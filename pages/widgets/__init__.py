@@ -1,0 +1,1 @@
+"""Charts, panels and forms that pages are built from."""

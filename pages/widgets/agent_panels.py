@@ -1,0 +1,63 @@
+"""The agent's side of the live page: its verdict, its advisory, and what they cost."""
+
+from functools import partial
+
+from agent.ledger import EXAMPLE_MODEL
+from beltwatch.access import Action
+from beltwatch.errors import StoreError
+from beltwatch.live.plant import current_plant
+from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.store.records import Advisory, Status
+from pages.widgets import viewer
+from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
+from pages.widgets.decision import Choice, open_decision
+from pages.widgets.panel import Actions, panel
+from sim.commands import RunCheck
+
+
+def verdict_panel(snapshot: Snapshot) -> None:
+    agent = snapshot.agent
+    check = agent.verdict.opinion.check if agent.verdict else None
+    actions = {}
+    if check and not snapshot.view.check and viewer.may(Action.OPERATE):
+        actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
+    panel("verdict", actions, agent=agent, view=snapshot.view, seen={each.id: each for each in agent.observations})
+
+
+def advisory_panel(snapshot: Snapshot) -> None:
+    try:
+        advisory = current_plant().store.advisories.latest(snapshot.line)
+    except StoreError as error:  # the operator's controls must outlast the store
+        panel("advisory", advisory=None, problem=str(error))
+    else:
+        panel("advisory", _advisory_actions(advisory) if advisory else {}, advisory=advisory, problem=None)
+
+
+def _advisory_actions(advisory: Advisory) -> Actions:
+    if advisory.status == Status.WAITING and viewer.may(Action.DECIDE):
+        return {f"{choice} {advisory.id}": partial(open_decision, advisory, choice) for choice in Choice}
+    if advisory.status == Status.APPROVED and viewer.may(Action.OPERATE):
+        return {
+            f"tick {advisory.id} {step}": partial(_tick, advisory, step) for step in range(len(advisory.advice.steps))
+        }
+    return {}
+
+
+def _tick(advisory: Advisory, step: int) -> None:
+    current_plant().desk.tick(viewer.actor(), advisory.id, step, step not in advisory.done_steps)
+
+
+def memory_charts(agent: AgentView) -> None:
+    how = "Choose Run the demo in the sidebar" if viewer.may(Action.TRAIN) else "Wait for the first alarm"
+    strategy = agent.memory.strategy
+    history_chart(agent.points, strategy, height=None, empty=f"{how} to see what the agent holds in memory.")
+    token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=f"{how} to see what its prompts cost.")
+    verdict_chart(agent.points, height=None, empty=f"{how} to see its verdict firm up.")
+
+
+def _cost(agent: AgentView) -> str:
+    if agent.cost_usd is None:
+        return "The price is unknown"
+    if agent.model is None:
+        return f"Would cost ${agent.cost_usd:.4f} on {EXAMPLE_MODEL}"
+    return f"About ${agent.cost_usd:.4f} in this run"

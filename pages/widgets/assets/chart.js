@@ -1,0 +1,135 @@
+// One Plotly chart in a card. See chart.py for what it accepts.
+
+const TEMPLATES = new Set(["hovertemplate", "texttemplate"]);
+const CONFIG = { displayModeBar: false, doubleClick: "autosize", showTips: false };
+let library;
+
+function loadPlotly(name) {
+  library ??= new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), { src: new URL(name, import.meta.url) });
+    script.onload = () => resolve(window.Plotly);
+    script.onerror = () => {
+      library = undefined;
+      reject(new Error("The chart library could not be loaded."));
+    };
+    document.head.append(script);
+  });
+  return library;
+}
+
+// A copy with the theme's colours filled in and all text escaped, since Plotly reads labels as HTML.
+function prepared(value, theme) {
+  if (typeof value === "string") {
+    const colour = /^var\((--st-[\w-]+-color)\)$/.exec(value);
+    return colour ? theme(colour[1]) : value.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("\n", "<br>");
+  }
+  if (Array.isArray(value)) return value.map((each) => prepared(each, theme));
+  if (value === null || typeof value !== "object") return value;
+  const entries = Object.entries(value).map(([key, each]) => [key, TEMPLATES.has(key) ? each : prepared(each, theme)]);
+  return Object.fromEntries(entries);
+}
+
+// Line time becomes dates from 1970 on, given as text so that the browser's time zone cannot shift them.
+function useLineTime(traces, layout) {
+  const date = (t) => (t === null ? null : new Date(t * 1000).toISOString().slice(0, -1));
+  for (const trace of traces) trace.x &&= trace.x.map(date);
+  for (const mark of [...(layout.shapes ?? []), ...(layout.annotations ?? [])]) {
+    if ((mark.xref ?? "x") !== "x") continue;
+    for (const key of ["x", "x0", "x1"]) if (key in mark) mark[key] = date(mark[key]);
+  }
+  Object.assign(layout.xaxis, {
+    type: "date",
+    range: layout.xaxis.range?.map(date),
+    tickangle: 0,
+    hoverformat: "day %-j %H:%M:%S",
+    tickformatstops: [
+      { dtickrange: [null, 59e3], value: "%H:%M:%S" },
+      { dtickrange: [59e3, 216e5], value: "%H:%M" },
+      { dtickrange: [216e5, null], value: "day %-j %H:%M" },
+    ],
+  });
+}
+
+function template(theme) {
+  const [ink, grey, rule, paper] = ["text", "gray", "border", "secondary-background"].map((n) => theme(`--st-${n}-color`));
+  const axis = { automargin: true, zeroline: false, linecolor: rule, title: { standoff: 4, font: { size: 11 } } };
+  const gridcolor = "rgba(128, 136, 146, 0.18)";
+  return {
+    layout: {
+      font: { family: theme("--st-font"), size: 11, color: grey },
+      colorway: theme("--st-chart-categorical-colors").split(","),
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { l: 30, r: 10, t: 6, b: 22 },
+      xaxis: { ...axis, gridcolor, showline: true, spikethickness: 1, spikecolor: grey },
+      yaxis: { ...axis, gridcolor },
+      legend: { orientation: "h", xref: "container", x: 0, yref: "container", y: 0, yanchor: "bottom", tracegroupgap: 0 },
+      hoverlabel: { bgcolor: paper, bordercolor: rule, font: { color: ink, size: 12 }, namelength: -1 },
+    },
+  };
+}
+
+export default function (root) {
+  root.innerHTML = `<figure class="card chart"><figcaption><h2></h2><span class="quiet"></span></figcaption>
+    <div class="plot" role="img"></div><p class="empty"></p></figure>`;
+  const [card, title, note, plot, empty] = ["figure", "h2", "span", ".plot", ".empty"].map((s) => root.querySelector(s));
+  let figure, Plotly, dragging, listening;
+  let zoom = {}; // Plotly's own `uirevision` gives way whenever the server moves a range, as a live chart does
+
+  function noteZoom(change) {
+    const keys = Object.keys(change);
+    for (const key of keys) {
+      const axis = /^([xy]axis\d*)\.range/.exec(key)?.[1];
+      if (axis) zoom[axis] = [...plot.layout[axis].range];
+    }
+    if (keys.some((key) => key.endsWith(".autorange"))) zoom = {};
+    setTimeout(draw);
+  }
+
+  async function draw() {
+    if (!figure?.traces.length) return;
+    Plotly ??= await loadPlotly(figure.library);
+    if (dragging || !plot.clientWidth || !plot.clientHeight) return;
+    const style = getComputedStyle(root);
+    const theme = (name) => style.getPropertyValue(name).trim();
+    const [traces, layout] = prepared([figure.traces, figure.layout], theme);
+    if (layout.xaxis?.type === "line time") useLineTime(traces, layout);
+    for (const [axis, range] of Object.entries(zoom)) layout[axis] = { ...layout[axis], range: [...range], autorange: false };
+    layout.legend = { uirevision: "kept", ...layout.legend };
+    const size = { width: plot.clientWidth, height: plot.clientHeight };
+    Plotly.react(plot, traces, { template: template(theme), ...layout, ...size }, CONFIG);
+    if (!listening) plot.on("plotly_relayout", noteZoom);
+    listening = true;
+  }
+
+  plot.onpointerdown = () => {
+    dragging = true; // a redraw would cancel the drag
+    const released = new AbortController();
+    const release = () => {
+      released.abort();
+      dragging = false;
+    };
+    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, release, { signal: released.signal });
+  };
+  const resizing = new ResizeObserver(draw);
+  resizing.observe(plot);
+
+  return {
+    update(next) {
+      if (!next.traces.length || next.layout.uirevision !== figure?.layout.uirevision) zoom = {};
+      figure = next;
+      card.style.height = figure.height ? `${figure.height}px` : "100%";
+      title.textContent = figure.title;
+      note.textContent = note.title = figure.note;
+      empty.textContent = figure.empty;
+      plot.ariaLabel = `${figure.title}. ${figure.note}`;
+      plot.hidden = !figure.traces.length;
+      empty.hidden = !plot.hidden;
+      draw();
+    },
+    remove() {
+      resizing.disconnect();
+      Plotly?.purge(plot);
+    },
+  };
+}

@@ -1,0 +1,41 @@
+"""Plotly charts from plain data. They follow the theme, never flicker, and keep their zoom as the data changes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pages.widgets.frontend import PLOTLY_JS, mount
+
+Trace = Mapping[str, Any]
+Layout = Mapping[str, Any]
+
+# The theme's colours, for use anywhere in a trace or layout. Traces that name none take the theme's series in turn.
+INK = "var(--st-text-color)"
+GREY = "var(--st-gray-color)"
+RULE = "var(--st-border-color)"
+PAPER = "var(--st-secondary-background-color)"
+BLUE = "var(--st-blue-color)"
+VIOLET = "var(--st-violet-color)"
+RED = "var(--st-red-color)"
+ORANGE = "var(--st-orange-color)"
+YELLOW = "var(--st-yellow-color)"
+
+LINE_TIME = "line time"  # a `type` for the x axis: its values are seconds, shown as the line's clock
+
+
+def chart(
+    traces: Sequence[Trace],
+    layout: Layout | None = None,
+    *,
+    key: str,
+    title: str,
+    note: str = "",
+    empty: str = "Nothing to show yet.",
+    height: int | None = 260,
+) -> None:
+    """Draw plotly.js traces in a titled card, or `empty` where there are none.
+
+    Every string is shown as text, with `\\n` for a new line, except a `hovertemplate` or `texttemplate`: never build
+    those from outside text. A `height` of None fills the space given. A new `layout["uirevision"]` resets the zoom.
+    """
+    card = {"title": title, "note": note, "empty": empty, "height": height}
+    mount("chart", {"library": PLOTLY_JS, "traces": traces, "layout": layout or {}, **card}, key=key)

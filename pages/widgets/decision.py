@@ -1,0 +1,115 @@
+"""Approving, rejecting and withdrawing. A form is tied to the advisory that the reviewer has read."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import partial
+
+import streamlit as st
+
+from agent.advisories import label
+from agent.catalogue import CATALOGUE
+from beltwatch.access import Action
+from beltwatch.live.plant import current_plant
+from beltwatch.store.records import Advisory, Status
+from pages.widgets import viewer
+from pages.widgets.dialogs import conclude, open_dialog, show_refusal
+from pages.widgets.feedback import show_error
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+
+_READING = "advisory-in-dialog"
+
+
+class Choice(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+
+
+_REASON_LABELS: dict[tuple[Choice, ...], str] = {
+    (Choice.APPROVE,): "Note (optional)",
+    (Choice.REJECT,): "Reason",
+    tuple(Choice): "Reason (needed to reject; an optional note to approve)",
+}
+
+
+def open_decision(advisory: Advisory, choice: Choice) -> None:
+    _read(advisory.id)
+    open_dialog(f"{sentence(choice)} this advice?", partial(_dialog, choice), "medium")
+
+
+def _read(advisory_id: int) -> None:
+    st.session_state[_READING] = advisory_id
+
+
+@st.fragment(run_every=1)
+def _dialog(choice: Choice) -> None:
+    advisory = current_plant().store.advisories.get(st.session_state[_READING])
+    advice_panel(advisory, go_to=_read, key="advice-in-dialog")
+    decision_form(advisory, (choice,))
+
+
+def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) -> None:
+    """The advice and where it stands. If it has been replaced, it stays on show until the reviewer moves on."""
+    store = current_plant().store
+    successor = store.advisories.get(advisory.replaced_by) if advisory.replaced_by else None
+    actions = {f"read {successor.id}": partial(go_to, successor.id)} if successor else {}
+    latest = store.history.last_verdict(advisory.line, advisory.incident)
+    panel("advice", actions, key=key, advisory=advisory, successor=successor, latest=latest)
+
+
+def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice)) -> None:
+    """The boxes are keyed by incident and the buttons by advisory: a new diagnosis keeps the text and not the click."""
+    if not viewer.actor().may(Action.DECIDE, advisory.line):
+        st.caption("Only a reviewer of this line may decide.")
+        return
+    key = f"{advisory.line}-{advisory.incident}-{st.session_state.get('decisions-made', 0)}"
+    name = viewer.name_box(f"name-{key}")
+    reason = st.text_area(_REASON_LABELS[tuple(choices)], key=f"reason-{key}", height=68)
+    cause = None
+    if Choice.REJECT in choices:
+        causes = [each for each in CATALOGUE if each != advisory.advice.cause]
+        cause = st.selectbox(
+            "True cause, if you reject and know it",
+            causes,
+            index=None,
+            format_func=lambda each: sentence(label(each)),
+            key=f"cause-{key}",
+            placeholder="The agent learns from this",
+        )
+    row = st.container(horizontal=True)
+    for choice in choices:
+        if row.button(
+            f"{sentence(choice)} advisory {advisory.id}",
+            key=f"{choice}-{advisory.id}",
+            type="primary" if choice == choices[0] else "secondary",
+            disabled=advisory.status != Status.WAITING,
+        ):
+            conclude(partial(_decide, advisory, choice, name, reason, cause), key=key)
+    if advisory.decided_by:
+        show_error(f"{advisory.decided_by} decided first: advisory {advisory.id} is already {advisory.status}.")
+    else:
+        show_refusal(key)
+
+
+def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, cause: str | None) -> str:
+    desk, actor = current_plant().desk, viewer.set_name(name)
+    if choice == Choice.APPROVE:
+        desk.approve(actor, advisory.id, reason)
+    else:
+        desk.reject(actor, advisory.id, reason, cause)
+    st.session_state["decisions-made"] = st.session_state.get("decisions-made", 0) + 1  # empties the boxes
+    if choice == Choice.APPROVE:
+        return f"Advisory {advisory.id} is approved. Its steps go to the operator; the line itself is unchanged."
+    return f"Advisory {advisory.id} is rejected."
+
+
+def withdrawal_form(advisory: Advisory) -> None:
+    name = viewer.name_box("name-withdrawal")
+    reason = st.text_area("Reason", height=68, placeholder="The decision and its withdrawal both stay on record")
+
+    def withdraw() -> str:
+        current_plant().desk.withdraw(viewer.set_name(name), advisory.id, reason)
+        return f"The decision on advisory {advisory.id} is withdrawn."
+
+    if st.button("Withdraw", type="primary"):
+        conclude(withdraw)

@@ -1,0 +1,53 @@
+"""Telling a person what came of their action, in words that stay words."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from beltwatch.errors import BeltwatchError
+
+SHOWN_S = 5
+REFUSAL_SHOWN_S = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    text: str
+    refused: bool
+    until: float
+
+
+def as_markdown(text: str) -> str:
+    """For labels and alerts, which Streamlit reads as Markdown: no image, link or directive survives."""
+    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
+    # Addresses and `:directives:` are found after escapes are undone; a word joiner breaks them and cannot be seen.
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+def show_error(error: Exception | str) -> None:
+    st.error(as_markdown(str(error)), icon=":material/error:")
+
+
+def tell(text: str, *, refused: bool = False) -> None:
+    """Show a message at the foot of the window for a few seconds, whatever reruns in between."""
+    st.session_state["message"] = Message(text, refused, time.monotonic() + (REFUSAL_SHOWN_S if refused else SHOWN_S))
+
+
+def current_message() -> Message | None:
+    message: Message | None = st.session_state.get("message")
+    return message if message and time.monotonic() < message.until else None
+
+
+def attempt(action: Callable[[], object]) -> bool:
+    """Do it, and tell the person the text that it returns or the reason that it was refused."""
+    try:
+        outcome = action()
+    except BeltwatchError as error:
+        tell(str(error), refused=True)
+        return False
+    if outcome and isinstance(outcome, str):
+        tell(outcome)
+    return True

@@ -1,0 +1,81 @@
+"""The operator's controls, field checks, repairs and alarm list."""
+
+from functools import partial
+
+import streamlit as st
+
+from agent.catalogue import CATALOGUE
+from beltwatch.access import Action
+from beltwatch.live.snapshot import Snapshot
+from pages.widgets import viewer
+from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.feedback import as_markdown
+from pages.widgets.panel import Actions, panel
+from pages.widgets.wording import check_needs, duration
+from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
+from sim.events import FIELD_CHECKS, CheckName
+from sim.kinds import FaultKind
+from sim.views import AlarmState, AlarmView
+
+SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
+
+
+def controls(snapshot: Snapshot) -> None:
+    """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot."""
+    verdict = snapshot.agent.verdict
+    actions: Actions = {
+        "start": partial(viewer.submit, Start()),
+        "stop": partial(viewer.submit, Stop()),
+        "estop": partial(viewer.submit, PressEStop()),
+        "reset": partial(viewer.submit, ResetEStop()),
+        "lock": partial(viewer.submit, LockOut()),
+        "unlock": partial(viewer.submit, Unlock()),
+        "repair": partial(open_dialog, "Repair", _choose_repair),
+        "check": partial(open_dialog, "Field check", partial(_choose_check, verdict and verdict.opinion.check)),
+    }
+    panel("controls", actions if viewer.may(Action.OPERATE) else {}, view=snapshot.view)
+
+
+def alarm_list(snapshot: Snapshot) -> None:
+    alarms = snapshot.view.alarms
+    actions = {}
+    if viewer.may(Action.OPERATE):
+        actions = {name: action for alarm in alarms for name, action in _alarm_actions(alarm).items()}
+        if any(alarm.unacknowledged for alarm in alarms):
+            actions["acknowledge all"] = partial(viewer.submit, Acknowledge())
+    panel("alarm_list", actions, alarms=alarms)
+
+
+def _alarm_actions(alarm: AlarmView) -> Actions:
+    if alarm.state == AlarmState.SHELVED:
+        return {f"unshelve {alarm.key}": partial(viewer.submit, Shelve(alarm.key, 0))}
+    shelve = {f"shelve {alarm.key}": partial(open_dialog, "Shelve this alarm", partial(_choose_shelf_time, alarm))}
+    if alarm.unacknowledged:
+        return {**shelve, f"acknowledge {alarm.key}": partial(viewer.submit, Acknowledge(alarm.key))}
+    return shelve
+
+
+def _choose_shelf_time(alarm: AlarmView) -> None:
+    st.markdown(as_markdown(alarm.text))
+    duration_s = st.radio("Silence it for, in line time", SHELF_TIMES_S, format_func=duration, horizontal=True)
+    if st.button("Shelve", type="primary"):
+        conclude(partial(viewer.submit, Shelve(alarm.key, duration_s)))
+
+
+def _choose_check(suggested: CheckName | None) -> None:
+    def describe(name: CheckName) -> str:
+        check = FIELD_CHECKS[name]
+        return f"{check.label} :gray[({check_needs(check)})]" + (" :blue-badge[suggested]" if name == suggested else "")
+
+    checks = sorted(FIELD_CHECKS, key=lambda name: name != suggested)
+    check = st.radio("A check takes line time, and the agent hears its result.", checks, format_func=describe)
+    if st.button("Run the check", type="primary"):
+        conclude(partial(viewer.submit, RunCheck(check)))
+
+
+def _choose_repair() -> None:
+    repairs: dict[str, FaultKind | None] = {CATALOGUE[kind].repair: kind for kind in FaultKind}
+    repairs["Have maintenance find and fix it"] = None
+    choice = st.radio("The line must be locked out. The wrong repair fixes nothing.", list(repairs), index=None)
+    if st.button("Do the repair", type="primary", disabled=choice is None) and choice:
+        conclude(partial(viewer.submit, Repair(repairs[choice])))

@@ -1,0 +1,128 @@
+"""The parts of the Review page."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.access import Action
+from beltwatch.exports import advisories_csv, audit_csv
+from beltwatch.live.plant import current_plant
+from beltwatch.store.records import Advisory, AuditEntry, Status
+from pages.widgets import viewer
+from pages.widgets.decision import advice_panel, decision_form, withdrawal_form
+from pages.widgets.dialogs import open_dialog
+from pages.widgets.listing import search_and_export
+from pages.widgets.panel import panel
+from pages.widgets.signal_chart import signal_chart
+from pages.widgets.wording import wall_time
+from sim.events import day_and_clock
+
+SHOWN = 50
+PAST = (Status.APPROVED, Status.REJECTED, Status.SUPERSEDED)
+_CHOSEN = "advisory-in-review"
+
+
+@st.fragment(run_every=2)
+def desk() -> None:
+    """The queue follows the store, but the advisory on show changes only when the reviewer chooses another."""
+    queue, detail = st.columns([1, 3.3])
+    with queue:
+        chosen = _queue()
+    with detail:
+        if chosen:
+            _detail(current_plant().store.advisories.get(chosen))
+        else:
+            hint = "An advisory opens when several signs agree. Run the demo or inject a fault to get one."
+            panel("empty", heading="Nothing to review.", text=hint)
+
+
+def _queue() -> int | None:
+    search = partial(current_plant().store.advisories.search, viewer.line_name())
+    text = search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None)))
+    waiting = search(text=text, statuses=(Status.WAITING,), limit=SHOWN)
+    past = search(text=text, statuses=PAST, limit=SHOWN)
+    listed = [*waiting, *past]
+    if listed and not _chosen():
+        _choose(listed[0].id)
+    panel(
+        "queue",
+        {f"open {each.id}": partial(_choose, each.id) for each in listed},
+        groups=[
+            ("Waiting", waiting, "No match." if text else "The queue is empty."),
+            ("History", past, "No match." if text else "No decisions yet."),
+        ],
+        chosen=_chosen(),
+    )
+    if SHOWN in (len(waiting), len(past)):
+        st.caption(f"The newest {SHOWN} are listed. Search for older ones, or export them all.")
+    return _chosen()
+
+
+def _chosen() -> int | None:
+    chosen: int | None = st.session_state.get(f"{_CHOSEN}-{viewer.line_name()}")
+    return chosen
+
+
+def _choose(advisory_id: int) -> None:
+    st.session_state[f"{_CHOSEN}-{viewer.line_name()}"] = advisory_id
+
+
+def _detail(advisory: Advisory) -> None:
+    store = current_plant().store
+    advice, evidence = st.columns(2)
+    with advice:
+        advice_panel(advisory, go_to=_choose, key="advice")
+        if not advisory.decided_by:
+            decision_form(advisory)
+        elif viewer.may(Action.DECIDE) and st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}"):
+            open_dialog(f"Withdraw the decision on advisory {advisory.id}", partial(withdrawal_form, advisory))
+    with evidence:
+        signal_chart(store.advisories.signals(advisory.id), key="advisory-signals", height=310, revision=advisory.id)
+        panel("evidence", advice=advisory.advice)
+    if (prompt := st.expander("The exact prompt and reply", key="prompt", on_change="rerun")).open:
+        with prompt:
+            _prompt_and_reply(advisory)
+    if (trail := st.expander("This advisory's audit trail", key="trail", on_change="rerun")).open:
+        with trail:
+            _audit_table(store.audit.entries(advisory=advisory.id))
+
+
+def _prompt_and_reply(advisory: Advisory) -> None:
+    call = current_plant().store.ledger.detail(advisory.call) if advisory.call else None
+    if not call:
+        st.caption("This prompt is no longer kept.")
+        return
+    panel(
+        "transcript",
+        messages=[*call.messages, {"role": f"reply from {advisory.advice.reasoner}", "content": call.reply}],
+    )
+
+
+def audit_trail() -> None:
+    entries = current_plant().store.audit.entries(line=viewer.line_name())
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.caption("Who did what, when and why. Entries are only ever added.")
+    row.download_button(
+        "CSV", partial(audit_csv, entries), "beltwatch-audit.csv", "text/csv", icon=":material/download:"
+    )
+    _audit_table(entries)
+
+
+def _audit_table(entries: Sequence[AuditEntry]) -> None:
+    if not entries:
+        st.caption("Nothing has been decided yet.")
+        return
+    rows = [
+        {
+            "When": wall_time(entry.at),
+            "Line time": day_and_clock(entry.t),
+            "Who": entry.actor,
+            "Role": entry.role,
+            "What": entry.action,
+            "Advisory": entry.advisory,
+            "Why": entry.reason,
+        }
+        for entry in sorted(entries, key=lambda entry: -entry.id)
+    ]
+    st.dataframe(rows, hide_index=True, placeholder="", alt="Audit trail, newest first")

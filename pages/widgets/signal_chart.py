@@ -1,0 +1,117 @@
+"""Motor current, belt speed, the three eyes and the alarms, on one time axis."""
+
+from collections.abc import Sequence
+
+from beltwatch.signals import Marker, Sample, Signals, Span
+from pages.widgets.chart import GREY, INK, LINE_TIME, ORANGE, RED, YELLOW, Layout, Trace, chart
+from sim.events import Place
+
+PRIORITY_MARKS = {1: ("square", RED, "#fff"), 2: ("triangle-up", ORANGE, "#111"), 3: ("diamond", YELLOW, "#111")}
+LANES = {Place.ENTRY: 3, Place.MIDDLE: 2, Place.EXIT: 1}
+MIN_WIDTH_S = 60
+
+
+def signal_chart(signals: Signals, *, key: str = "signals", height: int | None = 340, revision: object = 0) -> None:
+    """A new `revision` resets the zoom."""
+    traces = [
+        _samples(signals.amps, "Motor current", "A", "y"),
+        _samples(signals.speed_mps, "Belt speed", "m/s", "y2"),
+        *(_lane(place, spans) for place, spans in signals.blocked.items()),
+        *(_alarms(priority, signals.alarms) for priority in PRIORITY_MARKS),
+    ]
+    chart(
+        traces if signals.amps else [],
+        _layout(signals, revision) if signals.amps else {},
+        key=key,
+        title="Signals",
+        note="Drag to zoom, double-click to go back",
+        empty="No signals have been recorded.",
+        height=height,
+    )
+
+
+def _layout(signals: Signals, revision: object) -> Layout:
+    start_t = max(signals.start_t, signals.amps[0][0])
+    end_t = max(signals.end_t, start_t + MIN_WIDTH_S)
+    limits = [("y", signals.high_amps, "high", "A", "bottom"), ("y2", signals.underspeed_mps, "low", "m/s", "top")]
+    return {
+        "uirevision": str(revision),
+        "showlegend": False,
+        "hovermode": "closest",
+        "margin": {"l": 52},
+        "xaxis": {"type": LINE_TIME, "range": [start_t, end_t + (end_t - start_t) * 0.02], "anchor": "y3"},
+        "yaxis4": {"domain": [0.91, 1], "range": [-1, 1], **_named_lanes({"alarms": 0})},
+        "yaxis": {"domain": [0.44, 0.9], "title": {"text": "current, A"}, **_scale(signals.amps, signals.high_amps)},
+        "yaxis2": {
+            "domain": [0.22, 0.39],
+            "title": {"text": "m/s"},
+            **_scale(signals.speed_mps, signals.underspeed_mps),
+        },
+        "yaxis3": {"domain": [0, 0.17], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
+        "shapes": [
+            _limit(axis, value, f"{name} limit {value:.3g} {unit}", side)
+            for axis, value, name, unit, side in limits
+            if value is not None
+        ],
+    }
+
+
+def _scale(samples: Sequence[Sample], limit: float | None) -> Layout:
+    """A steady scale. The inrush of a start would flatten all else, so it may run off the top."""
+    highest = max((value for _, value in samples), default=0)
+    top = min(max(highest * 1.08, limit * 1.5), limit * 2.5) if limit else highest * 1.1 or 1
+    return {"range": [-0.04 * top, top], "nticks": 5}
+
+
+def _named_lanes(lanes: dict[str, int]) -> Layout:
+    return {"tickvals": list(lanes.values()), "ticktext": list(lanes), "showgrid": False, "fixedrange": True}
+
+
+def _limit(axis: str, value: float, text: str, side: str) -> Layout:
+    return {
+        **{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value},
+        "line": {"color": GREY, "width": 1, "dash": "dash"},
+        "label": {"text": text, "textposition": "start", "yanchor": side, "font": {"size": 11, "color": GREY}},
+    }
+
+
+def _samples(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trace:
+    return {
+        "name": name,
+        "x": [t for t, _ in samples],
+        "y": [value for _, value in samples],
+        "yaxis": axis,
+        "mode": "lines",
+        "line": {"color": INK, "width": 1.4},
+        "hovertemplate": f"%{{x}}<br>{name} %{{y}} {unit}<extra></extra>",
+    }
+
+
+def _lane(place: Place, spans: Sequence[Span]) -> Trace:
+    return {
+        "name": place,
+        "x": [t for span in spans for t in (*span, None)] or [None],
+        "y0": LANES[place],
+        "dy": 1e-9,  # saves sending a y for every x; Plotly reads a step of 0 as 1
+        "yaxis": "y3",
+        "mode": "lines",
+        "line": {"color": GREY, "width": 9},
+        "hovertemplate": f"%{{x}}<br>{place} eye blocked<extra></extra>",
+    }
+
+
+def _alarms(priority: int, markers: Sequence[Marker]) -> Trace:
+    symbol, colour, ink = PRIORITY_MARKS[priority]
+    alarms = [marker for marker in markers if marker.priority == priority]
+    return {
+        "name": f"priority {priority}",
+        "x": [round(alarm.t, 1) for alarm in alarms] or [None],
+        "y": [0] * len(alarms) or [None],
+        "yaxis": "y4",
+        "mode": "markers+text",
+        "marker": {"symbol": symbol, "color": colour, "size": 17 if priority == 2 else 14, "line": {"width": 0}},
+        "text": str(priority),
+        "textfont": {"color": ink, "size": 10, "weight": 700},
+        "hovertext": [alarm.text for alarm in alarms],
+        "hovertemplate": "%{x}<br>%{hovertext}<extra></extra>",
+    }

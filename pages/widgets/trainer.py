@@ -1,0 +1,107 @@
+"""The trainer's sidebar, and the demo's captions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from agent.advisories import label
+from agent.memory.settings import STRATEGY_NAMES
+from beltwatch.access import Action
+from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.snapshot import DemoStep, Snapshot
+from pages.widgets import trainer_forms, viewer
+from pages.widgets.dialogs import open_dialog
+from pages.widgets.feedback import attempt
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+from sim.commands import Inject, RemoveFault
+from sim.events import Place
+from sim.faults import NATURES
+from sim.kinds import FaultKind
+
+STRATEGY_HELP = """What the reasoner is shown of the past.
+
+- **none**: the newest observation alone
+- **full**: the whole transcript
+- **window**: the last few exchanges
+- **summary**: those, and a rolling summary
+- **vector**: those, and the most similar earlier ones
+- **layered**: this incident, like episodes and facts, within a budget"""
+
+
+def demo_and_faults(live_page: st.Page) -> None:
+    if not viewer.may(Action.TRAIN):
+        return
+    if st.button("Run the demo", type="primary", icon=":material/play_arrow:", width="stretch") and attempt(_run_demo):
+        st.switch_page(live_page)
+    _fault_form()
+
+
+def _run_demo() -> None:
+    snapshot = viewer.line().snapshot
+    if not (snapshot.demo and snapshot.demo.step == DemoStep.PLAYING):
+        viewer.submit(RunDemo(snapshot.run))
+
+
+@st.fragment
+def _fault_form() -> None:
+    kind = st.selectbox("Fault", FaultKind, format_func=lambda kind: sentence(label(kind)))
+    placed = NATURES[kind].has_place
+    where = st.segmented_control(
+        "Where", Place, default=Place.MIDDLE, format_func=sentence, disabled=not placed, width="stretch"
+    )
+    severity = st.slider("Severity", 0.0, 1.0, 0.5, 0.05)
+    row = st.container(horizontal=True, gap="xsmall")
+    inject = row.button("Inject fault", width="stretch")
+    with row.popover("Timing"):
+        delay_s = st.number_input("Begins after, in seconds", 0, 86_400, 0, 30)
+        ramp_s = st.number_input("Builds up over, in seconds", 0, 864_000, None, 10, placeholder="Its natural time")
+        intermittent = st.checkbox("Comes and goes")
+    if inject:
+        attempt(
+            partial(viewer.submit, Inject(kind, severity, where if placed else None, ramp_s, delay_s, intermittent))
+        )
+
+
+def line_settings(snapshot: Snapshot) -> None:
+    """The part of the sidebar that follows the line, whoever changes it."""
+    if viewer.may(Action.SEE_TRUTH):
+        faults = [fault for fault in viewer.line().truth(viewer.actor()) if fault.end_s is None]
+        repairs = {f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults}
+        panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t)
+    actions = {"name": partial(open_dialog, "Your name", trainer_forms.your_name)}
+    if viewer.may(Action.TRAIN):
+        memory = snapshot.agent.memory
+        st.toggle("Pause", **_shared("paused", snapshot.paused, SetPaused))
+        st.slider("Speed", 1, MAX_SPEED, format="%dx", **_shared("speed", round(snapshot.speed), SetSpeed))
+        strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+        st.selectbox("Memory", STRATEGY_NAMES, help=STRATEGY_HELP, **strategy)
+        actions |= {
+            "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, memory)),
+            "model": partial(open_dialog, "Model", partial(trainer_forms.model, snapshot.agent.model)),
+            "run": partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run)),
+        }
+        if snapshot.agent.model:
+            actions["test"] = partial(viewer.line().test_model, viewer.actor())
+    if viewer.may(Action.MANAGE_MEMORY):
+        actions["clear"] = partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory)
+    panel("settings", actions, agent=snapshot.agent, name=viewer.actor().name)
+
+
+def _shared(key: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:
+    """Arguments for a widget that shows a setting of the line, and changes it for every viewer."""
+    if st.session_state.get(key) != value:
+        st.session_state[key] = value
+
+    def change() -> None:
+        attempt(partial(viewer.submit, control(st.session_state[key])))
+
+    return {"key": key, "on_change": change}
+
+
+def demo_panel(snapshot: Snapshot) -> None:
+    can_finish = snapshot.demo and snapshot.demo.step == DemoStep.PAUSED and viewer.may(Action.TRAIN)
+    panel("demo", {"finish": partial(viewer.submit, FinishDemo())} if can_finish else {}, demo=snapshot.demo)

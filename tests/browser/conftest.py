@@ -1,0 +1,1 @@
+from tests.support.browser import chromium, server, start_server, visit  # noqa: F401

@@ -1,0 +1,100 @@
+"""Fixtures and steps for driving the real server in Chromium. tests/browser/conftest.py loads the fixtures."""
+
+import re
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.server import Server
+
+PATIENCE_MS = 60_000  # only a failing test waits this long
+DESKTOP = {"width": 1440, "height": 900}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Playwright holds this thread's event loop while it runs, so it does not outlast a module."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("No Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """`start_server(*arguments, env=...)` gives a running `Server`. A traceback in its log fails the test."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Server(tmp_path, *arguments, **options).start())
+        return servers[-1]
+
+    yield start
+    for each in servers:
+        each.stop()
+        assert "Traceback" not in each.output, each.output
+
+
+@pytest.fixture
+def server(chromium, start_server):
+    return start_server()
+
+
+@pytest.fixture
+def visit(chromium):
+    """`visit(url)` opens a page in a browser of its own. A script error or a request to another host fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, viewport=DESKTOP, **options):
+        # Sixty frames a second without a graphics card would take most of a small machine.
+        context = chromium.new_context(viewport=viewport, **{"reduced_motion": "reduce", **options})
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(lambda address: urlsplit(address).hostname != urlsplit(url).hostname, refuse)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(url)
+        return page
+
+    def refuse(route):
+        faults.append(f"Asked for {route.request.url}")
+        route.abort()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+
+
+def choose(place, label, option):
+    """Pick from a Streamlit select box."""
+    box = place.get_by_role("combobox", name=re.compile(label))
+    box.click()
+    box.fill(option)
+    box.page.get_by_role("option", name=option, exact=True).click()
+
+
+def set_speed(page, key):
+    """`key` is "Home" for 1x or "End" for the fastest."""
+    page.get_by_role("slider", name="Speed").press(key)
+    expect(page.locator(".pace")).to_have_text({"Home": "×1", "End": "×60"}[key])  # noqa: RUF001
+
+
+def plot(page, key):
+    """The Plotly element of the chart with this key."""
+    return page.locator(f".st-key-{key} .js-plotly-plot")
