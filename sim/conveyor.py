@@ -48,7 +48,7 @@ class Conveyor:
         for start_t, plan in sorted(strikes, key=lambda strike: strike[0]):
             self._schedule(plan, start_t)
         for action in scenario.actions:
-            self._timeline.at(action.at_s, partial(self._play, action.command))
+            self._timeline.last_at(action.at_s, partial(self._play, action.command))
         self._timeline.run_to(0.0)
 
     def advance(self, until_s: float) -> list[Event]:

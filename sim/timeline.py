@@ -43,6 +43,10 @@ class Timeline:
 
         self.env.timeout(max(0.0, t - self.env.now)).callbacks.append(act)
 
+    def last_at(self, t: float, action: Callable[[], object]) -> None:
+        """After all else that is due at `t`, which is when a command given from outside takes effect."""
+        self.at(t, lambda: self.at(t, action))
+
     def run_to(self, t: float) -> None:
         """Everything due at or before `t` happens."""
         env = self.env

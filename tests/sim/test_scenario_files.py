@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from sim.scenario import MAX_FILE_BYTES, ScenarioError, load_scenario, parse_scenario, scenario_names
+
+JAM = 'duration_s = 600\ndescription = "Förderband"\n[[faults]]\nkind = "jam"\nat_s = 60\n'
+ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "duration_s is missing; it must be a number of seconds from 1"),
+        ("duration = 5", "duration is not a key here. Allowed: duration_s, "),
+        ('duration_s = "60"', "duration_s must be a number of seconds from 1 to 31,622,400, not '60'"),
+        ("duration_s = nan", "duration_s must be"),
+        ("duration_s = true", "duration_s must be"),
+        ("duration_s = 1" + "0" * 400, "duration_s must be"),
+        ("duration_s = ", "not valid TOML"),
+        ("duration_s = " + "[" * 5000, "not valid TOML"),
+        ("duration_s = 60\nline = 3", "line must be a table"),
+        ("duration_s = 60\nfaults = [3]", "faults[1] must be a list of tables"),
+        ("duration_s = 60\n[faults]\nkind = 'jam'", "each written [[faults]]"),
+        ("duration_s = 60\n[line]\nspeed_mps = 0", "line.speed_mps must be a number from 0.2 to 3, not 0"),
+        ("duration_s = 60\n[line]\nspeed_mps = 0.2\nparcels_per_min = 60", "line.parcels_per_min must be at most 24"),
+        ("duration_s = 60\n[operator]\nnap_s = 1", "operator.nap_s is not a key here. Allowed: present, "),
+        (JAM.replace('"jam"', '"jamm"'), "faults[1].kind must be one of jam, belt_slip, "),
+        (JAM + "severity = 1.5", "faults[1].severity must be a number from 0 to 1, not 1.5"),
+        (JAM + "where = 'top'", "faults[1].where must be one of entry, middle, exit, not 'top'"),
+        (JAM + "stuck = 'on'", "faults[1].stuck is allowed only where kind is sensor_stuck"),
+        (JAM.replace("= 60\n", "= 900\n"), "faults[1].at_s must be less than duration_s"),
+        (JAM.replace("600", "6000000") + "every_s = 60", "at most 10,000 times"),
+        (ACTION + "do = 'dance'", "actions[1].do must be one of start, stop, "),
+        (ACTION + "do = 'stop'\nfast = true", "actions[1].fast is not a key here. Allowed: at_s, do"),
+        (ACTION + "do = 'run_check'\ncheck = 'x'", "actions[1].check: input should be 'walk_line', "),
+        (ACTION + "do = 'inject'\nkind = 'jam'\nseverity = 3", "actions[1].severity must be a number from 0 to 1"),
+        ("#" * (MAX_FILE_BYTES + 1), "too large"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_a_bad_scenario_names_the_key_and_what_is_allowed(text, message):
+    with pytest.raises(ScenarioError) as error:
+        parse_scenario(text, "mine.toml")
+    assert str(error.value).startswith("mine.toml: ")
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_reads_the_same_from_any_editor(encoding, newline):
+    Path("mine.toml").write_bytes(JAM.replace("\n", newline).encode(encoding))
+    assert load_scenario("mine.toml") == parse_scenario(JAM)
+
+
+@pytest.mark.parametrize("name", scenario_names())
+def test_a_scenario_survives_being_written_out(name):
+    assert parse_scenario(load_scenario(name).to_toml()) == load_scenario(name)
+
+
+def test_simulate_prints_events_and_writes_the_truth(cli):
+    Path("mine.toml").write_text(JAM, encoding="utf-8")
+    ran = cli("simulate", "mine.toml", "--seed", 3, "--truth", "truth.jsonl")
+    events = [json.loads(line) for line in ran.out.splitlines()]
+    assert (ran.code, events[0]["kind"], events[-1]["t"]) == (0, "nameplate", 600)
+    assert "check" not in {event["kind"] for event in events}
+    (truth,) = map(json.loads, Path("truth.jsonl").read_text().splitlines())
+    assert (truth["kind"], truth["start_s"]) == ("jam", 60)
+    assert cli("simulate", "mine.toml", "--seed", 3).out == ran.out
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["no-such"], "Built in: bearing-wear, "),
+        (["."], "cannot be read"),
+        (["mine.toml", "--truth", "nowhere/truth.jsonl"], "--truth: cannot write"),
+        (["mine.toml", "--truth", "./mine.toml"], "is the scenario itself"),
+    ],
+)
+def test_simulate_refuses_bad_input_before_printing_anything(cli, args, message):
+    Path("mine.toml").write_text(JAM, encoding="utf-8")
+    ran = cli("simulate", *args)
+    assert (ran.code, ran.out) == (2, "")
+    assert message in ran.err
+    assert Path("mine.toml").read_text(encoding="utf-8") == JAM
