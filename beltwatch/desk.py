@@ -39,8 +39,9 @@ class Desk:
             if advisory.decided_by is None:
                 raise BadInput(f"Advisory {advisory_id} is {advisory.status}: there is no decision to withdraw.")
             status = Status.SUPERSEDED if advisory.replaced_by else Status.WAITING
-            undecided = {"decided_by": None, "decided_at": None, "reason": "", "true_cause": None, "done_steps": []}
-            store.advisories.update(advisory_id, status=status, **undecided)
+            store.advisories.update(
+                advisory_id, status=status, decided_by=None, decided_at=None, reason="", true_cause=None, done_steps=[]
+            )
             store.audit.add(advisory.line, actor.name, role, "withdrawn", reason, advisory_id)
             store.lines.revise(advisory.line)
             return store.advisories.get(advisory_id)

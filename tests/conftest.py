@@ -6,6 +6,8 @@ import pytest
 
 from beltwatch.cli import main
 
+pytest_plugins = ["tests.support.model_server"]
+
 ABSENT_PUBLIC_DATA = "public data"
 
 

@@ -34,7 +34,7 @@ class NewRun:
     """Start again on the same clock, with the same memory. `after_run` makes a second click harmless."""
 
     after_run: int
-    scenario: str = "healthy"
+    scenario: str | None = None  # a built-in one, or a line with nothing wrong
     seed: int | None = None
 
 

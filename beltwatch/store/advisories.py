@@ -32,7 +32,7 @@ class Advisories:
             earlier = found[0] if found else None
             if earlier and advice.same_diagnosis(earlier.advice):
                 return
-            values = key.at(t) | {
+            values: dict[str, Any] = key.at(t) | {
                 "incident": incident,
                 "advice": codec.dump(advice),
                 "signals": codec.dump(signals),
@@ -88,7 +88,7 @@ class Advisories:
         return codec.load(Signals, body or {})
 
     def reviews(self, line: str) -> dict[int, Review]:
-        """The decision that stands for each incident. Approving a diagnosis that was later replaced verifies nothing."""
+        """Each incident's standing decision. Approving a diagnosis that was later replaced verifies nothing."""
         column = advisories.c
         approved = (column.status == Status.APPROVED) & column.replaced_by.is_(None)
         query = sa.select(column.incident, column.status, column.true_cause, column.advice["cause"].as_string())

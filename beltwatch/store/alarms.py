@@ -1,6 +1,7 @@
 """Alarm history: each activation, when it cleared, who acknowledged it, and people's notes."""
 
 from collections import defaultdict
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -65,7 +66,7 @@ class Alarms:
                 for row in connection.execute(query)
             ]
 
-    def _row(self, alarm_id: int) -> sa.Row[*tuple[object, ...]]:
+    def _row(self, alarm_id: int) -> sa.Row[*tuple[Any, ...]]:
         with self._database.read() as connection:
             row = connection.execute(sa.select(alarms).where(has_id(alarms, alarm_id))).first()
         if row is None:

@@ -27,7 +27,7 @@ class CommandRecord:
     at: datetime
     actor: str
     role: str
-    name: str  # of its class
+    name: str  # such as "press_estop"
     body: dict[str, Any]
     refused: bool
     outcome: str
@@ -64,8 +64,8 @@ class History:
         query = query.where(events.c.kind.in_(kinds or EVENT_TYPES)).order_by(events.c.run, events.c.id)
         with self._database.read() as connection:
             return [
-                codec.load(EVENT_TYPES[row.kind], row.body | {"id": row.id, "t": row.t, "line": line})
-                for row in connection.execute(query)
+                codec.load(EVENT_TYPES[row["kind"]], row["body"] | {"id": row["id"], "t": row["t"], "line": line})
+                for row in connection.execute(query).mappings()
             ]
 
     def prune_signals(self, line: str, before_t: float) -> None:

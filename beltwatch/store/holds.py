@@ -54,3 +54,9 @@ class Hold:
         if not self._connection.scalar(sa.select(sa.func.pg_try_advisory_lock(sa.cast(self._key, sa.BigInteger)))):
             self.release()
             raise LineHeld(self._line)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.release()

@@ -58,7 +58,9 @@ class Items:
 
     def _select(self, *where: sa.ColumnElement[bool]) -> list[Item]:
         with self._database.read() as connection:
-            return [
-                Item(Owner(r.line, r.person), ItemKind(r.kind), r.key, r.text, r.body, r.source, r.t, r.expires_t, r.id)
-                for r in connection.execute(sa.select(items).where(*where).order_by(items.c.id))
-            ]
+            return list(map(_item, connection.execute(sa.select(items).where(*where).order_by(items.c.id)).mappings()))
+
+
+def _item(row: sa.RowMapping) -> Item:
+    plain = {name: row[name] for name in ("id", "key", "text", "body", "source", "t", "expires_t")}
+    return Item(Owner(row["line"], row["person"]), ItemKind(row["kind"]), **plain)

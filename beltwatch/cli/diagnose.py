@@ -1,0 +1,68 @@
+"""`beltwatch diagnose`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.advisories import title
+from agent.agent import Turn
+from agent.memory.settings import STRATEGY_NAMES
+from agent.verdicts import Stage
+from beltwatch import SAFETY_NOTICE
+from beltwatch.cli import options
+from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.errors import BadInput
+from beltwatch.playback import play, play_on_line
+from beltwatch.recordings import read_recording
+from beltwatch.settings import load_settings
+from beltwatch.store.lines import checked_line_name
+from sim.events import clock
+
+STYLES = {Stage.NORMAL: "bold", Stage.WATCHING: "bold", Stage.EMERGING: "bold yellow", Stage.CONFIRMED: "bold red"}
+
+
+def diagnose(
+    file: Annotated[str, typer.Argument(help="Events as JSON Lines, or alarms typed one a line; - is standard input.")],
+    memory: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGY_NAMES)}.")] = None,
+    budget: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt under `layered`.")] = None,
+    context_limit: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt; 0 is unlimited.")] = None,
+    window: Annotated[int | None, typer.Option(metavar="N", help="Recent exchanges to keep whole.")] = None,
+    model: options.Model = None,
+    line: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Store the file as a new run of this line, with its memory.")
+    ] = None,
+    prompts: options.Prompts = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the agent's verdict on each observation in a file."""
+    settings = load_settings(memory=memory, budget=budget, context_limit=context_limit, window=window, model=model)
+    if prompts and file != "-" and prompts.exists() and Path(file).exists() and prompts.samefile(file):
+        raise BadInput(f"--prompts would overwrite {file}, the file to be read.")
+    recording = read_recording(file)
+    steps = play(recording, settings) if line is None else play_on_line(recording, settings, checked_line_name(line))
+    verdicts = 0
+    with prompt_writer(prompts) as write_prompts:
+        for step in steps:
+            write_prompts(step.calls)
+            if isinstance(step, Turn) and as_json:
+                print_json(step.verdict.to_json())
+            elif isinstance(step, Turn):
+                verdicts += 1
+                _print_turn(step, timed=recording.timed)
+    if not as_json:
+        say(("" if verdicts else "Nothing abnormal was observed.\n") + SAFETY_NOTICE, "dim")
+
+
+def _print_turn(turn: Turn, *, timed: bool) -> None:
+    verdict, opinion = turn.verdict, turn.verdict.opinion
+    for observation in turn.observations:
+        say(f"{clock(observation.t)}  {observation.text}" if timed else observation.text)
+    heading = opinion.stage.heading
+    if opinion.stage.calls_for_advice and opinion.cause:
+        heading += f": {title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
+    say(f"  {heading}", STYLES[opinion.stage])
+    say(f"  {verdict.text}")
+    tokens = f"{verdict.prompt_tokens:,} + {verdict.completion_tokens:,} tokens"
+    held = f"{verdict.history_messages} message{'s' * (verdict.history_messages != 1)} held"
+    say(f"  {verdict.reasoner}, {verdict.memory}: {held}, {tokens}{' (estimated)' * verdict.tokens_estimated}\n", "dim")

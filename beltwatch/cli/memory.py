@@ -1,0 +1,88 @@
+"""`beltwatch memory`."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from agent.memory.shelf import Item
+from beltwatch.access import Actor, local_actor
+from beltwatch.cli import options
+from beltwatch.cli.output import print_json, print_table, say
+from beltwatch.errors import BadInput
+from beltwatch.live import memory as stored
+from beltwatch.settings import DEFAULT_LINE, load_settings
+from beltwatch.store import Store
+from beltwatch.store.lines import checked_line_name
+
+
+class Verb(StrEnum):
+    LIST = "list"
+    FORGET = "forget"
+    CORRECT = "correct"
+    RESET = "reset"
+    EXPORT = "export"
+
+
+def memory(
+    verb: Annotated[Verb, typer.Argument(metavar="list|forget|correct|reset|export")],
+    item: Annotated[int | None, typer.Argument(metavar="[ID]", help="The item, from `memory list`.")] = None,
+    to: Annotated[str, typer.Option(metavar="VALUE", help="With correct: the true cause, amps or text.")] = "",
+    line: options.Line = None,
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="This person's own items, not the line's.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Reset without asking.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """See, correct, forget or export what is remembered. The audit trail is left whole."""
+    if (item is None) == (verb in (Verb.FORGET, Verb.CORRECT)):
+        raise BadInput(f"`memory {verb}` " + ("needs an item's ID." if item is None else "takes no ID."))
+    actor, name = local_actor(user), checked_line_name(DEFAULT_LINE if line is None else line)
+    with Store(load_settings().db) as store:
+        if item is not None:
+            _report(_change(store, actor, verb, item, to, line), as_json=as_json)
+            return
+        held = stored.items(store, name) if user is None else stored.personal_items(store, actor.name, line)
+        owner = f"line {name}" if user is None else actor.name
+        if verb is Verb.RESET:
+            _confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
+            if user is not None:
+                stored.reset_personal(store, actor, line)
+            elif store.lines.get(name).run:
+                stored.reset(store, actor, name)
+            _report(f"Erased {len(held)} memory items of {owner}.", as_json=as_json)
+        elif verb is Verb.EXPORT:
+            print_json(stored.export(store, held))
+        elif as_json:
+            print_json([stored.item_fields(each) for each in held])
+        else:
+            _print_items(held, owner)
+
+
+def _change(store: Store, actor: Actor, verb: Verb, item: int, to: str, line: str | None) -> str:
+    if verb is Verb.FORGET:
+        return f"Forgot {stored.forget(store, actor, item, line).kind} {item}."
+    stored.correct(store, actor, item, to, line)
+    return f"Corrected item {item}."
+
+
+def _confirm(question: str, *, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise BadInput(f"{question} Add --yes to confirm.")
+    if not yes:
+        typer.confirm(question, abort=True, err=True)
+
+
+def _report(message: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"message": message})
+    else:
+        say(message)
+
+
+def _print_items(held: list[Item], owner: str) -> None:
+    if not held:
+        say(f"Nothing is remembered for {owner}.")
+        return
+    rows = [(each.id, each.kind, each.text, each.source) for each in held]
+    print_table(("ID", "Kind", "What", "Source"), rows, title=f"Memory of {owner}")

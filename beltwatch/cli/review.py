@@ -1,0 +1,83 @@
+"""`beltwatch review`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from beltwatch import SAFETY_NOTICE
+from beltwatch.access import local_actor
+from beltwatch.cli import options
+from beltwatch.cli.output import print_json, say
+from beltwatch.desk import Desk
+from beltwatch.errors import BadInput
+from beltwatch.exports import advisory_fields
+from beltwatch.settings import load_settings
+from beltwatch.store import Store
+from beltwatch.store.records import Advisory, Status
+from sim.events import day_and_clock
+
+
+class Verb(StrEnum):
+    LIST = "list"
+    APPROVE = "approve"
+    REJECT = "reject"
+    WITHDRAW = "withdraw"
+
+
+def review(
+    verb: Annotated[Verb, typer.Argument(metavar="list|approve|reject|withdraw")],
+    advisory: Annotated[int | None, typer.Argument(metavar="[ID]", help="The advisory, from `review list`.")] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; optional for an approval.")] = "",
+    cause: Annotated[str | None, typer.Option(metavar="KIND", help="With reject: the true cause.")] = None,
+    status: Annotated[
+        Status | None, typer.Option(help="With list: only these. By default, all but superseded.")
+    ] = None,
+    line: options.Line = None,
+    user: options.User = None,
+    as_json: options.Json = False,
+) -> None:
+    """List advisories, newest first, or decide one. A decision moves nothing on the line."""
+    if cause is not None and verb is not Verb.REJECT:
+        raise BadInput("--cause goes with `review reject`.")
+    with Store(load_settings().db) as store:
+        if verb is Verb.LIST:
+            statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
+            found = store.advisories.search(line, statuses=statuses, limit=None)
+            _print_list([each for each in found if advisory in (None, each.id)], as_json=as_json)
+            return
+        if advisory is None:
+            raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
+        if line not in (None, store.advisories.get(advisory).line):
+            raise BadInput(f"There is no advisory {advisory} on {line}.")
+        desk, actor = Desk(store), local_actor(user)
+        if verb is Verb.REJECT:
+            # Naming the true cause is a reason in itself.
+            decided = desk.reject(actor, advisory, reason.strip() or (f"It was {cause}." if cause else ""), cause)
+        else:
+            decided = (desk.approve if verb is Verb.APPROVE else desk.withdraw)(actor, advisory, reason)
+    if as_json:
+        print_json(advisory_fields(decided))
+    else:
+        say(f"Advisory {decided.id} is {_standing(decided)}.")
+
+
+def _standing(advisory: Advisory) -> str:
+    by = f" by {advisory.decided_by}" if advisory.decided_by else ""
+    return f"{advisory.status}{by}{', incident over' * advisory.incident_over}"
+
+
+def _print_list(advisories: list[Advisory], *, as_json: bool) -> None:
+    if as_json:
+        print_json([advisory_fields(each) for each in advisories])
+        return
+    for each in advisories:
+        advice = each.advice
+        say(f"Advisory {each.id}: {advice.title}, {advice.confidence:.0%} ({_standing(each)})", "bold")
+        say(f"  {each.line}, {day_and_clock(each.t)}. {advice.text}")
+        if each.status is Status.WAITING:
+            say("\n".join(f"  {number}. {step}" for number, step in enumerate(advice.steps, start=1)))
+        elif each.reason:
+            say(f"  Reason: {each.reason}")
+        say("")
+    say(("" if advisories else "No advisories.\n") + SAFETY_NOTICE, "dim")

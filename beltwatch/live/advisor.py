@@ -1,0 +1,180 @@
+"""The thread that runs a live line's agent, so that neither the line nor a page ever waits for a model."""
+
+import logging
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from math import inf
+
+from agent.agent import Agent, Step, Turn
+from agent.client import ModelClient
+from agent.episodes import Found
+from agent.ledger import Call
+from agent.memory.settings import MemorySettings
+from beltwatch.errors import StoreError
+from beltwatch.journal import AgentJournal
+from beltwatch.live.memory import open_memory, resume_incidents
+from beltwatch.live.snapshot import AgentView, Point
+from beltwatch.store import Store
+from beltwatch.store.lines import RunKey
+from beltwatch.tally import Tally
+from sim.events import Event
+
+CHART_POINTS = 150
+POLL_S = 0.5
+THINKING_AFTER_S = 0.3
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], None] | list[Event]
+
+
+class Advisor:
+    """Takes work in order from any thread. `view` and `problem` may be read from any thread."""
+
+    def __init__(self, store: Store, key: RunKey, settings: MemorySettings, client: ModelClient | None) -> None:
+        self.problem: str | None = None
+        self._store, self._line = store, key.line
+        self._known = store.lines.get(key.line)
+        memory, incidents = open_memory(store, key.line), resume_incidents(store, key.line)
+        self._agent = Agent(settings, memory, client, incidents=incidents, compare=True)
+        self._journals = [AgentJournal(store, key, self._agent)]  # an earlier run's stays until it is written
+        self._tally, self._points = Tally(), deque[Point](maxlen=CHART_POINTS)
+        self._view = AgentView(settings)
+        self._hearing_since = inf
+        self._jobs: queue.Queue[Job] = queue.Queue()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._work, name=f"beltwatch-agent-{key.line}", daemon=True)
+        self._thread.start()
+
+    @property
+    def view(self) -> AgentView:
+        closes_t, notice = self._agent.incidents.closes_t, self._agent.scribe.notice or self._view.notice
+        thinking = self._agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
+        return replace(self._view, thinking=thinking, closes_t=None if closes_t == inf else closes_t, notice=notice)
+
+    def hear(self, events: list[Event]) -> None:
+        self._jobs.put(events)
+
+    def repaired(self, found: Found) -> None:
+        self._jobs.put(partial(self._agent.repaired, found))
+
+    def configure(self, settings: MemorySettings, client: ModelClient | None) -> None:
+        self._jobs.put(partial(self._agent.configure, settings, client))
+
+    def test_model(self, client: ModelClient) -> None:
+        self._jobs.put(lambda: self._journals[-1].add_calls(self._agent.memory.t, client.test_connection()))
+
+    def begin_run(self, key: RunKey) -> None:
+        self._jobs.put(partial(self._begin_run, key))
+
+    def catch_up(self, timeout_s: float) -> bool:
+        """Wait until all that has been handed over is answered, and stored if it can be."""
+        done = threading.Event()
+        self._jobs.put(self._synchronise)
+        self._jobs.put(done.set)
+        return done.wait(timeout_s)
+
+    def close(self, timeout_s: float) -> None:
+        """What still waits is answered by the built-in reasoner, and the open incident becomes an episode."""
+        self._stopping.set()
+        self._jobs.put([])
+        self._thread.join(timeout_s)
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            self._do(self._take_jobs())
+        self._agent.configure(self._agent.settings, None)
+        self._do([*self._take_jobs(wait_s=0), lambda: self._take(self._agent.finish())])
+
+    def _take_jobs(self, wait_s: float = POLL_S) -> list[Job]:
+        jobs: list[Job] = []
+        with suppress(queue.Empty):
+            jobs.append(self._jobs.get(timeout=wait_s))
+            while True:
+                jobs.append(self._jobs.get_nowait())
+        return jobs
+
+    def _do(self, jobs: list[Job]) -> None:
+        """Events that came while a model was answering are heard together, and so go into one call."""
+        self._guarded(self._synchronise)
+        for is_events, group in groupby(jobs, key=lambda job: isinstance(job, list)):
+            if is_events:
+                self._hear([event for job in group if isinstance(job, list) for event in job])
+                continue
+            for job in filter(callable, group):
+                self._guarded(job)
+        self._guarded(self._save)
+
+    def _hear(self, events: Sequence[Event]) -> None:
+        remaining, together = self._journals[-1].watching(events), self._agent.model is not None
+        self._hearing_since = time.monotonic()
+        for _ in events:  # after a crash, carry on from the next event
+            if self._guarded(lambda: self._take(self._agent.steps(remaining, together=together))):
+                break
+        self._hearing_since = inf
+
+    def _take(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self._journals[-1].add_step(step)
+            self._points.append(self._tally.add(step))
+            view = replace(self._view, points=tuple(self._points), cost_usd=_plus(self._view.cost_usd, step.calls))
+            if isinstance(step, Turn) and step.verdict.incident:
+                seen = step.context.observations
+                view = replace(view, verdict=step.verdict, without_memory=step.without_memory, observations=seen)
+            else:
+                view = replace(view, verdict=None, without_memory=None, observations=())
+            self._save()  # first, so that a verdict on screen has its advisory
+            self._view = view
+
+    def _begin_run(self, key: RunKey) -> None:
+        self._take(self._agent.finish())
+        self._journals.append(AgentJournal(self._store, key, self._agent))
+        self._tally = Tally()
+        self._points.clear()
+        self._view = AgentView(self._agent.settings)
+
+    def _synchronise(self) -> None:
+        """Take in decisions, corrections and resets, whichever process made them."""
+        with suppress(StoreError):  # `_save` reports it
+            record, memory = self._store.lines.get(self._line), self._agent.memory
+            if record.resets != self._known.resets:
+                memory.reset()
+                self._view = replace(self._view, verdict=None, without_memory=None, observations=())
+            if record.revision != self._known.revision:
+                memory.reload()
+                memory.match_reviews(self._store.advisories.reviews(self._line))
+                self._agent.use_learned_normal()
+            self._known = record
+        self._save()
+
+    def _save(self) -> None:
+        try:
+            for journal in self._journals:
+                journal.flush()
+        except StoreError as error:
+            self.problem = str(error)
+        else:
+            self._journals, self.problem = self._journals[-1:], None
+
+    def _guarded(self, work: Callable[[], object]) -> bool:
+        try:
+            work()
+        except Exception as error:
+            log.exception("The agent of %s failed", self._line)
+            self._view = replace(self._view, notice=f"The agent hit an error ({type(error).__name__}) and carried on.")
+            return False
+        return True
+
+
+def _plus(total_usd: float | None, calls: Iterable[Call]) -> float | None:
+    for call in calls:
+        cost = call.cost_usd
+        total_usd = None if total_usd is None or cost is None else total_usd + cost
+    return total_usd

@@ -1,0 +1,174 @@
+"""A line in the server: one thread paces it and takes commands from a queue; everyone else reads snapshots."""
+
+import logging
+import queue
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from agent.client import ModelClient
+from beltwatch.access import Action, Actor, permit
+from beltwatch.errors import BadInput, BeltwatchError, StoreError
+from beltwatch.live.controls import Control
+from beltwatch.live.driver import Driver
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+from sim.commands import Command, Refused
+from sim.views import FaultRecord
+
+BEAT_S = 0.2
+STORE_EVERY_S = 1.0
+PRUNE_EVERY_S = 60.0
+LONGEST_BEAT_S = 5.0  # after the computer has slept, the line does not race to catch up
+CRASH_SHOWN_S = 60.0
+ANSWER_WITHIN_S = 20.0
+CLOSE_WITHIN_S = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class CommandRefused(BeltwatchError):
+    """The conveyor would not do it. The message says why."""
+
+
+@dataclass(frozen=True)
+class _Order:
+    actor: Actor
+    command: Command | Control
+    answer: Future[str] = field(default_factory=Future)
+
+
+class LiveLine:
+    """While the store fails, the line holds still and takes no command, so nothing happens that is not on record."""
+
+    def __init__(self, store: Store, name: str, settings: Settings) -> None:
+        self.name = name
+        self._store, self._retention_s = store, settings.retention_hours * 3600
+        self._hold = store.lines.hold(name)
+        try:
+            self._driver = Driver(store, name, settings)
+        except BaseException:
+            self._hold.release()
+            raise
+        self._orders: queue.Queue[_Order | None] = queue.Queue()
+        self._stopping = threading.Event()
+        self._store_problem: str | None = None
+        self._crash, self._crashed, self._crash_until = "", False, 0.0
+        self._paced_at = self._stored_at = time.monotonic()
+        self._pruned_at = -PRUNE_EVERY_S
+        self._publish()
+        self._thread = threading.Thread(target=self._work, name=f"beltwatch-line-{name}", daemon=True)
+        self._thread.start()
+
+    @property
+    def model_client(self) -> ModelClient | None:
+        return self._driver.client
+
+    def truth(self, actor: Actor) -> tuple[FaultRecord, ...]:
+        permit(actor, Action.SEE_TRUTH, self.name)
+        return self._truth
+
+    def submit(self, actor: Actor, command: Command | Control) -> str:
+        """Returns once the command has taken effect, is stored and shows in `snapshot`. Raises `BeltwatchError`."""
+        order = _Order(actor, command)
+        self._orders.put(order)
+        try:
+            return order.answer.result(ANSWER_WITHIN_S)
+        except TimeoutError:
+            outcome = "was not carried out" if order.answer.cancel() else "may or may not have been carried out"
+            raise BeltwatchError(f"The line {self.name} is not answering, and the command {outcome}.") from None
+
+    def test_model(self, actor: Actor) -> None:
+        """The result shows in the snapshot."""
+        permit(actor, Action.TRAIN, self.name)
+        if (client := self._driver.client) is None:
+            raise BadInput("Name a model first: the built-in reasoner needs no connection.")
+        self._driver.advisor.test_model(client)
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._orders.put(None)
+        self._thread.join(ANSWER_WITHIN_S)
+        self._driver.advisor.close(CLOSE_WITHIN_S)
+        self._hold.release()
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            order = None
+            with suppress(queue.Empty):
+                order = self._orders.get(timeout=BEAT_S)
+            if order and not order.answer.set_running_or_notify_cancel():
+                order = None
+            try:
+                self._beat(order)
+            except Exception as error:
+                self._note_crash(error, order)
+        self._store_all()
+
+    def _beat(self, order: _Order | None) -> None:
+        moment = time.monotonic()
+        wall_s, self._paced_at = min(moment - self._paced_at, LONGEST_BEAT_S), moment
+        if moment - self._stored_at >= STORE_EVERY_S or self._store_problem:
+            self._store_all()
+        if self._crashed and not self._store_problem:
+            self._driver.new_run()
+            self._crashed = False
+        if not self._problem():
+            self._driver.pace(wall_s)
+        outcome = self._obey(order) if order else ""
+        self._publish()
+        if order and isinstance(outcome, str):
+            order.answer.set_result(outcome)
+        elif order and not isinstance(outcome, str):
+            order.answer.set_exception(outcome)
+
+    def _obey(self, order: _Order) -> str | BeltwatchError:
+        if problem := self._problem():
+            return StoreError(f"Not carried out. {problem}")
+        outcome: str | BeltwatchError
+        try:
+            outcome = self._driver.carry_out(order.actor, order.command)
+        except Refused as refusal:
+            outcome = CommandRefused(str(refusal))
+        except BeltwatchError as error:
+            outcome = error
+        self._store_all()
+        if self._store_problem and isinstance(outcome, str):
+            return StoreError(f"Carried out, but not stored yet. {self._store_problem}")
+        return outcome
+
+    def _store_all(self) -> None:
+        self._stored_at = time.monotonic()
+        try:
+            self._hold.renew()
+            self._driver.run.journal.flush()
+            if self._stored_at - self._pruned_at >= PRUNE_EVERY_S:
+                self._store.history.prune_signals(self.name, self._driver.run.t - self._retention_s)
+                self._pruned_at = self._stored_at
+        except StoreError as error:
+            self._store_problem = str(error)
+        else:
+            self._store_problem = None
+
+    def _problem(self) -> str | None:
+        problem = self._store_problem or self._driver.advisor.problem
+        return problem and f"{problem} The line holds still, and carries on by itself once it can be stored."
+
+    def _publish(self) -> None:
+        problem = self._problem()
+        crash = self._crash if time.monotonic() < self._crash_until else None
+        snapshot = self._driver.snapshot(problem or crash)
+        self._truth = self._driver.run.conveyor.truth()
+        self.snapshot = replace(snapshot, paused=True) if problem else snapshot
+
+    def _note_crash(self, error: Exception, order: _Order | None) -> None:
+        """A conveyor that has raised cannot be trusted, so the next beat begins a new run."""
+        log.exception("The line %s failed", self.name)
+        self._crash = f"The simulation hit an error ({type(error).__name__}) and began a new run. History is kept."
+        self._crashed, self._crash_until = True, time.monotonic() + CRASH_SHOWN_S
+        self.snapshot = replace(self.snapshot, problem=self._crash)
+        if order and not order.answer.done():
+            order.answer.set_exception(BeltwatchError(self._crash))
+        self._stopping.wait(1.0)

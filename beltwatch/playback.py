@@ -1,0 +1,63 @@
+"""Playing a recording through the agent: in the air, or as a new run of a stored line."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+from agent.agent import Agent, Step
+from agent.incidents import QUIET_S
+from agent.ledger import BUILT_IN
+from beltwatch.journal import AgentJournal, LineJournal
+from beltwatch.live.memory import open_memory, resume_incidents
+from beltwatch.models import connect
+from beltwatch.recordings import Recording
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+from beltwatch.store.lines import LineRecord
+from sim.events import DAY_S, Event
+
+
+def play(recording: Recording, settings: Settings) -> Iterator[Step]:
+    """Stores nothing, so the daily token cap counts this playing alone."""
+    spent = 0
+    client = connect(settings, settings.model, lambda: spent) if settings.model else None
+    agent = Agent(settings.memory_settings, model=client, latching=not recording.typed)
+    for step in agent.steps(recording.events):
+        spent += sum(call.tokens for call in step.calls if call.model != BUILT_IN)
+        yield step
+    yield from agent.finish()
+
+
+def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
+    """The whole recording is read first, so a bad one leaves the line as it was."""
+    memory_settings = settings.memory_settings
+    events = list({event.id: event for event in recording.events}.values())
+    with Store(settings.db) as store, store.lines.hold(line):
+        client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
+        events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
+        key = store.lines.begin_run(line, events[0].t)
+        line_journal = LineJournal(store, key)
+        line_journal.add_events(events)
+        memory, incidents = open_memory(store, line), resume_incidents(store, line)
+        line_journal.flush()
+        agent = Agent(memory_settings, memory, client, incidents=incidents, latching=not recording.typed)
+        journal = AgentJournal(store, key, agent)
+        try:
+            for step in agent.steps(journal.watching(events)):
+                journal.add_step(step)
+                journal.flush()
+                yield step
+        finally:
+            closing = agent.finish()
+            for closed in closing:
+                journal.add_step(closed)
+            journal.flush()
+        yield from closing
+
+
+def _placed(events: list[Event], line: LineRecord, *, keep_time_of_day: bool) -> list[Event]:
+    """After the line's last time, and by whole days where people typed the times."""
+    shift_s = line.t + QUIET_S - min(event.t for event in events) if line.run else 0.0
+    step_s = DAY_S if keep_time_of_day else 1
+    shift_s = max(0, ceil(shift_s / step_s) * step_s)
+    return [replace(event, t=event.t + shift_s, line=line.name) for event in events]
