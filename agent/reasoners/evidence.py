@@ -1,0 +1,243 @@
+"""From an incident's observations to the signs that the built-in reasoner weighs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from agent.catalogue.signs import AT_AN_EYE, Extent, Onset, Order, Sign, Signal, Size, Trait
+from agent.observations import Kind, Observation
+from sim.events import AlarmCode, CheckName, Finding, Nameplate, Place, RunState
+
+STEP_S = 1.5
+QUICK_S = 20.0
+DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
+LONG_BEFORE_S = 900.0
+UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
+LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
+USUAL_TRANSIT_S = 30.0
+FAR_CREEP = 1.12
+STANDSTILL_OF_LIMIT = 0.15
+
+_SIGNS: dict[str, Sign] = {
+    AlarmCode.CURRENT_HIGH: Sign.RISE,
+    AlarmCode.CURRENT_LOW: Sign.NO_LOAD,
+    AlarmCode.THERMAL_TRIP: Sign.THERMAL_TRIP,
+    AlarmCode.OVERCURRENT_TRIP: Sign.STALL_TRIP,
+    AlarmCode.START_FAILED: Sign.NO_RESTART,
+    AlarmCode.UNDERSPEED: Sign.SLOW,
+    AlarmCode.EYE_BLOCKED: Sign.BLOCKED,
+    AlarmCode.PARCEL_OVERDUE: Sign.OVERDUE,
+    AlarmCode.EYE_TIMEOUT: Sign.BLOCKED,
+    AlarmCode.EYE_CHATTER: Sign.CHATTER,
+    AlarmCode.NO_INFEED: Sign.NO_INFEED,
+    AlarmCode.ESTOP: Sign.ESTOP,
+    AlarmCode.ESTOP_MISMATCH: Sign.ONE_CHANNEL,
+    Signal.CURRENT_ROSE: Sign.RISE,
+    Signal.CURRENT_STAYS_HIGH: Sign.RISE,
+    Signal.CURRENT_DRIFT: Sign.CREEP,
+    Signal.CURRENT_FELL: Sign.FALL,
+    Signal.SPEED_LOW: Sign.SLOW,
+    Signal.LONG_DWELL: Sign.LONG_DWELL,
+    Signal.PASSING_UNSEEN: Sign.PASSING,
+    Signal.NOTHING_PAST: Sign.HELD,
+    Signal.ESTOP_DROPOUT: Sign.DROPOUT,
+}
+_HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
+_TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
+_PLACES: dict[str, Place] = {place: place for place in Place}
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """One sign, with the first and the latest observation of each code that showed it."""
+
+    sign: Sign
+    place: Place | None
+    observations: tuple[Observation, ...]
+    traits: tuple[Trait, ...] = ()
+    or_sign: Sign | None = None  # where the observation does not say which of two it was
+
+    @property
+    def lasted_s(self) -> float:
+        """How long perception has watched it. An alarm that merely repeats says nothing of the time between."""
+        times = [each.t for each in self.observations if each.kind is Kind.SIGNAL]
+        return max(times) - min(each.t for each in self.observations) if times else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    check: CheckName
+    finding: Finding
+    place: Place | None
+    id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    signs: tuple[Seen, ...]
+    checks: tuple[Checked, ...]
+    running_s: float  # how long the line ran after the first sign: the time that other signs have had to show
+    transit_s: float
+    alarms_only: bool
+    stopped: bool
+    recovered: bool
+
+
+@dataclass
+class _Upset:
+    """The observations since the line was last well."""
+
+    first: dict[tuple[str, str], Observation] = field(default_factory=dict)
+    latest: dict[tuple[str, str], Observation] = field(default_factory=dict)
+    checks: dict[str, Observation] = field(default_factory=dict)
+    start_t: float = inf
+    symptom_t: float = inf
+    stopped_t: float | None = None
+    idle_s: float = 0.0
+    recovered: bool = False
+
+    def note(self, observation: Observation, alarms_only: bool) -> None:
+        """Take in an observation that is no symptom."""
+        kind, code = observation.kind, observation.code
+        if kind is Kind.CHECK:
+            self.checks[code] = observation
+        elif kind is Kind.CLEAR:
+            self.recovered |= code == Signal.SETTLED or (alarms_only and code == AlarmCode.ESTOP and self.is_halted)
+        elif kind is Kind.STATE and code != RunState.RUNNING:
+            self.stop(observation.t)
+        elif kind is Kind.STATE and self.stopped_t is not None:
+            self.idle_s += max(0.0, observation.t - max(self.stopped_t, self.start_t))
+            self.stopped_t = None
+
+    @property
+    def is_halted(self) -> bool:
+        return self.stopped_t is not None
+
+    def stop(self, t: float) -> None:
+        self.stopped_t = t if self.stopped_t is None else self.stopped_t
+
+
+def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
+    upset = _latest_upset(observations, alarms_only=nameplate is None)
+    # The clock stops at the last symptom or check: a quiet line after a repair says nothing of the fault.
+    times = [each.t for each in (*upset.latest.values(), *upset.checks.values())]
+    end_t = min(max(times, default=0.0), inf if upset.stopped_t is None else upset.stopped_t)
+    return Evidence(
+        signs=_signs(upset, nameplate),
+        checks=tuple(
+            Checked(CheckName(name), Finding(str(each.detail["finding"])), _PLACES.get(each.source), each.id)
+            for name, each in upset.checks.items()
+        ),
+        running_s=max(0.0, end_t - upset.start_t - upset.idle_s),
+        transit_s=nameplate.length_m / nameplate.speed_mps if nameplate else USUAL_TRANSIT_S,
+        alarms_only=nameplate is None,
+        stopped=upset.is_halted,
+        recovered=upset.recovered,
+    )
+
+
+def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Upset:
+    upset = _Upset()
+    alarm, signal = Kind.ALARM, Kind.SIGNAL
+    unrelated_s = UNRELATED_AFTER_S if alarms_only else inf
+    for each in observations:
+        if each.kind is not alarm and each.kind is not signal:
+            if not upset.recovered:
+                upset.note(each, alarms_only)
+            elif each.kind is Kind.CHECK and each.detail["finding"] != Finding.NORMAL:
+                upset = _Upset(checks={each.code: each})
+            continue
+        if upset.recovered or (each.t - upset.symptom_t > unrelated_s and each.repeats == 1):
+            upset = _Upset()
+        key = each.code, each.source
+        if key not in upset.first:
+            upset.first[key] = each
+            upset.start_t = min(upset.start_t, _began_t(each))
+        upset.latest[key], upset.symptom_t = each, each.t
+        if each.code in _HALTS:
+            upset.stop(each.t)
+    return upset
+
+
+def _began_t(observation: Observation) -> float:
+    return float(observation.detail.get("began_t", observation.t))
+
+
+def _signs(upset: _Upset, nameplate: Nameplate | None) -> tuple[Seen, ...]:
+    groups: dict[tuple[Sign, Place | None], list[Observation]] = {}
+    for key, first in upset.first.items():
+        if first.code in _SIGNS:
+            sign = _in_the_light_of([sign for sign, _ in groups], first, upset.latest[key])
+            group = groups.setdefault((sign, _PLACES.get(first.source) if sign in AT_AN_EYE else None), [])
+            group += [first] if first is upset.latest[key] else [first, upset.latest[key]]
+    # A high-current alarm at the end of a creep is the same sign, not a new rise.
+    rise, creep = (Sign.RISE, None), (Sign.CREEP, None)
+    if rise in groups and creep in groups and all(each.kind is Kind.ALARM for each in groups[rise]):
+        groups[creep] += groups.pop(rise)
+    timeout = next((group[0] for (sign, _), group in groups.items() if sign in _TIMEOUTS), None)
+    return tuple(
+        Seen(sign, place, tuple(group), _traits(sign, group, timeout, nameplate), _or_sign(sign, group[0], nameplate))
+        for (sign, place), group in groups.items()
+    )
+
+
+def _in_the_light_of(earlier: Sequence[Sign], first: Observation, latest: Observation) -> Sign:
+    """Some observations mean one thing when they come first and another when they follow."""
+    sign = _SIGNS[first.code]
+    if sign is Sign.ESTOP and all(each in (Sign.ONE_CHANNEL, Sign.DROPOUT) for each in earlier):
+        return Sign.SUDDEN_ESTOP
+    if sign is Sign.FALL and Sign.STANDSTILL not in earlier and any(each in _TIMEOUTS for each in earlier):
+        return Sign.EMPTIED
+    if sign is Sign.SLOW and latest.value is not None and latest.value <= STANDSTILL_OF_LIMIT * (latest.limit or 0):
+        return Sign.STANDSTILL
+    return sign
+
+
+def _or_sign(sign: Sign, first: Observation, nameplate: Nameplate | None) -> Sign | None:
+    # People word the two proximity timeouts loosely.
+    if sign in _TIMEOUTS and (nameplate is None or first.code == AlarmCode.EYE_TIMEOUT):
+        return Sign.OVERDUE if sign is Sign.BLOCKED else Sign.BLOCKED
+    return Sign.STANDSTILL if sign is Sign.SLOW and first.value is None else None
+
+
+def _traits(
+    sign: Sign, group: Sequence[Observation], timeout: Observation | None, nameplate: Nameplate | None
+) -> tuple[Trait, ...]:
+    if sign is Sign.CREEP:
+        furthest = max(_times_normal(each, nameplate) or 0.0 for each in group)
+        return (Extent.FAR if furthest >= FAR_CREEP else Extent.SLIGHT,)
+    if sign is not Sign.RISE:
+        return ()
+    rose = next((each for each in group if each.code == Signal.CURRENT_ROSE), group[0])
+    order = _order(group[0], rose, timeout, nameplate) if timeout else None
+    if order is Order.AFTER:
+        return (order,)  # a queue's shape and size depend on the line, not on the cause
+    onset = _onset(float(rose.detail["took_s"])) if "took_s" in rose.detail else None
+    size = None if onset is Onset.GRADUAL else _size(_times_normal(rose, nameplate))  # it may be climbing still
+    return tuple(trait for trait in (onset, size, order) if trait)
+
+
+def _order(first: Observation, rose: Observation, timeout: Observation, nameplate: Nameplate | None) -> Order:
+    lead_s = timeout.t - min(first.t, _began_t(rose))
+    if lead_s > LONG_BEFORE_S:
+        return Order.LONG_BEFORE
+    is_before = lead_s - nameplate.eye_timeout_s > DRAG_LEAD_S if nameplate else first.id < timeout.id
+    return Order.BEFORE if is_before else Order.AFTER
+
+
+def _onset(took_s: float) -> Onset:
+    return Onset.STEP if took_s <= STEP_S else Onset.QUICK if took_s <= QUICK_S else Onset.GRADUAL
+
+
+def _size(times_normal: float | None) -> Size | None:
+    if times_normal is None:
+        return None
+    return Size.MODEST if times_normal < 1.5 else Size.ROOT_THREE if 1.63 <= times_normal <= 1.83 else Size.LARGE
+
+
+def _times_normal(observation: Observation, nameplate: Nameplate | None) -> float | None:
+    if observation.value is None or not observation.limit:
+        return None
+    if observation.kind is Kind.SIGNAL:
+        return observation.value / observation.limit
+    return observation.value / (nameplate.usual_amps if nameplate else observation.limit / LIMIT_OF_NORMAL)

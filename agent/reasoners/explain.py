@@ -1,0 +1,145 @@
+"""The built-in reasoner's opinion in an operator's words."""
+
+from collections.abc import Sequence
+
+from agent.catalogue import CATALOGUE
+from agent.catalogue.signs import Onset, Order, Sign, spoken_s
+from agent.observations import Kind, Observation
+from agent.reasoners.evidence import Evidence, Seen
+from agent.reasoners.weighing import Fit
+from agent.tokens import one_line
+from agent.verdicts import UNKNOWN, Opinion, Stage
+from sim.events import FIELD_CHECKS, Finding, Place
+
+RIVAL_AT = 0.12
+SHOWN_SIGNS = 3
+SHOWN_INCIDENTS = 3
+QUOTED_BYTES = 60
+
+_FOUND = {
+    Finding.PARCEL_CAUGHT: "a parcel found caught",
+    Finding.BELT_PARTED: "the belt found parted",
+    Finding.QUEUE_FROM_EXIT: "a queue back from the exit",
+    Finding.SLACK: "the belt found slack",
+    Finding.HEAVY: "parcels found heavy",
+    Finding.HOT: "the bearing found hot",
+    Finding.LOW_MARGIN: "light margin found low",
+    Finding.OUTPUT_FROZEN: "its output found frozen",
+    Finding.NOT_ACCEPTING: "downstream not accepting",
+    Finding.NOT_SENDING: "upstream not sending",
+    Finding.LOW_VOLTS: "the supply found low",
+    Finding.UNBALANCED: "the phases found unbalanced",
+    Finding.CHANNEL_OPEN: "a channel found open",
+}
+
+
+def diagnosis(opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
+    """`by_signs` is the cause that would lead without reviewers' corrections."""
+    if evidence.recovered:
+        was = "" if opinion.cause == UNKNOWN else f" It {_was(opinion)} {_causes(opinion)}."
+        return f"The trouble has cleared.{was}"
+    signs = _signs(opinion, evidence)
+    if opinion.episodes:
+        cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
+        alone = (
+            ""
+            if by_signs in (opinion.cause, opinion.also, UNKNOWN)
+            else f" The signs alone suggest {_label(by_signs)}."
+        )
+        head = f"{_sentence(_causes(opinion))}, as reviewers corrected incidents {cited}: {signs}.{alone}"
+    elif opinion.cause == UNKNOWN:
+        head = f"{_sentence(signs)}. No known fault fits this."
+    elif opinion.stage is Stage.CONFIRMED:
+        head = f"{_sentence(_causes(opinion))}: {signs}.{_look_alikes(opinion) if evidence.alarms_only else ''}"
+    else:
+        head = f"{_sentence(signs)}. {_doubt(opinion)}."
+    check = f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
+    return " ".join(filter(None, [head, _time_to_limit(evidence), check]))
+
+
+def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
+    """The opinion's text, with what must be said of the observations that it answers."""
+    if opinion.stage is Stage.NORMAL:
+        return f"{one_line(new[-1].text, 2 * QUOTED_BYTES).rstrip('.')}. No sign of a fault."
+    unplaced = [each for each in new if each.kind is Kind.UNKNOWN]
+    if not unplaced:
+        return opinion.text or "Only unknown alarms so far; no known fault fits them."
+    if opinion.text:
+        return f"Kept as an unknown alarm, which changes nothing. {opinion.text}"
+    return f'"{one_line(unplaced[-1].text, QUOTED_BYTES)}" could not be placed, and is kept as an unknown alarm.'
+
+
+def missing(fit: Fit) -> tuple[str, ...]:
+    known = fit.place_p > 0.5
+    return tuple(dict.fromkeys(_words(sign, place if known else None) for sign, place in fit.overdue))
+
+
+def _label(cause: str) -> str:
+    return CATALOGUE[cause].label
+
+
+def _causes(opinion: Opinion) -> str:
+    assert opinion.cause
+    where = f" {'near the {} eye' if opinion.cause == 'jam' else 'at the {}'}".format(opinion.place)
+    return (
+        _label(opinion.cause)
+        + (where if opinion.place else "")
+        + (f", and {_label(opinion.also)}" if opinion.also else "")
+    )
+
+
+def _was(opinion: Opinion) -> str:
+    return "was diagnosed as" if opinion.stage is Stage.CONFIRMED else "looked like"
+
+
+def _rivals(opinion: Opinion, at: float) -> list[str]:
+    named = (opinion.cause, opinion.also, UNKNOWN)
+    return [_label(each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][:2]
+
+
+def _doubt(opinion: Opinion) -> str:
+    rivals = [] if opinion.also else _rivals(opinion, RIVAL_AT)
+    return _sentence(_listed([_causes(opinion), *rivals], "or")) if rivals else f"Probably {_causes(opinion)}"
+
+
+def _look_alikes(opinion: Opinion) -> str:
+    rivals = _rivals(opinion, 0)
+    return f" Look-alikes: {', '.join(rivals)}." if rivals else ""
+
+
+def _signs(opinion: Opinion, evidence: Evidence) -> str:
+    cited = [seen for seen in evidence.signs if any(each.id in opinion.evidence for each in seen.observations)]
+    found = [_FOUND[each.finding] for each in evidence.checks if each.finding in _FOUND and each.id in opinion.evidence]
+    phrases = list(dict.fromkeys(_phrase(seen) for seen in cited or evidence.signs))
+    return ", ".join(phrases[: SHOWN_SIGNS - bool(found)] + found[-1:])
+
+
+def _phrase(seen: Seen) -> str:
+    if Order.AFTER in seen.traits:
+        return "then current up"
+    onset = next((trait for trait in seen.traits if isinstance(trait, Onset)), None)
+    return onset.value if onset else _words(seen.sign, seen.place)
+
+
+def _words(sign: Sign, place: Place | None) -> str:
+    return sign.value.format(eye=f"the {place} eye" if place else "an eye")
+
+
+def _time_to_limit(evidence: Evidence) -> str:
+    creep = next((seen for seen in evidence.signs if seen.sign is Sign.CREEP), None)
+    if creep is None or any(each.kind is Kind.ALARM for each in creep.observations):
+        return ""
+    limit_in_s = creep.observations[-1].detail.get("limit_in_s")
+    return "" if limit_in_s is None else f"At this rate it reaches the limit in about {spoken_s(float(limit_in_s))}."
+
+
+def _listed(items: Sequence[str], last: str) -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _lower(text: str) -> str:
+    return text[:1].lower() + text[1:]
