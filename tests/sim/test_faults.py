@@ -138,7 +138,7 @@ def test_a_motor_that_stalls_trips_on_overcurrent():
     faults = [{"kind": kind, "at_s": 30, "severity": 1.0, "ramp_s": 0} for kind in ("jam", "undervoltage")]
     events = unattended(Scenario(duration_s=60, faults=faults))
     assert raised(events)[-1].code == "overcurrent_trip"
-    assert raised(events)[-1].value == pytest.approx(6.5 * 11, rel=0.05)
+    assert raised(events)[-1].value == pytest.approx(6.5 * 11 * 0.65, rel=0.05)  # at 65% of the voltage
 
 
 def test_an_intermittent_fault_comes_and_goes():
