@@ -1,0 +1,143 @@
+import time
+from dataclasses import replace
+
+import pytest
+
+from agent.agent import Agent
+from agent.episodes import Found, Review
+from agent.memory.settings import MemorySettings
+from agent.reasoners import panel
+from agent.reasoners.builtin import BuiltIn
+from agent.verdicts import Stage
+from beltwatch.access import Actor, Role
+from beltwatch.errors import NotAllowed
+from beltwatch.evaluation import playing, side_by_side
+from beltwatch.evaluation.background import Comparison
+from beltwatch.evaluation.playing import Task, play
+from beltwatch.evaluation.running import evaluate, tasks_for, threads
+from beltwatch.evaluation.suites import Trial, trials_for
+from sim.events import CheckName, Place
+from sim.kinds import FaultKind
+from sim.scenario import load_scenario
+from tests.support.model_server import model_server  # noqa: F401
+from tests.support.runs import one_fault
+
+TRAINER = Actor("Tess")
+
+
+@pytest.fixture
+def agents(monkeypatch):
+    """The agents that a trial makes, each with the events that reached it."""
+    made = []
+
+    class Watched(Agent):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            self.events = []
+            made.append(self)
+
+        def steps(self, events):
+            self.events += events
+            return super().steps(events)
+
+    monkeypatch.setattr(playing, "Agent", Watched)
+    return made
+
+
+def always_says(monkeypatch, **fields):
+    class Stubborn(BuiltIn):
+        def reason(self, context):
+            answer = super().reason(context)
+            return replace(answer, opinion=replace(answer.opinion, also=None, **fields))
+
+    monkeypatch.setattr(panel, "BuiltIn", Stubborn)
+
+
+def task_of(scenario, name="mine", **options):
+    return Task(Trial(name, scenario, 1), MemorySettings(), **options)
+
+
+def test_the_operator_does_two_checks_an_incident_and_then_a_run_with_none(monkeypatch, agents):
+    always_says(monkeypatch, check=CheckName.ASK_UPSTREAM)
+    outcome = play(task_of(one_fault("downstream_blockage", 3000, every_s=1800)))
+    assert [sum(event.kind == "check" for event in agent.events) for agent in agents] == [4, 0]
+    assert (outcome.with_checks.checks, outcome.without_checks.checks) == (4, 0)
+
+
+@pytest.mark.parametrize(("guess", "review"), [("jam", Review(True, "jam")), ("overload", Review(False, "jam"))])
+def test_the_reviewer_and_the_repair_tell_the_agent_the_truth_afterwards(monkeypatch, agents, guess, review):
+    always_says(monkeypatch, cause=guess, stage=Stage.EMERGING, check=None)
+    (case,) = play(task_of(one_fault("jam", 900, where="middle"))).with_checks.cases
+    (episode,) = agents[0].memory.episodes
+    assert (episode.review, episode.found) == (review, (Found("jam", Place.MIDDLE),))
+    assert case.top1 == review.approved
+
+
+def test_only_signal_events_are_dropped(monkeypatch, agents):
+    always_says(monkeypatch, check=None)
+    for drop in (0.0, 0.2):
+        play(task_of(load_scenario("reference-jam"), drop=drop))
+    whole, thinned = (agent.events for agent in agents)
+    lost = {event.id: event for event in whole}
+    for event in thinned:
+        assert lost.pop(event.id) == event
+    assert {event.kind for event in lost.values()} == {"current", "speed", "proximity"}
+    assert len(lost) / len(whole) == pytest.approx(0.2, abs=0.03)
+
+
+def test_renaming_a_scenario_changes_no_verdict():
+    first, second = (play(task_of(load_scenario("reference-jam"), name, keep_verdicts=True)) for name in ("a", "b"))
+    assert first.without_checks.verdicts
+    assert replace(first, trial="b") == second
+
+
+def test_the_random_suite_holds_every_kind_on_lines_in_range_and_repeats():
+    trials = trials_for(["random", "random/jam"], range(1, 21))
+    assert len(trials) == 240 == len({trial.scenario.line for trial in trials})
+    assert {trial.scenario.faults[0].kind for trial in trials} == set(FaultKind)
+    for trial in trials:
+        line, (fault,) = trial.scenario.line, trial.scenario.faults
+        assert 4 <= line.rated_amps <= 40 and 12 <= line.length_m <= 60 and 0.5 <= line.speed_mps <= 2
+        assert 10 <= line.parcels_per_min <= 30 and line.noise <= 2 and fault.severity >= 0.3 and fault.ramp_s is None
+    assert trials_for(["random/jam"], [7])[0] in trials
+
+
+def two_strategies():
+    return tasks_for(trials_for(["reference-jam"], [1]), MemorySettings(), ["none", "layered"])
+
+
+def test_side_by_side_ends_on_the_verdicts_that_were_scored():
+    board = evaluate(two_strategies(), threads(1))
+    (subject,) = side_by_side.subjects(board)
+    last = side_by_side.rows(board, subject)[-1]
+    scored = {score.memory: score.cases[0].top1 for score in board.scores(checks=False)}
+    assert {memory: cell.right for memory, cell in last.cells.items()} == scored
+
+
+def settled(comparison):
+    deadline = time.monotonic() + 120
+    while comparison.status.doing and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return comparison.status
+
+
+def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa: F811
+    comparison = Comparison()
+    comparison.start(TRAINER, two_strategies()[:1], model_server.client())
+    assert settled(comparison).estimate.cost_usd > 0
+    assert (comparison.status.board, model_server.requests) == (None, [])
+    for _ in range(2):
+        comparison.accept(TRAINER, daily_tokens=0)
+    (score,) = settled(comparison).board.scores()
+    (bare,) = comparison.status.board.scores(checks=False)
+    assert len(model_server.requests) == score.total("calls") + bare.total("calls") * bool(score.total("checks"))
+
+
+def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing():
+    comparison = Comparison()
+    with pytest.raises(NotAllowed):
+        comparison.start(Actor("Olly", frozenset({Role.OPERATOR})), two_strategies())
+    comparison.start(TRAINER, two_strategies()[:1])
+    comparison.cancel(TRAINER)
+    comparison.start(TRAINER, two_strategies()[1:])
+    assert [score.memory for score in settled(comparison).board.scores()] == ["layered"]
