@@ -16,9 +16,9 @@ def board(snapshot: Snapshot) -> None:
     with st.container(key="board"):
         mimic(snapshot)
         controls(snapshot)
-        demo_panel(snapshot)
         verdict_panel(snapshot)
-        advisory_panel(snapshot)
+        advisory = advisory_panel(snapshot)
+        demo_panel(snapshot.demo, advisory)
         alarm_list(snapshot)
         signal_chart(snapshot.signals, height=None, revision=snapshot.run)
         memory_charts(snapshot.agent)

@@ -30,7 +30,8 @@ def history_chart(
         _layout(points, yaxis={"rangemode": "tozero", "tickformat": ",d", "nticks": 5}),
         key=key,
         title="History size",
-        note=f"{points[-1].history_messages:,} messages held" if points else "",
+        legend=_legend(strategy),
+        note=f"{points[-1].history_messages:,} messages held after the last reply" if points else "",
         empty=empty,
         height=height,
     )
@@ -47,14 +48,13 @@ def token_chart(
 ) -> None:
     """Tokens for each call and in total, beside an unlimited `full`. `note` replaces the total under the title."""
     estimated = any(point.estimated for point in points)
-    below = {"yaxis": "y2", "showlegend": False}
     traces = [
         _series(points, lambda point: point.unlimited_tokens, UNLIMITED),
         _series(points, lambda point: point.tokens, strategy),
-        {**_series(points, lambda point: point.unlimited_total_tokens, UNLIMITED), **below},
-        {**_series(points, lambda point: point.total_tokens, strategy), **below},
+        {**_series(points, lambda point: point.unlimited_total_tokens, UNLIMITED), "yaxis": "y2"},
+        {**_series(points, lambda point: point.total_tokens, strategy), "yaxis": "y2"},
     ]
-    axis = {"rangemode": "tozero", "tickformat": "~s", "hoverformat": ",d", "nticks": 4}
+    axis = {"rangemode": "tozero", "tickformat": "~s", "hoverformat": ",d", "nticks": 3}
     layout = _layout(
         points,
         yaxis={**axis, "domain": [0.56, 1], "title": {"text": "per call"}},
@@ -66,6 +66,7 @@ def token_chart(
         layout,
         key=key,
         title="Tokens, estimated" if estimated else "Tokens",
+        legend=_legend(strategy),
         note=(note or f"{points[-1].total_tokens:,} in all") if points else "",
         empty=empty,
         height=height,
@@ -83,7 +84,6 @@ def verdict_chart(
         "mode": "lines",
         "line": {"color": GREY, "width": 1, "shape": "hv"},
         "hoverinfo": "skip",
-        "showlegend": False,
     }
     stages = [_stage(stage, [point for point in drawn if point.stage == stage]) for stage in Stage]
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": CONFIRMED_AT, "y1": CONFIRMED_AT}
@@ -97,10 +97,15 @@ def verdict_chart(
         layout | {"hovermode": "closest"},
         key=key,
         title="Verdicts",
+        legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],
         note="Confidence in the leading cause" if points else "",
         empty=empty,
         height=height,
     )
+
+
+def _legend(strategy: str) -> list[tuple[str, str, str]]:
+    return [("━", BLUE, strategy), ("┅", GREY, UNLIMITED)]
 
 
 def _stage(stage: Stage, points: Sequence[Point]) -> Trace:
@@ -120,8 +125,6 @@ def _series(points: Sequence[Point], value: Callable[[Point], int], name: str) -
     estimate = name == UNLIMITED
     return {
         "name": name,
-        "legendgroup": name,
-        "legendrank": 2 if estimate else 1,
         "x": [round(point.t, 1) for point in drawn],
         "y": [value(point) for point in drawn],
         "mode": "lines+markers" if len(drawn) < 25 else "lines",
@@ -146,7 +149,7 @@ def _layout(points: Sequence[Point], **parts: Layout | Sequence[Layout]) -> dict
     margin_s = max(15, (last_t - first_t) * 0.05)
     return {
         "xaxis": {"type": LINE_TIME, "range": [max(0, first_t - margin_s), last_t + margin_s], "nticks": 4},
-        "showlegend": True,
+        "showlegend": False,
         "hovermode": "x unified",
         **parts,
     }

@@ -24,13 +24,15 @@ def verdict_panel(snapshot: Snapshot) -> None:
     panel("verdict", actions, agent=agent, view=snapshot.view, seen={each.id: each for each in agent.observations})
 
 
-def advisory_panel(snapshot: Snapshot) -> None:
+def advisory_panel(snapshot: Snapshot) -> Advisory | None:
+    """Shows the line's latest advisory, and returns it."""
     try:
         advisory = current_plant().store.advisories.latest(snapshot.line)
     except StoreError as error:  # the operator's controls must outlast the store
         panel("advisory", advisory=None, problem=str(error))
-    else:
-        panel("advisory", _advisory_actions(advisory) if advisory else {}, advisory=advisory, problem=None)
+        return None
+    panel("advisory", _advisory_actions(advisory) if advisory else {}, advisory=advisory, problem=None)
+    return advisory
 
 
 def _advisory_actions(advisory: Advisory) -> Actions:

@@ -31,11 +31,13 @@ def chart(
     note: str = "",
     empty: str = "Nothing to show yet.",
     height: int | None = 260,
+    legend: Sequence[tuple[str, str, str]] = (),
 ) -> None:
     """Draw plotly.js traces in a titled card, or `empty` where there are none.
 
     Every string is shown as text, with `\\n` for a new line, except a `hovertemplate` or `texttemplate`: never build
     those from outside text. A `height` of None fills the space given. A new `layout["uirevision"]` resets the zoom.
+    A `legend` of (symbol, colour, name) takes one line under a chart too small for Plotly's own.
     """
-    card = {"title": title, "note": note, "empty": empty, "height": height}
+    card = {"title": title, "note": note, "empty": empty, "height": height, "legend": legend}
     mount("chart", {"library": PLOTLY_JS, "traces": traces, "layout": layout or {}, **card}, key=key)

@@ -33,7 +33,7 @@ def signal_chart(signals: Signals, *, key: str = "signals", height: int | None =
 def _layout(signals: Signals, revision: object) -> Layout:
     start_t = max(signals.start_t, signals.amps[0][0])
     end_t = max(signals.end_t, start_t + MIN_WIDTH_S)
-    limits = [("y", signals.high_amps, "high", "A", "bottom"), ("y2", signals.underspeed_mps, "low", "m/s", "top")]
+    limits = [("y", signals.high_amps, "high", "A"), ("y2", signals.underspeed_mps, "low", "m/s")]
     return {
         "uirevision": str(revision),
         "showlegend": False,
@@ -49,8 +49,8 @@ def _layout(signals: Signals, revision: object) -> Layout:
         },
         "yaxis3": {"domain": [0, 0.17], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
         "shapes": [
-            _limit(axis, value, f"{name} limit {value:.3g} {unit}", side)
-            for axis, value, name, unit, side in limits
+            _limit(axis, value, f"{name} limit {value:.3g} {unit}")
+            for axis, value, name, unit in limits
             if value is not None
         ],
     }
@@ -67,11 +67,11 @@ def _named_lanes(lanes: dict[str, int]) -> Layout:
     return {"tickvals": list(lanes.values()), "ticktext": list(lanes), "showgrid": False, "fixedrange": True}
 
 
-def _limit(axis: str, value: float, text: str, side: str) -> Layout:
+def _limit(axis: str, value: float, text: str) -> Layout:
     return {
         **{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value},
         "line": {"color": GREY, "width": 1, "dash": "dash"},
-        "label": {"text": text, "textposition": "start", "yanchor": side, "font": {"size": 11, "color": GREY}},
+        "label": {"text": text, "textposition": "end", "yanchor": "top", "font": {"size": 11, "color": GREY}},
     }
 
 
@@ -109,6 +109,7 @@ def _alarms(priority: int, markers: Sequence[Marker]) -> Trace:
         "y": [0] * len(alarms) or [None],
         "yaxis": "y4",
         "mode": "markers+text",
+        "cliponaxis": False,
         "marker": {"symbol": symbol, "color": colour, "size": 17 if priority == 2 else 14, "line": {"width": 0}},
         "text": str(priority),
         "textfont": {"color": ink, "size": 10, "weight": 700},

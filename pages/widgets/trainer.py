@@ -11,7 +11,8 @@ from agent.advisories import label
 from agent.memory.settings import STRATEGY_NAMES
 from beltwatch.access import Action
 from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
-from beltwatch.live.snapshot import DemoStep, Snapshot
+from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
+from beltwatch.store.records import Advisory, Status
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import attempt
@@ -75,10 +76,11 @@ def line_settings(snapshot: Snapshot) -> None:
     actions = {"name": partial(open_dialog, "Your name", trainer_forms.your_name)}
     if viewer.may(Action.TRAIN):
         memory = snapshot.agent.memory
-        st.toggle("Pause", **_shared("paused", snapshot.paused, SetPaused))
-        st.slider("Speed", 1, MAX_SPEED, format="%dx", **_shared("speed", round(snapshot.speed), SetSpeed))
+        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
+        speed = round(snapshot.speed)
+        st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
         strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
-        st.selectbox("Memory", STRATEGY_NAMES, help=STRATEGY_HELP, **strategy)
+        st.selectbox("Memory", STRATEGY_NAMES, STRATEGY_NAMES.index(memory.strategy), help=STRATEGY_HELP, **strategy)
         actions |= {
             "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, memory)),
             "model": partial(open_dialog, "Model", partial(trainer_forms.model, snapshot.agent.model)),
@@ -91,17 +93,22 @@ def line_settings(snapshot: Snapshot) -> None:
     panel("settings", actions, agent=snapshot.agent, name=viewer.actor().name)
 
 
-def _shared(key: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:
-    """Arguments for a widget that shows a setting of the line, and changes it for every viewer."""
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
+def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:
+    """Arguments for a widget that shows `value`, a setting of the line, and changes it for every viewer.
 
-    def change() -> None:
-        attempt(partial(viewer.submit, control(st.session_state[key])))
+    When someone else changes the setting, the widget is replaced. Were it only told the new value, a refresh already
+    on its way would bring back the old one as if this viewer had chosen it.
+    """
+    count = f"{name}-replacements"
+    key = f"{name}-{st.session_state.setdefault(count, 0)}"
+    if st.session_state.get(key, value) != value:
+        st.session_state[count] += 1
+        return _shared(name, value, control)
+    return {"key": key, "on_change": lambda: attempt(partial(viewer.submit, control(st.session_state[key])))}
 
-    return {"key": key, "on_change": change}
 
-
-def demo_panel(snapshot: Snapshot) -> None:
-    can_finish = snapshot.demo and snapshot.demo.step == DemoStep.PAUSED and viewer.may(Action.TRAIN)
-    panel("demo", {"finish": partial(viewer.submit, FinishDemo())} if can_finish else {}, demo=snapshot.demo)
+def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
+    """Repair is offered only once a person has decided."""
+    waiting = advisory and advisory.status == Status.WAITING and not advisory.incident_over
+    can_finish = demo and demo.step == DemoStep.PAUSED and not waiting and viewer.may(Action.TRAIN)
+    panel("demo", {"finish": partial(viewer.submit, FinishDemo())} if can_finish else {}, demo=demo)

@@ -19,7 +19,9 @@ def check_needs(check: FieldCheck) -> str:
 
 
 def percent(share: float) -> str:
-    """Rounded, but never up to a certainty."""
+    """Rounded, but never to a certainty either way."""
+    if 0 < share < 0.005:
+        return "<1%"
     return f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 

@@ -62,17 +62,25 @@ function template(theme) {
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 30, r: 10, t: 6, b: 22 },
       xaxis: { ...axis, gridcolor, showline: true, spikethickness: 1, spikecolor: grey },
-      yaxis: { ...axis, gridcolor },
+      yaxis: { ...axis, gridcolor, ticklabelstandoff: 4 },
       legend: { orientation: "h", xref: "container", x: 0, yref: "container", y: 0, yanchor: "bottom", tracegroupgap: 0 },
       hoverlabel: { bgcolor: paper, bordercolor: rule, font: { color: ink, size: 12 }, namelength: -1 },
     },
   };
 }
 
+function legendEntry([symbol, colour, name]) {
+  const entry = Object.assign(document.createElement("span"), { textContent: name });
+  entry.dataset.symbol = symbol;
+  entry.style.setProperty("--mark", colour);
+  return entry;
+}
+
 export default function (root) {
   root.innerHTML = `<figure class="card chart"><figcaption><h2></h2><span class="quiet"></span></figcaption>
-    <div class="plot" role="img"></div><p class="empty"></p></figure>`;
+    <div class="plot" role="img"></div><p class="legend"></p><p class="empty"></p></figure>`;
   const [card, title, note, plot, empty] = ["figure", "h2", "span", ".plot", ".empty"].map((s) => root.querySelector(s));
+  const legend = root.querySelector(".legend");
   let figure, Plotly, dragging, listening;
   let zoom = {}; // Plotly's own `uirevision` gives way whenever the server moves a range, as a live chart does
 
@@ -125,6 +133,8 @@ export default function (root) {
       plot.ariaLabel = `${figure.title}. ${figure.note}`;
       plot.hidden = !figure.traces.length;
       empty.hidden = !plot.hidden;
+      legend.hidden = plot.hidden || !figure.legend.length;
+      legend.replaceChildren(...figure.legend.map(legendEntry));
       draw();
     },
     remove() {

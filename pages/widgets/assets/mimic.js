@@ -32,7 +32,7 @@ export default function (root) {
       if (!parcels.has(seen.id)) {
         const box = root.querySelector(".parcels").appendChild(document.createElement("i"));
         box.style.width = `${(100 * seen.length_m) / line.length_m}%`;
-        box.style.height = `${Math.min(34, 8 + 12 * seen.weight)}px`;
+        box.style.height = `${Math.min(32, 4 + 12 * seen.weight)}px`;
         parcels.set(seen.id, { box, xM: -Infinity, offsetM: seen.front_m - (seen.moving ? line.belt_m : shownM) });
       }
       const parcel = Object.assign(parcels.get(seen.id), seen);

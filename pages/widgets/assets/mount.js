@@ -23,5 +23,6 @@ export default async function ({ data, parentElement, setTriggerValue }) {
   const shown = getComputedStyle(parentElement).getPropertyValue("--st-text-color") + text;
   if (shown !== state.shown) widget.update(message.data);
   state.shown = shown;
-  return () => widget.remove?.();
+  // Streamlit also calls this when newer data overtakes a first draw, and then the widget is still wanted.
+  return () => parentElement.isConnected || widget.remove?.();
 }

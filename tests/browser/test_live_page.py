@@ -1,0 +1,163 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from beltwatch.store import Store
+from tests.support.browser import plot, press, region, set_speed
+
+pytestmark = pytest.mark.browser
+
+CHARTS = ("history", "tokens", "verdicts")
+
+
+def points_drawn(page):
+    return [plot(page, key).evaluate("plot => plot.data[0].x.length") for key in CHARTS]
+
+
+def fits_the_window(page):
+    return page.get_by_test_id("stMain").evaluate(
+        "main => main.scrollHeight <= main.clientHeight && main.scrollWidth <= main.clientWidth"
+    )
+
+
+def set_paused(page, paused):
+    page.get_by_text("Pause", exact=True).click()
+    expect(page.get_by_text("PAUSED", exact=True)).to_have_count(int(paused))
+
+
+def approve(page, name):
+    press(region(page, "Advisory"), "Approve")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Your name").fill(name)
+    press(dialog, re.compile("Approve advisory"))
+    expect(dialog).to_be_hidden()
+
+
+def line_as_stored(server):
+    with Store(str(server.db)) as store:
+        return store.history.events("line-1"), store.history.commands("line-1")
+
+
+def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_outlasts_a_restart(server, visit):
+    operator = visit(server.url)
+    expect(operator.locator(".run-state")).to_have_text("RUNNING")
+    expect(operator.get_by_text("Choose Run the demo")).to_have_count(3)
+
+    press(operator, "Inject fault")
+    expect(region(operator, "Active faults")).to_contain_text("Jam")
+    expect(region(operator, "Verdict")).to_contain_text("WATCHING")
+    early = points_drawn(operator)
+    set_speed(operator, "End")
+    expect(region(operator, "Alarms")).to_contain_text("middle eye")
+    press(operator, "E-STOP")
+    expect(region(operator, "Verdict")).to_contain_text("PATTERN CONFIRMED")
+    set_paused(operator, True)
+    expect(region(operator, "Verdict")).to_contain_text("Jam near the middle eye")
+    expect(region(operator, "Verdict")).to_contain_text("Without memory")
+    expect(region(operator, "Advisory")).to_contain_text("not approved")
+    assert all(now > before for now, before in zip(points_drawn(operator), early, strict=True))
+    assert fits_the_window(operator)
+
+    reviewer = visit(server.url)
+    expect(reviewer.get_by_text("PAUSED", exact=True)).to_be_visible()
+    picture, stored = region(operator, "Conveyor").inner_text(), line_as_stored(server)
+    approve(reviewer, "Second reviewer")
+    expect(region(operator, "Advisory")).to_contain_text("Approved by Second reviewer")
+    assert (region(operator, "Conveyor").inner_text(), line_as_stored(server)) == (picture, stored)
+
+    first_step = region(operator, "Advisory").get_by_role("checkbox", name="Make the line safe")
+    first_step.click()
+    expect(first_step).to_be_checked()
+    operator.close()
+    reviewer.goto("about:blank")
+
+    server.stop()
+    server.start()
+    reviewer.goto(f"{server.url}/review")
+    expect(reviewer.get_by_text("SIMULATION ONLY · ADVISORY ONLY")).to_be_visible()
+    expect(region(reviewer, "Advice")).to_contain_text("Approved by Second reviewer")
+    expect(region(reviewer, "Settings")).to_contain_text("Second reviewer")
+
+
+def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):
+    page = visit(f"{server.url}/alarms", color_scheme="dark")
+    press(page, re.compile("Run the demo"))
+    expect(region(page, "Alarms")).to_contain_text("Motor current high")
+    expect(region(page, "Demo")).to_contain_text("current")
+    set_speed(page, "End")
+    expect(page.get_by_text("PAUSED", exact=True)).to_be_visible()
+    expect(page.locator(".run-state")).to_have_text("EMERGENCY STOP")
+    expect(region(page, "Verdict")).to_contain_text("PATTERN CONFIRMED")
+    assert fits_the_window(page)
+
+    approve(page, "First reviewer")
+    press(page, "Repair and restart")
+
+    expect(page.locator(".run-state")).to_have_text("RUNNING")
+    expect(region(page, "Active faults")).to_contain_text("None")
+
+
+def test_refreshing_keeps_a_zoom_and_the_mimic_moves_until_data_stops(server, visit):
+    page = visit(server.url, reduced_motion="no-preference", timezone_id="Asia/Tokyo")
+    signals = plot(page, "signals")
+    box = signals.locator(".nsewdrag[data-subplot=xy]").bounding_box()
+    signals.evaluate("plot => plot.dataset.original = 'yes'")
+    whole = signals.evaluate("plot => plot.layout.xaxis.range")
+    assert whole[0][11:15] == page.locator(".banner time").inner_text()[:4]
+
+    page.mouse.move(box["x"] + 100, box["y"] + 40)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 250, box["y"] + 40, steps=3)
+    page.mouse.up()
+    page.wait_for_function(
+        "([plot, start]) => plot.layout.xaxis.range[0] > start", arg=[signals.element_handle(), whole[0]]
+    )
+    zoomed, last = signals.evaluate("plot => [plot.layout.xaxis.range, plot.data[0].x.at(-1)]")
+    page.wait_for_function("([plot, last]) => plot.data[0].x.at(-1) > last", arg=[signals.element_handle(), last])
+    assert signals.evaluate("plot => [plot.layout.xaxis.range, plot.dataset.original]") == [zoomed, "yes"]
+
+    def belt():
+        return page.locator(".cleats").get_attribute("style")
+
+    expect(page.locator(".cleats")).not_to_have_attribute("style", belt())
+    server.process.suspend()
+    try:
+        expect(page.get_by_text("this picture is frozen")).to_be_visible()
+        frozen = belt()
+        page.wait_for_timeout(300)
+        assert belt() == frozen
+    finally:
+        server.process.resume()
+    expect(page.get_by_text("this picture is frozen")).to_be_hidden()
+
+
+def test_an_operator_works_an_alarm_by_keyboard_and_finds_it_in_the_history(server, visit):
+    page = visit(server.url, viewport={"width": 1024, "height": 768})
+    page.get_by_role("button", name="E-STOP", exact=True).press("Enter")
+    expect(page.locator(".annunciator")).to_contain_text("1 unacknowledged")
+    expect(page.get_by_role("button", name="E-STOP", exact=True)).to_be_focused()
+    page.get_by_role("button", name="Start", exact=True).press("Space")
+    expect(page.locator(".message.refused")).to_contain_text("E-stop")
+
+    page.get_by_role("button", name=re.compile("Acknowledge: ")).press("Enter")
+    expect(page.locator(".annunciator")).to_contain_text("No unacknowledged alarms")
+    press(page, re.compile("Shelve: "))
+    press(page.get_by_role("dialog"), "Shelve")
+    expect(region(page, "Alarms")).to_contain_text("shelved until")
+    press(page, "Field check…")
+    expect(page.get_by_role("dialog").get_by_role("radio")).to_have_count(10)
+    press(page, "Run the check")
+    expect(region(page, "Verdict")).to_contain_text("Check under way")
+
+    page.get_by_role("link", name="Alarm history").click()
+    press(page, re.compile("Add note"))
+    page.get_by_label("Your name").fill("Night shift")
+    page.get_by_role("textbox", name="Note").fill("<b>Pressed</b> for a drill")
+    press(page, "Save the note")
+    expect(region(page, "Alarm history")).to_contain_text("<b>Pressed</b> for a drill")
+    with page.expect_download() as export:
+        press(page, re.compile("CSV"))
+    assert "Night shift: <b>Pressed</b> for a drill" in export.value.path().read_text("utf-8-sig")
+    page.get_by_label("Search alarms").fill("bearing")
+    expect(page.get_by_text("No alarm matches.")).to_be_visible()

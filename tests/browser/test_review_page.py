@@ -1,0 +1,92 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from agent.advisories import MAKE_SAFE, Advice
+from agent.verdicts import Stage
+from beltwatch.access import Actor
+from beltwatch.desk import Desk
+from beltwatch.signals import Marker, Signals
+from beltwatch.store import Store
+from beltwatch.store.lines import RunKey
+from tests.support.browser import choose, plot, press, region
+from tests.support.server import STREAMLIT_RUN
+
+pytestmark = pytest.mark.browser
+
+MARKUP = '<img src="/markup.png"> ![x](/markup.png) <b>bold</b> :red[red]'
+
+
+@pytest.fixture
+def server(chromium, start_server):
+    return start_server(command=STREAMLIT_RUN)
+
+
+@pytest.fixture
+def store(server):
+    with Store(str(server.db)) as opened:
+        yield opened
+
+
+def offer(store, cause):
+    advice = Advice(cause, None, None, Stage.EMERGING, 0.6, MARKUP, "built-in", (MAKE_SAFE,), (), (MARKUP,), (), ())
+    signals = Signals(0, 60, amps=((0, 9), (60, 15)), alarms=(Marker(30, "current_high", MARKUP, 2),), high_amps=12)
+    store.advisories.offer(RunKey("line-1", 1), 60, 1, advice, signals, None)
+
+
+def test_a_changed_diagnosis_keeps_the_half_typed_reason_and_must_be_read_first(server, store, visit):
+    page = visit(f"{server.url}/review")
+    expect(page.get_by_text("Nothing to review.")).to_be_visible()
+    offer(store, "jam")
+    press(page, "Reject advisory 1")
+    expect(page.get_by_text("A reason for rejecting is needed.")).to_be_visible()
+    page.get_by_label("Your name").fill("First reviewer")
+    reason = page.get_by_role("textbox", name="Reason")
+    reason.fill("The parcels are hea")
+
+    offer(store, "undervoltage")
+
+    expect(region(page, "Advice")).to_contain_text("Diagnosis: was jam (60%), now undervoltage (60%).")
+    expect(page.get_by_role("button", name="Approve advisory 1")).to_be_disabled()
+    expect(reason).to_be_focused()
+    page.keyboard.type("vy")
+    press(page, "Read advisory 2")
+    expect(page.get_by_role("button", name="Reject advisory 2")).to_be_enabled()
+    expect(reason).to_have_value("The parcels are heavy")
+    choose(page, "True cause", "Overload")
+    press(page, "Reject advisory 2")
+    expect(region(page, "Advice")).to_contain_text("Rejected by First reviewer")
+    decided = store.advisories.get(2)
+    assert (decided.reason, decided.true_cause) == ("The parcels are heavy", "overload")
+
+    press(page, "Withdraw the decision…")
+    page.get_by_role("dialog").get_by_label("Reason").fill("The scale was wrong")
+    press(page, "Withdraw")
+    expect(region(page, "Advice")).to_contain_text("not approved")
+    assert [entry.action for entry in store.audit.entries(advisory=2)] == ["opened", "rejected", "withdrawn"]
+
+
+def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, store, visit):
+    offer(store, "jam")
+    page = visit(server.url)
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    press(region(page, "Advisory"), "Reject")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("textbox", name="Reason").fill("Not a jam")
+
+    name = "![x](/markup.png) www.a.invalid a@b.invalid :material/home:"
+    Desk(store).approve(Actor(name), 1, MARKUP)
+
+    told = dialog.get_by_role("alert")
+    expect(told).to_contain_text("decided first")
+    assert name in told.inner_text().replace("\u2060", "")
+    expect(told.get_by_role("link")).to_have_count(0)
+    expect(dialog.get_by_role("button", name=re.compile("Reject advisory"))).to_be_disabled()
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Review").click()
+    expect(region(page, "Evidence")).to_contain_text(MARKUP)
+    plot(page, "advisory-signals").locator(".point").hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text(MARKUP)
+    assert not [url for url in fetched if "markup" in url]

@@ -1,0 +1,1 @@
+from tests.support.app import plant  # noqa: F401

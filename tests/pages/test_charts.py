@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import pytest
+
+from agent.verdicts import Stage
+from beltwatch.live.snapshot import Point
+from pages.widgets import agent_charts, chart
+from pages.widgets.wording import duration, percent
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    charts = []
+    monkeypatch.setattr(chart, "mount", lambda script, data, key: charts.append(data))
+    return charts
+
+
+def points(count):
+    return [
+        Point(n, Stage.WATCHING, "jam", 0.4, 3, 1000, 1000 * n, True, 1 + 2 * n, 1000 + 130 * n, 5000 * n)
+        for n in range(1, count + 1)
+    ]
+
+
+def test_history_is_drawn_beside_an_unlimited_transcript_marked_as_an_estimate(drawn):
+    agent_charts.history_chart(points(3), "layered")
+    series = {trace["name"]: trace["y"] for trace in drawn[0]["traces"]}
+    assert series == {"layered": [3, 3, 3], "unlimited full (estimate)": [3, 5, 7]}
+
+
+def test_tokens_are_called_estimated_unless_a_server_counted_them_all(drawn):
+    counted = [replace(point, estimated=False) for point in points(3)]
+    agent_charts.token_chart(counted, "full")
+    agent_charts.token_chart([*points(1), *counted[1:]], "full")
+    assert [each["title"] for each in drawn] == ["Tokens", "Tokens, estimated"]
+
+
+def test_thinning_a_long_run_keeps_its_peak_and_both_ends(drawn):
+    run = points(5_000)
+    run[1234] = replace(run[1234], tokens=9_999)
+    agent_charts.token_chart(run, "layered")
+    per_call = drawn[0]["traces"][1]
+    assert len(per_call["x"]) <= agent_charts.MAX_DRAWN + 2
+    assert (per_call["x"][0], max(per_call["y"]), per_call["x"][-1]) == (1, 9_999, 5_000)
+
+
+def test_the_verdict_line_breaks_between_incidents(drawn):
+    run = points(3)
+    run[1] = replace(run[1], stage=Stage.NORMAL, cause=None, closes_incident=True)
+    agent_charts.verdict_chart(run)
+    assert drawn[0]["traces"][0]["y"] == [0.4, None, 0.4]
+
+
+def test_confidence_is_never_rounded_to_certainty():
+    assert [percent(share) for share in (0.001, 0.744, 0.999, 1.0)] == ["<1%", "74%", "99%", "100%"]
+
+
+def test_a_duration_takes_the_unit_that_suits_it():
+    assert [duration(seconds) for seconds in (-1, 45, 600, 28_800)] == ["0 s", "45 s", "10 min", "8 h"]

@@ -1,0 +1,93 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from agent.verdicts import Opinion, Stage, Verdict
+from beltwatch import SAFETY_NOTICE
+from beltwatch.access import Actor, Role
+from beltwatch.errors import StoreError
+from beltwatch.live.controls import SetPaused, SetSpeed
+from pages.widgets import viewer
+from sim.commands import Inject
+from sim.kinds import FaultKind
+from tests.support.app import open_live_page, sent_to
+
+TRAINER = Actor("Trainer")
+OPINION = Opinion(Stage.EMERGING, "jam", 0.7, "Probably a jam.")
+VERDICT = Verdict(10, (1,), 1, OPINION, OPINION.text, 0, "built-in", "full", 3, 900, 90, True, 3, 990)
+
+
+@pytest.fixture
+def show(plant, monkeypatch):
+    """Draws the live page from the line's snapshot with some parts replaced."""
+
+    def draw(problem=None, **agent):
+        snapshot = plant.line().snapshot
+        snapshot = replace(snapshot, problem=problem, agent=replace(snapshot.agent, **agent))
+        line = SimpleNamespace(snapshot=snapshot, truth=plant.line().truth, test_model=plant.line().test_model)
+        monkeypatch.setattr(viewer, "line", lambda: line)
+        return open_live_page()
+
+    return draw
+
+
+def html(page, key):
+    return sent_to(page, key)["html"].replace("&#39;", "'")
+
+
+def test_the_banner_carries_the_safety_notice_and_any_problem(show):
+    banner = html(show(problem="The disk is <full>."), "banner")
+    assert SAFETY_NOTICE in banner
+    assert "The disk is &lt;full&gt;." in banner
+
+
+def test_the_verdict_says_when_messages_are_dropped_and_when_it_was_seen_before(show):
+    assert "dropped" not in html(show(verdict=VERDICT), "verdict")
+    panel = html(show(verdict=replace(VERDICT, dropped_messages=14, seen_before=2)), "verdict")
+    assert "the oldest 14 messages have been dropped" in panel
+    assert "seen before: 2" in panel
+
+
+def test_a_fallback_verdict_is_not_passed_off_as_the_models(show):
+    page = show(verdict=VERDICT, model="some-model", model_ok=False, model_status="The key was refused.")
+    assert "built-in reasoner" in html(page, "verdict")
+    assert "some-model" not in html(page, "verdict")
+    assert "The key was refused." in html(page, "settings")
+    assert "Test connection" in html(page, "settings")
+
+
+def test_the_controls_outlast_a_store_that_cannot_be_read(plant, monkeypatch):
+    def fail(line):
+        raise StoreError("The store is locked.")
+
+    monkeypatch.setattr(plant.store.advisories, "latest", fail)
+    page = open_live_page()
+    assert "The store is locked." in html(page, "advisory")
+    assert "E-STOP" in html(page, "controls")
+
+
+@pytest.mark.parametrize(
+    ("role", "operates", "trains"),
+    [(Role.OPERATOR, True, False), (Role.REVIEWER, False, False), (Role.TRAINER, True, True)],
+)
+def test_each_role_is_sent_only_its_own_controls(plant, monkeypatch, role, operates, trains):
+    plant.line().submit(TRAINER, Inject(FaultKind.BEARING_WEAR))
+    monkeypatch.setattr(viewer, "actor", lambda: Actor("Someone", frozenset({role})))
+    page = open_live_page()
+    assert ("E-STOP" in html(page, "controls")) == operates
+    assert ("Inject fault" in [button.label for button in page.button]) == trains
+    assert any(b"Bearing wear" in element.proto.bytes for element in page.get("bidi_component")) == trains
+
+
+def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(plant):
+    page = open_live_page()
+    page.sidebar.selectbox[-1].select("window").run()
+    assert plant.line().snapshot.agent.memory.strategy == "window"
+
+    plant.line().submit(TRAINER, SetSpeed(12))
+    plant.line().submit(TRAINER, SetPaused(True))
+    page.run()
+
+    assert (page.sidebar.slider[-1].value, page.sidebar.toggle[0].value) == (12, True)
+    assert (plant.line().snapshot.speed, plant.line().snapshot.paused) == (12, True)

@@ -1,0 +1,36 @@
+"""The dashboard run in this process, with no browser: quick, but it cannot click inside a panel."""
+
+import json
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from beltwatch.live.plant import close_plant, open_plant
+from beltwatch.settings import load_settings
+
+PATIENCE_S = 60
+
+
+@pytest.fixture
+def plant(own_settings):
+    yield open_plant(load_settings())
+    close_plant()
+
+
+def run_script(script):
+    page = AppTest.from_string(script, default_timeout=PATIENCE_S).run()
+    assert not page.exception
+    return page
+
+
+def open_live_page():
+    """`AppTest.from_file` draws nothing for an `st.App`."""
+    return run_script("import app; app.main()")
+
+
+def sent_to(page, key):
+    """The data for the panel or chart with this key; None if the page has none."""
+    for element in page.get("bidi_component"):
+        if element.proto.id.endswith(f"-{key}"):
+            return json.loads(element.proto.bytes)["data"]
+    return None
