@@ -91,8 +91,8 @@ _NOT_OVER = re.compile(
 )
 _IS_OVER = _any(
     rf"{_OVER}|(?:back|return\w*) (?:to|in|within) (?:normal|range|limits?)|within (?:\w+ )?(?:limits?|range)|no longer"
-    r""
-    r"|(?<!above )(?<!below )(?<!than )(?<!over )(?<!under )(?<!of )normal(?:i[sz]ed)?(?![\s:=]*(?:is |max\w* |range )?\d)"
+    r"|(?<!above )(?<!below )(?<!than )(?<!over )(?<!under )(?<!of )normal(?:i[sz]ed)?"
+    r"(?![\s:=]*(?:is |max\w* |range )?\d)"
     r"|false alarm"
 )
 _DENIED = _any(

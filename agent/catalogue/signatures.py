@@ -27,8 +27,9 @@ PRIORS = {
     "sensor_dirty": 0.07,
     UNKNOWN: 0.08,
 }
-TOGETHER = 0.3  # two causes at once have this times the product of their priors
+TOGETHER = 0.5  # two causes at once have this times the product of their priors
 STRAY = 0.004  # the chance of a sign or a finding that nothing on the line accounts for
+STRAY_TELLING = 0.0005  # and of one that two instruments must agree on
 FOUND = 0.96  # the chance that a check finds what is there
 
 FINDINGS = {
@@ -91,15 +92,28 @@ def _rise(p: float, due_s: float, traits: Mapping[Trait, float]) -> Shows:
 
 _STOPPED_SOON = Shows(Sign.ESTOP, 0.8)  # parcels have stopped, so the operator does not wait
 _STOPPED_LATER = Shows(Sign.ESTOP, 0.35)
-_MILD = Shows(Sign.CREEP, 0.08, traits={Extent.FAR: 0.1})  # too small a change to be seen as it happens
+_BY_CHANCE: dict[Trait, float] = {Order.BEFORE: 0.6, Order.AFTER: 0.15}  # beside a timeout that has another cause
+MILD_SHARE = 0.1
 _NEXT = {Place.ENTRY: Place.MIDDLE, Place.MIDDLE: Place.EXIT}
 
 
+def _queue(place: Place) -> list[Shows]:
+    """On a short line, the queue behind a hold reaches back to the earlier eyes."""
+    earlier = list(Place)[: list(Place).index(place)]
+    return [Shows(sign, 0.2, place=each) for each in earlier for sign in (Sign.BLOCKED, Sign.HELD)]
+
+
+def _mild(cause: str, finding: Finding) -> Signature:
+    """Too small a change to be seen as it happens, so that it passes for a creep."""
+    return Signature(cause, (Shows(Sign.CREEP, 0.99, 0, traits={Extent.FAR: 0.05}),), (finding,), share=MILD_SHARE)
+
+
 def _jam(place: Place) -> Signature:
-    drag: dict[Trait, float] = {Onset.QUICK: 0.94, Onset.STEP: 0.04, Size.MODEST: 0.25, Size.ROOT_THREE: 0.4}
+    drag: dict[Trait, float] = {Onset.QUICK: 0.95, Onset.STEP: 0.04, Size.MODEST: 0.3, Size.ROOT_THREE: 0.45}
     shows = [
-        _rise(0.97, 0, {**drag, Order.BEFORE: 0.94, Order.AFTER: 0.055}),
-        Shows(Sign.BLOCKED, 0.97, 360, place),
+        _rise(0.98, 0, {**drag, Order.BEFORE: 0.94, Order.AFTER: 0.055}),
+        Shows(Sign.BLOCKED, 0.99, 360, place),
+        *_queue(place),
         Shows(Sign.THERMAL_TRIP, 0.3),
         Shows(Sign.STALL_TRIP, 0.15),
         Shows(Sign.STANDSTILL, 0.05),
@@ -122,16 +136,16 @@ def _blind(place: Place) -> list[Shows]:
 
 
 def _stuck(place: Place) -> Iterator[Signature]:
-    off = Shows(Sign.NO_INFEED, 0.97, 30) if place is Place.ENTRY else Shows(Sign.OVERDUE, 0.97, 0, place)
-    for first in (Shows(Sign.BLOCKED, 0.97, 0, place), off):
+    off = Shows(Sign.NO_INFEED, 0.99, 30) if place is Place.ENTRY else Shows(Sign.OVERDUE, 0.99, 0, place)
+    for first in (Shows(Sign.BLOCKED, 0.99, 0, place), off):
         yield Signature("sensor_stuck", (first, *_blind(place)), (Finding.OUTPUT_FROZEN,), place, 1 / 6)
 
 
 def _dirty(place: Place) -> Signature:
     goes_blind = 0.4
     shows = (
-        Shows(Sign.LONG_DWELL, 0.9, 120, place),
-        Shows(Sign.CHATTER, 0.9, 0, place),
+        Shows(Sign.LONG_DWELL, 0.9, 0, place),
+        Shows(Sign.CHATTER, 0.95, 120, place),
         Shows(Sign.BLOCKED, goes_blind, place=place),
         *(replace(each, p=each.p * goes_blind, due_s=inf) for each in _blind(place)),
     )
@@ -145,7 +159,7 @@ SIGNATURES = (
     Signature(
         "belt_slip",
         (
-            Shows(Sign.SLOW, 0.98, 20),
+            Shows(Sign.SLOW, 0.99, 0),
             Shows(Sign.FALL, 0.7),
             Shows(Sign.NO_LOAD, 0.3),
             Shows(Sign.EMPTIED, 0.2),
@@ -158,7 +172,7 @@ SIGNATURES = (
     Signature(
         "belt_break",
         (
-            Shows(Sign.STANDSTILL, 0.98, 5),
+            Shows(Sign.STANDSTILL, 0.99, 0),
             Shows(Sign.NO_LOAD, 0.97, 10),
             Shows(Sign.FALL, 0.9),
             Shows(Sign.BLOCKED, 0.2),
@@ -171,18 +185,19 @@ SIGNATURES = (
     Signature(
         "overload",
         (
-            _rise(0.95, 0, {Onset.GRADUAL: 0.92, Onset.STEP: 0.02, Size.MODEST: 0.55, Size.ROOT_THREE: 0.2}),
-            _MILD,
+            _rise(0.99, 0, {Onset.GRADUAL: 0.92, Onset.STEP: 0.02, Size.MODEST: 0.6, **_BY_CHANCE}),
             Shows(Sign.THERMAL_TRIP, 0.4),
             _STOPPED_LATER,
         ),
         (Finding.HEAVY,),
+        share=1 - MILD_SHARE,
     ),
+    _mild("overload", Finding.HEAVY),
     Signature(
         "bearing_wear",
         (
-            Shows(Sign.CREEP, 0.9, 0),
-            _rise(0.15, inf, {Onset.GRADUAL: 0.85, Size.MODEST: 0.8}),
+            Shows(Sign.CREEP, 0.95, 0),
+            _rise(0.3, inf, {Onset.GRADUAL: 0.9, Size.MODEST: 0.8}),
             Shows(Sign.THERMAL_TRIP, 0.2),
             _STOPPED_LATER,
         ),
@@ -191,11 +206,9 @@ SIGNATURES = (
     Signature(
         "downstream_blockage",
         (
-            Shows(Sign.BLOCKED, 0.93, 0, Place.EXIT),
-            _rise(0.93, 45, {Order.AFTER: 0.93, Order.BEFORE: 0.065, Onset.GRADUAL: 0.6, Onset.QUICK: 0.35}),
-            Shows(Sign.BLOCKED, 0.3, place=Place.MIDDLE),
-            Shows(Sign.BLOCKED, 0.05, place=Place.ENTRY),
-            Shows(Sign.HELD, 0.2, place=Place.MIDDLE),
+            Shows(Sign.BLOCKED, 0.99, 0, Place.EXIT),
+            _rise(0.97, 45, {Order.AFTER: 0.93, Order.BEFORE: 0.065, Onset.GRADUAL: 0.6, Onset.QUICK: 0.35}),
+            *_queue(Place.EXIT),
             Shows(Sign.THERMAL_TRIP, 0.1),
             _STOPPED_SOON,
         ),
@@ -203,24 +216,25 @@ SIGNATURES = (
     ),
     Signature(
         "upstream_starvation",
-        (Shows(Sign.NO_INFEED, 0.97, 20), Shows(Sign.FALL, 0.95, 20), Shows(Sign.NO_LOAD, 0.1), _STOPPED_LATER),
+        (Shows(Sign.NO_INFEED, 0.99, 20), Shows(Sign.FALL, 0.95, 20), Shows(Sign.NO_LOAD, 0.1), _STOPPED_LATER),
         (Finding.NOT_SENDING,),
     ),
     Signature(
         "undervoltage",
         (
-            _rise(0.95, 0, {Onset.STEP: 0.75, Onset.QUICK: 0.2, Size.MODEST: 0.88, Size.ROOT_THREE: 0.02}),
-            _MILD,
+            _rise(0.99, 0, {Onset.STEP: 0.85, Onset.QUICK: 0.11, Size.MODEST: 0.97, **_BY_CHANCE}),
             Shows(Sign.THERMAL_TRIP, 0.15),
             _STOPPED_LATER,
         ),
         (Finding.LOW_VOLTS,),
+        share=1 - MILD_SHARE,
     ),
+    _mild("undervoltage", Finding.LOW_VOLTS),
     Signature(
         "phase_loss",
         (
-            _rise(0.97, 0, {Onset.STEP: 0.95, Onset.QUICK: 0.04, Size.ROOT_THREE: 0.9, Size.LARGE: 0.08}),
-            Shows(Sign.THERMAL_TRIP, 0.95, 240),
+            _rise(0.99, 0, {Onset.STEP: 0.95, Onset.QUICK: 0.04, Size.ROOT_THREE: 0.95}),
+            Shows(Sign.THERMAL_TRIP, 0.97, 240),
             Shows(Sign.NO_RESTART, 0.9),
             _STOPPED_LATER,
         ),

@@ -22,8 +22,8 @@ class Signal(StrEnum):
 class Sign(Enum):
     """What the reasoner weighs. The value says it in an operator's words."""
 
-    RISE = "current up"
-    CREEP = "current creeping up"
+    RISE = "motor current high"
+    CREEP = "motor current creeping up"
     FALL = "current down"
     EMPTIED = "current down as the belt emptied"
     NO_LOAD = "current under its low limit"
@@ -48,8 +48,12 @@ class Sign(Enum):
 AT_AN_EYE = frozenset({Sign.BLOCKED, Sign.OVERDUE, Sign.CHATTER, Sign.LONG_DWELL, Sign.PASSING, Sign.HELD})
 # No alarm reports these, so their absence from a list of alarms means nothing.
 SIGNALS_ONLY = frozenset({Sign.CREEP, Sign.FALL, Sign.EMPTIED, Sign.DROPOUT, Sign.LONG_DWELL, Sign.PASSING, Sign.HELD})
-# Each of these compares two instruments, and counts as two signs.
-TELLING = frozenset({Sign.ONE_CHANNEL, Sign.PASSING, Sign.HELD})
+# Each of these rests on two instruments or channels, and counts as two signs.
+TELLING = frozenset({Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD})
+
+
+STEP_S = 1.5
+QUICK_S = 20.0
 
 
 class Onset(Enum):
@@ -59,9 +63,9 @@ class Onset(Enum):
 
 
 class Size(Enum):
-    MODEST = "under 1.5 times normal"
+    MODEST = "under 1.6 times normal"
     ROOT_THREE = "about 1.7 times normal"  # what two phases draw for three
-    LARGE = "otherwise over 1.5 times normal"
+    LARGE = "more than that"
 
 
 class Order(Enum):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import ceil, inf
 from statistics import fmean, median
 
-from agent.catalogue.signs import Signal, spoken_s
+from agent.catalogue.signs import QUICK_S, Signal, spoken_s
 from agent.observations import Kind, Observation
 from agent.perception.curves import Reading, fit_ramp, upward_trend
 from agent.perception.reminder import Reminder
@@ -23,6 +23,7 @@ BLIND_WINDOW_S = 15  # with no nameplate to give the gap between parcels
 BLIND_REFILL_S = 120.0
 RUN_UP_S = 5.0
 SHAPE_AFTER_S = 20.0  # how long to watch a rise before saying what shape it has
+LEVEL_FOR_S = 10.0  # a short climb that ended later than this may be the start of a long one
 HISTORY = 200
 MINUTE = 60  # readings
 LEVEL_MINUTES = 5
@@ -69,7 +70,7 @@ class CurrentWatch:
     def stop(self, t: float) -> list[Observation]:
         """A rise that the stop cuts short is reported as far as it got."""
         self._watch_from_t = inf
-        return self._report_rise(t) if self._shape_t is not None else []
+        return self._report_rise(t, may_wait=False) if self._shape_t is not None else []
 
     def start(self, t: float) -> None:
         self._history.clear()
@@ -103,7 +104,7 @@ class CurrentWatch:
     def _judge(self, t: float, mean: float) -> list[Observation]:
         low, high = self._quiet_between
         if self._shape_t is not None:
-            return self._report_rise(t) if t >= self._shape_t else []
+            return self._report_rise(t, may_wait=True) if t >= self._shape_t else []
         if self._high.on:
             if mean < high * (1 - RISE / 2):
                 self._high.clear()
@@ -119,13 +120,16 @@ class CurrentWatch:
             return [self._observe(t, Signal.CURRENT_FELL, f"Current is down: {self._against(mean)}", mean)]
         return []
 
-    def _report_rise(self, t: float) -> list[Observation]:
+    def _report_rise(self, t: float, *, may_wait: bool) -> list[Observation]:
         self._shape_t = None
         mean, (_, high) = self._sum / self._size, self._quiet_between
         if mean < high * (1 - RISE / 4):
             return []
-        self._high.due(t)
         ramp = fit_ramp(self._history)
+        if may_wait and ramp.took_s <= QUICK_S and t - ramp.began_t - ramp.took_s < LEVEL_FOR_S:
+            self._shape_t = t + LEVEL_FOR_S
+            return []
+        self._high.due(t)
         if ramp.rise < (mean - high / (1 + RISE)) / 2:  # it was already high when the watch began
             return [self._observe(t, Signal.CURRENT_ROSE, f"Current is high: {self._against(mean)}", mean)]
         how = "in one step" if ramp.took_s <= 1 else f"over {spoken_s(ramp.took_s)}"

@@ -11,7 +11,8 @@ Reading = tuple[float, float]  # its time and its value
 
 RAMPS_S = (1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 65, 80, 100, 130, 160, 200)
 TREND_SPANS = (10, 15, 20, 30, 45, 70, 100, 150, 240)
-CLEAR_TREND = 4.0  # standard errors
+CLEAR_TRENDS = (12.0, 4.0)  # standard errors: a slope known well if there is one, else one that is merely there
+LONGER_BY = 8.0  # variances of the noise: how much better a ramp must fit than a step
 
 
 class Ramp(NamedTuple):
@@ -24,29 +25,29 @@ def fit_ramp(readings: Sequence[Reading]) -> Ramp:
     """Least squares for a level, a straight climb and a level again. The climb may end at the last reading."""
     times, values = np.array(readings).T
     values = values - values.mean()
-    best, best_gain = Ramp(times[0], 0.0, 0.0), 0.0
+    fits = []
     for took_s in RAMPS_S:
         shapes = np.clip((times - times[:, None]) / took_s + 1, 0, 1)  # one row for each reading at which it may end
         shapes -= shapes.mean(axis=1, keepdims=True)
         overlaps = np.maximum(shapes @ values, 0)
         rises = overlaps / np.maximum((shapes * shapes).sum(axis=1), 1e-9)
         end = int((rises * overlaps).argmax())
-        # Where a missing reading leaves two ramps equally good, the shorter stays.
-        if rises[end] * overlaps[end] > best_gain * (1 + 1e-9):
-            best_gain = rises[end] * overlaps[end]
-            best = Ramp(float(times[end] - took_s), float(took_s), float(rises[end] * np.ptp(shapes[end])))
-    return best
+        ramp = Ramp(float(times[end] - took_s), float(took_s), float(rises[end] * np.ptp(shapes[end])))
+        fits.append((float(values @ values - rises[end] * overlaps[end]), ramp))
+    (step_error, step), (least_error, best) = fits[0], min(fits)
+    return step if step_error <= least_error * (1 + LONGER_BY / len(times)) + 1e-9 else best
 
 
 def upward_trend(readings: Sequence[Reading]) -> float | None:
     """The rise a second over the shortest recent stretch in which it stands clear of the noise; None if none does."""
-    for span in TREND_SPANS:
-        times, values = zip(*readings[-span:], strict=True)
-        if len(times) < TREND_SPANS[0]:
-            break
-        slope, intercept = linear_regression(times, values)
-        scatter = sum((value - intercept - slope * t) ** 2 for t, value in readings[-span:]) / (len(times) - 2)
-        middle_t = fmean(times)
-        if slope > CLEAR_TREND * sqrt(scatter / sum((t - middle_t) ** 2 for t in times)) + 1e-9:
-            return slope
-    return None
+    trends = [_trend(readings[-span:]) for span in TREND_SPANS] if len(readings) >= TREND_SPANS[0] else []
+    return next((slope for clear in CLEAR_TRENDS for slope, error in trends if slope > clear * error + 1e-9), None)
+
+
+def _trend(readings: Sequence[Reading]) -> tuple[float, float]:
+    """The slope and its standard error."""
+    times, values = zip(*readings, strict=True)
+    slope, intercept = linear_regression(times, values)
+    scatter = sum((value - intercept - slope * t) ** 2 for t, value in readings) / (len(times) - 2)
+    middle_t = fmean(times)
+    return slope, sqrt(scatter / sum((t - middle_t) ** 2 for t in times))

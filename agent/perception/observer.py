@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from agent.catalogue.signs import Signal
-from agent.observations import SYMPTOMS, Kind, Observation
+from agent.observations import Kind, Observation
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
 from agent.perception.reminder import Reminder
@@ -26,6 +26,8 @@ from sim.events import (
 
 REMEMBERED_IDS = 4_096
 DROPOUT_S = 3.0
+OFF_AMPS = 0.05
+UNREPORTED_S = 6.0  # longer than a start takes
 SETTLE_AFTER_START_S = 45.0  # and one transit, for a fault that is still there to show again
 SETTLE_S = 180.0  # longer than an intermittent fault's respite
 _CODES = frozenset(AlarmCode)
@@ -47,6 +49,7 @@ class Perception:
         self._alarm_ids: dict[tuple[str, str], int] = {}
         self._state_t = -inf
         self._running = True
+        self._at_odds_t = inf  # since when the current has disagreed with the run state
         self._opened_t: float | None = None  # when both E-stop channels opened
         self._closed_t: float | None = None  # when they closed again, too soon for a hand
         self._dropouts = Reminder(first_s=15.0)
@@ -89,7 +92,7 @@ class Perception:
         found = self._handlers[type(event)](event)
         if not found:
             return ()
-        if any(each.kind in SYMPTOMS and each.kind is not Kind.UNKNOWN for each in found):
+        if any(each.kind in (Kind.ALARM, Kind.SIGNAL) for each in found):
             self._disturb()
         return found
 
@@ -104,8 +107,20 @@ class Perception:
         return None
 
     def _see_current(self, event: Current) -> Found:
-        found = self._current.see(event.t, event.amps)
+        if (event.amps > OFF_AMPS) is self._running:
+            self._at_odds_t = inf
+            found = self._current.see(event.t, event.amps)
+        else:
+            found = self._doubt_state(event)
         return [*(found or ()), *self._follow_upset(event.t)] if self._upset else found
+
+    def _doubt_state(self, event: Current) -> Found:
+        """The report of a stop or a start may be late or lost; in the end the current shows it."""
+        self._at_odds_t = min(self._at_odds_t, max(event.t, self._state_t))
+        if event.t - self._at_odds_t < UNREPORTED_S:
+            return None
+        state = RunState.STOPPED if self._running else RunState.RUNNING
+        return self._see_state(State(event.id, event.t, event.line, event.source, state))
 
     def _see_speed(self, event: Speed) -> Found:
         is_driven = self._running and event.t > self._state_t
@@ -128,7 +143,8 @@ class Perception:
         running = event.state is RunState.RUNNING
         if event.t < self._state_t or running == self._running:
             return None
-        self._running, self._state_t, self._well_since_t = running, event.t, inf
+        self._running, self._state_t = running, event.t
+        self._well_since_t = self._at_odds_t = inf
         if not running:
             # The alarm of a trip or an E-stop has already said that the line stopped.
             stopped = [Observation(event.t, Kind.STATE, RunState.STOPPED, event.source, "The line was stopped")]

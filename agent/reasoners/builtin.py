@@ -19,12 +19,12 @@ from sim.events import FIELD_CHECKS, CheckName, Finding, Place
 
 EMERGING_AT = 0.4
 ALSO_AT = 0.7
-UNCONFIRMED = CONFIRMED_AT - 0.01  # the most that too few signs can earn
-MOST_CONFIDENCE = 0.99
+MOST_CONFIDENCE = (0.75, 0.75, CONFIRMED_AT - 0.01, 0.99)  # by the number of signs: the catalogue may be wrong
 SIGNS_TO_EMERGE = 2
 SIGNS_TO_CONFIRM = 3
 LASTING_S = (45.0, 420.0)  # a sign that is still there after each of these counts once more
 USUAL = 0.1  # a sign or a trait at least this likely under a cause speaks for it
+RARE = 0.04  # and a sign less likely than this speaks against it
 CANDIDATES = 5
 MAX_CITED = 12
 
@@ -54,36 +54,31 @@ def opine(context: Context) -> Opinion:
     if evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks):
         opinion = _diagnose(context, evidence)
     elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
-        candidates = (Candidate(UNKNOWN, UNCONFIRMED),)
-        opinion = Opinion(Stage.WATCHING, UNKNOWN, UNCONFIRMED, "", candidates=candidates, evidence=tuple(unplaced))
+        candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
+        opinion = Opinion(
+            Stage.WATCHING, UNKNOWN, MOST_CONFIDENCE[0], "", candidates=candidates, evidence=tuple(unplaced)
+        )
     else:
-        opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE, "")
+        opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], "")
     return replace(opinion, text=explain.with_news(opinion, context.new))
 
 
 def _diagnose(context: Context, evidence: Evidence) -> Opinion:
     weighing = Weighing(evidence, _nudges(context))
     chances = weighing.chances()
-    cause, also = _leaders(chances)
+    by_signs = _leaders(chances)
     taught, lessons = _lesson(context, evidence)
-    by_signs = cause
-    if taught and taught not in (cause, also):
-        rivals = weighing.chances_without(taught)
-        shares = {each: (1 - CORRECTED_SHARE) * p for each, p in rivals.items()}
-        cause, also, chance = taught, None, 1 - sum(shares.values())
-    else:
-        cause, also = (also, cause) if also and taught == also else (cause, also)
-        shares, chance = weighing.chances_without(cause), chances[cause]
-    fit = weighing.fit(cause)
-    signs = 0 if cause == UNKNOWN else _count_signs(fit)
-    confidence = min(
-        chance, MOST_CONFIDENCE if signs >= SIGNS_TO_CONFIRM and by_signs in (cause, also) else UNCONFIRMED
-    )
-    shares = _spread(shares, cause, chance - confidence)
-    if also:
-        shares[also] = min(chances[also], confidence)
-    stage = _stage(confidence, _agreeing(evidence) if taught else signs)
-    partner = weighing.fit(also) if also else None
+    cause, also = _after_lesson(by_signs, taught)
+    fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
+    chance, signs = chances[cause], _count_signs(cause, fit)
+    if cause not in by_signs:
+        # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
+        chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
+        signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
+    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM)])
+    rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
+    stage, against = _stage(confidence, signs), _against(fit, partner)
+    is_settled = stage is Stage.CONFIRMED and not against
     opinion = Opinion(
         stage,
         cause,
@@ -91,14 +86,21 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         "",
         also=also,
         place=fit.place if fit.place_p >= CLEAR_LEAD else None,
-        candidates=_ranked(cause, confidence, shares),
-        evidence=_cited(fit, partner, everything=cause == UNKNOWN or bool(taught)),
-        against=() if cause == UNKNOWN else _against(fit, partner),
-        missing=() if cause == UNKNOWN else explain.missing(fit),
-        check=None if stage is Stage.CONFIRMED else _best_check(weighing, evidence, cause, chance),
+        candidates=_ranked(cause, confidence, rivals | ({also: chances[also]} if also else {})),
+        evidence=tuple(sorted(_everything(fit) - against or _everything(fit))),
+        against=tuple(sorted(against if against < _everything(fit) else ())),
+        missing=explain.missing(fit),
+        check=None if is_settled else _best_check(weighing, evidence, cause, chance, stage),
         episodes=lessons,
     )
-    return replace(opinion, text=explain.diagnosis(opinion, evidence, by_signs))
+    return replace(opinion, text=explain.diagnosis(opinion, evidence, by_signs[0]))
+
+
+def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple[str, str | None]:
+    first, second = by_signs
+    if taught is None or taught == first:
+        return by_signs
+    return taught, first if taught == second else None
 
 
 def _leaders(chances: dict[str, float]) -> tuple[str, str | None]:
@@ -143,21 +145,18 @@ def _ruled_out(cause: str, evidence: Evidence) -> bool:
     return checked or any(seen.sign in RULED_OUT_BY.get(cause, ()) for seen in evidence.signs)
 
 
-def _count_signs(fit: Fit) -> int:
-    """A finding counts twice; an unusual shape or a check that found nothing takes two away."""
+def _count_signs(cause: str, fit: Fit) -> int:
+    """A finding counts twice. Without one, each thing that speaks against the cause takes two away."""
+    if cause == UNKNOWN:
+        return 0
     usual = [(seen, trait_p) for seen, p, trait_p in fit.signs if p >= USUAL]
-    count = sum(-2 if trait_p < USUAL else 2 if seen.sign in TELLING else 1 for seen, trait_p in usual)
-    found = any(each.finding is not Finding.NORMAL and p for each, p in fit.checks)
-    if found:
+    if any(each.finding is not Finding.NORMAL and p for each, p in fit.checks):
         return 2 + len(usual)
+    count = sum(-2 if trait_p < USUAL else 2 if seen.sign in TELLING else 1 for seen, trait_p in usual)
     count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
+    count -= 2 * any(seen.sign in RULED_OUT_BY.get(cause, ()) and seen.place is fit.place for seen, _, _ in fit.signs)
     lasted_s = max((seen.lasted_s for seen, _ in usual), default=0.0)
-    return count + sum(lasted_s >= each for each in LASTING_S)
-
-
-def _agreeing(evidence: Evidence) -> int:
-    """Under a lesson, the signs agree with the corrected incidents, whatever the catalogue makes of them."""
-    return len(evidence.signs) + len(evidence.checks) + any(seen.lasted_s for seen in evidence.signs)
+    return max(0, count + sum(lasted_s >= each for each in LASTING_S))
 
 
 def _stage(confidence: float, signs: int) -> Stage:
@@ -166,45 +165,33 @@ def _stage(confidence: float, signs: int) -> Stage:
     return Stage.EMERGING if confidence >= EMERGING_AT and signs >= SIGNS_TO_EMERGE else Stage.WATCHING
 
 
-def _spread(shares: dict[str, float], cause: str, withheld: float) -> dict[str, float]:
-    """Confidence withheld from the leading cause goes to its rivals in proportion."""
-    rivals = {each: p for each, p in shares.items() if each != cause}
-    scale = 1 + withheld / (sum(rivals.values()) or 1.0)
-    return {each: p * scale for each, p in rivals.items()}
-
-
 def _ranked(cause: str, confidence: float, rivals: dict[str, float]) -> tuple[Candidate, ...]:
     best = sorted(rivals, key=lambda each: -round(rivals[each], 9))[: CANDIDATES - 1]
     return (Candidate(cause, confidence), *(Candidate(each, min(rivals[each], confidence)) for each in best))
-
-
-def _supporting(fit: Fit | None) -> set[int]:
-    if fit is None:
-        return set()
-    signs = {each.id for seen, p, _ in fit.signs if p >= USUAL for each in seen.observations}
-    return signs | {each.id for each, p in fit.checks if p >= USUAL}
 
 
 def _everything(fit: Fit) -> set[int]:
     return {each.id for seen, _, _ in fit.signs for each in seen.observations} | {each.id for each, _ in fit.checks}
 
 
-def _cited(fit: Fit, partner: Fit | None, *, everything: bool) -> tuple[int, ...]:
-    ids = _everything(fit) if everything else _supporting(fit) | _supporting(partner)
-    return tuple(sorted(ids - set(() if everything else _against(fit, partner)) or _everything(fit)))
+def _against(fit: Fit, partner: Fit | None) -> set[int]:
+    """What neither cause accounts for. An E-stop follows any trouble, so it speaks against nothing."""
+    odd = {
+        each.id
+        for seen, p, trait_p in fit.signs
+        if (p < RARE or trait_p < USUAL) and seen.sign is not Sign.ESTOP
+        for each in seen.observations
+    }
+    odd |= {each.id for each, p in fit.checks if p < USUAL}
+    return odd & _against(partner, None) if partner else odd
 
 
-def _against(fit: Fit, partner: Fit | None) -> tuple[int, ...]:
-    odd = {each.id for seen, _, trait_p in fit.signs if trait_p < USUAL for each in seen.observations}
-    stops = {each.id for seen, _, _ in fit.signs if seen.sign is Sign.ESTOP for each in seen.observations}
-    return tuple(sorted((_everything(fit) - _supporting(fit) | odd) - _supporting(partner) - stops))
-
-
-def _best_check(weighing: Weighing, evidence: Evidence, cause: str, chance: float) -> CheckName | None:
+def _best_check(weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage) -> CheckName | None:
     if evidence.recovered:
         return None
     done = {each.check for each in evidence.checks}
-    if cause in CATALOGUE and chance >= CLEAR_LEAD and CATALOGUE[cause].check not in done:
+    is_unproven = cause in CATALOGUE and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
+    if is_unproven and CATALOGUE[cause].check not in done:
         return CATALOGUE[cause].check
     worth = {
         name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))

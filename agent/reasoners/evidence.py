@@ -4,18 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from agent.catalogue.signs import AT_AN_EYE, Extent, Onset, Order, Sign, Signal, Size, Trait
+from agent.catalogue.signs import AT_AN_EYE, QUICK_S, STEP_S, Extent, Onset, Order, Sign, Signal, Size, Trait
 from agent.observations import Kind, Observation
 from sim.events import AlarmCode, CheckName, Finding, Nameplate, Place, RunState
 
-STEP_S = 1.5
-QUICK_S = 20.0
 DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
 LONG_BEFORE_S = 900.0
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
 LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
 USUAL_TRANSIT_S = 30.0
 FAR_CREEP = 1.12
+ROOT_THREE = (1.6, 1.86)
 STANDSTILL_OF_LIMIT = 0.15
 
 _SIGNS: dict[str, Sign] = {
@@ -80,6 +79,7 @@ class Evidence:
     transit_s: float
     alarms_only: bool
     stopped: bool
+    restarted: bool  # and no symptom has come since
     recovered: bool
 
 
@@ -94,6 +94,8 @@ class _Upset:
     symptom_t: float = inf
     stopped_t: float | None = None
     idle_s: float = 0.0
+    running_s: float = 0.0
+    restarted: bool = False
     recovered: bool = False
 
     def note(self, observation: Observation, alarms_only: bool) -> None:
@@ -101,37 +103,42 @@ class _Upset:
         kind, code = observation.kind, observation.code
         if kind is Kind.CHECK:
             self.checks[code] = observation
+            self.count_time(observation.t)
         elif kind is Kind.CLEAR:
             self.recovered |= code == Signal.SETTLED or (alarms_only and code == AlarmCode.ESTOP and self.is_halted)
         elif kind is Kind.STATE and code != RunState.RUNNING:
             self.stop(observation.t)
         elif kind is Kind.STATE and self.stopped_t is not None:
             self.idle_s += max(0.0, observation.t - max(self.stopped_t, self.start_t))
-            self.stopped_t = None
+            self.stopped_t, self.restarted = None, True
 
     @property
     def is_halted(self) -> bool:
         return self.stopped_t is not None
 
     def stop(self, t: float) -> None:
-        self.stopped_t = t if self.stopped_t is None else self.stopped_t
+        self.stopped_t, self.restarted = t if self.stopped_t is None else self.stopped_t, False
+
+    def count_time(self, t: float) -> None:
+        """Only a symptom or a check moves the clock: a quiet line after a repair says nothing of the fault."""
+        ran_s = (t if self.stopped_t is None else self.stopped_t) - self.start_t - self.idle_s
+        if ran_s > self.running_s:
+            self.running_s = ran_s
 
 
 def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
     upset = _latest_upset(observations, alarms_only=nameplate is None)
-    # The clock stops at the last symptom or check: a quiet line after a repair says nothing of the fault.
-    times = [each.t for each in (*upset.latest.values(), *upset.checks.values())]
-    end_t = min(max(times, default=0.0), inf if upset.stopped_t is None else upset.stopped_t)
     return Evidence(
         signs=_signs(upset, nameplate),
         checks=tuple(
             Checked(CheckName(name), Finding(str(each.detail["finding"])), _PLACES.get(each.source), each.id)
             for name, each in upset.checks.items()
         ),
-        running_s=max(0.0, end_t - upset.start_t - upset.idle_s),
+        running_s=upset.running_s,
         transit_s=nameplate.length_m / nameplate.speed_mps if nameplate else USUAL_TRANSIT_S,
         alarms_only=nameplate is None,
         stopped=upset.is_halted,
+        restarted=upset.restarted,
         recovered=upset.recovered,
     )
 
@@ -153,7 +160,8 @@ def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Up
         if key not in upset.first:
             upset.first[key] = each
             upset.start_t = min(upset.start_t, _began_t(each))
-        upset.latest[key], upset.symptom_t = each, each.t
+        upset.latest[key], upset.symptom_t, upset.restarted = each, each.t, False
+        upset.count_time(each.t)
         if each.code in _HALTS:
             upset.stop(each.t)
     return upset
@@ -232,7 +240,8 @@ def _onset(took_s: float) -> Onset:
 def _size(times_normal: float | None) -> Size | None:
     if times_normal is None:
         return None
-    return Size.MODEST if times_normal < 1.5 else Size.ROOT_THREE if 1.63 <= times_normal <= 1.83 else Size.LARGE
+    least, most = ROOT_THREE
+    return Size.MODEST if times_normal < least else Size.ROOT_THREE if times_normal <= most else Size.LARGE
 
 
 def _times_normal(observation: Observation, nameplate: Nameplate | None) -> float | None:

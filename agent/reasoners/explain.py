@@ -48,13 +48,16 @@ def diagnosis(opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
         )
         head = f"{_sentence(_causes(opinion))}, as reviewers corrected incidents {cited}: {signs}.{alone}"
     elif opinion.cause == UNKNOWN:
-        head = f"{_sentence(signs)}. No known fault fits this."
+        rivals = _rivals(opinion, RIVAL_AT)
+        perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
+        head = f"{_sentence(signs)}. No known fault fits{perhaps}."
     elif opinion.stage is Stage.CONFIRMED:
-        head = f"{_sentence(_causes(opinion))}: {signs}.{_look_alikes(opinion) if evidence.alarms_only else ''}"
+        head = f"{_sentence(_causes(opinion))}: {signs}.{_unexplained(opinion, evidence) or _look_alikes(opinion, evidence)}"
     else:
         head = f"{_sentence(signs)}. {_doubt(opinion)}."
     check = f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
-    return " ".join(filter(None, [head, _time_to_limit(evidence), check]))
+    restarted = "Restarted; too soon to say if it has cleared." if evidence.restarted else ""
+    return " ".join(filter(None, [restarted, head, _time_to_limit(evidence), check]))
 
 
 def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
@@ -102,21 +105,31 @@ def _doubt(opinion: Opinion) -> str:
     return _sentence(_listed([_causes(opinion), *rivals], "or")) if rivals else f"Probably {_causes(opinion)}"
 
 
-def _look_alikes(opinion: Opinion) -> str:
-    rivals = _rivals(opinion, 0)
+def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
+    odd = [seen for seen in evidence.signs if seen.observations[0].id in opinion.against]
+    return f" Not explained: {_phrase(odd[0])}." if odd else ""
+
+
+def _look_alikes(opinion: Opinion, evidence: Evidence) -> str:
+    """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
+    rivals = _rivals(opinion, 0) if evidence.alarms_only else []
     return f" Look-alikes: {', '.join(rivals)}." if rivals else ""
 
 
 def _signs(opinion: Opinion, evidence: Evidence) -> str:
     cited = [seen for seen in evidence.signs if any(each.id in opinion.evidence for each in seen.observations)]
     found = [_FOUND[each.finding] for each in evidence.checks if each.finding in _FOUND and each.id in opinion.evidence]
-    phrases = list(dict.fromkeys(_phrase(seen) for seen in cited or evidence.signs))
+    named = opinion.place if opinion.stage is Stage.CONFIRMED else None  # the sentence has begun with it
+    phrases = list(
+        dict.fromkeys(_phrase(seen) for seen in (cited if opinion.stage is Stage.CONFIRMED else evidence.signs))
+    )
+    phrases = [each.replace(f"the {named} eye", "that eye") for each in phrases]
     return ", ".join(phrases[: SHOWN_SIGNS - bool(found)] + found[-1:])
 
 
 def _phrase(seen: Seen) -> str:
     if Order.AFTER in seen.traits:
-        return "then current up"
+        return "then current rose"
     onset = next((trait for trait in seen.traits if isinstance(trait, Onset)), None)
     return onset.value if onset else _words(seen.sign, seen.place)
 

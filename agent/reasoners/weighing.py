@@ -9,8 +9,18 @@ from math import inf, prod
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.catalogue.signatures import FINDINGS, FOUND, PRIORS, SIGNATURES, STRAY, TOGETHER, Shows, Signature
-from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, Sign, Trait
+from agent.catalogue.signatures import (
+    FINDINGS,
+    FOUND,
+    PRIORS,
+    SIGNATURES,
+    STRAY,
+    STRAY_TELLING,
+    TOGETHER,
+    Shows,
+    Signature,
+)
+from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Sign, Trait
 from agent.reasoners.evidence import Checked, Evidence, Seen
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
@@ -31,6 +41,7 @@ _PRIOR = TOGETHER * _SHARE[_A] * _SHARE[_B]
 _OF_CAUSE = np.array([[each.cause == cause for each in _ALL] for cause in CAUSES])
 _NAMES = (_OF_CAUSE[:, _A] | _OF_CAUSE[:, _B]).astype(float)
 _NAMES[CAUSES.index(UNKNOWN), len(_SINGLES) :] = 0  # beside a known cause, it only soaks up stray signs
+_NAMED = _NAMES.sum(axis=0)
 
 
 def _columns(sign: Sign, place: Place | None) -> list[Column]:
@@ -75,10 +86,11 @@ class Weighing:
         """That each cause is there. With two causes at once these add up to more than 1."""
         return _by_cause(_NAMES @ self._p)
 
-    def chances_without(self, cause: str) -> dict[str, float]:
-        """That `cause` is not there and each other is the explanation. With `cause`'s own, these add up to 1."""
-        rest = self._p * (1 - _NAMES[CAUSES.index(cause)])
-        return _by_cause(_NAMES @ (rest / _NAMES.sum(axis=0)))
+    def rivals(self, cause: str) -> dict[str, float]:
+        """If it is not `cause`, the chance that it is each other. These add up to 1."""
+        rest = self._p * (1 - _NAMES[CAUSES.index(cause)]) / _NAMED
+        shares = _NAMES @ rest
+        return {each: p for each, p in _by_cause(shares / shares.sum()).items() if each != cause}
 
     def fit(self, cause: str) -> Fit:
         weights = np.bincount(_A, self._p, len(_ALL)) + np.bincount(_B, self._p, len(_ALL))
@@ -144,7 +156,8 @@ def _sign_likelihood(sign: Sign, or_sign: Sign | None, place: Place | None, trai
     rates = _rates(sign, or_sign, place)
     shaped = rates * [prod(_trait_chance(row.get((sign, None)), trait) for trait in traits) for row in _SHOWS]
     either = (1 - (1 - rates[_A]) * (1 - rates[_B])) / np.maximum(rates[_A] + rates[_B], STRAY)
-    stray = STRAY * len(_columns(sign, place)) * prod(_trait_chance(None, trait) for trait in traits)
+    stray = (STRAY_TELLING if sign in TELLING else STRAY) * len(_columns(sign, place))
+    stray *= prod(_trait_chance(None, trait) for trait in traits)
     likelihood: Floats = (shaped[_A] + shaped[_B]) * either + stray
     return likelihood
 
