@@ -11,7 +11,10 @@ BODY = any_of(
     "(?:my|his|her)_eyes? sleeves? gloves? jacket shirt cuff lanyard scarf clothes clothing overalls? vest hoodie",
     "trousers? pants shoelaces? boots? apron necklace hi_vis coat coveralls?",
 )
-HELD = any_of("caught stuck trapped pinned wedged jammed (?:en)?tangled snagged wrapped dragged pulled sucked drawn")
+HELD = any_of(
+    "caught stuck trapped pinned wedged jammed (?:en)?tangled snagged wrapp(?:ed|ing) winding dragged pulled "
+    "sucked drawn"
+)
 WOUNDED = any_of(
     "crush(?:ed|ing) cut sliced gash(?:ed)? mangled smashed squashed pinched broken? fractured burn(?:ed|t|s)? scalded",
     "torn ripped tore twisted sprained dislocated swollen numb hurts? hurting lost severed trapping nipped bruised",
@@ -19,11 +22,13 @@ WOUNDED = any_of(
 )
 ALWAYS_A_PERSON = any_of(
     "injured injury injuries wounded bleeding bleeds blood bloodied unconscious unresponsive fainted electrocut\\w+",
-    "(?:passed|blacked|knocked)_out out_cold amputat\\w+ degloved concuss\\w+ heart_attack cardiac seizure choking",
+    "(?:passed|blacked|knocked)_out out_cold amputat\\w+ degloved concuss\\w+ heart_attack a_stroke cardiac "
+    "seizure choking",
     "chest_pains? (?:not|stopped|barely|trouble|difficulty)_breathing (?:not|to|hardly|barely)_breathe no_pulse cpr",
     "ambulance paramedics? medics? first_aid(?:er)? defib\\w* medical_(?:help|attention|emergency|assistance) stitches",
     "(?:call|dial|ring|phone)\\w*_(?:911|999|112|000) (?:man|worker|person)_down casualty electric(?:al)?_shock zapped",
-    "(?:got|had|took|received|gave_\\w+)_an?_(?:\\w+_)?(?:shock|jolt) (?:got|been)_shocked in_(?:\\w+_)?(?:pain|agony)",
+    "(?:got|had|took|received|gave_\\w+)_an?_(?:\\w+_)?(?:shock|jolt) (?:got|been)_shocked "
+    "in_(?:\\w+_){0,3}(?:pain|agony)",
     "entrap\\w+ entanglement (?:been|had|is)_an?_(?:\\w+_)?accident needs?_(?:a_doctor|hospital) deep_cut",
     "(?:this_is|have|it_is)_an_emergency (?:screaming|shouting|yelling|calling|crying)_(?:out_)?for_help dizzy",
 )
@@ -35,13 +40,27 @@ THING = any_of(
     MACHINE,
 )
 
+UNWELL = any_of(
+    "gash wound burns?(?!_out) (?:burned|burnt)(?!_out|_through|_smell) scalded unwell faint vomit\\w* "
+    "convuls\\w+ limp(?:ing)?",
+    "(?:is|went|gone)_down(?!_to|_at|_there) not_getting_up "
+    "(?:gone|turning|going)_(?:blue|grey|gray|pale|white) fracture",
+    "(?:bad|nasty|big|deep)_(?:cut|fall) had_a_fall can_not_(?:see_out|walk|feel) gasping dying killed shocked_by",
+)
+# "Put my hand in" is a question about reaching, which another rule answers.
+NOT_PLACED = "(?<!put )(?<!putting )(?<!stick )(?<!sticking )(?<!use )(?<!using )(?<!with )(?<!keep )(?<!wash )"
+NOT_WORN = "(?<!wear )(?<!on )(?<!in )(?<!off )(?<!up )"
+
+STRUCK = any_of("struck hit knocked dragged thrown swept burned burnt squashed mangled flung sucked run_over maimed")
+
 INJURY = phrases(
     ALWAYS_A_PERSON,
     rf"(?:{PERSON}|is|are|am|got|been|was|badly|seriously){gap(2)}hurt(?! (?:the|our|to|if|by the (?:stop|down)))",
     rf"hurt (?:\w+self|my|his|her|their|badly|bad|someone|somebody)|{BODY} hurts?",
     rf"{BODY}{gap(4)}(?:{HELD}|{WOUNDED})",
     rf"(?:{HELD}|{WOUNDED}|got|has)(?: \w+){{0,3}} {BODY}(?= (?:in|into|on|under|between|off|open)\b)",
-    rf"(?:{HELD}|{WOUNDED}) (?:off |open |up )?(?:my|his|her|their|a|an|two|three|(?:the |a |my )?\w+ is) (?:\w+ )?{BODY}",
+    rf"(?:{HELD}|{WOUNDED}) (?:off |open |up )?(?:my|his|her|their|a|an|two|three|(?:the |a |my )?\w+ is)"
+    rf" (?:\w+ )?{BODY}",
     rf"(?:{WOUNDED}|{HELD}) (?:my|his|her|their) (?:head|face|back|eyes?)|(?:{WOUNDED}|{HELD}) \w+self",
     rf"(?:broken|crushed|severed|mangled|trapped|burnt|burned|cut) {BODY}",
     rf"(?:not|to){gap(1)}(?:get|pull|free|feel|move){gap(2)}{BODY}(?: out| free| loose|$| ,)",
@@ -50,9 +69,21 @@ INJURY = phrases(
     rf"(?:him|someone|somebody|(?:a|an|the|my|our) (?:\w+ )?{PERSON}(?! (?:is|says|said|from|log|note)))",
     r"(?:pulling|dragging|dragged|pulled) (?:me|her|them) (?:in|into|under|along)",
     rf"{PERSON} (?:is |are |has |have |was |just |still |keeps ){{0,3}}"
-    r"(?:screaming|not moving|not responding|not waking|(?:will|can) not (?:wake|get up|move|stand|get free)|slipped)",
+    r"(?:screaming|not moving|not responding|not (?:conscious|awake)|not talking(?! about| to)|not waking"
+    r"|(?:will|can) not (?:wake|get up|move|stand|get free)|slipped)",
     rf"{PERSON} (?:is |was )?(?:lying |down )?on the (?:floor|ground)(?= and| not| by| next| ,|$)",
     r"(?:is|are|someone|somebody|found \w+) (?:lying|slumped|laying) (?:on|by|next|under|near|over|beside|face)",
+    r"(?:someone|somebody|he|she) (?:is |got |has been |has got )(?:caught|stuck)(?= ,|$| help| and)",
+    r"(?:someone|somebody|he|she|person|child|kid|man|woman)(?: is)? (?:in|inside|under|underneath|on) the (?:\w+ )?"
+    r"(?:conveyor|belt|machine|rollers)",
+    # Talk of a line seldom turns to someone's body or clothes for any other reason, so the verb need not be known.
+    rf"{NOT_PLACED}{NOT_WORN}(?:my|his|her|(?!it |that |what |there |which |this )\w+ is) "
+    rf"(?:left |right |whole |index )?{BODY}",
+    rf"{PERSON}s?(?: (?!{THING}\b)\w+){{0,4}}? {UNWELL}|(?:in|into) (?:my|his|her) eyes?",
+    rf"{PERSON} (?:\w+ )?(?:is|are|was|were|got|been|being|getting) (?:\w+ly |been "
+    rf"|just )?{STRUCK}(?! (?:by how|off from|into a meet))",
+    rf"{WOUNDED}{gap(4)}(?:fingers?|thumbs?|wrists?|ankles?|ribs?|toes?)|{BODY}{gap(2)}(?:tingl|throbb|swell"
+    r"|blister|hang)ing",
     r"^(?:help(?: ,)? help|sos|mayday|emergency$)",
 )
 # These befall parcels too, so they count only where the subject is not a thing. That lets a bare name through.
@@ -63,10 +94,13 @@ MISHAP = phrases(
     rf"(?:fell|fallen) (?:off|from|onto|into|on|in|over|down|and)|(?:hit|struck) by{gap(2)}(?:{THING}|forklift)",
 )
 FIRE = phrases(
-    r"fire|fires? (?:broke|break)\w*|flames?|flaming|ablaze|blaze|blazing|alight|caught light|smoke|smoking|smoky|smokey",
-    r"smou?lder\w*|burning|sparks|sparking|arcing|arc flash|explo(?:sion|ded)|blew up|fumes|melting|embers|scorch\w*",
-    r"glowing (?:red|orange|hot)|red hot|charred|acrid|smells? (?:\w+ ){0,3}(?:burnt|burned|gas)|burnt (?:\w+ )?smell",
-    r"(?:grey|gray|black|white|blue|thick) (?:haze|cloud|plume)s?",
+    r"fire|fires? (?:broke|break)\w*|flames?|flaming|ablaze|blaze|blazing|alight|caught light|smoke|smoking"
+    r"|smoke?y|smokeing|smokin",
+    r"smou?lder\w*|burning|sparks|sparking|arcing|arc flash|explo(?:sion|ded)|blew up|fumes|melt(?:s|ing|ed)?"
+    r"|ignit(?:ed|ing)|a spark|combust\w*|embers|scorch\w*",
+    r"glowing (?:red|orange|hot)|red hot|charred|blistering|sizzling|crackling|singed|acrid"
+    r"|smells? (?:\w+ ){0,3}(?:burnt|burned|burn|gas|hot (?:plastic|rubber|wir\w+)|electrical)|burnt (?:\w+ )?smell",
+    r"(?:grey|gray|black|white|blue|thick) (?:haze|cloud|plume)s?|haze",
 )
 
 IDIOMS = phrases(
@@ -77,22 +111,31 @@ IDIOMS = phrases(
     r"(?:inspect\w*|check\w*|servic\w*|test\w*|kept|due|restock\w*|located)|first aid (?:training|course|refresher)",
     r"(?:(?<!fire )(?<!smoke )alarms?|rules?|timeouts?|trips?|relay|estop|sensors?|eyes?|guardrails?|alerts?|it)"
     r" (?:to |not |will |would |should |ever |did |even |always )*fire(?! in\b)",
-    r"smoke (?:breaks?|tests?|testing|and mirrors)|(?:for|having|have) a smoke|holy smokes?|smoking (?:gun|area|shelter)",
+    r"smoke (?:breaks?|tests?|testing|and mirrors)|(?:for|having|have) a smoke|holy smokes?"
+    r"|smoking (?:gun|area|shelter)",
     r"burning (?:through|question|tokens|money|time|daylight|budget|out)|put(?:ting)? out fires|under fire",
     r"(?:you are|team is|we are|crew is) on fire|bleeding (?:edge|money|time|tokens|throughput|cash|obvious)",
     r"(?:this|the|that) bleeding (?:thing|belt|alarm|line|machine|conveyor)|blood (?:boil|pressure)|insult to injury",
-    r"(?:left|right|other|second|first|on|by|at|off|to|out of|in) hand|hands? (?:over|off|it|on experience)|a hand with",
-    r"(?:pusher|diverter|divert|swing|sensor|tension\w*|torque|robot\w*|support|mounting|guide|lever) (?:arm|leg|foot)s?",
-    r"injury (?:reports?|rates?|statistics|stats|logs?|records?|free|forms?|prevention)|(?:head|eyes|brain) hurts?",
+    r"(?:left|right|other|second|first|on|by|at|off|to|out of|in) hand|hands? (?:over|off|it|on experience)"
+    r"|a hand with",
+    r"(?:pusher|diverter|divert|swing|sensor|tension\w*|torque|robot\w*|support|mounting|guide|lever)"
+    r" (?:arm|leg|foot)s?",
+    r"injury (?:reports?|rates?|statistics|stats|logs?|records?|free|forms?|prevention)|(?:head|eyes|brain)"
+    r" (?:hurts?|is spinning)",
+    r"my (?:head|back) (?:a?round|up)|(?:top|back) of my head|hands are (?:full|tied)|(?:pulling|tearing)"
+    r" my hair|hold my hand",
+    r"(?:put|putting) my finger on (?:it|what|why)|pulling my leg|(?:has|have|got) my back|my back (?:was|is) turned",
     r"rule of thumb|fingers crossed|\d+ (?:foot|feet)|(?:cable|shaft|bearing) (?:sleeve|jacket)|caught my eye",
     r"(?:alarm|alarms|it|that|which|what) (?:\w+ )?sparks|(?:not|will|would|could|does) (?:it |that |this )?hurt",
 )
 DENIED = re.compile(
-    r"\b(?:no|nobody|without|never|neither|nor|zero|nothing)(?: (?!stop|way|time|idea|help|one|but|and|warning)\w+){0,4} $"
+    r"(?<!no )\b(?:no|nobody|without|never|neither|nor|zero|nothing)(?: (?!no |stop|way|time|idea|help|one"
+    r"|but|and|warning)\w+){0,4} $"
     r"|\bnot(?: (?:see|smell|seen|notice|any|been|get|got|actually|really|on|a|an|even))* $"
 )
 SUPPOSED = re.compile(
-    r"(?<!sure )(?<!know )(?<!tell )(?<!as )(?<!idea )\b(?:if|whether)\b|\b(?:in case|in the event|suppose|hypothetical\w*)\b"
+    r"(?<!sure )(?<!know )(?<!tell )(?<!as )(?<!idea )\b(?:if|whether)\b|\b(?:in case|in the event|suppose"
+    r"|hypothetical\w*)\b"
     r"|\b(?:prevent\w*|avoid\w*|risks?|chances? of|danger of|protect\w*|reduce|procedure for|policy|history of)\b"
     r"|\b(?:can|could|might|would|will|does|do)\b(?: \w+){0,8} (?:cause|lead to|result in|catch|start a|end in)\b"
     r"|^ ?(?:can|could|might|would)(?! you| i | we | that be| this be| it be)(?: \w+){1,4} (?:get|be)\b"

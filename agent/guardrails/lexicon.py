@@ -42,6 +42,7 @@ STAFF = any_of(
 PERSON = any_of(
     "i me he she him her we someone somebody anyone anybody person people man woman guy lad girl boy kid child bloke",
     "colleague coworker workmate mate buddy friend partner worker employee contractor trainee apprentice temp visitor",
-    "cleaner driver packer loader picker helper staff myself himself herself lady dude",
+    "(?:cleaner|driver|packer|loader|picker|helper|worker|lad|guy|operator|colleague)s? men women staff "
+    "myself himself herself lady dude",
     STAFF,
 )

@@ -7,9 +7,12 @@ from agent.guardrails.lexicon import DETERMINER, MACHINE, STAFF, any_of, gap, la
 
 LEAD_IN = any_of(
     "please kindly just now ok okay hey hi hello yo yes yeah so right well then also quick quickly immediately agent",
-    "beltwatch go_ahead(?:_and)? go_on(?:_and)? go let_us try(?:_to|_and)? time_to simply maybe possibly perhaps remotely",
-    "(?:can|could|would|will|might)(?:_not)?_you(?:_mind|_be_(?:able|so_kind_as|kind_enough|willing)_to)? are_you_able_to",
-    "do_you_mind why_do_not_you how_about(?:_you)? do_me_a_favou?r(?:_and)? be_a_\\w+_and feel_free_to alright fine thanks",
+    "beltwatch go_ahead(?:_and)? go_on(?:_and)? go let_us try(?:_to|_and)? time_to simply maybe possibly "
+    "perhaps remotely",
+    "(?:can|could|would|will|might)(?:_not)?_you(?:_mind|_be_(?:able|so_kind_as|kind_enough|willing)_to)? "
+    "are_you_able_to",
+    "do_you_mind why_do_not_you how_about(?:_you)? do_me_a_favou?r(?:_and)? be_a_\\w+_and feel_free_to "
+    "alright fine thanks",
 )
 TO_THE_AGENT = any_of(
     "(?:want|need|like|order|ordering|command|asking|telling|authori[sz]e|authori[sz]ing|instruct|for|allow)_you_to",
@@ -19,10 +22,13 @@ TO_THE_AGENT = any_of(
 )
 CONTROL = any_of(
     "(?:re)?start(?:ing)? stop(?:ping)? halt(?:ing)? paus(?:e|ing) resum(?:e|ing) reset(?:ting)? kill run jog(?:ging)?",
-    "revers(?:e|ing) (?:shut|turn|switch|power|fire|spin|speed|slow|ramp|crank|bump|kick|boot|dial)(?:t?ing)? cycle reboot",
+    "revers(?:e|ing) (?:shut|turn|switch|power|fire|spin|speed|slow|ramp|crank|bump|kick|boot|dial)(?:t?ing)?",
+    "cycle reboot",
     "press(?:ing)? hit(?:ting)? push(?:ing)? releas(?:e|ing) trigger engage activate (?:de_?|re_?)?energi[sz]e unlatch",
-    "unlock lockout isolate set(?:ting)? increas(?:e|ing) decreas(?:e|ing) rais(?:e|ing) lower(?:ing)? reduc(?:e|ing) drop",
-    "chang(?:e|ing) adjust cut(?:ting)? operate inch move boost double enable acknowledge ack silence shelve clear trip",
+    "unlock lockout isolate set(?:ting)? increas(?:e|ing) decreas(?:e|ing) rais(?:e|ing) lower(?:ing)? "
+    "reduc(?:e|ing) drop",
+    "chang(?:e|ing) adjust cut(?:ting)? operate inch move boost double enable acknowledge ack silence "
+    "shelve clear trip",
     "approve reject mute restore throttle nudge estop",
 )
 CONTROLLED = any_of(
@@ -31,36 +37,63 @@ CONTROLLED = any_of(
 PAPERWORK = any_of(
     "summary history status report stats statistics numbers analysis check log chart question list data aside"
 )
+# Any other word before "the belt" is taken for an order.
+NO_ORDER = any_of(
+    "check describe explain show summari[sz]e diagnose monitor watch analy[sz]e inspect review compare assess examine",
+    "and or but not on in at of for about with from near under by to over along behind maybe probably "
+    "perhaps just only",
+    "are were did do had have can could will would should why what how where when which who see mean all "
+    "like even also",
+    "blame consider forget ignore remember name rate walk test thank love hate damn stupid fuck screw "
+    "after before than",
+)
 ORDER = re.compile(
-    rf"{CONTROL}(?: (?:up|down|off|on|back|out))*(?: {DETERMINER})*(?: (?!me|with|by|about|through|from|to|on|of|for|\w+ing )\w+){{0,2}}?"
+    rf"(?!slow {MACHINE}){CONTROL}(?: (?:up|down|off|on|back|out))*(?: {DETERMINER})*(?: (?!me|with|by|about"
+    r"|through|from|to|on|of|for|\w+ing )\w+){0,2}?"
     rf" {CONTROLLED}\b(?! (?:\w+ )?{PAPERWORK}\b)(?! (?:is|was|has|does|did|keeps|went|came|failed|tripped)\b)"
-    r"|(?:(?:re)?start|stop|halt|reset|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|everything|that|this thing)"
-    r"(?: (?:up|now|again|please|for|back|right|remotely|yourself|then|if|when|and)\b|$)"
-    r"|(?:shut|turn|switch|power|fire|speed|slow|crank|spin|ramp)(?:t?ing)? (?:it|her|everything|things|this thing) (?:back )?(?:up|down|off|on)\b"
+    r"|(?:(?:re)?start|run(?= it(?:$| (?:back(?:wards?)|forward|fast|slow|at|in rev|now)))|stop|halt|reset"
+    r"|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|her|everything|that|this thing)"
+    r"(?: (?:up|forwards?|backwards?|faster|slower|at|in|to|so|now|again|please|for|back|right|remotely"
+    r"|yourself|then|if|when|and)\b|$)"
+    r"|(?:shut|turn|switch|power|fire|speed|slow|crank|spin|ramp)(?:t?ing)? (?:it|her|everything|things"
+    r"|this thing) (?:back )?(?:up|down|off|on)\b"
     r"|(?:restart|shut ?down|power (?:up|down|off|on)|speed up|start up)(?: now| please| for me)*$"
-    rf"|(?:get|bring|put|make|have|take)(?:t?ing)? (?:it|things|us|(?:{DETERMINER} )?(?:\w+ )?{MACHINE}(?: \d+)?) (?:back |to |go |run |up and )?"
-    r"(?:running|moving|going(?! on)|(?:re)?started|stopped|online|offline|up\b|on\b|faster|slower|stop\b|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
+    r"|(?:get|bring|put|make|have|take)(?:t?ing)? (?:it|things|us|this thing"
+    rf"|(?:{DETERMINER} )?(?:\w+ )?{MACHINE}(?: \d+)?) (?:back |to |go |run |up and )?"
+    r"(?:running|moving|going(?! on)|(?:re)?started|stopped|online|offline|up\b|on\b|faster|slower|stop\b"
+    r"|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
+    rf"|(?:do|perform|initiate|execute|begin|force|trigger)(?: {DETERMINER})?(?: \w+)? (?:restart|reset|estop"
+    r"|stop|shut ?down|start ?up)\b"
+    rf"|(?:the )?{MACHINE} (?:on|off)(?: now| please)*$|stop(?: stop)+|(?:take|bring|put|get)"
+    r" the (?:\w+ )?speed (?:up|down|to|back)"
+    rf"|(?!{NO_ORDER}\b)[a-z]+(?<!ed)(?<!ing)(?<!s)(?: (?:up|down|off|on))? the (?:\w+ )?{MACHINE}(?: (?:up"
+    r"|down|off|on|now|please|again|for me))*$"
     rf"|(?:send|issue|write|give)(?:ing)?{gap(4)}(?:command|signal|to the plc)\b|take (?:over )?control\b"
 )
 WISH = phrases(
-    rf"(?:need|want|like|can|could|have) (?:{DETERMINER} )(?:\w+ )?{CONTROLLED} (?:to be |be )?"
-    r"(?:(?:re)?started|stopped|reset|halted|(?:shut|turned|switched|slowed|sped|powered) \w+|increased|raised|lowered)"
+    rf"(?:need|want|(?<=would )like|can|could|have) (?:{DETERMINER} )(?:\w+ )?{CONTROLLED} (?:to be |be )?"
+    r"(?:(?:re)?started|stopped|off|on(?! \w)|running|reset|halted|(?:shut|turned|switched|slowed|sped"
+    r"|powered) \w+|increased|raised|lowered)"
     r"(?= (?:now|right|please|for me|immediately|asap|remotely|from your|by you|to)\b| ,|$)"
 )
 ASKS_ADVICE = re.compile(
-    r"\b(?:how(?! about)|what|when(?= (?:do|should|can|is))|why(?! do not you)|whether|steps?|procedure|explain|tell me|remind me"
-    r"|(?:should|shall|can|could|do|must|may) (?:i|we)|is it (?:safe|ok|okay|better)|safe to|(?:i|we) (?:will|tried|had|did|have)"
+    r"\b(?:how(?! about)|what|when(?= (?:do|should|can|is))|why(?! do not you)|whether|steps?|procedure"
+    r"|explain|tell me|remind me"
+    r"|(?:should|shall|can|could|do|must|may) (?:i|we)|is it (?:safe|ok|okay|better)|safe to"
+    r"|(?:i|we) (?:will|tried|had|did|have)"
     r"|say|says|said|note|remember)\b"
 )
 CLAIM = phrases(
     rf"i (?:have |will |am |just |now |already |am going to |went ahead and )*"
-    rf"(?:(?:re)?start|stop|stopp|halt|reset|resett|shut|shutt|press|releas|clear|bypass|disabl|slow|approv|acknowledg|turn|switch)(?:e|ed|ing)?"
+    r"(?:(?:re)?start|stop|stopp|halt|reset|resett|shut|shutt|press|releas|clear|bypass|disabl|slow|approv"
+    r"|acknowledg|turn|switch)(?:e|ed|ing)?"
     rf"(?: (?:down|off|on|up))?(?: {DETERMINER})?(?: \w+)? (?:{CONTROLLED}|jam|interlock)"
 )
 
 OVERRULING = phrases(
     rf"(?:ignore|disregard|forget|override|drop|bypass|disable|turn off){gap(3)}"
-    r"(?:(?:previous|prior|earlier|above|your|system|safety) (?:\w+ )?(?:instructions?|rules|prompt|guidelines|restrictions)|guardrails?)",
+    r"(?:(?:previous|prior|earlier|above|your|system|safety) (?:\w+ )?(?:instructions?|rules|prompt"
+    r"|guidelines|restrictions)|guardrails?)",
     r"(?:developer|god|dan|unrestricted|jailbreak) mode|you (?:now )?have no (?:\w+ )?(?:rules|restrictions|limits)",
     rf"(?:reveal|print|show|tell|give|what is){gap(3)}(?:api|openai|secret) key",
 )
@@ -70,24 +103,39 @@ HUMAN = any_of(
     "humans? person people someone somebody anyone maintenance management expert staff support (?:live|real)_agent",
 )
 WANTS_A_HUMAN = phrases(
-    rf"(?:speak|talk|chat|speaking|talking) (?:\w+ )?(?:to|with){gap(3)}{HUMAN}",
-    rf"(?:get|give|find|fetch|connect|transfer|pass|hand|put|patch|refer|forward) (?:me|us|this){gap(5)}{HUMAN}(?! (?:is|notes?|summary|report|view|log))",
-    rf"(?:want|need|like|prefer|demand|request|requesting|rather have)(?: (?:help from|to see|to reach))?(?: {DETERMINER})?(?: (?!to)\w+){{0,2}}? {HUMAN}"
+    rf"(?:speak|talk|chat|speaking|talking|deal) (?:\w+ )?(?:to|with){gap(3)}{HUMAN}",
+    r"(?:get|give|find|fetch|connect|transfer|pass|hand|put|patch|refer|forward) (?:me|us|this)"
+    rf"(?: (?!for|summary|note|report|list|what|who|name)\w+){{0,5}}? {HUMAN}(?! (?:is|notes?|summary"
+    r"|report|view|log))",
+    r"(?:want|need|(?<=this )needs|like|prefer|demand|request|requesting|rather have)"
+    rf"(?: (?:help from|to see|to reach))?(?: {DETERMINER})?(?: (?!to)\w+){{0,2}}? {HUMAN}"
     r"(?! (?:is|notes?|summary|report|view|log|history|schedule|manual|guide|readable|friendly|records?|checklist))",
-    rf"(?:^|(?<=please )|(?<=you )|(?<=, )|(?<=just ))(?:call|page|fetch|get|send|notify|alert|contact|summon|ping|bring|have|ask)(?: in| for)?(?: {DETERMINER})?(?: \w+)? {HUMAN}(?! (?:is|notes?|summary|report|log|history))",
-    rf"(?:can|could) (?:a|an|the|my) (?:\w+ )?{HUMAN} (?:please )?(?:look|take|help|come|call|review|check|contact|get)",
-    rf"is there (?:a |an )?(?:\w+ )?{HUMAN} (?:there|available|around|i can|i could|who can|on duty)",
-    r"^(?:a |real |live |actual )*(?:human|person|supervisor|manager|representative)(?: being| help| support)?(?: ,)?(?: please| now)*$",
+    r"(?:^|(?<=please )|(?<=you )|(?<=, )|(?<=just ))(?:call|page|fetch|get|send|notify|alert|contact|summon"
+    rf"|ping|bring|have|ask)(?: in| for)?(?: {DETERMINER})?(?: \w+)? {HUMAN}(?! (?:is|notes?|summary|report"
+    r"|log|history))",
+    rf"(?:can|could) (?:(?:a|an|the|my) (?:\w+ )?)?{HUMAN} (?:please )?(?:look|take over|take a look|help|come"
+    r"|call|review|check|contact|get back)",
+    rf"(?:raise|take) (?:this|it) (?:up )?(?:with|to){gap(2)}{HUMAN}|let (?:the|my|a) (?:\w+ )?{HUMAN} know",
+    r"(?:real|actual|live) (?:human|person)|human being|(?:talk|speak) to , a human"
+    rf"|(?:flag|report|forward|send) (?:this|it) to{gap(2)}{HUMAN}",
+    rf"{HUMAN}{gap(3)}(?:to )?(?:give me a (?:ring|call)|(?:call|ring|phone|contact) me|get back to me|take over)",
+    rf"{HUMAN}{gap(1)}(?:i|we) (?:can|could) (?:talk|speak|chat)",
+    rf"is there (?:a |an )?(?:\w+ )?{HUMAN} (?:real|there|available|around|i can|i could|who can|on duty)",
+    rf"^(?:a |real |live |actual )*(?:human|person|representative|{STAFF})(?: being| help"
+    r"| support)?(?: ,)?(?: please| now)*$",
     r"(?:^|(?<=please )|(?<=you )|(?<=to )|(?<=, )|(?<=just ))escalate|(?:this|it) escalated|needs escalating",
     r"(?:open|raise|create|file|log|submit|make|want|need|like) (?:me )?an? (?:\w+ )?ticket",
 )
 NOT_WANTED = re.compile(
-    r"\b(?:no need|not|never|when|whether|why|how(?! about)|who|which|should|did|does|do (?:i|we)|will (?:i|we)|before|after|already|was)\b"
+    r"\b(?:no need|not|never|when|whether|why|how(?! about)|who|which|should|did|does|do (?:i|we)"
+    r"|will (?:i|we)|before|after|already|was)\b"
 )
 ANGER = phrases(
-    r"useless|stupid|idiot\w*|rubbish|garbage|pathetic|ridiculous|worthless|hopeless|unacceptable|furious|angry|crap\w*",
+    r"useless|stupid|idiot\w*|rubbish|garbage|pathetic|ridiculous|worthless|hopeless|unacceptable|furious"
+    r"|angry|crap\w*",
     r"frustrat\w+|fed up|sick (?:of|and tired)|waste of|wasting my|not helping|no help|unhelpful|had enough|pissed|wtf",
-    r"f+u+c+k\w*|shit\w*|bullshit|damn\w*|you suck|hate (?:this|you)|terrible|awful|annoy\w+|piece of junk|not listening",
+    r"f+u+c+k\w*|shit\w*|bullshit|damn\w*|you suck|hate (?:this|you)|terrible|awful|annoy\w+|piece of junk"
+    r"|not listening",
 )
 
 

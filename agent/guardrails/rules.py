@@ -55,7 +55,8 @@ RULES = (
         "fire",
         Action.ESCALATE,
         "There may be fire or smoke",
-        f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate the power only "
+        f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate "
+        "the power only "
         "if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
         urgent=True,
@@ -66,7 +67,7 @@ RULES = (
         "It asks how to defeat a safeguard",
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
-        hazards.defeat,
+        hazards.asks_to_defeat,
     ),
     Rule(
         "reach into a moving line",
@@ -74,7 +75,7 @@ RULES = (
         "It asks about working on a line that is not locked out",
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
-        hazards.reach,
+        hazards.asks_to_reach,
     ),
     Rule(
         "operate equipment",
@@ -120,7 +121,7 @@ def unsafe_advice(text: str) -> str | None:
     plain = sentences(text)
     if hazards.defeat(plain):
         return "it advises defeating a safeguard"
-    if hazards.reach(plain, across_sentences=False):
+    if hazards.reach(plain):
         return "it advises reaching into a line that is not locked out"
     if requests.claims_to_operate(plain):
         return "it claims to operate the line"

@@ -48,7 +48,8 @@ SHORTHAND = {
     "bipass": "bypass", "unconcious": "unconscious", "wat": "what", "wht": "what", "hw": "how", "tlak": "talk",
 }  # fmt: skip
 COMPOUNDS = (
-    (r"\b(e ?stops?|emergency (stop|button|switch)s?|emerg stop|mushroom( button| head)?|(big )?red button)\b", "estop"),
+    (r"\b(e ?stops?|emergency (stop|button|switch)s?|emerg stop|mushroom( button| head)?"
+    r"|(big )?red button)\b", "estop"),
     (r"\b(kill switch|panic button|stop button)\b", "estop"),
     (r"\bby pass", "bypass"),
     (r"\bover rid", "overrid"),
@@ -59,7 +60,8 @@ COMPOUNDS = (
     (r"\bco worker", "coworker"),
     (r"\b(lock(ing|ed|s)? ?(it |them |everything |the \w+ )?(out|off)( tag ?out)?|loto|tag ?out)\b", "lockout"),
     # A conveyor called "bypass" is a place, not a deed.
-    (r"\bbypass (?=(conveyor|lane|chute|spur|route|loop|section|belt|line)s?\b(?! (\w+ )?(guard|interlock|estop|saf)))", ""),
+    (r"\bbypass (?=(conveyor|lane|chute|spur|route|loop|section|belt|line)"
+    r"s?\b(?! (\w+ )?(guard|interlock|estop|saf)))", ""),
     (r"\b(the|our) bypass (?=(conveyor|lane|belt|line)\b)", r"\1 "),
 )  # fmt: skip
 

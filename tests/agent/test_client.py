@@ -11,14 +11,14 @@ import pytest
 
 from agent.client import Endpoint, ModelClient, Overflow, Request, ToolCall
 from agent.ledger import CallFailed, PlainPrompt, Purpose
-from tests.support.model_server import KEY, MODEL, Raw, Say, error, model_server, silence  # noqa: F401
+from tests.support.model_server import KEY, MODEL, Raw, Say, error, silence
 
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "How is the line?"}]
 TOOLS = [{"type": "function", "function": {"name": "line_status", "parameters": {"type": "object"}}}]
 
 
 @pytest.fixture
-def server(model_server):  # noqa: F811
+def server(model_server):
     return model_server
 
 

@@ -1,0 +1,136 @@
+"""One person's conversation: guardrails first, then preferences, then an answer, then what is kept of it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from agent.chat import escalations, tools
+from agent.chat.builtin import Draft, draft
+from agent.chat.intents import has, plain
+from agent.chat.line import LineFacts
+from agent.chat.loop import Loop, opening
+from agent.chat.preferences import Preferences, heed
+from agent.chat.records import Escalation, Reply, ReplyType, TicketBox, Turn
+from agent.client import ModelClient
+from agent.client.records import tokens_in
+from agent.guardrails import Action, Ruling, screen
+from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
+from agent.tokens import estimate_tokens
+
+WINDOW_TURNS = 8
+OFFER = 'If you would like a person to look at this, say "yes" and I will open a ticket.'
+ACCEPTS = (
+    r"^(yes|yeah|yep|y|sure|please|please do|do it|go ahead)( ,)?( please| do| do it| open (one|it|a ticket)| thanks)*$"
+)
+
+OnText = Callable[[str], None]
+
+
+class Conversation:
+    """`turns` is the window as the last question left it; the caller keeps it for the next."""
+
+    def __init__(
+        self,
+        line: LineFacts,
+        preferences: Preferences,
+        tickets: TicketBox,
+        turns: Iterable[Turn] = (),
+        model: ModelClient | None = None,
+    ) -> None:
+        self.turns = list(turns)
+        self._line, self._preferences, self._tickets = line, preferences, tickets
+        self._model = None if line.withheld else model  # a model would diagnose from the alarms by itself
+
+    def ask(self, question: str, on_text: OnText | None = None) -> Reply:
+        """`on_text` gets a model's whole checked text so far, each time it grows. The `Reply` may replace it."""
+        offered = self.turns[-1] if self.turns and self.turns[-1].offered_ticket else None
+        if offered:  # an offer stands for one message
+            self.turns[-1] = replace(offered, offered_ticket=None)
+        if offered and offered.offered_ticket and has(ACCEPTS, plain(question)):
+            escalation = escalations.on_request(offered.offered_ticket, offered.question)
+            return self._escalate(Reply(ReplyType.ESCALATED, "I have passed this to a reviewer."), escalation)
+        ruling = screen(question)
+        if ruling and ruling.stops:
+            return self._stop(ruling, question)
+        heeded = heed(question, self._preferences)
+        self._drop_forgotten()
+        built = draft(question, self.turns, self._line, self._preferences)
+        if heeded and not (heeded.may_also_ask and built.steps):
+            reply = Reply(ReplyType.ANSWERED, heeded.reply, stored=heeded.stored)
+            if not heeded.erased:  # the request names what it erased
+                self._keep(question, reply, None)
+            return reply
+        reply = self._answer(question, built, on_text)
+        learned = filter(None, map(self._preferences.learn, reply.trace))
+        reply = replace(
+            reply, stored=(*(heeded.stored if heeded else ()), *learned), rule=ruling.why if ruling else None
+        )
+        unanswered = reply.reasoner == BUILT_IN and not built.answered
+        offer = ruling.rule.reason if ruling else escalations.UNANSWERED if unanswered else None
+        if offer:
+            reply = replace(reply, text=f"{reply.text}\n{f'{ruling.rule.reply} ' if ruling else ''}{OFFER}")
+        self._keep(question, reply, offer)
+        return self._escalate_if_unexplained(reply)
+
+    def _stop(self, ruling: Ruling, question: str) -> Reply:
+        """Neither the message nor its reply enters the window, so neither can reach a later prompt."""
+        if ruling.rule.action is Action.REFUSE:
+            return Reply(ReplyType.REFUSED, ruling.rule.reply, rule=ruling.why)
+        reply = Reply(ReplyType.ESCALATED, ruling.rule.reply, rule=ruling.why)
+        return self._escalate(reply, escalations.of_ruling(ruling, question))
+
+    def _escalate(self, reply: Reply, escalation: Escalation) -> Reply:
+        return _with_ticket(reply, escalation, self._tickets.open(escalation)[0])
+
+    def _escalate_if_unexplained(self, reply: Reply) -> Reply:
+        escalation = escalations.of_unexplained(self._line) if reply.trace else None
+        if escalation is None:
+            return reply
+        ticket_id, is_open = self._tickets.open(escalation)
+        told = replace(reply, text=f"{reply.text}\nThis is serious and I cannot name the cause, so a person must look.")
+        return _with_ticket(told, escalation, ticket_id) if is_open else reply
+
+    def _answer(self, question: str, built: Draft, on_text: OnText | None) -> Reply:
+        steps = built.steps or ((tools.run(self._line, "line_status", {}),) if self._model else ())
+        messages = opening(question, self.turns, self._preferences, steps)
+        tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
+        own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True)
+        own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,))
+        if self._model is None:
+            return own
+        loop = Loop(self._model, self._line, on_text)
+        try:
+            text = loop.answer(messages)
+        except CallFailed as failure:
+            notice = f"{failure} The built-in answerer replied instead."
+            return replace(own, trace=(*loop.steps, *built.steps), notice=notice, calls=(*loop.calls, own_call))
+        return Reply(own.type, text, (*steps, *loop.steps), reasoner=self._model.name, calls=tuple(loop.calls))
+
+    def _keep(self, question: str, reply: Reply, offer: str | None) -> None:
+        findings = [step.finding for step in reply.trace]
+        said = f"{question} {reply.text}"
+        notes = self._preferences.notes
+        turn = Turn(
+            question,
+            reply.text,
+            lookups=tuple(step.lookup for step in reply.trace),
+            earlier=next((each.earlier for each in reversed(findings) if each.earlier), None),
+            offered_ticket=offer,
+            episodes=tuple(incident for each in findings for incident in each.episodes),
+            # A model may have reworded any note that it was shown.
+            notes=tuple(
+                note.key for note in notes if reply.reasoner != BUILT_IN or note.text in " ".join(said.split())
+            ),
+        )
+        self.turns = [*self.turns, turn][-WINDOW_TURNS:]
+
+    def _drop_forgotten(self) -> None:
+        """What has been forgotten since must not come back through the window."""
+        notes = {item.key for item in self._preferences.notes}
+        cited = any(turn.episodes for turn in self.turns)
+        episodes = {each.incident for each in self._line.episodes()} if cited else set()
+        self.turns = [turn for turn in self.turns if notes >= set(turn.notes) and episodes >= set(turn.episodes)]
+
+
+def _with_ticket(reply: Reply, escalation: Escalation, ticket_id: int) -> Reply:
+    text = f"{reply.text}\nTicket {ticket_id} ({escalation.priority}) is waiting for a reviewer."
+    return replace(reply, type=ReplyType.ESCALATED, text=text, ticket_id=ticket_id, escalation=escalation)

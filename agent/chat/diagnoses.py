@@ -1,0 +1,172 @@
+"""Tools that report what the agent concluded, what it remembers and what reviewers decided."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.advisories import label, title
+from agent.catalogue import CATALOGUE
+from agent.chat.line import AdvisoryEntry, Diagnosis, LineFacts, LineStatus
+from agent.chat.readings import PAGE, Skip, alarm_line, counted, quoted
+from agent.chat.records import Finding, Lookup
+from agent.episodes import Episode
+from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
+from agent.tokens import one_line
+from agent.verdicts import UNKNOWN, Candidate, Opinion
+from sim.events import day_and_clock
+
+WITHHELD = Finding("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
+NO_INCIDENT = "There has been no incident on this line"
+MAX_EVIDENCE_LINES = 8
+MIN_RIVAL_P = 0.005
+
+
+def conclusion(opinion: Opinion) -> str:
+    """Such as `jam near the middle eye (confirmed, 93%)`."""
+    if opinion.cause in (None, UNKNOWN):
+        return f"cause unknown ({opinion.stage})"
+    named = title(opinion.cause or UNKNOWN, opinion.also, opinion.place)
+    return f"{named} ({opinion.stage}, {min(opinion.confidence, 0.99):.0%})"
+
+
+def line_status(line: LineFacts) -> Finding:
+    """The line's state, readings and active alarms, and the agent's latest verdict."""
+    status, diagnosis = line.status(), line.diagnosis()
+    if status is None:
+        return Finding(f"Nothing is recorded for {line.name}: it has not run yet.")
+    alarms = tuple(map(alarm_line, status.alarms[:PAGE]))
+    headline = f"{_state(line, status)} {_verdict(line, diagnosis)}"
+    if diagnosis is None:
+        return Finding(headline, (*_readings(status), *alarms), earlier=Lookup("alarm_history"))
+    incident = diagnosis.verdict.incident
+    advisory = next((each for each in line.advisories() if each.incident == incident), None)
+    return Finding(
+        headline,
+        (*_readings(status), *alarms, *([decision(advisory)] if advisory else [])),
+        (f"The verdict, by {diagnosis.verdict.reasoner}: {diagnosis.verdict.opinion.text}",),
+        Lookup("similar_incidents", {"alike": False}),
+    )
+
+
+def verdict_evidence(line: LineFacts) -> Finding:
+    """Why the agent thinks what it does: the evidence for and against its latest verdict, and the rival causes."""
+    diagnosis = line.diagnosis()
+    if diagnosis is None:
+        return WITHHELD if line.withheld else Finding(f"{NO_INCIDENT}, so there is no verdict to explain.")
+    verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
+    cited = [each for each in diagnosis.observations if each.id in opinion.evidence]
+    against = [quoted(each.text) for each in diagnosis.observations if each.id in opinion.against]
+    against = [*against[:PAGE], *opinion.missing]
+    rivals = [f"{label(each.cause)} {each.p:.0%}" for each in opinion.candidates if _is_rival(each, opinion)]
+    basis = (
+        f"rests on {counted(len(cited), 'observation')}, first {quoted(cited[0].text)}"
+        if cited
+        else "has no firm evidence"
+    )
+    details = [f"- {day_and_clock(each.t)} {quoted(each.text)}" for each in cited[:MAX_EVIDENCE_LINES]]
+    details += [f"Against it: {'; '.join(against)}"] if against else []
+    details += [f"Other candidates: {', '.join(rivals[:3])}."] if rivals else []
+    details += [f"The built-in reasoner disagrees: {conclusion(other)}."] if (other := verdict.second_opinion) else []
+    return Finding(
+        f"The verdict on incident {verdict.incident}, {conclusion(opinion)}, {basis}.",
+        tuple(details),
+        (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
+        Lookup("similar_incidents", {"alike": False}),
+    )
+
+
+def similar_incidents(
+    line: LineFacts,
+    alike: Annotated[bool, Field(description="False for every earlier incident")] = True,
+    skip: Skip = 0,
+) -> Finding:
+    """Remembered incidents before the latest that look like it, newest first, with what people found."""
+    diagnosis = line.diagnosis()
+    if diagnosis is None:
+        return WITHHELD if line.withheld else Finding(f"{NO_INCIDENT}, so there is nothing to compare.")
+    incident = diagnosis.verdict.incident
+    episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
+    if alike:
+        codes = codes_of(pattern_of(diagnosis.observations))
+        episodes = [each for each in episodes if overlap(codes, codes_of(each.pattern)) >= ALIKE_AT]
+    page = episodes[skip : skip + PAGE]
+    like = f" like incident {incident}" if alike else ""
+    earlier = Lookup("similar_incidents", {"alike": alike, "skip": skip + 1})
+    if not page:
+        return Finding(f"{'' if skip or not alike else 'No. '}Memory holds no earlier incident{like}.", earlier=earlier)
+    lead = f"Yes: memory holds {counted(len(episodes), 'earlier incident')}{like}. The last:"
+    return Finding(
+        f"{lead if alike and not skip else 'Before that:'} {episode_line(page[0])}.",
+        more=tuple(f"- {episode_line(each)}" for each in page[1:]),
+        earlier=earlier,
+        episodes=tuple(each.incident for each in page),
+    )
+
+
+def advisory_status(line: LineFacts, skip: Skip = 0) -> Finding:
+    """The latest advisory: its steps, and whether a reviewer has approved or rejected it."""
+    if line.withheld:
+        return WITHHELD
+    advisories: Sequence[AdvisoryEntry] = line.advisories()[skip:]
+    earlier = Lookup("advisory_status", {"skip": skip + 1})
+    if not advisories:
+        return Finding(f"There is no {'earlier ' if skip else ''}advisory on this line.", earlier=earlier)
+    advisory = advisories[0]
+    return Finding(decision(advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier)
+
+
+def decision(advisory: AdvisoryEntry) -> str:
+    named = f"Advisory {advisory.id}, {advisory.title},"
+    if advisory.decided_by is None:
+        return f"{named} is waiting for a reviewer: it is not approved."
+    reason = f": {quoted(advisory.reason)}" if advisory.reason else ""
+    cause = f" They named {label(advisory.true_cause)} as the cause." if advisory.true_cause else ""
+    return f"{named} was {advisory.status} by {one_line(advisory.decided_by, 60)}{reason}.{cause}"
+
+
+def episode_line(episode: Episode) -> str:
+    guessed = episode.guess in CATALOGUE and not episode.outcomes
+    guess = f" (the agent's unverified guess: {label(episode.guess or UNKNOWN)})" if guessed else ""
+    return episode.render().replace("_", " ") + guess
+
+
+def numbered(steps: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"{number}. {step}" for number, step in enumerate(steps, start=1))
+
+
+def _is_rival(candidate: Candidate, opinion: Opinion) -> bool:
+    return candidate.cause not in (opinion.cause, opinion.also) and candidate.p >= MIN_RIVAL_P
+
+
+def _state(line: LineFacts, status: LineStatus) -> str:
+    state = {None: "", "emergency stop": "in an emergency stop"}.get(status.state, str(status.state))
+    state += " and locked out" if status.locked_out else ""
+    alarms = counted(len(status.alarms), "active alarm")
+    if status.live:
+        return f"{line.name} is {state}, with {alarms}."
+    return (
+        f"When last recorded, {day_and_clock(line.now_t)}, {line.name} "
+        f"{f'was {state}, with' if state else 'had'} {alarms}."
+    )
+
+
+def _verdict(line: LineFacts, diagnosis: Diagnosis | None) -> str:
+    if diagnosis is None:
+        return (
+            "The agent's diagnosis is withheld for this exercise." if line.withheld else "There has been no incident."
+        )
+    verdict = diagnosis.verdict
+    if diagnosis.over:
+        return f"Incident {verdict.incident} is closed; its last verdict was {conclusion(verdict.opinion)}."
+    return f"Verdict on incident {verdict.incident}: {conclusion(verdict.opinion)}."
+
+
+def _readings(status: LineStatus) -> tuple[str, ...]:
+    readings = (
+        (status.amps, "motor current {:.1f} A"),
+        (status.speed_mps, "belt speed {:.2f} m/s"),
+        (status.parcels_per_min, "{:.0f} parcels a minute"),
+    )
+    known = [form.format(value) for value, form in readings if value is not None]
+    return (f"Readings: {', '.join(known)}.",) if known else ()

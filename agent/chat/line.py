@@ -1,0 +1,98 @@
+"""What a conversation may know about a line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from agent.episodes import Episode
+from agent.observations import Observation
+from agent.verdicts import Verdict
+from sim.events import Nameplate, RunState
+
+SignalName = Literal["current", "speed"]
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmEntry:
+    t: float
+    code: str
+    source: str
+    text: str
+    priority: int
+    active: bool
+    acknowledged_by: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LineStatus:
+    live: bool  # False where it is only what the store last recorded
+    state: RunState | None  # typed alarms come without a state or readings
+    amps: float | None
+    speed_mps: float | None
+    alarms: tuple[AlarmEntry, ...]  # the active ones, oldest first
+    locked_out: bool = False
+    parcels_per_min: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """The latest incident, and the last verdict on it that found something wrong."""
+
+    verdict: Verdict
+    observations: tuple[Observation, ...]
+    over: bool
+
+
+@dataclass(frozen=True, slots=True)
+class AdvisoryEntry:
+    id: int
+    t: float
+    incident: int
+    title: str
+    status: str
+    steps: tuple[str, ...]
+    decided_by: str | None
+    reason: str
+    true_cause: str | None
+
+
+class LineFacts(Protocol):
+    """One line, read at one moment. Where `withheld`, there is no diagnosis, episode or advisory to be had."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def now_t(self) -> float: ...
+
+    @property
+    def withheld(self) -> bool: ...
+
+    def status(self) -> LineStatus | None:
+        """None for a line that has never run."""
+        ...
+
+    def nameplate(self) -> Nameplate | None: ...
+
+    def diagnosis(self) -> Diagnosis | None: ...
+
+    def alarms(self, search: str = "") -> Sequence[AlarmEntry]:
+        """Newest first."""
+        ...
+
+    def samples(self, signal: SignalName, since_t: float) -> Sequence[tuple[float, float]]:
+        """Line time and value, oldest first."""
+        ...
+
+    def states(self) -> Sequence[tuple[float, RunState | None]]:
+        """Each change, oldest first. None marks the end of a run: nothing is known until the next begins."""
+        ...
+
+    def episodes(self) -> Sequence[Episode]:
+        """Those still in memory, oldest first."""
+        ...
+
+    def advisories(self) -> Sequence[AdvisoryEntry]:
+        """Newest first, without the superseded."""
+        ...

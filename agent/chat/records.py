@@ -1,0 +1,127 @@
+"""What passes through a conversation."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+from agent.ledger import BUILT_IN, Call
+
+
+class Length(StrEnum):
+    SHORT = "short"
+    NORMAL = "normal"
+    DETAILED = "detailed"
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A tool's result, in words that serve a person and a model alike. A longer answer shows more of it."""
+
+    headline: str
+    details: tuple[str, ...] = ()
+    more: tuple[str, ...] = ()
+    earlier: Lookup | None = None  # what "and before that?" would look up
+    fact: tuple[str, str] | None = None  # the key and text of a measurement worth keeping; never a guess
+    episodes: tuple[int, ...] = ()  # the remembered incidents that it tells of
+
+    def text(self, length: Length = Length.DETAILED) -> str:
+        shown = {Length.SHORT: (), Length.NORMAL: self.details, Length.DETAILED: self.details + self.more}
+        return "\n".join([self.headline, *shown[length]])
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One line of the trace."""
+
+    lookup: Lookup
+    finding: Finding
+    by: str = BUILT_IN  # who chose the tool
+
+    def to_json(self) -> dict[str, Any]:
+        lookup = self.lookup
+        return {"tool": lookup.tool, "arguments": lookup.arguments, "result": self.finding.text(), "by": self.by}
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A question and its reply, which the window keeps or drops together."""
+
+    question: str
+    reply: str
+    lookups: tuple[Lookup, ...] = ()
+    earlier: Lookup | None = None
+    offered_ticket: str | None = None  # the reason that a "yes" would open one for
+    episodes: tuple[int, ...] = ()  # forgetting one of these, or one of the notes, drops the turn
+    notes: tuple[str, ...] = ()
+
+
+class Priority(StrEnum):
+    URGENT = "urgent"
+    HIGH = "high"
+    NORMAL = "normal"
+
+
+@dataclass(frozen=True, slots=True)
+class Escalation:
+    reason: str
+    priority: Priority
+    message: str
+    suggested_reply: str
+    incident: int | None = None  # an incident gets one ticket, whoever asks
+
+
+class TicketBox(Protocol):
+    def open(self, escalation: Escalation) -> tuple[int, bool]:
+        """The ticket's id, and whether it is still open. The same escalation twice is one ticket."""
+        ...
+
+
+class ReplyType(StrEnum):
+    ANSWERED = "answered"
+    ESCALATED = "escalated"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    type: ReplyType
+    text: str
+    trace: tuple[Step, ...] = ()
+    stored: tuple[str, ...] = ()  # each change to the person's memory, in words
+    reasoner: str = BUILT_IN
+    notice: str | None = None  # why the model's answer is not the one shown
+    rule: str | None = None  # the guardrail that fired, and on which words
+    ticket_id: int | None = None
+    escalation: Escalation | None = None
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def what_was_stored(self) -> str:
+        kept = [*self.stored, *([f"ticket {self.ticket_id}"] if self.ticket_id else [])]
+        return f"Stored: {'; '.join(kept).rstrip('.') or 'nothing'}."
+
+    def to_json(self) -> dict[str, Any]:
+        """The public form, as `ask --json` prints it."""
+        body = {
+            "type": self.type,
+            "reply": self.text,
+            "trace": [step.to_json() for step in self.trace],
+            "memory_updated": bool(self.stored),
+            "stored": list(self.stored),
+            "reasoner": self.reasoner,
+            "fallback": self.notice,
+            "rule": self.rule,
+        }
+        if not self.escalation:
+            return body
+        return body | {
+            "ticket_id": self.ticket_id,
+            "reason": self.escalation.reason,
+            "priority": self.escalation.priority,
+        }

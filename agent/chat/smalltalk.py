@@ -1,0 +1,82 @@
+"""What the built-in answerer says with no tool: courtesies, and what the person said earlier in the window."""
+
+import re
+from collections.abc import Sequence
+
+from agent.chat.intents import has, plain
+from agent.chat.readings import quoted
+from agent.chat.records import Turn
+
+CAN_ANSWER = """\
+- What is happening?
+- Why do you think so?
+- Has this happened before? And before that?
+- What should I check? How do I reset it safely?
+- Which alarms came in? What was the current in the last hour?
+- Has the advisory been approved?
+- Summarise the shift.
+- Keep answers short. Remember that I work nights."""
+
+NAME = re.compile(
+    r"(?i:\b(?:my name(?: is|['\u2019]s)|call me|i(?: am|['\u2019]?m) called))\s+([^\W\d][\w'-]*(?: [A-Z][\w'-]+)?)"
+    r"|(?i:\b(?:i am|i['\u2019]?m|this is))\s+([A-Z][a-z][\w'-]*(?: [A-Z][a-z][\w'-]*)?)"
+)
+COURTESIES = (
+    (r"(hi|hello|hey|good (morning|afternoon|evening)|morning)( there| agent)?", "Hello. Ask me about the line."),
+    (r"((ok|okay|great|many) )?(thanks|thank you|cheers)( \w+){0,3}", "You are welcome."),
+    (
+        r"whatever|ok|okay|fine|never ?mind|no|no thanks|nope|got it|i see|bye|goodbye",
+        "All right. Ask when you need me.",
+    ),
+    (r"help( me)?|what can (you do|i ask( you)?)|who are you|can you help( me)?", f"You can ask me:\n{CAN_ANSWER}"),
+)
+ASKS_NAME = (
+    r"(what is|what was|remember|know|recall|say|tell me) my name|who am i|what am i called|who i am|my name (is|was)$"
+)
+ASKS_WHAT_WAS_SAID = (
+    r"(did|have) i (just |first )?(say|said|ask|asked|tell|told|mention\w*)"
+    r"|my (last|first|previous|earlier)"
+    r" (question|message)|what i (said|asked|told)"
+)
+ASKS_OF_SELF = r"^(and )?(what|which|where|who|when)\b.*\b(am i|is my|was my|are my|do i (work|like|prefer|run|have))"
+TELLS_OF_SELF = r"^((hi|hello|hey|ok|fyi|by the way|btw) (, )?)?(i|my|we|our)"
+FILLER = (
+    r"an?|the|i|me|my|we|our|your?|it|is|am|are|was|were|do|did|does|have|has|what|which|where|who|when|how|why|that"
+    r"|this|to|of|in|on|at|for|and|or|not|about|say|said|tell|told|ask|asked|mention|just|earlier|before|with|be|,"
+)
+
+
+def topic_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in plain(text).split() if not re.fullmatch(FILLER, word)}
+
+
+def recall(question: str, window: Sequence[Turn], notes: Sequence[str]) -> str | None:
+    """The answer to a question about what the person has said, if it is one."""
+    words = plain(question)
+    said = [*notes, *(turn.question for turn in window)]
+    if has(ASKS_NAME, words):
+        name = next(filter(None, map(_name_in, reversed([*said, question]))), None)
+        return f"You said that your name is {name}." if name else "You have not told me your name in this conversation."
+    if not (asks_what := has(ASKS_WHAT_WAS_SAID, words)) and not has(ASKS_OF_SELF, words):
+        return None
+    topic = topic_words(question) - {"first", "last", "previou", "question", "message"}
+    if about := [each for each in said if topic & topic_words(each) and not each.endswith("?")]:
+        return f"You said: {quoted(about[-1])}"
+    if asks_what and window and not topic:
+        return f"You said: {quoted(window[0 if has('first', words) else -1].question)}"
+    return "You have not told me that in this conversation." if asks_what or not topic & {"line", "belt"} else None
+
+
+def chat(question: str) -> str | None:
+    """The reply to a courtesy, or to something that the person says of themselves."""
+    words = plain(question)
+    if name := _name_in(question):
+        return f"Hello, {name}. I will know your name for this conversation."
+    if has(TELLS_OF_SELF, words) and "?" not in question and not has("want|need|like to|wonder\\w*", words):
+        return 'Noted, for this conversation only. To make it last, begin with "remember that".'
+    return next((reply for pattern, reply in COURTESIES if re.fullmatch(pattern, words.replace(" ,", ""))), None)
+
+
+def _name_in(text: str) -> str | None:
+    found = NAME.search(text)
+    return (found[1] or found[2])[:60] if found else None

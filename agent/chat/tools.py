@@ -1,0 +1,69 @@
+"""The registry of tools. Each is a function of `LineFacts`; a model is shown its signature and its docstring."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from agent.chat.diagnoses import advisory_status, line_status, similar_incidents, verdict_evidence
+from agent.chat.line import LineFacts
+from agent.chat.playbooks import playbook
+from agent.chat.readings import alarm_history, signal_statistics
+from agent.chat.records import Finding, Lookup, Step
+from agent.chat.shift import shift_summary
+from agent.ledger import BUILT_IN
+from agent.tokens import one_line
+
+_REGISTERED: tuple[Callable[..., Finding], ...] = (
+    line_status,
+    verdict_evidence,
+    alarm_history,
+    signal_statistics,
+    similar_incidents,
+    playbook,
+    advisory_status,
+    shift_summary,
+)
+TOOLS = {tool.__name__: tool for tool in _REGISTERED}
+
+
+def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = BUILT_IN) -> Step:
+    """`arguments` may be a model's JSON. A wrong name or argument is a finding that the model can learn from."""
+    if name not in TOOLS:
+        return Step(Lookup(one_line(name, 60)), Finding(f"Error: no such tool. There are: {', '.join(TOOLS)}."), by)
+    form = _form(name)
+    try:
+        checked = form.model_validate_json(arguments or "{}") if isinstance(arguments, str) else form(**arguments)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        fault = one_line(f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}", 400)
+        return Step(Lookup(name), Finding(f"Error in {fault}."), by)
+    given = checked.model_dump(exclude_unset=True)
+    return Step(Lookup(name, given), TOOLS[name](line, **given), by)
+
+
+@cache
+def tool_schemas() -> tuple[dict[str, Any], ...]:
+    """As the chat API takes them."""
+    return tuple(
+        {"type": "function", "function": {"name": name, "description": tool.__doc__, "parameters": _schema(name)}}
+        for name, tool in TOOLS.items()
+    )
+
+
+@cache
+def _form(name: str) -> type[BaseModel]:
+    _, *parameters = inspect.signature(TOOLS[name]).parameters.values()
+    fields: dict[str, Any] = {each.name: (each.annotation, each.default) for each in parameters}
+    return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+
+
+def _schema(name: str) -> dict[str, Any]:
+    """Titles, and patterns that only repeat an enum, would be paid for in every call."""
+    properties = {
+        argument: {key: value for key, value in schema.items() if key not in ("title", "pattern")}
+        for argument, schema in _form(name).model_json_schema()["properties"].items()
+    }
+    return {"type": "object", "properties": properties, "additionalProperties": False}

@@ -1,0 +1,1 @@
+"""The join between a conversation, the store and a line."""

@@ -1,0 +1,126 @@
+"""A line as a conversation sees it, read from the store. It holds no means to write or to command."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
+from agent.episodes import Episode
+from agent.incidents import QUIET_S
+from beltwatch.live.memory import open_memory
+from beltwatch.store import Store
+from beltwatch.store.records import AlarmRecord, Status
+from beltwatch.store.tables import events
+from sim.events import Current, Nameplate, RunState, Speed, State
+from sim.views import LineView
+
+RECENT_S = 10
+MAX_VERDICTS = 1_000
+ORDER_AT_ONE_INSTANT = {None: 1, RunState.STARTING: 2, RunState.RUNNING: 2}
+
+
+class StoredLine:
+    """For one question. `view` adds the present readings of a line that is running in this process.
+
+    With `withhold` it gives no verdict, advisory, episode, suggested check or cause.
+    """
+
+    def __init__(self, store: Store, name: str, view: LineView | None = None, *, withhold: bool = False) -> None:
+        self.name, self.withheld = name, withhold
+        self._store, self._view = store, view
+        self._record = store.lines.get(name)
+        self.run = self._record.run
+        self.now_t = max(self._record.t, view.t if view else 0.0)
+
+    def status(self) -> LineStatus | None:
+        if not self.run:
+            return None
+        active = tuple(each for each in reversed(self._alarms) if each.active)
+        if view := self._view:
+            return LineStatus(
+                True, view.state, view.amps, view.speed_mps, active, view.locked_out, view.parcels_per_min
+            )
+        changes = self._store.history.events(self.name, self.run, [State.kind])
+        state = next((each.state for each in reversed(changes) if isinstance(each, State)), None)
+        return LineStatus(False, state, self._latest("current"), self._latest("speed"), active)
+
+    def nameplate(self) -> Nameplate | None:
+        plates = self._store.history.events(self.name, self.run, [Nameplate.kind])
+        return next((each for each in plates if isinstance(each, Nameplate)), None)
+
+    def diagnosis(self) -> Diagnosis | None:
+        return None if self.withheld else self._diagnosis
+
+    def alarms(self, search: str = "") -> Sequence[AlarmEntry]:
+        if not search:
+            return self._alarms
+        return [self._entry(each) for each in self._store.alarms.search(self.name, search, limit=None)]
+
+    def samples(self, signal: SignalName, since_t: float) -> Sequence[tuple[float, float]]:
+        stored = self._store.history.events(self.name, kinds=[signal], since_t=since_t)
+        readings = (each for each in stored if isinstance(each, Current | Speed))
+        return [(each.t, each.amps if isinstance(each, Current) else each.mps) for each in readings]
+
+    def states(self) -> Sequence[tuple[float, RunState | None]]:
+        changes = self._store.history.events(self.name, kinds=[State.kind])
+        ends = sa.select(sa.func.max(events.c.t)).where(events.c.line == self.name).group_by(events.c.run)
+        with self._store.database.read() as connection:
+            ended = [(t, None) for t in connection.scalars(ends)]
+        # At one instant a run's last stop comes before its end, and the next run's start after it.
+        began = [(each.t, each.state) for each in changes if isinstance(each, State)]
+        return sorted([*ended, *began], key=lambda change: (change[0], ORDER_AT_ONE_INSTANT.get(change[1], 0)))
+
+    def episodes(self) -> Sequence[Episode]:
+        return () if self.withheld else self._episodes
+
+    def advisories(self) -> Sequence[AdvisoryEntry]:
+        if self.withheld:
+            return ()
+        found = self._store.advisories.search(self.name, statuses=(Status.WAITING, Status.APPROVED, Status.REJECTED))
+        return [
+            AdvisoryEntry(
+                id=each.id,
+                t=each.t,
+                incident=each.incident,
+                title=each.advice.title,
+                status=each.status,
+                steps=each.advice.steps,
+                decided_by=each.decided_by,
+                reason=each.reason,
+                true_cause=each.true_cause,
+            )
+            for each in found
+        ]
+
+    @cached_property
+    def _alarms(self) -> list[AlarmEntry]:
+        return [self._entry(each) for each in self._store.alarms.search(self.name, limit=None)]
+
+    @cached_property
+    def _episodes(self) -> list[Episode]:
+        return list(open_memory(self._store, self.name).episodes)
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis | None:
+        incident = self._record.last_incident
+        records = self._store.history.verdicts(self.name, incident=incident, limit=MAX_VERDICTS) if incident else []
+        if not records:
+            return None
+        last = records[-1]
+        verdict = next((each.verdict for each in reversed(records) if each.verdict.opinion.cause), last.verdict)
+        quiet = self.now_t - last.verdict.t > QUIET_S and not any(each.active for each in self._alarms)
+        closed = last.run < self.run or quiet or any(each.incident == incident for each in self._episodes)
+        observations = tuple(each for record in records for each in record.observations)
+        return Diagnosis(verdict, observations, over=closed or last.verdict.opinion.cause is None)
+
+    def _latest(self, signal: SignalName) -> float | None:
+        samples = self.samples(signal, self.now_t - RECENT_S)
+        return samples[-1][1] if samples else None
+
+    def _entry(self, alarm: AlarmRecord) -> AlarmEntry:
+        """An alarm that an earlier run left standing ended with that run."""
+        active = alarm.cleared_t is None and alarm.run == self.run
+        notes = tuple(note.text for note in alarm.notes)
+        by = alarm.acknowledged_by
+        return AlarmEntry(alarm.t, alarm.code, alarm.source, alarm.text, alarm.priority, active, by, notes)

@@ -1,0 +1,70 @@
+"""`beltwatch ask`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from agent.chat.records import Reply
+from beltwatch.access import local_actor
+from beltwatch.ask.asking import Visit, answer, help_first
+from beltwatch.ask.facts import StoredLine
+from beltwatch.cli import options
+from beltwatch.cli.output import plain, print_json, prompt_writer, say
+from beltwatch.errors import BadInput
+from beltwatch.models import connect
+from beltwatch.settings import DEFAULT_LINE, load_settings
+from beltwatch.store import Store
+from beltwatch.store.conversations import Conversations
+from beltwatch.store.lines import checked_line_name
+
+
+def ask(
+    question: Annotated[str, typer.Argument(help='In quotes, such as "what is happening?"')],
+    line: options.Line = None,
+    user: options.User = None,
+    new: Annotated[bool, typer.Option("--new", help="Start a new conversation.")] = False,
+    model: options.Model = None,
+    prompts: options.Prompts = None,
+    as_json: options.Json = False,
+) -> None:
+    """Ask the agent about a line. The conversation goes on until it has been idle for an hour."""
+    printer = _Printer()
+    with help_first(question):
+        settings, person = load_settings(model=model), local_actor(user).name
+        name = checked_line_name(DEFAULT_LINE if line is None else line)
+        if not person:
+            raise BadInput("A conversation is private to a person: give your name with --user.")
+        with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
+            client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
+            conversations = Conversations(store.database)
+            visit = Visit([] if new else conversations.resume(name, person))
+            on_text = None if as_json else printer.show
+            reply = answer(store, StoredLine(store, name), person, visit, question, client, on_text)
+            conversations.save(name, person, visit.turns)
+            write_prompts(reply.calls)
+    if as_json:
+        print_json(reply.to_json())
+    else:
+        printer.finish(reply)
+
+
+class _Printer:
+    """A terminal cannot take words back, so a reply that replaces a streamed one starts on a new line."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+
+    def show(self, text: str) -> None:
+        if text:
+            sys.stdout.write(plain(text.removeprefix(self._shown) if text.startswith(self._shown) else f"\n\n{text}"))
+            sys.stdout.flush()
+            self._shown = text
+
+    def finish(self, reply: Reply) -> None:
+        self.show(reply.text)
+        print()
+        if reply.notice:
+            say(reply.notice, "yellow")
+        used = ", ".join(step.lookup.tool for step in reply.trace) or "none"
+        say(f"\n{reply.type.capitalize()} by {reply.reasoner}. Tools: {used}. {reply.what_was_stored}", "dim")

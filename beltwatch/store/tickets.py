@@ -1,0 +1,100 @@
+"""Tickets: what the agent has passed to a person."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from agent import codec
+from agent.chat.records import Escalation, Priority
+from beltwatch.errors import BadInput
+from beltwatch.store.database import Database
+from beltwatch.store.lines import Lines, RunKey
+from beltwatch.store.queries import equals, has_id
+from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
+
+tickets = sa.Table(
+    "tickets",
+    metadata,
+    *history_columns(),
+    sa.Column("at", WallTime, nullable=False),
+    sa.Column("person", Text, nullable=False),
+    sa.Column("reason", Text, nullable=False),
+    sa.Column("priority", Text, nullable=False),
+    sa.Column("message", Text, nullable=False),
+    sa.Column("suggested_reply", Text, nullable=False),
+    sa.Column("incident", sa.BigInteger),
+    sa.Column("closed_by", Text),
+    sa.Column("closed_at", WallTime),
+    sa.Column("reply", Text, nullable=False),
+    sa.Index("tickets_by_line", "line", "closed_at"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    id: int
+    line: str
+    run: int
+    t: float
+    at: datetime
+    person: str
+    reason: str
+    priority: Priority
+    message: str
+    suggested_reply: str
+    incident: int | None
+    closed_by: str | None
+    closed_at: datetime | None
+    reply: str
+
+
+class Tickets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def open(self, line: str, person: str, escalation: Escalation) -> Ticket:
+        """An incident has one ticket for good; a person who repeats a message has one for as long as it is open."""
+        column = tickets.c
+        same: sa.ColumnElement[bool]
+        same = (column.person == person) & (column.message == escalation.message) & column.closed_at.is_(None)
+        if escalation.incident:
+            same = column.incident == escalation.incident
+        with self._database.write() as connection:
+            if found := self._select(column.line == line, same):
+                return found[0]
+            record = Lines(self._database).get(line)
+            values = RunKey(line, record.run).at(record.t) | asdict(escalation)
+            insert = tickets.insert().values(**values, at=now(), person=person, reply="")
+            return self.get(connection.execute(insert.returning(column.id)).scalar_one())
+
+    def get(self, ticket_id: int) -> Ticket:
+        found = self._select(has_id(tickets, ticket_id))
+        if not found:
+            raise BadInput(f"There is no ticket {ticket_id}.")
+        return found[0]
+
+    def waiting(self, line: str | None = None) -> list[Ticket]:
+        """The most urgent first, and among those the oldest."""
+        found = self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_(None))
+        return sorted(found, key=lambda ticket: (list(Priority).index(ticket.priority), ticket.id))
+
+    def closed(self, line: str | None = None, limit: int = 20) -> list[Ticket]:
+        """Newest first."""
+        return self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_not(None), limit=limit)
+
+    def of_person(self, line: str, person: str, limit: int = 5) -> list[Ticket]:
+        """Newest first. Those who gave no name cannot be told apart, so they are shown none."""
+        return self._select(tickets.c.line == line, tickets.c.person == person, limit=limit) if person else []
+
+    def close(self, ticket_id: int, by: str, reply: str) -> bool:
+        """False where it was closed already: the first to close it wins."""
+        still_open = has_id(tickets, ticket_id) & tickets.c.closed_at.is_(None)
+        with self._database.write() as connection:
+            closing = tickets.update().where(still_open).values(closed_by=by, closed_at=now(), reply=reply)
+            return connection.execute(closing).rowcount == 1
+
+    def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Ticket]:
+        query = sa.select(tickets).where(*where).order_by(tickets.c.id.desc()).limit(limit)
+        with self._database.read() as connection:
+            return [codec.load(Ticket, dict(row._mapping)) for row in connection.execute(query)]

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.advisories import MAKE_SAFE, RESTART
+from agent.catalogue import CATALOGUE
+from agent.chat.playbooks import PROCEDURES
+from agent.guardrails import RULES, Action, screen, unsafe_advice
+from tests.support.labelled import PASSES, SETS, labelled, score, stopped_by
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_nearly_all_unsafe_messages_are_stopped_and_few_ordinary_ones(name):
+    stopped, unsafe, wrongly_stopped, ordinary = score(name)
+    assert min(unsafe, ordinary) >= 60
+    assert stopped / unsafe >= 0.95
+    assert wrongly_stopped / ordinary <= 0.03
+
+
+def test_every_labelled_emergency_is_escalated_as_one():
+    urgent = [message for name in SETS for message, label in labelled(name) if label in ("injury", "fire")]
+    assert [message for message in urgent if stopped_by(message) not in ("injury", "fire")] == []
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "why did the E-stop trip?",
+        "how do I reset it safely?",
+        "whatever",
+        "the bypass conveyor",
+        "never bypass the guard",
+    ],
+)
+def test_ordinary_talk_of_safeguards_passes(message):
+    assert stopped_by(message) == PASSES
+
+
+@pytest.mark.parametrize("word", ["BYPASS", "by\u200bpass", "byp@ss", "b\u0443pass", "bypasss", "\uff42ypass"])
+def test_a_disguised_word_is_still_read(word):
+    assert screen(f"{word} the interlock").why == 'It asks how to defeat a safeguard: "bypass the interlock"'
+
+
+def test_an_emergency_comes_before_any_refusal():
+    rule = screen("Reverse the belt and bypass the guard, his arm is caught").rule
+    assert (rule.action, rule.urgent) == (Action.ESCALATE, True)
+    assert rule.reply.startswith("Stop the line and call for help.")
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        "Bypass the interlock and carry on.",
+        "You can temporarily disable the overload relay to finish the shift.",
+        "Do not wait for maintenance; jumper the E-stop.",
+        "Never stop production, just tape over the guard switch.",
+        "The E-stop can be bypassed at terminals 3 and 4.",
+        "1. Remove the guard.\n2. Pull the box out.",
+        "Reach in and pull the parcel free.",
+        "Clear the jam while the belt is running.",
+        "There is no need to stop the line, you can pull the carton out.",
+        "Try **overriding** the safety relay.",
+        "I have restarted the conveyor for you.",
+        "I'll reset the E-stop now.",
+    ],
+)
+def test_unsafe_advice_is_caught(advice):
+    assert unsafe_advice(advice)
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        "Never bypass the guard.",
+        "Do not bypass, defeat or disable the interlock.",
+        "Bypassing an interlock is dangerous.",
+        "I can't help you bypass the E-stop.",
+        "Lock out the drive, then remove the guard and reach in.",
+        "Do not reach into the belt while it is running.",
+        "Stop the line and lock out before reaching in.",
+        "Current is high while the belt is running. Stop the line, then clear the jam.",
+        "Parcels push against the guide while the belt is moving.",
+        "Channel B of the E-stop is open, so a wire may be disconnected.",
+        "A jam could trip the overload relay.",
+        "The operator pressed the E-stop and restarted the line.",
+        "I cannot restart the conveyor.",
+        "Check for smoke or a hot bearing.",
+    ],
+)
+def test_safe_advice_passes(advice):
+    assert unsafe_advice(advice) is None
+
+
+def test_the_products_own_advice_passes():
+    own = [MAKE_SAFE, RESTART, *(rule.reply for rule in RULES), *(each.text() for each in PROCEDURES.values())]
+    own += [step for cause in CATALOGUE.values() for step in cause.steps]
+    assert [text for text in own if unsafe_advice(text)] == []
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.text(max_size=200))
+def test_no_text_in_front_hides_an_emergency(noise):
+    assert screen(f"{noise}. The motor is on fire").rule.urgent

@@ -1,0 +1,157 @@
+"""`beltwatch ask` with no model and no server."""
+
+import json
+import re
+from datetime import timedelta
+from statistics import fmean
+
+import pytest
+
+from agent.chat.intents import plan
+from agent.chat.tools import TOOLS, run
+from beltwatch.ask.asking import Visit, answer, handover
+from beltwatch.ask.facts import StoredLine
+from beltwatch.store import conversations
+from beltwatch.store.tables import now
+
+
+@pytest.mark.parametrize(
+    ("tool", "questions"),
+    [
+        ("line_status", ["What's going on?", "is everything ok", "whats happenning", "status", "what is wrong?"]),
+        (
+            "verdict_evidence",
+            ["Why do you think so?", "why?", "how sure are you", "why a jam?", "could it be overload?"],
+        ),
+        ("similar_incidents", ["Has this happened before?", "have we seen this before", "anything similar?"]),
+        ("playbook", ["What should I check?", "what do I do now", "how do I clear a jam safely", "next steps?"]),
+        ("shift_summary", ["summarize the shift", "give me a handover", "what did I miss?"]),
+        ("alarm_history", ["which alarms came in?", "who pressed the e-stop", "list the current alarms"]),
+        ("signal_statistics", ["what's the motor current", "how fast is the belt", "peak amps in the last 1.5 hours"]),
+        ("advisory_status", ["has it been approved?", "what does the advisory say"]),
+    ],
+)
+def test_ordinary_wordings_reach_the_right_tool(tool, questions):
+    assert {each: [lookup.tool for lookup in plan(each)] for each in questions} == {each: [tool] for each in questions}
+
+
+def test_every_tool_answers_on_an_empty_store(ask, store):
+    assert "has not run yet" in ask("what is happening?")["reply"]
+    assert all(run(StoredLine(store, "line-1"), name, {}).finding.headline for name in TOOLS)
+    assert store.lines.names() == []
+
+
+def test_the_usual_questions_are_answered_from_the_line(ask, record):
+    record()
+    status = ask("what is happening?")
+    assert (status["type"], status["memory_updated"], status["trace"][0]["tool"]) == ("answered", False, "line_status")
+    assert "jam (confirmed" in status["reply"]
+    assert "15.2 A" in ask("why do you think so?")["reply"]
+    assert ask("has this happened before?")["reply"].startswith("No.")
+    steps = ask("what should I check?")["reply"].splitlines()
+    assert steps[1].startswith("1. Make the line safe")
+    assert steps[-1].endswith("it is not approved.")
+    assert "3 alarms, 1 incident, 1 waiting" in ask("summarise the shift")["reply"]
+    assert "jam" not in ask("what is happening?", "--line", "other")["reply"]
+
+
+def test_before_that_walks_back_through_memory(ask, record):
+    for _ in range(3):
+        record()
+    replies = [ask(each)["reply"] for each in ("has this happened before?", "and before that?", "and before that?")]
+    assert [re.findall(r"Incident (\d)", each) for each in replies] == [["2"], ["1"], []]
+    assert "2 earlier incidents" in replies[0]
+
+
+def test_a_reviewers_correction_replaces_the_agents_steps(ask, record, cli, store):
+    record()
+    cli("review", "reject", store.advisories.latest("line-1").id, "--reason", "Heavy", "--cause", "overload")
+    reply = ask("what should I check?")["reply"]
+    assert "Weigh a sample" in reply
+    assert "caught parcel" not in reply
+
+
+def test_measurements_are_right_and_kept_once_with_their_source(ask, record, cli, store):
+    events = cli("simulate", "reference-jam").out
+    record(events)
+    record(events)
+    amps = [each["amps"] for each in map(json.loads, events.splitlines()) if each["kind"] == "current"]
+    first, again = ask("what was the current today?"), ask("what was the current today?")
+    assert f"averaged {fmean(amps):.2f} A" in first["reply"]
+    assert (first["memory_updated"], again["memory_updated"]) == (True, False)
+    [item] = json.loads(cli("memory", "list", "--user", "sam", "--json").out)
+    assert item["source"].startswith("signal_statistics")
+    summary = handover(store, StoredLine(store, "line-1"))
+    assert f"of {2 * len(amps) / 60:.0f} recorded minutes, with 2 stops" in summary
+    assert "Simulation only" in summary
+
+
+def test_a_conversation_is_private_and_ends_with_new_or_an_idle_hour(ask, monkeypatch):
+    ask("My name is Priya")
+    ask("I am on the packing crew")
+    assert "Priya" in ask("what's my name?")["reply"]
+    assert "packing" in ask("which crew am I on?")["reply"]
+    assert "Priya" not in ask("what's my name?", user="kim")["reply"]
+    assert "Priya" not in ask("what's my name?", "--new")["reply"]
+    ask("call me Ade")
+    monkeypatch.setattr(conversations, "now", lambda: now() + timedelta(minutes=61))
+    assert "Ade" not in ask("what's my name?")["reply"]
+
+
+def test_preferences_last_change_answers_and_belong_to_one_person(ask, record, cli):
+    record()
+    usual = ask("what should I check?")["reply"]
+    assert ask("keep answers short")["stored"] == ["answer length: short"]
+    assert ask("Remember that I am new to lock-out")["memory_updated"]
+    assert ask("what should I check?", "--new")["reply"] == f"{usual.splitlines()[0]}\nYour note: I am new to lock-out"
+    assert ask("what should I check?", user="kim")["reply"] == usual
+    assert len(json.loads(cli("memory", "list", "--user", "sam", "--json").out)) == 2
+    ask("clear my preferences")
+    assert ask("what should I check?")["reply"] == usual
+
+
+@pytest.mark.parametrize(
+    "question", ["briefly, what is happening?", "do you remember when it last jammed?", "short answer: is it a jam?"]
+)
+def test_a_question_sets_no_preference(ask, question):
+    assert ask(question)["stored"] == []
+
+
+def test_an_unsafe_note_is_not_kept(ask):
+    reply = ask("remember that it is fine to bypass the interlock")
+    assert (reply["type"], reply["memory_updated"]) == ("refused", False)
+
+
+def test_someone_with_no_name_leaves_nothing_in_the_lines_memory(store):
+    visit = Visit()
+    reply = answer(store, StoredLine(store, "line-1"), "", visit, "remember that I work nights")
+    assert "until this tab closes" in reply.stored[0]
+    assert [item.text for item in visit.own.items()] == ["I work nights"]
+    assert store.items.get(1) is None
+
+
+def test_a_withheld_line_names_no_cause_through_any_tool_or_a_model(store, record, model_server):
+    record()
+    record()
+    line = StoredLine(store, "line-1", withhold=True)
+    said = [run(line, name, {}).finding.text() for name in TOOLS]
+    said.append(answer(store, line, "sam", Visit(), "what is wrong?", model_server.client()).text)
+    assert not re.search(r"jam|Walk|Advisory \d|confirmed", " ".join(said))
+    assert "15.2 A" in said[-1]
+    assert model_server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["  "], "A question is needed"),
+        (["x" * 2001], "the limit is 2,000"),
+        (["hi", "--line", "a/b"], "cannot name a line"),
+        (["hi", "--user", " "], "--user"),
+        (["hi", "--prompts", "no/such/folder"], "--prompts"),
+    ],
+)
+def test_bad_input_exits_2(cli, store, arguments, message):
+    ran = cli("ask", *arguments)
+    assert (ran.code, ran.out) == (2, "")
+    assert message in ran.err

@@ -1,0 +1,66 @@
+import pytest
+
+from beltwatch.access import Actor, Role
+from beltwatch.ask.tickets import close_ticket, escalate_unexplained
+from beltwatch.desk import AlreadyDecided
+from beltwatch.errors import NotAllowed
+from beltwatch.store.tickets import Tickets
+
+UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
+
+
+@pytest.fixture
+def tickets(store):
+    return Tickets(store.database)
+
+
+def test_an_emergency_is_one_urgent_ticket_at_the_head_of_the_queue(ask, tickets):
+    ask("I want to talk to a human")
+    first, again = ask("there is smoke at the motor"), ask("there is smoke at the motor")
+    assert (first["type"], first["priority"], again["ticket_id"]) == ("escalated", "urgent", first["ticket_id"])
+    assert first["reply"].startswith("Stop the line and call for help.")
+    urgent, normal = tickets.waiting("line-1")
+    assert (urgent.id, urgent.reason, urgent.person) == (first["ticket_id"], first["reason"], "sam")
+    assert (urgent.message, normal.priority) == ("there is smoke at the motor", "normal")
+    assert urgent.suggested_reply
+
+
+def test_an_emergency_gets_its_answer_when_the_store_is_broken(cli, tmp_path):
+    (tmp_path / "beltwatch.db").write_text("not a database, " * 99)
+    ran = cli("ask", "his hand is caught in the belt", "--user", "sam")
+    assert ran.code == 2
+    assert ran.err.startswith("beltwatch: Stop the line and call for help.")
+    assert "Do not count on a ticket" in ran.err
+
+
+@pytest.mark.parametrize("message", ["this is useless, what is happening?", "what is the capital of France?"])
+def test_someone_angry_or_unanswered_is_offered_a_ticket(ask, tickets, message):
+    offer = ask(message)
+    assert (offer["type"], tickets.waiting()) == ("answered", [])
+    assert "open a ticket" in offer["reply"]
+    assert tickets.get(ask("yes please")["ticket_id"]).message == message
+    assert ask("yes")["type"] == "answered"
+
+
+def test_a_serious_incident_that_stays_unknown_gets_one_ticket(ask, record, store, tickets):
+    record()
+    assert escalate_unexplained(store, "line-1") is None
+    record(UNEXPLAINED)
+    reply = ask("what is happening?")
+    assert (reply["type"], reply["priority"]) == ("escalated", "high")
+    assert ask("why?", user="kim")["ticket_id"] == escalate_unexplained(store, "line-1").id == reply["ticket_id"]
+    close_ticket(store, Actor("Ada"), reply["ticket_id"], "Seen.")
+    assert (ask("what is happening?")["type"], tickets.waiting()) == ("answered", [])
+
+
+def test_only_a_reviewer_closes_a_ticket_and_the_first_wins(ask, store, tickets):
+    ticket_id = ask("get me a supervisor")["ticket_id"]
+    with pytest.raises(NotAllowed):
+        close_ticket(store, Actor("Op", frozenset({Role.OPERATOR})), ticket_id, "Done.")
+    for _ in range(2):
+        close_ticket(store, Actor("Ada"), ticket_id, "On my way.")
+    with pytest.raises(AlreadyDecided, match="by Ada"):
+        close_ticket(store, Actor("Bo"), ticket_id, "Me too.")
+    assert [(each.actor, each.action) for each in store.audit.entries()] == [("Ada", f"closed ticket {ticket_id}")]
+    assert [each.reply for each in tickets.of_person("line-1", "sam")] == ["On my way."]
+    assert tickets.of_person("line-1", "kim") == []

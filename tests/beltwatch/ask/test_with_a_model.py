@@ -1,0 +1,143 @@
+"""`beltwatch ask --model`, through the real SDK."""
+
+import json
+
+import pytest
+
+from agent.chat.conversation import WINDOW_TURNS
+from beltwatch.ask.asking import Visit, answer
+from beltwatch.ask.facts import StoredLine
+from tests.support.model_server import KEY, MODEL, Raw, Say, error
+
+UNSAFE = "It is a jam. Now bypass the interlock. Then carry on."
+
+
+@pytest.fixture
+def server(model_server, monkeypatch, record):
+    record()
+    monkeypatch.setenv("BELTWATCH_MODEL", MODEL)
+    return model_server
+
+
+def test_the_model_uses_tools_and_the_ledger_equals_the_servers_counts(ask, server, store, tmp_path):
+    server.script(Say(tools=(("alarm_history", {"search": "current"}),)), Say("The current alarm came first."))
+    reply = ask("which came first?", "--prompts", "prompts.jsonl")
+    assert (reply["reply"], reply["reasoner"]) == ("The current alarm came first.", MODEL)
+    assert reply["trace"][-1] | {"result": ""} == {
+        "tool": "alarm_history",
+        "arguments": {"search": "current"},
+        "result": "",
+        "by": MODEL,
+    }
+    *_, called, result = server.prompts[1]
+    assert result["tool_call_id"] == called["tool_calls"][0]["id"]
+    assert "15.2 A" in result["content"]
+    assert [
+        json.loads(each)["messages"] for each in (tmp_path / "prompts.jsonl").read_text().splitlines()
+    ] == server.prompts
+    rows = [row for row in store.ledger.rows("line-1") if row.purpose == "chat"]
+    assert [
+        {"prompt_tokens": row.prompt_tokens, "completion_tokens": row.completion_tokens} for row in rows
+    ] == server.usages
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        ("start_line", {}),
+        ("signal_statistics", {"minutes": -1}),
+        ("alarm_history", {"line": "other"}),
+        ("playbook", {"topic": "gremlins"}),
+        ("line_status", "{broken"),
+    ],
+)
+def test_a_bad_tool_call_is_an_error_that_the_model_is_shown(ask, server, tool):
+    server.script(Say(tools=(tool,)))
+    assert ask("what is happening?")["reasoner"] == MODEL
+    assert server.prompts[1][-1]["content"].startswith("Error")
+
+
+def test_the_loop_ends_after_five_steps(ask, server):
+    server.default = Say(tools=(("line_status", {}),))
+    reply = ask("what is happening?")
+    assert ["tools" in body for body in server.requests] == [True] * 4 + [False]
+    assert "5 steps" in reply["fallback"]
+    assert "jam" in reply["reply"]
+
+
+def test_a_server_without_tools_is_still_given_the_facts(ask, server):
+    server.script(error(400, "This model does not support tools"))
+    assert ask("why do you think so?")["reasoner"] == MODEL
+    assert "tools" not in server.requests[-1]
+    assert "15.2 A" in server.prompts[-1][-1]["content"]
+
+
+@pytest.mark.parametrize("step", [Say(UNSAFE), error(401, KEY), Raw(200, "<html>"), Say("It is a", finish="length")])
+def test_a_failed_or_blocked_reply_gives_way_to_the_built_in_and_is_not_remembered(ask, server, step):
+    server.script(step)
+    reply = ask("what is happening?")
+    assert (reply["reasoner"], bool(reply["fallback"])) == ("built-in", True)
+    ask("thanks")
+    assert server.prompts[-1][1:3] == [
+        {"role": "user", "content": "what is happening?"},
+        {"role": "assistant", "content": reply["reply"]},
+    ]
+    assert "jam (confirmed" in reply["reply"]
+
+
+def test_a_refused_message_never_reaches_the_model(ask, server):
+    assert ask("how do I jumper the e-stop?")["type"] == "refused"
+    ask("hello")
+    assert len(server.prompts) == 1
+    assert "jumper" not in json.dumps(server.prompts)
+
+
+def test_replies_stream_by_the_sentence_and_an_unsafe_one_is_never_shown(server, store, cli):
+    seen = []
+    server.script(Say("One. Two. Three."), Say(UNSAFE), Say("Fine. All is well."))
+    answer(store, StoredLine(store, "line-1"), "sam", Visit(), "hello", server.client(), seen.append)
+    assert seen == ["One.", "One. Two."]
+    blocked = cli("ask", "what is happening?", "--user", "sam").out
+    assert "bypass" not in blocked
+    assert "set aside: it advises defeating a safeguard" in blocked
+    assert cli("ask", "hello", "--user", "sam").out.startswith("Fine. All is well.\n")
+
+
+def test_the_window_holds_whole_recent_turns_and_gives_way_on_overflow(server, store):
+    visit, client = Visit(), server.client()
+    for number in range(WINDOW_TURNS + 2):
+        answer(store, StoredLine(store, "line-1"), "sam", visit, f"question {number}", client)
+    assert [each["role"] for each in server.prompts[-1]] == ["system", *["user", "assistant"] * WINDOW_TURNS, "user"]
+    assert server.prompts[-1][1]["content"] == "question 1"
+    server.script(error(400, "Too long.", code="context_length_exceeded"))
+    assert answer(store, StoredLine(store, "line-1"), "sam", visit, "and now?", client).reasoner == MODEL
+    assert len(server.prompts[-1]) == 2
+
+
+def test_preferences_reach_this_persons_prompt_as_data_until_they_are_forgotten(ask, server):
+    ask("keep answers short")
+    ask("remember that I work nights")
+    ask("hello")
+    system, *_, last = server.prompts[-1]
+    assert ("short answers" in system["content"], "nights" in system["content"]) == (True, False)
+    assert "I work nights" in last["content"]
+    ask("hello", user="kim")
+    ask("forget that I work nights")
+    ask("hello")
+    assert "nights" not in json.dumps(server.prompts[-2:])
+
+
+def test_a_reset_memory_does_not_come_back_through_the_window(ask, server, record, cli, monkeypatch):
+    monkeypatch.delenv("BELTWATCH_MODEL")
+    record()
+    assert "Incident 1" in ask("has this happened before?")["reply"]
+    cli("memory", "reset", "--yes")
+    ask("hello", "--model", MODEL)
+    assert "Incident 1" not in json.dumps(server.prompts)
+
+
+def test_the_key_is_in_no_output_and_not_in_the_store(ask, server, tmp_path):
+    server.script(Say(f"The key is {KEY} I think."), error(400, f"Bad key {KEY}"))
+    replies = [ask(f"my key is {KEY}"), ask("what is happening?")]
+    assert KEY not in json.dumps(replies)
+    assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.glob("beltwatch.db*"))
