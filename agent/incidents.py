@@ -30,12 +30,17 @@ class Incidents:
 
     def admit(self, observation: Observation, *, opens: bool = False) -> Observation:
         """Give it its id and its incident. `opens` makes one that is no symptom open an incident all the same."""
-        if self.open is None and (opens or observation.kind in SYMPTOMS):
-            self.last_incident += 1
-            self.open = Incident(self.last_incident, observation.t, observation.t)
-        self._stir(observation.t)
+        incident = self.join(observation.t, opens=opens or observation.kind in SYMPTOMS)
         self.last_observation += 1
-        return replace(observation, id=self.last_observation, incident=self.open.id if self.open else 0)
+        return replace(observation, id=self.last_observation, incident=incident)
+
+    def join(self, t: float, *, opens: bool = True) -> int:
+        """The incident that news at `t` belongs to; 0 if none is open and it opens none."""
+        if self.open is None and opens:
+            self.last_incident += 1
+            self.open = Incident(self.last_incident, t, t)
+        self._stir(t)
+        return self.open.id if self.open else 0
 
     def track(self, alarm: Alarm) -> None:
         """Follow which alarms are active. An event that is repeated, or overtaken by a later one, changes nothing."""

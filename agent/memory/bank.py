@@ -122,13 +122,8 @@ class Memory:
 
     def reset(self) -> None:
         self.shelf.clear()
-        self.lose_transcript()
-        self.digest, self.episodes = Digest(), EpisodeIndex()
-
-    def lose_transcript(self) -> None:
-        """What a restart does."""
-        self.transcript = Transcript()
         self._clear_working()
+        self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
 
     def reload(self) -> None:
         """Take in what people have corrected or forgotten through the store."""

@@ -14,17 +14,19 @@ from math import inf
 
 from agent.agent import Agent, Step, Turn
 from agent.client import ModelClient
+from agent.context import Layer
 from agent.episodes import Found
 from agent.ledger import Call
 from agent.memory.settings import MemorySettings
 from beltwatch.errors import StoreError
 from beltwatch.journal import AgentJournal
 from beltwatch.live.memory import open_memory, resume_incidents
+from beltwatch.live.outlook import Outlook
 from beltwatch.live.snapshot import AgentView, Point
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.tally import Tally
-from sim.events import Event
+from sim.events import Alarm, Event
 
 CHART_POINTS = 150
 POLL_S = 0.5
@@ -45,6 +47,7 @@ class Advisor:
         memory, incidents = open_memory(store, key.line), resume_incidents(store, key.line)
         self._agent = Agent(settings, memory, client, incidents=incidents, compare=True)
         self._journals = [AgentJournal(store, key, self._agent)]  # an earlier run's stays until it is written
+        self._outlook = Outlook.resumed(store, key.line)
         self._tally, self._points = Tally(), deque[Point](maxlen=CHART_POINTS)
         self._view = AgentView(settings)
         self._hearing_since = inf
@@ -57,7 +60,13 @@ class Advisor:
     def view(self) -> AgentView:
         closes_t, notice = self._agent.incidents.closes_t, self._agent.scribe.notice or self._view.notice
         thinking = self._agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
-        return replace(self._view, thinking=thinking, closes_t=None if closes_t == inf else closes_t, notice=notice)
+        return replace(
+            self._view,
+            thinking=thinking,
+            closes_t=None if closes_t == inf else closes_t,
+            notice=notice,
+            next_alarm=self._outlook.next_alarm,
+        )
 
     def hear(self, events: list[Event]) -> None:
         self._jobs.put(events)
@@ -114,6 +123,7 @@ class Advisor:
 
     def _hear(self, events: Sequence[Event]) -> None:
         remaining, together = self._journals[-1].watching(events), self._agent.model is not None
+        self._outlook.learn(event for event in events if isinstance(event, Alarm) and event.active)
         self._hearing_since = time.monotonic()
         for _ in events:  # after a crash, carry on from the next event
             if self._guarded(lambda: self._take(self._agent.steps(remaining, together=together))):
@@ -126,10 +136,15 @@ class Advisor:
             self._points.append(self._tally.add(step))
             view = replace(self._view, points=tuple(self._points), cost_usd=_plus(self._view.cost_usd, step.calls))
             if isinstance(step, Turn) and step.verdict.incident:
-                seen = step.context.observations
-                view = replace(view, verdict=step.verdict, without_memory=step.without_memory, observations=seen)
+                view = replace(
+                    view,
+                    verdict=step.verdict,
+                    without_memory=step.without_memory,
+                    observations=step.context.observations,
+                    working=tuple(fold.note(Layer.WORKING).text for fold in self._agent.memory.working.folds),
+                )
             else:
-                view = replace(view, verdict=None, without_memory=None, observations=())
+                view = _with_no_incident(view)
             self._save()  # first, so that a verdict on screen has its advisory
             self._view = view
 
@@ -146,7 +161,8 @@ class Advisor:
             record, memory = self._store.lines.get(self._line), self._agent.memory
             if record.resets != self._known.resets:
                 memory.reset()
-                self._view = replace(self._view, verdict=None, without_memory=None, observations=())
+                self._outlook = Outlook()
+                self._view = _with_no_incident(self._view)
             if record.revision != self._known.revision:
                 memory.reload()
                 memory.match_reviews(self._store.advisories.reviews(self._line))
@@ -171,6 +187,10 @@ class Advisor:
             self._view = replace(self._view, notice=f"The agent hit an error ({type(error).__name__}) and carried on.")
             return False
         return True
+
+
+def _with_no_incident(view: AgentView) -> AgentView:
+    return replace(view, verdict=None, without_memory=None, observations=(), working=())
 
 
 def _plus(total_usd: float | None, calls: Iterable[Call]) -> float | None:

@@ -12,6 +12,7 @@ from beltwatch.errors import BadInput, checked_text
 from beltwatch.store import Store
 
 MAX_CORRECTION_CHARS = 1_000
+RESET = "reset memory"  # as the audit trail words it
 
 
 def open_memory(store: Store, line: str) -> Memory:
@@ -67,7 +68,7 @@ def correct(store: Store, actor: Actor, item_id: int, value: str, line: str | No
 
 def reset(store: Store, actor: Actor, line: str) -> None:
     """Erase all that the line's agent remembers. History, decisions and the audit trail stay."""
-    with _changing(store, actor, line, "reset memory", reset=True) as memory:
+    with _changing(store, actor, line, RESET, reset=True) as memory:
         memory.reset()
 
 

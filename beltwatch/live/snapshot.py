@@ -30,6 +30,13 @@ class Point:
 
 
 @dataclass(frozen=True, slots=True)
+class NextAlarm:
+    name: str
+    p: float
+    learned_from: int  # alarms
+
+
+@dataclass(frozen=True, slots=True)
 class AgentView:
     memory: MemorySettings
     model: str | None = None  # None is the built-in reasoner
@@ -39,11 +46,13 @@ class AgentView:
     verdict: Verdict | None = None  # None while no incident is open
     without_memory: Opinion | None = None  # the same reasoner, shown the newest observation alone
     observations: tuple[Observation, ...] = ()  # what that verdict could see of the open incident
+    working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
     closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
     points: tuple[Point, ...] = ()  # this run's latest
     cost_usd: float | None = (
         0.0  # this run's; what gpt-4o-mini would cost for the built-in's; None if a price is unknown
     )
+    next_alarm: NextAlarm | None = None  # None until a few alarms have been seen
     notice: str | None = None  # such as a summary that the model failed to write
 
 

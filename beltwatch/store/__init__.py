@@ -5,12 +5,14 @@ from typing import Self
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
 from beltwatch.store.audit import Audit
+from beltwatch.store.conversations import Conversations
 from beltwatch.store.database import Database
 from beltwatch.store.history import History
 from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
 from beltwatch.store.lines import Lines
 from beltwatch.store.schema import prepare
+from beltwatch.store.tickets import Tickets
 
 
 class Store:
@@ -30,6 +32,8 @@ class Store:
         self.advisories = Advisories(database)
         self.audit = Audit(database)
         self.items = Items(database)
+        self.tickets = Tickets(database)
+        self.conversations = Conversations(database)
 
     def close(self) -> None:
         self.database.close()
