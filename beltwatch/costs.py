@@ -1,0 +1,54 @@
+"""What the ledger adds up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from agent.ledger import BUILT_IN, EXAMPLE_MODEL, Purpose
+from beltwatch.store.records import LedgerRow
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    model: str
+    purpose: Purpose
+    calls: int
+    estimated_calls: int
+    prompt_tokens: int
+    cached_tokens: int
+    completion_tokens: int
+    mean_latency_s: float
+    cost_usd: float | None
+
+
+def spend(rows: Sequence[LedgerRow]) -> list[Spend]:
+    """By model and purpose, so that what was never sent is not added to what was paid for."""
+
+    def key(row: LedgerRow) -> tuple[str, Purpose]:
+        return row.model, row.purpose
+
+    return [_total(*named, list(group)) for named, group in groupby(sorted(rows, key=key), key=key)]
+
+
+def cost_in_words(model: str, cost_usd: float | None, *, estimated: bool) -> str:
+    if cost_usd is None:
+        return "unknown"
+    dollars = f"${cost_usd:.2f}" if cost_usd >= 1 else f"${cost_usd:.5f}"
+    if model == BUILT_IN:
+        return f"nothing (estimate on {EXAMPLE_MODEL}: {dollars})"
+    return f"{dollars} (estimate)" if estimated else dollars
+
+
+def _total(model: str, purpose: Purpose, rows: list[LedgerRow]) -> Spend:
+    costs = [row.cost_usd for row in rows]
+    return Spend(
+        model=model,
+        purpose=purpose,
+        calls=len(rows),
+        estimated_calls=sum(row.estimated for row in rows),
+        prompt_tokens=sum(row.prompt_tokens for row in rows),
+        cached_tokens=sum(row.cached_tokens for row in rows),
+        completion_tokens=sum(row.completion_tokens for row in rows),
+        mean_latency_s=sum(row.latency_s for row in rows) / len(rows),
+        cost_usd=None if None in costs else sum(filter(None, costs)),
+    )

@@ -1,0 +1,96 @@
+"""The make-up of the context over time, and the exact context of any call."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from agent.context import Layer
+from agent.ledger import Purpose
+from beltwatch.live.plant import current_plant
+from beltwatch.store.records import CallDetail, LedgerRow
+from pages.widgets import viewer
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RULE, VIOLET, YELLOW, Trace, chart
+from pages.widgets.panel import panel
+from sim.events import day_and_clock
+
+CHARTED = 120
+TEAL = "#2a9d8f"
+COLOURS = {
+    Layer.INSTRUCTIONS: RULE,
+    Layer.TRANSCRIPT: GREY,
+    Layer.SUMMARY: ORANGE,
+    Layer.WORKING: BLUE,
+    Layer.EPISODIC: VIOLET,
+    Layer.SEMANTIC: TEAL,
+    Layer.PROCEDURAL: YELLOW,
+    Layer.NEW: INK,
+}
+NO_CALLS = "Each observation is one call. Run the demo or inject a fault to get some."
+
+
+def show() -> None:
+    ledger = current_plant().store.ledger
+    rows = [row for row in ledger.rows(viewer.line_name()) if row.purpose is not Purpose.CHAT]
+    if not rows:
+        panel("empty", heading="No calls yet.", text=NO_CALLS)
+        return
+    _make_up([row for row in rows if row.make_up][-CHARTED:])
+    by_id = {row.id: row for row in reversed(rows)}
+    chosen = st.selectbox("Call", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown")
+    if detail := ledger.detail(chosen):
+        _detail(by_id[chosen], detail)
+
+
+def _name(row: LedgerRow) -> str:
+    what = f"{row.purpose} under {row.strategy}" if row.strategy else row.purpose
+    return f"Call {row.id} · {day_and_clock(row.t)} · {what} · {row.model}{' · failed' if row.error else ''}"
+
+
+def _make_up(rows: Sequence[LedgerRow]) -> None:
+    calls = [str(row.id) for row in rows]
+    layers = {layer: [(row.make_up or {}).get(layer, 0) for row in rows] for layer in Layer}
+    traces: list[Trace] = [
+        {"type": "bar", "name": layer, "x": calls, "y": tokens, "marker": {"color": COLOURS[layer]}}
+        for layer, tokens in layers.items()
+        if any(tokens)
+    ]
+    tallest = max((sum((row.make_up or {}).values()) for row in rows), default=0)
+    budgets = [row.budget_tokens if (row.budget_tokens or 0) <= 4 * tallest else None for row in rows]
+    if any(budgets):  # a limit far above every prompt would only flatten the bars
+        line = {"color": INK, "width": 1.5, "dash": "dash", "shape": "hvh"}
+        marker = {"symbol": "line-ew-open"}
+        traces.append(
+            {"name": "budget", "x": calls, "y": budgets, "mode": "lines+markers", "line": line, "marker": marker}
+        )
+    limit = rows[-1].budget_tokens if rows else None
+    chart(
+        traces,
+        {
+            "barmode": "stack",
+            "hovermode": "x unified",
+            "showlegend": True,
+            "legend": {"orientation": "v", "x": 1.01, "y": 1, "xanchor": "left", "yanchor": "top"},
+            "xaxis": {"type": "category", "title": {"text": "call"}, "nticks": 20},
+            "yaxis": {"title": {"text": "tokens"}, "tickformat": ",d"},
+        },
+        key="make-up",
+        title="Make-up of the context",
+        note=f"Estimated tokens in the latest {len(rows)} prompts" + (f"; the limit is {limit:,}" if limit else ""),
+        height=280,
+    )
+
+
+def _detail(row: LedgerRow, detail: CallDetail) -> None:
+    if row.error:
+        st.text(f"This call failed: {row.error}")
+    entries, prompt = st.columns(2)
+    with entries:
+        st.subheader("Kept, folded and dropped", anchor=False)
+        table = [{"Fate": e.fate, "Layer": e.layer, "Tokens": e.tokens or None, "What": e.text} for e in detail.entries]
+        if table:
+            st.dataframe(table, hide_index=True, placeholder="", alt="What memory did with each entry")
+        else:
+            st.caption("An upkeep call is shown only what it is to summarise or embed.")
+    with prompt:
+        st.subheader("The exact prompt and reply", anchor=False)
+        panel("transcript", messages=[*detail.messages, {"role": f"reply from {row.model}", "content": detail.reply}])

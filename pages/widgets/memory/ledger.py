@@ -1,0 +1,66 @@
+"""The token ledger."""
+
+import streamlit as st
+
+from agent.ledger import BUILT_IN
+from beltwatch.costs import Spend, cost_in_words, spend
+from beltwatch.exports import ledger_csv
+from beltwatch.live.plant import current_plant
+from beltwatch.store.records import LedgerRow
+from pages.widgets import viewer
+from pages.widgets.memory.calls import NO_CALLS
+from pages.widgets.panel import panel
+from sim.events import day_and_clock
+
+SHOWN = 2_000
+
+
+def show() -> None:
+    ledger, line = current_plant().store.ledger, viewer.line_name()
+    rows = ledger.rows(line, SHOWN)
+    if not rows:
+        panel("empty", heading="The ledger is empty.", text=NO_CALLS)
+        return
+    top = st.container(horizontal=True, vertical_alignment="center")
+    top.caption(
+        "Cached tokens are part of the prompt tokens. Counts that no server gave are estimated, and marked. "
+        "The built-in reasoner costs nothing: its rows show what the same prompts would cost."
+    )
+    top.download_button(
+        "CSV",
+        lambda: ledger_csv(ledger.rows(line)),
+        "beltwatch-ledger.csv",
+        "text/csv",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+    st.subheader(f"Totals of the latest {SHOWN:,} calls" if len(rows) == SHOWN else "Totals", anchor=False)
+    st.dataframe([_total(each) for each in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
+    st.subheader("Each call", anchor=False)
+    st.dataframe([_call(each) for each in reversed(rows)], hide_index=True, placeholder="", alt="Calls, newest first")
+
+
+def _counts(each: Spend | LedgerRow) -> dict[str, object]:
+    tokens = {"Prompt": each.prompt_tokens, "Cached": each.cached_tokens, "Completion": each.completion_tokens}
+    return {"Reasoner": each.model, "Purpose": each.purpose, **tokens}
+
+
+def _total(each: Spend) -> dict[str, object]:
+    return _counts(each) | {
+        "Calls": each.calls,
+        "Of them estimated": each.estimated_calls,
+        "Mean latency, s": None if each.model == BUILT_IN else round(each.mean_latency_s, 2),
+        "Cost": cost_in_words(each.model, each.cost_usd, estimated=bool(each.estimated_calls)),
+    }
+
+
+def _call(row: LedgerRow) -> dict[str, object]:
+    return {
+        "Call": row.id,
+        "Line time": day_and_clock(row.t),
+        **_counts(row),
+        "Counts": "estimated" if row.estimated else "the server's",
+        "Latency, s": None if row.model == BUILT_IN else round(row.latency_s, 2),
+        "Cost": cost_in_words(row.model, row.cost_usd, estimated=row.estimated),
+        "Error": row.error,
+    }
