@@ -6,7 +6,7 @@ import pytest
 
 from beltwatch.cli import main
 
-pytest_plugins = ["tests.support.model_server"]
+pytest_plugins = ["tests.support.model_server", "tests.support.stores", "tests.support.lines"]
 
 ABSENT_PUBLIC_DATA = "public data"
 

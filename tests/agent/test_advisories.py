@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import pytest
+
+from agent.advisories import MAKE_SAFE, advise, steps_for
+from agent.catalogue import CATALOGUE
+from agent.guardrails import unsafe_advice
+from agent.verdicts import UNKNOWN, Opinion, Stage
+from sim.events import CheckName
+from tests.support.alarms import agent_for, jam, turns
+
+
+def test_advice_begins_at_emerging_and_carries_its_readings_evidence_and_rivals():
+    first, second, _ = (advise(turn.verdict, turn.context) for turn in turns(agent_for(), jam()))
+    assert first is None
+    assert (second.cause, second.stage) == ("jam", Stage.EMERGING)
+    assert (15.2, 12) in [(each.value, each.limit) for each in second.readings]
+    assert [each[:8] for each in second.evidence] == ["08:00:00", "08:05:00"]
+    assert second.rivals and "jam" not in [each.cause for each in second.rivals]
+
+
+@pytest.mark.parametrize("cause", [*CATALOGUE, UNKNOWN])
+def test_steps_begin_with_making_the_line_safe_and_pass_the_guardrails(cause):
+    for check in (None, *CheckName):
+        steps = steps_for(Opinion(Stage.EMERGING, cause, 0.6, "", check=check))
+        assert steps[0] == MAKE_SAFE
+        assert len(steps) > 2
+        assert [step for step in steps if unsafe_advice(step)] == []
+
+
+def test_more_confidence_is_the_same_diagnosis_and_another_cause_is_not():
+    _, emerging, confirmed = (advise(turn.verdict, turn.context) for turn in turns(agent_for(), jam()))
+    assert confirmed.same_diagnosis(emerging)
+    other = replace(confirmed, cause="overload")
+    assert not other.same_diagnosis(emerging)
+    assert other.changes_from(emerging)[0].startswith("Diagnosis: was jam")

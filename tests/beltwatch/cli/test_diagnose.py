@@ -1,0 +1,153 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from beltwatch.store import Store
+from tests.support.alarms import DATA, HIGH, REFERENCE, json_lines, words_of
+from tests.support.server import ROOT
+
+FIELDS = {"t", "stage", "cause", "confidence", "also", "candidates", "evidence", "check", "seen_before", "text"}
+FIELDS |= {"reasoner", "history_messages", "prompt_tokens", "completion_tokens", "tokens_estimated"}
+
+
+def verdicts(cli, *args):
+    ran = cli("diagnose", *args, "--json")
+    assert (ran.code, ran.err) == (0, "")
+    return json_lines(ran.out)
+
+
+def test_the_reference_jam_under_full(cli):
+    said = verdicts(cli, REFERENCE, "--memory", "full")
+    assert [(each["stage"], each["history_messages"]) for each in said] == [
+        ("watching", 3),
+        ("emerging", 5),
+        ("confirmed", 7),
+    ]
+    assert [each["cause"] for each in said[1:]] == ["jam", "jam"]
+    assert all(set(each) >= FIELDS and each["reasoner"] == "built-in" and each["tokens_estimated"] for each in said)
+    assert not Path(os.environ["BELTWATCH_DB"]).exists()
+
+
+def test_without_memory_nothing_is_confirmed(cli):
+    assert [each["stage"] for each in verdicts(cli, REFERENCE, "--memory", "none")] == ["watching"] * 3
+
+
+@pytest.mark.parametrize("name", ["hours-apart.txt", "low-current.txt"])
+@pytest.mark.parametrize("memory", ["full", "layered"])
+def test_the_look_alikes_confirm_no_jam(cli, name, memory):
+    said = verdicts(cli, DATA / name, "--memory", memory)
+    assert len(said) == 3
+    assert ("confirmed", "jam") not in [(each["stage"], each["cause"]) for each in said]
+
+
+def test_the_simulated_jam_piped_between_two_processes_ends_confirmed():
+    command, env = [sys.executable, "-m", "beltwatch"], {**os.environ, "PYTHONPATH": str(ROOT)}
+    events = subprocess.run([*command, "simulate", "reference-jam"], env=env, capture_output=True, check=True).stdout
+    said = subprocess.run([*command, "diagnose", "-", "--json"], env=env, input=events, capture_output=True, check=True)
+    last = json_lines(said.stdout)[-1]
+    assert (last["stage"], last["cause"]) == ("confirmed", "jam")
+
+
+def test_prompts_are_written_as_they_were_sent(cli, model_server):
+    said = verdicts(cli, REFERENCE, "--model", "gpt-4o-mini", "--prompts", "prompts.jsonl")
+    assert [each["messages"] for each in json_lines(Path("prompts.jsonl").read_text())] == model_server.prompts
+    assert [each["prompt_tokens"] for each in said] == [each["prompt_tokens"] for each in model_server.usages]
+    assert not any(each["tokens_estimated"] for each in said)
+
+
+def test_a_key_alone_calls_no_model(cli, model_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    assert verdicts(cli, REFERENCE)[-1]["reasoner"] == "built-in"
+    assert model_server.prompts == []
+
+
+def test_a_line_remembers_and_no_other_line_does(cli):
+    first, second = (verdicts(cli, REFERENCE, "--line", "L")[-1] for _ in range(2))
+    assert (first["seen_before"], second["seen_before"]) == (0, 1)
+    assert second["t"] == first["t"] + 86_400
+    assert verdicts(cli, REFERENCE, "--line", "M", "--prompts", "m.jsonl")[-1]["seen_before"] == 0
+    assert "Incident" not in Path("m.jsonl").read_text()
+
+
+@pytest.mark.parametrize("memory", ["summary", "vector", "layered"])
+def test_after_a_reset_the_prompt_holds_no_trace(cli, memory):
+    Path("odd.txt").write_text(REFERENCE.read_text().replace("15.2", "17.7"))
+    verdicts(cli, "odd.txt", "--line", "L", "--memory", memory)
+    assert verdicts(cli, REFERENCE, "--line", "L", "--memory", memory)[-1]["seen_before"] == 1
+    assert cli("memory", "reset", "--line", "L", "--yes").code == 0
+    assert verdicts(cli, REFERENCE, "--line", "L", "--memory", memory, "--prompts", "p.jsonl")[-1]["seen_before"] == 0
+    sent = "".join(words_of(each["messages"]) for each in json_lines(Path("p.jsonl").read_text()))
+    assert not any(trace in sent for trace in ("17.7", "day 1", "day 2", "Earlier"))
+
+
+def test_two_rejections_teach_and_forgetting_them_unteaches(cli):
+    for _ in range(2):
+        verdicts(cli, REFERENCE, "--line", "L")
+        (waiting,) = json.loads(cli("review", "list", "--status", "waiting", "--json").out)
+        assert cli("review", "reject", waiting["id"], "--cause", "overload", "--reason", "Heavy parcels").code == 0
+    assert verdicts(cli, REFERENCE, "--line", "L")[-1]["candidates"][0]["cause"] == "overload"
+    for item in json.loads(cli("memory", "list", "--line", "L", "--json").out):
+        if "corrected it to overload" in item["text"]:
+            assert cli("memory", "forget", item["id"]).code == 0
+    last = verdicts(cli, REFERENCE, "--line", "L")[-1]
+    assert (last["cause"], last["stage"]) == ("jam", "confirmed")
+    with Store(os.environ["BELTWATCH_DB"]) as store:
+        assert [entry.action for entry in store.audit.entries()].count("rejected") == 2
+
+
+def test_a_line_that_another_holds_is_refused(cli):
+    with Store(os.environ["BELTWATCH_DB"]) as store, store.lines.hold("L"):
+        ran = cli("diagnose", REFERENCE, "--line", "L")
+        assert (ran.code, ran.out) == (2, "")
+        assert "The line L is held" in ran.err
+        assert store.lines.names() == []
+
+
+def test_a_file_that_goes_bad_half_way_leaves_the_line_as_it_was(cli):
+    Path("events.jsonl").write_text(cli("simulate", "reference-jam").out + "{broken\n")
+    assert cli("diagnose", "events.jsonl", "--line", "L").code == 2
+    assert json.loads(cli("review", "list", "--json").out) == []
+
+
+def test_the_prompts_file_may_not_be_the_input(cli):
+    Path("mine.txt").write_text(HIGH)
+    assert "would overwrite" in cli("diagnose", "mine.txt", "--prompts", "mine.txt").err
+    assert Path("mine.txt").read_text() == HIGH
+
+
+def test_a_terminal_is_sent_no_control_codes_or_markup_from_a_file(cli):
+    Path("odd.txt").write_text("Door [bold]open[/bold] \x1b]0;title\x07 at the far end of the hall")
+    out = cli("diagnose", "odd.txt").out
+    assert "[bold]open[/bold]" in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--memory", "total"], "no memory strategy 'total'; choose none, full"),
+        (["--budget", "200"], "budget must be at least"),
+        (["--context-limit", "-1"], "context limit must be 0"),
+        (["--line", "../x"], "cannot name a line"),
+        (["--prompts", "no/such/folder"], "cannot write"),
+    ],
+)
+def test_a_bad_flag_exits_2_and_names_the_cause(cli, flags, cause):
+    ran = cli("diagnose", REFERENCE, *flags)
+    assert (ran.code, ran.out) == (2, "")
+    assert cause in ran.err
+
+
+def test_flags_outrank_variables_which_outrank_the_env_file(cli, monkeypatch):
+    def held(*flags):
+        return verdicts(cli, REFERENCE, *flags)[-1]["history_messages"]
+
+    Path(".env").write_text("BELTWATCH_MEMORY=none\nBELTWATCH_WINDOW=1\n")
+    assert held() == 1
+    monkeypatch.setenv("BELTWATCH_MEMORY", "full")
+    assert held() == 7
+    assert held("--memory", "window") == 3

@@ -1,0 +1,88 @@
+import json
+import os
+
+import pytest
+
+from agent.memory.shelf import ItemKind, Owner, Shelf
+from beltwatch.store import Store
+from tests.support.alarms import REFERENCE
+
+
+@pytest.fixture
+def listed(cli):
+    """One incident on line L, and a function that lists things as JSON."""
+    assert cli("diagnose", REFERENCE, "--line", "L").code == 0
+    return lambda *args: json.loads(cli(*args, "--json").out)
+
+
+def test_an_advisory_outlives_its_incident_and_the_first_decision_wins(cli, listed):
+    (advisory,) = listed("review", "list")
+    assert (advisory["status"], advisory["cause"], advisory["incident_over"]) == ("waiting", "jam", True)
+    decided = listed("review", "approve", advisory["id"], "--user", "first", "--reason", "Looks right")
+    assert (decided["status"], decided["decided_by"], decided["reason"]) == ("approved", "first", "Looks right")
+    late = cli("review", "reject", advisory["id"], "--user", "second", "--reason", "No")
+    assert late.code == 2
+    assert "already approved by first" in late.err
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["review", "reject", 1], "reason for rejecting is needed"),
+        (["review", "reject", 1, "--cause", "gremlins"], "'gremlins' is no known cause"),
+        (["review", "approve", 1, "--cause", "jam"], "--cause goes with"),
+        (["review", "approve", 1, "--user", " "], "needs the name"),
+        (["review", "approve", 1, "--line", "M"], "no advisory 1 on M"),
+        (["review", "approve", 1, "--reason", "x" * 2001], "the limit is 2,000"),
+        (["review", "approve", 10**30], "There is no advisory"),
+        (["review", "approve"], "needs an advisory's ID"),
+        (["review", "withdraw", 1, "--reason", "Oops"], "no decision to withdraw"),
+        (["memory", "forget", 99], "no memory item 99"),
+        (["memory", "forget", 1, "--line", "M"], "no memory item 1 on M"),
+        (["memory", "correct", 1, "--to", "gremlins"], "no known cause"),
+        (["memory", "reset", "--line", "L"], "Add --yes"),
+    ],
+)
+def test_bad_input_is_refused_and_changes_nothing(cli, listed, args, cause):
+    before = listed("review", "list"), listed("memory", "list", "--line", "L")
+    ran = cli(*args)
+    assert ran.code == 2
+    assert cause in ran.err
+    assert (listed("review", "list"), listed("memory", "list", "--line", "L")) == before
+
+
+def test_a_decision_joins_its_episode_and_leaves_it_when_withdrawn(cli, listed):
+    def texts():
+        return " ".join(item["text"] for item in listed("memory", "list", "--line", "L"))
+
+    cli("review", "reject", 1, "--cause", "overload")
+    assert "reviewer corrected it to overload" in texts()
+    assert listed("review", "withdraw", 1, "--reason", "Wrong incident")["status"] == "waiting"
+    assert "overload" not in texts()
+
+
+def test_every_item_has_a_purpose_an_owner_and_an_expiry_and_is_superseded_by_a_correction(cli, listed):
+    (item,) = listed("memory", "list", "--line", "L")
+    assert (item["owner"], item["source"], item["expires_t"] - item["t"]) == ("line L", "incident 1", 365 * 86_400)
+    assert item["purpose"]
+    cli("memory", "correct", item["id"], "--to", "belt_slip", "--user", "trainer")
+    (episode,) = (each for each in listed("memory", "export", "--line", "L") if each["kind"] == "episode")
+    assert (episode["body"]["named"], episode["source"]) == ("belt_slip", "corrected by trainer")
+    assert [each["text"] for each in episode["superseded"]] == [item["text"]]
+    cli("memory", "forget", episode["id"])
+    assert listed("memory", "export", "--line", "L") == []
+    assert cli("memory", "forget", item["id"]).code == 2  # the earlier version went too
+
+
+def test_a_persons_items_are_theirs_alone(cli, listed):
+    with Store(os.environ["BELTWATCH_DB"]) as store:
+        shelf = Shelf(store.items, Owner(person="first"))
+        shelf.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {}, "asked", 4e9)
+        shelf.save()
+    (item,) = listed("memory", "list", "--user", "first")
+    assert listed("memory", "list", "--user", "second") == []
+    assert "no memory item" in cli("memory", "forget", item["id"], "--user", "second").err
+    cli("memory", "reset", "--line", "L", "--yes")
+    assert listed("memory", "list", "--user", "first") == [item]
+    cli("memory", "reset", "--user", "first", "--yes")
+    assert listed("memory", "list", "--user", "first") == []

@@ -1,0 +1,183 @@
+from threading import Event
+
+import pytest
+
+from agent.ledger import Purpose
+from agent.memory.settings import MemorySettings
+from agent.verdicts import Stage
+from beltwatch.access import Actor, Role
+from beltwatch.desk import Desk
+from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live import memory
+from beltwatch.live.controls import FinishDemo, NewRun, RunDemo, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.snapshot import DemoStep
+from beltwatch.store.records import Status
+from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
+from sim.events import Place, RunState
+from sim.kinds import FaultKind
+from tests.support.lines import TRAINER
+from tests.support.model_server import Say, sensible
+from tests.support.stores import FIRST, eventually
+
+
+def play_jam(line):
+    """The reference jam up to its E-stop, as a new run."""
+    line.do(NewRun(line.snapshot.run, "reference-jam", seed=1))
+    line.wait(485)
+    line.do(PressEStop())
+    return line.wait(5)
+
+
+def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
+    line = crank()
+    line.do(RunDemo(after_run=1))
+    line.do(RunDemo(after_run=1))  # a double click
+    captions = {line.wait(0.25, 0.25).demo.caption[:7] for _ in range(4 * 70)}
+    paused = line.snapshot
+    assert {"Alarm 1", "Alarm 2", "Alarm 3"} <= captions
+    assert (paused.run, paused.paused, paused.demo.step) == (2, True, DemoStep.PAUSED)
+    assert paused.view.state is RunState.EMERGENCY_STOP
+    assert (paused.agent.verdict.opinion.stage, paused.agent.verdict.opinion.cause) == (Stage.CONFIRMED, "jam")
+    assert paused.agent.without_memory.stage is Stage.WATCHING
+    (advisory,) = line.store.advisories.search(statuses=[Status.WAITING])
+    Desk(line.store).approve(FIRST, advisory.id)
+    assert line.wait(5).view == paused.view
+    line.do(FinishDemo())
+    line.do(FinishDemo())
+    after = line.wait(800)
+    assert (after.view.state, after.demo.step, after.speed) == (RunState.RUNNING, DemoStep.DONE, 1)
+    assert (after.view.alarms, after.agent.verdict) == ((), None)
+    assert "repair found jam" in " ".join(item.text for item in memory.items(line.store, "line-1"))
+
+
+def test_approval_changes_no_event_of_the_line(crank, tmp_path):
+    def events(name, approve):
+        line = crank(db=str(tmp_path / name))
+        line.do(NewRun(1, "reference-jam", seed=7))
+        line.wait(400)
+        if approve:
+            Desk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
+        line.wait(200)
+        return line.store.history.events("line-1", run=2)
+
+    assert events("approved.db", approve=True) == events("left.db", approve=False)
+
+
+def test_commands_are_stored_with_actor_role_and_line_time_refusals_too(crank):
+    line, operator = crank(), Actor("Night shift", frozenset({Role.OPERATOR}))
+    line.wait(10)
+    line.do(PressEStop(), operator)
+    with pytest.raises(Refused, match="E-stop"):
+        line.do(Start(), operator)
+    line.wait(5)
+    line.do(Acknowledge(), operator)
+    start_t = line.snapshot.view.t - 15
+    assert [(c.name, c.t - start_t, c.actor, c.role, c.refused) for c in line.store.history.commands("line-1")] == [
+        ("press_estop", 10, "Night shift", "operator", False),
+        ("start", 10, "Night shift", "operator", True),
+        ("acknowledge", 15, "Night shift", "operator", False),
+    ]
+    assert [each.acknowledged_by for each in line.store.alarms.search("line-1")] == ["Night shift"]
+
+
+@pytest.mark.parametrize(
+    ("role", "command"),
+    [(Role.OPERATOR, Inject(FaultKind.JAM)), (Role.OPERATOR, SetPaused(True)), (Role.REVIEWER, PressEStop())],
+)
+def test_a_command_outside_the_role_is_refused(crank, role, command):
+    with pytest.raises(NotAllowed):
+        crank().do(command, Actor("Someone", frozenset({role})))
+
+
+@pytest.mark.parametrize("control", [SetSpeed(0), SetSpeed(61), SetSpeed(float("nan")), NewRun(1, "/etc/hosts")])
+def test_a_control_out_of_range_is_refused(crank, control):
+    with pytest.raises(BadInput):
+        crank().do(control)
+
+
+def test_a_snapshot_names_no_fault_before_the_agent_does(crank):
+    line = crank()
+    line.do(Inject(FaultKind.SENSOR_STUCK, where=Place.EXIT, delay_s=100))
+    assert "stuck" not in repr(line.wait(10))
+
+
+def test_a_restart_begins_a_new_run_on_the_same_clock_and_remembers(crank):
+    first = crank()
+    before = play_jam(first)
+    first.close()
+    second = crank()
+    assert second.snapshot.run == before.run + 1
+    assert second.snapshot.view.t > before.view.t
+    assert second.store.advisories.latest("line-1").incident_over
+    again = play_jam(second).agent
+    assert again.verdict.seen_before == 1
+    assert min(again.verdict.observations) > max(before.agent.verdict.observations)
+    assert again.next_alarm.learned_from == len(second.store.alarms.search("line-1"))
+
+
+def test_decisions_and_forgetting_reach_the_running_agent_through_the_store(crank):
+    line = crank()
+    for _ in range(2):
+        play_jam(line)
+        Desk(line.store).reject(FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage")
+    assert len([note for note in prompt_lines(line) if "corrected it to downstream_blockage" in note]) == 2
+    line.do(NewRun(line.snapshot.run))
+    for item in line.snapshot and memory.items(line.store, "line-1"):
+        if "corrected" in item.text:
+            memory.forget(line.store, TRAINER, item.id)
+    assert not any("downstream_blockage" in note for note in prompt_lines(line))
+
+
+def prompt_lines(line):
+    play_jam(line)
+    call = line.store.history.verdicts("line-1", limit=1)[0].call
+    return line.store.ledger.detail(call).messages[-1]["content"].splitlines()
+
+
+def test_clear_memory_empties_the_transcript_of_a_running_line(crank):
+    line = crank(memory="full")
+    held = play_jam(line).agent.points[-1].history_messages
+    memory.reset(line.store, TRAINER, "line-1")
+    assert line.snapshot.agent.verdict is None
+    again = play_jam(line).agent
+    assert (again.points[-1].history_messages, again.verdict.seen_before) == (held, 0)
+
+
+def test_the_strategy_switches_on_a_running_line(crank):
+    line = crank()
+    line.do(SetMemory(MemorySettings("none")))
+    points = play_jam(line).agent.points
+    assert {point.history_messages for point in points} == {1}
+    assert [point.unlimited_messages for point in points] == list(range(3, 3 + 2 * len(points), 2))
+    assert points[-1].total_tokens == sum(
+        row.prompt_tokens + row.completion_tokens for row in line.store.ledger.rows("line-1")
+    )
+
+
+def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_call(crank, model_server):
+    release = Event()
+    model_server.script(lambda body: Say(sensible(body).text, hold=release))
+    line = crank(model="gpt-4o-mini")
+    line.do(NewRun(1, "reference-jam", seed=1))
+    line.driver.pace(100)
+    eventually(lambda: model_server.prompts)
+    line.driver.pace(385)
+    line.do(PressEStop())
+    assert line.driver.snapshot(None).view.state is RunState.EMERGENCY_STOP
+    release.set()
+    assert line.snapshot.agent.verdict.reasoner == "gpt-4o-mini"
+    first, second = (each.verdict.observations for each in line.store.history.verdicts("line-1"))
+    assert len(second) >= 2
+    assert first + second == tuple(range(1, second[-1] + 1))
+    rows = line.store.ledger.rows("line-1")
+    assert [row.prompt_tokens for row in rows] == [usage["prompt_tokens"] for usage in model_server.usages]
+    assert rows[-1].purpose is Purpose.COMPARISON
+
+
+def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, monkeypatch):
+    line = crank()
+    with monkeypatch.context() as patch:
+        patch.setattr("agent.reasoners.panel.Panel.rule", lambda *_: 1 / 0)
+        line.do(PressEStop())
+        assert "ZeroDivisionError" in line.wait(5).agent.notice
+    assert play_jam(line).agent.verdict.opinion.cause == "jam"

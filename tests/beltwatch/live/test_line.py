@@ -1,0 +1,137 @@
+"""The line on its own thread, and what it does when the store or the simulation fails."""
+
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from beltwatch.desk import Desk
+from beltwatch.errors import StoreError
+from beltwatch.live.controls import SetSpeed
+from beltwatch.live.line import CommandRefused
+from beltwatch.live.plant import Plant
+from beltwatch.settings import Settings
+from beltwatch.store.holds import LineHeld
+from beltwatch.store.records import Status
+from sim.commands import PressEStop, Start, Stop
+from sim.events import RunState
+from tests.support.lines import TRAINER
+from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
+
+
+@contextmanager
+def running(**settings):
+    plant = Plant(Settings(**settings))
+    try:
+        yield plant
+    finally:
+        plant.close()
+
+
+def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):
+    before = set(threading.enumerate())
+    with running() as plant:
+        line = plant.line()
+        start_t = line.snapshot.view.t
+        eventually(lambda: line.snapshot.view.t > start_t)
+        line.submit(TRAINER, PressEStop())
+        assert line.snapshot.view.state is RunState.EMERGENCY_STOP
+        assert [each.name for each in plant.store.history.commands("line-1")] == ["press_estop"]
+        with pytest.raises(CommandRefused, match="E-stop"):
+            line.submit(TRAINER, Start())
+    assert set(threading.enumerate()) <= before
+
+
+def test_two_servers_cannot_drive_one_line(db):
+    with running() as plant:
+        with pytest.raises(LineHeld, match="line-1"):
+            Plant(Settings())
+        assert plant.store.lines.get("line-1").run == 1
+
+
+@contextmanager
+def locked(plant):
+    with closing(sqlite3.connect(plant.store.database.path, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        yield "locked"
+
+
+@contextmanager
+def moved_away(plant):
+    path = plant.store.database.path
+    path.rename("elsewhere.db")
+    yield "is gone"
+    Path("elsewhere.db").rename(path)
+
+
+@contextmanager
+def full(plant):
+    """SQLite answers a file that may not grow just as it does a full disk."""
+    pages = 1
+
+    def limit(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {pages}")
+
+    sa.event.listen(plant.store.database.engine, "checkout", limit)
+    yield "disk is full"
+    pages = 2**30
+
+
+@contextmanager
+def cut_off(plant):
+    name = plant.store.database.engine.url.database
+    with postgres_admin() as admin:
+        admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.exec_driver_sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        yield "could not be"
+        admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+
+@pytest.mark.parametrize("failure", [locked, moved_away, full, cut_off])
+def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(failure, monkeypatch, request):
+    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.2 if failure is locked else 5)
+    if failure is cut_off:
+        request.getfixturevalue("postgres_db")
+    play_jam()
+    with running() as plant:
+        line = plant.line()
+        line.submit(TRAINER, SetSpeed(60))
+        with failure(plant) as cause:
+            assert cause in eventually(lambda: line.snapshot.problem)
+            held_t = line.snapshot.view.t
+            if failure is not full:  # a write that needs no new page still fits on a full disk
+                with pytest.raises(StoreError):
+                    Desk(plant.store).approve(FIRST, 1)
+            with pytest.raises(StoreError, match="Not carried out"):
+                line.submit(TRAINER, Stop())
+            assert line.snapshot.view.t == held_t
+        eventually(lambda: not line.snapshot.problem and plant.store.lines.get("line-1").t > held_t)
+        assert line.snapshot.view.state is RunState.RUNNING
+        assert plant.store.advisories.get(1).status is Status.WAITING
+        ids = [event.id for event in plant.store.history.events("line-1")]
+        assert ids == list(range(ids[0], ids[-1] + 1))
+
+
+def test_a_crashed_simulation_shows_and_a_new_run_begins(monkeypatch):
+    with running() as plant:
+        line = plant.line()
+        with monkeypatch.context() as patch:
+            patch.setattr("beltwatch.live.driver.Driver.pace", lambda *_: 1 / 0)
+            assert "ZeroDivisionError" in eventually(lambda: line.snapshot.problem)
+        eventually(lambda: line.snapshot.run > 1)
+        line.submit(TRAINER, Stop())
+        assert line.snapshot.view.state is RunState.STOPPED
+
+
+def test_signals_past_their_retention_go_and_the_rest_stays(monkeypatch):
+    monkeypatch.setattr("beltwatch.live.line.PRUNE_EVERY_S", 0)
+    with running(retention_hours=0.002) as plant:
+        line, history = plant.line(), plant.store.history
+        start_t = line.snapshot.view.t
+        line.submit(TRAINER, SetSpeed(60))
+        eventually(lambda: min((e.t for e in history.events("line-1", kinds=["current"])), default=0) > start_t + 10)
+        assert history.events("line-1")[0].kind == "nameplate"
+        assert len(history.commands("line-1")) == 1

@@ -1,0 +1,66 @@
+from agent.context import Layer
+from agent.ledger import Call, PlainPrompt, Purpose
+from agent.memory.shelf import ItemKind, Owner, Shelf
+from beltwatch.costs import cost_in_words, spend
+from beltwatch.store.items import KEPT_VERSIONS
+from beltwatch.store.records import Fate
+from sim.events import Alarm, Current, Proximity, Speed
+from sim.scenario import load_scenario
+from tests.support.alarms import HIGH, TIMEOUT
+from tests.support.runs import attended
+from tests.support.stores import play_jam
+
+
+def test_events_come_back_as_they_went_in_and_only_old_signals_are_pruned(store):
+    events = attended(load_scenario("reference-jam"))
+    store.history.add_events(store.lines.begin_run("line-1", 0), events)
+    assert store.history.events("line-1") == events
+    store.history.prune_signals("line-1", before_t=400)
+    kept = [each for each in events if each.t >= 400 or not isinstance(each, Current | Speed | Proximity)]
+    assert store.history.events("line-1") == kept
+    assert any(isinstance(each, Alarm) and each.t < 400 for each in kept)
+
+
+def test_verdicts_come_back_as_they_were_given(store):
+    *turns, _ = play_jam()
+    stored = store.history.verdicts("L")
+    assert [(each.verdict, each.observations) for each in stored] == [(t.verdict, t.observations) for t in turns]
+    assert [row.prompt_tokens for row in store.ledger.rows("L")] == [each.verdict.prompt_tokens for each in turns]
+
+
+def test_a_calls_context_says_what_was_kept_folded_and_dropped(store, tmp_path):
+    fans = [f"Cabinet fan F{n} {'is very noisy and ' * 9}shaking" for n in range(4)]
+    (tmp_path / "flood.txt").write_text("\n".join([HIGH, TIMEOUT, TIMEOUT, *fans, TIMEOUT]))
+    play_jam(path=tmp_path / "flood.txt", budget=1_050)
+    row = store.ledger.rows("L")[-1]
+    fates = [each.fate for each in store.ledger.detail(row.id).entries if each.layer is Layer.WORKING]
+    assert (fates[:2], fates[-1]) == ([Fate.KEPT, Fate.FOLDED], Fate.DROPPED)
+    assert sum(row.make_up.values()) == row.prompt_tokens <= row.budget_tokens == 1_050
+
+
+def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
+    play_jam()
+    key, prompt = store.lines.begin_run("L", 0), PlainPrompt([{"role": "user", "content": "Private"}])
+    chat = store.ledger.add(key, 0, Call(Purpose.CHAT, "gpt-4o-mini", prompt, "Hello", 10**6, 0, estimated=False))
+    store.ledger.add(key, 0, Call(Purpose.SUMMARY, "home-made", prompt, "Hello", 7, 3, estimated=True))
+    costs = [cost_in_words(s.model, s.cost_usd, estimated=s.estimated_calls > 0) for s in spend(store.ledger.rows("L"))]
+    assert costs[0].startswith("nothing (estimate on gpt-4o-mini: $0.000")
+    assert costs[1:] == ["$0.15000", "unknown"]
+    assert store.ledger.detail(chat) is None
+    assert store.ledger.spent_today() == 10**6 + 10
+
+
+def test_an_item_is_superseded_with_a_few_versions_kept_and_erased_with_them_all(store):
+    mine, theirs = Shelf(store.items, Owner("L")), Shelf(store.items, Owner("M"))
+    for number in range(9):
+        mine.put(ItemKind.FACT, "key", f"Version {number}", {}, "test", 0)
+    theirs.put(ItemKind.FACT, "key", "Theirs", {}, "test", 0)
+    mine.save()
+    theirs.save()
+    (item,) = store.items.load(Owner("L"))
+    assert item.text == "Version 8"
+    assert [each.text for each in store.items.superseded(item)] == [f"Version {n}" for n in range(9 - KEPT_VERSIONS, 8)]
+    mine.clear()
+    mine.save()
+    assert store.items.superseded(item) == store.items.load(Owner("L")) == []
+    assert [each.text for each in store.items.load(Owner("M"))] == ["Theirs"]

@@ -1,0 +1,54 @@
+"""Typed alarms, and agents to play them to."""
+
+import json
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from agent.agent import Agent, Turn
+from agent.memory.settings import MemorySettings
+from beltwatch.typed_alarms import read_typed
+from sim.events import DAY_S
+
+DATA = Path(__file__).parents[1] / "data"
+REFERENCE = DATA / "reference-jam.txt"
+HIGH, TIMEOUT, ESTOP = (line[9:] for line in REFERENCE.read_text().splitlines())
+
+_ids = count(1)
+
+
+def alarm(t, text):
+    (read,), _ = read_typed(text, "test")
+    return replace(read, id=next(_ids), t=t)
+
+
+def jam(day=0, amps="15.2"):
+    start = day * DAY_S + 8 * 3600
+    return [alarm(start, HIGH.replace("15.2", amps)), alarm(start + 300, TIMEOUT), alarm(start + 420, ESTOP)]
+
+
+def agent_for(strategy="layered", memory=None, model=None, **limits):
+    return Agent(MemorySettings(strategy, **limits), memory, model, latching=False)
+
+
+def turns(agent, events, **options):
+    return [step for step in agent.see(events, **options) if isinstance(step, Turn)]
+
+
+def whole_incident(agent, events):
+    """Its last turn. The incident is closed afterwards."""
+    last = turns(agent, events)[-1]
+    agent.close(last.verdict.t + 600)
+    return last
+
+
+def words_of(messages):
+    return "\n".join(message["content"] for message in messages)
+
+
+def prompt_of(turn):
+    return words_of(turn.context.messages)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]

@@ -1,0 +1,19 @@
+"""A process that decides advisories until it is killed."""
+
+import os
+
+from beltwatch.access import Actor
+from beltwatch.desk import Desk
+from beltwatch.signals import Signals
+from beltwatch.store import Store
+from beltwatch.store.lines import RunKey
+
+
+def keep_deciding(db, pipe):
+    """Sends each advisory's id at the moment when a page would confirm its approval."""
+    with Store(db) as store, store.lines.hold("L"):
+        while True:
+            advisory = store.advisories.latest("L")
+            if not advisory.decided_by:
+                pipe.send(Desk(store).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
+            store.advisories.offer(RunKey("L", 1), 0, advisory.incident + 1, advisory.advice, Signals(), None)

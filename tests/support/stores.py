@@ -1,0 +1,67 @@
+"""Stores for tests: each test that takes `store` runs on SQLite, and on PostgreSQL where a server is named."""
+
+import os
+import time
+import uuid
+from contextlib import contextmanager
+
+import pytest
+import sqlalchemy as sa
+
+from beltwatch.access import Actor
+from beltwatch.playback import play_on_line
+from beltwatch.recordings import read_recording
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+from beltwatch.store.database import parse_url
+from tests.support.alarms import REFERENCE
+
+POSTGRES = "BELTWATCH_TEST_POSTGRES_URL"
+FIRST, SECOND = Actor("First reviewer"), Actor("Second reviewer")
+PATIENCE_S = 60  # only a failing test waits this long
+
+
+@contextmanager
+def postgres_admin():
+    if not os.environ.get(POSTGRES):
+        pytest.skip(f"No PostgreSQL server: set {POSTGRES}")
+    engine = sa.create_engine(parse_url(os.environ[POSTGRES]), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+    with engine.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def postgres_db(monkeypatch):
+    """The URL of an empty database, which BELTWATCH_DB names too."""
+    with postgres_admin() as admin:
+        name = f"test_{uuid.uuid4().hex}"
+        admin.exec_driver_sql(f"CREATE DATABASE {name}")
+        url = admin.engine.url.set(database=name).render_as_string(hide_password=False)
+        monkeypatch.setenv("BELTWATCH_DB", url)
+        yield url
+        admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request):
+    return request.getfixturevalue("postgres_db") if request.param == "postgresql" else os.environ["BELTWATCH_DB"]
+
+
+@pytest.fixture
+def store(db):
+    with Store(db) as opened:
+        yield opened
+
+
+def play_jam(line="L", path=REFERENCE, **settings):
+    """One more incident, with its advisory, on a line of the store that BELTWATCH_DB names."""
+    return list(play_on_line(read_recording(str(path)), Settings(**settings), line))
+
+
+def eventually(look):
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+    return seen
