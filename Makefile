@@ -1,0 +1,42 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: run test lint bench pins check-pins
+
+run: .venv/installed
+	$(BIN)/beltwatch serve $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
+pins: .venv/installed-dev
+	$(PIN) --output-file requirements.txt $(ARGS)
+
+check-pins: .venv/installed-dev
+	cp requirements.txt .venv/pins.txt
+	$(PIN) --output-file .venv/pins.txt
+	diff requirements.txt .venv/pins.txt || { echo "requirements.txt is out of date: run make pins"; exit 1; }
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Beltwatch needs Python 3.11+: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable '.[dev]'
+	touch $@
