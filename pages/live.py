@@ -1,10 +1,9 @@
 """The live line: the operator's and the agent's view of it, on one screen."""
 
-import streamlit as st
-
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import shell
 from pages.widgets.agent_panels import advisory_panel, memory_charts, verdict_panel
+from pages.widgets.frontend import group
 from pages.widgets.mimic import mimic
 from pages.widgets.operating import alarm_list, controls
 from pages.widgets.signal_chart import signal_chart
@@ -13,7 +12,7 @@ from pages.widgets.trainer import demo_panel
 
 def board(snapshot: Snapshot) -> None:
     """`assets/layout.css` places each part by its key. This order is the order of the Tab key."""
-    with st.container(key="board"):
+    with group("board"):
         mimic(snapshot)
         controls(snapshot)
         verdict_panel(snapshot)

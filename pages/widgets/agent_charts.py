@@ -8,7 +8,7 @@ from agent.verdicts import CONFIRMED_AT, Stage
 from beltwatch.live.snapshot import Point
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
 
-MAX_DRAWN = 100
+MAX_DRAWN = 80
 EMPTY = "No verdicts yet."
 UNLIMITED = "unlimited full (estimate)"
 STAGE_MARKERS = {

@@ -11,7 +11,8 @@ from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.decision import Choice, open_decision
-from pages.widgets.panel import Actions, panel
+from pages.widgets.frontend import Actions
+from pages.widgets.panel import panel
 from sim.commands import RunCheck
 
 

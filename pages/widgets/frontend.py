@@ -1,6 +1,10 @@
 """The browser's half of the widgets: the files in `assets/`, and the one Streamlit component that runs them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +14,10 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
+
+from pages.widgets.feedback import attempt
+
+Actions = Mapping[str, Callable[[], str | None]]
 
 ASSETS = Path(__file__).parent / "assets"
 ICON = str(ASSETS / "icon.svg")
@@ -21,6 +29,15 @@ _FILES[PLOTLY_JS] = Path(str(files("plotly") / "package_data" / "plotly.min.js")
 # Streamlit sends a component's script again with every refresh, so this one only fetches the real ones.
 _LOADER = """export default async (component) =>
 (await import(new URL("assets/mount.js", document.baseURI))).default(component)"""
+
+
+@dataclass
+class _Group:
+    parts: list[object] = field(default_factory=list)
+    actions: dict[str, Callable[[], str | None]] = field(default_factory=dict)
+
+
+_gathering: ContextVar[_Group] = ContextVar("gathering")
 
 
 async def _script(request: Request) -> Response:
@@ -41,8 +58,35 @@ def dress() -> None:
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON)
 
 
-def mount(script: str, data: object, *, key: str, on_clicks: Callable[[], None] | None = None) -> None:
+def mount(script: str, data: object, *, key: str, actions: Actions | None = None) -> None:
     """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data."""
-    message = to_json({"script": script, "data": data}, inf_nan_mode="null", fallback=lambda array: array.tolist())
-    # Streamlit reserves the double underscore.
-    _component(key=key.replace("__", "_-"), data=message, on_clicks_change=on_clicks)
+    part = {"script": script, "key": key, "data": data}
+    if gathering := _gathering.get(None):
+        gathering.parts.append(part)
+        gathering.actions |= {f"{key}/{name}": action for name, action in (actions or {}).items()}
+        return
+    message = to_json(part, inf_nan_mode="null", fallback=lambda array: array.tolist())
+    key = key.replace("__", "_-")  # Streamlit reserves the double underscore
+    _component(key=key, data=message, on_clicks_change=partial(_carry_out, key, actions or {}))
+
+
+@contextmanager
+def group(key: str) -> Iterator[None]:
+    """Send the panels and charts drawn inside as one element: each element costs the server about a millisecond."""
+    gathering = _Group()
+    token = _gathering.set(gathering)
+    try:
+        yield
+    finally:
+        _gathering.reset(token)
+    mount("group", gathering.parts, key=key, actions=gathering.actions)
+
+
+def _carry_out(key: str, actions: Actions) -> None:
+    """Streamlit may merge two messages or deliver one twice, so each holds all the recent clicks, numbered."""
+    done = f"{key}-last-click"
+    for number, name in st.session_state[key].get("clicks") or ():
+        if number > st.session_state.get(done, 0):
+            st.session_state[done] = number
+            if name in actions:
+                attempt(actions[name])

@@ -10,7 +10,8 @@ from beltwatch.live.snapshot import Snapshot
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
-from pages.widgets.panel import Actions, panel
+from pages.widgets.frontend import Actions
+from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs, duration
 from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
 from sim.events import FIELD_CHECKS, CheckName
@@ -43,7 +44,7 @@ def alarm_list(snapshot: Snapshot) -> None:
         actions = {name: action for alarm in alarms for name, action in _alarm_actions(alarm).items()}
         if any(alarm.unacknowledged for alarm in alarms):
             actions["acknowledge all"] = partial(viewer.submit, Acknowledge())
-    panel("alarm_list", actions, alarms=alarms)
+    panel("alarm_list", actions, alarms=alarms, next_alarm=snapshot.agent.next_alarm)
 
 
 def _alarm_actions(alarm: AlarmView) -> Actions:

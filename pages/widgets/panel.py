@@ -4,28 +4,28 @@ A list of alarms with two buttons a row would cost dozens of Streamlit elements 
 and keeps its focus and scroll position. Templates escape all text.
 """
 
-from collections.abc import Callable, Mapping
-from functools import partial
+import re
 from pathlib import Path
 
-import streamlit as st
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from agent.advisories import label, title
 from pages.widgets import wording
-from pages.widgets.feedback import attempt
-from pages.widgets.frontend import mount
+from pages.widgets.frontend import Actions, mount
 from sim.events import FIELD_CHECKS, clock, day_and_clock
 
-Actions = Mapping[str, Callable[[], str | None]]
+
+def _source(name: str) -> str:
+    """Without the indentation, which would be sent with every refresh."""
+    return re.sub(r"(?m)^ +", "", (Path(__file__).parent / "templates" / name).read_text("utf-8"))
+
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    loader=FunctionLoader(_source),
     autoescape=True,
     auto_reload=False,
     undefined=StrictUndefined,
     trim_blocks=True,
-    lstrip_blocks=True,
 )
 _TEMPLATES.globals.update(diagnosis=title, FIELD_CHECKS=FIELD_CHECKS)
 _TEMPLATES.filters.update(
@@ -49,16 +49,5 @@ def panel(template: str, actions: Actions | None = None, *, key: str | None = No
 
     The browser can call nothing but the actions last offered, so name each after the thing that it acts on.
     """
-    key = key or template
     html = render(template, actions=actions or {}, **values)
-    mount("panel", {"html": html}, key=key, on_clicks=partial(_carry_out, key, actions or {}))
-
-
-def _carry_out(key: str, actions: Actions) -> None:
-    """Streamlit may merge two messages or deliver one twice, so each holds all the recent clicks, numbered."""
-    done = f"{key}-last-click"
-    for number, name in st.session_state[key].get("clicks") or ():
-        if number > st.session_state.get(done, 0):
-            st.session_state[done] = number
-            if name in actions:
-                attempt(actions[name])
+    mount("panel", {"html": html}, key=key or template, actions=actions)

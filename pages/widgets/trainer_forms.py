@@ -18,8 +18,7 @@ from sim.scenario import scenario_names
 
 
 def new_run(after_run: int) -> None:
-    names = sorted(scenario_names(), key=lambda name: name != NewRun(after_run).scenario)
-    scenario = st.selectbox("Scenario", names)
+    scenario = st.selectbox("Scenario", scenario_names(), index=None, placeholder="A line with nothing wrong")
     seed = st.number_input("Seed", 0, 2**31 - 1, None, placeholder="Any", help="The same seed gives the same parcels.")
     st.caption("The line starts afresh on the same clock. The agent keeps its memory.")
     if st.button("Start the run", type="primary"):

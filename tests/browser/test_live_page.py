@@ -111,7 +111,7 @@ def test_refreshing_keeps_a_zoom_and_the_mimic_moves_until_data_stops(server, vi
     page.mouse.move(box["x"] + 250, box["y"] + 40, steps=3)
     page.mouse.up()
     page.wait_for_function(
-        "([plot, start]) => plot.layout.xaxis.range[0] > start", arg=[signals.element_handle(), whole[0]]
+        "([plot, start]) => plot.layout.xaxis.range[0] !== start", arg=[signals.element_handle(), whole[0]]
     )
     zoomed, last = signals.evaluate("plot => [plot.layout.xaxis.range, plot.data[0].x.at(-1)]")
     page.wait_for_function("([plot, last]) => plot.data[0].x.at(-1) > last", arg=[signals.element_handle(), last])

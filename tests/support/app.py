@@ -30,7 +30,6 @@ def open_live_page():
 
 def sent_to(page, key):
     """The data for the panel or chart with this key; None if the page has none."""
-    for element in page.get("bidi_component"):
-        if element.proto.id.endswith(f"-{key}"):
-            return json.loads(element.proto.bytes)["data"]
-    return None
+    parts = [json.loads(element.proto.bytes) for element in page.get("bidi_component")]
+    parts += [each for part in parts if part["script"] == "group" for each in part["data"]]
+    return next((part["data"] for part in parts if part["key"] == key), None)

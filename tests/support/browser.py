@@ -97,4 +97,4 @@ def set_speed(page, key):
 
 def plot(page, key):
     """The Plotly element of the chart with this key."""
-    return page.locator(f".st-key-{key} .js-plotly-plot")
+    return page.locator(f"[data-part='{key}'] .js-plotly-plot")

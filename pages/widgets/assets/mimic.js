@@ -7,8 +7,8 @@ const LAG_S = 1; // drawing one refresh behind means that every parcel is known 
 const MAX_LENGTHS_PER_S = 0.5; // any faster is a blur, so the latest parcels circulate at this pace instead
 const CATCH_UP_PER_S = 3;
 
-export default function (root) {
-  const panel = createPanel(root, () => {});
+export default function (root, click) {
+  const panel = createPanel(root, click);
   const parcels = new Map();
   const calm = matchMedia("(prefers-reduced-motion: reduce)");
   let line, takenAt, shownM, lastFrame, frame, width;

@@ -1,28 +1,47 @@
-// Runs the script that a message names. A script exports `(root, send) => ({ update(data), remove() })`.
+// Runs the script that a message names. A script exports `(root, click) => ({ update(data), remove() })`.
 
+const RESEND_MS = 5000;
 const mounted = new WeakMap();
+let lastClick = 0;
 
-async function start(parent, script, state) {
-  const { default: create } = await import(`./${script}.js`);
+// A widget in `parent`, redrawn only when its data or the theme has changed.
+export function createPart(parent, { script, key }, click) {
   const root = parent.appendChild(document.createElement("div"));
-  root.className = "bw";
-  return create(root, (clicks) => state.send("clicks", clicks));
+  root.className = script === "group" ? "" : "bw";
+  root.dataset.part = key;
+  const widget = import(`./${script}.js`).then((module) => module.default(root, click));
+  let shown;
+  return {
+    async update(data) {
+      const wanted = getComputedStyle(root).getPropertyValue("--st-text-color") + JSON.stringify(data);
+      if (wanted === shown) return;
+      shown = wanted;
+      (await widget).update(data);
+    },
+    async remove() {
+      root.remove();
+      (await widget).remove?.();
+    },
+  };
 }
 
-export default async function ({ data, parentElement, setTriggerValue }) {
-  const text = new TextDecoder().decode(data);
-  const message = JSON.parse(text);
-  if (!mounted.has(parentElement)) {
-    const state = {};
-    state.widget = start(parentElement, message.script, state);
-    mounted.set(parentElement, state);
-  }
+function start(parent, message) {
+  let clicks = [];
+  const state = {};
+  state.part = createPart(parent, message, (action) => {
+    lastClick = Math.max(lastClick + 1, Date.now());
+    clicks = [...clicks.filter(([at]) => at > lastClick - RESEND_MS), [lastClick, action]];
+    state.send("clicks", clicks);
+  });
+  return state;
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const message = JSON.parse(new TextDecoder().decode(data));
+  if (!mounted.has(parentElement)) mounted.set(parentElement, start(parentElement, message));
   const state = mounted.get(parentElement);
   state.send = setTriggerValue;
-  const widget = await state.widget;
-  const shown = getComputedStyle(parentElement).getPropertyValue("--st-text-color") + text;
-  if (shown !== state.shown) widget.update(message.data);
-  state.shown = shown;
+  state.part.update(message.data);
   // Streamlit also calls this when newer data overtakes a first draw, and then the widget is still wanted.
-  return () => parentElement.isConnected || widget.remove?.();
+  return () => parentElement.isConnected || state.part.remove();
 }

@@ -1,8 +1,5 @@
 // Patches HTML from the server into the page, so that focus, selection and scrolling outlast a refresh.
 
-const RESEND_MS = 5000;
-let lastClick = 0;
-
 const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? node.dataset?.action ?? ""}`;
 
 function patchNode(old, fresh) {
@@ -35,14 +32,10 @@ function patchChildren(parent, freshParent) {
   });
 }
 
-export default function (root, send) {
-  let clicks = [];
+export default function (root, click) {
   root.onclick = (event) => {
     const action = event.target.closest("[data-action]")?.dataset.action;
-    if (!action || event.detail > 1) return; // the second half of a double click could land on another row
-    lastClick = Math.max(lastClick + 1, Date.now());
-    clicks = [...clicks.filter(([at]) => at > lastClick - RESEND_MS), [lastClick, action]];
-    send(clicks);
+    if (action && event.detail < 2) click(action); // the second half of a double click could land on another row
   };
   return {
     update({ html }) {
