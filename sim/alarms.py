@@ -17,19 +17,24 @@ class AlarmSpec:
 
 
 SPECS = {
-    AlarmCode.CURRENT_HIGH: AlarmSpec(2, "Motor current high", "{value:.3g} A, limit {limit:.3g} A", 5, 10),
-    AlarmCode.CURRENT_LOW: AlarmSpec(2, "Motor current low", "{value:.3g} A, low limit {limit:.3g} A", 5, 10),
+    AlarmCode.CURRENT_HIGH: AlarmSpec(2, "Motor current high", "{value} A, limit {limit} A", 5, 10),
+    AlarmCode.CURRENT_LOW: AlarmSpec(2, "Motor current low", "{value} A, low limit {limit} A", 5, 10),
     AlarmCode.THERMAL_TRIP: AlarmSpec(1, "Motor thermal relay tripped"),
-    AlarmCode.OVERCURRENT_TRIP: AlarmSpec(1, "Motor tripped on overcurrent", "{value:.3g} A, limit {limit:.3g} A"),
+    AlarmCode.OVERCURRENT_TRIP: AlarmSpec(1, "Motor tripped on overcurrent", "{value} A, limit {limit} A"),
     AlarmCode.START_FAILED: AlarmSpec(1, "Motor failed to start"),
-    AlarmCode.UNDERSPEED: AlarmSpec(2, "Belt speed low", "{value:.2f} m/s, limit {limit:.2f} m/s", 3, 10),
-    AlarmCode.EYE_BLOCKED: AlarmSpec(2, "Proximity timeout at the {source} eye", "blocked for {value:.0f} s"),
-    AlarmCode.PARCEL_OVERDUE: AlarmSpec(2, "Parcel overdue at the {source} eye", "{value:.0f} s late", 0, 15),
-    AlarmCode.EYE_CHATTER: AlarmSpec(3, "Chatter at the {source} eye", "{value:.0f} short pulses"),
-    AlarmCode.NO_INFEED: AlarmSpec(3, "No parcels at the entry eye", "none for {value:.0f} s"),
+    AlarmCode.UNDERSPEED: AlarmSpec(2, "Belt speed low", "{value} m/s, limit {limit} m/s", 3, 10),
+    AlarmCode.EYE_BLOCKED: AlarmSpec(2, "Proximity timeout at the {source} eye", "blocked for {value} s"),
+    AlarmCode.PARCEL_OVERDUE: AlarmSpec(2, "Parcel overdue at the {source} eye", "{value} s late", 0, 15),
+    AlarmCode.EYE_CHATTER: AlarmSpec(3, "Chatter at the {source} eye", "{value} short pulses"),
+    AlarmCode.NO_INFEED: AlarmSpec(3, "No parcels at the entry eye", "none for {value} s"),
     AlarmCode.ESTOP: AlarmSpec(1, "E-stop activated"),
     AlarmCode.ESTOP_MISMATCH: AlarmSpec(1, "E-stop channels disagree", on_delay_s=1),
 }
+
+
+def _figure(value: float | None) -> str:
+    """To three significant digits, and never with an exponent."""
+    return "" if value is None else f"{float(f'{value:.3g}'):g}"
 
 
 class AlarmPoint:
@@ -72,7 +77,7 @@ class AlarmPoint:
         timeline, spec = self._panel.timeline, self._spec
         if active:
             self._panel.note_raised(self)
-            reading = spec.reading.format(value=value, limit=self.limit)
+            reading = spec.reading.format(value=_figure(value), limit=_figure(self.limit))
             self._text = f"{self._name}: {reading}" if reading else self._name
             self._event_id, self._raised_t, self.acknowledged = timeline.last_id + 1, t, False
         self.active = active

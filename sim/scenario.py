@@ -200,7 +200,7 @@ def parse_scenario(toml_text: str | bytes, source: str = "scenario") -> Scenario
 def _as_text(content: str | bytes) -> str:
     """Whatever an editor on any system saved, as the plain text that the TOML parser wants."""
     text = content if isinstance(content, str) else _decode(content)
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _decode(content: bytes) -> str:

@@ -131,7 +131,10 @@ def _cluster(scheduler: str) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=WORKERS_TIMEOUT_S)
         except TimeoutError as error:
             raise BadInput(f"--scheduler: {scheduler} has no workers.") from error
-        yield Pool(client.get_executor(pure=False), 2 * sum(client.nthreads().values()))
+        try:
+            yield Pool(client.get_executor(pure=False), 2 * sum(client.nthreads().values()))
+        except Exception as error:  # Dask passes on whatever a worker or the connection raised
+            raise BeltwatchError(f"The cluster failed; does each worker have this Beltwatch? {error!r}") from error
 
 
 @dataclass(frozen=True, slots=True)

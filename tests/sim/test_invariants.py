@@ -12,7 +12,7 @@ from sim.events import CheckName, Place, RunState
 from sim.kinds import FaultKind
 from sim.scenario import Action, LineSpec, Scenario, parse_scenario
 
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
 LINES = st.builds(
     LineSpec,

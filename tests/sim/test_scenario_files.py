@@ -54,6 +54,10 @@ def test_a_file_reads_the_same_from_any_editor(encoding, newline):
     assert load_scenario("mine.toml") == parse_scenario(JAM)
 
 
+def test_a_scenario_pasted_from_a_web_page_may_have_no_break_spaces():
+    assert parse_scenario(JAM.replace(" ", "\N{NO-BREAK SPACE}")) == parse_scenario(JAM)
+
+
 @pytest.mark.parametrize("name", scenario_names())
 def test_a_scenario_survives_being_written_out(name):
     assert parse_scenario(load_scenario(name).to_toml()) == load_scenario(name)

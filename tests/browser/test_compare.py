@@ -1,0 +1,29 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import choose, plot, press, region
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_comparison_runs_in_the_background_and_is_there_for_every_viewer(server, visit):
+    page = visit(f"{server.url}/compare")
+    expect(page.get_by_text("Nothing has been compared yet.")).to_be_visible()
+    scenarios = page.get_by_role("combobox", name="Scenarios")
+    scenarios.press("Backspace")
+    choose(page, "Scenarios", "reference-jam")
+    scenarios.press("Escape")
+    press(page, "Compare")
+    expect(region(page, "Scoreboard")).to_contain_text("1 case from 1 scenario, seed 1")
+
+    page.reload()
+    expect(region(page, "Scoreboard").get_by_role("row")).to_have_count(7)
+    expect(region(page, "Side by side")).to_contain_text("confirmed")
+    for key in ("accuracy", "time-to-cause", "confusion"):
+        expect(plot(page, key)).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Scores as JSON").click()
+    scores = json.loads(download.value.path().read_text())
+    assert [(score["memory"], score["cases"]) for score in scores][-1] == ("layered", 1)
