@@ -69,7 +69,7 @@ def _make_up(rows: Sequence[LedgerRow]) -> None:
             "barmode": "stack",
             "hovermode": "x unified",
             "showlegend": True,
-            "legend": {"orientation": "v", "x": 1.01, "y": 1, "xanchor": "left", "yanchor": "top"},
+            "legend": {"traceorder": "normal"},
             "xaxis": {"type": "category", "title": {"text": "call"}, "nticks": 20},
             "yaxis": {"title": {"text": "tokens"}, "tickformat": ",d"},
         },

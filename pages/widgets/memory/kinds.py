@@ -60,7 +60,7 @@ def _found(words: Sequence[str], *texts: str) -> bool:
 
 def _working(words: Sequence[str]) -> None:
     lines = viewer.line().snapshot.agent.working
-    with st.container(border=True):
+    with st.container(border=True, gap="xsmall", key="card-working"):
         st.subheader(f"Working · {len(lines)}", anchor=False)
         st.caption("The open incident, with repeats folded into counts. It lasts until the incident closes.")
         st.text(
@@ -72,7 +72,7 @@ def _shelf(title: str, kind: ItemKind, held: Sequence[Item], words: Sequence[str
     policy = POLICIES[kind]
     items = [item for item in reversed(held) if item.kind is kind]
     found = [item for item in items if _found(words, item.text, item.source)]
-    with st.container(border=True):
+    with st.container(border=True, gap="xsmall", key=f"card-{kind}"):
         st.subheader(f"{title} · {len(items):,}", anchor=False)
         st.caption(
             f"Purpose: {policy.purpose.lower()}. At most {policy.cap:,}, for {policy.keep_days} days of line time."
@@ -135,7 +135,7 @@ def _procedural(words: Sequence[str]) -> None:
     }
     tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in FIELD_CHECKS.values())}
     found = {name: text for name, text in (playbooks | tools).items() if _found(words, name, text)}
-    with st.container(border=True):
+    with st.container(border=True, gap="xsmall", key="card-procedural"):
         st.subheader(f"Procedural · {len(playbooks) + len(tools)}", anchor=False)
         st.caption("Playbooks and tools. They come with Beltwatch, and the agent cannot change them.")
         name = st.selectbox("Playbook or tools", list(found), label_visibility="collapsed", placeholder=NO_MATCH)

@@ -36,7 +36,7 @@ def show() -> None:
     if moves[-1] in sandbox.LOSSES:
         st.info(f"{sandbox.LOSSES[moves[-1]]} Then the next alarm came.", icon=f":material/{ICONS[moves[-1]]}:")
     for column, (side, default) in zip(st.columns(2), SIDES.items(), strict=True):
-        with column.container(border=True):
+        with column.container(border=True, gap="xsmall", key=f"card-{default}"):
             strategy = st.selectbox(side, STRATEGY_NAMES, STRATEGY_NAMES.index(default))
             if outcome := sandbox.play(alarms, moves, strategy, window, budget):
                 _outcome(outcome, key=f"sandbox-{default}")
@@ -49,7 +49,7 @@ def _moves() -> list[Move]:
     if row.button("Next alarm", type="primary", icon=":material/skip_next:", disabled=full):
         moves.append(Move.NEXT)
     for loss, icon in ICONS.items():
-        if row.button(sentence(loss), icon=f":material/{icon}:", help=sandbox.LOSSES[loss], disabled=full):
+        if row.button(sentence(loss), icon=f":material/{icon}:", disabled=full):
             moves.append(loss)
     if row.button("Start over", type="tertiary"):
         moves[:] = [Move.NEXT]
@@ -74,4 +74,7 @@ def _outcome(outcome: Outcome, key: str) -> None:
                 for each in outcome.earlier[-6:]
             )
         )
-    panel("transcript", messages=turn.context.messages, key=key)
+    system, *conversation = turn.context.messages
+    with st.expander("The system message, the same under every strategy"):
+        panel("transcript", messages=[system], key=f"{key}-system")
+    panel("transcript", messages=conversation, key=key)
