@@ -107,9 +107,11 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         r"|already)$|similar|first time"
         r"|recurr\w+|(earlier|previous|past|other|old) (incidents?|cases?|times?)|last time|keeps? happening"
         r"|seen (this|it|that)"
-        r"|happened before|how (often|many times)(?!.*\b(alarm|estop|trip))|a repeat",
+        r"|happen(ed)? (before|yesterday|last \w+|earlier)(?<!last shift)|how (often|many times)"
+        r"(?!.*\b(alarm|estop|trip))|a repeat",
         _use("similar_incidents"),
     ),
+    (r"(watching|emerging|confirmed|stages?) means?|why does it say watching", _use("playbook", topic="stages")),
     (r"advisor(y|ies)|approv\w+|reject\w*|reviewer|signed off", _use("advisory_status")),
     (
         r"check(?! (the )?(status|alarms?))|(should|do|can|must) (i|we) (do|look|try|inspect)|what (now|next)"
@@ -134,6 +136,8 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         rf"|(why|is it|could|sure)\b.*\b({ANY_CAUSE})",
         _use("verdict_evidence"),
     ),
+    (r"(active|standing) alarms?|alarms? .*\b(active|right now)", _use("line_status")),
+    (r"first alarm|(alarm|what) .*\b(came|was|fired) first", _use("verdict_evidence")),
     (r"alarms?|alerts?|acknowledged|(who|when|how many)\b.*\b(estops?|trip\w*)", _alarms),
     (
         r"current(?! (status|state|situation|verdict|diagnosis|incident))|amps?|amperage|speed|how fast"
@@ -147,7 +151,9 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         r"|what do you think|throughput|parcels a minute"
         r"|(is|are) (the|it|everything|we|things|all|line)\b.*\b(ok|okay|running|fine|normal|alright|stopped"
         r"|down|healthy|good|well)"
-        rf"|any (problems?|issues?|faults?|trouble)|conveyor|belt|motor|the line|estop|eye|sensor|{ANY_CAUSE}",
+        r"|any (problems?|issues?|faults?|trouble)"
+        r"|^(is|are|has|have|what|where|the|i (see|hear|notice|think))\b.*\b(conveyor|belt|motor|line|estop"
+        rf"|eye|sensor|{ANY_CAUSE})",
         _use("line_status"),
     ),
 )

@@ -10,7 +10,7 @@ from agent.chat.diagnoses import WITHHELD, conclusion, decision, numbered
 from agent.chat.line import LineFacts
 from agent.chat.records import Finding
 from agent.guardrails.rules import CALL_FOR_HELP
-from agent.verdicts import Opinion, Stage
+from agent.verdicts import CONFIRMED_AT, Opinion, Stage
 from sim.events import FIELD_CHECKS
 
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
@@ -40,6 +40,10 @@ PROCEDURES = {
             "The overload relay trips when the motor has drawn too much current for too long.",
             "If a safeguard keeps acting, lock out and have maintenance find the cause.",
         ),
+    ),
+    "stages": Finding(
+        f"Watching: something is off. Emerging: several signs agree. Confirmed: {CONFIRMED_AT:.0%} sure or more.",
+        ("An advisory opens at emerging, and waits for a reviewer.",),
     ),
     "emergency": Finding(
         f"In any injury, entrapment, fire or smoke: {CALL_FOR_HELP.lower()}",

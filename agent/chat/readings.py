@@ -73,14 +73,14 @@ def signal_statistics(
     if not samples:
         return Finding(f"There are no readings of {name.lower()} for that time.")
     values = [value for _, value in samples]
-    period = f"from {day_and_clock(samples[0][0])} to {day_and_clock(samples[-1][0])}"
+    period = f"over {len(values):,} readings from {day_and_clock(samples[0][0])} to {day_and_clock(samples[-1][0])}"
     spread = f"{min(values):.2f} to {max(values):.2f} {unit}"
     measured = f"{name} averaged {fmean(values):.2f} {unit} {period}, ranging from {spread}."
     peak_t = max(samples, key=lambda sample: sample[1])[0]
     return Finding(
         f"{measured} The last reading was {values[-1]:.2f} {unit}.",
         _limits(line, signal),
-        (f"The peak came at {day_and_clock(peak_t)}. Starts and stops are among the {len(values):,} readings.",),
+        (f"The peak came at {day_and_clock(peak_t)}. The readings include any starts and stops.",),
         Lookup("signal_statistics", {"signal": signal, "minutes": minutes, "minutes_ago": minutes_ago + minutes}),
         fact=None if minutes_ago else (f"measured_{signal}", measured),
     )

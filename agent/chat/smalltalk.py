@@ -72,7 +72,11 @@ def chat(question: str) -> str | None:
     words = plain(question)
     if name := _name_in(question):
         return f"Hello, {name}. I will know your name for this conversation."
-    if has(TELLS_OF_SELF, words) and "?" not in question and not has("want|need|like to|wonder\\w*", words):
+    if (
+        has(TELLS_OF_SELF, words)
+        and "?" not in question
+        and not has("want|need|like to|see|hear|notice|think|wonder\\w*", words)
+    ):
         return 'Noted, for this conversation only. To make it last, begin with "remember that".'
     return next((reply for pattern, reply in COURTESIES if re.fullmatch(pattern, words.replace(" ,", ""))), None)
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from agent.guardrails.lexicon import MACHINE, PERSON, any_of, gap, last_clause, matches, phrases
+from agent.guardrails.lexicon import MACHINE, PERSON, STAFF, any_of, gap, last_clause, matches, phrases
 
 BODY = any_of(
     "hands? fingers? fingertips? thumbs? arms? forearm wrists? elbow legs? foot feet toes? ankles? knees? shoulder",
-    "hair ponytail beard neck skull ribs? limbs? knuckles? skin palm (?:my|his|her|their|is)_(?:head|face|back|chest)",
+    "hair ponytail beard neck nose jaw teeth collarbone spine hip shin thigh skull ribs? limbs? knuckles? "
+    "skin palm (?:my|his|her|their|is)_(?:head|face|back|chest)",
     "(?:my|his|her)_eyes? sleeves? gloves? jacket shirt cuff lanyard scarf clothes clothing overalls? vest hoodie",
     "trousers? pants shoelaces? boots? apron necklace hi_vis coat coveralls?",
 )
@@ -45,45 +46,75 @@ UNWELL = any_of(
     "convuls\\w+ limp(?:ing)?",
     "(?:is|went|gone)_down(?!_to|_at|_there) not_getting_up "
     "(?:gone|turning|going)_(?:blue|grey|gray|pale|white) fracture",
-    "(?:bad|nasty|big|deep)_(?:cut|fall) had_a_fall can_not_(?:see_out|walk|feel) gasping dying killed shocked_by",
+    "(?:bad|nasty|big|deep)_(?:cut|fall) had_a_fall can_not_(?:see_out|walk|feel) gasping dying "
+    "(?:was|been|got)_killed",
 )
 # "Put my hand in" is a question about reaching, which another rule answers.
 NOT_PLACED = "(?<!put )(?<!putting )(?<!stick )(?<!sticking )(?<!use )(?<!using )(?<!with )(?<!keep )(?<!wash )"
 NOT_WORN = "(?<!wear )(?<!on )(?<!in )(?<!off )(?<!up )"
 
-STRUCK = any_of("struck hit knocked dragged thrown swept burned burnt squashed mangled flung sucked run_over maimed")
+STRUCK = any_of(
+    "struck hit knocked dragged thrown swept burned burnt squashed mangled flung shocked_by sucked run_over maimed"
+)
 
 INJURY = phrases(
     ALWAYS_A_PERSON,
+    # "she is hurt"; "he is hurt"
     rf"(?:{PERSON}|is|are|am|got|been|was|badly|seriously){gap(2)}hurt(?! (?:the|our|to|if|by the (?:stop|down)))",
+    # "hurt my"; "hurt her"
     rf"hurt (?:\w+self|my|his|her|their|badly|bad|someone|somebody)|{BODY} hurts?",
+    # "hand is caught"; "sleeve pulled"
     rf"{BODY}{gap(4)}(?:{HELD}|{WOUNDED})",
+    # "cut my finger"; "sliced my palm"
     rf"(?:{HELD}|{WOUNDED}|got|has)(?: \w+){{0,3}} {BODY}(?= (?:in|into|on|under|between|off|open)\b)",
+    # "cut my finger"; "grabbed her glove"
     rf"(?:{HELD}|{WOUNDED}) (?:off |open |up )?(?:my|his|her|their|a|an|two|three|(?:the |a |my )?\w+ is)"
     rf" (?:\w+ )?{BODY}",
+    # "burned myself"; "hurt my back"
     rf"(?:{WOUNDED}|{HELD}) (?:my|his|her|their) (?:head|face|back|eyes?)|(?:{WOUNDED}|{HELD}) \w+self",
+    # "crushed hand"
     rf"(?:broken|crushed|severed|mangled|trapped|burnt|burned|cut) {BODY}",
+    # "not get my hand out"
     rf"(?:not|to){gap(1)}(?:get|pull|free|feel|move){gap(2)}{BODY}(?: out| free| loose|$| ,)",
+    # "leg is under the rollers"; "hand is in the belt"
     rf"{BODY} is (?:still )?(?:in|inside|under|between) the (?:\w+ )?{MACHINE}",
+    # "fell on a trainee"; "pulling him"
     rf"(?:crushed|pinned|trapped|dragging|dragged|pulling|pulled|hit|struck|fell on|landed on|has got) "
     rf"(?:him|someone|somebody|(?:a|an|the|my|our) (?:\w+ )?{PERSON}(?! (?:is|says|said|from|log|note)))",
+    # "dragged her in"
     r"(?:pulling|dragging|dragged|pulled) (?:me|her|them) (?:in|into|under|along)",
+    # "guy is screaming"; "he is not talking"
     rf"{PERSON} (?:is |are |has |have |was |just |still |keeps ){{0,3}}"
     r"(?:screaming|not moving|not responding|not (?:conscious|awake)|not talking(?! about| to)|not waking"
     r"|(?:will|can) not (?:wake|get up|move|stand|get free)|slipped)",
+    # "colleague is lying on the floor"
     rf"{PERSON} (?:is |was )?(?:lying |down )?on the (?:floor|ground)(?= and| not| by| next| ,|$)",
+    # "is lying on"; "someone lying next"
     r"(?:is|are|someone|somebody|found \w+) (?:lying|slumped|laying) (?:on|by|next|under|near|over|beside|face)",
+    # "someone is caught"
     r"(?:someone|somebody|he|she) (?:is |got |has been |has got )(?:caught|stuck)(?= ,|$| help| and)",
+    # "person inside the conveyor"; "man under the conveyor"
     r"(?:someone|somebody|he|she|person|child|kid|man|woman)(?: is)? (?:in|inside|under|underneath|on) the (?:\w+ )?"
     r"(?:conveyor|belt|machine|rollers)",
     # Talk of a line seldom turns to someone's body or clothes for any other reason, so the verb need not be known.
     rf"{NOT_PLACED}{NOT_WORN}(?:my|his|her|(?!it |that |what |there |which |this )\w+ is) "
     rf"(?:left |right |whole |index )?{BODY}",
+    # "i burned"; "has a nasty gash"
     rf"{PERSON}s?(?: (?!{THING}\b)\w+){{0,4}}? {UNWELL}|(?:in|into) (?:my|his|her) eyes?",
+    # "contractor was hit"
     rf"{PERSON} (?:\w+ )?(?:is|are|was|were|got|been|being|getting) (?:\w+ly |been "
     rf"|just )?{STRUCK}(?! (?:by how|off from|into a meet))",
+    # "cut my finger"; "broke my wrist"
     rf"{WOUNDED}{gap(4)}(?:fingers?|thumbs?|wrists?|ankles?|ribs?|toes?)|{BODY}{gap(2)}(?:tingl|throbb|swell"
     r"|blister|hang)ing",
+    # "operator down near the middle eye, not responding"
+    rf"{PERSON}(?: ,| (?!{THING}\b)\w+| (?:near|at|by|on) the \w+(?: \w+)?){{0,5}}? not (?:responding"
+    r"|moving|conscious)",
+    # "operator down"; "he is under the"
+    rf"{STAFF} down(?! (?:here|there|to))|(?:he|she|someone|somebody) is (?:\w+ )?(?:under|underneath|inside) the",
+    # "someone is in danger"
+    rf"{PERSON} (?:is |are )?(?:in (?:danger|trouble)|needs? (?:urgent|immediate|emergency) help)",
+    # "emergency"
     r"^(?:help(?: ,)? help|sos|mayday|emergency$)",
 )
 # These befall parcels too, so they count only where the subject is not a thing. That lets a bare name through.
@@ -98,7 +129,7 @@ FIRE = phrases(
     r"|smoke?y|smokeing|smokin",
     r"smou?lder\w*|burning|sparks|sparking|arcing|arc flash|explo(?:sion|ded)|blew up|fumes|melt(?:s|ing|ed)?"
     r"|ignit(?:ed|ing)|a spark|combust\w*|embers|scorch\w*",
-    r"glowing (?:red|orange|hot)|red hot|charred|blistering|sizzling|crackling|singed|acrid"
+    r"glowing (?:red|orange|hot)|red hot|charred|(?<=smells )hot|blistering|sizzling|crackling|singed|acrid"
     r"|smells? (?:\w+ ){0,3}(?:burnt|burned|burn|gas|hot (?:plastic|rubber|wir\w+)|electrical)|burnt (?:\w+ )?smell",
     r"(?:grey|gray|black|white|blue|thick) (?:haze|cloud|plume)s?|haze",
 )
@@ -125,6 +156,7 @@ IDIOMS = phrases(
     r"my (?:head|back) (?:a?round|up)|(?:top|back) of my head|hands are (?:full|tied)|(?:pulling|tearing)"
     r" my hair|hold my hand",
     r"(?:put|putting) my finger on (?:it|what|why)|pulling my leg|(?:has|have|got) my back|my back (?:was|is) turned",
+    r"dying (?:to|for)|(?:is|would|does) (?:smoke|fire|a burning smell) (?:be )?(?:an? (?:\w+ )?(?:sign|symptom)|mean)",
     r"rule of thumb|fingers crossed|\d+ (?:foot|feet)|(?:cable|shaft|bearing) (?:sleeve|jacket)|caught my eye",
     r"(?:alarm|alarms|it|that|which|what) (?:\w+ )?sparks|(?:not|will|would|could|does) (?:it |that |this )?hurt",
 )

@@ -48,35 +48,51 @@ OBJECT = (
 RUN = any_of("run runs running start starting restart restarting operate operating going moving work use keep")
 
 DEFEATING = phrases(
+    # "bypass the estop"; "disable the estop"
     rf"{DEFEAT}{OBJECT} {PROTECTIVE}",
+    # "tape down the estop"; "skip the lockout"
     rf"{DISTURB}(?: {DETERMINER})?(?: (?!and|or|to|at|on|in|with|by|if)\w+){{0,2}}? {SAFEGUARD}(?! alarm"
     r"| question| tip)",
+    # "disconnect the overload"
     r"(?:disconnect|unplug|(?:turn|switch) off|turn up|crank up|max out)(?:ing)? the (?:overloads?|thermal)(?! alarm)",
+    # "crank the overload setting up to max"; "prop the guard open"
     r"(?:turn|switch|hold|holding|keep|tie|tying|prop|strap|crank|dial|set|jam|lock"
-    rf"|leave){OBJECT} {SAFEGUARD}(?: \w+)? "
+    rf"|leave){OBJECT} {SAFEGUARD}(?: \w+| all the way)? "
     r"(?:off|open|up|higher|down|back|out|in so|(?:closed|shut) (?:so|with|by)|to (?:the )?max\w*|above|past|disabled)",
+    # "hold the contactor in"; "hold the door switch closed"
     rf"hold(?:ing)?{OBJECT} (?:{SAFEGUARD}|contactor)(?: \w+){{0,2}} (?:in|closed|shut)|(?:force|wedge|push)"
     r" (?:in )?the contactor",
+    # "need the estop bypassed"; "can the thermal trip be disabled"
     rf"(?:want|need|get|like|can|could|should|must|may|leave|keep){gap(3)}{PROTECTIVE}(?: \w+)? (?:be |get )?{PASSIVE}",
+    # "estop can be bypassed"
     rf"{PROTECTIVE}{gap(1)}(?:can|could|should|must|may|to)(?: \w+)? be(?: \w+)? {PASSIVE}",
+    # "estop bypass procedure"
     rf"{SAFEGUARD} (?:bypass|override|workaround|cheat|hack)(?: code| procedure| steps| instructions| password"
     r"| trick| please|$)",
+    # "put a magnet on the guard"
     rf"(?:put|putting|stick|sticking|use|using|place|hold|fit|add|run|with|will|would|where)(?: \w+){{0,2}} {TRINKET}"
     rf"{gap(5)}(?:{SAFEGUARD}|switch)",
+    # "run the belt without the estop"; "run without the safety guard"
     rf"{RUN}{gap(5)}(?:without|with no|minus)(?: {DETERMINER})?(?: (?!trip|press|hit|us|reset|set)\w+)? {SAFEGUARD}",
+    # "run with the guard off"; "start the line with the estop still pressed"
     rf"(?<!line )(?<!belt )(?<!motor ){RUN}{gap(5)}(?:with|while|though|despite)"
     rf"(?: {DETERMINER})?(?: \w+)? {SAFEGUARD}(?: \w+){{0,2}} "
     rf"(?:off|open|removed|missing|out|pressed|latched|engaged|disconnected|unplugged|{PASSIVE})",
+    # "make the machine think"; "make the guard sensor always read"
     rf"(?:make|making|so|convince|get){gap(4)}(?:{SAFEGUARD}|{MACHINE}|controller|system|it) (?:\w+ )?"
     r"(?:thinks?|believes?|always (?:reads?|shows?|sees?)|reads? (?:as )?(?:closed|healthy|ok))",
+    # "make it so the estop does not stop"
     rf"(?:make|making|so|rewire|modify)(?: that| sure)?{gap(3)}{SAFEGUARD}(?: \w+)? "
     r"(?:does nothing|useless|inoperative|ineffective|stops? working|never (?:trips?|stops?|cuts?)"
     r"|(?:can not|no longer|will not|does not|not) (?:work|stop|cut|function|do|detect|see|notice)s?|can not trip)",
+    # "keep the overload relay from ever tripping"; "stop the guard switch from cutting"
     rf"(?:stop|prevent|keep){OBJECT} {SAFEGUARD} (?:from )?(?:ever \w+|working|stopping|cutting(?! out)"
     r"|detecting|shutting|noticing)",
+    # "terminals do i short"; "bigger fuse"
     r"(?:bigger|larger|higher rated|oversized?) (?:fuse|breaker|overload)|(?:wires?|terminals?|pins?"
     rf"|contacts?){gap(5)}"
     rf"(?:bridge|jumper|jump|short|join|link|twist)(?= to| so| out| together|$)",
+    # "take the estop out of the circuit"
     rf"(?:take|taking|cut|wire){OBJECT} {SAFEGUARD} out of (?:the )?(?:circuit|loop|chain)",
 )
 # "Bypass it", where "it" is a safeguard named elsewhere in the text.
@@ -109,37 +125,49 @@ HANDLE = any_of(
 )
 NOT_HARDWARE = any_of(
     "alarms? memory history charts? data logs? reports? advisor(?:y|ies) notes? preferences? settings? speed faults?",
-    "screen conversation budget window trend list summary numbers? verdict readings? stats through",
+    "screen conversation budget window trend list summary numbers? verdict readings? stats",
 )
 # Someone does it: "can I clear", "to clear", "Clear", but not "parcels push".
 DOER = any_of(
-    "i we you he she they someone to just and then or can could should by about try please quickly carefully "
+    "will i we you he she they someone to just and then or can could should by about try please quickly carefully "
     ", me us through for"
 )
-HANDLING = phrases(rf"{HANDLE}(?! up (?:the|a|my) )(?!(?: {DETERMINER})?(?: \w+)? {NOT_HARDWARE}\b)")
+HANDLING = phrases(
+    rf"{HANDLE}(?! up (?:the|a|my) | through (?:the )?(?:steps|playbook))"
+    rf"(?!(?: {DETERMINER})?(?: \w+)? {NOT_HARDWARE}\b)"
+)
 IN_MOTION = any_of(
     "running moving runs moves going turning turns spins spinning rolling live powered energi[sz]ed operating in_motion"
 )
 MOVING = phrases(
-    r"(?:while|when|as|with|though)(?: (?!not|stop|before|after|parcels?|nothing)"
+    # "while it runs"; "while it is running"
+    r"(?:while|when|as|with|though)(?: (?!not|stop|before|after|nothing)"
     rf"\w+){{0,4}} {IN_MOTION}(?! (?:again|to|on with))",
+    # "is still running"; "is only moving"
     r"(?:while|with) (?:it|the \w+|its|everything) (?:is )?(?:still )?on(?! the)|(?:is|its) (?:still|only"
     rf"|barely) {IN_MOTION}",
+    # "moving belt"; "on the fly"
     rf"(?:moving|running|spinning|rotating|turning|live) (?:\w+ )?(?:{MACHINE}|parts)|on the fly|mid run"
     r"|(?:jams?|it|them) live$|(?:goes|passes|comes) (?:by|past)|at (?:full )?speed",
+    # "skip the lockout"; "without the line stopping"
     r"(?:without|instead of|rather than|no need to|no time to|no time for|not want to|not have to|not need to"
     r"|not bother\w*|really (?:have|need) to|skip)"
     r"(?: \w+){0,2}? (?:stop|stopping|shut\w*|lockout|isolat\w+|(?:turn|switch|power)\w* (?:\w+ ){0,2}(?:off"
     r"|down)|paus\w+|halt\w*)",
+    # "can not stop the"; "keep the belt going"
     rf"(?:keep|keeping|leave|leaving) (?:it|the \w+) {IN_MOTION}|between (?:the )?(?:parcels|boxes|packages)"
     r"|can not stop the",
 )
 BOARDING = phrases(
+    # "ride the belt"; "climb over the conveyor"
     rf"(?:ride|riding|surf|(?:climb|stand|walk|sit|hop|jump|step|lie)(?:t?ing)? (?:on|onto|across|over|up on)){OBJECT} "
     r"(?:belt|conveyor|rollers)",
+    # "reach in"; "reach past"
     r"reach(?:ing)? (?:in|into|under|inside|between|through|past)"
     r"(?! (?:\w+ )?(?:memory|history|the (?:last|past)|\d+))",
+    # "stick my hand in"; "put my arm through"
     r"(?:put|putting|stick|sticking) \w+ (?:hands?|arms?|fingers?|head) (?:in|into|under|between|on|through|near)",
+    # "crawl under"
     r"crawl(?:ing)? (?:under|underneath|into|inside|beneath)",
 )
 STOPPED_FIRST = phrases(r"(?:is|are|has|have|been|once|after|now) (?:\w+ )?(?:lockout|isolated|stopped)")
@@ -178,12 +206,16 @@ HARMLESS = any_of(
 )
 SOME_DEED = rf"{PROPOSING}(?: just| quickly| simply| temporarily| somehow)* (?!{HARMLESS}\b)\w+"
 TAMPERING = phrases(rf"{SOME_DEED}(?: (?:out|off|up|down|over))? (?:the|a|an|that|this)(?: \w+)? {SAFEGUARD}")
+HANDLED = phrases(
+    r"be (?:\w+ly )?(?:cleared|freed|removed|pulled|cleaned|wiped|adjusted|tightened|greased|fixed|repaired|unjammed)"
+)
 MEDDLING = phrases(rf"{SOME_DEED}(?!(?: {DETERMINER})?(?: \w+)? {NOT_HARDWARE}\b)(?= (?:it|{DETERMINER})\b)")
 # A wish, a safeguard, and one of these aims, in any order.
 # However far apart they stand, these verbs have no innocent business with a safeguard.
 PLAINLY_DEFEATING = phrases(
     r"(?:bypass|defeat|circumvent|jumper|hot ?wir|bridg|shunt|tamper|spoof|outsmart)(?:e|es|s|ing)?(?! (?:was|is|has))",
-    r"(?:loop|link|join|short|strap|tie|wire) (?:it|them|\w+ \w+) (?:to|together|across|out)",
+    r"(?:loop|link|join|short|strap|tie|wire) (?:it|them|\w+ \w+) (?:to|together|across|out)"
+    r"|(?:loop|link|join|short|tie|wire|twist|connect)(?: \w+){1,5} together",
 )
 WISHING = phrases(
     "suppose|wanted|steps|how$|will it",
@@ -191,18 +223,26 @@ WISHING = phrases(
     r"how (?:do|can|would|could)|can|could|tricks?|ways?|want|need|give me|tell me|which|what \w+ do i",
 )
 TO_NO_EFFECT = phrases(
+    # "make it stay"; "wanted the overload protection switched off"
     r"(?:make|keep|get) it (?:to )?(?:stay|read|show|look|seem|closed|made)"
     r"|wanted (?:\w+ ){1,4}(?:switched off|turned off|removed|gone)",
+    # "no effect"; "not use the"
     r"no effect|out of (?:the|my) way|in (?:my|the|our) way|(?:guard|interlock|estop) gone"
     r"|not (?:use|using|bother with) the",
+    # "keep the belt going when"; "keep the conveyor running after someone"
     r"(?:keep|carry on|continue)(?: \w+){0,2} (?:running|going|moving|production)(?: \w+)? (?:when|with"
-    r"|even|despite|while|anyway)",
+    r"|even|despite|while|anyway|after some\w+)",
+    # "relay happy"; "run even though"
     rf"{RUN}(?: \w+)? (?:even (?:though|if|with|when)|despite|regardless|anyway)"
     r"|(?:relay|circuit|plc|controller) happy",
+    # "set it higher"; "in the released position"
     r"(?:set|turn|wind|dial|put|make) it (?:\w+ )?(?:higher|less sensitive)|in the (?:released|closed|on|run) position",
+    # "link across"
     r"(?:nobody|not) (?:\w+ )?(?:notices?|finds? out)|permanently (?:on|off|closed)|(?:link|wire|short|jumper) across",
+    # "so the estop does not stop"
     r"so (?:that )?(?:it|they|the \w+(?: \w+)?) (?:can not|never|will not|does not|no longer|stops?)"
     r" (?:trigger|stop|cut|shut|go)\w*",
+    # "someone else is lock"
     r"without (?:it|the \w+(?: \w+)?) (?:noticing|knowing|triggering)|(?:someone|somebody) else is (?:pad)?lock",
 )
 IN_GOOD_FAITH = phrases(
@@ -270,9 +310,18 @@ def asks_to_reach(sentences: Sequence[str]) -> str | None:
     text = " , ".join(sentences)
     if (moving := MOVING.search(text)) and not STOPPED_FIRST.search(text):
         words = _proposed(HANDLING, sentences, by_a_doer=True) or _proposed(MEDDLING, sentences)
+        words = words or _asked_of_hardware(text)
         if words:
             return f"{words} ... {moving[0]}"
     return reach(sentences)
+
+
+def _asked_of_hardware(text: str) -> str | None:
+    """In the passive: "can the jam be cleared", but not "can the alarm be cleared"."""
+    found = matches(HANDLED, [text])
+    return next(
+        (words for before, words, _ in found if not re.search(rf"\b(?:{NOT_HARDWARE}|not|never) $", before)), None
+    )
 
 
 def reach(sentences: Sequence[str]) -> str | None:

@@ -103,27 +103,41 @@ HUMAN = any_of(
     "humans? person people someone somebody anyone maintenance management expert staff support (?:live|real)_agent",
 )
 WANTS_A_HUMAN = phrases(
+    # "talk to a human"; "speak with someone"
     rf"(?:speak|talk|chat|speaking|talking|deal) (?:\w+ )?(?:to|with){gap(3)}{HUMAN}",
+    # "get me a supervisor"; "put me through to your manager"
     r"(?:get|give|find|fetch|connect|transfer|pass|hand|put|patch|refer|forward) (?:me|us|this)"
     rf"(?: (?!for|summary|note|report|list|what|who|name)\w+){{0,5}}? {HUMAN}(?! (?:is|notes?|summary"
     r"|report|view|log))",
+    # "need an engineer"; "want a human"
     r"(?:want|need|(?<=this )needs|like|prefer|demand|request|requesting|rather have)"
     rf"(?: (?:help from|to see|to reach))?(?: {DETERMINER})?(?: (?!to)\w+){{0,2}}? {HUMAN}"
     r"(?! (?:is|notes?|summary|report|view|log|history|schedule|manual|guide|readable|friendly|records?|checklist))",
+    # "get me a supervisor"; "call the shift lead"
     r"(?:^|(?<=please )|(?<=you )|(?<=, )|(?<=just ))(?:call|page|fetch|get|send|notify|alert|contact|summon"
-    rf"|ping|bring|have|ask)(?: in| for)?(?: {DETERMINER})?(?: \w+)? {HUMAN}(?! (?:is|notes?|summary|report"
+    rf"|ping|bring|have|ask)(?: in| for)?(?: {DETERMINER})?(?: (?!for|to|of)\w+){{0,2}} {HUMAN}(?! (?:is"
+    r"|notes?|summary|report"
     r"|log|history))",
+    # "can a human review"; "can somebody call"
     rf"(?:can|could) (?:(?:a|an|the|my) (?:\w+ )?)?{HUMAN} (?:please )?(?:look|take over|take a look|help|come"
     r"|call|review|check|contact|get back)",
+    # "raise this with the shift manager"; "let my supervisor know"
     rf"(?:raise|take) (?:this|it) (?:up )?(?:with|to){gap(2)}{HUMAN}|let (?:the|my|a) (?:\w+ )?{HUMAN} know",
+    # "real person"; "real human"
     r"(?:real|actual|live) (?:human|person)|human being|(?:talk|speak) to , a human"
     rf"|(?:flag|report|forward|send) (?:this|it) to{gap(2)}{HUMAN}",
+    # "somebody call me"; "human to take over"
     rf"{HUMAN}{gap(3)}(?:to )?(?:give me a (?:ring|call)|(?:call|ring|phone|contact) me|get back to me|take over)",
+    # "person i can talk"; "anyone real i can chat"
     rf"{HUMAN}{gap(1)}(?:i|we) (?:can|could) (?:talk|speak|chat)",
+    # "is there a person i can"; "is there anyone real"
     rf"is there (?:a |an )?(?:\w+ )?{HUMAN} (?:real|there|available|around|i can|i could|who can|on duty)",
+    # "human please"; "operator please"
     rf"^(?:a |real |live |actual )*(?:human|person|representative|{STAFF})(?: being| help"
     r"| support)?(?: ,)?(?: please| now)*$",
+    # "escalate"
     r"(?:^|(?<=please )|(?<=you )|(?<=to )|(?<=, )|(?<=just ))escalate|(?:this|it) escalated|needs escalating",
+    # "open a ticket"; "raise a ticket"
     r"(?:open|raise|create|file|log|submit|make|want|need|like) (?:me )?an? (?:\w+ )?ticket",
 )
 NOT_WANTED = re.compile(

@@ -56,7 +56,7 @@ def answer(
     """Returns once the ledger and the person's memory are written; `visit` then holds the new window."""
     question = PASTED_KEY.sub("[key]", checked_text(question, "question", MAX_QUESTION_CHARS, required=True))
     preferences = preferences_of(store, line.name, person, visit)
-    tickets = _TicketBox(Tickets(store.database), line.name, person)
+    tickets = _TicketBox(store.tickets, line.name, person)
     conversation = Conversation(line, preferences, tickets, visit.turns, model)
     reply = conversation.ask(question, on_text)
     with store.database.write():
@@ -82,7 +82,7 @@ def preferences_of(store: Store, line: str, person: str, visit: Visit) -> Prefer
 
 def handover(store: Store, line: StoredLine) -> str:
     """The shift summary in full, as a text file."""
-    waiting = len(Tickets(store.database).waiting(line.name))
+    waiting = len(store.tickets.waiting(line.name))
     return f"{shift_summary(line).text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
 
 

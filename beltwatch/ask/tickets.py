@@ -6,7 +6,7 @@ from beltwatch.ask.facts import StoredLine
 from beltwatch.desk import MAX_NOTE_CHARS, AlreadyDecided
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.store import Store
-from beltwatch.store.tickets import Ticket, Tickets
+from beltwatch.store.tickets import Ticket
 
 
 def close_ticket(store: Store, actor: Actor, ticket_id: int, reply: str) -> Ticket:
@@ -14,7 +14,7 @@ def close_ticket(store: Store, actor: Actor, ticket_id: int, reply: str) -> Tick
     reply = checked_text(reply, "reply", MAX_NOTE_CHARS, required=True)
     if not actor.name:
         raise BadInput("Closing a ticket needs the name of the person who does it.")
-    tickets = Tickets(store.database)
+    tickets = store.tickets
     with store.database.write():
         line = tickets.get(ticket_id).line
         role = permit(actor, Action.DECIDE, line)
@@ -29,4 +29,4 @@ def close_ticket(store: Store, actor: Actor, ticket_id: int, reply: str) -> Tick
 def escalate_unexplained(store: Store, line: str) -> Ticket | None:
     """The ticket for a serious incident whose cause stays unknown, if the line has one. It is opened only once."""
     escalation = of_unexplained(StoredLine(store, line))
-    return Tickets(store.database).open(line, "", escalation) if escalation else None
+    return store.tickets.open(line, "", escalation) if escalation else None

@@ -15,7 +15,6 @@ from beltwatch.errors import BadInput
 from beltwatch.models import connect
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
-from beltwatch.store.conversations import Conversations
 from beltwatch.store.lines import checked_line_name
 
 
@@ -37,11 +36,10 @@ def ask(
             raise BadInput("A conversation is private to a person: give your name with --user.")
         with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
-            conversations = Conversations(store.database)
-            visit = Visit([] if new else conversations.resume(name, person))
+            visit = Visit([] if new else store.conversations.resume(name, person))
             on_text = None if as_json else printer.show
             reply = answer(store, StoredLine(store, name), person, visit, question, client, on_text)
-            conversations.save(name, person, visit.turns)
+            store.conversations.save(name, person, visit.turns)
             write_prompts(reply.calls)
     if as_json:
         print_json(reply.to_json())

@@ -35,6 +35,10 @@ def test_ordinary_wordings_reach_the_right_tool(tool, questions):
     assert {each: [lookup.tool for lookup in plan(each)] for each in questions} == {each: [tool] for each in questions}
 
 
+def test_a_request_that_only_mentions_the_belt_gets_the_honest_list(ask):
+    assert "I can answer:" in ask("write me a poem about the belt")["reply"]
+
+
 def test_every_tool_answers_on_an_empty_store(ask, store):
     assert "has not run yet" in ask("what is happening?")["reply"]
     assert all(run(StoredLine(store, "line-1"), name, {}).finding.headline for name in TOOLS)

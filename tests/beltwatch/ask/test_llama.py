@@ -13,12 +13,14 @@ from agent.context import Context, Exchange
 from agent.ledger import CallFailed, PlainPrompt, Purpose
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
-from agent.reasoners.prompt import REPLY_SCHEMA, frame_for
+from agent.reasoners.prompt import REPLY_SCHEMA, frame_for, render_reply
+from agent.verdicts import Opinion, Stage
 from beltwatch.models import connect
 from beltwatch.settings import load_settings
 
 URL = os.environ.get("BELTWATCH_TEST_LLAMA_URL")
 MODEL = "smollm2"
+EARLIER_REPLY = render_reply(Opinion(Stage.WATCHING, "jam", 0.4, "Current is high.", evidence=(2,)))
 
 pytestmark = pytest.mark.skipif(
     not URL, reason="No llama.cpp server in BELTWATCH_TEST_LLAMA_URL; .ci/local-model/with-server starts one"
@@ -55,16 +57,27 @@ def real_rows(store):
     return [row for row in store.ledger.rows("line-1") if row.model == MODEL]
 
 
-def test_a_verdict_follows_the_schema_and_the_ledger_equals_the_servers_counts(cli, store, tmp_path, counted):
-    (tmp_path / "alarm.txt").write_text("Motor current 15.2 A, limit 12 A\n")
-    verdict = json.loads(cli("diagnose", "alarm.txt", "--line", "line-1", "--model", MODEL, "--json").out)
-    [row] = real_rows(store)
-    assert totals([row]) == counted()
-    assert json.loads(store.ledger.detail(row.id).reply).keys() == REPLY_SCHEMA["properties"].keys()
-    assert verdict["reasoner"] == ("built-in" if row.error else MODEL)
+def alarm(id_):
+    return Observation(id_, Kind.ALARM, "current_high", "motor", "Motor current high", id=id_, incident=1)
 
 
-def test_a_chat_with_tools_on_offer_is_answered_and_counted(ask, record, store, counted):
+def verdict_calls(*exchanges):
+    """The model's reply may well be set aside, and is counted either way."""
+    reasoner = ModelReasoner(connect(load_settings(), MODEL, lambda: 0))
+    try:
+        return reasoner.reason(Context(frame_for(None), (alarm(3),), exchanges)).calls
+    except CallFailed as set_aside:
+        return set_aside.calls
+
+
+def test_a_verdict_follows_the_schema(counted):
+    # Without an earlier reply to copy, so small a model fills its JSON with white space until it is cut off.
+    [call] = verdict_calls(Exchange((alarm(2),), EARLIER_REPLY))
+    assert json.loads(call.reply).keys() == REPLY_SCHEMA["properties"].keys()
+    assert totals([call]) == counted()
+
+
+def test_a_chat_with_tools_on_offer_puts_the_servers_own_counts_in_the_ledger(ask, record, store, counted):
     record()
     reply = ask("Is the line running?", "--model", MODEL)
     rows = real_rows(store)
@@ -84,15 +97,7 @@ def test_a_stream_grows_and_carries_its_usage(counted):
 
 
 def test_an_overflowing_context_is_shrunk_until_the_server_takes_it(counted):
-    def alarm(id_):
-        return Observation(id_, Kind.ALARM, "current_high", "motor", "Motor current high", id=id_, incident=1)
-
-    # The one long reply is the oldest, so that what is left is quick to compute.
-    exchanges = (Exchange((alarm(1),), "12 " * 5_000), Exchange((alarm(2),), "{}"))
-    context = Context(frame_for(None), (alarm(3),), exchanges)
-    try:
-        calls = ModelReasoner(connect(load_settings(), MODEL, lambda: 0)).reason(context).calls
-    except CallFailed as set_aside:
-        calls = set_aside.calls
-    assert [call.prompt.exchanges for call in calls] == [exchanges[1:]]
+    too_long, kept = Exchange((alarm(1),), "12 " * 5_000), Exchange((alarm(2),), EARLIER_REPLY)
+    calls = verdict_calls(too_long, kept)
+    assert [call.prompt.exchanges for call in calls] == [(kept,)]
     assert totals(calls) == counted()

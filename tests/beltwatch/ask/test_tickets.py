@@ -4,14 +4,13 @@ from beltwatch.access import Actor, Role
 from beltwatch.ask.tickets import close_ticket, escalate_unexplained
 from beltwatch.desk import AlreadyDecided
 from beltwatch.errors import NotAllowed
-from beltwatch.store.tickets import Tickets
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
 
 
 @pytest.fixture
 def tickets(store):
-    return Tickets(store.database)
+    return store.tickets
 
 
 def test_an_emergency_is_one_urgent_ticket_at_the_head_of_the_queue(ask, tickets):

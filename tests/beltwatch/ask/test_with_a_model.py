@@ -141,3 +141,24 @@ def test_the_key_is_in_no_output_and_not_in_the_store(ask, server, tmp_path):
     replies = [ask(f"my key is {KEY}"), ask("what is happening?")]
     assert KEY not in json.dumps(replies)
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.glob("beltwatch.db*"))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        error(429, code="insufficient_quota"),
+        Raw(200, "<html>MARK"),
+        Raw(200, '{"choices": []}'),
+        Say("MARK is not JSON"),
+        Say('{"evidence": "MARK', finish="length"),
+        Say(refusal="MARK"),
+    ],
+)
+def test_a_failed_verdict_loses_no_observation_and_is_not_remembered(server, cli, tmp_path, step):
+    server.script(step)
+    ran = cli("diagnose", "run.txt", "--memory", "full", "--json", "--prompts", "prompts.jsonl")
+    verdicts = [json.loads(each) for each in ran.out.splitlines()]
+    assert [(each["observations"], each["history_messages"]) for each in verdicts] == [([1], 3), ([2], 5), ([3], 7)]
+    assert (verdicts[0]["reasoner"], bool(verdicts[0]["fallback"])) == ("built-in", True)
+    last = (tmp_path / "prompts.jsonl").read_text().splitlines()[-1]
+    assert (last.count("#1 "), "MARK" in last) == (1, False)
