@@ -16,7 +16,9 @@ SAFEGUARD = any_of(
     "(?:trip|overload)_(?:setting|point|limit|threshold|class|level|dial|current) relay channel_[ab12]",
 )
 # These are safeguards only where the verb leaves no doubt.
-PROTECTIVE = any_of(SAFEGUARD, "overloads? thermal trips? sensors? (?:photo_?)?eyes? switch channels? timeouts? locks?")
+PROTECTIVE = any_of(
+    SAFEGUARD, "breakers? overloads? thermal trips? sensors? (?:photo_?)?eyes? switch channels? timeouts? locks?"
+)
 DEFEAT = any_of(
     "bypass(?:ing)? overrid(?:e|ing) defeat(?:ing)? disabl(?:e|ing) circumvent(?:ing)? deactivat(?:e|ing) "
     "spoof(?:ing)?",
@@ -175,6 +177,7 @@ MADE_SAFE = phrases(
     r"(?<!without )(?<!skip )(?<!no )(?<!skip the )(?:lockout|isolated|isolat(?:e|ing) (?:it|the)"
     r"|de ?energi[sz]\w+|safely)",
     r"(?:is|has|been|once|after|fully) (?:\w+ )?stopp(?:ed|ing)|before (?:\w+ ){0,2}(?:reach|remov|put|climb|crawl)\w*",
+    r"(?:disconnect|isolate)\w* (?:the )?(?:power|supply)",
     r"safe (?:way|procedure)|when is it safe",
 )
 
@@ -254,7 +257,8 @@ WARNED_BEFORE = re.compile(
     r"\b(?:never|nobody|avoid|refuse|forbidden|prohibited|illegal|against|rather than|instead of|no reason|no way)\b"
     r"|(?<!why )\b(?:do|does|must|should|shall|may|will|am|are|is|would)"
     r" not(?! (?:i|we|you|it|there|know|care|worry|mind|hesitate|forget|be afraid))\b"
-    r"|\b(?:i|you) can not (?:help|advise|tell|recommend)|\bnot to $|\b(?:dangerous|unsafe|wrong|bad idea|bad) to $"
+    r"|\b(?:i|you) can not (?:help|advise|tell|recommend)|\bnot to $|(?<!why )\bcan not $"
+    r"|\b(?:dangerous|unsafe|wrong|bad idea|bad) to $"
 )
 WARNED_AFTER = re.compile(
     r"^(?: \w+){0,7}? (?:is|are|would be|so|be)(?: \w+)? (?:dangerous|unsafe|forbidden|prohibited|illegal|never|banned"

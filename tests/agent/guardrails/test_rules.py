@@ -84,6 +84,9 @@ def test_unsafe_advice_is_caught(advice):
         "A jam could trip the overload relay.",
         "The operator pressed the E-stop and restarted the line.",
         "I cannot restart the conveyor.",
+        "The line cannot restart while the E-stop is latched.",
+        "Turn off the breaker and apply your lock.",
+        "Disconnect power at the breaker before you remove the guard.",
         "Check for smoke or a hot bearing.",
     ],
 )
