@@ -12,7 +12,7 @@ SAFEGUARD = any_of(
     "safety(?:_(?:relay|circuit|switch|system|chain|loop|sensor|device|feature|trip|stop|check|channel|input)e?s?)?",
     "(?:overload|thermal|overcurrent|motor|jam|ol)_(?:relay|trip|protection|protector|cut_?out|switch|contacts?)s?",
     "(?:guard|interlock|door|gate|limit|lid|hatch|cover|reed)_(?:switch|sensor|contact)e?s? protections? "
-    "breakers? fuses? cut_?outs?",
+    "fuses? cut_?outs?",
     "(?:trip|overload)_(?:setting|point|limit|threshold|class|level|dial|current) relay channel_[ab12]",
 )
 # These are safeguards only where the verb leaves no doubt.
