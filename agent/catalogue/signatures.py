@@ -93,6 +93,7 @@ def _rise(p: float, due_s: float, traits: Mapping[Trait, float]) -> Shows:
 _STOPPED_SOON = Shows(Sign.ESTOP, 0.8)  # parcels have stopped, so the operator does not wait
 _STOPPED_LATER = Shows(Sign.ESTOP, 0.35)
 _BY_CHANCE: dict[Trait, float] = {Order.BEFORE: 0.6, Order.AFTER: 0.15}  # beside a timeout that has another cause
+_STALLS = (Shows(Sign.STALL_TRIP, 0.12), Shows(Sign.STANDSTILL, 0.05), Shows(Sign.NO_RESTART, 0.05))
 MILD_SHARE = 0.1
 _NEXT = {Place.ENTRY: Place.MIDDLE, Place.MIDDLE: Place.EXIT}
 
@@ -115,9 +116,7 @@ def _jam(place: Place) -> Signature:
         Shows(Sign.BLOCKED, 0.99, 360, place),
         *_queue(place),
         Shows(Sign.THERMAL_TRIP, 0.3),
-        Shows(Sign.STALL_TRIP, 0.15),
-        Shows(Sign.STANDSTILL, 0.05),
-        Shows(Sign.NO_RESTART, 0.05),
+        *_STALLS,
         _STOPPED_SOON,
     ]
     if place in _NEXT:
@@ -142,7 +141,7 @@ def _stuck(place: Place) -> Iterator[Signature]:
 
 
 def _dirty(place: Place) -> Signature:
-    goes_blind = 0.4
+    goes_blind = 0.5
     shows = (
         Shows(Sign.LONG_DWELL, 0.9, 0, place),
         Shows(Sign.CHATTER, 0.95, 120, place),
@@ -150,6 +149,11 @@ def _dirty(place: Place) -> Signature:
         *(replace(each, p=each.p * goes_blind, due_s=inf) for each in _blind(place)),
     )
     return Signature("sensor_dirty", shows, (Finding.LOW_MARGIN,), place, 1 / 3)
+
+
+def _wiring(sign: Sign, share: float) -> Signature:
+    shows = (Shows(Sign.SUDDEN_ESTOP, 0.95), Shows(Sign.ESTOP, 0.95), Shows(sign, 0.8, 0))
+    return Signature("estop_wiring", shows, (Finding.CHANNEL_OPEN,), share=share)
 
 
 SIGNATURES = (
@@ -187,6 +191,7 @@ SIGNATURES = (
         (
             _rise(0.99, 0, {Onset.GRADUAL: 0.92, Onset.STEP: 0.02, Size.MODEST: 0.6, **_BY_CHANCE}),
             Shows(Sign.THERMAL_TRIP, 0.4),
+            *_STALLS,
             _STOPPED_LATER,
         ),
         (Finding.HEAVY,),
@@ -207,7 +212,7 @@ SIGNATURES = (
         "downstream_blockage",
         (
             Shows(Sign.BLOCKED, 0.99, 0, Place.EXIT),
-            _rise(0.97, 45, {Order.AFTER: 0.93, Order.BEFORE: 0.065, Onset.GRADUAL: 0.6, Onset.QUICK: 0.35}),
+            _rise(0.97, 45, {Order.AFTER: 0.96, Order.BEFORE: 0.035, Onset.GRADUAL: 0.6, Onset.QUICK: 0.35}),
             *_queue(Place.EXIT),
             Shows(Sign.THERMAL_TRIP, 0.1),
             _STOPPED_SOON,
@@ -240,16 +245,8 @@ SIGNATURES = (
         ),
         (Finding.UNBALANCED,),
     ),
-    Signature(
-        "estop_wiring",
-        (
-            Shows(Sign.SUDDEN_ESTOP, 0.95),
-            Shows(Sign.ESTOP, 0.5),
-            Shows(Sign.ONE_CHANNEL, 0.6),
-            Shows(Sign.DROPOUT, 0.4),
-        ),
-        (Finding.CHANNEL_OPEN,),
-    ),
+    _wiring(Sign.ONE_CHANNEL, 0.6),  # a broken core
+    _wiring(Sign.DROPOUT, 0.4),  # a loose plug
     # Someone pressed the E-stop for a reason that no instrument shows.
     Signature(UNKNOWN, (Shows(Sign.SUDDEN_ESTOP, 0.98),), share=0.9),
     # Something outside the catalogue, which might show anything.

@@ -71,7 +71,7 @@ class Size(Enum):
 class Order(Enum):
     """When the current rose, against the first proximity timeout."""
 
-    LONG_BEFORE = "over a quarter of an hour before"
+    LONG_BEFORE = "over a quarter of an hour before, or had fallen back by then"
     BEFORE = "before"
     AFTER = "with it or after"
 

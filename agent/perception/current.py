@@ -13,6 +13,7 @@ from sim.events import Nameplate
 
 # Shares of normal.
 RISE = 0.12
+SMALL_RISE = 0.3  # a few heavy parcels could do as much
 LEAST_FALL = 0.075
 MOST_FALL = 0.2
 DRIFT = 0.04
@@ -53,7 +54,7 @@ class CurrentWatch:
         self._drifted_amps = 0.0
         self._watch_from_t = self._loaded_t = -inf
         self._shape_t: float | None = None
-        self._high, self._low, self._drift = Reminder(), Reminder(), Reminder(first_s=Reminder.EVERY_S)
+        self._high, self._low, self._drift = Reminder(90, 270), Reminder(90), Reminder()
         self._quiet_between = (-inf, inf)
         self.use_normal(normal_amps)
 
@@ -126,7 +127,8 @@ class CurrentWatch:
         if mean < high * (1 - RISE / 4):
             return []
         ramp = fit_ramp(self._history)
-        if may_wait and ramp.took_s <= QUICK_S and t - ramp.began_t - ramp.took_s < LEVEL_FOR_S:
+        level_s = LEVEL_FOR_S * (3 if ramp.rise < SMALL_RISE * self._normal else 1)
+        if may_wait and ramp.took_s <= QUICK_S and t - ramp.began_t - ramp.took_s < level_s:
             self._shape_t = t + LEVEL_FOR_S
             return []
         self._high.due(t)

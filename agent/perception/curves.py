@@ -29,7 +29,7 @@ def fit_ramp(readings: Sequence[Reading]) -> Ramp:
     for took_s in RAMPS_S:
         shapes = np.clip((times - times[:, None]) / took_s + 1, 0, 1)  # one row for each reading at which it may end
         shapes -= shapes.mean(axis=1, keepdims=True)
-        overlaps = np.maximum(shapes @ values, 0)
+        overlaps = np.maximum(shapes @ values, 0) * (times - took_s >= times[0] - 1)  # it began while we watched
         rises = overlaps / np.maximum((shapes * shapes).sum(axis=1), 1e-9)
         end = int((rises * overlaps).argmax())
         ramp = Ramp(float(times[end] - took_s), float(took_s), float(rises[end] * np.ptp(shapes[end])))

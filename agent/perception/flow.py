@@ -33,7 +33,7 @@ class _Eye:
         self.unseen = 0  # parcels that the next eye has counted and that this one never reported
         self.before: _Eye | None = None
         self.after: _Eye | None = None
-        self.dirty, self.blind, self.dry = Reminder(Reminder.EVERY_S), Reminder(Reminder.EVERY_S), Reminder(inf)
+        self.dirty, self.blind, self.dry = Reminder(), Reminder(), Reminder(inf)
 
 
 class FlowWatch:
@@ -47,7 +47,7 @@ class FlowWatch:
         entry, middle, last = eyes = [_Eye(place, nameplate) for place in Place]
         entry.after, middle.before, middle.after, last.before = middle, entry, last, middle
         self._eyes: dict[str, _Eye] = {eye.place: eye for eye in eyes}
-        self._slow = Reminder()
+        self._slow = Reminder(90)
         self._slow_since_t = inf
         self._quick_since_t = inf
 

@@ -52,7 +52,7 @@ class Perception:
         self._at_odds_t = inf  # since when the current has disagreed with the run state
         self._opened_t: float | None = None  # when both E-stop channels opened
         self._closed_t: float | None = None  # when they closed again, too soon for a hand
-        self._dropouts = Reminder(first_s=15.0)
+        self._dropouts = Reminder(15)
         self._upset = False
         self._settle_s = SETTLE_S
         self._well_since_t = inf

@@ -22,7 +22,7 @@ ALSO_AT = 0.7
 MOST_CONFIDENCE = (0.75, 0.75, CONFIRMED_AT - 0.01, 0.99)  # by the number of signs: the catalogue may be wrong
 SIGNS_TO_EMERGE = 2
 SIGNS_TO_CONFIRM = 3
-LASTING_S = (45.0, 420.0)  # a sign that is still there after each of these counts once more
+LASTING_S = (45.0, 350.0)  # a sign that is still there after each of these counts once more
 USUAL = 0.1  # a sign or a trait at least this likely under a cause speaks for it
 RARE = 0.04  # and a sign less likely than this speaks against it
 CANDIDATES = 5
@@ -33,7 +33,7 @@ WORTHWHILE_BITS = 0.1
 ERRAND_S = 120.0  # what any check costs beyond its own time; as much again if the line must stop for it
 
 CORRECTIONS = 2
-CORRECTED_SHARE = 0.6
+CORRECTED_SHARE = CLEAR_LEAD  # so that its own check is the next asked for
 NUDGE = 0.2  # for each verified failure of the same kind
 MOST_NUDGE = 2.0
 
@@ -75,7 +75,8 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
         chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
         signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
-    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM)])
+    # Just short of confirmed must not round up to it.
+    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (chance < CONFIRMED_AT))])
     rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
     stage, against = _stage(confidence, signs), _against(fit, partner)
     is_settled = stage is Stage.CONFIRMED and not against

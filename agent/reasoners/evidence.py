@@ -89,6 +89,7 @@ class _Upset:
 
     first: dict[tuple[str, str], Observation] = field(default_factory=dict)
     latest: dict[tuple[str, str], Observation] = field(default_factory=dict)
+    clears: dict[tuple[str, str], Observation] = field(default_factory=dict)
     checks: dict[str, Observation] = field(default_factory=dict)
     start_t: float = inf
     symptom_t: float = inf
@@ -105,6 +106,7 @@ class _Upset:
             self.checks[code] = observation
             self.count_time(observation.t)
         elif kind is Kind.CLEAR:
+            self.clears[code, observation.source] = observation
             self.recovered |= code == Signal.SETTLED or (alarms_only and code == AlarmCode.ESTOP and self.is_halted)
         elif kind is Kind.STATE and code != RunState.RUNNING:
             self.stop(observation.t)
@@ -115,6 +117,11 @@ class _Upset:
     @property
     def is_halted(self) -> bool:
         return self.stopped_t is not None
+
+    def ended_at(self, key: tuple[str, str]) -> float:
+        """The id of the observation that ended this alarm; infinite while it stands."""
+        clear = self.clears.get(key)
+        return clear.id if clear and key in self.latest and clear.id > self.latest[key].id else inf
 
     def stop(self, t: float) -> None:
         self.stopped_t, self.restarted = t if self.stopped_t is None else self.stopped_t, False
@@ -139,7 +146,7 @@ def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> 
         alarms_only=nameplate is None,
         stopped=upset.is_halted,
         restarted=upset.restarted,
-        recovered=upset.recovered,
+        recovered=upset.recovered or (nameplate is None and max(map(upset.ended_at, upset.latest), default=inf) < inf),
     )
 
 
@@ -183,8 +190,9 @@ def _signs(upset: _Upset, nameplate: Nameplate | None) -> tuple[Seen, ...]:
     if rise in groups and creep in groups and all(each.kind is Kind.ALARM for each in groups[rise]):
         groups[creep] += groups.pop(rise)
     timeout = next((group[0] for (sign, _), group in groups.items() if sign in _TIMEOUTS), None)
+    order = _order(upset, groups[rise], timeout, nameplate) if timeout and rise in groups else None
     return tuple(
-        Seen(sign, place, tuple(group), _traits(sign, group, timeout, nameplate), _or_sign(sign, group[0], nameplate))
+        Seen(sign, place, tuple(group), _traits(sign, group, order, nameplate), _or_sign(sign, group[0], nameplate))
         for (sign, place), group in groups.items()
     )
 
@@ -209,7 +217,7 @@ def _or_sign(sign: Sign, first: Observation, nameplate: Nameplate | None) -> Sig
 
 
 def _traits(
-    sign: Sign, group: Sequence[Observation], timeout: Observation | None, nameplate: Nameplate | None
+    sign: Sign, group: Sequence[Observation], order: Order | None, nameplate: Nameplate | None
 ) -> tuple[Trait, ...]:
     if sign is Sign.CREEP:
         furthest = max(_times_normal(each, nameplate) or 0.0 for each in group)
@@ -217,7 +225,6 @@ def _traits(
     if sign is not Sign.RISE:
         return ()
     rose = next((each for each in group if each.code == Signal.CURRENT_ROSE), group[0])
-    order = _order(group[0], rose, timeout, nameplate) if timeout else None
     if order is Order.AFTER:
         return (order,)  # a queue's shape and size depend on the line, not on the cause
     onset = _onset(float(rose.detail["took_s"])) if "took_s" in rose.detail else None
@@ -225,11 +232,11 @@ def _traits(
     return tuple(trait for trait in (onset, size, order) if trait)
 
 
-def _order(first: Observation, rose: Observation, timeout: Observation, nameplate: Nameplate | None) -> Order:
-    lead_s = timeout.t - min(first.t, _began_t(rose))
-    if lead_s > LONG_BEFORE_S:
+def _order(upset: _Upset, rise: Sequence[Observation], timeout: Observation, nameplate: Nameplate | None) -> Order:
+    lead_s = timeout.t - min(map(_began_t, rise))
+    if lead_s > LONG_BEFORE_S or all(upset.ended_at((each.code, each.source)) < timeout.id for each in rise):
         return Order.LONG_BEFORE
-    is_before = lead_s - nameplate.eye_timeout_s > DRAG_LEAD_S if nameplate else first.id < timeout.id
+    is_before = lead_s - nameplate.eye_timeout_s > DRAG_LEAD_S if nameplate else rise[0].id < timeout.id
     return Order.BEFORE if is_before else Order.AFTER
 
 

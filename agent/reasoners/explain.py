@@ -1,5 +1,6 @@
 """The built-in reasoner's opinion in an operator's words."""
 
+import re
 from collections.abc import Sequence
 
 from agent.catalogue import CATALOGUE
@@ -15,6 +16,7 @@ RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
 SHOWN_INCIDENTS = 3
 QUOTED_BYTES = 60
+_SAME_EYE = re.compile(r"(the \w+ eye )[^,]+(?:, \1[^,]+)+")
 
 _FOUND = {
     Finding.PARCEL_CAUGHT: "a parcel found caught",
@@ -37,7 +39,7 @@ def diagnosis(opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
     """`by_signs` is the cause that would lead without reviewers' corrections."""
     if evidence.recovered:
         was = "" if opinion.cause == UNKNOWN else f" It {_was(opinion)} {_causes(opinion)}."
-        return f"The trouble has cleared.{was}"
+        return f"The {'last alarm' if evidence.alarms_only else 'trouble'} has cleared.{was}"
     signs = _signs(opinion, evidence)
     if opinion.episodes:
         cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
@@ -52,7 +54,8 @@ def diagnosis(opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
         head = f"{_sentence(signs)}. No known fault fits{perhaps}."
     elif opinion.stage is Stage.CONFIRMED:
-        head = f"{_sentence(_causes(opinion))}: {signs}.{_unexplained(opinion, evidence) or _look_alikes(opinion, evidence)}"
+        caveat = _unexplained(opinion, evidence) or _look_alikes(opinion, evidence)
+        head = f"{_sentence(_causes(opinion))}: {signs}.{caveat}"
     else:
         head = f"{_sentence(signs)}. {_doubt(opinion)}."
     check = f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
@@ -117,14 +120,14 @@ def _look_alikes(opinion: Opinion, evidence: Evidence) -> str:
 
 
 def _signs(opinion: Opinion, evidence: Evidence) -> str:
-    cited = [seen for seen in evidence.signs if any(each.id in opinion.evidence for each in seen.observations)]
-    found = [_FOUND[each.finding] for each in evidence.checks if each.finding in _FOUND and each.id in opinion.evidence]
-    named = opinion.place if opinion.stage is Stage.CONFIRMED else None  # the sentence has begun with it
-    phrases = list(
-        dict.fromkeys(_phrase(seen) for seen in (cited if opinion.stage is Stage.CONFIRMED else evidence.signs))
-    )
-    phrases = [each.replace(f"the {named} eye", "that eye") for each in phrases]
-    return ", ".join(phrases[: SHOWN_SIGNS - bool(found)] + found[-1:])
+    """Until the cause is confirmed, every sign is worth saying; from then on, those that it rests on."""
+    is_confirmed = opinion.stage is Stage.CONFIRMED
+    signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
+    found = [_FOUND[each.finding] for each in evidence.checks if each.finding in _FOUND][-1:]
+    phrases = list(dict.fromkeys(map(_phrase, signs)))[: SHOWN_SIGNS - len(found)]
+    text = ", ".join(phrases + found)
+    text = _SAME_EYE.sub(lambda run: run[0].replace(f", {run[1]}", " and "), text)
+    return text.replace(f"the {opinion.place} eye", "that eye") if is_confirmed else text
 
 
 def _phrase(seen: Seen) -> str:

@@ -1,0 +1,217 @@
+from dataclasses import replace
+from itertools import groupby
+
+import pytest
+
+from agent.agent import Agent
+from agent.catalogue import CATALOGUE
+from agent.catalogue.signatures import PRIORS, SIGNATURES
+from agent.context import Context, Layer, Note
+from agent.episodes import Episode, Recalled, Review
+from agent.perception import Perception
+from agent.reasoners.builtin import opine
+from agent.reasoners.prompt import frame_for
+from sim.events import Alarm, Check, CheckName, Finding
+from sim.kinds import FaultKind
+from sim.scenario import Scenario, load_scenario
+from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, jam, turns
+from tests.support.runs import attended, one_fault
+
+LINES = [
+    {"rated_amps": 5, "length_m": 14, "speed_mps": 1.6, "parcels_per_min": 12, "noise": 2},
+    {"rated_amps": 36, "length_m": 55, "speed_mps": 0.6, "parcels_per_min": 28, "noise": 2},
+]
+
+
+def opinions(events):
+    return [turn.verdict.opinion for turn in turns(Agent(), events)]
+
+
+def on_typed(events, strategy="layered"):
+    return [turn.verdict.opinion for turn in turns(agent_for(strategy), events)]
+
+
+def checked(name, finding):
+    return Check(10**9, 8 * 3600 + 500, "a", "field", CheckName(name), Finding(finding), "Checked")
+
+
+def opinion_on(events, *episodes):
+    perception = Perception()
+    seen = [each for event in events for each in perception.see(event)]
+    new = tuple(replace(each, id=number, incident=9) for number, each in enumerate(seen, 1))
+    notes = tuple(Note(Layer.EPISODIC, "", recalled=Recalled(each, 1.0)) for each in episodes)
+    return opine(Context(frame_for(None), new, notes=notes))
+
+
+def corrected(*incidents, to="overload"):
+    return [Episode(number, 0, 0, (), guess="jam", review=Review(False, to)) for number in incidents]
+
+
+def test_every_fault_has_words_a_prior_and_a_signature():
+    assert set(CATALOGUE) == set(FaultKind) == set(PRIORS) - {"unknown"}
+    assert sum(PRIORS.values()) == pytest.approx(1)
+    for cause in PRIORS:
+        assert sum(each.share for each in SIGNATURES if each.cause == cause) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("strategy", ["full", "layered"])
+@pytest.mark.parametrize("events", [jam(), jam(amps="12.6"), [alarm(0, text) for text in (HIGH, TIMEOUT, ESTOP)]])
+def test_the_typed_reference_jam_emerges_and_is_confirmed_with_its_look_alikes(strategy, events):
+    said = on_typed(events, strategy)
+    assert [(each.stage, each.cause) for each in said] == [
+        ("watching", "jam"),
+        ("emerging", "jam"),
+        ("confirmed", "jam"),
+    ]
+    assert [each.check for each in said] == ["walk_line", "walk_line", None]
+    assert said[-1].evidence == (1, 2, 3)
+    assert {"downstream_blockage", "overload"} < {each.cause for each in said[-1].candidates}
+    assert "Look-alikes: downstream blockage" in said[-1].text
+
+
+def test_without_memory_nothing_gets_past_watching():
+    assert {each.stage for each in on_typed(jam(), "none")} == {"watching"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [(0, TIMEOUT), (30, HIGH), (120, ESTOP)],
+        [(0, HIGH), (25_000, TIMEOUT), (54_000, ESTOP)],
+        [(0, "Motor current 3.9 A, low limit 4.5 A"), (20, TIMEOUT), (120, ESTOP)],
+        [(0, HIGH), (30, "Motor current back to normal"), (300, TIMEOUT), (420, ESTOP)],
+    ],
+    ids=["another order", "hours apart", "low current", "current recovered"],
+)
+def test_the_same_alarms_told_otherwise_confirm_no_jam(lines):
+    opinion = opinion_on([alarm(t, text) for t, text in lines])
+    assert (opinion.stage, opinion.cause) != ("confirmed", "jam")
+
+
+@pytest.mark.parametrize("nuisance", ["Door {} open", "Entry eye chattering", "Photo-eye flickering", "No infeed"])
+def test_forty_nuisance_alarms_do_not_hide_the_typed_jam(nuisance):
+    events = jam() + [alarm(8 * 3600 + 5 + 10 * each, nuisance.format(each)) for each in range(40)]
+    last = on_typed(sorted(events, key=lambda event: event.t))[-1]
+    assert (last.stage, last.cause) == ("confirmed", "jam")
+
+
+@pytest.mark.parametrize("code", ["door_open", "eye_chatter", "eye_blocked", "parcel_overdue", "no_infeed"])
+def test_forty_flapping_alarms_do_not_hide_the_simulated_jam(code):
+    noise = [Alarm(10**6 + n, 70 + 5 * n, "line-1", "entry", code, "Nuisance", 3, n % 2 == 0) for n in range(80)]
+    last = opinions(sorted(attended(load_scenario("reference-jam")) + noise, key=lambda event: event.t))[-1]
+    assert (last.stage, last.cause) == ("confirmed", "jam")
+
+
+def test_an_alarm_that_cannot_be_placed_is_unknown_and_said_to_be():
+    (alone,) = on_typed([alarm(0, "Gearbox oil temperature high")])
+    assert (alone.stage, alone.cause) == ("watching", "unknown")
+    assert "kept as an unknown alarm" in alone.text
+    assert "unknown alarm" in on_typed([alarm(0, HIGH), alarm(1, "Door open")])[-1].text
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_simulated_reference_jam_moves_through_the_stages_without_changing_its_cause(seed):
+    said = opinions(attended(load_scenario("reference-jam"), seed))
+    assert [stage for stage, _ in groupby(each.stage for each in said)] == ["watching", "emerging", "confirmed"]
+    assert {(each.cause, each.also) for each in said} == {("jam", None)}
+    assert said[-1].place == "middle"
+
+
+@pytest.mark.parametrize("line", LINES, ids=["short", "long"])
+@pytest.mark.parametrize("kind", FaultKind)
+def test_each_fault_is_named_from_the_signals_alone_and_no_other_is_confirmed(kind, line):
+    said = opinions(attended(one_fault(kind, 3000 if kind == "bearing_wear" else 800, line), seed=3))
+    assert (said[-1].cause, said[-1].also) == (kind, None)
+    assert {each.cause for each in said if each.stage == "confirmed"} <= {kind}
+    for each in said:
+        assert (each.stage == "confirmed") == (each.confidence >= 0.85)
+        assert each.also or sum(candidate.p for candidate in each.candidates) <= 1 + 1e-9
+        assert len(each.text) <= 200
+
+
+@pytest.mark.parametrize(
+    ("name", "causes"),
+    [
+        ("lookalike-blockage", ("downstream_blockage", None)),
+        ("lookalike-overload", ("overload", "sensor_stuck")),
+        ("needless-estop", ("unknown", None)),
+    ],
+)
+def test_a_look_alike_is_never_advised_on_as_a_jam(name, causes):
+    said = opinions(attended(load_scenario(name)))
+    assert (said[-1].cause, said[-1].also) == causes
+    assert not [each for each in said if each.cause == "jam" and each.stage.calls_for_advice]
+
+
+def test_a_jam_amid_chatter_names_both_with_the_jam_first():
+    last = opinions(attended(load_scenario("jam-amid-chatter")))[-1]
+    assert (last.stage, last.cause, last.also) == ("confirmed", "jam", "sensor_dirty")
+
+
+def test_wear_is_named_before_any_alarm_with_the_time_left():
+    last = opinions(attended(one_fault("bearing_wear", 2700)))[-1]
+    assert last.cause == "bearing_wear"
+    assert "reaches the limit in about" in last.text
+
+
+def test_a_repaired_fault_is_said_to_have_cleared_and_the_next_is_judged_afresh():
+    faults = [{"kind": "jam", "at_s": 60, "hold_after_s": 60}, {"kind": "upstream_starvation", "at_s": 800}]
+    steps = turns(Agent(), attended(Scenario(duration_s=950, faults=faults)))
+    cleared = next(turn.verdict for turn in steps if turn.observations[-1].code == "settled")
+    last = steps[-1].verdict
+    assert (cleared.opinion.cause, cleared.opinion.check) == ("jam", None)
+    assert cleared.text.startswith("The trouble has cleared.")
+    assert (last.incident, last.opinion.cause, last.opinion.also) == (cleared.incident, "upstream_starvation", None)
+
+
+def test_doubt_is_put_as_a_choice_and_checks_settle_it():
+    events = [alarm(8 * 3600, "Motor current 12.6 A, limit 12 A")]
+    first = opinion_on(events)
+    assert (first.check, "Jam, undervoltage or overload" in first.text) == ("walk_line", True)
+    second = opinion_on([*events, checked("walk_line", "normal")])
+    assert (second.cause, second.check) == ("undervoltage", "supply_voltage")
+    third = opinion_on([*events, checked("supply_voltage", "low_volts")])
+    assert (third.stage, third.cause, third.check) == ("confirmed", "undervoltage", None)
+
+
+def test_what_speaks_against_the_cause_and_what_is_missing_are_given():
+    opinion = opinion_on([*jam(), checked("walk_line", "normal")])
+    assert opinion.stage != "confirmed"
+    assert (opinion.cause, opinion.against) == ("jam", (4,))
+    dragging = opinion_on([alarm(0, "Motor current 25 A, limit 12 A"), alarm(500, ESTOP)])
+    assert (dragging.cause, dragging.missing) == ("jam", ("an eye timed out",))
+
+
+@pytest.mark.parametrize("alarms", [1, 2, 3])
+def test_two_corrections_put_their_cause_first_but_do_not_confirm_it(alarms):
+    opinion = opinion_on(jam()[:alarms], *corrected(1, 2))
+    assert [each.cause for each in opinion.candidates[:2]] == ["overload", "jam"]
+    assert (opinion.episodes, opinion.check) == ((1, 2), "weigh_parcels")
+    assert opinion.stage == ("watching" if alarms == 1 else "emerging")
+    assert "incidents 1 and 2" in opinion.text
+
+
+@pytest.mark.parametrize(
+    ("more", "episodes"),
+    [
+        ([], corrected(1)),
+        ([], corrected(1) + corrected(2, to="belt_slip")),
+        ([], corrected(1, 2, to="upstream_starvation")),
+        ([], corrected(1, 2, to="gremlins")),
+        ([checked("weigh_parcels", "normal")], corrected(1, 2)),
+        ([checked("walk_line", "parcel_caught")], corrected(1, 2)),
+    ],
+    ids=["once", "in disagreement", "against a sign", "not a cause", "against its check", "against a finding"],
+)
+def test_other_corrections_leave_the_jam_first(more, episodes):
+    opinion = opinion_on(jam() + more, *episodes)
+    assert (opinion.cause, opinion.episodes) == ("jam", ())
+
+
+def test_verified_history_nudges_and_guesses_do_not():
+    def chance(*episodes):
+        return {each.cause: each.p for each in opinion_on(jam()[:1], *episodes).candidates}["overload"]
+
+    guessed = [Episode(number, 0, 0, (), guess="overload") for number in (1, 2)]
+    approved = [replace(each, review=Review(True, "overload")) for each in guessed]
+    assert chance() == chance(*guessed) < chance(*approved) < 2 * chance()
