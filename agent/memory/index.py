@@ -4,14 +4,16 @@ Each episode has one bit in Python's long integers, and each code a mask of the 
 incident with every episode is then a few dozen ANDs and ORs.
 """
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from math import ceil, sqrt
 
 from agent.context import Recurrence
 from agent.episodes import Episode, Recalled
-from agent.likeness import ALIKE_AT, Pattern, likeness
+from agent.likeness import ALIKE_AT, MAX_SIGNS, Pattern, likeness
 
 SHORTLIST = 8
 LESSON_AT = 0.65
@@ -52,40 +54,36 @@ class EpisodeIndex:
             for sign in episode.pattern:
                 self._by_code[sign.code] |= bit
         self._episodes[slot] = episode
-        self._corrected = self._corrected | bit if episode.corrected_to else self._corrected & ~bit
+        if bool(self._corrected & bit) != bool(episode.corrected_to):
+            self._corrected ^= bit
 
     def remove(self, incident: int) -> None:
         if incident not in self._slot_of:
             return
         slot = self._slot_of.pop(incident)
-        episode, keep = self._episodes.pop(slot), ~(1 << slot)
-        self._by_size[len(episode.pattern)] &= keep
-        self._corrected &= keep
+        episode, bit = self._episodes.pop(slot), 1 << slot
+        self._by_size[len(episode.pattern)] ^= bit
+        self._corrected ^= self._corrected & bit
         for sign in episode.pattern:
-            self._by_code[sign.code] &= keep
+            self._by_code[sign.code] ^= self._by_code[sign.code] & bit
         if self._next_slot > 2 * len(self) + 64:
             self._rebuild(list(self))
 
-    def recall(self, pattern: Pattern, at_least: float = ALIKE_AT) -> tuple[Recurrence, list[Recalled]]:
+    def recall(
+        self, pattern: Pattern, at_least: float = ALIKE_AT, wanted: int = SHORTLIST
+    ) -> tuple[Recurrence, list[Recalled]]:
         """How many episodes share `at_least` this overlap of codes with `pattern`, and the likest few, best first."""
-        sharing = self._sharing(pattern)
-        tiers = sorted(
-            (
-                (shared / sqrt(len(pattern) * size), tier)
-                for size, sized in self._by_size.items()
-                for shared in range(max(1, ceil(at_least * sqrt(len(pattern) * size) - 1e-9)), len(sharing) - 1)
-                if shared <= size and (tier := sized & sharing[shared] & ~sharing[shared + 1])
-            ),
-            reverse=True,
-        )
-        alike = sum(tier for _, tier in tiers)  # the tiers share no bit
+        sharing, sizes = self._sharing(pattern), self._by_size
+        tiers, alike = [], 0
+        for overlap, size, shared in _overlaps(len(pattern), at_least):
+            if sharing[shared] and size in sizes and (tier := sizes[size] & sharing[shared] | alike) != alike:
+                tiers.append((overlap, tier ^ alike))
+                alike = tier
         if not alike:
             return Recurrence(), []
-        first, last = self._episodes[(alike & -alike).bit_length() - 1], self._episodes[alike.bit_length() - 1]
-        shortlist = islice((episode for _, tier in tiers for episode in self._newest(tier)), SHORTLIST)
-        recalled = [Recalled(episode, likeness(pattern, episode.pattern)) for episode in shortlist]
-        recalled.sort(key=lambda each: each.likeness, reverse=True)
-        return Recurrence(alike.bit_count(), first.start_t, last.start_t), recalled
+        first = self._episodes[(alike ^ (alike - 1)).bit_length() - 1]
+        last = self._episodes[alike.bit_length() - 1]
+        return Recurrence(alike.bit_count(), first.start_t, last.start_t), self._likest(pattern, tiers, wanted)
 
     def corrected(self, pattern: Pattern) -> list[Recalled]:
         """The newest episodes that people corrected and that look like `pattern`, or began like it."""
@@ -98,13 +96,23 @@ class EpisodeIndex:
         )
         return list(islice((each for each in recalled if each.likeness >= LESSON_AT), SHORTLIST))
 
+    def _likest(self, pattern: Pattern, tiers: list[tuple[float, int]], wanted: int) -> list[Recalled]:
+        best: list[Recalled] = []
+        shortlist = ((overlap, episode) for overlap, tier in tiers for episode in self._newest(tier))
+        for overlap, episode in islice(shortlist, SHORTLIST):
+            insort(best, Recalled(episode, likeness(pattern, episode.pattern)), key=lambda each: -each.likeness)
+            if len(best) >= wanted and best[wanted - 1].likeness >= overlap:  # no likeness passes its overlap
+                break
+        return best[:wanted]
+
     def _sharing(self, pattern: Pattern) -> list[int]:
         """Entry n marks the episodes that hold at least n of the pattern's codes."""
-        sharing = [-1] + [0] * (len(pattern) + 1)
+        sharing = [-1] + [0] * len(pattern)
         for seen, sign in enumerate(pattern, start=1):
             holding = self._by_code.get(sign.code, 0)
-            for n in range(seen, 0, -1):
+            for n in range(seen, 1, -1):
                 sharing[n] |= sharing[n - 1] & holding
+            sharing[1] |= holding
         return sharing
 
     def _newest(self, mask: int) -> Iterator[Episode]:
@@ -112,3 +120,14 @@ class EpisodeIndex:
             slot = mask.bit_length() - 1
             yield self._episodes[slot]
             mask ^= 1 << slot
+
+
+@cache
+def _overlaps(codes: int, at_least: float) -> list[tuple[float, int, int]]:
+    """Each way to be alike to a pattern of so many codes, as overlap, size and codes shared; the closest first."""
+    ways = (
+        (shared / sqrt(codes * size), size, shared)
+        for size in range(1, MAX_SIGNS + 1)
+        for shared in range(1, min(codes, size) + 1)
+    )
+    return sorted((way for way in ways if way[0] >= at_least - 1e-9), reverse=True)

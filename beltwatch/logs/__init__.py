@@ -1,0 +1,1 @@
+"""Recorded alarm logs: reading a plant's export, and putting the agent's memory to work on it."""

@@ -1,0 +1,156 @@
+"""What a person may say about a file, and the log that is read from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import isnan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.tokens import one_line
+from beltwatch.errors import BadInput
+from sim.events import day_and_clock
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Progress = Callable[[str, float], None]  # what is being done, and the share of that which is done
+
+NO_COLUMN = "none"
+
+
+def unwatched(stage: str, share: float) -> None:
+    """The `Progress` of a caller that shows none."""
+
+
+def quoted(value: object) -> str:
+    """A cell or a column's name, short enough for a message."""
+    return f"'{one_line(str(value), 60)}'"
+
+
+class Unsettled(BadInput):
+    """The file can be read once a person has made a choice. `problem` says why; the message adds the flag."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem} {remedy}")
+        self.problem = problem
+
+
+class Role(StrEnum):
+    TIME = "time"
+    END = "end"
+    CODE = "code"
+    TEXT = "text"
+    MACHINE = "machine"
+    STATE = "state"
+
+
+Columns = Mapping[Role, tuple[str, ...]]  # several where date and time stand apart; none where the file has no such
+
+
+class TimeUnit(StrEnum):
+    SECONDS = "seconds"
+    MILLISECONDS = "milliseconds"
+    MINUTES = "minutes"
+    HOURS = "hours"
+    EXCEL = "excel"
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """Whatever is left out is found from the file."""
+
+    columns: Columns = field(default_factory=dict)
+    where: tuple[tuple[str, str], ...] = ()  # values of one column are alternatives; different columns must all match
+    day_first: bool | None = None
+    time_unit: TimeUnit | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+class Clock(StrEnum):
+    CALENDAR = "calendar"
+    RELATIVE = "relative"  # counted from a start that the file does not give
+    DATES = "dates only"
+
+    def isos(self, t: Floats, offset_s: Floats) -> list[str]:
+        """ISO 8601, with the offset where there is one. Relative times count from 1970-01-01."""
+        at = np.round((t + np.nan_to_num(offset_s)) * 1000).astype("datetime64[ms]")
+        written = np.datetime_as_string(at, "D" if self is Clock.DATES else "ms").tolist()
+        return [each.removesuffix(".000") + _zone(s) for each, s in zip(written, offset_s.tolist(), strict=True)]
+
+
+def _zone(offset_s: float) -> str:
+    if isnan(offset_s):
+        return ""
+    hours, minutes = divmod(abs(round(offset_s / 60)), 60)
+    return f"{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    reason: str
+    lines: Ints  # of the file, counted from 1
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """A column of repeated names: for each row, its place in `names`."""
+
+    index: Ints
+    names: list[str]
+
+    def tolist(self) -> list[str]:
+        return [self.names[each] for each in self.index.tolist()]
+
+    def take(self, rows: Ints) -> "Labels":
+        """These rows, and only the names that they use."""
+        used, index = np.unique(self.index[rows], return_inverse=True)
+        return Labels(index, [self.names[each] for each in used])
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """A file's activations in time order, with ties in file order."""
+
+    t: Floats  # seconds since 1970: of UTC where the file gives zones, else of its own clock
+    offset_s: Floats  # from UTC; NaN where the file gives no zone
+    end_t: Floats  # NaN where the file does not say; infinite where it says that the alarm never cleared
+    code: Labels
+    text: Labels
+    machine: Labels  # one empty name where the file has no such column
+    clock: Clock
+    columns: Columns
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]  # every judgement that was made in reading it
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def iso(self, row: int) -> str:
+        return self.clock.isos(self.t[[row]], self.offset_s[[row]])[0]
+
+    def shown(self, row: int) -> str:
+        return self.all_shown(np.array([row]))[0]
+
+    def all_shown(self, rows: Ints) -> list[str]:
+        """The times of these rows, for people."""
+        if self.clock is Clock.RELATIVE:
+            return [day_and_clock(t) for t in self.t[rows].tolist()]
+        return [each.replace("T", " ") for each in self.clock.isos(self.t[rows], self.offset_s[rows])]
+
+    @property
+    def local_t(self) -> Floats:
+        """Times in the first alarm's zone."""
+        return self.t + float(np.nan_to_num(self.offset_s[0]))
+
+    @property
+    def source(self) -> Ints:
+        """One number for each code on each machine."""
+        return self.machine.index * len(self.code.names) + self.code.index
+
+    def texts(self) -> list[str]:
+        """For each code, the text that it first came with."""
+        first = np.unique(self.code.index, return_index=True)[1]
+        return [self.text.names[each] for each in self.text.index[first]]

@@ -1,0 +1,98 @@
+"""Telling activations from acknowledgements and returns, where a log has a row for each."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from beltwatch.logs.records import Floats, Ints, Labels, Mask, Unsettled, quoted
+from beltwatch.logs.vocabulary import Change, change_of
+
+MAX_LISTED = 6
+ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """The readable rows of a log with a state column."""
+
+    column: str
+    state: Labels
+    source: Ints  # one number for each code on each machine
+    t: Floats
+    has_ends: bool
+
+    @property
+    def in_order(self) -> Ints:
+        return np.lexsort((self.t, self.source))
+
+    def saying(self, changes: list[Change | None], wanted: Change) -> Mask:
+        said: Mask = np.array([change is wanted for change in changes])[self.state.index]
+        return said
+
+
+def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tuple[list[Change | None] | None, str]:
+    """What each of the column's values means, or None where every row is an alarm; and a note that says so."""
+    names, column = rows.state.names, quoted(rows.column)
+    changes = _meanings(names)
+    if activations:
+        others = [None if change is Change.ON else change for change in changes]
+        return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
+    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    unknown = np.array([change is None for change in changes])[rows.state.index]
+    values = ", ".join(map(quoted, names[:MAX_LISTED])) + (" and more" if len(names) > MAX_LISTED else "")
+    remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
+    if on.all():
+        return None, ""
+    if rows.has_ends and not chosen and not _repeats_activations(rows, on):
+        return None, f"Every row has its own begin and end, so each is one alarm whatever {column} says."
+    if not on.any() or ((unknown | on).all() and not _alternates(rows)):
+        if (chosen and unknown.any()) or _alternates(rows):
+            raise Unsettled(f"{column} holds {values}, and which of them is an activation cannot be told.", remedy)
+        return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
+    if not chosen and (
+        off.sum() > 2 * on.sum() + 2 or (off.any() and not np.isin(rows.source[off], rows.source[on]).any())
+    ):
+        problem = f"{column} holds {values}, and its returns to normal do not match its activations"
+        raise Unsettled(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
+    counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
+    return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
+
+
+def end_times(rows: Rows, changes: list[Change | None]) -> Floats:
+    """When each activation returned to normal: NaN where no row says so, infinite where it never did."""
+    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    end_t = np.full(len(rows.t), np.nan)
+    order = rows.in_order
+    order = order[(on | off)[order]]
+    if off.any():
+        same = np.append(rows.source[order][1:] == rows.source[order][:-1], False)
+        following = np.roll(order, -1)
+        end_t[order] = np.where(same, np.where(off[following], rows.t[following], np.nan), np.inf)
+    return end_t
+
+
+def latest_ends(rows: Rows, end_t: Floats) -> Floats:
+    """Where an alarm's row is written again once it has ended, every version of the row gets that end."""
+    return pd.Series(end_t).groupby([rows.source, rows.t]).transform("min").to_numpy()
+
+
+def _meanings(names: list[str]) -> list[Change | None]:
+    """Panels that number their states agree that 1 comes in. It goes out with 0, or else with 2."""
+    numbered = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF}
+    return [numbered.get(name) or change_of(name) for name in names]
+
+
+def _repeats_activations(rows: Rows, on: Mask) -> bool:
+    """Whether the other rows are mostly later versions of a row that came in, with its end filled in."""
+    begun = set(zip(rows.source[on].tolist(), rows.t[on].tolist(), strict=True))
+    others = zip(rows.source[~on].tolist(), rows.t[~on].tolist(), strict=True)
+    return 2 * sum(each in begun for each in others) > int((~on).sum())
+
+
+def _alternates(rows: Rows) -> bool:
+    order = rows.in_order
+    same = rows.source[order][1:] == rows.source[order][:-1]
+    changed = rows.state.index[order][1:] != rows.state.index[order][:-1]
+    return bool(same.any() and changed[same].mean() > ALTERNATING)

@@ -1,0 +1,93 @@
+"""Recorded logs: the forecast against two baselines, the public logs where they are at hand, and a million rows."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import datetime, timedelta
+from pathlib import Path
+from statistics import mean
+
+from beltwatch.logs.analysis import analyse, forecasts_of
+from beltwatch.logs.reading import read_log
+from beltwatch.logs.records import Choices, Log
+from beltwatch.logs.tables import read_table
+from benchmarks.made_up_logs import SHAPES, Row, baselines, made_up
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+PUBLIC_LOGS = {"turbines/event_data.csv": 0.62, "telecom/Alarm.csv": 0.71}
+SEEDS = (101, 102, 103)
+START = datetime(2026, 1, 13)
+
+
+def as_csv(rows: list[Row]) -> bytes:
+    lines = (
+        f"{START + timedelta(seconds=int(t)):%d/%m/%Y %H:%M:%S},{machine},{code},Alarm {code} is active\n"
+        for t, machine, code in rows
+    )
+    return ("time,machine,code,text\n" + "".join(lines)).encode()
+
+
+def read(data: bytes) -> Log:
+    return read_log(read_table(data, "log", Choices()), Choices())
+
+
+def made_up_forecasts() -> None:
+    print(f"Next alarm on made-up logs, mean of {len(SEEDS)} seeds (target: no lower than either baseline)")
+    for alarms in (2_000, 20_000):
+        for shape in SHAPES:
+            logs = [made_up(shape, alarms, seed) for seed in SEEDS]
+            ours = mean(forecasts_of(read(as_csv(rows))).accuracy for rows in logs)
+            successor, blend = map(mean, zip(*map(baselines, logs), strict=True))
+            print(
+                f"  {shape:12} {alarms:6,} alarms: {ours:.3f}; commonest successor {successor:.3f}, blend {blend:.3f}"
+            )
+
+
+def public_logs() -> None:
+    if not PUBLIC_DATA.is_dir():
+        print("The public logs are absent; see docs/logs.md.")
+        return
+    for name, target in PUBLIC_LOGS.items():
+        analysis = analyse(read((PUBLIC_DATA / name).read_bytes()))
+        assert analysis.forecasts
+        print(f"Next alarm on {name}: {analysis.forecasts.accuracy:.3f} (target: {target} or more)")
+        if (causes := (PUBLIC_DATA / name).with_name("true_causes.csv")).exists():
+            edges = set(map(tuple, csv.reader(causes.read_text().splitlines())))
+            true = sum((each.earlier, each.later) in edges for each in analysis.leads[:20])
+            print(f"True edges among the 20 strongest links: {true} (target: 15 or more)")
+
+
+def timed(shape: str, rows: int) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak gigabytes of the whole command."""
+    with tempfile.TemporaryDirectory() as folder:
+        log, out = Path(folder) / "log.csv", Path(folder) / "out.json"
+        log.write_bytes(as_csv(made_up(shape, rows, SEEDS[0])))
+        with out.open("wb") as file:
+            start = time.monotonic()
+            process = subprocess.Popen([sys.executable, "-m", "beltwatch", "analyze", log, "--json"], stdout=file)
+            usage = os.wait4(process.pid, 0)[2]
+            wall_s = time.monotonic() - start
+        assert json.loads(out.read_bytes())["alarms"] == rows
+    return wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def million_rows(shape: str) -> None:
+    (small_wall_s, small_cpu_s, _), (wall_s, cpu_s, gigabytes) = timed(shape, 100_000), timed(shape, 1_000_000)
+    print(f"A million rows of {shape}: {wall_s:.1f} s, {cpu_s:.1f} s of CPU (target: 60 s or less)")
+    print(f"  peak memory {gigabytes:.2f} GB (target: 1.5 GB or less)")
+    print(f"  {wall_s / small_wall_s:.1f} times 100,000 rows, {cpu_s / small_cpu_s:.1f} in CPU (target: 12 or less)")
+
+
+def main() -> None:
+    made_up_forecasts()
+    public_logs()
+    million_rows("cascades")
+    million_rows("noise")
+
+
+if __name__ == "__main__":
+    main()

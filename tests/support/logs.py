@@ -1,0 +1,25 @@
+"""Small alarm logs, written out and read back."""
+
+from pathlib import Path
+
+from beltwatch.logs.analysis import analyse
+from beltwatch.logs.reading import read_log
+from beltwatch.logs.records import Choices
+from beltwatch.logs.tables import read_table
+
+EXPORTS = Path(__file__).parents[1] / "beltwatch" / "logs" / "exports"
+
+
+def read(text, **choices):
+    data = text if isinstance(text, bytes) else text.encode()
+    return read_log(read_table(data, "log.csv", Choices(**choices)), Choices(**choices))
+
+
+def analysed(rows, **options):
+    """`rows` are (seconds, machine, code), or those and a text."""
+    lines = (",".join(map(str, row)) for row in rows)
+    return analyse(read("seconds,machine,code,text\n" + "\n".join(lines)), **options)
+
+
+def skipped(log):
+    return {each.reason: each.lines.tolist() for each in log.skipped}
