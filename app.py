@@ -1,11 +1,13 @@
 """The dashboard: `beltwatch serve`, or `streamlit run app.py`."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
 
+from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
 from beltwatch.live.plant import close_plant, open_plant
 from beltwatch.settings import load_settings
@@ -47,7 +49,11 @@ def main() -> None:
 @asynccontextmanager
 async def run_plant(_: st.App) -> AsyncIterator[None]:
     """The line is running before the first page opens, and until the server stops."""
-    open_plant(load_settings())
+    try:
+        open_plant(load_settings())
+    except BeltwatchError as error:
+        say(f"beltwatch: {error}", err=True)
+        os._exit(2)  # the server would bury the message under a traceback, even of SystemExit
     try:
         yield
     finally:

@@ -2,13 +2,12 @@
 
 import streamlit as st
 
-from pages.widgets import reviewing
+from pages.widgets import reviewing, tickets
+
+TABS = {"Advisories": reviewing.desk, "Tickets": tickets.desk, "Audit trail": reviewing.audit_trail}
 
 st.title("Review")
-advisories, audit = st.tabs(["Advisories", "Audit trail"], key="review-tab", on_change="rerun")
-if advisories.open:
-    with advisories:
-        reviewing.desk()
-if audit.open:
-    with audit:
-        reviewing.audit_trail()
+for tab, draw in zip(st.tabs(list(TABS), key="review-tab", on_change="rerun"), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            draw()

@@ -48,9 +48,9 @@ def token_chart(
 ) -> None:
     """Tokens for each call and in total, beside an unlimited `full`. `note` replaces the total under the title."""
     estimated = any(point.estimated for point in points)
-    traces = [
-        _series(points, lambda point: point.unlimited_tokens, UNLIMITED),
-        _series(points, lambda point: point.tokens, strategy),
+    traces = [  # an incident may close with no call made, which is not a call of no tokens
+        _series([point for point in points if point.unlimited_tokens], lambda point: point.unlimited_tokens, UNLIMITED),
+        _series([point for point in points if point.tokens], lambda point: point.tokens, strategy),
         {**_series(points, lambda point: point.unlimited_total_tokens, UNLIMITED), "yaxis": "y2"},
         {**_series(points, lambda point: point.total_tokens, strategy), "yaxis": "y2"},
     ]

@@ -13,7 +13,11 @@ from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.decision import Choice, open_decision
 from pages.widgets.frontend import Actions
 from pages.widgets.panel import panel
+from pages.widgets.polling import polled
 from sim.commands import RunCheck
+from sim.events import Check, Event
+
+RESULT_SHOWN_S = 1_200
 
 
 def verdict_panel(snapshot: Snapshot) -> None:
@@ -22,7 +26,16 @@ def verdict_panel(snapshot: Snapshot) -> None:
     actions = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
         actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
-    panel("verdict", actions, agent=agent, view=snapshot.view, seen={each.id: each for each in agent.observations})
+    seen = {each.id: each for each in agent.observations}
+    panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=_check_result(snapshot))
+
+
+def _check_result(snapshot: Snapshot) -> Event | None:
+    """The operator is owed the latest result even if the agent does not cite it, or no incident is open."""
+    since_t = max(snapshot.view.nameplate.t, snapshot.view.t - RESULT_SHOWN_S)
+    read = partial(current_plant().store.history.events, snapshot.line, kinds=[Check.kind], since_t=since_t)
+    results = polled("check-results", read, changed_by=(snapshot.line, snapshot.run, snapshot.view.check))
+    return results[-1] if results else None
 
 
 def advisory_panel(snapshot: Snapshot) -> Advisory | None:
@@ -63,4 +76,4 @@ def _cost(agent: AgentView) -> str:
         return "The price is unknown"
     if agent.model is None:
         return f"Would cost ${agent.cost_usd:.4f} on {EXAMPLE_MODEL}"
-    return f"About ${agent.cost_usd:.4f} in this run"
+    return f"This run is priced at ${agent.cost_usd:.4f}"

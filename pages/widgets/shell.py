@@ -6,9 +6,10 @@ import streamlit as st
 
 from beltwatch import SAFETY_NOTICE
 from beltwatch.live.snapshot import Snapshot
-from pages.widgets import trainer, viewer
+from pages.widgets import tickets, trainer, viewer
 from pages.widgets.feedback import current_message
 from pages.widgets.panel import panel
+from pages.widgets.polling import polled
 
 
 @st.fragment(run_every=1)
@@ -20,6 +21,7 @@ def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
         unacknowledged=[alarm for alarm in snapshot.view.alarms if alarm.unacknowledged],
+        tickets=polled("open-tickets", tickets.waiting, changed_by=(snapshot.line, viewer.actor())),
         message=current_message(),
     )
     if page:

@@ -1,6 +1,7 @@
 """Motor current, belt speed, the three eyes and the alarms, on one time axis."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from beltwatch.signals import Marker, Sample, Signals, Span
 from pages.widgets.chart import GREY, INK, LINE_TIME, ORANGE, RED, YELLOW, Layout, Trace, chart
@@ -33,12 +34,13 @@ def signal_chart(signals: Signals, *, key: str = "signals", height: int | None =
 def _layout(signals: Signals, revision: object) -> Layout:
     start_t = max(signals.start_t, signals.amps[0][0])
     end_t = max(signals.end_t, start_t + MIN_WIDTH_S)
-    limits = [("y", signals.high_amps, "high", "A"), ("y2", signals.underspeed_mps, "low", "m/s")]
+    known = [("y", signals.high_amps, "A"), ("y2", signals.underspeed_mps, "m/s")]
+    limits = [(axis, value, unit) for axis, value, unit in known if value is not None]
     return {
         "uirevision": str(revision),
         "showlegend": False,
         "hovermode": "closest",
-        "margin": {"l": 52},
+        "margin": {"l": 52, "r": 46},
         "xaxis": {"type": LINE_TIME, "range": [start_t, end_t + (end_t - start_t) * 0.02], "anchor": "y3"},
         "yaxis4": {"domain": [0.91, 1], "range": [-1, 1], **_named_lanes({"alarms": 0})},
         "yaxis": {"domain": [0.44, 0.9], "title": {"text": "current, A"}, **_scale(signals.amps, signals.high_amps)},
@@ -48,11 +50,8 @@ def _layout(signals: Signals, revision: object) -> Layout:
             **_scale(signals.speed_mps, signals.underspeed_mps),
         },
         "yaxis3": {"domain": [0, 0.17], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
-        "shapes": [
-            _limit(axis, value, f"{name} limit {value:.3g} {unit}")
-            for axis, value, name, unit in limits
-            if value is not None
-        ],
+        "shapes": [_limit_line(axis, value) for axis, value, _ in limits],
+        "annotations": [_limit_label(*limit) for limit in limits],
     }
 
 
@@ -67,12 +66,14 @@ def _named_lanes(lanes: dict[str, int]) -> Layout:
     return {"tickvals": list(lanes.values()), "ticktext": list(lanes), "showgrid": False, "fixedrange": True}
 
 
-def _limit(axis: str, value: float, text: str) -> Layout:
-    return {
-        **{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value},
-        "line": {"color": GREY, "width": 1, "dash": "dash"},
-        "label": {"text": text, "textposition": "end", "yanchor": "top", "font": {"size": 11, "color": GREY}},
-    }
+def _limit_line(axis: str, value: float) -> Layout:
+    line = {"color": GREY, "width": 1, "dash": "dash"}
+    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value, "line": line}
+
+
+def _limit_label(axis: str, value: float, unit: str) -> Layout:
+    place = {"xref": "paper", "x": 1, "xanchor": "left", "yref": axis, "y": value}
+    return {**place, "text": f"limit\n{value:.3g} {unit}", "align": "left", "showarrow": False}
 
 
 def _samples(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trace:
@@ -88,11 +89,10 @@ def _samples(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trac
 
 
 def _lane(place: Place, spans: Sequence[Span]) -> Trace:
+    edges = [0, *(round(t * 10) for span in spans for t in span)]
     return {
         "name": place,
-        "x": [t for span in spans for t in (*span, None)] or [None],
-        "y0": LANES[place],
-        "dy": 1e-9,  # saves sending a y for every x; Plotly reads a step of 0 as 1
+        "spans": {"y": LANES[place], "tenths": [after - before for before, after in pairwise(edges)]},
         "yaxis": "y3",
         "mode": "lines",
         "line": {"color": GREY, "width": 9},

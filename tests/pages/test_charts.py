@@ -57,3 +57,10 @@ def test_confidence_is_never_rounded_to_certainty():
 
 def test_a_duration_takes_the_unit_that_suits_it():
     assert [duration(seconds) for seconds in (-1, 45, 600, 28_800)] == ["0 s", "45 s", "10 min", "8 h"]
+
+
+def test_closing_an_incident_with_no_call_draws_no_call(drawn):
+    run = points(3)
+    run[1] = replace(run[1], tokens=0, unlimited_tokens=0, closes_incident=True)
+    agent_charts.token_chart(run, "layered")
+    assert [trace["x"] for trace in drawn[0]["traces"]] == [[1, 3], [1, 3], [1, 2, 3], [1, 2, 3]]

@@ -1,17 +1,18 @@
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from agent.verdicts import Opinion, Stage, Verdict
-from beltwatch import SAFETY_NOTICE
 from beltwatch.access import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
 from pages.widgets import viewer
-from sim.commands import Inject
+from sim.commands import Inject, RunCheck
+from sim.events import CheckName
 from sim.kinds import FaultKind
-from tests.support.app import open_live_page, sent_to
+from tests.support.app import PATIENCE_S, open_live_page, sent_to
 
 TRAINER = Actor("Trainer")
 OPINION = Opinion(Stage.EMERGING, "jam", 0.7, "Probably a jam.")
@@ -38,7 +39,7 @@ def html(page, key):
 
 def test_the_banner_carries_the_safety_notice_and_any_problem(show):
     banner = html(show(problem="The disk is <full>."), "banner")
-    assert SAFETY_NOTICE in banner
+    assert "Never connect Beltwatch to live equipment. All advice needs a person's approval" in banner
     assert "The disk is &lt;full&gt;." in banner
 
 
@@ -91,3 +92,12 @@ def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(plant):
 
     assert (page.sidebar.slider[-1].value, page.sidebar.toggle[0].value) == (12, True)
     assert (plant.line().snapshot.speed, plant.line().snapshot.paused) == (12, True)
+
+
+def test_a_field_checks_result_is_shown_even_with_no_incident_open(plant):
+    plant.line().submit(TRAINER, SetSpeed(60))
+    plant.line().submit(TRAINER, RunCheck(CheckName.ASK_UPSTREAM))
+    deadline = time.monotonic() + PATIENCE_S
+    while not (results := plant.store.history.events("line-1", kinds=["check"])) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert results[0].text in html(open_live_page(), "verdict")

@@ -1,6 +1,7 @@
 import socket
+import subprocess
 
-from tests.support.server import free_port
+from tests.support.server import START_TIMEOUT_S, STREAMLIT_RUN, free_port
 
 
 def test_a_busy_port_is_named_with_the_way_out(cli):
@@ -31,3 +32,11 @@ def test_a_file_that_is_no_store_is_refused_and_left_as_it_was(cli, tmp_path):
     assert ran.code == 2
     assert "beltwatch.db" in ran.err
     assert notes.read_text() == "Not a database. " * 100
+
+
+def test_streamlit_run_refuses_a_bad_setting_in_one_message(monkeypatch):
+    monkeypatch.setenv("BELTWATCH_MEMORY", "photographic")
+    ran = subprocess.run([*STREAMLIT_RUN, str(free_port())], capture_output=True, text=True, timeout=START_TIMEOUT_S)
+    assert ran.returncode == 2
+    assert "no memory strategy 'photographic'" in ran.stderr
+    assert "Traceback" not in ran.stderr

@@ -29,6 +29,15 @@ function prepared(value, theme) {
   return Object.fromEntries(entries);
 }
 
+// A trace may give `spans` for its x and y: level bars, as the tenths of a second from each edge to the next.
+// Hundreds of them are sent every second, and this is a quarter of the size.
+function unpackSpans(trace) {
+  let tenths = 0;
+  const edges = trace.spans.tenths.map((step) => (tenths += step) / 10);
+  trace.x = [null, ...edges.flatMap((t, index) => (index % 2 ? [t, null] : [t]))];
+  trace.y = trace.x.map(() => trace.spans.y);
+}
+
 // Line time becomes dates from 1970 on, given as text so that the browser's time zone cannot shift them.
 function useLineTime(traces, layout) {
   const date = (t) => (t === null ? null : new Date(t * 1000).toISOString().slice(0, -1));
@@ -101,6 +110,7 @@ export default function (root) {
     const style = getComputedStyle(root);
     const theme = (name) => style.getPropertyValue(name).trim();
     const [traces, layout] = prepared([figure.traces, figure.layout], theme);
+    traces.filter((trace) => trace.spans).forEach(unpackSpans);
     if (layout.xaxis?.type === "line time") useLineTime(traces, layout);
     for (const [axis, range] of Object.entries(zoom)) layout[axis] = { ...layout[axis], range: [...range], autorange: false };
     layout.legend = { uirevision: "kept", ...layout.legend };
