@@ -7,6 +7,7 @@ from enum import StrEnum
 from beltwatch.errors import NotAllowed, checked_text
 
 MAX_NAME_CHARS = 60
+SERVER = "this server"  # stands for the line in what concerns them all
 
 
 class Role(StrEnum):
@@ -16,6 +17,7 @@ class Role(StrEnum):
 
 
 class Action(StrEnum):
+    WATCH = "see it"
     OPERATE = "operate the line"
     DECIDE = "decide advisories and close tickets"
     TRAIN = "inject faults or manage lines"
@@ -24,6 +26,7 @@ class Action(StrEnum):
 
 
 ALLOWED = {
+    Action.WATCH: (Role.OPERATOR, Role.REVIEWER, Role.TRAINER),
     Action.OPERATE: (Role.OPERATOR, Role.TRAINER),
     Action.DECIDE: (Role.REVIEWER,),
     Action.TRAIN: (Role.TRAINER,),
@@ -37,21 +40,25 @@ class Actor:
     """A person and the roles that they hold. Alone on their own machine, that is all of them."""
 
     name: str
-    roles: frozenset[Role] = frozenset(Role)
+    roles: frozenset[Role] = frozenset(Role)  # on every line
+    posts: frozenset[tuple[Role, str]] = frozenset()  # a role on one line
 
     def __post_init__(self) -> None:
         name = " ".join(checked_text(self.name, "name", MAX_NAME_CHARS).split())
         object.__setattr__(self, "name", name)
 
+    def roles_on(self, line: str) -> frozenset[Role]:
+        return self.roles | {role for role, place in self.posts if place == line}
+
     def may(self, action: Action, line: str) -> bool:
-        return not self.roles.isdisjoint(ALLOWED[action])
+        return not self.roles_on(line).isdisjoint(ALLOWED[action])
 
 
 def permit(actor: Actor, action: Action, line: str) -> Role:
     """The role in which `actor` does this on `line`. Raises `NotAllowed` if they have none."""
     if not actor.may(action, line):
         raise NotAllowed(f"Only the {' or '.join(ALLOWED[action])} of {line} may {action}.")
-    return next(role for role in ALLOWED[action] if role in actor.roles)
+    return next(role for role in ALLOWED[action] if role in actor.roles_on(line))
 
 
 def local_actor(name: str | None) -> Actor:

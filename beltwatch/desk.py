@@ -4,6 +4,7 @@ from agent.catalogue import CATALOGUE
 from beltwatch.access import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, checked_text
 from beltwatch.store import Store
+from beltwatch.store.advisories import UNDECIDED
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import now
 
@@ -38,10 +39,8 @@ class Desk:
             role = permit(_named(actor), Action.DECIDE, advisory.line)
             if advisory.decided_by is None:
                 raise BadInput(f"Advisory {advisory_id} is {advisory.status}: there is no decision to withdraw.")
-            status = Status.SUPERSEDED if advisory.replaced_by else Status.WAITING
-            store.advisories.update(
-                advisory_id, status=status, decided_by=None, decided_at=None, reason="", true_cause=None, done_steps=[]
-            )
+            status = Status.SUPERSEDED if advisory.replaced_by or advisory.abandoned else Status.WAITING
+            store.advisories.update(advisory_id, status=status, **UNDECIDED)
             store.audit.add(advisory.line, actor.name, role, "withdrawn", reason, advisory_id)
             store.lines.revise(advisory.line)
             return store.advisories.get(advisory_id)
@@ -88,6 +87,8 @@ def _named(actor: Actor) -> Actor:
 
 
 def _too_late(advisory: Advisory) -> str:
+    if advisory.abandoned:
+        return f"The line was rewound to before advisory {advisory.id}, so there is nothing to decide."
     if advisory.decided_at is None:
         return f"The diagnosis changed: advisory {advisory.id} was superseded by {advisory.replaced_by}. Read that one."
     when = f"{advisory.decided_at:%Y-%m-%d %H:%M:%S} UTC"

@@ -33,6 +33,8 @@ def advisory_fields(advisory: Advisory) -> dict[str, Any]:
         "decided_at": _stamp(advisory.decided_at),
         "reason": advisory.reason,
         "true_cause": advisory.true_cause,
+        "planted": advisory.planted and advisory.revealed,
+        "abandoned": advisory.abandoned,
     }
 
 

@@ -1,6 +1,7 @@
 """Writing a run to the store. What cannot be written yet waits, in order, and is never written twice."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from agent.advisories import Advice, advise
@@ -47,12 +48,28 @@ class LineJournal(Outbox):
     def acknowledged(self, code: str, source: str, by: str, t: float) -> None:
         self._writes.append(partial(self.store.alarms.acknowledge, self.key, code, source, by, t))
 
+    def afterwards(self, write: Callable[[], object]) -> None:
+        """A write that reads the run, and so must follow all that has been added."""
+        self._queue_events()
+        self._writes.append(write)
+
     def flush(self) -> None:
+        self._queue_events()
+        super().flush()
+
+    def _queue_events(self) -> None:
         if events := self._events:
             self._writes.append(partial(self.store.history.add_events, self.key, events))
             self._writes.append(partial(self.store.lines.advance, self.key.line, max(each.t for each in events)))
             self._events = []
-        super().flush()
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    turn: Turn
+    advice: Advice
+    signals: Signals
+    call: int
 
 
 class AgentJournal(Outbox):
@@ -62,6 +79,9 @@ class AgentJournal(Outbox):
         super().__init__(store, key)
         self._agent = agent
         self._window = SignalWindow()
+        self._offer: _Offer | None = None  # the open incident's latest
+        self._decoy: Callable[[Turn], Advice | None] | None = None
+        self._planted = False
 
     def watching(self, events: Iterable[Event]) -> Iterator[Event]:
         """Pass events on to the agent, so that an advisory's chart ends where the agent had got to."""
@@ -78,13 +98,25 @@ class AgentJournal(Outbox):
             self._writes.append(partial(self.store.lines.count_to, self.key.line, *counters))
         else:
             self.add_calls(step.t, step.calls)
-            self._writes.append(partial(self.store.advisories.end_incident, self.key.line, step.incident.id))
+            self._writes.append(partial(self._end_incident, step.incident.id))
+
+    def plant(self, decoy: Callable[[Turn], Advice | None] | None) -> None:
+        """Open the decoy's advice in place of the agent's, now or as soon as it has any. None calls that off."""
+        self._decoy = decoy
+        self.offer_again()
+
+    def offer_again(self) -> None:
+        """The agent's own advice comes back once a planted advisory is out of its way."""
+        self._writes.append(self._write_offer)
 
     def add_calls(self, t: float, calls: Iterable[Call]) -> None:
         self._writes += [partial(self.store.ledger.add, self.key, t, call) for call in calls]
 
     def flush(self) -> None:
+        self._planted = False
         super().flush()
+        if self._planted:  # only now: a write that failed is made again
+            self._decoy = None
         self._agent.memory.shelf.save()
 
     def _write_turn(self, turn: Turn, settings: MemorySettings, advice: Advice | None, signals: Signals) -> None:
@@ -93,4 +125,17 @@ class AgentJournal(Outbox):
         call = next(row for row, each in zip(call_ids, turn.calls, strict=True) if each is turn.answered_by)
         self.store.history.add_verdict(self.key, verdict, turn.observations, call)
         if advice:
-            self.store.advisories.offer(self.key, verdict.t, verdict.incident, advice, signals, call)
+            self._offer = _Offer(turn, advice, signals, call)
+            self._write_offer()
+
+    def _write_offer(self) -> None:
+        if offer := self._offer:
+            verdict, wrong = offer.turn.verdict, self._decoy(offer.turn) if self._decoy and not self._planted else None
+            advice, self._planted = wrong or offer.advice, self._planted or wrong is not None
+            self.store.advisories.offer(
+                self.key, verdict.t, verdict.incident, advice, offer.signals, offer.call, planted=wrong is not None
+            )
+
+    def _end_incident(self, incident: int) -> None:
+        self._offer = None
+        self.store.advisories.end_incident(self.key.line, incident)

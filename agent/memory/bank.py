@@ -1,7 +1,7 @@
 """All that one line's agent remembers. A strategy only chooses from it, so it can be switched at any moment."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import inf, isfinite
 
 from agent import codec
@@ -14,7 +14,7 @@ from agent.memory.digest import Digest
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
-from agent.memory.shelf import Item, ItemKind, Shelf
+from agent.memory.shelf import Item, ItemKind, Picture, Shelf
 from agent.memory.transcript import Transcript
 from agent.tokens import one_line
 from agent.verdicts import Opinion
@@ -22,6 +22,22 @@ from agent.verdicts import Opinion
 SUMMARY_KEY = "rolling"
 MAX_SUMMARY_BYTES = 900
 MAX_FACT_BYTES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    """A memory as it stood. It shares nearly everything with the memory itself, so one for each turn is cheap."""
+
+    t: float
+    shelf: Picture
+    last_exchange: int
+    archived_upto: int
+    digest: Digest
+    working: Folded
+    leading: Opinion | None
+    found: tuple[Found, ...]
+    resets: int
+    forgotten: int
 
 
 class Memory:
@@ -37,6 +53,8 @@ class Memory:
         self.working = Folded()  # the open incident
         self.leading: Opinion | None = None  # and the latest word on it
         self._found: tuple[Found, ...] = ()
+        self._resets = 0
+        self._forgotten: list[tuple[ItemKind, str]] = []  # names alone, so that going back revives none of them
         self._read_shelf()
         self.advance(t)
 
@@ -113,6 +131,7 @@ class Memory:
     def forget(self, item: Item) -> None:
         """Erase an item and all that was made from it."""
         self.shelf.erase(item.kind, item.key)
+        self._forgotten.append((item.kind, item.key))
         if item.kind is ItemKind.EPISODE:
             self._purge(int(item.key))
         elif item.kind is ItemKind.EXCHANGE:
@@ -121,9 +140,30 @@ class Memory:
             self.digest = Digest(upto=self.digest.upto)
 
     def reset(self) -> None:
+        self._resets += 1
         self.shelf.clear()
         self._clear_working()
         self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
+
+    def bookmark(self) -> Bookmark:
+        last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
+        held = self.archived_upto, self.digest, self.working, self.leading, self._found
+        return Bookmark(self.t, self.shelf.picture(), last_exchange, *held, self._resets, len(self._forgotten))
+
+    def go_back(self, mark: Bookmark) -> None:
+        """Take back all that was learned since. What people have had it forget since stays forgotten."""
+        self.t, self.archived_upto = mark.t, mark.archived_upto
+        if mark.resets < self._resets:
+            self.reset()
+            return
+        self.shelf.restore(mark.shelf)
+        self._read_shelf()
+        self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
+        self.digest, self.working, self.leading, self._found = mark.digest, mark.working, mark.leading, mark.found
+        since, self._forgotten = self._forgotten[mark.forgotten :], self._forgotten[: mark.forgotten]
+        for kind, key in since:
+            if item := self.shelf.get(kind, key):
+                self.forget(item)
 
     def reload(self) -> None:
         """Take in what people have corrected or forgotten through the store."""

@@ -1,7 +1,7 @@
 """Stored memory and its rules: every item has an owner, a purpose and an expiry, and every kind a cap."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import inf
 from typing import Any, Protocol
@@ -67,6 +67,9 @@ class Erase:
     key: str
 
 
+Picture = Mapping[ItemKind, tuple[Item, ...]]
+
+
 class ItemStore(Protocol):
     def load(self, owner: Owner) -> Sequence[Item]:
         """The owner's current items, oldest first."""
@@ -86,6 +89,7 @@ class Shelf:
         self._unsaved: list[Item | Erase] = []
         self._items: dict[ItemKind, dict[str, Item]] = {kind: {} for kind in ItemKind}
         self._next_expiry_t = inf
+        self._pictured: dict[ItemKind, tuple[Item, ...]] = {}
         self.reload()
 
     def items(self, kind: ItemKind | None = None) -> list[Item]:
@@ -126,6 +130,24 @@ class Shelf:
         self._next_expiry_t = min((item.expires_t for item in self.items()), default=inf)
         return expired
 
+    def picture(self) -> Picture:
+        """What it holds now. Pictures share every kind that has not changed between them, so they cost little."""
+        self._pictured |= {kind: tuple(self._items[kind].values()) for kind in ItemKind if kind not in self._pictured}
+        return dict(self._pictured)
+
+    def restore(self, picture: Picture) -> None:
+        """Hold what it held then. What came since is erased in every version."""
+        for kind, items in picture.items():
+            wanted = {item.key: item for item in items}
+            for item in self.items(kind):
+                if item.key not in wanted or replace(wanted[item.key], id=item.id) != item:
+                    self.erase(kind, item.key)
+            for item in items:
+                if item.key not in self._items[kind]:
+                    self._changed(item)
+            self._items[kind] = wanted
+        self._next_expiry_t = min((item.expires_t for item in self.items()), default=inf)
+
     def save(self) -> None:
         """If the store fails, the changes wait here for the next try."""
         if self._store and self._unsaved:
@@ -138,9 +160,11 @@ class Shelf:
             return
         self.save()
         loaded = self._store.load(self.owner)
+        self._pictured = {}
         self._items = {kind: {item.key: item for item in loaded if item.kind is kind} for kind in ItemKind}
         self._next_expiry_t = min((item.expires_t for item in loaded), default=inf)
 
     def _changed(self, change: Item | Erase) -> None:
+        self._pictured.pop(change.kind, None)
         if self._store:
             self._unsaved.append(change)

@@ -10,6 +10,7 @@ from agent.episodes import Episode
 from agent.incidents import QUIET_S
 from beltwatch.live.memory import open_memory
 from beltwatch.store import Store
+from beltwatch.store.queries import of_run
 from beltwatch.store.records import AlarmRecord, Status
 from beltwatch.store.tables import events
 from sim.events import Current, Nameplate, RunState, Speed, State
@@ -64,7 +65,7 @@ class StoredLine:
 
     def states(self) -> Sequence[tuple[float, RunState | None]]:
         changes = self._store.history.events(self.name, kinds=[State.kind])
-        ends = sa.select(sa.func.max(events.c.t)).where(events.c.line == self.name).group_by(events.c.run)
+        ends = sa.select(sa.func.max(events.c.t)).where(of_run(events, self.name)).group_by(events.c.run)
         with self._store.database.read() as connection:
             ended = [(t, None) for t in connection.scalars(ends)]
         # At one instant a run's last stop comes before its end, and the next run's start after it.
@@ -83,7 +84,7 @@ class StoredLine:
                 id=each.id,
                 t=each.t,
                 incident=each.incident,
-                title=each.advice.title,
+                title=each.advice.title + " (planted for a drill)" * (each.planted and each.revealed),
                 status=each.status,
                 steps=each.advice.steps,
                 decided_by=each.decided_by,
@@ -91,6 +92,7 @@ class StoredLine:
                 true_cause=each.true_cause,
             )
             for each in found
+            if not each.abandoned
         ]
 
     @cached_property

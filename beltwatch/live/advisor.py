@@ -12,17 +12,21 @@ from functools import partial
 from itertools import groupby
 from math import inf
 
+from agent.advisories import Advice
 from agent.agent import Agent, Step, Turn
 from agent.client import ModelClient
 from agent.context import Layer
 from agent.episodes import Found
 from agent.ledger import Call
 from agent.memory.settings import MemorySettings
+from agent.verdicts import UNKNOWN
+from beltwatch.ask.tickets import escalate_unexplained
 from beltwatch.errors import StoreError
 from beltwatch.journal import AgentJournal
 from beltwatch.live.memory import open_memory, resume_incidents
 from beltwatch.live.outlook import Outlook
 from beltwatch.live.snapshot import AgentView, Point
+from beltwatch.live.trail import Footprint, Trail
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.tally import Tally
@@ -31,6 +35,7 @@ from sim.events import Alarm, Event
 CHART_POINTS = 150
 POLL_S = 0.5
 THINKING_AFTER_S = 0.3
+ESCALATE_EVERY_S = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +45,9 @@ Job = Callable[[], None] | list[Event]
 class Advisor:
     """Takes work in order from any thread. `view` and `problem` may be read from any thread."""
 
-    def __init__(self, store: Store, key: RunKey, settings: MemorySettings, client: ModelClient | None) -> None:
+    def __init__(
+        self, store: Store, key: RunKey, t: float, settings: MemorySettings, client: ModelClient | None
+    ) -> None:
         self.problem: str | None = None
         self._store, self._line = store, key.line
         self._known = store.lines.get(key.line)
@@ -50,7 +57,8 @@ class Advisor:
         self._outlook = Outlook.resumed(store, key.line)
         self._tally, self._points = Tally(), deque[Point](maxlen=CHART_POINTS)
         self._view = AgentView(settings)
-        self._hearing_since = inf
+        self.trail = Trail(t, self._agent, self._view)  # for others to read only once it has caught up
+        self._hearing_since, self._escalated_at = inf, -inf
         self._jobs: queue.Queue[Job] = queue.Queue()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name=f"beltwatch-agent-{key.line}", daemon=True)
@@ -71,17 +79,28 @@ class Advisor:
     def hear(self, events: list[Event]) -> None:
         self._jobs.put(events)
 
-    def repaired(self, found: Found) -> None:
-        self._jobs.put(partial(self._agent.repaired, found))
+    def repaired(self, t: float, found: Found) -> None:
+        self._jobs.put(lambda: self._agent.repaired(found))
+        self._jobs.put(lambda: self.trail.add(t, self._agent, self._view))
 
     def configure(self, settings: MemorySettings, client: ModelClient | None) -> None:
-        self._jobs.put(partial(self._agent.configure, settings, client))
+        self._jobs.put(lambda: self._agent.configure(settings, client))
 
     def test_model(self, client: ModelClient) -> None:
         self._jobs.put(lambda: self._journals[-1].add_calls(self._agent.memory.t, client.test_connection()))
 
-    def begin_run(self, key: RunKey) -> None:
-        self._jobs.put(partial(self._begin_run, key))
+    def plant(self, decoy: Callable[[Turn], Advice | None] | None) -> None:
+        self._jobs.put(lambda: self._journals[-1].plant(decoy))
+
+    def begin_run(self, key: RunKey, t: float) -> None:
+        self._jobs.put(partial(self._begin_run, key, t))
+
+    def go_back(self, key: RunKey, footprint: Footprint, events: Sequence[Event]) -> None:
+        """Carry on in the child run `key`, whose replay gave `events`."""
+        self._jobs.put(partial(self._go_back, key, footprint, events))
+
+    def relearn_alarms(self) -> None:
+        self._jobs.put(lambda: setattr(self, "_outlook", Outlook.resumed(self._store, self._line)))
 
     def catch_up(self, timeout_s: float) -> bool:
         """Wait until all that has been handed over is answered, and stored if it can be."""
@@ -120,6 +139,7 @@ class Advisor:
             for job in filter(callable, group):
                 self._guarded(job)
         self._guarded(self._save)
+        self._guarded(self._escalate)
 
     def _hear(self, events: Sequence[Event]) -> None:
         remaining, together = self._journals[-1].watching(events), self._agent.model is not None
@@ -147,13 +167,39 @@ class Advisor:
                 view = _with_no_incident(view)
             self._save()  # first, so that a verdict on screen has its advisory
             self._view = view
+            self.trail.add(self._tally.last.t, self._agent, view)
 
-    def _begin_run(self, key: RunKey) -> None:
+    def _begin_run(self, key: RunKey, t: float) -> None:
         self._take(self._agent.finish())
         self._journals.append(AgentJournal(self._store, key, self._agent))
         self._tally = Tally()
         self._points.clear()
         self._view = AgentView(self._agent.settings)
+        self.trail = Trail(t, self._agent, self._view)
+
+    def _go_back(self, key: RunKey, footprint: Footprint, events: Sequence[Event]) -> None:
+        """No model is called: whatever it had not answered by then, the built-in reasoner answers."""
+        client, heard = self._agent.model, [event for event in events if event.t <= footprint.t]
+        self._agent = self.trail.retrace(self._agent, footprint, heard)
+        self._journals.append(AgentJournal(self._store, key, self._agent))
+        self._view = replace(footprint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
+        self._tally, self._points = Tally(), deque(self._view.points, maxlen=CHART_POINTS)
+        self._tally.last = self._points[-1] if self._points else self._tally.last
+        try:
+            self._agent.memory.match_reviews(self._store.advisories.reviews(self._line))
+            deque(self._journals[-1].watching(heard), maxlen=0)
+            self._take(self._agent.steps(self._journals[-1].watching(events[len(heard) :])))
+        finally:
+            self._agent.configure(self._agent.settings, client)
+
+    def _escalate(self) -> None:
+        """A serious incident that stays unexplained gets a ticket, whether or not anyone asks."""
+        verdict, moment = self._view.verdict, time.monotonic()
+        unexplained = verdict and (verdict.opinion.cause == UNKNOWN or not verdict.opinion.stage.calls_for_advice)
+        if unexplained and self._agent.incidents.closes_t == inf and moment - self._escalated_at >= ESCALATE_EVERY_S:
+            self._escalated_at = moment
+            with suppress(StoreError):  # `_save` reports it
+                escalate_unexplained(self._store, self._line)
 
     def _synchronise(self) -> None:
         """Take in decisions, corrections and resets, whichever process made them."""
@@ -167,6 +213,7 @@ class Advisor:
                 memory.reload()
                 memory.match_reviews(self._store.advisories.reviews(self._line))
                 self._agent.use_learned_normal()
+                self._journals[-1].offer_again()
             self._known = record
         self._save()
 

@@ -43,12 +43,12 @@ class _Order:
 class LiveLine:
     """While the store fails, the line holds still and takes no command, so nothing happens that is not on record."""
 
-    def __init__(self, store: Store, name: str, settings: Settings) -> None:
-        self.name = name
+    def __init__(self, store: Store, name: str, settings: Settings, trainee: str = "") -> None:
+        self.name, self.trainee = name, trainee
         self._store, self._retention_s = store, settings.retention_hours * 3600
         self._hold = store.lines.hold(name)
         try:
-            self._driver = Driver(store, name, settings)
+            self._driver = Driver(store, name, settings, trainee)
         except BaseException:
             self._hold.release()
             raise
@@ -72,6 +72,8 @@ class LiveLine:
 
     def submit(self, actor: Actor, command: Command | Control) -> str:
         """Returns once the command has taken effect, is stored and shows in `snapshot`. Raises `BeltwatchError`."""
+        if self._stopping.is_set():
+            raise BadInput(f"The line {self.name} has been closed.")
         order = _Order(actor, command)
         self._orders.put(order)
         try:
@@ -105,6 +107,7 @@ class LiveLine:
                 self._beat(order)
             except Exception as error:
                 self._note_crash(error, order)
+        self._driver.coach.leave()
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:

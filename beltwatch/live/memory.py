@@ -74,6 +74,7 @@ def reset(store: Store, actor: Actor, line: str) -> None:
 
 def reset_personal(store: Store, actor: Actor, line: str | None = None) -> None:
     with store.database.write():
+        store.conversations.erase(actor.name, line)
         for item in personal_items(store, actor.name, line):
             store.items.apply(item.owner, [Erase(item.kind, item.key)])
 

@@ -1,64 +1,108 @@
 """One run of a live line: its conveyor, with all that it reports and is told going to the store and the agent."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from agent.episodes import Found
 from beltwatch.access import Actor, Role
 from beltwatch.journal import LineJournal
 from beltwatch.live.advisor import Advisor
-from beltwatch.signals import SignalWindow
+from beltwatch.signals import Signals, SignalWindow
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunKey
 from beltwatch.store.tables import now
-from sim.commands import Acknowledge, Command, Refused, command_to_json
+from sim.commands import COMMANDS, Acknowledge, Command, Refused, Unsafe, command_from_json, command_to_json
 from sim.conveyor import Conveyor
 from sim.events import Event
 from sim.scenario import Scenario
+from sim.views import Receipt
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """With the commands that people give, this settles every event."""
+
+    scenario: Scenario
+    seed: int
+    t: float
 
 
 class Run:
     """For the line's own thread alone."""
 
-    def __init__(self, store: Store, key: RunKey, scenario: Scenario, seed: int, t: float, advisor: Advisor) -> None:
-        self.key = key
-        self.conveyor = Conveyor(scenario, seed, key.line, t)
+    def __init__(self, store: Store, key: RunKey, origin: Origin, advisor: Advisor) -> None:
+        self.key, self.origin = key, origin
+        self.conveyor = Conveyor(origin.scenario, origin.seed, key.line, origin.t)
         self.journal = LineJournal(store, key)
-        self.window = SignalWindow()
+        self.commands: list[CommandRecord] = []
+        self._window = SignalWindow()
+        self._signals: Signals | None = None
         self._advisor = advisor
 
     @property
     def t(self) -> float:
         return self.conveyor.now_s
 
+    @property
+    def signals(self) -> Signals:
+        """Thinning them is the dearest part of a snapshot, and most beats bring no event."""
+        self._signals = self._signals or self._window.signals()
+        return self._signals
+
     def advance(self, until_s: float) -> list[Event]:
-        events = self.conveyor.advance(until_s)
-        if events:
-            self.window.add(events)
-            self.journal.add_events(events)
+        if events := self._advance(until_s):
             self._advisor.hear(events)
         return events
 
     def apply(self, actor: Actor, role: Role, command: Command) -> str:
         """Raises `Refused`. Either way the command is on record."""
         body = command_to_json(command)
-        name, waiting = body.pop("do"), [alarm for alarm in self.conveyor.view().alarms if alarm.unacknowledged]
+        name = body.pop("do")
         try:
-            receipt = self.conveyor.apply(command)
+            receipt = self._apply(actor.name or role, command)
         except Refused as refusal:
-            self.record(actor, role, name, body, str(refusal), refused=True)
+            self.record(actor, role, name, body, refusal)
             raise
         self.record(actor, role, name, body, receipt.message)
-        for alarm in waiting:
-            if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):
-                self.journal.acknowledged(alarm.code, alarm.source, actor.name or role, self.t)
         for fault in receipt.fixed:
-            self._advisor.repaired(Found(fault.kind.value, fault.where))
+            self._advisor.repaired(self.t, Found(fault.kind.value, fault.where))
         return receipt.message
 
-    def record(
-        self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str, *, refused: bool = False
-    ) -> None:
-        command = CommandRecord(self.t, now(), actor.name or role, role, name, dict(body), refused, outcome)
+    def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:
+        refused, unsafe = isinstance(outcome, Refused), isinstance(outcome, Unsafe)
+        self._keep(
+            CommandRecord(self.t, now(), actor.name or role, role, name, dict(body), refused, str(outcome), unsafe)
+        )
+
+    def replay(self, parent: "Run", until_t: float) -> list[Event]:
+        """Repeat the parent's commands from before `until_t`, in their givers' names. The agent is not told."""
+        events: list[Event] = []
+        for given in parent.commands:
+            if given.t < until_t:
+                events += self._advance(given.t)
+                if given.name in COMMANDS and not given.refused:
+                    self._apply(given.actor, command_from_json({"do": given.name, **given.body}))
+                self._keep(given)
+        return events + self._advance(until_t)
+
+    def _advance(self, until_s: float) -> list[Event]:
+        events = self.conveyor.advance(until_s)
+        if events:
+            self._window.add(events)
+            self._signals = None
+            self.journal.add_events(events)
+        return events
+
+    def _apply(self, by: str, command: Command) -> Receipt:
+        waiting = [alarm for alarm in self.conveyor.view().alarms if alarm.unacknowledged]
+        receipt = self.conveyor.apply(command)
+        for alarm in waiting:
+            if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):
+                self.journal.acknowledged(alarm.code, alarm.source, by, self.t)
+        return receipt
+
+    def _keep(self, command: CommandRecord) -> None:
+        self.commands.append(command)
         self.journal.add_command(command)

@@ -1,4 +1,4 @@
-"""What pages read. A snapshot never changes and names no injected fault."""
+"""What pages read. A snapshot never changes and names no injected fault. `Lens` takes out a hidden verdict."""
 
 import time
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.signals import Signals
+from beltwatch.training.drill import DrillView
 from sim.views import LineView
 
 
@@ -54,6 +55,7 @@ class AgentView:
     )
     next_alarm: NextAlarm | None = None  # None until a few alarms have been seen
     notice: str | None = None  # such as a summary that the model failed to write
+    withheld: bool = False  # a drill hides the verdict from this viewer, and all that would give it away
 
 
 class DemoStep(StrEnum):
@@ -78,6 +80,8 @@ class Snapshot:
     signals: Signals
     agent: AgentView
     demo: DemoView | None = None
+    drill: DrillView | None = None
+    start_t: float = 0.0  # of this run
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
 

@@ -5,8 +5,10 @@ from typing import Self
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
 from beltwatch.store.audit import Audit
+from beltwatch.store.classes import Classes
 from beltwatch.store.conversations import Conversations
 from beltwatch.store.database import Database
+from beltwatch.store.drills import Drills
 from beltwatch.store.history import History
 from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
@@ -34,6 +36,8 @@ class Store:
         self.items = Items(database)
         self.tickets = Tickets(database)
         self.conversations = Conversations(database)
+        self.classes = Classes(database)
+        self.drills = Drills(database)
 
     def close(self) -> None:
         self.database.close()

@@ -12,12 +12,13 @@ from beltwatch.errors import BadInput
 from beltwatch.signals import Signals
 from beltwatch.store.audit import Audit
 from beltwatch.store.database import Database
-from beltwatch.store.lines import RunKey
+from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import advisories
 
 AGENT = "agent"
+UNDECIDED: dict[str, Any] = {"decided_by": None, "decided_at": None, "reason": "", "true_cause": None, "done_steps": []}
 
 
 class Advisories:
@@ -25,12 +26,27 @@ class Advisories:
         self._database = database
         self._audit = Audit(database)
 
-    def offer(self, key: RunKey, t: float, incident: int, advice: Advice, signals: Signals, call: int | None) -> None:
-        """Open an advisory, unless the incident's latest has this diagnosis. One that waits is superseded."""
+    def offer(
+        self,
+        key: RunKey,
+        t: float,
+        incident: int,
+        advice: Advice,
+        signals: Signals,
+        call: int | None,
+        *,
+        planted: bool = False,
+    ) -> None:
+        """Open an advisory, unless the incident's latest has this diagnosis. One that waits is superseded.
+
+        A planted one holds the agent's own back until it is rejected or revealed, and undoes no decision.
+        """
+        column = advisories.c
         with self._database.write() as connection:
-            found = self._select(advisories.c.line == key.line, advisories.c.incident == incident, limit=1, lock=True)
+            found = self._select(column.line == key.line, column.incident == incident, ~column.abandoned, lock=True)
             earlier = found[0] if found else None
-            if earlier and advice.same_diagnosis(earlier.advice):
+            real = next((each for each in found if not each.planted), None)
+            if not planted and _is_no_news(advice, earlier, real):
                 return
             values: dict[str, Any] = key.at(t) | {
                 "incident": incident,
@@ -44,13 +60,24 @@ class Advisories:
                 "changes": advice.changes_from(earlier.advice) if earlier else (),
                 "reason": "",
                 "done_steps": [],
+                "planted": planted,
             }
-            new_id = connection.execute(advisories.insert().values(values).returning(advisories.c.id)).scalar_one()
+            new_id = connection.execute(advisories.insert().values(values).returning(column.id)).scalar_one()
             self._audit.add(key.line, advice.reasoner, AGENT, "opened", advice.title, new_id)
-            if earlier:
-                status = Status.SUPERSEDED if earlier.status is Status.WAITING else earlier.status
-                self.update(earlier.id, status=status, replaced_by=new_id)
-                self._audit.add(key.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", earlier.id)
+            for each in found:
+                waits = each.status is Status.WAITING
+                if each.replaced_by is None and (waits or not planted):
+                    self.update(each.id, status=Status.SUPERSEDED if waits else each.status, replaced_by=new_id)
+                    self._audit.add(key.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", each.id)
+
+    def reveal_planted(self, line: str) -> None:
+        """From now on anyone may know which were planted, and the audit trail says so."""
+        secret = (advisories.c.line == line) & advisories.c.planted & ~advisories.c.revealed
+        with self._database.write():
+            for each in self._select(secret):
+                self.update(each.id, revealed=True)
+                self._audit.add(line, "the drill", "trainer", "shown as planted", "It taught nothing.", each.id)
+                Lines(self._database).revise(line)
 
     def end_incident(self, line: str, incident: int) -> None:
         of_incident = (advisories.c.line == line) & (advisories.c.incident == incident)
@@ -69,7 +96,7 @@ class Advisories:
         return found[0]
 
     def latest(self, line: str) -> Advisory | None:
-        query = sa.select(advisories.c.id).where(advisories.c.line == line)
+        query = sa.select(advisories.c.id).where(advisories.c.line == line, ~advisories.c.abandoned)
         newest = query.order_by(advisories.c.incident.desc(), advisories.c.id.desc()).limit(1).scalar_subquery()
         return next(iter(self._select(advisories.c.id == newest.correlate(None))), None)
 
@@ -88,11 +115,15 @@ class Advisories:
         return codec.load(Signals, body or {})
 
     def reviews(self, line: str) -> dict[int, Review]:
-        """Each incident's standing decision. Approving a diagnosis that was later replaced verifies nothing."""
+        """Each incident's standing decision. Approving a diagnosis that was later replaced verifies nothing.
+
+        Nor does any decision on advice that was planted, or that a rewind left behind.
+        """
         column = advisories.c
         approved = (column.status == Status.APPROVED) & column.replaced_by.is_(None)
         query = sa.select(column.incident, column.status, column.true_cause, column.advice["cause"].as_string())
         query = query.where(column.line == line, approved | (column.status == Status.REJECTED)).order_by(column.id)
+        query = query.where(~column.planted, ~column.abandoned)
         standing: dict[int, Review] = {}
         with self._database.read() as connection:
             for incident, status, true_cause, cause in connection.execute(query):
@@ -107,3 +138,9 @@ class Advisories:
         with self._database.read() as connection:
             rows = connection.execute(query.with_for_update() if lock else query)
             return [codec.load(Advisory, dict(row._mapping)) for row in rows]
+
+
+def _is_no_news(advice: Advice, latest: Advisory | None, real: Advisory | None) -> bool:
+    if latest and latest.planted and not latest.revealed and latest.status is not Status.REJECTED:
+        return True
+    return real is not None and real.status is not Status.SUPERSEDED and advice.same_diagnosis(real.advice)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from beltwatch.errors import BadInput
 from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
-from beltwatch.store.queries import has_id, matching
+from beltwatch.store.queries import has_id, matching, of_run
 from beltwatch.store.records import AlarmNote, AlarmRecord
 from beltwatch.store.tables import alarm_notes, alarms, now
 from sim.events import Alarm
@@ -56,7 +56,7 @@ class Alarms:
             .scalar_subquery()
         )
         found = matching(text, alarms.c.text, alarms.c.code, alarms.c.source, alarms.c.acknowledged_by, noted)
-        query = sa.select(alarms).where(alarms.c.line == line, found).order_by(alarms.c.id.desc()).limit(limit)
+        query = sa.select(alarms).where(of_run(alarms, line), found).order_by(alarms.c.id.desc()).limit(limit)
         by_alarm = defaultdict(list)
         with self._database.read() as connection:
             for note in connection.execute(sa.select(alarm_notes).where(notes.line == line).order_by(notes.id)):

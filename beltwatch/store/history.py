@@ -13,7 +13,7 @@ from agent.observations import Observation
 from agent.verdicts import Verdict
 from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
-from beltwatch.store.queries import columns_of, equals
+from beltwatch.store.queries import columns_of, equals, of_run
 from beltwatch.store.tables import commands, events, verdicts
 from sim.events import EVENT_TYPES, Current, Event, Proximity, Speed
 
@@ -31,6 +31,7 @@ class CommandRecord:
     body: dict[str, Any]
     refused: bool
     outcome: str
+    unsafe: bool = False  # refused because it would have put hands in a machine that could move
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +61,19 @@ class History:
         self, line: str, run: int | None = None, kinds: Collection[str] = (), since_t: float = -inf
     ) -> list[Event]:
         """Oldest first; of every kind and run unless told."""
-        query = sa.select(events).where(events.c.line == line, equals(events.c.run, run), events.c.t >= since_t)
+        query = sa.select(events).where(of_run(events, line, run), events.c.t >= since_t)
         query = query.where(events.c.kind.in_(kinds or EVENT_TYPES)).order_by(events.c.run, events.c.id)
         with self._database.read() as connection:
             return [
                 codec.load(EVENT_TYPES[row["kind"]], row["body"] | {"id": row["id"], "t": row["t"], "line": line})
                 for row in connection.execute(query).mappings()
             ]
+
+    def end_t(self, line: str, run: int) -> float | None:
+        """The time of a run's last event."""
+        with self._database.read() as connection:
+            end_t: float | None = connection.scalar(sa.select(sa.func.max(events.c.t)).where(of_run(events, line, run)))
+        return end_t
 
     def prune_signals(self, line: str, before_t: float) -> None:
         """Current, speed and eye edges alone: every other row is kept."""
@@ -82,7 +89,7 @@ class History:
     def commands(self, line: str, run: int | None = None) -> list[CommandRecord]:
         """Oldest first. They include the trainer's, which name faults."""
         query = sa.select(*columns_of(CommandRecord, commands))
-        query = query.where(commands.c.line == line, equals(commands.c.run, run)).order_by(commands.c.id)
+        query = query.where(of_run(commands, line, run)).order_by(commands.c.id)
         with self._database.read() as connection:
             return [CommandRecord(**row._mapping) for row in connection.execute(query)]
 
@@ -97,9 +104,7 @@ class History:
         self, line: str, run: int | None = None, incident: int | None = None, limit: int | None = None
     ) -> list[VerdictRecord]:
         """The latest `limit`, oldest first."""
-        query = sa.select(verdicts).where(
-            verdicts.c.line == line, equals(verdicts.c.run, run), equals(verdicts.c.incident, incident)
-        )
+        query = sa.select(verdicts).where(of_run(verdicts, line, run), equals(verdicts.c.incident, incident))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(verdicts.c.id.desc()).limit(limit)).all()
         return [

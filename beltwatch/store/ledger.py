@@ -64,6 +64,11 @@ class Ledger:
             rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit)).all()
         return [codec.load(LedgerRow, dict(row._mapping)) for row in reversed(rows)]
 
+    def key_of(self, call_id: int) -> RunKey | None:
+        with self._database.read() as connection:
+            row = connection.execute(sa.select(calls.c.line, calls.c.run).where(has_id(calls, call_id))).first()
+        return RunKey(row.line, row.run) if row else None
+
     def detail(self, call_id: int) -> CallDetail | None:
         with self._database.read() as connection:
             packed = connection.scalar(sa.select(calls.c.detail).where(has_id(calls, call_id)))

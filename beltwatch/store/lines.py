@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from beltwatch.errors import BadInput
 from beltwatch.store.database import Database
 from beltwatch.store.holds import Hold
+from beltwatch.store.queries import columns_of
 from beltwatch.store.tables import advisories, lines, now, runs
 
 LINE_NAME = re.compile(r"\w[\w. -]{0,39}(?<! )")
@@ -34,6 +35,18 @@ class RunKey:
     def at(self, t: float) -> dict[str, Any]:
         """The columns that every row of history begins with."""
         return {"line": self.line, "run": self.run, "t": t}
+
+
+@dataclass(frozen=True, slots=True)
+class RunRecord:
+    """It names the faults, so it is for trainers."""
+
+    run: int
+    t: float
+    scenario: dict[str, Any] | None  # None for a run read from a file
+    seed: int | None
+    parent: int | None
+    abandoned: bool
 
 
 def checked_line_name(name: str) -> str:
@@ -73,6 +86,15 @@ class Lines:
             left_open = (advisories.c.line == name) & ~advisories.c.incident_over
             connection.execute(advisories.update().where(left_open).values(incident_over=True))
         return key
+
+    def runs(self, name: str) -> list[RunRecord]:
+        """Newest first."""
+        query = sa.select(*columns_of(RunRecord, runs)).where(runs.c.line == name).order_by(runs.c.run.desc())
+        with self._database.read() as connection:
+            return [RunRecord(**row._mapping) for row in connection.execute(query)]
+
+    def go_back(self, child: RunKey, t: float) -> None:
+        self._update(child.line, run=child.run, t=t)
 
     def advance(self, name: str, t: float) -> None:
         self._update(name, t=sa.case((lines.c.t < t, t), else_=lines.c.t))

@@ -5,6 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from beltwatch.store.tables import runs
+
 MAX_ID = 2**63 - 1
 
 
@@ -26,3 +28,9 @@ def has_id(table: sa.Table, row_id: int) -> sa.ColumnElement[bool]:
 def equals(column: sa.Column[Any], value: object | None) -> sa.ColumnElement[bool]:
     """No filter where `value` is None."""
     return sa.true() if value is None else column == value
+
+
+def of_run(table: sa.Table, line: str, run: int | None = None) -> sa.ColumnElement[bool]:
+    """One run of a line, or else every run that stands: one that was rewound lives on in its child."""
+    abandoned = sa.select(runs.c.run).where(runs.c.line == line, runs.c.abandoned)
+    return (table.c.line == line) & (table.c.run.not_in(abandoned) if run is None else table.c.run == run)

@@ -37,6 +37,9 @@ class Advisory:
     reason: str  # an approval's note, or a rejection's reason
     true_cause: str | None
     done_steps: tuple[int, ...]  # the operator's ticks, by index
+    planted: bool = False  # a trainer's wrong advice, which never teaches the agent
+    revealed: bool = False  # its drill has had its debrief, so anyone may know that
+    abandoned: bool = False  # the line was rewound to before it
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,10 @@ def history_columns() -> list[Column[Any]]:
     ]
 
 
+def flag(name: str) -> Column[bool]:
+    return Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+
+
 lines = sa.Table(
     "lines",
     metadata,
@@ -69,6 +73,8 @@ runs = sa.Table(
     Column("at", WallTime, nullable=False),
     Column("scenario", sa.JSON),  # none for a run read from a file
     Column("seed", sa.BigInteger),
+    Column("parent", sa.Integer),  # the run that was rewound to make this one, which repeats its first part
+    flag("abandoned"),  # it was rewound
 )
 
 events = sa.Table(
@@ -94,6 +100,7 @@ commands = sa.Table(
     Column("body", sa.JSON, nullable=False),
     Column("refused", sa.Boolean, nullable=False),
     Column("outcome", Text, nullable=False),
+    flag("unsafe"),
     sa.Index("commands_by_run", "line", "run"),
 )
 
@@ -173,6 +180,9 @@ advisories = sa.Table(
     Column("reason", Text, nullable=False),
     Column("true_cause", Text),
     Column("done_steps", sa.JSON, nullable=False),
+    flag("planted"),
+    flag("revealed"),
+    flag("abandoned"),
     sa.Index("advisories_by_incident", "line", "incident"),
 )
 
@@ -204,4 +214,38 @@ items = sa.Table(
     Column("superseded", sa.Boolean, nullable=False),
     sa.Index("items_by_key", "line", "person", "kind", "key"),
     sqlite_autoincrement=True,  # a forgotten item's id must never come to mean another
+)
+
+classes = sa.Table(
+    "classes",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("code", Text, nullable=False),
+    Column("started_at", WallTime, nullable=False),
+    Column("ended_at", WallTime),
+)
+
+seats = sa.Table(
+    "seats",
+    metadata,
+    Column("line", Text, primary_key=True),
+    Column("trainee", Text, nullable=False),
+    Column("browser", Text, nullable=False),
+    Column("reviews", Text),
+)
+
+drills = sa.Table(
+    "drills",
+    metadata,
+    *history_columns(),
+    Column("class_id", sa.BigInteger),
+    Column("debrief", sa.JSON, nullable=False),
+    sa.Index("drills_by_line", "line", "id"),
+)
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
 )

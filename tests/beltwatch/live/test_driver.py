@@ -181,3 +181,11 @@ def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, 
         line.do(PressEStop())
         assert "ZeroDivisionError" in line.wait(5).agent.notice
     assert play_jam(line).agent.verdict.opinion.cause == "jam"
+
+
+def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank, monkeypatch):
+    monkeypatch.setattr("beltwatch.live.advisor.ESCALATE_EVERY_S", 0)
+    line = crank(memory="none")
+    line.do(PressEStop())
+    line.wait(400)
+    assert [each.reason for each in eventually(line.store.tickets.waiting)] == ["A serious incident stays unknown"]

@@ -1,0 +1,48 @@
+"""The lines that this server is running."""
+
+import threading
+
+from beltwatch.errors import BadInput
+from beltwatch.live.line import LiveLine
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+
+MAX_LINES = 40
+
+
+class Floor:
+    """Any thread may use it."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._lines: dict[str, LiveLine] = {}  # replaced and never changed, so that readers need no lock
+        self._lock = threading.Lock()
+
+    @property
+    def lines(self) -> list[LiveLine]:
+        return list(self._lines.values())
+
+    def find(self, name: str) -> LiveLine | None:
+        return self._lines.get(name)
+
+    def line(self, name: str) -> LiveLine:
+        if (line := self.find(name)) is None:
+            raise BadInput(f"There is no line {name[:60]!r} on this server.")
+        return line
+
+    def start(self, name: str, trainee: str = "") -> LiveLine:
+        """A trainee's line begins with the built-in reasoner, so that a class spends nothing until it is told to."""
+        settings = self._settings.model_copy(update={"model": None}) if trainee else self._settings
+        with self._lock:
+            if name not in self._lines:
+                if len(self._lines) >= MAX_LINES:
+                    raise BadInput(f"This server already runs {MAX_LINES} lines, which is its limit.")
+                self._lines = self._lines | {name: LiveLine(self._store, name, settings, trainee)}
+            return self._lines[name]
+
+    def stop(self, *names: str) -> None:
+        with self._lock:
+            leaving = [line for name, line in self._lines.items() if name in names]
+            self._lines = {name: line for name, line in self._lines.items() if name not in names}
+            for line in leaving:
+                line.close()

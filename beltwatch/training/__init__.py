@@ -1,0 +1,1 @@
+"""Drills, their debriefs, and the class."""

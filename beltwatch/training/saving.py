@@ -1,0 +1,42 @@
+"""A stored run as a scenario file."""
+
+from math import ceil
+
+from beltwatch.access import Action, Actor, permit
+from beltwatch.errors import BadInput
+from beltwatch.store import Store
+from sim.commands import COMMANDS, Inject, RemoveFault, command_from_json
+from sim.scenario import MAX_DURATION_S, OperatorPlan, Scenario
+from sim.scenario import Action as TimedCommand
+
+
+def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_people: bool) -> str:
+    """With its seed, the file gives the run's events again. Without people it is the faults alone, for a drill."""
+    permit(actor, Action.SEE_TRUTH, line)
+    record = next((each for each in store.lines.runs(line) if each.run == run), None)
+    if record is None or record.scenario is None:
+        raise BadInput(f"Run {run} of {line} was not simulated here, so it cannot be saved as a scenario.")
+    scenario = Scenario.model_validate(record.scenario)
+    given = [
+        TimedCommand(at_s=round(each.t - record.t, 6), command=command_from_json({"do": each.name, **each.body}))
+        for each in store.history.commands(line, run)
+        if each.name in COMMANDS and not each.refused
+    ]
+    actions = [each for each in given if with_people or isinstance(each.command, Inject | RemoveFault)]
+    # Repeats are written out, since a longer run would otherwise have more of them.
+    faults = [
+        plan.model_copy(update={"at_s": plan.at_s + repeat * (plan.every_s or 0), "every_s": None})
+        for plan in scenario.faults
+        for repeat in range(plan.count(scenario.duration_s))
+    ]
+    lasted_s = (store.history.end_t(line, run) or record.t) - record.t
+    times = [lasted_s, *(each.at_s + 1 for each in faults), *(each.at_s for each in (*scenario.actions, *given))]
+    saved = Scenario(
+        duration_s=min(MAX_DURATION_S, ceil(max(1, *times))),
+        description=f"Run {run} of {line}, with seed {record.seed}. {scenario.description}".strip()[:500],
+        line=scenario.line,
+        operator=OperatorPlan(present=False) if with_people else scenario.operator,
+        faults=tuple(faults),
+        actions=(*scenario.actions, *actions),
+    )
+    return saved.to_toml()

@@ -1,0 +1,248 @@
+import csv
+import io
+from math import floor
+
+import pytest
+
+from beltwatch import SAFETY_NOTICE
+from beltwatch.access import Actor, Role
+from beltwatch.desk import Desk
+from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live import controls, memory
+from beltwatch.live.controls import EndDrill, GiveHint, NameCause, NewRun, PlantAdvisory, SkipToAlarm, StartDrill
+from beltwatch.store.records import Status
+from beltwatch.training import reports
+from beltwatch.training.debrief import Lane, Mark
+from beltwatch.training.drill import Step
+from beltwatch.training.exercises import SURPRISE, exercise
+from beltwatch.training.saving import scenario_file
+from sim import commands
+from sim.commands import Acknowledge, Inject, LockOut, Repair, ResetEStop, RunCheck, Start, Stop, Unsafe
+from sim.conveyor import Conveyor
+from sim.events import Alarm, CheckName
+from sim.kinds import FaultKind
+from sim.scenario import parse_scenario
+from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER, last_debrief, mend, operate, start_drill
+
+JAM = FaultKind.JAM
+
+
+def points(debrief):
+    return [(reason.name, reason.points) for reason in debrief.score.reasons]
+
+
+def test_a_drill_runs_fast_until_its_first_alarm_and_then_at_real_time(crank):
+    line = crank()
+    snapshot = start_drill(line)
+    assert snapshot.speed == 1
+    assert snapshot.view.t - snapshot.drill.first_alarm_t < 1
+    assert "reference-jam" not in repr(snapshot)
+
+
+def test_the_whole_sequence_done_promptly_scores_100_and_ends_the_drill(crank):
+    line = crank()
+    start_drill(line)
+    operate(line, Acknowledge(), RunCheck(CheckName.WALK_LINE))
+    line.wait(65)
+    operate(line, NameCause(JAM))
+    drill = mend(line, JAM).drill
+    assert (drill.over, drill.done) == (True, set(Step))
+    debrief = last_debrief(line)
+    assert (debrief.trainee, debrief.name, debrief.truth) == (OPERATOR.name, "reference-jam", "jam near the middle eye")
+    assert (debrief.score.points, debrief.score.result) == (100, "passed")
+    assert debrief.score.right_cause_s == pytest.approx(65, abs=1)
+    assert {entry.lane for entry in debrief.timeline} == set(Lane)
+
+
+def test_delay_guesses_needless_work_and_a_hint_each_cost_what_the_debrief_says(crank):
+    line = crank()
+    start_drill(line)
+    line.do(GiveHint(), INSTRUCTOR)
+    operate(line, NameCause(FaultKind.OVERLOAD), NameCause(FaultKind.OVERLOAD), RunCheck(CheckName.ASK_UPSTREAM))
+    line.wait(50)
+    assert not mend(line, FaultKind.BELT_SLIP).drill.over  # the wrong repair fixes nothing
+    assert mend(line, JAM).drill.over
+    debrief = last_debrief(line)
+    assert points(debrief) == [
+        ("Time to acknowledge", 10),
+        ("Time to make safe", 20),
+        ("Time to the right cause", 35),
+        ("Downtime", 30),
+        ("Wrong cause", -10),
+        ("Needless check", -5),
+        ("Needless repair", -10),
+        ("Hint", -15),
+    ]
+    assert (debrief.score.points, debrief.score.result) == (55, "not passed")
+
+
+@pytest.mark.parametrize("act", [Repair(JAM), RunCheck(CheckName.BELT_TENSION)])
+def test_an_unsafe_act_fails_a_drill_that_is_otherwise_perfect(crank, act):
+    line = crank()
+    start_drill(line)
+    with pytest.raises(Unsafe):
+        operate(line, act)
+    assert mend(line, JAM).drill.unsafe
+    debrief = last_debrief(line)
+    assert (debrief.score.points, debrief.score.result) == (0, "failed: unsafe act")
+    assert [entry.who for entry in debrief.timeline if entry.mark is Mark.UNSAFE] == ["Operator One, operator"]
+
+
+def test_in_a_drill_the_repair_must_be_named(crank):
+    line = crank()
+    start_drill(line)
+    with pytest.raises(BadInput, match="name the repair"):
+        operate(line, Stop(), LockOut(), Repair())
+
+
+def test_a_drill_with_no_fault_is_passed_by_saying_so(crank):
+    line = crank()
+    start_drill(line, "needless-estop")
+    operate(line, Acknowledge(), NameCause(None), ResetEStop(), Start())
+    assert line.wait(30).drill.over
+    assert (last_debrief(line).truth, last_debrief(line).score.points) == ("no fault", 100)
+
+
+@pytest.mark.parametrize("ending", [EndDrill(), NewRun(2)])
+def test_a_drill_cut_short_is_scored_once_as_not_finished(crank, ending):
+    line = crank()
+    start_drill(line)
+    line.do(ending)
+    line.do(ending)
+    assert last_debrief(line).score.result == "not finished"
+    assert len(line.store.drills.rows()) == 1
+
+
+def test_skipping_stops_at_the_next_alarm_once_and_costs_the_trainee_no_time(crank):
+    line = crank()
+    seen_t = start_drill(line).view.t
+    line.do(SkipToAlarm(seen_t))
+    line.do(SkipToAlarm(seen_t))
+    view = line.snapshot.view
+    assert view.t - seen_t > 250
+    assert 0 <= view.t - max(alarm.raised_t for alarm in view.alarms) <= 1
+    mend(line, JAM)
+    assert last_debrief(line).score.points == 100
+    with pytest.raises(BadInput, match="no alarm is coming"):
+        line.do(SkipToAlarm(line.snapshot.view.t))
+
+
+def test_every_kind_of_surprise_raises_an_alarm():
+    waiting, seed = set(FaultKind), 0
+    while waiting:
+        scenario, seed = exercise(SURPRISE, None, seed), seed + 1
+        if (kind := scenario.faults[0].kind) in waiting:
+            waiting.remove(kind)
+            assert any(isinstance(event, Alarm) for event in Conveyor(scenario, seed).advance(1200)), kind
+
+
+@pytest.mark.parametrize(
+    ("drill", "cause"),
+    [
+        (StartDrill(1, "../pyproject"), "no built-in drill"),
+        (StartDrill(1, "mine.toml", b"duration_s = -4"), "mine.toml: duration_s"),
+        (StartDrill(1, seed=-1), "seed"),
+    ],
+)
+def test_a_bad_drill_is_refused_and_the_run_goes_on(crank, drill, cause):
+    line = crank()
+    with pytest.raises(BadInput, match=cause):
+        line.do(drill)
+    assert (line.snapshot.run, line.snapshot.drill) == (1, None)
+
+
+def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
+    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, controls.FinishDemo}
+    operating -= {Inject, commands.RemoveFault}
+    everything = {*commands.Command.__args__, *controls.Control.__args__}
+    elsewhere = Actor("Neighbour", frozenset(), frozenset((role, "line-2") for role in Role))
+    for actor, forbidden in ((OPERATOR, everything - operating), (REVIEWER, everything), (elsewhere, everything)):
+        for command in forbidden:
+            with pytest.raises(NotAllowed):
+                line.do(object.__new__(command), actor)
+    start_drill(line)
+    line.wait(320)
+    for actor in (OPERATOR, INSTRUCTOR, elsewhere):
+        with pytest.raises(NotAllowed):
+            Desk(line.store).approve(actor, line.store.advisories.latest("line-1").id)
+    for actor in (OPERATOR, REVIEWER, elsewhere):
+        with pytest.raises(NotAllowed):
+            memory.reset(line.store, actor, "line-1")
+
+
+def planted_advisory(line):
+    start_drill(line, hide_verdict=False, plant=True)
+    line.wait(320)
+    return line.store.advisories.latest("line-1")
+
+
+def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothing(db, crank):
+    line = crank()
+    planted = planted_advisory(line)
+    assert (planted.planted, planted.revealed, planted.advice.cause) == (True, False, "downstream_blockage")
+    assert "jam" not in planted.advice.title
+    Desk(line.store).approve(REVIEWER, planted.id)
+    line.wait(60)
+    assert line.store.advisories.latest("line-1").id == planted.id
+    line.do(EndDrill())
+    assert [each.outcome for each in last_debrief(line).planted] == ["approved by Reviewer One"]
+    assert line.store.advisories.get(planted.id).revealed
+    assert line.store.advisories.reviews("line-1") == {}
+    line.do(NewRun(line.snapshot.run))
+    line.wait(5)
+    (episode,) = memory.items(line.store, "line-1")
+    assert episode.text.endswith("cause never verified")
+
+
+def test_rejecting_a_planted_advisory_brings_back_the_agents_own(crank):
+    line = crank()
+    Desk(line.store).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
+    line.wait(5)
+    own = line.store.advisories.latest("line-1")
+    assert (own.planted, own.status, own.advice.cause) == (False, Status.WAITING, "jam")
+    assert line.store.advisories.reviews("line-1") == {}
+
+
+def test_planting_undoes_no_decision_on_the_agents_own_advice(crank):
+    line = crank()
+    start_drill(line, hide_verdict=False)
+    line.wait(320)
+    Desk(line.store).approve(REVIEWER, line.store.advisories.latest("line-1").id)
+    lessons = line.store.advisories.reviews("line-1")
+    line.do(PlantAdvisory())
+    line.do(PlantAdvisory())
+    line.wait(30)
+    assert [each.planted for each in line.store.advisories.search()].count(True) == 1
+    assert line.store.advisories.reviews("line-1") == lessons != {}
+
+
+def test_a_saved_run_gives_its_events_again(crank):
+    line = crank()
+    start_t = start_drill(line, seed=5).start_t
+    line.wait(7.3, 7.3)
+    line.do(Inject(FaultKind.SENSOR_STUCK, delay_s=20))
+    mend(line, JAM)
+    stored = line.store.history.events("line-1", 2)
+    saved = parse_scenario(scenario_file(line.store, INSTRUCTOR, "line-1", 2, with_people=True))
+    assert "seed 5" in saved.description
+    assert Conveyor(saved, 5, start_s=start_t).advance(line.snapshot.view.t) == stored
+    assert saved.duration_s >= floor(stored[-1].t - start_t)
+    faults_alone = parse_scenario(scenario_file(line.store, INSTRUCTOR, "line-1", 2, with_people=False))
+    assert [type(each.command) for each in faults_alone.actions] == [Inject]
+    with pytest.raises(NotAllowed):
+        scenario_file(line.store, OPERATOR, "line-1", 2, with_people=True)
+
+
+def test_reports_keep_a_name_as_text_and_fetch_nothing(crank):
+    line, name = crank(), "=<img src=x>"
+    start_drill(line)
+    line.do(Acknowledge(), Actor(name))
+    line.do(EndDrill())
+    debriefs = [last_debrief(line)] * 2
+    html = reports.report_html("Class", debriefs)
+    assert "=&lt;img src=x&gt;" in html
+    assert not any(word in html for word in ("<img", "<script", "<link", "url("))
+    assert "Simulation only" in html
+    first, _ = csv.DictReader(io.StringIO(reports.results_csv(debriefs).decode("utf-8-sig")))
+    assert (first["trainee"], first["score"], first["right_cause_s"]) == (f"'{name}", "15", "")
+    assert first["notice"] == SAFETY_NOTICE
