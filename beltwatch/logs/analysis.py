@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import isfinite
 
 import numpy as np
@@ -38,7 +39,7 @@ class Forecasts:
         return self.hits / self.scored
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Analysis:
     """What needs a time of day is None, or empty, for a log of dates only."""
 
@@ -55,6 +56,12 @@ class Analysis:
     @property
     def knows_ends(self) -> bool:
         return not np.isnan(self.log.end_t).all()
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """Each code's text; none where the texts say no more than the codes."""
+        words = {each.code: each.text for each in self.offenders if each.text not in ("", each.code)}
+        return words if len(set(words.values())) > 1 else {}
 
 
 def checked_gap(gap_s: float) -> float:
@@ -105,7 +112,7 @@ def _cautions(log: Log, history: History, gap_s: float) -> Iterator[str]:
     if 2 * history.sizes[history.sizes > CROWDED].sum() > len(log):
         yield (
             f"This log is seldom quiet for {gap_s:g} s, so most alarms fall in incidents of over {CROWDED}. "
-            "A shorter --incident-gap, or a --machine column, would split them."
+            "A shorter incident gap, or a machine column, would split them."
         )
     if np.bincount(log.machine.index[history.first_rows]).max() > REMEMBERED:
         yield f"The agent remembers a machine's last {REMEMBERED:,} incidents, so 'seen before' counts among those."

@@ -123,11 +123,11 @@ def figures(analysis: Analysis) -> list[Figure]:
         Figure(
             "Flood periods",
             f"{rates.flood_periods:,}",
-            f"over {FLOOD_ABOVE} in 10 min; target: none",
+            f"over {FLOOD_ABOVE} in 10 min; target: 0",
             rates.flood_periods > 0,
         ),
-        Figure("Chattering codes", f"{chattering:,}", "3 in a minute; target: none", chattering > 0),
-        Figure("Stale alarms", f"{stale:,}", "active over 24 h; target: none", stale > 0)
+        Figure("Chattering codes", f"{chattering:,}", "3 in a minute; target: 0", chattering > 0),
+        Figure("Stale alarms", f"{stale:,}", "active over 24 h; target: 0", stale > 0)
         if analysis.knows_ends
         else Figure("Stale alarms", "unknown", "the log gives no ends"),
         Figure("Incidents", f"{len(history):,}", f"{np.mean(history.seen_before > 0):.0%} seen before"),
@@ -204,14 +204,31 @@ def incidents(analysis: Analysis, named: Mapping[int, str] | None = None, only: 
     return Listing(("Incident", "Start", "Machine", "Alarms", "Codes", "Seen before", "Most like", "Cause"), rows())
 
 
+def _in_words(analysis: Analysis, *codes: str) -> str:
+    return ARROW.join(analysis.words.get(code, code) for code in codes) if analysis.words else ""
+
+
 def sequences(analysis: Analysis) -> Listing:
-    rows = ((ARROW.join(each.codes), each.incidents, each.last + 1) for each in analysis.sequences)
-    return Listing(("Sequence", "Incidents", "Last in"), rows)
+    rows = (
+        (ARROW.join(each.codes), each.incidents, each.last + 1, _in_words(analysis, *each.codes))
+        for each in analysis.sequences
+    )
+    return Listing(("Sequence", "Incidents", "Last in", "In words"), rows)
 
 
 def leads(analysis: Analysis) -> Listing:
-    rows = ((each.earlier, each.later, round(each.explained), each.followed, each.reversed) for each in analysis.leads)
-    return Listing(("Code", "Leads to", "Explains", f"Within {WINDOW_S // 60} min", "In reverse"), rows)
+    rows = (
+        (
+            each.earlier,
+            each.later,
+            round(each.explained),
+            each.followed,
+            each.reversed,
+            _in_words(analysis, each.earlier, each.later),
+        )
+        for each in analysis.leads
+    )
+    return Listing(("Code", "Leads to", "Explains", f"Within {WINDOW_S // 60} min", "In reverse", "In words"), rows)
 
 
 def next_alarms(analysis: Analysis) -> Listing:
