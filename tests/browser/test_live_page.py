@@ -84,7 +84,7 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):
     page = visit(f"{server.url}/alarms", color_scheme="dark")
     press(page, re.compile("Run the demo"))
     expect(region(page, "Alarms")).to_contain_text("Motor current high")
-    expect(region(page, "Demo")).to_contain_text("current")
+    expect(region(page, "Demo")).to_contain_text("Alarm 1: Motor current high")
     set_speed(page, "End")
     expect(page.get_by_text("PAUSED", exact=True)).to_be_visible()
     expect(page.locator(".run-state")).to_have_text("EMERGENCY STOP")
