@@ -71,7 +71,7 @@ def title(cause: str, also: str | None = None, place: Place | None = None) -> st
 def steps_for(opinion: Opinion) -> tuple[str, ...]:
     causes = [CATALOGUE[cause] for cause in (opinion.cause, opinion.also) if cause in CATALOGUE]
     steps = [MAKE_SAFE]
-    if opinion.check:
+    if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
         check = FIELD_CHECKS[opinion.check]
         steps.append(f"Confirm the cause: {check.label[0].lower()}{check.label[1:]}.")
     steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]

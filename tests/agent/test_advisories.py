@@ -34,3 +34,10 @@ def test_more_confidence_is_the_same_diagnosis_and_another_cause_is_not():
     other = replace(confirmed, cause="overload")
     assert not other.same_diagnosis(emerging)
     assert other.changes_from(emerging)[0].startswith("Diagnosis: was jam")
+
+
+@pytest.mark.parametrize(("check", "added"), [(CheckName.WALK_LINE, 0), (CheckName.SUPPLY_VOLTAGE, 1)])
+def test_the_suggested_check_is_a_step_of_its_own_only_where_the_playbook_lacks_it(check, added):
+    steps = steps_for(Opinion(Stage.EMERGING, "jam", 0.6, "", check=check))
+    assert steps.count("Confirm the cause: read supply voltage.") == added
+    assert len(steps) == len(CATALOGUE["jam"].steps) + 2 + added
