@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 import typer
 
@@ -20,8 +19,6 @@ def build(names: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=f"A simulated conveyor and a diagnostic agent that remembers.\n\n{SAFETY_NOTICE}")(lambda: None)
     for name in names:
-        if not find_spec(f"beltwatch.cli.{name}"):
-            continue
         command = getattr(import_module(f"beltwatch.cli.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
