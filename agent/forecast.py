@@ -12,12 +12,16 @@ from typing import NamedTuple
 
 from agent.incidents import QUIET_S
 
-LEARNING_RATE = 0.1
+LEARNING_RATE = 0.3
 MAX_TALLIES = 300_000  # some 150 MB; the less used half is then forgotten
 MAX_BURST_CODES = 8
-SETTLED_AFTER = 50_000  # alarms; from then on the weights learn from a sample
+# After this many alarms, for speed, only the best kinds of cue are used and the weights learn from a sample.
+SETTLED_AFTER = 50_000
 SAMPLE_EVERY = 7
-CUE_KINDS = 12
+FAMILIES = ((0, 1, 2, 3, 4), (5, 6, 7, 8), (9,), (10,), (11,))  # kinds of cue, each narrower than the one before
+SPANS = (4096,) * 5 + (128,) * 4 + (4096,) * 3  # sightings; one machine's habits change with each repair
+CUE_KINDS = len(SPANS)
+SETTLED_KINDS = 6
 MAX_EVIDENCE = 6  # sightings are graded by their bit length: 1, 2-3, 4-7 and so on, up to 32 or more
 GRADES = 2 * (MAX_EVIDENCE + 1)
 
@@ -34,14 +38,20 @@ class Guess(NamedTuple):
 class _Tally:
     """What followed one cue. The nth sighting counts n times, so that a plant that changes is followed."""
 
-    __slots__ = ("grade", "kind", "lead", "leader", "scores", "seen", "total")
+    __slots__ = ("grade", "kind", "lead", "leader", "scores", "seen", "span", "total")
 
     def __init__(self, kind: int, code: str) -> None:
         self.scores = {code: 1}
         self.seen = self.total = self.lead = 1
         self.leader = code
+        self.span = SPANS[kind]
         self.kind = kind * GRADES
         self.grade = self.kind + 3  # which weight it gets: by kind of cue, evidence, and whether all sightings agree
+
+    def fade(self) -> None:
+        """Go on as if there had been half as many sightings."""
+        self.scores = {code: score // 4 for code, score in self.scores.items() if score > 3}
+        self.seen, self.lead, self.total = self.seen // 2, self.lead // 4, sum(self.scores.values())
 
 
 class Forecaster:
@@ -51,6 +61,8 @@ class Forecaster:
         self.alarms = 0
         self._tallies: dict[_Cue, _Tally] = {}
         self._weights = [1.0] * (CUE_KINDS * GRADES)
+        self._families: tuple[tuple[int, ...], ...] = FAMILIES
+        self._credit = [0.0] * CUE_KINDS  # each kind's share in the probability given to what came
         self._recent: dict[str, _Recent] = {}
         self._last = ("", "", 0.0)  # machine, code and time of the last alarm anywhere
         self._looked_up: tuple[str, list[_Tally], list[_Cue]] | None = None
@@ -61,8 +73,8 @@ class Forecaster:
         if not tallies:
             return []
         shares = [(weights[tally.grade] / tally.total, tally.scores) for tally in tallies]
-        ever = tallies[0]
-        scale = ever.seen / (ever.seen + len(ever.scores)) / sum([weights[tally.grade] for tally in tallies])
+        known = self.alarms / (self.alarms + len(tallies[0].scores))  # the rest is for a code never seen
+        scale = known / sum([weights[tally.grade] for tally in tallies])
         guesses = []
         for code in {tally.leader: None for tally in tallies}:
             p = 0.0
@@ -78,6 +90,9 @@ class Forecaster:
         self.alarms += 1
         if self.alarms < SETTLED_AFTER or self.alarms % SAMPLE_EVERY == 0:
             self._reweigh(tallies, code)
+        if self.alarms == SETTLED_AFTER:
+            best = {0, *sorted(range(1, CUE_KINDS), key=self._credit.__getitem__)[1 - SETTLED_KINDS :]}
+            self._families = tuple(tuple(kind for kind in family if kind in best) for family in FAMILIES)
         for tally in tallies:
             scores = tally.scores
             seen = tally.seen = tally.seen + 1
@@ -87,6 +102,8 @@ class Forecaster:
                 tally.lead, tally.leader = score, code
             if seen <= 1 << MAX_EVIDENCE or score == seen:
                 tally.grade = tally.kind + 2 * min(seen.bit_length(), MAX_EVIDENCE) + (len(scores) == 1)
+            if seen == tally.span:
+                tally.fade()
         for cue in unknown:
             self._tallies[cue] = _Tally(cue[0], code)
         if len(self._tallies) > MAX_TALLIES:
@@ -98,29 +115,36 @@ class Forecaster:
         self._recent[machine] = (code, a, b, c, t, _magnitude(t - last_t), burst | {code})
         self._last = (machine, code, t)
 
-    def _cues(self, machine: str) -> tuple[tuple[_Cue, ...], ...]:
-        """In families, each cue narrower than the one before. No cue knows when the next alarm will come."""
+    def _cues(self, machine: str) -> tuple[_Cue, ...]:
+        """One of each kind. No cue knows when the next alarm will come."""
         a, b, c, d, t, gap, burst = self._recent.get(machine, _NOTHING_YET)
         last_machine, last_code, now = self._last
         idle = -1 if last_machine == machine else _magnitude(now - t)
         return (
-            ((0,), (1, a), (2, a, b), (3, a, b, c), (4, a, b, c, d)),
-            ((5, machine), (6, machine, a), (7, machine, a, b), (8, machine, a, b, c)),
-            ((9, a, gap, idle),),  # how hard on the heels of another it came, and how long it has been quiet since
-            ((10, a, burst),),  # what else this upset has raised, in any order
-            ((11, last_code, last_machine == machine),),  # one cause can reach several machines
+            (0,),
+            (1, a),
+            (2, a, b),
+            (3, a, b, c),
+            (4, a, b, c, d),
+            (5, machine),
+            (6, machine, a),
+            (7, machine, a, b),
+            (8, machine, a, b, c),
+            (9, a, gap, idle),  # how hard on the heels of another it came, and how long it has been quiet since
+            (10, a, burst),  # what else this upset has raised, in any order
+            (11, last_code, last_machine == machine),  # one cause can reach several machines
         )
 
     def _look_up(self, machine: str) -> tuple[list[_Tally], list[_Cue]]:
         """The tallies of the cues that hold, and the broadest cue of each family that has none yet."""
         if self._looked_up and self._looked_up[0] == machine:
             return self._looked_up[1:]
-        tallies, unknown, find = [], [], self._tallies.get
-        for family in self._cues(machine):
-            for cue in family:
-                tally = find(cue)
+        tallies, unknown, cues, find = [], [], self._cues(machine), self._tallies.get
+        for family in self._families:
+            for kind in family:
+                tally = find(cues[kind])
                 if tally is None:
-                    unknown.append(cue)
+                    unknown.append(cues[kind])
                     break
                 tallies.append(tally)
         self._looked_up = (machine, tallies, unknown)
@@ -135,6 +159,7 @@ class Forecaster:
         if all_given:
             for tally, weight, p in zip(tallies, held, given, strict=True):
                 weights[tally.grade] = weight * exp(LEARNING_RATE * (p / all_given - weight / all_held))
+                self._credit[tally.kind // GRADES] += p / all_given
 
 
 def _magnitude(seconds: float) -> int:

@@ -46,6 +46,8 @@ def overlap(a: frozenset[str], b: frozenset[str]) -> float:
 
 def likeness(a: Pattern, b: Pattern) -> float:
     """The overlap of their codes, less up to 35% for another order, other places and other sizes."""
+    if a and a == b:
+        return 1.0
     others = {sign.code: sign for sign in b}
     pairs = [(sign, others[sign.code]) for sign in a if sign.code in others]
     if not pairs:

@@ -15,10 +15,11 @@ from beltwatch.logs.analysis import analyse, forecasts_of
 from beltwatch.logs.reading import read_log
 from beltwatch.logs.records import Choices, Log
 from beltwatch.logs.tables import read_table
+from benchmarks.figures import report
 from benchmarks.made_up_logs import SHAPES, Row, baselines, made_up
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
-PUBLIC_LOGS = {"turbines/event_data.csv": 0.62, "telecom/Alarm.csv": 0.71}
+PUBLIC_LOGS = {"turbines/event_data.csv": 62, "telecom/Alarm.csv": 71}
 SEEDS = (101, 102, 103)
 START = datetime(2026, 1, 13)
 
@@ -36,29 +37,26 @@ def read(data: bytes) -> Log:
 
 
 def made_up_forecasts() -> None:
-    print(f"Next alarm on made-up logs, mean of {len(SEEDS)} seeds (target: no lower than either baseline)")
+    print(f"Next alarm on made-up logs, mean of {len(SEEDS)} seeds; the target is the better baseline")
     for alarms in (2_000, 20_000):
         for shape in SHAPES:
             logs = [made_up(shape, alarms, seed) for seed in SEEDS]
             ours = mean(forecasts_of(read(as_csv(rows))).accuracy for rows in logs)
-            successor, blend = map(mean, zip(*map(baselines, logs), strict=True))
-            print(
-                f"  {shape:12} {alarms:6,} alarms: {ours:.3f}; commonest successor {successor:.3f}, blend {blend:.3f}"
-            )
+            successor, blend = (round(100 * mean(each), 1) for each in zip(*map(baselines, logs), strict=True))
+            name = f"{shape}, {alarms:,} alarms (successor {successor}%, blend {blend}%)"
+            report(name, round(100 * ours, 1), "%", at_least=max(successor, blend))
 
 
 def public_logs() -> None:
-    if not PUBLIC_DATA.is_dir():
-        print("The public logs are absent; see docs/logs.md.")
-        return
-    for name, target in PUBLIC_LOGS.items():
+    print("Public logs" if PUBLIC_DATA.is_dir() else "The public logs are absent; docs/logs.md says where they go.")
+    for name, target in PUBLIC_LOGS.items() if PUBLIC_DATA.is_dir() else ():
         analysis = analyse(read((PUBLIC_DATA / name).read_bytes()))
         assert analysis.forecasts
-        print(f"Next alarm on {name}: {analysis.forecasts.accuracy:.3f} (target: {target} or more)")
+        report(f"next alarm, {name}", 100 * analysis.forecasts.accuracy, "%", at_least=target)
         if (causes := (PUBLIC_DATA / name).with_name("true_causes.csv")).exists():
             edges = set(map(tuple, csv.reader(causes.read_text().splitlines())))
             true = sum((each.earlier, each.later) in edges for each in analysis.leads[:20])
-            print(f"True edges among the 20 strongest links: {true} (target: 15 or more)")
+            report("true edges among the 20 strongest links", true, at_least=15)
 
 
 def timed(shape: str, rows: int) -> tuple[float, float, float]:
@@ -76,10 +74,13 @@ def timed(shape: str, rows: int) -> tuple[float, float, float]:
 
 
 def million_rows(shape: str) -> None:
+    print(f"A million rows of {shape}, as `beltwatch analyze --json`", flush=True)
     (small_wall_s, small_cpu_s, _), (wall_s, cpu_s, gigabytes) = timed(shape, 100_000), timed(shape, 1_000_000)
-    print(f"A million rows of {shape}: {wall_s:.1f} s, {cpu_s:.1f} s of CPU (target: 60 s or less)")
-    print(f"  peak memory {gigabytes:.2f} GB (target: 1.5 GB or less)")
-    print(f"  {wall_s / small_wall_s:.1f} times 100,000 rows, {cpu_s / small_cpu_s:.1f} in CPU (target: 12 or less)")
+    report("wall time", wall_s, " s", at_most=60)
+    report("CPU time", cpu_s, " s", at_most=60)
+    report("peak memory", gigabytes, " GB", at_most=1.5)
+    report("wall time against 100,000 rows", wall_s / small_wall_s, "x", at_most=12)
+    report("CPU time against 100,000 rows", cpu_s / small_cpu_s, "x", at_most=12)
 
 
 def main() -> None:

@@ -9,6 +9,11 @@ import pandas as pd
 from beltwatch.logs.records import Labels
 
 MAX_CHARS = 500
+MANY_TEXTS = 20
+_READING = re.compile(
+    r"(?<![\w.,])-?\d+(?:[.,]\d+)?(?= ?(?:[%°]|(?:m?A|k?V|k?W|m?bar|k?Pa|psi|rpm|Hz|m?s|mm|m/s|kg)\b))"
+    r"|(?:(?<==)|(?<== ))-?\d+(?:[.,]\d+)?"
+)
 EMPTY = frozenset({"", "-", "--", "---", "n/a", "#n/a", "nan", "nat", "null", "none", "#value!", "#ref!", "\\n"})
 
 
@@ -36,6 +41,14 @@ def labels_of(column: "pd.Series[str]") -> Labels:
         if place == len(names):
             names.append(name)
     return Labels(np.array(merged, dtype=np.intp)[index], names)
+
+
+def without_readings(texts: Labels) -> Labels | None:
+    """`Current 15.2 A` as `Current # A`; None unless it is their readings that keep most of the texts apart."""
+    if len(texts.names) < MANY_TEXTS:
+        return None
+    merged = labels_of(pd.Series([_READING.sub("#", name) for name in texts.names], dtype="str"))
+    return Labels(merged.index[texts.index], merged.names) if 3 * len(merged.names) < len(texts.names) else None
 
 
 def is_empty(cell: str) -> bool:

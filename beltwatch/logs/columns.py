@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import pandas as pd
 
@@ -13,13 +14,14 @@ from beltwatch.logs.cells import is_empty, tidy
 from beltwatch.logs.records import NO_COLUMN, Columns, Role, Unsettled, quoted
 from beltwatch.logs.tables import Table
 from beltwatch.logs.times import Shape, shape_of
-from beltwatch.logs.vocabulary import Change, Word, change_of, meaning, plain
+from beltwatch.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain
 
 SAMPLE_ROWS = 400
 MAX_STATES = 16
 MAX_LISTED = 12
 TIMELY = frozenset({Word.TIME, Word.DATE, Word.BEGIN, Word.END})
 LABELLING = frozenset({Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE})
+_UUID = re.compile(r"(?i)\{?[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\}?")
 SUBJECTS = frozenset({Word.ALARM, Word.MESSAGE})
 
 
@@ -60,7 +62,7 @@ class _Column:
     def counts_rows(self) -> bool:
         """Whether it numbers rows or occurrences, and so cannot be a code or a machine."""
         rows = len(self.filled)
-        if rows >= 30 and self.distinct > 0.9 * rows:
+        if (rows >= 30 and self.distinct > 0.9 * rows) or all(map(_UUID.fullmatch, self.sample)):
             return True
         numbers = [int(cell) for cell in self.sample if cell.isdecimal()]
         return len(numbers) > 2 and self.distinct == rows and max(numbers) - min(numbers) < 2 * rows
@@ -93,7 +95,7 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
 
     if len(found.get(Role.TIME, ())) == 1:
         found[Role.TIME] = _with_partner(every[table.headers.index(found[Role.TIME][0])], free())
-    found.setdefault(Role.TIME, _time(free(), ending=False, headed=table.titles is not None))
+    found.setdefault(Role.TIME, _spread(free()) or _time(free(), ending=False, headed=table.titles is not None))
     found.setdefault(Role.END, _time(free(), ending=True, headed=True))
     if len(found[Role.END]) == 1 and len(found[Role.TIME]) == 2:
         end = every[table.headers.index(found[Role.END][0])]
@@ -106,6 +108,11 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     if not found[Role.CODE] and Role.CODE not in chosen:
         found[Role.CODE] = _stand_in(plain_ones(), [each for each in every if each.name in found[Role.TEXT]])
     found.setdefault(Role.MACHINE, _machine(plain_ones(), table, found[Role.CODE]))
+    if not found[Role.STATE] and Role.STATE not in chosen and found[Role.CODE]:
+        # A column that is called just "Event" may have been taken for the code.
+        doubted = [each for each in every if (each.name,) == found[Role.CODE] and Role.CODE not in chosen]
+        if state := _cycling([*plain_ones(), *doubted], table, found):
+            return find_columns(table, {**chosen, Role.STATE: state})
     return {role: found[role] for role in Role}
 
 
@@ -114,8 +121,8 @@ def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
     start, listed = f"{table.name} does not look like an alarm log:", f"Its columns are {_listed(table.headers)}."
     if not columns[Role.TIME]:
         raise Unsettled(f"{start} no column holds dates or times. {listed}", "If one does, name it with --time.")
-    if len(columns[Role.TIME]) > 2 or len(columns[Role.END]) > 2:
-        raise BadInput("A time is one column, or two: the date and then the time of day.")
+    if {len(columns[Role.TIME]), len(columns[Role.END])} - {0, 1, 2, 3, 5, 6}:
+        raise BadInput("A time is one column; or date and time of day; or year, month, day, hour, minute and second.")
     words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
     foreign = Word.TRADE in words and Word.ALARM not in words and Role.CODE not in chosen
     if foreign or not columns[Role.CODE]:
@@ -168,6 +175,17 @@ def _time(columns: list[_Column], *, ending: bool, headed: bool) -> tuple[str, .
     return _with_partner(max(fitting, key=merit), times) if fitting else ()
 
 
+def _spread(columns: list[_Column]) -> tuple[str, ...]:
+    """Year, month, day, hour, minute and second, as far as each has a column, unless another holds them all."""
+    if any(each.shape is Shape.STAMP for each in columns):
+        return ()
+    named = ([each.name for each in columns if part.fullmatch(plain(each.name))] for part in TIME_PARTS)
+    parts = tuple(names[0] for names in takewhile(bool, named))
+    return (
+        parts if len(parts) in (5, 6) or (len(parts) == 3 and all(c.shape is not Shape.CLOCK for c in columns)) else ()
+    )
+
+
 def _with_partner(column: _Column, others: list[_Column]) -> tuple[str, ...]:
     """A date with the time of day that stands nearest to it, or the other way round."""
 
@@ -211,6 +229,27 @@ def _state(columns: list[_Column]) -> tuple[str, ...]:
         )
 
     return _best([(score(each), each) for each in columns])
+
+
+def _cycling(columns: list[_Column], table: Table, found: Columns) -> tuple[str, ...]:
+    """A column whose few values take turns on each alarm's rows is a state, whatever they are."""
+    rows = table.cells.head(5 * SAMPLE_ROWS)
+
+    def score(each: _Column) -> float:
+        alarm = found[Role.TEXT] if each.name in found[Role.CODE] else found[Role.CODE]
+        if not alarm or not 1 < rows[each.name].nunique() <= 4 or not each.says(Word.TYPE, *SUBJECTS):
+            return 0
+        if each.says(Word.CODE, Word.NUMBER, Word.ASIDE, Word.RANK) or rows[alarm[0]].nunique() < 2:
+            return 0
+        before = rows.groupby([*alarm, *found[Role.MACHINE]])[each.name].shift().dropna()
+        changed = (before != rows[each.name][before.index]).mean() if len(before) >= 8 else 0
+        return changed if changed > 0.9 else 0
+
+    return _best([(score(each), each) for each in columns])
+
+
+def acknowledged_flag(table: Table) -> str | None:
+    return next((name for name in table.headers if meaning(name) - {Word.STATE} == {Word.ACK, Word.ASIDE}), None)
 
 
 def _code(columns: list[_Column], *, spoken: bool) -> tuple[str, ...]:
@@ -257,7 +296,8 @@ def _text(columns: list[_Column]) -> tuple[str, ...]:
 
 def _stand_in(columns: list[_Column], texts: list[_Column]) -> tuple[str, ...]:
     """With no code, an alarm is known by its text; or, where no text comes twice, by its type."""
-    texts = [each for each in texts if each.says(Word.TEXT, *SUBJECTS)]
+    if not any(each.says(Word.MACHINE, Word.PLACE) for each in columns):
+        texts = [each for each in texts if each.says(Word.TEXT, *SUBJECTS)]
     if texts and not texts[0].counts_rows:
         return (texts[0].name,)
     kinds = [each for each in columns if each.says(*SUBJECTS) and not each.says(Word.ASIDE) and not each.counts_rows]

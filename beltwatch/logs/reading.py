@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from beltwatch.errors import BadInput
-from beltwatch.logs.cells import is_empty, labels_of
-from beltwatch.logs.columns import check_columns, column_named, find_columns
+from beltwatch.logs.cells import is_empty, labels_of, without_readings
+from beltwatch.logs.columns import acknowledged_flag, check_columns, column_named, find_columns
 from beltwatch.logs.records import (
     Choices,
     Clock,
@@ -24,7 +24,7 @@ from beltwatch.logs.records import (
     quoted,
     unwatched,
 )
-from beltwatch.logs.states import MAX_LISTED, Rows, end_times, latest_ends, read_states
+from beltwatch.logs.states import MAX_LISTED, Rows, end_times, latest_ends, read_states, with_acknowledgements
 from beltwatch.logs.tables import Table
 from beltwatch.logs.times import Times, read_times
 from beltwatch.logs.vocabulary import Change
@@ -64,11 +64,16 @@ def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> 
     progress("Reading times", 0)
     times, end_t = _times(table, columns, choices, sieve)
     notes = [f"Read as {table.form}.", *times.notes]
+    if columns[Role.CODE] == columns[Role.TEXT] and (bare := without_readings(code)):
+        code = bare
+        notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
     if columns[Role.STATE]:
         kept = np.flatnonzero(sieve.kept)
         source = machine.index * len(code.names) + code.index
         state = _labels(table, columns[Role.STATE]).take(kept)
         rows = Rows(columns[Role.STATE][0], state, source[kept], times.t[kept], bool(np.isfinite(end_t).any()))
+        if flag := acknowledged_flag(table):
+            rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
         changes, note = read_states(rows, activations, chosen=Role.STATE in choices.columns)
         notes += [note] * bool(note)
         if changes:

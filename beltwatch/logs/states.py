@@ -1,7 +1,7 @@
 """Telling activations from acknowledgements and returns, where a log has a row for each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ class Rows:
 def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tuple[list[Change | None] | None, str]:
     """What each of the column's values means, or None where every row is an alarm; and a note that says so."""
     names, column = rows.state.names, quoted(rows.column)
-    changes = _meanings(names)
+    changes = _meanings(rows)
     if activations:
         others = [None if change is Change.ON else change for change in changes]
         return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
@@ -78,10 +78,28 @@ def latest_ends(rows: Rows, end_t: Floats) -> Floats:
     return pd.Series(end_t).groupby([rows.source, rows.t]).transform("min").to_numpy()
 
 
-def _meanings(names: list[str]) -> list[Change | None]:
-    """Panels that number their states agree that 1 comes in. It goes out with 0, or else with 2."""
-    numbered = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF}
-    return [numbered.get(name) or change_of(name) for name in names]
+def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
+    """Some logs write an active alarm again when its "acknowledged" flag is set. That row gets a state of its own."""
+    on, order = rows.saying(_meanings(rows), Change.ON), rows.in_order
+    flagged = np.array([name.casefold() in ("1", "true", "yes") for name in flags.names])[flags.index]
+    earlier, later = order[:-1], order[1:]
+    again = later[(rows.source[earlier] == rows.source[later]) & (on & ~flagged)[earlier] & (on & flagged)[later]]
+    if not len(again) or on.all():
+        return rows
+    index = rows.state.index.copy()
+    index[again] = len(rows.state.names)
+    return replace(rows, state=Labels(index, [*rows.state.names, "active and acknowledged"]))
+
+
+def _meanings(rows: Rows) -> list[Change | None]:
+    """Most panels that number their states come in with 1, and go out with 0 or else 2. Some come in with 0."""
+    names, order = rows.state.names, rows.in_order
+    firsts = rows.state.index[order[np.unique(rows.source[order], return_index=True)[1]]]
+    usual = (len(names) == 2 and "0" in names) or names[np.bincount(firsts).argmax()] != "0"
+    implied = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF} if usual else {}
+    if {change_of(name) for name in names if name} in ({Change.OFF}, {Change.OFF, Change.ACK}):
+        implied[""] = Change.ON  # a journal that marks everything but the alarm itself
+    return [implied.get(name) or change_of(name) for name in names]
 
 
 def _repeats_activations(rows: Rows, on: Mask) -> bool:

@@ -85,7 +85,8 @@ def shape_of(cell: str) -> Shape | None:
 
 
 def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Choices) -> list[Times]:
-    """Each group is one column, or a date and a time of day. All of them help to settle day first or month first."""
+    """Each group is one time, in one column or several. All of them help to settle day first or month first."""
+    groups = [_gathered(group) if len(group.columns) > 2 else group for group in groups]
     parts = [
         [_read(_stripped(group[name]), name, choices, bool(n)) for n, name in enumerate(group.columns)]
         for group in groups
@@ -96,6 +97,15 @@ def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Choices) ->
     days, notes = days_of(dates, choices.day_first)
     read = [_joined([_dated(each, days) if isinstance(each, _Spelled) else each for each in group]) for group in parts]
     return [replace(read[0], notes=(*read[0].notes, *notes)), *read[1:]]
+
+
+def _gathered(group: pd.DataFrame) -> pd.DataFrame:
+    """Year, month, day, hour, minute and second as one column. The last may be missing, or the last three."""
+    parts = [_stripped(group[name]) for name in group.columns]
+    stamp = parts[0].str.replace(r"^(\d\d)$", r"20\1", regex=True)
+    for mark, part in zip("-- ::", parts[1:], strict=False):
+        stamp = stamp + mark + part
+    return stamp.to_frame("time")
 
 
 def _stripped(column: "pd.Series[str]") -> "pd.Series[str]":
@@ -110,7 +120,8 @@ def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -
     filled = column[column != ""]
     sample = filled.iloc[:: 1 + len(filled) // 500]
     if of_day and sample.str.fullmatch(r"\d{1,6}|\d\d?\.\d\d\.\d\d").mean() > 0.5:
-        digits = column.str.replace(".", "").str.zfill(4 if sample.str.len().max() <= 4 else 6)
+        longest = sample.str.len().max()
+        digits = (column + "00" * int(longest <= 2)).str.replace(".", "").str.zfill(4 if longest <= 4 else 6)
         return _spelled((digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":"))
     compact = sample.str.fullmatch(rf"{_COMPACT_DATE}(?:\d{{4}}|\d{{6}})?").mean() > 0.9 and not choices.time_unit
     if compact or not sample.str.fullmatch(_NUMBER).mean() > 0.5:

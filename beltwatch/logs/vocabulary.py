@@ -29,6 +29,7 @@ class Word(Enum):
     BEGIN = auto()
     END = auto()
     ASIDE = auto()  # acknowledgement, duration and other things that look like a time or a state and are not the one
+    ACK = auto()
     ALARM = auto()
     MESSAGE = auto()
     CODE = auto()
@@ -59,7 +60,8 @@ _HEADER_WORDS = {
     ),
     Word.END: _words(
         "end ended endtime enddate endzeit* enddatum off timeoff out to until clear* reset* rtn return* gone going"
-        " resolved recover* restor* normal* inactive deactiv* finish* stop stopped stoptime close* *gangen gehen geht"
+        " resolved recover* restor* normal* inactive deactiv* finish* stop stopped stoptime close*"
+        " restart* resum* *gangen gehen geht"
         " ende bis fin final disparition fine fim termino eind* koniec zakoncz* konec slut* loppu* конец оконч*"
     ),
     Word.ASIDE: _words(
@@ -80,12 +82,12 @@ _HEADER_WORDS = {
         "id (?:alarm|event|msg|message|fault|error)(?:id|no|num) no n nr *nr num *number *nummer numer* nro ident*"
         " cislo номер"
     ),
-    Word.TAG: _words("tag tagname point variable signal"),
+    Word.TAG: _words("tag tagname point variable signal displaypath"),
     Word.TEXT: _words(
         "*text text* *tekst* txt desc* *description *beschreibung bezeichnung libelle* intitule testo omschrijving"
         " beschrijving opis tresc popis beskriv* kuvaus summary описание текст"
     ),
-    Word.NAME: _words("*name nom nombre nome naam nazwa nazev namn navn label title reason cause имя"),
+    Word.NAME: _words("*name nom nombre nome naam nazwa nazev namn navn label title reason cause remark* имя"),
     Word.TYPE: _words("*type *typ tipo art kind condition action тип"),
     Word.RANK: _words("prio* sever* *class* *klasse* level cat categor* kategor* group* gruppe* gravit* nivel niveau"),
     Word.MACHINE: _words(
@@ -95,12 +97,13 @@ _HEADER_WORDS = {
     ),
     Word.PLACE: _words(
         "unit* line linie ligne linea linha lijn linia station* plc sps cpu controller host* node* ne site plant cell"
-        " area source system location object tool bereich quelle einheit automate poste origen unidad* линия"
+        " serial area source system location object tool bereich quelle einheit automate poste origen unidad* линия"
     ),
     Word.STATE: _words(
         "*state state* *status status* transition* active *zustand etat statut estado stato toestand stan stav"
         " tilstand tillstand tila состояние статус"
     ),
+    Word.ACK: _words("ack acked ackn* quittiert acquitte"),
     Word.VALUE: _words("value val *wert valeur valor valore waarde"),
     Word.TRADE: _words("price* amount* balance salary revenue sales customer* invoice* quantity qty preis betrag prix"),
 }
@@ -110,6 +113,19 @@ _HEADER_WORDS = {
 def meaning(header: str) -> frozenset[Word]:
     words = plain(header)
     return frozenset(word for word, pattern in _HEADER_WORDS.items() if pattern.search(words))
+
+
+TIME_PARTS = [  # for a time that is spread over a column each
+    _words(names)
+    for names in (
+        "year yr jahr annee ano anno jaar rok",
+        "month mon monat mois mes mese maand miesiac",
+        "day tag jour dia giorno dag dzien",
+        "hour hr stunde heure hora ora uur godzina",
+        "minute min minuto minuut minuta",
+        "second sec sekunde seconde segundo secondo sekunda",
+    )
+]
 
 
 class Change(StrEnum):

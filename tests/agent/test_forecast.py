@@ -40,6 +40,12 @@ def test_it_goes_on_learning_when_it_has_to_forget(monkeypatch):
     assert learned([*map(str, range(300)), *"ab" * 30]).forecast()[0].code == "a"
 
 
+def test_the_cues_that_tell_most_are_kept_when_it_settles(monkeypatch):
+    monkeypatch.setattr(forecast, "SETTLED_AFTER", 150)
+    assert learned("axybcxyd" * 50 + "axy").forecast()[0].code == "b"
+    assert learned("axybcxyd" * 50 + "axybcxy").forecast()[0].code == "d"
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_it_matches_or_beats_both_baselines(shape):
     rows, forecaster, hits = made_up(shape, 4_000, seed=7), Forecaster(), 0

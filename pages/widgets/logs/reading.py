@@ -37,11 +37,7 @@ def _form(upload: Upload, opened: Opened) -> None:
     was, headers = upload.choices, list(opened.preview.columns)
     with st.form(f"reading-{upload.serial}"):
         picked = {
-            role: tuple(
-                cell.multiselect(
-                    label, headers, opened.columns.get(role), max_selections=2, placeholder="None", help=hint
-                )
-            )
+            role: tuple(cell.multiselect(label, headers, opened.columns.get(role), placeholder="None", help=hint))
             for cell, (role, (label, hint)) in zip([*st.columns(3), *st.columns(3)], ROLES.items(), strict=True)
         }
         order, unit, column, values, gap, source = st.columns(6)

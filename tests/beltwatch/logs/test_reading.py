@@ -153,6 +153,14 @@ def test_a_code_with_points_is_no_date(header, code):
     assert read(f"{header},Time (UTC+01:00)\n{code},{A}\n").code.names == [code]
 
 
+def test_with_no_code_texts_that_differ_only_in_a_reading_are_one_alarm():
+    log = read("time,message\n" + "".join(f"{A},Motor {n % 2} current {n / 10} A\n" for n in range(60)))
+    assert (log.code.names, log.text.names[3]) == (
+        ["Motor 0 current # A", "Motor 1 current # A"],
+        "Motor 1 current 0.3 A",
+    )
+
+
 def test_a_person_can_overrule_every_column():
     text = f"a,b,c,d\n{A},{C},PT1,HI\n{B},{D},PT1,LO\n"
     log = read(text, columns={Role.TIME: ("B",), Role.CODE: ("c+4",), Role.END: ("none",)})
@@ -201,6 +209,42 @@ def test_a_switch_is_a_state(column, on, off):
 )
 def test_a_column_that_only_looks_like_changes_of_state_drops_nothing(text):
     assert len(read(text)) == 3
+
+
+def journal(header, *states):
+    """Five alarms of two codes, with a row for each state."""
+    rows = [f"{60 * n + k},{('Jam', 'Slip')[n % 2]},{state}\n" for n in range(5) for k, state in enumerate(states)]
+    return f"seconds,message,{header}\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("text", [journal("Action", "", "ACK", "OK"), journal("Active,Acked", "1,0", "1,1", "0,1")])
+def test_activations_are_found_where_no_word_marks_them(text):
+    log = read(text)
+    assert (log.t.tolist(), set(log.end_t - log.t)) == ([0, 60, 120, 180, 240], {2})
+
+
+@pytest.mark.parametrize("header", ["Event", "eventtype", "State"])
+def test_numbered_states_that_do_not_begin_with_1_are_asked_about(header):
+    with pytest.raises(BadInput, match="which of them is an activation cannot be told"):
+        read(journal(header, 0, 2, 1))
+    log = read(journal(header, 0, 2, 1), where=((header, "0"),))
+    assert log.code.tolist() == ["Jam", "Slip", "Jam", "Slip", "Jam"]
+
+
+def test_a_time_can_have_a_column_for_each_part():
+    assert read("Year,Month,Day,Hour,Minute,Second,Code\n2026,3,14,18,5,9,7\n").iso(0) == AT
+    assert read("Fecha,Hora,Código\n14/03/2026,18,7\n").iso(0) == "2026-03-14T18:00:00"
+
+
+def test_a_list_of_stops_is_timed_by_the_stop_and_known_by_its_reason():
+    log = read(f"Stop time,Restart time,Line,Reason\n{A},{B},L1,Jam\n{C},{D},L2,Jam\n")
+    assert chosen(log) == {
+        "time": "Stop time",
+        "end": "Restart time",
+        "code": "Reason",
+        "text": "Reason",
+        "machine": "Line",
+    }
 
 
 def test_a_row_that_is_written_again_with_its_end_is_one_alarm():
