@@ -29,18 +29,20 @@ _AMP_UNIT = r"a|amps?|amperes?"
 _PARCEL = r"(?:parcel|package|product|carton|box|item|tote|object|part|case)(?:e?s)?"
 
 _ESTOP = _any(
-    r"e ?stop\w*|e/stop|(?:emergency|emerg|emg|em) (?:stop\w*|off|button|shut ?down|halt)|pull ?(?:cord|wire)"
+    r"e ?stop\w*|e/stop|safety stop|mushroom button|(?:emergency|emerg|emg|em) (?:stop\w*|off|button"
+    r"|shut ?down|halt)|pull ?(?:cord|wire)"
 )
 _EYE = _any(
     r"prox\w*|(?:photo ?)?eyes?|photo ?(?:cell|electric|sensor)s?|pec?|light (?:barrier|beam)|beam"
-    rf"|(?:{_PARCEL}|presence|optical|belt|conveyor|entry|infeed|middle|mid|exit|discharge"
+    rf"|(?:{_PARCEL}|presen(?:ce|t)|position|jam|optical|belt|conveyor|entry|infeed|middle|mid|exit|discharge"
     r"|outfeed) (?:sensor|detect\w+)"
     r"|(?:(?<![a-z] )|(?<=alarm )|(?<=warning )|(?<=the )|(?<=on )|(?<=at ))sensor"
 )
 _AMPS = _any(
     r"(?:over|under) ?current|amp(?:s|eres?|erage)?|curr|(?:motor|drive) (?:over ?|under ?)?load(?:ed)?"
-    r"|current(?! (?:position|value|state|status|mode|time|date|level|speed|recipe|job|step|user|count|sensor))"
+    r"|current(?! (?:position|value|state|status|mode|time|date|level|speed|recipe|job|step|user|count|sensor|shift))"
     r"|(?:motor|drive|draw\w*|pull\w*)\b.*\d ?a|over ?load(?:ed)? (?:\w+ ){0,2}(?:motor|drive)"
+    r"|(?:^|vfd )over ?load|\d ?a\b.*(?:\b(?:motor|drive)|[<>] ?[\d.]+ ?a)"
 )
 _BELT_SPEED = _any(
     r"(?:belt|conveyor|tail|line)(?: \w+){0,2} (?:speed|slow\w*)|speed (?:\w+ ){0,2}(?:belt|conveyor)|m/s"
@@ -53,7 +55,7 @@ _FOREIGN = _any(
     r"|batter(?:y|ies)|charg(?:er|ing)|ups|heat(?:er|ing)|cool(?:er|ing|ant)|chiller|hvac|boiler|valves?|tank|oil"
     r"|hydraulic|transformer|converter|capacitor|crane|hoist|lift|elevator|spindle|robot|mixer|agitator|door|gate"
     r"|leakage|earth|ground|residual|loop|laser|network|ethernet|modbus|profi(?:bus|net)|can ?(?:bus|open)|server"
-    r"|comms?|communications?|watchdog|heartbeat|database|login|card|badge|wash|smoke|gas"
+    r"|comms?|communications?|heartbeat|database|login|card|badge|wash|smoke|gas"
 )
 _OTHER_QUANTITY = _any(r"temp|temperature|pressure|humidity|vibration|voltage|frequency")
 
@@ -65,19 +67,24 @@ _LOW = _any(
     r"low\w*|lo|ll|lolo|under(?! load)\w*|below|drop\w*|fell|fall\w*|dip\w*|min|minimum|too little"
     r"|less than|zero|slow\w*"
 )
-_ALARMING = _any(r"(?:current|load|amps) (?:alarm|warning|alert|fault|limit)|abnormal")
+_ALARMING = _any(
+    r"(?:current|load|amps) (?:alarm|warning|alert|fault|limit)|abnormal|(?:out of|outside)(?: \w+)? range"
+)
 
 _LIMIT_WORD = (
-    r"limit|lim|threshold|thresh|set ?point|sp|max\w*|min|minimum|trip (?:level|point)|rat(?:ed|ing)|allowed|permitted"
+    r"limit|lim|threshold|thresh|set ?point|sp|max\w*|min|minimum|trip (?:level|point|at)|rat(?:ed|ing)"
+    r"|allowed|permitted"
 )
 _BEFORE_LIMIT = re.compile(
     rf"(?:\b(?:{_LIMIT_WORD}|over|above|below|under|exceed\w*|than|vs|versus|against|of)|[<>/]=?)"
     r"(?:[\s:=(.]|\b(?:is|of|was|at|the|an?|its|set|to)\b)*$"
 )
 _AFTER_LIMIT = re.compile(rf" ?(?:{_LIMIT_WORD})\b(?![\s:=]*(?:of |is )?\d)")
-_BEFORE_ASIDE = re.compile(r"\b(?:by|normal\w*|usual\w*|nominal|from)[\s:=]*(?:is )?$")
+_BEFORE_ASIDE = re.compile(r"\b(?:by|from) $")
+_BEFORE_USUAL = re.compile(r"\b(?:normal\w*|usual\w*|nominal|expected|should be)[\s:=]*(?:is )?(?:[\d.]+ ?a? )?$")
+_PERCENT_OF_LIMIT = re.compile(rf"{_NUMBER} ?% of (?:\w+ )?(?:{_LIMIT_WORD})")
 _BEFORE_TAG = re.compile(r"(?:\b(?:motor|drive|conveyor|line|belt|zone|alarm|code|fault|phase|no|[a-z]{1,2})|#) ?$")
-_BEFORE_READING = re.compile(r"\b(?:at|is|to|of|vs|sp|pv|hi|lo) ?$")
+_BEFORE_READING = re.compile(r"\b(?:at|is|be|to|of|vs|sp|pv|hi|lo) ?$")
 
 _OVER = (
     r"clear(?:ed)?|reset|released|restored|recovered|resolved|ok|okay|healthy|inactive|deactivated|disengaged|rtn|gone"
@@ -88,6 +95,9 @@ _NOT_OVER = re.compile(
     r"|please|press|before"
     rf"|after|to|no)\b(?: \w+){{0,2}} (?:{_OVER}|normal)\b|\b(?:reset|clear) (?:required|needed"
     r"|failed|pending|to|the)\b"
+    r"|\b(?:reset|clear) (?:when|once|if|after|of|within|jam|belt)\b(?: clear\w*)?"
+    r"|\b(?:when|once|if|expected) (?:\w+ )?clear\w*"
+    r"|\binactive for\b|\b(?:outside|exceed\w*|beyond) (?:\w+ )?normal\b"
 )
 _IS_OVER = _any(
     rf"{_OVER}|(?:back|return\w*) (?:to|in|within) (?:normal|range|limits?)|within (?:\w+ )?(?:limits?|range)|no longer"
@@ -104,7 +114,8 @@ _DENIED = _any(
 
 _TIMEOUT = _any(
     r"tim(?:e|ed|es|ing) ?outs?|no (?:signal|response|pulses?|change|detection|reading)|not respond\w*|unresponsive"
-    r"|silent|(?:lost|loss of) signal|signal los[st]|stopped responding|timer expired"
+    r"|silent|failed to respond|(?:stuck|inactive|idle|dead) for|(?:lost|loss of) signal"
+    r"|signal los[st]|stopped responding|timer expired"
 )
 _BLOCKED = _any(r"block\w*|covered|obstruct\w*|occluded|(?:stuck|held|stays) on|(?:not|\w+n't|failed to) clear\w*")
 _OVERDUE = _any(
@@ -120,7 +131,7 @@ _THERMAL = _any(
     rf"thermal (?:overload|relay|{_TRIP})|(?:overload|o/l|ol)(?: relay| protection)? {_TRIP}"
     rf"|{_TRIP} on (?:thermal|overload)"
 )
-_TRIPPED = _any(rf"{_TRIP}(?! (?:level|point|limit))")
+_TRIPPED = _any(rf"{_TRIP}(?! (?:level|point|limit|at|(?:the|its) .*(?:limit|threshold|alarm)))")
 _STALLED = _any(r"(?:motor|drive) stall\w*|(?:stall|jam) trip\w*")
 _START_FAILED = _any(r"(?:fail\w* to|not|won't|didn't|unable to|cannot) (?:re ?)?start|start(?: ?up)? fail\w*")
 _NO_INFEED = _any(
@@ -170,6 +181,7 @@ def _reading(words: str, unit: str) -> tuple[float | None, float | None]:
     """The value and its limit, among numbers that carry `unit` or no unit at all."""
     values: list[float] = []
     limits: list[float] = []
+    usual: list[float] = []
     for match in re.finditer(rf"{_NUMBER} ?(?:({unit})\b)?", words):
         before, after = words[: match.start()], words[match.end() :]
         other_unit = re.match(r"%|(?:m?s|secs?|seconds?|mins?|minutes?|h|hours?|k?v|k?w|hz|ma|times|x)\b", after)
@@ -178,7 +190,10 @@ def _reading(words: str, unit: str) -> tuple[float | None, float | None]:
             continue
         lead = _BEFORE_LIMIT.search(before)
         is_limit = _AFTER_LIMIT.match(after) or (lead and (values or not lead[0].startswith("of")))
-        (limits if is_limit else values).append(float(match[1]))
+        (usual if _BEFORE_USUAL.search(before) else limits if is_limit else values).append(float(match[1]))
+    if not values and (percent := _PERCENT_OF_LIMIT.search(words)):
+        return float(percent[1]), 100.0
+    limits += usual[-1:]  # where no limit is given, the top of what is usual stands for one
     return (values[0] if values else None), (limits[0] if limits else None)
 
 
@@ -226,7 +241,7 @@ def _eye(words: str) -> Phrase | None:
         (_TIMEOUT, AlarmCode.EYE_TIMEOUT),
     )
     code = next((code for pattern, code in conditions if pattern.search(words)), None)
-    active = _stands(words)
+    active = _stands(_OVERDUE.sub(" ", words))  # "not triggered" is the trouble itself
     if code is None and (active or not _EYE.search(words)):
         return None
     seconds = _DURATION.search(words)

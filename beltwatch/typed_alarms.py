@@ -14,10 +14,10 @@ MAX_LINE_CHARS = 10_000
 OUT_OF_ORDER_S = 3_600  # with no dates, a step back this small is a line out of order; a larger one is the next day
 SOURCE = "typed"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _ANY_YEAR = 2024  # for dates that give none: a leap year, so that every day exists
 
-_EDGE = " \t,;|\"'\ufeff\x1a\0"
+_EDGE = " \t,;|\"'\ufeff\x1a"
 _PREFIX = re.compile(
     r"(?:[\s,;|:\"'*>\u2022\u00b7\u2013\u2014-]"
     r"|(?:alarm|event|no\.?) ?#?\d{1,6}(?![\d:.]\d)\b[.)]?|#\d{1,6}\b[.)]?|[(\[]\d{1,6}[)\]]"
@@ -69,17 +69,32 @@ def _alarm(number: int, t: float, text: str) -> Alarm:
 def _split(raw: str, where: str) -> _Line:
     if len(raw) > MAX_LINE_CHARS:
         raise BadInput(f"{where}: over {MAX_LINE_CHARS:,} characters; type one alarm a line.")
-    whole = " ".join(unicodedata.normalize("NFKC", raw).split()).strip(_EDGE)
+    whole = " ".join(unicodedata.normalize("NFKC", raw).replace("\0", " ").split()).strip(_EDGE)
     text = _unprefixed(whole)
-    if dated := _DATE.search(text):
+    dated = next((each for each in _DATE.finditer(text) if _is_beside_a_time(each, text)), None)
+    if dated:
         text = _without(dated, text)
-    timed = _TIME.search(text)
-    if timed and re.search(r"\b(?:for|after|of|timeout)\W*$", text[: timed.start()], re.IGNORECASE):
-        timed = None  # a duration
+    timed = next((each for each in _TIME.finditer(text) if dated or _is_a_time_of_day(each, text)), None)
     if not timed:
         return _Line(where, _unprefixed(whole) or whole, None, None)
     text = _unprefixed(_without(timed, text)).strip(_EDGE + "-")
     return _Line(where, text or whole, dated[0] if dated else None, _second(timed, where))
+
+
+def _is_beside_a_time(dated: re.Match[str], text: str) -> bool:
+    before, after = text[: dated.start()], text[dated.end() :]
+    return bool(
+        re.match(r"\W*(?:at )?\d\d?[:.h]\d\d", after) or re.search(r":\d\d(?: ?[apAP][mM])?\W*(?:on )?$", before)
+    )
+
+
+def _is_a_time_of_day(timed: re.Match[str], text: str) -> bool:
+    """Inside an alarm's words, `1:20` may as well be a duration, a ratio or a code."""
+    before = text[: timed.start()]
+    if re.search(r"\b(?:for|after|of|ratio|code|error)\W*$", before, re.IGNORECASE):
+        return False
+    is_set_off = re.search(r"(?:^|[\[(<,;|@-]|\b(?:at|time):?)[\s\"]*$", before, re.IGNORECASE)
+    return bool(is_set_off or timed["s"] or timed["half"] or len(timed["h"] or "") == 2)
 
 
 def _unprefixed(text: str) -> str:

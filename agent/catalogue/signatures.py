@@ -30,7 +30,7 @@ PRIORS = {
 TOGETHER = 0.5  # two causes at once have this times the product of their priors
 STRAY = 0.004  # the chance of a sign or a finding that nothing on the line accounts for
 STRAY_TELLING = 0.0005  # and of one that two instruments must agree on
-FOUND = 0.96  # the chance that a check finds what is there
+FOUND = 0.94  # the chance that a check finds what is there: people miss things, and faults come and go
 
 FINDINGS = {
     CheckName.WALK_LINE: (Finding.PARCEL_CAUGHT, Finding.BELT_PARTED, Finding.QUEUE_FROM_EXIT),
@@ -244,7 +244,10 @@ SIGNATURES = (
             _STOPPED_LATER,
         ),
         (Finding.UNBALANCED,),
+        share=0.85,
     ),
+    # Lost while the line stood.
+    Signature("phase_loss", (Shows(Sign.NO_RESTART, 0.99, 0), _STOPPED_LATER), (Finding.UNBALANCED,), share=0.15),
     _wiring(Sign.ONE_CHANNEL, 0.6),  # a broken core
     _wiring(Sign.DROPOUT, 0.4),  # a loose plug
     # Someone pressed the E-stop for a reason that no instrument shows.

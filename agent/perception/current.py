@@ -23,6 +23,7 @@ LEAST_WINDOW_S = 8.0
 BLIND_WINDOW_S = 15  # with no nameplate to give the gap between parcels
 BLIND_REFILL_S = 120.0
 RUN_UP_S = 5.0
+LOW_FOR_S = 15.0
 SHAPE_AFTER_S = 20.0  # how long to watch a rise before saying what shape it has
 LEVEL_FOR_S = 10.0  # a short climb that ended later than this may be the start of a long one
 HISTORY = 200
@@ -53,6 +54,7 @@ class CurrentWatch:
         self._steady: deque[float] = deque(maxlen=STEADY_MINUTES)
         self._drifted_amps = 0.0
         self._watch_from_t = self._loaded_t = -inf
+        self._low_since_t = inf
         self._shape_t: float | None = None
         self._high, self._low, self._drift = Reminder(90, 270), Reminder(90), Reminder()
         self._quiet_between = (-inf, inf)
@@ -77,9 +79,14 @@ class CurrentWatch:
         self._history.clear()
         self._minute.clear()
         self._sum = 0.0
-        self._watch_from_t, self._loaded_t = t + RUN_UP_S, t + self._refill_s
+        self._watch_from_t = t + RUN_UP_S
         self._high.hold(t + self._refill_s)
         self._drift.hold(t + self._refill_s)
+        self.refill(t)
+
+    def refill(self, t: float) -> None:
+        """The infeed has resumed: until the belt is full again, a low current means nothing."""
+        self._loaded_t = t + self._refill_s
         self._low.clear()
 
     def see(self, t: float, amps: float) -> list[Observation] | None:
@@ -96,6 +103,7 @@ class CurrentWatch:
         if not low <= mean <= high or self._shape_t is not None or self._high.on or self._low.on:
             self._minute.clear()
             return self._judge(t, mean)
+        self._low_since_t = inf
         if t >= self._loaded_t:
             self._minute.append(amps)
             if len(self._minute) >= MINUTE:
@@ -115,9 +123,10 @@ class CurrentWatch:
                 ]
         elif mean > high:
             self._shape_t = t + SHAPE_AFTER_S
+        self._low_since_t = min(self._low_since_t, t) if mean < low else inf
         if mean > (low + self._normal) / 2:
             self._low.clear()
-        elif mean < low and t >= self._loaded_t and self._low.due(t):
+        elif t >= max(self._loaded_t, self._low_since_t + LOW_FOR_S) and self._low.due(t):
             return [self._observe(t, Signal.CURRENT_FELL, f"Current is down: {self._against(mean)}", mean)]
         return []
 

@@ -31,6 +31,7 @@ UNREPORTED_S = 6.0  # longer than a start takes
 SETTLE_AFTER_START_S = 45.0  # and one transit, for a fault that is still there to show again
 SETTLE_S = 180.0  # longer than an intermittent fault's respite
 _CODES = frozenset(AlarmCode)
+_STOPS_THE_INFEED = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE})
 _ONLY_WHILE_RUNNING = frozenset({AlarmCode.CURRENT_HIGH, AlarmCode.CURRENT_LOW, AlarmCode.UNDERSPEED})
 
 Found = list[Observation] | None
@@ -134,6 +135,8 @@ class Perception:
         if known and alarm.id > self._alarm_ids.get(key, -1):
             self._alarm_ids[key] = alarm.id
             (self._alarms.add if alarm.active else self._alarms.discard)(key)
+        if not alarm.active and alarm.code in _STOPS_THE_INFEED:
+            self._current.refill(alarm.t)
         if not alarm.active and not self._running and alarm.code in _ONLY_WHILE_RUNNING:
             return None  # the stop silenced it; nothing got better
         kind = Kind.CLEAR if not alarm.active else Kind.ALARM if known else Kind.UNKNOWN

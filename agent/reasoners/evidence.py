@@ -13,8 +13,12 @@ LONG_BEFORE_S = 900.0
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
 LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
 USUAL_TRANSIT_S = 30.0
+QUEUE_FORMS_S = 30.0
+# Multiples of the normal current.
 FAR_CREEP = 1.12
+FIRST_PARCELS = 1.35
 ROOT_THREE = (1.6, 1.86)
+CLIMBED_ON = 1.12  # times where the current first stood
 STANDSTILL_OF_LIMIT = 0.15
 
 _SIGNS: dict[str, Sign] = {
@@ -190,9 +194,12 @@ def _signs(upset: _Upset, nameplate: Nameplate | None) -> tuple[Seen, ...]:
     if rise in groups and creep in groups and all(each.kind is Kind.ALARM for each in groups[rise]):
         groups[creep] += groups.pop(rise)
     timeout = next((group[0] for (sign, _), group in groups.items() if sign in _TIMEOUTS), None)
-    order = _order(upset, groups[rise], timeout, nameplate) if timeout and rise in groups else None
+    traits = {
+        Sign.RISE: _shape(upset, groups[rise], timeout, nameplate) if rise in groups else (),
+        Sign.CREEP: _extent(groups[creep], nameplate) if creep in groups else (),
+    }
     return tuple(
-        Seen(sign, place, tuple(group), _traits(sign, group, order, nameplate), _or_sign(sign, group[0], nameplate))
+        Seen(sign, place, tuple(group), traits.get(sign, ()), _or_sign(sign, group[0], nameplate))
         for (sign, place), group in groups.items()
     )
 
@@ -216,20 +223,33 @@ def _or_sign(sign: Sign, first: Observation, nameplate: Nameplate | None) -> Sig
     return Sign.STANDSTILL if sign is Sign.SLOW and first.value is None else None
 
 
-def _traits(
-    sign: Sign, group: Sequence[Observation], order: Order | None, nameplate: Nameplate | None
+def _extent(creep: Sequence[Observation], nameplate: Nameplate | None) -> tuple[Trait, ...]:
+    furthest = max(_times_normal(each, nameplate) or 0.0 for each in creep)
+    return (Extent.FAR if furthest >= FAR_CREEP else Extent.SLIGHT,)
+
+
+def _shape(
+    upset: _Upset, rise: Sequence[Observation], timeout: Observation | None, nameplate: Nameplate | None
 ) -> tuple[Trait, ...]:
-    if sign is Sign.CREEP:
-        furthest = max(_times_normal(each, nameplate) or 0.0 for each in group)
-        return (Extent.FAR if furthest >= FAR_CREEP else Extent.SLIGHT,)
-    if sign is not Sign.RISE:
-        return ()
-    rose = next((each for each in group if each.code == Signal.CURRENT_ROSE), group[0])
+    order = _order(upset, rise, timeout, nameplate) if timeout else None
     if order is Order.AFTER:
         return (order,)  # a queue's shape and size depend on the line, not on the cause
+    rose = next((each for each in rise if each.code == Signal.CURRENT_ROSE), rise[0])
     onset = _onset(float(rose.detail["took_s"])) if "took_s" in rose.detail else None
+    if onset and _climbed_on(rose, rise, timeout):
+        onset = Onset.GRADUAL
     size = None if onset is Onset.GRADUAL else _size(_times_normal(rose, nameplate))  # it may be climbing still
     return tuple(trait for trait in (onset, size, order) if trait)
+
+
+def _climbed_on(rose: Observation, rise: Sequence[Observation], timeout: Observation | None) -> bool:
+    """On a line with few parcels the first heavy one looks like a step; what follows, short of a queue, tells."""
+    later = next((each for each in rise if each.code == Signal.CURRENT_STAYS_HIGH), None)
+    if later is None or (timeout and timeout.t - later.t < QUEUE_FORMS_S):
+        return False
+    return (rose.value or inf) < FIRST_PARCELS * (rose.limit or 0) and (later.value or 0) > CLIMBED_ON * (
+        rose.value or 0
+    )
 
 
 def _order(upset: _Upset, rise: Sequence[Observation], timeout: Observation, nameplate: Nameplate | None) -> Order:

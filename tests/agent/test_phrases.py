@@ -23,6 +23,11 @@ from sim.events import AlarmCode
         "Motor current rose from 8.8 A to 15.2 A, setpoint 12 A",
         "Motor amps at 15.2, should be under 12",
         "Motor current 15.2 A, 12 A max",
+        "Motor overcurrent 15.2 A (trip at 12 A)",
+        "Motor current: 15.2A (Normal: 8-12A)",
+        "Motor current exceeds normal limit 12A: 15.2A",
+        "15.2 A on the motor, limit is 12",
+        "I = 15.2 A > 12 A",
     ],
 )
 def test_a_high_current_gives_its_reading_and_limit(text):
@@ -33,6 +38,11 @@ def test_a_high_current_gives_its_reading_and_limit(text):
     ("text", "code", "source"),
     [
         ("overcurrent", "current_high", "motor"),
+        ("Motor current at 127% of limit", "current_high", "motor"),
+        ("Motor current high - check for jam, reset when clear", "current_high", "motor"),
+        ("Proximity sensor has not triggered in 8 seconds", "parcel_overdue", "eye"),
+        ("Proximity sensor inactive for 8 s", "eye_timeout", "eye"),
+        ("Emergency stop - operator clear of belt", "estop", "estop"),
         ("MotorCurrentHigh", "current_high", "motor"),
         ("Motor over-current", "current_high", "motor"),
         ("Motor current above normal", "current_high", "motor"),
@@ -113,6 +123,8 @@ def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, co
         "Current temperature too high",
         "Current position out of range",
         "CPU overload",
+        "Current shift ended",
+        "Watchdog timeout",
         "Backup failed to start",
         "E-stop test due",
         "Emergency lighting fault",

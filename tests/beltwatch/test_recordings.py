@@ -74,6 +74,20 @@ def test_time_runs_on_past_midnight_and_across_dates(read, prefixes, times):
     assert [each.t for each in read(typed(*prefixes)).events] == times
 
 
+@pytest.mark.parametrize("text", ["Current decreased 12 A", "Junction 3 open", "Firmware 1.2.10 old", "Error 34:12"])
+def test_words_that_resemble_a_date_or_a_time_stay_in_the_alarm(read, text):
+    assert [(each.t, each.text) for each in read(f"{text}\n08:00 {text}\n{text} at 08:05").events] == [
+        (EIGHT, text),
+        (EIGHT, text),
+        (EIGHT + 300, text),
+    ]
+
+
+def test_colour_codes_and_padding_are_left_out(read):
+    (alarm,) = read("\x1b[31m08:00 E-stop\x1b[0m\0\0\0\r\n").events
+    assert (alarm.t, alarm.text) == (EIGHT, "E-stop")
+
+
 def test_a_list_with_the_newest_first_is_put_in_order(read):
     assert [each.text for each in read(typed("00:05 ", "00:03 ", "23:58 ")).events] == list(reversed(ALARMS))
 

@@ -164,6 +164,12 @@ def test_a_repaired_fault_is_said_to_have_cleared_and_the_next_is_judged_afresh(
     assert (last.incident, last.opinion.cause, last.opinion.also) == (cleared.incident, "upstream_starvation", None)
 
 
+def test_a_jam_that_frees_itself_is_not_taken_for_a_stuck_eye():
+    said = opinions(attended(one_fault("jam", 700, where="exit", hold_after_s=60, lasts_s=150), seed=2))
+    assert {each.also for each in said} == {None}
+    assert said[-1].text.startswith("The trouble has cleared.")
+
+
 def test_doubt_is_put_as_a_choice_and_checks_settle_it():
     events = [alarm(8 * 3600, "Motor current 12.6 A, limit 12 A")]
     first = opinion_on(events)
