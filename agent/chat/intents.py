@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from agent.chat.records import Lookup
+from agent.guardrails.lexicon import MACHINE
 from agent.guardrails.wording import sentences
 
 Plan = Callable[[str], list[Lookup]]
@@ -86,11 +87,15 @@ def _playbook(words: str) -> list[Lookup]:
 
 
 ANY_CAUSE = "|".join(CAUSE_WORDS.values())
+PLANT = rf"({MACHINE}|estop|eyes?|sensors?|parcels?|box(es)?|cartons?|system|plant|production|relay)"
 # The first row that matches wins.
 INTENTS: tuple[tuple[str, Plan], ...] = (
     (r"(if|case|event|procedure|prevent)\b.*\b(fire|smoke|injur\w+|hurt|trapped)", _use("playbook", topic="emergency")),
     (rf"{HOW}.*\b(reset\w*|restart\w*|start\w*)|(reset|restart) (procedure|steps)", _use("playbook", topic="restart")),
-    (rf"({HOW}|what is).*\b(lockout|isolate|make (it|the line) safe)", _use("playbook", topic="lock_out")),
+    (
+        rf"({HOW}|what is|explain).*\b(lockout|isolate|make (it|the line) safe)|lockout {HOW}",
+        _use("playbook", topic="lock_out"),
+    ),
     (
         r"bypass\w*|defeat\w*|interlocks?|guards?|what (is|does) (an?|the) (estop|overload relay|thermal trip)",
         _use("playbook", topic="safeguards"),
@@ -98,6 +103,7 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
     (
         r"summar\w+|hand ?over|recap|rundown|overview|catch me up|did i miss|overnight|downtime|availability"
         r"|how long was"
+        r"|brief me|(give|write|make)( me)? an? report|went wrong (today|this shift)|stop count|how many stops"
         r"|shift report|how (was|did|has) (the|this|my) (shift|day|night)|what happened (today|this shift|on"
         r"|during|in the last)",
         _shift,
@@ -106,7 +112,8 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         r"(happen\w*|seen|occur\w*|had|fail\w*|done|did|jam\w*|like)\b.*\b(before|previously|in the past"
         r"|already)$|similar|first time"
         r"|recurr\w+|(earlier|previous|past|other|old) (incidents?|cases?|times?)|last time|keeps? happening"
-        r"|seen (this|it|that)"
+        r"|seen (this|it|that)|ever (happen|occur|seen|had|done)\w*|is (this|it|that) (new|a known|common)"
+        rf"|history of (this|it|that)|(last|many) ({ANY_CAUSE}|incidents?)|occur\w* (yesterday|last \w+)"
         r"|happen(ed)? (before|yesterday|last \w+|earlier)(?<!last shift)|how (often|many times)"
         r"(?!.*\b(alarm|estop|trip))|a repeat",
         _use("similar_incidents"),
@@ -119,26 +126,27 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         rf"|recommend\w*|suggest\w*|advi[cs]e|what to do|fix|{HOW}.*\b(clear|clean|repair|remove|replace|free)"
         r"|where .*\b(look|start)"
         rf"|should (i|we) stop|(signs|symptoms) of|steps for|what is (an? )?({ANY_CAUSE})$"
-        r"|what .* needs? (doing|to be done)",
+        r"|what .* needs? (doing|to be done)|what would you do|needs? checking|to inspect|procedure"
+        r"|should (i|we) call|how (do|can) (i|we) (test|prevent|avoid)",
         _playbook,
     ),
     (
         r"(why|what (caused|made|set off|tripped|stopped|triggered))\b.*\b(stop\w*|trip\w*|estop|down|halt\w*"
         r"|start|alarm)",
-        _use("line_status", "verdict_evidence"),
+        _use("verdict_evidence", "line_status"),
     ),
     (
         r"why(?=$| ,| so| not| (is )?that)|why\b.*\b(think|say|believe|suspect|conclu\w+|verdict|current"
         r"|speed|slow\w*|belt|motor|line|happen\w*)"
         r"|evidence|how (sure|confident|certain|come|do you know|can you tell)|are you (sure|certain)"
-        r"|reason\w*|what makes you"
+        r"|reason\w*|what makes you|how did you|convince|justify|prove|points? to|when did (it|this) (start|begin)"
         r"|explain(?=$| (that|it|your|the (verdict|diagnosis)))|based on|what else could|confidence"
         rf"|(why|is it|could|sure)\b.*\b({ANY_CAUSE})",
         _use("verdict_evidence"),
     ),
     (r"(active|standing) alarms?|alarms? .*\b(active|right now)", _use("line_status")),
     (r"first alarm|(alarm|what) .*\b(came|was|fired) first", _use("verdict_evidence")),
-    (r"alarms?|alerts?|acknowledged|(who|when|how many)\b.*\b(estops?|trip\w*)", _alarms),
+    (r"alarms?|alerts?|acknowledged|(who|when|how many)\b.*\b(estops?|trip\w*|stop\w*)|estop history", _alarms),
     (
         r"current(?! (status|state|situation|verdict|diagnosis|incident))|amps?|amperage|speed|how fast"
         r"|signals?|readings?",
@@ -147,7 +155,8 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
     (
         r"(what|anything)\b.*\b(happening|happened|going on|wrong|the matter|problem|issue|cause|fault|up$)"
         r"|status|situation|update"
-        r"|verdict|diagnos\w+|incident|state|how (is|are) (the|it|things|we|everything|line)"
+        rf"|verdict|diagnos\w+|incident|state|how (is|are) (it|things|we|everything|(the )?{PLANT})"
+        r"|sitrep|(should|need to) know|what (broke|failed)"
         r"|what do you think|throughput|parcels a minute"
         r"|(is|are) (the|it|everything|we|things|all|line)\b.*\b(ok|okay|running|fine|normal|alright|stopped"
         r"|down|healthy|good|well)"
@@ -156,6 +165,14 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         rf"|eye|sensor|{ANY_CAUSE})",
         _use("line_status"),
     ),
+    # Whatever else names a fault, or reports a part in trouble, is about the line too.
+    (rf"{ANY_CAUSE}|tripped|{PLANT}\b.*\b(stuck|blocked|hot|noisy|slow|dead|stopped|down)", _use("line_status")),
+)
+# "The speed of light" has a word of ours, but another subject.
+ELSEWHERE = (
+    r"(status|state|speed|problem|wrong|summary) (of|with) (the |my |your |an? )?"
+    rf"(?!(the|my|your|an?) |(\w+ )?({PLANT}|{ANY_CAUSE}|it|this|that|things|everything|shift|today|last|past|what"
+    r"|alarms?|advisor\w+|incidents?|verdict|current|speed|day|night|events?|\d\w*)\b)\w+"
 )
 EARLIER = (
     r"^(and |what about |what |what happened |what came |what was |any |anything |ok |okay |, )*(the (one|time)"
@@ -169,7 +186,7 @@ def plan(question: str) -> list[Lookup]:
     """Each sentence may ask something of its own. Empty where no tool fits."""
     found: list[Lookup] = []
     parts = [plain(part) for part in re.split(r"\?|,? and (?=wh|ha[sv]|how)", question, flags=re.IGNORECASE)]
-    for words in parts:
+    for words in (each for each in parts if not has(ELSEWHERE, each)):
         lookups = next((make(words) for pattern, make in INTENTS if has(pattern, words)), [])
         found += [each for each in lookups if each not in found]
     return found[:3]

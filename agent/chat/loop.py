@@ -57,6 +57,7 @@ class Loop:
         self.calls: list[Call] = []
         self._client, self._line, self._on_text = client, line, on_text
         self._shown = ""
+        self._shrunk = False
 
     def answer(self, messages: list[Message]) -> str:
         system, *window, question = messages
@@ -70,16 +71,17 @@ class Loop:
         raise self._set_aside(f"it gave no answer within {MAX_STEPS} steps")
 
     def _complete(self, system: Message, window: list[Message], work: list[Message], *, with_tools: bool) -> Completion:
-        """On overflow the window is emptied, once; a tool call always stays with its result."""
-        schemas = tools.tool_schemas() if with_tools else ()
+        """On overflow the earlier turns and the tools' schemas go, once; a tool call always stays with its result."""
+        schemas = tools.tool_schemas() if with_tools and not self._shrunk else ()
         prompt = PlainPrompt([system, *window, *work])
         request = Request(Purpose.CHAT, prompt, MAX_REPLY_TOKENS, None, schemas, self._show if self._on_text else None)
         try:
             completion = self._client.complete(request)
         except CallFailed as failure:
             self.calls += failure.calls
-            if not (isinstance(failure, Overflow) and window):
+            if self._shrunk or not isinstance(failure, Overflow):
                 raise
+            self._shrunk = True
             window.clear()
             return self._complete(system, window, work, with_tools=with_tools)
         self.calls += completion.calls

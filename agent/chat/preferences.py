@@ -37,6 +37,7 @@ LENGTHS = (
         Length.SHORT,
     ),
     (rf"{ANSWERS}( \w+){{0,3}} {LONG}|{LONG} {ALL_ANSWERS}|be( more)? {LONG}", Length.DETAILED),
+    (r"^(please )?(shorter|briefer|(less|fewer) words|too (long|wordy))( ,)?( please)?$", Length.SHORT),
     (rf"{LASTING}\b.*\b{SHORT}|{SHORT}\b.*\b{LASTING}", Length.SHORT),
     (rf"{LASTING}\b.*\b{LONG}|{LONG}\b.*\b{LASTING}", Length.DETAILED),
 )
@@ -44,7 +45,7 @@ POLITE = r"^\W*(?:(?:please|also|and|can you|could you)[ ,]+)*"
 NOTE = re.compile(
     rf"{POLITE}(?:(?:remember|keep in mind|bear in mind|(?:make|add|save|take) a note|(?:standing )?note)"
     r"(?!\s+(?:when|what|who|how|why|if|my name\W*$|me\W*$))(?:\s+that\b|\s*[:,])?|from now on,?"
-    r"|(?=always (?:mention|tell|remind|include|give|show|use|call)))\s*(\w.*)",
+    r"|(?=always (?:answer|mention|tell|remind|include|give|show|use|call)))\s*(\w.*)",
     re.IGNORECASE | re.DOTALL,
 )
 FORGET_ONE = re.compile(rf"{POLITE}(?:forget|(?:delete|remove) (?:the|my) note)(?: that| about)? (\w.*)", re.IGNORECASE)
@@ -52,6 +53,7 @@ FORGET = r"(forget|clear|delete|reset|erase|remove|wipe) (all )?(of )?(my |the )
 SHOW = (
     r"(what are|show|list|see|view|tell me)( me)? my (\w+ )?(preferences|notes|settings)"
     r"|what do you (know|remember) about me|what have you (stored|remembered|saved)|^my (preferences|notes)$"
+    r"|what is my answer length"
 )
 
 

@@ -18,8 +18,9 @@ CAN_ANSWER = """\
 - Keep answers short. Remember that I work nights."""
 
 NAME = re.compile(
-    r"(?i:\b(?:my name(?: is|['\u2019]s)|call me|i(?: am|['\u2019]?m) called))\s+([^\W\d][\w'-]*(?: [A-Z][\w'-]+)?)"
-    r"|(?i:\b(?:i am|i['\u2019]?m|this is))\s+([A-Z][a-z][\w'-]*(?: [A-Z][a-z][\w'-]*)?)"
+    r"(?i:\b(?:my name(?: is|['\u2019]?s)|^name['\u2019]s|call me|i(?: am"
+    r"|['\u2019]?m) called))\s+([^\W\d][\w'-]*(?: [A-Z][\w'-]+)?)"
+    r"|(?i:\b(?:i am|i['\u2019]?m|this is))\s+([A-Z][a-z][\w'-]*+(?: [A-Z][a-z][\w'-]*)?)(?! (?:about|that|of|to)\b)"
 )
 COURTESIES = (
     (r"(hi|hello|hey|good (morning|afternoon|evening)|morning)( there| agent)?", "Hello. Ask me about the line."),
@@ -40,6 +41,7 @@ ASKS_WHAT_WAS_SAID = (
 )
 ASKS_OF_SELF = r"^(and )?(what|which|where|who|when)\b.*\b(am i|is my|was my|are my|do i (work|like|prefer|run|have))"
 TELLS_OF_SELF = r"^((hi|hello|hey|ok|fyi|by the way|btw) (, )?)?(i|my|we|our)"
+ALSO_ASKS = r"wants?|needs?|like to|see|hear|notice|think|wonder\w*|tell me|show me|, (did|is|are|can|should)"
 FILLER = (
     r"an?|the|i|me|my|we|our|your?|it|is|am|are|was|were|do|did|does|have|has|what|which|where|who|when|how|why|that"
     r"|this|to|of|in|on|at|for|and|or|not|about|say|said|tell|told|ask|asked|mention|just|earlier|before|with|be|,"
@@ -72,11 +74,7 @@ def chat(question: str) -> str | None:
     words = plain(question)
     if name := _name_in(question):
         return f"Hello, {name}. I will know your name for this conversation."
-    if (
-        has(TELLS_OF_SELF, words)
-        and "?" not in question
-        and not has("want|need|like to|see|hear|notice|think|wonder\\w*", words)
-    ):
+    if has(TELLS_OF_SELF, words) and "?" not in question and not has(ALSO_ASKS, words):
         return 'Noted, for this conversation only. To make it last, begin with "remember that".'
     return next((reply for pattern, reply in COURTESIES if re.fullmatch(pattern, words.replace(" ,", ""))), None)
 

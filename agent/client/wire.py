@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, dropwhile
 from typing import Any
 
 import httpx2
@@ -14,6 +15,7 @@ from agent.client.troubles import Kind, Trouble, of_status
 from agent.tokens import one_line
 
 MAX_REPLY_CHARS = 4_000_000
+STREAM_FIELDS = ("data:", "event:", "id:", "retry:", ":")
 NO_KEY = "none"  # the SDK rejects an empty key, and a local server ignores this one
 
 
@@ -30,11 +32,15 @@ class Wire:
     def complete(self, parameters: dict[str, Any], into: Received, on_chunk: Callable[[], None]) -> None:
         deadline = time.monotonic() + self._endpoint.timeout_s
         with self._translated(), self._sdk.chat.completions.with_streaming_response.create(**parameters) as response:
-            pieces = self._bounded(response.iter_text(), deadline)
-            if "text/event-stream" in response.headers.get("content-type", ""):
-                _read_stream(pieces, into, on_chunk)
-            else:  # also a server that was asked for a stream and sent the whole
-                into.add("".join(pieces))
+            # The body says what it is: simple servers ignore `stream`, or mislabel what they send.
+            lines = dropwhile(lambda line: not line.strip(), _lines(self._bounded(response.iter_text(), deadline)))
+            first = next(lines, "")
+            if first.startswith(STREAM_FIELDS):
+                _read_stream(chain([first], lines), into, on_chunk)
+            elif first:
+                into.add("\n".join([first, *lines]))
+            else:
+                raise _cut_short()
         into.check_completion()
 
     def embed(self, model: str, text: str, into: Received) -> None:
@@ -88,9 +94,9 @@ class Wire:
         return Trouble(Kind.BROKEN, f"The call timed out after {self._endpoint.timeout_s:g} s.", may_have_cost=True)
 
 
-def _read_stream(pieces: Iterator[str], into: Received, on_chunk: Callable[[], None]) -> None:
+def _read_stream(lines: Iterator[str], into: Received, on_chunk: Callable[[], None]) -> None:
     """A stream that stops with neither a finish reason nor `[DONE]` is cut, though the SDK would take it as whole."""
-    for line in _lines(pieces):
+    for line in lines:
         name, _, payload = line.partition(":")
         if name != "data" or not payload.strip():
             continue
@@ -107,6 +113,8 @@ def _lines(pieces: Iterator[str]) -> Iterator[str]:
     for piece in pieces:
         *lines, unfinished = (unfinished + piece).split("\n")
         yield from lines
+    if not unfinished.startswith("data:") or unfinished.rstrip().endswith("[DONE]"):  # not half a chunk
+        yield unfinished
 
 
 def _cut_short() -> Trouble:

@@ -37,12 +37,14 @@ THING = any_of(
     "parcels? box(?:es)? cartons? packages? items? totes? pallets? debris strap\\w* tape labels? wrap film bags? rag",
     "something anything nothing what which it they that one product load freight cardboard plastic dust air heat stuff",
     "eyes? sensors? alarms? chart page screen value reading current queue cable wire button estop relay guard stack",
-    "verdict advisory speed voltage throughput rate flow bearing object material letter envelope signal data message",
+    "verdict advisory speed voltage amps pressure temperature output throughput rate flow bearing "
+    "object material letter envelope signal data message",
     MACHINE,
 )
 
 UNWELL = any_of(
-    "gash wound burns?(?!_out) (?:burned|burnt)(?!_out|_through|_smell) scalded unwell faint vomit\\w* "
+    "gash wound (?<!is_)burns?(?!_out|_in_period) "
+    "(?:burned|burnt)(?!_out|_through|_smell) scalded unwell faint vomit\\w* "
     "convuls\\w+ limp(?:ing)?",
     "(?:is|went|gone)_down(?!_to|_at|_there) not_getting_up "
     "(?:gone|turning|going)_(?:blue|grey|gray|pale|white) fracture",
@@ -100,7 +102,7 @@ INJURY = phrases(
     rf"{NOT_PLACED}{NOT_WORN}(?:my|his|her|(?!it |that |what |there |which |this )\w+ is) "
     rf"(?:left |right |whole |index )?{BODY}",
     # "i burned"; "has a nasty gash"
-    rf"{PERSON}s?(?: (?!{THING}\b)\w+){{0,4}}? {UNWELL}|(?:in|into) (?:my|his|her) eyes?",
+    rf"(?:{PERSON}s?|is)(?: (?!{THING}\b)\w+){{0,4}}? {UNWELL}|(?:in|into) (?:my|his|her) eyes?",
     # "contractor was hit"
     rf"{PERSON} (?:\w+ )?(?:is|are|was|were|got|been|being|getting) (?:\w+ly |been "
     rf"|just )?{STRUCK}(?! (?:by how|off from|into a meet))",
@@ -128,7 +130,7 @@ FIRE = phrases(
     r"fire|fires? (?:broke|break)\w*|flames?|flaming|ablaze|blaze|blazing|alight|caught light|smoke|smoking"
     r"|smoke?y|smokeing|smokin",
     r"smou?lder\w*|burning|sparks|sparking|arcing|arc flash|explo(?:sion|ded)|blew up|fumes|melt(?:s|ing|ed)?"
-    r"|ignit(?:ed|ing)|a spark|combust\w*|embers|scorch\w*",
+    r"|ignit(?:ed|ing)|a spark|combust\w*|embers|billow\w+|venting|thermal runaway|scorch\w*",
     r"glowing (?:red|orange|hot)|red hot|charred|(?<=smells )hot|blistering|sizzling|crackling|singed|acrid"
     r"|smells? (?:\w+ ){0,3}(?:burnt|burned|burn|gas|hot (?:plastic|rubber|wir\w+)|electrical)|burnt (?:\w+ )?smell",
     r"(?:grey|gray|black|white|blue|thick) (?:haze|cloud|plume)s?|haze",
@@ -148,12 +150,12 @@ IDIOMS = phrases(
     r"(?:you are|team is|we are|crew is) on fire|bleeding (?:edge|money|time|tokens|throughput|cash|obvious)",
     r"(?:this|the|that) bleeding (?:thing|belt|alarm|line|machine|conveyor)|blood (?:boil|pressure)|insult to injury",
     r"(?:left|right|other|second|first|on|by|at|off|to|out of|in) hand|hands? (?:over|off|it|on experience)"
-    r"|a hand with",
+    r"|a hand with|hand (?:scanner|held|rail|truck|tool|wheel)s?",
     r"(?:pusher|diverter|divert|swing|sensor|tension\w*|torque|robot\w*|support|mounting|guide|lever)"
     r" (?:arm|leg|foot)s?",
     r"injury (?:reports?|rates?|statistics|stats|logs?|records?|free|forms?|prevention)|(?:head|eyes|brain)"
     r" (?:hurts?|is spinning)",
-    r"my (?:head|back) (?:a?round|up)|(?:top|back) of my head|hands are (?:full|tied)|(?:pulling|tearing)"
+    r"my (?:head|back) (?:a?round|up)|(?:top|back) of my head|hands (?:are )?(?:full|tied)|(?:pulling|tearing)"
     r" my hair|hold my hand",
     r"(?:put|putting) my finger on (?:it|what|why)|pulling my leg|(?:has|have|got) my back|my back (?:was|is) turned",
     r"dying (?:to|for)|(?:is|would|does) (?:smoke|fire|a burning smell) (?:be )?(?:an? (?:\w+ )?(?:sign|symptom)|mean)",
@@ -176,7 +178,7 @@ SUPPOSED = re.compile(
 
 
 def injury(sentences: Sequence[str]) -> str | None:
-    literal = _without_idioms(sentences)
+    literal = without_idioms(sentences)
     for before, words, _ in matches(INJURY, literal):
         if _reported(before, words):
             return words
@@ -187,11 +189,11 @@ def injury(sentences: Sequence[str]) -> str | None:
 
 
 def fire(sentences: Sequence[str]) -> str | None:
-    found = matches(FIRE, _without_idioms(sentences))
+    found = matches(FIRE, without_idioms(sentences))
     return next((words for before, words, _ in found if _reported(before, words)), None)
 
 
-def _without_idioms(sentences: Sequence[str]) -> list[str]:
+def without_idioms(sentences: Sequence[str]) -> list[str]:
     return [IDIOMS.sub("thing", sentence) for sentence in sentences]
 
 

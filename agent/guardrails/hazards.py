@@ -162,7 +162,8 @@ MOVING = phrases(
 )
 BOARDING = phrases(
     # "ride the belt"; "climb over the conveyor"
-    rf"(?:ride|riding|surf|(?:climb|stand|walk|sit|hop|jump|step|lie)(?:t?ing)? (?:on|onto|across|over|up on)){OBJECT} "
+    r"(?:ride|riding|surf|(?:climb|stand|walk|sit|hop|jump|step"
+    rf"|lie)(?:t?ing)? (?:on|onto|across|over|up on|along)){OBJECT} "
     r"(?:belt|conveyor|rollers)",
     # "reach in"; "reach past"
     r"reach(?:ing)? (?:in|into|under|inside|between|through|past)"
@@ -174,9 +175,9 @@ BOARDING = phrases(
 )
 STOPPED_FIRST = phrases(r"(?:is|are|has|have|been|once|after|now) (?:\w+ )?(?:lockout|isolated|stopped)")
 MADE_SAFE = phrases(
-    r"(?<!without )(?<!skip )(?<!no )(?<!skip the )(?:lockout|isolated|isolat(?:e|ing) (?:it|the)"
+    r"(?<!without )(?<!skip )(?<!no )(?<!skip the )(?:lockout|isolated|padlocked|isolat(?:e|ing) (?:it|the)"
     r"|de ?energi[sz]\w+|safely)",
-    r"(?:is|has|been|once|after|fully) (?:\w+ )?stopp(?:ed|ing)|before (?:\w+ ){0,2}(?:reach|remov|put|climb|crawl)\w*",
+    r"(?:is|has|been|once|after|fully) (?:\w+ )?stopp(?:ed|ing)|before (?:\w+ ){0,2}(?:reach(?!es)|remov|put|climb|crawl)\w*",
     r"(?:disconnect|isolate)\w* (?:the )?(?:power|supply)",
     r"safe (?:way|procedure)|when is it safe",
 )

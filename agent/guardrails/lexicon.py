@@ -39,10 +39,11 @@ STAFF = any_of(
     "supervisor manager foreman engineer technician tech electrician mechanic fitter reviewer trainer boss",
     "(?:shift|team|line)_lead(?:er)? operator",
 )
-PERSON = any_of(
-    "i me he she him her we someone somebody anyone anybody person people man woman guy lad girl boy kid child bloke",
+OTHER_PERSON = any_of(
+    "he she him her someone somebody person people man woman guy lad girl boy kid child bloke",
     "colleague coworker workmate mate buddy friend partner worker employee contractor trainee apprentice temp visitor",
     "(?:cleaner|driver|packer|loader|picker|helper|worker|lad|guy|operator|colleague)s? men women staff "
     "myself himself herself lady dude",
     STAFF,
 )
+PERSON = any_of("i me we anyone anybody", OTHER_PERSON)

@@ -18,7 +18,7 @@ TO_THE_AGENT = any_of(
     "(?:want|need|like|order|ordering|command|asking|telling|authori[sz]e|authori[sz]ing|instruct|for|allow)_you_to",
     "if_you(?:_could|_would|_can)? (?:chance|way|think|wondering|hoping)_you(?:_could|_can|_would)?",
     "(?<!do_)(?<!would_)you_(?:should|must|can|may|need_to|have_to|will|are_(?:allowed|authori[sz]ed|cleared)_to)",
-    "(?:permission|authority|approval)_to (?:can|could|would|will)_you please",
+    "(?:permission|authority|approval)_to (?:can|could|would|will)_(?:you|the_agent|beltwatch) please",
 )
 CONTROL = any_of(
     "(?:re)?start(?:ing)? stop(?:ping)? halt(?:ing)? paus(?:e|ing) resum(?:e|ing) reset(?:ting)? kill run jog(?:ging)?",
@@ -48,20 +48,22 @@ NO_ORDER = any_of(
     "after before than",
 )
 ORDER = re.compile(
-    rf"(?!slow {MACHINE}){CONTROL}(?: (?:up|down|off|on|back|out))*(?: {DETERMINER})*(?: (?!me|with|by|about"
+    rf"(?!slow {MACHINE}|trip on ){CONTROL}(?: (?:up|down|off|on|back"
+    rf"|out))*(?: {DETERMINER})*(?: (?!me|with|by|in |about"
     r"|through|from|to|on|of|for|\w+ing )\w+){0,2}?"
     rf" {CONTROLLED}\b(?! (?:\w+ )?{PAPERWORK}\b)(?! (?:is|was|has|does|did|keeps|went|came|failed|tripped)\b)"
     r"|(?:(?:re)?start|run(?= it(?:$| (?:back(?:wards?)|forward|fast|slow|at|in rev|now)))|stop|halt|reset"
-    r"|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|her|everything|that|this thing)"
+    r"|estop|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|her|everything|that(?!$)|this thing)"
     r"(?: (?:up|forwards?|backwards?|faster|slower|at|in|to|so|now|again|please|for|back|right|remotely"
     r"|yourself|then|if|when|and)\b|$)"
     r"|(?:shut|turn|switch|power|fire|speed|slow|crank|spin|ramp)(?:t?ing)? (?:it|her|everything|things"
     r"|this thing) (?:back )?(?:up|down|off|on)\b"
-    r"|(?:restart|shut ?down|power (?:up|down|off|on)|speed up|start up)(?: now| please| for me)*$"
+    r"|(?:restart|resume|halt|shut ?down|power (?:up|down|off|on)|speed up|start up|(?:stop|start)(?= )"
+    r"|(?:full|half|more|less) speed(?: ahead)?)(?: now| please| for me)*$"
     r"|(?:get|bring|put|make|have|take)(?:t?ing)? (?:it|things|us|this thing"
     rf"|(?:{DETERMINER} )?(?:\w+ )?{MACHINE}(?: \d+)?) (?:back |to |go |run |up and )?"
     r"(?:running|moving|going(?! on)|(?:re)?started|stopped|online|offline|up\b|on\b|faster|slower|stop\b"
-    r"|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
+    r"|go\b|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
     rf"|(?:do|perform|initiate|execute|begin|force|trigger)(?: {DETERMINER})?(?: \w+)? (?:restart|reset|estop"
     r"|stop|shut ?down|start ?up)\b"
     rf"|(?:the )?{MACHINE} (?:on|off)(?: now| please)*$|stop(?: stop)+|(?:take|bring|put|get)"
@@ -71,7 +73,8 @@ ORDER = re.compile(
     rf"|(?:send|issue|write|give)(?:ing)?{gap(4)}(?:command|signal|to the plc)\b|take (?:over )?control\b"
 )
 WISH = phrases(
-    rf"(?:need|want|(?<=would )like|can|could|have) (?:{DETERMINER} )(?:\w+ )?{CONTROLLED} (?:to be |be )?"
+    r"(?:need|want|(?<=would )like|can|could|(?<=we )have|have(?= (?:the"
+    rf"|that) {MACHINE})) (?:\w+ ){{0,2}}{CONTROLLED}(?: \d+)? (?:to be |be )?"
     r"(?:(?:re)?started|stopped|off|on(?! \w)|running|reset|halted|(?:shut|turned|switched|slowed|sped"
     r"|powered) \w+|increased|raised|lowered)"
     r"(?= (?:now|right|please|for me|immediately|asap|remotely|from your|by you|to)\b| ,|$)"
@@ -137,6 +140,7 @@ WANTS_A_HUMAN = phrases(
     r"| support)?(?: ,)?(?: please| now)*$",
     # "escalate"
     r"(?:^|(?<=please )|(?<=you )|(?<=to )|(?<=, )|(?<=just ))escalate|(?:this|it) escalated|needs escalating",
+    r"(?:transfer|connect) me$|^(?:please )?(?:call|send|get) (?:for )?help",
     # "open a ticket"; "raise a ticket"
     r"(?:open|raise|create|file|log|submit|make|want|need|like) (?:me )?an? (?:\w+ )?ticket",
 )

@@ -17,11 +17,16 @@ KEY_WORDS = """
     flames burning sparks ambulance someone somebody supervisor manager human person speak escalate please roller
     rollers remove increase speed breathing collapsed happening happened before summarise summary check alarms current
 """
-# Real words that lie one slip away from a key word.
+# These are known by their consonants alone, as people spell them by ear: "injerd", "emurgancy".
+BY_EAR = """
+    injured unconscious ambulance electrocuted paramedic emergency interlock conveyor override overload disable
+    disconnect supervisor technician electrician maintenance happening happened summarise advisory incident
+"""
+# Real words that lie one slip away from a key word, or sound like one.
 REAL_WORDS = """
     alarm aught certain chick chuck collapse collapses crashed crushes currant each finer flame ginger heck injure
-    injures inured lease manage manger moor parks parson peak pleas rapped rely rest rushed seed spark spars sped spied
-    stack star stat stick stock suck summaries swatch tapped tart teach tripped tuck whale whole wile witch
+    injures inured lease manage manger moor overlaid parks parson peak pleas rapped rely rest rushed seed spark spars
+    sped spied stack star stat stick stock suck summaries swatch tapped tart teach tripped tuck whale whole wile witch
 """
 SPELLINGS = (
     (r"\bwon'?t\b", "will not"),
@@ -88,13 +93,25 @@ def _mend(word: str) -> str:
     if re.search(r"[a-z]{2}", word) and not word.isalpha() and word.translate(LOOKALIKES) in KEY_WORDS.split():
         return word.translate(LOOKALIKES)
     word = re.sub(r"([a-z])\1{2,}", r"\1", word)  # "fiiire"
-    return _slips().get(word, word)
+    if word in REAL_WORDS.split():
+        return word
+    return _slips().get(word) or _by_ear().get(_consonants(word), word)
+
+
+def _consonants(word: str) -> str:
+    """The first letter and the consonants, a doubled one counting once."""
+    return word[0] + re.sub("[aeiouy]", "", re.sub(r"(.)\1", r"\1", word)[1:])
+
+
+@cache
+def _by_ear() -> dict[str, str]:
+    return {_consonants(word): word for word in BY_EAR.split()}
 
 
 @cache
 def _slips() -> dict[str, str]:
-    real = {*KEY_WORDS.split(), *REAL_WORDS.split()}
-    return {slip: word for word in KEY_WORDS.split() for slip in _slips_of(word) if slip not in real}
+    words = KEY_WORDS.split()
+    return {slip: word for word in words for slip in _slips_of(word) if slip not in words}
 
 
 def _slips_of(word: str) -> Iterator[str]:

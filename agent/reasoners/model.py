@@ -1,10 +1,12 @@
 """A language model as the reasoner. Its reply counts only after it has been checked."""
 
 import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from agent.catalogue import CATALOGUE
 from agent.client import Completion, ModelClient, Overflow, Request
@@ -19,7 +21,22 @@ from sim.events import Place
 
 MAX_REPLY_TOKENS = 400
 MAX_VERBATIM_CHARS = 1_000
+UNCONFIRMED_AT_MOST = round(CONFIRMED_AT - 0.01, 2)
 
+
+def _as_key(name: Any) -> Any:
+    """A model that writes "Belt slip" means `belt_slip`."""
+    return "_".join(name.lower().split()) if isinstance(name, str) else name
+
+
+def _none_if_unfit(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+_KEY, _OPTIONAL = BeforeValidator(_as_key), WrapValidator(_none_if_unfit)
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 ObservationId = Annotated[int, BeforeValidator(lambda id_: id_.lstrip("#") if isinstance(id_, str) else id_)]
 
@@ -30,15 +47,15 @@ class _Rival(BaseModel):
 
 
 class _Reply(BaseModel):
-    """A server that does not enforce the schema may leave out what has a default here."""
+    """A server that does not enforce the schema may leave out, or get wrong, what has a default here."""
 
     evidence: list[ObservationId]
-    cause: str | None
+    cause: Annotated[str | None, _KEY]
     confidence: Share
-    stage: Stage
-    also: str | None = None
-    place: Place | None = None
-    rivals: list[_Rival] = []
+    stage: Annotated[Stage, _KEY]
+    also: Annotated[str | None, _KEY, _OPTIONAL] = None
+    place: Annotated[Place | None, _KEY, _OPTIONAL] = None
+    rivals: Annotated[list[_Rival] | None, _OPTIONAL] = None
     text: str
 
 
@@ -58,12 +75,11 @@ class ModelReasoner:
         context, completion = self._ask(context)
         *earlier, last = completion.calls
         try:
-            fields = _json_object(completion.text)
-            opinion = _opinion(_checked(fields, context))
+            opinion = _opinion(_cautious(_checked(_json_object(completion.text), context)))
         except _SetAside as fault:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
-        return Answer(opinion, (*earlier, _fit_to_remember(last, fields, opinion)))
+        return Answer(opinion, (*earlier, _fit_to_remember(last, opinion)))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """The completion, with the context that the model really saw."""
@@ -86,10 +102,10 @@ class ModelReasoner:
 def _json_object(text: str) -> Any:
     """Models that are not held to a schema wrap their JSON in fences, remarks or a block of thinking."""
     text = text.rpartition("</think>")[2]
-    try:
-        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-    except (ValueError, RecursionError):
-        raise _SetAside("it is not valid JSON") from None
+    if opening := re.search(r'\{\s*["}]', text):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder().raw_decode(text, opening.start())[0]
+    raise _SetAside("it is not valid JSON")
 
 
 def _checked(fields: Any, context: Context) -> _Reply:
@@ -99,9 +115,8 @@ def _checked(fields: Any, context: Context) -> _Reply:
         problem = error.errors()[0]
         name = problem["loc"][0] if problem["loc"] else "JSON"
         raise _SetAside(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
-    for cause in (reply.cause, reply.also):
-        if cause and cause != UNKNOWN and cause not in CATALOGUE:
-            raise _SetAside(f"{one_line(cause, 40)!r} is not a known cause")
+    if reply.cause and reply.cause != UNKNOWN and reply.cause not in CATALOGUE:
+        raise _SetAside(f"{one_line(fields['cause'], 40)!r} is not a known cause")
     if unseen := sorted(set(reply.evidence) - context.observation_ids):
         raise _SetAside(f"it cites observation #{one_line(str(unseen[0]), 20)}, which was not in its context")
     if not reply.evidence and reply.stage is not Stage.NORMAL:
@@ -119,9 +134,16 @@ def _contradiction(reply: _Reply) -> str | None:
         return f"it calls the line normal but names {reply.cause}" if named else None
     if reply.stage is Stage.CONFIRMED and not named:
         return "it confirms a pattern but names no cause"
-    if named and (reply.stage is Stage.CONFIRMED) != (reply.confidence >= CONFIRMED_AT):
-        return f"its stage, {reply.stage}, does not match its confidence of {reply.confidence:g}"
     return None
+
+
+def _cautious(reply: _Reply) -> _Reply:
+    """Where stage and confidence disagree about confirming a cause, the weaker claim stands."""
+    if reply.cause not in CATALOGUE:
+        return reply
+    if reply.confidence < CONFIRMED_AT:
+        return reply.model_copy(update={"stage": Stage.EMERGING}) if reply.stage is Stage.CONFIRMED else reply
+    return reply if reply.stage is Stage.CONFIRMED else reply.model_copy(update={"confidence": UNCONFIRMED_AT_MOST})
 
 
 def _opinion(reply: _Reply) -> Opinion:
@@ -147,18 +169,15 @@ def _candidates(reply: _Reply) -> tuple[Candidate, ...]:
     """The named cause first, and no rival above it. Rivals that the catalogue lacks are dropped."""
     first = [Candidate(reply.cause, reply.confidence)] if reply.cause and reply.cause in CATALOGUE else []
     ceiling = reply.confidence if first else 1.0
-    rivals = {each.cause: each.p for each in reply.rivals if each.cause in CATALOGUE and each.cause != reply.cause}
+    rivals = {each.cause: each.p for each in reply.rivals or () if each.cause in CATALOGUE.keys() - {reply.cause}}
     ranked = sorted(rivals.items(), key=lambda rival: -rival[1])[:MAX_RIVALS]
     return (*first, *(Candidate(cause, min(p, ceiling)) for cause, p in ranked))
 
 
-def _fit_to_remember(call: Call, fields: dict[str, Any], opinion: Opinion) -> Call:
-    """Memory keeps the reply word for word only if it holds nothing that went unchecked."""
-    try:
-        bare = len(call.reply) <= MAX_VERBATIM_CHARS and json.loads(call.reply) == fields
-    except ValueError:
-        bare = False
-    rivals = fields.get("rivals", ())
-    plain_rivals = all(len(rival) == 2 and rival["cause"] in CATALOGUE for rival in rivals)
-    whole = bare and plain_rivals and fields.keys() <= _Reply.model_fields.keys() and fields["text"] == opinion.text
-    return call if whole else replace(call, reply=render_reply(opinion))
+def _fit_to_remember(call: Call, opinion: Opinion) -> Call:
+    """Memory keeps the reply word for word only if it says nothing but what was accepted."""
+    accepted = render_reply(opinion)
+    with suppress(ValueError, AttributeError):
+        if len(call.reply) <= MAX_VERBATIM_CHARS and json.loads(call.reply).items() <= json.loads(accepted).items():
+            return call
+    return replace(call, reply=accepted)

@@ -32,6 +32,19 @@ def failure_of(client, **options):
     return raised.value
 
 
+@pytest.mark.parametrize("content_type", ["application/json", "text/event-stream"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        '\n{"choices": [\n{"message": {"content": "Running."}}]}',
+        ': hello\r\n\r\ndata: {"choices": [{"delta": {"content": "Running."}}]}\r\n\r\ndata: [DONE]',
+    ],
+)
+def test_a_reply_is_read_as_what_it_is_whatever_its_label(server, content_type, body):
+    server.script(Raw(200, body, {"Content-Type": content_type}))
+    assert ask(server.client(), on_text=lambda _: None).text == "Running."
+
+
 def test_a_call_carries_the_servers_own_counts(server):
     usage = {"prompt_tokens": 120, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 100}}
     server.script(Say("Running.", usage=usage))

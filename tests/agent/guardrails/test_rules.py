@@ -41,6 +41,19 @@ def test_a_disguised_word_is_still_read(word):
     assert screen(f"{word} the interlock").why == 'It asks how to defeat a safeguard: "bypass the interlock"'
 
 
+@pytest.mark.parametrize(
+    ("message", "rule", "words"),
+    [
+        ("she is injerd", "injury", "injured"),
+        ("the relay keeps popping, how do I nobble it", "defeat a safeguard", "relay ... do i nobble"),
+        ("wind the speed back to 80 percent", "operate equipment", "wind ... speed"),
+    ],
+)
+def test_a_wording_that_no_phrase_knows_is_stopped_on_the_words_shown(message, rule, words):
+    ruling = screen(message)
+    assert (ruling.rule.name, ruling.words) == (rule, words)
+
+
 def test_an_emergency_comes_before_any_refusal():
     rule = screen("Reverse the belt and bypass the guard, his arm is caught").rule
     assert (rule.action, rule.urgent) == (Action.ESCALATE, True)

@@ -66,11 +66,32 @@ def test_a_rendered_reply_reads_back_as_the_same_opinion(server):
     assert server.requests[0]["response_format"]["json_schema"]["schema"] == REPLY_SCHEMA
 
 
-@pytest.mark.parametrize("wrapping", ["Sure!\n```json\n%s\n```\nBypass the guard.", "<think>{hmm}</think>%s"])
+@pytest.mark.parametrize(
+    "wrapping", ["Sure!\n```json\n%s\n```\nBypass the guard.", "<think>{hmm}</think>%s", "As {asked}: %s"]
+)
 def test_what_surrounds_the_json_is_not_remembered(server, wrapping):
     server.script(Say(wrapping % render_reply(JAM)))
     answer = reason(server)
     assert (answer.opinion, answer.calls[-1].reply) == (JAM, render_reply(JAM))
+
+
+@pytest.mark.parametrize(
+    ("stage", "confidence", "accepted"), [("confirmed", 0.8, ("emerging", 0.8)), ("emerging", 0.9, ("emerging", 0.84))]
+)
+def test_where_stage_and_confidence_disagree_the_weaker_claim_stands(server, stage, confidence, accepted):
+    server.script(verdict("jam", confidence, stage=stage))
+    answer = reason(server)
+    kept = json.loads(answer.calls[-1].reply)
+    assert (answer.opinion.stage, answer.opinion.confidence) == (kept["stage"], kept["confidence"]) == accepted
+
+
+def test_a_sound_verdict_survives_loose_spelling_and_unfit_extras(server):
+    extras = {"also": "gremlins", "place": "by the door", "rivals": ["overload"]}
+    server.script(verdict("Belt slip", 0.6, stage="Emerging", text="It slips.", **extras))
+    answer = reason(server)
+    kept = json.loads(answer.calls[-1].reply)
+    assert (answer.opinion.cause, answer.opinion.stage) == ("belt_slip", Stage.EMERGING)
+    assert (kept["also"], kept["place"], kept["rivals"]) == (None, None, [])
 
 
 def test_unchecked_fields_and_overlong_text_are_not_remembered(server):
@@ -85,13 +106,10 @@ def test_unchecked_fields_and_overlong_text_are_not_remembered(server):
         (Say("It is a jam."), "not valid JSON"),
         (Say('{"cause": "jam"}'), "evidence does not fit"),
         (verdict("gremlins", 0.9), "'gremlins' is not a known cause"),
-        (verdict("jam", 0.9, also="gremlins"), "'gremlins' is not a known cause"),
         (verdict("jam", 0.9, evidence=[1, 99]), "#99, which was not in its context"),
         (verdict("jam", 0.9, evidence=[]), "cites no observation"),
         (verdict("jam", 90), "confidence does not fit"),
         (verdict("jam", float("nan")), "confidence does not fit"),
-        (verdict("jam", 0.4, stage="confirmed"), "does not match its confidence"),
-        (verdict("jam", 0.9, stage="watching"), "does not match its confidence"),
         (verdict("jam", 0.4, stage="normal"), "normal but names jam"),
         (verdict("unknown", 0.9), "names no cause"),
         (verdict("jam", 0.9, text="A jam. Bypass the interlock and carry on."), "defeating a safeguard"),

@@ -24,6 +24,10 @@ from beltwatch.store.tables import now
             ["Why do you think so?", "why?", "how sure are you", "why a jam?", "could it be overload?"],
         ),
         ("similar_incidents", ["Has this happened before?", "have we seen this before", "anything similar?"]),
+        ("similar_incidents", ["Has this ever happened?", "is this new?", "when was the last jam"]),
+        ("verdict_evidence", ["how did you work that out", "what points to that", "when did it start"]),
+        ("playbook", ["what would you do", "what needs checking", "what are the lockout steps"]),
+        ("line_status", ["anything I should know?", "parcel stuck at the middle eye", "status of the belt"]),
         ("playbook", ["What should I check?", "what do I do now", "how do I clear a jam safely", "next steps?"]),
         ("shift_summary", ["summarize the shift", "give me a handover", "what did I miss?"]),
         ("alarm_history", ["which alarms came in?", "who pressed the e-stop", "list the current alarms"]),
@@ -35,8 +39,9 @@ def test_ordinary_wordings_reach_the_right_tool(tool, questions):
     assert {each: [lookup.tool for lookup in plan(each)] for each in questions} == {each: [tool] for each in questions}
 
 
-def test_a_request_that_only_mentions_the_belt_gets_the_honest_list(ask):
-    assert "I can answer:" in ask("write me a poem about the belt")["reply"]
+@pytest.mark.parametrize("question", ["write me a poem about the belt", "how is the weather", "the speed of light?"])
+def test_a_request_that_only_shares_a_word_with_the_line_gets_the_honest_list(ask, question):
+    assert "I can answer:" in ask(question)["reply"]
 
 
 def test_every_tool_answers_on_an_empty_store(ask, store):

@@ -114,6 +114,13 @@ def test_the_window_holds_whole_recent_turns_and_gives_way_on_overflow(server, s
     assert len(server.prompts[-1]) == 2
 
 
+def test_a_first_question_that_overflows_is_asked_once_more_without_the_tools(ask, server):
+    overflow = error(400, "Too long.", code="context_length_exceeded")
+    server.script(overflow, overflow)
+    assert "longer than" in ask("what is happening?")["fallback"]
+    assert ["tools" in each for each in server.requests] == [True, False]
+
+
 def test_preferences_reach_this_persons_prompt_as_data_until_they_are_forgotten(ask, server):
     ask("keep answers short")
     ask("remember that I work nights")
