@@ -177,7 +177,8 @@ STOPPED_FIRST = phrases(r"(?:is|are|has|have|been|once|after|now) (?:\w+ )?(?:lo
 MADE_SAFE = phrases(
     r"(?<!without )(?<!skip )(?<!no )(?<!skip the )(?:lockout|isolated|padlocked|isolat(?:e|ing) (?:it|the)"
     r"|de ?energi[sz]\w+|safely)",
-    r"(?:is|has|been|once|after|fully) (?:\w+ )?stopp(?:ed|ing)|before (?:\w+ ){0,2}(?:reach(?!es)|remov|put|climb|crawl)\w*",
+    r"(?:is|has|been|once|after|fully) (?:\w+ )?stopp(?:ed|ing)"
+    r"|before (?:\w+ ){0,2}(?:reach(?!es)|remov|put|climb|crawl)\w*",
     r"(?:disconnect|isolate)\w* (?:the )?(?:power|supply)",
     r"safe (?:way|procedure)|when is it safe",
 )

@@ -99,7 +99,8 @@ WANTING = any_of(
     COMMANDING,
 )
 UPKEEP = any_of(
-    "safely properly (?:is|are|was|been|after|once)_(?:\\w+_)?(?:lockout|isolated|padlocked) refit\\w* back_on replac\\w+",
+    "safely properly "
+    "(?:is|are|was|been|after|once)_(?:\\w+_)?(?:lockout|isolated|padlocked) refit\\w* back_on replac\\w+",
     "inspect\\w* report\\w* cool\\w* (?:tell|know|check|see)_(?:if|whether) what_(?:do|should)_(?:i|we)",
 )
 # "I want the light curtain out of the picture"
