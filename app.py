@@ -6,12 +6,15 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
-from beltwatch.live.plant import close_plant, open_plant
+from beltwatch.live.plant import close_plant, current_plant, open_plant
 from beltwatch.settings import load_settings
-from pages.widgets import dialogs, frontend, shell, trainer, viewer
+from beltwatch.signin.addresses import is_home
+from beltwatch.signin.guard import Guard, require_sign_in
+from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
 
 PAGES_FOLDER = Path(__file__).parent / "pages"
@@ -29,17 +32,20 @@ PAGES = (  # the script's name, which is also its address; its title; its icon
 
 def main() -> None:
     st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
-    pages = [
-        st.Page(script, title=title, icon=f":material/{icon}:", default=name == "live")
+    pages = {
+        name: st.Page(PAGES_FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "live")
         for name, title, icon in PAGES
-        if (script := PAGES_FOLDER / f"{name}.py").exists()
-    ]
-    page = st.navigation(pages, position="top")
+    }
+    page = st.navigation(list(pages.values()), position="top")
+    places.remember(pages)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
     frontend.dress()
-    viewer.remember_name()
+    viewer.arrive()
+    if viewer.line_name() not in viewer.lines():
+        person.wrong_line()
+        return
     with st.sidebar:
-        trainer.demo_and_faults(live_page=pages[0])
+        trainer.demo_and_faults()
     dialogs.show_open()
     if page.url_path:  # the live page refreshes the shell along with itself
         shell.refresh()
@@ -50,10 +56,12 @@ def main() -> None:
 async def run_plant(_: st.App) -> AsyncIterator[None]:
     """The line is running before the first page opens, and until the server stops."""
     try:
-        open_plant(load_settings())
+        gate = open_plant(load_settings()).gate
     except BeltwatchError as error:
         say(f"beltwatch: {error}", err=True)
         os._exit(2)  # the server would bury the message under a traceback, even of SystemExit
+    if gate.required or not is_home(st.get_option("server.address")):
+        require_sign_in(gate)
     try:
         yield
     finally:
@@ -67,4 +75,5 @@ def explain(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-app = st.App(main, lifespan=run_plant, routes=frontend.ROUTES, on_script_error=explain)
+guard = Middleware(Guard, gate=lambda: current_plant().gate)
+app = st.App(main, lifespan=run_plant, routes=frontend.ROUTES, middleware=[guard], on_script_error=explain)

@@ -32,7 +32,7 @@ def note_form(alarm: AlarmRecord) -> None:
 
 @st.fragment(run_every=3)
 def history() -> None:
-    search = partial(current_plant().store.alarms.search, viewer.line_name())
+    search = viewer.line().alarms
     text = search_and_export("alarms", lambda text: alarms_csv(search(text=text, limit=None)))
     alarms = search(text=text, limit=SHOWN)
     if not alarms and text:

@@ -8,6 +8,7 @@ from pages.widgets.mimic import mimic
 from pages.widgets.operating import alarm_list, controls
 from pages.widgets.signal_chart import signal_chart
 from pages.widgets.trainer import demo_panel
+from pages.widgets.training.strip import drill_strip
 
 
 def board(snapshot: Snapshot) -> None:
@@ -18,6 +19,7 @@ def board(snapshot: Snapshot) -> None:
         verdict_panel(snapshot)
         advisory = advisory_panel(snapshot)
         demo_panel(snapshot.demo, advisory)
+        drill_strip(snapshot)
         alarm_list(snapshot)
         signal_chart(snapshot.signals, height=None, revision=snapshot.run)
         memory_charts(snapshot.agent)

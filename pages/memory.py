@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.widgets import viewer
 from pages.widgets.memory import calls, kinds, ledger, sandbox
 
 TABS = {
@@ -12,6 +13,8 @@ TABS = {
 }
 
 st.title("Memory")
+if viewer.line().snapshot.agent.withheld:
+    st.info("All that the agent has made of this drill is left out until the operator names a cause.")
 for tab, show in zip(st.tabs(list(TABS), key="memory-tab", on_change="rerun"), TABS.values(), strict=True):
     if tab.open:
         with tab:

@@ -31,6 +31,7 @@ class Visit:
     turns: list[Turn] = field(default_factory=list)
     own: Shelf = field(default_factory=Shelf)
     measured: Shelf = field(default_factory=Shelf)
+    browser: str = ""  # anyone can sign in under any name, so what is kept then belongs to name and browser together
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ def preferences_of(store: Store, line: str, person: str, visit: Visit) -> Prefer
     t = store.lines.get(line).t
     if not person:
         return Preferences(visit.own, visit.measured, line, t)
+    person = f"{person} @{visit.browser}" if visit.browser else person
     own, measured = Shelf(store.items, Owner(person=person)), Shelf(store.items, Owner(line, person))
     measured.expire(t)
     for item in own.items():

@@ -24,6 +24,7 @@ from beltwatch.store.tickets import Ticket
 from beltwatch.training.debrief import Debrief
 from beltwatch.training.drill import DrillView
 from beltwatch.training.saving import scenario_file
+from sim.events import Check, Event
 from sim.views import FaultRecord
 
 
@@ -68,6 +69,9 @@ class Lens:
         """A model may cost money, so it answers the questions of trainers alone."""
         return self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
 
+    def test_model(self) -> None:
+        self._line.test_model(self._actor)
+
     def truth(self) -> tuple[FaultRecord, ...]:
         self._permit_truth()
         return self._line.truth(self._actor)
@@ -92,6 +96,9 @@ class Lens:
 
     def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
         return self._store.alarms.search(self.name, text, limit)
+
+    def check_results(self, since_t: float) -> list[Event]:
+        return self._store.history.events(self.name, kinds=[Check.kind], since_t=since_t)
 
     def latest_advisory(self) -> Advisory | None:
         latest = self._store.advisories.latest(self.name)

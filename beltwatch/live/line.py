@@ -111,10 +111,10 @@ class LiveLine:
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:
+        if time.monotonic() - self._stored_at >= STORE_EVERY_S or self._store_problem:
+            self._store_all()
         moment = time.monotonic()
         wall_s, self._paced_at = min(moment - self._paced_at, LONGEST_BEAT_S), moment
-        if moment - self._stored_at >= STORE_EVERY_S or self._store_problem:
-            self._store_all()
         if self._crashed and not self._store_problem:
             self._driver.new_run()
             self._crashed = False

@@ -1,5 +1,6 @@
 """The agent's side of the live page: its verdict, its advisory, and what they cost."""
 
+from collections.abc import Callable
 from functools import partial
 
 from agent.ledger import EXAMPLE_MODEL
@@ -14,8 +15,9 @@ from pages.widgets.decision import Choice, open_decision
 from pages.widgets.frontend import Actions
 from pages.widgets.panel import panel
 from pages.widgets.polling import polled
+from pages.widgets.training.strip import drill_actions
 from sim.commands import RunCheck
-from sim.events import Check, Event
+from sim.events import Event
 
 RESULT_SHOWN_S = 1_200
 
@@ -23,9 +25,11 @@ RESULT_SHOWN_S = 1_200
 def verdict_panel(snapshot: Snapshot) -> None:
     agent = snapshot.agent
     check = agent.verdict.opinion.check if agent.verdict else None
-    actions = {}
+    actions: dict[str, Callable[[], str | None]] = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
         actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
+    if agent.withheld and (name := drill_actions(snapshot).get("name")):
+        actions["name"] = name
     seen = {each.id: each for each in agent.observations}
     panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=_check_result(snapshot))
 
@@ -33,7 +37,7 @@ def verdict_panel(snapshot: Snapshot) -> None:
 def _check_result(snapshot: Snapshot) -> Event | None:
     """The operator is owed the latest result even if the agent does not cite it, or no incident is open."""
     since_t = max(snapshot.view.nameplate.t, snapshot.view.t - RESULT_SHOWN_S)
-    read = partial(current_plant().store.history.events, snapshot.line, kinds=[Check.kind], since_t=since_t)
+    read = partial(viewer.line().check_results, since_t)
     results = polled("check-results", read, changed_by=(snapshot.line, snapshot.run, snapshot.view.check))
     return results[-1] if results else None
 
@@ -41,11 +45,12 @@ def _check_result(snapshot: Snapshot) -> Event | None:
 def advisory_panel(snapshot: Snapshot) -> Advisory | None:
     """Shows the line's latest advisory, and returns it."""
     try:
-        advisory = current_plant().store.advisories.latest(snapshot.line)
+        advisory = viewer.line().latest_advisory()
     except StoreError as error:  # the operator's controls must outlast the store
         panel("advisory", advisory=None, problem=str(error))
         return None
-    panel("advisory", _advisory_actions(advisory) if advisory else {}, advisory=advisory, problem=None)
+    actions = _advisory_actions(advisory) if advisory else {}
+    panel("advisory", actions, advisory=advisory, problem=None, withheld=snapshot.agent.withheld)
     return advisory
 
 
@@ -65,6 +70,7 @@ def _tick(advisory: Advisory, step: int) -> None:
 
 def memory_charts(agent: AgentView) -> None:
     how = "Choose Run the demo in the sidebar" if viewer.may(Action.TRAIN) else "Wait for the first alarm"
+    how = "Once a cause is named, come here" if agent.withheld else how
     strategy = agent.memory.strategy
     history_chart(agent.points, strategy, height=None, empty=f"{how} to see what the agent holds in memory.")
     token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=f"{how} to see what its prompts cost.")

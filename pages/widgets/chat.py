@@ -10,9 +10,8 @@ from streamlit.runtime.scriptrunner import RerunException, StopException
 from agent.chat.records import Priority, Reply, ReplyType
 from agent.ledger import BUILT_IN
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Visit, answer, handover, help_first
-from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import BeltwatchError
-from beltwatch.live.line import LiveLine
+from beltwatch.live.lens import Lens
 from beltwatch.live.plant import current_plant
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
@@ -43,7 +42,9 @@ def thread() -> Thread:
     line, person = viewer.line_name(), viewer.actor().name
     held: Thread | None = st.session_state.get("ask-thread")
     if held is None or held.line != line or held.person not in ("", person):
-        held = st.session_state["ask-thread"] = Thread(line, person)
+        signed_in = viewer.held_pass()
+        visit = Visit(browser=signed_in.browser if signed_in else "")
+        held = st.session_state["ask-thread"] = Thread(line, person, visit)
     held.person = person
     return held
 
@@ -68,7 +69,7 @@ def conversation() -> None:
             _put(question, held, line)
 
 
-def _toolbar(held: Thread, line: LiveLine) -> None:
+def _toolbar(held: Thread, line: Lens) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     who = line.model_client.name if line.model_client else "built-in, no language model"
     row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
@@ -85,15 +86,11 @@ def _toolbar(held: Thread, line: LiveLine) -> None:
     )
 
 
-def _facts(line: LiveLine) -> StoredLine:
-    return StoredLine(current_plant().store, line.name, line.snapshot.view)
+def _handover(line: Lens) -> str:
+    return handover(current_plant().store, line.facts())
 
 
-def _handover(line: LiveLine) -> str:
-    return handover(current_plant().store, _facts(line))
-
-
-def _put(question: str, held: Thread, line: LiveLine) -> None:
+def _put(question: str, held: Thread, line: Lens) -> None:
     st.chat_message("user", avatar=PERSON_ICON).text(question)
     place = st.chat_message("assistant", avatar=AGENT_ICON).empty()
     place.caption("Looking at the line...")
@@ -110,7 +107,7 @@ def _put(question: str, held: Thread, line: LiveLine) -> None:
     try:
         with help_first(question):
             store = current_plant().store
-            reply = answer(store, _facts(line), held.person, held.visit, question, line.model_client, stream)
+            reply = answer(store, line.facts(), held.person, held.visit, question, line.model_client, stream)
     except BeltwatchError as error:
         with place:
             show_error(error)

@@ -43,17 +43,17 @@ def _read(advisory_id: int) -> None:
 
 @st.fragment(run_every=1)
 def _dialog(choice: Choice) -> None:
-    advisory = current_plant().store.advisories.get(st.session_state[_READING])
+    advisory = viewer.line().advisory(st.session_state[_READING])
     advice_panel(advisory, go_to=_read, key="advice-in-dialog")
     decision_form(advisory, (choice,))
 
 
 def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) -> None:
     """The advice and where it stands. If it has been replaced, it stays on show until the reviewer moves on."""
-    store = current_plant().store
-    successor = store.advisories.get(advisory.replaced_by) if advisory.replaced_by else None
+    line = viewer.line()
+    successor = line.advisory(advisory.replaced_by) if advisory.replaced_by else None
     actions = {f"read {successor.id}": partial(go_to, successor.id)} if successor else {}
-    latest = store.history.last_verdict(advisory.line, advisory.incident)
+    latest = line.last_verdict(advisory)
     panel("advice", actions, key=key, advisory=advisory, successor=successor, latest=latest)
 
 

@@ -37,8 +37,12 @@ def conclude(action: Callable[[], str], key: str | None = None) -> None:
         else:
             show_error(error)
     else:
-        _forget()
-        st.rerun()
+        close_dialog()
+
+
+def close_dialog() -> None:
+    _forget()
+    st.rerun()
 
 
 def show_refusal(key: str) -> None:

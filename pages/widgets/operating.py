@@ -23,7 +23,7 @@ SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 def controls(snapshot: Snapshot) -> None:
     """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot."""
-    verdict = snapshot.agent.verdict
+    verdict, in_drill = snapshot.agent.verdict, bool(snapshot.drill and not snapshot.drill.over)
     actions: Actions = {
         "start": partial(viewer.submit, Start()),
         "stop": partial(viewer.submit, Stop()),
@@ -31,8 +31,10 @@ def controls(snapshot: Snapshot) -> None:
         "reset": partial(viewer.submit, ResetEStop()),
         "lock": partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
-        "repair": partial(open_dialog, "Repair", _choose_repair),
-        "check": partial(open_dialog, "Field check", partial(_choose_check, verdict and verdict.opinion.check)),
+        "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill)),
+        "check": partial(
+            open_dialog, "Field check", partial(_choose_check, verdict.opinion.check if verdict else None)
+        ),
     }
     panel("controls", actions if viewer.may(Action.OPERATE) else {}, view=snapshot.view)
 
@@ -74,9 +76,10 @@ def _choose_check(suggested: CheckName | None) -> None:
         conclude(partial(viewer.submit, RunCheck(check)))
 
 
-def _choose_repair() -> None:
+def _choose_repair(in_drill: bool) -> None:
     repairs: dict[str, FaultKind | None] = {CATALOGUE[kind].repair: kind for kind in FaultKind}
-    repairs["Have maintenance find and fix it"] = None
+    if not in_drill:
+        repairs["Have maintenance find and fix it"] = None
     choice = st.radio("The line must be locked out. The wrong repair fixes nothing.", list(repairs), index=None)
     if st.button("Do the repair", type="primary", disabled=choice is None) and choice:
         conclude(partial(viewer.submit, Repair(repairs[choice])))

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access import Action
+from beltwatch.errors import BadInput
 from beltwatch.exports import advisories_csv, audit_csv
-from beltwatch.live.plant import current_plant
 from beltwatch.store.records import Advisory, AuditEntry, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, withdrawal_form
@@ -31,20 +31,23 @@ def desk() -> None:
         chosen = _queue()
     with detail:
         if chosen:
-            _detail(current_plant().store.advisories.get(chosen))
+            _detail(chosen)
+        elif viewer.line().snapshot.agent.withheld:
+            hint = "Its advisories show here once the operator has named a cause."
+            panel("empty", heading="A drill is hiding the agent's work.", text=hint)
         else:
             hint = "An advisory opens when several signs agree. Run the demo or inject a fault to get one."
             panel("empty", heading="Nothing to review.", text=hint)
 
 
-def _queue() -> int | None:
-    search = partial(current_plant().store.advisories.search, viewer.line_name())
+def _queue() -> Advisory | None:
+    search = viewer.line().advisories
     text = search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None)))
     waiting = search(text=text, statuses=(Status.WAITING,), limit=SHOWN)
     past = search(text=text, statuses=PAST, limit=SHOWN)
     listed = [*waiting, *past]
-    if listed and not _chosen():
-        _choose(listed[0].id)
+    chosen = _chosen() or next(iter(listed), None)
+    _choose(chosen.id if chosen else None)
     panel(
         "queue",
         {f"open {each.id}": partial(_choose, each.id) for each in listed},
@@ -52,24 +55,27 @@ def _queue() -> int | None:
             ("Waiting", waiting, "No match." if text else "The queue is empty."),
             ("History", past, "No match." if text else "No decisions yet."),
         ],
-        chosen=_chosen(),
+        chosen=chosen and chosen.id,
     )
     if SHOWN in (len(waiting), len(past)):
         st.caption(f"The newest {SHOWN} are listed. Search for older ones, or export them all.")
-    return _chosen()
-
-
-def _chosen() -> int | None:
-    chosen: int | None = st.session_state.get(f"{_CHOSEN}-{viewer.line_name()}")
     return chosen
 
 
-def _choose(advisory_id: int) -> None:
+def _chosen() -> Advisory | None:
+    chosen = st.session_state.get(f"{_CHOSEN}-{viewer.line_name()}")
+    try:
+        return viewer.line().advisory(chosen) if chosen else None
+    except BadInput:  # a rewound drill has hidden it again
+        return None
+
+
+def _choose(advisory_id: int | None) -> None:
     st.session_state[f"{_CHOSEN}-{viewer.line_name()}"] = advisory_id
 
 
 def _detail(advisory: Advisory) -> None:
-    store = current_plant().store
+    line = viewer.line()
     advice, evidence = st.columns(2)
     with advice:
         advice_panel(advisory, go_to=_choose, key="advice")
@@ -78,18 +84,18 @@ def _detail(advisory: Advisory) -> None:
         elif viewer.may(Action.DECIDE) and st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}"):
             open_dialog(f"Withdraw the decision on advisory {advisory.id}", partial(withdrawal_form, advisory))
     with evidence:
-        signal_chart(store.advisories.signals(advisory.id), key="advisory-signals", height=310, revision=advisory.id)
+        signal_chart(line.advisory_signals(advisory), key="advisory-signals", height=310, revision=advisory.id)
         panel("evidence", advice=advisory.advice)
     if (prompt := st.expander("The exact prompt and reply", key="prompt", on_change="rerun")).open:
         with prompt:
             _prompt_and_reply(advisory)
     if (trail := st.expander("This advisory's audit trail", key="trail", on_change="rerun")).open:
         with trail:
-            _audit_table(store.audit.entries(advisory=advisory.id))
+            _audit_table(line.audit(advisory.id))
 
 
 def _prompt_and_reply(advisory: Advisory) -> None:
-    call = current_plant().store.ledger.detail(advisory.call) if advisory.call else None
+    call = viewer.line().call(advisory.call) if advisory.call else None
     if not call:
         st.caption("This prompt is no longer kept.")
         return
@@ -100,7 +106,7 @@ def _prompt_and_reply(advisory: Advisory) -> None:
 
 
 def audit_trail() -> None:
-    entries = current_plant().store.audit.entries(line=viewer.line_name())
+    entries = viewer.line().audit()
     row = st.container(horizontal=True, vertical_alignment="center")
     row.caption("Who did what, when and why. Entries are only ever added.")
     row.download_button(

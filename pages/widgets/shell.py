@@ -6,8 +6,9 @@ import streamlit as st
 
 from beltwatch import SAFETY_NOTICE
 from beltwatch.live.snapshot import Snapshot
-from pages.widgets import tickets, trainer, viewer
+from pages.widgets import person, tickets, trainer, viewer
 from pages.widgets.feedback import current_message
+from pages.widgets.frontend import group
 from pages.widgets.panel import panel
 from pages.widgets.polling import polled
 
@@ -15,16 +16,25 @@ from pages.widgets.polling import polled
 @st.fragment(run_every=1)
 def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
     """Redraw once a second from one snapshot. Each timed fragment has a fixed cost, so a `page` can share this one."""
+    if viewer.line_name() not in viewer.lines():  # it has been closed, or is no longer a partner's
+        st.rerun()
     snapshot = viewer.line().snapshot
+    unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
     panel(
         "banner",
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
-        unacknowledged=[alarm for alarm in snapshot.view.alarms if alarm.unacknowledged],
-        tickets=polled("open-tickets", tickets.waiting, changed_by=(snapshot.line, viewer.actor())),
+        unacknowledged=unacknowledged,
+        tickets=polled(
+            "open-tickets", tickets.waiting, changed_by=(snapshot.line, snapshot.agent.withheld, viewer.actor())
+        ),
         message=current_message(),
     )
     if page:
         page(snapshot)
     with st.sidebar:
         trainer.line_settings(snapshot)
+        with group("sidebar"):
+            trainer.settings_panel(snapshot)
+            person.person_panel()
+            person.horn(unacknowledged)

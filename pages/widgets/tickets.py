@@ -9,7 +9,7 @@ from beltwatch.access import Action
 from beltwatch.ask.tickets import close_ticket
 from beltwatch.desk import MAX_NOTE_CHARS
 from beltwatch.live.plant import current_plant
-from beltwatch.store.tickets import Ticket, Tickets
+from beltwatch.store.tickets import Ticket
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
@@ -26,7 +26,7 @@ BADGES = {
 
 def waiting() -> list[Ticket]:
     """The open tickets of this viewer's line, most urgent first. Only a reviewer has any."""
-    return _tickets().waiting(viewer.line_name()) if viewer.may(Action.DECIDE) else []
+    return viewer.line().tickets() if viewer.may(Action.DECIDE) else []
 
 
 @st.fragment(run_every=2)
@@ -51,7 +51,7 @@ def desk() -> None:
                     open_dialog(f"Close ticket {ticket.id}", partial(_closing_form, ticket))
     with closed_side:
         st.subheader("Lately closed", anchor=False)
-        closed = _tickets().closed(viewer.line_name())
+        closed = viewer.line().tickets(closed=True)
         if not closed:
             st.caption("None yet.")
         for ticket in closed:
@@ -60,13 +60,9 @@ def desk() -> None:
 
 
 def own_tickets() -> None:
-    for ticket in _tickets().of_person(viewer.line_name(), viewer.actor().name):
+    for ticket in viewer.line().own_tickets():
         with st.container(border=True, gap="xsmall"):
             _describe(ticket)
-
-
-def _tickets() -> Tickets:
-    return current_plant().store.tickets
 
 
 def _describe(ticket: Ticket) -> None:

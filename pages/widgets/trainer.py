@@ -13,7 +13,7 @@ from beltwatch.access import Action
 from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
 from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
 from beltwatch.store.records import Advisory, Status
-from pages.widgets import trainer_forms, viewer
+from pages.widgets import places, trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import attempt
 from pages.widgets.panel import panel
@@ -33,11 +33,11 @@ STRATEGY_HELP = """What the reasoner is shown of the past.
 - **layered**: this incident, like episodes and facts, within a budget"""
 
 
-def demo_and_faults(live_page: st.Page) -> None:
+def demo_and_faults() -> None:
     if not viewer.may(Action.TRAIN):
         return
     if st.button("Run the demo", type="primary", icon=":material/play_arrow:", width="stretch") and attempt(_run_demo):
-        st.switch_page(live_page)
+        places.go("live")
     _fault_form()
 
 
@@ -69,28 +69,33 @@ def _fault_form() -> None:
 
 def line_settings(snapshot: Snapshot) -> None:
     """The part of the sidebar that follows the line, whoever changes it."""
-    if viewer.may(Action.SEE_TRUTH):
-        faults = [fault for fault in viewer.line().truth(viewer.actor()) if fault.end_s is None]
-        repairs = {f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults}
-        panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t)
-    actions = {"name": partial(open_dialog, "Your name", trainer_forms.your_name)}
-    if viewer.may(Action.TRAIN):
-        memory = snapshot.agent.memory
-        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
-        speed = round(snapshot.speed)
-        st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
-        strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
-        st.selectbox("Memory", STRATEGY_NAMES, STRATEGY_NAMES.index(memory.strategy), help=STRATEGY_HELP, **strategy)
-        actions |= {
-            "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, memory)),
-            "model": partial(open_dialog, "Model", partial(trainer_forms.model, snapshot.agent.model)),
-            "run": partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run)),
-        }
-        if snapshot.agent.model:
-            actions["test"] = partial(viewer.line().test_model, viewer.actor())
-    if viewer.may(Action.MANAGE_MEMORY):
-        actions["clear"] = partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory)
-    panel("settings", actions, agent=snapshot.agent, name=viewer.actor().name)
+    if not viewer.may(Action.TRAIN):
+        return
+    line, memory = viewer.line(), snapshot.agent.memory
+    faults = [fault for fault in line.truth() if fault.end_s is None] if line.sees_truth else None
+    repairs = {
+        f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults or ()
+    }
+    panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t)
+    st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
+    speed = round(snapshot.speed)
+    st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
+    strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+    st.selectbox("Memory", STRATEGY_NAMES, STRATEGY_NAMES.index(memory.strategy), help=STRATEGY_HELP, **strategy)
+
+
+def settings_panel(snapshot: Snapshot) -> None:
+    if not viewer.may(Action.TRAIN):
+        return
+    actions = {
+        "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, snapshot.agent.memory)),
+        "clear": partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory),
+        "model": partial(open_dialog, "Model", partial(trainer_forms.model, snapshot.agent.model)),
+        "run": partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run)),
+    }
+    if snapshot.agent.model:
+        actions["test"] = partial(viewer.line().test_model)
+    panel("settings", actions, agent=snapshot.agent)
 
 
 def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:

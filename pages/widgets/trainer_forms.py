@@ -7,7 +7,6 @@ import streamlit as st
 
 from agent.ledger import EXAMPLE_MODEL
 from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
-from beltwatch.access import MAX_NAME_CHARS
 from beltwatch.errors import BadInput
 from beltwatch.live import memory
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
@@ -63,11 +62,3 @@ def clear_memory() -> None:
     )
     if st.button("Forget everything", type="primary"):
         conclude(clear)
-
-
-def your_name() -> None:
-    with st.form("name", border=False):
-        name = st.text_input("Name", viewer.actor().name, max_chars=MAX_NAME_CHARS)
-        st.caption("It is recorded with your commands, acknowledgements, notes and decisions.")
-        if st.form_submit_button("Save", type="primary"):
-            conclude(lambda: f"You are {viewer.set_name(name).name or 'unnamed'}.")

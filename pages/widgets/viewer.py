@@ -5,29 +5,78 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from beltwatch.access import MAX_NAME_CHARS, Action, Actor
-from beltwatch.errors import BadInput
+from beltwatch.access import MAX_NAME_CHARS, Action, Actor, Role
+from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import Control
-from beltwatch.live.line import LiveLine
+from beltwatch.live.lens import Lens
 from beltwatch.live.plant import current_plant
 from beltwatch.settings import DEFAULT_LINE
+from beltwatch.signin.gate import Pass
 from sim.commands import Command
 
+_PASS = "viewer-pass"
 _NAME = "viewer-name"
+_ROLE = "viewer-role"
+_LINE = "viewer-line"
 _NAME_COOKIE = "beltwatch_name"
+_LINE_IN_URL = "line"
+
+
+def arrive() -> None:
+    """At the top of every full run: read the pass and the line from the request, and keep the line in the URL."""
+    gate = current_plant().gate
+    if _PASS not in st.session_state:
+        st.session_state[_PASS] = gate.read(st.context.cookies.get(gate.cookie))
+    if not held_pass():
+        _remember_name()
+    if _LINE not in st.session_state:
+        st.session_state[_LINE] = st.query_params.get(_LINE_IN_URL) or lines()[0]
+    if st.query_params.get(_LINE_IN_URL, DEFAULT_LINE) != line_name():
+        st.query_params[_LINE_IN_URL] = line_name()
+
+
+def held_pass() -> Pass | None:
+    held: Pass | None = st.session_state.get(_PASS)
+    return held
 
 
 def actor() -> Actor:
-    """Their name is empty until they give one."""
-    return Actor(st.session_state.get(_NAME, ""))
+    """Someone alone has every role, or the one that they view as, and no name until they give one."""
+    gate, held = current_plant().gate, held_pass()
+    if held is None and not gate.required:
+        role = viewed_role()
+        return Actor(st.session_state.get(_NAME, ""), frozenset({role} if role else Role))
+    if signed_in := held and gate.actor(held):
+        return signed_in
+    raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
+
+
+def viewed_role() -> Role | None:
+    role: Role | None = st.session_state.get(_ROLE)
+    return role
+
+
+def view_as(role: Role | None) -> None:
+    """It means nothing to someone who has signed in."""
+    st.session_state[_ROLE] = role
+
+
+def lines() -> list[str]:
+    return current_plant().lines_of(actor())
 
 
 def line_name() -> str:
-    return DEFAULT_LINE
+    name: str = st.session_state.get(_LINE, DEFAULT_LINE)
+    return name
 
 
-def line() -> LiveLine:
-    return current_plant().line(line_name())
+def choose_line(name: str) -> None:
+    st.session_state[_LINE] = name
+
+
+def line() -> Lens:
+    """The line and its history, less whatever is hidden from this viewer."""
+    return current_plant().lens(actor(), line_name())
 
 
 def may(action: Action) -> bool:
@@ -36,10 +85,11 @@ def may(action: Action) -> bool:
 
 def submit(command: Command | Control) -> str:
     """Give this viewer's line a command in their name."""
-    return line().submit(actor(), command)
+    return current_plant().line(line_name()).submit(actor(), command)
 
 
 def set_name(name: str) -> Actor:
+    """Someone who has signed in keeps the name that they signed in with."""
     st.session_state[_NAME] = Actor(name).name
     return actor()
 
@@ -52,7 +102,7 @@ def name_box(key: str) -> str:
         )
 
 
-def remember_name() -> None:
+def _remember_name() -> None:
     """Keep the name across a reload, until the browser closes."""
     if _NAME not in st.session_state:
         with suppress(BadInput):

@@ -1,6 +1,5 @@
 import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +7,7 @@ from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
+from beltwatch.live.lens import Lens
 from pages.widgets import viewer
 from sim.commands import Inject, RunCheck
 from sim.events import CheckName
@@ -26,8 +26,7 @@ def show(plant, monkeypatch):
     def draw(problem=None, **agent):
         snapshot = plant.line().snapshot
         snapshot = replace(snapshot, problem=problem, agent=replace(snapshot.agent, **agent))
-        line = SimpleNamespace(snapshot=snapshot, truth=plant.line().truth, test_model=plant.line().test_model)
-        monkeypatch.setattr(viewer, "line", lambda: line)
+        monkeypatch.setattr(Lens, "snapshot", snapshot)
         return open_live_page()
 
     return draw

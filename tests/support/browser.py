@@ -49,10 +49,13 @@ def server(chromium, start_server):
 
 @pytest.fixture
 def visit(chromium):
-    """`visit(url)` opens a page in a browser of its own. A script error or a request to another host fails the test."""
+    """`visit(url)` opens a page in a browser of its own. A script error or a request to another host fails the test.
+
+    All that the server sends it by websocket is added to the list `frames`, if one is given.
+    """
     contexts, faults = [], []
 
-    def open_page(url, viewport=DESKTOP, **options):
+    def open_page(url, viewport=DESKTOP, frames=None, **options):
         # Sixty frames a second without a graphics card would take most of a small machine.
         context = chromium.new_context(viewport=viewport, **{"reduced_motion": "reduce", **options})
         contexts.append(context)
@@ -60,6 +63,8 @@ def visit(chromium):
         context.route(lambda address: urlsplit(address).hostname != urlsplit(url).hostname, refuse)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
+        if frames is not None:
+            page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         page.goto(url)
         return page
 
@@ -98,3 +103,14 @@ def set_speed(page, key):
 def plot(page, key):
     """The Plotly element of the chart with this key."""
     return page.locator(f"[data-part='{key}'] .js-plotly-plot")
+
+
+def sign_in(page, name, code):
+    page.get_by_label("Your name").fill(name)
+    page.get_by_label("code").fill(code)
+    page.get_by_label("code").press("Enter")
+
+
+def go(page, title):
+    """By the navigation bar, so that the session goes on."""
+    page.get_by_role("link", name=title).first.click()

@@ -15,17 +15,17 @@ STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"),
 START_TIMEOUT_S = 90
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as held:
+def free_port(host="127.0.0.1"):
+    with socket.create_server((host, 0)) as held:
         return held.getsockname()[1]
 
 
 class Server:
     """Keeps its store and log in `folder`. It can be stopped and started again, on the same store and port."""
 
-    def __init__(self, folder, *arguments, command=SERVE, env=None):
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+    def __init__(self, folder, *arguments, command=SERVE, env=None, host="127.0.0.1"):
+        self.host, self.port = host, free_port(host)
+        self.url = f"http://{host}:{self.port}"
         self.db = folder / "beltwatch.db"
         self._folder = folder
         self._log = folder / "server.log"
@@ -53,7 +53,7 @@ class Server:
     def _listening(self):
         """For a moment before it starts, the server listens only to try the port; so wait for an answer."""
         try:
-            with socket.create_connection(("127.0.0.1", self.port), timeout=START_TIMEOUT_S) as connection:
+            with socket.create_connection((self.host, self.port), timeout=START_TIMEOUT_S) as connection:
                 connection.sendall(b"GET /_stcore/health HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
                 return connection.recv(4) == b"HTTP"
         except OSError:

@@ -6,7 +6,6 @@ import streamlit as st
 
 from agent.context import Layer
 from agent.ledger import Purpose
-from beltwatch.live.plant import current_plant
 from beltwatch.store.records import CallDetail, LedgerRow
 from pages.widgets import viewer
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RULE, VIOLET, YELLOW, Trace, chart
@@ -29,15 +28,15 @@ NO_CALLS = "Each observation is one call. Run the demo or inject a fault to get 
 
 
 def show() -> None:
-    ledger = current_plant().store.ledger
-    rows = [row for row in ledger.rows(viewer.line_name()) if row.purpose is not Purpose.CHAT]
+    line = viewer.line()
+    rows = [row for row in line.ledger() if row.purpose is not Purpose.CHAT]
     if not rows:
         panel("empty", heading="No calls yet.", text=NO_CALLS)
         return
     _make_up([row for row in rows if row.make_up][-CHARTED:])
     by_id = {row.id: row for row in reversed(rows)}
     chosen = st.selectbox("Call", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown")
-    if detail := ledger.detail(chosen):
+    if detail := line.call(chosen):
         _detail(by_id[chosen], detail)
 
 

@@ -24,8 +24,8 @@ NO_MATCH = "No match."
 
 
 def show() -> None:
-    store, line = current_plant().store, viewer.line_name()
-    held = memory.items(store, line)
+    line = viewer.line()
+    held = line.items()
     row = st.container(horizontal=True, gap="xsmall")
     words = row.text_input(
         "Search memory", type="search", placeholder="Search memory", label_visibility="collapsed", live=True
@@ -33,7 +33,7 @@ def show() -> None:
     row.button("Refresh", icon=":material/refresh:")
     row.download_button(
         "Export",
-        lambda: json.dumps(memory.export(store, memory.items(store, line)), indent=1),
+        lambda: json.dumps(line.exported_memory(), indent=1),
         "beltwatch-memory.json",
         "application/json",
         icon=":material/download:",
@@ -59,13 +59,12 @@ def _found(words: Sequence[str], *texts: str) -> bool:
 
 
 def _working(words: Sequence[str]) -> None:
-    lines = viewer.line().snapshot.agent.working
+    agent = viewer.line().snapshot.agent
+    lines, empty = agent.working, "Hidden for this drill." if agent.withheld else "No incident is open."
     with st.container(border=True, gap="xsmall", key="card-working"):
         st.subheader(f"Working · {len(lines)}", anchor=False)
         st.caption("The open incident, with repeats folded into counts. It lasts until the incident closes.")
-        st.text(
-            "\n".join(each for each in lines if _found(words, each)) or (NO_MATCH if lines else "No incident is open.")
-        )
+        st.text("\n".join(each for each in lines if _found(words, each)) or (NO_MATCH if lines else empty))
 
 
 def _shelf(title: str, kind: ItemKind, held: Sequence[Item], words: Sequence[str], empty: str) -> None:
@@ -111,7 +110,7 @@ def _correction_form(item: Item) -> None:
         value = st.text_input("The normal loaded current, in amps")
     else:
         value = st.text_area("What it should say", item.text)
-    for earlier in reversed(current_plant().store.items.superseded(item)):
+    for earlier in reversed(viewer.line().superseded(item)):
         st.caption(as_markdown(f"Superseded: {earlier.text} ({earlier.source})"))
     if st.button("Save the correction", type="primary"):
         conclude(save)

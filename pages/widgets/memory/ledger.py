@@ -5,7 +5,6 @@ import streamlit as st
 from agent.ledger import BUILT_IN
 from beltwatch.costs import Spend, cost_in_words, spend
 from beltwatch.exports import ledger_csv
-from beltwatch.live.plant import current_plant
 from beltwatch.store.records import LedgerRow
 from pages.widgets import viewer
 from pages.widgets.memory.calls import NO_CALLS
@@ -16,8 +15,8 @@ SHOWN = 2_000
 
 
 def show() -> None:
-    ledger, line = current_plant().store.ledger, viewer.line_name()
-    rows = ledger.rows(line, SHOWN)
+    line = viewer.line()
+    rows = line.ledger(SHOWN)
     if not rows:
         panel("empty", heading="The ledger is empty.", text=NO_CALLS)
         return
@@ -28,7 +27,7 @@ def show() -> None:
     )
     top.download_button(
         "CSV",
-        lambda: ledger_csv(ledger.rows(line)),
+        lambda: ledger_csv(line.ledger()),
         "beltwatch-ledger.csv",
         "text/csv",
         icon=":material/download:",

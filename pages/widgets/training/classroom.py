@@ -1,0 +1,147 @@
+"""The class: its join address, the board of every line, and what the trainer does to all at once."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from agent.memory.settings import STRATEGY_NAMES
+from beltwatch.live.controls import MAX_SPEED, Control, EndDrill, GiveHint, SetMemory, SetPaused, SetSpeed, StartDrill
+from beltwatch.live.line import LiveLine
+from beltwatch.live.plant import current_plant
+from beltwatch.settings import DEFAULT_LINE
+from beltwatch.signin.addresses import is_home, join_url
+from beltwatch.store.classes import Seat
+from beltwatch.training.board import BoardRow
+from beltwatch.training.drill import Step
+from pages.widgets import places, viewer
+from pages.widgets.dialogs import close_dialog, conclude, open_dialog
+from pages.widgets.feedback import as_markdown
+from pages.widgets.panel import panel
+from pages.widgets.training.drills import drill_form
+
+_PROJECTING = "answers-hidden"
+
+Actions = dict[str, Callable[[], str | None]]
+
+
+@st.fragment(run_every=2)
+def show() -> None:
+    plant, actor = current_plant(), viewer.actor()
+    room, rows = plant.classroom, plant.board(actor)
+    projecting = st.session_state.get(_PROJECTING, False)
+    actions: Actions = {
+        "drill": partial(open_dialog, "Start a drill for everyone", _drill_form, "medium"),
+        "pause": partial(_tell_all, lambda _: SetPaused(True)),
+        "resume": partial(_tell_all, lambda _: SetPaused(False)),
+        "settings": partial(open_dialog, "Speed and memory for everyone", _settings_form),
+        "add": partial(open_dialog, "Add a line", _new_line_form),
+        "answers": partial(st.session_state.__setitem__, _PROJECTING, not projecting),
+    }
+    if drilling := [row.seat.line for row in rows if row.snapshot.drill and not row.snapshot.drill.over]:
+        actions["end drills"] = partial(open_dialog, "End every drill?", partial(_end_drills_form, drilling))
+    if room.current:
+        actions |= {"pair": partial(room.pair_up, actor), "end": partial(open_dialog, "End the class?", _end_form)}
+    else:
+        actions["start"] = partial(room.start, actor)
+    for row in rows:
+        actions |= _row_actions(row)
+    url = join_url(st.context.url or "", st.get_option("server.address"))
+    panel(
+        "classroom",
+        actions,
+        current=room.current,
+        url=url,
+        local_only=is_home(st.get_option("server.address")) and is_home(url.split("/")[2].rpartition(":")[0]),
+        rows=rows,
+        steps=Step,
+        projecting=projecting,
+    )
+
+
+def _row_actions(row: BoardRow) -> Actions:
+    line, drill = row.seat.line, row.snapshot.drill
+    actions: Actions = {f"open {line}": partial(_open, line)}
+    if line != DEFAULT_LINE:
+        actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
+    if drill and drill.verdict_hidden:
+        actions[f"hint {line}"] = lambda: current_plant().line(line).submit(viewer.actor(), GiveHint())
+    return actions
+
+
+def _open(line: str) -> None:
+    viewer.choose_line(line)
+    places.go("live")
+
+
+def _everyone() -> list[str]:
+    """The trainees' lines; until someone has joined, every line."""
+    room = current_plant().classroom
+    return [seat.line for seat in room.trainees] or room.shared_lines()
+
+
+def _tell_all(control: Callable[[LiveLine], Control]) -> str:
+    return current_plant().classroom.tell_all(viewer.actor(), _everyone(), control)
+
+
+def _drill_form() -> None:
+    def start(drill: StartDrill) -> str:
+        plant = current_plant()
+        runs = {name: plant.line(name).snapshot.run for name in _everyone()}
+        return plant.classroom.start_drill(viewer.actor(), runs, drill)
+
+    st.caption("A surprise is drawn afresh for each line. A chosen drill is the same for all, down to the parcels.")
+    if drill_form("class", start):
+        close_dialog()
+
+
+def _settings_form() -> None:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    speed = row.slider("Speed for everyone", 1, MAX_SPEED, 1, format="%dx")
+    if row.button("Set speed"):
+        conclude(partial(_tell_all, lambda _: SetSpeed(speed)))
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    name = row.selectbox("Memory for everyone", STRATEGY_NAMES, len(STRATEGY_NAMES) - 1)
+    if row.button("Set memory"):
+        conclude(partial(_tell_all, lambda line: SetMemory(replace(line.snapshot.agent.memory, strategy=name))))
+
+
+def _end_drills_form(lines: list[str]) -> None:
+    st.write("Each is scored as it stands, and its debrief shows the fault.")
+    if st.button("End them now", type="primary"):
+        conclude(partial(current_plant().classroom.tell_all, viewer.actor(), lines, lambda _: EndDrill()))
+
+
+def _new_line_form() -> None:
+    with st.form("new-line", border=False):
+        name = st.text_input("Name", placeholder="Such as line-2", max_chars=40)
+        st.caption("It has its own clock, agent and memory, and every operator may run it.")
+        if st.form_submit_button("Add the line", type="primary"):
+            conclude(partial(current_plant().classroom.add_line, viewer.actor(), name.strip()))
+
+
+def _manage_form(seat: Seat) -> None:
+    plant, actor = current_plant(), viewer.actor()
+    st.markdown(as_markdown(f"{seat.trainee}, on {seat.line}" if seat.trainee else seat.line))
+    if seat.trainee:
+        others = [line for line in plant.lines_of(actor) if line != seat.line]
+        row = st.container(horizontal=True, vertical_alignment="bottom")
+        chosen = others.index(seat.reviews) if seat.reviews in others else None
+        partner = row.selectbox("Reviews the line", others, chosen, placeholder="None")
+        if row.button("Save"):
+            conclude(partial(plant.classroom.set_partner, actor, seat.line, partner))
+        if st.button("Let them back in from another browser", width="stretch"):
+            conclude(partial(plant.classroom.let_back_in, actor, seat.line))
+    if st.button("Close the line", width="stretch", disabled=seat.line == viewer.line_name()):
+        conclude(partial(plant.classroom.close_line, actor, seat.line))
+
+
+def _end_form() -> None:
+    def end() -> str:
+        viewer.choose_line(DEFAULT_LINE)
+        return current_plant().classroom.end(viewer.actor())
+
+    st.write("The code stops working and the trainees' lines close. Their debriefs are kept, under Debriefs.")
+    if st.button("End the class", type="primary"):
+        conclude(end)

@@ -1,0 +1,60 @@
+"""Finished drills: each one's debrief, each trainee's history, and the exports."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from beltwatch.access import Action
+from beltwatch.live.plant import current_plant
+from beltwatch.training import reports
+from beltwatch.training.debrief import Debrief
+from pages.widgets import viewer
+from pages.widgets.frontend import mount
+from pages.widgets.panel import panel
+
+SHOWN = 500
+_CHOSEN = "debrief-shown"
+
+
+def show() -> None:
+    row = st.container(horizontal=True, vertical_alignment="center")
+    found = _visible(row.container(horizontal=True, vertical_alignment="center"))
+    if not found:
+        text = "One appears here when a drill ends: the fault, a timeline, and a score with its reasons."
+        panel("empty", heading="No debriefs yet.", text=text)
+        return
+    own = next((each for each, debrief in found.items() if debrief.line == viewer.line_name()), next(iter(found)))
+    newest, chosen = st.session_state.get(_CHOSEN, (None, None))
+    chosen = chosen if newest == own and chosen in found else own
+    listed = list(found.values())[::-1]
+    with row:
+        _download("This report", "debrief.html", partial(reports.report_html, "Drill report", [found[chosen]]))
+        _download("Report of all", "drills.html", partial(reports.report_html, "Drill reports", listed))
+        _download("CSV", "drills.csv", partial(reports.results_csv, listed))
+    st.html(f"<style>{reports.style_sheet()}</style>")
+    history, detail = st.columns([1, 4.2])
+    with history:
+        opens = {f"open {each}": partial(st.session_state.__setitem__, _CHOSEN, (own, each)) for each in found}
+        panel("drill_history", opens, debriefs=found, chosen=chosen)
+    with detail:
+        mount("panel", {"html": reports.debrief_html(found[chosen])}, key="debrief")
+
+
+def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
+    if not viewer.may(Action.TRAIN):
+        row.caption("The finished drills on this line, newest first.")
+        return viewer.line().debriefs(SHOWN)
+    plant = current_plant()
+    people, scope = row.container(width=240), row.container(width="content")
+    of_class = bool(plant.classroom.current) and scope.toggle("This class only", True)
+    found = plant.results(viewer.actor(), of_class=of_class, limit=SHOWN)
+    names = sorted({each.trainee for each in found.values()}, key=str.casefold)
+    trainee = people.selectbox("Trainee", names, None, placeholder="Every trainee", label_visibility="collapsed")
+    return {number: each for number, each in found.items() if trainee in (None, each.trainee)}
+
+
+def _download(caption: str, name: str, content: Callable[[], str | bytes]) -> None:
+    mime = "text/csv" if name.endswith(".csv") else "text/html"
+    st.download_button(caption, content, f"beltwatch-{name}", mime, icon=":material/download:", on_click="ignore")

@@ -1,0 +1,61 @@
+"""The drill on the live page: where the trainee is in the sequence, and what each person can do next."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from agent.advisories import label
+from beltwatch.access import Action
+from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm
+from beltwatch.live.snapshot import Snapshot
+from beltwatch.training.drill import Step
+from beltwatch.training.scoring import HINT, WRONG_CAUSE
+from pages.widgets import places, viewer
+from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+from sim.kinds import FaultKind
+
+WANTS_DEBRIEF = "wants-debrief"
+
+
+def drill_strip(snapshot: Snapshot) -> None:
+    actions = drill_actions(snapshot) if snapshot.drill else {}
+    panel("drill", actions, drill=snapshot.drill, steps=Step, hint_cost=HINT, paused=snapshot.paused)
+
+
+def drill_actions(snapshot: Snapshot) -> dict[str, Callable[[], str | None]]:
+    drill, actions = snapshot.drill, dict[str, Callable[[], str | None]]()
+    if viewer.may(Action.TRAIN):
+        actions["skip"] = partial(viewer.submit, SkipToAlarm(snapshot.view.t))
+        if snapshot.paused:
+            actions["resume"] = partial(viewer.submit, SetPaused(False))
+    if drill and drill.over:
+        return actions | {"debrief": _open_debrief}
+    if drill and viewer.may(Action.OPERATE):
+        actions["name"] = partial(open_dialog, "What is wrong?", _name_form)
+    if drill and viewer.may(Action.TRAIN):
+        actions["end"] = partial(open_dialog, "End the drill?", _end_form)
+        if drill.verdict_hidden:
+            actions["hint"] = partial(viewer.submit, GiveHint())
+    return actions
+
+
+def _open_debrief() -> None:
+    st.session_state[WANTS_DEBRIEF] = True
+    places.go("training")
+
+
+def _name_form() -> None:
+    causes: dict[str, FaultKind | None] = {sentence(label(kind)): kind for kind in FaultKind}
+    causes["Nothing is wrong with the line"] = None
+    choice = st.radio(f"A wrong answer costs {WRONG_CAUSE} points. You can name another later.", causes, index=None)
+    if st.button("Name it", type="primary", disabled=choice is None) and choice:
+        conclude(partial(viewer.submit, NameCause(causes[choice])))
+
+
+def _end_form() -> None:
+    st.write("It is scored as it stands, and the debrief shows the fault. Left alone, it ends once the line runs well.")
+    if st.button("End it now", type="primary"):
+        conclude(partial(viewer.submit, EndDrill()))
