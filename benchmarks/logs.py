@@ -48,11 +48,18 @@ def made_up_forecasts() -> None:
 
 
 def public_logs() -> None:
-    print("Public logs" if PUBLIC_DATA.is_dir() else "The public logs are absent; docs/logs.md says where they go.")
+    print(
+        "Next alarm on the public logs"
+        if PUBLIC_DATA.is_dir()
+        else "The public logs are absent; docs/logs.md says where they go."
+    )
     for name, target in PUBLIC_LOGS.items() if PUBLIC_DATA.is_dir() else ():
         analysis = analyse(read((PUBLIC_DATA / name).read_bytes()))
         assert analysis.forecasts
-        report(f"next alarm, {name}", 100 * analysis.forecasts.accuracy, "%", at_least=target)
+        log = analysis.log
+        successor, blend = baselines(list(zip(log.t.tolist(), log.machine.tolist(), log.code.tolist(), strict=True)))
+        what = f"{Path(name).parent} (successor {successor:.1%}, blend {blend:.1%})"
+        report(what, 100 * analysis.forecasts.accuracy, "%", at_least=target)
         if (causes := (PUBLIC_DATA / name).with_name("true_causes.csv")).exists():
             edges = set(map(tuple, csv.reader(causes.read_text().splitlines())))
             true = sum((each.earlier, each.later) in edges for each in analysis.leads[:20])

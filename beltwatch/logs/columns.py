@@ -195,7 +195,7 @@ def _with_partner(column: _Column, others: list[_Column]) -> tuple[str, ...]:
         return (each.shape is Shape.DATE and not is_clock(each)) or midnights or (whole and not is_clock(each))
 
     def is_clock(each: _Column) -> bool:
-        short = all(len(cell) <= 8 or re.search(r"^0[.,]|1899|1900", cell) for cell in each.sample)
+        short = all(len(cell) <= 8 or re.search(r"^0[.,]|(?:1899|1900).*:", cell) for cell in each.sample)
         return each.shape is Shape.CLOCK or (short and each.says(Word.TIME) and not each.says(Word.DATE))
 
     wanted = is_clock if is_date(column) else is_date if is_clock(column) else None

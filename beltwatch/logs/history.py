@@ -73,7 +73,7 @@ def history_of(log: Log, gap_s: float, progress: Progress) -> History:
             kept.append(episode.incident)
             if len(kept) > REMEMBERED:
                 memory.remove(kept.popleft())
-            if len(starts) % REPORT_EVERY == 0:
+            if len(starts) % REPORT_EVERY == 1:
                 progress("Recalling incidents", starts[-1] / len(log))
         done += len(rows)
     # So far incidents stand machine by machine, each known by where it starts in `by_machine`.

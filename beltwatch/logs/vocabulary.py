@@ -59,13 +59,15 @@ _HEADER_WORDS = {
         " начал* возникнов*"
     ),
     Word.END: _words(
-        "end ended endtime enddate endzeit* enddatum off timeoff out to until clear* reset* rtn return* gone going"
+        "end ended endtime enddate endzeit* enddatum off timeoff timeout"
+        " out to until clear* reset* rtn return* gone going"
         " resolved recover* restor* normal* inactive deactiv* finish* stop stopped stoptime close*"
         " restart* resum* *gangen gehen geht"
         " ende bis fin final disparition fine fim termino eind* koniec zakoncz* konec slut* loppu* конец оконч*"
     ),
     Word.ASIDE: _words(
-        "ack acked ackn* acktime unack* *quitt* confirm* reconoc* riconosc* bevestig* potwierdz* kvitt* квитир*"
+        "ack acked ackn* acktime timeack* unack*"
+        " *quitt* confirm* reconoc* riconosc* bevestig* potwierdz* kvitt* квитир*"
         " duration *dauer duree duracion duracao durata duur trwania downtime modified updated export* printed zone"
         " timezone user* operator* benutzer* bediener count anzahl"
     ),

@@ -231,6 +231,10 @@ def test_numbered_states_that_do_not_begin_with_1_are_asked_about(header):
     assert log.code.tolist() == ["Jam", "Slip", "Jam", "Slip", "Jam"]
 
 
+def test_a_column_of_empty_dates_is_no_time_of_day():
+    assert read("TIMEIN,TIME2,MESSAGEID\n14/03/2026,30/12/1899,7\n").iso(0) == "2026-03-14"
+
+
 def test_a_time_can_have_a_column_for_each_part():
     assert read("Year,Month,Day,Hour,Minute,Second,Code\n2026,3,14,18,5,9,7\n").iso(0) == AT
     assert read("Fecha,Hora,Código\n14/03/2026,18,7\n").iso(0) == "2026-03-14T18:00:00"
