@@ -60,6 +60,7 @@ def test_text_from_a_file_stays_text(server, visit):
     upload(page, "<i>log.csv", f"time,code,text {MARKUP[:33]}\n{rows}".encode())
     expect(region(page, "What was read")).to_contain_text(f"text {MARKUP[:33]}")
     expect(plot(page, "log-worst-offenders")).to_contain_text("<b>0</b>")
+    expect(page.locator('button[aria-label^="Download as CSV"]')).to_have_css("display", "none")
     open_tab(page, "Sequences")
     expect(plot(page, "log-strongest-links")).to_contain_text("<b>0</b> → <b>1</b>")
     upload(page, "other.csv", f"{MARKUP},age\nAda,36\n".encode())
