@@ -1,17 +1,23 @@
 """Turning a verdict into recommended steps, with all that a reviewer needs to judge them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.catalogue import CATALOGUE
+from agent.catalogue.signs import Signal
 from agent.context import Context
-from agent.observations import Observation
+from agent.observations import Kind, Observation
 from agent.verdicts import Candidate, Opinion, Stage, Verdict
-from sim.events import FIELD_CHECKS, Place, clock
+from sim.events import FIELD_CHECKS, Nameplate, Place, RunState, clock
 
 MAKE_SAFE = "Make the line safe: stop the belt and lock out the drive before anyone reaches in."
 RESTART = "With everyone clear and the guards in place, unlock, reset and start; then watch the motor current."
 INVESTIGATE = "Have maintenance inspect the line: the signs fit no fault in the catalogue."
+SIGNAL_LIMITS: dict[str, str] = {
+    **dict.fromkeys((Signal.CURRENT_ROSE, Signal.CURRENT_STAYS_HIGH, Signal.CURRENT_DRIFT), "high_amps"),
+    Signal.CURRENT_FELL: "low_amps",
+    Signal.SPEED_LOW: "underspeed_mps",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +44,21 @@ class Advice:
     against: tuple[str, ...]
     rivals: tuple[Candidate, ...]
     second_opinion: str | None = None  # the built-in reasoner's, where a model disagrees with it
+    relapse: int = 0  # the observation of the latest restart or recovery that symptoms have come back from
 
     @property
     def title(self) -> str:
         return title(self.cause, self.also, self.place)
 
     def same_diagnosis(self, earlier: "Advice") -> bool:
-        """Losing track of the place is no news; finding it, or another one, is."""
-        return {self.cause, self.also} == {earlier.cause, earlier.also} and self.place in (None, earlier.place)
+        """Losing track of the place is no news. Finding it is, and so is a relapse: old ticks say nothing of it."""
+        same_causes = {self.cause, self.also} == {earlier.cause, earlier.also}
+        return same_causes and self.place in (None, earlier.place) and self.relapse <= earlier.relapse
 
     def changes_from(self, earlier: "Advice") -> tuple[str, ...]:
+        change = f"Diagnosis: was {earlier.title} ({earlier.confidence:.0%}), now {self.title} ({self.confidence:.0%})."
         return (
-            f"Diagnosis: was {earlier.title} ({earlier.confidence:.0%}), now {self.title} ({self.confidence:.0%}).",
+            f"The line ran again, and trouble came back. {change}" if self.relapse > earlier.relapse else change,
             *(f"New evidence: {each}" for each in self.evidence if each not in earlier.evidence),
             *(f"Step added: {step}" for step in self.steps if step not in earlier.steps),
             *(f"Step removed: {step}" for step in earlier.steps if step not in self.steps),
@@ -95,15 +104,33 @@ def advise(verdict: Verdict, context: Context) -> Advice | None:
         reasoner=verdict.reasoner,
         steps=steps_for(opinion),
         readings=tuple(
-            Reading(each.text, each.value, each.limit)
+            Reading(each.text, each.value, limit)
             for each in measured.values()
-            if each.value is not None and each.limit is not None
+            if each.value is not None and (limit := _limit(each, context.nameplate)) is not None
         ),
         evidence=_quoted(opinion.evidence, seen),
         against=_quoted(opinion.against, seen) + opinion.missing,
         rivals=tuple(each for each in opinion.candidates if each.cause not in (opinion.cause, opinion.also)),
         second_opinion=f"{other.stage.heading} ({other.confidence:.0%}): {other.text}" if other else None,
+        relapse=_relapse(context.observations),
     )
+
+
+def _limit(observation: Observation, nameplate: Nameplate | None) -> float | None:
+    """A signal carries the normal value in place of a limit, so its limit is the nameplate's."""
+    if observation.kind is not Kind.SIGNAL:
+        return observation.limit
+    return getattr(nameplate, SIGNAL_LIMITS[observation.code], None) if observation.code in SIGNAL_LIMITS else None
+
+
+def _relapse(observations: Sequence[Observation]) -> int:
+    recovery = relapse = 0
+    for each in observations:
+        if each.code in (RunState.RUNNING, Signal.SETTLED):
+            recovery = each.id
+        elif each.kind in (Kind.ALARM, Kind.SIGNAL):
+            relapse = recovery
+    return relapse
 
 
 def _quoted(ids: tuple[int, ...], seen: Mapping[int, Observation]) -> tuple[str, ...]:

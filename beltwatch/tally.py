@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from agent.agent import Step, Turn
+from agent.ledger import Purpose
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import Point
 
@@ -14,12 +15,14 @@ class Tally:
         self.last = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
 
     def add(self, step: Step) -> Point:
-        last, tokens = self.last, sum(call.tokens for call in step.calls)
+        # The "without memory" question is no cost of the strategy, and the estimate beside it has none.
+        calls = [call for call in step.calls if call.purpose is not Purpose.COMPARISON]
+        last, tokens = self.last, sum(call.tokens for call in calls)
         spent = replace(
             last,
             tokens=tokens,
             total_tokens=last.total_tokens + tokens,
-            estimated=any(call.estimated for call in step.calls),
+            estimated=any(call.estimated for call in calls),
         )
         if isinstance(step, Turn):
             verdict = step.verdict

@@ -10,6 +10,7 @@ from beltwatch.desk import Desk
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live import memory
 from beltwatch.live.controls import FinishDemo, NewRun, RunDemo, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.demo import RECOVERY
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
@@ -172,6 +173,8 @@ def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_
     rows = line.store.ledger.rows("line-1")
     assert [row.prompt_tokens for row in rows] == [usage["prompt_tokens"] for usage in model_server.usages]
     assert rows[-1].purpose is Purpose.COMPARISON
+    charted = sum(row.prompt_tokens + row.completion_tokens for row in rows if row.purpose is Purpose.VERDICT)
+    assert line.snapshot.agent.points[-1].total_tokens == charted
 
 
 def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, monkeypatch):
@@ -189,3 +192,18 @@ def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank
     line.do(PressEStop())
     line.wait(400)
     assert [each.reason for each in eventually(line.store.tickets.waiting)] == ["A serious incident stays unknown"]
+
+
+def test_a_jam_that_comes_back_after_a_restart_does_not_inherit_the_approval(crank):
+    line = crank()
+    play_jam(line)
+    first = Desk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
+    assert {reading.limit for reading in first.advice.readings} == {12, 8}
+    for command in RECOVERY:
+        line.do(command)
+    line.wait(120)
+    assert line.store.advisories.latest("line-1").id == first.id
+    line.do(Inject(FaultKind.JAM, where=Place.MIDDLE, hold_after_s=20))
+    line.wait(120)
+    second = line.store.advisories.latest("line-1")
+    assert (second.incident, second.status, second.advice.title) == (first.incident, Status.WAITING, first.advice.title)
