@@ -84,6 +84,7 @@ class Fact:
     cause: str | None = None  # a count of failures names their cause and place, and the incidents counted
     place: Place | None = None
     incidents: tuple[int, ...] = ()
+    remark: str = ""  # a person's own words on it
 
 
 NORMAL_AMPS = "normal_amps"  # the key of the learned normal current

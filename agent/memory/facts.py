@@ -1,5 +1,7 @@
 """What is known about this equipment: measurements, and counts of the failures that people have verified."""
 
+from dataclasses import replace
+
 from agent import codec
 from agent.advisories import title
 from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
@@ -26,8 +28,9 @@ class Facts:
         self._put(Fact(NORMAL_AMPS, f"Normal loaded current is {amps:.2f} A.", source, value=amps, basis=basis), t)
 
     def reword(self, key: str, text: str, source: str, t: float) -> None:
-        """A person's words replace the count, which the built-in reasoner then leaves aside and which starts again."""
-        self._put(Fact(key, text, source), t)
+        """A person's words stand in for the count until it next changes, and then stay beside it."""
+        if fact := self._get(key):
+            self._put(replace(fact, text=text, source=source, remark=text), t)
 
     def recount(self, before: Episode | None, after: Episode, t: float) -> None:
         """Follow a change in one episode's outcome. Counts only ever move by one, so a forgotten one stays gone."""
@@ -40,7 +43,7 @@ class Facts:
             fact = self._get(_key(found))
             counted = fact.incidents if fact else ()
             if after.incident not in counted:
-                self._count(found, (*counted, after.incident)[-MAX_COUNTED:], t)
+                self._count(found, (*counted, after.incident)[-MAX_COUNTED:], fact.remark if fact else "", t)
 
     def discount(self, incident: int, t: float) -> None:
         """Take an incident out of every count, and out of their earlier versions."""
@@ -49,14 +52,17 @@ class Facts:
             if incident in fact.incidents and fact.cause:
                 self._shelf.erase(ItemKind.FACT, fact.key)
                 if rest := tuple(each for each in fact.incidents if each != incident):
-                    self._count(Found(fact.cause, fact.place), rest, t)
+                    self._count(Found(fact.cause, fact.place), rest, fact.remark, t)
 
-    def _count(self, found: Found, incidents: tuple[int, ...], t: float) -> None:
+    def _count(self, found: Found, incidents: tuple[int, ...], remark: str, t: float) -> None:
         count = len(incidents)
         times = {1: "once", 2: "twice", MAX_COUNTED: f"at least {count} times"}.get(count, f"{count} times")
-        text = f"People have verified {title(found.cause, place=found.place)} {times}."
+        text = f"People have verified {title(found.cause, place=found.place)} {times}. {remark}".strip()
         source = "incident " + ", ".join(map(str, incidents[-5:])) + (" and earlier" if count > 5 else "")
-        self._put(Fact(_key(found), text, source, count, cause=found.cause, place=found.place, incidents=incidents), t)
+        fact = Fact(
+            _key(found), text, source, count, cause=found.cause, place=found.place, incidents=incidents, remark=remark
+        )
+        self._put(fact, t)
 
     def _put(self, fact: Fact, t: float) -> None:
         self._shelf.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t)

@@ -147,3 +147,12 @@ def test_a_normal_learned_under_another_nameplate_is_not_used():
     agent.finish()
     assert turns(agent, unattended(Scenario(duration_s=1500, line={"rated_amps": 30}))) == []
     assert facts(agent)[0].startswith("Normal loaded current is 2")
+
+
+def test_a_persons_words_on_a_count_outlast_its_next_change():
+    agent = corrected(2)
+    agent.memory.correct(agent.memory.shelf.items(ItemKind.FACT)[0], "Only in the peak season.", "trainer")
+    assert facts(agent) == ["Only in the peak season."]
+    whole_incident(agent, jam(2))
+    agent.memory.review(3, OVERLOAD)
+    assert facts(agent) == ["People have verified overload 3 times. Only in the peak season."]
