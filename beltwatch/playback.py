@@ -1,12 +1,13 @@
 """Playing a recording through the agent: in the air, or as a new run of a stored line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import ceil
 
 from agent.agent import Agent, Step
 from agent.incidents import QUIET_S
 from agent.ledger import BUILT_IN
+from beltwatch.errors import BadInput
 from beltwatch.journal import AgentJournal, LineJournal
 from beltwatch.live.memory import open_memory, resume_incidents
 from beltwatch.models import connect
@@ -15,6 +16,8 @@ from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.lines import LineRecord
 from sim.events import DAY_S, Event
+
+ANOTHER_CLOCK_S = 5 * 365 * DAY_S
 
 
 def play(recording: Recording, settings: Settings) -> Iterator[Step]:
@@ -31,7 +34,7 @@ def play(recording: Recording, settings: Settings) -> Iterator[Step]:
 def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
     """The whole recording is read first, so a bad one leaves the line as it was."""
     memory_settings = settings.memory_settings
-    events = list({event.id: event for event in recording.events}.values())
+    events = _each_once(recording.events)
     with Store(settings.db) as store, store.lines.hold(line):
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
@@ -55,9 +58,18 @@ def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterato
         yield from closing
 
 
+def _each_once(events: Iterable[Event]) -> list[Event]:
+    by_id: dict[int, Event] = {}
+    for event in events:
+        if by_id.setdefault(event.id, event) != event:
+            raise BadInput(f"Two different events have the `id` {event.id}; each needs its own to be stored.")
+    return list(by_id.values())
+
+
 def _placed(events: list[Event], line: LineRecord, *, keep_time_of_day: bool) -> list[Event]:
     """After the line's last time, and by whole days where people typed the times."""
     shift_s = line.t + QUIET_S - min(event.t for event in events) if line.run else 0.0
     step_s = DAY_S if keep_time_of_day else 1
-    shift_s = max(0, ceil(shift_s / step_s) * step_s)
+    # A file years ahead is on another clock, such as Unix time. Following it would expire all that the line remembers.
+    shift_s = 0 if -ANOTHER_CLOCK_S < shift_s < 0 else ceil(shift_s / step_s) * step_s
     return [replace(event, t=event.t + shift_s, line=line.name) for event in events]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 STRATEGY_NAMES = ("none", "full", "window", "summary", "vector", "layered")
 MIN_PROMPT_TOKENS = 1_050  # the instructions, the reply's schema and one observation
+MAX_PROMPT_TOKENS = 1_000_000_000
 MAX_WINDOW = 200
 
 
@@ -22,6 +23,8 @@ class MemorySettings:
             raise ValueError(f"The budget must be {floor}, not {self.budget_tokens:,}.")
         if self.context_limit_tokens and self.context_limit_tokens < MIN_PROMPT_TOKENS:
             raise ValueError(f"The context limit must be 0 (unlimited) or {floor}, not {self.context_limit_tokens:,}.")
+        if max(self.budget_tokens, self.context_limit_tokens) > MAX_PROMPT_TOKENS:
+            raise ValueError(f"The budget and the context limit must be at most {MAX_PROMPT_TOKENS:,} tokens.")
         if not 1 <= self.window <= MAX_WINDOW:
             raise ValueError(f"The window must be 1 to {MAX_WINDOW} exchanges, not {self.window}.")
 

@@ -1,6 +1,6 @@
 """The `beltwatch` command. Each subcommand is the function or Typer group of its name, in the module of its name."""
 
-import os
+import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -41,6 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BeltwatchError as error:
         say(f"beltwatch: {error}", err=True)
         sys.exit(2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        say(f"beltwatch: The output could not be written: {error.strerror}.", err=True)
+        sys.stdout = None  # or Python would try to write the rest again as it exits
+        sys.exit(2)

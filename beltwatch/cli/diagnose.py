@@ -1,6 +1,5 @@
 """`beltwatch diagnose`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +11,6 @@ from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
-from beltwatch.errors import BadInput
 from beltwatch.playback import play, play_on_line
 from beltwatch.recordings import read_recording
 from beltwatch.settings import load_settings
@@ -37,12 +35,10 @@ def diagnose(
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
     settings = load_settings(memory=memory, budget=budget, context_limit=context_limit, window=window, model=model)
-    if prompts and file != "-" and prompts.exists() and Path(file).exists() and prompts.samefile(file):
-        raise BadInput(f"--prompts would overwrite {file}, the file to be read.")
     recording = read_recording(file)
     steps = play(recording, settings) if line is None else play_on_line(recording, settings, checked_line_name(line))
     verdicts = 0
-    with prompt_writer(prompts) as write_prompts:
+    with prompt_writer(prompts, file) as write_prompts:
         for step in steps:
             write_prompts(step.calls)
             if isinstance(step, Turn) and as_json:

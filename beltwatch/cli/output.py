@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.table import Table
@@ -12,6 +12,8 @@ from rich.text import Text
 
 from agent.ledger import Call
 from beltwatch.errors import BadInput
+
+SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def plain(text: str) -> str:
@@ -36,15 +38,25 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     Console().print(table)
 
 
+def open_output(path: Path, flag: str, *inputs: str | Path) -> TextIO:
+    """A file to write, unless it is one that the command reads, or a store."""
+    try:
+        if path.is_file():
+            if any(Path(each).exists() and path.samefile(each) for each in inputs):
+                raise BadInput(f"{flag} would overwrite {path}, the file to be read.")
+            with path.open("rb") as existing:
+                if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
+                    raise BadInput(f"{flag} would overwrite {path}, which is a database.")
+        return path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{flag}: cannot write {path}: {error.strerror}.") from error
+
+
 @contextmanager
-def prompt_writer(path: Path | None) -> Iterator[Callable[[Iterable[Call]], None]]:
+def prompt_writer(path: Path | None, *inputs: str | Path) -> Iterator[Callable[[Iterable[Call]], None]]:
     """For `--prompts`: writes each call as `{"messages": [...]}`, or nothing where no path was given."""
     if path is None:
         yield lambda calls: None
         return
-    try:
-        file = path.open("w", encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"--prompts: cannot write {path}: {error.strerror}.") from error
-    with file:
+    with open_output(path, "--prompts", *inputs) as file:
         yield lambda calls: file.writelines(json.dumps({"messages": call.prompt.messages}) + "\n" for call in calls)

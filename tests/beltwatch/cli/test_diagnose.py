@@ -151,3 +151,31 @@ def test_flags_outrank_variables_which_outrank_the_env_file(cli, monkeypatch):
     monkeypatch.setenv("BELTWATCH_MEMORY", "full")
     assert held() == 7
     assert held("--memory", "window") == 3
+
+
+def simulated(cli, change):
+    events = json_lines(cli("simulate", "reference-jam").out)
+    change(events)
+    Path("events.jsonl").write_text("".join(json.dumps(each) + "\n" for each in events))
+    return "events.jsonl"
+
+
+def test_a_file_in_unix_time_does_not_expire_the_lines_memory(cli):
+    verdicts(cli, simulated(cli, lambda events: None), "--line", "L")
+    file = simulated(cli, lambda events: [each.update(t=each["t"] + 1.79e9) for each in events])
+    last = verdicts(cli, file, "--line", "L")[-1]
+    assert last["seen_before"] == 1
+    assert last["t"] < 3600
+
+
+def test_two_events_with_one_id_are_not_stored_as_one(cli):
+    file = simulated(cli, lambda events: events[-1].update(id=events[-300]["id"]))
+    ran = cli("diagnose", file, "--line", "L")
+    assert ran.code == 2
+    assert "Two different events have the `id`" in ran.err
+
+
+def test_the_prompts_file_may_not_be_the_store(cli):
+    verdicts(cli, REFERENCE, "--line", "L")
+    assert "which is a database" in cli("diagnose", REFERENCE, "--prompts", os.environ["BELTWATCH_DB"]).err
+    assert verdicts(cli, REFERENCE, "--line", "L")[-1]["seen_before"] == 1
