@@ -1,5 +1,6 @@
 """`beltwatch analyze`."""
 
+import io
 import sys
 import time
 from collections.abc import Iterator
@@ -112,6 +113,8 @@ def _export(analysis: Analysis, folder: Path, source: Path) -> None:
 
 
 def _print(analysis: Analysis) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a log may hold letters that the terminal's encoding lacks
     say(report.overview(analysis), "bold")
     say(
         "Columns: "

@@ -1,3 +1,4 @@
+import io
 import json
 from pathlib import Path
 
@@ -86,6 +87,14 @@ def test_the_report_shows_what_was_chosen_and_keeps_text_as_text(cli, tmp_path):
     assert "[red]Hot" in out
     assert "\x1b" not in out
     assert (tmp_path / "out" / "beltwatch-skipped.csv").read_text("utf-8-sig").splitlines()[1] == '3,"no time"'
+
+
+def test_letters_that_the_terminal_lacks_do_not_stop_the_report(cli, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", terminal)
+        assert cli("analyze", EXPORTS / "clean.csv").code == 0
+    assert b"Arr?t d?urgence" in terminal.buffer.getvalue()
 
 
 def test_a_long_file_shows_progress_on_standard_error(cli, monkeypatch):
