@@ -1,6 +1,7 @@
 """The `beltwatch` command. Each subcommand is the function or Typer group of its name, in the module of its name."""
 
 import errno
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,6 +30,8 @@ def build(names: Sequence[str]) -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """With no subcommand, serve. Bad input exits 2 with one message on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack the letters of a file or a name
     args = list(sys.argv[1:] if arguments is None else arguments)
     if args == ["--version"]:
         print(f"beltwatch {version('beltwatch')}")
