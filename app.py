@@ -37,7 +37,7 @@ def main() -> None:
         for name, title, icon in PAGES
     }
     page = st.navigation(list(pages.values()), position="top")
-    places.remember(pages)
+    places.switch_if_asked(pages)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
     frontend.dress()
     viewer.arrive()

@@ -68,6 +68,8 @@ class Desk:
         with store.database.write():
             advisory = store.advisories.get(advisory_id, lock=True)
             role = permit(_named(actor), Action.DECIDE, advisory.line)
+            if cause == advisory.advice.cause:
+                raise BadInput(f"Advisory {advisory_id} already says {cause}: approve it, or name another cause.")
             decision = {"status": status, "decided_by": actor.name, "reason": reason, "true_cause": cause}
             if all(getattr(advisory, name) == value for name, value in decision.items()):
                 return advisory

@@ -31,10 +31,8 @@ def note_form(alarm: AlarmRecord) -> None:
 
 
 @st.fragment(run_every=3)
-def history() -> None:
-    search = viewer.line().alarms
-    text = search_and_export("alarms", lambda text: alarms_csv(search(text=text, limit=None)))
-    alarms = search(text=text, limit=SHOWN)
+def history(text: str) -> None:
+    alarms = viewer.line().alarms(text, SHOWN)
     if not alarms and text:
         panel("empty", heading="No alarm matches.", text="Try fewer words, or clear the search.")
     elif not alarms:
@@ -48,4 +46,5 @@ def history() -> None:
 
 
 st.title("Alarm history")
-history()
+line = viewer.line()
+history(search_and_export("alarms", lambda text: alarms_csv(line.alarms(text, limit=None))))

@@ -1,5 +1,6 @@
 """Running a drill on a live line: starting it, following it, helping, and ending it with a debrief."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 from agent import codec
 from agent.advisories import label
 from beltwatch.access import Actor
-from beltwatch.errors import BadInput
+from beltwatch.errors import BadInput, StoreError
 from beltwatch.live import controls
 from beltwatch.live.controls import checked_seed
 from beltwatch.store import Store
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 LEAD_IN_SPEED = 30.0
 PROVEN_AFTER_S = 15.0  # of running, with every fault gone
 AGENT_WAIT_S = 1.0
+
+log = logging.getLogger(__name__)
 
 STEPS = {
     "acknowledge": Step.ACKNOWLEDGE,
@@ -91,6 +94,7 @@ class Coach:
             self._finish(self.drill)
         elif self.under_way:
             self._driver.speed = 1.0
+            self._driver.run.journal.afterwards(partial(self._store.advisories.reveal_planted, self._driver.name))
         self.drill = None
 
     def skipped(self, from_t: float, to_t: float) -> None:
@@ -173,6 +177,11 @@ class Coach:
         run.journal.afterwards(partial(self._write_debrief, run.key, self.drill, run.t, run.conveyor.truth()))
 
     def _write_debrief(self, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]) -> None:
-        record = Record.read(self._store, key, drill, end_t, truth)
-        self._store.drills.add(key, end_t, codec.dump(debrief(record, self._driver.trainee)))
+        try:
+            record = Record.read(self._store, key, drill, end_t, truth)
+            self._store.drills.add(key, end_t, codec.dump(debrief(record, self._driver.trainee)))
+        except StoreError:
+            raise  # the journal tries again
+        except Exception:  # trying again would hold up every later write of the line
+            log.exception("The debrief of %s could not be made", key.line)
         self._store.advisories.reveal_planted(key.line)

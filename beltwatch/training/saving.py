@@ -31,6 +31,8 @@ def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_peopl
     ]
     lasted_s = (store.history.end_t(line, run) or record.t) - record.t
     times = [lasted_s, *(each.at_s + 1 for each in faults), *(each.at_s for each in (*scenario.actions, *given))]
+    if scenario.faults and not with_people:
+        times.append(scenario.duration_s)  # a drill that was cut short has not shown all that its faults do
     saved = Scenario(
         duration_s=min(MAX_DURATION_S, ceil(max(1, *times))),
         description=f"Run {run} of {line}, with seed {record.seed}. {scenario.description}".strip()[:500],

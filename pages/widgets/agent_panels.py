@@ -70,7 +70,8 @@ def _tick(advisory: Advisory, step: int) -> None:
 
 def memory_charts(agent: AgentView) -> None:
     how = "Choose Run the demo in the sidebar" if viewer.may(Action.TRAIN) else "Wait for the first alarm"
-    how = "Once a cause is named, come here" if agent.withheld else how
+    if agent.withheld:
+        how = "Name a cause" if viewer.may(Action.OPERATE) else "Wait for the operator's answer"
     strategy = agent.memory.strategy
     history_chart(agent.points, strategy, height=None, empty=f"{how} to see what the agent holds in memory.")
     token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=f"{how} to see what its prompts cost.")

@@ -13,7 +13,7 @@ from beltwatch.live.plant import current_plant
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal
-from pages.widgets.feedback import show_error
+from pages.widgets.feedback import as_markdown, show_error
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 
@@ -76,6 +76,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
             key=f"cause-{key}",
             placeholder="The agent learns from this",
         )
+    st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # on a slow load, before the panel
     row = st.container(horizontal=True)
     for choice in choices:
         if row.button(

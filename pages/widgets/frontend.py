@@ -85,7 +85,7 @@ def group(key: str) -> Iterator[None]:
 def _carry_out(key: str, actions: Actions) -> None:
     """Streamlit may merge two messages or deliver one twice, so each holds all the recent clicks, numbered."""
     done = f"{key}-last-click"
-    for number, name in st.session_state[key].get("clicks") or ():
+    for number, name in st.session_state.get(key, {}).get("clicks") or ():  # it is gone if the click changed the page
         if number > st.session_state.get(done, 0):
             st.session_state[done] = number
             if name in actions:

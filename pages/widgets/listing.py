@@ -7,7 +7,10 @@ import streamlit as st
 
 
 def search_and_export(what: str, export: Callable[[str], bytes]) -> str:
-    """The text searched for. `export(text)` runs only on a click, and gives every row that matches."""
+    """The text searched for. `export(text)` runs only on a click, and gives every row that matches.
+
+    Draw it outside any timed fragment, whose next refresh would drop a download that is on its way.
+    """
     row = st.container(horizontal=True, gap="xsmall", wrap=False)
     label = f"Search {what}"
     text = row.text_input(label, type="search", placeholder=label, label_visibility="collapsed", live=True).strip()

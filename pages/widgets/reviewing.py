@@ -23,12 +23,17 @@ PAST = (Status.APPROVED, Status.REJECTED, Status.SUPERSEDED)
 _CHOSEN = "advisory-in-review"
 
 
-@st.fragment(run_every=2)
 def desk() -> None:
+    search = viewer.line().advisories
+    _desk(search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None))))
+
+
+@st.fragment(run_every=2)
+def _desk(text: str) -> None:
     """The queue follows the store, but the advisory on show changes only when the reviewer chooses another."""
     queue, detail = st.columns([1, 3.3])
     with queue:
-        chosen = _queue()
+        chosen = _queue(text)
     with detail:
         if chosen:
             _detail(chosen)
@@ -40,9 +45,8 @@ def desk() -> None:
             panel("empty", heading="Nothing to review.", text=hint)
 
 
-def _queue() -> Advisory | None:
+def _queue(text: str) -> Advisory | None:
     search = viewer.line().advisories
-    text = search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None)))
     waiting = search(text=text, statuses=(Status.WAITING,), limit=SHOWN)
     past = search(text=text, statuses=PAST, limit=SHOWN)
     listed = [*waiting, *past]

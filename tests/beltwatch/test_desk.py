@@ -148,3 +148,10 @@ def test_exports_carry_the_notice_and_no_formula(desk, store):
     assert (rows[0]["reason"], rows[0]["decided_by"]) == (f"'{formula}", "'@cmd")
     assert {row["notice"] for row in rows} == {SAFETY_NOTICE}
     assert [cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "@"))] == []
+
+
+def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
+    play_jam()
+    with pytest.raises(BadInput, match="already says jam"):
+        Desk(store).reject(FIRST, 1, "Wrong", "jam")
+    assert store.advisories.get(1).status is Status.WAITING

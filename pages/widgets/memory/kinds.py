@@ -122,7 +122,10 @@ def _forget_form(item: Item) -> None:
         return "Forgotten."
 
     st.text(item.text)
-    st.write("It is erased, with its earlier versions and all that was made from it. The audit trail is kept.")
+    st.write(
+        "It is erased, with its earlier versions and all that was made from it. "
+        "The audit trail is kept, and so are past prompts in the ledger, as a record."
+    )
     if st.button("Forget it", type="primary"):
         conclude(forget)
 

@@ -87,7 +87,7 @@ def _rewind_form(snapshot: Snapshot) -> None:
     first, last = ceil(snapshot.start_t), floor(snapshot.view.t)
     if choice == ANY_MOMENT and last > first:
         stops = [*range(first, last, ceil((last - first) / SLIDER_STOPS)), last]
-        t = st.select_slider("Line time", stops, last, format_func=clock)
+        t = st.select_slider("Line time", stops, last, format_func=lambda t: as_markdown(clock(t)))
     st.caption("The agent forgets what it has learned since. The audit trail and the ledger keep everything.")
     if st.button("Rewind and pause", type="primary"):
         conclude(partial(viewer.submit, Rewind(snapshot.run, t)))

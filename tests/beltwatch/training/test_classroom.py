@@ -1,12 +1,13 @@
 """Seats, partners and what each person is shown, on lines that really run."""
 
+import re
 from contextlib import closing
 
 import pytest
 
 from agent.memory.shelf import ItemKind
 from beltwatch.access import Action, Actor
-from beltwatch.ask.asking import Visit, answer, handover
+from beltwatch.ask.asking import Visit, answer, handover, preferences_of
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.exports import advisories_csv, audit_csv, ledger_csv
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm, StartDrill
@@ -15,6 +16,7 @@ from beltwatch.settings import Settings
 from sim.commands import Stop
 from sim.kinds import FaultKind
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER
+from tests.support.server import ROOT
 from tests.support.stores import eventually
 
 ALONE = Actor("Learner")
@@ -163,3 +165,18 @@ def test_a_partners_line_does_not_give_away_the_same_drill(plant):
     assert "jam" not in everything_shown(plant, partners)
     plant.line("slow").submit(INSTRUCTOR, EndDrill())
     assert partners.debriefs() and partners.advisories()
+
+
+def test_signing_in_under_anothers_name_does_not_bring_up_their_preferences(plant):
+    def notes(browser):
+        return preferences_of(plant.store, "line-1", "Ann", Visit(browser=browser))
+
+    own = notes("laptop")
+    own.add_note("I work nights")
+    own.save()
+    assert [len(notes(browser).notes) for browser in ("laptop", "tablet", "")] == [1, 0, 0]
+
+
+def test_no_page_reads_the_store_or_a_lines_truth_except_through_the_lens():
+    pattern = re.compile(r"\.store\.(?!ledger\.spent_today)\w+|plant(\(\))?\.line\(.*\)\.truth")
+    assert [page.name for page in ROOT.glob("pages/**/*.py") if pattern.search(page.read_text("utf-8"))] == []

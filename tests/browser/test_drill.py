@@ -1,0 +1,108 @@
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import go, press, region, set_speed, sign_in
+
+pytestmark = pytest.mark.browser
+
+CODES = {"BELTWATCH_TRAINER_CODE": "for-trainers", "BELTWATCH_REVIEWER_CODE": "for-reviewers"}
+TRUTH = (b"reference-jam", b"against a 12 A limit", b"severity", b"Active faults", b"planted")
+VERDICT = (b"near the middle eye", b"PATTERN", b"WATCHING", b"Best next check", b"Next check", b"Advisory 1")
+
+# What a hand-made click would send: the page is given a button that the server never offered it.
+FORGE = """(root, action) => {
+  const button = root.appendChild(document.createElement("button"));
+  button.dataset.action = action;
+  button.click();
+  button.remove();
+}"""
+
+COUNT_BEEPS = """window.beeps = 0;
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function () { window.beeps++; start.call(this); };"""
+
+
+def leaked(frames, secrets):
+    traffic = b"".join(frames)
+    assert b"Motor current high" in traffic  # so the frames can be read
+    return [secret for secret in secrets if secret in traffic]
+
+
+def dialog(page, opener, option, button):
+    page.get_by_role("button", name=opener).first.click()
+    page.get_by_role("dialog").get_by_text(option).click()
+    press(page.get_by_role("dialog"), button)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(visit, start_server):
+    server, operators, reviewers = start_server("--sign-in", env=CODES), [], []
+    trainer = visit(f"{server.url}/training")
+    sign_in(trainer, "Tess", "for-trainers")
+    trainer.get_by_role("tab", name="Class").click()
+    press(trainer, "Start a class")
+    url, code = (region(trainer, "Class").locator("dd").nth(n).inner_text() for n in (0, 1))
+    operator = visit(url, frames=operators)
+    sign_in(operator, "Omar", code)
+    expect(region(trainer, "Board")).to_contain_text("Omar")
+    reviewer = visit(f"{server.url}/review?line=omar", frames=reviewers)
+    sign_in(reviewer, "Rui", "for-reviewers")
+    operator.get_by_role("switch", name="Alarm sound").click()
+    operator.evaluate(f"() => {{ {COUNT_BEEPS} }}")
+
+    press(trainer, "Drill for everyone…")
+    trainer.get_by_text("Plant a wrong advisory").click()
+    press(trainer, "Start this drill")
+    expect(region(trainer, "Board")).to_contain_text("Jam near the middle eye")
+    expect(region(operator, "Alarms")).to_contain_text("Motor current high")
+    expect(operator.locator(".pace")).to_have_text("×1")  # noqa: RUF001
+    operator.wait_for_function("window.beeps > 0")
+    press(operator, "Acknowledge all")
+    press(trainer, "Open: omar")
+    press(trainer, "Skip: to the next alarm")
+    expect(region(trainer, "Advisory")).to_contain_text("planted")
+
+    # The agent now has a verdict and an advisory. No page tells the other two, and no role can do another's work.
+    go(reviewer, "Live line")
+    for page, part, action in ((operator, "drill", "hint"), (operator, "drill", "end"), (reviewer, "controls", "stop")):
+        page.locator(f"[data-part='{part}']").evaluate(FORGE, action)
+    trainer.locator("[data-part='advisory']").evaluate(FORGE, "approve 1")
+    for title, landmark in (("Review", "A drill is hiding"), ("Memory", "Hidden for this drill"), ("Ask", "Private")):
+        go(operator, title)
+        expect(operator.get_by_text(landmark)).to_be_visible()
+    press(operator, "What is happening?")
+    expect(operator.get_by_text("Answered by")).to_be_visible()
+    go(operator, "Live line")
+    expect(region(operator, "Verdict")).to_contain_text("HIDDEN")
+    expect(reviewer.locator(".run-state")).to_have_text("RUNNING")
+    assert leaked(operators, TRUTH + VERDICT) == leaked(reviewers, TRUTH + VERDICT) == []
+
+    dialog(operator, "Name the cause…", re.compile("^Jam$"), "Name it")
+    expect(region(operator, "Verdict")).to_contain_text("Jam near the middle eye")
+    press(region(reviewer, "Advisory"), "Approve")
+    press(reviewer.get_by_role("dialog"), "Approve advisory 1")
+    expect(region(operator, "Advisory")).to_contain_text("Approved by Rui")
+    for button, step in (("Stop", "Stop"), ("Lock out", "Lock out")):
+        press(operator, button)
+        expect(region(operator, "Drill")).to_contain_text(f"{step}, done")
+    dialog(operator, "Repair…", "Clear the jam", "Do the repair")
+    press(operator, "Unlock")
+    expect(region(operator, "Drill")).to_contain_text("Unlock, done")
+    assert leaked(operators, TRUTH) == leaked(reviewers, TRUTH) == []
+    press(operator, "Start")
+    expect(region(operator, "Drill")).to_contain_text("Start, done")
+    set_speed(trainer, "End")
+
+    press(operator, "See the debrief")
+    debrief = operator.get_by_role("article", name="Debrief")
+    expect(debrief).to_contain_text("Omar: reference-jam")
+    expect(debrief).to_contain_text("The fault was: jam near the middle eye")
+    expect(debrief).to_contain_text("was planted, and wrong. It was approved by Rui.")
+    expect(debrief).to_contain_text("Repair: clear the jam ✓ right")
+    press(trainer, "See the debrief")
+    with trainer.expect_download() as download:
+        press(trainer, re.compile("CSV"))
+    assert '"Omar","omar",2' in Path(download.value.path()).read_text("utf-8")
