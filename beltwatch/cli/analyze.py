@@ -1,6 +1,5 @@
 """`beltwatch analyze`."""
 
-import io
 import sys
 import time
 from collections.abc import Iterator
@@ -113,8 +112,6 @@ def _export(analysis: Analysis, folder: Path, source: Path) -> None:
 
 
 def _print(analysis: Analysis) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a log may hold letters that the terminal's encoding lacks
     say(report.overview(analysis), "bold")
     say(
         "Columns: "
@@ -124,7 +121,7 @@ def _print(analysis: Analysis) -> None:
         say(note)
     figures = [(each.name, each.value, each.target) for each in report.figures(analysis)]
     listings = {
-        "Skipped rows": report.skipped(analysis, listed=5),
+        "Skipped rows": report.skip_reasons(analysis),
         "Against the usual targets": report.Listing(("Figure", "Value", "Note"), figures),
         "Worst offenders": report.offenders(analysis),
         "Recurring sequences": report.sequences(analysis),

@@ -11,14 +11,13 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.logs.cells import is_empty, tidy
-from beltwatch.logs.records import NO_COLUMN, Columns, Role, Unsettled, quoted
+from beltwatch.logs.records import NO_COLUMN, Columns, Role, Unsettled, listed, quoted
 from beltwatch.logs.tables import Table
 from beltwatch.logs.times import Shape, shape_of
 from beltwatch.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain
 
 SAMPLE_ROWS = 400
 MAX_STATES = 16
-MAX_LISTED = 12
 TIMELY = frozenset({Word.TIME, Word.DATE, Word.BEGIN, Word.END})
 LABELLING = frozenset({Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE})
 _UUID = re.compile(r"(?i)\{?[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\}?")
@@ -78,7 +77,7 @@ def column_named(name: str, table: Table) -> str:
             return found[0]
     if name.isdecimal() and len(name) < 5 and 1 <= int(name) <= len(table.headers):
         return table.headers[int(name) - 1]
-    raise BadInput(f"{table.name} has no column {quoted(name)}. Its columns are {_listed(table.headers)}.")
+    raise BadInput(f"{table.name} has no column {quoted(name)}. Its columns are {listed(table.headers)}.")
 
 
 def find_columns(table: Table, chosen: Columns) -> Columns:
@@ -107,6 +106,8 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     found.setdefault(Role.TEXT, _text(plain_ones()))
     if not found[Role.CODE] and Role.CODE not in chosen:
         found[Role.CODE] = _stand_in(plain_ones(), [each for each in every if each.name in found[Role.TEXT]])
+        if not found[Role.CODE] and found[Role.STATE]:  # what changes state is the alarm
+            found[Role.CODE] = _best([(plain(each.name) == "source", each) for each in plain_ones()])
     found.setdefault(Role.MACHINE, _machine(plain_ones(), table, found[Role.CODE]))
     if not found[Role.STATE] and Role.STATE not in chosen and found[Role.CODE]:
         # A column that is called just "Event" may have been taken for the code.
@@ -118,19 +119,24 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
 
 def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
     """Refuses a table that does not say when what happened."""
-    start, listed = f"{table.name} does not look like an alarm log:", f"Its columns are {_listed(table.headers)}."
+
+    def refusal(lacking: str, flag: str) -> Unsettled:
+        problem = f"{table.name} does not look like an alarm log: no column holds {lacking}."
+        return Unsettled(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
+
     if not columns[Role.TIME]:
-        raise Unsettled(f"{start} no column holds dates or times. {listed}", "If one does, name it with --time.")
+        raise refusal("dates or times", "--time")
     if {len(columns[Role.TIME]), len(columns[Role.END])} - {0, 1, 2, 3, 5, 6}:
         raise BadInput("A time is one column; or date and time of day; or year, month, day, hour, minute and second.")
+    if not columns[Role.CODE] or (Role.CODE not in chosen and _is_foreign(table, columns)):
+        raise refusal("alarm codes or texts", "--code")
+
+
+def _is_foreign(table: Table, columns: Columns) -> bool:
+    """Accounts, and a historian's readings of tags, have times and names too."""
     words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
-    foreign = Word.TRADE in words and Word.ALARM not in words and Role.CODE not in chosen
-    if foreign or not columns[Role.CODE]:
-        raise Unsettled(f"{start} no column holds alarm codes or texts. {listed}", "If one does, name it with --code.")
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quoted, names[:MAX_LISTED])) + (" and more" if len(names) > MAX_LISTED else "")
+    readings = {Word.TAG, Word.VALUE} <= words and words.isdisjoint({Word.MESSAGE, Word.CODE, Word.RANK, Word.TEXT})
+    return Word.ALARM not in words and (Word.TRADE in words or (readings and not columns[Role.STATE]))
 
 
 def _resolved(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
@@ -254,7 +260,8 @@ def acknowledged_flag(table: Table) -> str | None:
 
 def _code(columns: list[_Column], *, spoken: bool) -> tuple[str, ...]:
     texts = [each for each in columns if each.says(Word.TEXT, *SUBJECTS) and each.shape is None]
-    fewest = min((each.distinct for each in texts if each.distinct > 1), default=None)
+    tags = [each for each in columns if each.says(Word.TAG)]
+    fewest = min((each.distinct for each in (*texts, *tags) if each.distinct > 1), default=None)
 
     def score(each: _Column) -> float:
         subject, rows = each.says(*SUBJECTS), len(each.filled)

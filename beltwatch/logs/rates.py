@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from beltwatch.logs.records import Clock, Floats, Ints, Log, Mask
+from beltwatch.logs.records import Clock, Floats, Ints, Log, Mask, sources_of
 from sim.events import DAY_S
 
 PERIOD_S = 600
@@ -72,8 +72,9 @@ def offenders_of(log: Log) -> list[Offender]:
 
 
 def _chattering(log: Log) -> Mask:
-    order = np.argsort(log.source, kind="stable")
-    source, t, lag = log.source[order], log.t[order], CHATTER_COUNT - 1
+    source = sources_of(log.code, log.machine)
+    order = np.argsort(source, kind="stable")
+    source, t, lag = source[order], log.t[order], CHATTER_COUNT - 1
     starts = np.flatnonzero((source[lag:] == source[:-lag]) & (t[lag:] - t[:-lag] <= CHATTER_WINDOW_S))
     chattering = np.zeros(len(log), dtype=bool)
     chattering[order[starts[:, None] + np.arange(CHATTER_COUNT)]] = True

@@ -21,16 +21,19 @@ from beltwatch.logs.records import (
     Role,
     Skipped,
     Unsettled,
+    listed,
     quoted,
+    sources_of,
     unwatched,
 )
-from beltwatch.logs.states import MAX_LISTED, Rows, end_times, latest_ends, read_states, with_acknowledgements
+from beltwatch.logs.states import Rows, end_times, latest_ends, read_states, with_acknowledgements
 from beltwatch.logs.tables import Table
 from beltwatch.logs.times import Times, read_times
 from beltwatch.logs.vocabulary import Change
 from sim.events import DAY_S
 
 MAX_STATE_REASONS = 20
+REPEATS_WITHIN = 10  # alarms; a longer log in which no code comes twice is suspect
 
 
 class _Sieve:
@@ -69,9 +72,8 @@ def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> 
         notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
     if columns[Role.STATE]:
         kept = np.flatnonzero(sieve.kept)
-        source = machine.index * len(code.names) + code.index
-        state = _labels(table, columns[Role.STATE]).take(kept)
-        rows = Rows(columns[Role.STATE][0], state, source[kept], times.t[kept], bool(np.isfinite(end_t).any()))
+        state, source = _labels(table, columns[Role.STATE]).take(kept), sources_of(code, machine)[kept]
+        rows = Rows(columns[Role.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
         if flag := acknowledged_flag(table):
             rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
         changes, note = read_states(rows, activations, chosen=Role.STATE in choices.columns)
@@ -131,8 +133,7 @@ def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> 
     for name, values in wanted.items():
         labels = labels_of(table.cells[name])
         if missing := values - {each.casefold() for each in labels.names}:
-            held = ", ".join(map(quoted, labels.names[:MAX_LISTED])) + " and more" * (len(labels.names) > MAX_LISTED)
-            raise BadInput(f"No row has {quoted(min(missing))} in {quoted(name)}, which holds {held}.")
+            raise BadInput(f"No row has {quoted(min(missing))} in {quoted(name)}, which holds {listed(labels.names)}.")
         if (name,) != columns[Role.STATE]:
             matches = np.array([each.casefold() in values for each in labels.names])[labels.index]
             sieve.drop(~matches, f"left out by the filter on {quoted(name)}")
@@ -175,9 +176,11 @@ def _drop_other_states(rows: Rows, changes: list[Change | None], sieve: _Sieve) 
 
 def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:
     twins = int(pd.DataFrame({"t": t, "code": code.index, "machine": machine.index}).duplicated().sum())
+    all_differ = len(code.names) == len(t) > REPEATS_WITHIN
     remarks = {
         "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
         "There is no code column, so each distinct text is a code.": columns[Role.CODE] == columns[Role.TEXT],
+        "No code comes twice, so the code column may only number the rows; check it.": all_differ,
         f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and (t % DAY_S).any(),
         "Alarms that name no machine were counted as one more machine.": columns[Role.MACHINE] and "" in machine.names,
     }

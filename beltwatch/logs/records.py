@@ -1,6 +1,6 @@
 """What a person may say about a file, and the log that is read from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import isnan
@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 Progress = Callable[[str, float], None]  # what is being done, and the share of that which is done
 
 NO_COLUMN = "none"
+MAX_LISTED = 12
 
 
 def unwatched(stage: str, share: float) -> None:
@@ -27,6 +28,10 @@ def unwatched(stage: str, share: float) -> None:
 def quoted(value: object) -> str:
     """A cell or a column's name, short enough for a message."""
     return f"'{one_line(str(value), 60)}'"
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:MAX_LISTED])) + " and more" * (len(names) > MAX_LISTED)
 
 
 class Unsettled(BadInput):
@@ -110,6 +115,11 @@ class Labels:
         return Labels(index, [self.names[each] for each in used])
 
 
+def sources_of(code: Labels, machine: Labels) -> Ints:
+    """One number for each code on each machine."""
+    return machine.index * len(code.names) + code.index
+
+
 @dataclass(frozen=True, slots=True)
 class Log:
     """A file's activations in time order, with ties in file order."""
@@ -144,11 +154,6 @@ class Log:
     def local_t(self) -> Floats:
         """Times in the first alarm's zone."""
         return self.t + float(np.nan_to_num(self.offset_s[0]))
-
-    @property
-    def source(self) -> Ints:
-        """One number for each code on each machine."""
-        return self.machine.index * len(self.code.names) + self.code.index
 
     def texts(self) -> list[str]:
         """For each code, the text that it first came with."""

@@ -135,15 +135,15 @@ def figures(analysis: Analysis) -> list[Figure]:
     ]
 
 
-def skipped(analysis: Analysis, listed: int | None = None) -> Listing:
-    def lines(numbers: Sequence[int]) -> str:
-        return ", ".join(map(str, numbers[:listed])) + ", ..." * (len(numbers) > (listed or len(numbers)))
+def skip_reasons(analysis: Analysis) -> Listing:
+    def first(lines: Ints) -> str:
+        return ", ".join(map(str, lines[:LISTED_LINES])) + ", ..." * (len(lines) > LISTED_LINES)
 
-    if listed:
-        rows = [
-            (each.reason, len(each.lines), lines(each.lines[: listed + 1].tolist())) for each in analysis.log.skipped
-        ]
-        return Listing(("Skipped because", "Rows", "Lines"), rows)
+    rows = [(each.reason, len(each.lines), first(each.lines)) for each in analysis.log.skipped]
+    return Listing(("Skipped because", "Rows", "Lines"), rows)
+
+
+def skipped(analysis: Analysis) -> Listing:
     every = sorted((line, each.reason) for each in analysis.log.skipped for line in each.lines.tolist())
     return Listing(("Line", "Skipped because"), every)
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from beltwatch.logs.records import Floats, Ints, Labels, Mask, Unsettled, quoted
-from beltwatch.logs.vocabulary import Change, change_of
+from beltwatch.logs.records import Floats, Ints, Labels, Mask, Unsettled, listed, quoted
+from beltwatch.logs.vocabulary import Change, Word, change_of, meaning
 
-MAX_LISTED = 6
 ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
+MIN_RETURNS_AGAIN = 5  # fewer can be rows that a panel lost
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rows:
     """The readable rows of a log with a state column."""
 
@@ -23,9 +24,18 @@ class Rows:
     t: Floats
     has_ends: bool
 
-    @property
+    @cached_property
     def in_order(self) -> Ints:
-        return np.lexsort((self.t, self.source))
+        """Alarm by alarm, and then in time. A file with the newest row first has its ties that way round too."""
+        way = -1 if np.sign(np.diff(self.t)).sum() < 0 else 1
+        return np.lexsort((way * np.arange(len(self.t)), self.t, self.source))
+
+    @property
+    def opening(self) -> str:
+        """The state that most alarms first show."""
+        order = self.in_order
+        firsts = self.state.index[order[np.unique(self.source[order], return_index=True)[1]]]
+        return self.state.names[np.bincount(firsts).argmax()]
 
     def saying(self, changes: list[Change | None], wanted: Change) -> Mask:
         said: Mask = np.array([change is wanted for change in changes])[self.state.index]
@@ -41,7 +51,7 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
         return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
     on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
     unknown = np.array([change is None for change in changes])[rows.state.index]
-    values = ", ".join(map(quoted, names[:MAX_LISTED])) + (" and more" if len(names) > MAX_LISTED else "")
+    values = listed(names)
     remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
     if on.all():
         return None, ""
@@ -49,11 +59,10 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
         return None, f"Every row has its own begin and end, so each is one alarm whatever {column} says."
     if not on.any() or ((unknown | on).all() and not _alternates(rows)):
         if (chosen and unknown.any()) or _alternates(rows):
-            raise Unsettled(f"{column} holds {values}, and which of them is an activation cannot be told.", remedy)
+            problem = f"{column} holds {values}, and which of them is an activation cannot be told."
+            raise Unsettled(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
         return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
-    if not chosen and (
-        off.sum() > 2 * on.sum() + 2 or (off.any() and not np.isin(rows.source[off], rows.source[on]).any())
-    ):
+    if not chosen and off.any() and _returns_unmatched(rows, on, off):
         problem = f"{column} holds {values}, and its returns to normal do not match its activations"
         raise Unsettled(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
     counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
@@ -93,13 +102,27 @@ def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
 
 def _meanings(rows: Rows) -> list[Change | None]:
     """Most panels that number their states come in with 1, and go out with 0 or else 2. Some come in with 0."""
-    names, order = rows.state.names, rows.in_order
-    firsts = rows.state.index[order[np.unique(rows.source[order], return_index=True)[1]]]
-    usual = (len(names) == 2 and "0" in names) or names[np.bincount(firsts).argmax()] != "0"
+    names = rows.state.names
+    switch = len(names) == 2 and not meaning(rows.column).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
+    usual = switch or rows.opening != "0"
     implied = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF} if usual else {}
     if {change_of(name) for name in names if name} in ({Change.OFF}, {Change.OFF, Change.ACK}):
         implied[""] = Change.ON  # a journal that marks everything but the alarm itself
     return [implied.get(name) or change_of(name) for name in names]
+
+
+def _returns_unmatched(rows: Rows, on: Mask, off: Mask) -> bool:
+    """In a journal of changes, an alarm must come before it can go, and come again before it can go again."""
+    order = rows.in_order
+    order = order[(on | off)[order]]
+    earlier, later = order[:-1], order[1:]
+    same = (rows.source[earlier] == rows.source[later]) & (rows.state.index[earlier] == rows.state.index[later])
+    again = (same & off[later] & (rows.t[earlier] < rows.t[later])).sum()
+    return bool(
+        off.sum() > 2 * on.sum() + 2
+        or not np.isin(rows.source[off], rows.source[on]).any()
+        or again >= max(MIN_RETURNS_AGAIN, off.sum() / 3)
+    )
 
 
 def _repeats_activations(rows: Rows, on: Mask) -> bool:

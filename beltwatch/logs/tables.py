@@ -19,7 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from beltwatch.errors import BadInput
 from beltwatch.logs.cells import tidy
 from beltwatch.logs.decoding import encoding_of
-from beltwatch.logs.records import Choices, Ints, Mask, Progress, Skipped, quoted, unwatched
+from beltwatch.logs.records import Choices, Ints, Mask, Progress, Skipped, listed, quoted, unwatched
 from beltwatch.logs.times import shape_of
 from beltwatch.logs.vocabulary import meaning
 
@@ -177,7 +177,7 @@ def _from_workbook(data: bytes, name: str, chosen: str | None, progress: Progres
     except (CalamineError, zipfile.BadZipFile) as error:
         raise BadInput(f"{name} cannot be opened as a workbook: it is damaged, locked or something else.") from error
     if not sheets:
-        raise BadInput(f"{name} has no sheet {quoted(chosen)}; it has {', '.join(map(quoted, book.sheet_names))}.")
+        raise BadInput(f"{name} has no sheet {quoted(chosen)}; it has {listed(book.sheet_names)}.")
     filled = {title: sheet for title, sheet in sheets.items() if sheet.height}
     if not filled:
         raise BadInput(f"{name} is empty.")

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
 from beltwatch.logs.dates import DateText, days_of, read_date
-from beltwatch.logs.records import Choices, Clock, Floats, Ints, TimeUnit, quoted
+from beltwatch.logs.records import Choices, Clock, Floats, Ints, TimeUnit, Unsettled, quoted
 from beltwatch.logs.vocabulary import Word, meaning, plain
 from sim.events import DAY_S
 
@@ -19,7 +19,9 @@ EXCEL_DAYS = (32_874, 55_153)  # 1990 to 2050
 LAST_T = 7.3e9  # the year 2200
 _NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,2})?"
 _CLOCK = r"^(?P<before>(?:.*?\D)??)(?P<h>\d{1,3}):(?P<m>\d\d?)(?::(?P<s>\d\d?(?:[.,:]\d+)?))?(?P<after>.*)$"
+_ROUNDED = r"\d(?:[.,]\d{1,6})?[eE]\+?(?:0?9|1\d)"  # as a spreadsheet saves a long number
 _COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
+_CAPTIONED = re.compile(r"[^\W\d]{3}\D*\d+[-./]\d+[-./]\d")
 _RESPELLINGS = (  # of times with no colon
     (rf"^{_COMPACT_DATE}[T _-]?(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6"),
     (rf"^{_COMPACT_DATE}[T _-]?(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5"),
@@ -126,6 +128,9 @@ def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -
     compact = sample.str.fullmatch(rf"{_COMPACT_DATE}(?:\d{{4}}|\d{{6}})?").mean() > 0.9 and not choices.time_unit
     if compact or not sample.str.fullmatch(_NUMBER).mean() > 0.5:
         return _spelled(column)
+    if sample.str.fullmatch(_ROUNDED).mean() > 0.9:
+        problem = f"The times in {quoted(name)} have lost their last digits, as in {quoted(sample.iloc[0])}."
+        raise Unsettled(f"{problem} A spreadsheet does that on saving.", "Use the file as it was exported.")
     numbers = _floats(column.where(column.str.fullmatch(_NUMBER), ""))
     if of_day:
         return Times(np.round(numbers % 1 * DAY_S), np.full(len(column), np.nan), Clock.RELATIVE)
@@ -169,7 +174,7 @@ def _spelled(column: "pd.Series[str]") -> _Spelled:
             column = column.mask(bare, column[bare].str.replace(pattern, spelling, regex=True))
     found = column.astype(pd.ArrowDtype(pa.string())).str.extract(_CLOCK).astype("str")
     index, rests = pd.factorize(found["before"].fillna(column) + "\n" + found["after"].fillna(""))
-    dates = [read_date(*rest.rsplit("\n", 1)) for rest in rests.tolist()]
+    dates = _without_captions([read_date(*rest.rsplit("\n", 1)) for rest in rests.tolist()], index)
     hours, minutes, seconds = (_floats(found[part].fillna("")) for part in "hms")
     seconds = np.nan_to_num(seconds)
     half = np.array([date.half_day_h for date in dates])[index]
@@ -178,6 +183,14 @@ def _spelled(column: "pd.Series[str]") -> _Spelled:
     second = np.round(hours * 3600 + minutes * 60 + seconds, 3)
     second[(minutes > 59) | (seconds >= 61) | (second > last_hour * 3600)] = np.inf
     return _Spelled(dates, index, second, np.array([date.offset_s for date in dates])[index])
+
+
+def _without_captions(dates: list[DateText], date_of_row: Ints) -> list[DateText]:
+    """A footer's `Printed 15/03/2026` is no alarm's date. Words before most dates, such as weekdays, may stay."""
+    captioned = np.array([bool(_CAPTIONED.match(date.text)) for date in dates])
+    if captioned[date_of_row].mean() > 1 / 4:
+        return dates
+    return [date._replace(numbers=()) if caption else date for date, caption in zip(dates, captioned, strict=True)]
 
 
 def _dated(part: _Spelled, days: dict[DateText, float]) -> Times:

@@ -84,7 +84,7 @@ _HEADER_WORDS = {
         "id (?:alarm|event|msg|message|fault|error)(?:id|no|num) no n nr *nr num *number *nummer numer* nro ident*"
         " cislo номер"
     ),
-    Word.TAG: _words("tag tagname point variable signal displaypath"),
+    Word.TAG: _words("tag tagname point variable signal displaypath display_path"),
     Word.TEXT: _words(
         "*text text* *tekst* txt desc* *description *beschreibung bezeichnung libelle* intitule testo omschrijving"
         " beschrijving opis tresc popis beskriv* kuvaus summary описание текст"
@@ -100,6 +100,7 @@ _HEADER_WORDS = {
     Word.PLACE: _words(
         "unit* line linie ligne linea linha lijn linia station* plc sps cpu controller host* node* ne site plant cell"
         " serial area source system location object tool bereich quelle einheit automate poste origen unidad* линия"
+        " storort standort emplacement ubicacion locatie lokalizacja"
     ),
     Word.STATE: _words(
         "*state state* *status status* transition* active *zustand etat statut estado stato toestand stan stav"
@@ -147,6 +148,7 @@ _STATE_WORDS = (  # in order of precedence: "active, acknowledged" is no new act
             " resolved recover* restor* end ended closed false"
             " *gangen geht gehen aus ende behoben kg kgq kqg g io iao ioa dispar* parti"
             " partant* fin fine fim sortie saliente salida ido resuelt* rientr* uscita andato cessat* uit weg gegaan"
+            " afgevallen verdwenen uitgaand opgeheven opgelost"
             " hersteld koniec ustap* nieaktywn* falsch faux falso снят* ушл* норма"
         ),
     ),
@@ -163,7 +165,7 @@ _STATE_WORDS = (  # in order of precedence: "active, acknowledged" is no new act
             "on in incoming activ* aktiv* actif actief attiv* ativ* aktywn* raise* set came come coming occur* trigger*"
             " new open* start* begin* appear* alarm* alm allarm* unack* fault error warning trip* true hi hihi high lo"
             " lolo low cfn *kommen kommt ein anstehend k i appar* arriv* debut entrant* entrada entrata inicio inizio"
-            " aparec* llegad* aan gekomen wystap* wahr vrai vero verdadero актив* пришл*"
+            " aparec* llegad* aan *gekomen inkomend wystap* wahr vrai vero verdadero актив* пришл*"
         ),
     ),
 )

@@ -19,7 +19,6 @@ ROLES = {
 }
 FOUND = "Find from the file"
 ORDERS = {None: FOUND, True: "Day first", False: "Month first"}
-LISTED_LINES = 12
 
 
 def draw(upload: Upload, opened: Opened) -> None:
@@ -29,7 +28,7 @@ def draw(upload: Upload, opened: Opened) -> None:
         st.dataframe(opened.preview, hide_index=True, alt="The file's first rows")
     if analysis := opened.analysis:
         heading("Skipped rows", upload, analysis, "skipped")
-        show(report.skipped(analysis, LISTED_LINES), "Skipped rows by reason", empty="No row was skipped.")
+        show(report.skip_reasons(analysis), "Skipped rows by reason", empty="No row was skipped.")
         heading("The alarms that were counted", upload, analysis, "alarms")
 
 

@@ -178,6 +178,7 @@ def test_a_person_can_overrule_every_column():
         ("Status", ("K", "KQ", "KQG")),
         ("État", ("Apparition", "Acquittement", "Disparition")),
         ("Estado", ("Activa", "Reconocida", "Inactiva")),
+        ("Toestand", ("Opgekomen", "Bevestigd", "Afgevallen")),
         ("Event", ("RAISED", "ACK", "CLEARED")),
         ("Status", ("+", "*", "-")),
         ("State", ("1", "3", "2")),
@@ -229,6 +230,43 @@ def test_numbered_states_that_do_not_begin_with_1_are_asked_about(header):
         read(journal(header, 0, 2, 1))
     log = read(journal(header, 0, 2, 1), where=((header, "0"),))
     assert log.code.tolist() == ["Jam", "Slip", "Jam", "Slip", "Jam"]
+
+
+def test_an_event_type_that_comes_with_0_and_goes_with_1_is_asked_about():
+    with pytest.raises(BadInput, match="Most alarms begin with '0'"):
+        read(journal("eventtype", 0, 1))
+    assert read(journal("Active", 0, 1)).t.tolist() == [1, 61, 121, 181, 241]
+
+
+def test_a_list_of_last_states_is_not_taken_for_a_journal():
+    rows = "".join(f"{n},7,{'Active' if n % 8 < 4 else 'Cleared'}\n" for n in range(32))
+    with pytest.raises(BadInput, match="each alarm's last state"):
+        read(f"seconds,code,status\n{rows}")
+
+
+def test_an_alarm_that_came_and_went_in_one_second_has_ended_though_the_newest_row_is_first():
+    log = read(f"time,code,state\n{C},7,Off\n{C},7,On\n{A},7,Off\n{A},7,On\n")
+    assert (log.end_t - log.t).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("identity", ["Display Path", "Source"])
+def test_an_alarm_is_known_by_its_path(identity):
+    rows = "".join(f"{n},Belt/{n // 2 % 2},{('Active', 'Clear')[n % 2]}\n" for n in range(8))
+    assert read(f"seconds,{identity},state\n{rows}").code.tolist() == ["Belt/0", "Belt/1"] * 2
+
+
+def test_the_number_of_an_occurrence_is_no_code():
+    rows = "".join(f"{n},e{n // 2},T{n // 2 % 2},{('Active', 'Clear')[n % 2]}\n" for n in range(24))
+    text = f"seconds,Event Id,Tag,state\n{rows}"
+    assert read(text).code.names == ["T0", "T1"]
+    assert "No code comes twice" in " ".join(read(text, columns={Role.CODE: ("Event Id",)}).notes)
+
+
+def test_a_footer_with_a_date_is_no_alarm_and_settles_no_dates():
+    text = "time,code\n" + "02/03/2026 06:00,1\n" * 4 + "Printed 03/15/2026 08:00,admin\n"
+    with pytest.raises(BadInput, match="ambiguous"):
+        read(text)
+    assert skipped(read(text, day_first=True)) == {"a time that cannot be read": [6]}
 
 
 def test_a_column_of_empty_dates_is_no_time_of_day():
@@ -374,6 +412,8 @@ def test_a_workbook_is_read_from_the_sheet_with_the_alarms():
         (b"name,age\nAda,36\nBo,41\n", "no column holds dates or times"),
         (b"time,temperature\n2026-03-14 10:00,20.5\n2026-03-14 10:01,20.6\n", "no column holds alarm codes"),
         (b"2026-03-14 10:00,20.5\n2026-03-14 10:01,20.6\n", "no column holds alarm codes"),
+        (b"time,tag,value\n2026-03-14 10:00,TT1,20.5\n2026-03-14 10:01,TT1,20.6\n", "no column holds alarm codes"),
+        (b"time,code\n1.77321E+12,7\n1.77322E+12,7\n", "lost their last digits"),
         (b"date,description,amount\n2026-03-14,Rent,900\n2026-03-15,Rent,900\n", "not look like an alarm log"),
         (b"Dear all,\nthe line stopped at 10:30 again, and nobody knows why.\nRegards\n", "not look like an alarm log"),
     ],
