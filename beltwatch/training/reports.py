@@ -14,8 +14,8 @@ from sim.events import clock
 
 TICK_STEPS_S = (10, 30, 60, 120, 300, 600, 1_800, 3_600, 7_200, 21_600, 86_400)
 MAX_TICKS = 7
-PIN_WIDTH = 3.0  # as a percentage of the axis; pins that are closer stack up
-MAX_ROWS = 4
+PIN_WIDTH = 3.5  # as a percentage of the axis; pins that are closer stack up
+MAX_ROWS = 8
 LEAD_IN_S = 20.0
 
 

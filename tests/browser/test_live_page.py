@@ -77,7 +77,7 @@ def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_ou
     reviewer.goto(f"{server.url}/review")
     expect(reviewer.get_by_text("SIMULATION ONLY · ADVISORY ONLY")).to_be_visible()
     expect(region(reviewer, "Advice")).to_contain_text("Approved by Second reviewer")
-    expect(region(reviewer, "Settings")).to_contain_text("Second reviewer")
+    expect(region(reviewer, "You")).to_contain_text("Second reviewer")
 
 
 def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):

@@ -39,7 +39,7 @@ def show() -> None:
 
 
 def drill_form(key: str, start: Callable[[StartDrill], str]) -> bool:
-    """True once a drill has begun. The options come last on the page, but are needed first."""
+    """True once a drill has begun."""
     surprise = st.button("Surprise drill", type="primary", icon=":material/casino:", key=f"surprise-{key}")
     row = st.container(horizontal=True, vertical_alignment="bottom")
     name = row.selectbox("Or choose one", drill_names(), drill_names().index("reference-jam"), key=f"drill-{key}")
