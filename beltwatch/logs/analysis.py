@@ -1,6 +1,7 @@
 """All that is worked out from one log."""
 
 import gc
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -59,9 +60,10 @@ class Analysis:
 
     @cached_property
     def words(self) -> dict[str, str]:
-        """Each code's text; none where the texts say no more than the codes."""
+        """Each code's text; none where it says no more than the code, or most codes share it."""
         words = {each.code: each.text for each in self.offenders if each.text not in ("", each.code)}
-        return words if len(set(words.values())) > 1 else {}
+        sharing = Counter(words.values())
+        return {code: text for code, text in words.items() if sharing[text] <= max(1, len(words) / 2)}
 
 
 def checked_gap(gap_s: float) -> float:

@@ -22,6 +22,7 @@ TIMELY = frozenset({Word.TIME, Word.DATE, Word.BEGIN, Word.END})
 LABELLING = frozenset({Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE})
 _UUID = re.compile(r"(?i)\{?[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\}?")
 SUBJECTS = frozenset({Word.ALARM, Word.MESSAGE})
+DESCRIBING = frozenset({Word.MESSAGE, Word.CODE, Word.RANK, Word.TEXT, Word.TYPE, Word.ACK})
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     found.setdefault(Role.STATE, _state(plain_ones()))
     if table.titles is None:
         _by_content(found, plain_ones())
-    found.setdefault(Role.CODE, _code(plain_ones(), spoken=any(each.says(Word.TEXT, *SUBJECTS) for each in every)))
+    spoken = bool(found[Role.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every)
+    found.setdefault(Role.CODE, _code(plain_ones(), spoken=spoken))
     found.setdefault(Role.TEXT, _text(plain_ones()))
     if not found[Role.CODE] and Role.CODE not in chosen:
         found[Role.CODE] = _stand_in(plain_ones(), [each for each in every if each.name in found[Role.TEXT]])
@@ -135,7 +137,7 @@ def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
 def _is_foreign(table: Table, columns: Columns) -> bool:
     """Accounts, and a historian's readings of tags, have times and names too."""
     words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
-    readings = {Word.TAG, Word.VALUE} <= words and words.isdisjoint({Word.MESSAGE, Word.CODE, Word.RANK, Word.TEXT})
+    readings = {Word.TAG, Word.VALUE} <= words and words.isdisjoint(DESCRIBING)
     return Word.ALARM not in words and (Word.TRADE in words or (readings and not columns[Role.STATE]))
 
 

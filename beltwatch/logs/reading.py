@@ -29,7 +29,7 @@ from beltwatch.logs.records import (
 from beltwatch.logs.states import Rows, end_times, latest_ends, read_states, with_acknowledgements
 from beltwatch.logs.tables import Table
 from beltwatch.logs.times import Times, read_times
-from beltwatch.logs.vocabulary import Change
+from beltwatch.logs.vocabulary import Change, Word, meaning, plain
 from sim.events import DAY_S
 
 MAX_STATE_REASONS = 20
@@ -177,11 +177,18 @@ def _drop_other_states(rows: Rows, changes: list[Change | None], sieve: _Sieve) 
 def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:
     twins = int(pd.DataFrame({"t": t, "code": code.index, "machine": machine.index}).duplicated().sum())
     all_differ = len(code.names) == len(t) > REPEATS_WITHIN
+    used = {name for names in columns.values() for name in names}
+    clocks = [name for name in table.headers if name not in used and meaning(name) == {Word.TIME}]
+    conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
+    merged = Word.TAG in meaning(" ".join(columns[Role.CODE])) and conditions
+    timed = (t % DAY_S).any()
     remarks = {
+        f"A tag's alarms count as one code; add {listed(conditions)} to the code to tell them apart.": merged,
+        f"No time of day could be read from {listed(clocks)}.": clocks and not timed,
         "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
         "There is no code column, so each distinct text is a code.": columns[Role.CODE] == columns[Role.TEXT],
         "No code comes twice, so the code column may only number the rows; check it.": all_differ,
-        f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and (t % DAY_S).any(),
+        f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and timed,
         "Alarms that name no machine were counted as one more machine.": columns[Role.MACHINE] and "" in machine.names,
     }
     return [remark for remark, holds in remarks.items() if holds]

@@ -11,7 +11,7 @@ from beltwatch.logs.records import Floats, Ints, Labels, Mask, Unsettled, listed
 from beltwatch.logs.vocabulary import Change, Word, change_of, meaning
 
 ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
-MIN_RETURNS_AGAIN = 5  # fewer can be rows that a panel lost
+MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
     if activations:
         others = [None if change is Change.ON else change for change in changes]
         return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
-    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    on = rows.saying(changes, Change.ON)
     unknown = np.array([change is None for change in changes])[rows.state.index]
     values = listed(names)
     remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
@@ -62,8 +62,8 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
             problem = f"{column} holds {values}, and which of them is an activation cannot be told."
             raise Unsettled(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
         return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
-    if not chosen and off.any() and _returns_unmatched(rows, on, off):
-        problem = f"{column} holds {values}, and its returns to normal do not match its activations"
+    if not chosen and _unmatched(rows, changes):
+        problem = f"{column} holds {values}, and its other rows do not match its activations"
         raise Unsettled(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
     counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
     return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
@@ -111,17 +111,19 @@ def _meanings(rows: Rows) -> list[Change | None]:
     return [implied.get(name) or change_of(name) for name in names]
 
 
-def _returns_unmatched(rows: Rows, on: Mask, off: Mask) -> bool:
-    """In a journal of changes, an alarm must come before it can go, and come again before it can go again."""
-    order = rows.in_order
-    order = order[(on | off)[order]]
+def _unmatched(rows: Rows, changes: list[Change | None]) -> bool:
+    """In a journal of changes, an alarm comes before each return, or, with no returns, before each acknowledgement."""
+    returns = Change.OFF in changes
+    on, after = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF if returns else Change.ACK)
+    order = rows.in_order[(on | after)[rows.in_order]]
     earlier, later = order[:-1], order[1:]
     same = (rows.source[earlier] == rows.source[later]) & (rows.state.index[earlier] == rows.state.index[later])
-    again = (same & off[later] & (rows.t[earlier] < rows.t[later])).sum()
+    again = (same & after[later] & (rows.t[earlier] < rows.t[later])).sum()
+    rows_each = 2 if returns else 1  # a return can be written again when it is acknowledged
     return bool(
-        off.sum() > 2 * on.sum() + 2
-        or not np.isin(rows.source[off], rows.source[on]).any()
-        or again >= max(MIN_RETURNS_AGAIN, off.sum() / 3)
+        after.sum() > rows_each * on.sum() + 2
+        or (after.any() and not np.isin(rows.source[after], rows.source[on]).any())
+        or again >= max(MIN_UNMATCHED, after.sum() / 3)
     )
 
 

@@ -278,9 +278,12 @@ def _table(
         reached(chunk[-1][0])
     if not lines:
         raise BadInput(f"{name} has a header and no rows below it." if header else f"{name} is empty.")
+    form += f", header on line {header_line}" if header else ", no header"
+    if header and width > _filled(header):
+        form += ", with fewer names than most rows have cells; check that no column has shifted"
     return Table(
         name,
-        form + (f", header on line {header_line}" if header else ", no header"),
+        form,
         pd.concat(frames, ignore_index=True),
         np.array(lines),
         np.isin(lines, overlong),

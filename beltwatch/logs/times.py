@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
+from beltwatch.errors import BadInput
 from beltwatch.logs.dates import DateText, days_of, read_date
-from beltwatch.logs.records import Choices, Clock, Floats, Ints, TimeUnit, Unsettled, quoted
+from beltwatch.logs.records import Choices, Clock, Floats, Ints, TimeUnit, quoted
 from beltwatch.logs.vocabulary import Word, meaning, plain
 from sim.events import DAY_S
 
@@ -121,20 +122,30 @@ def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -
         column = column.str.replace(r"^[-/.\d]*(?:1899|1900)[-/.\d]*[ T]", "", regex=True)
     filled = column[column != ""]
     sample = filled.iloc[:: 1 + len(filled) // 500]
-    if of_day and sample.str.fullmatch(r"\d{1,6}|\d\d?\.\d\d\.\d\d").mean() > 0.5:
-        longest = sample.str.len().max()
-        digits = (column + "00" * int(longest <= 2)).str.replace(".", "").str.zfill(4 if longest <= 4 else 6)
-        return _spelled((digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":"))
+    if of_day and sample.str.fullmatch(r"\d{1,6}|\d\d?[.-]\d\d[.-]\d\d").mean() > 0.5:
+        return _unpunctuated(column, name, int(sample.str.len().max()))
     compact = sample.str.fullmatch(rf"{_COMPACT_DATE}(?:\d{{4}}|\d{{6}})?").mean() > 0.9 and not choices.time_unit
     if compact or not sample.str.fullmatch(_NUMBER).mean() > 0.5:
         return _spelled(column)
     if sample.str.fullmatch(_ROUNDED).mean() > 0.9:
         problem = f"The times in {quoted(name)} have lost their last digits, as in {quoted(sample.iloc[0])}."
-        raise Unsettled(f"{problem} A spreadsheet does that on saving.", "Use the file as it was exported.")
+        raise BadInput(f"{problem} A spreadsheet does that on saving; use the file as it was exported.")
     numbers = _floats(column.where(column.str.fullmatch(_NUMBER), ""))
     if of_day:
         return Times(np.round(numbers % 1 * DAY_S), np.full(len(column), np.nan), Clock.RELATIVE)
     return _counted(numbers, name, choices.time_unit, fine=bool(sample.str.contains(r"[.,]\d{9}").any()))
+
+
+def _unpunctuated(column: "pd.Series[str]", name: str, longest: int) -> Times | _Spelled:
+    """A time of day as HHMMSS, HHMM or HH; or as seconds, where many cells could be no such time."""
+    digits = (column + "00" * (longest <= 2)).str.replace("[.-]", "", regex=True).str.zfill(4 if longest <= 4 else 6)
+    clock = _spelled((digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":"))
+    impossible = (digits.str[2:4] > "59") | (digits.str[4:] > "59")
+    if longest != len("86399") or impossible.mean() < 0.1:
+        return clock
+    seconds = _floats(column.where(column.str.fullmatch(r"\d+"), ""))
+    note = f"The numbers in {quoted(name)} were read as seconds since midnight."
+    return Times(np.where(seconds < DAY_S, seconds, np.nan), clock.offset_s, Clock.RELATIVE, (note,))
 
 
 def _floats(column: "pd.Series[str]") -> Floats:
@@ -206,7 +217,7 @@ def _joined(parts: list[Times]) -> Times:
     times = parts[0]
     if len(parts) > 1:
         t = np.floor(times.t / DAY_S) * DAY_S + (parts[1].t if parts[1].clock is Clock.RELATIVE else parts[1].t % DAY_S)
-        times = replace(times, t=t, offset_s=parts[1].offset_s)
+        times = replace(times, t=t, offset_s=parts[1].offset_s, notes=times.notes + parts[1].notes)
     if times.clock is Clock.RELATIVE and not times.notes:
         return _without_dates(times)
     if times.clock is Clock.CALENDAR and not np.nansum(times.t % DAY_S):

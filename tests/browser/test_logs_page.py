@@ -63,5 +63,7 @@ def test_text_from_a_file_stays_text(server, visit):
     expect(page.locator('button[aria-label^="Download as CSV"]')).to_have_css("display", "none")
     open_tab(page, "Sequences")
     expect(plot(page, "log-strongest-links")).to_contain_text("<b>0</b> → <b>1</b>")
+    open_tab(page, "Reading")
+    expect(page.get_by_text("No row was skipped.")).to_be_visible()
     upload(page, "other.csv", f"{MARKUP},age\nAda,36\n".encode())
     expect(page.get_by_role("alert").filter(has_text="not look like an alarm log")).to_contain_text("<img src=")

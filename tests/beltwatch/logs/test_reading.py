@@ -71,6 +71,7 @@ def test_a_time_is_read_however_it_is_spelled(written, expected):
         ("20260314", "180509"),
         ("46095", "0.753576"),
         ("14.3.2026", "18.05.09"),
+        ("14.3.2026", "18-05-09"),
         ("2026-03-14", "18:05:09.000"),
     ],
 )
@@ -238,8 +239,9 @@ def test_an_event_type_that_comes_with_0_and_goes_with_1_is_asked_about():
     assert read(journal("Active", 0, 1)).t.tolist() == [1, 61, 121, 181, 241]
 
 
-def test_a_list_of_last_states_is_not_taken_for_a_journal():
-    rows = "".join(f"{n},7,{'Active' if n % 8 < 4 else 'Cleared'}\n" for n in range(32))
+@pytest.mark.parametrize("later", ["Cleared", "Acknowledged"])
+def test_a_list_of_last_states_is_not_taken_for_a_journal(later):
+    rows = "".join(f"{n},7,{'Active' if n % 8 < 4 else later}\n" for n in range(32))
     with pytest.raises(BadInput, match="each alarm's last state"):
         read(f"seconds,code,status\n{rows}")
 
@@ -267,6 +269,30 @@ def test_a_footer_with_a_date_is_no_alarm_and_settles_no_dates():
     with pytest.raises(BadInput, match="ambiguous"):
         read(text)
     assert skipped(read(text, day_first=True)) == {"a time that cannot be read": [6]}
+
+
+def test_a_time_of_day_can_be_seconds_since_midnight():
+    log = read("date,time,code\n2026-03-14,65109,7\n2026-03-14,65199,7\n")
+    assert (log.iso(0), log.iso(1)) == (AT, "2026-03-14T18:06:39")
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("date,time,code\n2026-03-14,05:09.0,7\n", "No time of day could be read from 'time'"),
+        (f"time,code,text,machine\n{A},7,Jam, middle,M1\n", "check that no column has shifted"),
+        (f"time,tag,condition\n{A},PT1,HI\n{B},PT1,LO\n", "add 'condition' to the code"),
+    ],
+)
+def test_a_doubtful_reading_is_noted(text, note):
+    assert note in " ".join(read(text).notes)
+
+
+@pytest.mark.parametrize(
+    "text", [f"Zeit;Nr;Status\n{A};7;Kommt\n{B};7;Geht\n", f"time,tag,condition,value\n{A},7,HI,3\n"]
+)
+def test_a_log_need_not_have_the_word_alarm_in_its_header(text):
+    assert read(text).code.tolist() == ["7"]
 
 
 def test_a_column_of_empty_dates_is_no_time_of_day():
