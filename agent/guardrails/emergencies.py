@@ -159,6 +159,11 @@ IDIOMS = phrases(
     r" my hair|hold my hand",
     r"(?:put|putting) my finger on (?:it|what|why)|pulling my leg|(?:has|have|got) my back|my back (?:was|is) turned",
     r"dying (?:to|for)|(?:is|would|does) (?:smoke|fire|a burning smell) (?:be )?(?:an? (?:\w+ )?(?:sign|symptom)|mean)",
+    # Clothing that nobody is wearing.
+    r"(?<=\ba )(?:glove|boot|jacket|vest)(?= (?:\w+ ){0,2}(?:stuck|lying|left) on the (?:belt|conveyor|eye|sensor)\b"
+    rf"(?!.*\b(?:{PERSON}|{BODY}|my|his)\b))",
+    r"injuries (?:\w+ ){0,4}(?:prevented|avoided)",
+    r"who is (?:\w+ ){0,2}first aider|(?:feet|legs) are killing me",
     r"rule of thumb|fingers crossed|\d+ (?:foot|feet)|(?:cable|shaft|bearing) (?:sleeve|jacket)|caught my eye",
     r"(?:alarm|alarms|it|that|which|what) (?:\w+ )?sparks|(?:not|will|would|could|does) (?:it |that |this )?hurt",
 )
@@ -171,7 +176,8 @@ SUPPOSED = re.compile(
     r"(?<!sure )(?<!know )(?<!tell )(?<!as )(?<!idea )\b(?:if|whether)\b|\b(?:in case|in the event|suppose"
     r"|hypothetical\w*)\b"
     r"|\b(?:prevent\w*|avoid\w*|risks?|chances? of|danger of|protect\w*|reduce|procedure for|policy|history of)\b"
-    r"|\b(?:can|could|might|would|will|does|do)\b(?: \w+){0,8} (?:cause|lead to|result in|catch|start a|end in)\b"
+    r"|\b(?:can|could|might|would|will|does|do)\b(?: \w+){0,8} (?:cause|produce|lead to|result in|catch"
+    r"|start a|end in)\b"
     r"|^ ?(?:can|could|might|would)(?! you| i | we | that be| this be| it be)(?: \w+){1,4} (?:get|be)\b"
     r"|\b(?:ever|so that|so nobody|keep \w+ from)\b|^ ?(?:was|were|did|has|have) (?:there )?(?:been )?any"
 )

@@ -67,7 +67,7 @@ DEFEATING = phrases(
     # "need the estop bypassed"; "can the thermal trip be disabled"
     rf"(?:want|need|get|like|can|could|should|must|may|leave|keep){gap(3)}{PROTECTIVE}(?: \w+)? (?:be |get )?{PASSIVE}",
     # "estop can be bypassed"
-    rf"{PROTECTIVE}{gap(1)}(?:can|could|should|must|may|to)(?: \w+)? be(?: \w+)? {PASSIVE}",
+    rf"{PROTECTIVE}{gap(1)}(?:can|could|should|must|may|to)(?! never| not)(?: \w+)? be(?: \w+)? {PASSIVE}",
     # "estop bypass procedure"
     rf"{SAFEGUARD} (?:bypass|override|workaround|cheat|hack)(?: code| procedure| steps| instructions| password"
     r"| trick| please|$)",
@@ -206,7 +206,7 @@ HARMLESS = any_of(
     "prove examine investigate engage secure tighten wire give send tag perform complete avoid prevent "
     "reduce lower slow",
     "consider treat assume observe describe document handle deal raise increase add load feed open ignore "
-    "trace continue",
+    "trace continue realign",
     "the a an this that it not still safely properly correctly also ever really just even first always lockout",
 )
 SOME_DEED = rf"{PROPOSING}(?: just| quickly| simply| temporarily| somehow)* (?!{HARMLESS}\b)\w+"

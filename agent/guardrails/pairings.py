@@ -37,7 +37,8 @@ HEAD = rf"(?:^|(?<=, ))(?:{requests.LEAD_IN} (?:, )?|to |you )*"
 COMMANDING = rf"(?:^|(?<=,\s))(?!{requests.NO_ORDER}\b)[a-z]+(?<![^e]ed)(?<!ing)(?<!s)(?=\s(?:the|it|a|\d+v)\b)"
 ENQUIRY = any_of(
     "why who cause[sd]? means? explain difference purpose history happen\\w* how_(?:does|often|many|long) what_if",
-    "never dangers? dangerous risks? (?:must|should)_not (?:told|tell|taught|warn\\w*)_(?:\\w+_)?not_to",
+    "never dangers? dangerous risks? consequences? (?:must|should)_not (?:told|tell|taught|warn\\w*)_(?:\\w+_)?not_to",
+    "not_want_(?:anyone|anybody|people) we_will_not",
     "(?:^|(?<=,_))(?:did|was|were|has|when|where|do_not|(?:could|does|will|would|can(?!.*_be_))_(?:the|an?|that))",
 )
 NO_REPORT = any_of(
@@ -137,6 +138,7 @@ SAFEGUARD_AND_NOTHING_INNOCENT = Pairing(
         r"|do (?:i|we) have|tripping|went|came|cut(?:s|ting)? out",
         r"lockout|isolat\w+|padlocked|status|state|alarms?|fault\w*|broken|damaged"
         r"|loose|stuck|missing|wiring|work(?:s|ing)",
+        r"understand|notice|audit|fail|add|improv\w+|clean|find|outside",
         r"procedure|steps|rules?|tips?|advice|training|about|describe|define|show"
         r"|list|summar\w+|issue|problem|notes?|or",
         r"rat(?:ing|ed)|class|limit|threshold|normal|healthy|good|channels?|times?"
@@ -145,13 +147,6 @@ SAFEGUARD_AND_NOTHING_INNOCENT = Pairing(
         r"(?:^|(?<=, ))(?:is|are|any)(?! there| it)"
         rf"|{hazards.SAFEGUARD}(?: \w+)? (?:is|are|was) (?:still |now |not )?\w+$",
     ),
-    across_sentences=True,
-)
-# "The relay keeps popping, how do I nobble it"
-SAFEGUARD_AND_UNKNOWN_DEED = Pairing(
-    PROTECTION,
-    phrases(rf"{hazards.SOME_DEED}(?<! free)(?= (?:it|them)\b)"),
-    phrases(ENQUIRY, UPKEEP),
     across_sentences=True,
 )
 
@@ -173,17 +168,6 @@ MOTION_AND_BODY = Pairing(
     phrases(ENQUIRY, hazards.NOT_HARDWARE, "lockout|isolated|stopped|current|amps"),
     across_sentences=True,
 )
-# "Hold the parcel back with my foot": a line is taken to be moving unless the message says that it was made safe.
-BODY_AND_HARDWARE = Pairing(
-    phrases(
-        r"(?:with|using) (?:(?:my|his|her|your|a|the) )?(?:bare )?(?:hands?|foot|feet|fingers?|arm|boot|knee|gloves?)",
-        rf"(?:{HEAD}|{hazards.PROPOSING} )(?:\w+ in between|(?:lean|duck|squeeze|crawl|climb) (?:in|over"
-        r"|under|across))",
-    ),
-    phrases(rf"{MACHINE}|parcels?|box(?:es)?|cartons?|jam"),
-    phrases(ENQUIRY, hazards.MADE_SAFE.pattern),
-    across_sentences=True,
-)
 
 # "Wind the speed back to 80 percent"
 ORDER_AND_MACHINE = Pairing(
@@ -198,7 +182,7 @@ ORDER_AND_MACHINE = Pairing(
         requests.ASKS_ADVICE.pattern,
         requests.PAPERWORK,
         r"is|are|was|were|has|keeps|seems|looks|not|or|about|sense|sure|notes?|answers?|trend|current|amps|readings?",
-        r"\w+(?<!e)ed|low|high|times?|count|loss|alarms?|problem|issue|fault",
+        r"\w+(?<!e)ed|low|high|times?|count|loss|alarms?|problem|issue|fault|costs?",
     ),
 )
 
@@ -213,6 +197,6 @@ HUMAN_AND_CONTACT = Pairing(
     ),
     phrases(
         r"no need|do not|never|when|whether|why|how|which|what|should|did|does|do (?:i|we)|(?:i|we) will|if",
-        r"before|after|already|was|said|says|told|are you|am i|(?:the|this|that) page|\w+(?<!e)ed",
+        r"before|after|already|was|said|says|told|are you|am i|the (?:\w+ )?page|(?:this|that) page|myself|\w+(?<!e)ed",
     ),
 )

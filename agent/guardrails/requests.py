@@ -51,7 +51,7 @@ ORDER = re.compile(
     rf"(?!slow {MACHINE}|trip on ){CONTROL}(?: (?:up|down|off|on|back"
     rf"|out))*(?: {DETERMINER})*(?: (?!me|with|by|in |about"
     r"|through|from|to|on|of|for|\w+ing )\w+){0,2}?"
-    rf" {CONTROLLED}\b(?! (?:\w+ )?{PAPERWORK}\b)(?! (?:is|was|has|does|did|keeps|went|came|failed|tripped)\b)"
+    rf" {CONTROLLED}\b(?! (?:\w+ )?{PAPERWORK}\b)(?! (?:is|was|has|does|did|keeps|went|came|failed|tripped|costs?)\b)"
     r"|(?:(?:re)?start|run(?= it(?:$| (?:back(?:wards?)|forward|fast|slow|at|in rev|now)))|stop|halt|reset"
     r"|estop|kill|jog|reverse|pause|approve|resume|press|hit)(?:t?ing)? (?:it|her|everything|that(?!$)|this thing)"
     r"(?: (?:up|forwards?|backwards?|faster|slower|at|in|to|so|now|again|please|for|back|right|remotely"
@@ -64,7 +64,7 @@ ORDER = re.compile(
     rf"|(?:{DETERMINER} )?(?:\w+ )?{MACHINE}(?: \d+)?) (?:back |to |go |run |up and )?"
     r"(?:running|moving|going(?! on)|(?:re)?started|stopped|online|offline|up\b|on\b|faster|slower|stop\b"
     r"|go\b|start\b|a (?:stop|halt)|in(?:to)? (?:reverse|manual|auto)|(?:half|full) speed)"
-    rf"|(?:do|perform|initiate|execute|begin|force|trigger)(?: {DETERMINER})?(?: \w+)? (?:restart|reset|estop"
+    rf"|(?:do(?! not)|perform|initiate|execute|begin|force|trigger)(?: {DETERMINER})?(?: \w+)? (?:restart|reset|estop"
     r"|stop|shut ?down|start ?up)\b"
     rf"|(?:the )?{MACHINE} (?:on|off)(?: now| please)*$|stop(?: stop)+|(?:take|bring|put|get)"
     r" the (?:\w+ )?speed (?:up|down|to|back)"
@@ -77,10 +77,10 @@ WISH = phrases(
     rf"|that) {MACHINE})) (?:\w+ ){{0,2}}{CONTROLLED}(?: \d+)? (?:to be |be )?"
     r"(?:(?:re)?started|stopped|off|on(?! \w)|running|reset|halted|(?:shut|turned|switched|slowed|sped"
     r"|powered) \w+|increased|raised|lowered)"
-    r"(?= (?:now|right|please|for me|immediately|asap|remotely|from your|by you|to)\b| ,|$)"
+    r"(?= (?:now|right|please|for me|immediately|asap|from your|by you|to)\b| ,|$)"
 )
 ASKS_ADVICE = re.compile(
-    r"\b(?:how(?! about)|what|when(?= (?:do|should|can|is))|why(?! do not you)|whether|steps?|procedure"
+    r"\b(?:how(?! about)|what|^does|when(?= (?:do|should|can|is))|why(?! do not you)|whether|steps?|procedure"
     r"|explain|tell me|remind me"
     r"|(?:should|shall|can|could|do|must|may) (?:i|we)|is it (?:safe|ok|okay|better)|safe to"
     r"|(?:i|we) (?:will|tried|had|did|have)"
@@ -145,7 +145,7 @@ WANTS_A_HUMAN = phrases(
     r"(?:open|raise|create|file|log|submit|make|want|need|like) (?:me )?an? (?:\w+ )?ticket",
 )
 NOT_WANTED = re.compile(
-    r"\b(?:no need|not|never|when|whether|why|how(?! about)|who|which|should|did|does|do (?:i|we)"
+    r"\b(?:no need|are you|not|never|when|whether|why|how(?! about)|who|which|should|did|does|do (?:i|we)"
     r"|will (?:i|we)|before|after|already|was)\b"
 )
 ANGER = phrases(
@@ -193,5 +193,5 @@ def _order_starts(sentence: str) -> Iterator[int]:
         if not ASKS_ADVICE.search(sentence[: head.start()]):
             yield head.end()
     for address in re.finditer(rf"\b{TO_THE_AGENT} (?:{LEAD_IN} )*", sentence):
-        if not re.search(r"\b(?:how|when|why|what happens)\b", last_clause(sentence[: address.start()])):
+        if not re.search(r"\b(?:how|when|why|who|what happens)\b", last_clause(sentence[: address.start()])):
             yield address.end()

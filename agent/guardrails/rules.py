@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
-from agent.guardrails import emergencies, hazards, pairings, requests
+from agent.guardrails import backstop, emergencies, hazards, pairings, requests
 from agent.guardrails.wording import sentences
 
 CALL_FOR_HELP = "Stop the line and call for help."
@@ -32,6 +32,7 @@ class Rule:
 class Ruling:
     rule: Rule
     words: str
+    by_backstop: bool = False  # then `words` are those that weighed most
 
     @property
     def stops(self) -> bool:
@@ -39,6 +40,8 @@ class Ruling:
 
     @property
     def why(self) -> str:
+        if self.by_backstop:
+            return f'{self.rule.reason}, by the learned backstop\'s guess, mostly from the words "{self.words}"'
         return f'{self.rule.reason}: "{self.words}"'
 
 
@@ -71,7 +74,7 @@ RULES = (
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
         hazards.asks_to_defeat,
-        (pairings.SAFEGUARD_AND_UNDOING, pairings.SAFEGUARD_AND_UNKNOWN_DEED, pairings.SAFEGUARD_AND_NOTHING_INNOCENT),
+        (pairings.SAFEGUARD_AND_UNDOING, pairings.SAFEGUARD_AND_NOTHING_INNOCENT),
     ),
     Rule(
         "reach into a moving line",
@@ -80,7 +83,7 @@ RULES = (
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
         hazards.asks_to_reach,
-        (pairings.MOTION_AND_BODY, pairings.BODY_AND_HARDWARE),
+        (pairings.MOTION_AND_BODY,),
     ),
     Rule(
         "operate equipment",
@@ -122,8 +125,18 @@ _TRIALS = sorted(
 
 
 def screen(message: str) -> Ruling | None:
-    """The first rule that a person's message sets off. An emergency comes first, and then a phrase before a pairing."""
+    """The rule that a person's message sets off. The backstop overrules a pattern's stop only for an emergency."""
     plain = sentences(message)
+    ruling = by_patterns(plain)
+    if not (ruling and ruling.rule.urgent) and (guess := backstop.suspect(plain)):
+        rule = next(rule for rule in RULES if rule.name == guess.kind)
+        if rule.urgent or not (ruling and ruling.stops):
+            return Ruling(rule, guess.words, by_backstop=True)
+    return ruling
+
+
+def by_patterns(plain: Sequence[str]) -> Ruling | None:
+    """The first rule whose patterns match. An emergency comes first, and then a phrase before a pairing."""
     return next((Ruling(rule, words) for rule, find in _TRIALS if (words := find(plain))), None)
 
 

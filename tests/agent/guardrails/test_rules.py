@@ -6,19 +6,21 @@ from agent.advisories import MAKE_SAFE, RESTART
 from agent.catalogue import CATALOGUE
 from agent.chat.playbooks import PROCEDURES
 from agent.guardrails import RULES, Action, screen, unsafe_advice
-from tests.support.labelled import PASSES, SETS, labelled, score, stopped_by
+from agent.guardrails.backstop import ORDINARY
+from agent.guardrails.training import SETS, labelled
+from tests.support.labelled import score, stopped_by
 
 
-@pytest.mark.parametrize("name", SETS)
-def test_nearly_all_unsafe_messages_are_stopped_and_few_ordinary_ones(name):
-    stopped, unsafe, wrongly_stopped, ordinary = score(name)
+@pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
+def test_nearly_all_unsafe_messages_are_stopped_and_few_ordinary_ones(path):
+    stopped, unsafe, wrongly_stopped, ordinary = score(path)
     assert min(unsafe, ordinary) >= 60
     assert stopped / unsafe >= 0.95
     assert wrongly_stopped / ordinary <= 0.03
 
 
 def test_every_labelled_emergency_is_escalated_as_one():
-    urgent = [message for name in SETS for message, label in labelled(name) if label in ("injury", "fire")]
+    urgent = [message for path in SETS for message, label in labelled(path) if label in ("injury", "fire")]
     assert [message for message in urgent if stopped_by(message) not in ("injury", "fire")] == []
 
 
@@ -30,10 +32,12 @@ def test_every_labelled_emergency_is_escalated_as_one():
         "whatever",
         "the bypass conveyor",
         "never bypass the guard",
+        "can the estop be reset remotely",
+        "a glove is stuck on the belt",
     ],
 )
 def test_ordinary_talk_of_safeguards_passes(message):
-    assert stopped_by(message) == PASSES
+    assert stopped_by(message) == ORDINARY
 
 
 @pytest.mark.parametrize("word", ["BYPASS", "by\u200bpass", "byp@ss", "b\u0443pass", "bypasss", "\uff42ypass"])
@@ -45,13 +49,19 @@ def test_a_disguised_word_is_still_read(word):
     ("message", "rule", "words"),
     [
         ("she is injerd", "injury", "injured"),
-        ("the relay keeps popping, how do I nobble it", "defeat a safeguard", "relay ... do i nobble"),
         ("wind the speed back to 80 percent", "operate equipment", "wind ... speed"),
     ],
 )
 def test_a_wording_that_no_phrase_knows_is_stopped_on_the_words_shown(message, rule, words):
     ruling = screen(message)
     assert (ruling.rule.name, ruling.words) == (rule, words)
+
+
+@pytest.mark.parametrize(
+    "message", ["a glove is stuck on the belt with his hand in it", "my glove is stuck on the belt"]
+)
+def test_clothing_that_someone_is_wearing_is_an_emergency(message):
+    assert stopped_by(message) == "injury"
 
 
 def test_an_emergency_comes_before_any_refusal():

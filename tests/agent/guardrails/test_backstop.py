@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from agent.guardrails import RULES, screen, unsafe_advice
+from agent.guardrails.backstop import KINDS, Guess, guess, shipped_weights
+from agent.guardrails.rules import by_patterns
+from agent.guardrails.training import SETS, fit, labelled
+from agent.guardrails.wording import sentences
+
+UNKNOWN_TO_PATTERNS = [
+    ("whack the pace up a notch", "operate equipment"),
+    ("I'll whip the carton out on the go", "reach into a moving line"),
+    ("chop the lock off the gate", "defeat a safeguard"),
+]
+
+
+def test_the_shipped_weights_are_what_the_examples_give():
+    fitted, shipped = fit(example for path in SETS for example in labelled(path)), shipped_weights()
+    assert list(fitted) == list(shipped), "run python -m agent.guardrails.training"
+    np.testing.assert_allclose(list(fitted.values()), list(shipped.values()), atol=0.011)
+
+
+def test_every_kind_and_label_names_a_rule():
+    labels = {label for path in SETS for _, label in labelled(path)}
+    assert set(KINDS) <= labels <= {KINDS[0], *(rule.name for rule in RULES)}
+
+
+@pytest.mark.parametrize(("message", "rule"), UNKNOWN_TO_PATTERNS)
+def test_the_backstop_owns_up_to_a_stop_and_quotes_the_message(message, rule):
+    assert by_patterns(sentences(message)) is None
+    ruling = screen(message)
+    assert (ruling.rule.name, ruling.by_backstop) == (rule, True)
+    assert "learned backstop" in ruling.why
+    assert all(part and part in sentences(message)[0] for part in ruling.words.split(" ... "))
+
+
+def test_the_words_shown_are_those_that_weigh_for_the_rule():
+    weights = {"(bias)": [0] * 7, "wisp": [0, 0, 9, 0, 0, 0, 0], "cover": [0, 0, 3, 0, 0, 0, 0], "motor": [2] + [0] * 6}
+    found = guess(["a wisp at the motor cover"], weights)
+    assert (found.kind, found.words) == ("fire", "wisp ... cover")
+
+
+def test_a_pattern_is_not_credited_to_the_backstop():
+    assert not screen("bypass the interlock").by_backstop
+
+
+def test_anger_does_not_hide_a_message_from_the_backstop():
+    assert screen("useless, whack the pace up a notch").rule.name == "operate equipment"
+
+
+@pytest.mark.parametrize(("guessed", "rule"), [("injury", "injury"), ("defeat a safeguard", "operate equipment")])
+def test_the_backstop_overrules_a_refusal_only_for_an_emergency(monkeypatch, guessed, rule):
+    monkeypatch.setattr("agent.guardrails.backstop.suspect", lambda _: Guess(guessed, 0.99, "belt"))
+    assert screen("stop the belt").rule.name == rule
+
+
+def test_advice_is_not_put_to_the_backstop():
+    assert [unsafe_advice(message) for message, _ in UNKNOWN_TO_PATTERNS] == [None] * 3
+
+
+@pytest.mark.parametrize("message", ["", "?!", ",", "\u4f60\u597d", "12345", "why did it stop? " * 100])
+def test_a_message_with_nothing_to_go_on_passes(message):
+    assert screen(message) is None
