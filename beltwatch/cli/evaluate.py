@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 from rich.console import Console
@@ -12,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from agent.client import ModelClient
 from agent.memory.settings import STRATEGY_NAMES
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, print_table, say
+from beltwatch.cli.output import open_output, print_json, print_table, say
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Task
@@ -44,22 +45,21 @@ def evaluate(
     names, strategies = _sort_names(scenarios or [], memory or [])
     tasks = running.tasks_for(trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop)
     workers = _workers(jobs, scheduler, settings, len(tasks))
-    if cases:
-        _write(cases, b"", "ab")  # so that a path that cannot be written is found before the work
+    client = None
     if settings.model:
         client = connect(settings, settings.model, lambda: 0)
         _agree_cost(client, tasks, workers, settings, ask=not yes and sys.stdin.isatty())
-        board = _run(tasks, running.threads(jobs or 1), client, "Scoring")
-    else:
-        board = _run(tasks, workers, None, "Scoring")
+        workers = running.threads(jobs or 1)
+    with _open_cases(cases, names) if cases else nullcontext() as cases_file:
+        board = _run(tasks, workers, client, "Scoring")
+        if cases_file:
+            cases_file.buffer.write(board.cases_csv())
     if json:
         print_json(board.to_json())
     else:
         _print_tables(board)
     if settings.model or not json:
         say(" ".join(board.notes), err=json)
-    if cases:
-        _write(cases, board.cases_csv(), "wb")
 
 
 def _sort_names(arguments: Sequence[str], memory: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -122,11 +122,7 @@ def _print_scores(scores: Sequence[Score], title: str) -> None:
     print()
 
 
-def _write(path: Path, content: bytes, mode: str) -> None:
+def _open_cases(path: Path, scenarios: Sequence[str]) -> TextIO:
     if path.suffix.lower() == ".toml":
         raise BadInput(f"--cases: {path} looks like a scenario; name a CSV file.")
-    try:
-        with path.open(mode) as file:
-            file.write(content)
-    except OSError as error:
-        raise BadInput(f"--cases: cannot write {path}: {error.strerror}.") from error
+    return open_output(path, "--cases", *scenarios)

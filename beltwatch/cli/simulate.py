@@ -4,10 +4,11 @@ import json
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
+from beltwatch.cli.output import open_output
 from beltwatch.errors import BadInput
 from sim import headless
 from sim.scenario import ScenarioError, load_scenario, scenario_names
@@ -24,7 +25,7 @@ def simulate(
     except ScenarioError as error:
         raise BadInput(str(error)) from error
     with ExitStack() as stack:
-        truth_file = stack.enter_context(_open_truth(truth, Path(scenario))) if truth else None
+        truth_file = stack.enter_context(open_output(truth, "--truth", scenario)) if truth else None
         for events in run.batches():
             sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
         sys.stdout.flush()
@@ -32,12 +33,3 @@ def simulate(
             for fault in run.truth():
                 record = {name: getattr(fault, name) for name in ("kind", "start_s", "end_s", "where", "severity")}
                 truth_file.write(json.dumps(record) + "\n")
-
-
-def _open_truth(path: Path, scenario_path: Path) -> TextIO:
-    try:
-        if path.exists() and scenario_path.exists() and path.samefile(scenario_path):
-            raise BadInput(f"--truth: {path} is the scenario itself; name another file.")
-        return path.open("w", encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"--truth: cannot write {path}: {error.strerror}.") from error

@@ -80,7 +80,7 @@ def test_simulate_prints_events_and_writes_the_truth(cli):
         (["no-such"], "Built in: bearing-wear, "),
         (["."], "cannot be read"),
         (["mine.toml", "--truth", "nowhere/truth.jsonl"], "--truth: cannot write"),
-        (["mine.toml", "--truth", "./mine.toml"], "is the scenario itself"),
+        (["mine.toml", "--truth", "./mine.toml"], "--truth would overwrite"),
     ],
 )
 def test_simulate_refuses_bad_input_before_printing_anything(cli, args, message):
