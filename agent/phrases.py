@@ -26,6 +26,7 @@ def _any(words: str) -> re.Pattern[str]:
 
 _NUMBER = r"(?<![\w.:])(\d{1,6}(?:\.\d+)?)(?![\d:]|\.\d)"
 _AMP_UNIT = r"a|amps?|amperes?"
+_OUGHT = r"(?:expected|(?:should|must) (?:be|stay|remain)|keep|normally|usually)"
 _PARCEL = r"(?:parcel|package|product|carton|box|item|tote|object|part|case)(?:e?s)?"
 
 _ESTOP = _any(
@@ -34,14 +35,15 @@ _ESTOP = _any(
 )
 _EYE = _any(
     r"prox\w*|(?:photo ?)?eyes?|photo ?(?:cell|electric|sensor)s?|pec?|light (?:barrier|beam)|beam"
-    rf"|(?:{_PARCEL}|presen(?:ce|t)|position|jam|optical|belt|conveyor|entry|infeed|middle|mid|exit|discharge"
+    rf"|(?:{_PARCEL}|presen(?:ce|t)|position|jam|optical|laser|inductive|belt|conveyor|entry|infeed"
+    r"|middle|mid|exit|discharge"
     r"|outfeed) (?:sensor|detect\w+)"
     r"|(?:(?<![a-z] )|(?<=alarm )|(?<=warning )|(?<=the )|(?<=on )|(?<=at ))sensor"
 )
 _AMPS = _any(
     r"(?:over|under) ?current|amp(?:s|eres?|erage)?|curr|(?:motor|drive) (?:over ?|under ?)?load(?:ed)?"
     r"|current(?! (?:position|value|state|status|mode|time|date|level|speed|recipe|job|step|user|count|sensor|shift))"
-    r"|(?:motor|drive|draw\w*|pull\w*)\b.*\d ?a|over ?load(?:ed)? (?:\w+ ){0,2}(?:motor|drive)"
+    r"|(?:motor|drive|draw\w*|pull\w*)\b.*\d ?a(?:mps?)?|over ?load(?:ed)? (?:\w+ ){0,2}(?:motor|drive)"
     r"|(?:^|vfd )over ?load|\d ?a\b.*(?:\b(?:motor|drive)|[<>] ?[\d.]+ ?a)"
 )
 _BELT_SPEED = _any(
@@ -54,8 +56,12 @@ _FOREIGN = _any(
     r"pumps?|fans?|blowers?|compressors?|generators?|gen|turbines?|rotor|pitch|yaw|blades?|nacelle|tower|wind|grid"
     r"|batter(?:y|ies)|charg(?:er|ing)|ups|heat(?:er|ing)|cool(?:er|ing|ant)|chiller|hvac|boiler|valves?|tank|oil"
     r"|hydraulic|transformer|converter|capacitor|crane|hoist|lift|elevator|spindle|robot|mixer|agitator|door|gate"
-    r"|leakage|earth|ground|residual|loop|laser|network|ethernet|modbus|profi(?:bus|net)|can ?(?:bus|open)|server"
+    r"|leakage|earth|ground|residual|loop|network|ethernet|modbus|profi(?:bus|net)|can ?(?:bus|open)|server"
     r"|comms?|communications?|heartbeat|database|login|card|badge|wash|smoke|gas"
+)
+_CIRCUMSTANCE = re.compile(
+    r"(?<=[\w,]) (?:at|near|by|next to|beside|before|after|due to|because|possibl\w+|check|since) .*"
+    r"|(?<=\)).*|(?<=\w) \|.*"
 )
 _OTHER_QUANTITY = _any(r"temp|temperature|pressure|humidity|vibration|voltage|frequency")
 
@@ -68,70 +74,83 @@ _LOW = _any(
     r"|less than|zero|slow\w*"
 )
 _ALARMING = _any(
-    r"(?:current|load|amps) (?:alarm|warning|alert|fault|limit)|abnormal|(?:out of|outside)(?: \w+)? range"
+    r"(?:current|load|amps) (?:alarm|warning|alert|fault|limit)|abnormal|not (?:normal|ok)|(?:out of"
+    r"|outside)(?: \w+)? range"
 )
 
 _LIMIT_WORD = (
     r"limit|lim|threshold|thresh|set ?point|sp|max\w*|min|minimum|trip (?:level|point|at)|rat(?:ed|ing)"
     r"|allowed|permitted"
 )
+_NAMED_LIMIT = _any(r"(?:high|hi|upper|low|lo|lower) (?:limit|lim|threshold|set ?point)|max\w*|min|minimum")
 _BEFORE_LIMIT = re.compile(
     rf"(?:\b(?:{_LIMIT_WORD}|over|above|below|under|exceed\w*|than|vs|versus|against|of)|[<>/]=?)"
-    r"(?:[\s:=(.]|\b(?:is|of|was|at|the|an?|its|set|to)\b)*$"
+    r"(?:[\s:=(.]|\b(?:is|of|for|was|at|the|an?|its|set|to)\b)*$"
 )
-_AFTER_LIMIT = re.compile(rf" ?(?:{_LIMIT_WORD})\b(?![\s:=]*(?:of |is )?\d)")
+_AFTER_LIMIT = re.compile(rf" ?(?:is the (?:most )?)?(?:{_LIMIT_WORD})\b(?![\s:=]*(?:of |is |for |at )?\d)")
 _BEFORE_ASIDE = re.compile(r"\b(?:by|from) $")
-_BEFORE_USUAL = re.compile(r"\b(?:normal\w*|usual\w*|nominal|expected|should be)[\s:=]*(?:is )?(?:[\d.]+ ?a? )?$")
+_BEFORE_USUAL = re.compile(
+    r"(?<!not )(?<!to )(?<!of )(?<!outside )\b(?:normal\w*|usual\w*|nominal|expected|should be"
+    r"|range)[\s:=(]*(?:is )?(?:[\d.]+ ?a? (?:to )?)?$"
+)
 _PERCENT_OF_LIMIT = re.compile(rf"{_NUMBER} ?% of (?:\w+ )?(?:{_LIMIT_WORD})")
-_BEFORE_TAG = re.compile(r"(?:\b(?:motor|drive|conveyor|line|belt|zone|alarm|code|fault|phase|no|[a-z]{1,2})|#) ?$")
+_BEFORE_TAG = re.compile(
+    r"(?:\b(?:motor|drive|conveyor|line|belt|zone|station|alarm|alm|err|error|event|code|fault|phase"
+    r"|no|[a-z]{1,2})|#) ?$"
+)
 _BEFORE_READING = re.compile(r"\b(?:at|is|be|to|of|vs|sp|pv|hi|lo) ?$")
 
+# An alarm is over only where that is said of the alarm itself: "E-stop pressed, operator OK" is still an E-stop.
+_CLAUSE_END = re.compile(r"[,;()\[\]|!]|[.:](?!\d)|\b(?:but|due to|because|while|when|once|if|until)\b")
 _OVER = (
-    r"clear(?:ed)?|reset|released|restored|recovered|resolved|ok|okay|healthy|inactive|deactivated|disengaged|rtn|gone"
-    r"|unblocked|resumed|fine|ended"
+    r"(?:clear(?:ed)?|reset|released|restored|recovered|resolved|ok|okay|healthy|inactive|deactivated|disengaged|rtn"
+    r"|gone|unblocked|resumed|fine|ended|normal(?:i[sz]ed)?|false alarm|(?:back|return\w*) (?:to|in) (?:normal|range)"
+    r"|(?:back )?within (?:\w+ )?(?:limits?|range))"
 )
+_TAIL = r"(?: again| now| ok)?(?: (?:at|by|after|to) .*| [\d.]+ ?\w*| and .*)?$"
+_ENDS_OVER = re.compile(
+    rf"\b{_OVER}{_TAIL}|\bno longer\b|^(?:cleared|rtn|resolved|released) |^reset (?:the )?e\w* ?stop$"
+)
+_ONLY_OVER = re.compile(rf"(?:(?:now|alarm|has|been|is|it|was|then|status|state|all) )*{_OVER}{_TAIL}")
 _NOT_OVER = re.compile(
-    r"\b(?:not|never|\w+n't|cannot|fail\w* to|unable to|until|awaiting|waiting|needs?|requires?|must"
-    r"|please|press|before"
-    rf"|after|to|no)\b(?: \w+){{0,2}} (?:{_OVER}|normal)\b|\b(?:reset|clear) (?:required|needed"
-    r"|failed|pending|to|the)\b"
-    r"|\b(?:reset|clear) (?:when|once|if|after|of|within|jam|belt)\b(?: clear\w*)?"
-    r"|\b(?:when|once|if|expected) (?:\w+ )?clear\w*"
-    r"|\binactive for\b|\b(?:outside|exceed\w*|beyond) (?:\w+ )?normal\b"
-)
-_IS_OVER = _any(
-    rf"{_OVER}|(?:back|return\w*) (?:to|in|within) (?:normal|range|limits?)|within (?:\w+ )?(?:limits?|range)|no longer"
-    r"|(?<!above )(?<!below )(?<!than )(?<!over )(?<!under )(?<!of )normal(?:i[sz]ed)?"
-    r"(?![\s:=]*(?:is |max\w* |range )?\d)"
-    r"|false alarm"
+    r"\b(?:not|never|\w+n't|cannot|fail\w* to|unable to|awaiting|waiting|needs?|requires?|must|please|press|before"
+    r"|(?<!back )(?<!returned )(?<!restored )to|after|no|above|below|over|under|than|of|outside"
+    r"|exceed\w*|beyond|expected)"
+    rf"(?: \w+){{0,3}} {_OVER}\b"
 )
 _DENIED = _any(
     r"(?:no|not|never|without|\w+n't)(?: (?:been|be|an?|too|any|motor|drive|prox\w*|sensor|eye|belt))* "
     r"(?:high|low|over ?(?:current|load\w*)|over|above|under ?(?:current|speed)|exceed\w*|blocked|timed? ?outs?|trip\w*"
     r"|pressed|pushed|activ\w+|triggered|engaged|e ?stop|emergency|chatter\w*|faults?|alarms?)"
-    r"|(?:nobody|no one) (?:pressed|hit|pushed)|(?:stop|timeout|high|low|blocked) ?[:=] ?(?:off|false|no|0)$"
+    r"|(?:nobody|no one) (?:pressed|hit|pushed)"
 )
+_SWITCHED_OFF = re.compile(r"(?:stop|timeout|high|low|blocked) ?[:=] ?(?:off|false|no|0)$")
 
 _TIMEOUT = _any(
     r"tim(?:e|ed|es|ing) ?outs?|no (?:signal|response|pulses?|change|detection|reading)|not respond\w*|unresponsive"
+    r"|(?:not|\w+n't) (?:changed|switched|fired|toggled)"
     r"|silent|failed to respond|(?:stuck|inactive|idle|dead) for|(?:lost|loss of) signal"
     r"|signal los[st]|stopped responding|timer expired"
 )
-_BLOCKED = _any(r"block\w*|covered|obstruct\w*|occluded|(?:stuck|held|stays) on|(?:not|\w+n't|failed to) clear\w*")
+_BLOCKED = _any(
+    r"block\w*|covered|obstruct\w*|occluded|(?:stuck|held|stays|sitting|jammed) (?:on|at|in)|(?:not"
+    r"|\w+n't|failed to) clear\w*"
+)
 _OVERDUE = _any(
     rf"overdue|(?:not|never|\w+n't|fail\w* to) (?:arriv|reach|detect|seen?|trigger)\w*|no {_PARCEL}"
-    r"|missing|late|nothing"
+    rf"|without an? {_PARCEL}|missing|late|nothing"
 )
 _CHATTER = _any(r"chatter\w*|flicker\w*|bounc\w+|flapping|toggling|erratic|intermittent|unstable")
 _MISMATCH = _any(
     r"mismatch\w*|discrepan\w+|disagree\w*|(?:one|single) channel|channel (?:fault|error)|wiring|wire break"
 )
-_ROUTINE = _any(r"test(?:ed|ing)?|inspection|drill|due")
+_ROUTINE = _any(r"test(?:ed|ing)?|inspection|drill|due(?! to)")
+_PRESSED = _any(r"pressed|pushed|hit|pulled|triggered|activated|engaged|tripped")
 _THERMAL = _any(
     rf"thermal (?:overload|relay|{_TRIP})|(?:overload|o/l|ol)(?: relay| protection)? {_TRIP}"
     rf"|{_TRIP} on (?:thermal|overload)"
 )
-_TRIPPED = _any(rf"{_TRIP}(?! (?:level|point|limit|at|(?:the|its) .*(?:limit|threshold|alarm)))")
+_TRIPPED = _any(rf"(?<!no )(?<!not ){_TRIP}(?! (?:level|point|limit|at|(?:the|its) .*(?:limit|threshold|alarm)))")
 _STALLED = _any(r"(?:motor|drive) stall\w*|(?:stall|jam) trip\w*")
 _START_FAILED = _any(r"(?:fail\w* to|not|won't|didn't|unable to|cannot) (?:re ?)?start|start(?: ?up)? fail\w*")
 _NO_INFEED = _any(
@@ -152,34 +171,51 @@ _DURATION = re.compile(rf"{_NUMBER} ?(ms|s|secs?|seconds?|mins?|minutes?)\b")
 def recognise(text: str) -> Phrase | None:
     """The conveyor alarm that `text` reports; None if it reports something else, or too little to tell."""
     words = _normalised(text[:MAX_CHARS])
-    # The subject comes first: "E-stop pressed after the motor current rose" reports the E-stop.
-    found = [(match.start(), rank) for rank, (subject, _) in enumerate(_READERS) if (match := subject.search(words))]
-    for _, rank in sorted(found):
+    topic = _CIRCUMSTANCE.sub("", words)
+    for _, rank in sorted(_subjects(words)):
         read = _READERS[rank][1]
-        if (read is _estop or not _FOREIGN.search(words)) and (phrase := read(words)):
+        is_foreign = _FOREIGN.search(topic) or (read is _eye and _OTHER_QUANTITY.search(topic))
+        if (read is _estop or not is_foreign) and (phrase := read(words)):
             return phrase
     return None
+
+
+def _subjects(words: str) -> list[tuple[int, int]]:
+    """Where each is named, and its reader. The first is the one reported: "E-stop pressed after the current rose"."""
+    return [(match.start(), rank) for rank, (subject, _) in enumerate(_READERS) if (match := subject.search(words))]
 
 
 def _normalised(text: str) -> str:
     """Lower-case words with single spaces, from tags such as `MotorCurrent_HI`, and with points for decimal commas."""
     text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2265", ">").replace("\u2264", "<")
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text).casefold()
+    text = re.sub(
+        r"(?<![\da] )(?<= )[-\u2013\u2014] |(?<= )[-\u2013\u2014] (?!\d)", "| ", text
+    )  # a dash between clauses
     text = re.sub(r"(?<=\d),(?=\d{1,2}(?![\d.]))", ".", text)
     text = re.sub(r"(?<=[a-z])(?=\d)|(?<=[a-z])\.(?=[a-z])|[_\-\u2010-\u2015]", " ", text)
-    text = re.sub(r"should be (?:under|below)", "max", re.sub(r"should be (?:over|above)", "min", text))
+    text = re.sub(rf"{_OUGHT} (?:under|below|<)", "max", re.sub(rf"{_OUGHT} (?:over|above|>)", "min", text))
     return " ".join(text.split())
 
 
 def _stands(words: str) -> bool:
     """Whether the alarm is in, and neither over nor denied."""
-    pending = _NOT_OVER.sub(lambda match: match[0] if match[0] == "to normal" else " ", words)
-    return not (_IS_OVER.search(pending) or _DENIED.search(words))
+    clauses = [clause.strip() for clause in _CLAUSE_END.split(re.sub(r"\w* \b(?:when|once|if|until) \w+", ",", words))]
+    subject = min(_subjects(words), default=None)
+    own = [each for each in clauses if subject and _READERS[subject[1]][0].search(each)] or clauses[:1]
+    is_over = any(_ENDS_OVER.search(each) and not _NOT_OVER.search(each) for each in own)
+    # A number after "normal" in an aside is the usual reading.
+    is_over |= any(_ONLY_OVER.fullmatch(each) for each in clauses) and not re.search(r"\bnormal\W*\d", words)
+    is_denied = any(_DENIED.search(each) for each in own) or any(
+        re.match("not ", each) and _DENIED.fullmatch(each) for each in clauses
+    )
+    return not (is_over or is_denied or _SWITCHED_OFF.search(words))
 
 
 def _reading(words: str, unit: str) -> tuple[float | None, float | None]:
     """The value and its limit, among numbers that carry `unit` or no unit at all."""
     values: list[float] = []
+    bare: list[float] = []
     limits: list[float] = []
     usual: list[float] = []
     for match in re.finditer(rf"{_NUMBER} ?(?:({unit})\b)?", words):
@@ -189,8 +225,11 @@ def _reading(words: str, unit: str) -> tuple[float | None, float | None]:
         if _BEFORE_ASIDE.search(before) or (not match[2] and (other_unit or (is_tag and "." not in match[1]))):
             continue
         lead = _BEFORE_LIMIT.search(before)
-        is_limit = _AFTER_LIMIT.match(after) or (lead and (values or not lead[0].startswith("of")))
-        (usual if _BEFORE_USUAL.search(before) else limits if is_limit else values).append(float(match[1]))
+        is_limit = _AFTER_LIMIT.match(after) or (lead and (values or bare or not lead[0].startswith("of")))
+        is_limit = is_limit and not re.match(r" ?(?:[/<>]|vs)", after)  # the left of a comparison is the reading
+        readings = values if match[2] else bare
+        (usual if _BEFORE_USUAL.search(before) else limits if is_limit else readings).append(float(match[1]))
+    values += bare[::-1]  # of numbers with no unit, the earlier are the likelier to be tags
     if not values and (percent := _PERCENT_OF_LIMIT.search(words)):
         return float(percent[1]), 100.0
     limits += usual[-1:]  # where no limit is given, the top of what is usual stands for one
@@ -198,15 +237,17 @@ def _reading(words: str, unit: str) -> tuple[float | None, float | None]:
 
 
 def _against_limit(code: AlarmCode, source: str, words: str, value: float | None, limit: float | None) -> Phrase:
-    within = False
-    if value is not None and limit is not None:
-        within = value < limit if code is AlarmCode.CURRENT_HIGH else value > limit
-    return Phrase(code, source, value, limit, _stands(words) and not within)
+    """Where the words say that a limit was passed and the numbers seem not to, it is the numbers that were misread."""
+    is_high = code is AlarmCode.CURRENT_HIGH
+    is_within = value is not None and limit is not None and (value < limit if is_high else value > limit)
+    if is_within and (_HIGH if is_high else _LOW).search(_NAMED_LIMIT.sub("", words)):
+        return Phrase(code, source, None, limit, _stands(words))
+    return Phrase(code, source, value, limit, _stands(words) and not is_within)
 
 
 def _current(words: str) -> Phrase | None:
     value, limit = _reading(words, _AMP_UNIT)
-    if _OTHER_QUANTITY.search(words) and not re.search(rf"\d ?(?:{_AMP_UNIT})\b|motor current", words):
+    if _OTHER_QUANTITY.search(words) and not re.search(rf"\d ?(?:{_AMP_UNIT})\b|motor current|amps", words):
         return None
     if _THERMAL.search(words):
         return _thermal(words)
@@ -232,8 +273,6 @@ def _speed(words: str) -> Phrase | None:
 
 
 def _eye(words: str) -> Phrase | None:
-    if _OTHER_QUANTITY.search(words):
-        return None
     conditions = (
         (_CHATTER, AlarmCode.EYE_CHATTER),
         (_BLOCKED, AlarmCode.EYE_BLOCKED),
@@ -259,7 +298,7 @@ def _which_eye(words: str) -> str:
 
 
 def _estop(words: str) -> Phrase | None:
-    if _ROUTINE.search(words):
+    if _ROUTINE.search(words) and not _PRESSED.search(words):
         return None
     return Phrase(
         AlarmCode.ESTOP_MISMATCH if _MISMATCH.search(words) else AlarmCode.ESTOP, "estop", active=_stands(words)

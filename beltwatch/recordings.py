@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 import sys
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
@@ -14,6 +15,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from agent.perception import REMEMBERED_IDS
 from agent.phrases import recognise
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
@@ -24,7 +26,8 @@ MAX_TYPED_BYTES = 5_000_000
 MAX_LINE_CHARS = 100_000
 MAX_NUMBER = 1e11  # room for Unix times, and far from overflow when squared
 CHUNK_BYTES = 65_536
-REMEMBERED_IDS = 256  # two runs joined end to end reuse their first ids
+MAX_INTEGERS = {"id": 2**63 - 1, "priority": 2**31 - 1}  # what the store can hold
+LATE_S = 120.0
 _CODES = frozenset(AlarmCode)
 _MAY_BE_ZERO = frozenset({"id", "t", "low_amps", "empty_amps", "underspeed_mps"})
 # A list, because pydantic takes no configuration for a bare dataclass.
@@ -67,6 +70,8 @@ def read_recording(path: str) -> Recording:
 
 
 def _chunks(path: str, name: str) -> Iterator[bytes]:
+    if path == "-" and sys.stdin is None:
+        raise BadInput("Cannot read standard input: it is closed.")
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
             # By lines, so that events piped from a running process are answered as they come.
@@ -103,21 +108,31 @@ def _lines(pieces: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
 
 
 def _events(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:
-    earliest: dict[int, Event] = {}
-    line_name = None
+    recent: OrderedDict[int, Event] = OrderedDict()
+    newest: Event | None = None
     for number, line in lines:
         try:
             event = _event(line)
-            if earliest.get(event.id, event) != event:
-                raise ValueError(f"`id` {event.id} already belongs to another event; give one run a file")
-            if line_name not in (None, event.line):
-                raise ValueError(f"`line` changes to {one_line(event.line, 40)!r}; give one line's events a file")
+            _check_follows(event, newest or event, recent.get(event.id))
         except ValueError as error:
             raise BadInput(f"{name}, line {number}: {error}.") from error
-        line_name = event.line
-        if len(earliest) < REMEMBERED_IDS:
-            earliest[event.id] = event
+        if newest is None or event.t > newest.t:
+            newest = event
+        recent[event.id] = event
+        if len(recent) > REMEMBERED_IDS:
+            recent.popitem(last=False)
         yield event
+
+
+def _check_follows(event: Event, newest: Event, same_id: Event | None) -> None:
+    if same_id not in (None, event):
+        raise ValueError(f"`id` {event.id} already belongs to another event; give one run a file")
+    if event.line != newest.line:
+        raise ValueError(f"`line` changes to {one_line(event.line, 40)!r}; give one line's events a file")
+    if same_id is None and event.t < newest.t - LATE_S:
+        raise ValueError(
+            f"`t` falls from {newest.t:.10g} to {event.t:.10g}; an event may be {LATE_S:.0f} s late at most"
+        )
 
 
 def _event(line: str) -> Event:
@@ -144,6 +159,9 @@ def _event(line: str) -> Event:
 def _check_ranges(event: Event, record: dict[str, Any]) -> None:
     if event.t < 0:
         raise ValueError("`t` must not be negative")
+    for field, most in MAX_INTEGERS.items():
+        if not 0 <= getattr(event, field, 0) <= most:
+            raise ValueError(f"`{field}` must be from 0 to {most:,}")
     for field in record:
         value = getattr(event, field, None)
         if isinstance(value, float) and (abs(value) > MAX_NUMBER or isinstance(record[field], bool)):

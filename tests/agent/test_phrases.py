@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from agent.phrases import Phrase, recognise
@@ -140,3 +142,21 @@ def test_other_alarms_are_not_claimed(text):
 @pytest.mark.parametrize(("text", "seconds"), [("after 8 s", 8), ("(8000 ms)", 8), ("for 2 minutes", 120), ("", None)])
 def test_a_timeout_is_read_in_seconds(text, seconds):
     assert recognise(f"Proximity eye timed out {text}").value == seconds
+
+
+def listed_wordings():
+    heading = None
+    for line in (Path(__file__).parents[1] / "data" / "wordings.txt").read_text().splitlines()[1:]:
+        if line.startswith("["):
+            heading = line.strip("[]")
+        else:
+            yield heading, line
+
+
+@pytest.mark.parametrize(("heading", "text"), list(listed_wordings()))
+def test_tags_asides_and_remarks_do_not_change_what_is_reported(heading, text):
+    phrase = recognise(text)
+    placed = "other" if phrase is None else phrase.code if phrase.active else "clear"
+    assert ("eye" if placed in ("eye_timeout", "eye_blocked", "parcel_overdue") else placed) == heading
+    if heading == "current_high" and "15.2" in text:
+        assert phrase.value == 15.2

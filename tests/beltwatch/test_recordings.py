@@ -115,6 +115,9 @@ def test_usual_encodings_give_the_same_alarms_and_events(read, encoding):
         (jsonl(CURRENT | {"kind": "volts"}), "line 1: `kind` is 'volts'"),
         (jsonl(CURRENT | {"amps": float("nan")}), "`amps` of this current event: input should be a finite number"),
         (jsonl(CURRENT | {"amps": 1e300}), "`amps` must be a number"),
+        (jsonl(CURRENT | {"id": 2**70}), "`id` must be from 0"),
+        (jsonl(Alarm(1, 0, "a", "estop", "estop", "", 2**40, True).to_json()), "`priority` must be from 0"),
+        (jsonl(CURRENT | {"t": 5000}, CURRENT | {"id": 2, "t": 10}), "line 2: `t` falls from 5000 to 10"),
         (jsonl(CURRENT | {"t": -1}), "`t` must not be negative"),
         (jsonl({"kind": "current", "id": 1}), "`t` of this current event: field required"),
         (jsonl(CURRENT, CURRENT | {"amps": 9}), "line 2: `id` 1 already belongs to another event"),
@@ -132,6 +135,12 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
         read_recording(str(tmp_path / "absent"))
     with pytest.raises(BadInput, match="Is a directory"):
         read_recording(str(tmp_path))
+
+
+def test_closed_standard_input_is_refused(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(BadInput, match="it is closed"):
+        read_recording("-")
 
 
 def test_events_stream_from_standard_input_with_repeats_late_ones_and_extra_fields(monkeypatch):
