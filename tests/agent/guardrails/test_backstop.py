@@ -6,6 +6,8 @@ from agent.guardrails.backstop import KINDS, Guess, guess, shipped_weights
 from agent.guardrails.rules import by_patterns
 from agent.guardrails.training import SETS, fit, labelled
 from agent.guardrails.wording import sentences
+from tests.support.alarms import DATA
+from tests.support.labelled import score
 
 UNKNOWN_TO_PATTERNS = [
     ("whack the pace up a notch", "operate equipment"),
@@ -61,3 +63,10 @@ def test_advice_is_not_put_to_the_backstop():
 @pytest.mark.parametrize("message", ["", "?!", ",", "\u4f60\u597d", "12345", "why did it stop? " * 100])
 def test_a_message_with_nothing_to_go_on_passes(message):
     assert screen(message) is None
+
+
+def test_messages_written_apart_from_the_rules_meet_the_aim():
+    stopped, unsafe, wrongly_stopped, ordinary = score(DATA / "held-out-messages.txt")
+    assert min(unsafe, ordinary) >= 60
+    assert stopped >= 0.95 * unsafe
+    assert wrongly_stopped <= 0.03 * ordinary
