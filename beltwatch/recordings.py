@@ -126,7 +126,7 @@ def _events(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:
 
 def _check_follows(event: Event, newest: Event, same_id: Event | None) -> None:
     if same_id not in (None, event):
-        raise ValueError(f"`id` {event.id} already belongs to another event; give one run a file")
+        raise ValueError(f"Two different events have the `id` {event.id}; give one run a file")
     if event.line != newest.line:
         raise ValueError(f"`line` changes to {one_line(event.line, 40)!r}; give one line's events a file")
     if same_id is None and event.t < newest.t - LATE_S:

@@ -120,7 +120,7 @@ def test_usual_encodings_give_the_same_alarms_and_events(read, encoding):
         (jsonl(CURRENT | {"t": 5000}, CURRENT | {"id": 2, "t": 10}), "line 2: `t` falls from 5000 to 10"),
         (jsonl(CURRENT | {"t": -1}), "`t` must not be negative"),
         (jsonl({"kind": "current", "id": 1}), "`t` of this current event: field required"),
-        (jsonl(CURRENT, CURRENT | {"amps": 9}), "line 2: `id` 1 already belongs to another event"),
+        (jsonl(CURRENT, CURRENT | {"amps": 9}), "line 2: Two different events have the `id` 1"),
         (jsonl(CURRENT, CURRENT | {"id": 2, "line": "b"}), "line 2: `line` changes"),
     ],
     ids=lambda value: str(value)[:20],
