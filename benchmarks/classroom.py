@@ -14,7 +14,7 @@ from benchmarks.figures import report
 from sim.commands import Acknowledge
 
 LINES = 20
-MEASURED_S = 60
+SETTLE_S, MEASURED_S = 3, 60
 BOARD_EVERY_S = 2
 TRAINER = Actor("Trainer", frozenset({Role.TRAINER}))
 
@@ -39,6 +39,7 @@ def measure(plant: Plant) -> None:
     room.start_drill(TRAINER, dict.fromkeys(names, 1), StartDrill(0, "jam-amid-chatter"))
     report(f"Starting a drill on {LINES} lines", time.monotonic() - began, " s")
     room.tell_all(TRAINER, names, lambda line: SkipToAlarm(line.snapshot.view.t))
+    time.sleep(SETTLE_S)  # each line makes up the wall time that its skip took
     first = [line.snapshot for line in lines]
     assert all(snapshot.speed == 1 for snapshot in first)
     began, began_cpu_s, oldest_s, slowest_s = time.monotonic(), time.process_time(), 0.0, 0.0
