@@ -124,6 +124,7 @@ class AgentJournal(Outbox):
         call_ids = [self.store.ledger.add(self.key, verdict.t, call, settings) for call in turn.calls]
         call = next(row for row, each in zip(call_ids, turn.calls, strict=True) if each is turn.answered_by)
         self.store.history.add_verdict(self.key, verdict, turn.observations, call)
+        self.store.lines.set_open_incident(self.key.line, verdict.incident)
         if advice:
             self._offer = _Offer(turn, advice, signals, call)
             self._write_offer()
@@ -138,4 +139,5 @@ class AgentJournal(Outbox):
 
     def _end_incident(self, incident: int) -> None:
         self._offer = None
+        self.store.lines.set_open_incident(self.key.line, 0)
         self.store.advisories.end_incident(self.key.line, incident)

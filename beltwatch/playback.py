@@ -9,7 +9,7 @@ from agent.incidents import QUIET_S
 from agent.ledger import BUILT_IN
 from beltwatch.errors import BadInput
 from beltwatch.journal import AgentJournal, LineJournal
-from beltwatch.live.memory import open_memory, resume_incidents
+from beltwatch.live.keeping import Keeper
 from beltwatch.models import connect
 from beltwatch.recordings import Recording
 from beltwatch.settings import Settings
@@ -38,23 +38,31 @@ def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterato
     with Store(settings.db) as store, store.lines.hold(line):
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
+        keeper = Keeper(store, line)
+        agent = keeper.resume(memory_settings, client, latching=not recording.typed)
         key = store.lines.begin_run(line, events[0].t)
-        line_journal = LineJournal(store, key)
-        line_journal.add_events(events)
-        memory, incidents = open_memory(store, line), resume_incidents(store, line)
-        line_journal.flush()
-        agent = Agent(memory_settings, memory, client, incidents=incidents, latching=not recording.typed)
-        journal = AgentJournal(store, key, agent)
-        try:
-            for step in agent.steps(journal.watching(events)):
+        line_journal, journal = LineJournal(store, key), AgentJournal(store, key, agent)
+
+        def heard() -> Iterator[Event]:
+            """Only what the agent has reached is stored, so a run that is cut short does not look whole."""
+            for event in events:
+                line_journal.add_events([event])
+                yield event
+
+        def save(steps: Iterable[Step]) -> None:
+            line_journal.flush()
+            for step in steps:
                 journal.add_step(step)
-                journal.flush()
-                yield step
-        finally:
-            closing = agent.finish()
-            for closed in closing:
-                journal.add_step(closed)
             journal.flush()
+
+        try:
+            for step in agent.steps(journal.watching(heard())):
+                save([step])
+                yield step
+                keeper.keep_up(agent)
+        finally:
+            keeper.keep_up(agent)
+            save(closing := agent.finish())
         yield from closing
 
 

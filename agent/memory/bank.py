@@ -196,7 +196,7 @@ class Memory:
     def _purge(self, incident: int) -> None:
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
-        self.transcript.remove({each.id for each in self.transcript.exchanges if incident in each.incidents})
+        self.transcript.forget(incident)
         for item in self.shelf.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
                 self.shelf.erase(item.kind, item.key)

@@ -1,11 +1,14 @@
 """Every exchange since the process began. It is never stored."""
 
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from agent.context import Exchange
 
 KEPT_EXCHANGES = 1_000
+FORGOTTEN_REPLY = '{"text":"This reply rested on something since forgotten."}'
 
 
 class Transcript:
@@ -31,9 +34,19 @@ class Transcript:
         return list(takewhile(lambda exchange: exchange.id > exchange_id, reversed(self.exchanges)))[::-1]
 
     def remove(self, gone: set[int]) -> None:
-        tokens = sum(exchange.tokens for exchange in self.exchanges if exchange.id in gone)
-        kept = deque(exchange for exchange in self.exchanges if exchange.id not in gone)
-        self.total_exchanges -= len(self.exchanges) - len(kept)
-        self.total_tokens -= tokens
-        self._held_tokens -= tokens
-        self.exchanges = kept
+        self._keep(exchange for exchange in self.exchanges if exchange.id not in gone)
+
+    def forget(self, incident: int) -> None:
+        """Its exchanges go. One that only cites it keeps its observations, which belong to another incident."""
+        self._keep(
+            replace(each, reply=FORGOTTEN_REPLY, cites=()) if incident in each.cites else each
+            for each in self.exchanges
+            if each.incident != incident
+        )
+
+    def _keep(self, exchanges: Iterable[Exchange]) -> None:
+        kept = deque(exchanges)
+        tokens = sum(exchange.tokens for exchange in kept)
+        self.total_exchanges += len(kept) - len(self.exchanges)
+        self.total_tokens += tokens - self._held_tokens
+        self.exchanges, self._held_tokens = kept, tokens

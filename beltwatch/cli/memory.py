@@ -61,7 +61,8 @@ def memory(
 
 def _change(store: Store, actor: Actor, verb: Verb, item: int, to: str, line: str | None) -> str:
     if verb is Verb.FORGET:
-        return f"Forgot {stored.forget(store, actor, item, line).kind} {item}."
+        stored.forget(store, actor, item, line)
+        return f"Item {item} is forgotten, with all that was made from it."
     stored.correct(store, actor, item, to, line)
     return f"Corrected item {item}."
 

@@ -13,7 +13,7 @@ from itertools import groupby
 from math import inf
 
 from agent.advisories import Advice
-from agent.agent import Agent, Step, Turn
+from agent.agent import Step, Turn
 from agent.client import ModelClient
 from agent.context import Layer
 from agent.episodes import Found
@@ -23,7 +23,7 @@ from agent.verdicts import UNKNOWN
 from beltwatch.ask.tickets import escalate_unexplained
 from beltwatch.errors import StoreError
 from beltwatch.journal import AgentJournal
-from beltwatch.live.memory import open_memory, resume_incidents
+from beltwatch.live.keeping import Keeper
 from beltwatch.live.outlook import Outlook
 from beltwatch.live.snapshot import AgentView, Point
 from beltwatch.live.trail import Footprint, Trail
@@ -50,9 +50,8 @@ class Advisor:
     ) -> None:
         self.problem: str | None = None
         self._store, self._line = store, key.line
-        self._known = store.lines.get(key.line)
-        memory, incidents = open_memory(store, key.line), resume_incidents(store, key.line)
-        self._agent = Agent(settings, memory, client, incidents=incidents, compare=True)
+        self._keeper = Keeper(store, key.line)
+        self._agent = self._keeper.resume(settings, client, compare=True)
         self._journals = [AgentJournal(store, key, self._agent)]  # an earlier run's stays until it is written
         self._outlook = Outlook.resumed(store, key.line)
         self._tally, self._points = Tally(), deque[Point](maxlen=CHART_POINTS)
@@ -202,19 +201,14 @@ class Advisor:
                 escalate_unexplained(self._store, self._line)
 
     def _synchronise(self) -> None:
-        """Take in decisions, corrections and resets, whichever process made them."""
         with suppress(StoreError):  # `_save` reports it
-            record, memory = self._store.lines.get(self._line), self._agent.memory
-            if record.resets != self._known.resets:
-                memory.reset()
+            before = self._keeper.known
+            self._keeper.keep_up(self._agent)
+            if self._keeper.known.resets != before.resets:
                 self._outlook = Outlook()
                 self._view = _with_no_incident(self._view)
-            if record.revision != self._known.revision:
-                memory.reload()
-                memory.match_reviews(self._store.advisories.reviews(self._line))
-                self._agent.use_learned_normal()
+            if self._keeper.known.revision != before.revision:
                 self._journals[-1].offer_again()
-            self._known = record
         self._save()
 
     def _save(self) -> None:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from agent.incidents import Incidents
 from agent.memory.bank import Memory
 from agent.memory.shelf import Erase, Item, Owner, Shelf
-from beltwatch.access import Action, Actor, permit
+from beltwatch.access import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.store import Store
 
@@ -20,12 +19,6 @@ def open_memory(store: Store, line: str) -> Memory:
     memory = Memory(Shelf(store.items, Owner(line)), store.lines.get(line).t)
     memory.match_reviews(store.advisories.reviews(line))
     return memory
-
-
-def resume_incidents(store: Store, line: str) -> Incidents:
-    """Ids carry on from the last run, so none ever means two things on a line."""
-    record = store.lines.get(line)
-    return Incidents(last_observation=record.last_observation, last_incident=record.last_incident)
 
 
 def items(store: Store, line: str) -> list[Item]:
@@ -41,14 +34,24 @@ def personal_items(store: Store, person: str, line: str | None = None) -> list[I
     return [item for owner in owners for item in store.items.load(owner)]
 
 
-def forget(store: Store, actor: Actor, item_id: int, line: str | None = None) -> Item:
+def forget(store: Store, actor: Actor, item_id: int, line: str | None = None) -> None:
+    """An item that went along with another has been forgotten too, so naming it afterwards is no error."""
+    if any(entry.action == _forgot(item_id) for entry in store.audit.entries(line)):
+        return
     item = _find(store, actor, item_id, line)
     if item.owner.person:
         store.items.apply(item.owner, [Erase(item.kind, item.key)])
-        return item
-    with _changing(store, actor, item.owner.line, f"forgot {item.kind} {item.id}") as memory:
+        return
+    with _changing(store, actor, item.owner.line, _forgot(item.id)) as memory:
+        before = store.items.load(item.owner)
         memory.forget(item)
-    return item
+        for each in before:
+            if each.id != item.id and memory.shelf.get(each.kind, each.key) is None:
+                store.audit.add(item.owner.line, actor.name or Role.TRAINER, Role.TRAINER, _forgot(each.id))
+
+
+def _forgot(item_id: int) -> str:
+    return f"forgot memory item {item_id}"
 
 
 def correct(store: Store, actor: Actor, item_id: int, value: str, line: str | None = None) -> None:

@@ -1,11 +1,10 @@
 """The likely next alarm on a live line."""
 
 from collections.abc import Iterable
-from math import inf
 from typing import Self
 
 from agent.forecast import Forecaster
-from beltwatch.live.memory import RESET
+from beltwatch.live.keeping import last_reset_t
 from beltwatch.live.snapshot import NextAlarm
 from beltwatch.store import Store
 from beltwatch.store.records import AlarmRecord
@@ -23,7 +22,7 @@ class Outlook:
     @classmethod
     def resumed(cls, store: Store, line: str) -> Self:
         """It stores nothing of its own: it learns again from the alarm history since memory was last reset."""
-        since_t = max((entry.t for entry in store.audit.entries(line) if entry.action == RESET), default=-inf)
+        since_t = last_reset_t(store, line)
         outlook = cls()
         outlook.learn(each for each in reversed(store.alarms.search(line, limit=RELEARNED_ALARMS)) if each.t > since_t)
         return outlook

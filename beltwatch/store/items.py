@@ -43,10 +43,12 @@ class Items:
 
     def apply(self, owner: Owner, changes: Sequence[Item | Erase]) -> None:
         with self._database.write() as connection:
+            freed: dict[tuple[ItemKind, str], dict[str, int]] = {}  # erased and put back at once, an item keeps its id
             for change in changes:
                 versions = _versions_of(owner, change.kind, change.key)
                 if isinstance(change, Erase):
-                    connection.execute(items.delete().where(versions))
+                    if ids := connection.scalars(items.delete().where(versions).returning(items.c.id)).all():
+                        freed[change.kind, change.key] = {"id": max(ids)}
                     continue
                 count = connection.execute(items.update().where(versions).values(superseded=True)).rowcount
                 if count >= KEPT_VERSIONS:
@@ -54,7 +56,7 @@ class Items:
                     connection.execute(items.delete().where(items.c.id == oldest))
                 values = {name: getattr(change, name) for name in ("kind", "key", "text", "source", "t", "expires_t")}
                 owned = {"line": owner.line, "person": owner.person, "body": dict(change.body), "superseded": False}
-                connection.execute(items.insert(), values | owned)
+                connection.execute(items.insert(), values | owned | freed.pop((change.kind, change.key), {}))
 
     def _select(self, *where: sa.ColumnElement[bool]) -> list[Item]:
         with self._database.read() as connection:

@@ -23,6 +23,7 @@ class LineRecord:
     t: float = 0.0  # the latest line time stored
     last_observation: int = 0
     last_incident: int = 0
+    open_incident: int = 0
     revision: int = 0
     resets: int = 0
 
@@ -79,7 +80,7 @@ class Lines:
         with self._database.write() as connection:
             key = RunKey(name, self.get(name).run + 1)
             if key.run == 1:
-                counters = {"last_observation": 0, "last_incident": 0, "revision": 0, "resets": 0}
+                counters = {"last_observation": 0, "last_incident": 0, "open_incident": 0, "revision": 0, "resets": 0}
                 connection.execute(lines.insert().values(name=name, run=1, t=t, **counters))
             self._update(name, run=key.run, t=t)
             connection.execute(runs.insert().values(**key.at(t), at=now(), scenario=scenario, seed=seed))
@@ -101,6 +102,9 @@ class Lines:
 
     def count_to(self, name: str, last_observation: int, last_incident: int) -> None:
         self._update(name, last_observation=last_observation, last_incident=last_incident)
+
+    def set_open_incident(self, name: str, incident: int) -> None:
+        self._update(name, open_incident=incident)
 
     def revise(self, name: str, *, reset: bool = False) -> None:
         """Tell whoever drives the line to read its memory and its decisions again."""

@@ -60,6 +60,7 @@ lines = sa.Table(
     Column("t", sa.Double, nullable=False),
     Column("last_observation", sa.BigInteger, nullable=False),
     Column("last_incident", sa.BigInteger, nullable=False),
+    Column("open_incident", sa.BigInteger, nullable=False),  # 0 for none; a crash leaves it set
     Column("revision", sa.BigInteger, nullable=False),  # rises when a person changes memory or a decision
     Column("resets", sa.Integer, nullable=False),
 )

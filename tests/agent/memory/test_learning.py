@@ -5,7 +5,7 @@ import pytest
 from agent.agent import Agent
 from agent.episodes import Found, Review
 from agent.memory.bank import Memory
-from agent.memory.settings import STRATEGY_NAMES
+from agent.memory.settings import STRATEGY_NAMES, MemorySettings
 from agent.memory.shelf import POLICIES, ItemKind, Policy
 from sim.events import DAY_S, Current, Place
 from sim.scenario import Scenario
@@ -156,3 +156,13 @@ def test_a_persons_words_on_a_count_outlast_its_next_change():
     whole_incident(agent, jam(2))
     agent.memory.review(3, OVERLOAD)
     assert facts(agent) == ["People have verified overload 3 times. Only in the peak season."]
+
+
+def test_forgetting_an_episode_leaves_the_observations_of_an_incident_that_cited_it():
+    agent, (high, timeout, estop) = corrected(2), jam(2)
+    turns(agent, [high, timeout])
+    agent.memory.forget(agent.memory.shelf.get(ItemKind.EPISODE, "1"))
+    agent.configure(MemorySettings("full"), None)
+    (last,) = turns(agent, [estop])
+    assert len(last.context.observations) == 3
+    assert "corrected" not in str(last.context.messages[1:])

@@ -86,3 +86,15 @@ def test_a_persons_items_are_theirs_alone(cli, listed):
     assert listed("memory", "list", "--user", "first") == [item]
     cli("memory", "reset", "--user", "first", "--yes")
     assert listed("memory", "list", "--user", "first") == []
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("memory", ["layered", "summary", "vector"])
+def test_every_listed_item_can_be_forgotten_in_turn(cli, listed, order, memory):
+    for advisory in (1, 2, 3):
+        cli("diagnose", REFERENCE, "--line", "L", "--memory", memory)
+        cli("review", "reject", advisory, "--cause", "overload")
+    for item in listed("memory", "list", "--line", "L")[::order]:
+        assert cli("memory", "forget", item["id"]).code == 0
+        assert item["id"] not in [each["id"] for each in listed("memory", "list", "--line", "L")]
+    assert listed("memory", "list", "--line", "L") == []

@@ -138,6 +138,7 @@ def upgrade() -> None:
         sa.Column("t", sa.Double(), nullable=False),
         sa.Column("last_observation", sa.BigInteger(), nullable=False),
         sa.Column("last_incident", sa.BigInteger(), nullable=False),
+        sa.Column("open_incident", sa.BigInteger(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("resets", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
