@@ -1,0 +1,76 @@
+"""A store written by any release opens whole. Each file in tests/data/stores is one, and is never written again."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent import codec
+from agent.chat.records import Turn
+from agent.memory.shelf import ItemKind
+from beltwatch.live import memory
+from beltwatch.store import Store, schema
+from beltwatch.store.conversations import conversations
+from beltwatch.store.records import Status
+from beltwatch.training.debrief import Debrief
+from sim.scenario import Scenario
+from tests.support.alarms import DATA
+from tests.support.stores import play_jam
+
+STORES = sorted((DATA / "stores").glob("format-*.db"))
+
+
+@pytest.fixture(params=STORES, ids=lambda path: path.stem)
+def released(request):
+    return shutil.copy(request.param, os.environ["BELTWATCH_DB"])
+
+
+def row_counts(path):
+    with closing(sqlite3.connect(path)) as connection:
+        tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables}
+
+
+def test_todays_format_has_a_sample():
+    assert STORES[-1].stem == f"format-{schema.versions()[-1]}"
+
+
+def test_every_row_is_kept_and_can_be_read(released):
+    before = row_counts(released)
+    assert all(before.values())
+    with Store(released) as store, store.database.read() as connection:
+        assert before.items() <= row_counts(released).items()
+        runs = [(line, run) for line in store.lines.names() for run in store.lines.runs(line)]
+        calls = [row for line in store.lines.names() for row in store.ledger.rows(line)]
+        advisories = store.advisories.search()
+        read = {
+            "runs": [run.scenario and Scenario.model_validate(run.scenario) for _, run in runs],
+            "events": [each for line, run in runs for each in store.history.events(line, run.run)],
+            "commands": [each for line, run in runs for each in store.history.commands(line, run.run)],
+            "verdicts": [each for line, run in runs for each in store.history.verdicts(line, run.run)],
+            "calls": [row.purpose == "chat" or store.ledger.detail(row.id).messages for row in calls],
+            "advisories": [store.advisories.signals(each.id).alarms[0] for each in advisories],
+            "audit": store.audit.entries(),
+            "tickets": store.tickets.waiting(),
+            "conversations": [codec.load(Turn, row.turns[0]) for row in connection.execute(conversations.select())],
+            "drills": [codec.load(Debrief, row.debrief) for row in store.drills.rows()],
+            "seats": store.classes.seats(),
+        }
+        assert {table: len(rows) for table, rows in read.items()} == {table: before[table] for table in read}
+
+
+def test_decisions_notes_and_memory_mean_what_they_meant(released):
+    with Store(released) as store:
+        (approved,) = store.advisories.search(statuses=[Status.APPROVED])
+        assert (approved.advice.title, approved.decided_by) == ("jam near the middle eye", "First reviewer")
+        assert (approved.reason, approved.done_steps) == ("Parcels are held at the middle eye.", (0,))
+        assert store.alarms.search("line-1", "strapping")[0].notes[0].text == "Strapping on the guide."
+        held = [*memory.items(store, "typed"), *memory.personal_items(store, "Operator")]
+        assert {item.kind for item in held} == set(ItemKind)
+    last = play_jam("typed")[-2].verdict
+    assert (last.opinion.cause, last.seen_before) == ("overload", 3)
+    assert [play_jam("typed", memory=strategy)[-2].verdict.seen_before > 0 for strategy in ("summary", "vector")] == [
+        True
+    ] * 2
