@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+# Tests start many servers, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench pins check-pins
 
 run: .venv/installed
