@@ -44,6 +44,10 @@ class AlarmCode(StrEnum):
     ESTOP_MISMATCH = "estop_mismatch"  # "estop"; the two channels disagree
 
 
+# Each of these alarms stops the line.
+HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
+
+
 class CheckName(StrEnum):
     WALK_LINE = "walk_line"
     BELT_TENSION = "belt_tension"

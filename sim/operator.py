@@ -18,11 +18,10 @@ from sim.commands import (
     Unlock,
 )
 from sim.conveyor import Conveyor
-from sim.events import FIELD_CHECKS, Alarm, AlarmCode, CheckName, Event, RunState
+from sim.events import FIELD_CHECKS, HALTS, Alarm, AlarmCode, CheckName, Event, RunState
 from sim.scenario import OperatorPlan
 from sim.views import FaultRecord, Receipt
 
-HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
 FLOW_STOPPERS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.UNDERSPEED})
 UPSET_GAP_S = 180.0  # an alarm that returns within this time belongs to the same upset
 RETRY_ONCE_IN_S = 900.0

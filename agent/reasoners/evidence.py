@@ -6,7 +6,7 @@ from math import inf
 
 from agent.catalogue.signs import AT_AN_EYE, QUICK_S, STEP_S, Extent, Onset, Order, Sign, Signal, Size, Trait
 from agent.observations import Kind, Observation
-from sim.events import AlarmCode, CheckName, Finding, Nameplate, Place, RunState
+from sim.events import HALTS, AlarmCode, CheckName, Finding, Nameplate, Place, RunState
 
 DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
 LONG_BEFORE_S = 900.0
@@ -45,7 +45,6 @@ _SIGNS: dict[str, Sign] = {
     Signal.NOTHING_PAST: Sign.HELD,
     Signal.ESTOP_DROPOUT: Sign.DROPOUT,
 }
-_HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
 _PLACES: dict[str, Place] = {place: place for place in Place}
 
@@ -173,7 +172,7 @@ def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Up
             upset.start_t = min(upset.start_t, _began_t(each))
         upset.latest[key], upset.symptom_t, upset.restarted = each, each.t, False
         upset.count_time(each.t)
-        if each.code in _HALTS:
+        if each.code in HALTS:
             upset.stop(each.t)
     return upset
 
