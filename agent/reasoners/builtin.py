@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent.catalogue import CATALOGUE
 from agent.catalogue.signatures import FINDINGS, RULED_OUT_BY, SIGNATURES
-from agent.catalogue.signs import TELLING, Sign
+from agent.catalogue.signs import TELLING, Order, Sign
 from agent.context import Context
 from agent.ledger import BUILT_IN, Call, Purpose
 from agent.observations import Kind
@@ -156,7 +156,9 @@ def _count_signs(cause: str, fit: Fit) -> int:
     count = sum(-2 if trait_p < USUAL else 2 if seen.sign in TELLING else 1 for seen, trait_p in usual)
     count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
     count -= 2 * any(seen.sign in RULED_OUT_BY.get(cause, ()) and seen.place is fit.place for seen, _, _ in fit.signs)
-    lasted_s = max((seen.lasted_s for seen, _ in usual), default=0.0)
+    # A rise of the wrong shape gains nothing by lasting. One that seems late may only follow a nuisance timeout.
+    fitting = [seen for seen, trait_p in usual if trait_p >= USUAL or Order.AFTER in seen.traits]
+    lasted_s = max((seen.lasted_s for seen in fitting), default=0.0)
     return max(0, count + sum(lasted_s >= each for each in LASTING_S))
 
 

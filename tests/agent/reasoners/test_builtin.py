@@ -143,6 +143,19 @@ def test_a_look_alike_is_never_advised_on_as_a_jam(name, causes):
     assert not [each for each in said if each.cause == "jam" and each.stage.calls_for_advice]
 
 
+def test_a_gradual_climb_that_lasts_does_not_help_to_confirm_a_jam():
+    """On a sparse line the timeout stops the infeed before any parcel has passed the stuck eye."""
+    line = {"rated_amps": 40, "length_m": 60, "speed_mps": 2, "parcels_per_min": 10}
+    faults = [
+        {"kind": "overload", "at_s": 200, "severity": 0.6},
+        {"kind": "sensor_stuck", "at_s": 500, "where": "entry", "stuck": "on"},
+    ]
+    said = opinions(attended(Scenario(duration_s=900, line=line, faults=faults), seed=677))
+    assert any("nothing getting past" in each.text for each in said)
+    assert ("confirmed", "jam") not in {(each.stage, each.cause) for each in said}
+    assert said[-1].check
+
+
 def test_a_jam_amid_chatter_names_both_with_the_jam_first():
     last = opinions(attended(load_scenario("jam-amid-chatter")))[-1]
     assert (last.stage, last.cause, last.also) == ("confirmed", "jam", "sensor_dirty")
