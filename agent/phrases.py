@@ -98,7 +98,9 @@ _BEFORE_TAG = re.compile(
     r"(?:\b(?:motor|drive|conveyor|line|belt|zone|station|alarm|alm|err|error|event|code|fault|phase"
     r"|no|[a-z]{1,2})|#) ?$"
 )
-_BEFORE_READING = re.compile(r"\b(?:at|is|be|to|of|vs|sp|pv|hi|lo) ?$")
+_BEFORE_READING = re.compile(
+    r"\b(?:at|is|be|to|of|vs|sp|pv|hi|lo|(?:against|over|above|under|below|vs|with|on) an?) ?$"
+)
 
 # An alarm is over only where that is said of the alarm itself: "E-stop pressed, operator OK" is still an E-stop.
 _CLAUSE_END = re.compile(r"[,;()\[\]|!]|[.:](?!\d)|\b(?:but|due to|because|while|when|once|if|until)\b")

@@ -30,6 +30,7 @@ from sim.events import AlarmCode
         "Motor current exceeds normal limit 12A: 15.2A",
         "15.2 A on the motor, limit is 12",
         "I = 15.2 A > 12 A",
+        "Motor running hot on amps, 15.2 against a 12 limit",
     ],
 )
 def test_a_high_current_gives_its_reading_and_limit(text):
