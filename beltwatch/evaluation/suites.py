@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from random import Random
 
@@ -21,6 +22,8 @@ HEALTHY_S = 4 * 3600
 # Each of the first leaves the flow of parcels going, so that one of the second can show beside it.
 FIRST_OF_PAIR = (FaultKind.OVERLOAD, FaultKind.UNDERVOLTAGE)
 SECOND_OF_PAIR = (FaultKind.SENSOR_STUCK, FaultKind.SENSOR_DIRTY, FaultKind.ESTOP_WIRING)
+# Wear takes hours to show, and any other fault would have it repaired first.
+ANY_PAIRS = tuple(combinations((kind for kind in FaultKind if kind is not FaultKind.BEARING_WEAR), 2))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +43,23 @@ def _line(rng: Random) -> LineSpec:
     )
 
 
+def _fault(kind: FaultKind, at_s: float, rng: Random) -> FaultPlan:
+    return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(0.3, 1), 2))
+
+
 def _with_faults(kinds: Sequence[FaultKind], rng: Random) -> Scenario:
     faults, at_s = [], rng.randint(180, 600)
     for kind in kinds:
-        faults.append(FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(0.3, 1), 2)))
+        faults.append(_fault(kind, at_s, rng))
         at_s += rng.randint(60, 240)
     duration_s = faults[-1].at_s + NATURES[kinds[-1]].ramp_s + AFTER_RAMP_S
     return Scenario(duration_s=duration_s, line=_line(rng), faults=tuple(faults))
+
+
+def _struck_together(kinds: Sequence[FaultKind], rng: Random) -> Scenario:
+    at_s = rng.randint(180, 600)
+    faults = tuple(_fault(kind, at_s, rng) for kind in kinds)
+    return Scenario(duration_s=at_s + AFTER_RAMP_S, line=_line(rng), faults=faults)
 
 
 def _healthy(rng: Random) -> Scenario:
@@ -60,6 +73,7 @@ def _healthy(rng: Random) -> Scenario:
 RANDOM_SUITES: dict[str, dict[str, Callable[[Random], Scenario]]] = {
     "random": {kind: partial(_with_faults, [kind]) for kind in FaultKind},
     "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in FIRST_OF_PAIR for b in SECOND_OF_PAIR},
+    "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in ANY_PAIRS},
     "random-healthy": {"four-hours": _healthy},
 }
 

@@ -91,6 +91,13 @@ def test_renaming_a_scenario_changes_no_verdict():
     assert replace(first, trial="b") == second
 
 
+def test_any_two_faults_strike_together_in_every_pairing_but_with_wear():
+    pairs = [trial.scenario.faults for trial in trials_for(["random-any-two"], [1])]
+    assert len({frozenset((first.kind, second.kind)) for first, second in pairs}) == 11 * 10 / 2
+    assert all(first.at_s == second.at_s for first, second in pairs)
+    assert {fault.kind for pair in pairs for fault in pair} == set(FaultKind) - {"bearing_wear"}
+
+
 def test_the_random_suite_holds_every_kind_on_lines_in_range_and_repeats():
     trials = trials_for(["random", "random/jam"], range(1, 21))
     assert len(trials) == 240 == len({trial.scenario.line for trial in trials})
