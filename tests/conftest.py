@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -28,6 +29,12 @@ def own_settings(tmp_path, monkeypatch, closed_port_url):
     monkeypatch.setenv("BELTWATCH_DB", str(tmp_path / "beltwatch.db"))
     monkeypatch.setenv("OPENAI_BASE_URL", closed_port_url)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """Streamlit puts each script it runs in the place of `__main__`, which a spawned process would then run again."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @dataclass
