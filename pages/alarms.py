@@ -36,7 +36,7 @@ def history(text: str) -> None:
     if not alarms and text:
         panel("empty", heading="No alarm matches.", text="Try fewer words, or clear the search.")
     elif not alarms:
-        panel("empty", heading="No alarm has come in yet.", text="Run the demo or inject a fault to raise some.")
+        panel("empty", heading="No alarm has come in yet.", text=f"{viewer.how_to_begin()} to see one here.")
     else:
         notes = {f"note {each.id}": partial(open_dialog, "Add a note", partial(note_form, each)) for each in alarms}
         run = viewer.line().snapshot.run

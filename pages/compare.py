@@ -17,6 +17,7 @@ from beltwatch.live.plant import current_plant
 from beltwatch.models import connect
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
+from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
 from sim.scenario import scenario_names
@@ -24,7 +25,8 @@ from sim.scenario import scenario_names
 WITH_CHECKS, SIGNALS_ALONE = "With field checks", "Signals alone"
 SUITES_HELP = (
     "**standard**: every built-in scenario but the three longest. **random**: each kind of fault on a line drawn "
-    "from the seed. **random-pairs**: two faults at once. **random-healthy**: four hours with nothing wrong."
+    "from the seed. **random-pairs**: two faults chosen so that both show. **random-any-two**: every pair of kinds "
+    "at the same moment. **random-healthy**: four hours with nothing wrong."
 )
 
 
@@ -83,11 +85,8 @@ def results(board: Scoreboard) -> None:
     modes = (WITH_CHECKS, SIGNALS_ALONE)
     mode = row.segmented_control("Scored", modes, default=WITH_CHECKS, required=True, label_visibility="collapsed")
     row.caption(hint if mode == WITH_CHECKS else "The simulated operator does no field checks.", width="stretch")
-    for name, content, file, mime in (
-        ("Scores as JSON", lambda: json.dumps(board.to_json(), indent=2), "scores.json", "application/json"),
-        ("Cases as CSV", board.cases_csv, "cases.csv", "text/csv"),
-    ):
-        row.download_button(name, content, f"beltwatch-{file}", mime, icon=":material/download:", on_click="ignore")
+    download(row, "Scores as JSON", "scores.json", lambda: json.dumps(board.to_json(), indent=2))
+    download(row, "Cases as CSV", "cases.csv", board.cases_csv)
 
     scores = board.scores(checks=mode == WITH_CHECKS)
     summaries = [score.summary() for score in scores]

@@ -14,7 +14,7 @@ TABS = {
 
 st.title("Memory")
 if viewer.line().snapshot.agent.withheld:
-    st.info("All that the agent has made of this drill is left out until the operator names a cause.")
+    st.info(f"What the agent has made of this drill shows here {viewer.until_shown()}.")
 for tab, show in zip(st.tabs(list(TABS), key="memory-tab", on_change="rerun"), TABS.values(), strict=True):
     if tab.open:
         with tab:

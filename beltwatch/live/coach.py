@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -87,6 +88,8 @@ class Coach:
                 self._running_since_t = event.t if event.state is RunState.RUNNING else None
         if self._is_back_in_service(self.drill):
             self._finish(self.drill)
+            with suppress(StoreError):  # the journal tries again
+                self._driver.run.journal.flush()  # so that the debrief is there once the drill shows as over
 
     def leave(self) -> None:
         """The run is ending. A drill that had got as far as an alarm is scored as it stands."""

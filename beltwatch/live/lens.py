@@ -57,7 +57,14 @@ class Lens:
             return snapshot
         agent = snapshot.agent
         withheld = AgentView(agent.memory, agent.model, agent.model_ok, agent.model_status, withheld=True)
-        return replace(snapshot, agent=withheld)
+        drill = replace(snapshot.drill, named=()) if snapshot.drill else None
+        return replace(snapshot, agent=withheld, drill=drill)
+
+    @property
+    def waits_for_own_line(self) -> bool:
+        """This is a partner's line with the viewer's own drill, in which they have yet to name a cause."""
+        twin = self._twin(self._line.snapshot)
+        return self._own is not self._line and twin is not None and twin.verdict_hidden
 
     @property
     def sees_truth(self) -> bool:
@@ -75,6 +82,10 @@ class Lens:
     def truth(self) -> tuple[FaultRecord, ...]:
         self._permit_truth()
         return self._line.truth(self._actor)
+
+    def active_faults(self) -> tuple[FaultRecord, ...] | None:
+        """Those not yet repaired; None where they are hidden from this viewer."""
+        return tuple(each for each in self.truth() if each.end_s is None) if self.sees_truth else None
 
     def runs(self) -> list[RunRecord]:
         self._permit_truth()
@@ -98,11 +109,16 @@ class Lens:
         return self._store.alarms.search(self.name, text, limit)
 
     def check_results(self, since_t: float) -> list[Event]:
+        if self.waits_for_own_line:
+            return []
         return self._store.history.events(self.name, kinds=[Check.kind], since_t=since_t)
 
     def latest_advisory(self) -> Advisory | None:
-        latest = self._store.advisories.latest(self.name)
-        return None if latest is None or self._veil() != _Veil() else self._masked(latest)
+        """In a drill, advice on an earlier fault would be taken for advice on this one, and is left to the queue."""
+        latest, drill = self._store.advisories.latest(self.name), self._line.snapshot.drill
+        if latest is None or self._veil() != _Veil() or (drill and latest.run < drill.first_run):
+            return None
+        return self._masked(latest)
 
     def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
         found, veil = self._store.advisories.search(self.name, text, statuses, limit), self._veil()

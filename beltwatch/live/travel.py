@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from beltwatch.live.driver import Driver
 
 LONGEST_SKIP_S = 3 * 3600
+LONGEST_SKIP_IN_ALARM_S = 15 * 60  # many faults raise no second alarm
 AGENT_WAIT_S = 8.0
 
 
@@ -26,21 +27,20 @@ class Travel:
 
     def skip(self, _: Actor, control: controls.SkipToAlarm) -> str:
         driver, run = self._driver, self._driver.run
-        from_t = run.t
+        from_t, view = run.t, run.conveyor.view()
         if (run.key.run, control.seen_t) < self._skipped_to:
             return "The line has already been skipped on."
-        if run.conveyor.view().state not in (RunState.RUNNING, RunState.STARTING):
+        if view.state not in (RunState.RUNNING, RunState.STARTING):
             raise BadInput("The belt is not running, so there is no alarm to skip to.")
         faults_left = any(fault.end_s is None for fault in run.conveyor.truth())
         actions_left = any(run.origin.t + action.at_s > from_t for action in run.origin.scenario.actions)
         if not (faults_left or actions_left):
             raise BadInput("Nothing is wrong and nothing is scheduled, so no alarm is coming.")
-        found = driver.advance_to_alarm(from_t + LONGEST_SKIP_S)
+        longest_s = LONGEST_SKIP_IN_ALARM_S if any(alarm.active for alarm in view.alarms) else LONGEST_SKIP_S
+        found = driver.advance_to_alarm(from_t + longest_s)
         driver.coach.skipped(from_t, run.t)
         self._skipped_to = run.key.run, run.t
-        return (
-            f"Skipped to the alarm at {clock(run.t)}." if found else f"No alarm came in {LONGEST_SKIP_S // 3600} hours."
-        )
+        return f"Skipped to the alarm at {clock(run.t)}." if found else f"Skipped to {clock(run.t)}: no new alarm came."
 
     def rewind(self, actor: Actor, control: controls.Rewind) -> str:
         """Replay into a child run, to a whole second, and pause there."""

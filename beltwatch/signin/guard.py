@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -21,6 +21,7 @@ from beltwatch.signin.gate import PASS_LASTS_S, Gate
 
 SIGN_IN, JOIN, SIGN_OUT = "/sign-in", "/join", "/sign-out"
 HEALTH = "/_stcore/health"
+SIGNED_OUT = "You are signed out. Reload the page to sign in."
 BROWSER_COOKIE = "beltwatch_browser"
 BROWSER_LASTS_S = 365 * 86_400
 MAX_FORM_BYTES = 4_096
@@ -69,7 +70,7 @@ class Guard:
         if held or not gate.required or path == HEALTH:
             return None
         if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/")):
-            return PlainTextResponse("Sign in first.", 401)
+            return JSONResponse(SIGNED_OUT, 401)  # a tab that is still open shows the reason only if it is JSON
         query = scope["query_string"].decode("latin-1")
         return RedirectResponse(f"{SIGN_IN}?next={quote(quote(path) + '?' * bool(query) + query, safe='')}", 303)
 

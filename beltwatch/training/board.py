@@ -19,6 +19,6 @@ class BoardRow:
 
 def board_row(lens: Lens, seat: Seat) -> BoardRow:
     snapshot = lens.snapshot
-    faults = tuple(each for each in lens.truth() if each.end_s is None) if lens.sees_truth else None
     finished = snapshot.drill is None or snapshot.drill.over
-    return BoardRow(seat, snapshot, faults, next(iter(lens.debriefs(1).values()), None) if finished else None)
+    last = next(iter(lens.debriefs(1).values()), None) if finished else None
+    return BoardRow(seat, snapshot, lens.active_faults(), last)

@@ -32,7 +32,7 @@ ACTS = {  # the commands that belong on a timeline; `{}` is what each was about
     "start": "Started the belt",
     "name_cause": "Named the cause: {}",
     "give_hint": "Gave the verdict as a hint",
-    "skip_to_alarm": "Skipped to the next alarm",
+    "skip_to_alarm": "Skipped ahead",
     "rewind": "Rewound to here",
     "remove_fault": "Removed a fault",
 }

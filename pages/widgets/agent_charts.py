@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from agent.advisories import label
-from agent.verdicts import CONFIRMED_AT, Stage
+from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
 from beltwatch.live.snapshot import Point
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
+from pages.widgets.wording import percent
 
 MAX_DRAWN = 80
 EMPTY = "No verdicts yet."
@@ -76,11 +77,11 @@ def token_chart(
 def verdict_chart(
     points: Sequence[Point], *, key: str = "verdicts", empty: str = EMPTY, height: int | None = 260
 ) -> None:
-    """Confidence in the leading cause, marked by stage."""
-    drawn = _thinned(points, lambda point: point.confidence)
+    """Confidence in the leading cause, marked by stage. A verdict that names no cause sits at zero."""
+    drawn = _thinned(points, _confidence)
     path = {
         "x": [round(point.t, 1) for point in drawn],
-        "y": [None if point.closes_incident or not point.cause else round(point.confidence, 2) for point in drawn],
+        "y": [None if point.closes_incident or not point.cause else _confidence(point) for point in drawn],
         "mode": "lines",
         "line": {"color": GREY, "width": 1, "shape": "hv"},
         "hoverinfo": "skip",
@@ -98,10 +99,26 @@ def verdict_chart(
         key=key,
         title="Verdicts",
         legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],
-        note="Confidence in the leading cause" if points else "",
+        note=_verdict_note(points),
         empty=empty,
         height=height,
     )
+
+
+def _confidence(point: Point) -> float:
+    return 0 if point.cause in (None, UNKNOWN) else round(point.confidence, 2)
+
+
+def _named(point: Point) -> str:
+    if point.cause == UNKNOWN:
+        return "no known fault fits"
+    return f"{label(point.cause)}, {percent(point.confidence)}" if point.cause else "no fault"
+
+
+def _verdict_note(points: Sequence[Point]) -> str:
+    if any(map(_confidence, points)):
+        return "Confidence in the leading cause"
+    return "No cause has been named" if points else ""
 
 
 def _legend(strategy: str) -> list[tuple[str, str, str]]:
@@ -112,11 +129,11 @@ def _stage(stage: Stage, points: Sequence[Point]) -> Trace:
     return {
         "name": stage,
         "x": [round(point.t, 1) for point in points],
-        "y": [round(point.confidence, 2) if point.cause else 0 for point in points],
-        "text": [label(point.cause) if point.cause else "no fault" for point in points],
+        "y": [_confidence(point) for point in points],
+        "text": [_named(point) for point in points],
         "mode": "markers",
         "marker": STAGE_MARKERS[stage],
-        "hovertemplate": "%{x}<br>%{text}, %{y}<extra></extra>",
+        "hovertemplate": "%{x}<br>%{text}<extra></extra>",
     }
 
 

@@ -1,6 +1,5 @@
 """The agent's side of the live page: its verdict, its advisory, and what they cost."""
 
-from collections.abc import Callable
 from functools import partial
 
 from agent.ledger import EXAMPLE_MODEL
@@ -12,7 +11,7 @@ from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.decision import Choice, open_decision
-from pages.widgets.frontend import Actions
+from pages.widgets.frontend import Actions, Handler
 from pages.widgets.panel import panel
 from pages.widgets.polling import polled
 from pages.widgets.training.strip import drill_actions
@@ -25,20 +24,29 @@ RESULT_SHOWN_S = 1_200
 def verdict_panel(snapshot: Snapshot) -> None:
     agent = snapshot.agent
     check = agent.verdict.opinion.check if agent.verdict else None
-    actions: dict[str, Callable[[], str | None]] = {}
+    actions: dict[str, Handler] = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
         actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
     if agent.withheld and (name := drill_actions(snapshot).get("name")):
         actions["name"] = name
     seen = {each.id: each for each in agent.observations}
-    panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=_check_result(snapshot))
+    panel(
+        "verdict",
+        actions,
+        agent=agent,
+        view=snapshot.view,
+        seen=seen,
+        result=_check_result(snapshot),
+        until=viewer.until_shown,
+    )
 
 
 def _check_result(snapshot: Snapshot) -> Event | None:
     """The operator is owed the latest result even if the agent does not cite it, or no incident is open."""
     since_t = max(snapshot.view.nameplate.t, snapshot.view.t - RESULT_SHOWN_S)
     read = partial(viewer.line().check_results, since_t)
-    results = polled("check-results", read, changed_by=(snapshot.line, snapshot.run, snapshot.view.check))
+    state = snapshot.line, snapshot.run, snapshot.view.check, snapshot.agent.withheld
+    results = polled("check-results", read, changed_by=state)
     return results[-1] if results else None
 
 
@@ -50,7 +58,9 @@ def advisory_panel(snapshot: Snapshot) -> Advisory | None:
         panel("advisory", advisory=None, problem=str(error))
         return None
     actions = _advisory_actions(advisory) if advisory else {}
-    panel("advisory", actions, advisory=advisory, problem=None, withheld=snapshot.agent.withheld)
+    panel(
+        "advisory", actions, advisory=advisory, problem=None, withheld=snapshot.agent.withheld, until=viewer.until_shown
+    )
     return advisory
 
 
@@ -69,13 +79,13 @@ def _tick(advisory: Advisory, step: int) -> None:
 
 
 def memory_charts(agent: AgentView) -> None:
-    how = "Choose Run the demo in the sidebar" if viewer.may(Action.TRAIN) else "Wait for the first alarm"
-    if agent.withheld:
-        how = "Name a cause" if viewer.may(Action.OPERATE) else "Wait for the operator's answer"
-    strategy = agent.memory.strategy
-    history_chart(agent.points, strategy, height=None, empty=f"{how} to see what the agent holds in memory.")
-    token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=f"{how} to see what its prompts cost.")
-    verdict_chart(agent.points, height=None, empty=f"{how} to see its verdict firm up.")
+    def empty(what: str) -> str:
+        return f"You will see {what} {viewer.until_shown()}." if agent.withheld else f"{begin} to see {what}."
+
+    begin, strategy = viewer.how_to_begin(), agent.memory.strategy
+    history_chart(agent.points, strategy, height=None, empty=empty("what the agent holds in memory"))
+    token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=empty("what its prompts cost"))
+    verdict_chart(agent.points, height=None, empty=empty("its verdict firm up"))
 
 
 def _cost(agent: AgentView) -> str:

@@ -15,6 +15,7 @@ from beltwatch.live.lens import Lens
 from beltwatch.live.plant import current_plant
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
+from pages.widgets.listing import download
 
 SUGGESTIONS = (
     "What is happening?",
@@ -76,14 +77,7 @@ def _toolbar(held: Thread, line: Lens) -> None:
     if row.button("New conversation", icon=":material/add_comment:"):
         held.shown.clear()
         held.visit.turns.clear()
-    row.download_button(
-        "Shift summary",
-        partial(_handover, line),
-        f"beltwatch-{line.name}-shift.txt",
-        "text/plain",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download(row, "Shift summary", f"{line.name}-shift.txt", partial(_handover, line))
 
 
 def _handover(line: Lens) -> str:

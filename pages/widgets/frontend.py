@@ -17,7 +17,8 @@ from starlette.routing import Route
 
 from pages.widgets.feedback import attempt
 
-Actions = Mapping[str, Callable[[], str | None]]
+Handler = Callable[[], str | None]  # what it returns is shown to the person
+Actions = Mapping[str, Handler]
 
 ASSETS = Path(__file__).parent / "assets"
 ICON = str(ASSETS / "icon.svg")
@@ -34,7 +35,7 @@ _LOADER = """export default async (component) =>
 @dataclass
 class _Group:
     parts: list[object] = field(default_factory=list)
-    actions: dict[str, Callable[[], str | None]] = field(default_factory=dict)
+    actions: dict[str, Handler] = field(default_factory=dict)
 
 
 _gathering: ContextVar[_Group] = ContextVar("gathering")

@@ -1,9 +1,32 @@
-"""The search box and export button above a list of records."""
+"""Downloads, and the search box above a list of records."""
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".html": "text/html",
+    ".json": "application/json",
+    ".toml": "application/toml",
+    ".txt": "text/plain",
+}
+
+
+def download(row: DeltaGenerator, caption: str, name: str, content: Callable[[], str | bytes]) -> None:
+    """`content` runs only on a click. The file's `name` tells one button on a page from another."""
+    row.download_button(
+        caption,
+        content,
+        f"beltwatch-{name}",
+        MEDIA_TYPES[PurePath(name).suffix],
+        key=f"download-{name}",
+        icon=":material/download:",
+        on_click="ignore",
+    )
 
 
 def search_and_export(what: str, export: Callable[[str], bytes]) -> str:
@@ -14,12 +37,5 @@ def search_and_export(what: str, export: Callable[[str], bytes]) -> str:
     row = st.container(horizontal=True, gap="xsmall", wrap=False)
     label = f"Search {what}"
     text = row.text_input(label, type="search", placeholder=label, label_visibility="collapsed", live=True).strip()
-    row.download_button(
-        "CSV",
-        partial(export, text),
-        f"beltwatch-{what}.csv",
-        "text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download(row, "CSV", f"{what}.csv", partial(export, text))
     return text

@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from agent.advisories import label, title
+from agent.remarks import dropping
 from pages.widgets import wording
 from pages.widgets.frontend import Actions, mount
 from sim.events import FIELD_CHECKS, clock, day_and_clock
@@ -27,7 +28,7 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(diagnosis=title, FIELD_CHECKS=FIELD_CHECKS)
+_TEMPLATES.globals.update(diagnosis=title, dropping=dropping, FIELD_CHECKS=FIELD_CHECKS)
 _TEMPLATES.filters.update(
     clock=clock,
     day_and_clock=day_and_clock,

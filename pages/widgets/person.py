@@ -1,6 +1,5 @@
 """The viewer's own part of the sidebar: their name, role and line, and the alarm sound."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -10,7 +9,7 @@ from beltwatch.live.plant import current_plant
 from pages.widgets import viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown, show_error
-from pages.widgets.frontend import mount
+from pages.widgets.frontend import Handler, mount
 from pages.widgets.panel import panel
 from sim.views import AlarmView
 
@@ -21,7 +20,7 @@ EVERYONE = "Everyone at once"
 def person_panel() -> None:
     actor, line, signed_in = viewer.actor(), viewer.line_name(), bool(viewer.held_pass())
     sound, others = st.session_state.get(_SOUND, False), [each for each in viewer.lines() if each != line]
-    actions: dict[str, Callable[[], str | None]] = {"sound": partial(st.session_state.__setitem__, _SOUND, not sound)}
+    actions: dict[str, Handler] = {"sound": partial(st.session_state.__setitem__, _SOUND, not sound)}
     if not signed_in:
         actions["name"] = partial(open_dialog, "Your name", _name_form)
         actions["role"] = partial(open_dialog, "View as", _role_form)
@@ -30,7 +29,18 @@ def person_panel() -> None:
     elif others:
         actions["line"] = partial(open_dialog, "Choose a line", _line_form)
     roles = [role for role in Role if role in actor.roles_on(line)]
-    panel("person", actions, name=actor.name, roles=roles, line=line, others=others, signed_in=signed_in, sound=sound)
+    reviews = any(actor.roles_on(each) == {Role.REVIEWER} for each in others) and Role.OPERATOR in roles
+    panel(
+        "person",
+        actions,
+        reviews=reviews,
+        name=actor.name,
+        roles=roles,
+        line=line,
+        others=others,
+        signed_in=signed_in,
+        sound=sound,
+    )
 
 
 def horn(unacknowledged: list[AlarmView]) -> None:

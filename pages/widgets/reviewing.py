@@ -12,7 +12,7 @@ from beltwatch.store.records import Advisory, AuditEntry, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, withdrawal_form
 from pages.widgets.dialogs import open_dialog
-from pages.widgets.listing import search_and_export
+from pages.widgets.listing import download, search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
 from pages.widgets.wording import wall_time
@@ -38,10 +38,10 @@ def _desk(text: str) -> None:
         if chosen:
             _detail(chosen)
         elif viewer.line().snapshot.agent.withheld:
-            hint = "Its advisories show here once the operator has named a cause."
+            hint = f"Its advisories show here {viewer.until_shown()}."
             panel("empty", heading="A drill is hiding the agent's work.", text=hint)
         else:
-            hint = "An advisory opens when several signs agree. Run the demo or inject a fault to get one."
+            hint = f"{viewer.how_to_begin()}: an advisory opens when several signs agree."
             panel("empty", heading="Nothing to review.", text=hint)
 
 
@@ -113,9 +113,7 @@ def audit_trail() -> None:
     entries = viewer.line().audit()
     row = st.container(horizontal=True, vertical_alignment="center")
     row.caption("Who did what, when and why. Entries are only ever added.")
-    row.download_button(
-        "CSV", partial(audit_csv, entries), "beltwatch-audit.csv", "text/csv", icon=":material/download:"
-    )
+    download(row, "CSV", "audit.csv", partial(audit_csv, entries))
     _audit_table(entries)
 
 

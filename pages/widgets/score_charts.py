@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from agent.advisories import label
 from beltwatch.evaluation.scores import Score
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
+from pages.widgets.wording import duration
 
 HEIGHT = 300
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
+TIME_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 7_200, 36_000)
 NO_CASES = "These scenarios hold no fault to score."
 CLEAR = "rgba(128, 136, 146, 0)"
 
@@ -26,7 +28,7 @@ def accuracy_chart(scores: Sequence[Score]) -> None:
                 "y": [share.value],
                 "error_y": {"array": [high - share.value], "arrayminus": [share.value - low], "thickness": 1.2},
                 "mode": "markers",
-                "marker": {"size": 11, "symbol": symbol},
+                "marker": {"size": 11, "symbol": f"{symbol}-open", "line": {"width": 2}},
                 "hovertemplate": "%{fullData.name}: %{y:.1%} right, %{x:,} tokens<extra></extra>",
             }
         )
@@ -48,7 +50,7 @@ def time_chart(scores: Sequence[Score]) -> None:
         for score in scores
         if (seconds := score.seconds_to_cause)
     ]
-    ticks = {1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h", 36_000: "10 h"}
+    ticks = {seconds: duration(seconds) for seconds in TIME_TICKS_S}
     layout = {
         "xaxis": {"type": "log", "tickvals": list(ticks), "ticktext": list(ticks.values())},
         "yaxis": {"autorange": "reversed"},

@@ -1,8 +1,9 @@
 """The trainer's sidebar, and the demo's captions."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from secrets import token_hex
 from typing import Any
 
 import streamlit as st
@@ -72,11 +73,11 @@ def line_settings(snapshot: Snapshot) -> None:
     if not viewer.may(Action.TRAIN):
         return
     line, memory = viewer.line(), snapshot.agent.memory
-    faults = [fault for fault in line.truth() if fault.end_s is None] if line.sees_truth else None
+    faults = None if viewer.is_projecting() else line.active_faults()
     repairs = {
         f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults or ()
     }
-    panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t)
+    panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t, projecting=viewer.is_projecting())
     st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
     speed = round(snapshot.speed)
     st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
@@ -98,18 +99,28 @@ def settings_panel(snapshot: Snapshot) -> None:
     panel("settings", actions, agent=snapshot.agent)
 
 
+@dataclass(slots=True)
+class _Widget:
+    key: str
+    value: object  # what the browser holds
+
+
 def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:
     """Arguments for a widget that shows `value`, a setting of the line, and changes it for every viewer.
 
-    When someone else changes the setting, the widget is replaced. Were it only told the new value, a refresh already
-    on its way would bring back the old one as if this viewer had chosen it.
+    When someone else changes the setting, the widget is replaced. A refresh already on its way still brings back the
+    old value, which Streamlit reports as a change; so only a value that the widget did not hold counts as a choice.
     """
-    count = f"{name}-replacements"
-    key = f"{name}-{st.session_state.setdefault(count, 0)}"
-    if st.session_state.get(key, value) != value:
-        st.session_state[count] += 1
-        return _shared(name, value, control)
-    return {"key": key, "on_change": lambda: attempt(partial(viewer.submit, control(st.session_state[key])))}
+    widget: _Widget | None = st.session_state.get(f"{name}-widget")
+    if widget is None or widget.value != value:
+        widget = st.session_state[f"{name}-widget"] = _Widget(f"{name}-{token_hex(4)}", value)
+
+    def choose() -> None:
+        if (chosen := st.session_state[widget.key]) != widget.value:
+            widget.value = chosen
+            attempt(partial(viewer.submit, control(chosen)))
+
+    return {"key": widget.key, "on_change": choose}
 
 
 def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:

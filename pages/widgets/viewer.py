@@ -18,8 +18,10 @@ _PASS = "viewer-pass"
 _NAME = "viewer-name"
 _ROLE = "viewer-role"
 _LINE = "viewer-line"
+_PROJECTING = "viewer-projecting"
 _NAME_COOKIE = "beltwatch_name"
 _LINE_IN_URL = "line"
+_PROJECTING_IN_URL = "projecting"
 
 
 def arrive() -> None:
@@ -33,6 +35,7 @@ def arrive() -> None:
         st.session_state[_LINE] = st.query_params.get(_LINE_IN_URL) or lines()[0]
     if st.query_params.get(_LINE_IN_URL, DEFAULT_LINE) != line_name():
         st.query_params[_LINE_IN_URL] = line_name()
+    set_projecting(st.session_state.get(_PROJECTING, _PROJECTING_IN_URL in st.query_params))
 
 
 def held_pass() -> Pass | None:
@@ -61,6 +64,20 @@ def view_as(role: Role | None) -> None:
     st.session_state[_ROLE] = role
 
 
+def is_projecting() -> bool:
+    """A trainer has put this screen before the class, so the board and the sidebar leave out the answers."""
+    return bool(st.session_state.get(_PROJECTING))
+
+
+def set_projecting(projecting: bool) -> None:
+    """It is kept in the URL too, so that a reload does not show the class the answers."""
+    st.session_state[_PROJECTING] = projecting
+    if projecting and _PROJECTING_IN_URL not in st.query_params:
+        st.query_params[_PROJECTING_IN_URL] = "on"
+    elif not projecting and _PROJECTING_IN_URL in st.query_params:
+        del st.query_params[_PROJECTING_IN_URL]
+
+
 def lines() -> list[str]:
     return current_plant().lines_of(actor())
 
@@ -81,6 +98,18 @@ def line() -> Lens:
 
 def may(action: Action) -> bool:
     return actor().may(action, line_name())
+
+
+def until_shown() -> str:
+    """Ends a sentence on when this viewer will see what a drill is hiding."""
+    if line().waits_for_own_line:
+        return "once you have named a cause on your own line"
+    return f"once {'you have' if may(Action.OPERATE) else 'the operator has'} named a cause"
+
+
+def how_to_begin() -> str:
+    """Begins a sentence on how this viewer gets something to look at."""
+    return "Run the demo or inject a fault" if may(Action.TRAIN) else "Wait for the first alarm"
 
 
 def submit(command: Command | Control) -> str:

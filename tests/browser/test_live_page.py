@@ -42,7 +42,7 @@ def line_as_stored(server):
 def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_outlasts_a_restart(server, visit):
     operator = visit(server.url)
     expect(operator.locator(".run-state")).to_have_text("RUNNING")
-    expect(operator.get_by_text("Choose Run the demo")).to_have_count(3)
+    expect(operator.get_by_text("Run the demo or inject a fault")).to_have_count(3)
 
     press(operator, "Inject fault")
     expect(region(operator, "Active faults")).to_contain_text("Jam")

@@ -21,7 +21,7 @@ def open_tab(page, name):
 
 def download(page, table):
     with page.expect_download() as got:
-        page.locator(f".st-key-csv-{table} button").click()
+        page.locator(f".st-key-download-{table}-csv button").click()
     return got.value.path().read_text("utf-8-sig")
 
 

@@ -51,6 +51,11 @@ def test_the_verdict_line_breaks_between_incidents(drawn):
     assert drawn[0]["traces"][0]["y"] == [0.4, None, 0.4]
 
 
+def test_an_unknown_cause_is_not_drawn_as_confidence_in_a_cause(drawn):
+    agent_charts.verdict_chart([replace(point, cause="unknown", confidence=0.75) for point in points(2)])
+    assert (drawn[0]["traces"][0]["y"], drawn[0]["note"]) == ([0, 0], "No cause has been named")
+
+
 def test_confidence_is_never_rounded_to_certainty():
     assert [percent(share) for share in (0.001, 0.744, 0.999, 1.0)] == ["<1%", "74%", "99%", "100%"]
 

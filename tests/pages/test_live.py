@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from agent.remarks import dropping
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
 from beltwatch.live.lens import Lens
-from pages.widgets import viewer
+from pages.widgets import trainer, viewer
 from sim.commands import Inject, RunCheck
 from sim.events import CheckName
 from sim.kinds import FaultKind
@@ -44,8 +45,9 @@ def test_the_banner_carries_the_safety_notice_and_any_problem(show):
 
 def test_the_verdict_says_when_messages_are_dropped_and_when_it_was_seen_before(show):
     assert "dropped" not in html(show(verdict=VERDICT), "verdict")
-    panel = html(show(verdict=replace(VERDICT, dropped_messages=14, seen_before=2)), "verdict")
-    assert "the oldest 14 messages have been dropped" in panel
+    verdict = replace(VERDICT, text=f"{VERDICT.text} {dropping(14)}", dropped_messages=14, seen_before=2)
+    panel = html(show(verdict=verdict), "verdict")
+    assert (panel.count("the oldest 14 messages"), panel.count("Probably a jam.")) == (1, 1)
     assert "seen before: 2" in panel
 
 
@@ -91,6 +93,26 @@ def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(plant):
 
     assert (page.sidebar.slider[-1].value, page.sidebar.toggle[0].value) == (12, True)
     assert (plant.line().snapshot.speed, plant.line().snapshot.paused) == (12, True)
+
+
+def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatch):
+    state, given = {}, []
+    monkeypatch.setattr(trainer.st, "session_state", state)
+    monkeypatch.setattr(viewer, "submit", given.append)
+    old, new = trainer._shared("paused", False, SetPaused), trainer._shared("paused", True, SetPaused)
+    state[old["key"]] = False
+    old["on_change"]()
+    assert given == []
+    state[new["key"]] = False
+    new["on_change"]()
+    assert given == [SetPaused(False)]
+
+
+def test_hiding_the_answers_takes_the_faults_off_the_sidebar(plant, monkeypatch):
+    plant.line().submit(TRAINER, Inject(FaultKind.BEARING_WEAR))
+    assert "Bearing wear" in html(open_live_page(), "faults")
+    monkeypatch.setattr(viewer, "is_projecting", lambda: True)
+    assert "Bearing wear" not in html(open_live_page(), "faults")
 
 
 def test_a_field_checks_result_is_shown_even_with_no_incident_open(plant):

@@ -11,6 +11,7 @@ from beltwatch.logs.records import Clock
 from beltwatch.logs.replay import CONVEYOR_ALARMS, MAX_ALARMS, Played, Playing, alarm_name, play_log, recognised
 from beltwatch.logs.report import Listing, counted
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
+from pages.widgets.listing import download
 from pages.widgets.logs.session import Upload, progress, show
 from pages.widgets.panel import panel
 
@@ -80,9 +81,6 @@ def _results(analysis: Analysis, played: Played) -> None:
     day = "" if analysis.log.clock is Clock.RELATIVE else f" Day 1 is {analysis.log.shown(0)[:10]}."
     rest = "" if played.next_incident is None else f" The rest begins with incident {played.next_incident + 1:,}."
     row.caption(f"The built-in reasoner answered {counted(played.alarms, 'alarm')}.{day}{rest}", width="stretch")
-    file = "beltwatch-verdicts.csv"
-    row.download_button(
-        "CSV", played.verdicts.csv, file, "text/csv", key="csv-verdicts", icon=":material/download:", on_click="ignore"
-    )
+    download(row, "CSV", "verdicts.csv", played.verdicts.csv)
     wide = {name: st.column_config.TextColumn(width=width) for name, width in WIDTHS_PX.items()}
     show(played.verdicts, "The agent's verdict on each alarm", column_config=wide)

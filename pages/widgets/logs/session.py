@@ -14,6 +14,7 @@ from beltwatch.logs.records import Choices
 from beltwatch.logs.replay import Played
 from beltwatch.logs.report import Listing
 from beltwatch.logs.uploads import Opened, export, open_upload
+from pages.widgets.listing import download
 
 SHOWN_ROWS = 5_000
 ROW_PX = 30
@@ -82,12 +83,4 @@ def heading(text: str, upload: Upload, analysis: Analysis, table: str, hint: str
     """With a button that exports every row of `table`."""
     row = st.container(horizontal=True, vertical_alignment="center")
     row.subheader(text, anchor=False, help=hint, width="stretch")
-    row.download_button(
-        "CSV",
-        lambda: Job(export, analysis, table, dict(upload.named)).result(),
-        f"beltwatch-{table}.csv",
-        "text/csv",
-        key=f"csv-{table}",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download(row, "CSV", f"{table}.csv", lambda: Job(export, analysis, table, dict(upload.named)).result())

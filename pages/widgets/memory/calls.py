@@ -24,14 +24,20 @@ COLOURS = {
     Layer.PROCEDURAL: YELLOW,
     Layer.NEW: INK,
 }
-NO_CALLS = "Each observation is one call. Run the demo or inject a fault to get some."
+
+
+def no_calls() -> None:
+    if viewer.line().snapshot.agent.withheld:
+        panel("empty", heading="Hidden for this drill.", text=f"Its calls show here {viewer.until_shown()}.")
+    else:
+        panel("empty", heading="No calls yet.", text=f"{viewer.how_to_begin()}: each observation is one call.")
 
 
 def show() -> None:
     line = viewer.line()
     rows = [row for row in line.ledger() if row.purpose is not Purpose.CHAT]
     if not rows:
-        panel("empty", heading="No calls yet.", text=NO_CALLS)
+        no_calls()
         return
     _make_up([row for row in rows if row.make_up][-CHARTED:])
     by_id = {row.id: row for row in reversed(rows)}

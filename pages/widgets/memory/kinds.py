@@ -16,6 +16,7 @@ from beltwatch.live.plant import current_plant
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
+from pages.widgets.listing import download
 from pages.widgets.wording import check_needs, sentence
 from sim.events import FIELD_CHECKS, day_and_clock
 
@@ -31,14 +32,7 @@ def show() -> None:
         "Search memory", type="search", placeholder="Search memory", label_visibility="collapsed", live=True
     ).split()
     row.button("Refresh", icon=":material/refresh:")
-    row.download_button(
-        "Export",
-        lambda: json.dumps(line.exported_memory(), indent=1),
-        "beltwatch-memory.json",
-        "application/json",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):
         open_dialog("Reset memory", trainer_forms.clear_memory)
     left, right = st.columns(2)

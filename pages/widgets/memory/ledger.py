@@ -7,8 +7,8 @@ from beltwatch.costs import Spend, cost_in_words, spend
 from beltwatch.exports import ledger_csv
 from beltwatch.store.records import LedgerRow
 from pages.widgets import viewer
-from pages.widgets.memory.calls import NO_CALLS
-from pages.widgets.panel import panel
+from pages.widgets.listing import download
+from pages.widgets.memory.calls import no_calls
 from sim.events import day_and_clock
 
 SHOWN = 2_000
@@ -18,21 +18,14 @@ def show() -> None:
     line = viewer.line()
     rows = line.ledger(SHOWN)
     if not rows:
-        panel("empty", heading="The ledger is empty.", text=NO_CALLS)
+        no_calls()
         return
     top = st.container(horizontal=True, vertical_alignment="center")
     top.caption(
         "Cached tokens are part of the prompt tokens. Counts that no server gave are estimated, and marked. "
         "The built-in reasoner costs nothing: its rows show what the same prompts would cost."
     )
-    top.download_button(
-        "CSV",
-        lambda: ledger_csv(line.ledger()),
-        "beltwatch-ledger.csv",
-        "text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download(top, "CSV", "ledger.csv", lambda: ledger_csv(line.ledger()))
     st.subheader(f"Totals of the latest {SHOWN:,} calls" if len(rows) == SHOWN else "Totals", anchor=False)
     st.dataframe([_total(each) for each in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
     st.subheader("Each call", anchor=False)

@@ -18,26 +18,23 @@ from beltwatch.training.drill import Step
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown
+from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.training.drills import drill_form
-
-_PROJECTING = "answers-hidden"
-
-Actions = dict[str, Callable[[], str | None]]
 
 
 @st.fragment(run_every=2)
 def show() -> None:
     plant, actor = current_plant(), viewer.actor()
     room, rows = plant.classroom, plant.board(actor)
-    projecting = st.session_state.get(_PROJECTING, False)
-    actions: Actions = {
+    projecting = viewer.is_projecting()
+    actions: dict[str, Handler] = {
         "drill": partial(open_dialog, "Start a drill for everyone", _drill_form, "medium"),
         "pause": partial(_tell_all, lambda _: SetPaused(True)),
         "resume": partial(_tell_all, lambda _: SetPaused(False)),
         "settings": partial(open_dialog, "Speed and memory for everyone", _settings_form),
         "add": partial(open_dialog, "Add a line", _new_line_form),
-        "answers": partial(st.session_state.__setitem__, _PROJECTING, not projecting),
+        "answers": partial(viewer.set_projecting, not projecting),
     }
     if drilling := [row.seat.line for row in rows if row.snapshot.drill and not row.snapshot.drill.over]:
         actions["end drills"] = partial(open_dialog, "End every drill?", partial(_end_drills_form, drilling))
@@ -60,9 +57,9 @@ def show() -> None:
     )
 
 
-def _row_actions(row: BoardRow) -> Actions:
+def _row_actions(row: BoardRow) -> dict[str, Handler]:
     line, drill = row.seat.line, row.snapshot.drill
-    actions: Actions = {f"open {line}": partial(_open, line)}
+    actions: dict[str, Handler] = {f"open {line}": partial(_open, line)}
     if line != DEFAULT_LINE:
         actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
     if drill and drill.verdict_hidden:

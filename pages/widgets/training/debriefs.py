@@ -1,6 +1,5 @@
 """Finished drills: each one's debrief, each trainee's history, and the exports."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -12,6 +11,7 @@ from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import viewer
 from pages.widgets.frontend import mount
+from pages.widgets.listing import download
 from pages.widgets.panel import panel
 
 SHOWN = 500
@@ -19,6 +19,8 @@ _CHOSEN = "debrief-shown"
 
 
 def show() -> None:
+    with st.container(key="unseen-debriefs"):
+        _follow(_newest())
     row = st.container(horizontal=True, vertical_alignment="center")
     found = _visible(row.container(horizontal=True, vertical_alignment="center"))
     if not found:
@@ -29,10 +31,9 @@ def show() -> None:
     newest, chosen = st.session_state.get(_CHOSEN, (None, None))
     chosen = chosen if newest == own and chosen in found else own
     listed = list(found.values())[::-1]
-    with row:
-        _download("This report", "debrief.html", partial(reports.report_html, "Drill report", [found[chosen]]))
-        _download("Report of all", "drills.html", partial(reports.report_html, "Drill reports", listed))
-        _download("CSV", "drills.csv", partial(reports.results_csv, listed))
+    download(row, "This report", "debrief.html", partial(reports.report_html, "Drill report", [found[chosen]]))
+    download(row, "Report of all", "drills.html", partial(reports.report_html, "Drill reports", listed))
+    download(row, "CSV", "drills.csv", partial(reports.results_csv, listed))
     st.html(f"<style>{reports.style_sheet()}</style>")
     history, detail = st.columns([1, 4.2])
     with history:
@@ -55,6 +56,14 @@ def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
     return {number: each for number, each in found.items() if trainee in (None, each.trainee)}
 
 
-def _download(caption: str, name: str, content: Callable[[], str | bytes]) -> None:
-    mime = "text/csv" if name.endswith(".csv") else "text/html"
-    st.download_button(caption, content, f"beltwatch-{name}", mime, icon=":material/download:", on_click="ignore")
+@st.fragment(run_every=3)
+def _follow(newest: list[int]) -> None:
+    """Redraw the page when another drill ends."""
+    if _newest() != newest:
+        st.rerun()
+
+
+def _newest() -> list[int]:
+    if viewer.may(Action.TRAIN):
+        return list(current_plant().results(viewer.actor(), of_class=False, limit=1))
+    return list(viewer.line().debriefs(1))

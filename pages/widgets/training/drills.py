@@ -15,6 +15,7 @@ from beltwatch.training.scoring import HINT
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown, attempt
+from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from pages.widgets.training.strip import drill_actions
 from sim.events import clock, day_and_clock
@@ -107,11 +108,5 @@ def _save_form() -> None:
         format_func=lambda run: f"Run {run}, from {day_and_clock(runs[run].t)}" + ", rewound" * runs[run].abandoned,
     )
     with_people = st.checkbox("With the operators' commands, to replay it exactly. Leave them out for a drill.")
-    row.download_button(
-        "Save",
-        partial(line.scenario_file, run, with_people=with_people),
-        f"{line.name}-run-{run}.toml",
-        "application/toml",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    save = partial(line.scenario_file, run, with_people=with_people)
+    download(row, "Save", f"{line.name}-run-{run}.toml", save)

@@ -1,6 +1,5 @@
 """The drill on the live page: where the trainee is in the sequence, and what each person can do next."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -13,6 +12,7 @@ from beltwatch.training.drill import Step
 from beltwatch.training.scoring import HINT, WRONG_CAUSE
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.kinds import FaultKind
@@ -25,8 +25,8 @@ def drill_strip(snapshot: Snapshot) -> None:
     panel("drill", actions, drill=snapshot.drill, steps=Step, hint_cost=HINT, paused=snapshot.paused)
 
 
-def drill_actions(snapshot: Snapshot) -> dict[str, Callable[[], str | None]]:
-    drill, actions = snapshot.drill, dict[str, Callable[[], str | None]]()
+def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
+    drill, actions = snapshot.drill, dict[str, Handler]()
     if viewer.may(Action.TRAIN):
         actions["skip"] = partial(viewer.submit, SkipToAlarm(snapshot.view.t))
         if snapshot.paused:

@@ -10,10 +10,11 @@ from beltwatch.access import Action, Actor
 from beltwatch.ask.asking import Visit, answer, handover, preferences_of
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.exports import advisories_csv, audit_csv, ledger_csv
-from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm, StartDrill
+from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SetSpeed, SkipToAlarm, StartDrill
 from beltwatch.live.plant import Plant
 from beltwatch.settings import Settings
-from sim.commands import Stop
+from sim.commands import RunCheck, Stop
+from sim.events import CheckName
 from sim.kinds import FaultKind
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER
 from tests.support.server import ROOT
@@ -159,12 +160,25 @@ def test_a_partners_line_does_not_give_away_the_same_drill(plant):
     plant.classroom.pair_up(INSTRUCTOR)
     plant.classroom.start_drill(INSTRUCTOR, {"quick": 1, "slow": 1}, StartDrill(0, "reference-jam"))
     play_to_advisory(plant, "quick")
+    for command in (NameCause(FaultKind.JAM), RunCheck(CheckName.ASK_UPSTREAM), SetSpeed(60)):
+        plant.line("quick").submit(INSTRUCTOR, command)
+    own, partners = (plant.lens(plant.gate.actor(each), "quick") for each in (quick, slow))
+    eventually(lambda: own.check_results(0))
     plant.line("quick").submit(INSTRUCTOR, EndDrill())
-    assert plant.lens(plant.gate.actor(quick), "quick").debriefs()
-    partners = plant.lens(plant.gate.actor(slow), "quick")
+    assert own.debriefs()
+    assert partners.check_results(0) == []
     assert "jam" not in everything_shown(plant, partners)
     plant.line("slow").submit(INSTRUCTOR, EndDrill())
     assert partners.debriefs() and partners.advisories()
+
+
+def test_a_drill_does_not_show_the_last_faults_advisory_as_its_own(plant):
+    plant.line().submit(INSTRUCTOR, StartDrill(1, "reference-jam"))
+    earlier = play_to_advisory(plant)
+    plant.line().submit(INSTRUCTOR, StartDrill(2, "bearing-wear", hide_verdict=False))
+    lens = plant.lens(OPERATOR)
+    assert lens.latest_advisory() is None
+    assert earlier.id in [each.id for each in lens.advisories()]
 
 
 def test_signing_in_under_anothers_name_does_not_bring_up_their_preferences(plant):

@@ -127,6 +127,22 @@ def test_skipping_stops_at_the_next_alarm_once_and_costs_the_trainee_no_time(cra
         line.do(SkipToAlarm(line.snapshot.view.t))
 
 
+def test_skipping_past_a_faults_only_alarm_stops_after_a_quarter_of_an_hour(crank):
+    line = crank()
+    seen_t = start_drill(line, "belt-slip").view.t
+    assert "no new alarm came" in line.do(SkipToAlarm(seen_t))
+    assert line.snapshot.view.t == seen_t + 900
+
+
+def test_the_debrief_is_stored_by_the_time_a_drill_shows_as_over(crank):
+    line = crank()
+    start_drill(line)
+    operate(line, Stop(), LockOut(), Repair(JAM), commands.Unlock(), Start())
+    while line.driver.coach.under_way:
+        line.driver.pace(1)
+    assert len(line.store.drills.rows()) == 1
+
+
 def test_every_kind_of_surprise_raises_an_alarm():
     waiting, seed = set(FaultKind), 0
     while waiting:
