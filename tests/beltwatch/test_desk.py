@@ -155,3 +155,7 @@ def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
     with pytest.raises(BadInput, match="already says jam"):
         Desk(store).reject(FIRST, 1, "Wrong", "jam")
     assert store.advisories.get(1).status is Status.WAITING
+
+
+def test_an_export_with_no_rows_still_names_its_columns(desk, store):
+    assert advisories_csv([]).splitlines() == advisories_csv(store.advisories.search()).splitlines()[:1]
