@@ -191,6 +191,8 @@ class Driver:
 
     def _run_demo(self, actor: Actor, control: controls.RunDemo) -> str:
         if control.after_run == self.run.key.run:
+            if self.coach.under_way:
+                raise BadInput("A drill is under way on this line. End it before you run the demo.")
             self.new_run(load_scenario(demo.SCENARIO))
             self._demo, self.speed = demo.Demo(actor, self.speed), demo.SPEED
         return "The demo is playing."

@@ -262,3 +262,11 @@ def test_reports_keep_a_name_as_text_and_fetch_nothing(crank):
     first, _ = csv.DictReader(io.StringIO(reports.results_csv(debriefs).decode("utf-8-sig")))
     assert (first["trainee"], first["score"], first["right_cause_s"]) == (f"'{name}", "15", "")
     assert first["notice"] == SAFETY_NOTICE
+
+
+def test_the_demo_does_not_end_a_drill_under_way(crank):
+    line = crank()
+    run = start_drill(line).run
+    with pytest.raises(BadInput, match="A drill is under way"):
+        line.do(controls.RunDemo(run), INSTRUCTOR)
+    assert line.snapshot.run == run
