@@ -1,5 +1,6 @@
 """The dashboard: `beltwatch serve`, or `streamlit run app.py`."""
 
+import gc
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -62,6 +63,7 @@ async def run_plant(_: st.App) -> AsyncIterator[None]:
         os._exit(2)  # the server would bury the message under a traceback, even of SystemExit
     if gate.required or not is_home(st.get_option("server.address")):
         require_sign_in(gate)
+    gc.freeze()  # what is loaded by now stays; walking it in every full collection would stall all viewers
     try:
         yield
     finally:
