@@ -63,6 +63,7 @@ def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterato
         finally:
             keeper.keep_up(agent)
             save(closing := agent.finish())
+        store.history.prune_signals(line, store.lines.get(line).t - settings.retention_hours * 3600)
         yield from closing
 
 

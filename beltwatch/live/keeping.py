@@ -46,7 +46,8 @@ class Keeper:
         store, since_t = self._store, last_reset_t(self._store, self._line)
         records = [each for each in store.history.verdicts(self._line, incident=incident) if each.verdict.t > since_t]
         with store.database.write():
-            if pattern := pattern_of(each for record in records for each in record.observations):
+            pattern = pattern_of(each for record in records for each in record.observations)
+            if pattern and memory.episodes.get(incident) is None:
                 first, last = records[0].observations[0], records[-1].verdict
                 review = store.advisories.reviews(self._line).get(incident)
                 memory.keep(

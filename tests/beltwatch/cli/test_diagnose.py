@@ -179,3 +179,11 @@ def test_the_prompts_file_may_not_be_the_store(cli):
     verdicts(cli, REFERENCE, "--line", "L")
     assert "which is a database" in cli("diagnose", REFERENCE, "--prompts", os.environ["BELTWATCH_DB"]).err
     assert verdicts(cli, REFERENCE, "--line", "L")[-1]["seen_before"] == 1
+
+
+def test_a_played_files_signals_are_kept_only_for_the_retention(cli, monkeypatch):
+    monkeypatch.setenv("BELTWATCH_RETENTION_HOURS", str(100 / 3600))
+    verdicts(cli, simulated(cli, lambda events: None), "--line", "L")
+    with Store(os.environ["BELTWATCH_DB"]) as store:
+        assert store.history.events("L", kinds=["current"])[0].t == pytest.approx(410, abs=1)
+        assert store.history.events("L", kinds=["alarm"])[0].t < 100

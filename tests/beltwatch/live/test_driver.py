@@ -1,3 +1,5 @@
+from contextlib import suppress
+from random import Random
 from threading import Event
 
 import pytest
@@ -51,17 +53,22 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     assert "repair found jam" in " ".join(item.text for item in memory.items(line.store, "line-1"))
 
 
-def test_approval_changes_no_event_of_the_line(crank, tmp_path):
-    def events(name, approve):
-        line = crank(db=str(tmp_path / name))
-        line.do(NewRun(1, "reference-jam", seed=7))
-        line.wait(400)
-        if approve:
-            Desk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
-        line.wait(200)
+@pytest.mark.parametrize("seed", range(5))
+def test_approval_changes_no_event_whatever_the_faults_and_commands(crank, tmp_path, seed):
+    def play(name, approve):
+        line, chance, approved = crank(db=str(tmp_path / name)), Random(seed), 0
+        line.do(NewRun(1, "reference-jam", seed))
+        line.wait(200, step_s=50)
+        for _ in range(12):
+            for advisory in line.store.advisories.search(statuses=[Status.WAITING]) if approve else ():
+                approved += Desk(line.store).approve(FIRST, advisory.id).status is Status.APPROVED
+            with suppress(Refused):
+                line.do(chance.choice([*RECOVERY, PressEStop(), *map(Inject, chance.sample(list(FaultKind), 4))]))
+            line.wait(30, step_s=30)
+        assert bool(approved) == approve
         return line.store.history.events("line-1", run=2)
 
-    assert events("approved.db", approve=True) == events("left.db", approve=False)
+    assert play("approved.db", approve=True) == play("left.db", approve=False)
 
 
 def test_commands_are_stored_with_actor_role_and_line_time_refusals_too(crank):

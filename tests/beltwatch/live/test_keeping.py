@@ -51,3 +51,10 @@ def test_a_run_cut_short_stores_only_what_was_heard(store):
     next(steps)
     steps.close()
     assert len(store.history.events("L")) == len(store.history.verdicts("L")) == 1
+
+
+def test_a_crash_just_as_an_incident_closes_keeps_its_episode(store):
+    with patch("beltwatch.journal.AgentJournal._end_incident", side_effect=SystemExit), pytest.raises(SystemExit):
+        play_jam()
+    assert [item.kind for item in memory.items(store, "L")] == ["episode"]
+    assert play_jam()[-2].verdict.seen_before == 1

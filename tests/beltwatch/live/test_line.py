@@ -135,3 +135,18 @@ def test_signals_past_their_retention_go_and_the_rest_stays(monkeypatch):
         eventually(lambda: min((e.t for e in history.events("line-1", kinds=["current"])), default=0) > start_t + 10)
         assert history.events("line-1")[0].kind == "nameplate"
         assert len(history.commands("line-1")) == 1
+
+
+def test_a_command_that_could_not_be_stored_is_not_confirmed_and_is_stored_later():
+    with running() as plant:
+        history = plant.store.history
+        with plant.store.database.write() as connection:
+            connection.exec_driver_sql(
+                "CREATE TRIGGER no BEFORE INSERT ON commands BEGIN SELECT RAISE(ABORT, 'no'); END"
+            )
+        with pytest.raises(StoreError, match="Carried out, but not stored yet"):
+            plant.line().submit(TRAINER, PressEStop())
+        assert history.commands("line-1") == []
+        with plant.store.database.write() as connection:
+            connection.exec_driver_sql("DROP TRIGGER no")
+        assert [each.name for each in eventually(lambda: history.commands("line-1"))] == ["press_estop"]
