@@ -1,5 +1,6 @@
 """`beltwatch backup`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -8,16 +9,16 @@ import typer
 from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
 from beltwatch.settings import load_settings
-from beltwatch.store import Store
 from beltwatch.store.backup import back_up
 from beltwatch.store.database import Database
+from beltwatch.store.schema import stored_version
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The copy to write. It must not exist yet.")]) -> None:
     """Copy the whole store, also while a server is running."""
-    target = load_settings().db
-    if (path := Database(target).path) and not path.exists():
-        raise BadInput(f"There is no store at {path} to back up.")
-    with Store(target) as store:
-        back_up(store.database, file)
-    say(f"Backed up {store.database.name} to {file}.")
+    # Not a `Store`, which would create or migrate what is only to be copied.
+    with closing(Database(load_settings().db)) as database:
+        if stored_version(database) is None:
+            raise BadInput(f"There is no store at {database.name} to back up.")
+        back_up(database, file)
+    say(f"Backed up {database.name} to {file}.")

@@ -10,6 +10,8 @@ from pathlib import Path
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.store.database import Database
 
+PRIVATE = 0o600  # a store holds people's notes, and the key that signs their cookies
+
 
 def back_up(database: Database, target: Path) -> None:
     """`target` appears only once it is complete, and nothing that exists is overwritten."""
@@ -19,6 +21,7 @@ def back_up(database: Database, target: Path) -> None:
         raise BadInput(f"There is no folder {target.parent} to put the backup in.")
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
+        partial.touch(PRIVATE)
         (_copy_file if database.path else _dump_server)(database, partial)
         partial.replace(target)
     except (OSError, sqlite3.Error) as error:

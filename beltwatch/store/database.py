@@ -4,10 +4,12 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from beltwatch.errors import BadInput, StoreError
@@ -98,6 +100,8 @@ class Database:
     def _translated(self, done: str) -> Iterator[None]:
         try:
             yield
+        except (JSONDecodeError, ValidationError) as error:
+            raise StoreError(f"The store {self.name} holds a damaged row. Restore a backup.") from error
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
             raise StoreError(f"The store {self.name} could not be {done}: {cause}.") from error

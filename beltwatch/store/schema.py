@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from beltwatch.errors import StoreError
-from beltwatch.store.backup import back_up
+from beltwatch.store.backup import PRIVATE, back_up
 from beltwatch.store.database import BUSY_TIMEOUT_S, Database
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -23,7 +23,7 @@ def versions() -> list[str]:
 
 
 def prepare(database: Database) -> None:
-    if _version(database) != versions()[-1]:
+    if stored_version(database) != versions()[-1]:
         with _sole_migrator(database):
             _migrate(database)
     database.pin_file()
@@ -33,10 +33,12 @@ def _migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
-    version = _version(database)
+    version = stored_version(database)
     if version == versions()[-1]:
         return  # another process got here first
     if database.path:
+        if not database.path.exists():
+            database.path.touch(PRIVATE)
         if version:
             back_up(database, _unused(database.path.with_name(f"{database.path.name}.format-{version}.bak")))
         with database.read() as connection:
@@ -49,7 +51,7 @@ def _migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def _version(database: Database) -> str | None:
+def stored_version(database: Database) -> str | None:
     """None for a store that is still empty."""
     tables, version = _read_file(database.path) if database.path else _read_server(database)
     if tables and (version is None or not (version.isdigit() and len(version) == 4)):

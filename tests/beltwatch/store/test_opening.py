@@ -142,3 +142,20 @@ def test_a_backup_of_postgresql_is_a_dump_that_pg_restore_reads(cli, postgres_db
 
 def test_there_is_no_backup_of_a_store_that_does_not_exist(cli):
     assert "There is no store at" in cli("backup", "copy.db").err
+
+
+def test_an_emptied_store_is_neither_backed_up_nor_touched(cli, path):
+    path.write_bytes(b"")
+    assert "There is no store at" in cli("backup", "copy.db").err
+    assert path.read_bytes() == b""
+
+
+def test_a_store_and_its_backup_are_for_their_owner_alone(cli, path):
+    cli("backup", "copy.db")
+    assert [each.stat().st_mode & 0o777 for each in (path, Path("copy.db"))] == [0o600, 0o600]
+
+
+@pytest.mark.parametrize("advice", ["{broken", "{}"])
+def test_a_damaged_row_is_named_without_a_traceback(cli, path, advice):
+    run_sql(path, f"UPDATE advisories SET advice = '{advice}'")
+    assert "holds a damaged row" in cli("review", "list").err
