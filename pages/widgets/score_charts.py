@@ -1,6 +1,7 @@
 """The Compare page's charts."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 from agent.advisories import label
 from beltwatch.evaluation.scores import Score
@@ -16,7 +17,7 @@ CLEAR = "rgba(128, 136, 146, 0)"
 
 def accuracy_chart(scores: Sequence[Score]) -> None:
     traces = []
-    for score, symbol in zip(scores, SYMBOLS, strict=False):
+    for score, symbol in zip(scores, cycle(SYMBOLS)):
         share = score.share("top1")
         if share.value is None:
             continue
