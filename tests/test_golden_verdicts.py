@@ -10,15 +10,38 @@ import pytest
 DATA = Path(__file__).parent / "data"
 GOLDEN = DATA / "golden/verdicts.json"
 STRATEGIES = ("none", "full", "window", "summary", "vector", "layered")
-SCENARIOS = (
-    "bearing-wear belt-break belt-slip downstream-blockage estop-wiring jam jam-amid-chatter lookalike-blockage "
-    "lookalike-overload needless-estop overload phase-loss recurring-jam reference-jam sensor-dirty sensor-stuck "
-    "undervoltage upstream-starvation"
-).split()
-QUESTIONS = (
-    "why do you think so?|has this happened before?|what should I check?|signs of a stuck eye|steps for a jam"
-    "|how do I fix the estop wiring|is the bearing worn|summarise the shift|is the advisory approved?|a box is stuck"
-).split("|")
+SCENARIOS = [
+    "bearing-wear",
+    "belt-break",
+    "belt-slip",
+    "downstream-blockage",
+    "estop-wiring",
+    "jam",
+    "jam-amid-chatter",
+    "lookalike-blockage",
+    "lookalike-overload",
+    "needless-estop",
+    "overload",
+    "phase-loss",
+    "recurring-jam",
+    "reference-jam",
+    "sensor-dirty",
+    "sensor-stuck",
+    "undervoltage",
+    "upstream-starvation",
+]
+QUESTIONS = [
+    "why do you think so?",
+    "has this happened before?",
+    "what should I check?",
+    "signs of a stuck eye",
+    "steps for a jam",
+    "how do I fix the estop wiring",
+    "is the bearing worn",
+    "summarise the shift",
+    "is the advisory approved?",
+    "a box is stuck",
+]
 
 
 def holds(name, *texts):
