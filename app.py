@@ -9,12 +9,12 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from beltwatch.access.addresses import is_home
+from beltwatch.access.guard import Guard, require_sign_in
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
-from beltwatch.live.plant import close_plant, current_plant, open_plant
+from beltwatch.server.server import close_plant, current_plant, open_plant
 from beltwatch.settings import load_settings
-from beltwatch.signin.addresses import is_home
-from beltwatch.signin.guard import Guard, require_sign_in
 from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
 

@@ -12,12 +12,12 @@ from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
 from agent.ledger import Call, Purpose
 from agent.memory.bank import Memory
-from agent.memory.scribe import Scribe
 from agent.memory.settings import MemorySettings
 from agent.memory.strategies import STRATEGIES
+from agent.memory.summariser import Scribe
 from agent.observations import Observation
 from agent.perception import Perception
-from agent.reasoners.panel import Panel, Ruling
+from agent.reasoners.fallback import Panel, Ruling
 from agent.reasoners.prompt import frame_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict

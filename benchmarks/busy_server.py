@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from beltwatch.access import Actor
+from beltwatch.access.roles import Actor
 from beltwatch.cli import main
 from beltwatch.errors import BeltwatchError
 from beltwatch.live.controls import SetSpeed
 from beltwatch.live.line import LiveLine
-from beltwatch.live.plant import open_plant
+from beltwatch.server.server import open_plant
 from beltwatch.settings import load_settings
 from sim.commands import Acknowledge, Inject, ResetEStop, Start
 from sim.events import RunState

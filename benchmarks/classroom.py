@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from beltwatch.access import Actor, Role
+from beltwatch.access.roles import Actor, Role
 from beltwatch.live.controls import SkipToAlarm, StartDrill
-from beltwatch.live.plant import Plant
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.server import Plant
 from beltwatch.settings import Settings
 from benchmarks.figures import report
 from sim.commands import Acknowledge

@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import mean
 
-from beltwatch.logs.analysis import analyse, forecasts_of
-from beltwatch.logs.reading import read_log
-from beltwatch.logs.records import Choices, Log
-from beltwatch.logs.tables import read_table
+from beltwatch.history.analysis import analyse, forecasts_of
+from beltwatch.inputs.logs.reading import read_log
+from beltwatch.inputs.logs.records import Choices, Log
+from beltwatch.inputs.logs.tables import read_table
 from benchmarks.figures import report
 from benchmarks.made_up_logs import SHAPES, Row, baselines, made_up
 

@@ -7,7 +7,7 @@ from itertools import count, islice
 
 from agent.agent import Agent
 from agent.memory.settings import STRATEGY_NAMES, MemorySettings
-from beltwatch.typed_alarms import read_typed
+from beltwatch.inputs.typed_alarms import read_typed
 from benchmarks.figures import cpu_s, report
 from sim.events import Alarm
 

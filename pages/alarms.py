@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.access import Action
-from beltwatch.exports import alarms_csv
-from beltwatch.live.plant import current_plant
+from beltwatch.access.roles import Action
+from beltwatch.review.exports import alarms_csv
+from beltwatch.server.server import current_plant
 from beltwatch.store.records import AlarmRecord
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog

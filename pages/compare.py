@@ -6,15 +6,15 @@ import streamlit as st
 
 from agent.advisories import label, title
 from agent.memory.settings import STRATEGY_NAMES
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.background import COMPARISON, Status
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.running import tasks_for
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
-from beltwatch.live.plant import current_plant
-from beltwatch.models import connect
+from beltwatch.live.models import connect
+from beltwatch.server.server import current_plant
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 from pages.widgets.listing import download

@@ -4,10 +4,10 @@ import re
 
 import streamlit as st
 
-from beltwatch.logs import report
-from beltwatch.logs.analysis import NO_SEQUENCES, Analysis
-from beltwatch.logs.tables import MAX_BYTES
-from beltwatch.logs.uploads import Opened
+from beltwatch.history import report
+from beltwatch.history.analysis import NO_SEQUENCES, Analysis
+from beltwatch.history.uploads import Opened
+from beltwatch.inputs.logs.tables import MAX_BYTES
 from pages.widgets.feedback import show_error
 from pages.widgets.logs import incidents, overview, playing, reading, session
 from pages.widgets.logs.session import Upload

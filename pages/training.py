@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from pages.widgets import viewer
 from pages.widgets.training import classroom, debriefs, drills, strip
 

@@ -12,7 +12,7 @@ from beltwatch.settings import Settings
 from sim.scenario import Scenario
 
 DATA = Path(__file__).parent / "data"
-LOG = Path(__file__).parent / "beltwatch/logs/exports/clean.csv"
+LOG = Path(__file__).parent / "beltwatch/inputs/exports/clean.csv"
 RELEASES = {path.stem: json.loads(path.read_text()) for path in DATA.glob("releases/*.json")}
 NAMED_BY_THE_DATA = ("body", "arguments", "confusion", "top1_by_kind", "skipped", "first_lines")
 SCENARIO = """

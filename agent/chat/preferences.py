@@ -8,7 +8,7 @@ from agent.chat.intents import has, plain
 from agent.chat.records import Length, Step
 from agent.chat.smalltalk import topic_words
 from agent.guardrails import screen, unsafe_advice
-from agent.memory.shelf import Item, ItemKind, Shelf
+from agent.memory.items import Item, ItemKind, Shelf
 from agent.tokens import one_line
 from sim.events import day_and_clock
 

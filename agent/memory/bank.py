@@ -14,7 +14,7 @@ from agent.memory.digest import Digest
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
-from agent.memory.shelf import Item, ItemKind, Picture, Shelf
+from agent.memory.items import Item, ItemKind, Picture, Shelf
 from agent.memory.transcript import Transcript
 from agent.tokens import one_line
 from agent.verdicts import Opinion

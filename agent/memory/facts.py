@@ -5,7 +5,7 @@ from dataclasses import replace
 from agent import codec
 from agent.advisories import title
 from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
-from agent.memory.shelf import Item, ItemKind, Shelf
+from agent.memory.items import Item, ItemKind, Shelf
 
 MAX_COUNTED = 50
 

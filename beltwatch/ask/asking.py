@@ -11,7 +11,7 @@ from agent.chat.records import Escalation, Reply, Turn
 from agent.chat.shift import shift_summary
 from agent.client import ModelClient
 from agent.guardrails import screen
-from agent.memory.shelf import Owner, Shelf
+from agent.memory.items import Owner, Shelf
 from beltwatch import SAFETY_NOTICE
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import BeltwatchError, checked_text

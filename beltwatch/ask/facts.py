@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
 from agent.episodes import Episode
 from agent.incidents import QUIET_S
-from beltwatch.live.memory import open_memory
+from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.queries import of_run
 from beltwatch.store.records import AlarmRecord, Status

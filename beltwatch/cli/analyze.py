@@ -15,11 +15,11 @@ from agent.incidents import QUIET_S
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, print_table, say
 from beltwatch.errors import BadInput
-from beltwatch.logs import report
-from beltwatch.logs.analysis import Analysis, analyse, checked_gap
-from beltwatch.logs.reading import condition, read_log
-from beltwatch.logs.records import Choices, Progress, Role, TimeUnit
-from beltwatch.logs.tables import MAX_BYTES, read_file, read_table
+from beltwatch.history import report
+from beltwatch.history.analysis import Analysis, analyse, checked_gap
+from beltwatch.inputs.logs.reading import condition, read_log
+from beltwatch.inputs.logs.records import Choices, Progress, Role, TimeUnit
+from beltwatch.inputs.logs.tables import MAX_BYTES, read_file, read_table
 
 SHOWN = 10
 LONG_BYTES = 2_000_000  # from here on, progress is shown even where standard error is no terminal

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from agent.chat.records import Reply
-from beltwatch.access import local_actor
+from beltwatch.access.roles import local_actor
 from beltwatch.ask.asking import Visit, answer, help_first
 from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
 from beltwatch.cli.output import plain, print_json, prompt_writer, say
 from beltwatch.errors import BadInput
-from beltwatch.models import connect
+from beltwatch.live.models import connect
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
 from beltwatch.store.lines import checked_line_name

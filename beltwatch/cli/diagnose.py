@@ -11,8 +11,8 @@ from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
-from beltwatch.playback import play, play_on_line
-from beltwatch.recordings import read_recording
+from beltwatch.inputs.recordings import read_recording
+from beltwatch.live.playback import play, play_on_line
 from beltwatch.settings import load_settings
 from beltwatch.store.lines import checked_line_name
 from sim.events import clock

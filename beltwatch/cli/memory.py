@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agent.memory.shelf import Item
-from beltwatch.access import Actor, local_actor
+from agent.memory.items import Item
+from beltwatch.access.roles import Actor, local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, print_table, say
 from beltwatch.errors import BadInput

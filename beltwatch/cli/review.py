@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.access import local_actor
+from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, say
-from beltwatch.desk import Desk
 from beltwatch.errors import BadInput
-from beltwatch.exports import advisory_fields
+from beltwatch.review.desk import Desk
+from beltwatch.review.exports import advisory_fields
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 from beltwatch.store.records import Advisory, Status

@@ -16,7 +16,7 @@ import typer
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
-from beltwatch.live.plant import close_plant, open_plant
+from beltwatch.server.server import close_plant, open_plant
 from beltwatch.settings import load_settings
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}

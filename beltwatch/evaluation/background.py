@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.client import ModelClient
-from beltwatch.access import Action, Actor, permit
+from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation import running
 from beltwatch.evaluation.playing import Outcome, Task

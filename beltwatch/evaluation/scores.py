@@ -9,7 +9,7 @@ from typing import Any
 
 from beltwatch.evaluation.judging import Case
 from beltwatch.evaluation.playing import Outcome, Played
-from beltwatch.spreadsheets import to_csv
+from beltwatch.formats.spreadsheets import to_csv
 from sim.kinds import FaultKind
 
 Z_95 = 1.959964

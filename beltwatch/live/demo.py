@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import inf
 
-from beltwatch.access import Actor
+from beltwatch.access.roles import Actor
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim.commands import Acknowledge, Command, LockOut, Repair, ResetEStop, Start, Stop, Unlock
 from sim.events import Alarm, AlarmCode, Event, RunState, State

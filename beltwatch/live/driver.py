@@ -9,19 +9,19 @@ from pydantic.alias_generators import to_snake
 
 from agent import codec
 from agent.client import ModelClient
-from beltwatch.access import Action, Actor, Role, permit
+from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
 from beltwatch.live import controls, demo
-from beltwatch.live.advisor import Advisor
-from beltwatch.live.coach import Coach
+from beltwatch.live.agent_worker import Advisor
 from beltwatch.live.controls import MAX_SPEED, Control, checked_seed
+from beltwatch.live.models import connect
+from beltwatch.live.rewinder import Travel
 from beltwatch.live.run import Origin, Run
 from beltwatch.live.snapshot import DemoStep, Snapshot
-from beltwatch.live.travel import Travel
-from beltwatch.models import connect
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
+from beltwatch.training.drill_runner import Coach
 from sim.commands import Command, Inject, PressEStop, RemoveFault
 from sim.events import Alarm, Event
 from sim.scenario import Scenario, load_scenario, scenario_names

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from agent.client import ModelClient
-from beltwatch.access import Action, Actor, permit
+from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.controls import Control
 from beltwatch.live.driver import Driver

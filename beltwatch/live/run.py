@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.episodes import Found
-from beltwatch.access import Actor, Role
-from beltwatch.journal import LineJournal
-from beltwatch.live.advisor import Advisor
-from beltwatch.signals import Signals, SignalWindow
+from beltwatch.access.roles import Actor, Role
+from beltwatch.live.agent_worker import Advisor
+from beltwatch.live.journal import LineJournal
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunKey
+from beltwatch.store.signals import Signals, SignalWindow
 from beltwatch.store.tables import now
 from sim.commands import COMMANDS, Acknowledge, Command, Refused, Unsafe, command_from_json, command_to_json
 from sim.conveyor import Conveyor

@@ -7,7 +7,7 @@ from enum import StrEnum
 from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict
-from beltwatch.signals import Signals
+from beltwatch.store.signals import Signals
 from beltwatch.training.drill import DrillView
 from sim.views import LineView
 

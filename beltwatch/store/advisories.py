@@ -9,12 +9,12 @@ from agent import codec
 from agent.advisories import Advice
 from agent.episodes import Review
 from beltwatch.errors import BadInput
-from beltwatch.signals import Signals
 from beltwatch.store.audit import Audit
 from beltwatch.store.database import Database
 from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
+from beltwatch.store.signals import Signals
 from beltwatch.store.tables import advisories
 
 AGENT = "agent"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from agent.memory.shelf import Erase, Item, ItemKind, Owner
+from agent.memory.items import Erase, Item, ItemKind, Owner
 from beltwatch.store.database import Database
 from beltwatch.store.queries import has_id
 from beltwatch.store.tables import items

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 
-from beltwatch.access import SERVER, Action, Actor, Role, permit
-from beltwatch.codes import new_code
+from beltwatch.access.access_codes import new_code
+from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.live.controls import Control, StartDrill, checked_seed
-from beltwatch.live.floor import Floor
 from beltwatch.live.line import LiveLine
+from beltwatch.live.registry import Floor
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store import Store
 from beltwatch.store.classes import ClassRecord, Seat

@@ -9,7 +9,7 @@ from itertools import groupby
 from agent.advisories import label, title
 from agent.catalogue import CATALOGUE
 from agent.verdicts import UNKNOWN, Opinion
-from beltwatch.access import Role
+from beltwatch.access.roles import Role
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import now

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Self
 
 from agent.verdicts import Verdict
-from beltwatch.access import Role
+from beltwatch.access.roles import Role
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunKey

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.markup import render
-from beltwatch.spreadsheets import to_csv
+from beltwatch.formats.markup import render
+from beltwatch.formats.spreadsheets import to_csv
 from beltwatch.store.records import Status
 from beltwatch.training.debrief import Debrief, Entry, Lane
 from beltwatch.training.scoring import PASS_MARK, minutes

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from beltwatch.access import Action, Actor, permit
+from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput
 from beltwatch.store import Store
 from sim.commands import COMMANDS, Inject, RemoveFault, command_from_json

@@ -3,10 +3,10 @@
 from functools import partial
 
 from agent.ledger import EXAMPLE_MODEL
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
-from beltwatch.live.plant import current_plant
 from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.server.server import current_plant
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart

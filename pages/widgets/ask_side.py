@@ -8,10 +8,10 @@ import streamlit as st
 from agent.chat.preferences import MAX_NOTE_CHARS, NoteRefused, Preferences
 from agent.chat.records import Length
 from agent.guardrails import RULES, screen, unsafe_advice
-from agent.memory.shelf import Item, ItemKind
+from agent.memory.items import Item, ItemKind
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, preferences_of
 from beltwatch.errors import BadInput
-from beltwatch.live.plant import current_plant
+from beltwatch.server.server import current_plant
 from pages.widgets import chat, tickets, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 

@@ -11,8 +11,8 @@ from agent.chat.records import Priority, Reply, ReplyType
 from agent.ledger import BUILT_IN
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Visit, answer, handover, help_first
 from beltwatch.errors import BeltwatchError
-from beltwatch.live.lens import Lens
-from beltwatch.live.plant import current_plant
+from beltwatch.server.server import current_plant
+from beltwatch.server.viewed_line import Lens
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
 from pages.widgets.listing import download

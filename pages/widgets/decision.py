@@ -8,8 +8,8 @@ import streamlit as st
 
 from agent.advisories import label
 from agent.catalogue import CATALOGUE
-from beltwatch.access import Action
-from beltwatch.live.plant import current_plant
+from beltwatch.access.roles import Action
+from beltwatch.server.server import current_plant
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal

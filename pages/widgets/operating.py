@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from agent.catalogue import CATALOGUE
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.access import MAX_NAME_CHARS, SERVER, Action, Role
-from beltwatch.live.plant import current_plant
+from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
+from beltwatch.server.server import current_plant
 from pages.widgets import viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown, show_error

@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.errors import BadInput
-from beltwatch.exports import advisories_csv, audit_csv
+from beltwatch.review.exports import advisories_csv, audit_csv
 from beltwatch.store.records import Advisory, AuditEntry, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, withdrawal_form

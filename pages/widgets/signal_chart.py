@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from beltwatch.signals import Marker, Sample, Signals, Span
+from beltwatch.store.signals import Marker, Sample, Signals, Span
 from pages.widgets.chart import GREY, INK, LINE_TIME, ORANGE, RED, YELLOW, Layout, Trace, chart
 from sim.events import Place
 

@@ -5,10 +5,10 @@ from functools import partial
 import streamlit as st
 
 from agent.chat.records import Priority
-from beltwatch.access import Action
-from beltwatch.ask.tickets import close_ticket
-from beltwatch.desk import MAX_NOTE_CHARS
-from beltwatch.live.plant import current_plant
+from beltwatch.access.roles import Action
+from beltwatch.review.desk import MAX_NOTE_CHARS
+from beltwatch.review.tickets import close_ticket
+from beltwatch.server.server import current_plant
 from beltwatch.store.tickets import Ticket
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog

@@ -10,7 +10,7 @@ import streamlit as st
 
 from agent.advisories import label
 from agent.memory.settings import STRATEGY_NAMES
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
 from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
 from beltwatch.store.records import Advisory, Status

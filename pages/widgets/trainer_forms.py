@@ -8,9 +8,9 @@ import streamlit as st
 from agent.ledger import EXAMPLE_MODEL
 from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from beltwatch.errors import BadInput
-from beltwatch.live import memory
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
-from beltwatch.live.plant import current_plant
+from beltwatch.review import memory
+from beltwatch.server.server import current_plant
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude
 from sim.scenario import scenario_names

@@ -5,13 +5,13 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from beltwatch.access import MAX_NAME_CHARS, Action, Actor, Role
+from beltwatch.access.gate import Pass
+from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import Control
-from beltwatch.live.lens import Lens
-from beltwatch.live.plant import current_plant
+from beltwatch.server.server import current_plant
+from beltwatch.server.viewed_line import Lens
 from beltwatch.settings import DEFAULT_LINE
-from beltwatch.signin.gate import Pass
 from sim.commands import Command
 
 _PASS = "viewer-pass"

@@ -5,11 +5,11 @@ from playwright.sync_api import expect
 
 from agent.advisories import MAKE_SAFE, Advice
 from agent.verdicts import Stage
-from beltwatch.access import Actor
-from beltwatch.desk import Desk
-from beltwatch.signals import Marker, Signals
+from beltwatch.access.roles import Actor
+from beltwatch.review.desk import Desk
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
+from beltwatch.store.signals import Marker, Signals
 from tests.support.browser import choose, plot, press, region
 from tests.support.server import STREAMLIT_RUN
 

@@ -5,10 +5,10 @@ import pytest
 
 from agent.remarks import dropping
 from agent.verdicts import Opinion, Stage, Verdict
-from beltwatch.access import Actor, Role
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
-from beltwatch.live.lens import Lens
+from beltwatch.server.viewed_line import Lens
 from pages.widgets import trainer, viewer
 from sim.commands import Inject, RunCheck
 from sim.events import CheckName

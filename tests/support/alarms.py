@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent.agent import Agent, Turn
 from agent.memory.settings import MemorySettings
-from beltwatch.typed_alarms import read_typed
+from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import DAY_S
 
 DATA = Path(__file__).parents[1] / "data"

@@ -5,7 +5,7 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from beltwatch.live.plant import close_plant, open_plant
+from beltwatch.server.server import close_plant, open_plant
 from beltwatch.settings import load_settings
 
 PATIENCE_S = 60

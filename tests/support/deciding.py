@@ -2,11 +2,11 @@
 
 import os
 
-from beltwatch.access import Actor
-from beltwatch.desk import Desk
-from beltwatch.signals import Signals
+from beltwatch.access.roles import Actor
+from beltwatch.review.desk import Desk
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
+from beltwatch.store.signals import Signals
 
 
 def keep_deciding(db, pipe):

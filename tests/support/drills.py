@@ -1,7 +1,7 @@
 """Drills on a hand-cranked line, and the people in them."""
 
 from agent import codec
-from beltwatch.access import Actor, Role
+from beltwatch.access.roles import Actor, Role
 from beltwatch.live.controls import StartDrill
 from beltwatch.training.debrief import Debrief
 from sim.commands import Acknowledge, LockOut, Repair, ResetEStop, Start, Stop, Unlock

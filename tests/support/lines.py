@@ -2,7 +2,7 @@
 
 import pytest
 
-from beltwatch.access import Actor
+from beltwatch.access.roles import Actor
 from beltwatch.live.driver import Driver
 from beltwatch.settings import Settings
 from beltwatch.store import Store

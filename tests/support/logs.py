@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from beltwatch.logs.analysis import analyse
-from beltwatch.logs.reading import read_log
-from beltwatch.logs.records import Choices
-from beltwatch.logs.tables import read_table
+from beltwatch.history.analysis import analyse
+from beltwatch.inputs.logs.reading import read_log
+from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.logs.tables import read_table
 
-EXPORTS = Path(__file__).parents[1] / "beltwatch" / "logs" / "exports"
+EXPORTS = Path(__file__).parents[1] / "beltwatch" / "inputs" / "exports"
 
 
 def read(text, **choices):

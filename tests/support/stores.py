@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from beltwatch.access import Actor
-from beltwatch.playback import play_on_line
-from beltwatch.recordings import read_recording
+from beltwatch.access.roles import Actor
+from beltwatch.inputs.recordings import read_recording
+from beltwatch.live.playback import play_on_line
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.database import parse_url

@@ -7,8 +7,8 @@ from dataclasses import replace
 from agent.context import Context, Exchange, Frame, Note, Recurrence
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.memory.bank import Memory
-from agent.memory.scribe import Scribe
 from agent.memory.settings import MemorySettings
+from agent.memory.summariser import Scribe
 from agent.observations import Observation
 
 New = tuple[Observation, ...]

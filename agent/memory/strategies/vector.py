@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from agent import codec
 from agent.context import Context, Exchange, Frame
 from agent.memory.bank import Memory
-from agent.memory.scribe import Scribe
+from agent.memory.items import Item, ItemKind
 from agent.memory.settings import MemorySettings
-from agent.memory.shelf import Item, ItemKind
 from agent.memory.strategies.base import New, Strategy
+from agent.memory.summariser import Scribe
 from agent.observations import Observation
 
 DIMENSIONS = 256

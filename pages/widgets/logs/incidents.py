@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from beltwatch.errors import checked_text
-from beltwatch.logs import report
-from beltwatch.logs.analysis import Analysis
-from beltwatch.logs.history import History, NamedCauses
+from beltwatch.history import report
+from beltwatch.history.analysis import Analysis
+from beltwatch.history.incidents import History, NamedCauses
 from pages.widgets.feedback import attempt
 from pages.widgets.logs.session import Upload, heading, show
 

@@ -7,10 +7,10 @@ import numpy as np
 import streamlit as st
 
 from agent.tokens import one_line
-from beltwatch.logs import report
-from beltwatch.logs.analysis import Analysis
-from beltwatch.logs.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
-from beltwatch.logs.records import Clock
+from beltwatch.history import report
+from beltwatch.history.analysis import Analysis
+from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
+from beltwatch.inputs.logs.records import Clock
 from pages.widgets.chart import BLUE, GREY, INK, LINE_TIME, ORANGE, chart
 from pages.widgets.logs.session import Upload, heading, show
 from pages.widgets.panel import panel

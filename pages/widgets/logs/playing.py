@@ -4,12 +4,12 @@ import streamlit as st
 
 from agent.memory.settings import STRATEGY_NAMES, MemorySettings
 from agent.tokens import one_line
-from beltwatch.logs.analysis import Analysis
-from beltwatch.logs.history import History
-from beltwatch.logs.jobs import Job
-from beltwatch.logs.records import Clock
-from beltwatch.logs.replay import CONVEYOR_ALARMS, MAX_ALARMS, Played, Playing, alarm_name, play_log, recognised
-from beltwatch.logs.report import Listing, counted
+from beltwatch.history.analysis import Analysis
+from beltwatch.history.incidents import History
+from beltwatch.history.jobs import Job
+from beltwatch.history.replay import CONVEYOR_ALARMS, MAX_ALARMS, Played, Playing, alarm_name, play_log, recognised
+from beltwatch.history.report import Listing, counted
+from beltwatch.inputs.logs.records import Clock
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.listing import download
 from pages.widgets.logs.session import Upload, progress, show

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from beltwatch.logs import report
-from beltwatch.logs.records import Role, TimeUnit
-from beltwatch.logs.uploads import Opened
+from beltwatch.history import report
+from beltwatch.history.uploads import Opened
+from beltwatch.inputs.logs.records import Role, TimeUnit
 from pages.widgets.logs.session import Upload, heading, show
 
 ROLES = {

@@ -8,12 +8,12 @@ import pandas as pd
 import streamlit as st
 
 from agent.incidents import QUIET_S
-from beltwatch.logs.analysis import Analysis
-from beltwatch.logs.jobs import Job
-from beltwatch.logs.records import Choices
-from beltwatch.logs.replay import Played
-from beltwatch.logs.report import Listing
-from beltwatch.logs.uploads import Opened, export, open_upload
+from beltwatch.history.analysis import Analysis
+from beltwatch.history.jobs import Job
+from beltwatch.history.replay import Played
+from beltwatch.history.report import Listing
+from beltwatch.history.uploads import Opened, export, open_upload
+from beltwatch.inputs.logs.records import Choices
 from pages.widgets.listing import download
 
 SHOWN_ROWS = 5_000

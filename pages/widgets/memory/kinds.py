@@ -9,10 +9,10 @@ import streamlit as st
 from agent.advisories import MAKE_SAFE, label
 from agent.catalogue import CATALOGUE
 from agent.episodes import NORMAL_AMPS
-from agent.memory.shelf import POLICIES, Item, ItemKind
-from beltwatch.access import Action
-from beltwatch.live import memory
-from beltwatch.live.plant import current_plant
+from agent.memory.items import POLICIES, Item, ItemKind
+from beltwatch.access.roles import Action
+from beltwatch.review import memory
+from beltwatch.server.server import current_plant
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown

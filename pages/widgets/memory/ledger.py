@@ -3,8 +3,8 @@
 import streamlit as st
 
 from agent.ledger import BUILT_IN
-from beltwatch.costs import Spend, cost_in_words, spend
-from beltwatch.exports import ledger_csv
+from beltwatch.review.exports import ledger_csv
+from beltwatch.store.costs import Spend, cost_in_words, spend
 from beltwatch.store.records import LedgerRow
 from pages.widgets import viewer
 from pages.widgets.listing import download

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from agent.memory.settings import MIN_PROMPT_TOKENS, STRATEGY_NAMES, MemorySettings
-from beltwatch import sandbox
 from beltwatch.errors import BadInput
-from beltwatch.sandbox import Move, Outcome
+from beltwatch.evaluation import sandbox
+from beltwatch.evaluation.sandbox import Move, Outcome
 from pages.widgets.feedback import show_error
 from pages.widgets.panel import panel
 from pages.widgets.wording import percent, sentence

@@ -7,13 +7,13 @@ from functools import partial
 import streamlit as st
 
 from agent.memory.settings import STRATEGY_NAMES, MemorySettings
+from beltwatch.access.addresses import is_home, join_url
 from beltwatch.live.controls import MAX_SPEED, Control, EndDrill, GiveHint, SetMemory, SetPaused, SetSpeed, StartDrill
 from beltwatch.live.line import LiveLine
-from beltwatch.live.plant import current_plant
+from beltwatch.server.board import BoardRow
+from beltwatch.server.server import current_plant
 from beltwatch.settings import DEFAULT_LINE
-from beltwatch.signin.addresses import is_home, join_url
 from beltwatch.store.classes import Seat
-from beltwatch.training.board import BoardRow
 from beltwatch.training.drill import Step
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog

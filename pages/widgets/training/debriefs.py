@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from beltwatch.access import Action
-from beltwatch.live.plant import current_plant
+from beltwatch.access.roles import Action
+from beltwatch.server.server import current_plant
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import viewer

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from agent.advisories import label
-from beltwatch.access import Action
+from beltwatch.access.roles import Action
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.training.drill import Step

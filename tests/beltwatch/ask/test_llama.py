@@ -15,7 +15,7 @@ from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import REPLY_SCHEMA, frame_for, render_reply
 from agent.verdicts import Opinion, Stage
-from beltwatch.models import connect
+from beltwatch.live.models import connect
 from beltwatch.settings import load_settings
 
 URL = os.environ.get("BELTWATCH_TEST_LLAMA_URL")

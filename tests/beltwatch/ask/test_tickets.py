@@ -1,9 +1,9 @@
 import pytest
 
-from beltwatch.access import Actor, Role
-from beltwatch.ask.tickets import close_ticket, escalate_unexplained
-from beltwatch.desk import AlreadyDecided
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
+from beltwatch.review.desk import AlreadyDecided
+from beltwatch.review.tickets import close_ticket, escalate_unexplained
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agent.memory.shelf import ItemKind, Owner, Shelf
+from agent.memory.items import ItemKind, Owner, Shelf
 from beltwatch.store import Store
 from tests.support.alarms import REFERENCE
 

@@ -6,10 +6,10 @@ import pytest
 from agent.agent import Agent
 from agent.episodes import Found, Review
 from agent.memory.settings import MemorySettings
-from agent.reasoners import panel
+from agent.reasoners import fallback as panel
 from agent.reasoners.builtin import BuiltIn
 from agent.verdicts import Stage
-from beltwatch.access import Actor, Role
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
 from beltwatch.evaluation import playing, side_by_side
 from beltwatch.evaluation.background import Comparison

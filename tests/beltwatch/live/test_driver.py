@@ -7,13 +7,13 @@ import pytest
 from agent.ledger import Purpose
 from agent.memory.settings import MemorySettings
 from agent.verdicts import Stage
-from beltwatch.access import Actor, Role
-from beltwatch.desk import Desk
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live import memory
 from beltwatch.live.controls import FinishDemo, NewRun, RunDemo, SetMemory, SetPaused, SetSpeed
 from beltwatch.live.demo import RECOVERY
 from beltwatch.live.snapshot import DemoStep
+from beltwatch.review import memory
+from beltwatch.review.desk import Desk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
 from sim.events import Place, RunState
@@ -187,14 +187,14 @@ def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_
 def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, monkeypatch):
     line = crank()
     with monkeypatch.context() as patch:
-        patch.setattr("agent.reasoners.panel.Panel.rule", lambda *_: 1 / 0)
+        patch.setattr("agent.reasoners.fallback.Panel.rule", lambda *_: 1 / 0)
         line.do(PressEStop())
         assert "ZeroDivisionError" in line.wait(5).agent.notice
     assert play_jam(line).agent.verdict.opinion.cause == "jam"
 
 
 def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank, monkeypatch):
-    monkeypatch.setattr("beltwatch.live.advisor.ESCALATE_EVERY_S", 0)
+    monkeypatch.setattr("beltwatch.live.agent_worker.ESCALATE_EVERY_S", 0)
     line = crank(memory="none")
     line.do(PressEStop())
     line.wait(400)

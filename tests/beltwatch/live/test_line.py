@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from beltwatch.desk import Desk
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetSpeed
 from beltwatch.live.line import CommandRefused
-from beltwatch.live.plant import Plant
+from beltwatch.review.desk import Desk
+from beltwatch.server.server import Plant
 from beltwatch.settings import Settings
 from beltwatch.store.holds import LineHeld
 from beltwatch.store.records import Status

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from agent.memory.shelf import ItemKind
-from beltwatch.desk import AlreadyDecided, Desk
+from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
-from beltwatch.live import memory
 from beltwatch.live.controls import NameCause, NewRun, Rewind, SetPaused
+from beltwatch.review import memory
+from beltwatch.review.desk import AlreadyDecided, Desk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, PressEStop, Repair, RunCheck, Unsafe
 from sim.events import CheckName

@@ -1,7 +1,7 @@
 from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
-from agent.memory.shelf import ItemKind, Owner, Shelf
-from beltwatch.costs import cost_in_words, spend
+from agent.memory.items import ItemKind, Owner, Shelf
+from beltwatch.store.costs import cost_in_words, spend
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.records import Fate
 from sim.events import Alarm, Current, Proximity, Speed

@@ -19,7 +19,7 @@ def test_fifty_kills_lose_no_confirmed_decision_and_double_none():
     play_jam()
     db, chance, confirmed = os.environ["BELTWATCH_DB"], random.Random(8), set()
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["beltwatch.desk", "pytest", "sqlalchemy.dialects.sqlite"])
+    context.set_forkserver_preload(["beltwatch.review.desk", "pytest", "sqlalchemy.dialects.sqlite"])
     for _ in range(KILLS):
         ours, theirs = context.Pipe(duplex=False)
         process = context.Process(target=keep_deciding, args=(db, theirs))

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from beltwatch.desk import Desk
 from beltwatch.errors import BadInput, StoreError
+from beltwatch.review.desk import Desk
 from beltwatch.store import Store, schema
 from beltwatch.store.holds import LineHeld
 from beltwatch.store.tables import metadata

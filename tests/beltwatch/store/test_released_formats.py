@@ -9,8 +9,8 @@ import pytest
 
 from agent import codec
 from agent.chat.records import Turn
-from agent.memory.shelf import ItemKind
-from beltwatch.live import memory
+from agent.memory.items import ItemKind
+from beltwatch.review import memory
 from beltwatch.store import Store, schema
 from beltwatch.store.conversations import conversations
 from beltwatch.store.records import Status

@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
-from agent.memory.shelf import ItemKind
-from beltwatch.access import Action, Actor
+from agent.memory.items import ItemKind
+from beltwatch.access.roles import Action, Actor
 from beltwatch.ask.asking import Visit, answer, handover, preferences_of
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.exports import advisories_csv, audit_csv, ledger_csv
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SetSpeed, SkipToAlarm, StartDrill
-from beltwatch.live.plant import Plant
+from beltwatch.review.exports import advisories_csv, audit_csv, ledger_csv
+from beltwatch.server.server import Plant
 from beltwatch.settings import Settings
 from sim.commands import RunCheck, Stop
 from sim.events import CheckName

@@ -5,11 +5,12 @@ from math import floor
 import pytest
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.access import Actor, Role
-from beltwatch.desk import Desk
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live import controls, memory
+from beltwatch.live import controls
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, NewRun, PlantAdvisory, SkipToAlarm, StartDrill
+from beltwatch.review import memory
+from beltwatch.review.desk import Desk
 from beltwatch.store.records import Status
 from beltwatch.training import reports
 from beltwatch.training.debrief import Lane, Mark

@@ -1,0 +1,122 @@
+"""Access codes in, signed passes out; and what the holder of a pass may do now."""
+
+import hashlib
+import hmac
+import secrets
+import threading
+import time
+from dataclasses import asdict, dataclass
+
+from itsdangerous import BadData, URLSafeSerializer
+
+from beltwatch.access import access_codes
+from beltwatch.access.attempts import Attempts
+from beltwatch.access.roles import Actor, Role
+from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.settings import Settings
+from beltwatch.training.classroom import Classroom
+
+PASS_LASTS_S = 12 * 3600
+TRAINEE = "trainee"
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """What the cookie holds. It can be read but not altered."""
+
+    id: str
+    name: str
+    kind: str  # a role, or TRAINEE
+    stamp: str  # stands for the code that was given, so that changing a code ends its passes
+    browser: str
+    expires_at: float
+
+
+class Gate:
+    """Any thread may use it."""
+
+    def __init__(self, settings: Settings, key: str, classroom: Classroom) -> None:
+        self.required = settings.sign_in
+        # Browsers share cookies between the ports of one host, so each store's have a name of their own.
+        self.cookie = f"beltwatch_{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        self._key, self._classroom = key.encode(), classroom
+        self._signer = URLSafeSerializer(key, salt="pass", signer_kwargs={"digest_method": hashlib.sha256})
+        self._preset = _preset_codes(settings)
+        self._codes = {role: self._preset.get(role) or access_codes.new_code() for role in Role}
+        self._attempts, self._lock = Attempts(), threading.Lock()
+        self._signed_out: set[str] = set()
+
+    def announcement(self) -> str:
+        """For the terminal. A preset code is not repeated, since the output may be kept in a log."""
+        shown = {
+            role: f"as in BELTWATCH_{role.upper()}_CODE" if role in self._preset else code
+            for role, code in self._codes.items()
+        }
+        return "\n".join(
+            ["Sign-in is required. Access codes:", *(f"  {role:9} {code}" for role, code in shown.items())]
+        )
+
+    def sign_in(self, name: str, code: str, address: str, browser: str) -> str:
+        """The cookie for whichever role the code opens; the class code gives a line too. Raises `BeltwatchError`."""
+        name = Actor(name).name
+        if not name:
+            raise BadInput("Give your name: it is recorded with what you do.")
+        with self._lock:
+            self._attempts.check(address)
+            opened = [(kind, right) for kind, right in self._open_codes().items() if access_codes.matches(code, right)]
+            if not opened:
+                self._attempts.failed(address)
+                raise NotAllowed("That code is not right.")
+        kind, right = opened[0]
+        if kind == TRAINEE:
+            name = self._classroom.join(name, browser).trainee
+        issued = Pass(secrets.token_hex(8), name, kind, self._stamp(right), browser, time.time() + PASS_LASTS_S)
+        return self._signer.dumps(asdict(issued))
+
+    def sign_out(self, held: Pass) -> None:
+        """It also ends the pass in tabs that are still open."""
+        self._signed_out.add(held.id)
+
+    def read(self, cookie: str | None) -> Pass | None:
+        """None unless it is ours and still good."""
+        try:
+            held = Pass(**self._signer.loads(cookie or ""))
+        except (BadData, TypeError):
+            return None
+        return held if self.actor(held) else None
+
+    def actor(self, held: Pass) -> Actor | None:
+        """Asked afresh for each action, since classes end and partners change."""
+        code = self._open_codes().get(held.kind)
+        if not code or held.stamp != self._stamp(code) or held.id in self._signed_out or time.time() > held.expires_at:
+            return None
+        room = self._classroom
+        if held.kind == TRAINEE:
+            seats = (each for each in room.trainees if (each.trainee, each.browser) == (held.name, held.browser))
+            return next((Actor(held.name, frozenset(), room.posts_of(seat)) for seat in seats), None)
+        if held.kind == Role.OPERATOR:
+            return Actor(held.name, frozenset(), frozenset((Role.OPERATOR, line) for line in room.shared_lines()))
+        return Actor(held.name, frozenset({Role(held.kind)}))
+
+    def _open_codes(self) -> dict[str, str]:
+        current = self._classroom.current
+        by_role: dict[str, str] = {role: code for role, code in self._codes.items() if self.required}
+        return by_role | ({TRAINEE: current.code} if current else {})
+
+    def _stamp(self, code: str) -> str:
+        return hmac.digest(self._key, access_codes.digest(code), "sha256").hex()[:16]
+
+
+def _preset_codes(settings: Settings) -> dict[Role, str]:
+    preset: dict[Role, str] = {}
+    for role in Role:
+        if secret := getattr(settings, f"{role}_code"):
+            code, setting = secret.get_secret_value(), f"BELTWATCH_{role.upper()}_CODE"
+            if len(access_codes.plain(code)) < access_codes.MIN_CHARS:
+                raise BadInput(
+                    f"{setting} needs at least {access_codes.MIN_CHARS} characters besides spaces and hyphens."
+                )
+            if any(access_codes.matches(code, other) for other in preset.values()):
+                raise BadInput(f"{setting} is the same as another role's code; each role needs its own.")
+            preset[role] = code
+    return preset

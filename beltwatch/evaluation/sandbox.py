@@ -1,0 +1,112 @@
+"""The Memory page's sandbox: a few typed alarms through the real agent, a step at a time. It stores nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from agent.agent import Agent, Turn
+from agent.context import Context, Layer
+from agent.memory.bank import Memory
+from agent.memory.settings import MemorySettings
+from agent.memory.transcript import Transcript
+from agent.observations import Observation
+from beltwatch.errors import BadInput, checked_text
+from beltwatch.inputs.typed_alarms import read_typed
+from sim.events import DAY_S, Alarm
+
+REFERENCE_ALARMS = """\
+08:00:00 Drive motor drawing 15.2 A, limit 12 A
+08:05:00 Proximity eye timed out after 8 s
+08:07:00 E-stop pressed by the operator"""
+CONTEXT_LIMIT_TOKENS = 4_096  # a small local model's
+NUISANCE_ALARMS = 40
+MAX_ALARMS = 30
+MAX_CHARS = 5_000
+MAX_MOVES = 60
+
+
+class Move(StrEnum):
+    NEXT = "next alarm"
+    RESTART = "restart"
+    FILL = "full context"
+    NEW_CONVERSATION = "new conversation"
+
+
+LOSSES = {
+    Move.RESTART: "The process ended. The transcript died with it, and the open incident was stored as an episode.",
+    Move.FILL: f"{NUISANCE_ALARMS} nuisance alarms came in, against a context of {CONTEXT_LIMIT_TOKENS:,} tokens.",
+    Move.NEW_CONVERSATION: "The transcript was emptied. What the agent keeps outside it was left alone.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Survivor:
+    observation: Observation
+    held_as: str | None  # None if the latest prompt has no trace of it
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    turn: Turn  # the latest
+    earlier: tuple[Survivor, ...]
+    total_tokens: int
+
+
+def read_alarms(text: str) -> list[Alarm]:
+    alarms, _ = read_typed(checked_text(text, "list of alarms", MAX_CHARS), "The list")
+    if len(alarms) > MAX_ALARMS:
+        raise BadInput(f"The sandbox takes {MAX_ALARMS} alarms, not {len(alarms)}; `beltwatch diagnose` takes more.")
+    return alarms
+
+
+def play(alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int) -> Outcome | None:
+    """Each loss is followed by the next alarm, which shows what survived. The list repeats a day later."""
+    run = _Run(MemorySettings(strategy, budget, CONTEXT_LIMIT_TOKENS, window))
+    lap_s = ((alarms[-1].t - alarms[0].t) // DAY_S + 1) * DAY_S
+    turns = []
+    for step, move in enumerate(moves):
+        lap, index = divmod(step, len(alarms))
+        run.lose(move)
+        turns += run.hear(replace(alarms[index], t=alarms[index].t + lap * lap_s))
+    if not turns:
+        return None
+    *earlier, latest = turns
+    survivors = (Survivor(each, _held_as(each, latest.context)) for turn in earlier for each in turn.observations)
+    return Outcome(latest, tuple(survivors), run.total_tokens)
+
+
+class _Run:
+    def __init__(self, settings: MemorySettings) -> None:
+        self._agent = Agent(settings, latching=False)
+        self._last_id = 0
+        self.total_tokens = 0
+
+    def hear(self, alarm: Alarm) -> list[Turn]:
+        self._last_id += 1
+        steps = self._agent.see([replace(alarm, id=self._last_id)])
+        self.total_tokens += sum(call.tokens for step in steps for call in step.calls)
+        return [step for step in steps if isinstance(step, Turn)]
+
+    def lose(self, move: Move) -> None:
+        agent = self._agent
+        if move is Move.RESTART:
+            agent.finish()
+            memory = Memory(agent.memory.items, agent.memory.t)
+            self._agent = Agent(agent.settings, memory, incidents=agent.incidents, latching=False)
+        elif move is Move.NEW_CONVERSATION:
+            agent.memory.transcript = Transcript()
+        elif move is Move.FILL:
+            (nuisance,), _ = read_typed("Label printer is low on paper", "The nuisance alarm")
+            for _count in range(NUISANCE_ALARMS):
+                self.hear(replace(nuisance, t=agent.memory.t))
+
+
+def _held_as(observation: Observation, context: Context) -> str | None:
+    if any(observation in exchange.observations for exchange in context.exchanges):
+        return "a whole exchange"
+    for note in context.notes:
+        if any(each.key == observation.key and each.incident == observation.incident for each in note.observations):
+            return "a line of working memory" if note.layer is Layer.WORKING else "a line of the summary"
+        if note.text.startswith(f"Incident {observation.incident},"):
+            return "part of an episode" if note.recalled else "part of the summary"
+    return None

@@ -1,0 +1,18 @@
+"""Pages that stand on their own, outside Streamlit: the sign-in form and the drill report. All text is escaped."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from beltwatch import SAFETY_NOTICE
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("beltwatch.formats"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values, notice=SAFETY_NOTICE)

@@ -1,0 +1,1 @@
+"""A plant's recorded alarms: their analysis and its report."""

@@ -1,0 +1,81 @@
+"""Alarm rate, floods, chatter, stale alarms and the worst offenders. The limits are modelled on ISA-18.2."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from beltwatch.inputs.logs.records import Clock, Floats, Ints, Log, Mask, sources_of
+from sim.events import DAY_S
+
+PERIOD_S = 600
+TARGET_PER_PERIOD = 1
+FLOOD_ABOVE = 10
+CHATTER_COUNT = 3
+CHATTER_WINDOW_S = 60
+STALE_AFTER_S = DAY_S
+MAX_STRETCHES = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Offender:
+    code: str
+    text: str
+    alarms: int
+    chattering: int  # activations that came three or more to a minute
+    stale: int  # activations that stood for over a day
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """Every rate is for one machine in ten minutes. The lists cover the log in equal stretches."""
+
+    mean: float
+    peak: int
+    flood_periods: int
+    flood_share: float  # of all machines' ten-minute periods
+    stretch_s: int
+    starts_t: Floats
+    means: Floats
+    peaks: Ints
+
+
+def rates_of(log: Log) -> Rates:
+    period = (log.local_t // PERIOD_S).astype(np.int64)
+    machines, first, periods = len(log.machine.names), int(period[0]), int(period[-1] - period[0]) + 1
+    keys, counts = np.unique((period - first) * machines + log.machine.index, return_counts=True)
+    size = -(-periods // MAX_STRETCHES)
+    stretch = keys // machines // size
+    peaks = np.zeros(stretch[-1] + 1, dtype=np.intp)
+    np.maximum.at(peaks, stretch, counts)
+    starts = np.arange(len(peaks)) * size
+    floods = int((counts > FLOOD_ABOVE).sum())
+    return Rates(
+        mean=len(log) / (periods * machines),
+        peak=int(counts.max()),
+        flood_periods=floods,
+        flood_share=floods / (periods * machines),
+        stretch_s=size * PERIOD_S,
+        starts_t=(first + starts).astype(np.float64) * PERIOD_S,
+        means=np.bincount(stretch, counts) / (np.minimum(size, periods - starts) * machines),
+        peaks=peaks,
+    )
+
+
+def offenders_of(log: Log) -> list[Offender]:
+    """Every code, the most frequent first."""
+    chattering = _chattering(log) if log.clock is not Clock.DATES else np.zeros(len(log), dtype=bool)
+    stale = np.where(np.isinf(log.end_t), log.t[-1], log.end_t) - log.t > STALE_AFTER_S
+    counts = pd.DataFrame({"alarms": 1, "chattering": chattering, "stale": stale}).groupby(log.code.index).sum()
+    rows = zip(log.code.names, log.texts(), counts.to_numpy().tolist(), strict=True)
+    return sorted((Offender(code, text, *row) for code, text, row in rows), key=lambda each: (-each.alarms, each.code))
+
+
+def _chattering(log: Log) -> Mask:
+    source = sources_of(log.code, log.machine)
+    order = np.argsort(source, kind="stable")
+    source, t, lag = source[order], log.t[order], CHATTER_COUNT - 1
+    starts = np.flatnonzero((source[lag:] == source[:-lag]) & (t[lag:] - t[:-lag] <= CHATTER_WINDOW_S))
+    chattering = np.zeros(len(log), dtype=bool)
+    chattering[order[starts[:, None] + np.arange(CHATTER_COUNT)]] = True
+    return chattering

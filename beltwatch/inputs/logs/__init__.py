@@ -1,0 +1,1 @@
+"""Reading an alarm export, whatever its encoding, layout and wording."""

@@ -1,0 +1,194 @@
+"""From a table to a log of activations. Each row becomes an alarm, or is skipped for a stated reason."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from beltwatch.errors import BadInput
+from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
+from beltwatch.inputs.logs.columns import acknowledged_flag, check_columns, column_named, find_columns
+from beltwatch.inputs.logs.records import (
+    Choices,
+    Clock,
+    Columns,
+    Floats,
+    Labels,
+    Log,
+    Mask,
+    Progress,
+    Role,
+    Skipped,
+    Unsettled,
+    listed,
+    quoted,
+    sources_of,
+    unwatched,
+)
+from beltwatch.inputs.logs.states import Rows, end_times, latest_ends, read_states, with_acknowledgements
+from beltwatch.inputs.logs.tables import Table
+from beltwatch.inputs.logs.times import Times, read_times
+from beltwatch.inputs.logs.vocabulary import Change, Word, meaning, plain
+from sim.events import DAY_S
+
+MAX_STATE_REASONS = 20
+REPEATS_WITHIN = 10  # alarms; a longer log in which no code comes twice is suspect
+
+
+class _Sieve:
+    """The rows that are still in, and why each of the others is out."""
+
+    def __init__(self, table: Table) -> None:
+        self.kept: Mask = np.ones(len(table.lines), dtype=bool)
+        self.skipped = list(table.skipped)
+        self._table = table
+
+    def drop(self, rows: Mask, reason: str) -> None:
+        if (dropped := rows & self.kept).any():
+            self.skipped.append(Skipped(reason, self._table.lines[dropped]))
+            self.kept &= ~rows
+        if not self.kept.any():
+            reasons = "; ".join(f"{each.reason}: {len(each.lines):,}" for each in self.skipped)
+            raise BadInput(f"{self._table.name} holds no alarms: every row was skipped ({reasons}).")
+
+
+def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> Log:
+    progress("Finding the columns", 0)
+    columns = dict(find_columns(table, choices.columns))
+    check_columns(table, columns, choices.columns)
+    code, text, machine = (_labels(table, columns[role]) for role in (Role.CODE, Role.TEXT, Role.MACHINE))
+    sieve = _Sieve(table)
+    sieve.drop(_where(code, lambda name: name == " ".join(columns[Role.CODE])) & _repeats(table), "the header again")
+    sieve.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
+    activations = _filter(table, columns, choices, sieve)
+    sieve.drop(_where(code, is_empty), "no code")
+
+    progress("Reading times", 0)
+    times, end_t = _times(table, columns, choices, sieve)
+    notes = [f"Read as {table.form}.", *times.notes]
+    if columns[Role.CODE] == columns[Role.TEXT] and (bare := without_readings(code)):
+        code = bare
+        notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
+    if columns[Role.STATE]:
+        kept = np.flatnonzero(sieve.kept)
+        state, source = _labels(table, columns[Role.STATE]).take(kept), sources_of(code, machine)[kept]
+        rows = Rows(columns[Role.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
+        if flag := acknowledged_flag(table):
+            rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
+        changes, note = read_states(rows, activations, chosen=Role.STATE in choices.columns)
+        notes += [note] * bool(note)
+        if changes:
+            end_t[kept] = latest_ends(rows, end_t[kept]) if rows.has_ends else end_times(rows, changes)
+            _drop_other_states(rows, changes, sieve)
+        elif note:
+            columns[Role.STATE] = ()
+
+    kept = np.flatnonzero(sieve.kept)
+    order = kept[np.argsort(times.t[kept], kind="stable")]
+    code, text, machine = code.take(order), text.take(order), machine.take(order)
+    notes += _remarks(table, columns, times.t[order], code, machine)
+    t, offset_s, skipped = times.t[order], times.offset_s[order], tuple(sieve.skipped)
+    return Log(t, offset_s, end_t[order], code, text, machine, times.clock, columns, skipped, tuple(notes))
+
+
+def condition(text: str) -> tuple[str, str]:
+    """`COL=VALUE` as a column and a value."""
+    column, equals, value = text.partition("=")
+    if not equals or not column.strip():
+        raise BadInput(f"--where takes COL=VALUE, such as State=1, not {quoted(text)}.")
+    return column.strip(), value.strip()
+
+
+def _labels(table: Table, names: tuple[str, ...]) -> Labels:
+    if not names:
+        return Labels(np.zeros(len(table.lines), dtype=np.intp), [""])
+    column = table.cells[names[0]]
+    for name in names[1:]:
+        column = column + " " + table.cells[name]
+    return labels_of(column)
+
+
+def _where(labels: Labels, holds: Callable[[str], bool]) -> Mask:
+    rows: Mask = np.array([holds(name) for name in labels.names])[labels.index]
+    return rows
+
+
+def _repeats(table: Table) -> Mask:
+    first = table.headers[0]
+    return table.cells[first].str.strip(" '\ufeff").isin([first, ""]).to_numpy()
+
+
+def _can_shift(table: Table, columns: Columns) -> bool:
+    """A surplus cell is harmless where it can only be the rest of a text that no other column in use follows."""
+    used = [table.headers.index(name) for names in columns.values() for name in names]
+    return table.headers[max(used)] not in columns[Role.TEXT]
+
+
+def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> set[str]:
+    """Applies `where`. Values of the state column are given back instead, since its other rows tell of returns."""
+    wanted: defaultdict[str, set[str]] = defaultdict(set)
+    for name, value in choices.where:
+        wanted[column_named(name, table)].add(value.strip().casefold())
+    for name, values in wanted.items():
+        labels = labels_of(table.cells[name])
+        if missing := values - {each.casefold() for each in labels.names}:
+            raise BadInput(f"No row has {quoted(min(missing))} in {quoted(name)}, which holds {listed(labels.names)}.")
+        if (name,) != columns[Role.STATE]:
+            matches = np.array([each.casefold() in values for each in labels.names])[labels.index]
+            sieve.drop(~matches, f"left out by the filter on {quoted(name)}")
+    return wanted[columns[Role.STATE][0]] if len(columns[Role.STATE]) == 1 else set()
+
+
+def _times(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> tuple[Times, Floats]:
+    groups = [table.cells[list(columns[role])] for role in (Role.TIME, Role.END) if columns[role]]
+    times, *ends = read_times(groups, table.lines, choices)
+    blank = _blank(groups[0])
+    unread = np.isnan(times.t) & sieve.kept & ~blank
+    if 2 * unread.sum() > (sieve.kept & ~blank).sum():
+        row = int(np.argmax(unread))
+        example = f"{quoted(' '.join(groups[0].iloc[row]))} on line {table.lines[row]}"
+        problem = f"Most of {quoted(' + '.join(columns[Role.TIME]))} cannot be read as a time, such as {example}."
+        raise Unsettled(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
+    sieve.drop(blank, "no time")
+    sieve.drop(unread, "a time that cannot be read")
+    if not ends or np.isnan(ends[0].t).all() or Clock.DATES in (times.clock, ends[0].clock):
+        return times, np.full(len(times.t), np.nan)
+    end_t = ends[0].t
+    if columns[Role.END][0] in columns[Role.TIME] or ends[0].clock is not times.clock:
+        end_t = times.t + (end_t - times.t) % DAY_S  # the end has no date of its own
+    return times, np.where(_blank(groups[1]), np.inf, np.where(end_t >= times.t, end_t, np.nan))
+
+
+def _blank(group: pd.DataFrame) -> Mask:
+    return (group[group.columns[-1]].str.strip() == "").to_numpy()
+
+
+def _drop_other_states(rows: Rows, changes: list[Change | None], sieve: _Sieve) -> None:
+    state = np.full(len(sieve.kept), -1)
+    state[sieve.kept] = rows.state.index
+    others = [place for place, change in enumerate(changes) if change is not Change.ON]
+    for place in others[:MAX_STATE_REASONS]:
+        meaning = changes[place] or "not an activation"
+        sieve.drop(state == place, f"{meaning} ({quoted(rows.column)} is {quoted(rows.state.names[place])})")
+    sieve.drop(np.isin(state, others), f"not an activation (other values of {quoted(rows.column)})")
+
+
+def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:
+    twins = int(pd.DataFrame({"t": t, "code": code.index, "machine": machine.index}).duplicated().sum())
+    all_differ = len(code.names) == len(t) > REPEATS_WITHIN
+    used = {name for names in columns.values() for name in names}
+    clocks = [name for name in table.headers if name not in used and meaning(name) == {Word.TIME}]
+    conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
+    merged = Word.TAG in meaning(" ".join(columns[Role.CODE])) and conditions
+    timed = (t % DAY_S).any()
+    remarks = {
+        f"A tag's alarms count as one code; add {listed(conditions)} to the code to tell them apart.": merged,
+        f"No time of day could be read from {listed(clocks)}.": clocks and not timed,
+        "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
+        "There is no code column, so each distinct text is a code.": columns[Role.CODE] == columns[Role.TEXT],
+        "No code comes twice, so the code column may only number the rows; check it.": all_differ,
+        f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and timed,
+        "Alarms that name no machine were counted as one more machine.": columns[Role.MACHINE] and "" in machine.names,
+    }
+    return [remark for remark, holds in remarks.items() if holds]

@@ -1,0 +1,141 @@
+"""Telling activations from acknowledgements and returns, where a log has a row for each."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from beltwatch.inputs.logs.records import Floats, Ints, Labels, Mask, Unsettled, listed, quoted
+from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning
+
+ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
+MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The readable rows of a log with a state column."""
+
+    column: str
+    state: Labels
+    source: Ints  # one number for each code on each machine
+    t: Floats
+    has_ends: bool
+
+    @cached_property
+    def in_order(self) -> Ints:
+        """Alarm by alarm, and then in time. A file with the newest row first has its ties that way round too."""
+        way = -1 if np.sign(np.diff(self.t)).sum() < 0 else 1
+        return np.lexsort((way * np.arange(len(self.t)), self.t, self.source))
+
+    @property
+    def opening(self) -> str:
+        """The state that most alarms first show."""
+        order = self.in_order
+        firsts = self.state.index[order[np.unique(self.source[order], return_index=True)[1]]]
+        return self.state.names[np.bincount(firsts).argmax()]
+
+    def saying(self, changes: list[Change | None], wanted: Change) -> Mask:
+        said: Mask = np.array([change is wanted for change in changes])[self.state.index]
+        return said
+
+
+def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tuple[list[Change | None] | None, str]:
+    """What each of the column's values means, or None where every row is an alarm; and a note that says so."""
+    names, column = rows.state.names, quoted(rows.column)
+    changes = _meanings(rows)
+    if activations:
+        others = [None if change is Change.ON else change for change in changes]
+        return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
+    on = rows.saying(changes, Change.ON)
+    unknown = np.array([change is None for change in changes])[rows.state.index]
+    values = listed(names)
+    remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
+    if on.all():
+        return None, ""
+    if rows.has_ends and not chosen and not _repeats_activations(rows, on):
+        return None, f"Every row has its own begin and end, so each is one alarm whatever {column} says."
+    if not on.any() or ((unknown | on).all() and not _alternates(rows)):
+        if (chosen and unknown.any()) or _alternates(rows):
+            problem = f"{column} holds {values}, and which of them is an activation cannot be told."
+            raise Unsettled(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
+        return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
+    if not chosen and _unmatched(rows, changes):
+        problem = f"{column} holds {values}, and its other rows do not match its activations"
+        raise Unsettled(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
+    counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
+    return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
+
+
+def end_times(rows: Rows, changes: list[Change | None]) -> Floats:
+    """When each activation returned to normal: NaN where no row says so, infinite where it never did."""
+    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    end_t = np.full(len(rows.t), np.nan)
+    order = rows.in_order
+    order = order[(on | off)[order]]
+    if off.any():
+        same = np.append(rows.source[order][1:] == rows.source[order][:-1], False)
+        following = np.roll(order, -1)
+        end_t[order] = np.where(same, np.where(off[following], rows.t[following], np.nan), np.inf)
+    return end_t
+
+
+def latest_ends(rows: Rows, end_t: Floats) -> Floats:
+    """Where an alarm's row is written again once it has ended, every version of the row gets that end."""
+    return pd.Series(end_t).groupby([rows.source, rows.t]).transform("min").to_numpy()
+
+
+def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
+    """Some logs write an active alarm again when its "acknowledged" flag is set. That row gets a state of its own."""
+    on, order = rows.saying(_meanings(rows), Change.ON), rows.in_order
+    flagged = np.array([name.casefold() in ("1", "true", "yes") for name in flags.names])[flags.index]
+    earlier, later = order[:-1], order[1:]
+    again = later[(rows.source[earlier] == rows.source[later]) & (on & ~flagged)[earlier] & (on & flagged)[later]]
+    if not len(again) or on.all():
+        return rows
+    index = rows.state.index.copy()
+    index[again] = len(rows.state.names)
+    return replace(rows, state=Labels(index, [*rows.state.names, "active and acknowledged"]))
+
+
+def _meanings(rows: Rows) -> list[Change | None]:
+    """Most panels that number their states come in with 1, and go out with 0 or else 2. Some come in with 0."""
+    names = rows.state.names
+    switch = len(names) == 2 and not meaning(rows.column).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
+    usual = switch or rows.opening != "0"
+    implied = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF} if usual else {}
+    if {change_of(name) for name in names if name} in ({Change.OFF}, {Change.OFF, Change.ACK}):
+        implied[""] = Change.ON  # a journal that marks everything but the alarm itself
+    return [implied.get(name) or change_of(name) for name in names]
+
+
+def _unmatched(rows: Rows, changes: list[Change | None]) -> bool:
+    """In a journal of changes, an alarm comes before each return, or, with no returns, before each acknowledgement."""
+    returns = Change.OFF in changes
+    on, after = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF if returns else Change.ACK)
+    order = rows.in_order[(on | after)[rows.in_order]]
+    earlier, later = order[:-1], order[1:]
+    same = (rows.source[earlier] == rows.source[later]) & (rows.state.index[earlier] == rows.state.index[later])
+    again = (same & after[later] & (rows.t[earlier] < rows.t[later])).sum()
+    rows_each = 2 if returns else 1  # a return can be written again when it is acknowledged
+    return bool(
+        after.sum() > rows_each * on.sum() + 2
+        or (after.any() and not np.isin(rows.source[after], rows.source[on]).any())
+        or again >= max(MIN_UNMATCHED, after.sum() / 3)
+    )
+
+
+def _repeats_activations(rows: Rows, on: Mask) -> bool:
+    """Whether the other rows are mostly later versions of a row that came in, with its end filled in."""
+    begun = set(zip(rows.source[on].tolist(), rows.t[on].tolist(), strict=True))
+    others = zip(rows.source[~on].tolist(), rows.t[~on].tolist(), strict=True)
+    return 2 * sum(each in begun for each in others) > int((~on).sum())
+
+
+def _alternates(rows: Rows) -> bool:
+    order = rows.in_order
+    same = rows.source[order][1:] == rows.source[order][:-1]
+    changed = rows.state.index[order][1:] != rows.state.index[order][:-1]
+    return bool(same.any() and changed[same].mean() > ALTERNATING)

@@ -1,0 +1,67 @@
+"""Where a live agent stood after each step of its run, so that it can go back without asking a model again."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from math import inf, nextafter
+
+from agent.agent import Agent
+from agent.episodes import NORMAL_AMPS
+from agent.incidents import Incidents
+from agent.memory.bank import Bookmark
+from agent.memory.items import ItemKind
+from beltwatch.live.snapshot import AgentView
+from beltwatch.store.rewinds import Fork
+from sim.events import Alarm, Event
+
+REWINDABLE_S = 12 * 3600  # a longer run would take too long to replay
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    t: float  # every event up to here has been answered
+    memory: Bookmark
+    incidents: Incidents
+    view: AgentView
+
+    def fork(self, t: float) -> Fork:
+        incidents = self.incidents
+        open_incident = incidents.open.id if incidents.open else None
+        return Fork(t, self.t, incidents.last_observation, incidents.last_incident, open_incident)
+
+
+class Trail:
+    def __init__(self, start_t: float, agent: Agent, view: AgentView) -> None:
+        self._until_t = start_t + REWINDABLE_S
+        self._footprints: list[Footprint] = []
+        self.add(nextafter(start_t, -inf), agent, view)
+
+    def add(self, t: float, agent: Agent, view: AgentView) -> None:
+        if t > self._until_t:
+            self._footprints = self._footprints[:1]
+            return
+        t = max([t, *(each.t for each in self._footprints[-1:])])
+        self._footprints.append(Footprint(t, agent.memory.bookmark(), deepcopy(agent.incidents), view))
+
+    def before(self, t: float) -> Footprint:
+        return next(each for each in reversed(self._footprints) if each.t < t)
+
+    def retrace(self, agent: Agent, footprint: Footprint, heard: Sequence[Event]) -> Agent:
+        """The agent as it was, with no model. Its perception is rebuilt by showing it the `heard` events again."""
+        self._footprints = [each for each in self._footprints if each.t <= footprint.t]
+        memory = agent.memory
+        memory.go_back(footprint.memory)
+        earlier = Agent(agent.settings, memory, incidents=deepcopy(footprint.incidents), compare=True)
+        earlier.see(heard[:1])  # the nameplate
+        normal = memory.shelf.get(ItemKind.FACT, NORMAL_AMPS)
+        learned_t = normal.t if normal and heard and normal.t > heard[0].t else None
+        if learned_t is not None:
+            earlier.perception.normal_amps = None
+        for event in heard[1:]:
+            if learned_t is not None and event.t >= learned_t:
+                earlier.use_learned_normal()
+                learned_t = None
+            earlier.perception.see(event)
+            if isinstance(event, Alarm):
+                earlier.incidents.track(event)
+        return earlier

@@ -1,0 +1,84 @@
+"""Playing a recording through the agent: in the air, or as a new run of a stored line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from math import ceil
+
+from agent.agent import Agent, Step
+from agent.incidents import QUIET_S
+from agent.ledger import BUILT_IN
+from beltwatch.errors import BadInput
+from beltwatch.inputs.recordings import Recording
+from beltwatch.live.journal import AgentJournal, LineJournal
+from beltwatch.live.memory_sync import Keeper
+from beltwatch.live.models import connect
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+from beltwatch.store.lines import LineRecord
+from sim.events import DAY_S, Event
+
+ANOTHER_CLOCK_S = 5 * 365 * DAY_S
+
+
+def play(recording: Recording, settings: Settings) -> Iterator[Step]:
+    """Stores nothing, so the daily token cap counts this playing alone."""
+    spent = 0
+    client = connect(settings, settings.model, lambda: spent) if settings.model else None
+    agent = Agent(settings.memory_settings, model=client, latching=not recording.typed)
+    for step in agent.steps(recording.events):
+        spent += sum(call.tokens for call in step.calls if call.model != BUILT_IN)
+        yield step
+    yield from agent.finish()
+
+
+def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
+    """The whole recording is read first, so a bad one leaves the line as it was."""
+    memory_settings = settings.memory_settings
+    events = _each_once(recording.events)
+    with Store(settings.db) as store, store.lines.hold(line):
+        client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
+        events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
+        keeper = Keeper(store, line)
+        agent = keeper.resume(memory_settings, client, latching=not recording.typed)
+        key = store.lines.begin_run(line, events[0].t)
+        line_journal, journal = LineJournal(store, key), AgentJournal(store, key, agent)
+
+        def heard() -> Iterator[Event]:
+            """Only what the agent has reached is stored, so a run that is cut short does not look whole."""
+            for event in events:
+                line_journal.add_events([event])
+                yield event
+
+        def save(steps: Iterable[Step]) -> None:
+            line_journal.flush()
+            for step in steps:
+                journal.add_step(step)
+            journal.flush()
+
+        try:
+            for step in agent.steps(journal.watching(heard())):
+                save([step])
+                yield step
+                keeper.keep_up(agent)
+        finally:
+            keeper.keep_up(agent)
+            save(closing := agent.finish())
+        store.history.prune_signals(line, store.lines.get(line).t - settings.retention_hours * 3600)
+        yield from closing
+
+
+def _each_once(events: Iterable[Event]) -> list[Event]:
+    by_id: dict[int, Event] = {}
+    for event in events:
+        if by_id.setdefault(event.id, event) != event:
+            raise BadInput(f"Two different events have the `id` {event.id}; each needs its own to be stored.")
+    return list(by_id.values())
+
+
+def _placed(events: list[Event], line: LineRecord, *, keep_time_of_day: bool) -> list[Event]:
+    """After the line's last time, and by whole days where people typed the times."""
+    shift_s = line.t + QUIET_S - min(event.t for event in events) if line.run else 0.0
+    step_s = DAY_S if keep_time_of_day else 1
+    # A file years ahead is on another clock, such as Unix time. Following it would expire all that the line remembers.
+    shift_s = 0 if -ANOTHER_CLOCK_S < shift_s < 0 else ceil(shift_s / step_s) * step_s
+    return [replace(event, t=event.t + shift_s, line=line.name) for event in events]

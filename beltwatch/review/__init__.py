@@ -1,0 +1,1 @@
+"""What people decide and teach: advisories, tickets and changes to memory."""

@@ -1,0 +1,80 @@
+"""History as CSV. Every row carries the safety notice, since rows get copied out alone."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from beltwatch import SAFETY_NOTICE
+from beltwatch.formats.spreadsheets import to_csv
+from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, LedgerRow
+from sim.events import day_and_clock
+
+Fields = Mapping[str, Callable[[Any], object]]
+
+
+def _own(*names: str, of: str = "") -> Fields:
+    return {name: attrgetter(of + name) for name in names}
+
+
+ADVISORY_FIELDS: Fields = {
+    **_own("id", "line", "run", "t", "incident", "status", "incident_over"),
+    **_own("cause", "also", of="advice."),
+    "confidence": lambda advisory: round(advisory.advice.confidence, 4),
+    **_own("text", "steps", "evidence", "reasoner", of="advice."),
+    **_own("replaced_by", "decided_by"),
+    "decided_at": lambda advisory: _stamp(advisory.decided_at),
+    **_own("reason", "true_cause"),
+    "planted": lambda advisory: advisory.planted and advisory.revealed,
+    **_own("abandoned"),
+}
+AUDIT_FIELDS = _own("id", "at", "line", "run", "t", "actor", "role", "action", "advisory", "reason")
+ALARM_FIELDS: Fields = {
+    **_own("line", "run", "t", "priority", "code", "source", "text", "cleared_t", "acknowledged_by", "acknowledged_t"),
+    "notes": lambda alarm: tuple(f"{note.author}: {note.text}" for note in alarm.notes),
+}
+LEDGER_FIELDS: Fields = {
+    **_own("id", "at", "line", "run", "t", "purpose", "model", "strategy"),
+    **_own("prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error"),
+    "cost_usd": lambda row: "unknown" if row.cost_usd is None else row.cost_usd,
+}
+
+
+def advisory_fields(advisory: Advisory) -> dict[str, object]:
+    """The public form, as `review --json` prints it."""
+    return {name: read(advisory) for name, read in ADVISORY_FIELDS.items()}
+
+
+def advisories_csv(advisories: Iterable[Advisory]) -> bytes:
+    return _csv(ADVISORY_FIELDS, advisories)
+
+
+def audit_csv(entries: Iterable[AuditEntry]) -> bytes:
+    return _csv(AUDIT_FIELDS, entries)
+
+
+def alarms_csv(alarms: Iterable[AlarmRecord]) -> bytes:
+    return _csv(ALARM_FIELDS, alarms)
+
+
+def ledger_csv(rows: Iterable[LedgerRow]) -> bytes:
+    return _csv(LEDGER_FIELDS, rows)
+
+
+def _stamp(at: datetime | None) -> str | None:
+    return at.isoformat(timespec="seconds") if at else None
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return _stamp(value)
+    if isinstance(value, float):
+        return round(value, 8)
+    return "\n".join(value) if isinstance(value, tuple) else value
+
+
+def _csv(fields: Fields, records: Iterable[Advisory | AuditEntry | AlarmRecord | LedgerRow]) -> bytes:
+    rows = (
+        [*(_cell(read(each)) for read in fields.values()), day_and_clock(each.t), SAFETY_NOTICE] for each in records
+    )
+    return to_csv([*fields, "line_time", "notice"], rows)

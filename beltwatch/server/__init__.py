@@ -1,0 +1,1 @@
+"""What one server runs, and what each viewer may see of it."""

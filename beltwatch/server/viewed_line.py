@@ -1,0 +1,200 @@
+"""A line and its history as one person may see them. All that a page shows of a line comes through here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+from agent import codec
+from agent.client import ModelClient
+from agent.memory.items import Item
+from agent.verdicts import Verdict
+from beltwatch.access.roles import Action, Actor, Role, permit
+from beltwatch.ask.facts import StoredLine
+from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live.line import LiveLine
+from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.review import memory
+from beltwatch.store import Store
+from beltwatch.store.history import CommandRecord
+from beltwatch.store.lines import RunRecord
+from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status
+from beltwatch.store.signals import Signals
+from beltwatch.store.tickets import Ticket
+from beltwatch.training.debrief import Debrief
+from beltwatch.training.drill import DrillView
+from beltwatch.training.saving import scenario_file
+from sim.events import Check, Event
+from sim.views import FaultRecord
+
+
+@dataclass(frozen=True, slots=True)
+class _Veil:
+    """Where the hidden part of the agent's work begins."""
+
+    run: float = inf
+    t: float = inf
+
+
+class Lens:
+    """Each read judges the drill afresh, so a lens may be kept, as for a download that is clicked later.
+
+    `own` is the viewer's own line: while both have the same drill, a partner's shows no more than theirs.
+    """
+
+    def __init__(self, store: Store, line: LiveLine, actor: Actor, own: LiveLine | None = None) -> None:
+        permit(actor, Action.WATCH, line.name)
+        self.name = line.name
+        self._store, self._line, self._actor, self._own = store, line, actor, own
+        # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
+        is_learner = Role.OPERATOR in actor.roles and not line.trainee
+        self._sees_all = actor.may(Action.SEE_TRUTH, line.name) and not is_learner
+
+    @property
+    def snapshot(self) -> Snapshot:
+        snapshot = self._line.snapshot
+        if self._veil(snapshot) == _Veil():
+            return snapshot
+        agent = snapshot.agent
+        withheld = AgentView(agent.memory, agent.model, agent.model_ok, agent.model_status, withheld=True)
+        drill = replace(snapshot.drill, named=()) if snapshot.drill else None
+        return replace(snapshot, agent=withheld, drill=drill)
+
+    @property
+    def waits_for_own_line(self) -> bool:
+        """This is a partner's line with the viewer's own drill, in which they have yet to name a cause."""
+        twin = self._twin(self._line.snapshot)
+        return self._own is not self._line and twin is not None and twin.verdict_hidden
+
+    @property
+    def sees_truth(self) -> bool:
+        drill = self._line.snapshot.drill
+        return self._sees_all or (self._actor.may(Action.SEE_TRUTH, self.name) and (drill is None or drill.over))
+
+    @property
+    def model_client(self) -> ModelClient | None:
+        """A model may cost money, so it answers the questions of trainers alone."""
+        return self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
+
+    def test_model(self) -> None:
+        self._line.test_model(self._actor)
+
+    def truth(self) -> tuple[FaultRecord, ...]:
+        self._permit_truth()
+        return self._line.truth(self._actor)
+
+    def active_faults(self) -> tuple[FaultRecord, ...] | None:
+        """Those not yet repaired; None where they are hidden from this viewer."""
+        return tuple(each for each in self.truth() if each.end_s is None) if self.sees_truth else None
+
+    def runs(self) -> list[RunRecord]:
+        self._permit_truth()
+        return self._store.lines.runs(self.name)
+
+    def scenario_file(self, run: int, *, with_people: bool) -> str:
+        self._permit_truth()
+        return scenario_file(self._store, self._actor, self.name, run, with_people=with_people)
+
+    def operators_commands(self, run: int) -> list[CommandRecord]:
+        return [each for each in self._store.history.commands(self.name, run) if each.role == Role.OPERATOR]
+
+    def debriefs(self, limit: int | None = None) -> dict[int, Debrief]:
+        """By id, newest first."""
+        rows, snapshot = self._store.drills.rows(self.name, limit=limit), self._line.snapshot
+        twin = self._twin(snapshot)
+        from_run = snapshot.drill.first_run if snapshot.drill and twin and not twin.over else inf
+        return {row.id: codec.load(Debrief, row.debrief) for row in rows if row.run < from_run}
+
+    def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
+        return self._store.alarms.search(self.name, text, limit)
+
+    def check_results(self, since_t: float) -> list[Event]:
+        if self.waits_for_own_line:
+            return []
+        return self._store.history.events(self.name, kinds=[Check.kind], since_t=since_t)
+
+    def latest_advisory(self) -> Advisory | None:
+        """In a drill, advice on an earlier fault would be taken for advice on this one, and is left to the queue."""
+        latest, drill = self._store.advisories.latest(self.name), self._line.snapshot.drill
+        if latest is None or self._veil() != _Veil() or (drill and latest.run < drill.first_run):
+            return None
+        return self._masked(latest)
+
+    def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
+        found, veil = self._store.advisories.search(self.name, text, statuses, limit), self._veil()
+        return [self._masked(each) for each in found if each.run < veil.run]
+
+    def advisory(self, advisory_id: int) -> Advisory:
+        """One that is hidden, or on another line, is answered just as one that does not exist."""
+        advisory = self._store.advisories.get(advisory_id)
+        if advisory.line != self.name or advisory.run >= self._veil().run:
+            raise BadInput(f"There is no advisory {advisory_id}.")
+        return self._masked(advisory)
+
+    def advisory_signals(self, advisory: Advisory) -> Signals:
+        return self._store.advisories.signals(self.advisory(advisory.id).id)
+
+    def last_verdict(self, advisory: Advisory) -> Verdict | None:
+        """On the advisory's incident. An abandoned one has none: its incident's number is used again."""
+        records = [] if advisory.abandoned else self._store.history.verdicts(self.name, None, advisory.incident, 1)
+        return next((each.verdict for each in records if each.run < self._veil().run), None)
+
+    def audit(self, advisory: int | None = None) -> list[AuditEntry]:
+        entries, veil = self._store.audit.entries(self.name, advisory), self._veil()
+        return [each for each in entries if each.run < veil.run or each.advisory is None]
+
+    def ledger(self, limit: int | None = None) -> list[LedgerRow]:
+        rows, veil = self._store.ledger.rows(self.name, limit), self._veil()
+        return [each for each in rows if each.run < veil.run]
+
+    def call(self, call_id: int) -> CallDetail | None:
+        key = self._store.ledger.key_of(call_id)
+        shown = key and key.line == self.name and key.run < self._veil().run
+        return self._store.ledger.detail(call_id) if shown else None
+
+    def items(self) -> list[Item]:
+        held, veil = memory.items(self._store, self.name), self._veil()
+        return [each for each in held if each.t < veil.t]
+
+    def superseded(self, item: Item) -> list[Item]:
+        return self._store.items.superseded(item)
+
+    def exported_memory(self) -> list[dict[str, Any]]:
+        return memory.export(self._store, self.items())
+
+    def tickets(self, *, closed: bool = False) -> list[Ticket]:
+        """A reviewer's. One that the agent opened says that it cannot name the cause, which is a verdict too."""
+        permit(self._actor, Action.DECIDE, self.name)
+        found = self._store.tickets.closed(self.name) if closed else self._store.tickets.waiting(self.name)
+        return self._unveiled(found)
+
+    def own_tickets(self) -> list[Ticket]:
+        return self._unveiled(self._store.tickets.of_person(self.name, self._actor.name))
+
+    def facts(self) -> StoredLine:
+        """For one question to the agent."""
+        snapshot = self.snapshot
+        return StoredLine(self._store, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+
+    def _permit_truth(self) -> None:
+        permit(self._actor, Action.SEE_TRUTH, self.name)
+        if not self.sees_truth:
+            raise NotAllowed("The faults are hidden until the debrief. To see them now, view as the trainer.")
+
+    def _twin(self, snapshot: Snapshot) -> DrillView | None:
+        own = self._own.snapshot.drill if self._own else None
+        return own if own and own.group and snapshot.drill and snapshot.drill.group == own.group else None
+
+    def _veil(self, snapshot: Snapshot | None = None) -> _Veil:
+        snapshot = snapshot or self._line.snapshot
+        drill, twin = snapshot.drill, self._twin(snapshot)
+        if drill and not self._sees_all and (drill.verdict_hidden or (twin and twin.verdict_hidden)):
+            return _Veil(drill.first_run, drill.start_t)
+        return _Veil()
+
+    def _masked(self, advisory: Advisory) -> Advisory:
+        return advisory if advisory.revealed or self._sees_all else replace(advisory, planted=False)
+
+    def _unveiled(self, tickets: list[Ticket]) -> list[Ticket]:
+        veil = self._veil()
+        return [each for each in tickets if each.run < veil.run or not each.incident]

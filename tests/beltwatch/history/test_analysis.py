@@ -1,0 +1,187 @@
+import csv
+import io
+from random import Random
+
+import pytest
+
+from agent.memory.settings import MemorySettings
+from beltwatch.errors import BadInput, BeltwatchError
+from beltwatch.history import incidents as history
+from beltwatch.history import replay, report
+from beltwatch.history.analysis import analyse
+from beltwatch.history.jobs import Job
+from beltwatch.history.replay import Playing, play_log
+from beltwatch.history.uploads import export, open_upload
+from beltwatch.inputs.logs.records import Choices, unwatched
+from tests.support.logs import EXPORTS, analysed, read
+
+HOUR = 3_600
+
+
+def upsets(*incidents, machine="M", step=10):
+    """Each string is one incident, an hour after the last, and each of its letters a code."""
+    return [(HOUR * n + step * k, machine, code) for n, codes in enumerate(incidents) for k, code in enumerate(codes)]
+
+
+def incidents(analysis):
+    return [(each["codes"], each["seen_before"], each["most_like"]) for each in report.to_json(analysis)["incidents"]]
+
+
+def test_a_flood_is_over_ten_on_one_machine_in_ten_minutes_of_the_clock():
+    eleven = [(600 + n, "A", n) for n in range(11)]
+    ten = [(600 + n, "B", n) for n in range(10)]
+    straddling = [(1795 + n, "A", n) for n in range(11)]
+    rates = analysed(eleven + ten + straddling).rates
+    assert (rates.flood_periods, rates.peak, rates.peaks.tolist()) == (1, 11, [11, 5, 6])
+    assert rates.mean == 32 / 3 / 2
+
+
+def test_chatter_is_three_of_one_alarm_on_one_machine_in_a_minute():
+    rows = [(t, "A", "quick") for t in (0, 20, 50, 500)] + [(t, "A", "slow") for t in (0, 40, 80)]
+    rows += [(0, machine, "spread") for machine in "ABC"]
+    assert {each.code: each.chattering for each in analysed(rows).offenders} == {"quick": 3, "slow": 0, "spread": 0}
+
+
+def test_an_alarm_is_stale_after_a_day_even_if_it_never_ends():
+    log = read("start,end,code\n0,90000,long\n0,80000,short\n5,,open\n99000,,new\n")
+    assert [each.code for each in analyse(log).offenders if each.stale] == ["long", "open"]
+
+
+def test_an_incident_is_recalled_by_the_likest_earlier_one_on_its_machine():
+    rows = upsets("abc", "cba", "xy", "abc") + upsets("", "", "", "", "abc", machine="other")
+    abc = list("abc")
+    expected = [(abc, 0, None), (list("cba"), 1, 0), (list("xy"), 0, None), (abc, 2, 0), (abc, 0, None)]
+    assert incidents(analysed(rows)) == expected
+
+
+def test_machines_that_interleave_keep_their_own_incidents():
+    rows = [(0, "B", "x"), (5, "A", "y"), (9, "B", "z"), (HOUR, "A", "y"), (HOUR + 1, "B", "x"), (HOUR + 2, "B", "z")]
+    assert incidents(analysed(rows)) == [(["x", "z"], 0, None), (["y"], 0, None), (["y"], 1, 1), (["x", "z"], 1, 0)]
+
+
+def test_order_inside_one_second_means_nothing():
+    analysis = analysed(upsets("abc", "cab", step=0))
+    assert analysis.history.likeness.tolist() == [0, 1]
+    assert [(each.codes, each.incidents) for each in analysis.sequences] == [(("a", "b", "c"), 2)]
+    assert analysis.leads == []
+
+
+def test_the_gap_decides_where_an_incident_ends():
+    rows = upsets("ab", step=300)
+    assert [len(analysed(rows, gap_s=gap_s).history) for gap_s in (300, 301)] == [2, 1]
+    with pytest.raises(BadInput, match="above 0"):
+        analysed(rows, gap_s=float("nan"))
+
+
+def test_recall_reaches_as_far_back_as_the_agents_memory(monkeypatch):
+    monkeypatch.setattr(history, "REMEMBERED", 3)
+    assert analysed(upsets(*"a" * 6)).history.seen_before.tolist() == [0, 1, 2, 3, 3, 3]
+
+
+def test_two_nuisance_codes_do_not_fill_the_sequences():
+    random = Random(1)
+    noise = ["".join(random.choices("nm", k=6)) + random.choice("efghijkl") for _ in range(200)]
+    found = ["".join(each.codes) for each in analysed(upsets(*noise, *["nabc", "xyz"] * 5)).sequences]
+    assert {"nabc", "xyz"} <= set(found[:4])
+    assert sum("n" in each for each in found) <= 3
+
+
+def test_leads_are_direct_links_and_not_busy_codes_or_second_hand_ones():
+    random = Random(2)
+    rows = [(random.randrange(300_000), "M", "busy") for _ in range(2_000)]
+    for _ in range(300):
+        t, start = random.randrange(300_000), random.randrange(3)
+        for code in "abcd"[start:]:
+            rows.append((t, "M", code))
+            t += random.randint(2, 60)
+            if random.random() < 0.3:
+                break
+    assert {each.earlier + each.later for each in analysed(rows).leads[:3]} == {"ab", "bc", "cd"}
+
+
+def test_the_next_alarm_is_scored_on_the_last_30_percent_before_it_is_learned():
+    forecasts = analysed(upsets("aaaaaaaaxy")).forecasts
+    assert (forecasts.scored, forecasts.hits) == (3, 1)
+
+
+def test_an_alarms_own_time_does_not_help_to_guess_it():
+    random, t, rows = Random(3), 0, []
+    for _ in range(2_000):
+        code = random.choice(("soon", "late"))
+        t += 1 if code == "soon" else 5_000
+        rows.append((t, "M", code))
+    assert analysed(rows).forecasts.accuracy == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_named_cause_is_cited_by_later_incidents_like_it_and_no_others():
+    analysis = analysed(upsets("abc", "abc", "xy", "abc") + upsets("", "", "", "", "abc", machine="other"))
+    causes = [row[-1] for row in report.incidents(analysis, {1: "loose wire"}).rows]
+    assert causes == ["", "loose wire", "", "Like incident 2: loose wire", ""]
+
+
+def test_a_search_prefers_a_whole_code_to_part_of_one():
+    analysis = analysed([(0, "M", 7, "Jam"), (HOUR, "M", 77, "Belt slip")])
+    assert [report.matching(analysis, text).tolist() for text in ("7", "SLIP", "", "(")] == [[0], [1], [0, 1], []]
+
+
+@pytest.mark.parametrize("table", ["alarms", "codes", "incidents", "sequences", "leads-to", "next-alarm"])
+def test_exports_keep_formulas_as_text(table):
+    analysis = analysed([(HOUR * n + k, "@M", f"={k}+1", "+text") for n in range(3) for k in range(2)])
+    cells = [
+        cell for row in csv.reader(io.StringIO(export(analysis, table, {0: "-x"}, unwatched).decode())) for cell in row
+    ]
+    assert any(cell.startswith("'=") for cell in cells)
+    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def verdicts(analysis, **playing):
+    return list(play_log(analysis, Playing(**playing)).verdicts.rows)
+
+
+def test_conveyor_alarms_get_a_diagnosis_that_needs_memory():
+    analysis = analyse(read((EXPORTS / "clean.csv").read_bytes()))
+    assert "jam" in verdicts(analysis)[1][3]
+    assert "PATTERN" not in verdicts(analysis, memory=MemorySettings("none"))[1][3]
+
+
+def test_other_codes_get_recurrence_and_no_cause_until_they_are_mapped():
+    analysis = analysed(upsets("ab", "ab", step=200))
+    played = play_log(analysis, Playing())
+    assert {point.cause for point in played.points} == {"unknown", None}
+    assert [row[4] for row in played.verdicts.rows] == [0, 0, 1, 1]
+    assert "Second time" in played.verdicts.rows[-1][-1]
+    assert "jam" in verdicts(analysis, mapped={"a": "Motor current high", "b": "Eye blocked, middle"})[1][3]
+
+
+def test_a_person_can_say_that_words_are_no_conveyor_alarm():
+    analysis = analysed([(0, "M", "current_high", "Motor current high")])
+    assert play_log(analysis, Playing(mapped={"current_high": None})).points[0].cause == "unknown"
+
+
+def test_the_agent_cites_a_named_cause_when_the_like_comes_again():
+    said = [row[-1] for row in verdicts(analysed(upsets("xy", "abc", "xy", "abc")), named={1: "loose wire"})]
+    assert "Like incident 2, whose cause a person named: loose wire." in said[-1]
+    assert not any("loose wire" in each for each in said[:7])
+
+
+def test_a_long_log_is_played_in_whole_incidents_and_says_where_to_go_on(monkeypatch):
+    monkeypatch.setattr(replay, "MAX_ALARMS", 5)
+    played = play_log(analysed(upsets("ab", "ab", "ab", "ab")), Playing(from_incident=1))
+    assert ([row[1] for row in played.verdicts.rows], played.next_incident) == ([2, 2, 3, 3], 3)
+
+
+def test_an_upload_that_needs_a_choice_comes_back_with_its_columns():
+    opened = open_upload((EXPORTS / "ambiguous-dates.csv").read_bytes(), "log", Choices(), 600, unwatched)
+    assert "day first or month first" in opened.problem
+    assert (opened.analysis, opened.columns["time"], list(opened.preview)) == (None, ("time",), ["time", "code"])
+
+
+def test_a_job_hands_back_its_result_and_progress_or_its_reason():
+    log = read((EXPORTS / "clean.csv").read_bytes())
+    job, refused, cancelled = Job(analyse, log, 600), Job(analyse, log, -1), Job(analyse, log, 600)
+    cancelled.cancel()
+    assert (len(job.result().history), job.progress[0]) == (6, "Learning the next alarm")
+    with pytest.raises(BeltwatchError, match="above 0"):
+        refused.result()
+    with pytest.raises(BeltwatchError, match="cancelled"):
+        cancelled.result()
