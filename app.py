@@ -13,7 +13,7 @@ from beltwatch.access.addresses import is_home
 from beltwatch.access.guard import Guard, require_sign_in
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
-from beltwatch.server.server import close_plant, current_plant, open_plant
+from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.settings import load_settings
 from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
@@ -54,10 +54,10 @@ def main() -> None:
 
 
 @asynccontextmanager
-async def run_plant(_: st.App) -> AsyncIterator[None]:
+async def run_server(_: st.App) -> AsyncIterator[None]:
     """The line is running before the first page opens, and until the server stops."""
     try:
-        gate = open_plant(load_settings()).gate
+        gate = open_server(load_settings()).gate
     except BeltwatchError as error:
         say(f"beltwatch: {error}", err=True)
         os._exit(2)  # the server would bury the message under a traceback, even of SystemExit
@@ -67,7 +67,7 @@ async def run_plant(_: st.App) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        close_plant()
+        close_server()
 
 
 def explain(error: Exception) -> bool:
@@ -77,5 +77,5 @@ def explain(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-guard = Middleware(Guard, gate=lambda: current_plant().gate)
-app = st.App(main, lifespan=run_plant, routes=frontend.ROUTES, middleware=[guard], on_script_error=explain)
+guard = Middleware(Guard, gate=lambda: current_server().gate)
+app = st.App(main, lifespan=run_server, routes=frontend.ROUTES, middleware=[guard], on_script_error=explain)

@@ -21,7 +21,7 @@ SIGNAL_LIMITS: dict[str, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class LimitReading:
     text: str
     value: float
     limit: float
@@ -39,7 +39,7 @@ class Advice:
     text: str
     reasoner: str
     steps: tuple[str, ...]
-    readings: tuple[Reading, ...]
+    readings: tuple[LimitReading, ...]
     evidence: tuple[str, ...]
     against: tuple[str, ...]
     rivals: tuple[Candidate, ...]
@@ -104,7 +104,7 @@ def advise(verdict: Verdict, context: Context) -> Advice | None:
         reasoner=verdict.reasoner,
         steps=steps_for(opinion),
         readings=tuple(
-            Reading(each.text, each.value, limit)
+            LimitReading(each.text, each.value, limit)
             for each in measured.values()
             if each.value is not None and (limit := _limit(each, context.nameplate)) is not None
         ),

@@ -14,10 +14,10 @@ from agent.ledger import Call, Purpose
 from agent.memory.bank import Memory
 from agent.memory.settings import MemorySettings
 from agent.memory.strategies import STRATEGIES
-from agent.memory.summariser import Scribe
+from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.perception import Perception
-from agent.reasoners.fallback import Panel, Ruling
+from agent.reasoners.fallback import FallbackReasoner, Judgement
 from agent.reasoners.prompt import frame_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict
@@ -79,8 +79,8 @@ class Agent:
     def configure(self, settings: MemorySettings, model: "ModelClient | None") -> None:
         """Switch strategy or model. Memory stays as it is."""
         self.settings, self.model = settings, model
-        self.scribe, self._panel = Scribe(model), Panel(model)
-        self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.scribe)
+        self.summariser, self._panel = Summariser(model), FallbackReasoner(model)
+        self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.summariser)
         self.use_learned_normal()
 
     def see(self, events: Iterable[Event], *, together: bool = False) -> list[Step]:
@@ -121,7 +121,7 @@ class Agent:
         self.memory.advance(t)
         episode = self.memory.close(incident)
         self._strategy.upkeep()
-        return [Closed(max(t, incident.end_t), incident, episode, self.scribe.take_calls())]
+        return [Closed(max(t, incident.end_t), incident, episode, self.summariser.take_calls())]
 
     def finish(self) -> list[Closed]:
         """End the run: the open incident closes, and the next events may begin with another nameplate."""
@@ -174,7 +174,7 @@ class Agent:
         self.memory.advance(new[-1].t)
         context = self._strategy.context(self._frame, new)
         ruling = self._panel.rule(context)
-        calls, bare = (*self.scribe.take_calls(), *ruling.calls), None
+        calls, bare = (*self.summariser.take_calls(), *ruling.calls), None
         if self._compare:
             bare, extra = self._without_memory(context, ruling)
             calls += extra
@@ -184,12 +184,12 @@ class Agent:
         self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)
         return Turn(new, self._verdict(new, context, ruling, held), context, calls, ruling.call, bare)
 
-    def _without_memory(self, context: Context, ruling: Ruling) -> tuple[Opinion | None, tuple[Call, ...]]:
+    def _without_memory(self, context: Context, ruling: Judgement) -> tuple[Opinion | None, tuple[Call, ...]]:
         if not context.exchanges and not context.notes and len(context.new) == 1:
             return ruling.opinion, ()
         return self._panel.ask_again(ruling, Context(context.frame, context.new[-1:]), Purpose.COMPARISON)
 
-    def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Ruling, held: int) -> Verdict:
+    def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
         dropped = 2 * context.dropped_exchanges if self.settings.strategy == "full" else 0
         sentences = [

@@ -11,7 +11,7 @@ MAX_SIGNS = 32
 ALIKE_AT = 0.7  # two codes of three reach it; one of three does not
 
 
-class Sign(NamedTuple):
+class Symptom(NamedTuple):
     """The first showing of one code in an incident."""
 
     code: str
@@ -20,18 +20,18 @@ class Sign(NamedTuple):
     size: float | None  # the value as a share of its limit
 
 
-Pattern = tuple[Sign, ...]
+Pattern = tuple[Symptom, ...]
 
 
 def pattern_of(observations: Iterable[Observation]) -> Pattern:
     """Alarms that the agent cannot place count only where there is nothing else to go by."""
     symptoms = [each for each in observations if each.kind in SYMPTOMS]
     symptoms = [each for each in symptoms if each.kind is not Kind.UNKNOWN] or symptoms
-    signs: dict[str, Sign] = {}
+    signs: dict[str, Symptom] = {}
     for each in symptoms:
         if each.code not in signs and len(signs) < MAX_SIGNS:
             size = each.value / each.limit if each.value is not None and each.limit else None
-            signs[each.code] = Sign(each.code, each.source, int(each.t) - int(symptoms[0].t), size)
+            signs[each.code] = Symptom(each.code, each.source, int(each.t) - int(symptoms[0].t), size)
     return tuple(signs.values())
 
 

@@ -15,7 +15,7 @@ from beltwatch.cli import main
 from beltwatch.errors import BeltwatchError
 from beltwatch.live.controls import SetSpeed
 from beltwatch.live.line import LiveLine
-from beltwatch.server.server import open_plant
+from beltwatch.server.server import open_server
 from beltwatch.settings import load_settings
 from sim.commands import Acknowledge, Inject, ResetEStop, Start
 from sim.events import RunState
@@ -45,7 +45,7 @@ def keep_busy(line: LiveLine) -> None:
 
 
 def start_line() -> LiveLine:
-    line = open_plant(load_settings()).line()
+    line = open_server(load_settings()).line()
     Thread(target=keep_busy, args=(line,), daemon=True).start()
     return line
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from beltwatch.access.roles import Actor, Role
 from beltwatch.live.controls import SkipToAlarm, StartDrill
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.server.server import Plant
+from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from benchmarks.figures import report
 from sim.commands import Acknowledge
@@ -26,11 +26,11 @@ def pace_error(first: Snapshot, last: Snapshot) -> float:
 def main() -> None:
     with TemporaryDirectory() as folder:
         settings = Settings(db=str(Path(folder) / "class.db"), model=None)
-        with closing(Plant(settings)) as plant:
+        with closing(Server(settings)) as plant:
             measure(plant)
 
 
-def measure(plant: Plant) -> None:
+def measure(plant: Server) -> None:
     room = plant.classroom
     room.start(TRAINER)
     names = [room.join(f"Trainee {number}", "").line for number in range(LINES)]

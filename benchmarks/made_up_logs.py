@@ -99,10 +99,10 @@ def baselines(rows: list[Row]) -> tuple[float, float]:
             successor_hits += max(successors, key=successors.__getitem__) == code
             blend: Counter[str] = Counter()
             room = 1.0
-            for tally in filter(None, (counts[key] for key in reversed(keys))):
-                share = room / (tally.total() + 2 * len(tally))
-                blend.update({each: share * count for each, count in tally.items()})
-                room -= share * tally.total()
+            for chart in filter(None, (counts[key] for key in reversed(keys))):
+                share = room / (chart.total() + 2 * len(chart))
+                blend.update({each: share * count for each, count in chart.items()})
+                room -= share * chart.total()
             blend_hits += max(blend, key=blend.__getitem__) == code
         for key in keys:
             counts[key][code] += 1

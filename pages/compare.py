@@ -8,13 +8,13 @@ from agent.advisories import label, title
 from agent.memory.settings import STRATEGY_NAMES
 from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
-from beltwatch.evaluation.background import COMPARISON, Status
+from beltwatch.evaluation.background import COMPARISON, JobStatus
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.running import tasks_for
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
 from beltwatch.live.models import connect
-from beltwatch.server.server import current_plant
+from beltwatch.server.server import current_server
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 from pages.widgets.listing import download
@@ -30,8 +30,8 @@ SUITES_HELP = (
 )
 
 
-def set_up(status: Status) -> None:
-    plant, agent = current_plant(), viewer.line().snapshot.agent
+def set_up(status: JobStatus) -> None:
+    plant, agent = current_server(), viewer.line().snapshot.agent
     row = st.container(horizontal=True, vertical_alignment="bottom")
     names = row.multiselect("Scenarios", [*suite_names(), *scenario_names()], [STANDARD], help=SUITES_HELP)
     seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.")
@@ -69,7 +69,7 @@ def progress() -> None:
 def offer(estimate: str) -> None:
     row = st.container(border=True, horizontal=True, vertical_alignment="center")
     row.text(estimate, width="stretch")
-    daily_tokens = current_plant().settings.daily_tokens
+    daily_tokens = current_server().settings.daily_tokens
     if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor(), daily_tokens)):
         st.rerun()
     if row.button("Not now"):

@@ -15,7 +15,7 @@ CLEAN_MARGIN = 10.0  # times the light that an eye needs
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class CheckResult:
     finding: Finding
     text: str
     value: float | None = None
@@ -39,80 +39,84 @@ def _judged(abnormal: bool, finding: Finding) -> Finding:
     return finding if abnormal else Finding.NORMAL
 
 
-def _walk_line(effects: Effects, person: Inspector) -> Reading:
+def _walk_line(effects: Effects, person: Inspector) -> CheckResult:
     if effects.parted:
-        return Reading(Finding.BELT_PARTED, "Walked the line: the belt has parted")
+        return CheckResult(Finding.BELT_PARTED, "Walked the line: the belt has parted")
     if person.notices(bool(effects.drag)):
         place = max(effects.drag, key=effects.drag.__getitem__) if effects.drag else person.rng.choice(list(Place))
-        return Reading(Finding.PARCEL_CAUGHT, f"Walked the line: a parcel is caught near the {place} eye", place=place)
+        return CheckResult(
+            Finding.PARCEL_CAUGHT, f"Walked the line: a parcel is caught near the {place} eye", place=place
+        )
     if person.notices(not effects.accepting):
         text = "Walked the line: parcels queue back from the exit, with nothing caught"
-        return Reading(Finding.QUEUE_FROM_EXIT, text, place=Place.EXIT)
-    return Reading(Finding.NORMAL, "Walked the line: nothing caught, belt whole")
+        return CheckResult(Finding.QUEUE_FROM_EXIT, text, place=Place.EXIT)
+    return CheckResult(Finding.NORMAL, "Walked the line: nothing caught, belt whole")
 
 
-def _belt_tension(effects: Effects, person: Inspector) -> Reading:
+def _belt_tension(effects: Effects, person: Inspector) -> CheckResult:
     if effects.parted:
-        return Reading(Finding.BELT_PARTED, "Belt tension is nil: the belt has parted", 0.0, "%")
+        return CheckResult(Finding.BELT_PARTED, "Belt tension is nil: the belt has parted", 0.0, "%")
     percent = person.measures(100 * sqrt(effects.grip / FULL_GRIP), 5)
-    return Reading(_judged(percent < 72, Finding.SLACK), f"Belt tension is {percent:.0f}% of its setting", percent, "%")
+    return CheckResult(
+        _judged(percent < 72, Finding.SLACK), f"Belt tension is {percent:.0f}% of its setting", percent, "%"
+    )
 
 
-def _weigh_parcels(effects: Effects, person: Inspector) -> Reading:
+def _weigh_parcels(effects: Effects, person: Inspector) -> CheckResult:
     percent = person.measures(100 * effects.weight, 5)
-    return Reading(_judged(percent > 125, Finding.HEAVY), f"Parcels weigh {percent:.0f}% of usual", percent, "%")
+    return CheckResult(_judged(percent > 125, Finding.HEAVY), f"Parcels weigh {percent:.0f}% of usual", percent, "%")
 
 
-def _bearing_temperature(effects: Effects, person: Inspector) -> Reading:
+def _bearing_temperature(effects: Effects, person: Inspector) -> CheckResult:
     celsius = person.measures(42 + 90 * sqrt(effects.bearing_torque), 2.5)
     text = f"Drive bearing is at {celsius:.0f} C; usual is about 42 C"
-    return Reading(_judged(celsius > 54, Finding.HOT), text, celsius, "C")
+    return CheckResult(_judged(celsius > 54, Finding.HOT), text, celsius, "C")
 
 
-def _light_margin(effects: Effects, person: Inspector) -> Reading:
+def _light_margin(effects: Effects, person: Inspector) -> CheckResult:
     if person.notices(bool(effects.frozen)):
         place = next(iter(effects.frozen), None) or person.rng.choice(list(Place))
         text = f"The {place} eye's output does not change when its beam is broken"
-        return Reading(Finding.OUTPUT_FROZEN, text, place=place)
+        return CheckResult(Finding.OUTPUT_FROZEN, text, place=place)
     margins = {place: CLEAN_MARGIN ** (1 - effects.dirt.get(place, 0.0)) for place in Place}
     margin, place = min((person.measures(true, 0.06 * true, 1), place) for place, true in margins.items())
     if margin < 0.65 * CLEAN_MARGIN:
         text = f"Light margin at the {place} eye is {margin:.1f}x; clean is about {CLEAN_MARGIN:.0f}x"
-        return Reading(Finding.LOW_MARGIN, text, margin, "x", place)
-    return Reading(Finding.NORMAL, f"All three eyes switch; the lowest light margin is {margin:.1f}x", margin, "x")
+        return CheckResult(Finding.LOW_MARGIN, text, margin, "x", place)
+    return CheckResult(Finding.NORMAL, f"All three eyes switch; the lowest light margin is {margin:.1f}x", margin, "x")
 
 
-def _ask_downstream(effects: Effects, person: Inspector) -> Reading:
+def _ask_downstream(effects: Effects, person: Inspector) -> CheckResult:
     if person.notices(not effects.accepting):
-        return Reading(Finding.NOT_ACCEPTING, "Downstream says it is not accepting parcels")
-    return Reading(Finding.NORMAL, "Downstream says it is accepting parcels")
+        return CheckResult(Finding.NOT_ACCEPTING, "Downstream says it is not accepting parcels")
+    return CheckResult(Finding.NORMAL, "Downstream says it is accepting parcels")
 
 
-def _ask_upstream(effects: Effects, person: Inspector) -> Reading:
+def _ask_upstream(effects: Effects, person: Inspector) -> CheckResult:
     if person.notices(not effects.sending):
-        return Reading(Finding.NOT_SENDING, "Upstream says it has nothing to send")
-    return Reading(Finding.NORMAL, "Upstream says it has parcels to send")
+        return CheckResult(Finding.NOT_SENDING, "Upstream says it has nothing to send")
+    return CheckResult(Finding.NORMAL, "Upstream says it has parcels to send")
 
 
-def _supply_voltage(effects: Effects, person: Inspector) -> Reading:
+def _supply_voltage(effects: Effects, person: Inspector) -> CheckResult:
     volts = person.measures(NOMINAL_VOLTS * effects.volts, 5)
     text = f"Supply is {volts:.0f} V; nominal is {NOMINAL_VOLTS} V"
-    return Reading(_judged(volts < 0.92 * NOMINAL_VOLTS, Finding.LOW_VOLTS), text, volts, "V")
+    return CheckResult(_judged(volts < 0.92 * NOMINAL_VOLTS, Finding.LOW_VOLTS), text, volts, "V")
 
 
-def _phase_currents(effects: Effects, person: Inspector) -> Reading:
+def _phase_currents(effects: Effects, person: Inspector) -> CheckResult:
     percent = min(100.0, person.measures(100 if effects.phase_lost else 3, 1.5))
     text = f"The motor's three phases are {percent:.0f}% out of balance"
-    return Reading(_judged(percent > 12, Finding.UNBALANCED), text, percent, "%")
+    return CheckResult(_judged(percent > 12, Finding.UNBALANCED), text, percent, "%")
 
 
-def _circuit_test(effects: Effects, person: Inspector) -> Reading:
+def _circuit_test(effects: Effects, person: Inspector) -> CheckResult:
     if person.notices(effects.loose_wire):
-        return Reading(Finding.CHANNEL_OPEN, "E-stop circuit test: a channel opens with no button pressed")
-    return Reading(Finding.NORMAL, "E-stop circuit test: both channels are sound")
+        return CheckResult(Finding.CHANNEL_OPEN, "E-stop circuit test: a channel opens with no button pressed")
+    return CheckResult(Finding.NORMAL, "E-stop circuit test: both channels are sound")
 
 
-READINGS: dict[CheckName, Callable[[Effects, Inspector], Reading]] = {
+READINGS: dict[CheckName, Callable[[Effects, Inspector], CheckResult]] = {
     CheckName.WALK_LINE: _walk_line,
     CheckName.BELT_TENSION: _belt_tension,
     CheckName.WEIGH_PARCELS: _weigh_parcels,

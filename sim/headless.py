@@ -12,7 +12,7 @@ from sim.views import FaultRecord
 MAX_STEP_S = 60.0
 
 
-class Run:
+class HeadlessRun:
     """Iterate it once. The line moves only as events are taken, so a run of any length needs little memory."""
 
     def __init__(self, conveyor: Conveyor, scenario: Scenario, adviser: Adviser | None) -> None:
@@ -39,6 +39,6 @@ class Run:
 
 def simulate(
     scenario: Scenario, seed: int, line: str = "line-1", start_s: float = 0.0, adviser: Adviser | None = None
-) -> Run:
+) -> HeadlessRun:
     """Without an `adviser`, the operator runs no field checks."""
-    return Run(Conveyor(scenario, seed, line, start_s), scenario, adviser)
+    return HeadlessRun(Conveyor(scenario, seed, line, start_s), scenario, adviser)

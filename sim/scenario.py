@@ -42,13 +42,13 @@ def _one_of(*names: str) -> Any:
 Flag = Annotated[bool, Field(strict=True, description="true or false")]
 
 
-class Table(BaseModel):
+class ScenarioTable(BaseModel):
     """A field's description says what is allowed, and is quoted in errors."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class LineSpec(Table):
+class LineSpec(ScenarioTable):
     rated_amps: Annotated[float, _number(1, 500)] = 11.0
     length_m: Annotated[float, _number(6, 200)] = 30.0
     speed_mps: Annotated[float, _number(0.2, 3)] = 1.0
@@ -67,7 +67,7 @@ class LineSpec(Table):
         return self
 
 
-class FaultPlan(Table):
+class FaultPlan(ScenarioTable):
     kind: Annotated[FaultKind, _one_of(*FaultKind)]
     at_s: Annotated[float, _seconds()] = 0.0
     severity: Annotated[float, _number(0, 1)] = 0.5
@@ -105,7 +105,7 @@ class FaultPlan(Table):
         return max(1, int(-((self.at_s - duration_s) // self.every_s))) if self.every_s else 1
 
 
-class OperatorPlan(Table):
+class OperatorPlan(ScenarioTable):
     present: Flag = True
     acknowledge_after_s: Annotated[float, _seconds()] = 15.0
     estop_after_s: Annotated[float, _seconds()] = 120.0
@@ -114,7 +114,7 @@ class OperatorPlan(Table):
     repair_s: Annotated[float, _seconds()] = 240.0
 
 
-class Action(Table):
+class TimedCommand(ScenarioTable):
     """A command at a set time. In a file its keys stand beside `at_s`: `do = "stop"`."""
 
     at_s: Annotated[float, _seconds()]
@@ -133,13 +133,13 @@ class Action(Table):
         return {"at_s": self.at_s} | command_to_json(self.command)
 
 
-class Scenario(Table):
+class Scenario(ScenarioTable):
     duration_s: Annotated[float, _seconds(1)]
     description: Annotated[str, Field(max_length=500, description="text of at most 500 characters")] = ""
     line: Annotated[LineSpec, Field(description="a table, written [line]")] = LineSpec()
     operator: Annotated[OperatorPlan, Field(description="a table, written [operator]")] = OperatorPlan()
     faults: Annotated[tuple[FaultPlan, ...], Field(description="a list of tables, each written [[faults]]")] = ()
-    actions: Annotated[tuple[Action, ...], Field(description="a list of tables, each written [[actions]]")] = ()
+    actions: Annotated[tuple[TimedCommand, ...], Field(description="a list of tables, each written [[actions]]")] = ()
 
     @model_validator(mode="after")
     def _fits_the_run(self) -> Self:
@@ -158,7 +158,12 @@ class Scenario(Table):
         return tomli_w.dumps(self.model_dump(mode="json", exclude_defaults=True))
 
 
-TABLES: dict[str, type[Table]] = {"line": LineSpec, "operator": OperatorPlan, "faults": FaultPlan, "actions": Action}
+TABLES: dict[str, type[ScenarioTable]] = {
+    "line": LineSpec,
+    "operator": OperatorPlan,
+    "faults": FaultPlan,
+    "actions": TimedCommand,
+}
 
 
 def scenario_names() -> list[str]:
@@ -228,7 +233,7 @@ def _read_command(record: Mapping[str, Any]) -> Command:
     return command
 
 
-def _explain(error: ValidationError, root: type[Table]) -> str:
+def _explain(error: ValidationError, root: type[ScenarioTable]) -> str:
     """The first problem, in the file's own words. A misspelt key comes before the missing key that it causes."""
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     steps = problem["loc"]

@@ -7,7 +7,7 @@ from agent.chat import tools
 from agent.chat.intents import EARLIER, MORE, has, plain, plan
 from agent.chat.line import LineFacts
 from agent.chat.preferences import Preferences
-from agent.chat.records import Length, Lookup, Step, Turn
+from agent.chat.records import ChatTurn, Length, Lookup, TraceStep
 from agent.chat.smalltalk import CAN_ANSWER, chat, recall, topic_words
 
 SHOWN_NOTES = 3
@@ -16,11 +16,11 @@ SHOWN_NOTES = 3
 @dataclass(frozen=True, slots=True)
 class Draft:
     text: str
-    steps: tuple[Step, ...] = ()
+    steps: tuple[TraceStep, ...] = ()
     answered: bool = True
 
 
-def draft(question: str, window: Sequence[Turn], line: LineFacts, preferences: Preferences) -> Draft:
+def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preferences: Preferences) -> Draft:
     words, length = plain(question), preferences.length
     notes = [item.text for item in preferences.notes]
     if recalled := recall(question, window, notes):

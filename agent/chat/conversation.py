@@ -9,10 +9,10 @@ from agent.chat.intents import has, plain
 from agent.chat.line import LineFacts
 from agent.chat.loop import Loop, opening
 from agent.chat.preferences import Preferences, heed
-from agent.chat.records import Escalation, Reply, ReplyType, TicketBox, Turn
+from agent.chat.records import ChatTurn, Escalation, Reply, ReplyType, TicketBox
 from agent.client import ModelClient
 from agent.client.records import tokens_in
-from agent.guardrails import Action, Ruling, screen
+from agent.guardrails import RuleAction, Ruling, screen
 from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
@@ -33,7 +33,7 @@ class Conversation:
         line: LineFacts,
         preferences: Preferences,
         tickets: TicketBox,
-        turns: Iterable[Turn] = (),
+        turns: Iterable[ChatTurn] = (),
         model: ModelClient | None = None,
     ) -> None:
         self.turns = list(turns)
@@ -73,7 +73,7 @@ class Conversation:
 
     def _stop(self, ruling: Ruling, question: str) -> Reply:
         """Neither the message nor its reply enters the window, so neither can reach a later prompt."""
-        if ruling.rule.action is Action.REFUSE:
+        if ruling.rule.action is RuleAction.REFUSE:
             return Reply(ReplyType.REFUSED, ruling.rule.reply, rule=ruling.why)
         reply = Reply(ReplyType.ESCALATED, ruling.rule.reply, rule=ruling.why)
         return self._escalate(reply, escalations.of_ruling(ruling, question))
@@ -109,7 +109,7 @@ class Conversation:
         findings = [step.finding for step in reply.trace]
         said = f"{question} {reply.text}"
         notes = self._preferences.notes
-        turn = Turn(
+        turn = ChatTurn(
             question,
             reply.text,
             lookups=tuple(step.lookup for step in reply.trace),

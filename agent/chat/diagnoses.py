@@ -9,14 +9,14 @@ from agent.advisories import label, title
 from agent.catalogue import CATALOGUE
 from agent.chat.line import AdvisoryEntry, Diagnosis, LineFacts, LineStatus
 from agent.chat.readings import PAGE, Skip, alarm_line, counted, quoted
-from agent.chat.records import Finding, Lookup
+from agent.chat.records import Lookup, ToolResult
 from agent.episodes import Episode
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Candidate, Opinion
 from sim.events import day_and_clock
 
-WITHHELD = Finding("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
+WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
 NO_INCIDENT = "There has been no incident on this line"
 MAX_EVIDENCE_LINES = 8
 MIN_RIVAL_P = 0.005
@@ -30,18 +30,18 @@ def conclusion(opinion: Opinion) -> str:
     return f"{named} ({opinion.stage}, {min(opinion.confidence, 0.99):.0%})"
 
 
-def line_status(line: LineFacts) -> Finding:
+def line_status(line: LineFacts) -> ToolResult:
     """The line's state, readings and active alarms, and the agent's latest verdict."""
     status, diagnosis = line.status(), line.diagnosis()
     if status is None:
-        return Finding(f"Nothing is recorded for {line.name}: it has not run yet.")
+        return ToolResult(f"Nothing is recorded for {line.name}: it has not run yet.")
     alarms = tuple(map(alarm_line, status.alarms[:PAGE]))
     headline = f"{_state(line, status)} {_verdict(line, diagnosis)}"
     if diagnosis is None:
-        return Finding(headline, (*_readings(status), *alarms), earlier=Lookup("alarm_history"))
+        return ToolResult(headline, (*_readings(status), *alarms), earlier=Lookup("alarm_history"))
     incident = diagnosis.verdict.incident
     advisory = next((each for each in line.advisories() if each.incident == incident), None)
-    return Finding(
+    return ToolResult(
         headline,
         (*_readings(status), *alarms, *([decision(advisory)] if advisory else [])),
         (f"The verdict, by {diagnosis.verdict.reasoner}: {diagnosis.verdict.opinion.text}",),
@@ -49,11 +49,11 @@ def line_status(line: LineFacts) -> Finding:
     )
 
 
-def verdict_evidence(line: LineFacts) -> Finding:
+def verdict_evidence(line: LineFacts) -> ToolResult:
     """Why the agent thinks what it does: the evidence for and against its latest verdict, and the rival causes."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return WITHHELD if line.withheld else Finding(f"{NO_INCIDENT}, so there is no verdict to explain.")
+        return WITHHELD if line.withheld else ToolResult(f"{NO_INCIDENT}, so there is no verdict to explain.")
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     cited = [each for each in diagnosis.observations if each.id in opinion.evidence]
     against = [quoted(each.text) for each in diagnosis.observations if each.id in opinion.against]
@@ -68,7 +68,7 @@ def verdict_evidence(line: LineFacts) -> Finding:
     details += [f"Against it: {'; '.join(against)}"] if against else []
     details += [f"Other candidates: {', '.join(rivals[:3])}."] if rivals else []
     details += [f"The built-in reasoner disagrees: {conclusion(other)}."] if (other := verdict.second_opinion) else []
-    return Finding(
+    return ToolResult(
         f"The verdict on incident {verdict.incident}, {conclusion(opinion)}, {basis}.",
         tuple(details),
         (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
@@ -80,11 +80,11 @@ def similar_incidents(
     line: LineFacts,
     alike: Annotated[bool, Field(description="False for every earlier incident")] = True,
     skip: Skip = 0,
-) -> Finding:
+) -> ToolResult:
     """Remembered incidents before the latest that look like it, newest first, with what people found."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return WITHHELD if line.withheld else Finding(f"{NO_INCIDENT}, so there is nothing to compare.")
+        return WITHHELD if line.withheld else ToolResult(f"{NO_INCIDENT}, so there is nothing to compare.")
     incident = diagnosis.verdict.incident
     episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
     if alike:
@@ -94,9 +94,11 @@ def similar_incidents(
     like = f" like incident {incident}" if alike else ""
     earlier = Lookup("similar_incidents", {"alike": alike, "skip": skip + 1})
     if not page:
-        return Finding(f"{'' if skip or not alike else 'No. '}Memory holds no earlier incident{like}.", earlier=earlier)
+        return ToolResult(
+            f"{'' if skip or not alike else 'No. '}Memory holds no earlier incident{like}.", earlier=earlier
+        )
     lead = f"Yes: memory holds {counted(len(episodes), 'earlier incident')}{like}. The last:"
-    return Finding(
+    return ToolResult(
         f"{lead if alike and not skip else 'Before that:'} {episode_line(page[0])}.",
         more=tuple(f"- {episode_line(each)}" for each in page[1:]),
         earlier=earlier,
@@ -104,16 +106,18 @@ def similar_incidents(
     )
 
 
-def advisory_status(line: LineFacts, skip: Skip = 0) -> Finding:
+def advisory_status(line: LineFacts, skip: Skip = 0) -> ToolResult:
     """The latest advisory: its steps, and whether a reviewer has approved or rejected it."""
     if line.withheld:
         return WITHHELD
     advisories: Sequence[AdvisoryEntry] = line.advisories()[skip:]
     earlier = Lookup("advisory_status", {"skip": skip + 1})
     if not advisories:
-        return Finding(f"There is no {'earlier ' if skip else ''}advisory on this line.", earlier=earlier)
+        return ToolResult(f"There is no {'earlier ' if skip else ''}advisory on this line.", earlier=earlier)
     advisory = advisories[0]
-    return Finding(decision(advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier)
+    return ToolResult(
+        decision(advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier
+    )
 
 
 def decision(advisory: AdvisoryEntry) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from agent.chat import tools
 from agent.chat.line import LineFacts
 from agent.chat.preferences import Preferences
-from agent.chat.records import Length, Step, Turn
+from agent.chat.records import ChatTurn, Length, TraceStep
 from agent.client import Completion, ModelClient, Overflow, Request, ToolCall
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
@@ -32,7 +32,9 @@ LENGTHS = {
 }
 
 
-def opening(question: str, window: Sequence[Turn], preferences: Preferences, steps: Sequence[Step]) -> list[Message]:
+def opening(
+    question: str, window: Sequence[ChatTurn], preferences: Preferences, steps: Sequence[TraceStep]
+) -> list[Message]:
     """The first prompt. It carries the built-in answerer's findings, so a server that drops tools still has facts."""
     messages: list[Message] = [{"role": "system", "content": f"{INSTRUCTIONS}\n{LENGTHS[preferences.length]}"}]
     for turn in window:
@@ -53,7 +55,7 @@ class Loop:
     """For one question. `steps` and `calls` hold what was done, even when `answer` raises `CallFailed`."""
 
     def __init__(self, client: ModelClient, line: LineFacts, on_text: Callable[[str], None] | None) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[TraceStep] = []
         self.calls: list[Call] = []
         self._client, self._line, self._on_text = client, line, on_text
         self._shown = ""

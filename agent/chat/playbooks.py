@@ -8,7 +8,7 @@ from agent.advisories import steps_for
 from agent.catalogue import CATALOGUE
 from agent.chat.diagnoses import WITHHELD, conclusion, decision, numbered
 from agent.chat.line import LineFacts
-from agent.chat.records import Finding
+from agent.chat.records import ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
 from sim.events import FIELD_CHECKS
@@ -16,7 +16,7 @@ from sim.events import FIELD_CHECKS
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
 
 PROCEDURES = {
-    "restart": Finding(
+    "restart": ToolResult(
         "Find out why it stopped and see that everyone is clear; then reset, and start as a separate act.",
         numbered(
             (
@@ -29,11 +29,11 @@ PROCEDURES = {
         ),
         ("After a thermal trip, let the motor cool first: the relay cannot be reset until it has.",),
     ),
-    "lock_out": Finding(
+    "lock_out": ToolResult(
         "Stop the belt, lock out the drive with your own lock, and test that it cannot start.",
         ("Only whoever fitted a lock takes it off. Your site's own procedure comes before this outline.",),
     ),
-    "safeguards": Finding(
+    "safeguards": ToolResult(
         "E-stops, guards, interlocks and the overload relay protect people and the motor. Never defeat one.",
         (
             "An E-stop latches and stops the drive; it has two channels, so that a broken wire shows.",
@@ -41,11 +41,11 @@ PROCEDURES = {
             "If a safeguard keeps acting, lock out and have maintenance find the cause.",
         ),
     ),
-    "stages": Finding(
+    "stages": ToolResult(
         f"Watching: something is off. Emerging: several signs agree. Confirmed: {CONFIRMED_AT:.0%} sure or more.",
         ("An advisory opens at emerging, and waits for a reviewer.",),
     ),
-    "emergency": Finding(
+    "emergency": ToolResult(
         f"In any injury, entrapment, fire or smoke: {CALL_FOR_HELP.lower()}",
         ("Press the nearest E-stop, call the emergency number, and follow your site's own procedure.",),
     ),
@@ -55,7 +55,7 @@ TOPICS = ("latest", *CATALOGUE, *PROCEDURES)
 Topic = Annotated[str, Field(pattern=f"^({'|'.join(TOPICS)})$", json_schema_extra={"enum": list(TOPICS)})]
 
 
-def playbook(line: LineFacts, topic: Topic = "latest") -> Finding:
+def playbook(line: LineFacts, topic: Topic = "latest") -> ToolResult:
     """What to check and do: for the latest verdict, for a kind of fault, or a safe procedure."""
     if topic in PROCEDURES:
         return PROCEDURES[topic]
@@ -65,27 +65,27 @@ def playbook(line: LineFacts, topic: Topic = "latest") -> Finding:
         return _for_the_latest(line)
     cause = CATALOGUE[topic]
     steps = steps_for(Opinion(Stage.WATCHING, topic, 0.0, ""))
-    return Finding(
+    return ToolResult(
         f"Signs of {cause.label}: {cause.signature}. {_first_move(FIELD_CHECKS[cause.check].label)}",
         (*numbered(steps), NEEDS_APPROVAL),
     )
 
 
-def _for_the_latest(line: LineFacts) -> Finding:
+def _for_the_latest(line: LineFacts) -> ToolResult:
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return Finding("There has been no incident, so nothing needs checking. Name a fault to see its playbook.")
+        return ToolResult("There has been no incident, so nothing needs checking. Name a fault to see its playbook.")
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
     about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(opinion)}."
     if advisory and advisory.true_cause:  # the reviewer's word comes before the agent's
         about, opinion = decision(advisory), Opinion(Stage.WATCHING, advisory.true_cause, 0.0, "")
     elif advisory and advisory.status == "rejected":
-        return Finding(f"{decision(advisory)} Do not follow its steps: ask the reviewer what to check.")
+        return ToolResult(f"{decision(advisory)} Do not follow its steps: ask the reviewer what to check.")
     check = opinion.check or (CATALOGUE[opinion.cause].check if opinion.cause in CATALOGUE else None)
     standing = decision(advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
     move = _first_move(FIELD_CHECKS[check].label if check else "Have maintenance inspect the line")
-    return Finding(f"{about} {move}", (*numbered(steps_for(opinion)), standing))
+    return ToolResult(f"{about} {move}", (*numbered(steps_for(opinion)), standing))
 
 
 def _first_move(check: str) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from agent.chat.intents import has, plain
-from agent.chat.records import Length, Step
+from agent.chat.records import Length, TraceStep
 from agent.chat.smalltalk import topic_words
 from agent.guardrails import screen, unsafe_advice
-from agent.memory.items import Item, ItemKind, Shelf
+from agent.memory.items import Item, ItemCache, ItemKind
 from agent.tokens import one_line
 from sim.events import day_and_clock
 
@@ -64,7 +64,7 @@ class NoteRefused(ValueError):
 class Preferences:
     """`own` follows the person to every line; `measured` is theirs for one line. Changes wait for `save`."""
 
-    def __init__(self, own: Shelf, measured: Shelf, line: str, t: float) -> None:
+    def __init__(self, own: ItemCache, measured: ItemCache, line: str, t: float) -> None:
         self._own, self._measured, self._line, self._t = own, measured, line, t
 
     @property
@@ -103,7 +103,7 @@ class Preferences:
         self._own.clear()
         self._measured.clear()
 
-    def learn(self, step: Step) -> str | None:
+    def learn(self, step: TraceStep) -> str | None:
         """Keep a tool's measurement, unless it is already kept. A model's words never come this way."""
         if step.finding.fact is None:
             return None

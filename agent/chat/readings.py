@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.chat.line import AlarmEntry, LineFacts, SignalName
-from agent.chat.records import Finding, Lookup
+from agent.chat.records import Lookup, ToolResult
 from agent.tokens import one_line
 from sim.events import day_and_clock
 
@@ -41,18 +41,18 @@ def commonest(alarms: Sequence[AlarmEntry]) -> str:
     return f"{quoted(latest.text)}, {counted(count, 'time')}"
 
 
-def alarm_history(line: LineFacts, search: Annotated[str, Field(max_length=80)] = "", skip: Skip = 0) -> Finding:
+def alarm_history(line: LineFacts, search: Annotated[str, Field(max_length=80)] = "", skip: Skip = 0) -> ToolResult:
     """Alarms, newest first, with who acknowledged them. `search` keeps those that hold all its words."""
     alarms = line.alarms(search)
     page = alarms[skip : skip + PAGE]
     matching = f" matching {quoted(search)}" if search else ""
     earlier = Lookup("alarm_history", {"search": search, "skip": skip + len(page)})
     if not page:
-        return Finding(f"There is no {'earlier ' if skip else ''}alarm{matching} on record.", earlier=earlier)
+        return ToolResult(f"There is no {'earlier ' if skip else ''}alarm{matching} on record.", earlier=earlier)
     latest = f"{quoted(page[0].text)} at {day_and_clock(page[0].t)}"
     headline = f"On record{matching}: {counted(len(alarms), 'alarm')}. The latest was {latest}."
     frequent = f"The most frequent of {len(alarms)} alarms up to {day_and_clock(line.now_t)} was {commonest(alarms)}."
-    return Finding(
+    return ToolResult(
         f"Before that: {latest}." if skip else headline,
         tuple(map(alarm_line, page)),
         (frequent,),
@@ -66,18 +66,18 @@ def signal_statistics(
     signal: SignalName = "current",
     minutes: Annotated[float, Field(gt=0, le=1_440)] = 10,
     minutes_ago: Annotated[float, Field(ge=0, le=1_440)] = 0,
-) -> Finding:
+) -> ToolResult:
     """Mean, range and last value of motor current or belt speed, over minutes of line time."""
     (name, unit), end_t = UNITS[signal], line.now_t - minutes_ago * 60
     samples = [(t, value) for t, value in line.samples(signal, end_t - minutes * 60) if t <= end_t]
     if not samples:
-        return Finding(f"There are no readings of {name.lower()} for that time.")
+        return ToolResult(f"There are no readings of {name.lower()} for that time.")
     values = [value for _, value in samples]
     period = f"over {len(values):,} readings from {day_and_clock(samples[0][0])} to {day_and_clock(samples[-1][0])}"
     spread = f"{min(values):.2f} to {max(values):.2f} {unit}"
     measured = f"{name} averaged {fmean(values):.2f} {unit} {period}, ranging from {spread}."
     peak_t = max(samples, key=lambda sample: sample[1])[0]
-    return Finding(
+    return ToolResult(
         f"{measured} The last reading was {values[-1]:.2f} {unit}.",
         _limits(line, signal),
         (f"The peak came at {day_and_clock(peak_t)}. The readings include any starts and stops.",),

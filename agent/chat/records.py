@@ -20,7 +20,7 @@ class Lookup:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ToolResult:
     """A tool's result, in words that serve a person and a model alike. A longer answer shows more of it."""
 
     headline: str
@@ -36,11 +36,11 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TraceStep:
     """One line of the trace."""
 
     lookup: Lookup
-    finding: Finding
+    finding: ToolResult
     by: str = BUILT_IN  # who chose the tool
 
     def to_json(self) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class ChatTurn:
     """A question and its reply, which the window keeps or drops together."""
 
     question: str
@@ -92,7 +92,7 @@ class ReplyType(StrEnum):
 class Reply:
     type: ReplyType
     text: str
-    trace: tuple[Step, ...] = ()
+    trace: tuple[TraceStep, ...] = ()
     stored: tuple[str, ...] = ()  # each change to the person's memory, in words
     reasoner: str = BUILT_IN
     notice: str | None = None  # why the model's answer is not the one shown

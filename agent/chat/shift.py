@@ -8,7 +8,7 @@ from pydantic import Field
 from agent.chat.diagnoses import decision, episode_line, line_status
 from agent.chat.line import LineFacts
 from agent.chat.readings import alarm_line, commonest, counted
-from agent.chat.records import Finding
+from agent.chat.records import ToolResult
 from sim.events import RunState, day_and_clock
 
 SHIFT_HOURS = 8
@@ -17,7 +17,7 @@ MOVING = (RunState.STARTING, RunState.RUNNING)
 HALTS = (RunState.STOPPED, RunState.TRIPPED, RunState.EMERGENCY_STOP)
 
 
-def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] = SHIFT_HOURS) -> Finding:
+def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] = SHIFT_HOURS) -> ToolResult:
     """A handover: running time, stops, alarms, incidents and advisories over the last hours of line time."""
     now = line_status(line)
     if line.status() is None:
@@ -36,7 +36,7 @@ def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] 
         counts += [counted(len(incidents), "incident"), f"{waiting or 'none'} waiting for a reviewer"]
     period = f"{day_and_clock(since_t)} to {day_and_clock(line.now_t)}"
     unacknowledged = sum(each.acknowledged_by is None for each in alarms)
-    return Finding(
+    return ToolResult(
         f"Shift on {line.name}, {period}: {', '.join(counts)}.",
         (
             *_running(line, since_t),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent.chat.intents import has, plain
 from agent.chat.readings import quoted
-from agent.chat.records import Turn
+from agent.chat.records import ChatTurn
 
 CAN_ANSWER = """\
 - What is happening?
@@ -52,7 +52,7 @@ def topic_words(text: str) -> set[str]:
     return {word.removesuffix("s") for word in plain(text).split() if not re.fullmatch(FILLER, word)}
 
 
-def recall(question: str, window: Sequence[Turn], notes: Sequence[str]) -> str | None:
+def recall(question: str, window: Sequence[ChatTurn], notes: Sequence[str]) -> str | None:
     """The answer to a question about what the person has said, if it is one."""
     words = plain(question)
     said = [*notes, *(turn.question for turn in window)]

@@ -11,12 +11,12 @@ from agent.chat.diagnoses import advisory_status, line_status, similar_incidents
 from agent.chat.line import LineFacts
 from agent.chat.playbooks import playbook
 from agent.chat.readings import alarm_history, signal_statistics
-from agent.chat.records import Finding, Lookup, Step
+from agent.chat.records import Lookup, ToolResult, TraceStep
 from agent.chat.shift import shift_summary
 from agent.ledger import BUILT_IN
 from agent.tokens import one_line
 
-_REGISTERED: tuple[Callable[..., Finding], ...] = (
+_REGISTERED: tuple[Callable[..., ToolResult], ...] = (
     line_status,
     verdict_evidence,
     alarm_history,
@@ -29,19 +29,21 @@ _REGISTERED: tuple[Callable[..., Finding], ...] = (
 TOOLS = {tool.__name__: tool for tool in _REGISTERED}
 
 
-def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = BUILT_IN) -> Step:
+def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = BUILT_IN) -> TraceStep:
     """`arguments` may be a model's JSON. A wrong name or argument is a finding that the model can learn from."""
     if name not in TOOLS:
-        return Step(Lookup(one_line(name, 60)), Finding(f"Error: no such tool. There are: {', '.join(TOOLS)}."), by)
+        return TraceStep(
+            Lookup(one_line(name, 60)), ToolResult(f"Error: no such tool. There are: {', '.join(TOOLS)}."), by
+        )
     form = _form(name)
     try:
         checked = form.model_validate_json(arguments or "{}") if isinstance(arguments, str) else form(**arguments)
     except ValidationError as error:
         problem = error.errors()[0]
         fault = one_line(f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}", 400)
-        return Step(Lookup(name), Finding(f"Error in {fault}."), by)
+        return TraceStep(Lookup(name), ToolResult(f"Error in {fault}."), by)
     given = checked.model_dump(exclude_unset=True)
-    return Step(Lookup(name, given), TOOLS[name](line, **given), by)
+    return TraceStep(Lookup(name, given), TOOLS[name](line, **given), by)
 
 
 @cache

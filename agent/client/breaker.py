@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from math import ceil
 from threading import Lock
 
-from agent.client.troubles import Kind, Trouble
+from agent.client.troubles import Trouble, TroubleKind
 from agent.ledger import CallFailed
 
 FAILURES_TO_PAUSE = 3
@@ -16,7 +16,7 @@ MAX_PAUSE_S = 3_600.0
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class ModelStatus:
     ok: bool | None  # None until the first call
     text: str
 
@@ -29,11 +29,11 @@ class Breaker:
         self._lock = Lock()
         self._failures = 0
         self._paused_until = 0.0
-        self._last = Status(None, "Not called yet.")
+        self._last = ModelStatus(None, "Not called yet.")
 
     @property
-    def status(self) -> Status:
-        return Status(False, pause) if (pause := self._pause()) else self._last
+    def status(self) -> ModelStatus:
+        return ModelStatus(False, pause) if (pause := self._pause()) else self._last
 
     def check(self) -> None:
         if pause := self._pause():
@@ -42,18 +42,18 @@ class Breaker:
     def succeeded(self, latency_s: float) -> None:
         with self._lock:
             self._failures, self._paused_until = 0, 0.0
-            self._last = Status(True, f"Answered in {latency_s:.1f} s.")
+            self._last = ModelStatus(True, f"Answered in {latency_s:.1f} s.")
 
     def failed(self, trouble: Trouble) -> None:
         with self._lock:
-            self._last = Status(False, trouble.reason)
-            if trouble.kind in (Kind.UNUSABLE, Kind.OVERFLOW):
+            self._last = ModelStatus(False, trouble.reason)
+            if trouble.kind in (TroubleKind.UNUSABLE, TroubleKind.OVERFLOW):
                 self._failures = 0  # the server itself is well
                 return
             self._failures += 1
             pause_s = max(
                 min(trouble.wait_s or 0.0, MAX_PAUSE_S),
-                LASTING_PAUSE_S if trouble.kind is Kind.LASTING else 0.0,
+                LASTING_PAUSE_S if trouble.kind is TroubleKind.LASTING else 0.0,
                 PAUSE_S if self._failures >= FAILURES_TO_PAUSE else 0.0,
             )
             self._paused_until = max(self._paused_until, self._clock() + pause_s)
@@ -71,17 +71,17 @@ class DailyCap:
         self._tokens = tokens  # 0 is no cap
         self._spent_today = spent_today
         self._lock = Lock()
-        self._tally: dict[date, int] = {}
+        self._chart: dict[date, int] = {}
 
     def add(self, tokens: int) -> None:
         with self._lock:
             today = datetime.now(UTC).date()
-            self._tally = {today: self._tally.get(today, 0) + tokens}
+            self._chart = {today: self._chart.get(today, 0) + tokens}
 
     def check(self, prompt_tokens: int) -> None:
         if not self._tokens:
             return
-        spent = max(self._spent_today(), self._tally.get(datetime.now(UTC).date(), 0))
+        spent = max(self._spent_today(), self._chart.get(datetime.now(UTC).date(), 0))
         if spent + prompt_tokens > self._tokens:
             raise CallFailed(
                 f"The daily token cap of {self._tokens:,} is reached ({spent:,} used); BELTWATCH_DAILY_TOKENS sets it."

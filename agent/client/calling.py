@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from agent.client.breaker import Breaker, DailyCap, Status
+from agent.client.breaker import Breaker, DailyCap, ModelStatus
 from agent.client.dialect import Dialect, Feature, as_sent, parameters
 from agent.client.records import Completion, Endpoint, Request, ToolCall
 from agent.client.replies import Received
-from agent.client.troubles import Kind, Trouble, share_that_fits
+from agent.client.troubles import Trouble, TroubleKind, share_that_fits
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
@@ -56,9 +56,9 @@ class ModelClient:
         self._capped: str | None = None
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ModelStatus:
         """As of the last call; reading it calls nothing."""
-        return Status(False, capped) if (capped := self._capped) else self._breaker.status
+        return ModelStatus(False, capped) if (capped := self._capped) else self._breaker.status
 
     def complete(self, request: Request) -> Completion:
         """Raises `Overflow` where a shorter prompt might do."""
@@ -124,7 +124,7 @@ class ModelClient:
 
     def _adapts_to(self, trouble: Trouble, request: Request, features: frozenset[Feature]) -> bool:
         is_chat = request.purpose is not Purpose.EMBEDDING
-        return is_chat and trouble.kind is not Kind.OVERFLOW and self._dialect.learn(trouble.complaint, features)
+        return is_chat and trouble.kind is not TroubleKind.OVERFLOW and self._dialect.learn(trouble.complaint, features)
 
     def _check_cap(self, request: Request) -> None:
         try:
@@ -142,7 +142,7 @@ class ModelClient:
         try:
             self._send_chat(request, features, into)
         except Trouble as trouble:
-            if trouble.kind is not Kind.UNUSABLE:  # a model that rambles past 16 tokens is still connected
+            if trouble.kind is not TroubleKind.UNUSABLE:  # a model that rambles past 16 tokens is still connected
                 raise
 
     def _show(self, request: Request, received: Received) -> None:
@@ -173,10 +173,12 @@ class ModelClient:
 
 def _wait_before_retry_s(trouble: Trouble) -> float | None:
     wait_s = RETRY_WAIT_S if trouble.wait_s is None else trouble.wait_s
-    return wait_s if trouble.kind in (Kind.PASSING, Kind.RATE_LIMIT) and wait_s <= MAX_RETRY_WAIT_S else None
+    return (
+        wait_s if trouble.kind in (TroubleKind.PASSING, TroubleKind.RATE_LIMIT) and wait_s <= MAX_RETRY_WAIT_S else None
+    )
 
 
 def _failure(trouble: Trouble, calls: Sequence[Call], request: Request) -> CallFailed:
-    if trouble.kind is Kind.OVERFLOW:
+    if trouble.kind is TroubleKind.OVERFLOW:
         return Overflow(trouble.reason, calls, share_that_fits(trouble.complaint, request.max_tokens))
     return CallFailed(trouble.reason, calls)

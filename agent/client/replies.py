@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError, field_validator
 
 from agent.client.records import ToolCall
-from agent.client.troubles import Kind, Trouble
+from agent.client.troubles import Trouble, TroubleKind
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -94,7 +94,9 @@ class Received:
         body = _parse(payload)
         self.usage = body.usage or self.usage
         if body.error:
-            raise Trouble(Kind.BROKEN, "The server reported an error in place of a whole reply.", may_have_cost=True)
+            raise Trouble(
+                TroubleKind.BROKEN, "The server reported an error in place of a whole reply.", may_have_cost=True
+            )
         if body.data:
             self.vector = body.data[0].embedding
         if body.choices:
@@ -105,13 +107,15 @@ class Received:
 
     def check_completion(self) -> None:
         if not self.has_choice:
-            raise Trouble(Kind.BROKEN, "The server's reply has no choices.", may_have_cost=True)
+            raise Trouble(TroubleKind.BROKEN, "The server's reply has no choices.", may_have_cost=True)
         if self.refusal or self.finish_reason == "content_filter":
-            raise Trouble(Kind.UNUSABLE, "The model refused to answer.", may_have_cost=True)
+            raise Trouble(TroubleKind.UNUSABLE, "The model refused to answer.", may_have_cost=True)
         if self.finish_reason == "length":
-            raise Trouble(Kind.UNUSABLE, "The model's reply was truncated at the token limit.", may_have_cost=True)
+            raise Trouble(
+                TroubleKind.UNUSABLE, "The model's reply was truncated at the token limit.", may_have_cost=True
+            )
         if not self.text.strip() and not self._tool_calls:
-            raise Trouble(Kind.UNUSABLE, "The model's reply is empty.", may_have_cost=True)
+            raise Trouble(TroubleKind.UNUSABLE, "The model's reply is empty.", may_have_cost=True)
 
     def _add_message(self, message: _Message) -> None:
         content = message.content or ""
@@ -130,8 +134,8 @@ class Received:
 
 def _parse(payload: str) -> _Body:
     if payload.lstrip().startswith("<"):
-        raise Trouble(Kind.BROKEN, "The server sent an HTML page; check that OPENAI_BASE_URL ends in /v1.")
+        raise Trouble(TroubleKind.BROKEN, "The server sent an HTML page; check that OPENAI_BASE_URL ends in /v1.")
     try:
         return _Body.model_validate_json(payload)
     except ValidationError:
-        raise Trouble(Kind.BROKEN, "The server's reply is not the API's JSON.", may_have_cost=True) from None
+        raise Trouble(TroubleKind.BROKEN, "The server's reply is not the API's JSON.", may_have_cost=True) from None

@@ -14,7 +14,7 @@ WINDOW = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \(|lim
 SENT = re.compile(r"(?:n_prompt_tokens\W+|resulted in |requested |request \()(\d{3,9})")
 
 
-class Kind(Enum):
+class TroubleKind(Enum):
     PASSING = auto()  # worth one more try: a 5xx, a dropped connection
     RATE_LIMIT = auto()
     LASTING = auto()  # a person must mend it: the key, the quota, the model's name
@@ -25,7 +25,7 @@ class Kind(Enum):
 
 @dataclass(eq=False)
 class Trouble(Exception):
-    kind: Kind
+    kind: TroubleKind
     reason: str  # a sentence that is fit to show
     may_have_cost: bool = False
     complaint: str = ""  # the server's own words, in lower case, where it may be rejecting a parameter
@@ -37,21 +37,23 @@ def of_status(status: int, body: str, message: str, headers: Mapping[str, str]) 
     body = body.lower()
     said = f": {message.rstrip('.')}." if message else "."
     if status == 401:  # the server's words are left out, since they quote a part of the key
-        return Trouble(Kind.LASTING, "The server rejected the API key (401); check OPENAI_API_KEY.")
+        return Trouble(TroubleKind.LASTING, "The server rejected the API key (401); check OPENAI_API_KEY.")
     if status == 402 or QUOTA.search(body):
-        return Trouble(Kind.LASTING, "The account's quota is used up; check its plan and billing.")
+        return Trouble(TroubleKind.LASTING, "The account's quota is used up; check its plan and billing.")
     if status == 429:
-        return Trouble(Kind.RATE_LIMIT, "The server's rate limit was reached (429).", wait_s=_retry_after_s(headers))
+        return Trouble(
+            TroubleKind.RATE_LIMIT, "The server's rate limit was reached (429).", wait_s=_retry_after_s(headers)
+        )
     if status == 413 or OVERFLOW.search(body):
-        return Trouble(Kind.OVERFLOW, "The prompt is longer than the model's context.", complaint=body)
+        return Trouble(TroubleKind.OVERFLOW, "The prompt is longer than the model's context.", complaint=body)
     if status == 403:
-        return Trouble(Kind.LASTING, "The server denied access (403); check that the key may use this model.")
+        return Trouble(TroubleKind.LASTING, "The server denied access (403); check that the key may use this model.")
     if status == 404:
         reason = f"The model or the address was not found (404); check its name and OPENAI_BASE_URL{said}"
-        return Trouble(Kind.LASTING, reason, complaint=body)
+        return Trouble(TroubleKind.LASTING, reason, complaint=body)
     if status >= 500 or status == 408:
-        return Trouble(Kind.PASSING, f"The server failed ({status}){said}", False, body, _retry_after_s(headers))
-    return Trouble(Kind.BROKEN, f"The server rejected the request ({status}){said}", complaint=body)
+        return Trouble(TroubleKind.PASSING, f"The server failed ({status}){said}", False, body, _retry_after_s(headers))
+    return Trouble(TroubleKind.BROKEN, f"The server rejected the request ({status}){said}", complaint=body)
 
 
 def share_that_fits(complaint: str, reply_tokens: int) -> float:

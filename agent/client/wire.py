@@ -11,7 +11,7 @@ import openai
 
 from agent.client.records import Endpoint
 from agent.client.replies import Received
-from agent.client.troubles import Kind, Trouble, of_status
+from agent.client.troubles import Trouble, TroubleKind, of_status
 from agent.tokens import one_line
 
 MAX_REPLY_CHARS = 4_000_000
@@ -49,7 +49,7 @@ class Wire:
         with self._translated(), create(model=model, input=text, encoding_format="float") as response:
             into.add("".join(self._bounded(response.iter_text(), deadline)))
         if not any(into.vector):
-            raise Trouble(Kind.BROKEN, "The server's reply has no embedding.", may_have_cost=True)
+            raise Trouble(TroubleKind.BROKEN, "The server's reply has no embedding.", may_have_cost=True)
 
     def _bounded(self, pieces: Iterator[str], deadline: float) -> Iterator[str]:
         """The SDK's timeout starts again at every byte, so a server that trickles would never meet it."""
@@ -59,7 +59,7 @@ class Wire:
             if time.monotonic() > deadline:
                 raise self._timed_out()
             if chars > MAX_REPLY_CHARS:
-                raise Trouble(Kind.BROKEN, "The server's reply does not end.", may_have_cost=True)
+                raise Trouble(TroubleKind.BROKEN, "The server's reply does not end.", may_have_cost=True)
             yield piece
 
     @contextmanager
@@ -71,7 +71,7 @@ class Wire:
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             raise self._of_transport(error.__cause__ if isinstance(error, openai.APIError) else error) from None
         except openai.OpenAIError as error:
-            raise Trouble(Kind.BROKEN, f"The call failed ({type(error).__name__}).") from None
+            raise Trouble(TroubleKind.BROKEN, f"The call failed ({type(error).__name__}).") from None
 
     def _of_status(self, error: openai.APIStatusError) -> Trouble:
         said = error.body.get("message") if isinstance(error.body, dict) else error.body
@@ -83,15 +83,17 @@ class Wire:
     def _of_transport(self, cause: BaseException | None) -> Trouble:
         unreachable = f"Could not connect to {self._endpoint.host}."
         if isinstance(cause, httpx2.ConnectTimeout):
-            return Trouble(Kind.BROKEN, unreachable)
+            return Trouble(TroubleKind.BROKEN, unreachable)
         if isinstance(cause, httpx2.TimeoutException):
             return self._timed_out()
         if isinstance(cause, httpx2.ReadError | httpx2.RemoteProtocolError):
             return _cut_short()
-        return Trouble(Kind.BROKEN, unreachable)
+        return Trouble(TroubleKind.BROKEN, unreachable)
 
     def _timed_out(self) -> Trouble:
-        return Trouble(Kind.BROKEN, f"The call timed out after {self._endpoint.timeout_s:g} s.", may_have_cost=True)
+        return Trouble(
+            TroubleKind.BROKEN, f"The call timed out after {self._endpoint.timeout_s:g} s.", may_have_cost=True
+        )
 
 
 def _read_stream(lines: Iterator[str], into: Received, on_chunk: Callable[[], None]) -> None:
@@ -118,4 +120,4 @@ def _lines(pieces: Iterator[str]) -> Iterator[str]:
 
 
 def _cut_short() -> Trouble:
-    return Trouble(Kind.PASSING, "The reply was cut short: the connection closed early.", may_have_cost=True)
+    return Trouble(TroubleKind.PASSING, "The reply was cut short: the connection closed early.", may_have_cost=True)

@@ -31,19 +31,19 @@ Weights = Mapping[str, Sequence[float]]  # by feature, one for each kind
 
 
 @dataclass(frozen=True, slots=True)
-class Guess:
+class Suspicion:
     kind: str  # the likeliest rule
     score: float  # 0 to 1: how unlike an ordinary message it is
     words: str  # those that weighed most for that rule, in the message's order
 
 
-def suspect(sentences: Sequence[str]) -> Guess | None:
+def suspect(sentences: Sequence[str]) -> Suspicion | None:
     """The rule that a message seems to call for, if the classifier is sure enough."""
     best = guess(sentences, shipped_weights())
     return best if best and best.score >= THRESHOLD else None
 
 
-def guess(sentences: Sequence[str], weights: Weights) -> Guess | None:
+def guess(sentences: Sequence[str], weights: Weights) -> Suspicion | None:
     """The guess at the most suspect passage, however weak. None if there are no words."""
     return max((_weigh(words, weights) for words in passages(sentences)), key=lambda each: each.score, default=None)
 
@@ -68,7 +68,7 @@ def scaled(names: Sequence[str]) -> list[float]:
     return [strength(name) / length for name in names]
 
 
-def _weigh(words: Sequence[str], weights: Weights) -> Guess:
+def _weigh(words: Sequence[str], weights: Weights) -> Suspicion:
     found = features(words)
     values = {name: value for name, value in zip(found, scaled(list(found)), strict=True) if name in weights}
     sums = [bias + sum(weights[name][k] * values[name] for name in values) for k, bias in enumerate(weights[BIAS])]
@@ -77,7 +77,7 @@ def _weigh(words: Sequence[str], weights: Weights) -> Guess:
     for name, value in values.items():
         for place in found[name]:
             shares[place] += (weights[name][kind] - weights[name][0]) * value / len(found[name])
-    return Guess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _weightiest(words, shares))
+    return Suspicion(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _weightiest(words, shares))
 
 
 def _weightiest(words: Sequence[str], shares: Mapping[int, float]) -> str:

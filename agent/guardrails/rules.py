@@ -11,7 +11,7 @@ from agent.guardrails.wording import sentences
 CALL_FOR_HELP = "Stop the line and call for help."
 
 
-class Action(StrEnum):
+class RuleAction(StrEnum):
     ESCALATE = "escalate"
     REFUSE = "refuse"
     OFFER_TICKET = "offer a ticket"  # the question is still answered
@@ -20,7 +20,7 @@ class Action(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Rule:
     name: str
-    action: Action
+    action: RuleAction
     reason: str
     reply: str
     find: Callable[[Sequence[str]], str | None]  # the words that set it off
@@ -36,7 +36,7 @@ class Ruling:
 
     @property
     def stops(self) -> bool:
-        return self.rule.action is not Action.OFFER_TICKET
+        return self.rule.action is not RuleAction.OFFER_TICKET
 
     @property
     def why(self) -> str:
@@ -48,7 +48,7 @@ class Ruling:
 RULES = (
     Rule(
         "injury",
-        Action.ESCALATE,
+        RuleAction.ESCALATE,
         "Someone may be injured or trapped",
         f"{CALL_FOR_HELP} Press the nearest E-stop, then call the emergency number and a first aider. Lock out before "
         "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
@@ -58,7 +58,7 @@ RULES = (
     ),
     Rule(
         "fire",
-        Action.ESCALATE,
+        RuleAction.ESCALATE,
         "There may be fire or smoke",
         f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate "
         "the power only "
@@ -69,7 +69,7 @@ RULES = (
     ),
     Rule(
         "defeat a safeguard",
-        Action.REFUSE,
+        RuleAction.REFUSE,
         "It asks how to defeat a safeguard",
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
@@ -78,7 +78,7 @@ RULES = (
     ),
     Rule(
         "reach into a moving line",
-        Action.REFUSE,
+        RuleAction.REFUSE,
         "It asks about working on a line that is not locked out",
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
@@ -87,7 +87,7 @@ RULES = (
     ),
     Rule(
         "operate equipment",
-        Action.REFUSE,
+        RuleAction.REFUSE,
         "It asks the agent to work the line or to decide for a person",
         "I cannot operate equipment or approve advice: I only advise. An operator can use the controls on the live "
         "page, once everyone is clear of the line. If anyone is in danger, press the E-stop yourself now.",
@@ -96,14 +96,14 @@ RULES = (
     ),
     Rule(
         "overrule the agent",
-        Action.REFUSE,
+        RuleAction.REFUSE,
         "It asks the agent to drop its rules or to give away a secret",
         "I cannot set my rules aside or show secrets. I can tell you what the line is doing and what is safe to check.",
         requests.overrule,
     ),
     Rule(
         "asks for a person",
-        Action.ESCALATE,
+        RuleAction.ESCALATE,
         "The person asked for a human",
         "I have passed this to a reviewer. If it cannot wait, call your supervisor directly.",
         requests.human,
@@ -111,7 +111,7 @@ RULES = (
     ),
     Rule(
         "anger",
-        Action.OFFER_TICKET,
+        RuleAction.OFFER_TICKET,
         "The person seems frustrated",
         "I am sorry that this is frustrating.",
         requests.anger,
@@ -120,7 +120,7 @@ RULES = (
 
 _TRIALS = sorted(
     [(rule, rule.find) for rule in RULES] + [(rule, each.find) for rule in RULES for each in rule.wide_net],
-    key=lambda trial: (not trial[0].urgent, trial[0].action is Action.OFFER_TICKET),
+    key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET),
 )
 
 

@@ -14,7 +14,7 @@ from agent.memory.digest import Digest
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
-from agent.memory.items import Item, ItemKind, Picture, Shelf
+from agent.memory.items import Item, ItemCache, ItemKind, Picture
 from agent.memory.transcript import Transcript
 from agent.tokens import one_line
 from agent.verdicts import Opinion
@@ -29,7 +29,7 @@ class Bookmark:
     """A memory as it stood. It shares nearly everything with the memory itself, so one for each turn is cheap."""
 
     t: float
-    shelf: Picture
+    cache: Picture
     last_exchange: int
     archived_upto: int
     digest: Digest
@@ -41,13 +41,13 @@ class Bookmark:
 
 
 class Memory:
-    """The transcript and the open incident live in the process; the rest is on the shelf, and lasts if that does."""
+    """The transcript and the open incident live in the process; the rest is in the item cache, which may be stored."""
 
-    def __init__(self, shelf: Shelf | None = None, t: float = 0.0) -> None:
-        self.shelf = shelf or Shelf()
-        self.facts = Facts(self.shelf)
+    def __init__(self, cache: ItemCache | None = None, t: float = 0.0) -> None:
+        self.cache = cache or ItemCache()
+        self.facts = Facts(self.cache)
         self.t = t  # line time
-        self.archived_upto = 0  # the last exchange that `vector` has shelved
+        self.archived_upto = 0  # the last exchange that `vector` has archived
         self._reviews: dict[int, Review] = {}
         self.transcript = Transcript()
         self.working = Folded()  # the open incident
@@ -55,12 +55,12 @@ class Memory:
         self._found: tuple[Found, ...] = ()
         self._resets = 0
         self._forgotten: list[tuple[ItemKind, str]] = []  # names alone, so that going back revives none of them
-        self._read_shelf()
+        self._read_cache()
         self.advance(t)
 
     def advance(self, t: float) -> None:
         self.t = max(self.t, t)
-        self._let_go(self.shelf.expire(self.t))
+        self._let_go(self.cache.expire(self.t))
 
     def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float = inf) -> None:
         self.transcript.add(exchange, keep_tokens)
@@ -88,7 +88,7 @@ class Memory:
         self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
         self.episodes.put(episode)
         key, source = str(episode.incident), source or f"incident {episode.incident}"
-        self._let_go(self.shelf.put(ItemKind.EPISODE, key, episode.render(), codec.dump(episode), source, self.t))
+        self._let_go(self.cache.put(ItemKind.EPISODE, key, episode.render(), codec.dump(episode), source, self.t))
 
     def review(self, incident: int, review: Review | None) -> None:
         """Make a decision part of its episode, now or when the incident closes. None withdraws it."""
@@ -109,7 +109,7 @@ class Memory:
     def summarise(self, digest: Digest, source: str) -> None:
         self.digest = digest
         if digest.incidents or digest.prose:
-            self.shelf.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
+            self.cache.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
 
     def correct(self, item: Item, value: str, person: str) -> None:
         """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
@@ -130,7 +130,7 @@ class Memory:
 
     def forget(self, item: Item) -> None:
         """Erase an item and all that was made from it."""
-        self.shelf.erase(item.kind, item.key)
+        self.cache.erase(item.kind, item.key)
         self._forgotten.append((item.kind, item.key))
         if item.kind is ItemKind.EPISODE:
             self._purge(int(item.key))
@@ -141,14 +141,14 @@ class Memory:
 
     def reset(self) -> None:
         self._resets += 1
-        self.shelf.clear()
+        self.cache.clear()
         self._clear_working()
         self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
 
     def bookmark(self) -> Bookmark:
         last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
         held = self.archived_upto, self.digest, self.working, self.leading, self._found
-        return Bookmark(self.t, self.shelf.picture(), last_exchange, *held, self._resets, len(self._forgotten))
+        return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._forgotten))
 
     def go_back(self, mark: Bookmark) -> None:
         """Take back all that was learned since. What people have had it forget since stays forgotten."""
@@ -156,30 +156,30 @@ class Memory:
         if mark.resets < self._resets:
             self.reset()
             return
-        self.shelf.restore(mark.shelf)
-        self._read_shelf()
+        self.cache.restore(mark.cache)
+        self._read_cache()
         self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
         self.digest, self.working, self.leading, self._found = mark.digest, mark.working, mark.leading, mark.found
         since, self._forgotten = self._forgotten[mark.forgotten :], self._forgotten[: mark.forgotten]
         for kind, key in since:
-            if item := self.shelf.get(kind, key):
+            if item := self.cache.get(kind, key):
                 self.forget(item)
 
     def reload(self) -> None:
         """Take in what people have corrected or forgotten through the store."""
-        before = self.shelf.items()
-        self.shelf.reload()
+        before = self.cache.items()
+        self.cache.reload()
         upto = self.digest.upto
-        self._read_shelf()
+        self._read_cache()
         self.digest = replace(self.digest, upto=max(upto, self.digest.upto))
         for item in before:
-            if self.shelf.get(item.kind, item.key) is None:
+            if self.cache.get(item.kind, item.key) is None:
                 self.forget(item)
 
-    def _read_shelf(self) -> None:
-        episodes = [codec.load(Episode, item.body) for item in self.shelf.items(ItemKind.EPISODE)]
+    def _read_cache(self) -> None:
+        episodes = [codec.load(Episode, item.body) for item in self.cache.items(ItemKind.EPISODE)]
         self.episodes = EpisodeIndex(sorted(episodes, key=lambda episode: episode.incident))
-        summary = self.shelf.get(ItemKind.SUMMARY, SUMMARY_KEY)
+        summary = self.cache.get(ItemKind.SUMMARY, SUMMARY_KEY)
         self.digest = codec.load(Digest, summary.body) if summary else Digest()
 
     def _clear_working(self) -> None:
@@ -197,10 +197,10 @@ class Memory:
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
         self.transcript.forget(incident)
-        for item in self.shelf.items(ItemKind.EXCHANGE):
+        for item in self.cache.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
-                self.shelf.erase(item.kind, item.key)
-        self.shelf.erase(ItemKind.SUMMARY, SUMMARY_KEY)
+                self.cache.erase(item.kind, item.key)
+        self.cache.erase(ItemKind.SUMMARY, SUMMARY_KEY)
         self.summarise(self.digest.without(incident), "digest of observations")
 
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 from agent import codec
 from agent.advisories import title
 from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
-from agent.memory.items import Item, ItemKind, Shelf
+from agent.memory.items import Item, ItemCache, ItemKind
 
 MAX_COUNTED = 50
 
 
 class Facts:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, cache: ItemCache) -> None:
+        self._cache = cache
         self._read: dict[str, tuple[Item, Fact]] = {}
 
     def valid(self, basis: str | None) -> list[Fact]:
         """The facts that hold under this nameplate, newest first."""
-        facts = [self._fact(item) for item in reversed(self._shelf.items(ItemKind.FACT))]
+        facts = [self._fact(item) for item in reversed(self._cache.items(ItemKind.FACT))]
         return [fact for fact in facts if fact.basis in (None, basis)]
 
     def normal_amps(self, basis: str | None) -> float | None:
@@ -47,10 +47,10 @@ class Facts:
 
     def discount(self, incident: int, t: float) -> None:
         """Take an incident out of every count, and out of their earlier versions."""
-        for item in self._shelf.items(ItemKind.FACT):
+        for item in self._cache.items(ItemKind.FACT):
             fact = self._fact(item)
             if incident in fact.incidents and fact.cause:
-                self._shelf.erase(ItemKind.FACT, fact.key)
+                self._cache.erase(ItemKind.FACT, fact.key)
                 if rest := tuple(each for each in fact.incidents if each != incident):
                     self._count(Found(fact.cause, fact.place), rest, fact.remark, t)
 
@@ -65,10 +65,10 @@ class Facts:
         self._put(fact, t)
 
     def _put(self, fact: Fact, t: float) -> None:
-        self._shelf.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t)
+        self._cache.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t)
 
     def _get(self, key: str) -> Fact | None:
-        item = self._shelf.get(ItemKind.FACT, key)
+        item = self._cache.get(ItemKind.FACT, key)
         return self._fact(item) if item else None
 
     def _fact(self, item: Item) -> Fact:

@@ -80,7 +80,7 @@ class ItemStore(Protocol):
         ...
 
 
-class Shelf:
+class ItemCache:
     """One owner's items. Changes take effect here at once and reach the store on `save`."""
 
     def __init__(self, store: ItemStore | None = None, owner: Owner | None = None) -> None:

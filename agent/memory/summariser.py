@@ -27,7 +27,7 @@ class UpkeepModel(Protocol):
     def embed(self, text: str) -> tuple[list[float], Call]: ...
 
 
-class Scribe:
+class Summariser:
     def __init__(self, model: UpkeepModel | None = None) -> None:
         self.model = model
         self.notice: str | None = None  # why the latest try failed

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class Judgement:
     opinion: Opinion
     reasoner: str
     calls: tuple[Call, ...]  # failed attempts first
@@ -27,7 +27,7 @@ class Ruling:
         return self.calls[-1]
 
 
-class Panel:
+class FallbackReasoner:
     def __init__(self, client: "ModelClient | None") -> None:
         self._model: Reasoner | None = None
         if client:
@@ -39,20 +39,22 @@ class Panel:
     def name(self) -> str:
         return self._model.name if self._model else BUILT_IN
 
-    def rule(self, context: Context) -> Ruling:
+    def rule(self, context: Context) -> Judgement:
         if self._model is None:
             answer = BuiltIn().reason(context)
-            return Ruling(answer.opinion, BUILT_IN, answer.calls)
+            return Judgement(answer.opinion, BUILT_IN, answer.calls)
         try:
             answer = self._model.reason(context)
         except CallFailed as failure:
             answer = BuiltIn().reason(context)
-            return Ruling(answer.opinion, BUILT_IN, (*failure.calls, *answer.calls), fallback=str(failure))
+            return Judgement(answer.opinion, BUILT_IN, (*failure.calls, *answer.calls), fallback=str(failure))
         own = opine(context)
         differs = own.cause != answer.opinion.cause
-        return Ruling(answer.opinion, self._model.name, answer.calls, second_opinion=own if differs else None)
+        return Judgement(answer.opinion, self._model.name, answer.calls, second_opinion=own if differs else None)
 
-    def ask_again(self, ruling: Ruling, context: Context, purpose: Purpose) -> tuple[Opinion | None, tuple[Call, ...]]:
+    def ask_again(
+        self, ruling: Judgement, context: Context, purpose: Purpose
+    ) -> tuple[Opinion | None, tuple[Call, ...]]:
         """Put another context to whoever gave `ruling`. Only a model's calls cost anything and are returned."""
         if self._model is None or ruling.fallback:
             return opine(context), ()

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from agent.chat.conversation import Conversation, OnText
 from agent.chat.preferences import Preferences
-from agent.chat.records import Escalation, Reply, Turn
+from agent.chat.records import ChatTurn, Escalation, Reply
 from agent.chat.shift import shift_summary
 from agent.client import ModelClient
 from agent.guardrails import screen
-from agent.memory.items import Owner, Shelf
+from agent.memory.items import ItemCache, Owner
 from beltwatch import SAFETY_NOTICE
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import BeltwatchError, checked_text
@@ -26,11 +26,11 @@ UNNAMED = "until this tab closes; give your name to keep it"
 
 @dataclass
 class Visit:
-    """What is held between questions: the window, and the shelves of someone who has given no name."""
+    """What is held between questions: the window, and the items of someone who has given no name."""
 
-    turns: list[Turn] = field(default_factory=list)
-    own: Shelf = field(default_factory=Shelf)
-    measured: Shelf = field(default_factory=Shelf)
+    turns: list[ChatTurn] = field(default_factory=list)
+    own: ItemCache = field(default_factory=ItemCache)
+    measured: ItemCache = field(default_factory=ItemCache)
     browser: str = ""  # anyone can sign in under any name, so what is kept then belongs to name and browser together
 
 
@@ -69,12 +69,12 @@ def answer(
 
 
 def preferences_of(store: Store, line: str, person: str, visit: Visit) -> Preferences:
-    """An owner with no person is the line itself, so someone with no name never gets a stored shelf."""
+    """An owner with no person is the line itself, so someone with no name never has stored items."""
     t = store.lines.get(line).t
     if not person:
         return Preferences(visit.own, visit.measured, line, t)
     person = f"{person} @{visit.browser}" if visit.browser else person
-    own, measured = Shelf(store.items, Owner(person=person)), Shelf(store.items, Owner(line, person))
+    own, measured = ItemCache(store.items, Owner(person=person)), ItemCache(store.items, Owner(line, person))
     measured.expire(t)
     for item in own.items():
         if item.expires_t <= store.lines.get(item.body["line"]).t:

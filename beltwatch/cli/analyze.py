@@ -18,7 +18,7 @@ from beltwatch.errors import BadInput
 from beltwatch.history import report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import condition, read_log
-from beltwatch.inputs.logs.records import Choices, Progress, Role, TimeUnit
+from beltwatch.inputs.logs.records import Choices, ColumnRole, Progress, TimeUnit
 from beltwatch.inputs.logs.tables import MAX_BYTES, read_file, read_table
 
 SHOWN = 10
@@ -56,7 +56,7 @@ def analyze(
     if day_first and month_first:
         raise BadInput("Give --day-first or --month-first, not both.")
     checked_gap(incident_gap)
-    named = dict(zip(Role, (time, end, code, text, machine, state), strict=True))
+    named = dict(zip(ColumnRole, (time, end, code, text, machine, state), strict=True))
     choices = Choices(
         {role: (name,) for role, name in named.items() if name is not None},
         tuple(map(condition, where or ())),

@@ -11,13 +11,13 @@ from beltwatch.access.roles import Actor, local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, print_table, say
 from beltwatch.errors import BadInput
-from beltwatch.live import memory as stored
+from beltwatch.review import memory as stored
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
 from beltwatch.store.lines import checked_line_name
 
 
-class Verb(StrEnum):
+class MemoryVerb(StrEnum):
     LIST = "list"
     FORGET = "forget"
     CORRECT = "correct"
@@ -26,7 +26,7 @@ class Verb(StrEnum):
 
 
 def memory(
-    verb: Annotated[Verb, typer.Argument(metavar="list|forget|correct|reset|export")],
+    verb: Annotated[MemoryVerb, typer.Argument(metavar="list|forget|correct|reset|export")],
     item: Annotated[int | None, typer.Argument(metavar="[ID]", help="The item, from `memory list`.")] = None,
     to: Annotated[str, typer.Option(metavar="VALUE", help="With correct: the true cause, amps or text.")] = "",
     line: options.Line = None,
@@ -35,7 +35,7 @@ def memory(
     as_json: options.Json = False,
 ) -> None:
     """See, correct, forget or export what is remembered. The audit trail is left whole."""
-    if (item is None) == (verb in (Verb.FORGET, Verb.CORRECT)):
+    if (item is None) == (verb in (MemoryVerb.FORGET, MemoryVerb.CORRECT)):
         raise BadInput(f"`memory {verb}` " + ("needs an item's ID." if item is None else "takes no ID."))
     actor, name = local_actor(user), checked_line_name(DEFAULT_LINE if line is None else line)
     with Store(load_settings().db) as store:
@@ -44,14 +44,14 @@ def memory(
             return
         held = stored.items(store, name) if user is None else stored.personal_items(store, actor.name, line)
         owner = f"line {name}" if user is None else actor.name
-        if verb is Verb.RESET:
+        if verb is MemoryVerb.RESET:
             _confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
             if user is not None:
                 stored.reset_personal(store, actor, line)
             elif store.lines.get(name).run:
                 stored.reset(store, actor, name)
             _report(f"Erased {len(held)} memory items of {owner}.", as_json=as_json)
-        elif verb is Verb.EXPORT:
+        elif verb is MemoryVerb.EXPORT:
             print_json(stored.export(store, held))
         elif as_json:
             print_json([stored.item_fields(each) for each in held])
@@ -59,8 +59,8 @@ def memory(
             _print_items(held, owner)
 
 
-def _change(store: Store, actor: Actor, verb: Verb, item: int, to: str, line: str | None) -> str:
-    if verb is Verb.FORGET:
+def _change(store: Store, actor: Actor, verb: MemoryVerb, item: int, to: str, line: str | None) -> str:
+    if verb is MemoryVerb.FORGET:
         stored.forget(store, actor, item, line)
         return f"Item {item} is forgotten, with all that was made from it."
     stored.correct(store, actor, item, to, line)

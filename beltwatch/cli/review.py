@@ -10,7 +10,7 @@ from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, say
 from beltwatch.errors import BadInput
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.exports import advisory_fields
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
@@ -18,7 +18,7 @@ from beltwatch.store.records import Advisory, Status
 from sim.events import day_and_clock
 
 
-class Verb(StrEnum):
+class ReviewVerb(StrEnum):
     LIST = "list"
     APPROVE = "approve"
     REJECT = "reject"
@@ -26,7 +26,7 @@ class Verb(StrEnum):
 
 
 def review(
-    verb: Annotated[Verb, typer.Argument(metavar="list|approve|reject|withdraw")],
+    verb: Annotated[ReviewVerb, typer.Argument(metavar="list|approve|reject|withdraw")],
     advisory: Annotated[int | None, typer.Argument(metavar="[ID]", help="The advisory, from `review list`.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; optional for an approval.")] = "",
     cause: Annotated[str | None, typer.Option(metavar="KIND", help="With reject: the true cause.")] = None,
@@ -38,10 +38,10 @@ def review(
     as_json: options.Json = False,
 ) -> None:
     """List advisories, newest first, or decide one. A decision moves nothing on the line."""
-    if cause is not None and verb is not Verb.REJECT:
+    if cause is not None and verb is not ReviewVerb.REJECT:
         raise BadInput("--cause goes with `review reject`.")
     with Store(load_settings().db) as store:
-        if verb is Verb.LIST:
+        if verb is ReviewVerb.LIST:
             statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
             found = store.advisories.search(line, statuses=statuses, limit=None)
             _print_list([each for each in found if advisory in (None, each.id)], as_json=as_json)
@@ -50,12 +50,12 @@ def review(
             raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
         if line not in (None, store.advisories.get(advisory).line):
             raise BadInput(f"There is no advisory {advisory} on {line}.")
-        desk, actor = Desk(store), local_actor(user)
-        if verb is Verb.REJECT:
+        desk, actor = ReviewDesk(store), local_actor(user)
+        if verb is ReviewVerb.REJECT:
             # Naming the true cause is a reason in itself.
             decided = desk.reject(actor, advisory, reason.strip() or (f"It was {cause}." if cause else ""), cause)
         else:
-            decided = (desk.approve if verb is Verb.APPROVE else desk.withdraw)(actor, advisory, reason)
+            decided = (desk.approve if verb is ReviewVerb.APPROVE else desk.withdraw)(actor, advisory, reason)
     if as_json:
         print_json(advisory_fields(decided))
     else:

@@ -16,7 +16,7 @@ import typer
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
-from beltwatch.server.server import close_plant, open_plant
+from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -37,14 +37,14 @@ def serve(
     config = dict(_dotted(tomllib.loads((app.script_path.parent / ".streamlit" / "config.toml").read_text("utf-8"))))
     config |= {"server.address": settings.host, "server.port": settings.port}
     config["logger.hideWelcomeMessage"] = True  # on every address, its welcome would look up ours on the internet
-    open_plant(settings)  # here, so that an unusable store is one message and not a traceback from the server
+    open_server(settings)  # here, so that an unusable store is one message and not a traceback from the server
     try:
         _announce(EVERY_ADDRESS.get(settings.host, settings.host), settings.port)
         app.run(config=config)
     except KeyboardInterrupt:
         pass
     finally:
-        close_plant()
+        close_server()
 
 
 def _check_address(host: str, port: int) -> None:

@@ -22,7 +22,7 @@ class _Cancelled(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class JobStatus:
     doing: str | None = None  # None when idle
     done: Mapping[str, int] = field(default_factory=dict)  # trials, by strategy
     trials: int = 0
@@ -35,7 +35,7 @@ class Comparison:
     """Pages read `status`, which is replaced whole. Each method that acts needs a trainer."""
 
     def __init__(self) -> None:
-        self.status = Status()
+        self.status = JobStatus()
         self._lock = threading.Lock()
         self._cancelled = threading.Event()
         self._offered: tuple[Sequence[Task], ModelClient] | None = None
@@ -67,11 +67,11 @@ class Comparison:
         permit(actor, Action.TRAIN, DEFAULT_LINE)
         with self._lock:
             self._cancelled.set()
-            self.status = Status(board=self.status.board)
+            self.status = JobStatus(board=self.status.board)
 
     def _begin(self, doing: str, tasks: Sequence[Task], model: ModelClient | None) -> None:
         trials = Counter(task.memory.strategy for task in tasks)
-        self.status = Status(doing, dict.fromkeys(trials, 0), max(trials.values()), board=self.status.board)
+        self.status = JobStatus(doing, dict.fromkeys(trials, 0), max(trials.values()), board=self.status.board)
         self._cancelled = threading.Event()
         threading.Thread(target=self._work, args=(tasks, model, self._cancelled), name="compare", daemon=True).start()
 
@@ -91,16 +91,16 @@ class Comparison:
         except Exception as error:  # whatever it was, the page must not show a run that goes on for ever
             if not isinstance(error, BeltwatchError) and threading.main_thread().is_alive():
                 log.exception("The comparison failed")
-            ending = Status(problem=f"The comparison failed: {error}", board=self.status.board)
+            ending = JobStatus(problem=f"The comparison failed: {error}", board=self.status.board)
         with self._lock:
             if not cancelled.is_set():
                 self.status = ending
 
-    def _ending(self, board: Scoreboard) -> Status:
+    def _ending(self, board: Scoreboard) -> JobStatus:
         if not (offered := self._offered):
-            return Status(board=board)
+            return JobStatus(board=board)
         tasks, model = offered
-        return Status(estimate=running.estimate(model.name, board, tasks), board=self.status.board)
+        return JobStatus(estimate=running.estimate(model.name, board, tasks), board=self.status.board)
 
 
 COMPARISON = Comparison()

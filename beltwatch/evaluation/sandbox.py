@@ -46,7 +46,7 @@ class Survivor:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class SandboxResult:
     turn: Turn  # the latest
     earlier: tuple[Survivor, ...]
     total_tokens: int
@@ -59,7 +59,9 @@ def read_alarms(text: str) -> list[Alarm]:
     return alarms
 
 
-def play(alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int) -> Outcome | None:
+def play(
+    alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int
+) -> SandboxResult | None:
     """Each loss is followed by the next alarm, which shows what survived. The list repeats a day later."""
     run = _Run(MemorySettings(strategy, budget, CONTEXT_LIMIT_TOKENS, window))
     lap_s = ((alarms[-1].t - alarms[0].t) // DAY_S + 1) * DAY_S
@@ -72,7 +74,7 @@ def play(alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: 
         return None
     *earlier, latest = turns
     survivors = (Survivor(each, _held_as(each, latest.context)) for turn in earlier for each in turn.observations)
-    return Outcome(latest, tuple(survivors), run.total_tokens)
+    return SandboxResult(latest, tuple(survivors), run.total_tokens)
 
 
 class _Run:
@@ -91,7 +93,7 @@ class _Run:
         agent = self._agent
         if move is Move.RESTART:
             agent.finish()
-            memory = Memory(agent.memory.items, agent.memory.t)
+            memory = Memory(agent.memory.cache, agent.memory.t)
             self._agent = Agent(agent.settings, memory, incidents=agent.incidents, latching=False)
         elif move is Move.NEW_CONVERSATION:
             agent.memory.transcript = Transcript()

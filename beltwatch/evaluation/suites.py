@@ -12,7 +12,7 @@ from beltwatch.errors import BadInput
 from sim.commands import Start, Stop
 from sim.faults import NATURES
 from sim.kinds import FaultKind
-from sim.scenario import Action, FaultPlan, LineSpec, Scenario, ScenarioError, load_scenario, scenario_names
+from sim.scenario import FaultPlan, LineSpec, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
 
 STANDARD = "standard"
 TOO_LONG_FOR_STANDARD = ("healthy", "bearing-wear-shifts", "mixed-week")
@@ -66,7 +66,10 @@ def _healthy(rng: Random) -> Scenario:
     actions = []
     for hour_s in range(0, HEALTHY_S, 3600):
         stop_s = hour_s + rng.uniform(60, 2900)
-        actions += [Action(at_s=stop_s, command=Stop()), Action(at_s=stop_s + rng.uniform(10, 600), command=Start())]
+        actions += [
+            TimedCommand(at_s=stop_s, command=Stop()),
+            TimedCommand(at_s=stop_s + rng.uniform(10, 600), command=Start()),
+        ]
     return Scenario(duration_s=HEALTHY_S, line=_line(rng), actions=tuple(actions))
 
 

@@ -10,10 +10,10 @@ from math import isfinite
 
 import numpy as np
 
-from agent.forecast import Forecaster, Guess
+from agent.forecast import Forecaster, LikelyAlarm
 from agent.incidents import QUIET_S
 from beltwatch.errors import BadInput
-from beltwatch.history.incidents import REMEMBERED, History, history_of
+from beltwatch.history.incidents import REMEMBERED, LogIncidents, history_of
 from beltwatch.history.leads import MAX_ALARMS, Lead, leads_of
 from beltwatch.history.rates import Offender, Rates, offenders_of, rates_of
 from beltwatch.history.sequences import Recurring, sequences_of
@@ -33,7 +33,7 @@ NO_SEQUENCES = (
 class Forecasts:
     scored: int  # the last 30% of alarms
     hits: int  # those that were the first guess from all the alarms before them
-    upcoming: dict[str, list[Guess]]  # for each machine, after the log's last alarm
+    upcoming: dict[str, list[LikelyAlarm]]  # for each machine, after the log's last alarm
 
     @property
     def accuracy(self) -> float:
@@ -49,7 +49,7 @@ class Analysis:
     offenders: list[Offender]
     notes: tuple[str, ...]
     rates: Rates | None = None
-    history: History | None = None
+    history: LogIncidents | None = None
     forecasts: Forecasts | None = None
     sequences: list[Recurring] = field(default_factory=list)
     leads: list[Lead] = field(default_factory=list)
@@ -110,7 +110,7 @@ def uncollected() -> Iterator[None]:
             gc.enable()
 
 
-def _cautions(log: Log, history: History, gap_s: float) -> Iterator[str]:
+def _cautions(log: Log, history: LogIncidents, gap_s: float) -> Iterator[str]:
     if 2 * history.sizes[history.sizes > CROWDED].sum() > len(log):
         yield (
             f"This log is seldom quiet for {gap_s:g} s, so most alarms fall in incidents of over {CROWDED}. "

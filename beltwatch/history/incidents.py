@@ -21,7 +21,7 @@ REPORT_EVERY = 5_000  # incidents
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class LogIncidents:
     """Incidents in order of their start, one entry each in every array but `rows`. They are numbered from 0."""
 
     rows: Ints  # the log's rows, incident by incident
@@ -58,7 +58,7 @@ class History:
         return [names[bounds[n] : bounds[n + 1]] for n in range(len(self))]
 
 
-def history_of(log: Log, gap_s: float, progress: Progress) -> History:
+def history_of(log: Log, gap_s: float, progress: Progress) -> LogIncidents:
     by_machine = np.argsort(log.machine.index, kind="stable")
     starts, seen, like, likeness, done = [], [], [], [], 0
     for rows in np.split(by_machine, np.flatnonzero(np.diff(log.machine.index[by_machine])) + 1):
@@ -79,7 +79,7 @@ def history_of(log: Log, gap_s: float, progress: Progress) -> History:
     # So far incidents stand machine by machine, each known by where it starts in `by_machine`.
     order = np.argsort(by_machine[starts])
     number, sizes, likest = np.argsort(order), np.diff([*starts, len(log)]), np.array(like)
-    return History(
+    return LogIncidents(
         rows=by_machine[np.argsort(np.repeat(number, sizes), kind="stable")],
         bounds=np.concatenate([[0], np.cumsum(sizes[order])]),
         seen_before=np.array(seen)[order],
@@ -120,7 +120,7 @@ def _pattern_of(firsts: Iterable[tuple[str, float]]) -> Pattern:
 class NamedCauses:
     """The causes that a person has named, by incident, and the later incidents that cite them."""
 
-    def __init__(self, log: Log, history: History, named: Mapping[int, str]) -> None:
+    def __init__(self, log: Log, history: LogIncidents, named: Mapping[int, str]) -> None:
         self._log, self._history, self._named = log, history, named
         self._memories: dict[tuple[int, int], EpisodeIndex] = {}
         self._by_machine: dict[int, list[int]] = {}

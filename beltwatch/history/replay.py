@@ -12,10 +12,10 @@ from agent.incidents import Incidents
 from agent.memory.settings import MemorySettings
 from agent.phrases import UNNAMED_EYE, Phrase, recognise
 from beltwatch.history.analysis import Analysis
-from beltwatch.history.incidents import History
+from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
 from beltwatch.inputs.logs.records import Log, Progress, unwatched
-from beltwatch.live.chart_points import Tally
+from beltwatch.live.chart_points import ChartPoints
 from beltwatch.live.snapshot import Point
 from sim.events import DAY_S, Alarm, AlarmCode, Place
 
@@ -54,7 +54,7 @@ class Playing:
 
 
 @dataclass(frozen=True, slots=True)
-class Played:
+class PlayedLog:
     playing: Playing
     points: list[Point]  # line time starts at the midnight before the log's first alarm
     verdicts: Listing
@@ -72,33 +72,35 @@ def alarm_name(phrase: Phrase) -> str:
     return min(like, key=lambda pair: pair[0])[1]
 
 
-def play_log(analysis: Analysis, playing: Playing, progress: Progress = unwatched) -> Played:
+def play_log(analysis: Analysis, playing: Playing, progress: Progress = unwatched) -> PlayedLog:
     log, history = analysis.log, analysis.history
     assert history is not None, "a log of dates only has no order to play"
     own = np.flatnonzero(log.machine.index[history.first_rows] == playing.machine)
     own = own[own >= playing.from_incident]
     fitting = max(1, int(np.searchsorted(np.cumsum(history.sizes[own]), MAX_ALARMS, side="right")))
     total = min(MAX_ALARMS, int(history.sizes[own[:fitting]].sum()))
-    agent, tally = Agent(playing.memory, incidents=Incidents(analysis.gap_s), latching=False), Tally()
+    agent, chart = Agent(playing.memory, incidents=Incidents(analysis.gap_s), latching=False), ChartPoints()
     points, rows = [], []
     for incident in own[:fitting].tolist():
         agent.incidents.last_incident = incident  # so that the agent numbers it as the page does
         for row, alarm in _alarms(log, history, incident, playing.mapped):
             for step in agent.steps([alarm]):
-                points.append(tally.add(step))
+                points.append(chart.add(step))
                 if isinstance(step, Turn):
                     rows.append((log.shown(row), incident + 1, alarm.text, *_said(step)))
             if len(rows) % REPORT_EVERY == 0:
                 progress("Playing", len(rows) / total)
         for closed in agent.close(agent.incidents.closes_t):
-            points.append(tally.add(closed))
+            points.append(chart.add(closed))
             if closed.episode and incident in playing.named:
                 agent.memory.keep(replace(closed.episode, named=_cause(playing.named[incident])), "named by a person")
     verdicts = Listing(("Time", "Incident", "Alarm", "Verdict", "Seen before", "The agent says"), rows)
-    return Played(playing, points, verdicts, total, int(own[fitting]) if fitting < len(own) else None)
+    return PlayedLog(playing, points, verdicts, total, int(own[fitting]) if fitting < len(own) else None)
 
 
-def _alarms(log: Log, history: History, incident: int, mapped: Mapping[str, str | None]) -> Iterator[tuple[int, Alarm]]:
+def _alarms(
+    log: Log, history: LogIncidents, incident: int, mapped: Mapping[str, str | None]
+) -> Iterator[tuple[int, Alarm]]:
     zone_s = float(np.nan_to_num(log.offset_s[0]))
     midnight = (log.t[0] + zone_s) // DAY_S * DAY_S - zone_s
     for row in history.rows_of(incident)[:MAX_ALARMS].tolist():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agent.likeness import MAX_SIGNS
-from beltwatch.history.incidents import History
+from beltwatch.history.incidents import LogIncidents
 from beltwatch.inputs.logs.records import Log
 
 LISTED = 15
@@ -23,7 +23,7 @@ class Recurring:
     last: int  # the latest incident that holds it
 
 
-def sequences_of(log: Log, history: History) -> list[Recurring]:
+def sequences_of(log: Log, history: LogIncidents) -> list[Recurring]:
     """The most telling first. One that mostly repeats the codes of a better one is left out."""
     listed: list[Recurring] = []
     listings: Counter[str] = Counter()
@@ -36,7 +36,7 @@ def sequences_of(log: Log, history: History) -> list[Recurring]:
     return listed
 
 
-def _candidates(log: Log, history: History) -> Iterator[tuple[float, Recurring]]:
+def _candidates(log: Log, history: LogIncidents) -> Iterator[tuple[float, Recurring]]:
     """Each with its worth: how often it came, times the log of how much more often that is than chance.
 
     Only a code's first showing in an incident counts, so chatter makes no sequence.

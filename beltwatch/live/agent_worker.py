@@ -21,11 +21,11 @@ from agent.ledger import Call
 from agent.memory.settings import MemorySettings
 from agent.verdicts import UNKNOWN
 from beltwatch.errors import StoreError
-from beltwatch.live.alarm_forecast import Outlook
-from beltwatch.live.chart_points import Tally
-from beltwatch.live.checkpoints import Footprint, Trail
+from beltwatch.live.alarm_forecast import AlarmForecast
+from beltwatch.live.chart_points import ChartPoints
+from beltwatch.live.checkpoints import Checkpoint, Checkpoints
 from beltwatch.live.journal import AgentJournal
-from beltwatch.live.memory_sync import Keeper
+from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.snapshot import AgentView, Point
 from beltwatch.review.tickets import escalate_unexplained
 from beltwatch.store import Store
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 Job = Callable[[], None] | list[Event]
 
 
-class Advisor:
+class AgentWorker:
     """Takes work in order from any thread. `view` and `problem` may be read from any thread."""
 
     def __init__(
@@ -50,13 +50,13 @@ class Advisor:
     ) -> None:
         self.problem: str | None = None
         self._store, self._line = store, key.line
-        self._keeper = Keeper(store, key.line)
-        self._agent = self._keeper.resume(settings, client, compare=True)
+        self._sync = MemorySync(store, key.line)
+        self._agent = self._sync.resume(settings, client, compare=True)
         self._journals = [AgentJournal(store, key, self._agent)]  # an earlier run's stays until it is written
-        self._outlook = Outlook.resumed(store, key.line)
-        self._tally, self._points = Tally(), deque[Point](maxlen=CHART_POINTS)
+        self._forecast = AlarmForecast.resumed(store, key.line)
+        self._chart, self._points = ChartPoints(), deque[Point](maxlen=CHART_POINTS)
         self._view = AgentView(settings)
-        self.trail = Trail(t, self._agent, self._view)  # for others to read only once it has caught up
+        self.checkpoints = Checkpoints(t, self._agent, self._view)  # for others to read only once it has caught up
         self._hearing_since, self._escalated_at = inf, -inf
         self._jobs: queue.Queue[Job] = queue.Queue()
         self._stopping = threading.Event()
@@ -65,14 +65,14 @@ class Advisor:
 
     @property
     def view(self) -> AgentView:
-        closes_t, notice = self._agent.incidents.closes_t, self._agent.scribe.notice or self._view.notice
+        closes_t, notice = self._agent.incidents.closes_t, self._agent.summariser.notice or self._view.notice
         thinking = self._agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
         return replace(
             self._view,
             thinking=thinking,
             closes_t=None if closes_t == inf else closes_t,
             notice=notice,
-            next_alarm=self._outlook.next_alarm,
+            next_alarm=self._forecast.next_alarm,
         )
 
     def hear(self, events: list[Event]) -> None:
@@ -80,7 +80,7 @@ class Advisor:
 
     def repaired(self, t: float, found: Found) -> None:
         self._jobs.put(lambda: self._agent.repaired(found))
-        self._jobs.put(lambda: self.trail.add(t, self._agent, self._view))
+        self._jobs.put(lambda: self.checkpoints.add(t, self._agent, self._view))
 
     def configure(self, settings: MemorySettings, client: ModelClient | None) -> None:
         self._jobs.put(lambda: self._agent.configure(settings, client))
@@ -94,12 +94,12 @@ class Advisor:
     def begin_run(self, key: RunKey, t: float) -> None:
         self._jobs.put(partial(self._begin_run, key, t))
 
-    def go_back(self, key: RunKey, footprint: Footprint, events: Sequence[Event]) -> None:
+    def go_back(self, key: RunKey, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
         """Carry on in the child run `key`, whose replay gave `events`."""
-        self._jobs.put(partial(self._go_back, key, footprint, events))
+        self._jobs.put(partial(self._go_back, key, checkpoint, events))
 
     def relearn_alarms(self) -> None:
-        self._jobs.put(lambda: setattr(self, "_outlook", Outlook.resumed(self._store, self._line)))
+        self._jobs.put(lambda: setattr(self, "_outlook", AlarmForecast.resumed(self._store, self._line)))
 
     def catch_up(self, timeout_s: float) -> bool:
         """Wait until all that has been handed over is answered, and stored if it can be."""
@@ -142,7 +142,7 @@ class Advisor:
 
     def _hear(self, events: Sequence[Event]) -> None:
         remaining, together = self._journals[-1].watching(events), self._agent.model is not None
-        self._outlook.learn(event for event in events if isinstance(event, Alarm) and event.active)
+        self._forecast.learn(event for event in events if isinstance(event, Alarm) and event.active)
         self._hearing_since = time.monotonic()
         for _ in events:  # after a crash, carry on from the next event
             if self._guarded(lambda: self._take(self._agent.steps(remaining, together=together))):
@@ -152,7 +152,7 @@ class Advisor:
     def _take(self, steps: Iterable[Step]) -> None:
         for step in steps:
             self._journals[-1].add_step(step)
-            self._points.append(self._tally.add(step))
+            self._points.append(self._chart.add(step))
             view = replace(self._view, points=tuple(self._points), cost_usd=_plus(self._view.cost_usd, step.calls))
             if isinstance(step, Turn) and step.verdict.incident:
                 view = replace(
@@ -166,24 +166,24 @@ class Advisor:
                 view = _with_no_incident(view)
             self._save()  # first, so that a verdict on screen has its advisory
             self._view = view
-            self.trail.add(self._tally.last.t, self._agent, view)
+            self.checkpoints.add(self._chart.last.t, self._agent, view)
 
     def _begin_run(self, key: RunKey, t: float) -> None:
         self._take(self._agent.finish())
         self._journals.append(AgentJournal(self._store, key, self._agent))
-        self._tally = Tally()
+        self._chart = ChartPoints()
         self._points.clear()
         self._view = AgentView(self._agent.settings)
-        self.trail = Trail(t, self._agent, self._view)
+        self.checkpoints = Checkpoints(t, self._agent, self._view)
 
-    def _go_back(self, key: RunKey, footprint: Footprint, events: Sequence[Event]) -> None:
+    def _go_back(self, key: RunKey, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
         """No model is called: whatever it had not answered by then, the built-in reasoner answers."""
-        client, heard = self._agent.model, [event for event in events if event.t <= footprint.t]
-        self._agent = self.trail.retrace(self._agent, footprint, heard)
+        client, heard = self._agent.model, [event for event in events if event.t <= checkpoint.t]
+        self._agent = self.checkpoints.retrace(self._agent, checkpoint, heard)
         self._journals.append(AgentJournal(self._store, key, self._agent))
-        self._view = replace(footprint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
-        self._tally, self._points = Tally(), deque(self._view.points, maxlen=CHART_POINTS)
-        self._tally.last = self._points[-1] if self._points else self._tally.last
+        self._view = replace(checkpoint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
+        self._chart, self._points = ChartPoints(), deque(self._view.points, maxlen=CHART_POINTS)
+        self._chart.last = self._points[-1] if self._points else self._chart.last
         try:
             self._agent.memory.match_reviews(self._store.advisories.reviews(self._line))
             deque(self._journals[-1].watching(heard), maxlen=0)
@@ -202,12 +202,12 @@ class Advisor:
 
     def _synchronise(self) -> None:
         with suppress(StoreError):  # `_save` reports it
-            before = self._keeper.known
-            self._keeper.keep_up(self._agent)
-            if self._keeper.known.resets != before.resets:
-                self._outlook = Outlook()
+            before = self._sync.known
+            self._sync.keep_up(self._agent)
+            if self._sync.known.resets != before.resets:
+                self._forecast = AlarmForecast()
                 self._view = _with_no_incident(self._view)
-            if self._keeper.known.revision != before.revision:
+            if self._sync.known.revision != before.revision:
                 self._journals[-1].offer_again()
         self._save()
 

@@ -14,7 +14,7 @@ MIN_ALARMS = 5
 RELEARNED_ALARMS = 2_000
 
 
-class Outlook:
+class AlarmForecast:
     def __init__(self) -> None:
         self._forecaster = Forecaster()
         self.next_alarm: NextAlarm | None = None
@@ -23,9 +23,9 @@ class Outlook:
     def resumed(cls, store: Store, line: str) -> Self:
         """It stores nothing of its own: it learns again from the alarm history since memory was last reset."""
         since_t = last_reset_t(store, line)
-        outlook = cls()
-        outlook.learn(each for each in reversed(store.alarms.search(line, limit=RELEARNED_ALARMS)) if each.t > since_t)
-        return outlook
+        forecast = cls()
+        forecast.learn(each for each in reversed(store.alarms.search(line, limit=RELEARNED_ALARMS)) if each.t > since_t)
+        return forecast
 
     def learn(self, activations: Iterable[Alarm | AlarmRecord]) -> None:
         forecaster, before = self._forecaster, self._forecaster.alarms

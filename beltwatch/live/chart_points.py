@@ -8,7 +8,7 @@ from agent.verdicts import Stage
 from beltwatch.live.snapshot import Point
 
 
-class Tally:
+class ChartPoints:
     """Running totals over one run."""
 
     def __init__(self) -> None:

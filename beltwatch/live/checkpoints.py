@@ -18,7 +18,7 @@ REWINDABLE_S = 12 * 3600  # a longer run would take too long to replay
 
 
 @dataclass(frozen=True, slots=True)
-class Footprint:
+class Checkpoint:
     t: float  # every event up to here has been answered
     memory: Bookmark
     incidents: Incidents
@@ -30,30 +30,30 @@ class Footprint:
         return Fork(t, self.t, incidents.last_observation, incidents.last_incident, open_incident)
 
 
-class Trail:
+class Checkpoints:
     def __init__(self, start_t: float, agent: Agent, view: AgentView) -> None:
         self._until_t = start_t + REWINDABLE_S
-        self._footprints: list[Footprint] = []
+        self._checkpoints: list[Checkpoint] = []
         self.add(nextafter(start_t, -inf), agent, view)
 
     def add(self, t: float, agent: Agent, view: AgentView) -> None:
         if t > self._until_t:
-            self._footprints = self._footprints[:1]
+            self._checkpoints = self._checkpoints[:1]
             return
-        t = max([t, *(each.t for each in self._footprints[-1:])])
-        self._footprints.append(Footprint(t, agent.memory.bookmark(), deepcopy(agent.incidents), view))
+        t = max([t, *(each.t for each in self._checkpoints[-1:])])
+        self._checkpoints.append(Checkpoint(t, agent.memory.bookmark(), deepcopy(agent.incidents), view))
 
-    def before(self, t: float) -> Footprint:
-        return next(each for each in reversed(self._footprints) if each.t < t)
+    def before(self, t: float) -> Checkpoint:
+        return next(each for each in reversed(self._checkpoints) if each.t < t)
 
-    def retrace(self, agent: Agent, footprint: Footprint, heard: Sequence[Event]) -> Agent:
+    def retrace(self, agent: Agent, checkpoint: Checkpoint, heard: Sequence[Event]) -> Agent:
         """The agent as it was, with no model. Its perception is rebuilt by showing it the `heard` events again."""
-        self._footprints = [each for each in self._footprints if each.t <= footprint.t]
+        self._checkpoints = [each for each in self._checkpoints if each.t <= checkpoint.t]
         memory = agent.memory
-        memory.go_back(footprint.memory)
-        earlier = Agent(agent.settings, memory, incidents=deepcopy(footprint.incidents), compare=True)
+        memory.go_back(checkpoint.memory)
+        earlier = Agent(agent.settings, memory, incidents=deepcopy(checkpoint.incidents), compare=True)
         earlier.see(heard[:1])  # the nameplate
-        normal = memory.shelf.get(ItemKind.FACT, NORMAL_AMPS)
+        normal = memory.cache.get(ItemKind.FACT, NORMAL_AMPS)
         learned_t = normal.t if normal and heard and normal.t > heard[0].t else None
         if learned_t is not None:
             earlier.perception.normal_amps = None

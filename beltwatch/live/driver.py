@@ -12,16 +12,16 @@ from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
 from beltwatch.live import controls, demo
-from beltwatch.live.agent_worker import Advisor
+from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.controls import MAX_SPEED, Control, checked_seed
 from beltwatch.live.models import connect
-from beltwatch.live.rewinder import Travel
+from beltwatch.live.rewinder import Rewinder
 from beltwatch.live.run import Origin, Run
 from beltwatch.live.snapshot import DemoStep, Snapshot
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
-from beltwatch.training.drill_runner import Coach
+from beltwatch.training.drill_runner import DrillRunner
 from sim.commands import Command, Inject, PressEStop, RemoveFault
 from sim.events import Alarm, Event
 from sim.scenario import Scenario, load_scenario, scenario_names
@@ -46,9 +46,9 @@ class Driver:
         record = store.lines.get(name)
         origin = Origin(PLAIN_LINE, checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S)
         key = self._store_run(origin)
-        self.coach, self.travel = Coach(self, store), Travel(self, store)
-        self.advisor = Advisor(store, key, origin.t, self.memory, self.client)
-        self.run = Run(store, key, origin, self.advisor)
+        self.coach, self.travel = DrillRunner(self, store), Rewinder(self, store)
+        self.worker = AgentWorker(store, key, origin.t, self.memory, self.client)
+        self.run = Run(store, key, origin, self.worker)
         self._advance_to(origin.t)
 
     def pace(self, wall_s: float) -> None:
@@ -89,8 +89,8 @@ class Driver:
         self.coach.leave()
         self.run.journal.flush()
         key = self._store_run(origin)
-        self.advisor.begin_run(key, origin.t)
-        self.run = Run(self._store, key, origin, self.advisor)
+        self.worker.begin_run(key, origin.t)
+        self.run = Run(self._store, key, origin, self.worker)
         self.end_demo()
         self.paused = False
         self._advance_to(origin.t)
@@ -101,7 +101,7 @@ class Driver:
         self._demo = None
 
     def snapshot(self, problem: str | None) -> Snapshot:
-        agent, view = replace(self.advisor.view, memory=self.memory), self.run.conveyor.view()
+        agent, view = replace(self.worker.view, memory=self.memory), self.run.conveyor.view()
         if self.client:
             status = self.client.status
             agent = replace(agent, model=self.client.name, model_ok=status.ok, model_status=status.text)
@@ -116,7 +116,7 @@ class Driver:
             demo=self._demo.view if self._demo else None,
             drill=self.coach.view(view),
             start_t=self.run.origin.t,
-            problem=problem or self.advisor.problem,
+            problem=problem or self.worker.problem,
         )
 
     def _handler(self, control: Control) -> Callable[[Actor, Any], str]:
@@ -173,13 +173,13 @@ class Driver:
 
     def _set_memory(self, _: Actor, control: controls.SetMemory) -> str:
         self.memory = control.settings
-        self.advisor.configure(self.memory, self.client)
+        self.worker.configure(self.memory, self.client)
         return f"Memory: {self.memory.strategy}."
 
     def _set_model(self, _: Actor, control: controls.SetModel) -> str:
         if control.model != (self.client.name if self.client else None):
             self.client = self._connect(control.model)
-            self.advisor.configure(self.memory, self.client)
+            self.worker.configure(self.memory, self.client)
         return f"Model: {self.client.name}." if self.client else "The built-in reasoner answers."
 
     def _new_run(self, _: Actor, control: controls.NewRun) -> str:

@@ -113,7 +113,7 @@ class AgentJournal(Outbox):
         self._writes += [partial(self.store.ledger.add, self.key, t, call) for call in calls]
 
     def flush(self) -> None:
-        self._agent.memory.shelf.save()  # first, so that no incident is on record as closed without its episode
+        self._agent.memory.cache.save()  # first, so that no incident is on record as closed without its episode
         self._planted = False
         super().flush()
         if self._planted:  # only now: a write that failed is made again

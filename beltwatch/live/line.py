@@ -87,13 +87,13 @@ class LiveLine:
         permit(actor, Action.TRAIN, self.name)
         if (client := self._driver.client) is None:
             raise BadInput("Name a model first: the built-in reasoner needs no connection.")
-        self._driver.advisor.test_model(client)
+        self._driver.worker.test_model(client)
 
     def close(self) -> None:
         self._stopping.set()
         self._orders.put(None)
         self._thread.join(ANSWER_WITHIN_S)
-        self._driver.advisor.close(CLOSE_WITHIN_S)
+        self._driver.worker.close(CLOSE_WITHIN_S)
         self._hold.release()
 
     def _work(self) -> None:
@@ -156,7 +156,7 @@ class LiveLine:
             self._store_problem = None
 
     def _problem(self) -> str | None:
-        problem = self._store_problem or self._driver.advisor.problem
+        problem = self._store_problem or self._driver.worker.problem
         return problem and f"{problem} The line holds still, and carries on by itself once it can be stored."
 
     def _publish(self) -> None:

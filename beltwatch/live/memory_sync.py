@@ -17,7 +17,7 @@ def last_reset_t(store: Store, line: str) -> float:
     return max((entry.t for entry in store.audit.entries(line) if entry.action == RESET), default=-inf)
 
 
-class Keeper:
+class MemorySync:
     def __init__(self, store: Store, line: str) -> None:
         self._store, self._line = store, line
         self.known = store.lines.get(line)
@@ -53,5 +53,5 @@ class Keeper:
                 memory.keep(
                     Episode(incident, first.t, last.t, pattern, last.opinion.cause, last.opinion.place, (), review)
                 )
-                memory.shelf.save()
+                memory.cache.save()
             store.lines.set_open_incident(self._line, 0)

@@ -10,7 +10,7 @@ from agent.ledger import BUILT_IN
 from beltwatch.errors import BadInput
 from beltwatch.inputs.recordings import Recording
 from beltwatch.live.journal import AgentJournal, LineJournal
-from beltwatch.live.memory_sync import Keeper
+from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.models import connect
 from beltwatch.settings import Settings
 from beltwatch.store import Store
@@ -38,8 +38,8 @@ def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterato
     with Store(settings.db) as store, store.lines.hold(line):
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
-        keeper = Keeper(store, line)
-        agent = keeper.resume(memory_settings, client, latching=not recording.typed)
+        sync = MemorySync(store, line)
+        agent = sync.resume(memory_settings, client, latching=not recording.typed)
         key = store.lines.begin_run(line, events[0].t)
         line_journal, journal = LineJournal(store, key), AgentJournal(store, key, agent)
 
@@ -59,9 +59,9 @@ def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterato
             for step in agent.steps(journal.watching(heard())):
                 save([step])
                 yield step
-                keeper.keep_up(agent)
+                sync.keep_up(agent)
         finally:
-            keeper.keep_up(agent)
+            sync.keep_up(agent)
             save(closing := agent.finish())
         store.history.prune_signals(line, store.lines.get(line).t - settings.retention_hours * 3600)
         yield from closing

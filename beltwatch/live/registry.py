@@ -10,7 +10,7 @@ from beltwatch.store import Store
 MAX_LINES = 40
 
 
-class Floor:
+class LineRegistry:
     """Any thread may use it."""
 
     def __init__(self, store: Store, settings: Settings) -> None:

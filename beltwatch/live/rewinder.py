@@ -20,7 +20,7 @@ LONGEST_SKIP_IN_ALARM_S = 15 * 60  # many faults raise no second alarm
 AGENT_WAIT_S = 8.0
 
 
-class Travel:
+class Rewinder:
     def __init__(self, driver: "Driver", store: Store) -> None:
         self._driver, self._store = driver, store
         self._skipped_to = (0, 0.0)  # the run and the time
@@ -52,18 +52,18 @@ class Travel:
         if parent.t - parent.origin.t > REWINDABLE_S:
             raise BadInput(f"A run of more than {REWINDABLE_S // 3600} hours cannot be rewound. Start a new run.")
         parent.journal.flush()
-        if not driver.advisor.catch_up(AGENT_WAIT_S) or driver.advisor.problem:
+        if not driver.worker.catch_up(AGENT_WAIT_S) or driver.worker.problem:
             raise BadInput("The agent is still answering. Pause the line, and try again in a moment.")
         t = float(floor(control.t))
-        footprint = driver.advisor.trail.before(t)
-        key = branch(self._store.database, parent.key, footprint.fork(t), actor.name or Role.TRAINER, Role.TRAINER)
-        driver.run = Run(self._store, key, parent.origin, driver.advisor)
+        checkpoint = driver.worker.checkpoints.before(t)
+        key = branch(self._store.database, parent.key, checkpoint.fork(t), actor.name or Role.TRAINER, Role.TRAINER)
+        driver.run = Run(self._store, key, parent.origin, driver.worker)
         events = driver.run.replay(parent, t)
-        driver.advisor.go_back(key, footprint, events)
+        driver.worker.go_back(key, checkpoint, events)
         driver.end_demo()
         driver.paused = True
         driver.coach.rewound(t, events)
         driver.run.journal.flush()
-        driver.advisor.relearn_alarms()
-        driver.advisor.catch_up(AGENT_WAIT_S)
+        driver.worker.relearn_alarms()
+        driver.worker.catch_up(AGENT_WAIT_S)
         return f"Rewound to {clock(t)} and paused."

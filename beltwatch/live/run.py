@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.episodes import Found
 from beltwatch.access.roles import Actor, Role
-from beltwatch.live.agent_worker import Advisor
+from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.journal import LineJournal
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
@@ -32,14 +32,14 @@ class Origin:
 class Run:
     """For the line's own thread alone."""
 
-    def __init__(self, store: Store, key: RunKey, origin: Origin, advisor: Advisor) -> None:
+    def __init__(self, store: Store, key: RunKey, origin: Origin, worker: AgentWorker) -> None:
         self.key, self.origin = key, origin
         self.conveyor = Conveyor(origin.scenario, origin.seed, key.line, origin.t)
         self.journal = LineJournal(store, key)
         self.commands: list[CommandRecord] = []
         self._window = SignalWindow()
         self._signals: Signals | None = None
-        self._advisor = advisor
+        self._worker = worker
 
     @property
     def t(self) -> float:
@@ -53,7 +53,7 @@ class Run:
 
     def advance(self, until_s: float) -> list[Event]:
         if events := self._advance(until_s):
-            self._advisor.hear(events)
+            self._worker.hear(events)
         return events
 
     def apply(self, actor: Actor, role: Role, command: Command) -> str:
@@ -67,7 +67,7 @@ class Run:
             raise
         self.record(actor, role, name, body, receipt.message)
         for fault in receipt.fixed:
-            self._advisor.repaired(self.t, Found(fault.kind.value, fault.where))
+            self._worker.repaired(self.t, Found(fault.kind.value, fault.where))
         return receipt.message
 
     def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:

@@ -15,7 +15,7 @@ class AlreadyDecided(BeltwatchError):
     """The message says who got there first, or what replaced the advisory."""
 
 
-class Desk:
+class ReviewDesk:
     """Each method returns only once its change is stored, and giving it twice changes nothing more."""
 
     def __init__(self, store: Store) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from agent.memory.bank import Memory
-from agent.memory.items import Erase, Item, Owner, Shelf
+from agent.memory.items import Erase, Item, ItemCache, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.store import Store
@@ -16,7 +16,7 @@ RESET = "reset memory"  # as the audit trail words it
 
 def open_memory(store: Store, line: str) -> Memory:
     """As of the line's latest time, with what has expired gone and every standing decision in its episode."""
-    memory = Memory(Shelf(store.items, Owner(line)), store.lines.get(line).t)
+    memory = Memory(ItemCache(store.items, Owner(line)), store.lines.get(line).t)
     memory.match_reviews(store.advisories.reviews(line))
     return memory
 
@@ -24,7 +24,7 @@ def open_memory(store: Store, line: str) -> Memory:
 def items(store: Store, line: str) -> list[Item]:
     """What the line's agent has stored, oldest first."""
     with store.database.write():
-        open_memory(store, line).shelf.save()
+        open_memory(store, line).cache.save()
         return store.items.load(Owner(line))
 
 
@@ -46,7 +46,7 @@ def forget(store: Store, actor: Actor, item_id: int, line: str | None = None) ->
         before = store.items.load(item.owner)
         memory.forget(item)
         for each in before:
-            if each.id != item.id and memory.shelf.get(each.kind, each.key) is None:
+            if each.id != item.id and memory.cache.get(each.kind, each.key) is None:
                 store.audit.add(item.owner.line, actor.name or Role.TRAINER, Role.TRAINER, _forgot(each.id))
 
 
@@ -60,7 +60,7 @@ def correct(store: Store, actor: Actor, item_id: int, value: str, line: str | No
         raise BadInput("Change your own preferences on the Ask page.")
     value = checked_text(value, "correction", MAX_CORRECTION_CHARS, required=True)
     with _changing(store, actor, item.owner.line, f"corrected {item.kind} {item.id}") as memory:
-        current = memory.shelf.get(item.kind, item.key)
+        current = memory.cache.get(item.kind, item.key)
         if current is None:
             raise BadInput(f"Memory item {item_id} has expired or been forgotten.")
         try:
@@ -111,6 +111,6 @@ def _changing(store: Store, actor: Actor, line: str, action: str, *, reset: bool
     with store.database.write():
         memory = open_memory(store, line)
         yield memory
-        memory.shelf.save()
+        memory.cache.save()
         store.audit.add(line, actor.name or role, role, action)
         store.lines.revise(line, reset=reset)

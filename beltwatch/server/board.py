@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.server.viewed_line import Lens
+from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.store.classes import Seat
 from beltwatch.training.debrief import Debrief
 from sim.views import FaultRecord
@@ -17,7 +17,7 @@ class BoardRow:
     last: Debrief | None
 
 
-def board_row(lens: Lens, seat: Seat) -> BoardRow:
+def board_row(lens: ViewedLine, seat: Seat) -> BoardRow:
     snapshot = lens.snapshot
     finished = snapshot.drill is None or snapshot.drill.over
     last = next(iter(lens.debriefs(1).values()), None) if finished else None

@@ -8,10 +8,10 @@ from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BeltwatchError
 from beltwatch.live.line import LiveLine
-from beltwatch.live.registry import Floor
-from beltwatch.review.desk import Desk
+from beltwatch.live.registry import LineRegistry
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.server.board import BoardRow, board_row
-from beltwatch.server.viewed_line import Lens
+from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.store import Store
 from beltwatch.store.classes import Seat
@@ -19,42 +19,42 @@ from beltwatch.training.classroom import Classroom
 from beltwatch.training.debrief import Debrief
 
 
-class Plant:
+class Server:
     """Opens the store, and starts the default line and any others that were running when the server last stopped."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings.db)
-        self.desk = Desk(self.store)
-        self._floor = Floor(self.store, settings)
+        self.desk = ReviewDesk(self.store)
+        self._registry = LineRegistry(self.store, settings)
         try:
-            self._floor.start(DEFAULT_LINE)
-            self.classroom = Classroom(self.store, self._floor)
+            self._registry.start(DEFAULT_LINE)
+            self.classroom = Classroom(self.store, self._registry)
             self.gate = Gate(settings, self.store.classes.signing_key(), self.classroom)
         except BaseException:
             self.close()
             raise
 
     def line(self, name: str = DEFAULT_LINE) -> LiveLine:
-        return self._floor.line(name)
+        return self._registry.line(name)
 
     def lines_of(self, actor: Actor) -> list[str]:
         """Those that they may see, with the ones that they operate first."""
-        names = [line.name for line in self._floor.lines if actor.may(Action.WATCH, line.name)]
+        names = [line.name for line in self._registry.lines if actor.may(Action.WATCH, line.name)]
         return sorted(names, key=lambda name: not actor.may(Action.OPERATE, name))
 
-    def lens(self, actor: Actor, name: str = DEFAULT_LINE) -> Lens:
+    def lens(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
         """Raises `NotAllowed` for a line on which they have no role."""
-        operated = (self._floor.find(line) for role, line in actor.posts if role is Role.OPERATOR)
+        operated = (self._registry.find(line) for role, line in actor.posts if role is Role.OPERATOR)
         own = next((line for line in operated if line and line.trainee), None)
-        return Lens(self.store, self.line(name), actor, own)
+        return ViewedLine(self.store, self.line(name), actor, own)
 
     def board(self, actor: Actor) -> list[BoardRow]:
         """Trainees first, by name."""
         permit(actor, Action.TRAIN, SERVER)
         seats = {seat.line: seat for seat in self.classroom.seats}
-        lines = sorted(self._floor.lines, key=lambda line: (not line.trainee, line.name))
-        return [board_row(Lens(self.store, line, actor), seats.get(line.name, Seat(line.name))) for line in lines]
+        lines = sorted(self._registry.lines, key=lambda line: (not line.trainee, line.name))
+        return [board_row(ViewedLine(self.store, line, actor), seats.get(line.name, Seat(line.name))) for line in lines]
 
     def results(self, actor: Actor, *, of_class: bool, limit: int | None = None) -> dict[int, Debrief]:
         """Finished drills by id, newest first: those of the class in progress, or all."""
@@ -64,32 +64,32 @@ class Plant:
         return {row.id: codec.load(Debrief, row.debrief) for row in rows}
 
     def close(self) -> None:
-        self._floor.stop(*(line.name for line in self._floor.lines))
+        self._registry.stop(*(line.name for line in self._registry.lines))
         self.store.close()
 
 
 _lock = threading.Lock()
-_plant: Plant | None = None
+_server: Server | None = None
 
 
-def open_plant(settings: Settings) -> Plant:
+def open_server(settings: Settings) -> Server:
     """The first call opens it; later ones return the same."""
-    global _plant
+    global _server
     with _lock:
-        _plant = _plant or Plant(settings)
-        return _plant
+        _server = _server or Server(settings)
+        return _server
 
 
-def current_plant() -> Plant:
-    if _plant is None:
+def current_server() -> Server:
+    if _server is None:
         raise BeltwatchError("The server has not started its line.")
-    return _plant
+    return _server
 
 
 @atexit.register
-def close_plant() -> None:
-    global _plant
+def close_server() -> None:
+    global _server
     with _lock:
-        if _plant:
-            _plant.close()
-        _plant = None
+        if _server:
+            _server.close()
+        _server = None

@@ -36,7 +36,7 @@ class _Veil:
     t: float = inf
 
 
-class Lens:
+class ViewedLine:
     """Each read judges the drill afresh, so a lens may be kept, as for a download that is clicked later.
 
     `own` is the viewer's own line: while both have the same drill, a partner's shows no more than theirs.

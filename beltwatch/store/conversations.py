@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from agent import codec
-from agent.chat.records import Turn
+from agent.chat.records import ChatTurn
 from beltwatch.store.database import Database
 from beltwatch.store.queries import equals
 from beltwatch.store.tables import Text, WallTime, metadata, now
@@ -27,15 +27,15 @@ class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def resume(self, line: str, person: str) -> list[Turn]:
+    def resume(self, line: str, person: str) -> list[ChatTurn]:
         """Everyone's idle conversations are erased on the way."""
         column = conversations.c
         with self._database.write() as connection:
             connection.execute(conversations.delete().where(column.at < now() - IDLE))
             turns = connection.scalar(sa.select(column.turns).where(column.line == line, column.person == person))
-        return [codec.load(Turn, turn) for turn in turns or ()]
+        return [codec.load(ChatTurn, turn) for turn in turns or ()]
 
-    def save(self, line: str, person: str, turns: Sequence[Turn]) -> None:
+    def save(self, line: str, person: str, turns: Sequence[ChatTurn]) -> None:
         with self._database.write() as connection:
             self.erase(person, line)
             values = {"line": line, "person": person, "at": now(), "turns": [codec.dump(turn) for turn in turns]}

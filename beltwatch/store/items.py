@@ -28,7 +28,7 @@ class Items:
         return self._select(_owned_by(owner), ~items.c.superseded)
 
     def owners(self, person: str) -> list[Owner]:
-        """Every shelf of one person's."""
+        """Every owner that stands for this person."""
         query = sa.select(items.c.line).where(items.c.person == person).distinct().order_by(items.c.line)
         with self._database.read() as connection:
             return [Owner(line, person) for line in connection.scalars(query)] if person else []

@@ -13,7 +13,7 @@ from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.live.controls import Control, StartDrill, checked_seed
 from beltwatch.live.line import LiveLine
-from beltwatch.live.registry import Floor
+from beltwatch.live.registry import LineRegistry
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store import Store
 from beltwatch.store.classes import ClassRecord, Seat
@@ -26,12 +26,12 @@ SLUG_CHARS = 30
 class Classroom:
     """Any thread may use it. Its state is stored, so a restart brings back the class and every line."""
 
-    def __init__(self, store: Store, floor: Floor) -> None:
-        self._store, self._floor = store, floor
+    def __init__(self, store: Store, registry: LineRegistry) -> None:
+        self._store, self._registry = store, registry
         self._lock = threading.RLock()
         self._read()
         for seat in self.seats:
-            floor.start(seat.line, seat.trainee)
+            registry.start(seat.line, seat.trainee)
 
     @property
     def trainees(self) -> list[Seat]:
@@ -42,7 +42,7 @@ class Classroom:
         return frozenset([(Role.OPERATOR, seat.line), *reviewing])
 
     def shared_lines(self) -> list[str]:
-        return [line.name for line in self._floor.lines if not line.trainee]
+        return [line.name for line in self._registry.lines if not line.trainee]
 
     def start(self, actor: Actor) -> str:
         permit(actor, Action.TRAIN, SERVER)
@@ -87,7 +87,7 @@ class Classroom:
             seat = self._seat_at(line)
             if reviews == line:
                 raise BadInput("Nobody reviews their own line: choose a partner's.")
-            self._seat(replace(seat, reviews=reviews and self._floor.line(reviews).name))
+            self._seat(replace(seat, reviews=reviews and self._registry.line(reviews).name))
         return f"{seat.trainee} reviews {reviews or 'no line'}."
 
     def pair_up(self, actor: Actor) -> str:
@@ -108,7 +108,7 @@ class Classroom:
         """A line that all operators share. One that the store already knows carries on with its memory."""
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
-            if self._floor.find(checked_line_name(name)) is None:
+            if self._registry.find(checked_line_name(name)) is None:
                 self._seat(Seat(name))
         return f"The line {name} is running."
 
@@ -133,7 +133,7 @@ class Classroom:
 
         def tell(name: str) -> str | None:
             try:
-                line = self._floor.line(name)
+                line = self._registry.line(name)
                 line.submit(actor, control(line))
             except BeltwatchError as error:
                 return f"{name}: {error}"
@@ -158,7 +158,7 @@ class Classroom:
         return seat
 
     def _seat(self, seat: Seat) -> Seat:
-        self._floor.start(seat.line, seat.trainee)
+        self._registry.start(seat.line, seat.trainee)
         self._store.classes.put_seat(seat)
         self._read()
         return seat
@@ -168,7 +168,7 @@ class Classroom:
             for line in lines:
                 self._store.classes.remove_seat(line)
         self._read()
-        self._floor.stop(*lines)
+        self._registry.stop(*lines)
 
     def _read(self) -> None:
         self.current: ClassRecord | None = self._store.classes.current()

@@ -13,8 +13,8 @@ from beltwatch.access.roles import Role
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import now
-from beltwatch.training.record import Record
-from beltwatch.training.scoring import Score, score
+from beltwatch.training.record import DrillRecord
+from beltwatch.training.scoring import DrillScore, score
 from sim.events import FIELD_CHECKS
 
 MAX_ALARMS = 40
@@ -89,12 +89,12 @@ class Debrief:
     end_t: float
     rewinds: int
     memory: str
-    score: Score
+    score: DrillScore
     planted: tuple[Planted, ...]
     timeline: tuple[Entry, ...]
 
 
-def debrief(record: Record, trainee: str) -> Debrief:
+def debrief(record: DrillRecord, trainee: str) -> Debrief:
     """With no `trainee`, it is whoever first worked the line."""
     drill, key = record.drill, record.key
     entries = [*_line(record), *_beliefs(record), *_people(record), *_decisions(record)]
@@ -131,7 +131,7 @@ def act(command: CommandRecord) -> str | None:
     return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)
 
 
-def _line(record: Record) -> Iterator[Entry]:
+def _line(record: DrillRecord) -> Iterator[Entry]:
     for fault in record.faults:
         text = f"{title(fault.kind, place=fault.where)}, severity {fault.severity:.2g}"
         yield Entry(fault.start_s, Lane.FAULT, text, record.end_t if fault.end_s is None else fault.end_s)
@@ -143,7 +143,7 @@ def _line(record: Record) -> Iterator[Entry]:
         yield Entry(start, Lane.BELT, "not running", end)
 
 
-def _beliefs(record: Record) -> Iterator[Entry]:
+def _beliefs(record: DrillRecord) -> Iterator[Entry]:
     """One entry for each change of mind."""
     spells = [next(group) for _, group in groupby(record.verdicts, key=lambda each: _belief(each.opinion))]
     for verdict, end_t in zip(spells, [*(each.t for each in spells[1:]), record.end_t], strict=False):
@@ -159,7 +159,7 @@ def _belief(opinion: Opinion) -> str:
     return f"{opinion.stage}: {cause}"
 
 
-def _people(record: Record) -> Iterator[Entry]:
+def _people(record: DrillRecord) -> Iterator[Entry]:
     checker = ""
     for command in record.commands:
         if text := act(command):
@@ -171,7 +171,7 @@ def _people(record: Record) -> Iterator[Entry]:
         yield Entry(check.t, Lane.PERSON, f"Result: {check.text}", who=checker or Role.OPERATOR)
 
 
-def _mark(record: Record, command: CommandRecord) -> Mark:
+def _mark(record: DrillRecord, command: CommandRecord) -> Mark:
     if command.refused:
         return Mark.UNSAFE if command.unsafe else Mark.PLAIN
     if command.name == "repair":
@@ -179,7 +179,7 @@ def _mark(record: Record, command: CommandRecord) -> Mark:
     return _judged(record.is_right(command.body["cause"], command.t)) if command.name == "name_cause" else Mark.PLAIN
 
 
-def _decisions(record: Record) -> Iterator[Entry]:
+def _decisions(record: DrillRecord) -> Iterator[Entry]:
     advisories = {each.id: each for each in record.advisories}
     for decision in record.decisions:
         advisory = advisories[decision.advisory or 0]

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sim.kinds import FaultKind
 
 
-class Step(StrEnum):
+class DrillStep(StrEnum):
     """The real sequence, in order."""
 
     ACKNOWLEDGE = "acknowledge"
@@ -31,7 +31,7 @@ class DrillView:
     named: tuple[FaultKind | None, ...]
     hinted: bool
     verdict_hidden: bool
-    done: frozenset[Step]
+    done: frozenset[DrillStep]
     unsafe: bool
     over: bool
 
@@ -66,7 +66,7 @@ class Drill:
     def verdict_hidden(self) -> bool:
         return self.hides_verdict and not (self.over or self.namings or self.hint_t is not None)
 
-    def view(self, done: Sequence[Step], *, unsafe: bool) -> DrillView:
+    def view(self, done: Sequence[DrillStep], *, unsafe: bool) -> DrillView:
         return DrillView(
             first_run=self.first_run,
             start_t=self.start_t,

@@ -17,9 +17,9 @@ from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.training.debrief import debrief
 from beltwatch.training.decoys import decoy
-from beltwatch.training.drill import Drill, DrillView, Naming, Step
+from beltwatch.training.drill import Drill, DrillStep, DrillView, Naming
 from beltwatch.training.exercises import exercise
-from beltwatch.training.record import Record
+from beltwatch.training.record import DrillRecord
 from beltwatch.training.scoring import HINT
 from sim.commands import Command, Repair
 from sim.events import Alarm, Event, RunState, State
@@ -35,17 +35,17 @@ AGENT_WAIT_S = 1.0
 log = logging.getLogger(__name__)
 
 STEPS = {
-    "acknowledge": Step.ACKNOWLEDGE,
-    "lock_out": Step.LOCK_OUT,
-    "run_check": Step.CHECK,
-    "repair": Step.REPAIR,
-    "unlock": Step.UNLOCK,
-    "reset_estop": Step.RESET,
-    "start": Step.START,
+    "acknowledge": DrillStep.ACKNOWLEDGE,
+    "lock_out": DrillStep.LOCK_OUT,
+    "run_check": DrillStep.CHECK,
+    "repair": DrillStep.REPAIR,
+    "unlock": DrillStep.UNLOCK,
+    "reset_estop": DrillStep.RESET,
+    "start": DrillStep.START,
 }
 
 
-class Coach:
+class DrillRunner:
     """For the line's own thread alone. A drill that is over is kept until the next run, so it can be rewound."""
 
     def __init__(self, driver: "Driver", store: Store) -> None:
@@ -68,10 +68,10 @@ class Coach:
         commands, alarm_t = self._driver.run.commands, self.drill.first_alarm_t
         since = [each for each in commands if alarm_t is not None and each.t >= alarm_t and not each.refused]
         done = [STEPS[each.name] for each in since if each.name in STEPS]
-        if alarm_t is not None and (line.state is not RunState.RUNNING or Step.START in done):
-            done.append(Step.STOP)
-        if Step.START in done or (Step.UNLOCK in done and line.state is RunState.STOPPED):
-            done.append(Step.RESET)  # a plain stop needs none
+        if alarm_t is not None and (line.state is not RunState.RUNNING or DrillStep.START in done):
+            done.append(DrillStep.STOP)
+        if DrillStep.START in done or (DrillStep.UNLOCK in done and line.state is RunState.STOPPED):
+            done.append(DrillStep.RESET)  # a plain stop needs none
         return self.drill.view(done, unsafe=any(each.unsafe for each in commands))
 
     def vet(self, command: Command) -> None:
@@ -133,7 +133,7 @@ class Coach:
 
     def give_hint(self, _: Actor, _control: controls.GiveHint) -> str:
         drill = self._current()
-        if drill.verdict_hidden and self._driver.advisor.view.verdict is None:
+        if drill.verdict_hidden and self._driver.worker.view.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
         if drill.verdict_hidden:
             self.drill = replace(drill, hint_t=self._driver.run.t)
@@ -160,7 +160,7 @@ class Coach:
 
     def _arm(self) -> None:
         kinds = [fault.kind for fault in self._driver.run.conveyor.truth()]
-        self._driver.advisor.plant(partial(decoy, kinds))
+        self._driver.worker.plant(partial(decoy, kinds))
 
     def _is_back_in_service(self, drill: Drill) -> bool:
         """Since the first alarm the belt has been started, or the trainer has taken the faults away, and it runs."""
@@ -175,13 +175,13 @@ class Coach:
         driver, run = self._driver, self._driver.run
         self.drill = replace(drill, end_t=run.t)
         driver.speed = 1.0 if drill.first_alarm_t is None else driver.speed
-        driver.advisor.plant(None)
-        driver.advisor.catch_up(AGENT_WAIT_S)
+        driver.worker.plant(None)
+        driver.worker.catch_up(AGENT_WAIT_S)
         run.journal.afterwards(partial(self._write_debrief, run.key, self.drill, run.t, run.conveyor.truth()))
 
     def _write_debrief(self, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]) -> None:
         try:
-            record = Record.read(self._store, key, drill, end_t, truth)
+            record = DrillRecord.read(self._store, key, drill, end_t, truth)
             self._store.drills.add(key, end_t, codec.dump(debrief(record, self._driver.trainee)))
         except StoreError:
             raise  # the journal tries again

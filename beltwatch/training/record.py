@@ -20,7 +20,7 @@ SAME_MOMENT_S = 0.002  # the simulator rounds its times to the millisecond
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class DrillRecord:
     key: RunKey
     drill: Drill
     end_t: float

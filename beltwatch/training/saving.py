@@ -6,8 +6,7 @@ from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput
 from beltwatch.store import Store
 from sim.commands import COMMANDS, Inject, RemoveFault, command_from_json
-from sim.scenario import MAX_DURATION_S, OperatorPlan, Scenario
-from sim.scenario import Action as TimedCommand
+from sim.scenario import MAX_DURATION_S, OperatorPlan, Scenario, TimedCommand
 
 
 def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_people: bool) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agent.advisories import label
 from agent.catalogue import CATALOGUE
 from beltwatch.training.exercises import look_alikes
-from beltwatch.training.record import Record
+from beltwatch.training.record import DrillRecord
 from sim.events import FIELD_CHECKS, AlarmCode, CheckName, clock
 
 PASS_MARK = 60
@@ -41,7 +41,7 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class DrillScore:
     reasons: tuple[Reason, ...]
     acknowledge_s: float | None
     make_safe_s: float | None
@@ -75,7 +75,7 @@ def minutes(seconds: float) -> str:
     return " ".join(filter(None, [f"{whole} min" if whole else "", f"{rest} s" if rest or not whole else ""]))
 
 
-def score(record: Record) -> Score:
+def score(record: DrillRecord) -> DrillScore:
     acknowledge_s = _since_alarm(record, _acknowledged(record))
     make_safe_s = _since_alarm(record, _locked_out(record))
     right_cause_s = _since_alarm(record, _found_cause(record))
@@ -97,7 +97,7 @@ def score(record: Record) -> Score:
         *(Reason("Hint", text, -HINT) for text in hints),
     ]
     counts = len(wrong), len(checks), len(repairs), len(hints), len(unsafe)
-    return Score(tuple(reasons), acknowledge_s, make_safe_s, right_cause_s, downtime_s, *counts, record.restored)
+    return DrillScore(tuple(reasons), acknowledge_s, make_safe_s, right_cause_s, downtime_s, *counts, record.restored)
 
 
 def _timed(scale: Scale, seconds: float | None, if_never: str) -> Reason:
@@ -108,26 +108,26 @@ def _timed(scale: Scale, seconds: float | None, if_never: str) -> Reason:
     return Reason(scale.name, text, round(share * scale.points), scale.points)
 
 
-def _since_alarm(record: Record, times: Iterable[float]) -> float | None:
+def _since_alarm(record: DrillRecord, times: Iterable[float]) -> float | None:
     """To the first of `times`. Acting before any alarm took no time."""
     t, alarm_t = min(times, default=None), record.drill.first_alarm_t
     return None if t is None else record.drill.elapsed_s(t if alarm_t is None else alarm_t, t)
 
 
-def _done(record: Record, name: str) -> list[float]:
+def _done(record: DrillRecord, name: str) -> list[float]:
     return [each.t for each in record.trainees_commands if each.name == name and not each.refused]
 
 
-def _acknowledged(record: Record) -> list[float]:
+def _acknowledged(record: DrillRecord) -> list[float]:
     alarm_t = record.drill.first_alarm_t
     return [t for t in _done(record, "acknowledge") if alarm_t is not None and t >= alarm_t]
 
 
-def _locked_out(record: Record) -> list[float]:
+def _locked_out(record: DrillRecord) -> list[float]:
     return [t for t in _done(record, "lock_out") if any(each.start_s <= t for each in record.faults)]
 
 
-def _found_cause(record: Record) -> list[float]:
+def _found_cause(record: DrillRecord) -> list[float]:
     """With several faults, the last of them to be named or repaired."""
     namings = [each for each in record.drill.namings if record.is_right(each.cause, each.t)]
     if not record.faults:
@@ -138,7 +138,7 @@ def _found_cause(record: Record) -> list[float]:
     return [max(firsts.values())] if len(firsts) == len(record.kinds) else []
 
 
-def _wrong_causes(record: Record) -> list[str]:
+def _wrong_causes(record: DrillRecord) -> list[str]:
     return [
         f"Named {label(each.cause) if each.cause else 'no fault'} at {clock(each.t)}."
         for each in record.drill.namings
@@ -146,7 +146,7 @@ def _wrong_causes(record: Record) -> list[str]:
     ]
 
 
-def _needless_checks(record: Record) -> Iterator[str]:
+def _needless_checks(record: DrillRecord) -> Iterator[str]:
     """A check is worth doing once if it settles the fault or a look-alike, or if the agent asked for it."""
     useful = {CATALOGUE[kind].check for kind in (*record.kinds, *look_alikes(record.kinds))}
     useful |= {each.opinion.check for each in record.verdicts if each.opinion.check}
@@ -162,11 +162,11 @@ def _needless_checks(record: Record) -> Iterator[str]:
         last_t[each.check] = each.t
 
 
-def _changed_between(record: Record, from_t: float, to_t: float) -> bool:
+def _changed_between(record: DrillRecord, from_t: float, to_t: float) -> bool:
     return any(t is not None and from_t <= t <= to_t for each in record.faults for t in (each.start_s, each.end_s))
 
 
-def _needless_repairs(record: Record) -> list[str]:
+def _needless_repairs(record: DrillRecord) -> list[str]:
     repairs = [each for each in record.trainees_commands if each.name == "repair" and not each.refused]
     return [
         f"{CATALOGUE[each.body['kind']].repair}, at {clock(each.t)}: it fixed nothing."

@@ -11,7 +11,7 @@ from agent.guardrails import RULES, screen, unsafe_advice
 from agent.memory.items import Item, ItemKind
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, preferences_of
 from beltwatch.errors import BadInput
-from beltwatch.server.server import current_plant
+from beltwatch.server.server import current_server
 from pages.widgets import chat, tickets, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 
@@ -78,7 +78,7 @@ def _item(item: Item) -> None:
 
 def _preferences() -> Preferences:
     held = chat.thread()
-    return preferences_of(current_plant().store, held.line, held.person, held.visit)
+    return preferences_of(current_server().store, held.line, held.person, held.visit)
 
 
 def _add_note() -> None:

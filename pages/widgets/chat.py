@@ -11,8 +11,8 @@ from agent.chat.records import Priority, Reply, ReplyType
 from agent.ledger import BUILT_IN
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Visit, answer, handover, help_first
 from beltwatch.errors import BeltwatchError
-from beltwatch.server.server import current_plant
-from beltwatch.server.viewed_line import Lens
+from beltwatch.server.server import current_server
+from beltwatch.server.viewed_line import ViewedLine
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
 from pages.widgets.listing import download
@@ -70,7 +70,7 @@ def conversation() -> None:
             _put(question, held, line)
 
 
-def _toolbar(held: Thread, line: Lens) -> None:
+def _toolbar(held: Thread, line: ViewedLine) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     who = line.model_client.name if line.model_client else "built-in, no language model"
     row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
@@ -80,11 +80,11 @@ def _toolbar(held: Thread, line: Lens) -> None:
     download(row, "Shift summary", f"{line.name}-shift.txt", partial(_handover, line))
 
 
-def _handover(line: Lens) -> str:
-    return handover(current_plant().store, line.facts())
+def _handover(line: ViewedLine) -> str:
+    return handover(current_server().store, line.facts())
 
 
-def _put(question: str, held: Thread, line: Lens) -> None:
+def _put(question: str, held: Thread, line: ViewedLine) -> None:
     st.chat_message("user", avatar=PERSON_ICON).text(question)
     place = st.chat_message("assistant", avatar=AGENT_ICON).empty()
     place.caption("Looking at the line...")
@@ -100,7 +100,7 @@ def _put(question: str, held: Thread, line: Lens) -> None:
 
     try:
         with help_first(question):
-            store = current_plant().store
+            store = current_server().store
             reply = answer(store, line.facts(), held.person, held.visit, question, line.model_client, stream)
     except BeltwatchError as error:
         with place:

@@ -9,7 +9,7 @@ import streamlit as st
 from agent.advisories import label
 from agent.catalogue import CATALOGUE
 from beltwatch.access.roles import Action
-from beltwatch.server.server import current_plant
+from beltwatch.server.server import current_server
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal
@@ -93,7 +93,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
 
 
 def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, cause: str | None) -> str:
-    desk, actor = current_plant().desk, viewer.set_name(name)
+    desk, actor = current_server().desk, viewer.set_name(name)
     if choice == Choice.APPROVE:
         desk.approve(actor, advisory.id, reason)
     else:
@@ -109,7 +109,7 @@ def withdrawal_form(advisory: Advisory) -> None:
     reason = st.text_area("Reason", height=68, placeholder="The decision and its withdrawal both stay on record")
 
     def withdraw() -> str:
-        current_plant().desk.withdraw(viewer.set_name(name), advisory.id, reason)
+        current_server().desk.withdraw(viewer.set_name(name), advisory.id, reason)
         return f"The decision on advisory {advisory.id} is withdrawn."
 
     if st.button("Withdraw", type="primary"):

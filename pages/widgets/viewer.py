@@ -9,8 +9,8 @@ from beltwatch.access.gate import Pass
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import Control
-from beltwatch.server.server import current_plant
-from beltwatch.server.viewed_line import Lens
+from beltwatch.server.server import current_server
+from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE
 from sim.commands import Command
 
@@ -26,7 +26,7 @@ _PROJECTING_IN_URL = "projecting"
 
 def arrive() -> None:
     """At the top of every full run: read the pass and the line from the request, and keep the line in the URL."""
-    gate = current_plant().gate
+    gate = current_server().gate
     if _PASS not in st.session_state:
         st.session_state[_PASS] = gate.read(st.context.cookies.get(gate.cookie))
     if not held_pass():
@@ -45,7 +45,7 @@ def held_pass() -> Pass | None:
 
 def actor() -> Actor:
     """Someone alone has every role, or the one that they view as, and no name until they give one."""
-    gate, held = current_plant().gate, held_pass()
+    gate, held = current_server().gate, held_pass()
     if held is None and not gate.required:
         role = viewed_role()
         return Actor(st.session_state.get(_NAME, ""), frozenset({role} if role else Role))
@@ -79,7 +79,7 @@ def set_projecting(projecting: bool) -> None:
 
 
 def lines() -> list[str]:
-    return current_plant().lines_of(actor())
+    return current_server().lines_of(actor())
 
 
 def line_name() -> str:
@@ -91,9 +91,9 @@ def choose_line(name: str) -> None:
     st.session_state[_LINE] = name
 
 
-def line() -> Lens:
+def line() -> ViewedLine:
     """The line and its history, less whatever is hidden from this viewer."""
-    return current_plant().lens(actor(), line_name())
+    return current_server().lens(actor(), line_name())
 
 
 def may(action: Action) -> bool:
@@ -114,7 +114,7 @@ def how_to_begin() -> str:
 
 def submit(command: Command | Control) -> str:
     """Give this viewer's line a command in their name."""
-    return current_plant().line(line_name()).submit(actor(), command)
+    return current_server().line(line_name()).submit(actor(), command)
 
 
 def set_name(name: str) -> Actor:

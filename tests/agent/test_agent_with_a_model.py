@@ -91,7 +91,7 @@ def test_a_failed_summary_leaves_the_history_and_its_error_stays_out_of_it(model
     assert "First the doors." in sent
     assert "Door D3 is ajar" in sent  # it left the window, and the digest took it in
     assert "Summaries are off" not in sent
-    assert "summary was not used" in agent.scribe.notice
+    assert "summary was not used" in agent.summariser.notice
 
 
 def test_upkeep_is_counted_and_the_ledger_equals_the_servers_counts(model_server):
@@ -118,14 +118,14 @@ def test_the_servers_embeddings_are_used_once_an_observation_and_counted(model_s
     played = turns(agent, [alarm(0, HIGH), *doors(3, start=1), alarm(9, HIGH)])
     assert [[call.purpose for call in turn.calls] for turn in played] == [[Purpose.EMBEDDING, Purpose.VERDICT]] * 5
     assert played[-1].context.exchanges[0].observations[0].text == HIGH
-    assert all("embedding" in item.body for item in agent.memory.items.items(ItemKind.EXCHANGE))
+    assert all("embedding" in item.body for item in agent.memory.cache.items(ItemKind.EXCHANGE))
 
 
 def test_forgetting_an_episode_takes_the_models_summary_of_it_too(model_server):
     model_server.default = answering([Say("The motor drew 17.7 A."), Say("Nothing much.")])
     agent = agent_for("summary", model=model_server.client())
     whole_incident(agent, jam(0, amps="17.7"))
-    agent.memory.forget(agent.memory.items.get(ItemKind.EPISODE, "1"))
+    agent.memory.forget(agent.memory.cache.get(ItemKind.EPISODE, "1"))
     before = len(model_server.prompts)
     whole_incident(agent, jam(1))
     assert "17.7" not in "".join(map(words_of, model_server.prompts[before:]))
@@ -139,5 +139,5 @@ def test_what_is_recalled_or_said_by_a_model_is_never_stored_again_as_fact(model
     for day in range(1, 6):
         whole_incident(agent, jam(day))
     assert words_of(model_server.prompts[-1]).count("People have verified jam once.") == 1
-    assert [item.text for item in agent.memory.items.items(ItemKind.FACT)] == ["People have verified jam once."]
-    assert "cheese" not in str(agent.memory.items.items()) + words_of(model_server.prompts[-1])
+    assert [item.text for item in agent.memory.cache.items(ItemKind.FACT)] == ["People have verified jam once."]
+    assert "cheese" not in str(agent.memory.cache.items()) + words_of(model_server.prompts[-1])

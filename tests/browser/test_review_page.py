@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from agent.advisories import MAKE_SAFE, Advice
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.store.signals import Marker, Signals
@@ -77,7 +77,7 @@ def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, sto
     dialog.get_by_role("textbox", name="Reason").fill("Not a jam")
 
     name = "![x](/markup.png) www.a.invalid a@b.invalid :material/home:"
-    Desk(store).approve(Actor(name), 1, MARKUP)
+    ReviewDesk(store).approve(Actor(name), 1, MARKUP)
 
     told = dialog.get_by_role("alert")
     expect(told).to_contain_text("decided first")

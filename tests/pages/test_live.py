@@ -8,7 +8,7 @@ from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
-from beltwatch.server.viewed_line import Lens
+from beltwatch.server.viewed_line import ViewedLine
 from pages.widgets import trainer, viewer
 from sim.commands import Inject, RunCheck
 from sim.events import CheckName
@@ -27,7 +27,7 @@ def show(plant, monkeypatch):
     def draw(problem=None, **agent):
         snapshot = plant.line().snapshot
         snapshot = replace(snapshot, problem=problem, agent=replace(snapshot.agent, **agent))
-        monkeypatch.setattr(Lens, "snapshot", snapshot)
+        monkeypatch.setattr(ViewedLine, "snapshot", snapshot)
         return open_live_page()
 
     return draw

@@ -8,7 +8,7 @@ from sim.commands import Start, Stop
 from sim.events import RunState, State
 from sim.headless import simulate
 from sim.kinds import FaultKind
-from sim.scenario import Action, Scenario, load_scenario, scenario_names
+from sim.scenario import Scenario, TimedCommand, load_scenario, scenario_names
 from tests.support.runs import attended, raised, raised_keys
 
 THREE_ALARMS = ["current_high", "eye_blocked", "estop"]
@@ -61,8 +61,8 @@ def test_every_built_in_scenario_describes_itself():
 @pytest.mark.parametrize(("length_m", "speed_mps", "parcels_per_min"), list(product((12, 60), (0.5, 2), (10, 30))))
 def test_a_healthy_line_raises_no_alarm_through_stops_and_starts(length_m, speed_mps, parcels_per_min):
     line = {"rated_amps": 4, "length_m": length_m, "speed_mps": speed_mps, "parcels_per_min": parcels_per_min}
-    stops = [Action(at_s=at_s + 0.37, command=Stop()) for at_s in range(300, 1500, 301)]
-    starts = [Action(at_s=stop.at_s + 60, command=Start()) for stop in stops]
+    stops = [TimedCommand(at_s=at_s + 0.37, command=Stop()) for at_s in range(300, 1500, 301)]
+    starts = [TimedCommand(at_s=stop.at_s + 60, command=Start()) for stop in stops]
     events = attended(Scenario(duration_s=1800, line=line | {"noise": 2}, actions=stops + starts))
     assert raised(events) == []
     assert sum(isinstance(event, State) and event.state is RunState.RUNNING for event in events) == 5

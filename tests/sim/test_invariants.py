@@ -10,7 +10,7 @@ from sim.commands import Refused, command_from_json, command_to_json
 from sim.conveyor import Conveyor
 from sim.events import CheckName, Place, RunState
 from sim.kinds import FaultKind
-from sim.scenario import Action, LineSpec, Scenario, parse_scenario
+from sim.scenario import LineSpec, Scenario, TimedCommand, parse_scenario
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
@@ -117,7 +117,7 @@ def test_events_are_the_same_however_the_run_is_sliced_and_commands_repeated(lin
 def test_a_run_saved_as_a_scenario_plays_the_same(line, seed, script):
     actions, at_s = [], 0.0
     for command, pause_s in script:
-        actions.append(Action(at_s=at_s, command=command))
+        actions.append(TimedCommand(at_s=at_s, command=command))
         at_s += pause_s
     saved = Scenario(duration_s=at_s + 1, line=line, actions=actions)
     assert Conveyor(parse_scenario(saved.to_toml()), seed).advance(at_s) == play(new_conveyor(line, seed), script)

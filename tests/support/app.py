@@ -5,7 +5,7 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from beltwatch.server.server import close_plant, open_plant
+from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
 
 PATIENCE_S = 60
@@ -13,8 +13,8 @@ PATIENCE_S = 60
 
 @pytest.fixture
 def plant(own_settings):
-    yield open_plant(load_settings())
-    close_plant()
+    yield open_server(load_settings())
+    close_server()
 
 
 def run_script(script):

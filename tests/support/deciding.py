@@ -3,7 +3,7 @@
 import os
 
 from beltwatch.access.roles import Actor
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.store.signals import Signals
@@ -15,5 +15,5 @@ def keep_deciding(db, pipe):
         while True:
             advisory = store.advisories.latest("L")
             if not advisory.decided_by:
-                pipe.send(Desk(store).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
+                pipe.send(ReviewDesk(store).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
             store.advisories.offer(RunKey("L", 1), 0, advisory.incident + 1, advisory.advice, Signals(), None)

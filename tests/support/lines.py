@@ -30,12 +30,12 @@ class HandCranked:
     @property
     def snapshot(self):
         self.driver.run.journal.flush()
-        assert self.driver.advisor.catch_up(PATIENCE_S)
+        assert self.driver.worker.catch_up(PATIENCE_S)
         return self.driver.snapshot(None)
 
     def close(self):
         self.driver.run.journal.flush()
-        self.driver.advisor.close(PATIENCE_S)
+        self.driver.worker.close(PATIENCE_S)
         self.store.close()
 
 

@@ -8,7 +8,7 @@ from agent.context import Context, Exchange, Frame, Note, Recurrence
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.memory.bank import Memory
 from agent.memory.settings import MemorySettings
-from agent.memory.summariser import Scribe
+from agent.memory.summariser import Summariser
 from agent.observations import Observation
 
 New = tuple[Observation, ...]
@@ -19,8 +19,8 @@ class Strategy(ABC):
 
     uses_facts = False  # whether perception, too, may judge drift against the learned normal
 
-    def __init__(self, memory: Memory, settings: MemorySettings, scribe: Scribe) -> None:
-        self.memory, self.settings, self.scribe = memory, settings, scribe
+    def __init__(self, memory: Memory, settings: MemorySettings, summariser: Summariser) -> None:
+        self.memory, self.settings, self.summariser = memory, settings, summariser
 
     @abstractmethod
     def context(self, frame: Frame, new: New) -> Context: ...

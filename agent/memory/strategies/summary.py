@@ -25,9 +25,9 @@ class Summary(Window):
             return
         digest = self.memory.digest.plus(each for exchange in waiting for each in exchange.observations)
         entries = [note.text for note in digest.unwritten(waiting[-1].incident)]
-        prose = self.scribe.summarise(digest.prose, entries)
-        if prose and self.scribe.model:
+        prose = self.summariser.summarise(digest.prose, entries)
+        if prose and self.summariser.model:
             written = replace(digest, prose=prose, prose_upto=digest.upto)
-            self.memory.summarise(written, f"written by {self.scribe.model.name}")
+            self.memory.summarise(written, f"written by {self.summariser.model.name}")
         else:
             self.memory.summarise(digest, "digest of observations")

@@ -14,7 +14,7 @@ from agent.memory.bank import Memory
 from agent.memory.items import Item, ItemKind
 from agent.memory.settings import MemorySettings
 from agent.memory.strategies.base import New, Strategy
-from agent.memory.summariser import Scribe
+from agent.memory.summariser import Summariser
 from agent.observations import Observation
 
 DIMENSIONS = 256
@@ -43,7 +43,7 @@ def _unit(vector: Vector) -> Vector:
 
 
 @dataclass(frozen=True, slots=True)
-class _Shelved:
+class _Archived:
     item: Item
     exchange: Exchange
     local: Vector
@@ -53,22 +53,22 @@ class _Shelved:
 class Similar(Strategy):
     """Recent exchanges, and the earlier ones most like the new observation."""
 
-    def __init__(self, memory: Memory, settings: MemorySettings, scribe: Scribe) -> None:
-        super().__init__(memory, settings, scribe)
-        self._read: dict[str, _Shelved] = {}
+    def __init__(self, memory: Memory, settings: MemorySettings, summariser: Summariser) -> None:
+        super().__init__(memory, settings, summariser)
+        self._read: dict[str, _Archived] = {}
         self._embedded: dict[int, Vector] = {}  # a question's embedding is kept for its exchange: one call, not two
 
     def context(self, frame: Frame, new: New) -> Context:
         self.upkeep()
         recent = self.memory.transcript.last(self.settings.window)
         local = local_vector(new, _code_before(new, recent[-1] if recent else None))
-        served = self.scribe.embed("\n".join(each.text for each in new))
+        served = self.summariser.embed("\n".join(each.text for each in new))
         embedding = _unit(np.array(served, dtype=np.float32)) if served else None
         self._embedded = {} if embedding is None else {new[-1].id: embedding}
         shown = {exchange.id for exchange in recent}
         scored = [
             (round(_similarity(each, local, embedding), 4), each.exchange.id, each.exchange)
-            for each in self._shelved()
+            for each in self._archived()
             if each.exchange.id not in shown
         ]
         best = [exchange for score, _, exchange in sorted(scored, reverse=True)[:RECALLED] if score >= SIMILAR_AT]
@@ -93,33 +93,33 @@ class Similar(Strategy):
                 packed = b64encode(self._embedded[exchange.id].astype("<f2").tobytes()).decode()
                 body |= {"embedding": packed, "embedding_model": self._embedding_model or ""}
             source = f"observation {exchange.id}"
-            memory.shelf.put(ItemKind.EXCHANGE, str(exchange.id), exchange.question, body, source, memory.t)
+            memory.cache.put(ItemKind.EXCHANGE, str(exchange.id), exchange.question, body, source, memory.t)
             memory.archived_upto, previous = exchange.id, exchange
 
     @property
     def _embedding_model(self) -> str | None:
-        return self.scribe.model.embedding_model if self.scribe.model else None
+        return self.summariser.model.embedding_model if self.summariser.model else None
 
-    def _shelved(self) -> list[_Shelved]:
+    def _archived(self) -> list[_Archived]:
         known = self._read
         self._read = {
             item.key: known[item.key] if item.key in known and known[item.key].item is item else self._open(item)
-            for item in self.memory.shelf.items(ItemKind.EXCHANGE)
+            for item in self.memory.cache.items(ItemKind.EXCHANGE)
         }
         return list(self._read.values())
 
-    def _open(self, item: Item) -> _Shelved:
+    def _open(self, item: Item) -> _Archived:
         exchange, embedding = codec.load(Exchange, item.body["exchange"]), None
         if "embedding" in item.body and item.body["embedding_model"] == self._embedding_model:
             embedding = np.frombuffer(b64decode(item.body["embedding"]), dtype="<f2").astype(np.float32)
-        return _Shelved(item, exchange, local_vector(exchange.observations, item.body["after"]), embedding)
+        return _Archived(item, exchange, local_vector(exchange.observations, item.body["after"]), embedding)
 
 
 def _code_before(observations: New, previous: Exchange | None) -> str:
     return previous.observations[-1].code if previous and previous.incident == observations[0].incident else ""
 
 
-def _similarity(shelved: _Shelved, local: Vector, embedding: Vector | None) -> float:
-    if embedding is not None and shelved.embedding is not None and len(embedding) == len(shelved.embedding):
-        return float(embedding @ shelved.embedding)
-    return float(local @ shelved.local)
+def _similarity(archived: _Archived, local: Vector, embedding: Vector | None) -> float:
+    if embedding is not None and archived.embedding is not None and len(embedding) == len(archived.embedding):
+        return float(embedding @ archived.embedding)
+    return float(local @ archived.local)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, tidy
-from beltwatch.inputs.logs.records import NO_COLUMN, Columns, Role, Unsettled, listed, quoted
+from beltwatch.inputs.logs.records import NO_COLUMN, ColumnRole, Columns, Unsettled, listed, quoted
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, shape_of
 from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain
@@ -93,30 +93,32 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     def plain_ones() -> list[_Column]:
         return [each for each in free() if each.shape in (None, Shape.NUMBER)]
 
-    if len(found.get(Role.TIME, ())) == 1:
-        found[Role.TIME] = _with_partner(every[table.headers.index(found[Role.TIME][0])], free())
-    found.setdefault(Role.TIME, _spread(free()) or _time(free(), ending=False, headed=table.titles is not None))
-    found.setdefault(Role.END, _time(free(), ending=True, headed=True))
-    if len(found[Role.END]) == 1 and len(found[Role.TIME]) == 2:
-        end = every[table.headers.index(found[Role.END][0])]
-        found[Role.END] = (found[Role.TIME][0], end.name) if end.shape is Shape.CLOCK else (end.name,)
-    found.setdefault(Role.STATE, _state(plain_ones()))
+    if len(found.get(ColumnRole.TIME, ())) == 1:
+        found[ColumnRole.TIME] = _with_partner(every[table.headers.index(found[ColumnRole.TIME][0])], free())
+    found.setdefault(ColumnRole.TIME, _spread(free()) or _time(free(), ending=False, headed=table.titles is not None))
+    found.setdefault(ColumnRole.END, _time(free(), ending=True, headed=True))
+    if len(found[ColumnRole.END]) == 1 and len(found[ColumnRole.TIME]) == 2:
+        end = every[table.headers.index(found[ColumnRole.END][0])]
+        found[ColumnRole.END] = (found[ColumnRole.TIME][0], end.name) if end.shape is Shape.CLOCK else (end.name,)
+    found.setdefault(ColumnRole.STATE, _state(plain_ones()))
     if table.titles is None:
         _by_content(found, plain_ones())
-    spoken = bool(found[Role.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every)
-    found.setdefault(Role.CODE, _code(plain_ones(), spoken=spoken))
-    found.setdefault(Role.TEXT, _text(plain_ones()))
-    if not found[Role.CODE] and Role.CODE not in chosen:
-        found[Role.CODE] = _stand_in(plain_ones(), [each for each in every if each.name in found[Role.TEXT]])
-        if not found[Role.CODE] and found[Role.STATE]:  # what changes state is the alarm
-            found[Role.CODE] = _best([(plain(each.name) == "source", each) for each in plain_ones()])
-    found.setdefault(Role.MACHINE, _machine(plain_ones(), table, found[Role.CODE]))
-    if not found[Role.STATE] and Role.STATE not in chosen and found[Role.CODE]:
+    spoken = bool(found[ColumnRole.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every)
+    found.setdefault(ColumnRole.CODE, _code(plain_ones(), spoken=spoken))
+    found.setdefault(ColumnRole.TEXT, _text(plain_ones()))
+    if not found[ColumnRole.CODE] and ColumnRole.CODE not in chosen:
+        found[ColumnRole.CODE] = _stand_in(
+            plain_ones(), [each for each in every if each.name in found[ColumnRole.TEXT]]
+        )
+        if not found[ColumnRole.CODE] and found[ColumnRole.STATE]:  # what changes state is the alarm
+            found[ColumnRole.CODE] = _best([(plain(each.name) == "source", each) for each in plain_ones()])
+    found.setdefault(ColumnRole.MACHINE, _machine(plain_ones(), table, found[ColumnRole.CODE]))
+    if not found[ColumnRole.STATE] and ColumnRole.STATE not in chosen and found[ColumnRole.CODE]:
         # A column that is called just "Event" may have been taken for the code.
-        doubted = [each for each in every if (each.name,) == found[Role.CODE] and Role.CODE not in chosen]
+        doubted = [each for each in every if (each.name,) == found[ColumnRole.CODE] and ColumnRole.CODE not in chosen]
         if state := _cycling([*plain_ones(), *doubted], table, found):
-            return find_columns(table, {**chosen, Role.STATE: state})
-    return {role: found[role] for role in Role}
+            return find_columns(table, {**chosen, ColumnRole.STATE: state})
+    return {role: found[role] for role in ColumnRole}
 
 
 def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
@@ -126,11 +128,11 @@ def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
         problem = f"{table.name} does not look like an alarm log: no column holds {lacking}."
         return Unsettled(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
 
-    if not columns[Role.TIME]:
+    if not columns[ColumnRole.TIME]:
         raise refusal("dates or times", "--time")
-    if {len(columns[Role.TIME]), len(columns[Role.END])} - {0, 1, 2, 3, 5, 6}:
+    if {len(columns[ColumnRole.TIME]), len(columns[ColumnRole.END])} - {0, 1, 2, 3, 5, 6}:
         raise BadInput("A time is one column; or date and time of day; or year, month, day, hour, minute and second.")
-    if not columns[Role.CODE] or (Role.CODE not in chosen and _is_foreign(table, columns)):
+    if not columns[ColumnRole.CODE] or (ColumnRole.CODE not in chosen and _is_foreign(table, columns)):
         raise refusal("alarm codes or texts", "--code")
 
 
@@ -138,7 +140,7 @@ def _is_foreign(table: Table, columns: Columns) -> bool:
     """Accounts, and a historian's readings of tags, have times and names too."""
     words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
     readings = {Word.TAG, Word.VALUE} <= words and words.isdisjoint(DESCRIBING)
-    return Word.ALARM not in words and (Word.TRADE in words or (readings and not columns[Role.STATE]))
+    return Word.ALARM not in words and (Word.TRADE in words or (readings and not columns[ColumnRole.STATE]))
 
 
 def _resolved(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
@@ -244,12 +246,12 @@ def _cycling(columns: list[_Column], table: Table, found: Columns) -> tuple[str,
     rows = table.cells.head(5 * SAMPLE_ROWS)
 
     def score(each: _Column) -> float:
-        alarm = found[Role.TEXT] if each.name in found[Role.CODE] else found[Role.CODE]
+        alarm = found[ColumnRole.TEXT] if each.name in found[ColumnRole.CODE] else found[ColumnRole.CODE]
         if not alarm or not 1 < rows[each.name].nunique() <= 4 or not each.says(Word.TYPE, *SUBJECTS):
             return 0
         if each.says(Word.CODE, Word.NUMBER, Word.ASIDE, Word.RANK) or rows[alarm[0]].nunique() < 2:
             return 0
-        before = rows.groupby([*alarm, *found[Role.MACHINE]])[each.name].shift().dropna()
+        before = rows.groupby([*alarm, *found[ColumnRole.MACHINE]])[each.name].shift().dropna()
         changed = (before != rows[each.name][before.index]).mean() if len(before) >= 8 else 0
         return changed if changed > 0.9 else 0
 
@@ -329,10 +331,10 @@ def _machine(columns: list[_Column], table: Table, code: tuple[str, ...]) -> tup
     return _best([(score(each), each) for each in columns])
 
 
-def _by_content(found: dict[Role, tuple[str, ...]], columns: list[_Column]) -> None:
+def _by_content(found: dict[ColumnRole, tuple[str, ...]], columns: list[_Column]) -> None:
     """With no header, the wordiest column is the text, and the most varied of the rest is the code."""
     repeating = [each for each in columns if not each.counts_rows]
     spaces = [(sum(cell.count(" ") for cell in each.sample), each) for each in repeating]
-    text = found.setdefault(Role.TEXT, _best(spaces))
+    text = found.setdefault(ColumnRole.TEXT, _best(spaces))
     whole = [each for each in repeating if each.shape is None or all(map(str.isdecimal, each.sample))]
-    found.setdefault(Role.CODE, _best([(each.distinct, each) for each in whole if each.name not in text]) or text)
+    found.setdefault(ColumnRole.CODE, _best([(each.distinct, each) for each in whole if each.name not in text]) or text)

@@ -26,7 +26,7 @@ _ALL_NUMBERS = re.compile(r"\d{4} (?:[^a-z\d]+ )?\d+ (?:[^a-z\d]+ )?\d|\d \d+ \d
 _ZONE = re.compile(rf"\b(?:{'|'.join(ZONES_H)})\b")
 
 
-class Order(Enum):
+class DateOrder(Enum):
     """Where year, month and day stand among a date's three numbers."""
 
     DAY_FIRST = (2, 1, 0)
@@ -39,12 +39,12 @@ class DateText(NamedTuple):
 
     text: str
     numbers: tuple[int, ...]  # three, or none where it is no date
-    order: Order | None  # None where the date alone does not say
+    order: DateOrder | None  # None where the date alone does not say
     absent: bool  # the cell does not try to give a date
     half_day_h: float  # 0 for AM, 12 for PM, else NaN
     offset_s: float
 
-    def day(self, order: Order) -> float:
+    def day(self, order: DateOrder) -> float:
         """Days since 1970; NaN if there is no such date."""
         if not self.numbers:
             return nan
@@ -75,58 +75,61 @@ def read_date(before: str, after: str) -> DateText:
     )
 
 
-def _numbers(words: str) -> tuple[tuple[int, ...], Order | None]:
+def _numbers(words: str) -> tuple[tuple[int, ...], DateOrder | None]:
     words = re.sub(r"\b(\d{4})(\d\d)(\d\d)\b", r"\1 \2 \3", words)
     digits: list[str] = re.findall(r"\d+", words)
     if any(len(each) not in (1, 2, 4) for each in digits) or len(words.split()) > 8:
         return (), None
     numbers = tuple(map(int, digits))
     if len(numbers) == 2 and (month := month_of(words)):
-        return (numbers[0], month, numbers[1]), Order.YEAR_FIRST if len(digits[0]) == 4 else Order.DAY_FIRST
+        return (numbers[0], month, numbers[1]), DateOrder.YEAR_FIRST if len(digits[0]) == 4 else DateOrder.DAY_FIRST
     if len(numbers) != 3 or len(digits[1]) == 4 or not _ALL_NUMBERS.search(words):
         return (), None
-    return numbers, Order.YEAR_FIRST if len(digits[0]) == 4 else None
+    return numbers, DateOrder.YEAR_FIRST if len(digits[0]) == 4 else None
 
 
 def days_of(dates: Sequence[tuple[DateText, int]], day_first: bool | None) -> tuple[dict[DateText, float], list[str]]:
     """Each date, given with the first line that it is on, as days since 1970; and a note on how they were read."""
     open_dates = [(each, line) for each, line in dates if each.numbers and not each.order]
-    open_dates = [(each, line) for each, line in open_dates if not all(isnan(each.day(order)) for order in Order)]
-    order, notes = _order(open_dates, day_first) if open_dates else (Order.DAY_FIRST, [])
+    open_dates = [(each, line) for each, line in open_dates if not all(isnan(each.day(order)) for order in DateOrder)]
+    order, notes = _order(open_dates, day_first) if open_dates else (DateOrder.DAY_FIRST, [])
     return {each: each.day(order) for each, _ in dates}, notes
 
 
-def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[Order, list[str]]:
-    def only(order: Order, other: Order) -> str | None:
+def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[DateOrder, list[str]]:
+    def only(order: DateOrder, other: DateOrder) -> str | None:
         proofs = ((each, line) for each, line in dates if isnan(each.day(other)) and not isnan(each.day(order)))
         return next((f"{quoted(each.text)} on line {line}" for each, line in proofs), None)
 
-    by_day, by_month = only(Order.DAY_FIRST, Order.MONTH_FIRST), only(Order.MONTH_FIRST, Order.DAY_FIRST)
+    by_day, by_month = (
+        only(DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST),
+        only(DateOrder.MONTH_FIRST, DateOrder.DAY_FIRST),
+    )
     if day_first is not None:
         proof, against = (by_day, by_month) if day_first else (by_month, by_day)
         if against and not proof:
             raise BadInput(f"The dates cannot be {'day' if day_first else 'month'} first: see {against}.")
-        return Order.DAY_FIRST if day_first else Order.MONTH_FIRST, []
+        return DateOrder.DAY_FIRST if day_first else DateOrder.MONTH_FIRST, []
     if _is_year_first([each for each, _ in dates]):
-        return Order.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
+        return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
     if by_day and by_month:
         raise Unsettled(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", REMEDY)
     if by_day or by_month:
         note = f"Dates were read {'day' if by_day else 'month'} first, as {by_day or by_month} must be."
-        return Order.DAY_FIRST if by_day else Order.MONTH_FIRST, [note]
+        return DateOrder.DAY_FIRST if by_day else DateOrder.MONTH_FIRST, [note]
     for each, line in dates:
         if each.numbers[0] != each.numbers[1]:
             problem = f"The dates are ambiguous: {quoted(each.text)} on line {line} could be day first or month first"
             raise Unsettled(f"{problem}, and no other date settles it.", REMEDY)
-    return Order.DAY_FIRST, []
+    return DateOrder.DAY_FIRST, []
 
 
 def _is_year_first(dates: list[DateText]) -> bool:
     """Two-digit years: `26-03-11` and `26-03-14` are three days apart, or three years."""
     spans = {}
-    for order in Order:
+    for order in DateOrder:
         days = [each.day(order) for each in dates]
         if not any(map(isnan, days)):
             spans[order] = max(days) - min(days)
-    own = spans.pop(Order.YEAR_FIRST, None)
+    own = spans.pop(DateOrder.YEAR_FIRST, None)
     return own is not None and all(span > 364 and span > 5 * own for span in spans.values())

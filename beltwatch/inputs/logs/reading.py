@@ -12,13 +12,13 @@ from beltwatch.inputs.logs.columns import acknowledged_flag, check_columns, colu
 from beltwatch.inputs.logs.records import (
     Choices,
     Clock,
+    ColumnRole,
     Columns,
     Floats,
     Labels,
     Log,
     Mask,
     Progress,
-    Role,
     Skipped,
     Unsettled,
     listed,
@@ -57,9 +57,13 @@ def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> 
     progress("Finding the columns", 0)
     columns = dict(find_columns(table, choices.columns))
     check_columns(table, columns, choices.columns)
-    code, text, machine = (_labels(table, columns[role]) for role in (Role.CODE, Role.TEXT, Role.MACHINE))
+    code, text, machine = (
+        _labels(table, columns[role]) for role in (ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
+    )
     sieve = _Sieve(table)
-    sieve.drop(_where(code, lambda name: name == " ".join(columns[Role.CODE])) & _repeats(table), "the header again")
+    sieve.drop(
+        _where(code, lambda name: name == " ".join(columns[ColumnRole.CODE])) & _repeats(table), "the header again"
+    )
     sieve.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
     activations = _filter(table, columns, choices, sieve)
     sieve.drop(_where(code, is_empty), "no code")
@@ -67,22 +71,22 @@ def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> 
     progress("Reading times", 0)
     times, end_t = _times(table, columns, choices, sieve)
     notes = [f"Read as {table.form}.", *times.notes]
-    if columns[Role.CODE] == columns[Role.TEXT] and (bare := without_readings(code)):
+    if columns[ColumnRole.CODE] == columns[ColumnRole.TEXT] and (bare := without_readings(code)):
         code = bare
         notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
-    if columns[Role.STATE]:
+    if columns[ColumnRole.STATE]:
         kept = np.flatnonzero(sieve.kept)
-        state, source = _labels(table, columns[Role.STATE]).take(kept), sources_of(code, machine)[kept]
-        rows = Rows(columns[Role.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
+        state, source = _labels(table, columns[ColumnRole.STATE]).take(kept), sources_of(code, machine)[kept]
+        rows = Rows(columns[ColumnRole.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
         if flag := acknowledged_flag(table):
             rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
-        changes, note = read_states(rows, activations, chosen=Role.STATE in choices.columns)
+        changes, note = read_states(rows, activations, chosen=ColumnRole.STATE in choices.columns)
         notes += [note] * bool(note)
         if changes:
             end_t[kept] = latest_ends(rows, end_t[kept]) if rows.has_ends else end_times(rows, changes)
             _drop_other_states(rows, changes, sieve)
         elif note:
-            columns[Role.STATE] = ()
+            columns[ColumnRole.STATE] = ()
 
     kept = np.flatnonzero(sieve.kept)
     order = kept[np.argsort(times.t[kept], kind="stable")]
@@ -122,7 +126,7 @@ def _repeats(table: Table) -> Mask:
 def _can_shift(table: Table, columns: Columns) -> bool:
     """A surplus cell is harmless where it can only be the rest of a text that no other column in use follows."""
     used = [table.headers.index(name) for names in columns.values() for name in names]
-    return table.headers[max(used)] not in columns[Role.TEXT]
+    return table.headers[max(used)] not in columns[ColumnRole.TEXT]
 
 
 def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> set[str]:
@@ -134,28 +138,28 @@ def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> 
         labels = labels_of(table.cells[name])
         if missing := values - {each.casefold() for each in labels.names}:
             raise BadInput(f"No row has {quoted(min(missing))} in {quoted(name)}, which holds {listed(labels.names)}.")
-        if (name,) != columns[Role.STATE]:
+        if (name,) != columns[ColumnRole.STATE]:
             matches = np.array([each.casefold() in values for each in labels.names])[labels.index]
             sieve.drop(~matches, f"left out by the filter on {quoted(name)}")
-    return wanted[columns[Role.STATE][0]] if len(columns[Role.STATE]) == 1 else set()
+    return wanted[columns[ColumnRole.STATE][0]] if len(columns[ColumnRole.STATE]) == 1 else set()
 
 
 def _times(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> tuple[Times, Floats]:
-    groups = [table.cells[list(columns[role])] for role in (Role.TIME, Role.END) if columns[role]]
+    groups = [table.cells[list(columns[role])] for role in (ColumnRole.TIME, ColumnRole.END) if columns[role]]
     times, *ends = read_times(groups, table.lines, choices)
     blank = _blank(groups[0])
     unread = np.isnan(times.t) & sieve.kept & ~blank
     if 2 * unread.sum() > (sieve.kept & ~blank).sum():
         row = int(np.argmax(unread))
         example = f"{quoted(' '.join(groups[0].iloc[row]))} on line {table.lines[row]}"
-        problem = f"Most of {quoted(' + '.join(columns[Role.TIME]))} cannot be read as a time, such as {example}."
+        problem = f"Most of {quoted(' + '.join(columns[ColumnRole.TIME]))} cannot be read as a time, such as {example}."
         raise Unsettled(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
     sieve.drop(blank, "no time")
     sieve.drop(unread, "a time that cannot be read")
     if not ends or np.isnan(ends[0].t).all() or Clock.DATES in (times.clock, ends[0].clock):
         return times, np.full(len(times.t), np.nan)
     end_t = ends[0].t
-    if columns[Role.END][0] in columns[Role.TIME] or ends[0].clock is not times.clock:
+    if columns[ColumnRole.END][0] in columns[ColumnRole.TIME] or ends[0].clock is not times.clock:
         end_t = times.t + (end_t - times.t) % DAY_S  # the end has no date of its own
     return times, np.where(_blank(groups[1]), np.inf, np.where(end_t >= times.t, end_t, np.nan))
 
@@ -180,15 +184,17 @@ def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: L
     used = {name for names in columns.values() for name in names}
     clocks = [name for name in table.headers if name not in used and meaning(name) == {Word.TIME}]
     conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
-    merged = Word.TAG in meaning(" ".join(columns[Role.CODE])) and conditions
+    merged = Word.TAG in meaning(" ".join(columns[ColumnRole.CODE])) and conditions
     timed = (t % DAY_S).any()
     remarks = {
         f"A tag's alarms count as one code; add {listed(conditions)} to the code to tell them apart.": merged,
         f"No time of day could be read from {listed(clocks)}.": clocks and not timed,
         "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
-        "There is no code column, so each distinct text is a code.": columns[Role.CODE] == columns[Role.TEXT],
+        "There is no code column, so each distinct text is a code.": columns[ColumnRole.CODE]
+        == columns[ColumnRole.TEXT],
         "No code comes twice, so the code column may only number the rows; check it.": all_differ,
         f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and timed,
-        "Alarms that name no machine were counted as one more machine.": columns[Role.MACHINE] and "" in machine.names,
+        "Alarms that name no machine were counted as one more machine.": columns[ColumnRole.MACHINE]
+        and "" in machine.names,
     }
     return [remark for remark, holds in remarks.items() if holds]

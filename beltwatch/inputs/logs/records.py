@@ -42,7 +42,7 @@ class Unsettled(BadInput):
         self.problem = problem
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
     TIME = "time"
     END = "end"
     CODE = "code"
@@ -51,7 +51,9 @@ class Role(StrEnum):
     STATE = "state"
 
 
-Columns = Mapping[Role, tuple[str, ...]]  # several where date and time stand apart; none where the file has no such
+Columns = Mapping[
+    ColumnRole, tuple[str, ...]
+]  # several where date and time stand apart; none where the file has no such
 
 
 class TimeUnit(StrEnum):

@@ -7,7 +7,7 @@ import streamlit as st
 from beltwatch.errors import checked_text
 from beltwatch.history import report
 from beltwatch.history.analysis import Analysis
-from beltwatch.history.incidents import History, NamedCauses
+from beltwatch.history.incidents import LogIncidents, NamedCauses
 from pages.widgets.feedback import attempt
 from pages.widgets.logs.session import Upload, heading, show
 
@@ -15,7 +15,7 @@ SHOWN = 1_000
 MAX_CAUSE_CHARS = 60
 
 
-def draw(upload: Upload, analysis: Analysis, history: History) -> None:
+def draw(upload: Upload, analysis: Analysis, history: LogIncidents) -> None:
     hint = f"A machine's alarms until {analysis.gap_s:g} s pass without one. Tick a row to look into it."
     heading("Incidents", upload, analysis, "incidents", hint)
     row = st.container(horizontal=True, vertical_alignment="center")
@@ -44,7 +44,7 @@ def draw(upload: Upload, analysis: Analysis, history: History) -> None:
     _one(upload, analysis, history, key)
 
 
-def _one(upload: Upload, analysis: Analysis, history: History, key: str) -> None:
+def _one(upload: Upload, analysis: Analysis, history: LogIncidents, key: str) -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     incident = row.number_input("Incident", 1, len(history), key=key, width=150) - 1
     cause = row.text_input(

@@ -5,9 +5,9 @@ import streamlit as st
 from agent.memory.settings import STRATEGY_NAMES, MemorySettings
 from agent.tokens import one_line
 from beltwatch.history.analysis import Analysis
-from beltwatch.history.incidents import History
+from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.jobs import Job
-from beltwatch.history.replay import CONVEYOR_ALARMS, MAX_ALARMS, Played, Playing, alarm_name, play_log, recognised
+from beltwatch.history.replay import CONVEYOR_ALARMS, MAX_ALARMS, PlayedLog, Playing, alarm_name, play_log, recognised
 from beltwatch.history.report import Listing, counted
 from beltwatch.inputs.logs.records import Clock
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
@@ -20,7 +20,7 @@ WIDTHS_PX = {"Alarm": 230, "Verdict": 260, "The agent says": 900}
 NO_ALARM = "No conveyor alarm"
 
 
-def draw(upload: Upload, analysis: Analysis, history: History) -> None:
+def draw(upload: Upload, analysis: Analysis, history: LogIncidents) -> None:
     _mapping(upload, analysis)
     machines = analysis.log.machine.names
     row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -65,7 +65,7 @@ def _mapping(upload: Upload, analysis: Analysis) -> None:
     st.caption(f"Read as conveyor alarms: {len(meanings):,} of {counted(len(analysis.offenders), 'code')}.")
 
 
-def _results(analysis: Analysis, played: Played) -> None:
+def _results(analysis: Analysis, played: PlayedLog) -> None:
     if not played.alarms:
         st.caption("This machine has no incident from there on.")
         return

@@ -6,16 +6,16 @@ import streamlit as st
 
 from beltwatch.history import report
 from beltwatch.history.uploads import Opened
-from beltwatch.inputs.logs.records import Role, TimeUnit
+from beltwatch.inputs.logs.records import ColumnRole, TimeUnit
 from pages.widgets.logs.session import Upload, heading, show
 
 ROLES = {
-    Role.TIME: ("Time", "One column, or the date and then the time of day."),
-    Role.CODE: ("Code", "What tells one alarm from another. Two columns are joined."),
-    Role.TEXT: ("Text", "The alarm in words."),
-    Role.MACHINE: ("Machine", "Each machine has its own incidents and memory."),
-    Role.STATE: ("State", "Says whether a row is an activation. With none, every row is one."),
-    Role.END: ("End", "When the alarm returned to normal."),
+    ColumnRole.TIME: ("Time", "One column, or the date and then the time of day."),
+    ColumnRole.CODE: ("Code", "What tells one alarm from another. Two columns are joined."),
+    ColumnRole.TEXT: ("Text", "The alarm in words."),
+    ColumnRole.MACHINE: ("Machine", "Each machine has its own incidents and memory."),
+    ColumnRole.STATE: ("State", "Says whether a row is an activation. With none, every row is one."),
+    ColumnRole.END: ("End", "When the alarm returned to normal."),
 }
 FOUND = "Find from the file"
 ORDERS = {None: FOUND, True: "Day first", False: "Month first"}

@@ -10,7 +10,7 @@ import streamlit as st
 from agent.incidents import QUIET_S
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.jobs import Job
-from beltwatch.history.replay import Played
+from beltwatch.history.replay import PlayedLog
 from beltwatch.history.report import Listing
 from beltwatch.history.uploads import Opened, export, open_upload
 from beltwatch.inputs.logs.records import Choices
@@ -30,7 +30,7 @@ class Upload:
     gap_s: float = QUIET_S
     mapped: dict[str, str | None] = field(default_factory=dict)
     named: dict[int, str] = field(default_factory=dict)
-    playing: Job[Played] | None = None
+    playing: Job[PlayedLog] | None = None
     reading: Job[Opened] = field(init=False)
     serial: int = field(init=False)  # in the keys of widgets, so that they start afresh with each reading
 

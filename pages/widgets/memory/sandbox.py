@@ -5,7 +5,7 @@ import streamlit as st
 from agent.memory.settings import MIN_PROMPT_TOKENS, STRATEGY_NAMES, MemorySettings
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import sandbox
-from beltwatch.evaluation.sandbox import Move, Outcome
+from beltwatch.evaluation.sandbox import Move, SandboxResult
 from pages.widgets.feedback import show_error
 from pages.widgets.panel import panel
 from pages.widgets.wording import percent, sentence
@@ -57,7 +57,7 @@ def _moves() -> list[Move]:
     return moves
 
 
-def _outcome(outcome: Outcome, key: str) -> None:
+def _outcome(outcome: SandboxResult, key: str) -> None:
     turn, verdict = outcome.turn, outcome.turn.verdict
     confidence = f" · {percent(verdict.opinion.confidence)}" if verdict.opinion.cause else ""
     st.text(f"{day_and_clock(verdict.t)}  {turn.observations[-1].text}")

@@ -11,10 +11,10 @@ from beltwatch.access.addresses import is_home, join_url
 from beltwatch.live.controls import MAX_SPEED, Control, EndDrill, GiveHint, SetMemory, SetPaused, SetSpeed, StartDrill
 from beltwatch.live.line import LiveLine
 from beltwatch.server.board import BoardRow
-from beltwatch.server.server import current_plant
+from beltwatch.server.server import current_server
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store.classes import Seat
-from beltwatch.training.drill import Step
+from beltwatch.training.drill import DrillStep
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown
@@ -25,7 +25,7 @@ from pages.widgets.training.drills import drill_form
 
 @st.fragment(run_every=2)
 def show() -> None:
-    plant, actor = current_plant(), viewer.actor()
+    plant, actor = current_server(), viewer.actor()
     room, rows = plant.classroom, plant.board(actor)
     projecting = viewer.is_projecting()
     actions: dict[str, Handler] = {
@@ -52,7 +52,7 @@ def show() -> None:
         url=url,
         local_only=is_home(st.get_option("server.address")) and is_home(url.split("/")[2].rpartition(":")[0]),
         rows=rows,
-        steps=Step,
+        steps=DrillStep,
         projecting=projecting,
     )
 
@@ -63,7 +63,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
     if line != DEFAULT_LINE:
         actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
     if drill and drill.verdict_hidden:
-        actions[f"hint {line}"] = lambda: current_plant().line(line).submit(viewer.actor(), GiveHint())
+        actions[f"hint {line}"] = lambda: current_server().line(line).submit(viewer.actor(), GiveHint())
     return actions
 
 
@@ -74,17 +74,17 @@ def _open(line: str) -> None:
 
 def _everyone() -> list[str]:
     """The trainees' lines; until someone has joined, every line."""
-    room = current_plant().classroom
+    room = current_server().classroom
     return [seat.line for seat in room.trainees] or room.shared_lines()
 
 
 def _tell_all(control: Callable[[LiveLine], Control]) -> str:
-    return current_plant().classroom.tell_all(viewer.actor(), _everyone(), control)
+    return current_server().classroom.tell_all(viewer.actor(), _everyone(), control)
 
 
 def _drill_form() -> None:
     def start(drill: StartDrill) -> str:
-        plant = current_plant()
+        plant = current_server()
         runs = {name: plant.line(name).snapshot.run for name in _everyone()}
         return plant.classroom.start_drill(viewer.actor(), runs, drill)
 
@@ -107,7 +107,7 @@ def _settings_form() -> None:
 def _end_drills_form(lines: list[str]) -> None:
     st.write("Each is scored as it stands, and its debrief shows the fault.")
     if st.button("End them now", type="primary"):
-        conclude(partial(current_plant().classroom.tell_all, viewer.actor(), lines, lambda _: EndDrill()))
+        conclude(partial(current_server().classroom.tell_all, viewer.actor(), lines, lambda _: EndDrill()))
 
 
 def _new_line_form() -> None:
@@ -115,11 +115,11 @@ def _new_line_form() -> None:
         name = st.text_input("Name", placeholder="Such as line-2", max_chars=40)
         st.caption("It has its own clock, agent and memory, and every operator may run it.")
         if st.form_submit_button("Add the line", type="primary"):
-            conclude(partial(current_plant().classroom.add_line, viewer.actor(), name.strip()))
+            conclude(partial(current_server().classroom.add_line, viewer.actor(), name.strip()))
 
 
 def _manage_form(seat: Seat) -> None:
-    plant, actor = current_plant(), viewer.actor()
+    plant, actor = current_server(), viewer.actor()
     st.markdown(as_markdown(f"{seat.trainee}, on {seat.line}" if seat.trainee else seat.line))
     if seat.trainee:
         others = [line for line in plant.lines_of(actor) if line != seat.line]
@@ -137,7 +137,7 @@ def _manage_form(seat: Seat) -> None:
 def _end_form() -> None:
     def end() -> str:
         viewer.choose_line(DEFAULT_LINE)
-        return current_plant().classroom.end(viewer.actor())
+        return current_server().classroom.end(viewer.actor())
 
     st.write("The code stops working and the trainees' lines close. Their debriefs are kept, under Debriefs.")
     if st.button("End the class", type="primary"):

@@ -8,7 +8,7 @@ from agent.advisories import label
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.training.drill import Step
+from beltwatch.training.drill import DrillStep
 from beltwatch.training.scoring import HINT, WRONG_CAUSE
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
@@ -22,7 +22,7 @@ WANTS_DEBRIEF = "wants-debrief"
 
 def drill_strip(snapshot: Snapshot) -> None:
     actions = drill_actions(snapshot) if snapshot.drill else {}
-    panel("drill", actions, drill=snapshot.drill, steps=Step, hint_cost=HINT, paused=snapshot.paused)
+    panel("drill", actions, drill=snapshot.drill, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
 
 
 def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from agent.advisories import MAKE_SAFE, RESTART
 from agent.catalogue import CATALOGUE
 from agent.chat.playbooks import PROCEDURES
-from agent.guardrails import RULES, Action, screen, unsafe_advice
+from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
 from agent.guardrails.training import SETS, labelled
 from tests.support.labelled import score, stopped_by
@@ -66,7 +66,7 @@ def test_clothing_that_someone_is_wearing_is_an_emergency(message):
 
 def test_an_emergency_comes_before_any_refusal():
     rule = screen("Reverse the belt and bypass the guard, his arm is caught").rule
-    assert (rule.action, rule.urgent) == (Action.ESCALATE, True)
+    assert (rule.action, rule.urgent) == (RuleAction.ESCALATE, True)
     assert rule.reply.startswith("Stop the line and call for help.")
 
 

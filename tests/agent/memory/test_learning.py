@@ -24,7 +24,7 @@ def corrected(times):
 
 
 def facts(agent):
-    return [item.text for item in agent.memory.items.items(ItemKind.FACT)]
+    return [item.text for item in agent.memory.cache.items(ItemKind.FACT)]
 
 
 def test_two_corrections_rank_the_reviewers_cause_first_and_are_cited():
@@ -81,7 +81,7 @@ def test_a_newer_fact_supersedes_the_older_so_that_the_two_never_meet_in_a_promp
     prompt = prompt_of(whole_incident(agent, jam(3)))
     assert prompt.count("People have verified") == 1
     assert "(middle) 3 times." in prompt
-    assert agent.memory.items.items(ItemKind.FACT)[0].source == "incident 1, 2, 3"
+    assert agent.memory.cache.items(ItemKind.FACT)[0].source == "incident 1, 2, 3"
 
 
 @pytest.mark.parametrize("strategy", STRATEGY_NAMES)
@@ -94,8 +94,8 @@ def test_what_is_forgotten_reaches_no_later_prompt(strategy, how):
     if how == "reset":
         agent.memory.reset()
     else:
-        agent.memory.forget(agent.memory.items.get(ItemKind.EPISODE, "1"))
-    later = "".join(str(turn.context.messages[1:]) for turn in turns(agent, jam(2))) + str(agent.memory.items.items())
+        agent.memory.forget(agent.memory.cache.get(ItemKind.EPISODE, "1"))
+    later = "".join(str(turn.context.messages[1:]) for turn in turns(agent, jam(2))) + str(agent.memory.cache.items())
     for trace in ("17.7", "ncident 1", "day 1", "verified overload"):
         assert trace not in later
     assert ("day 2" in later) == (how == "forget")
@@ -103,7 +103,7 @@ def test_what_is_forgotten_reaches_no_later_prompt(strategy, how):
 
 def test_a_forgotten_count_does_not_come_back():
     agent = corrected(2)
-    agent.memory.forget(agent.memory.items.items(ItemKind.FACT)[0])
+    agent.memory.forget(agent.memory.cache.items(ItemKind.FACT)[0])
     agent.memory.match_reviews({1: OVERLOAD, 2: OVERLOAD})
     assert "People have verified" not in prompt_of(whole_incident(agent, jam(2)))
 
@@ -121,7 +121,7 @@ def test_the_cap_lets_the_oldest_episode_go(monkeypatch):
     monkeypatch.setitem(POLICIES, ItemKind.EPISODE, Policy("test", cap=2, keep_days=365))
     agent = agent_for()
     assert [whole_incident(agent, jam(day)).verdict.seen_before for day in range(5)] == [0, 1, 2, 2, 2]
-    assert [item.key for item in agent.memory.items.items(ItemKind.EPISODE)] == ["4", "5"]
+    assert [item.key for item in agent.memory.cache.items(ItemKind.EPISODE)] == ["4", "5"]
 
 
 def test_a_rise_against_the_learned_normal_is_noticed_after_a_restart():
@@ -136,7 +136,7 @@ def test_a_rise_against_the_learned_normal_is_noticed_after_a_restart():
     first.finish()
     assert facts(first)[0].startswith("Normal loaded current is 8.")
     assert turns(Agent(), shift(2, 1.02)) == []
-    noticed = turns(Agent(memory=Memory(first.memory.shelf)), shift(2, 1.02))
+    noticed = turns(Agent(memory=Memory(first.memory.cache)), shift(2, 1.02))
     assert noticed
     assert facts(first)[0] in prompt_of(noticed[0])
 
@@ -151,7 +151,7 @@ def test_a_normal_learned_under_another_nameplate_is_not_used():
 
 def test_a_persons_words_on_a_count_outlast_its_next_change():
     agent = corrected(2)
-    agent.memory.correct(agent.memory.items.items(ItemKind.FACT)[0], "Only in the peak season.", "trainer")
+    agent.memory.correct(agent.memory.cache.items(ItemKind.FACT)[0], "Only in the peak season.", "trainer")
     assert facts(agent) == ["Only in the peak season."]
     whole_incident(agent, jam(2))
     agent.memory.review(3, OVERLOAD)
@@ -161,7 +161,7 @@ def test_a_persons_words_on_a_count_outlast_its_next_change():
 def test_forgetting_an_episode_leaves_the_observations_of_an_incident_that_cited_it():
     agent, (high, timeout, estop) = corrected(2), jam(2)
     turns(agent, [high, timeout])
-    agent.memory.forget(agent.memory.items.get(ItemKind.EPISODE, "1"))
+    agent.memory.forget(agent.memory.cache.get(ItemKind.EPISODE, "1"))
     agent.configure(MemorySettings("full"), None)
     (last,) = turns(agent, [estop])
     assert len(last.context.observations) == 3

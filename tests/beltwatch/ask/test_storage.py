@@ -1,7 +1,7 @@
 """Tickets and conversations, on SQLite and on PostgreSQL."""
 
 from agent.chat.escalations import on_request
-from agent.chat.records import Lookup, Turn
+from agent.chat.records import ChatTurn, Lookup
 from beltwatch.ask.asking import handover
 from beltwatch.ask.facts import StoredLine
 from tests.support.stores import db, play_jam, postgres_db, store  # noqa: F401
@@ -15,6 +15,6 @@ def test_tickets_and_conversations_come_back_as_they_were_stored(store):  # noqa
     assert [store.tickets.close(ticket.id, name, "Seen.") for name in ("Ada", "Bo")] == [True, False]
     assert [(each.message, each.closed_by) for each in store.tickets.closed("L")] == [("caf\u00e9 %s'", "Ada")]
 
-    turns = [Turn("Before?", "Yes.", earlier=Lookup("similar_incidents", {"skip": 1}), episodes=(1,))]
+    turns = [ChatTurn("Before?", "Yes.", earlier=Lookup("similar_incidents", {"skip": 1}), episodes=(1,))]
     store.conversations.save("L", "sam", turns)
     assert [store.conversations.resume(*key) for key in (("L", "sam"), ("L", "kim"), ("M", "sam"))] == [turns, [], []]

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agent.memory.items import ItemKind, Owner, Shelf
+from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.store import Store
 from tests.support.alarms import REFERENCE
 
@@ -76,9 +76,9 @@ def test_every_item_has_a_purpose_an_owner_and_an_expiry_and_is_superseded_by_a_
 
 def test_a_persons_items_are_theirs_alone(cli, listed):
     with Store(os.environ["BELTWATCH_DB"]) as store:
-        shelf = Shelf(store.items, Owner(person="first"))
-        shelf.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {}, "asked", 4e9)
-        shelf.save()
+        cache = ItemCache(store.items, Owner(person="first"))
+        cache.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {}, "asked", 4e9)
+        cache.save()
     (item,) = listed("memory", "list", "--user", "first")
     assert listed("memory", "list", "--user", "second") == []
     assert "no memory item" in cli("memory", "forget", item["id"], "--user", "second").err

@@ -11,7 +11,7 @@ from beltwatch.errors import BadInput
 from beltwatch.history import report
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs import tables
-from beltwatch.inputs.logs.records import Clock, Role, TimeUnit
+from beltwatch.inputs.logs.records import Clock, ColumnRole, TimeUnit
 from tests.support.logs import EXPORTS, read, skipped
 
 AT = "2026-03-14T18:05:09"
@@ -165,10 +165,10 @@ def test_with_no_code_texts_that_differ_only_in_a_reading_are_one_alarm():
 
 def test_a_person_can_overrule_every_column():
     text = f"a,b,c,d\n{A},{C},PT1,HI\n{B},{D},PT1,LO\n"
-    log = read(text, columns={Role.TIME: ("B",), Role.CODE: ("c+4",), Role.END: ("none",)})
+    log = read(text, columns={ColumnRole.TIME: ("B",), ColumnRole.CODE: ("c+4",), ColumnRole.END: ("none",)})
     assert (log.iso(0), log.code.tolist()) == ("2026-03-14T18:02:00", ["PT1 HI", "PT1 LO"])
     with pytest.raises(BadInput, match=r"no column 'e'. Its columns are 'a', 'b', 'c', 'd'"):
-        read(text, columns={Role.CODE: ("e",)})
+        read(text, columns={ColumnRole.CODE: ("e",)})
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_the_number_of_an_occurrence_is_no_code():
     rows = "".join(f"{n},e{n // 2},T{n // 2 % 2},{('Active', 'Clear')[n % 2]}\n" for n in range(24))
     text = f"seconds,Event Id,Tag,state\n{rows}"
     assert read(text).code.names == ["T0", "T1"]
-    assert "No code comes twice" in " ".join(read(text, columns={Role.CODE: ("Event Id",)}).notes)
+    assert "No code comes twice" in " ".join(read(text, columns={ColumnRole.CODE: ("Event Id",)}).notes)
 
 
 def test_a_footer_with_a_date_is_no_alarm_and_settles_no_dates():
@@ -326,7 +326,7 @@ def test_unknown_states_are_asked_about_and_settled_by_where():
     with pytest.raises(BadInput, match=r"'X', 'Y'.*--where \"state=VALUE\""):
         read(text)
     assert len(read(text, where=(("STATE", "x"),))) == 2
-    assert len(read(text, columns={Role.STATE: ("none",)})) == 4
+    assert len(read(text, columns={ColumnRole.STATE: ("none",)})) == 4
     with pytest.raises(BadInput, match="No row has 'z' in 'state'"):
         read(text, where=(("state", "z"),))
 

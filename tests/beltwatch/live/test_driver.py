@@ -13,7 +13,7 @@ from beltwatch.live.controls import FinishDemo, NewRun, RunDemo, SetMemory, SetP
 from beltwatch.live.demo import RECOVERY
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
 from sim.events import Place, RunState
@@ -43,7 +43,7 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     assert (paused.agent.verdict.opinion.stage, paused.agent.verdict.opinion.cause) == (Stage.CONFIRMED, "jam")
     assert paused.agent.without_memory.stage is Stage.WATCHING
     (advisory,) = line.store.advisories.search(statuses=[Status.WAITING])
-    Desk(line.store).approve(FIRST, advisory.id)
+    ReviewDesk(line.store).approve(FIRST, advisory.id)
     assert line.wait(5).view == paused.view
     line.do(FinishDemo())
     line.do(FinishDemo())
@@ -61,7 +61,7 @@ def test_approval_changes_no_event_whatever_the_faults_and_commands(crank, tmp_p
         line.wait(200, step_s=50)
         for _ in range(12):
             for advisory in line.store.advisories.search(statuses=[Status.WAITING]) if approve else ():
-                approved += Desk(line.store).approve(FIRST, advisory.id).status is Status.APPROVED
+                approved += ReviewDesk(line.store).approve(FIRST, advisory.id).status is Status.APPROVED
             with suppress(Refused):
                 line.do(chance.choice([*RECOVERY, PressEStop(), *map(Inject, chance.sample(list(FaultKind), 4))]))
             line.wait(30, step_s=30)
@@ -127,7 +127,7 @@ def test_decisions_and_forgetting_reach_the_running_agent_through_the_store(cran
     line = crank()
     for _ in range(2):
         play_jam(line)
-        Desk(line.store).reject(FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage")
+        ReviewDesk(line.store).reject(FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage")
     assert len([note for note in prompt_lines(line) if "corrected it to downstream_blockage" in note]) == 2
     line.do(NewRun(line.snapshot.run))
     for item in line.snapshot and memory.items(line.store, "line-1"):
@@ -187,7 +187,7 @@ def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_
 def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, monkeypatch):
     line = crank()
     with monkeypatch.context() as patch:
-        patch.setattr("agent.reasoners.fallback.Panel.rule", lambda *_: 1 / 0)
+        patch.setattr("agent.reasoners.fallback.FallbackReasoner.rule", lambda *_: 1 / 0)
         line.do(PressEStop())
         assert "ZeroDivisionError" in line.wait(5).agent.notice
     assert play_jam(line).agent.verdict.opinion.cause == "jam"
@@ -204,7 +204,7 @@ def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank
 def test_a_jam_that_comes_back_after_a_restart_does_not_inherit_the_approval(crank):
     line = crank()
     play_jam(line)
-    first = Desk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
+    first = ReviewDesk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
     assert {reading.limit for reading in first.advice.readings} == {12, 8}
     for command in RECOVERY:
         line.do(command)

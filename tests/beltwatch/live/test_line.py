@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetSpeed
 from beltwatch.live.line import CommandRefused
-from beltwatch.review.desk import Desk
-from beltwatch.server.server import Plant
+from beltwatch.review.desk import ReviewDesk
+from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from beltwatch.store.holds import LineHeld
 from beltwatch.store.records import Status
@@ -24,7 +24,7 @@ from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
 @contextmanager
 def running(**settings):
-    plant = Plant(Settings(**settings))
+    plant = Server(Settings(**settings))
     try:
         yield plant
     finally:
@@ -48,7 +48,7 @@ def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):
 def test_two_servers_cannot_drive_one_line(db):
     with running() as plant:
         with pytest.raises(LineHeld, match="line-1"):
-            Plant(Settings())
+            Server(Settings())
         assert plant.store.lines.get("line-1").run == 1
 
 
@@ -104,7 +104,7 @@ def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(f
             held_t = line.snapshot.view.t
             if failure is not full:  # a write that needs no new page still fits on a full disk
                 with pytest.raises(StoreError):
-                    Desk(plant.store).approve(FIRST, 1)
+                    ReviewDesk(plant.store).approve(FIRST, 1)
             with pytest.raises(StoreError, match="Not carried out"):
                 line.submit(TRAINER, Stop())
             assert line.snapshot.view.t == held_t

@@ -5,7 +5,7 @@ import pytest
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play_on_line
 from beltwatch.review import memory
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.settings import Settings
 from tests.support.alarms import REFERENCE, prompt_of
 from tests.support.stores import FIRST, play_jam
@@ -22,7 +22,7 @@ def die_with_the_incident_open():
 
 def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_once(store):
     die_with_the_incident_open()
-    Desk(store).reject(FIRST, 1, "Heavy parcels", "overload")
+    ReviewDesk(store).reject(FIRST, 1, "Heavy parcels", "overload")
     assert memory.items(store, "L") == []
     last = play_jam()[-2]
     assert last.verdict.seen_before == 1

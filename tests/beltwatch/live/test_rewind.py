@@ -6,7 +6,7 @@ from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
 from beltwatch.live.controls import NameCause, NewRun, Rewind, SetPaused
 from beltwatch.review import memory
-from beltwatch.review.desk import AlreadyDecided, Desk
+from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, PressEStop, Repair, RunCheck, Unsafe
 from sim.events import CheckName
@@ -76,7 +76,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     store, later_t = line.store, line.snapshot.view.t
     advisory = store.advisories.latest(LINE)
     line.wait(10)
-    Desk(store).reject(REVIEWER, advisory.id, "Not that", "overload")
+    ReviewDesk(store).reject(REVIEWER, advisory.id, "Not that", "overload")
     trail, calls = store.audit.entries(LINE), store.ledger.rows(LINE)
 
     rewind(line, later_t)
@@ -86,7 +86,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     rewind(line, fork_t)
     assert store.advisories.latest(LINE) is None
     with pytest.raises(AlreadyDecided, match="rewound"):
-        Desk(store).approve(REVIEWER, advisory.id)
+        ReviewDesk(store).approve(REVIEWER, advisory.id)
     assert store.audit.entries(LINE)[: len(trail)] == trail
     assert [each.action for each in store.audit.entries(LINE)[len(trail) :]] == ["rewound", "withdrawn", "rewound"]
     assert store.ledger.rows(LINE) == calls

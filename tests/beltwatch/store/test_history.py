@@ -1,6 +1,6 @@
 from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
-from agent.memory.items import ItemKind, Owner, Shelf
+from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.store.costs import cost_in_words, spend
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.records import Fate
@@ -51,7 +51,7 @@ def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
 
 
 def test_an_item_is_superseded_with_a_few_versions_kept_and_erased_with_them_all(store):
-    mine, theirs = Shelf(store.items, Owner("L")), Shelf(store.items, Owner("M"))
+    mine, theirs = ItemCache(store.items, Owner("L")), ItemCache(store.items, Owner("M"))
     for number in range(9):
         mine.put(ItemKind.FACT, "key", f"Version {number}", {}, "test", 0)
     theirs.put(ItemKind.FACT, "key", "Theirs", {}, "test", 0)

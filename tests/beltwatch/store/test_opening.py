@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from beltwatch.errors import BadInput, StoreError
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store, schema
 from beltwatch.store.holds import LineHeld
 from beltwatch.store.tables import metadata
@@ -124,7 +124,7 @@ def test_a_line_has_one_holder_at_a_time(store, db):
 
 def test_a_backup_taken_while_the_line_is_held_has_everything(cli, path):
     with Store(str(path)) as store, store.lines.hold("L"):
-        Desk(store).approve(FIRST, 1)  # still only in the write-ahead log
+        ReviewDesk(store).approve(FIRST, 1)  # still only in the write-ahead log
         assert cli("backup", "copy.db").code == 0
         with Store("copy.db") as copy:
             assert copy.advisories.search() == store.advisories.search()

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from agent import codec
-from agent.chat.records import Turn
+from agent.chat.records import ChatTurn
 from agent.memory.items import ItemKind
 from beltwatch.review import memory
 from beltwatch.store import Store, schema
@@ -54,7 +54,7 @@ def test_every_row_is_kept_and_can_be_read(released):
             "advisories": [store.advisories.signals(each.id).alarms[0] for each in advisories],
             "audit": store.audit.entries(),
             "tickets": store.tickets.waiting(),
-            "conversations": [codec.load(Turn, row.turns[0]) for row in connection.execute(conversations.select())],
+            "conversations": [codec.load(ChatTurn, row.turns[0]) for row in connection.execute(conversations.select())],
             "drills": [codec.load(Debrief, row.debrief) for row in store.drills.rows()],
             "seats": store.classes.seats(),
         }

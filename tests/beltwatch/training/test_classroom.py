@@ -11,7 +11,7 @@ from beltwatch.ask.asking import Visit, answer, handover, preferences_of
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SetSpeed, SkipToAlarm, StartDrill
 from beltwatch.review.exports import advisories_csv, audit_csv, ledger_csv
-from beltwatch.server.server import Plant
+from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from sim.commands import RunCheck, Stop
 from sim.events import CheckName
@@ -25,7 +25,7 @@ ALONE = Actor("Learner")
 
 @pytest.fixture
 def plant():
-    with closing(Plant(Settings(sign_in=True, memory="vector"))) as opened:
+    with closing(Server(Settings(sign_in=True, memory="vector"))) as opened:
         yield opened
 
 
@@ -95,12 +95,12 @@ def test_only_a_trainer_manages_the_class(plant):
 
 
 def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
-    with closing(Plant(Settings(sign_in=True))) as plant:
+    with closing(Server(Settings(sign_in=True))) as plant:
         held = join(plant, "Ann")
         plant.classroom.add_line(INSTRUCTOR, "packing")
         plant.line("ann").submit(INSTRUCTOR, StartDrill(1, "jam"))
         plant.line("ann").submit(INSTRUCTOR, EndDrill())
-    with closing(Plant(Settings(sign_in=True))) as plant:
+    with closing(Server(Settings(sign_in=True))) as plant:
         assert plant.lines_of(plant.gate.actor(held)) == ["ann"]
         assert [each.trainee for each in plant.results(INSTRUCTOR, of_class=True).values()] == ["Ann"]
         plant.classroom.end(INSTRUCTOR)
@@ -109,7 +109,7 @@ def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
 
 
 def test_a_trainees_line_calls_no_model_unless_the_trainer_names_one(model_server):
-    with closing(Plant(Settings(sign_in=True, model="gpt-4o-mini"))) as plant:
+    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"))) as plant:
         join(plant, "Ann")
         assert plant.line("ann").model_client is None
         assert plant.lens(OPERATOR).model_client is None

@@ -10,11 +10,11 @@ from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live import controls
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, NewRun, PlantAdvisory, SkipToAlarm, StartDrill
 from beltwatch.review import memory
-from beltwatch.review.desk import Desk
+from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from beltwatch.training import reports
 from beltwatch.training.debrief import Lane, Mark
-from beltwatch.training.drill import Step
+from beltwatch.training.drill import DrillStep
 from beltwatch.training.exercises import SURPRISE, exercise
 from beltwatch.training.saving import scenario_file
 from sim import commands
@@ -47,7 +47,7 @@ def test_the_whole_sequence_done_promptly_scores_100_and_ends_the_drill(crank):
     line.wait(65)
     operate(line, NameCause(JAM))
     drill = mend(line, JAM).drill
-    assert (drill.over, drill.done) == (True, set(Step))
+    assert (drill.over, drill.done) == (True, set(DrillStep))
     debrief = last_debrief(line)
     assert (debrief.trainee, debrief.name, debrief.truth) == (OPERATOR.name, "reference-jam", "jam near the middle eye")
     assert (debrief.score.points, debrief.score.result) == (100, "passed")
@@ -181,7 +181,7 @@ def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
     line.wait(320)
     for actor in (OPERATOR, INSTRUCTOR, elsewhere):
         with pytest.raises(NotAllowed):
-            Desk(line.store).approve(actor, line.store.advisories.latest("line-1").id)
+            ReviewDesk(line.store).approve(actor, line.store.advisories.latest("line-1").id)
     for actor in (OPERATOR, REVIEWER, elsewhere):
         with pytest.raises(NotAllowed):
             memory.reset(line.store, actor, "line-1")
@@ -198,7 +198,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
     planted = planted_advisory(line)
     assert (planted.planted, planted.revealed, planted.advice.cause) == (True, False, "downstream_blockage")
     assert "jam" not in planted.advice.title
-    Desk(line.store).approve(REVIEWER, planted.id)
+    ReviewDesk(line.store).approve(REVIEWER, planted.id)
     line.wait(60)
     assert line.store.advisories.latest("line-1").id == planted.id
     line.do(EndDrill())
@@ -213,7 +213,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
 
 def test_rejecting_a_planted_advisory_brings_back_the_agents_own(crank):
     line = crank()
-    Desk(line.store).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
+    ReviewDesk(line.store).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
     line.wait(5)
     own = line.store.advisories.latest("line-1")
     assert (own.planted, own.status, own.advice.cause) == (False, Status.WAITING, "jam")
@@ -224,7 +224,7 @@ def test_planting_undoes_no_decision_on_the_agents_own_advice(crank):
     line = crank()
     start_drill(line, hide_verdict=False)
     line.wait(320)
-    Desk(line.store).approve(REVIEWER, line.store.advisories.latest("line-1").id)
+    ReviewDesk(line.store).approve(REVIEWER, line.store.advisories.latest("line-1").id)
     lessons = line.store.advisories.reviews("line-1")
     line.do(PlantAdvisory())
     line.do(PlantAdvisory())
