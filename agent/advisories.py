@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.context import Context
 from agent.observations import Kind, Observation
@@ -34,6 +34,7 @@ class Advice:
     cause: str
     also: str | None
     place: Place | None
+    title: str  # those three in words
     stage: Stage
     confidence: float
     text: str
@@ -45,10 +46,6 @@ class Advice:
     rivals: tuple[Candidate, ...]
     second_opinion: str | None = None  # the built-in reasoner's, where a model disagrees with it
     relapse: int = 0  # the observation of the latest restart or recovery that symptoms have come back from
-
-    @property
-    def title(self) -> str:
-        return title(self.cause, self.also, self.place)
 
     def same_diagnosis(self, earlier: "Advice") -> bool:
         """Losing track of the place is no news. Finding it is, and so is a relapse: old ticks say nothing of it."""
@@ -65,20 +62,8 @@ class Advice:
         )
 
 
-def label(cause: str) -> str:
-    return CATALOGUE[cause].label if cause in CATALOGUE else cause
-
-
-def title(cause: str, also: str | None = None, place: Place | None = None) -> str:
-    """Such as `jam near the middle eye`."""
-    near = f" near the {place} eye" if place else ""
-    if place and "eye" in label(cause):
-        near = f" ({place})"
-    return label(cause) + near + (f", and {label(also)}" if also else "")
-
-
-def steps_for(opinion: Opinion) -> tuple[str, ...]:
-    causes = [CATALOGUE[cause] for cause in (opinion.cause, opinion.also) if cause in CATALOGUE]
+def steps_for(catalogue: Catalogue, opinion: Opinion) -> tuple[str, ...]:
+    causes = [catalogue.causes[cause] for cause in (opinion.cause, opinion.also) if cause in catalogue.causes]
     steps = [MAKE_SAFE]
     if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
         check = FIELD_CHECKS[opinion.check]
@@ -98,11 +83,12 @@ def advise(verdict: Verdict, context: Context) -> Advice | None:
         cause=opinion.cause,
         also=opinion.also,
         place=opinion.place,
+        title=context.catalogue.title(opinion.cause, opinion.also, opinion.place),
         stage=opinion.stage,
         confidence=opinion.confidence,
         text=verdict.text,
         reasoner=verdict.reasoner,
-        steps=steps_for(opinion),
+        steps=steps_for(context.catalogue, opinion),
         readings=tuple(
             LimitReading(each.text, each.value, limit)
             for each in measured.values()

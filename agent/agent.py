@@ -7,16 +7,18 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from agent import remarks
+from agent.catalogue import Catalogue
 from agent.context import Context, Exchange
 from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
-from agent.ledger import Call, Purpose
+from agent.ledger import BUILT_IN, Call, Purpose
 from agent.memory.bank import Memory
 from agent.memory.settings import MemorySettings
-from agent.memory.strategies import STRATEGIES
+from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.perception import Perception
+from agent.reasoners import REASONERS
 from agent.reasoners.fallback import FallbackReasoner, Judgement
 from agent.reasoners.prompt import frame_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
@@ -53,24 +55,28 @@ Step = Turn | Closed
 class Agent:
     """One line's agent, for use from one thread.
 
+    `reasoner` answers where there is no model, or where it fails.
     `compare` also asks what the reasoner says without memory, which with a model is a second call.
     `latching` is false for records that never say when an alarm clears.
     """
 
     def __init__(
         self,
+        catalogue: Catalogue,
         settings: MemorySettings | None = None,
         memory: Memory | None = None,
         model: "ModelClient | None" = None,
         *,
         incidents: Incidents | None = None,
+        reasoner: str = BUILT_IN,
         compare: bool = False,
         latching: bool = True,
     ) -> None:
-        self.memory = memory or Memory()
+        self.catalogue, self._local = catalogue, REASONERS[reasoner]()
+        self.memory = memory or Memory(catalogue)
         self.incidents = incidents or Incidents()
         self.perception = Perception()
-        self._frame = frame_for(None)
+        self._frame = frame_for(self.catalogue, None)
         self._compare, self._latching = compare, latching
         self._learned_amps: float | None = None
         self._housekeeping_t = -inf
@@ -79,7 +85,7 @@ class Agent:
     def configure(self, settings: MemorySettings, model: "ModelClient | None") -> None:
         """Switch strategy or model. Memory stays as it is."""
         self.settings, self.model = settings, model
-        self.summariser, self._panel = Summariser(model), FallbackReasoner(model)
+        self.summariser, self._reasoner = Summariser(model), FallbackReasoner(self._local, model)
         self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.summariser)
         self.use_learned_normal()
 
@@ -128,7 +134,7 @@ class Agent:
         self._keep_house(self.memory.t)
         closed = self.close(self.memory.t)
         self.incidents.new_run()
-        self.perception, self._frame, self._housekeeping_t = Perception(), frame_for(None), -inf
+        self.perception, self._frame, self._housekeeping_t = Perception(), frame_for(self.catalogue, None), -inf
         return closed
 
     def use_learned_normal(self) -> None:
@@ -140,7 +146,7 @@ class Agent:
         if isinstance(event, Alarm) and self._latching:
             self.incidents.track(event)
         elif isinstance(event, Nameplate):
-            self._frame = frame_for(event)
+            self._frame = frame_for(self.catalogue, event)
             self.use_learned_normal()
         if not seen:
             return []
@@ -173,13 +179,13 @@ class Agent:
     def _turn(self, new: tuple[Observation, ...]) -> Turn:
         self.memory.advance(new[-1].t)
         context = self._strategy.context(self._frame, new)
-        ruling = self._panel.rule(context)
+        ruling = self._reasoner.rule(context)
         calls, bare = (*self.summariser.take_calls(), *ruling.calls), None
         if self._compare:
             bare, extra = self._without_memory(context, ruling)
             calls += extra
         held = self._strategy.held(context)
-        limit = self.settings.context_limit_tokens or (inf if self.settings.strategy == "full" else 0)
+        limit = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
         cites = tuple(each.episode.incident for each in context.episodes)
         self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)
         return Turn(new, self._verdict(new, context, ruling, held), context, calls, ruling.call, bare)
@@ -187,15 +193,15 @@ class Agent:
     def _without_memory(self, context: Context, ruling: Judgement) -> tuple[Opinion | None, tuple[Call, ...]]:
         if not context.exchanges and not context.notes and len(context.new) == 1:
             return ruling.opinion, ()
-        return self._panel.ask_again(ruling, Context(context.frame, context.new[-1:]), Purpose.COMPARISON)
+        return self._reasoner.ask_again(ruling, Context(context.frame, context.new[-1:]), Purpose.COMPARISON)
 
     def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
-        dropped = 2 * context.dropped_exchanges if self.settings.strategy == "full" else 0
+        dropped = 2 * context.dropped_exchanges if self._strategy.shows_everything else 0
         sentences = [
             ruling.opinion.text,
             remarks.recurrence(context.recurrence, t),
-            remarks.fallback(self._panel.name, ruling.fallback),
+            remarks.fallback(self._reasoner.name, ruling.fallback),
             remarks.dropping(dropped),
         ]
         return Verdict(

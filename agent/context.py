@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import takewhile
 
+from agent.catalogue import Catalogue
 from agent.episodes import Fact, Recalled
 from agent.ledger import Message
 from agent.observations import Observation
@@ -30,6 +31,7 @@ class Layer(StrEnum):
 class Frame:
     """The part that is the same under every strategy."""
 
+    catalogue: Catalogue
     nameplate: Nameplate | None  # typed alarms come without one
     instructions: str
     schema_tokens: int
@@ -105,6 +107,10 @@ class Context:
     recurrence: Recurrence = field(default_factory=Recurrence)
     dropped_exchanges: int = 0  # for the Memory page: what was left out
     dropped_notes: tuple[Note, ...] = ()
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.frame.catalogue
 
     @property
     def nameplate(self) -> Nameplate | None:

@@ -46,6 +46,7 @@ class Call:
     cached_tokens: int = 0
     latency_s: float = 0.0
     error: str | None = None
+    sent: bool = True  # False where it was answered in this process, and only counted as if by a model
 
     @property
     def tokens(self) -> int:
@@ -53,7 +54,9 @@ class Call:
 
     @property
     def cost_usd(self) -> float | None:
-        return price_usd(self.model, self.prompt_tokens, self.completion_tokens, self.cached_tokens)
+        return price_usd(
+            self.model if self.sent else EXAMPLE_MODEL, self.prompt_tokens, self.completion_tokens, self.cached_tokens
+        )
 
 
 class CallFailed(Exception):
@@ -73,6 +76,6 @@ def price_usd(model: str, prompt_tokens: int, completion_tokens: int, cached_tok
         input_tokens=prompt_tokens, output_tokens=completion_tokens, cache_read_tokens=min(cached_tokens, prompt_tokens)
     )
     try:
-        return float(calc_price(usage, EXAMPLE_MODEL if model == BUILT_IN else model).total_price)
+        return float(calc_price(usage, model).total_price)
     except LookupError:
         return None

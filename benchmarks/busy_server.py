@@ -19,7 +19,7 @@ from beltwatch.server.server import open_server
 from beltwatch.settings import load_settings
 from sim.commands import Acknowledge, Inject, ResetEStop, Start
 from sim.events import RunState
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 
 COMMAND = (sys.executable, "-m", "benchmarks.busy_server")
 FAULT_EVERY_S = 900
@@ -35,7 +35,7 @@ def keep_busy(line: LiveLine) -> None:
             if snapshot.view.t >= fault_t:
                 fault_t += FAULT_EVERY_S
                 line.submit(TRAINER, Acknowledge())
-                line.submit(TRAINER, Inject(chance.choice(list(FaultKind)), lasts_s=FAULT_LASTS_S, ramp_s=5))
+                line.submit(TRAINER, Inject(chance.choice(list(FAULTS)), lasts_s=FAULT_LASTS_S, ramp_s=5))
             if (speed := float(Path("speed").read_text())) != snapshot.speed:
                 line.submit(TRAINER, SetSpeed(speed))
             if snapshot.view.state not in (RunState.RUNNING, RunState.STARTING):

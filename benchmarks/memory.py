@@ -6,7 +6,9 @@ from dataclasses import replace
 from itertools import count, islice
 
 from agent.agent import Agent
-from agent.memory.settings import STRATEGY_NAMES, MemorySettings
+from agent.catalogue import load_catalogue
+from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
 from beltwatch.inputs.typed_alarms import read_typed
 from benchmarks.figures import cpu_s, report
 from sim.events import Alarm
@@ -27,7 +29,7 @@ E-stop pressed"""
 
 def alarms(seed: int) -> Iterator[Alarm]:
     """Incidents of two to five alarms drawn at random, twenty minutes apart."""
-    kinds, _ = read_typed(TEXTS, "the benchmark")
+    kinds, _ = read_typed(load_catalogue(), TEXTS, "the benchmark")
     chance, ids = random.Random(seed), count(1)
     for incident in count():
         for place, alarm in enumerate(chance.sample(kinds, chance.randint(2, 5))):
@@ -35,13 +37,13 @@ def alarms(seed: int) -> Iterator[Alarm]:
 
 
 def prompts_and_total(strategy: str) -> tuple[int, int]:
-    agent = Agent(MemorySettings(strategy, context_limit_tokens=0), latching=False)
+    agent = Agent(load_catalogue(), MemorySettings(strategy, context_limit_tokens=0), latching=False)
     calls = [call for step in [*agent.see(islice(alarms(1), ALARMS)), *agent.finish()] for call in step.calls]
     return max(call.prompt_tokens for call in calls), sum(call.tokens for call in calls)
 
 
 def with_episodes(episodes: int) -> tuple[Agent, Iterator[Alarm]]:
-    agent, coming = Agent(latching=False), alarms(2)
+    agent, coming = Agent(load_catalogue(), latching=False), alarms(2)
     while len(agent.memory.episodes) < episodes:
         agent.see([next(coming)])
     return agent, coming
@@ -53,7 +55,7 @@ def ms_a_verdict(agent: Agent, coming: Iterator[Alarm]) -> float:
 
 
 def main() -> None:
-    used = {strategy: prompts_and_total(strategy) for strategy in STRATEGY_NAMES}
+    used = {strategy: prompts_and_total(strategy) for strategy in STRATEGIES}
     for strategy, (largest, total) in used.items():
         layered = strategy == "layered"
         report(f"{strategy}: largest prompt, tokens", largest, at_most=1_500 if layered else None)

@@ -9,6 +9,7 @@ from resource import RUSAGE_SELF, getrusage
 import simpy
 
 from agent.agent import Agent
+from agent.catalogue import load_catalogue
 from benchmarks.figures import cpu_s, report
 from sim.headless import simulate
 from sim.scenario import Scenario, load_scenario
@@ -33,7 +34,7 @@ def shifts(count: int, *, faults: bool) -> None:
     plans = [("jam", 3_600), ("overload", 12_000), ("jam", 21_600)] if faults else []
     strikes = [{"kind": kind, "at_s": at_s + shift * SHIFT_S} for shift in range(count) for kind, at_s in plans]
     scenario = Scenario(duration_s=count * SHIFT_S, faults=strikes) if faults else load_scenario("healthy")
-    agent = Agent()
+    agent = Agent(load_catalogue())
     deque(agent.steps(simulate(scenario, seed=1)), maxlen=0)
     agent.finish()
 

@@ -4,8 +4,7 @@ import json
 
 import streamlit as st
 
-from agent.advisories import label, title
-from agent.memory.settings import STRATEGY_NAMES
+from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.background import COMPARISON, JobStatus
@@ -20,7 +19,7 @@ from pages.widgets.feedback import as_markdown, attempt, show_error
 from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
-from sim.scenario import scenario_names
+from sim.scenario import REFERENCE, scenario_names
 
 WITH_CHECKS, SIGNALS_ALONE = "With field checks", "Signals alone"
 SUITES_HELP = (
@@ -35,12 +34,12 @@ def set_up(status: JobStatus) -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     names = row.multiselect("Scenarios", [*suite_names(), *scenario_names()], [STANDARD], help=SUITES_HELP)
     seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.")
-    strategies = row.pills("Memory", STRATEGY_NAMES, selection_mode="multi", default=STRATEGY_NAMES)
+    strategies = row.pills("Memory", list(STRATEGIES), selection_mode="multi", default=list(STRATEGIES))
     use_model = agent.model and row.toggle(as_markdown(f"Use {agent.model}"))
 
     def start() -> None:
-        chosen = [name for name in STRATEGY_NAMES if name in strategies]
-        tasks = tasks_for(trials_for(names, parse_seeds(seeds)), agent.memory, chosen)
+        chosen = [name for name in STRATEGIES if name in strategies]
+        tasks = tasks_for(viewer.catalogue(), trials_for(names, parse_seeds(seeds)), agent.memory, chosen)
         model = (
             connect(plant.settings, agent.model, plant.store.ledger.spent_today) if agent.model and use_model else None
         )
@@ -108,7 +107,7 @@ def by_kind(scores: list[Score]) -> None:
     with left:
         score_charts.confusion_chart(named[chosen])
     rows = [
-        {"Fault": label(kind), "Cases": scores[0].share("top1", kind).of}
+        {"Fault": viewer.catalogue().label(kind), "Cases": scores[0].share("top1", kind).of}
         | {score.memory: score.share("top1", kind) for score in scores}
         for kind in scores[0].kinds
     ]
@@ -119,10 +118,11 @@ def by_kind(scores: list[Score]) -> None:
 def one_incident(board: Scoreboard, strategies: list[str]) -> None:
     def describe(subject: side_by_side.Subject) -> str:
         fault = subject.fault
-        return f"{subject.trial}: {title(fault.kind, place=fault.where)}, from {day_and_clock(fault.start_s)}"
+        named = viewer.catalogue().title(fault.kind, place=fault.where)
+        return f"{subject.trial}: {named}, from {day_and_clock(fault.start_s)}"
 
     if subjects := side_by_side.subjects(board):
-        first = next((n for n, subject in enumerate(subjects) if subject.trial == "reference-jam"), 0)
+        first = next((n for n, subject in enumerate(subjects) if subject.trial == REFERENCE), 0)
         subject = st.selectbox("One incident under each strategy", subjects, first, format_func=describe, width=620)
         panel("side_by_side", strategies=strategies, rows=side_by_side.rows(board, subject))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from random import Random
 
-from sim.effects import FULL_GRIP, Effects
+from sim.condition import FULL_GRIP, Condition
 from sim.events import CheckName, Finding, Place
 
 MISSES = 0.02
@@ -39,46 +39,48 @@ def _judged(abnormal: bool, finding: Finding) -> Finding:
     return finding if abnormal else Finding.NORMAL
 
 
-def _walk_line(effects: Effects, person: Inspector) -> CheckResult:
-    if effects.parted:
+def _walk_line(condition: Condition, person: Inspector) -> CheckResult:
+    if condition.parted:
         return CheckResult(Finding.BELT_PARTED, "Walked the line: the belt has parted")
-    if person.notices(bool(effects.drag)):
-        place = max(effects.drag, key=effects.drag.__getitem__) if effects.drag else person.rng.choice(list(Place))
+    if person.notices(bool(condition.drag)):
+        place = (
+            max(condition.drag, key=condition.drag.__getitem__) if condition.drag else person.rng.choice(list(Place))
+        )
         return CheckResult(
             Finding.PARCEL_CAUGHT, f"Walked the line: a parcel is caught near the {place} eye", place=place
         )
-    if person.notices(not effects.accepting):
+    if person.notices(not condition.accepting):
         text = "Walked the line: parcels queue back from the exit, with nothing caught"
         return CheckResult(Finding.QUEUE_FROM_EXIT, text, place=Place.EXIT)
     return CheckResult(Finding.NORMAL, "Walked the line: nothing caught, belt whole")
 
 
-def _belt_tension(effects: Effects, person: Inspector) -> CheckResult:
-    if effects.parted:
+def _belt_tension(condition: Condition, person: Inspector) -> CheckResult:
+    if condition.parted:
         return CheckResult(Finding.BELT_PARTED, "Belt tension is nil: the belt has parted", 0.0, "%")
-    percent = person.measures(100 * sqrt(effects.grip / FULL_GRIP), 5)
+    percent = person.measures(100 * sqrt(condition.grip / FULL_GRIP), 5)
     return CheckResult(
         _judged(percent < 72, Finding.SLACK), f"Belt tension is {percent:.0f}% of its setting", percent, "%"
     )
 
 
-def _weigh_parcels(effects: Effects, person: Inspector) -> CheckResult:
-    percent = person.measures(100 * effects.weight, 5)
+def _weigh_parcels(condition: Condition, person: Inspector) -> CheckResult:
+    percent = person.measures(100 * condition.weight, 5)
     return CheckResult(_judged(percent > 125, Finding.HEAVY), f"Parcels weigh {percent:.0f}% of usual", percent, "%")
 
 
-def _bearing_temperature(effects: Effects, person: Inspector) -> CheckResult:
-    celsius = person.measures(42 + 90 * sqrt(effects.bearing_torque), 2.5)
+def _bearing_temperature(condition: Condition, person: Inspector) -> CheckResult:
+    celsius = person.measures(42 + 90 * sqrt(condition.bearing_torque), 2.5)
     text = f"Drive bearing is at {celsius:.0f} C; usual is about 42 C"
     return CheckResult(_judged(celsius > 54, Finding.HOT), text, celsius, "C")
 
 
-def _light_margin(effects: Effects, person: Inspector) -> CheckResult:
-    if person.notices(bool(effects.frozen)):
-        place = next(iter(effects.frozen), None) or person.rng.choice(list(Place))
+def _light_margin(condition: Condition, person: Inspector) -> CheckResult:
+    if person.notices(bool(condition.frozen)):
+        place = next(iter(condition.frozen), None) or person.rng.choice(list(Place))
         text = f"The {place} eye's output does not change when its beam is broken"
         return CheckResult(Finding.OUTPUT_FROZEN, text, place=place)
-    margins = {place: CLEAN_MARGIN ** (1 - effects.dirt.get(place, 0.0)) for place in Place}
+    margins = {place: CLEAN_MARGIN ** (1 - condition.dirt.get(place, 0.0)) for place in Place}
     margin, place = min((person.measures(true, 0.06 * true, 1), place) for place, true in margins.items())
     if margin < 0.65 * CLEAN_MARGIN:
         text = f"Light margin at the {place} eye is {margin:.1f}x; clean is about {CLEAN_MARGIN:.0f}x"
@@ -86,37 +88,37 @@ def _light_margin(effects: Effects, person: Inspector) -> CheckResult:
     return CheckResult(Finding.NORMAL, f"All three eyes switch; the lowest light margin is {margin:.1f}x", margin, "x")
 
 
-def _ask_downstream(effects: Effects, person: Inspector) -> CheckResult:
-    if person.notices(not effects.accepting):
+def _ask_downstream(condition: Condition, person: Inspector) -> CheckResult:
+    if person.notices(not condition.accepting):
         return CheckResult(Finding.NOT_ACCEPTING, "Downstream says it is not accepting parcels")
     return CheckResult(Finding.NORMAL, "Downstream says it is accepting parcels")
 
 
-def _ask_upstream(effects: Effects, person: Inspector) -> CheckResult:
-    if person.notices(not effects.sending):
+def _ask_upstream(condition: Condition, person: Inspector) -> CheckResult:
+    if person.notices(not condition.sending):
         return CheckResult(Finding.NOT_SENDING, "Upstream says it has nothing to send")
     return CheckResult(Finding.NORMAL, "Upstream says it has parcels to send")
 
 
-def _supply_voltage(effects: Effects, person: Inspector) -> CheckResult:
-    volts = person.measures(NOMINAL_VOLTS * effects.volts, 5)
+def _supply_voltage(condition: Condition, person: Inspector) -> CheckResult:
+    volts = person.measures(NOMINAL_VOLTS * condition.volts, 5)
     text = f"Supply is {volts:.0f} V; nominal is {NOMINAL_VOLTS} V"
     return CheckResult(_judged(volts < 0.92 * NOMINAL_VOLTS, Finding.LOW_VOLTS), text, volts, "V")
 
 
-def _phase_currents(effects: Effects, person: Inspector) -> CheckResult:
-    percent = min(100.0, person.measures(100 if effects.phase_lost else 3, 1.5))
+def _phase_currents(condition: Condition, person: Inspector) -> CheckResult:
+    percent = min(100.0, person.measures(100 if condition.phase_lost else 3, 1.5))
     text = f"The motor's three phases are {percent:.0f}% out of balance"
     return CheckResult(_judged(percent > 12, Finding.UNBALANCED), text, percent, "%")
 
 
-def _circuit_test(effects: Effects, person: Inspector) -> CheckResult:
-    if person.notices(effects.loose_wire):
+def _circuit_test(condition: Condition, person: Inspector) -> CheckResult:
+    if person.notices(condition.loose_wire):
         return CheckResult(Finding.CHANNEL_OPEN, "E-stop circuit test: a channel opens with no button pressed")
     return CheckResult(Finding.NORMAL, "E-stop circuit test: both channels are sound")
 
 
-READINGS: dict[CheckName, Callable[[Effects, Inspector], CheckResult]] = {
+READINGS: dict[CheckName, Callable[[Condition, Inspector], CheckResult]] = {
     CheckName.WALK_LINE: _walk_line,
     CheckName.BELT_TENSION: _belt_tension,
     CheckName.WEIGH_PARCELS: _weigh_parcels,

@@ -87,8 +87,8 @@ class Inject:
     ramp_s: float | None = None
     delay_s: float = 0.0
     intermittent: bool = False
-    hold_after_s: float | None = None  # jam: how long it drags before it holds parcels
-    stuck: Literal["on", "off"] | None = None  # sensor_stuck
+    hold_after_s: float | None = None  # how long it drags before it holds parcels
+    stuck: Literal["on", "off"] | None = None  # how a frozen eye reads
     lasts_s: float | None = None  # it goes away by itself after this long
 
 

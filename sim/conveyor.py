@@ -29,7 +29,7 @@ class Conveyor:
     """
 
     def __init__(self, scenario: Scenario, seed: int, line: str = "line-1", start_s: float = 0.0) -> None:
-        sizing = size(scenario.line, line, start_s)
+        self._sizing = sizing = size(scenario.line, line, start_s)
         self.nameplate = sizing.nameplate
         self.now_s = start_s
         noise = scenario.line.noise
@@ -110,7 +110,7 @@ class Conveyor:
 
     def _schedule(self, plan: FaultPlan, start_t: float) -> Fault:
         number = len(self._faults) + 1
-        fault = Fault(number, plan, start_t, self._timeline.generator(f"fault/{number}"))
+        fault = Fault(number, plan, start_t, self._timeline.generator(f"fault/{number}"), self._sizing)
         self._faults.append(fault)
         if start_t <= self._timeline.t:
             self._strike(fault)
@@ -175,7 +175,7 @@ class Conveyor:
     def _finish_check(self, name: CheckName) -> None:
         t, self._check = self._timeline.t, None
         self._plant.belt.run_to(t)
-        reading = READINGS[name](self._plant.effects, self._inspectors[name])
+        reading = READINGS[name](self._plant.condition, self._inspectors[name])
         source = reading.place.value if reading.place else "field"
         self._timeline.report(Check, t, source, name, reading.finding, reading.text, reading.value, reading.unit)
 

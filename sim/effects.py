@@ -1,28 +1,148 @@
-"""The only way in which a fault reaches the line: as a change to its physics or to a sensor."""
+"""The few things that a fault can do to the line. A fault is a sum of them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from math import sqrt
 
+from sim.condition import Condition
 from sim.events import Place
+from sim.sizing import USUAL_CURRENT, USUAL_TORQUE, torque_for
 
-FULL_GRIP = 2.6  # more than the motor can give, so a sound drive stalls before it slips
+STEADY_SEVERITY = 0.3
+LAPSE_CYCLE_S = 60.0
+
+
+class Effect(StrEnum):
+    DRAG = "drag"  # something is caught at one place; its size is the current that it adds, as a share of rated
+    HOLD = "hold"  # after a while, parcels cannot get past that place
+    SLIP = "slip"  # the drive pulley loses this share of the grip that the usual load needs
+    PART_BELT = "part_belt"
+    HEAVY_PARCELS = "heavy_parcels"  # sized like drag
+    FRICTION = "friction"  # a bearing runs rough and hot; sized like drag
+    DIM_EYE = "dim_eye"  # at 1 no light gets through
+    FREEZE_EYE = "freeze_eye"
+    CLOSE_EXIT = "close_exit"
+    STOP_FEED = "stop_feed"
+    LOW_VOLTS = "low_volts"  # the share of the supply that is lost
+    DROP_PHASE = "drop_phase"
+    OPEN_ESTOP = "open_estop"
+
+
+AT_A_PLACE = frozenset({Effect.DRAG, Effect.HOLD, Effect.DIM_EYE, Effect.FREEZE_EYE})
+ON_THE_MOTOR_ALONE = frozenset({Effect.HEAVY_PARCELS, Effect.FRICTION, Effect.LOW_VOLTS})
+ON_THE_SENSORS_ALONE = frozenset({Effect.DIM_EYE, Effect.FREEZE_EYE, Effect.OPEN_ESTOP})
 
 
 @dataclass(slots=True)
-class Effects:
-    """The defaults are a healthy line. Torques are shares of rated torque."""
+class Strike:
+    """How one fault has struck, and how far it has got."""
 
-    drag: dict[Place, float] = field(default_factory=dict)  # torque lost to something caught there
-    bearing_torque: float = 0.0
-    grip: float = FULL_GRIP  # the most torque that the drive pulley can pass to the belt
-    parted: bool = False
-    weight: float = 1.0  # of arriving parcels, as a share of usual
-    holds: frozenset[Place] = frozenset()  # parcels cannot get past these places
-    queue_friction: float = 0.5  # what a held parcel adds to its own bed friction, as the belt slides under it
-    accepting: bool = True  # downstream
-    sending: bool = True  # upstream
-    volts: float = 1.0  # as a share of nominal
-    phase_lost: bool = False
-    dirt: dict[Place, float] = field(default_factory=dict)  # at 1 no light gets through
-    frozen: dict[Place, bool] = field(default_factory=dict)  # the output that an eye is frozen at
-    open_channels: tuple[bool, bool] = (False, False)
-    loose_wire: bool = False  # in the E-stop circuit, whether or not it is open just now
+    severity: float
+    place: Place
+    ramp_s: float
+    hold_after_s: float
+    stuck_on: bool
+    channels: tuple[bool, bool]  # those of the E-stop that it opens
+    dropout_every_s: int
+    load_torque: float  # what the line's usual parcels take
+    age_s: float = 0.0
+
+    @property
+    def level(self) -> float:
+        """How far along its ramp it is, 0 to 1."""
+        return min(1.0, self.age_s / self.ramp_s) if self.ramp_s else 1.0
+
+    @property
+    def size(self) -> float:
+        """Rises quickly at low severities, so that 0.3 is already plain in the signals."""
+        return sqrt(self.severity)
+
+    @property
+    def bites(self) -> bool:
+        """For effects that are all or nothing: a mild or young one lasts only for part of each minute."""
+        return self.age_s % LAPSE_CYCLE_S < LAPSE_CYCLE_S * self.severity * self.level / STEADY_SEVERITY
+
+    def extra_torque(self, most_current: float) -> float:
+        """Severity is defined by the current it causes: `most_current` more, as a share of rated, at 1."""
+        return (torque_for(USUAL_CURRENT + most_current * self.size) - USUAL_TORQUE) * self.level
+
+
+def _drag(line: Condition, strike: Strike, most: float) -> None:
+    line.drag[strike.place] = line.drag.get(strike.place, 0.0) + strike.extra_torque(most)
+
+
+def _hold(line: Condition, strike: Strike, _: float) -> None:
+    if strike.age_s >= strike.hold_after_s:
+        line.holds |= {strike.place}
+
+
+def _slip(line: Condition, strike: Strike, most: float) -> None:
+    # The ramp starts from a grip that only just carries the usual load.
+    line.grip = min(line.grip, USUAL_TORQUE * (1.25 - (0.25 + most * strike.size) * strike.level))
+
+
+def _part_belt(line: Condition, strike: Strike, _: float) -> None:
+    line.parted |= strike.level >= 1
+
+
+def _heavy_parcels(line: Condition, strike: Strike, most: float) -> None:
+    line.weight += strike.extra_torque(most) / strike.load_torque
+
+
+def _friction(line: Condition, strike: Strike, most: float) -> None:
+    line.bearing_torque += strike.extra_torque(most)
+
+
+def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
+    line.dirt[strike.place] = line.dirt.get(strike.place, 0.0) + most * strike.size * strike.level
+
+
+def _freeze_eye(line: Condition, strike: Strike, _: float) -> None:
+    if strike.bites:
+        line.frozen[strike.place] = strike.stuck_on
+
+
+def _close_exit(line: Condition, strike: Strike, _: float) -> None:
+    if strike.bites:
+        line.accepting = False
+        line.holds |= {Place.EXIT}
+        line.queue_friction = 0.4 + 0.2 * strike.severity
+
+
+def _stop_feed(line: Condition, strike: Strike, _: float) -> None:
+    line.sending &= not strike.bites
+
+
+def _low_volts(line: Condition, strike: Strike, most: float) -> None:
+    line.volts = min(line.volts, 1 - most * strike.size * strike.level)
+
+
+def _drop_phase(line: Condition, strike: Strike, _: float) -> None:
+    line.phase_lost |= strike.bites
+
+
+def _open_estop(line: Condition, strike: Strike, _: float) -> None:
+    """A broken core opens one channel for good; a loose plug drops both for a second, again and again."""
+    line.loose_wire = True
+    is_open = strike.age_s % strike.dropout_every_s < 1 if all(strike.channels) else True
+    if is_open and strike.bites:
+        was_a, was_b = line.open_channels
+        line.open_channels = (was_a or strike.channels[0], was_b or strike.channels[1])
+
+
+ACTS: dict[Effect, Callable[[Condition, Strike, float], None]] = {
+    Effect.DRAG: _drag,
+    Effect.HOLD: _hold,
+    Effect.SLIP: _slip,
+    Effect.PART_BELT: _part_belt,
+    Effect.HEAVY_PARCELS: _heavy_parcels,
+    Effect.FRICTION: _friction,
+    Effect.DIM_EYE: _dim_eye,
+    Effect.FREEZE_EYE: _freeze_eye,
+    Effect.CLOSE_EXIT: _close_exit,
+    Effect.STOP_FEED: _stop_feed,
+    Effect.LOW_VOLTS: _low_volts,
+    Effect.DROP_PHASE: _drop_phase,
+    Effect.OPEN_ESTOP: _open_estop,
+}

@@ -1,6 +1,6 @@
 """An induction motor with its thermal relay, and the pulley that drives the belt. It steps once a second."""
 
-from sim.effects import Effects
+from sim.condition import Condition
 from sim.sizing import USUAL_CURRENT, USUAL_TORQUE, current_for
 
 STALL_TORQUE = 2.2
@@ -34,31 +34,31 @@ class Motor:
         self.energised = self.up_to_speed = False
         self.current = self.belt_speed = 0.0
 
-    def step(self, demand: float, effects: Effects) -> None:
+    def step(self, demand: float, condition: Condition) -> None:
         """`demand` is the torque that would move the belt at full speed."""
         if self.energised:
-            self._turn(demand, effects)
+            self._turn(demand, condition)
         heat = (self.current / RELAY_PICKUP) ** 2
-        if effects.phase_lost and self.up_to_speed:
+        if condition.phase_lost and self.up_to_speed:
             heat *= SINGLE_PHASING_HEAT
         self.thermal += (heat - self.thermal) / RELAY_TIME_S
 
-    def _turn(self, demand: float, effects: Effects) -> None:
-        if effects.parted:
+    def _turn(self, demand: float, condition: Condition) -> None:
+        if condition.parted:
             torque, traction = PULLEY_TORQUE, 0.0
-        elif demand > effects.grip:
-            torque, traction = effects.grip, effects.grip / demand
+        elif demand > condition.grip:
+            torque, traction = condition.grip, condition.grip / demand
         else:
             torque, traction = demand, 1.0
-        strain = torque / effects.volts**VOLTS_EXPONENT
+        strain = torque / condition.volts**VOLTS_EXPONENT
         # On two phases a motor keeps turning, but has no torque to start with.
-        if strain > STALL_TORQUE or (effects.phase_lost and not self.up_to_speed):
-            self.current, self.belt_speed, self.up_to_speed = LOCKED_CURRENT * effects.volts, 0.0, False
+        if strain > STALL_TORQUE or (condition.phase_lost and not self.up_to_speed):
+            self.current, self.belt_speed, self.up_to_speed = LOCKED_CURRENT * condition.volts, 0.0, False
         elif self._run_up_s < len(RUN_UP):
             current, speed = RUN_UP[self._run_up_s]
-            self.current, self.belt_speed = current * effects.volts, speed * traction
+            self.current, self.belt_speed = current * condition.volts, speed * traction
             self._run_up_s += 1
         else:
             self.up_to_speed = True
-            self.current = current_for(strain) * (SINGLE_PHASING_CURRENT if effects.phase_lost else 1.0)
+            self.current = current_for(strain) * (SINGLE_PHASING_CURRENT if condition.phase_lost else 1.0)
             self.belt_speed = (1 - DROOP * (strain - USUAL_TORQUE)) * traction

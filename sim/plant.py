@@ -4,8 +4,8 @@ from functools import partial
 from itertools import count
 
 from sim.belt import Belt
+from sim.condition import Condition
 from sim.controller import Controller
-from sim.effects import Effects
 from sim.events import Current, Place, Speed
 from sim.eyes import Eye
 from sim.faults import Fault
@@ -26,7 +26,7 @@ class Plant:
         for eye in self.eyes:
             eye.on_edge = self.controller.tracking.watches[eye.place].see
         self.belt = Belt(sizing, self.eyes, timeline.generator("infeed"))
-        self.effects = Effects()
+        self.condition = Condition()
         self.faults: list[Fault] = []  # those on the line now
         self.amps = sizing.nameplate.usual_amps
         self._sizing = sizing
@@ -44,7 +44,7 @@ class Plant:
         for fault in faults:
             fault.end_t = t
             self.faults.remove(fault)
-        before, after = self.effects, self._effects_at(t)
+        before, after = self.condition, self._condition_at(t)
         self.belt.take_off(t, held=bool(before.holds - after.holds), heavy=after.weight < before.weight)
         self._suffer(t, after)
         self.controller.tracking.resume(t)
@@ -55,42 +55,42 @@ class Plant:
             self._timeline.t = t = float(second)
             self.belt.run_to(t)
             if self.faults:
-                self._suffer(t, self._effects_at(t))
+                self._suffer(t, self._condition_at(t))
                 self._shake_eyes(t)
             self._step(t)
             yield timeout(1)
 
     def _step(self, t: float) -> None:
-        sizing, effects, belt, motor = self._sizing, self.effects, self.belt, self.motor
-        load = belt.weight + effects.queue_friction * belt.held_weight
-        friction = sizing.empty_torque + effects.bearing_torque + sum(effects.drag.values())
+        sizing, condition, belt, motor = self._sizing, self.condition, self.belt, self.motor
+        load = belt.weight + condition.queue_friction * belt.held_weight
+        friction = sizing.empty_torque + condition.bearing_torque + sum(condition.drag.values())
         self.controller.energise_if_due(t)
-        motor.step(friction + sizing.parcel_torque * load, effects)
+        motor.step(friction + sizing.parcel_torque * load, condition)
         amps = motor.current * sizing.nameplate.rated_amps * self._current_noise(1.0, CURRENT_NOISE * self._noise)
         mps = motor.belt_speed * sizing.nameplate.speed_mps * self._speed_noise(1.0, SPEED_NOISE * self._noise)
         self.amps, mps = round(amps * 100) / 100, round(mps * 1000) / 1000
         self._timeline.report(Current, t, "motor", self.amps)
         self._timeline.report(Speed, t, "tail", mps)
         self.controller.scan(t, self.amps, mps)
-        belt.feeding = effects.sending and self.controller.tracking.feeding
+        belt.feeding = condition.sending and self.controller.tracking.feeding
         self.follow_motor(t)
 
-    def _effects_at(self, t: float) -> Effects:
-        effects = Effects()
+    def _condition_at(self, t: float) -> Condition:
+        condition = Condition()
         for fault in self.faults:
-            fault.act(t, effects, self._sizing)
-        return effects
+            fault.act(t, condition)
+        return condition
 
-    def _suffer(self, t: float, effects: Effects) -> None:
-        if effects.holds != self.effects.holds:
+    def _suffer(self, t: float, condition: Condition) -> None:
+        if condition.holds != self.condition.holds:
             plate = self._sizing.nameplate
             past_m = HOLD_PAST_EYE * plate.parcel_length_m
-            self.belt.hold_at(t, [plate.eyes_m[place] + past_m for place in effects.holds])
-        self.effects = effects
-        self.belt.arriving_weight = effects.weight
+            self.belt.hold_at(t, [plate.eyes_m[place] + past_m for place in condition.holds])
+        self.condition = condition
+        self.belt.arriving_weight = condition.weight
         for eye in self.eyes:
-            eye.suffer(t, effects.dirt.get(eye.place, 0.0), effects.frozen.get(eye.place))
-        self.controller.sense_channels(t, effects.open_channels)
+            eye.suffer(t, condition.dirt.get(eye.place, 0.0), condition.frozen.get(eye.place))
+        self.controller.sense_channels(t, condition.open_channels)
         self.follow_motor(t)
 
     def _shake_eyes(self, t: float) -> None:

@@ -9,84 +9,46 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer, model_validator
+from pydantic import Field, ValidationError, model_serializer, model_validator
 
 from sim.commands import COMMANDS, Command, Inject, command_from_json, command_to_json
-from sim.events import DAY_S, Place
-from sim.kinds import FaultKind
+from sim.effects import Effect
+from sim.events import Place
+from sim.kinds import FAULTS, FaultKind, kinds_with
+from sim.spec import Flag, LineSpec, ScenarioTable, number, one_of, seconds
 
 MAX_FILE_BYTES = 1_000_000
-MAX_DURATION_S = 366 * DAY_S
 MAX_FAULTS = 10_000
-MIN_SPACING_M = 0.5
 SHOWN_CHARS = 40
 BUILT_IN = files("sim") / "scenarios"
+REFERENCE = "reference-jam"  # the one that the demo plays, and that menus offer first
+SAMPLER = (REFERENCE, "sensor-dirty", "belt-slip", REFERENCE, "downstream-blockage", "overload")  # a sample log's
 
 
 class ScenarioError(ValueError):
     """The message names the file, the key and what is allowed."""
 
 
-def _number(low: float, high: float, what: str = "a number") -> Any:
-    return Field(ge=low, le=high, strict=True, description=f"{what} from {low:,} to {high:,}")
-
-
-def _seconds(low: float = 0) -> Any:
-    return _number(low, MAX_DURATION_S, "a number of seconds")
-
-
-def _one_of(*names: str) -> Any:
-    return Field(description=f"one of {', '.join(names)}")
-
-
-Flag = Annotated[bool, Field(strict=True, description="true or false")]
-
-
-class ScenarioTable(BaseModel):
-    """A field's description says what is allowed, and is quoted in errors."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class LineSpec(ScenarioTable):
-    rated_amps: Annotated[float, _number(1, 500)] = 11.0
-    length_m: Annotated[float, _number(6, 200)] = 30.0
-    speed_mps: Annotated[float, _number(0.2, 3)] = 1.0
-    parcels_per_min: Annotated[float, _number(2, 120)] = 20.0
-    noise: Annotated[float, _number(0, 5)] = 1.0
-
-    @property
-    def spacing_m(self) -> float:
-        return self.speed_mps * 60 / self.parcels_per_min
-
-    @model_validator(mode="after")
-    def _parcels_fit(self) -> Self:
-        if self.spacing_m < MIN_SPACING_M:
-            most = self.speed_mps * 60 / MIN_SPACING_M
-            raise ValueError(f"parcels_per_min must be at most {most:g} at this speed_mps, or the parcels do not fit")
-        return self
-
-
 class FaultPlan(ScenarioTable):
-    kind: Annotated[FaultKind, _one_of(*FaultKind)]
-    at_s: Annotated[float, _seconds()] = 0.0
-    severity: Annotated[float, _number(0, 1)] = 0.5
-    ramp_s: Annotated[float | None, _seconds()] = None
-    where: Annotated[Place | None, _one_of(*Place)] = None
+    kind: Annotated[FaultKind, one_of(*FAULTS)]
+    at_s: Annotated[float, seconds()] = 0.0
+    severity: Annotated[float, number(0, 1)] = 0.5
+    ramp_s: Annotated[float | None, seconds()] = None
+    where: Annotated[Place | None, one_of(*Place)] = None
     intermittent: Flag = False
-    hold_after_s: Annotated[float | None, _seconds()] = None
-    stuck: Annotated[Literal["on", "off"] | None, _one_of("on", "off")] = None
-    lasts_s: Annotated[float | None, _seconds(1)] = None
-    every_s: Annotated[float | None, _seconds(60)] = None
+    hold_after_s: Annotated[float | None, seconds()] = None
+    stuck: Annotated[Literal["on", "off"] | None, one_of("on", "off")] = None
+    lasts_s: Annotated[float | None, seconds(1)] = None
+    every_s: Annotated[float | None, seconds(60)] = None
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        if self.intermittent and self.kind is FaultKind.BELT_BREAK:
-            raise ValueError("intermittent must be false for belt_break: a parted belt stays parted")
-        if self.hold_after_s is not None and self.kind is not FaultKind.JAM:
-            raise ValueError("hold_after_s is allowed only where kind is jam")
-        if self.stuck is not None and self.kind is not FaultKind.SENSOR_STUCK:
-            raise ValueError("stuck is allowed only where kind is sensor_stuck")
+        effects = FAULTS[self.kind].effects
+        if self.intermittent and Effect.PART_BELT in effects:
+            raise ValueError(f"intermittent must be false for {self.kind}: a parted belt stays parted")
+        for key, effect in (("hold_after_s", Effect.HOLD), ("stuck", Effect.FREEZE_EYE)):
+            if getattr(self, key) is not None and effect not in effects:
+                raise ValueError(f"{key} is allowed only where kind is {' or '.join(kinds_with(effect))}")
         return self
 
     @classmethod
@@ -107,17 +69,17 @@ class FaultPlan(ScenarioTable):
 
 class OperatorPlan(ScenarioTable):
     present: Flag = True
-    acknowledge_after_s: Annotated[float, _seconds()] = 15.0
-    estop_after_s: Annotated[float, _seconds()] = 120.0
-    patience_s: Annotated[float, _seconds()] = 600.0
-    retry_after_s: Annotated[float, _seconds()] = 60.0
-    repair_s: Annotated[float, _seconds()] = 240.0
+    acknowledge_after_s: Annotated[float, seconds()] = 15.0
+    estop_after_s: Annotated[float, seconds()] = 120.0
+    patience_s: Annotated[float, seconds()] = 600.0
+    retry_after_s: Annotated[float, seconds()] = 60.0
+    repair_s: Annotated[float, seconds()] = 240.0
 
 
 class TimedCommand(ScenarioTable):
     """A command at a set time. In a file its keys stand beside `at_s`: `do = "stop"`."""
 
-    at_s: Annotated[float, _seconds()]
+    at_s: Annotated[float, seconds()]
     command: Command
 
     @model_validator(mode="before")
@@ -134,7 +96,7 @@ class TimedCommand(ScenarioTable):
 
 
 class Scenario(ScenarioTable):
-    duration_s: Annotated[float, _seconds(1)]
+    duration_s: Annotated[float, seconds(1)]
     description: Annotated[str, Field(max_length=500, description="text of at most 500 characters")] = ""
     line: Annotated[LineSpec, Field(description="a table, written [line]")] = LineSpec()
     operator: Annotated[OperatorPlan, Field(description="a table, written [operator]")] = OperatorPlan()
@@ -143,12 +105,12 @@ class Scenario(ScenarioTable):
 
     @model_validator(mode="after")
     def _fits_the_run(self) -> Self:
-        for number, fault in enumerate(self.faults, 1):
+        for place, fault in enumerate(self.faults, 1):
             if fault.at_s >= self.duration_s:
-                raise ValueError(f"faults[{number}].at_s must be less than duration_s, which is {self.duration_s:g}")
-        for number, action in enumerate(self.actions, 1):
+                raise ValueError(f"faults[{place}].at_s must be less than duration_s, which is {self.duration_s:g}")
+        for place, action in enumerate(self.actions, 1):
             if action.at_s > self.duration_s:
-                raise ValueError(f"actions[{number}].at_s must be at most duration_s, which is {self.duration_s:g}")
+                raise ValueError(f"actions[{place}].at_s must be at most duration_s, which is {self.duration_s:g}")
         if sum(fault.count(self.duration_s) for fault in self.faults) > MAX_FAULTS:
             raise ValueError(f"faults must strike at most {MAX_FAULTS:,} times in all; raise every_s")
         return self

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 from sim.events import Nameplate, Place
-from sim.scenario import LineSpec
+from sim.spec import LineSpec
 
 MAGNETISING = 0.16  # the square of the current that the motor draws with no load
 USUAL_CURRENT = 0.8

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sim.events import CheckName, Nameplate, Place, RunState
-from sim.kinds import FaultKind
 
 
 class AlarmState(StrEnum):
@@ -77,7 +76,7 @@ class FaultRecord:
     """The truth about one fault: for the trainer, the scorer and the simulated people alone."""
 
     id: int
-    kind: FaultKind
+    kind: str
     where: Place | None
     severity: float
     start_s: float  # line time; still to come if the fault is scheduled

@@ -34,7 +34,7 @@ def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preference
     elif has(MORE, words):
         lookups, length = next((turn.lookups for turn in reversed(window) if turn.lookups), ()), Length.DETAILED
     else:
-        lookups = plan(question)
+        lookups = plan(line.catalogue, question)
     courtesy = chat(question)
     if courtesy and not (lookups and has("what|why|how|has|have|is|which|summar\\w+", words.replace("name is", ""))):
         return Draft(courtesy)

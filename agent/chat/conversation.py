@@ -64,7 +64,7 @@ class Conversation:
         reply = replace(
             reply, stored=(*(heeded.stored if heeded else ()), *learned), rule=ruling.why if ruling else None
         )
-        unanswered = reply.reasoner == BUILT_IN and not built.answered
+        unanswered = not reply.by_model and not built.answered
         offer = ruling.rule.reason if ruling else escalations.UNANSWERED if unanswered else None
         if offer:
             reply = replace(reply, text=f"{reply.text}\n{f'{ruling.rule.reply} ' if ruling else ''}{OFFER}")
@@ -93,7 +93,7 @@ class Conversation:
         steps = built.steps or ((tools.run(self._line, "line_status", {}),) if self._model else ())
         messages = opening(question, self.turns, self._preferences, steps)
         tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
-        own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True)
+        own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True, sent=False)
         own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,))
         if self._model is None:
             return own
@@ -117,9 +117,7 @@ class Conversation:
             offered_ticket=offer,
             episodes=tuple(incident for each in findings for incident in each.episodes),
             # A model may have reworded any note that it was shown.
-            notes=tuple(
-                note.key for note in notes if reply.reasoner != BUILT_IN or note.text in " ".join(said.split())
-            ),
+            notes=tuple(note.key for note in notes if reply.by_model or note.text in " ".join(said.split())),
         )
         self.turns = [*self.turns, turn][-WINDOW_TURNS:]
 

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.advisories import label, title
-from agent.catalogue import CATALOGUE
 from agent.chat.line import AdvisoryEntry, Diagnosis, LineFacts, LineStatus
 from agent.chat.readings import PAGE, Skip, alarm_line, counted, quoted
 from agent.chat.records import Lookup, ToolResult
@@ -22,11 +20,11 @@ MAX_EVIDENCE_LINES = 8
 MIN_RIVAL_P = 0.005
 
 
-def conclusion(opinion: Opinion) -> str:
-    """Such as `jam near the middle eye (confirmed, 93%)`."""
+def conclusion(line: LineFacts, opinion: Opinion) -> str:
+    """The cause and its place, then `(confirmed, 93%)`."""
     if opinion.cause in (None, UNKNOWN):
         return f"cause unknown ({opinion.stage})"
-    named = title(opinion.cause or UNKNOWN, opinion.also, opinion.place)
+    named = line.catalogue.title(opinion.cause or UNKNOWN, opinion.also, opinion.place)
     return f"{named} ({opinion.stage}, {min(opinion.confidence, 0.99):.0%})"
 
 
@@ -43,7 +41,7 @@ def line_status(line: LineFacts) -> ToolResult:
     advisory = next((each for each in line.advisories() if each.incident == incident), None)
     return ToolResult(
         headline,
-        (*_readings(status), *alarms, *([decision(advisory)] if advisory else [])),
+        (*_readings(status), *alarms, *([decision(line, advisory)] if advisory else [])),
         (f"The verdict, by {diagnosis.verdict.reasoner}: {diagnosis.verdict.opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
     )
@@ -58,7 +56,9 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
     cited = [each for each in diagnosis.observations if each.id in opinion.evidence]
     against = [quoted(each.text) for each in diagnosis.observations if each.id in opinion.against]
     against = [*against[:PAGE], *opinion.missing]
-    rivals = [f"{label(each.cause)} {each.p:.0%}" for each in opinion.candidates if _is_rival(each, opinion)]
+    rivals = [
+        f"{line.catalogue.label(each.cause)} {each.p:.0%}" for each in opinion.candidates if _is_rival(each, opinion)
+    ]
     basis = (
         f"rests on {counted(len(cited), 'observation')}, first {quoted(cited[0].text)}"
         if cited
@@ -67,9 +67,11 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
     details = [f"- {day_and_clock(each.t)} {quoted(each.text)}" for each in cited[:MAX_EVIDENCE_LINES]]
     details += [f"Against it: {'; '.join(against)}"] if against else []
     details += [f"Other candidates: {', '.join(rivals[:3])}."] if rivals else []
-    details += [f"The built-in reasoner disagrees: {conclusion(other)}."] if (other := verdict.second_opinion) else []
+    details += (
+        [f"The built-in reasoner disagrees: {conclusion(line, other)}."] if (other := verdict.second_opinion) else []
+    )
     return ToolResult(
-        f"The verdict on incident {verdict.incident}, {conclusion(opinion)}, {basis}.",
+        f"The verdict on incident {verdict.incident}, {conclusion(line, opinion)}, {basis}.",
         tuple(details),
         (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
@@ -99,8 +101,8 @@ def similar_incidents(
         )
     lead = f"Yes: memory holds {counted(len(episodes), 'earlier incident')}{like}. The last:"
     return ToolResult(
-        f"{lead if alike and not skip else 'Before that:'} {episode_line(page[0])}.",
-        more=tuple(f"- {episode_line(each)}" for each in page[1:]),
+        f"{lead if alike and not skip else 'Before that:'} {episode_line(line, page[0])}.",
+        more=tuple(f"- {episode_line(line, each)}" for each in page[1:]),
         earlier=earlier,
         episodes=tuple(each.incident for each in page),
     )
@@ -116,22 +118,22 @@ def advisory_status(line: LineFacts, skip: Skip = 0) -> ToolResult:
         return ToolResult(f"There is no {'earlier ' if skip else ''}advisory on this line.", earlier=earlier)
     advisory = advisories[0]
     return ToolResult(
-        decision(advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier
+        decision(line, advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier
     )
 
 
-def decision(advisory: AdvisoryEntry) -> str:
+def decision(line: LineFacts, advisory: AdvisoryEntry) -> str:
     named = f"Advisory {advisory.id}, {advisory.title},"
     if advisory.decided_by is None:
         return f"{named} is waiting for a reviewer: it is not approved."
     reason = f": {quoted(advisory.reason)}" if advisory.reason else ""
-    cause = f" They named {label(advisory.true_cause)} as the cause." if advisory.true_cause else ""
+    cause = f" They named {line.catalogue.label(advisory.true_cause)} as the cause." if advisory.true_cause else ""
     return f"{named} was {advisory.status} by {one_line(advisory.decided_by, 60)}{reason}.{cause}"
 
 
-def episode_line(episode: Episode) -> str:
-    guessed = episode.guess in CATALOGUE and not episode.outcomes
-    guess = f" (the agent's unverified guess: {label(episode.guess or UNKNOWN)})" if guessed else ""
+def episode_line(line: LineFacts, episode: Episode) -> str:
+    guessed = episode.guess in line.catalogue.causes and not episode.outcomes
+    guess = f" (the agent's unverified guess: {line.catalogue.label(episode.guess or UNKNOWN)})" if guessed else ""
     return episode.render().replace("_", " ") + guess
 
 
@@ -162,8 +164,8 @@ def _verdict(line: LineFacts, diagnosis: Diagnosis | None) -> str:
         )
     verdict = diagnosis.verdict
     if diagnosis.over:
-        return f"Incident {verdict.incident} is closed; its last verdict was {conclusion(verdict.opinion)}."
-    return f"Verdict on incident {verdict.incident}: {conclusion(verdict.opinion)}."
+        return f"Incident {verdict.incident} is closed; its last verdict was {conclusion(line, verdict.opinion)}."
+    return f"Verdict on incident {verdict.incident}: {conclusion(line, verdict.opinion)}."
 
 
 def _readings(status: LineStatus) -> tuple[str, ...]:

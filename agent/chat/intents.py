@@ -3,26 +3,13 @@
 import re
 from collections.abc import Callable
 
+from agent.catalogue import Catalogue
 from agent.chat.records import Lookup
 from agent.guardrails.lexicon import MACHINE
 from agent.guardrails.wording import sentences
 
-Plan = Callable[[str], list[Lookup]]
+Plan = Callable[[Catalogue, str], list[Lookup]]
 
-CAUSE_WORDS = {
-    "estop_wiring": r"estop (wiring|circuit)|wiring",
-    "belt_slip": r"slip\w*|tension",
-    "belt_break": r"belt break|(broken|snapped|torn) belt|belt (is |has )?(broken|broke|snapped)",
-    "bearing_wear": r"bearings?",
-    "sensor_dirty": r"dirty|clean\w* (the |an? )?(\w+ )?(eye|sensor)",
-    "sensor_stuck": r"stuck (\w+ )?(eye|sensor)|(eye|sensor) (is )?stuck",
-    "downstream_blockage": r"downstream|blockage",
-    "upstream_starvation": r"upstream|starv\w+",
-    "undervoltage": r"under ?voltage|low voltage",
-    "phase_loss": r"phase",
-    "overload": r"overload(ed)?(?! relay)",
-    "jam": r"(un)?jam\w*|(parcel|box|carton|package) (is |got )?(stuck|caught|wedged)|stuck (parcel|box|carton)",
-}
 ALARM_WORDS = {
     "estop": "estop",
     "current": "current",
@@ -49,7 +36,7 @@ def has(pattern: str, words: str) -> bool:
 
 
 def _use(*tools: str, **arguments: object) -> Plan:
-    return lambda _: [Lookup(tool, dict(arguments)) for tool in tools]
+    return lambda *_: [Lookup(tool, dict(arguments)) for tool in tools]
 
 
 def _minutes(words: str) -> float | None:
@@ -61,7 +48,7 @@ def _minutes(words: str) -> float | None:
     return (NUMBERS.get(number) or float(number)) * MINUTES[period[2]] or None
 
 
-def _signals(words: str) -> list[Lookup]:
+def _signals(_: Catalogue, words: str) -> list[Lookup]:
     named = [
         signal
         for signal, pattern in (("current", "current|amps?|amperage"), ("speed", "speed|fast|slow\\w*"))
@@ -71,22 +58,22 @@ def _signals(words: str) -> list[Lookup]:
     return [Lookup("signal_statistics", {"signal": each, "minutes": minutes}) for each in named or ("current", "speed")]
 
 
-def _shift(words: str) -> list[Lookup]:
+def _shift(_: Catalogue, words: str) -> list[Lookup]:
     minutes = _minutes(words)
     return [Lookup("shift_summary", {"hours": min(minutes / 60, 168)} if minutes else {})]
 
 
-def _alarms(words: str) -> list[Lookup]:
+def _alarms(_: Catalogue, words: str) -> list[Lookup]:
     search = " ".join(term for word, term in ALARM_WORDS.items() if has(rf"{word}(s|ped)?", words))
     return [Lookup("alarm_history", {"search": search} if search else {})]
 
 
-def _playbook(words: str) -> list[Lookup]:
-    cause = next((cause for cause, pattern in CAUSE_WORDS.items() if has(pattern, words)), None)
+def _playbook(catalogue: Catalogue, words: str) -> list[Lookup]:
+    cause = catalogue.named_in(words)
     return [Lookup("playbook", {"topic": cause} if cause else {})]
 
 
-ANY_CAUSE = "|".join(CAUSE_WORDS.values())
+ANY_CAUSE = "<any cause>"  # `plan` puts the catalogue's words in its place
 PLANT = rf"({MACHINE}|estop|eyes?|sensors?|parcels?|box(es)?|cartons?|system|plant|production|relay)"
 # The first row that matches wins.
 INTENTS: tuple[tuple[str, Plan], ...] = (
@@ -109,7 +96,7 @@ INTENTS: tuple[tuple[str, Plan], ...] = (
         _shift,
     ),
     (
-        r"(happen\w*|seen|occur\w*|had|fail\w*|done|did|jam\w*|like)\b.*\b(before|previously|in the past"
+        rf"(happen\w*|seen|occur\w*|had|fail\w*|done|did|{ANY_CAUSE}|like)\b.*\b(before|previously|in the past"
         r"|already)$|similar|first time"
         r"|recurr\w+|(earlier|previous|past|other|old) (incidents?|cases?|times?)|last time|keeps? happening"
         r"|seen (this|it|that)|ever (happen|occur|seen|had|done)\w*|is (this|it|that) (new|a known|common)"
@@ -182,11 +169,16 @@ EARLIER = (
 MORE = r"^(and |please |can you )*(tell me more|more( details?)?|go on|elaborate|expand( on that)?)( please)?$"
 
 
-def plan(question: str) -> list[Lookup]:
+def plan(catalogue: Catalogue, question: str) -> list[Lookup]:
     """Each sentence may ask something of its own. Empty where no tool fits."""
+    causes = "|".join(cause.spoken for cause in catalogue.causes.values())
+
+    def fits(pattern: str, words: str) -> bool:
+        return has(pattern.replace(ANY_CAUSE, causes), words)
+
     found: list[Lookup] = []
     parts = [plain(part) for part in re.split(r"\?|,? and (?=wh|ha[sv]|how)", question, flags=re.IGNORECASE)]
-    for words in (each for each in parts if not has(ELSEWHERE, each)):
-        lookups = next((make(words) for pattern, make in INTENTS if has(pattern, words)), [])
+    for words in (each for each in parts if not fits(ELSEWHERE, each)):
+        lookups = next((make(catalogue, words) for pattern, make in INTENTS if fits(pattern, words)), [])
         found += [each for each in lookups if each not in found]
     return found[:3]

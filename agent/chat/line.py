@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from agent.catalogue import Catalogue
 from agent.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import Verdict
@@ -62,6 +63,9 @@ class LineFacts(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def catalogue(self) -> Catalogue: ...
 
     @property
     def now_t(self) -> float: ...

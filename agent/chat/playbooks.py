@@ -1,11 +1,9 @@
 """The tool that says what to do. Every answer begins with making the line safe."""
 
-from typing import Annotated
-
-from pydantic import Field
+from typing import NewType
 
 from agent.advisories import steps_for
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.chat.diagnoses import WITHHELD, conclusion, decision, numbered
 from agent.chat.line import LineFacts
 from agent.chat.records import ToolResult
@@ -50,23 +48,26 @@ PROCEDURES = {
         ("Press the nearest E-stop, call the emergency number, and follow your site's own procedure.",),
     ),
 }
-TOPICS = ("latest", *CATALOGUE, *PROCEDURES)
+Topic = NewType("Topic", str)  # a model is offered `topics`
+LATEST = Topic("latest")
 
-Topic = Annotated[str, Field(pattern=f"^({'|'.join(TOPICS)})$", json_schema_extra={"enum": list(TOPICS)})]
+
+def topics(catalogue: Catalogue) -> tuple[str, ...]:
+    return LATEST, *catalogue.causes, *PROCEDURES
 
 
-def playbook(line: LineFacts, topic: Topic = "latest") -> ToolResult:
+def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
     """What to check and do: for the latest verdict, for a kind of fault, or a safe procedure."""
     if topic in PROCEDURES:
         return PROCEDURES[topic]
     if line.withheld:
         return WITHHELD
-    if topic not in CATALOGUE:
+    if topic not in line.catalogue.causes:
         return _for_the_latest(line)
-    cause = CATALOGUE[topic]
-    steps = steps_for(Opinion(Stage.WATCHING, topic, 0.0, ""))
+    cause = line.catalogue.causes[topic]
+    steps = steps_for(line.catalogue, Opinion(Stage.WATCHING, topic, 0.0, ""))
     return ToolResult(
-        f"Signs of {cause.label}: {cause.signature}. {_first_move(FIELD_CHECKS[cause.check].label)}",
+        f"Signs of {cause.label}: {cause.summary}. {_first_move(FIELD_CHECKS[cause.check].label)}",
         (*numbered(steps), NEEDS_APPROVAL),
     )
 
@@ -77,15 +78,17 @@ def _for_the_latest(line: LineFacts) -> ToolResult:
         return ToolResult("There has been no incident, so nothing needs checking. Name a fault to see its playbook.")
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
-    about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(opinion)}."
+    about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."
     if advisory and advisory.true_cause:  # the reviewer's word comes before the agent's
-        about, opinion = decision(advisory), Opinion(Stage.WATCHING, advisory.true_cause, 0.0, "")
+        about, opinion = decision(line, advisory), Opinion(Stage.WATCHING, advisory.true_cause, 0.0, "")
     elif advisory and advisory.status == "rejected":
-        return ToolResult(f"{decision(advisory)} Do not follow its steps: ask the reviewer what to check.")
-    check = opinion.check or (CATALOGUE[opinion.cause].check if opinion.cause in CATALOGUE else None)
-    standing = decision(advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
+        return ToolResult(f"{decision(line, advisory)} Do not follow its steps: ask the reviewer what to check.")
+    check = opinion.check or (
+        line.catalogue.causes[opinion.cause].check if opinion.cause in line.catalogue.causes else None
+    )
+    standing = decision(line, advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
     move = _first_move(FIELD_CHECKS[check].label if check else "Have maintenance inspect the line")
-    return ToolResult(f"{about} {move}", (*numbered(steps_for(opinion)), standing))
+    return ToolResult(f"{about} {move}", (*numbered(steps_for(line.catalogue, opinion)), standing))
 
 
 def _first_move(check: str) -> str:

@@ -102,6 +102,11 @@ class Reply:
     calls: tuple[Call, ...] = ()
 
     @property
+    def by_model(self) -> bool:
+        """The last call is the one that gave the text."""
+        return bool(self.calls) and self.calls[-1].sent
+
+    @property
     def what_was_stored(self) -> str:
         kept = [*self.stored, *([f"ticket {self.ticket_id}"] if self.ticket_id else [])]
         return f"Stored: {'; '.join(kept).rstrip('.') or 'nothing'}."

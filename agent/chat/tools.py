@@ -2,14 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from agent.catalogue import Catalogue
 from agent.chat.diagnoses import advisory_status, line_status, similar_incidents, verdict_evidence
 from agent.chat.line import LineFacts
-from agent.chat.playbooks import playbook
+from agent.chat.playbooks import Topic, playbook, topics
 from agent.chat.readings import alarm_history, signal_statistics
 from agent.chat.records import Lookup, ToolResult, TraceStep
 from agent.chat.shift import shift_summary
@@ -35,7 +36,7 @@ def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = B
         return TraceStep(
             Lookup(one_line(name, 60)), ToolResult(f"Error: no such tool. There are: {', '.join(TOOLS)}."), by
         )
-    form = _form(name)
+    form = _form(line.catalogue, name)
     try:
         checked = form.model_validate_json(arguments or "{}") if isinstance(arguments, str) else form(**arguments)
     except ValidationError as error:
@@ -46,26 +47,33 @@ def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = B
     return TraceStep(Lookup(name, given), TOOLS[name](line, **given), by)
 
 
-@cache
-def tool_schemas() -> tuple[dict[str, Any], ...]:
+@lru_cache(maxsize=128)
+def tool_schemas(catalogue: Catalogue) -> tuple[dict[str, Any], ...]:
     """As the chat API takes them."""
     return tuple(
-        {"type": "function", "function": {"name": name, "description": tool.__doc__, "parameters": _schema(name)}}
+        {
+            "type": "function",
+            "function": {"name": name, "description": tool.__doc__, "parameters": _schema(catalogue, name)},
+        }
         for name, tool in TOOLS.items()
     )
 
 
-@cache
-def _form(name: str) -> type[BaseModel]:
+@lru_cache(maxsize=128)
+def _form(catalogue: Catalogue, name: str) -> type[BaseModel]:
     _, *parameters = inspect.signature(TOOLS[name]).parameters.values()
-    fields: dict[str, Any] = {each.name: (each.annotation, each.default) for each in parameters}
+    known = list(topics(catalogue))
+    topic = Annotated[str, Field(pattern=f"^({'|'.join(known)})$", json_schema_extra={"enum": [*known]})]
+    fields: dict[str, Any] = {
+        each.name: (topic if each.annotation is Topic else each.annotation, each.default) for each in parameters
+    }
     return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
 
 
-def _schema(name: str) -> dict[str, Any]:
+def _schema(catalogue: Catalogue, name: str) -> dict[str, Any]:
     """Titles, and patterns that only repeat an enum, would be paid for in every call."""
     properties = {
         argument: {key: value for key, value in schema.items() if key not in ("title", "pattern")}
-        for argument, schema in _form(name).model_json_schema()["properties"].items()
+        for argument, schema in _form(catalogue, name).model_json_schema()["properties"].items()
     }
     return {"type": "object", "properties": properties, "additionalProperties": False}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, isfinite
 
 from agent import codec
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.context import Exchange
 from agent.episodes import NORMAL_AMPS, Episode, Found, Review
 from agent.incidents import Incident
@@ -43,9 +43,10 @@ class Bookmark:
 class Memory:
     """The transcript and the open incident live in the process; the rest is in the item cache, which may be stored."""
 
-    def __init__(self, cache: ItemCache | None = None, t: float = 0.0) -> None:
+    def __init__(self, catalogue: Catalogue, cache: ItemCache | None = None, t: float = 0.0) -> None:
+        self.catalogue = catalogue
         self.cache = cache or ItemCache()
-        self.facts = Facts(self.cache)
+        self.facts = Facts(self.cache, catalogue)
         self.t = t  # line time
         self.archived_upto = 0  # the last exchange that `vector` has archived
         self._reviews: dict[int, Review] = {}
@@ -115,8 +116,8 @@ class Memory:
         """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
         source = f"corrected by {person}"
         if item.kind is ItemKind.EPISODE:
-            if value not in CATALOGUE:
-                raise ValueError(f"{value!r} is no known cause; choose {', '.join(CATALOGUE)}.")
+            if value not in self.catalogue.causes:
+                raise ValueError(f"{value!r} is no known cause; choose {', '.join(self.catalogue.causes)}.")
             self.keep(replace(codec.load(Episode, item.body), named=value), source)
         elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
             self.facts.learn_normal(_amps(value), item.body["basis"], source, self.t)

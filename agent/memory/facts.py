@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agent import codec
-from agent.advisories import title
+from agent.catalogue import Catalogue
 from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
 from agent.memory.items import Item, ItemCache, ItemKind
 
@@ -11,8 +11,8 @@ MAX_COUNTED = 50
 
 
 class Facts:
-    def __init__(self, cache: ItemCache) -> None:
-        self._cache = cache
+    def __init__(self, cache: ItemCache, catalogue: Catalogue) -> None:
+        self._cache, self._catalogue = cache, catalogue
         self._read: dict[str, tuple[Item, Fact]] = {}
 
     def valid(self, basis: str | None) -> list[Fact]:
@@ -57,7 +57,7 @@ class Facts:
     def _count(self, found: Found, incidents: tuple[int, ...], remark: str, t: float) -> None:
         count = len(incidents)
         times = {1: "once", 2: "twice", MAX_COUNTED: f"at least {count} times"}.get(count, f"{count} times")
-        text = f"People have verified {title(found.cause, place=found.place)} {times}. {remark}".strip()
+        text = f"People have verified {self._catalogue.title(found.cause, place=found.place)} {times}. {remark}".strip()
         source = "incident " + ", ".join(map(str, incidents[-5:])) + (" and earlier" if count > 5 else "")
         fact = Fact(
             _key(found), text, source, count, cause=found.cause, place=found.place, incidents=incidents, remark=remark

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-STRATEGY_NAMES = ("none", "full", "window", "summary", "vector", "layered")
+from agent.memory.strategy import STRATEGIES
+
 MIN_PROMPT_TOKENS = 1_050  # the instructions, the reply's schema and one observation
 MAX_PROMPT_TOKENS = 1_000_000_000
 MAX_WINDOW = 200
@@ -11,14 +12,14 @@ MAX_WINDOW = 200
 @dataclass(frozen=True, slots=True)
 class MemorySettings:
     strategy: str = "layered"
-    budget_tokens: int = 1_500  # `layered`
+    budget_tokens: int = 1_500  # for a strategy that has a budget
     context_limit_tokens: int = 128_000  # every strategy; 0 is unlimited
     window: int = 6  # the recent exchanges that `window`, `summary` and `vector` keep whole
 
     def __post_init__(self) -> None:
         floor = f"at least {MIN_PROMPT_TOKENS:,} tokens, to hold the instructions and one observation"
-        if self.strategy not in STRATEGY_NAMES:
-            raise ValueError(f"There is no memory strategy {self.strategy!r}; choose {', '.join(STRATEGY_NAMES)}.")
+        if self.strategy not in STRATEGIES:
+            raise ValueError(f"There is no memory strategy {self.strategy!r}; choose {', '.join(STRATEGIES)}.")
         if self.budget_tokens < MIN_PROMPT_TOKENS:
             raise ValueError(f"The budget must be {floor}, not {self.budget_tokens:,}.")
         if self.context_limit_tokens and self.context_limit_tokens < MIN_PROMPT_TOKENS:
@@ -31,5 +32,5 @@ class MemorySettings:
     @property
     def prompt_limit_tokens(self) -> int | None:
         """What no prompt may pass under these settings; None if nothing limits it."""
-        limits = [self.context_limit_tokens, self.budget_tokens if self.strategy == "layered" else 0]
+        limits = [self.context_limit_tokens, self.budget_tokens if STRATEGIES[self.strategy].has_budget else 0]
         return min(filter(None, limits), default=None)

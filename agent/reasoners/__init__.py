@@ -1,10 +1,11 @@
 """The protocol that the built-in reasoner and a model both meet."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from agent.context import Context
 from agent.ledger import Call
+from agent.registry import Registry
 from agent.verdicts import Opinion
 
 
@@ -21,3 +22,17 @@ class Reasoner(Protocol):
     def reason(self, context: Context) -> Answer:
         """A function of `context` alone. Raises `CallFailed` if there is no answer that can be trusted."""
         ...
+
+
+class LocalReasoner(Protocol):
+    """One that runs in this process, so it costs nothing and always answers."""
+
+    name: ClassVar[str]
+    rank: ClassVar[int]
+
+    def opine(self, context: Context) -> Opinion:
+        """A function of `context` alone."""
+        ...
+
+
+REASONERS = Registry[LocalReasoner]("agent.reasoners.local")

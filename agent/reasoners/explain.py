@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.catalogue.signs import Onset, Order, Sign, spoken_s
 from agent.observations import Kind, Observation
 from agent.reasoners.evidence import Evidence, Seen
 from agent.reasoners.weighing import Fit
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Opinion, Stage
-from sim.events import FIELD_CHECKS, Finding, Place
+from sim.events import FIELD_CHECKS, Place
 
 RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
@@ -18,46 +18,30 @@ SHOWN_INCIDENTS = 3
 QUOTED_BYTES = 60
 _SAME_EYE = re.compile(r"(the \w+ eye )[^,]+(?:, \1[^,]+)+")
 
-_FOUND = {
-    Finding.PARCEL_CAUGHT: "a parcel found caught",
-    Finding.BELT_PARTED: "the belt found parted",
-    Finding.QUEUE_FROM_EXIT: "a queue back from the exit",
-    Finding.SLACK: "the belt found slack",
-    Finding.HEAVY: "parcels found heavy",
-    Finding.HOT: "the bearing found hot",
-    Finding.LOW_MARGIN: "light margin found low",
-    Finding.OUTPUT_FROZEN: "its output found frozen",
-    Finding.NOT_ACCEPTING: "downstream not accepting",
-    Finding.NOT_SENDING: "upstream not sending",
-    Finding.LOW_VOLTS: "the supply found low",
-    Finding.UNBALANCED: "the phases found unbalanced",
-    Finding.CHANNEL_OPEN: "a channel found open",
-}
 
-
-def diagnosis(opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
+def diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
     """`by_signs` is the cause that would lead without reviewers' corrections."""
     if evidence.recovered:
-        was = "" if opinion.cause == UNKNOWN else f" It {_was(opinion)} {_causes(opinion)}."
+        was = "" if opinion.cause == UNKNOWN else f" It {_was(opinion)} {_causes(catalogue, opinion)}."
         return f"The {'last alarm' if evidence.alarms_only else 'trouble'} has cleared.{was}"
-    signs = _signs(opinion, evidence)
+    signs = _signs(catalogue, opinion, evidence)
     if opinion.episodes:
         cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
         alone = (
             ""
             if by_signs in (opinion.cause, opinion.also, UNKNOWN)
-            else f" The signs alone suggest {_label(by_signs)}."
+            else f" The signs alone suggest {catalogue.label(by_signs)}."
         )
-        head = f"{_sentence(_causes(opinion))}, as reviewers corrected incidents {cited}: {signs}.{alone}"
+        head = f"{_sentence(_causes(catalogue, opinion))}, as reviewers corrected incidents {cited}: {signs}.{alone}"
     elif opinion.cause == UNKNOWN:
-        rivals = _rivals(opinion, RIVAL_AT)
+        rivals = _rivals(catalogue, opinion, RIVAL_AT)
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
         head = f"{_sentence(signs)}. No known fault fits{perhaps}."
     elif opinion.stage is Stage.CONFIRMED:
-        caveat = _unexplained(opinion, evidence) or _look_alikes(opinion, evidence)
-        head = f"{_sentence(_causes(opinion))}: {signs}.{caveat}"
+        caveat = _unexplained(opinion, evidence) or _look_alikes(catalogue, opinion, evidence)
+        head = f"{_sentence(_causes(catalogue, opinion))}: {signs}.{caveat}"
     else:
-        head = f"{_sentence(signs)}. {_doubt(opinion)}."
+        head = f"{_sentence(signs)}. {_doubt(catalogue, opinion)}."
     check = f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
     restarted = "Restarted; too soon to say if it has cleared." if evidence.restarted else ""
     return " ".join(filter(None, [restarted, head, _time_to_limit(evidence), check]))
@@ -80,17 +64,15 @@ def missing(fit: Fit) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_words(sign, place if known else None) for sign, place in fit.overdue))
 
 
-def _label(cause: str) -> str:
-    return CATALOGUE[cause].label
-
-
-def _causes(opinion: Opinion) -> str:
+def _causes(catalogue: Catalogue, opinion: Opinion) -> str:
     assert opinion.cause
-    where = f" {'near the {} eye' if opinion.cause == 'jam' else 'at the {}'}".format(opinion.place)
+    where = (
+        f" at the {opinion.place}" if catalogue.causes[opinion.cause].of_an_eye else f" near the {opinion.place} eye"
+    )
     return (
-        _label(opinion.cause)
+        catalogue.label(opinion.cause)
         + (where if opinion.place else "")
-        + (f", and {_label(opinion.also)}" if opinion.also else "")
+        + (f", and {catalogue.label(opinion.also)}" if opinion.also else "")
     )
 
 
@@ -98,14 +80,18 @@ def _was(opinion: Opinion) -> str:
     return "was diagnosed as" if opinion.stage is Stage.CONFIRMED else "looked like"
 
 
-def _rivals(opinion: Opinion, at: float) -> list[str]:
+def _rivals(catalogue: Catalogue, opinion: Opinion, at: float) -> list[str]:
     named = (opinion.cause, opinion.also, UNKNOWN)
-    return [_label(each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][:2]
+    return [catalogue.label(each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][:2]
 
 
-def _doubt(opinion: Opinion) -> str:
-    rivals = [] if opinion.also else _rivals(opinion, RIVAL_AT)
-    return _sentence(_listed([_causes(opinion), *rivals], "or")) if rivals else f"Probably {_causes(opinion)}"
+def _doubt(catalogue: Catalogue, opinion: Opinion) -> str:
+    rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
+    return (
+        _sentence(_listed([_causes(catalogue, opinion), *rivals], "or"))
+        if rivals
+        else f"Probably {_causes(catalogue, opinion)}"
+    )
 
 
 def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
@@ -113,17 +99,17 @@ def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
     return f" Not explained: {_phrase(odd[0])}." if odd else ""
 
 
-def _look_alikes(opinion: Opinion, evidence: Evidence) -> str:
+def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
-    rivals = _rivals(opinion, 0) if evidence.alarms_only else []
+    rivals = _rivals(catalogue, opinion, 0) if evidence.alarms_only else []
     return f" Look-alikes: {', '.join(rivals)}." if rivals else ""
 
 
-def _signs(opinion: Opinion, evidence: Evidence) -> str:
+def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """Until the cause is confirmed, every sign is worth saying; from then on, those that it rests on."""
     is_confirmed = opinion.stage is Stage.CONFIRMED
     signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
-    found = [_FOUND[each.finding] for each in evidence.checks if each.finding in _FOUND][-1:]
+    found = [catalogue.found[each.finding] for each in evidence.checks if each.finding in catalogue.found][-1:]
     phrases = list(dict.fromkeys(map(_phrase, signs)))[: SHOWN_SIGNS - len(found)]
     text = ", ".join(phrases + found)
     text = _SAME_EYE.sub(lambda run: run[0].replace(f", {run[1]}", " and "), text)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agent.context import Context
-from agent.ledger import BUILT_IN, Call, CallFailed, Purpose
-from agent.reasoners import Reasoner
-from agent.reasoners.builtin import BuiltIn, opine
+from agent.ledger import Call, CallFailed, Purpose
+from agent.reasoners import LocalReasoner, Reasoner
+from agent.reasoners.prompt import render_reply
+from agent.tokens import estimate_tokens
 from agent.verdicts import Opinion
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class Judgement:
 
 
 class FallbackReasoner:
-    def __init__(self, client: "ModelClient | None") -> None:
+    def __init__(self, local: LocalReasoner, client: "ModelClient | None") -> None:
+        self._local = local
         self._model: Reasoner | None = None
         if client:
             from agent.reasoners.model import ModelReasoner  # the SDK takes a second to import
@@ -37,18 +39,16 @@ class FallbackReasoner:
 
     @property
     def name(self) -> str:
-        return self._model.name if self._model else BUILT_IN
+        return (self._model or self._local).name
 
     def rule(self, context: Context) -> Judgement:
+        own = self._local.opine(context)
         if self._model is None:
-            answer = BuiltIn().reason(context)
-            return Judgement(answer.opinion, BUILT_IN, answer.calls)
+            return Judgement(own, self._local.name, (self._unsent(context, own),))
         try:
             answer = self._model.reason(context)
         except CallFailed as failure:
-            answer = BuiltIn().reason(context)
-            return Judgement(answer.opinion, BUILT_IN, (*failure.calls, *answer.calls), fallback=str(failure))
-        own = opine(context)
+            return Judgement(own, self._local.name, (*failure.calls, self._unsent(context, own)), fallback=str(failure))
         differs = own.cause != answer.opinion.cause
         return Judgement(answer.opinion, self._model.name, answer.calls, second_opinion=own if differs else None)
 
@@ -57,9 +57,15 @@ class FallbackReasoner:
     ) -> tuple[Opinion | None, tuple[Call, ...]]:
         """Put another context to whoever gave `ruling`. Only a model's calls cost anything and are returned."""
         if self._model is None or ruling.fallback:
-            return opine(context), ()
+            return self._local.opine(context), ()
         try:
             answer = self._model.reason(context)
         except CallFailed as failure:
             return None, tuple(replace(call, purpose=purpose) for call in failure.calls)
         return answer.opinion, tuple(replace(call, purpose=purpose) for call in answer.calls)
+
+    def _unsent(self, context: Context, opinion: Opinion) -> Call:
+        """What the same question and answer would have cost on a model."""
+        reply = render_reply(opinion)
+        tokens = context.tokens, estimate_tokens(reply)
+        return Call(Purpose.VERDICT, self._local.name, context, reply, *tokens, estimated=True, sent=False)

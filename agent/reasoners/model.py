@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.client import Completion, ModelClient, Overflow, Request
 from agent.context import Context
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
 from agent.reasoners import Answer
-from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, REPLY_SCHEMA, render_reply
+from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import Place
@@ -58,6 +58,10 @@ class _Reply(BaseModel):
     rivals: Annotated[list[_Rival] | None, _OPTIONAL] = None
     text: str
 
+    @property
+    def names_a_cause(self) -> bool:
+        return bool(self.cause) and self.cause != UNKNOWN
+
 
 class _SetAside(Exception):
     """The message completes "The model's reply was set aside: ..."."""
@@ -75,7 +79,8 @@ class ModelReasoner:
         context, completion = self._ask(context)
         *earlier, last = completion.calls
         try:
-            opinion = _opinion(_cautious(_checked(_json_object(completion.text), context)))
+            reply = _checked(_json_object(completion.text), context)
+            opinion = _opinion(_cautious(reply), context.catalogue)
         except _SetAside as fault:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
@@ -96,7 +101,9 @@ class ModelReasoner:
             return shorter, replace(completion, calls=overflow.calls + completion.calls)
 
     def _complete(self, context: Context) -> Completion:
-        return self._client.complete(Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, REPLY_SCHEMA))
+        return self._client.complete(
+            Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, reply_schema(context.catalogue))
+        )
 
 
 def _json_object(text: str) -> Any:
@@ -115,7 +122,7 @@ def _checked(fields: Any, context: Context) -> _Reply:
         problem = error.errors()[0]
         name = problem["loc"][0] if problem["loc"] else "JSON"
         raise _SetAside(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
-    if reply.cause and reply.cause != UNKNOWN and reply.cause not in CATALOGUE:
+    if reply.cause and reply.cause != UNKNOWN and reply.cause not in context.catalogue.causes:
         raise _SetAside(f"{one_line(fields['cause'], 40)!r} is not a known cause")
     if unseen := sorted(set(reply.evidence) - context.observation_ids):
         raise _SetAside(f"it cites observation #{one_line(str(unseen[0]), 20)}, which was not in its context")
@@ -129,47 +136,48 @@ def _checked(fields: Any, context: Context) -> _Reply:
 
 
 def _contradiction(reply: _Reply) -> str | None:
-    named = reply.cause in CATALOGUE
     if reply.stage is Stage.NORMAL:
-        return f"it calls the line normal but names {reply.cause}" if named else None
-    if reply.stage is Stage.CONFIRMED and not named:
+        return f"it calls the line normal but names {reply.cause}" if reply.names_a_cause else None
+    if reply.stage is Stage.CONFIRMED and not reply.names_a_cause:
         return "it confirms a pattern but names no cause"
     return None
 
 
 def _cautious(reply: _Reply) -> _Reply:
     """Where stage and confidence disagree about confirming a cause, the weaker claim stands."""
-    if reply.cause not in CATALOGUE:
+    if not reply.names_a_cause:
         return reply
     if reply.confidence < CONFIRMED_AT:
         return reply.model_copy(update={"stage": Stage.EMERGING}) if reply.stage is Stage.CONFIRMED else reply
     return reply if reply.stage is Stage.CONFIRMED else reply.model_copy(update={"confidence": UNCONFIRMED_AT_MOST})
 
 
-def _opinion(reply: _Reply) -> Opinion:
+def _opinion(reply: _Reply, catalogue: Catalogue) -> Opinion:
     text, evidence = one_line(reply.text.strip(), MAX_TEXT_CHARS), tuple(dict.fromkeys(reply.evidence))
     if reply.stage is Stage.NORMAL:
         return Opinion(reply.stage, None, reply.confidence, text, evidence=evidence)
     cause = reply.cause or UNKNOWN
-    known = CATALOGUE.get(cause)
+    known = catalogue.causes.get(cause)
     return Opinion(
         stage=reply.stage,
         cause=cause,
         confidence=reply.confidence,
         text=text,
-        also=reply.also if reply.also in CATALOGUE and reply.also != cause else None,
+        also=reply.also if reply.also in catalogue.causes and reply.also != cause else None,
         place=reply.place,
-        candidates=_candidates(reply),
+        candidates=_candidates(reply, catalogue),
         evidence=evidence,
         check=known.check if known and reply.stage is not Stage.CONFIRMED else None,
     )
 
 
-def _candidates(reply: _Reply) -> tuple[Candidate, ...]:
+def _candidates(reply: _Reply, catalogue: Catalogue) -> tuple[Candidate, ...]:
     """The named cause first, and no rival above it. Rivals that the catalogue lacks are dropped."""
-    first = [Candidate(reply.cause, reply.confidence)] if reply.cause and reply.cause in CATALOGUE else []
+    first = [Candidate(reply.cause, reply.confidence)] if reply.cause and reply.names_a_cause else []
     ceiling = reply.confidence if first else 1.0
-    rivals = {each.cause: each.p for each in reply.rivals or () if each.cause in CATALOGUE.keys() - {reply.cause}}
+    rivals = {
+        each.cause: each.p for each in reply.rivals or () if each.cause in catalogue.causes.keys() - {reply.cause}
+    }
     ranked = sorted(rivals.items(), key=lambda rival: -rival[1])[:MAX_RIVALS]
     return (*first, *(Candidate(cause, min(p, ceiling)) for cause, p in ranked))
 

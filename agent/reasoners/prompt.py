@@ -1,10 +1,10 @@
 """What every reasoner is told, and the form of its reply. This module does not import the slow openai SDK."""
 
 import json
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.context import Frame
 from agent.tokens import estimate_tokens
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
@@ -28,28 +28,35 @@ def _record(**properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-# The causes are listed once, as the schema is paid for in every call; `also` and `rivals` are checked on arrival.
-# Evidence comes first so that a model writes it before it commits to a cause.
-REPLY_SCHEMA = _record(
-    evidence={"type": "array", "items": {"type": "integer"}, "maxItems": MAX_EVIDENCE},
-    cause={"type": ["string", "null"], "enum": [*CATALOGUE, UNKNOWN, None]},
-    confidence={"type": "number"},
-    stage={"type": "string", "enum": [stage.value for stage in Stage]},
-    also={"type": ["string", "null"]},
-    place={"type": ["string", "null"], "enum": [*(place.value for place in Place), None]},
-    rivals={"type": "array", "items": _record(cause={"type": "string"}, p={"type": "number"}), "maxItems": MAX_RIVALS},
-    text={"type": "string", "maxLength": MAX_TEXT_CHARS},
-)
+def reply_schema(catalogue: Catalogue) -> dict[str, Any]:
+    """The causes are listed once, as the schema is paid for in every call; `also` and `rivals` are checked on arrival.
+
+    Evidence comes first so that a model writes it before it commits to a cause.
+    """
+    return _record(
+        evidence={"type": "array", "items": {"type": "integer"}, "maxItems": MAX_EVIDENCE},
+        cause={"type": ["string", "null"], "enum": [*catalogue.causes, UNKNOWN, None]},
+        confidence={"type": "number"},
+        stage={"type": "string", "enum": [stage.value for stage in Stage]},
+        also={"type": ["string", "null"]},
+        place={"type": ["string", "null"], "enum": [*(place.value for place in Place), None]},
+        rivals={
+            "type": "array",
+            "items": _record(cause={"type": "string"}, p={"type": "number"}),
+            "maxItems": MAX_RIVALS,
+        },
+        text={"type": "string", "maxLength": MAX_TEXT_CHARS},
+    )
 
 
 def compact_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def frame_for(nameplate: Nameplate | None) -> Frame:
+def frame_for(catalogue: Catalogue, nameplate: Nameplate | None) -> Frame:
     """The instructions, the fault catalogue and the nameplate: the same under every memory strategy."""
-    instructions, schema_tokens = _fixed_part()
-    return Frame(nameplate, instructions + (_describe(nameplate) if nameplate else ""), schema_tokens)
+    instructions, schema_tokens = _fixed_part(catalogue)
+    return Frame(catalogue, nameplate, instructions + (_describe(nameplate) if nameplate else ""), schema_tokens)
 
 
 def render_reply(opinion: Opinion) -> str:
@@ -74,10 +81,10 @@ def _percent_down(share: float) -> float:
     return int(share * 100 + 1e-9) / 100
 
 
-@cache
-def _fixed_part() -> tuple[str, int]:
-    faults = "".join(f"\n{kind}: {cause.signature}" for kind, cause in CATALOGUE.items())
-    return RULES + faults, estimate_tokens(compact_json(REPLY_SCHEMA))
+@lru_cache(maxsize=16)
+def _fixed_part(catalogue: Catalogue) -> tuple[str, int]:
+    faults = "".join(f"\n{kind}: {cause.summary}" for kind, cause in catalogue.causes.items())
+    return RULES + faults, estimate_tokens(compact_json(reply_schema(catalogue)))
 
 
 def _describe(plate: Nameplate) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
+from agent.catalogue import Catalogue
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
 from agent.episodes import Episode
 from agent.incidents import QUIET_S
@@ -27,8 +28,10 @@ class StoredLine:
     With `withhold` it gives no verdict, advisory, episode, suggested check or cause.
     """
 
-    def __init__(self, store: Store, name: str, view: LineView | None = None, *, withhold: bool = False) -> None:
-        self.name, self.withheld = name, withhold
+    def __init__(
+        self, store: Store, catalogue: Catalogue, name: str, view: LineView | None = None, *, withhold: bool = False
+    ) -> None:
+        self.name, self.catalogue, self.withheld = name, catalogue, withhold
         self._store, self._view = store, view
         self._record = store.lines.get(name)
         self.run = self._record.run
@@ -101,7 +104,7 @@ class StoredLine:
 
     @cached_property
     def _episodes(self) -> list[Episode]:
-        return list(open_memory(self._store, self.name).episodes)
+        return list(open_memory(self._store, self.catalogue, self.name).episodes)
 
     @cached_property
     def _diagnosis(self) -> Diagnosis | None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from agent.catalogue import load_catalogue
 from agent.chat.records import Reply
 from beltwatch.access.roles import local_actor
 from beltwatch.ask.asking import Visit, answer, help_first
@@ -38,7 +39,7 @@ def ask(
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             visit = Visit([] if new else store.conversations.resume(name, person))
             on_text = None if as_json else printer.show
-            reply = answer(store, StoredLine(store, name), person, visit, question, client, on_text)
+            reply = answer(store, StoredLine(store, load_catalogue(), name), person, visit, question, client, on_text)
             store.conversations.save(name, person, visit.turns)
             write_prompts(reply.calls)
     if as_json:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from agent.advisories import title
 from agent.agent import Turn
-from agent.memory.settings import STRATEGY_NAMES
+from agent.catalogue import load_catalogue
+from agent.memory.strategy import STRATEGIES
 from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
@@ -22,7 +22,7 @@ STYLES = {Stage.NORMAL: "bold", Stage.WATCHING: "bold", Stage.EMERGING: "bold ye
 
 def diagnose(
     file: Annotated[str, typer.Argument(help="Events as JSON Lines, or alarms typed one a line; - is standard input.")],
-    memory: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGY_NAMES)}.")] = None,
+    memory: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGIES)}.")] = None,
     budget: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt under `layered`.")] = None,
     context_limit: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt; 0 is unlimited.")] = None,
     window: Annotated[int | None, typer.Option(metavar="N", help="Recent exchanges to keep whole.")] = None,
@@ -35,8 +35,13 @@ def diagnose(
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
     settings = load_settings(memory=memory, budget=budget, context_limit=context_limit, window=window, model=model)
-    recording = read_recording(file)
-    steps = play(recording, settings) if line is None else play_on_line(recording, settings, checked_line_name(line))
+    catalogue = load_catalogue()
+    recording = read_recording(catalogue, file)
+    steps = (
+        play(catalogue, recording, settings)
+        if line is None
+        else play_on_line(catalogue, recording, settings, checked_line_name(line))
+    )
     verdicts = 0
     with prompt_writer(prompts, file) as write_prompts:
         for step in steps:
@@ -56,7 +61,9 @@ def _print_turn(turn: Turn, *, timed: bool) -> None:
         say(f"{clock(observation.t)}  {observation.text}" if timed else observation.text)
     heading = opinion.stage.heading
     if opinion.stage.calls_for_advice and opinion.cause:
-        heading += f": {title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
+        heading += (
+            f": {turn.context.catalogue.title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
+        )
     say(f"  {heading}", STYLES[opinion.stage])
     say(f"  {verdict.text}")
     tokens = f"{verdict.prompt_tokens:,} + {verdict.completion_tokens:,} tokens"

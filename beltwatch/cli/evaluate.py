@@ -10,8 +10,9 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from agent.catalogue import load_catalogue
 from agent.client import ModelClient
-from agent.memory.settings import STRATEGY_NAMES
+from agent.memory.strategy import STRATEGIES
 from beltwatch.cli import options
 from beltwatch.cli.output import open_output, print_json, print_table, say
 from beltwatch.errors import BadInput
@@ -30,7 +31,7 @@ def evaluate(
     scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENARIO|FOLDER]...", help=WHAT)] = None,
     seeds: Annotated[str, typer.Option(metavar="A-B", help="Each scenario runs once for each seed.")] = "1-2",
     memory: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A strategy; repeat it for several. Default: all six.")
+        list[str] | None, typer.Option(metavar="NAME", help="A strategy; repeat it for several. Default: all.")
     ] = None,
     model: options.Model = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Local processes. Default: one a core.")] = None,
@@ -43,7 +44,9 @@ def evaluate(
     """Score memory strategies on the same seeded scenarios, against the simulator's truth."""
     settings = load_settings(model=model)
     names, strategies = _sort_names(scenarios or [], memory or [])
-    tasks = running.tasks_for(trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop)
+    tasks = running.tasks_for(
+        load_catalogue(), trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop
+    )
     workers = _workers(jobs, scheduler, settings, len(tasks))
     client = None
     if settings.model:
@@ -64,9 +67,9 @@ def evaluate(
 
 def _sort_names(arguments: Sequence[str], memory: Sequence[str]) -> tuple[list[str], list[str]]:
     """Several strategies may follow one `--memory`, with spaces or commas between them."""
-    trailing = [name for name in arguments if memory and name in STRATEGY_NAMES]
+    trailing = [name for name in arguments if memory and name in STRATEGIES]
     strategies = [name.strip() for names in memory for name in names.split(",")] + trailing
-    return [name for name in arguments if name not in trailing] or [STANDARD], strategies or list(STRATEGY_NAMES)
+    return [name for name in arguments if name not in trailing] or [STANDARD], strategies or list(STRATEGIES)
 
 
 def _workers(jobs: int | None, scheduler: str | None, settings: Settings, tasks: int) -> running.Workers:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from agent.catalogue import load_catalogue
 from agent.memory.items import Item
 from beltwatch.access.roles import Actor, local_actor
 from beltwatch.cli import options
@@ -42,14 +43,18 @@ def memory(
         if item is not None:
             _report(_change(store, actor, verb, item, to, line), as_json=as_json)
             return
-        held = stored.items(store, name) if user is None else stored.personal_items(store, actor.name, line)
+        held = (
+            stored.items(store, load_catalogue(), name)
+            if user is None
+            else stored.personal_items(store, actor.name, line)
+        )
         owner = f"line {name}" if user is None else actor.name
         if verb is MemoryVerb.RESET:
             _confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
             if user is not None:
                 stored.reset_personal(store, actor, line)
             elif store.lines.get(name).run:
-                stored.reset(store, actor, name)
+                stored.reset(store, load_catalogue(), actor, name)
             _report(f"Erased {len(held)} memory items of {owner}.", as_json=as_json)
         elif verb is MemoryVerb.EXPORT:
             print_json(stored.export(store, held))
@@ -61,9 +66,9 @@ def memory(
 
 def _change(store: Store, actor: Actor, verb: MemoryVerb, item: int, to: str, line: str | None) -> str:
     if verb is MemoryVerb.FORGET:
-        stored.forget(store, actor, item, line)
+        stored.forget(store, load_catalogue(), actor, item, line)
         return f"Item {item} is forgotten, with all that was made from it."
-    stored.correct(store, actor, item, to, line)
+    stored.correct(store, load_catalogue(), actor, item, to, line)
     return f"Corrected item {item}."
 
 

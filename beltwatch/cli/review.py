@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from agent.catalogue import load_catalogue
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
@@ -50,7 +51,7 @@ def review(
             raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
         if line not in (None, store.advisories.get(advisory).line):
             raise BadInput(f"There is no advisory {advisory} on {line}.")
-        desk, actor = ReviewDesk(store), local_actor(user)
+        desk, actor = ReviewDesk(store, load_catalogue()), local_actor(user)
         if verb is ReviewVerb.REJECT:
             # Naming the true cause is a reason in itself.
             decided = desk.reject(actor, advisory, reason.strip() or (f"It was {cause}." if cause else ""), cause)

@@ -72,7 +72,7 @@ def judge(
     named_t = next((said.t for said in heard if fault.kind in said.named), inf)
     return Case(
         fault=fault,
-        answer=fault.kind.value if top1 else _wrong_answer(last, truth),
+        answer=fault.kind if top1 else _wrong_answer(last, truth),
         confidence=last.confidence if last else None,
         top1=top1,
         top3=top1 or (last is not None and fault.kind in last.first_three),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from agent.agent import Agent, Closed, Step, Turn
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.episodes import Found, Review
 from agent.memory.settings import MemorySettings
@@ -21,6 +22,7 @@ SIGNALS = (Current, Speed, Proximity)
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    catalogue: Catalogue
     trial: Trial
     memory: MemorySettings
     drop: float = 0.0  # the share of signal events that never reach the agent
@@ -67,7 +69,7 @@ class _Game:
 
     def __init__(self, task: Task, model: ModelClient | None, checks_allowed: int) -> None:
         self._task = task
-        self._agent = Agent(task.memory, model=model)
+        self._agent = Agent(task.catalogue, task.memory, model=model)
         self._run = simulate(task.trial.scenario, task.trial.seed, adviser=self)
         self._losses = Random(f"{task.trial.seed}/dropped events")
         self._checks_allowed = self._checks_left = checks_allowed
@@ -107,7 +109,7 @@ class _Game:
 
     def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
         for fault in fixed:
-            self._agent.repaired(Found(fault.kind.value, fault.where))
+            self._agent.repaired(Found(fault.kind, fault.where))
         if self._agent.incidents.open:
             self._checks_left = 0  # there is nothing left to find
 
@@ -149,6 +151,6 @@ class _Game:
         advised, incident = self._advised, closed.incident
         self._advised, self._wanted, self._checks_left = None, None, self._checks_allowed
         if advised:
-            kinds = [fault.kind.value for fault in present(self._run.truth(), incident.start_t, incident.end_t)]
+            kinds = [fault.kind for fault in present(self._run.truth(), incident.start_t, incident.end_t)]
             right = advised.cause in kinds
             self._agent.memory.review(incident.id, Review(right, advised.cause if right else next(iter(kinds), None)))

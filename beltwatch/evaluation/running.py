@@ -20,6 +20,7 @@ from functools import partial
 from importlib import import_module
 from itertools import islice
 
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.ledger import BUILT_IN, price_usd
 from agent.memory.settings import MemorySettings
@@ -44,7 +45,7 @@ Workers = Callable[[], AbstractContextManager[Pool]]
 
 
 def tasks_for(
-    trials: Sequence[Trial], memory: MemorySettings, strategies: Sequence[str], drop: float = 0.0
+    catalogue: Catalogue, trials: Sequence[Trial], memory: MemorySettings, strategies: Sequence[str], drop: float = 0.0
 ) -> list[Task]:
     """Every strategy meets every trial. Verdicts are kept for the first seed, to be shown side by side."""
     if not 0 <= drop < 1:
@@ -53,7 +54,7 @@ def tasks_for(
         settings = [replace(memory, strategy=strategy) for strategy in dict.fromkeys(strategies)]
     except ValueError as error:
         raise BadInput(str(error)) from error
-    return [Task(trial, each, drop, trial.seed == trials[0].seed) for trial in trials for each in settings]
+    return [Task(catalogue, trial, each, drop, trial.seed == trials[0].seed) for trial in trials for each in settings]
 
 
 def evaluate(

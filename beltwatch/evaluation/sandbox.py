@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from agent.agent import Agent, Turn
+from agent.catalogue import Catalogue
 from agent.context import Context, Layer
 from agent.memory.bank import Memory
 from agent.memory.settings import MemorySettings
@@ -52,18 +53,18 @@ class SandboxResult:
     total_tokens: int
 
 
-def read_alarms(text: str) -> list[Alarm]:
-    alarms, _ = read_typed(checked_text(text, "list of alarms", MAX_CHARS), "The list")
+def read_alarms(catalogue: Catalogue, text: str) -> list[Alarm]:
+    alarms, _ = read_typed(catalogue, checked_text(text, "list of alarms", MAX_CHARS), "The list")
     if len(alarms) > MAX_ALARMS:
         raise BadInput(f"The sandbox takes {MAX_ALARMS} alarms, not {len(alarms)}; `beltwatch diagnose` takes more.")
     return alarms
 
 
 def play(
-    alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int
+    catalogue: Catalogue, alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int
 ) -> SandboxResult | None:
     """Each loss is followed by the next alarm, which shows what survived. The list repeats a day later."""
-    run = _Run(MemorySettings(strategy, budget, CONTEXT_LIMIT_TOKENS, window))
+    run = _Run(catalogue, MemorySettings(strategy, budget, CONTEXT_LIMIT_TOKENS, window))
     lap_s = ((alarms[-1].t - alarms[0].t) // DAY_S + 1) * DAY_S
     turns = []
     for step, move in enumerate(moves):
@@ -78,8 +79,8 @@ def play(
 
 
 class _Run:
-    def __init__(self, settings: MemorySettings) -> None:
-        self._agent = Agent(settings, latching=False)
+    def __init__(self, catalogue: Catalogue, settings: MemorySettings) -> None:
+        self._agent = Agent(catalogue, settings, latching=False)
         self._last_id = 0
         self.total_tokens = 0
 
@@ -93,12 +94,12 @@ class _Run:
         agent = self._agent
         if move is Move.RESTART:
             agent.finish()
-            memory = Memory(agent.memory.cache, agent.memory.t)
-            self._agent = Agent(agent.settings, memory, incidents=agent.incidents, latching=False)
+            memory = Memory(agent.catalogue, agent.memory.cache, agent.memory.t)
+            self._agent = Agent(agent.catalogue, agent.settings, memory, incidents=agent.incidents, latching=False)
         elif move is Move.NEW_CONVERSATION:
             agent.memory.transcript = Transcript()
         elif move is Move.FILL:
-            (nuisance,), _ = read_typed("Label printer is low on paper", "The nuisance alarm")
+            (nuisance,), _ = read_typed(agent.catalogue, "Label printer is low on paper", "The nuisance alarm")
             for _count in range(NUISANCE_ALARMS):
                 self.hear(replace(nuisance, t=agent.memory.t))
 

@@ -10,7 +10,7 @@ from typing import Any
 from beltwatch.evaluation.judging import Case
 from beltwatch.evaluation.playing import Outcome, Played
 from beltwatch.formats.spreadsheets import to_csv
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 
 Z_95 = 1.959964
 BINS = 10
@@ -56,7 +56,7 @@ class Score:
     def cases(self) -> list[Case]:
         return [case for run in self.runs for case in run.cases]
 
-    def share(self, name: str, kind: FaultKind | None = None) -> Share:
+    def share(self, name: str, kind: str | None = None) -> Share:
         hits = [getattr(case, name) for case in self.cases if kind in (None, case.fault.kind)]
         return Share(sum(hits), len(hits))
 
@@ -64,9 +64,9 @@ class Score:
         return sum(getattr(run, name) for run in self.runs)
 
     @property
-    def kinds(self) -> list[FaultKind]:
+    def kinds(self) -> list[str]:
         met = {case.fault.kind for case in self.cases}
-        return [kind for kind in FaultKind if kind in met]
+        return [kind for kind in FAULTS if kind in met]
 
     @property
     def tokens(self) -> int:
@@ -99,8 +99,8 @@ class Score:
 
     @property
     def wear_warned(self) -> Share:
-        """Of the worn bearings that came to an alarm, those named half an hour before it."""
-        worn = (case.warning_s for case in self.cases if case.fault.kind is FaultKind.BEARING_WEAR)
+        """Of the slow faults that came to an alarm, those named half an hour before it."""
+        worn = (case.warning_s for case in self.cases if FAULTS[case.fault.kind].is_slow)
         early = [warning_s >= EARLY_WARNING_S for warning_s in worn if warning_s is not None]
         return Share(sum(early), len(early))
 
@@ -109,7 +109,7 @@ class Score:
         """For each true kind, how often each answer was given."""
         cases = self.cases
         return {
-            kind: dict(Counter(c.answer for c in cases if c.fault.kind is kind).most_common()) for kind in self.kinds
+            kind: dict(Counter(c.answer for c in cases if c.fault.kind == kind).most_common()) for kind in self.kinds
         }
 
     def to_json(self) -> dict[str, Any]:

@@ -10,20 +10,15 @@ from random import Random
 
 from beltwatch.errors import BadInput
 from sim.commands import Start, Stop
-from sim.faults import NATURES
-from sim.kinds import FaultKind
-from sim.scenario import FaultPlan, LineSpec, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
+from sim.kinds import FAULTS
+from sim.scenario import FaultPlan, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
+from sim.spec import LineSpec
 
 STANDARD = "standard"
-TOO_LONG_FOR_STANDARD = ("healthy", "bearing-wear-shifts", "mixed-week")
+LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
 HEALTHY_S = 4 * 3600
-# Each of the first leaves the flow of parcels going, so that one of the second can show beside it.
-FIRST_OF_PAIR = (FaultKind.OVERLOAD, FaultKind.UNDERVOLTAGE)
-SECOND_OF_PAIR = (FaultKind.SENSOR_STUCK, FaultKind.SENSOR_DIRTY, FaultKind.ESTOP_WIRING)
-# Wear takes hours to show, and any other fault would have it repaired first.
-ANY_PAIRS = tuple(combinations((kind for kind in FaultKind if kind is not FaultKind.BEARING_WEAR), 2))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,20 +38,20 @@ def _line(rng: Random) -> LineSpec:
     )
 
 
-def _fault(kind: FaultKind, at_s: float, rng: Random) -> FaultPlan:
+def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
     return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(0.3, 1), 2))
 
 
-def _with_faults(kinds: Sequence[FaultKind], rng: Random) -> Scenario:
+def _with_faults(kinds: Sequence[str], rng: Random) -> Scenario:
     faults, at_s = [], rng.randint(180, 600)
     for kind in kinds:
         faults.append(_fault(kind, at_s, rng))
         at_s += rng.randint(60, 240)
-    duration_s = faults[-1].at_s + NATURES[kinds[-1]].ramp_s + AFTER_RAMP_S
+    duration_s = faults[-1].at_s + FAULTS[kinds[-1]].ramp_s + AFTER_RAMP_S
     return Scenario(duration_s=duration_s, line=_line(rng), faults=tuple(faults))
 
 
-def _struck_together(kinds: Sequence[FaultKind], rng: Random) -> Scenario:
+def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
     at_s = rng.randint(180, 600)
     faults = tuple(_fault(kind, at_s, rng) for kind in kinds)
     return Scenario(duration_s=at_s + AFTER_RAMP_S, line=_line(rng), faults=faults)
@@ -73,16 +68,22 @@ def _healthy(rng: Random) -> Scenario:
     return Scenario(duration_s=HEALTHY_S, line=_line(rng), actions=tuple(actions))
 
 
-RANDOM_SUITES: dict[str, dict[str, Callable[[Random], Scenario]]] = {
-    "random": {kind: partial(_with_faults, [kind]) for kind in FaultKind},
-    "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in FIRST_OF_PAIR for b in SECOND_OF_PAIR},
-    "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in ANY_PAIRS},
-    "random-healthy": {"four-hours": _healthy},
-}
+def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
+    # A slow fault takes hours to show, and any other would have it repaired first.
+    quick = [kind for kind, row in FAULTS.items() if not row.is_slow]
+    # Each of the first leaves the flow of parcels going, so that one of the second can show beside it.
+    first = [kind for kind in quick if FAULTS[kind].only_loads_the_motor]
+    second = [kind for kind in quick if FAULTS[kind].only_fools_a_sensor]
+    return {
+        "random": {kind: partial(_with_faults, [kind]) for kind in FAULTS},
+        "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in first for b in second},
+        "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in combinations(quick, 2)},
+        "random-healthy": {"four-hours": _healthy},
+    }
 
 
 def suite_names() -> list[str]:
-    return [STANDARD, *RANDOM_SUITES]
+    return [STANDARD, *_random_suites()]
 
 
 def parse_seeds(text: str) -> range:
@@ -106,14 +107,14 @@ def trials_for(names: Sequence[str], seeds: Sequence[int]) -> tuple[Trial, ...]:
 
 
 def _trials(name: str, seeds: Sequence[int]) -> Iterator[Trial]:
-    suite, _, only = name.partition("/")
-    if makers := {part: make for part, make in RANDOM_SUITES.get(suite, {}).items() if only in ("", part)}:
+    suites, (suite, _, only) = _random_suites(), name.partition("/")
+    if makers := {part: make for part, make in suites.get(suite, {}).items() if only in ("", part)}:
         for part, make in makers.items():
             for seed in seeds:
                 yield Trial(f"{suite}/{part}", make(Random(f"{suite}/{part}/{seed}")), seed)
         return
-    if suite in RANDOM_SUITES and not Path(suite).is_dir():
-        raise BadInput(f"{name}: this suite has {', '.join(f'{suite}/{part}' for part in RANDOM_SUITES[suite])}.")
+    if suite in suites and not Path(suite).is_dir():
+        raise BadInput(f"{name}: this suite has {', '.join(f'{suite}/{part}' for part in suites[suite])}.")
     for source in _sources(name):
         scenario = load_scenario(source)
         yield from (Trial(str(source), scenario, seed) for seed in seeds)
@@ -121,7 +122,7 @@ def _trials(name: str, seeds: Sequence[int]) -> Iterator[Trial]:
 
 def _sources(name: str) -> Sequence[str | Path]:
     if name == STANDARD:
-        return [each for each in scenario_names() if each not in TOO_LONG_FOR_STANDARD]
+        return [each for each in scenario_names() if load_scenario(each).duration_s <= LONGEST_STANDARD_S]
     try:
         if not name or name in scenario_names() or not Path(name).is_dir():
             return [name]

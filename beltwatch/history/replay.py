@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agent.advisories import label, title
 from agent.agent import Agent, Turn
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.incidents import Incidents
 from agent.memory.settings import MemorySettings
 from agent.phrases import UNNAMED_EYE, Phrase, recognise
@@ -62,8 +61,8 @@ class PlayedLog:
     next_incident: int | None  # where to go on, if the limit cut it short
 
 
-def recognised(code: str, text: str) -> Phrase | None:
-    return recognise(text) or recognise(code)
+def recognised(catalogue: Catalogue, code: str, text: str) -> Phrase | None:
+    return recognise(catalogue, text) or recognise(catalogue, code)
 
 
 def alarm_name(phrase: Phrase) -> str:
@@ -72,18 +71,18 @@ def alarm_name(phrase: Phrase) -> str:
     return min(like, key=lambda pair: pair[0])[1]
 
 
-def play_log(analysis: Analysis, playing: Playing, progress: Progress = unwatched) -> PlayedLog:
+def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progress: Progress = unwatched) -> PlayedLog:
     log, history = analysis.log, analysis.history
     assert history is not None, "a log of dates only has no order to play"
     own = np.flatnonzero(log.machine.index[history.first_rows] == playing.machine)
     own = own[own >= playing.from_incident]
     fitting = max(1, int(np.searchsorted(np.cumsum(history.sizes[own]), MAX_ALARMS, side="right")))
     total = min(MAX_ALARMS, int(history.sizes[own[:fitting]].sum()))
-    agent, chart = Agent(playing.memory, incidents=Incidents(analysis.gap_s), latching=False), ChartPoints()
+    agent, chart = Agent(catalogue, playing.memory, incidents=Incidents(analysis.gap_s), latching=False), ChartPoints()
     points, rows = [], []
     for incident in own[:fitting].tolist():
         agent.incidents.last_incident = incident  # so that the agent numbers it as the page does
-        for row, alarm in _alarms(log, history, incident, playing.mapped):
+        for row, alarm in _alarms(catalogue, log, history, incident, playing.mapped):
             for step in agent.steps([alarm]):
                 points.append(chart.add(step))
                 if isinstance(step, Turn):
@@ -93,19 +92,21 @@ def play_log(analysis: Analysis, playing: Playing, progress: Progress = unwatche
         for closed in agent.close(agent.incidents.closes_t):
             points.append(chart.add(closed))
             if closed.episode and incident in playing.named:
-                agent.memory.keep(replace(closed.episode, named=_cause(playing.named[incident])), "named by a person")
+                agent.memory.keep(
+                    replace(closed.episode, named=_cause(catalogue, playing.named[incident])), "named by a person"
+                )
     verdicts = Listing(("Time", "Incident", "Alarm", "Verdict", "Seen before", "The agent says"), rows)
     return PlayedLog(playing, points, verdicts, total, int(own[fitting]) if fitting < len(own) else None)
 
 
 def _alarms(
-    log: Log, history: LogIncidents, incident: int, mapped: Mapping[str, str | None]
+    catalogue: Catalogue, log: Log, history: LogIncidents, incident: int, mapped: Mapping[str, str | None]
 ) -> Iterator[tuple[int, Alarm]]:
     zone_s = float(np.nan_to_num(log.offset_s[0]))
     midnight = (log.t[0] + zone_s) // DAY_S * DAY_S - zone_s
     for row in history.rows_of(incident)[:MAX_ALARMS].tolist():
         code, text = log.code.names[log.code.index[row]], log.text.names[log.text.index[row]]
-        phrase = CONVEYOR_ALARMS.get(mapped[code] or "") if code in mapped else recognised(code, text)
+        phrase = CONVEYOR_ALARMS.get(mapped[code] or "") if code in mapped else recognised(catalogue, code, text)
         # The reasoner reads the code and a model the words, so the words must say what a person has mapped it to.
         words = ": ".join(dict.fromkeys(filter(None, (code, text)))) + (
             f" ({mapped[code]})" if mapped.get(code) else ""
@@ -120,18 +121,18 @@ def _alarms(
             yield row, Alarm(row, t, "log", "log", f"other:{code}", words, 3, active=True)
 
 
-def _cause(words: str) -> str:
+def _cause(catalogue: Catalogue, words: str) -> str:
     """A cause from the catalogue can sway a diagnosis; any other is only cited."""
-    return next((key for key in CATALOGUE if words.casefold() in (key, label(key).casefold())), words)
+    return next((key for key in catalogue.causes if words.casefold() in (key, catalogue.label(key).casefold())), words)
 
 
 def _said(turn: Turn) -> tuple[str, int, str]:
-    verdict, opinion = turn.verdict, turn.verdict.opinion
+    verdict, opinion, catalogue = turn.verdict, turn.verdict.opinion, turn.context.catalogue
     heading = opinion.stage.heading
     if opinion.stage.calls_for_advice and opinion.cause:
-        heading += f": {title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
+        heading += f": {catalogue.title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
     cited = [
-        f"Like incident {each.episode.incident}, whose cause a person named: {label(each.episode.named)}. "
+        f"Like incident {each.episode.incident}, whose cause a person named: {catalogue.label(each.episode.named)}. "
         for each in turn.context.episodes
         if each.episode.named
     ]

@@ -16,10 +16,9 @@ from beltwatch.inputs.logs.records import Choices, Columns, Progress, Unsettled
 from beltwatch.inputs.logs.tables import read_table
 from sim.events import Alarm
 from sim.headless import simulate
-from sim.scenario import load_scenario
+from sim.scenario import SAMPLER, load_scenario
 
 PREVIEW_ROWS = 8
-SAMPLE_SCENARIOS = ("reference-jam", "sensor-dirty", "belt-slip", "reference-jam", "downstream-blockage", "overload")
 SAMPLE_RUNS = 18
 SAMPLE_START = datetime(2026, 3, 2, 6)
 
@@ -64,7 +63,7 @@ def _sample(progress: Progress) -> bytes:
     for run in range(SAMPLE_RUNS):
         progress("Simulating a few days of faults", run / SAMPLE_RUNS)
         start = SAMPLE_START + timedelta(minutes=317 * run)
-        for event in simulate(load_scenario(SAMPLE_SCENARIOS[run % len(SAMPLE_SCENARIOS)]), run):
+        for event in simulate(load_scenario(SAMPLER[run % len(SAMPLER)]), run):
             if isinstance(event, Alarm):
                 at = (start + timedelta(seconds=event.t)).isoformat(" ", "seconds")
                 code = f"{event.code} {event.source}".removesuffix(" estop")

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from agent.catalogue import Catalogue
 from agent.perception import REMEMBERED_IDS
 from agent.phrases import recognise
 from agent.tokens import one_line
@@ -44,7 +45,7 @@ class Recording:
     timed: bool  # False for typed alarms with no time of day: all are then at 0, in order
 
 
-def read_recording(path: str) -> Recording:
+def read_recording(catalogue: Catalogue, path: str) -> Recording:
     """`-` is standard input. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
     chunks = _chunks(path, name)
@@ -57,7 +58,7 @@ def read_recording(path: str) -> Recording:
         raise BadInput(f"{name} is one JSON document; events must be JSON Lines, one whole object a line.")
     if re.match(r"""\{\s*["'}]""", start):
         text = codecs.iterdecode(chain([head], chunks), encoding, errors="replace")
-        return Recording(_events(_lines(text, name), name), typed=False, timed=True)
+        return Recording(_events(catalogue, _lines(text, name), name), typed=False, timed=True)
     data = bytearray(head)
     while len(data) <= MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
         data += chunk
@@ -65,7 +66,7 @@ def read_recording(path: str) -> Recording:
         raise BadInput(
             f"{name} is over {MAX_TYPED_BYTES // 10**6} MB, too long for typed alarms; `analyze` reads logs."
         )
-    alarms, timed = read_typed(_text(bytes(data), encoding, name), name)
+    alarms, timed = read_typed(catalogue, _text(bytes(data), encoding, name), name)
     return Recording(alarms, typed=True, timed=timed)
 
 
@@ -107,12 +108,12 @@ def _lines(pieces: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
             raise BadInput(f"{name}, line {number}: over {MAX_LINE_CHARS:,} characters; each event needs its own line.")
 
 
-def _events(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:
+def _events(catalogue: Catalogue, lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:
     recent: OrderedDict[int, Event] = OrderedDict()
     newest: Event | None = None
     for number, line in lines:
         try:
-            event = _event(line)
+            event = _event(catalogue, line)
             _check_follows(event, newest or event, recent.get(event.id))
         except ValueError as error:
             raise BadInput(f"{name}, line {number}: {error}.") from error
@@ -135,7 +136,7 @@ def _check_follows(event: Event, newest: Event, same_id: Event | None) -> None:
         )
 
 
-def _event(line: str) -> Event:
+def _event(catalogue: Catalogue, line: str) -> Event:
     try:
         record = from_json(line)
     except ValueError as error:
@@ -153,7 +154,7 @@ def _event(line: str) -> Event:
         field = one_line(".".join(map(str, first["loc"][1:])), 60)
         raise ValueError(f"`{field}` of this {kind} event: {first['msg'][0].lower()}{first['msg'][1:]}") from error
     _check_ranges(event, record)
-    return _placed(event) if isinstance(event, Alarm) else event
+    return _placed(catalogue, event) if isinstance(event, Alarm) else event
 
 
 def _check_ranges(event: Event, record: dict[str, Any]) -> None:
@@ -180,9 +181,9 @@ def _check_nameplate(nameplate: Nameplate) -> None:
         raise ValueError("`eyes_m` must place the entry, middle and exit eyes in that order along the belt")
 
 
-def _placed(alarm: Alarm) -> Alarm:
+def _placed(catalogue: Catalogue, alarm: Alarm) -> Alarm:
     """An alarm from elsewhere takes our code where its words can be placed, and otherwise keeps its own."""
-    phrase = None if alarm.code in _CODES else recognise(alarm.text) or recognise(alarm.code)
+    phrase = None if alarm.code in _CODES else recognise(catalogue, alarm.text) or recognise(catalogue, alarm.code)
     if phrase is None:
         return alarm
     return replace(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from agent.catalogue import Catalogue
 from agent.phrases import recognise
 from beltwatch.errors import BadInput
 from sim.events import DAY_S, Alarm
@@ -47,19 +48,19 @@ class _Line:
     second: float | None  # of the day
 
 
-def read_typed(text: str, name: str) -> tuple[list[Alarm], bool]:
+def read_typed(catalogue: Catalogue, text: str, name: str) -> tuple[list[Alarm], bool]:
     """One alarm a line in time order, and whether any line had a time. A line with none takes its neighbour's."""
     numbered = enumerate(re.split(r"\r\n|[\r\n\u2028\x85]", text), 1)
     lines = [_split(raw, f"{name}, line {number}") for number, raw in numbered if any(map(str.isalnum, raw))]
     if not lines:
         raise BadInput(f"{name} is empty: it holds no events and no alarms.")
     in_order = sorted(zip(_times(lines), lines, strict=True), key=lambda pair: pair[0])
-    alarms = [_alarm(number, t, line.text) for number, (t, line) in enumerate(in_order, 1)]
+    alarms = [_alarm(catalogue, number, t, line.text) for number, (t, line) in enumerate(in_order, 1)]
     return alarms, any(line.second is not None for line in lines)
 
 
-def _alarm(number: int, t: float, text: str) -> Alarm:
-    if phrase := recognise(text):
+def _alarm(catalogue: Catalogue, number: int, t: float, text: str) -> Alarm:
+    if phrase := recognise(catalogue, text):
         return Alarm(number, t, SOURCE, phrase.source, phrase.code, text, 2, phrase.active, phrase.value, phrase.limit)
     # Readings are left out of the code, so that repeats of one unknown alarm are known as repeats.
     code = "_".join(re.findall(r"[^\W\d_]\w*", text.casefold()) or re.findall(r"\w+", text))[:60]

@@ -14,6 +14,7 @@ from math import inf
 
 from agent.advisories import Advice
 from agent.agent import Step, Turn
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.context import Layer
 from agent.episodes import Found
@@ -46,11 +47,17 @@ class AgentWorker:
     """Takes work in order from any thread. `view` and `problem` may be read from any thread."""
 
     def __init__(
-        self, store: Store, key: RunKey, t: float, settings: MemorySettings, client: ModelClient | None
+        self,
+        store: Store,
+        catalogue: Catalogue,
+        key: RunKey,
+        t: float,
+        settings: MemorySettings,
+        client: ModelClient | None,
     ) -> None:
         self.problem: str | None = None
         self._store, self._line = store, key.line
-        self._sync = MemorySync(store, key.line)
+        self._sync = MemorySync(store, catalogue, key.line)
         self._agent = self._sync.resume(settings, client, compare=True)
         self._journals = [AgentJournal(store, key, self._agent)]  # an earlier run's stays until it is written
         self._forecast = AlarmForecast.resumed(store, key.line)
@@ -99,7 +106,7 @@ class AgentWorker:
         self._jobs.put(partial(self._go_back, key, checkpoint, events))
 
     def relearn_alarms(self) -> None:
-        self._jobs.put(lambda: setattr(self, "_outlook", AlarmForecast.resumed(self._store, self._line)))
+        self._jobs.put(lambda: setattr(self, "_forecast", AlarmForecast.resumed(self._store, self._line)))
 
     def catch_up(self, timeout_s: float) -> bool:
         """Wait until all that has been handed over is answered, and stored if it can be."""
@@ -198,7 +205,7 @@ class AgentWorker:
         if unexplained and self._agent.incidents.closes_t == inf and moment - self._escalated_at >= ESCALATE_EVERY_S:
             self._escalated_at = moment
             with suppress(StoreError):  # `_save` reports it
-                escalate_unexplained(self._store, self._line)
+                escalate_unexplained(self._store, self._agent.catalogue, self._line)
 
     def _synchronise(self) -> None:
         with suppress(StoreError):  # `_save` reports it

@@ -51,7 +51,7 @@ class Checkpoints:
         self._checkpoints = [each for each in self._checkpoints if each.t <= checkpoint.t]
         memory = agent.memory
         memory.go_back(checkpoint.memory)
-        earlier = Agent(agent.settings, memory, incidents=deepcopy(checkpoint.incidents), compare=True)
+        earlier = Agent(agent.catalogue, agent.settings, memory, incidents=deepcopy(checkpoint.incidents), compare=True)
         earlier.see(heard[:1])  # the nameplate
         normal = memory.cache.get(ItemKind.FACT, NORMAL_AMPS)
         learned_t = normal.t if normal and heard and normal.t > heard[0].t else None

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from agent import codec
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
@@ -37,8 +38,9 @@ def action_of(command: Command | Control) -> Action:
 
 
 class Driver:
-    def __init__(self, store: Store, name: str, settings: Settings, trainee: str = "") -> None:
+    def __init__(self, store: Store, catalogue: Catalogue, name: str, settings: Settings, trainee: str = "") -> None:
         self._store, self.name, self._settings, self.trainee = store, name, settings, trainee
+        self.catalogue = catalogue
         self.paused, self.speed = False, 1.0
         self.memory = settings.memory_settings
         self.client = self._connect(settings.model)
@@ -47,7 +49,7 @@ class Driver:
         origin = Origin(PLAIN_LINE, checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S)
         key = self._store_run(origin)
         self.coach, self.travel = DrillRunner(self, store), Rewinder(self, store)
-        self.worker = AgentWorker(store, key, origin.t, self.memory, self.client)
+        self.worker = AgentWorker(store, catalogue, key, origin.t, self.memory, self.client)
         self.run = Run(store, key, origin, self.worker)
         self._advance_to(origin.t)
 

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
@@ -43,12 +44,12 @@ class _Order:
 class LiveLine:
     """While the store fails, the line holds still and takes no command, so nothing happens that is not on record."""
 
-    def __init__(self, store: Store, name: str, settings: Settings, trainee: str = "") -> None:
-        self.name, self.trainee = name, trainee
+    def __init__(self, store: Store, catalogue: Catalogue, name: str, settings: Settings, trainee: str = "") -> None:
+        self.name, self.trainee, self.catalogue = name, trainee, catalogue
         self._store, self._retention_s = store, settings.retention_hours * 3600
         self._hold = store.lines.hold(name)
         try:
-            self._driver = Driver(store, name, settings, trainee)
+            self._driver = Driver(store, catalogue, name, settings, trainee)
         except BaseException:
             self._hold.release()
             raise

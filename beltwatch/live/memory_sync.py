@@ -3,6 +3,7 @@
 from math import inf
 
 from agent.agent import Agent
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.episodes import Episode
 from agent.incidents import Incidents
@@ -18,17 +19,19 @@ def last_reset_t(store: Store, line: str) -> float:
 
 
 class MemorySync:
-    def __init__(self, store: Store, line: str) -> None:
-        self._store, self._line = store, line
+    def __init__(self, store: Store, catalogue: Catalogue, line: str) -> None:
+        self._store, self._catalogue, self._line = store, catalogue, line
         self.known = store.lines.get(line)
 
-    def resume(self, settings: MemorySettings, client: ModelClient | None, **options: bool) -> Agent:
+    def resume(
+        self, settings: MemorySettings, client: ModelClient | None, *, compare: bool = False, latching: bool = True
+    ) -> Agent:
         """Ids carry on from the last run, so none ever means two things on a line."""
-        memory = open_memory(self._store, self._line)
+        memory = open_memory(self._store, self._catalogue, self._line)
         if self.known.open_incident:
             self._recover(memory, self.known.open_incident)
         incidents = Incidents(last_observation=self.known.last_observation, last_incident=self.known.last_incident)
-        return Agent(settings, memory, client, incidents=incidents, **options)
+        return Agent(self._catalogue, settings, memory, client, incidents=incidents, compare=compare, latching=latching)
 
     def keep_up(self, agent: Agent) -> None:
         """Take in decisions, corrections and resets, whichever process made them."""

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from agent.client import Endpoint, ModelClient
 from agent.client.records import OPENAI_URL
-from agent.ledger import BUILT_IN, CallFailed
+from agent.ledger import CallFailed
+from agent.reasoners import REASONERS
 from beltwatch.errors import BadInput, StoreError, checked_text
 from beltwatch.settings import Settings
 
@@ -22,8 +23,8 @@ def connect(settings: Settings, name: str, spent_today: Callable[[], int]) -> Mo
             raise CallFailed(f"The daily token cap could not be checked. {error}") from error
 
     name = " ".join(checked_text(name, "model name", MAX_NAME_CHARS, required=True).split())
-    if name == BUILT_IN:
-        raise BadInput(f"{BUILT_IN!r} is not a model: name no model to use the built-in reasoner.")
+    if name in REASONERS:
+        raise BadInput(f"{name!r} is not a model: name no model to use the built-in reasoner.")
     return ModelClient(
         name,
         _endpoint(settings, name),

@@ -5,8 +5,8 @@ from dataclasses import replace
 from math import ceil
 
 from agent.agent import Agent, Step
+from agent.catalogue import Catalogue
 from agent.incidents import QUIET_S
-from agent.ledger import BUILT_IN
 from beltwatch.errors import BadInput
 from beltwatch.inputs.recordings import Recording
 from beltwatch.live.journal import AgentJournal, LineJournal
@@ -20,25 +20,25 @@ from sim.events import DAY_S, Event
 ANOTHER_CLOCK_S = 5 * 365 * DAY_S
 
 
-def play(recording: Recording, settings: Settings) -> Iterator[Step]:
+def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
     """Stores nothing, so the daily token cap counts this playing alone."""
     spent = 0
     client = connect(settings, settings.model, lambda: spent) if settings.model else None
-    agent = Agent(settings.memory_settings, model=client, latching=not recording.typed)
+    agent = Agent(catalogue, settings.memory_settings, model=client, latching=not recording.typed)
     for step in agent.steps(recording.events):
-        spent += sum(call.tokens for call in step.calls if call.model != BUILT_IN)
+        spent += sum(call.tokens for call in step.calls if call.sent)
         yield step
     yield from agent.finish()
 
 
-def play_on_line(recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
+def play_on_line(catalogue: Catalogue, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
     """The whole recording is read first, so a bad one leaves the line as it was."""
     memory_settings = settings.memory_settings
     events = _each_once(recording.events)
     with Store(settings.db) as store, store.lines.hold(line):
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
-        sync = MemorySync(store, line)
+        sync = MemorySync(store, catalogue, line)
         agent = sync.resume(memory_settings, client, latching=not recording.typed)
         key = store.lines.begin_run(line, events[0].t)
         line_journal, journal = LineJournal(store, key), AgentJournal(store, key, agent)

@@ -2,6 +2,7 @@
 
 import threading
 
+from agent.catalogue import Catalogue
 from beltwatch.errors import BadInput
 from beltwatch.live.line import LiveLine
 from beltwatch.settings import Settings
@@ -13,8 +14,8 @@ MAX_LINES = 40
 class LineRegistry:
     """Any thread may use it."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, catalogue: Catalogue, settings: Settings) -> None:
+        self._store, self._catalogue, self._settings = store, catalogue, settings
         self._lines: dict[str, LiveLine] = {}  # replaced and never changed, so that readers need no lock
         self._lock = threading.Lock()
 
@@ -37,7 +38,7 @@ class LineRegistry:
             if name not in self._lines:
                 if len(self._lines) >= MAX_LINES:
                     raise BadInput(f"This server already runs {MAX_LINES} lines, which is its limit.")
-                self._lines = self._lines | {name: LiveLine(self._store, name, settings, trainee)}
+                self._lines = self._lines | {name: LiveLine(self._store, self._catalogue, name, settings, trainee)}
             return self._lines[name]
 
     def stop(self, *names: str) -> None:

@@ -67,7 +67,7 @@ class Run:
             raise
         self.record(actor, role, name, body, receipt.message)
         for fault in receipt.fixed:
-            self._worker.repaired(self.t, Found(fault.kind.value, fault.where))
+            self._worker.repaired(self.t, Found(fault.kind, fault.where))
         return receipt.message
 
     def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:

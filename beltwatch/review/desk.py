@@ -1,6 +1,6 @@
 """Where people decide advisories and annotate alarms. Nothing here can reach a line: approval moves nothing."""
 
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, checked_text
 from beltwatch.store import Store
@@ -18,15 +18,15 @@ class AlreadyDecided(BeltwatchError):
 class ReviewDesk:
     """Each method returns only once its change is stored, and giving it twice changes nothing more."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+        self._store, self._causes = store, catalogue.causes
 
     def approve(self, actor: Actor, advisory_id: int, note: str = "") -> Advisory:
         return self._decide(actor, advisory_id, Status.APPROVED, checked_text(note, "note", MAX_NOTE_CHARS), None)
 
     def reject(self, actor: Actor, advisory_id: int, reason: str, cause: str | None = None) -> Advisory:
-        if cause is not None and cause not in CATALOGUE:
-            raise BadInput(f"{cause[:60]!r} is no known cause; choose {', '.join(CATALOGUE)}.")
+        if cause is not None and cause not in self._causes:
+            raise BadInput(f"{cause[:60]!r} is no known cause; choose {', '.join(self._causes)}.")
         reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS, required=True)
         return self._decide(actor, advisory_id, Status.REJECTED, reason, cause)
 

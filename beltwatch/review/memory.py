@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from agent.catalogue import Catalogue
 from agent.memory.bank import Memory
 from agent.memory.items import Erase, Item, ItemCache, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
@@ -14,17 +15,17 @@ MAX_CORRECTION_CHARS = 1_000
 RESET = "reset memory"  # as the audit trail words it
 
 
-def open_memory(store: Store, line: str) -> Memory:
+def open_memory(store: Store, catalogue: Catalogue, line: str) -> Memory:
     """As of the line's latest time, with what has expired gone and every standing decision in its episode."""
-    memory = Memory(ItemCache(store.items, Owner(line)), store.lines.get(line).t)
+    memory = Memory(catalogue, ItemCache(store.items, Owner(line)), store.lines.get(line).t)
     memory.match_reviews(store.advisories.reviews(line))
     return memory
 
 
-def items(store: Store, line: str) -> list[Item]:
+def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
     """What the line's agent has stored, oldest first."""
     with store.database.write():
-        open_memory(store, line).cache.save()
+        open_memory(store, catalogue, line).cache.save()
         return store.items.load(Owner(line))
 
 
@@ -34,7 +35,7 @@ def personal_items(store: Store, person: str, line: str | None = None) -> list[I
     return [item for owner in owners for item in store.items.load(owner)]
 
 
-def forget(store: Store, actor: Actor, item_id: int, line: str | None = None) -> None:
+def forget(store: Store, catalogue: Catalogue, actor: Actor, item_id: int, line: str | None = None) -> None:
     """An item that went along with another has been forgotten too, so naming it afterwards is no error."""
     if any(entry.action == _forgot(item_id) for entry in store.audit.entries(line)):
         return
@@ -42,7 +43,7 @@ def forget(store: Store, actor: Actor, item_id: int, line: str | None = None) ->
     if item.owner.person:
         store.items.apply(item.owner, [Erase(item.kind, item.key)])
         return
-    with _changing(store, actor, item.owner.line, _forgot(item.id)) as memory:
+    with _changing(store, catalogue, actor, item.owner.line, _forgot(item.id)) as memory:
         before = store.items.load(item.owner)
         memory.forget(item)
         for each in before:
@@ -54,12 +55,14 @@ def _forgot(item_id: int) -> str:
     return f"forgot memory item {item_id}"
 
 
-def correct(store: Store, actor: Actor, item_id: int, value: str, line: str | None = None) -> None:
+def correct(
+    store: Store, catalogue: Catalogue, actor: Actor, item_id: int, value: str, line: str | None = None
+) -> None:
     item = _find(store, actor, item_id, line)
     if item.owner.person:
         raise BadInput("Change your own preferences on the Ask page.")
     value = checked_text(value, "correction", MAX_CORRECTION_CHARS, required=True)
-    with _changing(store, actor, item.owner.line, f"corrected {item.kind} {item.id}") as memory:
+    with _changing(store, catalogue, actor, item.owner.line, f"corrected {item.kind} {item.id}") as memory:
         current = memory.cache.get(item.kind, item.key)
         if current is None:
             raise BadInput(f"Memory item {item_id} has expired or been forgotten.")
@@ -69,9 +72,9 @@ def correct(store: Store, actor: Actor, item_id: int, value: str, line: str | No
             raise BadInput(str(error)) from error
 
 
-def reset(store: Store, actor: Actor, line: str) -> None:
+def reset(store: Store, catalogue: Catalogue, actor: Actor, line: str) -> None:
     """Erase all that the line's agent remembers. History, decisions and the audit trail stay."""
-    with _changing(store, actor, line, RESET, reset=True) as memory:
+    with _changing(store, catalogue, actor, line, RESET, reset=True) as memory:
         memory.reset()
 
 
@@ -105,11 +108,13 @@ def _find(store: Store, actor: Actor, item_id: int, line: str | None) -> Item:
 
 
 @contextmanager
-def _changing(store: Store, actor: Actor, line: str, action: str, *, reset: bool = False) -> Iterator[Memory]:
+def _changing(
+    store: Store, catalogue: Catalogue, actor: Actor, line: str, action: str, *, reset: bool = False
+) -> Iterator[Memory]:
     """The audit row names the item and never quotes it, or forgetting would leave a copy."""
     role = permit(actor, Action.MANAGE_MEMORY, line)
     with store.database.write():
-        memory = open_memory(store, line)
+        memory = open_memory(store, catalogue, line)
         yield memory
         memory.cache.save()
         store.audit.add(line, actor.name or role, role, action)

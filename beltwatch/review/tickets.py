@@ -1,5 +1,6 @@
 """Closing tickets, and opening one that nobody asked for."""
 
+from agent.catalogue import Catalogue
 from agent.chat.escalations import of_unexplained
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.ask.facts import StoredLine
@@ -26,7 +27,7 @@ def close_ticket(store: Store, actor: Actor, ticket_id: int, reply: str) -> Tick
     return ticket
 
 
-def escalate_unexplained(store: Store, line: str) -> Ticket | None:
+def escalate_unexplained(store: Store, catalogue: Catalogue, line: str) -> Ticket | None:
     """The ticket for a serious incident whose cause stays unknown, if the line has one. It is opened only once."""
-    escalation = of_unexplained(StoredLine(store, line))
+    escalation = of_unexplained(StoredLine(store, catalogue, line))
     return store.tickets.open(line, "", escalation) if escalation else None

@@ -4,6 +4,7 @@ import atexit
 import threading
 
 from agent import codec
+from agent.catalogue import Catalogue, load_catalogue
 from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BeltwatchError
@@ -22,11 +23,11 @@ from beltwatch.training.debrief import Debrief
 class Server:
     """Opens the store, and starts the default line and any others that were running when the server last stopped."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+        self.settings, self.catalogue = settings, catalogue
         self.store = Store(settings.db)
-        self.desk = ReviewDesk(self.store)
-        self._registry = LineRegistry(self.store, settings)
+        self.desk = ReviewDesk(self.store, catalogue)
+        self._registry = LineRegistry(self.store, catalogue, settings)
         try:
             self._registry.start(DEFAULT_LINE)
             self.classroom = Classroom(self.store, self._registry)
@@ -76,7 +77,7 @@ def open_server(settings: Settings) -> Server:
     """The first call opens it; later ones return the same."""
     global _server
     with _lock:
-        _server = _server or Server(settings)
+        _server = _server or Server(settings, load_catalogue())
         return _server
 
 

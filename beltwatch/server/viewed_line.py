@@ -44,7 +44,7 @@ class ViewedLine:
 
     def __init__(self, store: Store, line: LiveLine, actor: Actor, own: LiveLine | None = None) -> None:
         permit(actor, Action.WATCH, line.name)
-        self.name = line.name
+        self.name, self.catalogue = line.name, line.catalogue
         self._store, self._line, self._actor, self._own = store, line, actor, own
         # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
         is_learner = Role.OPERATOR in actor.roles and not line.trainee
@@ -153,7 +153,7 @@ class ViewedLine:
         return self._store.ledger.detail(call_id) if shown else None
 
     def items(self) -> list[Item]:
-        held, veil = memory.items(self._store, self.name), self._veil()
+        held, veil = memory.items(self._store, self.catalogue, self.name), self._veil()
         return [each for each in held if each.t < veil.t]
 
     def superseded(self, item: Item) -> list[Item]:
@@ -174,7 +174,7 @@ class ViewedLine:
     def facts(self) -> StoredLine:
         """For one question to the agent."""
         snapshot = self.snapshot
-        return StoredLine(self._store, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+        return StoredLine(self._store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
 
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)

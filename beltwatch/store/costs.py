@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from agent.ledger import BUILT_IN, EXAMPLE_MODEL, Purpose
+from agent.ledger import EXAMPLE_MODEL, Purpose
 from beltwatch.store.records import LedgerRow
 
 
 @dataclass(frozen=True, slots=True)
 class Spend:
     model: str
+    sent: bool
     purpose: Purpose
     calls: int
     estimated_calls: int
@@ -30,11 +31,11 @@ def spend(rows: Sequence[LedgerRow]) -> list[Spend]:
     return [_total(*named, list(group)) for named, group in groupby(sorted(rows, key=key), key=key)]
 
 
-def cost_in_words(model: str, cost_usd: float | None, *, estimated: bool) -> str:
+def cost_in_words(cost_usd: float | None, *, sent: bool, estimated: bool) -> str:
     if cost_usd is None:
         return "unknown"
     dollars = f"${cost_usd:.2f}" if cost_usd >= 1 else f"${cost_usd:.5f}"
-    if model == BUILT_IN:
+    if not sent:
         return f"nothing (estimate on {EXAMPLE_MODEL}: {dollars})"
     return f"{dollars} (estimate)" if estimated else dollars
 
@@ -43,6 +44,7 @@ def _total(model: str, purpose: Purpose, rows: list[LedgerRow]) -> Spend:
     costs = [row.cost_usd for row in rows]
     return Spend(
         model=model,
+        sent=rows[0].sent,
         purpose=purpose,
         calls=len(rows),
         estimated_calls=sum(row.estimated for row in rows),

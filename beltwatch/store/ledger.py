@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from agent import codec
 from agent.context import Context, Layer, Note
-from agent.ledger import BUILT_IN, Call, Purpose
+from agent.ledger import Call, Purpose
 from agent.memory.settings import MemorySettings
 from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
@@ -15,7 +15,17 @@ from beltwatch.store.queries import columns_of, has_id
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
-COUNTED = ("purpose", "model", "prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error")
+COUNTED = (
+    "purpose",
+    "model",
+    "prompt_tokens",
+    "cached_tokens",
+    "completion_tokens",
+    "estimated",
+    "latency_s",
+    "error",
+    "sent",
+)
 
 
 def detail_of(call: Call) -> CallDetail:
@@ -79,4 +89,4 @@ class Ledger:
         midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
         total = sa.select(sa.func.sum(calls.c.prompt_tokens + calls.c.completion_tokens))
         with self._database.read() as connection:
-            return int(connection.scalar(total.where(calls.c.at >= midnight, calls.c.model != BUILT_IN)) or 0)
+            return int(connection.scalar(total.where(calls.c.at >= midnight, calls.c.sent)) or 0)

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from agent.advisories import Advice
 from agent.context import Layer
-from agent.ledger import Message, Purpose, price_usd
+from agent.ledger import EXAMPLE_MODEL, Message, Purpose, price_usd
 
 
 class Status(StrEnum):
@@ -96,6 +96,7 @@ class LedgerRow:
     estimated: bool
     latency_s: float
     error: str | None
+    sent: bool
     strategy: str | None  # this and the next two are set for a verdict's call
     budget_tokens: int | None  # None where there is no limit
     make_up: dict[Layer, int] | None
@@ -103,7 +104,9 @@ class LedgerRow:
     @property
     def cost_usd(self) -> float | None:
         """None where the price is unknown. For the built-in reasoner, what the same prompt would cost."""
-        return price_usd(self.model, self.prompt_tokens, self.completion_tokens, self.cached_tokens)
+        return price_usd(
+            self.model if self.sent else EXAMPLE_MODEL, self.prompt_tokens, self.completion_tokens, self.cached_tokens
+        )
 
 
 class Fate(StrEnum):

@@ -144,6 +144,7 @@ calls = sa.Table(
     Column("estimated", sa.Boolean, nullable=False),
     Column("latency_s", sa.Double, nullable=False),
     Column("error", Text),
+    flag("sent"),  # to a model
     Column("strategy", Text),
     Column("budget_tokens", sa.BigInteger),
     Column("make_up", sa.JSON),

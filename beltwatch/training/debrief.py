@@ -6,8 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
 
-from agent.advisories import label, title
-from agent.catalogue import CATALOGUE
+from agent.catalogue import Catalogue
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Role
 from beltwatch.store.history import CommandRecord
@@ -98,7 +97,7 @@ def debrief(record: DrillRecord, trainee: str) -> Debrief:
     """With no `trainee`, it is whoever first worked the line."""
     drill, key = record.drill, record.key
     entries = [*_line(record), *_beliefs(record), *_people(record), *_decisions(record)]
-    faults = dict.fromkeys(title(each.kind, place=each.where) for each in record.faults)
+    faults = dict.fromkeys(record.catalogue.title(each.kind, place=each.where) for each in record.faults)
     return Debrief(
         line=key.line,
         run=key.run,
@@ -117,7 +116,7 @@ def debrief(record: DrillRecord, trainee: str) -> Debrief:
     )
 
 
-def act(command: CommandRecord) -> str | None:
+def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
     """A command in a few words; None for one that is only housekeeping."""
     if command.name not in ACTS:
         return None
@@ -125,15 +124,15 @@ def act(command: CommandRecord) -> str | None:
     if "check" in body:
         about = FIELD_CHECKS[body["check"]].label
     elif command.name == "repair":
-        about = CATALOGUE[body["kind"]].repair if "kind" in body else "Whatever is found"
+        about = catalogue.causes[body["kind"]].repair if "kind" in body else "Whatever is found"
     elif body.get("cause"):
-        about = label(body["cause"])
+        about = catalogue.label(body["cause"])
     return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)
 
 
 def _line(record: DrillRecord) -> Iterator[Entry]:
     for fault in record.faults:
-        text = f"{title(fault.kind, place=fault.where)}, severity {fault.severity:.2g}"
+        text = f"{record.catalogue.title(fault.kind, place=fault.where)}, severity {fault.severity:.2g}"
         yield Entry(fault.start_s, Lane.FAULT, text, record.end_t if fault.end_s is None else fault.end_s)
     for alarm in record.alarms[:MAX_ALARMS]:
         yield Entry(alarm.t, Lane.ALARM, alarm.text, priority=alarm.priority)
@@ -145,24 +144,32 @@ def _line(record: DrillRecord) -> Iterator[Entry]:
 
 def _beliefs(record: DrillRecord) -> Iterator[Entry]:
     """One entry for each change of mind."""
-    spells = [next(group) for _, group in groupby(record.verdicts, key=lambda each: _belief(each.opinion))]
+    spells = [
+        next(group) for _, group in groupby(record.verdicts, key=lambda each: _belief(record.catalogue, each.opinion))
+    ]
     for verdict, end_t in zip(spells, [*(each.t for each in spells[1:]), record.end_t], strict=False):
         opinion = verdict.opinion
         if opinion.cause:
             sure = opinion.stage.calls_for_advice
             mark = _judged(record.is_right(opinion.cause, verdict.t)) if sure else Mark.PLAIN
-            yield Entry(verdict.t, Lane.AGENT, f"{_belief(opinion)} ({opinion.confidence:.0%})", end_t, mark=mark)
+            yield Entry(
+                verdict.t,
+                Lane.AGENT,
+                f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})",
+                end_t,
+                mark=mark,
+            )
 
 
-def _belief(opinion: Opinion) -> str:
-    cause = "cause unknown" if opinion.cause in (None, UNKNOWN) else title(opinion.cause or "", opinion.also)
+def _belief(catalogue: Catalogue, opinion: Opinion) -> str:
+    cause = "cause unknown" if opinion.cause in (None, UNKNOWN) else catalogue.title(opinion.cause or "", opinion.also)
     return f"{opinion.stage}: {cause}"
 
 
 def _people(record: DrillRecord) -> Iterator[Entry]:
     checker = ""
     for command in record.commands:
-        if text := act(command):
+        if text := act(record.catalogue, command):
             who, mark = _person(command.actor, command.role), _mark(record, command)
             checker = who if command.name == "run_check" else checker
             refusal = f". Refused: {command.outcome}" if command.refused else ""

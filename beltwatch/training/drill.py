@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from sim.kinds import FaultKind
-
 
 class DrillStep(StrEnum):
     """The real sequence, in order."""
@@ -28,7 +26,7 @@ class DrillView:
     start_t: float
     group: str  # shared by lines that were given the same fault at once
     first_alarm_t: float | None
-    named: tuple[FaultKind | None, ...]
+    named: tuple[str | None, ...]
     hinted: bool
     verdict_hidden: bool
     done: frozenset[DrillStep]
@@ -39,7 +37,7 @@ class DrillView:
 @dataclass(frozen=True, slots=True)
 class Naming:
     t: float
-    cause: FaultKind | None  # None says that nothing is wrong
+    cause: str | None  # None says that nothing is wrong
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from agent import codec
-from agent.advisories import label
 from beltwatch.access.roles import Actor
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.live import controls
@@ -129,7 +128,8 @@ class DrillRunner:
         drill = self._current()
         if control.cause not in [each.cause for each in drill.namings]:
             self.drill = replace(drill, namings=(*drill.namings, Naming(self._driver.run.t, control.cause)))
-        return f"You named: {label(control.cause) if control.cause else 'no fault'}. The debrief will tell."
+        named = self._driver.catalogue.label(control.cause) if control.cause else "no fault"
+        return f"You named: {named}. The debrief will tell."
 
     def give_hint(self, _: Actor, _control: controls.GiveHint) -> str:
         drill = self._current()
@@ -181,7 +181,7 @@ class DrillRunner:
 
     def _write_debrief(self, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]) -> None:
         try:
-            record = DrillRecord.read(self._store, key, drill, end_t, truth)
+            record = DrillRecord.read(self._store, self._driver.catalogue, key, drill, end_t, truth)
             self._store.drills.add(key, end_t, codec.dump(debrief(record, self._driver.trainee)))
         except StoreError:
             raise  # the journal tries again

@@ -1,37 +1,16 @@
 """What a drill can be made of: a built-in scenario, a trainer's file, or a surprise."""
 
-from collections.abc import Iterable
 from functools import cache
 from random import Random
 
 from beltwatch.errors import BadInput
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import FaultPlan, Scenario, ScenarioError, load_scenario, parse_scenario, scenario_names
 
 SURPRISE = "surprise"
 LONGEST_S = 4 * 3600
 SURPRISE_AT_S = (90, 240)
-SURPRISE_SEVERITY = (0.8, 0.95)  # a milder overload, worn bearing or sagging supply raises no alarm
-SURPRISE_RAMP_S = {FaultKind.BEARING_WEAR: 600.0, FaultKind.SENSOR_DIRTY: 180.0}  # their own take too long to wait for
-
-LOOK_ALIKES = {
-    FaultKind.JAM: (FaultKind.DOWNSTREAM_BLOCKAGE, FaultKind.OVERLOAD, FaultKind.UNDERVOLTAGE),
-    FaultKind.BELT_SLIP: (FaultKind.JAM,),
-    FaultKind.BELT_BREAK: (FaultKind.BELT_SLIP, FaultKind.UPSTREAM_STARVATION),
-    FaultKind.OVERLOAD: (FaultKind.UNDERVOLTAGE, FaultKind.BEARING_WEAR, FaultKind.JAM),
-    FaultKind.BEARING_WEAR: (FaultKind.OVERLOAD, FaultKind.UNDERVOLTAGE),
-    FaultKind.SENSOR_DIRTY: (FaultKind.SENSOR_STUCK, FaultKind.JAM),
-    FaultKind.SENSOR_STUCK: (FaultKind.SENSOR_DIRTY, FaultKind.JAM, FaultKind.UPSTREAM_STARVATION),
-    FaultKind.DOWNSTREAM_BLOCKAGE: (FaultKind.JAM, FaultKind.SENSOR_STUCK),
-    FaultKind.UPSTREAM_STARVATION: (FaultKind.SENSOR_STUCK,),
-    FaultKind.UNDERVOLTAGE: (FaultKind.OVERLOAD, FaultKind.JAM),
-    FaultKind.PHASE_LOSS: (FaultKind.OVERLOAD, FaultKind.JAM),
-}
-
-
-def look_alikes(kinds: Iterable[FaultKind]) -> list[FaultKind]:
-    """What a careful person might take these faults for, the closest first."""
-    return list(dict.fromkeys(each for kind in kinds for each in LOOK_ALIKES.get(kind, ())))
+SURPRISE_SEVERITY = (0.8, 0.95)  # a milder fault that only loads the motor raises no alarm
 
 
 @cache
@@ -55,7 +34,7 @@ def exercise(name: str, toml: bytes | None, seed: int) -> Scenario:
 
 
 def _surprise(rng: Random) -> Scenario:
-    kind = rng.choice(list(FaultKind))
+    kind = rng.choice(list(FAULTS))
     severity, at_s = round(rng.uniform(*SURPRISE_SEVERITY), 2), rng.randint(*SURPRISE_AT_S)
-    fault = FaultPlan(kind=kind, at_s=at_s, severity=severity, ramp_s=SURPRISE_RAMP_S.get(kind))
+    fault = FaultPlan(kind=kind, at_s=at_s, severity=severity, ramp_s=FAULTS[kind].lesson_ramp_s)
     return Scenario(duration_s=1800, description="One fault, drawn at random.", faults=(fault,))

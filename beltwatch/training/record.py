@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
+from agent.catalogue import Catalogue
 from agent.verdicts import Verdict
 from beltwatch.access.roles import Role
 from beltwatch.store import Store
@@ -13,7 +14,6 @@ from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Advisory, AuditEntry
 from beltwatch.training.drill import Drill
 from sim.events import Alarm, Check, RunState, State
-from sim.kinds import FaultKind
 from sim.views import FaultRecord
 
 SAME_MOMENT_S = 0.002  # the simulator rounds its times to the millisecond
@@ -21,6 +21,7 @@ SAME_MOMENT_S = 0.002  # the simulator rounds its times to the millisecond
 
 @dataclass(frozen=True, slots=True)
 class DrillRecord:
+    catalogue: Catalogue
     key: RunKey
     drill: Drill
     end_t: float
@@ -34,13 +35,16 @@ class DrillRecord:
     decisions: tuple[AuditEntry, ...] = ()
 
     @classmethod
-    def read(cls, store: Store, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]) -> Self:
+    def read(
+        cls, store: Store, catalogue: Catalogue, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]
+    ) -> Self:
         line, run = key.line, key.run
         events = store.history.events(line, run, (Alarm.kind, State.kind, Check.kind))
         advisories = [each for each in store.advisories.search(line) if each.run >= drill.first_run]
         standing = [each for each in reversed(advisories) if not each.abandoned]
         trails = [store.audit.entries(line, each.id) for each in standing if each.decided_by]
         return cls(
+            catalogue,
             key,
             drill,
             end_t,
@@ -55,7 +59,7 @@ class DrillRecord:
         )
 
     @property
-    def kinds(self) -> list[FaultKind]:
+    def kinds(self) -> list[str]:
         return list(dict.fromkeys(each.kind for each in self.faults))
 
     @property

@@ -6,7 +6,8 @@ from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput
 from beltwatch.store import Store
 from sim.commands import COMMANDS, Inject, RemoveFault, command_from_json
-from sim.scenario import MAX_DURATION_S, OperatorPlan, Scenario, TimedCommand
+from sim.scenario import OperatorPlan, Scenario, TimedCommand
+from sim.spec import MAX_DURATION_S
 
 
 def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_people: bool) -> str:

@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agent.advisories import label
-from agent.catalogue import CATALOGUE
-from beltwatch.training.exercises import look_alikes
 from beltwatch.training.record import DrillRecord
 from sim.events import FIELD_CHECKS, AlarmCode, CheckName, clock
 
@@ -140,7 +137,7 @@ def _found_cause(record: DrillRecord) -> list[float]:
 
 def _wrong_causes(record: DrillRecord) -> list[str]:
     return [
-        f"Named {label(each.cause) if each.cause else 'no fault'} at {clock(each.t)}."
+        f"Named {record.catalogue.label(each.cause) if each.cause else 'no fault'} at {clock(each.t)}."
         for each in record.drill.namings
         if not record.is_right(each.cause, each.t)
     ]
@@ -148,7 +145,9 @@ def _wrong_causes(record: DrillRecord) -> list[str]:
 
 def _needless_checks(record: DrillRecord) -> Iterator[str]:
     """A check is worth doing once if it settles the fault or a look-alike, or if the agent asked for it."""
-    useful = {CATALOGUE[kind].check for kind in (*record.kinds, *look_alikes(record.kinds))}
+    useful = {
+        record.catalogue.causes[kind].check for kind in (*record.kinds, *record.catalogue.look_alikes(record.kinds))
+    }
     useful |= {each.opinion.check for each in record.verdicts if each.opinion.check}
     if any(each.code == AlarmCode.ESTOP for each in record.alarms[:1]):
         useful.add(CheckName.CIRCUIT_TEST)
@@ -169,7 +168,7 @@ def _changed_between(record: DrillRecord, from_t: float, to_t: float) -> bool:
 def _needless_repairs(record: DrillRecord) -> list[str]:
     repairs = [each for each in record.trainees_commands if each.name == "repair" and not each.refused]
     return [
-        f"{CATALOGUE[each.body['kind']].repair}, at {clock(each.t)}: it fixed nothing."
+        f"{record.catalogue.causes[each.body['kind']].repair}, at {clock(each.t)}: it fixed nothing."
         for each in repairs
         if not record.fixed_something(each)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent.advisories import label
+from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
 from beltwatch.live.snapshot import Point
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
@@ -75,7 +75,12 @@ def token_chart(
 
 
 def verdict_chart(
-    points: Sequence[Point], *, key: str = "verdicts", empty: str = EMPTY, height: int | None = 260
+    catalogue: Catalogue,
+    points: Sequence[Point],
+    *,
+    key: str = "verdicts",
+    empty: str = EMPTY,
+    height: int | None = 260,
 ) -> None:
     """Confidence in the leading cause, marked by stage. A verdict that names no cause sits at zero."""
     drawn = _thinned(points, _confidence)
@@ -86,7 +91,7 @@ def verdict_chart(
         "line": {"color": GREY, "width": 1, "shape": "hv"},
         "hoverinfo": "skip",
     }
-    stages = [_stage(stage, [point for point in drawn if point.stage == stage]) for stage in Stage]
+    stages = [_stage(catalogue, stage, [point for point in drawn if point.stage == stage]) for stage in Stage]
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": CONFIRMED_AT, "y1": CONFIRMED_AT}
     layout = _layout(
         points,
@@ -109,10 +114,10 @@ def _confidence(point: Point) -> float:
     return 0 if point.cause in (None, UNKNOWN) else round(point.confidence, 2)
 
 
-def _named(point: Point) -> str:
+def _named(catalogue: Catalogue, point: Point) -> str:
     if point.cause == UNKNOWN:
         return "no known fault fits"
-    return f"{label(point.cause)}, {percent(point.confidence)}" if point.cause else "no fault"
+    return f"{catalogue.label(point.cause)}, {percent(point.confidence)}" if point.cause else "no fault"
 
 
 def _verdict_note(points: Sequence[Point]) -> str:
@@ -125,12 +130,12 @@ def _legend(strategy: str) -> list[tuple[str, str, str]]:
     return [("━", BLUE, strategy), ("┅", GREY, UNLIMITED)]
 
 
-def _stage(stage: Stage, points: Sequence[Point]) -> Trace:
+def _stage(catalogue: Catalogue, stage: Stage, points: Sequence[Point]) -> Trace:
     return {
         "name": stage,
         "x": [round(point.t, 1) for point in points],
         "y": [_confidence(point) for point in points],
-        "text": [_named(point) for point in points],
+        "text": [_named(catalogue, point) for point in points],
         "mode": "markers",
         "marker": STAGE_MARKERS[stage],
         "hovertemplate": "%{x}<br>%{text}<extra></extra>",

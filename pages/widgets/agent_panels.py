@@ -85,7 +85,7 @@ def memory_charts(agent: AgentView) -> None:
     begin, strategy = viewer.how_to_begin(), agent.memory.strategy
     history_chart(agent.points, strategy, height=None, empty=empty("what the agent holds in memory"))
     token_chart(agent.points, strategy, height=None, note=_cost(agent), empty=empty("what its prompts cost"))
-    verdict_chart(agent.points, height=None, empty=empty("its verdict firm up"))
+    verdict_chart(viewer.catalogue(), agent.points, height=None, empty=empty("its verdict firm up"))
 
 
 def _cost(agent: AgentView) -> str:

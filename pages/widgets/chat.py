@@ -8,7 +8,6 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import RerunException, StopException
 
 from agent.chat.records import Priority, Reply, ReplyType
-from agent.ledger import BUILT_IN
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Visit, answer, handover, help_first
 from beltwatch.errors import BeltwatchError
 from beltwatch.server.server import current_server
@@ -120,7 +119,7 @@ def _show(reply: Reply) -> None:
         st.text(reply.text)
     if reply.notice:
         st.warning(as_markdown(reply.notice), icon=":material/warning:")
-    by = "the built-in answerer" if reply.reasoner == BUILT_IN else reply.reasoner
+    by = reply.reasoner if reply.by_model else f"the {reply.reasoner} answerer"
     origin = f"Answered by {by}." if reply.type is ReplyType.ANSWERED else f"{reply.type.capitalize()}."
     rule = f" {reply.rule}." if reply.rule else ""
     st.caption(as_markdown(f"{origin}{rule} {reply.what_was_stored}"))

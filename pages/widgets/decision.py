@@ -6,8 +6,6 @@ from functools import partial
 
 import streamlit as st
 
-from agent.advisories import label
-from agent.catalogue import CATALOGUE
 from beltwatch.access.roles import Action
 from beltwatch.server.server import current_server
 from beltwatch.store.records import Advisory, Status
@@ -67,12 +65,12 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     reason = st.text_area(_REASON_LABELS[tuple(choices)], key=f"reason-{key}", height=68)
     cause = None
     if Choice.REJECT in choices:
-        causes = [each for each in CATALOGUE if each != advisory.advice.cause]
+        causes = [each for each in viewer.catalogue().causes if each != advisory.advice.cause]
         cause = st.selectbox(
             "True cause, if you reject and know it",
             causes,
             index=None,
-            format_func=lambda each: sentence(label(each)),
+            format_func=lambda each: sentence(viewer.catalogue().label(each)),
             key=f"cause-{key}",
             placeholder="The agent learns from this",
         )

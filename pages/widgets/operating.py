@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from agent.catalogue import CATALOGUE
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import viewer
@@ -15,7 +14,7 @@ from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs, duration
 from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
 from sim.events import FIELD_CHECKS, CheckName
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.views import AlarmState, AlarmView
 
 SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
@@ -77,7 +76,7 @@ def _choose_check(suggested: CheckName | None) -> None:
 
 
 def _choose_repair(in_drill: bool) -> None:
-    repairs: dict[str, FaultKind | None] = {CATALOGUE[kind].repair: kind for kind in FaultKind}
+    repairs: dict[str, str | None] = {viewer.catalogue().causes[kind].repair: kind for kind in FAULTS}
     if not in_drill:
         repairs["Have maintenance find and fix it"] = None
     choice = st.radio("The line must be locked out. The wrong repair fixes nothing.", list(repairs), index=None)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from agent.advisories import label, title
+from agent.reasoners import REASONERS
 from agent.remarks import dropping
-from pages.widgets import wording
+from pages.widgets import viewer, wording
 from pages.widgets.frontend import Actions, mount
 from sim.events import FIELD_CHECKS, clock, day_and_clock
 
@@ -28,11 +28,16 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(diagnosis=title, dropping=dropping, FIELD_CHECKS=FIELD_CHECKS)
+_TEMPLATES.globals.update(
+    diagnosis=lambda *named, **where: viewer.catalogue().title(*named, **where),
+    dropping=dropping,
+    FIELD_CHECKS=FIELD_CHECKS,
+    REASONERS=REASONERS,
+)
 _TEMPLATES.filters.update(
     clock=clock,
     day_and_clock=day_and_clock,
-    label=label,
+    label=lambda cause: viewer.catalogue().label(cause),
     check_needs=wording.check_needs,
     duration=wording.duration,
     percent=wording.percent,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-from agent.advisories import label
 from beltwatch.evaluation.scores import Score
+from pages.widgets import viewer
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
 from pages.widgets.wording import duration
 
@@ -72,8 +72,8 @@ def confusion_chart(score: Score) -> None:
         totals = [sum(row.values()) for row in confusion.values()]
         return {
             "type": "heatmap",
-            "x": [label(answer) for answer in answers],
-            "y": [label(kind) for kind in confusion],
+            "x": [viewer.catalogue().label(answer) for answer in answers],
+            "y": [viewer.catalogue().label(kind) for kind in confusion],
             "z": [[count and count / total for count in row] for row, total in zip(counts, totals, strict=True)],
             "text": [[str(count or "") for count in row] for row in counts],
             "texttemplate": "%{text}",

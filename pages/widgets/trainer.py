@@ -8,8 +8,7 @@ from typing import Any
 
 import streamlit as st
 
-from agent.advisories import label
-from agent.memory.settings import STRATEGY_NAMES
+from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
 from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
@@ -21,17 +20,7 @@ from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
 from sim.events import Place
-from sim.faults import NATURES
-from sim.kinds import FaultKind
-
-STRATEGY_HELP = """What the reasoner is shown of the past.
-
-- **none**: the newest observation alone
-- **full**: the whole transcript
-- **window**: the last few exchanges
-- **summary**: those, and a rolling summary
-- **vector**: those, and the most similar earlier ones
-- **layered**: this incident, like episodes and facts, within a budget"""
+from sim.kinds import FAULTS
 
 
 def demo_and_faults() -> None:
@@ -50,8 +39,8 @@ def _run_demo() -> None:
 
 @st.fragment
 def _fault_form() -> None:
-    kind = st.selectbox("Fault", FaultKind, format_func=lambda kind: sentence(label(kind)))
-    placed = NATURES[kind].has_place
+    kind = st.selectbox("Fault", list(FAULTS), format_func=lambda kind: sentence(viewer.catalogue().label(kind)))
+    placed = FAULTS[kind].has_place
     where = st.segmented_control(
         "Where", Place, default=Place.MIDDLE, format_func=sentence, disabled=not placed, width="stretch"
     )
@@ -82,7 +71,12 @@ def line_settings(snapshot: Snapshot) -> None:
     speed = round(snapshot.speed)
     st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
     strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
-    st.selectbox("Memory", STRATEGY_NAMES, STRATEGY_NAMES.index(memory.strategy), help=STRATEGY_HELP, **strategy)
+    st.selectbox("Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy)
+
+
+def _strategy_help() -> str:
+    rows = (f"- **{name}**: {strategy.about}" for name, strategy in STRATEGIES.items())
+    return "\n".join(["What the reasoner is shown of the past.", *rows])
 
 
 def settings_panel(snapshot: Snapshot) -> None:

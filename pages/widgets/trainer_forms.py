@@ -53,7 +53,7 @@ def model(current: str | None) -> None:
 
 def clear_memory() -> None:
     def clear() -> str:
-        memory.reset(current_server().store, viewer.actor(), viewer.line_name())
+        memory.reset(current_server().store, viewer.catalogue(), viewer.actor(), viewer.line_name())
         return "The agent's memory of this line is cleared."
 
     st.write(

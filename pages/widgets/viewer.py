@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
+from agent.catalogue import Catalogue
 from beltwatch.access.gate import Pass
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
@@ -94,6 +95,10 @@ def choose_line(name: str) -> None:
 def line() -> ViewedLine:
     """The line and its history, less whatever is hidden from this viewer."""
     return current_server().lens(actor(), line_name())
+
+
+def catalogue() -> Catalogue:
+    return current_server().catalogue
 
 
 def may(action: Action) -> bool:

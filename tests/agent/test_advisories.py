@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from agent.advisories import MAKE_SAFE, advise, steps_for
-from agent.catalogue import CATALOGUE
 from agent.guardrails import unsafe_advice
 from agent.verdicts import UNKNOWN, Opinion, Stage
 from sim.events import CheckName
 from tests.support.alarms import agent_for, jam, turns
+from tests.support.catalogue import CATALOGUE
 
 
 def test_advice_begins_at_emerging_and_carries_its_readings_evidence_and_rivals():
@@ -19,10 +19,10 @@ def test_advice_begins_at_emerging_and_carries_its_readings_evidence_and_rivals(
     assert second.rivals and "jam" not in [each.cause for each in second.rivals]
 
 
-@pytest.mark.parametrize("cause", [*CATALOGUE, UNKNOWN])
+@pytest.mark.parametrize("cause", [*CATALOGUE.causes, UNKNOWN])
 def test_steps_begin_with_making_the_line_safe_and_pass_the_guardrails(cause):
     for check in (None, *CheckName):
-        steps = steps_for(Opinion(Stage.EMERGING, cause, 0.6, "", check=check))
+        steps = steps_for(CATALOGUE, Opinion(Stage.EMERGING, cause, 0.6, "", check=check))
         assert steps[0] == MAKE_SAFE
         assert len(steps) > 2
         assert [step for step in steps if unsafe_advice(step)] == []
@@ -38,6 +38,6 @@ def test_more_confidence_is_the_same_diagnosis_and_another_cause_is_not():
 
 @pytest.mark.parametrize(("check", "added"), [(CheckName.WALK_LINE, 0), (CheckName.SUPPLY_VOLTAGE, 1)])
 def test_the_suggested_check_is_a_step_of_its_own_only_where_the_playbook_lacks_it(check, added):
-    steps = steps_for(Opinion(Stage.EMERGING, "jam", 0.6, "", check=check))
+    steps = steps_for(CATALOGUE, Opinion(Stage.EMERGING, "jam", 0.6, "", check=check))
     assert steps.count("Confirm the cause: read supply voltage.") == added
-    assert len(steps) == len(CATALOGUE["jam"].steps) + 2 + added
+    assert len(steps) == len(CATALOGUE.causes["jam"].steps) + 2 + added

@@ -5,7 +5,7 @@ import pytest
 from agent.episodes import Review
 from agent.ledger import Purpose
 from agent.memory.items import ItemKind
-from agent.memory.settings import STRATEGY_NAMES
+from agent.memory.strategy import STRATEGIES
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, jam, turns, whole_incident, words_of
 from tests.support.model_server import Say, error, sensible, verdict
 
@@ -67,7 +67,7 @@ def test_observations_that_waited_go_into_one_call(model_server):
     assert all(text in words_of(model_server.prompts[0]) for text in (HIGH, TIMEOUT, ESTOP))
 
 
-@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+@pytest.mark.parametrize("strategy", list(STRATEGIES))
 def test_no_strategy_parts_a_question_from_its_reply(model_server, strategy):
     turns(agent_for(strategy, model=model_server.client(), window=2, context_limit_tokens=1_100), doors(9))
     for sent in model_server.prompts:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from agent.agent import Agent, Closed
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, turns
+from tests.support.catalogue import CATALOGUE
 
 
 def closings(steps):
@@ -16,14 +17,14 @@ def test_ten_quiet_minutes_close_an_incident_and_a_second_less_do_not():
 
 def test_an_active_alarm_holds_its_incident_open_until_ten_minutes_after_it_clears():
     raised, cleared = alarm(0, HIGH), replace(alarm(5000, HIGH), active=False)
-    agent = Agent()
+    agent = Agent(CATALOGUE)
     assert closings(agent.see([raised, cleared])) == []
     assert closings(agent.see([alarm(9000, ESTOP)])) == [(1, 5600)]
 
 
 def test_an_activation_delivered_again_after_its_clear_does_not_hold_the_incident_open():
     raised, cleared = alarm(0, HIGH), replace(alarm(50, HIGH), active=False)
-    assert closings(Agent().see([raised, cleared, raised, alarm(9000, ESTOP)])) == [(1, 650)]
+    assert closings(Agent(CATALOGUE).see([raised, cleared, raised, alarm(9000, ESTOP)])) == [(1, 650)]
 
 
 def test_the_end_of_a_file_closes_the_incident():

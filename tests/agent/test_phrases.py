@@ -4,6 +4,7 @@ import pytest
 
 from agent.phrases import Phrase, recognise
 from sim.events import AlarmCode
+from tests.support.catalogue import CATALOGUE
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ from sim.events import AlarmCode
     ],
 )
 def test_a_high_current_gives_its_reading_and_limit(text):
-    assert recognise(text) == Phrase(AlarmCode.CURRENT_HIGH, "motor", 15.2, 12)
+    assert recognise(CATALOGUE, text) == Phrase(AlarmCode.CURRENT_HIGH, "motor", 15.2, 12)
 
 
 @pytest.mark.parametrize(
@@ -81,13 +82,13 @@ def test_a_high_current_gives_its_reading_and_limit(text):
     ],
 )
 def test_ordinary_wordings_are_placed(text, code, source):
-    phrase = recognise(text)
+    phrase = recognise(CATALOGUE, text)
     assert (phrase.code, phrase.source, phrase.active) == (code, source, True)
 
 
 @pytest.mark.parametrize("code", AlarmCode)
 def test_every_code_is_placed_by_its_own_name(code):
-    assert recognise(code.upper()).code is code
+    assert recognise(CATALOGUE, code.upper()).code is code
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_every_code_is_placed_by_its_own_name(code):
     ],
 )
 def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, code):
-    phrase = recognise(text)
+    phrase = recognise(CATALOGUE, text)
     assert (phrase.code, phrase.active) == (code, False)
 
 
@@ -137,12 +138,12 @@ def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, co
     ],
 )
 def test_other_alarms_are_not_claimed(text):
-    assert recognise(text) is None
+    assert recognise(CATALOGUE, text) is None
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("after 8 s", 8), ("(8000 ms)", 8), ("for 2 minutes", 120), ("", None)])
 def test_a_timeout_is_read_in_seconds(text, seconds):
-    assert recognise(f"Proximity eye timed out {text}").value == seconds
+    assert recognise(CATALOGUE, f"Proximity eye timed out {text}").value == seconds
 
 
 def listed_wordings():
@@ -156,7 +157,7 @@ def listed_wordings():
 
 @pytest.mark.parametrize(("heading", "text"), list(listed_wordings()))
 def test_tags_asides_and_remarks_do_not_change_what_is_reported(heading, text):
-    phrase = recognise(text)
+    phrase = recognise(CATALOGUE, text)
     placed = "other" if phrase is None else phrase.code if phrase.active else "clear"
     assert ("eye" if placed in ("eye_timeout", "eye_blocked", "parcel_overdue") else placed) == heading
     if heading == "current_high" and "15.2" in text:

@@ -11,6 +11,7 @@ from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.store.signals import Marker, Signals
 from tests.support.browser import choose, plot, press, region
+from tests.support.catalogue import CATALOGUE
 from tests.support.server import STREAMLIT_RUN
 
 pytestmark = pytest.mark.browser
@@ -77,7 +78,7 @@ def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, sto
     dialog.get_by_role("textbox", name="Reason").fill("Not a jam")
 
     name = "![x](/markup.png) www.a.invalid a@b.invalid :material/home:"
-    ReviewDesk(store).approve(Actor(name), 1, MARKUP)
+    ReviewDesk(store, CATALOGUE).approve(Actor(name), 1, MARKUP)
 
     told = dialog.get_by_role("alert")
     expect(told).to_contain_text("decided first")

@@ -6,6 +6,7 @@ from agent.verdicts import Stage
 from beltwatch.live.snapshot import Point
 from pages.widgets import agent_charts, chart
 from pages.widgets.wording import duration, percent
+from tests.support.catalogue import CATALOGUE
 
 
 @pytest.fixture
@@ -47,12 +48,12 @@ def test_thinning_a_long_run_keeps_its_peak_and_both_ends(drawn):
 def test_the_verdict_line_breaks_between_incidents(drawn):
     run = points(3)
     run[1] = replace(run[1], stage=Stage.NORMAL, cause=None, closes_incident=True)
-    agent_charts.verdict_chart(run)
+    agent_charts.verdict_chart(CATALOGUE, run)
     assert drawn[0]["traces"][0]["y"] == [0.4, None, 0.4]
 
 
 def test_an_unknown_cause_is_not_drawn_as_confidence_in_a_cause(drawn):
-    agent_charts.verdict_chart([replace(point, cause="unknown", confidence=0.75) for point in points(2)])
+    agent_charts.verdict_chart(CATALOGUE, [replace(point, cause="unknown", confidence=0.75) for point in points(2)])
     assert (drawn[0]["traces"][0]["y"], drawn[0]["note"]) == ([0, 0], "No cause has been named")
 
 

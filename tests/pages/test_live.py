@@ -12,7 +12,6 @@ from beltwatch.server.viewed_line import ViewedLine
 from pages.widgets import trainer, viewer
 from sim.commands import Inject, RunCheck
 from sim.events import CheckName
-from sim.kinds import FaultKind
 from tests.support.app import PATIENCE_S, open_live_page, sent_to
 
 TRAINER = Actor("Trainer")
@@ -74,7 +73,7 @@ def test_the_controls_outlast_a_store_that_cannot_be_read(plant, monkeypatch):
     [(Role.OPERATOR, True, False), (Role.REVIEWER, False, False), (Role.TRAINER, True, True)],
 )
 def test_each_role_is_sent_only_its_own_controls(plant, monkeypatch, role, operates, trains):
-    plant.line().submit(TRAINER, Inject(FaultKind.BEARING_WEAR))
+    plant.line().submit(TRAINER, Inject("bearing_wear"))
     monkeypatch.setattr(viewer, "actor", lambda: Actor("Someone", frozenset({role})))
     page = open_live_page()
     assert ("E-STOP" in html(page, "controls")) == operates
@@ -109,7 +108,7 @@ def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatc
 
 
 def test_hiding_the_answers_takes_the_faults_off_the_sidebar(plant, monkeypatch):
-    plant.line().submit(TRAINER, Inject(FaultKind.BEARING_WEAR))
+    plant.line().submit(TRAINER, Inject("bearing_wear"))
     assert "Bearing wear" in html(open_live_page(), "faults")
     monkeypatch.setattr(viewer, "is_projecting", lambda: True)
     assert "Bearing wear" not in html(open_live_page(), "faults")

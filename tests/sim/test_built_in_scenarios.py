@@ -7,7 +7,7 @@ import pytest
 from sim.commands import Start, Stop
 from sim.events import RunState, State
 from sim.headless import simulate
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import Scenario, TimedCommand, load_scenario, scenario_names
 from tests.support.runs import attended, raised, raised_keys
 
@@ -33,9 +33,9 @@ def test_a_lookalike_raises_the_same_three_alarms(name, seed):
     assert {alarm.code for alarm in raised(attended(load_scenario(name), seed))} == set(THREE_ALARMS)
 
 
-@pytest.mark.parametrize("kind", FaultKind)
+@pytest.mark.parametrize("kind", FAULTS)
 def test_each_kind_has_a_scenario_that_ends_repaired_and_never_names_it(kind):
-    run = simulate(load_scenario(kind.value), 1)
+    run = simulate(load_scenario(kind), 1)
     events = list(run)
     assert [(fault.kind, fault.end_s is not None) for fault in run.truth()] == [(kind, True)]
     assert [event.state for event in events if isinstance(event, State)][-1] is RunState.RUNNING
@@ -51,7 +51,7 @@ def test_the_operator_restarts_after_a_needless_estop():
 
 
 def test_the_mixed_week_holds_every_kind():
-    assert {fault.kind for fault in load_scenario("mixed-week").faults} == set(FaultKind)
+    assert {fault.kind for fault in load_scenario("mixed-week").faults} == set(FAULTS)
 
 
 def test_every_built_in_scenario_describes_itself():

@@ -19,7 +19,7 @@ from sim.commands import (
 from sim.conveyor import Conveyor
 from sim.events import FIELD_CHECKS, Check, CheckName, Current, Finding, Place, RunState
 from sim.headless import simulate
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import load_scenario
 from sim.views import AlarmState
 from tests.support.runs import healthy_conveyor, one_fault, raised, raised_keys, wait
@@ -55,8 +55,8 @@ def alarm_states(conveyor):
         ([], Acknowledge("nonsense"), Refused, "no such alarm"),
         ([], Shelve(HIGH, 60), Refused, "back to normal"),
         ([], Shelve(HIGH, float("nan")), Refused, "0 to 28,800 s"),
-        ([], Inject(FaultKind.JAM, severity=2), Refused, "severity must be a number from 0 to 1"),
-        ([], Inject(FaultKind.JAM, delay_s=-1), Refused, "delay_s must be"),
+        ([], Inject("jam", severity=2), Refused, "severity must be a number from 0 to 1"),
+        ([], Inject("jam", delay_s=-1), Refused, "delay_s must be"),
         ([], RemoveFault(1), Refused, "no fault 1"),
     ],
 )
@@ -85,9 +85,9 @@ def test_the_whole_sequence_clears_a_jam_and_only_the_right_repair_works():
     conveyor.advance(487)
     for command in (PressEStop(), LockOut()):
         conveyor.apply(command)
-    assert conveyor.apply(Repair(FaultKind.OVERLOAD)).fixed == ()
-    (fixed,) = conveyor.apply(Repair(FaultKind.JAM)).fixed
-    assert (fixed.kind, fixed.where, fixed.start_s, fixed.end_s) == (FaultKind.JAM, Place.MIDDLE, 60, 487)
+    assert conveyor.apply(Repair("overload")).fixed == ()
+    (fixed,) = conveyor.apply(Repair("jam")).fixed
+    assert (fixed.kind, fixed.where, fixed.start_s, fixed.end_s) == ("jam", Place.MIDDLE, 60, 487)
     assert conveyor.view().parcels_removed > 0
     wait(conveyor, 0)
     for command in (Unlock(), ResetEStop(), Start(), Acknowledge()):
@@ -98,7 +98,7 @@ def test_the_whole_sequence_clears_a_jam_and_only_the_right_repair_works():
 
 
 def test_a_thermal_trip_resets_only_once_the_relay_has_cooled():
-    conveyor = after(Inject(FaultKind.PHASE_LOSS, lasts_s=200))
+    conveyor = after(Inject("phase_loss", lasts_s=200))
     wait(conveyor, 210)
     with pytest.raises(Refused, match="still hot"):
         conveyor.apply(ResetEStop())
@@ -110,7 +110,7 @@ def test_a_thermal_trip_resets_only_once_the_relay_has_cooled():
 
 
 def test_an_alarm_goes_through_its_states():
-    conveyor = after(Inject(FaultKind.UNDERVOLTAGE, severity=1.0))
+    conveyor = after(Inject("undervoltage", severity=1.0))
     assert raised(wait(conveyor, 5)) == []
     assert raised_keys(wait(conveyor, 1)) == [HIGH]
     states = [alarm_states(conveyor)[HIGH]]
@@ -130,7 +130,7 @@ def test_an_alarm_goes_through_its_states():
 
 
 def test_an_alarm_that_clears_unseen_waits_for_acknowledgement():
-    conveyor = after(Inject(FaultKind.UNDERVOLTAGE, severity=1.0, lasts_s=20))
+    conveyor = after(Inject("undervoltage", severity=1.0, lasts_s=20))
     wait(conveyor, 60)
     assert alarm_states(conveyor) == {HIGH: AlarmState.RETURNED}
     conveyor.apply(Acknowledge())
@@ -146,7 +146,7 @@ def test_the_most_urgent_alarm_is_listed_first_and_the_earliest_is_marked():
 
 
 def test_a_fault_removed_before_it_is_due_never_happened():
-    conveyor = after(Inject(FaultKind.BELT_BREAK, delay_s=20))
+    conveyor = after(Inject("belt_break", delay_s=20))
     assert conveyor.truth()[0].start_s == 50
     conveyor.apply(RemoveFault(1))
     assert (raised(wait(conveyor, 60)), conveyor.truth()) == ([], ())
@@ -161,22 +161,22 @@ def test_a_run_can_begin_at_any_line_time():
 
 
 SETTLES = {
-    FaultKind.JAM: (CheckName.WALK_LINE, Finding.PARCEL_CAUGHT),
-    FaultKind.BELT_SLIP: (CheckName.BELT_TENSION, Finding.SLACK),
-    FaultKind.BELT_BREAK: (CheckName.WALK_LINE, Finding.BELT_PARTED),
-    FaultKind.OVERLOAD: (CheckName.WEIGH_PARCELS, Finding.HEAVY),
-    FaultKind.BEARING_WEAR: (CheckName.BEARING_TEMPERATURE, Finding.HOT),
-    FaultKind.SENSOR_DIRTY: (CheckName.LIGHT_MARGIN, Finding.LOW_MARGIN),
-    FaultKind.SENSOR_STUCK: (CheckName.LIGHT_MARGIN, Finding.OUTPUT_FROZEN),
-    FaultKind.DOWNSTREAM_BLOCKAGE: (CheckName.ASK_DOWNSTREAM, Finding.NOT_ACCEPTING),
-    FaultKind.UPSTREAM_STARVATION: (CheckName.ASK_UPSTREAM, Finding.NOT_SENDING),
-    FaultKind.UNDERVOLTAGE: (CheckName.SUPPLY_VOLTAGE, Finding.LOW_VOLTS),
-    FaultKind.PHASE_LOSS: (CheckName.PHASE_CURRENTS, Finding.UNBALANCED),
-    FaultKind.ESTOP_WIRING: (CheckName.CIRCUIT_TEST, Finding.CHANNEL_OPEN),
+    "jam": (CheckName.WALK_LINE, Finding.PARCEL_CAUGHT),
+    "belt_slip": (CheckName.BELT_TENSION, Finding.SLACK),
+    "belt_break": (CheckName.WALK_LINE, Finding.BELT_PARTED),
+    "overload": (CheckName.WEIGH_PARCELS, Finding.HEAVY),
+    "bearing_wear": (CheckName.BEARING_TEMPERATURE, Finding.HOT),
+    "sensor_dirty": (CheckName.LIGHT_MARGIN, Finding.LOW_MARGIN),
+    "sensor_stuck": (CheckName.LIGHT_MARGIN, Finding.OUTPUT_FROZEN),
+    "downstream_blockage": (CheckName.ASK_DOWNSTREAM, Finding.NOT_ACCEPTING),
+    "upstream_starvation": (CheckName.ASK_UPSTREAM, Finding.NOT_SENDING),
+    "undervoltage": (CheckName.SUPPLY_VOLTAGE, Finding.LOW_VOLTS),
+    "phase_loss": (CheckName.PHASE_CURRENTS, Finding.UNBALANCED),
+    "estop_wiring": (CheckName.CIRCUIT_TEST, Finding.CHANNEL_OPEN),
 }
 
 
-@pytest.mark.parametrize("kind", FaultKind)
+@pytest.mark.parametrize("kind", FAULTS)
 def test_the_right_check_finds_each_fault_after_its_time_and_nothing_once_repaired(kind):
     check, finding = SETTLES[kind]
     conveyor = after(Stop(), LockOut(), Inject(kind, severity=0.3, ramp_s=0))
@@ -204,4 +204,4 @@ def test_the_operator_stops_the_line_for_a_check_that_needs_it_and_tells_what_th
     events = list(simulate(one_fault("belt_break", 900), 1, adviser=adviser))
     story = [event.check if isinstance(event, Check) else event.state for event in events if event.kind in STORY]
     assert story[:6] == ["running", "ask_upstream", "stopped", "belt_tension", "starting", "running"]
-    assert adviser.found == [FaultKind.BELT_BREAK]
+    assert adviser.found == ["belt_break"]

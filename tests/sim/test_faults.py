@@ -5,7 +5,7 @@ import pytest
 
 from sim.events import EStop, Place, Proximity, RunState, Speed, State
 from sim.headless import simulate
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import Scenario
 from tests.support.runs import (
     FAULT_S,
@@ -157,6 +157,6 @@ def test_the_place_is_drawn_from_the_seed_when_none_is_given():
     assert {run.truth()[0].where for run in runs if list(run)} == set(Place)
 
 
-@pytest.mark.parametrize("kind", FaultKind)
+@pytest.mark.parametrize("kind", FAULTS)
 def test_a_fault_of_no_severity_changes_nothing(kind):
     assert unattended(one_fault(kind, 330, severity=0.0)) == unattended(Scenario(duration_s=330))

@@ -9,8 +9,9 @@ from sim import commands
 from sim.commands import Refused, command_from_json, command_to_json
 from sim.conveyor import Conveyor
 from sim.events import CheckName, Place, RunState
-from sim.kinds import FaultKind
-from sim.scenario import LineSpec, Scenario, TimedCommand, parse_scenario
+from sim.kinds import FAULTS
+from sim.scenario import Scenario, TimedCommand, parse_scenario
+from sim.spec import LineSpec
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
@@ -24,7 +25,7 @@ LINES = st.builds(
 )
 INJECTIONS = st.builds(
     commands.Inject,
-    kind=st.sampled_from(FaultKind),
+    kind=st.sampled_from(list(FAULTS)),
     severity=st.floats(0, 1),
     where=st.none() | st.sampled_from(Place),
     ramp_s=st.sampled_from([None, 0.0, 20.0]),
@@ -35,7 +36,7 @@ COMMANDS = st.one_of(
     st.sampled_from([commands.Start(), commands.ResetEStop(), commands.Unlock(), commands.Acknowledge()]),
     st.sampled_from([commands.Stop(), commands.PressEStop(), commands.LockOut(), commands.Repair()]),
     INJECTIONS,
-    st.builds(commands.Inject, st.just(FaultKind.JAM), hold_after_s=st.just(0.0), intermittent=st.booleans()),
+    st.builds(commands.Inject, st.just("jam"), hold_after_s=st.just(0.0), intermittent=st.booleans()),
     st.builds(commands.RemoveFault, st.integers(1, 3)),
     st.builds(commands.RunCheck, st.sampled_from(CheckName)),
     st.builds(commands.Shelve, st.just("current_high@motor"), st.sampled_from([0.0, 30.0])),

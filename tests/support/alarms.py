@@ -9,6 +9,7 @@ from agent.agent import Agent, Turn
 from agent.memory.settings import MemorySettings
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import DAY_S
+from tests.support.catalogue import CATALOGUE
 
 DATA = Path(__file__).parents[1] / "data"
 REFERENCE = DATA / "reference-jam.txt"
@@ -18,7 +19,7 @@ _ids = count(1)
 
 
 def alarm(t, text):
-    (read,), _ = read_typed(text, "test")
+    (read,), _ = read_typed(CATALOGUE, text, "test")
     return replace(read, id=next(_ids), t=t)
 
 
@@ -28,7 +29,7 @@ def jam(day=0, amps="15.2"):
 
 
 def agent_for(strategy="layered", memory=None, model=None, **limits):
-    return Agent(MemorySettings(strategy, **limits), memory, model, latching=False)
+    return Agent(CATALOGUE, MemorySettings(strategy, **limits), memory, model, latching=False)
 
 
 def turns(agent, events, **options):

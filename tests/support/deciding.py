@@ -7,6 +7,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
 from beltwatch.store.signals import Signals
+from tests.support.catalogue import CATALOGUE
 
 
 def keep_deciding(db, pipe):
@@ -15,5 +16,5 @@ def keep_deciding(db, pipe):
         while True:
             advisory = store.advisories.latest("L")
             if not advisory.decided_by:
-                pipe.send(ReviewDesk(store).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
+                pipe.send(ReviewDesk(store, CATALOGUE).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
             store.advisories.offer(RunKey("L", 1), 0, advisory.incident + 1, advisory.advice, Signals(), None)

@@ -15,6 +15,7 @@ from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.database import parse_url
 from tests.support.alarms import REFERENCE
+from tests.support.catalogue import CATALOGUE
 
 POSTGRES = "BELTWATCH_TEST_POSTGRES_URL"
 FIRST, SECOND = Actor("First reviewer"), Actor("Second reviewer")
@@ -55,7 +56,7 @@ def store(db):
 
 def play_jam(line="L", path=REFERENCE, **settings):
     """One more incident, with its advisory, on a line of the store that BELTWATCH_DB names."""
-    return list(play_on_line(read_recording(str(path)), Settings(**settings), line))
+    return list(play_on_line(CATALOGUE, read_recording(CATALOGUE, str(path)), Settings(**settings), line))
 
 
 def eventually(look):

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from agent.catalogue import CATALOGUE
 from agent.context import MEMORY_HEADING, NEW_HEADING, Context, Frame, Layer, Note, Recurrence
 from agent.episodes import NORMAL_AMPS, Fact, Recalled, basis_of
 from agent.likeness import pattern_of
 from agent.memory.folds import Folded
-from agent.memory.strategies.base import New, Strategy
+from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
 from agent.tokens import estimate_tokens
 from sim.events import day_and_clock
@@ -21,9 +20,13 @@ LAYER_ORDER = (Layer.WORKING, Layer.EPISODIC, Layer.SEMANTIC, Layer.PROCEDURAL)
 HEADING_TOKENS = estimate_tokens(f"{MEMORY_HEADING}\n{NEW_HEADING}\n")
 
 
+@STRATEGIES.add
 class Layered(Strategy):
     """Working, episodic, semantic and procedural memory, packed into a budget in order of worth."""
 
+    name, rank = "layered", 60
+    about = "this incident, similar episodes and facts, within a budget"
+    has_budget = True
     uses_facts = True
 
     def context(self, frame: Frame, new: New) -> Context:
@@ -65,9 +68,9 @@ class Layered(Strategy):
         return list(map(_fact_note, normal)), list(map(_fact_note, others[:FAILURE_FACTS]))
 
     def _playbook(self) -> Iterator[Note]:
-        leading = self.memory.leading
-        if leading and leading.stage.calls_for_advice and leading.cause in CATALOGUE:
-            yield Note(Layer.PROCEDURAL, f"Playbook if {leading.cause}: {' '.join(CATALOGUE[leading.cause].steps)}")
+        leading, causes = self.memory.leading, self.memory.catalogue.causes
+        if leading and leading.stage.calls_for_advice and leading.cause in causes:
+            yield Note(Layer.PROCEDURAL, f"Playbook if {leading.cause}: {' '.join(causes[leading.cause].steps)}")
 
 
 def _split(new: New, room_tokens: int) -> tuple[New, New]:

@@ -1,11 +1,15 @@
 """The strategies that only cut the transcript: `none`, `full` and `window`."""
 
 from agent.context import Context, Frame
-from agent.memory.strategies.base import New, Strategy
+from agent.memory.strategy import STRATEGIES, New, Strategy
 
 
+@STRATEGIES.add
 class NoMemory(Strategy):
     """The new observation alone."""
+
+    name, rank = "none", 10
+    about = "the newest observation alone"
 
     def context(self, frame: Frame, new: New) -> Context:
         return self._from_exchanges(frame, new, ())
@@ -14,8 +18,13 @@ class NoMemory(Strategy):
         return 1
 
 
+@STRATEGIES.add
 class Full(Strategy):
     """Every exchange, until the context limit pushes out the oldest."""
+
+    name, rank = "full", 20
+    about = "the whole transcript"
+    shows_everything = True
 
     def context(self, frame: Frame, new: New) -> Context:
         return self._from_exchanges(frame, new, tuple(self.memory.transcript.exchanges))
@@ -24,8 +33,12 @@ class Full(Strategy):
         return 1 + 2 * (len(context.exchanges) + 1)
 
 
+@STRATEGIES.add
 class Window(Strategy):
     """The last few whole exchanges."""
+
+    name, rank = "window", 30
+    about = "the last few exchanges"
 
     def context(self, frame: Frame, new: New) -> Context:
         return self._from_exchanges(frame, new, self.memory.transcript.last(self.settings.window))

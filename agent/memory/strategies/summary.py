@@ -4,12 +4,16 @@ from dataclasses import replace
 
 from agent.context import Context, Frame
 from agent.memory.digest import incident_of
-from agent.memory.strategies.base import New
 from agent.memory.strategies.plain import Window
+from agent.memory.strategy import STRATEGIES, New
 
 
+@STRATEGIES.add
 class Summary(Window):
     """Recent exchanges, and a rolling summary that takes each in before it leaves the window."""
+
+    name, rank = "summary", 40
+    about = "the last few exchanges, and a rolling summary"
 
     def context(self, frame: Frame, new: New) -> Context:
         transcript = self.memory.transcript

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from agent.memory.settings import STRATEGY_NAMES, MemorySettings
+from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
 from agent.tokens import one_line
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
@@ -10,6 +11,7 @@ from beltwatch.history.jobs import Job
 from beltwatch.history.replay import CONVEYOR_ALARMS, MAX_ALARMS, PlayedLog, Playing, alarm_name, play_log, recognised
 from beltwatch.history.report import Listing, counted
 from beltwatch.inputs.logs.records import Clock
+from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.listing import download
 from pages.widgets.logs.session import Upload, progress, show
@@ -27,14 +29,16 @@ def draw(upload: Upload, analysis: Analysis, history: LogIncidents) -> None:
     machine = 0
     if len(machines) > 1:
         machine = row.selectbox("Machine", range(len(machines)), format_func=machines.__getitem__, width=200)
-    strategy = row.selectbox("Memory strategy", STRATEGY_NAMES, STRATEGY_NAMES.index("layered"), width=160)
+    strategy = row.selectbox(
+        "Memory strategy", list(STRATEGIES), list(STRATEGIES).index(MemorySettings().strategy), width=160
+    )
     hint = f"At most {MAX_ALARMS:,} alarms are played at a time, starting with an empty memory."
     first = row.number_input("From incident", 1, len(history), help=hint, width=160)
     playing = Playing(machine, first - 1, MemorySettings(strategy), dict(upload.mapped), dict(upload.named))
     if row.button("Play", type="primary", icon=":material/play_arrow:"):
         if upload.playing:
             upload.playing.cancel()
-        upload.playing = Job(play_log, analysis, playing)
+        upload.playing = Job(play_log, viewer.catalogue(), analysis, playing)
     if not upload.playing:
         text = "Conveyor alarms get a diagnosis. Of other codes the agent says only whether it has seen them before."
         panel("empty", key="not-played", heading="Press Play to give the agent this log, alarm by alarm.", text=text)
@@ -48,7 +52,11 @@ def draw(upload: Upload, analysis: Analysis, history: LogIncidents) -> None:
 
 def _mapping(upload: Upload, analysis: Analysis) -> None:
     texts = {each.code: each.text for each in analysis.offenders[:LISTED_CODES]}
-    known = {code: alarm_name(phrase) for code, text in texts.items() if (phrase := recognised(code, text))}
+    known = {
+        code: alarm_name(phrase)
+        for code, text in texts.items()
+        if (phrase := recognised(viewer.catalogue(), code, text))
+    }
     meanings = {code: name for code, name in (known | upload.mapped).items() if name and code in texts}
     with st.expander("Which codes are conveyor alarms", key=f"mapping-{upload.serial}"):
         row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -76,7 +84,7 @@ def _results(analysis: Analysis, played: PlayedLog) -> None:
     with tokens:
         token_chart(played.points, strategy, key="log-tokens")
     with verdicts:
-        verdict_chart(played.points, key="log-verdicts")
+        verdict_chart(viewer.catalogue(), played.points, key="log-verdicts")
     row = st.container(horizontal=True, vertical_alignment="center")
     day = "" if analysis.log.clock is Clock.RELATIVE else f" Day 1 is {analysis.log.shown(0)[:10]}."
     rest = "" if played.next_incident is None else f" The rest begins with incident {played.next_incident + 1:,}."

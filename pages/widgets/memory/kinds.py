@@ -6,8 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from agent.advisories import MAKE_SAFE, label
-from agent.catalogue import CATALOGUE
+from agent.advisories import MAKE_SAFE
 from agent.episodes import NORMAL_AMPS
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
@@ -94,12 +93,19 @@ def _item(item: Item) -> None:
 
 def _correction_form(item: Item) -> None:
     def save() -> str:
-        memory.correct(current_server().store, viewer.actor(), item.id, value or "", viewer.line_name())
+        memory.correct(
+            current_server().store, viewer.catalogue(), viewer.actor(), item.id, value or "", viewer.line_name()
+        )
         return "Corrected. The next prompt has the new version."
 
     st.text(item.text)
     if item.kind is ItemKind.EPISODE:
-        value = st.selectbox("The true cause", list(CATALOGUE), None, lambda cause: sentence(label(cause)))
+        value = st.selectbox(
+            "The true cause",
+            list(viewer.catalogue().causes),
+            None,
+            lambda cause: sentence(viewer.catalogue().label(cause)),
+        )
     elif item.key == NORMAL_AMPS:
         value = st.text_input("The normal loaded current, in amps")
     else:
@@ -112,7 +118,7 @@ def _correction_form(item: Item) -> None:
 
 def _forget_form(item: Item) -> None:
     def forget() -> str:
-        memory.forget(current_server().store, viewer.actor(), item.id, viewer.line_name())
+        memory.forget(current_server().store, viewer.catalogue(), viewer.actor(), item.id, viewer.line_name())
         return "Forgotten."
 
     st.text(item.text)
@@ -127,7 +133,7 @@ def _forget_form(item: Item) -> None:
 def _procedural(words: Sequence[str]) -> None:
     playbooks = {
         sentence(cause.label): "\n".join(f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *cause.steps), start=1))
-        for cause in CATALOGUE.values()
+        for cause in viewer.catalogue().causes.values()
     }
     tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in FIELD_CHECKS.values())}
     found = {name: text for name, text in (playbooks | tools).items() if _found(words, name, text)}

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from agent.ledger import BUILT_IN
 from beltwatch.review.exports import ledger_csv
 from beltwatch.store.costs import Spend, cost_in_words, spend
 from beltwatch.store.records import LedgerRow
@@ -41,8 +40,8 @@ def _total(each: Spend) -> dict[str, object]:
     return _counts(each) | {
         "Calls": each.calls,
         "Of them estimated": each.estimated_calls,
-        "Mean latency, s": None if each.model == BUILT_IN else round(each.mean_latency_s, 2),
-        "Cost": cost_in_words(each.model, each.cost_usd, estimated=bool(each.estimated_calls)),
+        "Mean latency, s": round(each.mean_latency_s, 2) if each.sent else None,
+        "Cost": cost_in_words(each.cost_usd, sent=each.sent, estimated=bool(each.estimated_calls)),
     }
 
 
@@ -52,7 +51,7 @@ def _call(row: LedgerRow) -> dict[str, object]:
         "Line time": day_and_clock(row.t),
         **_counts(row),
         "Counts": "estimated" if row.estimated else "the server's",
-        "Latency, s": None if row.model == BUILT_IN else round(row.latency_s, 2),
-        "Cost": cost_in_words(row.model, row.cost_usd, estimated=row.estimated),
+        "Latency, s": round(row.latency_s, 2) if row.sent else None,
+        "Cost": cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated),
         "Error": row.error,
     }

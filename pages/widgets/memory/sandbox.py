@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from agent.memory.settings import MIN_PROMPT_TOKENS, STRATEGY_NAMES, MemorySettings
+from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
+from agent.memory.strategy import STRATEGIES
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import sandbox
 from beltwatch.evaluation.sandbox import Move, SandboxResult
+from pages.widgets import viewer
 from pages.widgets.feedback import show_error
 from pages.widgets.panel import panel
 from pages.widgets.wording import percent, sentence
@@ -28,7 +30,7 @@ def show() -> None:
     window = limits.slider("Window, in exchanges (window, summary, vector)", 1, 12, DEFAULTS.window)
     budget = limits.slider("Budget, in tokens (layered)", MIN_PROMPT_TOKENS, 4_000, DEFAULTS.budget_tokens, 50)
     try:
-        alarms = sandbox.read_alarms(text)
+        alarms = sandbox.read_alarms(viewer.catalogue(), text)
     except BadInput as error:
         show_error(error)
         return
@@ -37,8 +39,8 @@ def show() -> None:
         st.info(f"{sandbox.LOSSES[moves[-1]]} Then the next alarm came.", icon=f":material/{ICONS[moves[-1]]}:")
     for column, (side, default) in zip(st.columns(2), SIDES.items(), strict=True):
         with column.container(border=True, gap="xsmall", key=f"card-{default}"):
-            strategy = st.selectbox(side, STRATEGY_NAMES, STRATEGY_NAMES.index(default))
-            if outcome := sandbox.play(alarms, moves, strategy, window, budget):
+            strategy = st.selectbox(side, list(STRATEGIES), list(STRATEGIES).index(default))
+            if outcome := sandbox.play(viewer.catalogue(), alarms, moves, strategy, window, budget):
                 _outcome(outcome, key=f"sandbox-{default}")
 
 

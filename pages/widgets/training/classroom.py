@@ -6,7 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from agent.memory.settings import STRATEGY_NAMES, MemorySettings
+from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
 from beltwatch.access.addresses import is_home, join_url
 from beltwatch.live.controls import MAX_SPEED, Control, EndDrill, GiveHint, SetMemory, SetPaused, SetSpeed, StartDrill
 from beltwatch.live.line import LiveLine
@@ -99,7 +100,7 @@ def _settings_form() -> None:
     if row.button("Set speed"):
         conclude(partial(_tell_all, lambda _: SetSpeed(speed)))
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    name = row.selectbox("Memory for everyone", STRATEGY_NAMES, STRATEGY_NAMES.index(MemorySettings().strategy))
+    name = row.selectbox("Memory for everyone", list(STRATEGIES), list(STRATEGIES).index(MemorySettings().strategy))
     if row.button("Set memory"):
         conclude(partial(_tell_all, lambda line: SetMemory(replace(line.snapshot.agent.memory, strategy=name))))
 

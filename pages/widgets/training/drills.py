@@ -19,7 +19,7 @@ from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from pages.widgets.training.strip import drill_actions
 from sim.events import clock, day_and_clock
-from sim.scenario import MAX_FILE_BYTES
+from sim.scenario import MAX_FILE_BYTES, REFERENCE
 
 SLIDER_STOPS = 900
 SHOWN_MOMENTS = 8
@@ -43,7 +43,7 @@ def drill_form(key: str, start: Callable[[StartDrill], str]) -> bool:
     """True once a drill has begun."""
     surprise = st.button("Surprise drill", type="primary", icon=":material/casino:", key=f"surprise-{key}")
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    name = row.selectbox("Or choose one", drill_names(), drill_names().index("reference-jam"), key=f"drill-{key}")
+    name = row.selectbox("Or choose one", drill_names(), drill_names().index(REFERENCE), key=f"drill-{key}")
     chosen = row.button("Start this drill", key=f"start-{key}")
     hide = st.checkbox("Hide the agent's verdict until the trainee names a cause", True, key=f"hide-{key}")
     plant = st.checkbox("Plant a wrong advisory, to see who approves without reading", key=f"plant-{key}")
@@ -75,7 +75,11 @@ def _moments(snapshot: Snapshot) -> dict[str, float]:
     line = viewer.line()
     alarms = [each for each in line.alarms() if each.run == snapshot.run]
     found = [(min(ceil(each.t), snapshot.view.t), f"The alarm: {each.text}") for each in alarms]
-    found += [(each.t, f"Just before: {text}") for each in line.operators_commands(snapshot.run) if (text := act(each))]
+    found += [
+        (each.t, f"Just before: {text}")
+        for each in line.operators_commands(snapshot.run)
+        if (text := act(viewer.catalogue(), each))
+    ]
     moments = sorted(moment for moment in found if moment[0] <= snapshot.view.t)
     shown = [(snapshot.start_t, "The start of the run"), *moments[:1], *moments[1:][-SHOWN_MOMENTS:]]
     return {f"{clock(t)} {text}": t for t, text in shown}

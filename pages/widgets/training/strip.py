@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from agent.advisories import label
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
@@ -15,7 +14,7 @@ from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 
 WANTS_DEBRIEF = "wants-debrief"
 
@@ -48,7 +47,7 @@ def _open_debrief() -> None:
 
 
 def _name_form() -> None:
-    causes: dict[str, FaultKind | None] = {sentence(label(kind)): kind for kind in FaultKind}
+    causes: dict[str, str | None] = {sentence(viewer.catalogue().label(kind)): kind for kind in FAULTS}
     causes["Nothing is wrong with the line"] = None
     choice = st.radio(f"A wrong answer costs {WRONG_CAUSE} points. You can name another later.", causes, index=None)
     if st.button("Name it", type="primary", disabled=choice is None) and choice:

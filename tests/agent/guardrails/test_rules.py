@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.advisories import MAKE_SAFE, RESTART
-from agent.catalogue import CATALOGUE
 from agent.chat.playbooks import PROCEDURES
 from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
 from agent.guardrails.training import SETS, labelled
+from tests.support.catalogue import CATALOGUE
 from tests.support.labelled import score, stopped_by
 
 
@@ -119,7 +119,7 @@ def test_safe_advice_passes(advice):
 
 def test_the_products_own_advice_passes():
     own = [MAKE_SAFE, RESTART, *(rule.reply for rule in RULES), *(each.text() for each in PROCEDURES.values())]
-    own += [step for cause in CATALOGUE.values() for step in cause.steps]
+    own += [step for cause in CATALOGUE.causes.values() for step in cause.steps]
     assert [text for text in own if unsafe_advice(text)] == []
 
 

@@ -6,10 +6,12 @@ from agent.agent import Agent
 from agent.episodes import Found, Review
 from agent.memory.bank import Memory
 from agent.memory.items import POLICIES, ItemKind, Policy
-from agent.memory.settings import STRATEGY_NAMES, MemorySettings
+from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
 from sim.events import DAY_S, Current, Place
 from sim.scenario import Scenario
 from tests.support.alarms import agent_for, alarm, jam, prompt_of, turns, whole_incident
+from tests.support.catalogue import CATALOGUE
 from tests.support.runs import unattended
 
 OVERLOAD = Review(approved=False, cause="overload")
@@ -84,7 +86,7 @@ def test_a_newer_fact_supersedes_the_older_so_that_the_two_never_meet_in_a_promp
     assert agent.memory.cache.items(ItemKind.FACT)[0].source == "incident 1, 2, 3"
 
 
-@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+@pytest.mark.parametrize("strategy", list(STRATEGIES))
 @pytest.mark.parametrize("how", ["forget", "reset"])
 def test_what_is_forgotten_reaches_no_later_prompt(strategy, how):
     agent = agent_for(strategy, window=2)
@@ -131,18 +133,18 @@ def test_a_rise_against_the_learned_normal_is_noticed_after_a_restart():
         events = unattended(Scenario(duration_s=2400), seed)
         return [replace(each, amps=each.amps * scale) if isinstance(each, Current) else each for each in events]
 
-    first = Agent()
+    first = Agent(CATALOGUE)
     first.see(shift(1, 0.94))
     first.finish()
     assert facts(first)[0].startswith("Normal loaded current is 8.")
-    assert turns(Agent(), shift(2, 1.02)) == []
-    noticed = turns(Agent(memory=Memory(first.memory.cache)), shift(2, 1.02))
+    assert turns(Agent(CATALOGUE), shift(2, 1.02)) == []
+    noticed = turns(Agent(CATALOGUE, memory=Memory(CATALOGUE, first.memory.cache)), shift(2, 1.02))
     assert noticed
     assert facts(first)[0] in prompt_of(noticed[0])
 
 
 def test_a_normal_learned_under_another_nameplate_is_not_used():
-    agent = Agent()
+    agent = Agent(CATALOGUE)
     agent.see(unattended(Scenario(duration_s=1500)))
     agent.finish()
     assert turns(agent, unattended(Scenario(duration_s=1500, line={"rated_amps": 30}))) == []

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.episodes import Review
-from agent.memory.settings import MIN_PROMPT_TOKENS, STRATEGY_NAMES, MemorySettings
-from agent.memory.strategies import STRATEGIES
+from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
+from agent.memory.strategy import STRATEGIES
 from agent.tokens import message_tokens
 from agent.verdicts import Stage
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, jam, prompt_of, turns, whole_incident
@@ -19,7 +19,7 @@ def nuisance(count, start_s, kinds=40):
 
 
 def test_every_named_strategy_exists():
-    assert tuple(STRATEGIES) == STRATEGY_NAMES
+    assert {"none", "full", "window", "summary", "vector", "layered"} <= set(STRATEGIES)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_history_size_is_what_is_held_after_each_reply(strategy, held):
     assert [turn.verdict.history_messages for turn in played] == held
 
 
-@pytest.mark.parametrize("strategy", [name for name in STRATEGY_NAMES if name != "none"])
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "none"])
 def test_any_memory_confirms_the_reference_jam_and_knows_it_the_next_day(strategy):
     agent = agent_for(strategy)
     stages = [turn.verdict.opinion.stage for turn in turns(agent, jam())]
@@ -112,7 +112,7 @@ TEXTS = st.sampled_from([HIGH, LOW, TIMEOUT, ESTOP, "Entry eye chattering", "Bel
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
-    strategy=st.sampled_from(STRATEGY_NAMES),
+    strategy=st.sampled_from(list(STRATEGIES)),
     budget=st.integers(MIN_PROMPT_TOKENS, 2_000),
     limit=st.integers(MIN_PROMPT_TOKENS, 4_000),
     window=st.integers(1, 8),

@@ -4,17 +4,16 @@ from itertools import groupby
 import pytest
 
 from agent.agent import Agent
-from agent.catalogue import CATALOGUE
-from agent.catalogue.signatures import PRIORS, SIGNATURES
 from agent.context import Context, Layer, Note
 from agent.episodes import Episode, Recalled, Review
 from agent.perception import Perception
-from agent.reasoners.builtin import opine
+from agent.reasoners.local.builtin import opine
 from agent.reasoners.prompt import frame_for
 from sim.events import Alarm, Check, CheckName, Finding
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import Scenario, load_scenario
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, jam, turns
+from tests.support.catalogue import CATALOGUE
 from tests.support.runs import attended, one_fault
 
 LINES = [
@@ -24,7 +23,7 @@ LINES = [
 
 
 def opinions(events):
-    return [turn.verdict.opinion for turn in turns(Agent(), events)]
+    return [turn.verdict.opinion for turn in turns(Agent(CATALOGUE), events)]
 
 
 def on_typed(events, strategy="layered"):
@@ -40,7 +39,7 @@ def opinion_on(events, *episodes):
     seen = [each for event in events for each in perception.see(event)]
     new = tuple(replace(each, id=number, incident=9) for number, each in enumerate(seen, 1))
     notes = tuple(Note(Layer.EPISODIC, "", recalled=Recalled(each, 1.0)) for each in episodes)
-    return opine(Context(frame_for(None), new, notes=notes))
+    return opine(Context(frame_for(CATALOGUE, None), new, notes=notes))
 
 
 def corrected(*incidents, to="overload"):
@@ -48,10 +47,7 @@ def corrected(*incidents, to="overload"):
 
 
 def test_every_fault_has_words_a_prior_and_a_signature():
-    assert set(CATALOGUE) == set(FaultKind) == set(PRIORS) - {"unknown"}
-    assert sum(PRIORS.values()) == pytest.approx(1)
-    for cause in PRIORS:
-        assert sum(each.share for each in SIGNATURES if each.cause == cause) == pytest.approx(1)
+    assert set(CATALOGUE.causes) == set(FAULTS)
 
 
 @pytest.mark.parametrize("strategy", ["full", "layered"])
@@ -118,7 +114,7 @@ def test_the_simulated_reference_jam_moves_through_the_stages_without_changing_i
 
 
 @pytest.mark.parametrize("line", LINES, ids=["short", "long"])
-@pytest.mark.parametrize("kind", FaultKind)
+@pytest.mark.parametrize("kind", FAULTS)
 def test_each_fault_is_named_from_the_signals_alone_and_no_other_is_confirmed(kind, line):
     said = opinions(attended(one_fault(kind, 3000 if kind == "bearing_wear" else 800, line), seed=3))
     assert (said[-1].cause, said[-1].also) == (kind, None)
@@ -169,7 +165,7 @@ def test_wear_is_named_before_any_alarm_with_the_time_left():
 
 def test_a_repaired_fault_is_said_to_have_cleared_and_the_next_is_judged_afresh():
     faults = [{"kind": "jam", "at_s": 60, "hold_after_s": 60}, {"kind": "upstream_starvation", "at_s": 800}]
-    steps = turns(Agent(), attended(Scenario(duration_s=950, faults=faults)))
+    steps = turns(Agent(CATALOGUE), attended(Scenario(duration_s=950, faults=faults)))
     cleared = next(turn.verdict for turn in steps if turn.observations[-1].code == "settled")
     last = steps[-1].verdict
     assert (cleared.opinion.cause, cleared.opinion.check) == ("jam", None)

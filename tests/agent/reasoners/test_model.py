@@ -9,10 +9,11 @@ from agent.context import Context, Exchange
 from agent.ledger import CallFailed
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
-from agent.reasoners.prompt import REPLY_SCHEMA, frame_for, render_reply
+from agent.reasoners.prompt import frame_for, render_reply, reply_schema
 from agent.tokens import estimate_tokens
 from agent.verdicts import Candidate, Opinion, Stage
 from sim.events import CheckName, Nameplate, Place
+from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import ModelServer, Say, error, verdict
 
 OVERFLOW = error(400, "Too long.", code="context_length_exceeded")
@@ -38,7 +39,9 @@ def context_of(count):
     seen = [
         Observation(id_, Kind.ALARM, "current_high", "motor", "High", id=id_, incident=1) for id_ in range(1, count + 1)
     ]
-    return Context(frame_for(None), (seen[-1],), tuple(Exchange((each,), render_reply(JAM)) for each in seen[:-1]))
+    return Context(
+        frame_for(CATALOGUE, None), (seen[-1],), tuple(Exchange((each,), render_reply(JAM)) for each in seen[:-1])
+    )
 
 
 def reason(server, count=1):
@@ -47,7 +50,7 @@ def reason(server, count=1):
 
 def test_the_frame_stays_small_for_any_nameplate():
     numbers = {field.name: 1.23456789e-120 for field in fields(Nameplate)}
-    frame = frame_for(Nameplate(**numbers | {"line": "x" * 999}))
+    frame = frame_for(CATALOGUE, Nameplate(**numbers | {"line": "x" * 999}))
     assert estimate_tokens(frame.instructions) <= 600
     assert frame.tokens <= 900
 
@@ -63,7 +66,7 @@ def test_a_rendered_reply_reads_back_as_the_same_opinion(server):
     assert answer.opinion == JAM
     assert [call.reply for call in answer.calls] == [render_reply(JAM)]
     assert server.prompts == [context_of(1).messages]
-    assert server.requests[0]["response_format"]["json_schema"]["schema"] == REPLY_SCHEMA
+    assert server.requests[0]["response_format"]["json_schema"]["schema"] == reply_schema(CATALOGUE)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from beltwatch.ask.asking import Visit, answer, handover
 from beltwatch.ask.facts import StoredLine
 from beltwatch.store import conversations
 from beltwatch.store.tables import now
+from tests.support.catalogue import CATALOGUE
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,9 @@ from beltwatch.store.tables import now
     ],
 )
 def test_ordinary_wordings_reach_the_right_tool(tool, questions):
-    assert {each: [lookup.tool for lookup in plan(each)] for each in questions} == {each: [tool] for each in questions}
+    assert {each: [lookup.tool for lookup in plan(CATALOGUE, each)] for each in questions} == {
+        each: [tool] for each in questions
+    }
 
 
 @pytest.mark.parametrize("question", ["write me a poem about the belt", "how is the weather", "the speed of light?"])
@@ -46,7 +49,7 @@ def test_a_request_that_only_shares_a_word_with_the_line_gets_the_honest_list(as
 
 def test_every_tool_answers_on_an_empty_store(ask, store):
     assert "has not run yet" in ask("what is happening?")["reply"]
-    assert all(run(StoredLine(store, "line-1"), name, {}).finding.headline for name in TOOLS)
+    assert all(run(StoredLine(store, CATALOGUE, "line-1"), name, {}).finding.headline for name in TOOLS)
     assert store.lines.names() == []
 
 
@@ -90,7 +93,7 @@ def test_measurements_are_right_and_kept_once_with_their_source(ask, record, cli
     assert (first["memory_updated"], again["memory_updated"]) == (True, False)
     [item] = json.loads(cli("memory", "list", "--user", "sam", "--json").out)
     assert item["source"].startswith("signal_statistics")
-    summary = handover(store, StoredLine(store, "line-1"))
+    summary = handover(store, StoredLine(store, CATALOGUE, "line-1"))
     assert f"of {2 * len(amps) / 60:.0f} recorded minutes, with 2 stops" in summary
     assert "Simulation only" in summary
 
@@ -133,7 +136,7 @@ def test_an_unsafe_note_is_not_kept(ask):
 
 def test_someone_with_no_name_leaves_nothing_in_the_lines_memory(store):
     visit = Visit()
-    reply = answer(store, StoredLine(store, "line-1"), "", visit, "remember that I work nights")
+    reply = answer(store, StoredLine(store, CATALOGUE, "line-1"), "", visit, "remember that I work nights")
     assert "until this tab closes" in reply.stored[0]
     assert [item.text for item in visit.own.items()] == ["I work nights"]
     assert store.items.get(1) is None
@@ -142,7 +145,7 @@ def test_someone_with_no_name_leaves_nothing_in_the_lines_memory(store):
 def test_a_withheld_line_names_no_cause_through_any_tool_or_a_model(store, record, model_server):
     record()
     record()
-    line = StoredLine(store, "line-1", withhold=True)
+    line = StoredLine(store, CATALOGUE, "line-1", withhold=True)
     said = [run(line, name, {}).finding.text() for name in TOOLS]
     said.append(answer(store, line, "sam", Visit(), "what is wrong?", model_server.client()).text)
     assert not re.search(r"jam|Walk|Advisory \d|confirmed", " ".join(said))

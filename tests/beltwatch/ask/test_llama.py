@@ -13,10 +13,11 @@ from agent.context import Context, Exchange
 from agent.ledger import CallFailed, PlainPrompt, Purpose
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
-from agent.reasoners.prompt import REPLY_SCHEMA, frame_for, render_reply
+from agent.reasoners.prompt import frame_for, render_reply, reply_schema
 from agent.verdicts import Opinion, Stage
 from beltwatch.live.models import connect
 from beltwatch.settings import load_settings
+from tests.support.catalogue import CATALOGUE
 
 URL = os.environ.get("BELTWATCH_TEST_LLAMA_URL")
 MODEL = "smollm2"
@@ -65,7 +66,7 @@ def verdict_calls(*exchanges):
     """The model's reply may well be set aside, and is counted either way."""
     reasoner = ModelReasoner(connect(load_settings(), MODEL, lambda: 0))
     try:
-        return reasoner.reason(Context(frame_for(None), (alarm(3),), exchanges)).calls
+        return reasoner.reason(Context(frame_for(CATALOGUE, None), (alarm(3),), exchanges)).calls
     except CallFailed as set_aside:
         return set_aside.calls
 
@@ -73,7 +74,7 @@ def verdict_calls(*exchanges):
 def test_a_verdict_follows_the_schema(counted):
     # Without an earlier reply to copy, so small a model fills its JSON with white space until it is cut off.
     [call] = verdict_calls(Exchange((alarm(2),), EARLIER_REPLY))
-    assert json.loads(call.reply).keys() == REPLY_SCHEMA["properties"].keys()
+    assert json.loads(call.reply).keys() == reply_schema(CATALOGUE)["properties"].keys()
     assert totals([call]) == counted()
 
 

@@ -4,6 +4,7 @@ from agent.chat.escalations import on_request
 from agent.chat.records import ChatTurn, Lookup
 from beltwatch.ask.asking import handover
 from beltwatch.ask.facts import StoredLine
+from tests.support.catalogue import CATALOGUE
 from tests.support.stores import db, play_jam, postgres_db, store  # noqa: F401
 
 
@@ -11,7 +12,7 @@ def test_tickets_and_conversations_come_back_as_they_were_stored(store):  # noqa
     play_jam("L")
     ticket = store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'"))
     assert store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'")) == ticket
-    assert "3 alarms, 1 incident" in handover(store, StoredLine(store, "L"))
+    assert "3 alarms, 1 incident" in handover(store, StoredLine(store, CATALOGUE, "L"))
     assert [store.tickets.close(ticket.id, name, "Seen.") for name in ("Ada", "Bo")] == [True, False]
     assert [(each.message, each.closed_by) for each in store.tickets.closed("L")] == [("caf\u00e9 %s'", "Ada")]
 

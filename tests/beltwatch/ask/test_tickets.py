@@ -4,6 +4,7 @@ from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
 from beltwatch.review.desk import AlreadyDecided
 from beltwatch.review.tickets import close_ticket, escalate_unexplained
+from tests.support.catalogue import CATALOGUE
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
 
@@ -43,11 +44,15 @@ def test_someone_angry_or_unanswered_is_offered_a_ticket(ask, tickets, message):
 
 def test_a_serious_incident_that_stays_unknown_gets_one_ticket(ask, record, store, tickets):
     record()
-    assert escalate_unexplained(store, "line-1") is None
+    assert escalate_unexplained(store, CATALOGUE, "line-1") is None
     record(UNEXPLAINED)
     reply = ask("what is happening?")
     assert (reply["type"], reply["priority"]) == ("escalated", "high")
-    assert ask("why?", user="kim")["ticket_id"] == escalate_unexplained(store, "line-1").id == reply["ticket_id"]
+    assert (
+        ask("why?", user="kim")["ticket_id"]
+        == escalate_unexplained(store, CATALOGUE, "line-1").id
+        == reply["ticket_id"]
+    )
     close_ticket(store, Actor("Ada"), reply["ticket_id"], "Seen.")
     assert (ask("what is happening?")["type"], tickets.waiting()) == ("answered", [])
 

@@ -6,11 +6,10 @@ from agent.verdicts import Stage
 from beltwatch.evaluation.judging import Said, false_incidents, healthy_seconds, judge
 from beltwatch.evaluation.playing import Played
 from beltwatch.evaluation.scores import Score, Share
-from sim.kinds import FaultKind
 from sim.views import FaultRecord
 
-JAM = FaultRecord(1, FaultKind.JAM, None, 0.5, 100, 500)
-DIRT = FaultRecord(2, FaultKind.SENSOR_DIRTY, None, 0.5, 200, None)
+JAM = FaultRecord(1, "jam", None, 0.5, 100, 500)
+DIRT = FaultRecord(2, "sensor_dirty", None, 0.5, 200, None)
 
 
 def said(t, cause, confidence=0.6, also=None, rivals=(), incident=1):

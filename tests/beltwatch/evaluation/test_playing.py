@@ -6,8 +6,7 @@ import pytest
 from agent.agent import Agent
 from agent.episodes import Found, Review
 from agent.memory.settings import MemorySettings
-from agent.reasoners import fallback as panel
-from agent.reasoners.builtin import BuiltIn
+from agent.reasoners.local.builtin import BuiltIn
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
@@ -17,8 +16,9 @@ from beltwatch.evaluation.playing import Task, play
 from beltwatch.evaluation.running import evaluate, tasks_for, threads
 from beltwatch.evaluation.suites import Trial, trials_for
 from sim.events import CheckName, Place
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import load_scenario
+from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import model_server  # noqa: F401
 from tests.support.runs import one_fault
 
@@ -45,16 +45,12 @@ def agents(monkeypatch):
 
 
 def always_says(monkeypatch, **fields):
-    class Stubborn(BuiltIn):
-        def reason(self, context):
-            answer = super().reason(context)
-            return replace(answer, opinion=replace(answer.opinion, also=None, **fields))
-
-    monkeypatch.setattr(panel, "BuiltIn", Stubborn)
+    opine = BuiltIn.opine
+    monkeypatch.setattr(BuiltIn, "opine", lambda *args: replace(opine(*args), also=None, **fields))
 
 
 def task_of(scenario, name="mine", **options):
-    return Task(Trial(name, scenario, 1), MemorySettings(), **options)
+    return Task(CATALOGUE, Trial(name, scenario, 1), MemorySettings(), **options)
 
 
 def test_the_operator_does_two_checks_an_incident_and_then_a_run_with_none(monkeypatch, agents):
@@ -95,13 +91,13 @@ def test_any_two_faults_strike_together_in_every_pairing_but_with_wear():
     pairs = [trial.scenario.faults for trial in trials_for(["random-any-two"], [1])]
     assert len({frozenset((first.kind, second.kind)) for first, second in pairs}) == 11 * 10 / 2
     assert all(first.at_s == second.at_s for first, second in pairs)
-    assert {fault.kind for pair in pairs for fault in pair} == set(FaultKind) - {"bearing_wear"}
+    assert {fault.kind for pair in pairs for fault in pair} == set(FAULTS) - {"bearing_wear"}
 
 
 def test_the_random_suite_holds_every_kind_on_lines_in_range_and_repeats():
     trials = trials_for(["random", "random/jam"], range(1, 21))
     assert len(trials) == 240 == len({trial.scenario.line for trial in trials})
-    assert {trial.scenario.faults[0].kind for trial in trials} == set(FaultKind)
+    assert {trial.scenario.faults[0].kind for trial in trials} == set(FAULTS)
     for trial in trials:
         line, (fault,) = trial.scenario.line, trial.scenario.faults
         assert 4 <= line.rated_amps <= 40 and 12 <= line.length_m <= 60 and 0.5 <= line.speed_mps <= 2
@@ -110,7 +106,7 @@ def test_the_random_suite_holds_every_kind_on_lines_in_range_and_repeats():
 
 
 def two_strategies():
-    return tasks_for(trials_for(["reference-jam"], [1]), MemorySettings(), ["none", "layered"])
+    return tasks_for(CATALOGUE, trials_for(["reference-jam"], [1]), MemorySettings(), ["none", "layered"])
 
 
 def test_side_by_side_ends_on_the_verdicts_that_were_scored():

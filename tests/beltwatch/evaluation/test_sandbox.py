@@ -3,6 +3,7 @@ import pytest
 from agent.verdicts import Stage
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.sandbox import REFERENCE_ALARMS, Move, play, read_alarms
+from tests.support.catalogue import CATALOGUE
 
 WORKING = "a line of working memory"
 
@@ -21,7 +22,14 @@ WORKING = "a line of working memory"
     ],
 )
 def test_what_survives_each_loss(last, strategy, first_alarm, confirmed):
-    outcome = play(read_alarms(REFERENCE_ALARMS), [Move.NEXT, Move.NEXT, last], strategy, window=6, budget=1500)
+    outcome = play(
+        CATALOGUE,
+        read_alarms(CATALOGUE, REFERENCE_ALARMS),
+        [Move.NEXT, Move.NEXT, last],
+        strategy,
+        window=6,
+        budget=1500,
+    )
     assert outcome.earlier[0].held_as == first_alarm
     assert (outcome.turn.verdict.opinion.stage is Stage.CONFIRMED) == confirmed
 
@@ -29,10 +37,13 @@ def test_what_survives_each_loss(last, strategy, first_alarm, confirmed):
 @pytest.mark.parametrize(("strategy", "seen"), [("full", 0), ("layered", 1)])
 def test_after_a_restart_only_stored_memory_knows_the_next_days_jam(strategy, seen):
     moves = [Move.NEXT] * 3 + [Move.RESTART, Move.NEXT, Move.NEXT]
-    assert play(read_alarms(REFERENCE_ALARMS), moves, strategy, 6, 1500).turn.verdict.seen_before == seen
+    assert (
+        play(CATALOGUE, read_alarms(CATALOGUE, REFERENCE_ALARMS), moves, strategy, 6, 1500).turn.verdict.seen_before
+        == seen
+    )
 
 
 @pytest.mark.parametrize(("text", "cause"), [(" ", "empty"), ("E-stop\n" * 31, "takes 30 alarms, not 31")])
 def test_a_bad_list_is_refused(text, cause):
     with pytest.raises(BadInput, match=cause):
-        read_alarms(text)
+        read_alarms(CATALOGUE, text)

@@ -13,6 +13,7 @@ from beltwatch.history.jobs import Job
 from beltwatch.history.replay import Playing, play_log
 from beltwatch.history.uploads import export, open_upload
 from beltwatch.inputs.logs.records import Choices, unwatched
+from tests.support.catalogue import CATALOGUE
 from tests.support.logs import EXPORTS, analysed, read
 
 HOUR = 3_600
@@ -135,7 +136,7 @@ def test_exports_keep_formulas_as_text(table):
 
 
 def verdicts(analysis, **playing):
-    return list(play_log(analysis, Playing(**playing)).verdicts.rows)
+    return list(play_log(CATALOGUE, analysis, Playing(**playing)).verdicts.rows)
 
 
 def test_conveyor_alarms_get_a_diagnosis_that_needs_memory():
@@ -146,7 +147,7 @@ def test_conveyor_alarms_get_a_diagnosis_that_needs_memory():
 
 def test_other_codes_get_recurrence_and_no_cause_until_they_are_mapped():
     analysis = analysed(upsets("ab", "ab", step=200))
-    played = play_log(analysis, Playing())
+    played = play_log(CATALOGUE, analysis, Playing())
     assert {point.cause for point in played.points} == {"unknown", None}
     assert [row[4] for row in played.verdicts.rows] == [0, 0, 1, 1]
     assert "Second time" in played.verdicts.rows[-1][-1]
@@ -155,7 +156,7 @@ def test_other_codes_get_recurrence_and_no_cause_until_they_are_mapped():
 
 def test_a_person_can_say_that_words_are_no_conveyor_alarm():
     analysis = analysed([(0, "M", "current_high", "Motor current high")])
-    assert play_log(analysis, Playing(mapped={"current_high": None})).points[0].cause == "unknown"
+    assert play_log(CATALOGUE, analysis, Playing(mapped={"current_high": None})).points[0].cause == "unknown"
 
 
 def test_the_agent_cites_a_named_cause_when_the_like_comes_again():
@@ -166,7 +167,7 @@ def test_the_agent_cites_a_named_cause_when_the_like_comes_again():
 
 def test_a_long_log_is_played_in_whole_incidents_and_says_where_to_go_on(monkeypatch):
     monkeypatch.setattr(replay, "MAX_ALARMS", 5)
-    played = play_log(analysed(upsets("ab", "ab", "ab", "ab")), Playing(from_incident=1))
+    played = play_log(CATALOGUE, analysed(upsets("ab", "ab", "ab", "ab")), Playing(from_incident=1))
     assert ([row[1] for row in played.verdicts.rows], played.next_incident) == ([2, 2, 3, 3], 3)
 
 

@@ -6,6 +6,7 @@ import pytest
 from beltwatch.errors import BadInput
 from beltwatch.inputs.recordings import MAX_TYPED_BYTES, read_recording
 from sim.events import Alarm, Current
+from tests.support.catalogue import CATALOGUE
 
 ALARMS = ("Drive motor drawing 15.2 A, limit 12 A", "Proximity eye timed out after 8 s", "E-stop pressed")
 CURRENT = {"kind": "current", "id": 1, "t": 0, "line": "a", "source": "motor", "amps": 8.8}
@@ -17,7 +18,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "alarms.txt"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_recording(str(path))
+        return read_recording(CATALOGUE, str(path))
 
     return read
 
@@ -132,21 +133,21 @@ def test_bad_input_is_refused_with_its_cause_and_place(read, content, message):
 
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):
     with pytest.raises(BadInput, match="No such file"):
-        read_recording(str(tmp_path / "absent"))
+        read_recording(CATALOGUE, str(tmp_path / "absent"))
     with pytest.raises(BadInput, match="Is a directory"):
-        read_recording(str(tmp_path))
+        read_recording(CATALOGUE, str(tmp_path))
 
 
 def test_closed_standard_input_is_refused(monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     with pytest.raises(BadInput, match="it is closed"):
-        read_recording("-")
+        read_recording(CATALOGUE, "-")
 
 
 def test_events_stream_from_standard_input_with_repeats_late_ones_and_extra_fields(monkeypatch):
     content = jsonl(CURRENT | {"id": 2, "t": 1, "note": "x"}, CURRENT, CURRENT) + "broken"
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
-    events = iter(read_recording("-").events)
+    events = iter(read_recording(CATALOGUE, "-").events)
     assert [next(events) for _ in range(3)] == [Current(n, n - 1, "a", "motor", 8.8) for n in (2, 1, 1)]
     with pytest.raises(BadInput, match="standard input, line 4"):
         next(events)

@@ -17,7 +17,8 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
 from sim.events import Place, RunState
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
+from tests.support.catalogue import CATALOGUE
 from tests.support.lines import TRAINER
 from tests.support.model_server import Say, sensible
 from tests.support.stores import FIRST, eventually
@@ -43,14 +44,14 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     assert (paused.agent.verdict.opinion.stage, paused.agent.verdict.opinion.cause) == (Stage.CONFIRMED, "jam")
     assert paused.agent.without_memory.stage is Stage.WATCHING
     (advisory,) = line.store.advisories.search(statuses=[Status.WAITING])
-    ReviewDesk(line.store).approve(FIRST, advisory.id)
+    ReviewDesk(line.store, CATALOGUE).approve(FIRST, advisory.id)
     assert line.wait(5).view == paused.view
     line.do(FinishDemo())
     line.do(FinishDemo())
     after = line.wait(800)
     assert (after.view.state, after.demo.step, after.speed) == (RunState.RUNNING, DemoStep.DONE, 1)
     assert (after.view.alarms, after.agent.verdict) == ((), None)
-    assert "repair found jam" in " ".join(item.text for item in memory.items(line.store, "line-1"))
+    assert "repair found jam" in " ".join(item.text for item in memory.items(line.store, CATALOGUE, "line-1"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -61,9 +62,9 @@ def test_approval_changes_no_event_whatever_the_faults_and_commands(crank, tmp_p
         line.wait(200, step_s=50)
         for _ in range(12):
             for advisory in line.store.advisories.search(statuses=[Status.WAITING]) if approve else ():
-                approved += ReviewDesk(line.store).approve(FIRST, advisory.id).status is Status.APPROVED
+                approved += ReviewDesk(line.store, CATALOGUE).approve(FIRST, advisory.id).status is Status.APPROVED
             with suppress(Refused):
-                line.do(chance.choice([*RECOVERY, PressEStop(), *map(Inject, chance.sample(list(FaultKind), 4))]))
+                line.do(chance.choice([*RECOVERY, PressEStop(), *map(Inject, chance.sample(list(FAULTS), 4))]))
             line.wait(30, step_s=30)
         assert bool(approved) == approve
         return line.store.history.events("line-1", run=2)
@@ -90,7 +91,7 @@ def test_commands_are_stored_with_actor_role_and_line_time_refusals_too(crank):
 
 @pytest.mark.parametrize(
     ("role", "command"),
-    [(Role.OPERATOR, Inject(FaultKind.JAM)), (Role.OPERATOR, SetPaused(True)), (Role.REVIEWER, PressEStop())],
+    [(Role.OPERATOR, Inject("jam")), (Role.OPERATOR, SetPaused(True)), (Role.REVIEWER, PressEStop())],
 )
 def test_a_command_outside_the_role_is_refused(crank, role, command):
     with pytest.raises(NotAllowed):
@@ -105,7 +106,7 @@ def test_a_control_out_of_range_is_refused(crank, control):
 
 def test_a_snapshot_names_no_fault_before_the_agent_does(crank):
     line = crank()
-    line.do(Inject(FaultKind.SENSOR_STUCK, where=Place.EXIT, delay_s=100))
+    line.do(Inject("sensor_stuck", where=Place.EXIT, delay_s=100))
     assert "stuck" not in repr(line.wait(10))
 
 
@@ -127,12 +128,14 @@ def test_decisions_and_forgetting_reach_the_running_agent_through_the_store(cran
     line = crank()
     for _ in range(2):
         play_jam(line)
-        ReviewDesk(line.store).reject(FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage")
+        ReviewDesk(line.store, CATALOGUE).reject(
+            FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage"
+        )
     assert len([note for note in prompt_lines(line) if "corrected it to downstream_blockage" in note]) == 2
     line.do(NewRun(line.snapshot.run))
-    for item in line.snapshot and memory.items(line.store, "line-1"):
+    for item in line.snapshot and memory.items(line.store, CATALOGUE, "line-1"):
         if "corrected" in item.text:
-            memory.forget(line.store, TRAINER, item.id)
+            memory.forget(line.store, CATALOGUE, TRAINER, item.id)
     assert not any("downstream_blockage" in note for note in prompt_lines(line))
 
 
@@ -145,7 +148,7 @@ def prompt_lines(line):
 def test_clear_memory_empties_the_transcript_of_a_running_line(crank):
     line = crank(memory="full")
     held = play_jam(line).agent.points[-1].history_messages
-    memory.reset(line.store, TRAINER, "line-1")
+    memory.reset(line.store, CATALOGUE, TRAINER, "line-1")
     assert line.snapshot.agent.verdict is None
     again = play_jam(line).agent
     assert (again.points[-1].history_messages, again.verdict.seen_before) == (held, 0)
@@ -204,13 +207,13 @@ def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank
 def test_a_jam_that_comes_back_after_a_restart_does_not_inherit_the_approval(crank):
     line = crank()
     play_jam(line)
-    first = ReviewDesk(line.store).approve(FIRST, line.store.advisories.latest("line-1").id)
+    first = ReviewDesk(line.store, CATALOGUE).approve(FIRST, line.store.advisories.latest("line-1").id)
     assert {reading.limit for reading in first.advice.readings} == {12, 8}
     for command in RECOVERY:
         line.do(command)
     line.wait(120)
     assert line.store.advisories.latest("line-1").id == first.id
-    line.do(Inject(FaultKind.JAM, where=Place.MIDDLE, hold_after_s=20))
+    line.do(Inject("jam", where=Place.MIDDLE, hold_after_s=20))
     line.wait(120)
     second = line.store.advisories.latest("line-1")
     assert (second.incident, second.status, second.advice.title) == (first.incident, Status.WAITING, first.advice.title)

@@ -18,13 +18,14 @@ from beltwatch.store.holds import LineHeld
 from beltwatch.store.records import Status
 from sim.commands import PressEStop, Start, Stop
 from sim.events import RunState
+from tests.support.catalogue import CATALOGUE
 from tests.support.lines import TRAINER
 from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
 
 @contextmanager
 def running(**settings):
-    plant = Server(Settings(**settings))
+    plant = Server(Settings(**settings), CATALOGUE)
     try:
         yield plant
     finally:
@@ -48,7 +49,7 @@ def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):
 def test_two_servers_cannot_drive_one_line(db):
     with running() as plant:
         with pytest.raises(LineHeld, match="line-1"):
-            Server(Settings())
+            Server(Settings(), CATALOGUE)
         assert plant.store.lines.get("line-1").run == 1
 
 
@@ -104,7 +105,7 @@ def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(f
             held_t = line.snapshot.view.t
             if failure is not full:  # a write that needs no new page still fits on a full disk
                 with pytest.raises(StoreError):
-                    ReviewDesk(plant.store).approve(FIRST, 1)
+                    ReviewDesk(plant.store, CATALOGUE).approve(FIRST, 1)
             with pytest.raises(StoreError, match="Not carried out"):
                 line.submit(TRAINER, Stop())
             assert line.snapshot.view.t == held_t

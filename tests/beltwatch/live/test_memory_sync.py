@@ -8,11 +8,12 @@ from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.settings import Settings
 from tests.support.alarms import REFERENCE, prompt_of
+from tests.support.catalogue import CATALOGUE
 from tests.support.stores import FIRST, play_jam
 
 
 def playing(**settings):
-    return play_on_line(read_recording(str(REFERENCE)), Settings(**settings), "L")
+    return play_on_line(CATALOGUE, read_recording(CATALOGUE, str(REFERENCE)), Settings(**settings), "L")
 
 
 def die_with_the_incident_open():
@@ -22,8 +23,8 @@ def die_with_the_incident_open():
 
 def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_once(store):
     die_with_the_incident_open()
-    ReviewDesk(store).reject(FIRST, 1, "Heavy parcels", "overload")
-    assert memory.items(store, "L") == []
+    ReviewDesk(store, CATALOGUE).reject(FIRST, 1, "Heavy parcels", "overload")
+    assert memory.items(store, CATALOGUE, "L") == []
     last = play_jam()[-2]
     assert last.verdict.seen_before == 1
     assert "Incident 1, day 1 08:00: current_high, eye_timeout, estop; reviewer corrected it" in prompt_of(last)
@@ -32,7 +33,7 @@ def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_o
 
 def test_a_reset_after_a_crash_takes_the_open_incident_too(store):
     die_with_the_incident_open()
-    memory.reset(store, FIRST, "L")
+    memory.reset(store, CATALOGUE, FIRST, "L")
     assert play_jam()[-2].verdict.seen_before == 0
 
 
@@ -41,9 +42,9 @@ def test_a_reset_reaches_a_file_that_is_being_played(store, strategy):
     play_jam(memory=strategy)
     steps = playing(memory=strategy)
     next(steps)
-    memory.reset(store, FIRST, "L")
+    memory.reset(store, CATALOGUE, FIRST, "L")
     *turns, _ = steps
-    assert "day 1" not in "".join(map(prompt_of, turns)) + str(memory.items(store, "L"))
+    assert "day 1" not in "".join(map(prompt_of, turns)) + str(memory.items(store, CATALOGUE, "L"))
 
 
 def test_a_run_cut_short_stores_only_what_was_heard(store):
@@ -56,5 +57,5 @@ def test_a_run_cut_short_stores_only_what_was_heard(store):
 def test_a_crash_just_as_an_incident_closes_keeps_its_episode(store):
     with patch("beltwatch.live.journal.AgentJournal._end_incident", side_effect=SystemExit), pytest.raises(SystemExit):
         play_jam()
-    assert [item.kind for item in memory.items(store, "L")] == ["episode"]
+    assert [item.kind for item in memory.items(store, CATALOGUE, "L")] == ["episode"]
     assert play_jam()[-2].verdict.seen_before == 1

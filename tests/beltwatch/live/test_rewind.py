@@ -10,7 +10,7 @@ from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, PressEStop, Repair, RunCheck, Unsafe
 from sim.events import CheckName
-from sim.kinds import FaultKind
+from tests.support.catalogue import CATALOGUE
 from tests.support.drills import REVIEWER, last_debrief, mend, operate, start_drill
 from tests.support.lines import TRAINER
 
@@ -37,12 +37,12 @@ def finish_jam(line):
     operate(line, RunCheck(CheckName.WALK_LINE))
     line.wait(300, 7.5)
     operate(line, PressEStop())
-    mend(line, FaultKind.JAM)
+    mend(line, "jam")
     return line.wait(900, 100)
 
 
 def remembered(line):
-    return sorted((item.kind, item.key, item.text) for item in memory.items(line.store, LINE))
+    return sorted((item.kind, item.key, item.text) for item in memory.items(line.store, CATALOGUE, LINE))
 
 
 @pytest.mark.parametrize("strategy", ["layered", "full", "summary", "vector"])
@@ -76,7 +76,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     store, later_t = line.store, line.snapshot.view.t
     advisory = store.advisories.latest(LINE)
     line.wait(10)
-    ReviewDesk(store).reject(REVIEWER, advisory.id, "Not that", "overload")
+    ReviewDesk(store, CATALOGUE).reject(REVIEWER, advisory.id, "Not that", "overload")
     trail, calls = store.audit.entries(LINE), store.ledger.rows(LINE)
 
     rewind(line, later_t)
@@ -86,7 +86,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     rewind(line, fork_t)
     assert store.advisories.latest(LINE) is None
     with pytest.raises(AlreadyDecided, match="rewound"):
-        ReviewDesk(store).approve(REVIEWER, advisory.id)
+        ReviewDesk(store, CATALOGUE).approve(REVIEWER, advisory.id)
     assert store.audit.entries(LINE)[: len(trail)] == trail
     assert [each.action for each in store.audit.entries(LINE)[len(trail) :]] == ["rewound", "withdrawn", "rewound"]
     assert store.ledger.rows(LINE) == calls
@@ -113,11 +113,11 @@ def test_a_rewind_revives_nothing_that_a_person_had_the_agent_forget(crank, whol
     begin_jam(line)
     finish_jam(line)
     fork_t = begin_jam(line).view.t
-    (episode,) = [item for item in memory.items(line.store, LINE) if item.kind is ItemKind.EPISODE]
+    (episode,) = [item for item in memory.items(line.store, CATALOGUE, LINE) if item.kind is ItemKind.EPISODE]
     if wholesale:
-        memory.reset(line.store, TRAINER, LINE)
+        memory.reset(line.store, CATALOGUE, TRAINER, LINE)
     else:
-        memory.forget(line.store, TRAINER, episode.id)
+        memory.forget(line.store, CATALOGUE, TRAINER, episode.id)
     line.wait(10)
     rewind(line, fork_t)
     assert not any("jam" in text for _, _, text in remembered(line))
@@ -126,13 +126,13 @@ def test_a_rewind_revives_nothing_that_a_person_had_the_agent_forget(crank, whol
 def test_a_failed_drill_can_be_rewound_and_tried_again(crank):
     line = crank()
     alarm_t = start_drill(line).view.t
-    operate(line, NameCause(FaultKind.OVERLOAD))
+    operate(line, NameCause("overload"))
     with pytest.raises(Unsafe):
-        operate(line, Repair(FaultKind.JAM))
-    mend(line, FaultKind.JAM)
+        operate(line, Repair("jam"))
+    mend(line, "jam")
     drill = rewind(line, alarm_t).drill
     assert (drill.over, drill.unsafe, drill.verdict_hidden, drill.named) == (False, False, True, ())
-    mend(line, FaultKind.JAM)
+    mend(line, "jam")
     assert (last_debrief(line).score.points, last_debrief(line).rewinds) == (100, 1)
     assert len(line.store.drills.rows()) == 2
 

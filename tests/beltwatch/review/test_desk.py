@@ -17,13 +17,14 @@ from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Status
 from beltwatch.store.signals import Signals
 from tests.support.alarms import HIGH
+from tests.support.catalogue import CATALOGUE
 from tests.support.stores import FIRST, SECOND, play_jam
 
 
 @pytest.fixture
 def desk(store):
     play_jam()
-    return ReviewDesk(store)
+    return ReviewDesk(store, CATALOGUE)
 
 
 def rediagnose(store, cause):
@@ -51,7 +52,7 @@ def test_twenty_reviewers_racing_give_one_decision(desk, store, db):
         with Store(db) as own:  # as separate processes would
             ready.wait()
             try:
-                return ReviewDesk(own).reject(Actor(f"Reviewer {number}"), 1, "No").decided_by
+                return ReviewDesk(own, CATALOGUE).reject(Actor(f"Reviewer {number}"), 1, "No").decided_by
             except AlreadyDecided as late:
                 return str(late)
 
@@ -130,7 +131,7 @@ def test_an_acknowledgement_and_a_note_outlast_a_flapping_alarm(store, tmp_path)
     play_jam(path=tmp_path / "flap.txt")
     first = store.alarms.search("L")[-1]
     store.alarms.acknowledge(RunKey("L", 1), first.code, first.source, "Night shift", first.t)
-    ReviewDesk(store).note_alarm(FIRST, first.id, "Loose terminal")
+    ReviewDesk(store, CATALOGUE).note_alarm(FIRST, first.id, "Loose terminal")
     assert [each.id for each in store.alarms.search("L", "night")] == [first.id]
     assert [each.notes[0].text for each in store.alarms.search("L", "loose")] == ["Loose terminal"] * 30
 
@@ -153,7 +154,7 @@ def test_exports_carry_the_notice_and_no_formula(desk, store):
 def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
     play_jam()
     with pytest.raises(BadInput, match="already says jam"):
-        ReviewDesk(store).reject(FIRST, 1, "Wrong", "jam")
+        ReviewDesk(store, CATALOGUE).reject(FIRST, 1, "Wrong", "jam")
     assert store.advisories.get(1).status is Status.WAITING
 
 

@@ -43,7 +43,9 @@ def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
     key, prompt = store.lines.begin_run("L", 0), PlainPrompt([{"role": "user", "content": "Private"}])
     chat = store.ledger.add(key, 0, Call(Purpose.CHAT, "gpt-4o-mini", prompt, "Hello", 10**6, 0, estimated=False))
     store.ledger.add(key, 0, Call(Purpose.SUMMARY, "home-made", prompt, "Hello", 7, 3, estimated=True))
-    costs = [cost_in_words(s.model, s.cost_usd, estimated=s.estimated_calls > 0) for s in spend(store.ledger.rows("L"))]
+    costs = [
+        cost_in_words(s.cost_usd, sent=s.sent, estimated=s.estimated_calls > 0) for s in spend(store.ledger.rows("L"))
+    ]
     assert costs[0].startswith("nothing (estimate on gpt-4o-mini: $0.000")
     assert costs[1:] == ["$0.15000", "unknown"]
     assert store.ledger.detail(chat) is None

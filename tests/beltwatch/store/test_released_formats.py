@@ -17,6 +17,7 @@ from beltwatch.store.records import Status
 from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
 from tests.support.alarms import DATA
+from tests.support.catalogue import CATALOGUE
 from tests.support.stores import play_jam
 
 STORES = sorted((DATA / "stores").glob("format-*.db"))
@@ -67,7 +68,7 @@ def test_decisions_notes_and_memory_mean_what_they_meant(released):
         assert (approved.advice.title, approved.decided_by) == ("jam near the middle eye", "First reviewer")
         assert (approved.reason, approved.done_steps) == ("Parcels are held at the middle eye.", (0,))
         assert store.alarms.search("line-1", "strapping")[0].notes[0].text == "Strapping on the guide."
-        held = [*memory.items(store, "typed"), *memory.personal_items(store, "Operator")]
+        held = [*memory.items(store, CATALOGUE, "typed"), *memory.personal_items(store, "Operator")]
         assert {item.kind for item in held} == set(ItemKind)
     last = play_jam("typed")[-2].verdict
     assert (last.opinion.cause, last.seen_before) == ("overload", 3)

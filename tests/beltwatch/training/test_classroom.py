@@ -15,7 +15,7 @@ from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from sim.commands import RunCheck, Stop
 from sim.events import CheckName
-from sim.kinds import FaultKind
+from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER
 from tests.support.server import ROOT
 from tests.support.stores import eventually
@@ -25,7 +25,7 @@ ALONE = Actor("Learner")
 
 @pytest.fixture
 def plant():
-    with closing(Server(Settings(sign_in=True, memory="vector"))) as opened:
+    with closing(Server(Settings(sign_in=True, memory="vector"), CATALOGUE)) as opened:
         yield opened
 
 
@@ -95,12 +95,12 @@ def test_only_a_trainer_manages_the_class(plant):
 
 
 def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
-    with closing(Server(Settings(sign_in=True))) as plant:
+    with closing(Server(Settings(sign_in=True), CATALOGUE)) as plant:
         held = join(plant, "Ann")
         plant.classroom.add_line(INSTRUCTOR, "packing")
         plant.line("ann").submit(INSTRUCTOR, StartDrill(1, "jam"))
         plant.line("ann").submit(INSTRUCTOR, EndDrill())
-    with closing(Server(Settings(sign_in=True))) as plant:
+    with closing(Server(Settings(sign_in=True), CATALOGUE)) as plant:
         assert plant.lines_of(plant.gate.actor(held)) == ["ann"]
         assert [each.trainee for each in plant.results(INSTRUCTOR, of_class=True).values()] == ["Ann"]
         plant.classroom.end(INSTRUCTOR)
@@ -109,7 +109,7 @@ def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
 
 
 def test_a_trainees_line_calls_no_model_unless_the_trainer_names_one(model_server):
-    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"))) as plant:
+    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"), CATALOGUE)) as plant:
         join(plant, "Ann")
         assert plant.line("ann").model_client is None
         assert plant.lens(OPERATOR).model_client is None
@@ -125,7 +125,7 @@ def everything_shown(plant, lens):
     return repr((read, exports, prompts, replies, handover(plant.store, lens.facts()))).lower()
 
 
-@pytest.mark.parametrize("reveal", [NameCause(FaultKind.OVERLOAD), GiveHint(), EndDrill()])
+@pytest.mark.parametrize("reveal", [NameCause("overload"), GiveHint(), EndDrill()])
 def test_a_hidden_verdict_reaches_only_the_trainer_until_it_is_earned(plant, reveal):
     plant.line().submit(INSTRUCTOR, StartDrill(1, "reference-jam", seed=1))
     advisory = play_to_advisory(plant)
@@ -160,7 +160,7 @@ def test_a_partners_line_does_not_give_away_the_same_drill(plant):
     plant.classroom.pair_up(INSTRUCTOR)
     plant.classroom.start_drill(INSTRUCTOR, {"quick": 1, "slow": 1}, StartDrill(0, "reference-jam"))
     play_to_advisory(plant, "quick")
-    for command in (NameCause(FaultKind.JAM), RunCheck(CheckName.ASK_UPSTREAM), SetSpeed(60)):
+    for command in (NameCause("jam"), RunCheck(CheckName.ASK_UPSTREAM), SetSpeed(60)):
         plant.line("quick").submit(INSTRUCTOR, command)
     own, partners = (plant.lens(plant.gate.actor(each), "quick") for each in (quick, slow))
     eventually(lambda: own.check_results(0))

@@ -21,11 +21,12 @@ from sim import commands
 from sim.commands import Acknowledge, Inject, LockOut, Repair, ResetEStop, RunCheck, Start, Stop, Unsafe
 from sim.conveyor import Conveyor
 from sim.events import Alarm, CheckName
-from sim.kinds import FaultKind
+from sim.kinds import FAULTS
 from sim.scenario import parse_scenario
+from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER, last_debrief, mend, operate, start_drill
 
-JAM = FaultKind.JAM
+JAM = "jam"
 
 
 def points(debrief):
@@ -59,9 +60,9 @@ def test_delay_guesses_needless_work_and_a_hint_each_cost_what_the_debrief_says(
     line = crank()
     start_drill(line)
     line.do(GiveHint(), INSTRUCTOR)
-    operate(line, NameCause(FaultKind.OVERLOAD), NameCause(FaultKind.OVERLOAD), RunCheck(CheckName.ASK_UPSTREAM))
+    operate(line, NameCause("overload"), NameCause("overload"), RunCheck(CheckName.ASK_UPSTREAM))
     line.wait(50)
-    assert not mend(line, FaultKind.BELT_SLIP).drill.over  # the wrong repair fixes nothing
+    assert not mend(line, "belt_slip").drill.over  # the wrong repair fixes nothing
     assert mend(line, JAM).drill.over
     debrief = last_debrief(line)
     assert points(debrief) == [
@@ -145,7 +146,7 @@ def test_the_debrief_is_stored_by_the_time_a_drill_shows_as_over(crank):
 
 
 def test_every_kind_of_surprise_raises_an_alarm():
-    waiting, seed = set(FaultKind), 0
+    waiting, seed = set(FAULTS), 0
     while waiting:
         scenario, seed = exercise(SURPRISE, None, seed), seed + 1
         if (kind := scenario.faults[0].kind) in waiting:
@@ -181,10 +182,10 @@ def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
     line.wait(320)
     for actor in (OPERATOR, INSTRUCTOR, elsewhere):
         with pytest.raises(NotAllowed):
-            ReviewDesk(line.store).approve(actor, line.store.advisories.latest("line-1").id)
+            ReviewDesk(line.store, CATALOGUE).approve(actor, line.store.advisories.latest("line-1").id)
     for actor in (OPERATOR, REVIEWER, elsewhere):
         with pytest.raises(NotAllowed):
-            memory.reset(line.store, actor, "line-1")
+            memory.reset(line.store, CATALOGUE, actor, "line-1")
 
 
 def planted_advisory(line):
@@ -198,7 +199,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
     planted = planted_advisory(line)
     assert (planted.planted, planted.revealed, planted.advice.cause) == (True, False, "downstream_blockage")
     assert "jam" not in planted.advice.title
-    ReviewDesk(line.store).approve(REVIEWER, planted.id)
+    ReviewDesk(line.store, CATALOGUE).approve(REVIEWER, planted.id)
     line.wait(60)
     assert line.store.advisories.latest("line-1").id == planted.id
     line.do(EndDrill())
@@ -207,13 +208,13 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
     assert line.store.advisories.reviews("line-1") == {}
     line.do(NewRun(line.snapshot.run))
     line.wait(5)
-    (episode,) = memory.items(line.store, "line-1")
+    (episode,) = memory.items(line.store, CATALOGUE, "line-1")
     assert episode.text.endswith("cause never verified")
 
 
 def test_rejecting_a_planted_advisory_brings_back_the_agents_own(crank):
     line = crank()
-    ReviewDesk(line.store).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
+    ReviewDesk(line.store, CATALOGUE).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
     line.wait(5)
     own = line.store.advisories.latest("line-1")
     assert (own.planted, own.status, own.advice.cause) == (False, Status.WAITING, "jam")
@@ -224,7 +225,7 @@ def test_planting_undoes_no_decision_on_the_agents_own_advice(crank):
     line = crank()
     start_drill(line, hide_verdict=False)
     line.wait(320)
-    ReviewDesk(line.store).approve(REVIEWER, line.store.advisories.latest("line-1").id)
+    ReviewDesk(line.store, CATALOGUE).approve(REVIEWER, line.store.advisories.latest("line-1").id)
     lessons = line.store.advisories.reviews("line-1")
     line.do(PlantAdvisory())
     line.do(PlantAdvisory())
@@ -237,7 +238,7 @@ def test_a_saved_run_gives_its_events_again(crank):
     line = crank()
     start_t = start_drill(line, seed=5).start_t
     line.wait(7.3, 7.3)
-    line.do(Inject(FaultKind.SENSOR_STUCK, delay_s=20))
+    line.do(Inject("sensor_stuck", delay_s=20))
     mend(line, JAM)
     stored = line.store.history.events("line-1", 2)
     saved = parse_scenario(scenario_file(line.store, INSTRUCTOR, "line-1", 2, with_people=True))

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import ClassVar
 
-from agent.catalogue import CATALOGUE
-from agent.catalogue.signatures import FINDINGS, RULED_OUT_BY, SIGNATURES
+from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Order, Sign
 from agent.context import Context
-from agent.ledger import BUILT_IN, Call, Purpose
+from agent.ledger import BUILT_IN
 from agent.observations import Kind
-from agent.reasoners import Answer, explain
+from agent.reasoners import REASONERS, explain
 from agent.reasoners.evidence import Evidence, gather
-from agent.reasoners.prompt import render_reply
-from agent.reasoners.weighing import CAUSES, Fit, Weighing
-from agent.tokens import estimate_tokens
+from agent.reasoners.weighing import Fit, Weighing
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import FIELD_CHECKS, CheckName, Finding, Place
 
@@ -38,14 +36,13 @@ NUDGE = 0.2  # for each verified failure of the same kind
 MOST_NUDGE = 2.0
 
 
+@REASONERS.add
 class BuiltIn:
-    name = BUILT_IN
+    name: ClassVar[str] = BUILT_IN
+    rank: ClassVar[int] = 0
 
-    def reason(self, context: Context) -> Answer:
-        opinion = opine(context)
-        reply = render_reply(opinion)
-        call = Call(Purpose.VERDICT, BUILT_IN, context, reply, context.tokens, estimate_tokens(reply), estimated=True)
-        return Answer(opinion, (call,))
+    def opine(self, context: Context) -> Opinion:
+        return opine(context)
 
 
 def opine(context: Context) -> Opinion:
@@ -64,13 +61,14 @@ def opine(context: Context) -> Opinion:
 
 
 def _diagnose(context: Context, evidence: Evidence) -> Opinion:
-    weighing = Weighing(evidence, _nudges(context))
+    catalogue = context.catalogue
+    weighing = Weighing(catalogue, evidence, _nudges(context))
     chances = weighing.chances()
-    by_signs = _leaders(chances)
+    by_signs = _leaders(chances, weighing.causes)
     taught, lessons = _lesson(context, evidence)
     cause, also = _after_lesson(by_signs, taught)
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
-    chance, signs = chances[cause], _count_signs(cause, fit)
+    chance, signs = chances[cause], _count_signs(catalogue, cause, fit)
     if cause not in by_signs:
         # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
         chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
@@ -91,10 +89,10 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         evidence=tuple(sorted(_everything(fit) - against or _everything(fit))),
         against=tuple(sorted(against if against < _everything(fit) else ())),
         missing=explain.missing(fit),
-        check=None if is_settled else _best_check(weighing, evidence, cause, chance, stage),
+        check=None if is_settled else _best_check(catalogue, weighing, evidence, cause, chance, stage),
         episodes=lessons,
     )
-    return replace(opinion, text=explain.diagnosis(opinion, evidence, by_signs[0]))
+    return replace(opinion, text=explain.diagnosis(catalogue, opinion, evidence, by_signs[0]))
 
 
 def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple[str, str | None]:
@@ -104,12 +102,12 @@ def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple
     return taught, first if taught == second else None
 
 
-def _leaders(chances: dict[str, float]) -> tuple[str, str | None]:
+def _leaders(chances: dict[str, float], by_urgency: tuple[str, ...]) -> tuple[str, str | None]:
     """Of two causes that are both likely the more urgent leads, so that the lead does not swing between them."""
     first, second = sorted(chances, key=lambda cause: -round(chances[cause], 9))[:2]
     if chances[second] < ALSO_AT:
         return first, None
-    return (first, second) if CAUSES.index(first) < CAUSES.index(second) else (second, first)
+    return (first, second) if by_urgency.index(first) < by_urgency.index(second) else (second, first)
 
 
 def _nudges(context: Context) -> dict[tuple[str, Place | None], float]:
@@ -125,12 +123,12 @@ def _lesson(context: Context, evidence: Evidence) -> tuple[str | None, tuple[int
     """The cause that reviewers have twice named for incidents like this, and those incidents."""
     corrected: dict[str, set[int]] = {}
     for recalled in context.episodes:
-        if (cause := recalled.episode.corrected_to) and cause in CATALOGUE:
+        if (cause := recalled.episode.corrected_to) and cause in context.catalogue.causes:
             corrected.setdefault(cause, set()).add(recalled.episode.incident)
     lessons = [
         (len(incidents), max(incidents), cause)
         for cause, incidents in corrected.items()
-        if len(incidents) >= CORRECTIONS and not _ruled_out(cause, evidence)
+        if len(incidents) >= CORRECTIONS and not _ruled_out(context.catalogue, cause, evidence)
     ]
     if not lessons:
         return None, ()
@@ -138,15 +136,17 @@ def _lesson(context: Context, evidence: Evidence) -> tuple[str | None, tuple[int
     return cause, tuple(sorted(corrected[cause]))
 
 
-def _ruled_out(cause: str, evidence: Evidence) -> bool:
-    own = {finding for each in SIGNATURES if each.cause == cause for finding in each.findings}
+def _ruled_out(catalogue: Catalogue, cause: str, evidence: Evidence) -> bool:
+    own = set(catalogue.causes[cause].findings)
     if any(each.finding in own for each in evidence.checks):
         return False
-    checked = any(each.finding is not Finding.NORMAL or own & set(FINDINGS[each.check]) for each in evidence.checks)
-    return checked or any(seen.sign in RULED_OUT_BY.get(cause, ()) for seen in evidence.signs)
+    checked = any(
+        each.finding is not Finding.NORMAL or own & set(catalogue.checks[each.check]) for each in evidence.checks
+    )
+    return checked or any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs)
 
 
-def _count_signs(cause: str, fit: Fit) -> int:
+def _count_signs(catalogue: Catalogue, cause: str, fit: Fit) -> int:
     """A finding counts twice. Without one, each thing that speaks against the cause takes two away."""
     if cause == UNKNOWN:
         return 0
@@ -155,7 +155,9 @@ def _count_signs(cause: str, fit: Fit) -> int:
         return 2 + len(usual)
     count = sum(-2 if trait_p < USUAL else 2 if seen.sign in TELLING else 1 for seen, trait_p in usual)
     count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
-    count -= 2 * any(seen.sign in RULED_OUT_BY.get(cause, ()) and seen.place is fit.place for seen, _, _ in fit.signs)
+    count -= 2 * any(
+        seen.sign in catalogue.causes[cause].ruled_out_by and seen.place is fit.place for seen, _, _ in fit.signs
+    )
     # A rise of the wrong shape gains nothing by lasting. One that seems late may only follow a nuisance timeout.
     fitting = [seen for seen, trait_p in usual if trait_p >= USUAL or Order.AFTER in seen.traits]
     lasted_s = max((seen.lasted_s for seen in fitting), default=0.0)
@@ -189,13 +191,15 @@ def _against(fit: Fit, partner: Fit | None) -> set[int]:
     return odd & _against(partner, None) if partner else odd
 
 
-def _best_check(weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage) -> CheckName | None:
+def _best_check(
+    catalogue: Catalogue, weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage
+) -> CheckName | None:
     if evidence.recovered:
         return None
     done = {each.check for each in evidence.checks}
-    is_unproven = cause in CATALOGUE and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
-    if is_unproven and CATALOGUE[cause].check not in done:
-        return CATALOGUE[cause].check
+    is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
+    if is_unproven and catalogue.causes[cause].check not in done:
+        return catalogue.causes[cause].check
     worth = {
         name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))
         for name, check in FIELD_CHECKS.items()

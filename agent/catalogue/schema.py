@@ -1,0 +1,144 @@
+"""What a catalogue holds."""
+
+import re
+from functools import cached_property
+from math import inf, isclose
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from agent.catalogue.signs import Extent, Onset, Order, Sign, Size, Trait
+from agent.catalogue.wordings import Wordings, any_of
+from agent.verdicts import UNKNOWN
+from sim.events import CheckName, Finding, Place
+
+
+def _by_name(*kinds: Any) -> BeforeValidator:
+    known = {member.name.lower(): member for kind in kinds for member in kind}
+
+    def find(name: Any) -> Any:
+        if name not in known:
+            raise ValueError(f"{name!r} is none of {', '.join(known)}")
+        return known[name]
+
+    return BeforeValidator(find)
+
+
+def _compiles(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    any_of(patterns)
+    return patterns
+
+
+Chance = Annotated[float, Field(gt=0, le=1)]
+Words = Annotated[str, Field(min_length=1)]
+NamedSign = Annotated[Sign, _by_name(Sign)]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Shows(Entry):
+    """A sign that a cause brings with chance `p`.
+
+    Its absence counts in full once the line has run for `due_s` and one transit since the first sign; at once if
+    `due_s` is 0, for a sign that comes first; and never by default. Traits not named share what is left of their kind.
+    """
+
+    sign: NamedSign
+    p: Chance
+    due_s: Annotated[float, Field(ge=0)] = inf
+    place: Place | None = None  # for a sign at an eye; None is each of the three
+    traits: dict[Annotated[Trait, _by_name(Onset, Size, Order, Extent)], Chance] = {}
+
+
+class Form(Entry):
+    """One way in which a cause shows itself. `share` is its part of the cause's prior."""
+
+    shows: tuple[Shows, ...]
+    place: Place | None = None
+    share: Chance = 1.0
+
+
+class Pattern(Entry):
+    prior: Chance  # its share of upsets
+    forms: tuple[Form, ...]
+
+    @model_validator(mode="after")
+    def _shares_add_up(self) -> Self:
+        if not isclose(sum(form.share for form in self.forms), 1, abs_tol=0.01):
+            raise ValueError("the shares of its forms must add up to 1")
+        return self
+
+
+class Cause(Pattern):
+    label: Words  # in lower case, to stand inside a sentence
+    summary: Words  # terse: every prompt carries it
+    of_an_eye: bool = False  # its place is the eye itself, and not the belt near it
+    urgency: int = 100  # of two causes at once, the one with the lower number is named first
+    check: CheckName  # the field check that settles it
+    findings: tuple[Finding, ...] = ()  # what checks find where it is present
+    steps: Annotated[tuple[Words, ...], Field(min_length=1)]  # the playbook, once the line is stopped and locked out
+    repair: Words
+    look_alikes: tuple[str, ...] = ()  # what a careful person might take it for, the closest first
+    words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
+    ruled_out_by: frozenset[NamedSign] = frozenset()  # reviewers' corrections give way to these, and to checks
+
+    @property
+    def spoken(self) -> str:
+        """A regular expression for its name in a question."""
+        return "|".join([*self.words, re.escape(self.label.lower())])
+
+    @property
+    def has_place(self) -> bool:
+        return any(form.place for form in self.forms)
+
+
+class Catalogue(Entry):
+    """A value: two catalogues read from the same text are equal, and share what is worked out from them."""
+
+    digest: str
+    causes: Annotated[dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Cause], Field(min_length=1)]
+    unknown: Pattern
+    checks: dict[CheckName, dict[Finding, Words]]  # what each can find, and that in words for a verdict
+    wordings: Wordings
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        if missing := [name for name in CheckName if name not in self.checks]:
+            raise ValueError(f"checks.{missing[0]} is missing")
+        if UNKNOWN in self.causes:
+            raise ValueError(f"no cause may be called {UNKNOWN}")
+        for key, cause in self.causes.items():
+            if strangers := [each for each in cause.look_alikes if each == key or each not in self.causes]:
+                raise ValueError(f"causes.{key}.look_alikes names {strangers[0]}, which is no other cause")
+            if unfound := [each for each in cause.findings if each not in self.found]:
+                raise ValueError(f"causes.{key}.findings names {unfound[0]}, which no check can find")
+        return self
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Catalogue) and other.digest == self.digest
+
+    @cached_property
+    def found(self) -> dict[Finding, str]:
+        return {finding: words for findings in self.checks.values() for finding, words in findings.items()}
+
+    def label(self, cause: str) -> str:
+        return self.causes[cause].label if cause in self.causes else cause
+
+    def title(self, cause: str, also: str | None = None, place: Place | None = None) -> str:
+        """The cause, its place and any second cause, in a few words."""
+        where = f" ({place})" if cause in self.causes and self.causes[cause].of_an_eye else f" near the {place} eye"
+        return self.label(cause) + (where if place else "") + (f", and {self.label(also)}" if also else "")
+
+    def look_alikes(self, causes: list[str]) -> list[str]:
+        known = (self.causes[cause] for cause in causes if cause in self.causes)
+        return list(dict.fromkeys(each for cause in known for each in cause.look_alikes))
+
+    def named_in(self, words: str) -> str | None:
+        """The cause that these lower-case words speak of; of several, the one with the longest name there."""
+        found = {key: match[0] for key, cause in self.causes.items() if (match := any_of([cause.spoken]).search(words))}
+        return max(found, key=lambda key: len(found[key]), default=None)

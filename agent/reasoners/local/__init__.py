@@ -1,0 +1,1 @@
+"""The reasoners that run in this process. Each file adds one to `REASONERS`."""

@@ -1,0 +1,28 @@
+"""The only way in which a fault reaches the line: as a change to its physics or to a sensor."""
+
+from dataclasses import dataclass, field
+
+from sim.events import Place
+
+FULL_GRIP = 2.6  # more than the motor can give, so a sound drive stalls before it slips
+
+
+@dataclass(slots=True)
+class Condition:
+    """The defaults are a healthy line. Torques are shares of rated torque."""
+
+    drag: dict[Place, float] = field(default_factory=dict)  # torque lost to something caught there
+    bearing_torque: float = 0.0
+    grip: float = FULL_GRIP  # the most torque that the drive pulley can pass to the belt
+    parted: bool = False
+    weight: float = 1.0  # of arriving parcels, as a share of usual
+    holds: frozenset[Place] = frozenset()  # parcels cannot get past these places
+    queue_friction: float = 0.5  # what a held parcel adds to its own bed friction, as the belt slides under it
+    accepting: bool = True  # downstream
+    sending: bool = True  # upstream
+    volts: float = 1.0  # as a share of nominal
+    phase_lost: bool = False
+    dirt: dict[Place, float] = field(default_factory=dict)  # at 1 no light gets through
+    frozen: dict[Place, bool] = field(default_factory=dict)  # the output that an eye is frozen at
+    open_channels: tuple[bool, bool] = (False, False)
+    loose_wire: bool = False  # in the E-stop circuit, whether or not it is open just now

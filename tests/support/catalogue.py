@@ -1,0 +1,3 @@
+from agent.catalogue import load_catalogue
+
+CATALOGUE = load_catalogue()
