@@ -192,9 +192,10 @@ class Conveyor:
         self._wait_for_check("Cannot unlock", lambda check: check.needs_lock_out)
         return self._controller.unlock()
 
-    def _acknowledge(self, command: commands.Acknowledge, _t: float) -> str:
+    def _acknowledge(self, command: commands.Acknowledge, t: float) -> str:
+        """A shelved alarm is out of sight, so it is not waiting."""
         points = list(self._controller.panel.points.values()) if command.alarm is None else [self._point(command.alarm)]
-        waiting = [point for point in points if not point.acknowledged]
+        waiting = [point for point in points if not point.acknowledged and t >= point.shelved_until_t]
         for point in waiting:
             point.acknowledged = True
         return f"Acknowledged {len(waiting)} alarm{'s' * (len(waiting) > 1)}." if waiting else "Nothing to acknowledge."

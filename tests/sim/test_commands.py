@@ -205,3 +205,13 @@ def test_the_operator_stops_the_line_for_a_check_that_needs_it_and_tells_what_th
     story = [event.check if isinstance(event, Check) else event.state for event in events if event.kind in STORY]
     assert story[:6] == ["running", "ask_upstream", "stopped", "belt_tension", "starting", "running"]
     assert adviser.found == ["belt_break"]
+
+
+def test_acknowledging_all_leaves_a_shelved_alarm_to_be_acknowledged_when_it_returns():
+    conveyor = after(Inject("undervoltage", severity=1.0))
+    wait(conveyor, 30)
+    conveyor.apply(Shelve("current_high@motor", 60))
+    conveyor.apply(PressEStop())
+    assert conveyor.apply(Acknowledge()).message == "Acknowledged 1 alarm."
+    wait(conveyor, 61)
+    assert [alarm.key for alarm in conveyor.view().alarms if alarm.unacknowledged] == ["current_high@motor"]
