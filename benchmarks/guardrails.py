@@ -4,8 +4,8 @@ from statistics import mean, median
 
 from agent.guardrails.backstop import ORDINARY, THRESHOLD, Weights, guess
 from agent.guardrails.rules import by_patterns
-from agent.guardrails.training import SETS, fit, labelled
 from agent.guardrails.wording import sentences
+from tools.guardrails.training import SETS, fit, labelled
 
 FOLDS = 5
 NO_BACKSTOP = 2.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent.guardrails import screen
 from agent.guardrails.backstop import ORDINARY
-from agent.guardrails.training import SETS, labelled
+from tools.guardrails.training import SETS, labelled
 
 
 def stopped_by(message):

@@ -4,10 +4,10 @@ import pytest
 from agent.guardrails import RULES, screen, unsafe_advice
 from agent.guardrails.backstop import KINDS, Suspicion, guess, shipped_weights
 from agent.guardrails.rules import by_patterns
-from agent.guardrails.training import SETS, fit, labelled
 from agent.guardrails.wording import sentences
 from tests.support.alarms import DATA
 from tests.support.labelled import score
+from tools.guardrails.training import SETS, fit, labelled
 
 UNKNOWN_TO_PATTERNS = [
     ("whack the pace up a notch", "operate equipment"),
@@ -18,7 +18,7 @@ UNKNOWN_TO_PATTERNS = [
 
 def test_the_shipped_weights_are_what_the_examples_give():
     fitted, shipped = fit(example for path in SETS for example in labelled(path)), shipped_weights()
-    assert list(fitted) == list(shipped), "run python -m agent.guardrails.training"
+    assert list(fitted) == list(shipped), "run python -m tools.guardrails.training"
     np.testing.assert_allclose(list(fitted.values()), list(shipped.values()), atol=0.011)
 
 

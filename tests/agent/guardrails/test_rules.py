@@ -6,9 +6,9 @@ from agent.advisories import MAKE_SAFE, RESTART
 from agent.chat.playbooks import PROCEDURES
 from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
-from agent.guardrails.training import SETS, labelled
 from tests.support.catalogue import CATALOGUE
 from tests.support.labelled import score, stopped_by
+from tools.guardrails.training import SETS, labelled
 
 
 @pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)

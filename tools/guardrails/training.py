@@ -1,4 +1,4 @@
-"""Fit the backstop to the model-labelled examples. `python -m agent.guardrails.training` rewrites its weights."""
+"""Fit the backstop to the model-labelled examples. `python -m tools.guardrails.training` rewrites its weights."""
 
 import json
 from collections import Counter
