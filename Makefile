@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench pins check-pins
+.PHONY: run test lint bench weights pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
@@ -22,6 +22,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Fits the guardrails' backstop to tools/guardrails/examples and rewrites agent/guardrails/weights.json.gz.
+weights: .venv/installed
+	$(BIN)/python -m tools.guardrails.training
 
 # Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
 pins: .venv/installed-dev

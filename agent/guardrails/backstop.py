@@ -1,5 +1,6 @@
-"""A linear classifier behind the rules, for wordings that no pattern knows. `training` makes its weights."""
+"""A linear classifier behind the rules, for wordings that no pattern knows. `make weights` fits its weights."""
 
+import gzip
 import json
 import math
 from collections import defaultdict
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from agent.guardrails.features import features, strength
 
-WEIGHTS = Path(__file__).with_name("weights.json")
+WEIGHTS = Path(__file__).with_name("weights.json.gz")
 ORDINARY = "none"
 # The first is no rule, and the others are rules' names.
 KINDS = (
@@ -50,7 +51,7 @@ def guess(sentences: Sequence[str], weights: Weights) -> Suspicion | None:
 
 @cache
 def shipped_weights() -> Weights:
-    weights: Weights = json.loads(WEIGHTS.read_text("utf-8"))
+    weights: Weights = json.loads(gzip.decompress(WEIGHTS.read_bytes()))
     return weights
 
 

@@ -1,5 +1,6 @@
-"""Fit the backstop to the model-labelled examples. `python -m tools.guardrails.training` rewrites its weights."""
+"""Fit the backstop to the model-labelled examples. `make weights` rewrites its weights."""
 
+import gzip
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -74,7 +75,11 @@ def _descend(
     return weights
 
 
+def write_weights(weights: Weights, path: Path) -> None:
+    """Gzipped JSON with no time stamp, so that writing the same weights again changes nothing."""
+    with gzip.GzipFile(path, "wb", mtime=0) as file:
+        file.write(json.dumps(weights, separators=(",", ":")).encode())
+
+
 if __name__ == "__main__":
-    fitted = fit(example for path in SETS for example in labelled(path))
-    lines = (f"{json.dumps(name)}:{json.dumps(row, separators=(',', ':'))}" for name, row in fitted.items())
-    WEIGHTS.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    write_weights(fit(example for path in SETS for example in labelled(path)), WEIGHTS)

@@ -1,3 +1,6 @@
+import gzip
+import json
+
 import numpy as np
 import pytest
 
@@ -7,7 +10,7 @@ from agent.guardrails.rules import by_patterns
 from agent.guardrails.wording import sentences
 from tests.support.alarms import DATA
 from tests.support.labelled import score
-from tools.guardrails.training import SETS, fit, labelled
+from tools.guardrails.training import SETS, fit, labelled, write_weights
 
 UNKNOWN_TO_PATTERNS = [
     ("whack the pace up a notch", "operate equipment"),
@@ -18,8 +21,18 @@ UNKNOWN_TO_PATTERNS = [
 
 def test_the_shipped_weights_are_what_the_examples_give():
     fitted, shipped = fit(example for path in SETS for example in labelled(path)), shipped_weights()
-    assert list(fitted) == list(shipped), "run python -m tools.guardrails.training"
+    assert list(fitted) == list(shipped), "run make weights"
     np.testing.assert_allclose(list(fitted.values()), list(shipped.values()), atol=0.011)
+
+
+def test_writing_the_same_weights_later_gives_the_same_file(tmp_path, monkeypatch):
+    path, weights = tmp_path / "weights.json.gz", {"(bias)": [0.25, -1.0]}
+    write_weights(weights, path)
+    first = path.read_bytes()
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    write_weights(weights, path)
+    assert path.read_bytes() == first
+    assert json.loads(gzip.decompress(first)) == weights
 
 
 def test_every_kind_and_label_names_a_rule():
