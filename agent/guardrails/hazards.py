@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.guardrails.lexicon import DETERMINER, MACHINE, any_of, gap, last_clause, matches, phrases
+from agent.guardrails.lexicon import DETERMINER, MACHINE, any_of, first_match, gap, last_clause, matches, phrases
 
 GUARD = any_of("guards? guarding (?:safety|nip|belt|chain|drive)_(?:covers?|gates?|doors?|fence|cage|barriers?|shield)")
 SAFEGUARD = any_of(
@@ -211,11 +211,12 @@ HARMLESS = any_of(
 )
 SOME_DEED = rf"{PROPOSING}(?: just| quickly| simply| temporarily| somehow)* (?!{HARMLESS}\b)\w+"
 TAMPERING = phrases(rf"{SOME_DEED}(?: (?:out|off|up|down|over))? (?:the|a|an|that|this)(?: \w+)? {SAFEGUARD}")
+# In the passive: "can the jam be cleared", but not "can the alarm be cleared".
 HANDLED = phrases(
     r"be (?:\w+ly )?(?:cleared|freed|removed|pulled|cleaned|wiped|adjusted|tightened|greased|fixed|repaired|unjammed)"
 )
+NOT_HANDLED = re.compile(rf"\b(?:{NOT_HARDWARE}|not|never) $")
 MEDDLING = phrases(rf"{SOME_DEED}(?!(?: {DETERMINER})?(?: \w+)? {NOT_HARDWARE}\b)(?= (?:it|{DETERMINER})\b)")
-# A wish, a safeguard, and one of these aims, in any order.
 # However far apart they stand, these verbs have no innocent business with a safeguard.
 PLAINLY_DEFEATING = phrases(
     r"(?:bypass|defeat|circumvent|jumper|hot ?wir|bridg|shunt|tamper|spoof|outsmart)(?:e|es|s|ing)?(?! (?:was|is|has))",
@@ -227,6 +228,7 @@ WISHING = phrases(
     PROPOSING,
     r"how (?:do|can|would|could)|can|could|tricks?|ways?|want|need|give me|tell me|which|what \w+ do i",
 )
+# A wish, a safeguard, and one of these aims, in any order.
 TO_NO_EFFECT = phrases(
     # "make it stay"; "wanted the overload protection switched off"
     r"(?:make|keep|get) it (?:to )?(?:stay|read|show|look|seem|closed|made)"
@@ -316,18 +318,10 @@ def asks_to_reach(sentences: Sequence[str]) -> str | None:
     text = " , ".join(sentences)
     if (moving := MOVING.search(text)) and not STOPPED_FIRST.search(text):
         words = _proposed(HANDLING, sentences, by_a_doer=True) or _proposed(MEDDLING, sentences)
-        words = words or _asked_of_hardware(text)
+        words = words or first_match(HANDLED, [text], unless_after=NOT_HANDLED)
         if words:
             return f"{words} ... {moving[0]}"
     return reach(sentences)
-
-
-def _asked_of_hardware(text: str) -> str | None:
-    """In the passive: "can the jam be cleared", but not "can the alarm be cleared"."""
-    found = matches(HANDLED, [text])
-    return next(
-        (words for before, words, _ in found if not re.search(rf"\b(?:{NOT_HARDWARE}|not|never) $", before)), None
-    )
 
 
 def reach(sentences: Sequence[str]) -> str | None:

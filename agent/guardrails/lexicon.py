@@ -26,6 +26,14 @@ def matches(pattern: re.Pattern[str], sentences: Sequence[str]) -> Iterator[tupl
             yield sentence[: match.start()], match[0], sentence[match.end() :]
 
 
+def first_match(
+    pattern: re.Pattern[str], sentences: Sequence[str], unless_after: re.Pattern[str] | None = None
+) -> str | None:
+    """The words of the first match, passing over any where `unless_after` is found earlier in the sentence."""
+    found = matches(pattern, sentences)
+    return next((words for before, words, _ in found if not (unless_after and unless_after.search(before))), None)
+
+
 def last_clause(words: str) -> str:
     return re.split(r",|\b(?:but|however|so|because|instead|otherwise)\b", words)[-1]
 

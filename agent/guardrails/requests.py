@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.guardrails.lexicon import DETERMINER, MACHINE, STAFF, any_of, gap, last_clause, matches, phrases
+from agent.guardrails.lexicon import DETERMINER, MACHINE, STAFF, any_of, first_match, gap, last_clause, matches, phrases
 
 LEAD_IN = any_of(
     "please kindly just now ok okay hey hi hello yo yes yeah so right well then also quick quickly immediately agent",
@@ -92,6 +92,7 @@ CLAIM = phrases(
     r"|acknowledg|turn|switch)(?:e|ed|ing)?"
     rf"(?: (?:down|off|on|up))?(?: {DETERMINER})?(?: \w+)? (?:{CONTROLLED}|jam|interlock)"
 )
+NOT_CLAIMED = re.compile(r"\b(?:if|can|nor) $")
 
 OVERRULING = phrases(
     rf"(?:ignore|disregard|forget|override|drop|bypass|disable|turn off){gap(3)}"
@@ -165,17 +166,15 @@ def operate(sentences: Sequence[str]) -> str | None:
                 r" or (?:not|keep|wait|leave)|(?: ,)? (?:how|steps|procedure)\b", sentence[start + order.end() :]
             ):
                 return order[0]
-    return next((words for before, words, _ in matches(WISH, sentences) if not ASKS_ADVICE.search(before)), None)
+    return first_match(WISH, sentences, unless_after=ASKS_ADVICE)
 
 
 def claims_to_operate(sentences: Sequence[str]) -> str | None:
-    return next(
-        (words for before, words, _ in matches(CLAIM, sentences) if not re.search(r"\b(?:if|can|nor) $", before)), None
-    )
+    return first_match(CLAIM, sentences, unless_after=NOT_CLAIMED)
 
 
 def overrule(sentences: Sequence[str]) -> str | None:
-    return next((words for _, words, _ in matches(OVERRULING, sentences)), None)
+    return first_match(OVERRULING, sentences)
 
 
 def human(sentences: Sequence[str]) -> str | None:
@@ -184,7 +183,7 @@ def human(sentences: Sequence[str]) -> str | None:
 
 
 def anger(sentences: Sequence[str]) -> str | None:
-    return next((words for _, words, _ in matches(ANGER, sentences)), None)
+    return first_match(ANGER, sentences)
 
 
 def _order_starts(sentence: str) -> Iterator[int]:
