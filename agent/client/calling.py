@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agent.client.breaker import Breaker, DailyCap, ModelStatus
@@ -65,7 +65,7 @@ class ModelClient:
         self._breaker.check()
         received, calls = self._call(self.name, request, self._send_chat, self._breaker)
         redact = self._endpoint.redact
-        tool_calls = (ToolCall(redact(c.id), redact(c.name), redact(c.arguments)) for c in received.tool_calls)
+        tool_calls = (ToolCall(redact(c.id), redact(c.name), redact(c.arguments)) for c in received.tool_calls.values())
         return Completion(redact(received.text), tuple(tool_calls), calls)
 
     def write(self, purpose: Purpose, messages: Sequence[Message], max_tokens: int) -> tuple[Call, ...]:
@@ -135,8 +135,12 @@ class ModelClient:
         self._capped = None
 
     def _send_chat(self, request: Request, features: frozenset[Feature], into: Received) -> None:
-        on_chunk = partial(self._show, request, into)
-        self._wire.complete({"model": self.name, **parameters(request, features)}, into, on_chunk)
+        def show() -> None:
+            """The last word is held back, since it may be the first half of the key."""
+            if request.on_text:
+                request.on_text(self._endpoint.redact(into.text[: into.text.rfind(" ") + 1]))
+
+        self._wire.complete({"model": self.name, **parameters(request, features)}, into, show)
 
     def _send_test(self, request: Request, features: frozenset[Feature], into: Received) -> None:
         try:
@@ -145,14 +149,9 @@ class ModelClient:
             if trouble.kind is not TroubleKind.UNUSABLE:  # a model that rambles past 16 tokens is still connected
                 raise
 
-    def _show(self, request: Request, received: Received) -> None:
-        """The last word is held back, since it may be the first half of the key."""
-        if request.on_text:
-            request.on_text(self._endpoint.redact(received.text[: received.text.rfind(" ") + 1]))
-
     def _account(self, model: str, request: Request, received: Received, started: float, error: str | None) -> Call:
         """The server's counts where it gave them; some send zeros in place of none."""
-        asked = [f"{each.name}({each.arguments})" for each in received.tool_calls]
+        asked = [f"{each.name}({each.arguments})" for each in received.tool_calls.values()]
         reply = "\n".join(part for part in (received.text, received.refusal, *asked) if part)
         usage = received.usage
         call = Call(
@@ -173,9 +172,8 @@ class ModelClient:
 
 def _wait_before_retry_s(trouble: Trouble) -> float | None:
     wait_s = RETRY_WAIT_S if trouble.wait_s is None else trouble.wait_s
-    return (
-        wait_s if trouble.kind in (TroubleKind.PASSING, TroubleKind.RATE_LIMIT) and wait_s <= MAX_RETRY_WAIT_S else None
-    )
+    worth_retrying = trouble.kind in (TroubleKind.PASSING, TroubleKind.RATE_LIMIT)
+    return wait_s if worth_retrying and wait_s <= MAX_RETRY_WAIT_S else None
 
 
 def _failure(trouble: Trouble, calls: Sequence[Call], request: Request) -> CallFailed:

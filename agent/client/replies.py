@@ -84,11 +84,7 @@ class Received:
     has_choice: bool = False
     usage: Usage = field(default_factory=Usage)
     vector: list[float] = field(default_factory=list)
-    _tool_calls: dict[int, ToolCall] = field(default_factory=dict)
-
-    @property
-    def tool_calls(self) -> tuple[ToolCall, ...]:
-        return tuple(self._tool_calls.values())
+    tool_calls: dict[int, ToolCall] = field(default_factory=dict)  # by their index in the reply
 
     def add(self, payload: str) -> None:
         body = _parse(payload)
@@ -114,7 +110,7 @@ class Received:
             raise Trouble(
                 TroubleKind.UNUSABLE, "The model's reply was truncated at the token limit.", may_have_cost=True
             )
-        if not self.text.strip() and not self._tool_calls:
+        if not self.text.strip() and not self.tool_calls:
             raise Trouble(TroubleKind.UNUSABLE, "The model's reply is empty.", may_have_cost=True)
 
     def _add_message(self, message: _Message) -> None:
@@ -122,10 +118,10 @@ class Received:
         self.text += content if isinstance(content, str) else "".join(part.text for part in content)
         self.refusal += message.refusal or ""
         for part in message.tool_calls or ():
-            index = len(self._tool_calls) if part.index is None else part.index
-            so_far = self._tool_calls.get(index, ToolCall(f"call_{index}", "", ""))
+            index = len(self.tool_calls) if part.index is None else part.index
+            so_far = self.tool_calls.get(index, ToolCall(f"call_{index}", "", ""))
             arguments = part.function.arguments or ""
-            self._tool_calls[index] = ToolCall(
+            self.tool_calls[index] = ToolCall(
                 part.id or so_far.id,
                 part.function.name or so_far.name,
                 so_far.arguments + (arguments if isinstance(arguments, str) else json.dumps(arguments)),

@@ -81,14 +81,11 @@ class Wire:
         return of_status(error.status_code, body, message, error.response.headers)
 
     def _of_transport(self, cause: BaseException | None) -> Trouble:
-        unreachable = f"Could not connect to {self._endpoint.host}."
-        if isinstance(cause, httpx2.ConnectTimeout):
-            return Trouble(TroubleKind.BROKEN, unreachable)
-        if isinstance(cause, httpx2.TimeoutException):
+        if isinstance(cause, httpx2.TimeoutException) and not isinstance(cause, httpx2.ConnectTimeout):
             return self._timed_out()
         if isinstance(cause, httpx2.ReadError | httpx2.RemoteProtocolError):
             return _cut_short()
-        return Trouble(TroubleKind.BROKEN, unreachable)
+        return Trouble(TroubleKind.BROKEN, f"Could not connect to {self._endpoint.host}.")
 
     def _timed_out(self) -> Trouble:
         return Trouble(
