@@ -33,7 +33,6 @@ class Rates:
     mean: float
     peak: int
     flood_periods: int
-    flood_share: float  # of all machines' ten-minute periods
     stretch_s: int
     starts_t: Floats
     means: Floats
@@ -41,7 +40,7 @@ class Rates:
 
 
 def rates_of(log: Log) -> Rates:
-    period = (log.local_t // PERIOD_S).astype(np.int64)
+    period = ((log.t + log.zone_s) // PERIOD_S).astype(np.int64)
     machines, first, periods = len(log.machine.names), int(period[0]), int(period[-1] - period[0]) + 1
     keys, counts = np.unique((period - first) * machines + log.machine.index, return_counts=True)
     size = -(-periods // MAX_STRETCHES)
@@ -49,12 +48,10 @@ def rates_of(log: Log) -> Rates:
     peaks = np.zeros(stretch[-1] + 1, dtype=np.intp)
     np.maximum.at(peaks, stretch, counts)
     starts = np.arange(len(peaks)) * size
-    floods = int((counts > FLOOD_ABOVE).sum())
     return Rates(
         mean=len(log) / (periods * machines),
         peak=int(counts.max()),
-        flood_periods=floods,
-        flood_share=floods / (periods * machines),
+        flood_periods=int((counts > FLOOD_ABOVE).sum()),
         stretch_s=size * PERIOD_S,
         starts_t=(first + starts).astype(np.float64) * PERIOD_S,
         means=np.bincount(stretch, counts) / (np.minimum(size, periods - starts) * machines),
@@ -67,7 +64,8 @@ def offenders_of(log: Log) -> list[Offender]:
     chattering = _chattering(log) if log.clock is not Clock.DATES else np.zeros(len(log), dtype=bool)
     stale = np.where(np.isinf(log.end_t), log.t[-1], log.end_t) - log.t > STALE_AFTER_S
     counts = pd.DataFrame({"alarms": 1, "chattering": chattering, "stale": stale}).groupby(log.code.index).sum()
-    rows = zip(log.code.names, log.texts(), counts.to_numpy().tolist(), strict=True)
+    first_texts = log.text.take(np.unique(log.code.index, return_index=True)[1]).tolist()
+    rows = zip(log.code.names, first_texts, counts.to_numpy().tolist(), strict=True)
     return sorted((Offender(code, text, *row) for code, text, row in rows), key=lambda each: (-each.alarms, each.code))
 
 

@@ -14,6 +14,7 @@ from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
 from beltwatch.inputs.logs.records import Log, Progress, unwatched
+from beltwatch.inputs.typed_alarms import as_alarm
 from beltwatch.live.chart_points import ChartPoints
 from beltwatch.live.snapshot import Point
 from sim.events import DAY_S, Alarm, AlarmCode, Place
@@ -82,11 +83,11 @@ def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progres
     points, rows = [], []
     for incident in own[:fitting].tolist():
         agent.incidents.last_incident = incident  # so that the agent numbers it as the page does
-        for row, alarm in _alarms(catalogue, log, history, incident, playing.mapped):
+        for alarm in _alarms(catalogue, log, history, incident, playing.mapped):
             for step in agent.steps([alarm]):
                 points.append(chart.add(step))
                 if isinstance(step, Turn):
-                    rows.append((log.shown(row), incident + 1, alarm.text, *_said(step)))
+                    rows.append((log.shown(alarm.id), incident + 1, alarm.text, *_said(step)))
             if len(rows) % REPORT_EVERY == 0:
                 progress("Playing", len(rows) / total)
         for closed in agent.close(agent.incidents.closes_t):
@@ -101,24 +102,17 @@ def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progres
 
 def _alarms(
     catalogue: Catalogue, log: Log, history: LogIncidents, incident: int, mapped: Mapping[str, str | None]
-) -> Iterator[tuple[int, Alarm]]:
-    zone_s = float(np.nan_to_num(log.offset_s[0]))
-    midnight = (log.t[0] + zone_s) // DAY_S * DAY_S - zone_s
+) -> Iterator[Alarm]:
+    """An incident's alarms, each with its row for an id."""
+    midnight = (log.t[0] + log.zone_s) // DAY_S * DAY_S - log.zone_s
     for row in history.rows_of(incident)[:MAX_ALARMS].tolist():
-        code, text = log.code.names[log.code.index[row]], log.text.names[log.text.index[row]]
+        code, text = log.code[row], log.text[row]
         phrase = CONVEYOR_ALARMS.get(mapped[code] or "") if code in mapped else recognised(catalogue, code, text)
         # The reasoner reads the code and a model the words, so the words must say what a person has mapped it to.
-        words = ": ".join(dict.fromkeys(filter(None, (code, text)))) + (
-            f" ({mapped[code]})" if mapped.get(code) else ""
-        )
-        t = float(log.t[row] - midnight)
-        if phrase:
-            yield (
-                row,
-                Alarm(row, t, "log", phrase.source, phrase.code, words, 2, phrase.active, phrase.value, phrase.limit),
-            )
-        else:
-            yield row, Alarm(row, t, "log", "log", f"other:{code}", words, 3, active=True)
+        words = ": ".join(dict.fromkeys(filter(None, (code, text))))
+        if mapped.get(code):
+            words += f" ({mapped[code]})"
+        yield as_alarm(row, float(log.t[row] - midnight), "log", words, phrase, own_code=code)
 
 
 def _cause(catalogue: Catalogue, words: str) -> str:

@@ -173,9 +173,9 @@ def matching(analysis: Analysis, text: str) -> Ints:
         return np.arange(len(history or ()))
     rows = np.zeros(len(log), dtype=bool)
     for labels in (log.machine, log.code):
-        rows |= np.array([name.casefold() == text for name in labels.names])[labels.index]
+        rows |= labels.where(lambda name: name.casefold() == text)
     for labels in () if rows.any() else (log.machine, log.code, log.text):
-        rows |= np.array([text in name.casefold() for name in labels.names])[labels.index]
+        rows |= labels.where(lambda name: text in name.casefold())
     return np.flatnonzero(np.logical_or.reduceat(rows[history.rows], history.bounds[:-1]))
 
 
@@ -193,7 +193,7 @@ def incidents(analysis: Analysis, named: Mapping[int, str] | None = None, only: 
             yield (
                 incident + 1,
                 start,
-                log.machine.names[log.machine.index[own[0]]],
+                log.machine[own[0]],
                 len(own),
                 ", ".join(log.code.names[code] for code in dict.fromkeys(log.code.index[own].tolist())),
                 int(history.seen_before[incident]),

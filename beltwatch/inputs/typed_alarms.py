@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from agent.catalogue import Catalogue
-from agent.phrases import recognise
+from agent.phrases import Phrase, recognise
 from beltwatch.errors import BadInput
 from sim.events import DAY_S, Alarm
 
@@ -59,12 +59,17 @@ def read_typed(catalogue: Catalogue, text: str, name: str) -> tuple[list[Alarm],
     return alarms, any(line.second is not None for line in lines)
 
 
+def as_alarm(number: int, t: float, line: str, text: str, phrase: Phrase | None, own_code: str) -> Alarm:
+    """The conveyor alarm that the text was recognised as; with no phrase, a lesser alarm under a code of its own."""
+    if phrase:
+        return Alarm(number, t, line, phrase.source, phrase.code, text, 2, phrase.active, phrase.value, phrase.limit)
+    return Alarm(number, t, line, line, f"other:{own_code}", text, 3, active=True)
+
+
 def _alarm(catalogue: Catalogue, number: int, t: float, text: str) -> Alarm:
-    if phrase := recognise(catalogue, text):
-        return Alarm(number, t, SOURCE, phrase.source, phrase.code, text, 2, phrase.active, phrase.value, phrase.limit)
     # Readings are left out of the code, so that repeats of one unknown alarm are known as repeats.
     code = "_".join(re.findall(r"[^\W\d_]\w*", text.casefold()) or re.findall(r"\w+", text))[:60]
-    return Alarm(number, t, SOURCE, SOURCE, f"other:{code}", text, 3, active=True)
+    return as_alarm(number, t, SOURCE, text, recognise(catalogue, text), own_code=code)
 
 
 def _split(raw: str, where: str) -> _Line:

@@ -84,38 +84,36 @@ def column_named(name: str, table: Table) -> str:
 def find_columns(table: Table, chosen: Columns) -> Columns:
     """Every role's columns: those chosen, and for the rest the likeliest. Time and code may come back empty."""
     found = {role: _resolved(names, table) for role, names in chosen.items()}
-    every = [_Column(name, place, table.cells[name]) for place, name in enumerate(table.headers)]
+    every = {name: _Column(name, place, table.cells[name]) for place, name in enumerate(table.headers)}
 
     def free() -> list[_Column]:
         taken = {name for names in found.values() for name in names}
-        return [each for each in every if each.name not in taken and each.sample]
+        return [each for name, each in every.items() if name not in taken and each.sample]
 
     def plain_ones() -> list[_Column]:
         return [each for each in free() if each.shape in (None, Shape.NUMBER)]
 
     if len(found.get(ColumnRole.TIME, ())) == 1:
-        found[ColumnRole.TIME] = _with_partner(every[table.headers.index(found[ColumnRole.TIME][0])], free())
+        found[ColumnRole.TIME] = _with_partner(every[found[ColumnRole.TIME][0]], free())
     found.setdefault(ColumnRole.TIME, _spread(free()) or _time(free(), ending=False, headed=table.titles is not None))
     found.setdefault(ColumnRole.END, _time(free(), ending=True, headed=True))
     if len(found[ColumnRole.END]) == 1 and len(found[ColumnRole.TIME]) == 2:
-        end = every[table.headers.index(found[ColumnRole.END][0])]
+        end = every[found[ColumnRole.END][0]]
         found[ColumnRole.END] = (found[ColumnRole.TIME][0], end.name) if end.shape is Shape.CLOCK else (end.name,)
     found.setdefault(ColumnRole.STATE, _state(plain_ones()))
     if table.titles is None:
         _by_content(found, plain_ones())
-    spoken = bool(found[ColumnRole.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every)
+    spoken = bool(found[ColumnRole.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every.values())
     found.setdefault(ColumnRole.CODE, _code(plain_ones(), spoken=spoken))
-    found.setdefault(ColumnRole.TEXT, _text(plain_ones()))
+    texts = found.setdefault(ColumnRole.TEXT, _text(plain_ones()))
     if not found[ColumnRole.CODE] and ColumnRole.CODE not in chosen:
-        found[ColumnRole.CODE] = _stand_in(
-            plain_ones(), [each for each in every if each.name in found[ColumnRole.TEXT]]
-        )
+        found[ColumnRole.CODE] = _stand_in(plain_ones(), [each for name, each in every.items() if name in texts])
         if not found[ColumnRole.CODE] and found[ColumnRole.STATE]:  # what changes state is the alarm
             found[ColumnRole.CODE] = _best([(plain(each.name) == "source", each) for each in plain_ones()])
     found.setdefault(ColumnRole.MACHINE, _machine(plain_ones(), table, found[ColumnRole.CODE]))
     if not found[ColumnRole.STATE] and ColumnRole.STATE not in chosen and found[ColumnRole.CODE]:
         # A column that is called just "Event" may have been taken for the code.
-        doubted = [each for each in every if (each.name,) == found[ColumnRole.CODE] and ColumnRole.CODE not in chosen]
+        doubted = [] if ColumnRole.CODE in chosen else [every[name] for name in found[ColumnRole.CODE]]
         if state := _cycling([*plain_ones(), *doubted], table, found):
             return find_columns(table, {**chosen, ColumnRole.STATE: state})
     return {role: found[role] for role in ColumnRole}

@@ -1,7 +1,6 @@
 """From a table to a log of activations. Each row becomes an alarm, or is skipped for a stated reason."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -62,11 +61,11 @@ def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> 
     )
     sieve = _Sieve(table)
     sieve.drop(
-        _where(code, lambda name: name == " ".join(columns[ColumnRole.CODE])) & _repeats(table), "the header again"
+        code.where(lambda name: name == " ".join(columns[ColumnRole.CODE])) & _repeats(table), "the header again"
     )
     sieve.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
     activations = _filter(table, columns, choices, sieve)
-    sieve.drop(_where(code, is_empty), "no code")
+    sieve.drop(code.where(is_empty), "no code")
 
     progress("Reading times", 0)
     times, end_t = _times(table, columns, choices, sieve)
@@ -111,11 +110,6 @@ def _labels(table: Table, names: tuple[str, ...]) -> Labels:
     for name in names[1:]:
         column = column + " " + table.cells[name]
     return labels_of(column)
-
-
-def _where(labels: Labels, holds: Callable[[str], bool]) -> Mask:
-    rows: Mask = np.array([holds(name) for name in labels.names])[labels.index]
-    return rows
 
 
 def _repeats(table: Table) -> Mask:
@@ -186,15 +180,15 @@ def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: L
     conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
     merged = Word.TAG in meaning(" ".join(columns[ColumnRole.CODE])) and conditions
     timed = (t % DAY_S).any()
+    text_is_code = columns[ColumnRole.CODE] == columns[ColumnRole.TEXT]
+    unnamed_machine = columns[ColumnRole.MACHINE] and "" in machine.names
     remarks = {
         f"A tag's alarms count as one code; add {listed(conditions)} to the code to tell them apart.": merged,
         f"No time of day could be read from {listed(clocks)}.": clocks and not timed,
         "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
-        "There is no code column, so each distinct text is a code.": columns[ColumnRole.CODE]
-        == columns[ColumnRole.TEXT],
+        "There is no code column, so each distinct text is a code.": text_is_code,
         "No code comes twice, so the code column may only number the rows; check it.": all_differ,
         f"Alarms with the time, code and machine of another were kept: {twins:,}.": twins and timed,
-        "Alarms that name no machine were counted as one more machine.": columns[ColumnRole.MACHINE]
-        and "" in machine.names,
+        "Alarms that name no machine were counted as one more machine.": unnamed_machine,
     }
     return [remark for remark, holds in remarks.items() if holds]

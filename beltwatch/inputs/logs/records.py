@@ -51,9 +51,8 @@ class ColumnRole(StrEnum):
     STATE = "state"
 
 
-Columns = Mapping[
-    ColumnRole, tuple[str, ...]
-]  # several where date and time stand apart; none where the file has no such
+# A role has several columns where date and time stand apart, and none where the file has no such column.
+Columns = Mapping[ColumnRole, tuple[str, ...]]
 
 
 class TimeUnit(StrEnum):
@@ -108,6 +107,14 @@ class Labels:
     index: Ints
     names: list[str]
 
+    def __getitem__(self, row: int) -> str:
+        return self.names[int(self.index[row])]
+
+    def where(self, holds: Callable[[str], bool]) -> Mask:
+        """The rows whose name passes a test, which is made once for each name."""
+        rows: Mask = np.array([holds(name) for name in self.names])[self.index]
+        return rows
+
     def tolist(self) -> list[str]:
         return [self.names[each] for each in self.index.tolist()]
 
@@ -153,11 +160,6 @@ class Log:
         return [each.replace("T", " ") for each in self.clock.isos(self.t[rows], self.offset_s[rows])]
 
     @property
-    def local_t(self) -> Floats:
-        """Times in the first alarm's zone."""
-        return self.t + float(np.nan_to_num(self.offset_s[0]))
-
-    def texts(self) -> list[str]:
-        """For each code, the text that it first came with."""
-        first = np.unique(self.code.index, return_index=True)[1]
-        return [self.text.names[each] for each in self.text.index[first]]
+    def zone_s(self) -> float:
+        """The first alarm's offset from UTC; 0 where the file gives no zone."""
+        return float(np.nan_to_num(self.offset_s[0]))

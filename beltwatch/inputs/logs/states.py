@@ -37,7 +37,7 @@ class Rows:
         firsts = self.state.index[order[np.unique(self.source[order], return_index=True)[1]]]
         return self.state.names[np.bincount(firsts).argmax()]
 
-    def saying(self, changes: list[Change | None], wanted: Change) -> Mask:
+    def saying(self, changes: list[Change | None], wanted: Change | None) -> Mask:
         said: Mask = np.array([change is wanted for change in changes])[self.state.index]
         return said
 
@@ -50,7 +50,7 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
         others = [None if change is Change.ON else change for change in changes]
         return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
     on = rows.saying(changes, Change.ON)
-    unknown = np.array([change is None for change in changes])[rows.state.index]
+    unknown = rows.saying(changes, None)
     values = listed(names)
     remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
     if on.all():
@@ -90,7 +90,7 @@ def latest_ends(rows: Rows, end_t: Floats) -> Floats:
 def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
     """Some logs write an active alarm again when its "acknowledged" flag is set. That row gets a state of its own."""
     on, order = rows.saying(_meanings(rows), Change.ON), rows.in_order
-    flagged = np.array([name.casefold() in ("1", "true", "yes") for name in flags.names])[flags.index]
+    flagged = flags.where(lambda name: name.casefold() in ("1", "true", "yes"))
     earlier, later = order[:-1], order[1:]
     again = later[(rows.source[earlier] == rows.source[later]) & (on & ~flagged)[earlier] & (on & flagged)[later]]
     if not len(again) or on.all():
