@@ -14,7 +14,7 @@ from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
 if TYPE_CHECKING:
-    from agent.client.wire import Wire
+    from agent.client.transport import Wire
 
 RETRY_WAIT_S = 0.5
 MAX_RETRY_WAIT_S = 5.0  # a longer Retry-After pauses the client instead of holding up its caller
@@ -92,7 +92,7 @@ class ModelClient:
 
     @cached_property
     def _wire(self) -> "Wire":
-        from agent.client.wire import Wire
+        from agent.client.transport import Wire
 
         return Wire(self._endpoint)
 
