@@ -72,11 +72,11 @@ class Forecaster:
         tallies, weights = self._look_up(machine)[0], self._weights
         if not tallies:
             return []
-        shares = [(weights[chart.grade] / chart.total, chart.scores) for chart in tallies]
+        shares = [(weights[tally.grade] / tally.total, tally.scores) for tally in tallies]
         known = self.alarms / (self.alarms + len(tallies[0].scores))  # the rest is for a code never seen
-        scale = known / sum([weights[chart.grade] for chart in tallies])
+        scale = known / sum([weights[tally.grade] for tally in tallies])
         guesses = []
-        for code in {chart.leader: None for chart in tallies}:
+        for code in {tally.leader: None for tally in tallies}:
             p = 0.0
             for share, scores in shares:
                 if code in scores:
@@ -93,22 +93,22 @@ class Forecaster:
         if self.alarms == SETTLED_AFTER:
             best = {0, *sorted(range(1, CUE_KINDS), key=self._credit.__getitem__)[1 - SETTLED_KINDS :]}
             self._families = tuple(tuple(kind for kind in family if kind in best) for family in FAMILIES)
-        for chart in tallies:
-            scores = chart.scores
-            seen = chart.seen = chart.seen + 1
+        for tally in tallies:
+            scores = tally.scores
+            seen = tally.seen = tally.seen + 1
             score = scores[code] = scores.get(code, 0) + seen
-            chart.total += seen
-            if score >= chart.lead:
-                chart.lead, chart.leader = score, code
+            tally.total += seen
+            if score >= tally.lead:
+                tally.lead, tally.leader = score, code
             if seen <= 1 << MAX_EVIDENCE or score == seen:
-                chart.grade = chart.kind + 2 * min(seen.bit_length(), MAX_EVIDENCE) + (len(scores) == 1)
-            if seen == chart.span:
-                chart.fade()
+                tally.grade = tally.kind + 2 * min(seen.bit_length(), MAX_EVIDENCE) + (len(scores) == 1)
+            if seen == tally.span:
+                tally.fade()
         for cue in unknown:
             self._tallies[cue] = _Tally(cue[0], code)
         if len(self._tallies) > MAX_TALLIES:
-            usual = median(chart.seen for chart in self._tallies.values())
-            self._tallies = {cue: chart for cue, chart in self._tallies.items() if chart.seen > usual}
+            usual = median(tally.seen for tally in self._tallies.values())
+            self._tallies = {cue: tally for cue, tally in self._tallies.items() if tally.seen > usual}
         a, b, c, _, last_t, _, burst = self._recent.get(machine, _NOTHING_YET)
         if t - last_t >= QUIET_S or len(burst) >= MAX_BURST_CODES:
             burst = frozenset()
@@ -142,24 +142,24 @@ class Forecaster:
         tallies, unknown, cues, find = [], [], self._cues(machine), self._tallies.get
         for family in self._families:
             for kind in family:
-                chart = find(cues[kind])
-                if chart is None:
+                tally = find(cues[kind])
+                if tally is None:
                     unknown.append(cues[kind])
                     break
-                tallies.append(chart)
+                tallies.append(tally)
         self._looked_up = (machine, tallies, unknown)
         return tallies, unknown
 
     def _reweigh(self, tallies: list[_Tally], code: str) -> None:
         """One gradient step on the log of the probability that was given to what came."""
         weights = self._weights
-        held = [weights[chart.grade] for chart in tallies]
+        held = [weights[tally.grade] for tally in tallies]
         given = [weight * each.scores.get(code, 0) / each.total for weight, each in zip(held, tallies, strict=True)]
         all_held, all_given = sum(held), sum(given)
         if all_given:
-            for chart, weight, p in zip(tallies, held, given, strict=True):
-                weights[chart.grade] = weight * exp(LEARNING_RATE * (p / all_given - weight / all_held))
-                self._credit[chart.kind // GRADES] += p / all_given
+            for tally, weight, p in zip(tallies, held, given, strict=True):
+                weights[tally.grade] = weight * exp(LEARNING_RATE * (p / all_given - weight / all_held))
+                self._credit[tally.kind // GRADES] += p / all_given
 
 
 def _magnitude(seconds: float) -> int:

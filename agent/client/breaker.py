@@ -71,17 +71,17 @@ class DailyCap:
         self._tokens = tokens  # 0 is no cap
         self._spent_today = spent_today
         self._lock = Lock()
-        self._chart: dict[date, int] = {}
+        self._tokens_by_day: dict[date, int] = {}
 
     def add(self, tokens: int) -> None:
         with self._lock:
             today = datetime.now(UTC).date()
-            self._chart = {today: self._chart.get(today, 0) + tokens}
+            self._tokens_by_day = {today: self._tokens_by_day.get(today, 0) + tokens}
 
     def check(self, prompt_tokens: int) -> None:
         if not self._tokens:
             return
-        spent = max(self._spent_today(), self._chart.get(datetime.now(UTC).date(), 0))
+        spent = max(self._spent_today(), self._tokens_by_day.get(datetime.now(UTC).date(), 0))
         if spent + prompt_tokens > self._tokens:
             raise CallFailed(
                 f"The daily token cap of {self._tokens:,} is reached ({spent:,} used); BELTWATCH_DAILY_TOKENS sets it."

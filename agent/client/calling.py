@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from agent.client.breaker import Breaker, DailyCap, ModelStatus
 from agent.client.dialect import Dialect, Feature, as_sent, parameters
 from agent.client.records import Completion, Endpoint, Request, ToolCall
-from agent.client.replies import Received
+from agent.client.replies import RawReply
 from agent.client.troubles import Trouble, TroubleKind, share_that_fits
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
 if TYPE_CHECKING:
-    from agent.client.transport import Wire
+    from agent.client.transport import Transport
 
 RETRY_WAIT_S = 0.5
 MAX_RETRY_WAIT_S = 5.0  # a longer Retry-After pauses the client instead of holding up its caller
 MAX_KEPT_CHARS = 20_000
 
-Send = Callable[[Request, frozenset[Feature], Received], None]
+Send = Callable[[Request, frozenset[Feature], RawReply], None]
 
 
 class Overflow(CallFailed):
@@ -77,9 +77,11 @@ class ModelClient:
             raise CallFailed("No embedding model is set; BELTWATCH_EMBEDDING_MODEL names one.")
         self._embedding_breaker.check()
         request = Request(Purpose.EMBEDDING, PlainPrompt([{"role": "user", "content": text}]), 0)
-        received, calls = self._call(
-            model, request, lambda _, __, into: self._wire.embed(model, text, into), self._embedding_breaker, retries=0
-        )
+
+        def send(_: Request, __: frozenset[Feature], into: RawReply) -> None:
+            self._transport.embed(model, text, into)
+
+        received, calls = self._call(model, request, send, self._embedding_breaker, retries=0)
         return received.vector, calls[-1]
 
     def test_connection(self) -> tuple[Call, ...]:
@@ -91,20 +93,20 @@ class ModelClient:
             return failure.calls
 
     @cached_property
-    def _wire(self) -> "Wire":
-        from agent.client.transport import Wire
+    def _transport(self) -> "Transport":
+        from agent.client.transport import Transport
 
-        return Wire(self._endpoint)
+        return Transport(self._endpoint)
 
     def _call(
         self, model: str, request: Request, send: Send, breaker: Breaker, retries: int = 1
-    ) -> tuple[Received, tuple[Call, ...]]:
+    ) -> tuple[RawReply, tuple[Call, ...]]:
         self._check_cap(request)
-        _ = self._wire  # importing the SDK is no part of the latency
+        _ = self._transport  # importing the SDK is no part of the latency
         calls: list[Call] = []
         while True:  # ends, as each turn spends a feature or the retry
             features = self._dialect.features_for(request)
-            sent, received, started = as_sent(request, features), Received(), time.perf_counter()
+            sent, received, started = as_sent(request, features), RawReply(), time.perf_counter()
             try:
                 send(sent, features, received)
             except Trouble as trouble:
@@ -134,22 +136,22 @@ class ModelClient:
             raise
         self._capped = None
 
-    def _send_chat(self, request: Request, features: frozenset[Feature], into: Received) -> None:
+    def _send_chat(self, request: Request, features: frozenset[Feature], into: RawReply) -> None:
         def show() -> None:
             """The last word is held back, since it may be the first half of the key."""
             if request.on_text:
                 request.on_text(self._endpoint.redact(into.text[: into.text.rfind(" ") + 1]))
 
-        self._wire.complete({"model": self.name, **parameters(request, features)}, into, show)
+        self._transport.complete({"model": self.name, **parameters(request, features)}, into, show)
 
-    def _send_test(self, request: Request, features: frozenset[Feature], into: Received) -> None:
+    def _send_test(self, request: Request, features: frozenset[Feature], into: RawReply) -> None:
         try:
             self._send_chat(request, features, into)
         except Trouble as trouble:
             if trouble.kind is not TroubleKind.UNUSABLE:  # a model that rambles past 16 tokens is still connected
                 raise
 
-    def _account(self, model: str, request: Request, received: Received, started: float, error: str | None) -> Call:
+    def _account(self, model: str, request: Request, received: RawReply, started: float, error: str | None) -> Call:
         """The server's counts where it gave them; some send zeros in place of none."""
         asked = [f"{each.name}({each.arguments})" for each in received.tool_calls.values()]
         reply = "\n".join(part for part in (received.text, received.refusal, *asked) if part)

@@ -75,7 +75,7 @@ class _Body(BaseModel):
 
 
 @dataclass
-class Received:
+class RawReply:
     """All that has arrived of one reply. It outlives a failure, so that a broken reply is still counted."""
 
     text: str = ""

@@ -10,7 +10,7 @@ import httpx2
 import openai
 
 from agent.client.records import Endpoint
-from agent.client.replies import Received
+from agent.client.replies import RawReply
 from agent.client.troubles import Trouble, TroubleKind, of_status
 from agent.tokens import one_line
 
@@ -19,7 +19,7 @@ STREAM_FIELDS = ("data:", "event:", "id:", "retry:", ":")
 NO_KEY = "none"  # the SDK rejects an empty key, and a local server ignores this one
 
 
-class Wire:
+class Transport:
     """Every failure leaves as a `Trouble` with no cause attached, since the SDK's errors may quote the key."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -29,7 +29,7 @@ class Wire:
             api_key=endpoint.api_key or NO_KEY, base_url=endpoint.base_url, timeout=endpoint.timeout_s, max_retries=0
         )
 
-    def complete(self, parameters: dict[str, Any], into: Received, on_chunk: Callable[[], None]) -> None:
+    def complete(self, parameters: dict[str, Any], into: RawReply, on_chunk: Callable[[], None]) -> None:
         deadline = time.monotonic() + self._endpoint.timeout_s
         with self._translated(), self._sdk.chat.completions.with_streaming_response.create(**parameters) as response:
             # The body says what it is: simple servers ignore `stream`, or mislabel what they send.
@@ -43,7 +43,7 @@ class Wire:
                 raise _cut_short()
         into.check_completion()
 
-    def embed(self, model: str, text: str, into: Received) -> None:
+    def embed(self, model: str, text: str, into: RawReply) -> None:
         deadline = time.monotonic() + self._endpoint.timeout_s
         create = self._sdk.embeddings.with_streaming_response.create
         with self._translated(), create(model=model, input=text, encoding_format="float") as response:
@@ -93,7 +93,7 @@ class Wire:
         )
 
 
-def _read_stream(lines: Iterator[str], into: Received, on_chunk: Callable[[], None]) -> None:
+def _read_stream(lines: Iterator[str], into: RawReply, on_chunk: Callable[[], None]) -> None:
     """A stream that stops with neither a finish reason nor `[DONE]` is cut, though the SDK would take it as whole."""
     for line in lines:
         name, _, payload = line.partition(":")

@@ -32,19 +32,19 @@ Weights = Mapping[str, Sequence[float]]  # by feature, one for each kind
 
 
 @dataclass(frozen=True, slots=True)
-class Suspicion:
+class BackstopGuess:
     kind: str  # the likeliest rule
     score: float  # 0 to 1: how unlike an ordinary message it is
     words: str  # those that weighed most for that rule, in the message's order
 
 
-def suspect(sentences: Sequence[str]) -> Suspicion | None:
+def suspect(sentences: Sequence[str]) -> BackstopGuess | None:
     """The rule that a message seems to call for, if the classifier is sure enough."""
     best = guess(sentences, shipped_weights())
     return best if best and best.score >= THRESHOLD else None
 
 
-def guess(sentences: Sequence[str], weights: Weights) -> Suspicion | None:
+def guess(sentences: Sequence[str], weights: Weights) -> BackstopGuess | None:
     """The guess at the most suspect passage, however weak. None if there are no words."""
     return max((_weigh(words, weights) for words in passages(sentences)), key=lambda each: each.score, default=None)
 
@@ -69,7 +69,7 @@ def scaled(names: Sequence[str]) -> list[float]:
     return [strength(name) / length for name in names]
 
 
-def _weigh(words: Sequence[str], weights: Weights) -> Suspicion:
+def _weigh(words: Sequence[str], weights: Weights) -> BackstopGuess:
     found = features(words)
     values = {name: value for name, value in zip(found, scaled(list(found)), strict=True) if name in weights}
     sums = [bias + sum(weights[name][k] * values[name] for name in values) for k, bias in enumerate(weights[BIAS])]
@@ -78,7 +78,7 @@ def _weigh(words: Sequence[str], weights: Weights) -> Suspicion:
     for name, value in values.items():
         for place in found[name]:
             shares[place] += (weights[name][kind] - weights[name][0]) * value / len(found[name])
-    return Suspicion(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _weightiest(words, shares))
+    return BackstopGuess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _weightiest(words, shares))
 
 
 def _weightiest(words: Sequence[str], shares: Mapping[int, float]) -> str:

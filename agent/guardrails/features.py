@@ -8,7 +8,7 @@ from itertools import combinations, groupby, pairwise
 from agent.guardrails import emergencies, hazards, lexicon, requests
 from agent.guardrails.lexicon import any_of
 
-Feature = tuple[str, tuple[int, ...]]  # its name, and the places of the words that it comes from
+FoundFeature = tuple[str, tuple[int, ...]]  # its name, and the places of the words that it comes from
 
 LETTER_RUN = 4
 LETTER_MARK = "#"
@@ -81,7 +81,7 @@ def strength(name: str) -> float:
     return 0.4 if name.startswith(LETTER_MARK) else 1.0
 
 
-def _of_words(words: Sequence[str]) -> Iterator[Feature]:
+def _of_words(words: Sequence[str]) -> Iterator[FoundFeature]:
     for place, word in enumerate(words):
         yield word, (place,)
         yield from ((run, (place,)) for run in _letter_runs(word))
@@ -95,7 +95,7 @@ def _letter_runs(word: str) -> tuple[str, ...]:
     return tuple(LETTER_MARK + marked[start : start + LETTER_RUN] for start in range(len(marked) - LETTER_RUN + 1))
 
 
-def _of_classes(words: Sequence[str]) -> Iterator[Feature]:
+def _of_classes(words: Sequence[str]) -> Iterator[FoundFeature]:
     text = " ".join(words)
     first: dict[str, tuple[int, ...]] = {}
     for name, pattern in CLASSES.items():
@@ -118,7 +118,7 @@ def _of_classes(words: Sequence[str]) -> Iterator[Feature]:
             yield from ((f"{name}-{absent}", places) for name, places in first.items())
 
 
-def _of_clauses(words: Sequence[str]) -> Iterator[Feature]:
+def _of_clauses(words: Sequence[str]) -> Iterator[FoundFeature]:
     """Each clause's mood with each of its words, and its outline: the words in order, with classes for those known."""
     for is_comma, group in groupby(range(len(words)), key=lambda place: words[place] == ","):
         if is_comma:

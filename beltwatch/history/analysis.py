@@ -16,8 +16,8 @@ from beltwatch.errors import BadInput
 from beltwatch.history.incidents import REMEMBERED, LogIncidents, history_of
 from beltwatch.history.leads import MAX_ALARMS, Lead, leads_of
 from beltwatch.history.rates import Offender, Rates, offenders_of, rates_of
-from beltwatch.history.sequences import Recurring, sequences_of
-from beltwatch.inputs.logs.records import Clock, Log, Progress, unwatched
+from beltwatch.history.sequences import RecurringSequence, sequences_of
+from beltwatch.inputs.logs.records import Clock, Log, Progress, no_progress
 
 UNSCORED_TENTHS = 7
 REPORT_EVERY = 10_000  # alarms
@@ -51,7 +51,7 @@ class Analysis:
     rates: Rates | None = None
     history: LogIncidents | None = None
     forecasts: Forecasts | None = None
-    sequences: list[Recurring] = field(default_factory=list)
+    sequences: list[RecurringSequence] = field(default_factory=list)
     leads: list[Lead] = field(default_factory=list)
 
     @property
@@ -72,21 +72,21 @@ def checked_gap(gap_s: float) -> float:
     return gap_s
 
 
-def analyse(log: Log, gap_s: float = QUIET_S, progress: Progress = unwatched) -> Analysis:
+def analyse(log: Log, gap_s: float = QUIET_S, progress: Progress = no_progress) -> Analysis:
     """An incident is one machine's alarms, until `gap_s` pass without one."""
     progress("Counting", 0)
     offenders = offenders_of(log)
     if log.clock is Clock.DATES:
         return Analysis(log, gap_s, offenders, (*log.notes, NO_SEQUENCES))
     rates, leads = rates_of(log), leads_of(log)
-    with uncollected():
+    with collector_paused():
         history = history_of(log, checked_gap(gap_s), progress)
         forecasts = forecasts_of(log, progress)
     notes = (*log.notes, *_cautions(log, history, gap_s))
     return Analysis(log, gap_s, offenders, notes, rates, history, forecasts, sequences_of(log, history), leads)
 
 
-def forecasts_of(log: Log, progress: Progress = unwatched) -> Forecasts:
+def forecasts_of(log: Log, progress: Progress = no_progress) -> Forecasts:
     forecaster, hits, unscored = Forecaster(), 0, len(log) * UNSCORED_TENTHS // 10
     for row, (code, t, machine) in enumerate(zip(log.code.tolist(), log.t.tolist(), log.machine.tolist(), strict=True)):
         if row >= unscored and (guesses := forecaster.forecast(machine)):
@@ -99,7 +99,7 @@ def forecasts_of(log: Log, progress: Progress = unwatched) -> Forecasts:
 
 
 @contextmanager
-def uncollected() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """For work that makes millions of small objects and no cycles, which the collector would walk again and again."""
     was_on = gc.isenabled()
     gc.disable()

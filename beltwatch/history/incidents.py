@@ -78,12 +78,12 @@ def history_of(log: Log, gap_s: float, progress: Progress) -> LogIncidents:
         done += len(rows)
     # So far incidents stand machine by machine, each known by where it starts in `by_machine`.
     order = np.argsort(by_machine[starts])
-    number, sizes, likest = np.argsort(order), np.diff([*starts, len(log)]), np.array(like)
+    number, sizes, most_like = np.argsort(order), np.diff([*starts, len(log)]), np.array(like)
     return LogIncidents(
         rows=by_machine[np.argsort(np.repeat(number, sizes), kind="stable")],
         bounds=np.concatenate([[0], np.cumsum(sizes[order])]),
         seen_before=np.array(seen)[order],
-        most_like=np.where(likest < 0, -1, number[np.searchsorted(starts, likest)])[order],
+        most_like=np.where(most_like < 0, -1, number[np.searchsorted(starts, most_like)])[order],
         likeness=np.array(likeness)[order],
     )
 
@@ -128,7 +128,7 @@ class NamedCauses:
             self._by_machine.setdefault(self._machine(incident), []).append(incident)
 
     def cited_by(self, incident: int) -> int | None:
-        """The likest earlier incident on the same machine whose cause has been named."""
+        """The most similar earlier incident on the same machine whose cause has been named."""
         machine = self._machine(incident)
         earlier = [each for each in self._by_machine.get(machine, ()) if each < incident]
         if not earlier:

@@ -13,7 +13,7 @@ from agent.phrases import UNNAMED_EYE, Phrase, recognise
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
-from beltwatch.inputs.logs.records import Log, Progress, unwatched
+from beltwatch.inputs.logs.records import Log, Progress, no_progress
 from beltwatch.inputs.typed_alarms import as_alarm
 from beltwatch.live.chart_points import ChartPoints
 from beltwatch.live.snapshot import Point
@@ -72,7 +72,7 @@ def alarm_name(phrase: Phrase) -> str:
     return min(like, key=lambda pair: pair[0])[1]
 
 
-def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progress: Progress = unwatched) -> PlayedLog:
+def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progress: Progress = no_progress) -> PlayedLog:
     log, history = analysis.log, analysis.history
     assert history is not None, "a log of dates only has no order to play"
     own = np.flatnonzero(log.machine.index[history.first_rows] == playing.machine)

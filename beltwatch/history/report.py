@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from beltwatch.formats.spreadsheets import to_csv
-from beltwatch.history.analysis import Analysis, uncollected
+from beltwatch.history.analysis import Analysis, collector_paused
 from beltwatch.history.incidents import NamedCauses
 from beltwatch.history.leads import WINDOW_S
 from beltwatch.history.rates import FLOOD_ABOVE, TARGET_PER_PERIOD
@@ -44,7 +44,7 @@ class Listing:
 def to_json(analysis: Analysis) -> dict[str, Any]:
     """The public form, as `analyze --json` prints it."""
     log, rates, forecasts = analysis.log, analysis.rates, analysis.forecasts
-    with uncollected():
+    with collector_paused():
         incidents = list(_incidents_json(analysis))
     return {
         "alarms": len(log),

@@ -17,15 +17,15 @@ MAX_LISTINGS = 3  # of one code
 
 
 @dataclass(frozen=True, slots=True)
-class Recurring:
+class RecurringSequence:
     codes: tuple[str, ...]
     incidents: int
     last: int  # the latest incident that holds it
 
 
-def sequences_of(log: Log, history: LogIncidents) -> list[Recurring]:
+def sequences_of(log: Log, history: LogIncidents) -> list[RecurringSequence]:
     """The most telling first. One that mostly repeats the codes of a better one is left out."""
-    listed: list[Recurring] = []
+    listed: list[RecurringSequence] = []
     listings: Counter[str] = Counter()
     for _, found in sorted(_candidates(log, history), key=lambda pair: -pair[0]):
         codes = set(found.codes)
@@ -36,7 +36,7 @@ def sequences_of(log: Log, history: LogIncidents) -> list[Recurring]:
     return listed
 
 
-def _candidates(log: Log, history: LogIncidents) -> Iterator[tuple[float, Recurring]]:
+def _candidates(log: Log, history: LogIncidents) -> Iterator[tuple[float, RecurringSequence]]:
     """Each with its worth: how often it came, times the log of how much more often that is than chance.
 
     Only a code's first showing in an incident counts, so chatter makes no sequence.
@@ -58,6 +58,6 @@ def _candidates(log: Log, history: LogIncidents) -> Iterator[tuple[float, Recurr
             if worth[each] > 0:
                 start = starts[latest[each]]
                 codes = tuple(log.code.names[n] for n in code[start : start + length])
-                yield float(worth[each]), Recurring(codes, int(counts[each]), int(incident[start]))
+                yield float(worth[each]), RecurringSequence(codes, int(counts[each]), int(incident[start]))
         again = counts[run] > 1
         starts, run, expected = starts[again], run[again], expected[again]

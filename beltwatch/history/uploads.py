@@ -12,7 +12,7 @@ from beltwatch.history import report
 from beltwatch.history.analysis import Analysis, analyse
 from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import Choices, Columns, Progress, Unsettled
+from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Columns, Progress
 from beltwatch.inputs.logs.tables import read_table
 from sim.events import Alarm
 from sim.headless import simulate
@@ -49,7 +49,7 @@ def open_upload(data: bytes | None, name: str, choices: Choices, gap_s: float, p
         return replace(opened, analysis=analyse(log, gap_s, progress), columns=log.columns)
     except BadInput as error:
         return replace(
-            opened, problem=f"{error.problem} Settle it below." if isinstance(error, Unsettled) else str(error)
+            opened, problem=f"{error.problem} Settle it below." if isinstance(error, ChoiceNeeded) else str(error)
         )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, tidy
-from beltwatch.inputs.logs.records import NO_COLUMN, ColumnRole, Columns, Unsettled, listed, quoted
+from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, ColumnRole, Columns, listed, quoted
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, shape_of
 from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain
@@ -90,7 +90,7 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
         taken = {name for names in found.values() for name in names}
         return [each for name, each in every.items() if name not in taken and each.sample]
 
-    def plain_ones() -> list[_Column]:
+    def non_times() -> list[_Column]:
         return [each for each in free() if each.shape in (None, Shape.NUMBER)]
 
     if len(found.get(ColumnRole.TIME, ())) == 1:
@@ -100,21 +100,21 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     if len(found[ColumnRole.END]) == 1 and len(found[ColumnRole.TIME]) == 2:
         end = every[found[ColumnRole.END][0]]
         found[ColumnRole.END] = (found[ColumnRole.TIME][0], end.name) if end.shape is Shape.CLOCK else (end.name,)
-    found.setdefault(ColumnRole.STATE, _state(plain_ones()))
+    found.setdefault(ColumnRole.STATE, _state(non_times()))
     if table.titles is None:
-        _by_content(found, plain_ones())
+        _by_content(found, non_times())
     spoken = bool(found[ColumnRole.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every.values())
-    found.setdefault(ColumnRole.CODE, _code(plain_ones(), spoken=spoken))
-    texts = found.setdefault(ColumnRole.TEXT, _text(plain_ones()))
+    found.setdefault(ColumnRole.CODE, _code(non_times(), spoken=spoken))
+    texts = found.setdefault(ColumnRole.TEXT, _text(non_times()))
     if not found[ColumnRole.CODE] and ColumnRole.CODE not in chosen:
-        found[ColumnRole.CODE] = _stand_in(plain_ones(), [each for name, each in every.items() if name in texts])
+        found[ColumnRole.CODE] = _stand_in(non_times(), [each for name, each in every.items() if name in texts])
         if not found[ColumnRole.CODE] and found[ColumnRole.STATE]:  # what changes state is the alarm
-            found[ColumnRole.CODE] = _best([(plain(each.name) == "source", each) for each in plain_ones()])
-    found.setdefault(ColumnRole.MACHINE, _machine(plain_ones(), table, found[ColumnRole.CODE]))
+            found[ColumnRole.CODE] = _best([(plain(each.name) == "source", each) for each in non_times()])
+    found.setdefault(ColumnRole.MACHINE, _machine(non_times(), table, found[ColumnRole.CODE]))
     if not found[ColumnRole.STATE] and ColumnRole.STATE not in chosen and found[ColumnRole.CODE]:
         # A column that is called just "Event" may have been taken for the code.
         doubted = [] if ColumnRole.CODE in chosen else [every[name] for name in found[ColumnRole.CODE]]
-        if state := _cycling([*plain_ones(), *doubted], table, found):
+        if state := _cycling([*non_times(), *doubted], table, found):
             return find_columns(table, {**chosen, ColumnRole.STATE: state})
     return {role: found[role] for role in ColumnRole}
 
@@ -122,9 +122,9 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
 def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
     """Refuses a table that does not say when what happened."""
 
-    def refusal(lacking: str, flag: str) -> Unsettled:
+    def refusal(lacking: str, flag: str) -> ChoiceNeeded:
         problem = f"{table.name} does not look like an alarm log: no column holds {lacking}."
-        return Unsettled(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
+        return ChoiceNeeded(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
 
     if not columns[ColumnRole.TIME]:
         raise refusal("dates or times", "--time")

@@ -8,7 +8,7 @@ from math import isnan, nan
 from typing import NamedTuple
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import Unsettled, quoted
+from beltwatch.inputs.logs.records import ChoiceNeeded, quoted
 from beltwatch.inputs.logs.vocabulary import month_of, plain
 
 YEARS = range(1970, 2200)  # panels write 1899 or 9999 for "never"
@@ -113,14 +113,14 @@ def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[D
     if _is_year_first([each for each, _ in dates]):
         return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
     if by_day and by_month:
-        raise Unsettled(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", REMEDY)
+        raise ChoiceNeeded(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", REMEDY)
     if by_day or by_month:
         note = f"Dates were read {'day' if by_day else 'month'} first, as {by_day or by_month} must be."
         return DateOrder.DAY_FIRST if by_day else DateOrder.MONTH_FIRST, [note]
     for each, line in dates:
         if each.numbers[0] != each.numbers[1]:
             problem = f"The dates are ambiguous: {quoted(each.text)} on line {line} could be day first or month first"
-            raise Unsettled(f"{problem}, and no other date settles it.", REMEDY)
+            raise ChoiceNeeded(f"{problem}, and no other date settles it.", REMEDY)
     return DateOrder.DAY_FIRST, []
 
 

@@ -9,6 +9,7 @@ from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
 from beltwatch.inputs.logs.columns import acknowledged_flag, check_columns, column_named, find_columns
 from beltwatch.inputs.logs.records import (
+    ChoiceNeeded,
     Choices,
     Clock,
     ColumnRole,
@@ -19,13 +20,12 @@ from beltwatch.inputs.logs.records import (
     Mask,
     Progress,
     Skipped,
-    Unsettled,
     listed,
+    no_progress,
     quoted,
     sources_of,
-    unwatched,
 )
-from beltwatch.inputs.logs.states import Rows, end_times, latest_ends, read_states, with_acknowledgements
+from beltwatch.inputs.logs.states import StateRows, end_times, latest_ends, read_states, with_acknowledgements
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Times, read_times
 from beltwatch.inputs.logs.vocabulary import Change, Word, meaning, plain
@@ -35,7 +35,7 @@ MAX_STATE_REASONS = 20
 REPEATS_WITHIN = 10  # alarms; a longer log in which no code comes twice is suspect
 
 
-class _Sieve:
+class _RowFilter:
     """The rows that are still in, and why each of the others is out."""
 
     def __init__(self, table: Table) -> None:
@@ -52,46 +52,46 @@ class _Sieve:
             raise BadInput(f"{self._table.name} holds no alarms: every row was skipped ({reasons}).")
 
 
-def read_log(table: Table, choices: Choices, progress: Progress = unwatched) -> Log:
+def read_log(table: Table, choices: Choices, progress: Progress = no_progress) -> Log:
     progress("Finding the columns", 0)
     columns = dict(find_columns(table, choices.columns))
     check_columns(table, columns, choices.columns)
     code, text, machine = (
         _labels(table, columns[role]) for role in (ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
     )
-    sieve = _Sieve(table)
-    sieve.drop(
+    row_filter = _RowFilter(table)
+    row_filter.drop(
         code.where(lambda name: name == " ".join(columns[ColumnRole.CODE])) & _repeats(table), "the header again"
     )
-    sieve.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
-    activations = _filter(table, columns, choices, sieve)
-    sieve.drop(code.where(is_empty), "no code")
+    row_filter.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
+    activations = _filter(table, columns, choices, row_filter)
+    row_filter.drop(code.where(is_empty), "no code")
 
     progress("Reading times", 0)
-    times, end_t = _times(table, columns, choices, sieve)
+    times, end_t = _times(table, columns, choices, row_filter)
     notes = [f"Read as {table.form}.", *times.notes]
     if columns[ColumnRole.CODE] == columns[ColumnRole.TEXT] and (bare := without_readings(code)):
         code = bare
         notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
     if columns[ColumnRole.STATE]:
-        kept = np.flatnonzero(sieve.kept)
+        kept = np.flatnonzero(row_filter.kept)
         state, source = _labels(table, columns[ColumnRole.STATE]).take(kept), sources_of(code, machine)[kept]
-        rows = Rows(columns[ColumnRole.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
+        rows = StateRows(columns[ColumnRole.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
         if flag := acknowledged_flag(table):
             rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
         changes, note = read_states(rows, activations, chosen=ColumnRole.STATE in choices.columns)
         notes += [note] * bool(note)
         if changes:
             end_t[kept] = latest_ends(rows, end_t[kept]) if rows.has_ends else end_times(rows, changes)
-            _drop_other_states(rows, changes, sieve)
+            _drop_other_states(rows, changes, row_filter)
         elif note:
             columns[ColumnRole.STATE] = ()
 
-    kept = np.flatnonzero(sieve.kept)
+    kept = np.flatnonzero(row_filter.kept)
     order = kept[np.argsort(times.t[kept], kind="stable")]
     code, text, machine = code.take(order), text.take(order), machine.take(order)
     notes += _remarks(table, columns, times.t[order], code, machine)
-    t, offset_s, skipped = times.t[order], times.offset_s[order], tuple(sieve.skipped)
+    t, offset_s, skipped = times.t[order], times.offset_s[order], tuple(row_filter.skipped)
     return Log(t, offset_s, end_t[order], code, text, machine, times.clock, columns, skipped, tuple(notes))
 
 
@@ -123,7 +123,7 @@ def _can_shift(table: Table, columns: Columns) -> bool:
     return table.headers[max(used)] not in columns[ColumnRole.TEXT]
 
 
-def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> set[str]:
+def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> set[str]:
     """Applies `where`. Values of the state column are given back instead, since its other rows tell of returns."""
     wanted: defaultdict[str, set[str]] = defaultdict(set)
     for name, value in choices.where:
@@ -134,22 +134,22 @@ def _filter(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> 
             raise BadInput(f"No row has {quoted(min(missing))} in {quoted(name)}, which holds {listed(labels.names)}.")
         if (name,) != columns[ColumnRole.STATE]:
             matches = np.array([each.casefold() in values for each in labels.names])[labels.index]
-            sieve.drop(~matches, f"left out by the filter on {quoted(name)}")
+            row_filter.drop(~matches, f"left out by the filter on {quoted(name)}")
     return wanted[columns[ColumnRole.STATE][0]] if len(columns[ColumnRole.STATE]) == 1 else set()
 
 
-def _times(table: Table, columns: Columns, choices: Choices, sieve: _Sieve) -> tuple[Times, Floats]:
+def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> tuple[Times, Floats]:
     groups = [table.cells[list(columns[role])] for role in (ColumnRole.TIME, ColumnRole.END) if columns[role]]
     times, *ends = read_times(groups, table.lines, choices)
     blank = _blank(groups[0])
-    unread = np.isnan(times.t) & sieve.kept & ~blank
-    if 2 * unread.sum() > (sieve.kept & ~blank).sum():
+    unread = np.isnan(times.t) & row_filter.kept & ~blank
+    if 2 * unread.sum() > (row_filter.kept & ~blank).sum():
         row = int(np.argmax(unread))
         example = f"{quoted(' '.join(groups[0].iloc[row]))} on line {table.lines[row]}"
         problem = f"Most of {quoted(' + '.join(columns[ColumnRole.TIME]))} cannot be read as a time, such as {example}."
-        raise Unsettled(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
-    sieve.drop(blank, "no time")
-    sieve.drop(unread, "a time that cannot be read")
+        raise ChoiceNeeded(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
+    row_filter.drop(blank, "no time")
+    row_filter.drop(unread, "a time that cannot be read")
     if not ends or np.isnan(ends[0].t).all() or Clock.DATES in (times.clock, ends[0].clock):
         return times, np.full(len(times.t), np.nan)
     end_t = ends[0].t
@@ -162,14 +162,14 @@ def _blank(group: pd.DataFrame) -> Mask:
     return (group[group.columns[-1]].str.strip() == "").to_numpy()
 
 
-def _drop_other_states(rows: Rows, changes: list[Change | None], sieve: _Sieve) -> None:
-    state = np.full(len(sieve.kept), -1)
-    state[sieve.kept] = rows.state.index
+def _drop_other_states(rows: StateRows, changes: list[Change | None], row_filter: _RowFilter) -> None:
+    state = np.full(len(row_filter.kept), -1)
+    state[row_filter.kept] = rows.state.index
     others = [place for place, change in enumerate(changes) if change is not Change.ON]
     for place in others[:MAX_STATE_REASONS]:
         meaning = changes[place] or "not an activation"
-        sieve.drop(state == place, f"{meaning} ({quoted(rows.column)} is {quoted(rows.state.names[place])})")
-    sieve.drop(np.isin(state, others), f"not an activation (other values of {quoted(rows.column)})")
+        row_filter.drop(state == place, f"{meaning} ({quoted(rows.column)} is {quoted(rows.state.names[place])})")
+    row_filter.drop(np.isin(state, others), f"not an activation (other values of {quoted(rows.column)})")
 
 
 def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:

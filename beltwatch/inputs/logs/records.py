@@ -21,7 +21,7 @@ NO_COLUMN = "none"
 MAX_LISTED = 12
 
 
-def unwatched(stage: str, share: float) -> None:
+def no_progress(stage: str, share: float) -> None:
     """The `Progress` of a caller that shows none."""
 
 
@@ -34,7 +34,7 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(map(quoted, names[:MAX_LISTED])) + " and more" * (len(names) > MAX_LISTED)
 
 
-class Unsettled(BadInput):
+class ChoiceNeeded(BadInput):
     """The file can be read once a person has made a choice. `problem` says why; the message adds the flag."""
 
     def __init__(self, problem: str, remedy: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.logs.records import Floats, Ints, Labels, Mask, Unsettled, listed, quoted
+from beltwatch.inputs.logs.records import ChoiceNeeded, Floats, Ints, Labels, Mask, listed, quoted
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning
 
 ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
@@ -15,7 +15,7 @@ MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
 
 
 @dataclass(frozen=True)
-class Rows:
+class StateRows:
     """The readable rows of a log with a state column."""
 
     column: str
@@ -42,7 +42,9 @@ class Rows:
         return said
 
 
-def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tuple[list[Change | None] | None, str]:
+def read_states(
+    rows: StateRows, activations: Collection[str], *, chosen: bool
+) -> tuple[list[Change | None] | None, str]:
     """What each of the column's values means, or None where every row is an alarm; and a note that says so."""
     names, column = rows.state.names, quoted(rows.column)
     changes = _meanings(rows)
@@ -60,16 +62,16 @@ def read_states(rows: Rows, activations: Collection[str], *, chosen: bool) -> tu
     if not on.any() or ((unknown | on).all() and not _alternates(rows)):
         if (chosen and unknown.any()) or _alternates(rows):
             problem = f"{column} holds {values}, and which of them is an activation cannot be told."
-            raise Unsettled(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
+            raise ChoiceNeeded(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
         return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
     if not chosen and _unmatched(rows, changes):
         problem = f"{column} holds {values}, and its other rows do not match its activations"
-        raise Unsettled(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
+        raise ChoiceNeeded(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
     counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
     return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
 
 
-def end_times(rows: Rows, changes: list[Change | None]) -> Floats:
+def end_times(rows: StateRows, changes: list[Change | None]) -> Floats:
     """When each activation returned to normal: NaN where no row says so, infinite where it never did."""
     on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
     end_t = np.full(len(rows.t), np.nan)
@@ -82,12 +84,12 @@ def end_times(rows: Rows, changes: list[Change | None]) -> Floats:
     return end_t
 
 
-def latest_ends(rows: Rows, end_t: Floats) -> Floats:
+def latest_ends(rows: StateRows, end_t: Floats) -> Floats:
     """Where an alarm's row is written again once it has ended, every version of the row gets that end."""
     return pd.Series(end_t).groupby([rows.source, rows.t]).transform("min").to_numpy()
 
 
-def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
+def with_acknowledgements(rows: StateRows, flags: Labels) -> StateRows:
     """Some logs write an active alarm again when its "acknowledged" flag is set. That row gets a state of its own."""
     on, order = rows.saying(_meanings(rows), Change.ON), rows.in_order
     flagged = flags.where(lambda name: name.casefold() in ("1", "true", "yes"))
@@ -100,7 +102,7 @@ def with_acknowledgements(rows: Rows, flags: Labels) -> Rows:
     return replace(rows, state=Labels(index, [*rows.state.names, "active and acknowledged"]))
 
 
-def _meanings(rows: Rows) -> list[Change | None]:
+def _meanings(rows: StateRows) -> list[Change | None]:
     """Most panels that number their states come in with 1, and go out with 0 or else 2. Some come in with 0."""
     names = rows.state.names
     switch = len(names) == 2 and not meaning(rows.column).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
@@ -111,7 +113,7 @@ def _meanings(rows: Rows) -> list[Change | None]:
     return [implied.get(name) or change_of(name) for name in names]
 
 
-def _unmatched(rows: Rows, changes: list[Change | None]) -> bool:
+def _unmatched(rows: StateRows, changes: list[Change | None]) -> bool:
     """In a journal of changes, an alarm comes before each return, or, with no returns, before each acknowledgement."""
     returns = Change.OFF in changes
     on, after = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF if returns else Change.ACK)
@@ -127,14 +129,14 @@ def _unmatched(rows: Rows, changes: list[Change | None]) -> bool:
     )
 
 
-def _repeats_activations(rows: Rows, on: Mask) -> bool:
+def _repeats_activations(rows: StateRows, on: Mask) -> bool:
     """Whether the other rows are mostly later versions of a row that came in, with its end filled in."""
     begun = set(zip(rows.source[on].tolist(), rows.t[on].tolist(), strict=True))
     others = zip(rows.source[~on].tolist(), rows.t[~on].tolist(), strict=True)
     return 2 * sum(each in begun for each in others) > int((~on).sum())
 
 
-def _alternates(rows: Rows) -> bool:
+def _alternates(rows: StateRows) -> bool:
     order = rows.in_order
     same = rows.source[order][1:] == rows.source[order][:-1]
     changed = rows.state.index[order][1:] != rows.state.index[order][:-1]

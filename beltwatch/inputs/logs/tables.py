@@ -19,7 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import tidy
 from beltwatch.inputs.logs.decoding import encoding_of
-from beltwatch.inputs.logs.records import Choices, Ints, Mask, Progress, Skipped, listed, quoted, unwatched
+from beltwatch.inputs.logs.records import Choices, Ints, Mask, Progress, Skipped, listed, no_progress, quoted
 from beltwatch.inputs.logs.times import shape_of
 from beltwatch.inputs.logs.vocabulary import meaning
 
@@ -68,7 +68,7 @@ def read_file(path: Path) -> bytes:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_table(data: bytes, name: str, choices: Choices, progress: Progress = unwatched) -> Table:
+def read_table(data: bytes, name: str, choices: Choices, progress: Progress = no_progress) -> Table:
     _check_size(len(data), name)
     if data.startswith(WORKBOOK_STARTS):
         return _from_workbook(data, name, choices.sheet, progress)

@@ -1,4 +1,4 @@
-"""Reading a column of times, however it is spelled. The whole column is read one way, or a person is asked."""
+"""Reading a column of times, however it is written. The whole column is read one way, or a person is asked."""
 
 import re
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class Times:
 
 
 @dataclass(frozen=True, slots=True)
-class _Spelled:
+class _Written:
     """A column of written times, read as far as it can be before day first or month first is known."""
 
     dates: list[DateText]
@@ -94,11 +94,11 @@ def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Choices) ->
         [_read(_stripped(group[name]), name, choices, bool(n)) for n, name in enumerate(group.columns)]
         for group in groups
     ]
-    spelled = [part for group in parts for part in group if isinstance(part, _Spelled)]
-    first_lines = [lines[np.unique(part.date_of_row, return_index=True)[1]].tolist() for part in spelled]
-    dates = [pair for part, at in zip(spelled, first_lines, strict=True) for pair in zip(part.dates, at, strict=True)]
+    written = [part for group in parts for part in group if isinstance(part, _Written)]
+    first_lines = [lines[np.unique(part.date_of_row, return_index=True)[1]].tolist() for part in written]
+    dates = [pair for part, at in zip(written, first_lines, strict=True) for pair in zip(part.dates, at, strict=True)]
     days, notes = days_of(dates, choices.day_first)
-    read = [_joined([_dated(each, days) if isinstance(each, _Spelled) else each for each in group]) for group in parts]
+    read = [_joined([_dated(each, days) if isinstance(each, _Written) else each for each in group]) for group in parts]
     return [replace(read[0], notes=(*read[0].notes, *notes)), *read[1:]]
 
 
@@ -117,7 +117,7 @@ def _stripped(column: "pd.Series[str]") -> "pd.Series[str]":
     return column.str.strip(" \t\n\0'\"=[]#\ufeff")
 
 
-def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -> Times | _Spelled:
+def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -> Times | _Written:
     if of_day:  # a spreadsheet gives a time of day the date that it counts from
         column = column.str.replace(r"^[-/.\d]*(?:1899|1900)[-/.\d]*[ T]", "", regex=True)
     filled = column[column != ""]
@@ -126,20 +126,20 @@ def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -
         return _unpunctuated(column, name, int(sample.str.len().max()))
     compact = sample.str.fullmatch(rf"{_COMPACT_DATE}(?:\d{{4}}|\d{{6}})?").mean() > 0.9 and not choices.time_unit
     if compact or not sample.str.fullmatch(_NUMBER).mean() > 0.5:
-        return _spelled(column)
+        return _read_written(column)
     if sample.str.fullmatch(_ROUNDED).mean() > 0.9:
         problem = f"The times in {quoted(name)} have lost their last digits, as in {quoted(sample.iloc[0])}."
         raise BadInput(f"{problem} A spreadsheet does that on saving; use the file as it was exported.")
     numbers = _floats(column.where(column.str.fullmatch(_NUMBER), ""))
     if of_day:
         return Times(np.round(numbers % 1 * DAY_S), np.full(len(column), np.nan), Clock.RELATIVE)
-    return _counted(numbers, name, choices.time_unit, fine=bool(sample.str.contains(r"[.,]\d{9}").any()))
+    return _read_numbers(numbers, name, choices.time_unit, fine=bool(sample.str.contains(r"[.,]\d{9}").any()))
 
 
-def _unpunctuated(column: "pd.Series[str]", name: str, longest: int) -> Times | _Spelled:
+def _unpunctuated(column: "pd.Series[str]", name: str, longest: int) -> Times | _Written:
     """A time of day as HHMMSS, HHMM or HH; or as seconds, where many cells could be no such time."""
     digits = (column + "00" * (longest <= 2)).str.replace("[.-]", "", regex=True).str.zfill(4 if longest <= 4 else 6)
-    clock = _spelled((digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":"))
+    clock = _read_written((digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":"))
     impossible = (digits.str[2:4] > "59") | (digits.str[4:] > "59")
     if longest != len("86399") or impossible.mean() < 0.1:
         return clock
@@ -153,7 +153,7 @@ def _floats(column: "pd.Series[str]") -> Floats:
     return numbers.astype(pd.ArrowDtype(pa.float64())).to_numpy(np.float64, na_value=np.nan)
 
 
-def _counted(numbers: Floats, name: str, unit: TimeUnit | None, *, fine: bool) -> Times:
+def _read_numbers(numbers: Floats, name: str, unit: TimeUnit | None, *, fine: bool) -> Times:
     """A number's size tells what it counts, except that some seconds could as well be Excel's days."""
     given = numbers[numbers > 0]
     usual = float(np.median(given)) if len(given) else 0.0
@@ -178,7 +178,7 @@ def _counted(numbers: Floats, name: str, unit: TimeUnit | None, *, fine: bool) -
     return Times(np.where(possible & (t < LAST_T), t, np.nan), np.full(len(t), np.nan), clock, (note,))
 
 
-def _spelled(column: "pd.Series[str]") -> _Spelled:
+def _read_written(column: "pd.Series[str]") -> _Written:
     """The time of day is read row by row. The rest repeats, so each spelling of it is read once."""
     for pattern, spelling in _RESPELLINGS:
         if (bare := ~column.str.contains(":", regex=False) & (column != "")).any():
@@ -193,7 +193,7 @@ def _spelled(column: "pd.Series[str]") -> _Spelled:
     hours = np.where(np.isnan(half) | (hours > 12), hours, hours % 12 + half)
     second = np.round(hours * 3600 + minutes * 60 + seconds, 3)
     second[(minutes > 59) | (seconds >= 61) | (second > last_hour * 3600)] = np.inf
-    return _Spelled(dates, index, second, np.array([date.offset_s for date in dates])[index])
+    return _Written(dates, index, second, np.array([date.offset_s for date in dates])[index])
 
 
 def _without_captions(dates: list[DateText], date_of_row: Ints) -> list[DateText]:
@@ -204,7 +204,7 @@ def _without_captions(dates: list[DateText], date_of_row: Ints) -> list[DateText
     return [date._replace(numbers=()) if caption else date for date, caption in zip(dates, captioned, strict=True)]
 
 
-def _dated(part: _Spelled, days: dict[DateText, float]) -> Times:
+def _dated(part: _Written, days: dict[DateText, float]) -> Times:
     day = np.array([days[date] for date in part.dates])[part.date_of_row]
     if np.isnan(day).all() and np.isfinite(part.second).any():
         bare = np.array([date.absent for date in part.dates])[part.date_of_row]

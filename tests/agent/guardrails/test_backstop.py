@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from agent.guardrails import RULES, screen, unsafe_advice
-from agent.guardrails.backstop import KINDS, Suspicion, guess, shipped_weights
+from agent.guardrails.backstop import KINDS, BackstopGuess, guess, shipped_weights
 from agent.guardrails.rules import by_patterns
 from agent.guardrails.wording import sentences
 from tests.support.alarms import DATA
@@ -65,7 +65,7 @@ def test_anger_does_not_hide_a_message_from_the_backstop():
 
 @pytest.mark.parametrize(("guessed", "rule"), [("injury", "injury"), ("defeat a safeguard", "operate equipment")])
 def test_the_backstop_overrules_a_refusal_only_for_an_emergency(monkeypatch, guessed, rule):
-    monkeypatch.setattr("agent.guardrails.backstop.suspect", lambda _: Suspicion(guessed, 0.99, "belt"))
+    monkeypatch.setattr("agent.guardrails.backstop.suspect", lambda _: BackstopGuess(guessed, 0.99, "belt"))
     assert screen("stop the belt").rule.name == rule
 
 

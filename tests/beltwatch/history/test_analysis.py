@@ -12,7 +12,7 @@ from beltwatch.history.analysis import analyse
 from beltwatch.history.jobs import Job
 from beltwatch.history.replay import Playing, play_log
 from beltwatch.history.uploads import export, open_upload
-from beltwatch.inputs.logs.records import Choices, unwatched
+from beltwatch.inputs.logs.records import Choices, no_progress
 from tests.support.catalogue import CATALOGUE
 from tests.support.logs import EXPORTS, analysed, read
 
@@ -129,7 +129,9 @@ def test_a_search_prefers_a_whole_code_to_part_of_one():
 def test_exports_keep_formulas_as_text(table):
     analysis = analysed([(HOUR * n + k, "@M", f"={k}+1", "+text") for n in range(3) for k in range(2)])
     cells = [
-        cell for row in csv.reader(io.StringIO(export(analysis, table, {0: "-x"}, unwatched).decode())) for cell in row
+        cell
+        for row in csv.reader(io.StringIO(export(analysis, table, {0: "-x"}, no_progress).decode()))
+        for cell in row
     ]
     assert any(cell.startswith("'=") for cell in cells)
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
@@ -172,7 +174,7 @@ def test_a_long_log_is_played_in_whole_incidents_and_says_where_to_go_on(monkeyp
 
 
 def test_an_upload_that_needs_a_choice_comes_back_with_its_columns():
-    opened = open_upload((EXPORTS / "ambiguous-dates.csv").read_bytes(), "log", Choices(), 600, unwatched)
+    opened = open_upload((EXPORTS / "ambiguous-dates.csv").read_bytes(), "log", Choices(), 600, no_progress)
     assert "day first or month first" in opened.problem
     assert (opened.analysis, opened.columns["time"], list(opened.preview)) == (None, ("time",), ["time", "code"])
 
