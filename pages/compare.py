@@ -12,7 +12,7 @@ from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.running import tasks_for
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.server.server import current_server
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error

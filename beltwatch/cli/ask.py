@@ -13,7 +13,7 @@ from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
 from beltwatch.cli.output import plain, print_json, prompt_writer, say
 from beltwatch.errors import BadInput
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
 from beltwatch.store.lines import checked_line_name

@@ -20,7 +20,7 @@ from beltwatch.evaluation import running
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Task
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.settings import Settings, load_settings
 
 MAX_JOBS = 61  # the most that Windows allows

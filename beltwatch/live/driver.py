@@ -15,10 +15,10 @@ from beltwatch.errors import BadInput
 from beltwatch.live import controls, demo
 from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.controls import MAX_SPEED, Control, checked_seed
-from beltwatch.live.models import connect
 from beltwatch.live.rewinder import Rewinder
 from beltwatch.live.run import Origin, Run
 from beltwatch.live.snapshot import DemoStep, Snapshot
+from beltwatch.models import connect
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey

@@ -11,7 +11,7 @@ from beltwatch.errors import BadInput
 from beltwatch.inputs.recordings import Recording
 from beltwatch.live.journal import AgentJournal, LineJournal
 from beltwatch.live.memory_sync import MemorySync
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.lines import LineRecord

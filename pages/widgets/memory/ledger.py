@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from beltwatch.review.costs import Spend, cost_in_words, spend
 from beltwatch.review.exports import ledger_csv
-from beltwatch.store.costs import Spend, cost_in_words, spend
 from beltwatch.store.records import LedgerRow
 from pages.widgets import viewer
 from pages.widgets.listing import download

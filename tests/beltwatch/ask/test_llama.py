@@ -15,7 +15,7 @@ from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for, render_reply, reply_schema
 from agent.verdicts import Opinion, Stage
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.settings import load_settings
 from tests.support.catalogue import CATALOGUE
 

@@ -1,7 +1,7 @@
 from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
 from agent.memory.items import ItemCache, ItemKind, Owner
-from beltwatch.store.costs import cost_in_words, spend
+from beltwatch.review.costs import cost_in_words, spend
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.records import Fate
 from sim.events import Alarm, Current, Proximity, Speed

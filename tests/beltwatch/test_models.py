@@ -2,7 +2,7 @@ import pytest
 
 from agent.ledger import CallFailed, Purpose
 from beltwatch.errors import BadInput, StoreError
-from beltwatch.live.models import connect
+from beltwatch.models import connect
 from beltwatch.settings import load_settings
 from tests.support.model_server import KEY, ModelServer
 
