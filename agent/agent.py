@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from math import inf
-from typing import TYPE_CHECKING
 
 from agent import remarks
 from agent.catalogue import Catalogue
+from agent.client import ModelClient
 from agent.context import Context, Exchange
 from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
@@ -24,9 +24,6 @@ from agent.reasoners.prompt import frame_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict
 from sim.events import Alarm, Check, Event, Finding, Nameplate
-
-if TYPE_CHECKING:
-    from agent.client import ModelClient
 
 HOUSEKEEPING_S = 60.0
 
@@ -65,7 +62,7 @@ class Agent:
         catalogue: Catalogue,
         settings: MemorySettings | None = None,
         memory: Memory | None = None,
-        model: "ModelClient | None" = None,
+        model: ModelClient | None = None,
         *,
         incidents: Incidents | None = None,
         reasoner: str = BUILT_IN,
@@ -77,12 +74,12 @@ class Agent:
         self.incidents = incidents or Incidents()
         self.perception = Perception()
         self._frame = frame_for(self.catalogue, None)
-        self._compare, self._latching = compare, latching
+        self._compare, self.latching = compare, latching
         self._learned_amps: float | None = None
         self._housekeeping_t = -inf
         self.configure(settings or MemorySettings(), model)
 
-    def configure(self, settings: MemorySettings, model: "ModelClient | None") -> None:
+    def configure(self, settings: MemorySettings, model: ModelClient | None) -> None:
         """Switch strategy or model. Memory stays as it is."""
         self.settings, self.model = settings, model
         self.summariser, self._reasoner = Summariser(model), FallbackReasoner(self._local, model)
@@ -143,7 +140,7 @@ class Agent:
 
     def _perceive(self, event: Event) -> list[Observation]:
         seen = self.perception.see(event)
-        if isinstance(event, Alarm) and self._latching:
+        if isinstance(event, Alarm) and self.latching:
             self.incidents.track(event)
         elif isinstance(event, Nameplate):
             self._frame = frame_for(self.catalogue, event)

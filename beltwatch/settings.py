@@ -40,6 +40,10 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
 
     @property
+    def retention_s(self) -> float:
+        return self.retention_hours * 3600
+
+    @property
     def memory_settings(self) -> MemorySettings:
         try:
             return MemorySettings(self.memory, self.budget, self.context_limit, self.window)

@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 
 from agent.catalogue import load_catalogue
 from beltwatch.access.roles import Actor, Role
-from beltwatch.live.controls import SkipToAlarm, StartDrill
+from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.server import Server
 from beltwatch.settings import Settings
+from beltwatch.training.controls import StartDrill
 from benchmarks.figures import report
 from sim.commands import Acknowledge
 
@@ -27,15 +28,15 @@ def pace_error(first: Snapshot, last: Snapshot) -> float:
 def main() -> None:
     with TemporaryDirectory() as folder:
         settings = Settings(db=str(Path(folder) / "class.db"), model=None)
-        with closing(Server(settings, load_catalogue())) as plant:
-            measure(plant)
+        with closing(Server(settings, load_catalogue())) as server:
+            measure(server)
 
 
-def measure(plant: Server) -> None:
-    room = plant.classroom
+def measure(server: Server) -> None:
+    room = server.classroom
     room.start(TRAINER)
     names = [room.join(f"Trainee {number}", "").line for number in range(LINES)]
-    lines = [plant.line(name) for name in names]
+    lines = [server.line(name) for name in names]
     began = time.monotonic()
     room.start_drill(TRAINER, dict.fromkeys(names, 1), StartDrill(0, "jam-amid-chatter"))
     report(f"Starting a drill on {LINES} lines", time.monotonic() - began, " s")
@@ -45,7 +46,7 @@ def measure(plant: Server) -> None:
     assert all(snapshot.speed == 1 for snapshot in first)
     began, began_cpu_s, oldest_s, slowest_s = time.monotonic(), time.process_time(), 0.0, 0.0
     for turn in range(MEASURED_S // BOARD_EVERY_S):
-        oldest_s = max(oldest_s, *(row.snapshot.age_s for row in plant.board(TRAINER)))
+        oldest_s = max(oldest_s, *(row.snapshot.age_s for row in server.board(TRAINER)))
         asked = time.monotonic()
         lines[turn % LINES].submit(TRAINER, Acknowledge())
         slowest_s = max(slowest_s, time.monotonic() - asked)

@@ -6,7 +6,6 @@ import streamlit as st
 
 from beltwatch.access.roles import Action
 from beltwatch.review.exports import alarms_csv
-from beltwatch.server.server import current_server
 from beltwatch.store.records import AlarmRecord
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
@@ -23,7 +22,7 @@ def note_form(alarm: AlarmRecord) -> None:
     text = st.text_area("Note", height=100, placeholder="It stays with this alarm however often it comes and goes")
 
     def save() -> str:
-        current_server().desk.note_alarm(viewer.set_name(name), alarm.id, text)
+        viewer.desk().note_alarm(viewer.set_name(name), alarm.id, text)
         return "The note is saved."
 
     if st.button("Save the note", type="primary"):

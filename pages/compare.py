@@ -12,8 +12,6 @@ from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.running import tasks_for
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
-from beltwatch.models import connect
-from beltwatch.server.server import current_server
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 from pages.widgets.listing import download
@@ -30,7 +28,7 @@ SUITES_HELP = (
 
 
 def set_up(status: JobStatus) -> None:
-    plant, agent = current_server(), viewer.line().snapshot.agent
+    agent = viewer.line().snapshot.agent
     row = st.container(horizontal=True, vertical_alignment="bottom")
     names = row.multiselect("Scenarios", [*suite_names(), *scenario_names()], [STANDARD], help=SUITES_HELP)
     seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.")
@@ -40,10 +38,7 @@ def set_up(status: JobStatus) -> None:
     def start() -> None:
         chosen = [name for name in STRATEGIES if name in strategies]
         tasks = tasks_for(viewer.catalogue(), trials_for(names, parse_seeds(seeds)), agent.memory, chosen)
-        model = (
-            connect(plant.settings, agent.model, plant.store.ledger.spent_today) if agent.model and use_model else None
-        )
-        COMPARISON.start(viewer.actor(), tasks, model)
+        viewer.compare(tasks, agent.model if use_model else None)
 
     caption = "Estimate the cost" if use_model else "Compare"
     if row.button(caption, key="compare", type="primary", disabled=bool(status.doing)) and attempt(start):
@@ -68,8 +63,7 @@ def progress() -> None:
 def offer(estimate: str) -> None:
     row = st.container(border=True, horizontal=True, vertical_alignment="center")
     row.text(estimate, width="stretch")
-    daily_tokens = current_server().settings.daily_tokens
-    if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor(), daily_tokens)):
+    if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor())):
         st.rerun()
     if row.button("Not now"):
         COMPARISON.cancel(viewer.actor())

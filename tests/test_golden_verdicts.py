@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from hashlib import sha256
 from pathlib import Path
 
@@ -77,5 +78,6 @@ def test_advice_and_answers(cli):
         assert holds(
             f"stored/{name}/{len(cli('review', 'list').out)}", cli("diagnose", "input", "--line", "line-1").out
         )
-    assert holds("advisories", cli("review", "list", "--json").out, cli("memory", "list").out)
+    released_fields = re.sub(r', "version": \d+', "", cli("review", "list", "--json").out)
+    assert holds("advisories", released_fields, cli("memory", "list").out)
     assert holds("answers", *(cli("ask", question, "--json", "--user", "a").out for question in QUESTIONS))

@@ -9,7 +9,7 @@ from agent.chat.intents import has, plain
 from agent.chat.line import LineFacts
 from agent.chat.loop import Loop, opening
 from agent.chat.preferences import Preferences, heed
-from agent.chat.records import ChatTurn, Escalation, Reply, ReplyType, TicketBox
+from agent.chat.records import ChatTurn, Escalation, Reply, ReplyType
 from agent.client import ModelClient
 from agent.client.records import tokens_in
 from agent.guardrails import RuleAction, Ruling, screen
@@ -23,6 +23,7 @@ ACCEPTS = (
 )
 
 OnText = Callable[[str], None]
+OpenTicket = Callable[[Escalation], tuple[int, bool]]  # gives its id, and whether it is still open
 
 
 class Conversation:
@@ -32,12 +33,12 @@ class Conversation:
         self,
         line: LineFacts,
         preferences: Preferences,
-        tickets: TicketBox,
+        open_ticket: OpenTicket,
         turns: Iterable[ChatTurn] = (),
         model: ModelClient | None = None,
     ) -> None:
         self.turns = list(turns)
-        self._line, self._preferences, self._tickets = line, preferences, tickets
+        self._line, self._preferences, self._open_ticket = line, preferences, open_ticket
         self._model = None if line.withheld else model  # a model would diagnose from the alarms by itself
 
     def ask(self, question: str, on_text: OnText | None = None) -> Reply:
@@ -79,13 +80,13 @@ class Conversation:
         return self._escalate(reply, escalations.of_ruling(ruling, question))
 
     def _escalate(self, reply: Reply, escalation: Escalation) -> Reply:
-        return _with_ticket(reply, escalation, self._tickets.open(escalation)[0])
+        return _with_ticket(reply, escalation, self._open_ticket(escalation)[0])
 
     def _escalate_if_unexplained(self, reply: Reply) -> Reply:
         escalation = escalations.of_unexplained(self._line) if reply.trace else None
         if escalation is None:
             return reply
-        ticket_id, is_open = self._tickets.open(escalation)
+        ticket_id, is_open = self._open_ticket(escalation)
         told = replace(reply, text=f"{reply.text}\nThis is serious and I cannot name the cause, so a person must look.")
         return _with_ticket(told, escalation, ticket_id) if is_open else reply
 
@@ -108,25 +109,24 @@ class Conversation:
     def _keep(self, question: str, reply: Reply, offer: str | None) -> None:
         findings = [step.finding for step in reply.trace]
         said = f"{question} {reply.text}"
-        notes = self._preferences.notes
+        # A model may have reworded any note that it was shown.
+        shown = [item.key for item in self._preferences.items if reply.by_model or item.text in " ".join(said.split())]
         turn = ChatTurn(
             question,
             reply.text,
             lookups=tuple(step.lookup for step in reply.trace),
             earlier=next((each.earlier for each in reversed(findings) if each.earlier), None),
             offered_ticket=offer,
-            episodes=tuple(incident for each in findings for incident in each.episodes),
-            # A model may have reworded any note that it was shown.
-            notes=tuple(note.key for note in notes if reply.by_model or note.text in " ".join(said.split())),
+            forgettings=len(self._line.forgettings),
+            notes=(*shown, *(each.fact[0] for each in findings if each.fact)),
         )
         self.turns = [*self.turns, turn][-WINDOW_TURNS:]
 
     def _drop_forgotten(self) -> None:
         """What has been forgotten since must not come back through the window."""
-        notes = {item.key for item in self._preferences.notes}
-        cited = any(turn.episodes for turn in self.turns)
-        episodes = {each.incident for each in self._line.episodes()} if cited else set()
-        self.turns = [turn for turn in self.turns if notes >= set(turn.notes) and episodes >= set(turn.episodes)]
+        notes, forgettings = {item.key for item in self._preferences.items}, len(self._line.forgettings)
+        kept = (turn for turn in self.turns if notes >= set(turn.notes))
+        self.turns = [turn for turn in kept if not turn.lookups or turn.forgettings == forgettings]
 
 
 def _with_ticket(reply: Reply, escalation: Escalation, ticket_id: int) -> Reply:

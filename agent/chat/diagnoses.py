@@ -15,7 +15,6 @@ from agent.verdicts import UNKNOWN, Candidate, Opinion
 from sim.events import day_and_clock
 
 WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
-NO_INCIDENT = "There has been no incident on this line"
 MAX_EVIDENCE_LINES = 8
 MIN_RIVAL_P = 0.005
 
@@ -51,7 +50,11 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
     """Why the agent thinks what it does: the evidence for and against its latest verdict, and the rival causes."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return WITHHELD if line.withheld else ToolResult(f"{NO_INCIDENT}, so there is no verdict to explain.")
+        return (
+            WITHHELD
+            if line.withheld
+            else ToolResult(f"{_no_incident(line)} on this line, so there is no verdict to explain.")
+        )
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     cited = [each for each in diagnosis.observations if each.id in opinion.evidence]
     against = [quoted(each.text) for each in diagnosis.observations if each.id in opinion.against]
@@ -86,7 +89,11 @@ def similar_incidents(
     """Remembered incidents before the latest that look like it, newest first, with what people found."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return WITHHELD if line.withheld else ToolResult(f"{NO_INCIDENT}, so there is nothing to compare.")
+        return (
+            WITHHELD
+            if line.withheld
+            else ToolResult(f"{_no_incident(line)} on this line, so there is nothing to compare.")
+        )
     incident = diagnosis.verdict.incident
     episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
     if alike:
@@ -104,7 +111,6 @@ def similar_incidents(
         f"{lead if alike and not skip else 'Before that:'} {episode_line(line, page[0])}.",
         more=tuple(f"- {episode_line(line, each)}" for each in page[1:]),
         earlier=earlier,
-        episodes=tuple(each.incident for each in page),
     )
 
 
@@ -141,6 +147,10 @@ def numbered(steps: Sequence[str]) -> tuple[str, ...]:
     return tuple(f"{number}. {step}" for number, step in enumerate(steps, start=1))
 
 
+def _no_incident(line: LineFacts) -> str:
+    return "Nothing is remembered of the latest incident" if line.forgettings else "There has been no incident"
+
+
 def _is_rival(candidate: Candidate, opinion: Opinion) -> bool:
     return candidate.cause not in (opinion.cause, opinion.also) and candidate.p >= MIN_RIVAL_P
 
@@ -159,9 +169,7 @@ def _state(line: LineFacts, status: LineStatus) -> str:
 
 def _verdict(line: LineFacts, diagnosis: Diagnosis | None) -> str:
     if diagnosis is None:
-        return (
-            "The agent's diagnosis is withheld for this exercise." if line.withheld else "There has been no incident."
-        )
+        return "The agent's diagnosis is withheld for this exercise." if line.withheld else f"{_no_incident(line)}."
     verdict = diagnosis.verdict
     if diagnosis.over:
         return f"Incident {verdict.incident} is closed; its last verdict was {conclusion(line, verdict.opinion)}."

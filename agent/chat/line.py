@@ -1,6 +1,6 @@
 """What a conversation may know about a line."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -72,6 +72,11 @@ class LineFacts(Protocol):
 
     @property
     def withheld(self) -> bool: ...
+
+    @property
+    def forgettings(self) -> Sized:
+        """One for each time that a person has had the agent forget something."""
+        ...
 
     def status(self) -> LineStatus | None:
         """None for a line that has never run."""

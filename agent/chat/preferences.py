@@ -62,23 +62,27 @@ class NoteRefused(ValueError):
 
 
 class Preferences:
-    """`own` follows the person to every line; `measured` is theirs for one line. Changes wait for `save`."""
+    """`own` follows the person to every line; `measured` is theirs for one line. Whoever made it saves both."""
 
     def __init__(self, own: ItemCache, measured: ItemCache, line: str, t: float) -> None:
-        self._own, self._measured, self._line, self._t = own, measured, line, t
+        self.own, self.measured, self._line, self._t = own, measured, line, t
 
     @property
     def length(self) -> Length:
-        item = self._own.get(ItemKind.PREFERENCE, LENGTH_KEY)
+        item = self.own.get(ItemKind.PREFERENCE, LENGTH_KEY)
         return Length(item.body["length"]) if item else Length.NORMAL
 
     @property
     def notes(self) -> list[Item]:
-        return [item for item in self._own.items(ItemKind.PREFERENCE) if item.key != LENGTH_KEY]
+        return [item for item in self.own.items(ItemKind.PREFERENCE) if item.key != LENGTH_KEY]
 
     @property
     def facts(self) -> list[Item]:
-        return self._measured.items(ItemKind.FACT)
+        return self.measured.items(ItemKind.FACT)
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self.notes, *self.facts]
 
     def set_length(self, length: Length) -> str:
         self._put(LENGTH_KEY, f"Answer length: {length}.", length=length.value)
@@ -91,36 +95,32 @@ class Preferences:
         if ((ruling := screen(text)) and ruling.stops) or unsafe_advice(text):
             raise NoteRefused("That note sets off a guardrail, so it is not kept.")
         key = "note-" + sha256(text.casefold().rstrip(".").encode(errors="replace")).hexdigest()[:12]
-        if len(self.notes) >= MAX_NOTES and not self._own.get(ItemKind.PREFERENCE, key):
+        if len(self.notes) >= MAX_NOTES and not self.own.get(ItemKind.PREFERENCE, key):
             raise NoteRefused(f"You have {MAX_NOTES} notes, which is the limit. Forget one first.")
         self._put(key, one_line(text, 4 * MAX_NOTE_CHARS))
         return f"note: {text}"
 
     def forget(self, item: Item) -> None:
-        (self._measured if item.kind is ItemKind.FACT else self._own).erase(item.kind, item.key)
+        (self.measured if item.kind is ItemKind.FACT else self.own).erase(item.kind, item.key)
 
     def clear(self) -> None:
-        self._own.clear()
-        self._measured.clear()
+        self.own.clear()
+        self.measured.clear()
 
     def learn(self, step: TraceStep) -> str | None:
         """Keep a tool's measurement, unless it is already kept. A model's words never come this way."""
         if step.finding.fact is None:
             return None
         key, text = step.finding.fact
-        if (known := self._measured.get(ItemKind.FACT, key)) and known.text == text:
+        if (known := self.measured.get(ItemKind.FACT, key)) and known.text == text:
             return None
         source = f"{step.lookup.tool}, {day_and_clock(self._t)}"
-        self._measured.put(ItemKind.FACT, key, text, {"key": key, "text": text, "source": source}, source, self._t)
+        self.measured.put(ItemKind.FACT, key, text, {"key": key, "text": text, "source": source}, source, self._t)
         return f"fact: {text} (source: {source})"
-
-    def save(self) -> None:
-        self._own.save()
-        self._measured.save()
 
     def _put(self, key: str, text: str, **body: str) -> None:
         """A person has no clock, so the item expires by that of the line on which it was set."""
-        self._own.put(ItemKind.PREFERENCE, key, text, {"line": self._line, **body}, "said by this person", self._t)
+        self.own.put(ItemKind.PREFERENCE, key, text, {"line": self._line, **body}, "said by this person", self._t)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any
 
 from agent.ledger import BUILT_IN, Call
 
@@ -28,7 +28,6 @@ class ToolResult:
     more: tuple[str, ...] = ()
     earlier: Lookup | None = None  # what "and before that?" would look up
     fact: tuple[str, str] | None = None  # the key and text of a measurement worth keeping; never a guess
-    episodes: tuple[int, ...] = ()  # the remembered incidents that it tells of
 
     def text(self, length: Length = Length.DETAILED) -> str:
         shown = {Length.SHORT: (), Length.NORMAL: self.details, Length.DETAILED: self.details + self.more}
@@ -57,8 +56,8 @@ class ChatTurn:
     lookups: tuple[Lookup, ...] = ()
     earlier: Lookup | None = None
     offered_ticket: str | None = None  # the reason that a "yes" would open one for
-    episodes: tuple[int, ...] = ()  # forgetting one of these, or one of the notes, drops the turn
-    notes: tuple[str, ...] = ()
+    forgettings: int = 0  # the line's, when it was answered. After one more, a turn with lookups is dropped
+    notes: tuple[str, ...] = ()  # keys of the person's own items: forgetting one of them drops the turn
 
 
 class Priority(StrEnum):
@@ -74,12 +73,6 @@ class Escalation:
     message: str
     suggested_reply: str
     incident: int | None = None  # an incident gets one ticket, whoever asks
-
-
-class TicketBox(Protocol):
-    def open(self, escalation: Escalation) -> tuple[int, bool]:
-        """The ticket's id, and whether it is still open. The same escalation twice is one ticket."""
-        ...
 
 
 class ReplyType(StrEnum):

@@ -46,7 +46,6 @@ def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] 
             *_listed("Advisories", [f"- {decision(line, each)}" for each in advisories]),
         ),
         _listed("Alarms", [alarm_line(each) for each in alarms]),
-        episodes=tuple(each.incident for each in episodes[-MAX_LISTED:]),
     )
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -44,7 +45,10 @@ def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = B
         fault = one_line(f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}", 400)
         return TraceStep(Lookup(name), ToolResult(f"Error in {fault}."), by)
     given = checked.model_dump(exclude_unset=True)
-    return TraceStep(Lookup(name, given), TOOLS[name](line, **given), by)
+    result = TOOLS[name](line, **given)
+    if line.forgettings and TOOLS[name] in (alarm_history, advisory_status, shift_summary):
+        result = replace(result, headline=f"{result.headline} What the agent was told to forget is left out.")
+    return TraceStep(Lookup(name, given), result, by)
 
 
 @lru_cache(maxsize=128)

@@ -52,7 +52,7 @@ class ModelClient:
         self._dialect = Dialect()
         self._breaker = Breaker(clock)
         self._embedding_breaker = Breaker(clock)  # a server with no embeddings may still give verdicts
-        self._cap = DailyCap(daily_tokens, spent_today)
+        self.daily_tokens, self._cap = daily_tokens, DailyCap(daily_tokens, spent_today)
         self._capped: str | None = None
 
     @property

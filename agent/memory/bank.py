@@ -1,6 +1,6 @@
 """All that one line's agent remembers. A strategy only chooses from it, so it can be switched at any moment."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite
 
@@ -10,12 +10,12 @@ from agent.context import Exchange
 from agent.episodes import NORMAL_AMPS, Episode, Found, Review
 from agent.incidents import Incident
 from agent.likeness import pattern_of
-from agent.memory.digest import Digest
+from agent.memory.digest import Digest, incident_of
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
-from agent.memory.items import Item, ItemCache, ItemKind, Picture
-from agent.memory.transcript import Transcript
+from agent.memory.items import Erase, Item, ItemCache, ItemKind, Picture
+from agent.memory.transcript import FORGOTTEN_REPLY, Transcript
 from agent.tokens import one_line
 from agent.verdicts import Opinion
 
@@ -37,7 +37,7 @@ class Bookmark:
     leading: Opinion | None
     found: tuple[Found, ...]
     resets: int
-    forgotten: int
+    edits: int
 
 
 class Memory:
@@ -55,7 +55,10 @@ class Memory:
         self.leading: Opinion | None = None  # and the latest word on it
         self._found: tuple[Found, ...] = ()
         self._resets = 0
-        self._forgotten: list[tuple[ItemKind, str]] = []  # names alone, so that going back revives none of them
+        self._edits: list[Erase | Item] = []  # what people forgot and corrected, which going back does not undo
+        self.digest = Digest()
+        # A strategy calls this after waiting for a model. It takes in people's changes, and says if there were any.
+        self.keep_up: Callable[[], bool] = lambda: False
         self._read_cache()
         self.advance(t)
 
@@ -112,9 +115,8 @@ class Memory:
         if digest.incidents or digest.prose:
             self.cache.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
 
-    def correct(self, item: Item, value: str, person: str) -> None:
+    def correct(self, item: Item, value: str, source: str) -> None:
         """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
-        source = f"corrected by {person}"
         if item.kind is ItemKind.EPISODE:
             if value not in self.catalogue.causes:
                 raise ValueError(f"{value!r} is no known cause; choose {', '.join(self.catalogue.causes)}.")
@@ -129,16 +131,17 @@ class Memory:
         else:
             raise ValueError("An exchange records what was said, so it cannot be reworded. If it is wrong, forget it.")
 
-    def forget(self, item: Item) -> None:
+    def forget(self, item: Item | Erase) -> None:
         """Erase an item and all that was made from it."""
         self.cache.erase(item.kind, item.key)
-        self._forgotten.append((item.kind, item.key))
+        self._edits.append(Erase(item.kind, item.key))
         if item.kind is ItemKind.EPISODE:
             self._purge(int(item.key))
         elif item.kind is ItemKind.EXCHANGE:
             self.transcript.remove({int(item.key)})
         elif item.kind is ItemKind.SUMMARY:
             self.digest = Digest(upto=self.digest.upto)
+        self._forget_replies()
 
     def reset(self) -> None:
         self._resets += 1
@@ -149,10 +152,10 @@ class Memory:
     def bookmark(self) -> Bookmark:
         last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
         held = self.archived_upto, self.digest, self.working, self.leading, self._found
-        return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._forgotten))
+        return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._edits))
 
     def go_back(self, mark: Bookmark) -> None:
-        """Take back all that was learned since. What people have had it forget since stays forgotten."""
+        """Take back all that was learned since. What people have forgotten or corrected since stays so."""
         self.t, self.archived_upto = mark.t, mark.archived_upto
         if mark.resets < self._resets:
             self.reset()
@@ -161,27 +164,29 @@ class Memory:
         self._read_cache()
         self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
         self.digest, self.working, self.leading, self._found = mark.digest, mark.working, mark.leading, mark.found
-        since, self._forgotten = self._forgotten[mark.forgotten :], self._forgotten[: mark.forgotten]
-        for kind, key in since:
-            if item := self.cache.get(kind, key):
-                self.forget(item)
+        since, self._edits = self._edits[mark.edits :], self._edits[: mark.edits]
+        for edit in since:
+            if isinstance(edit, Erase):
+                self.forget(edit)
+            elif item := self.cache.get(edit.kind, edit.key):
+                self.correct(item, _correction(edit), edit.source)
+                self._edits.append(edit)
 
-    def reload(self) -> None:
-        """Take in what people have corrected or forgotten through the store."""
-        before = self.cache.items()
-        self.cache.reload()
-        upto = self.digest.upto
+    def merge(self, stored: Sequence[Item]) -> None:
+        """Take in people's changes to the stored items. They win over any change made here that is not yet saved."""
+        closed = [int(each.key) for each in self.cache.unsaved if each.kind is ItemKind.EPISODE]
+        self._edits += [
+            item for before, item in self.cache.merge(stored) if _correction(item) not in ("", _correction(before))
+        ]
         self._read_cache()
-        self.digest = replace(self.digest, upto=max(upto, self.digest.upto))
-        for item in before:
-            if self.cache.get(item.kind, item.key) is None:
-                self.forget(item)
+        for episode in filter(None, map(self.episodes.get, closed)):  # its place in a count may have been dropped
+            self.facts.recount(None, episode, self.t)
 
     def _read_cache(self) -> None:
         episodes = [codec.load(Episode, item.body) for item in self.cache.items(ItemKind.EPISODE)]
         self.episodes = EpisodeIndex(sorted(episodes, key=lambda episode: episode.incident))
         summary = self.cache.get(ItemKind.SUMMARY, SUMMARY_KEY)
-        self.digest = codec.load(Digest, summary.body) if summary else Digest()
+        self.digest = codec.load(Digest, summary.body) if summary else Digest(upto=self.digest.upto)
 
     def _clear_working(self) -> None:
         self.working, self.leading, self._found = Folded(), None, ()
@@ -197,12 +202,31 @@ class Memory:
     def _purge(self, incident: int) -> None:
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
-        self.transcript.forget(incident)
+        self.transcript.remove({each.id for each in self.transcript.exchanges if each.incident == incident})
+        if self.working.folds and incident_of(self.working) == incident:  # a rewind has opened it again
+            self._clear_working()
         for item in self.cache.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
                 self.cache.erase(item.kind, item.key)
         self.cache.erase(ItemKind.SUMMARY, SUMMARY_KEY)
         self.summarise(self.digest.without(incident), "digest of observations")
+
+    def _forget_replies(self) -> None:
+        """Any reply may quote what was forgotten, or quote a reply that did. The observations stay."""
+        self.transcript.forget_replies()
+        for item in self.cache.items(ItemKind.EXCHANGE):
+            if (exchange := item.body["exchange"])["reply"] != FORGOTTEN_REPLY:
+                body = {**item.body, "exchange": exchange | {"reply": FORGOTTEN_REPLY}}
+                self.cache.erase(item.kind, item.key)
+                self.cache.put(item.kind, item.key, item.text, body, item.source, item.t)
+
+
+def _correction(item: Item | None) -> str:
+    """The part of an item that `Memory.correct` sets."""
+    if item is None:
+        return ""
+    part = {ItemKind.EPISODE: "named", ItemKind.SUMMARY: "prose"}.get(item.kind, "remark")
+    return str(item.body.get("value" if item.key == NORMAL_AMPS else part) or "")
 
 
 def _amps(value: str) -> float:

@@ -1,10 +1,10 @@
 """Stored memory and its rules: every item has an owner, a purpose and an expiry, and every kind a cap."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
-from typing import Any, Protocol
+from typing import Any
 
 from sim.events import DAY_S
 
@@ -54,7 +54,7 @@ class Item:
     source: str
     t: float
     expires_t: float
-    id: int = 0  # given by the store, and known once loaded from it
+    id: int = field(default=0, compare=False)  # given by the store, and known once loaded from it
 
     @property
     def purpose(self) -> str:
@@ -67,30 +67,20 @@ class Erase:
     key: str
 
 
+Name = tuple[ItemKind, str]
 Picture = Mapping[ItemKind, tuple[Item, ...]]
 
 
-class ItemStore(Protocol):
-    def load(self, owner: Owner) -> Sequence[Item]:
-        """The owner's current items, oldest first."""
-        ...
-
-    def apply(self, owner: Owner, changes: Sequence[Item | Erase]) -> None:
-        """All or none. An item supersedes the one with its kind and key; an erasure takes every version."""
-        ...
-
-
 class ItemCache:
-    """One owner's items. Changes take effect here at once and reach the store on `save`."""
+    """One owner's items. Changes take effect at once. If it was given `stored` items, they also wait in `unsaved`."""
 
-    def __init__(self, store: ItemStore | None = None, owner: Owner | None = None) -> None:
+    def __init__(self, owner: Owner | None = None, stored: Sequence[Item] | None = None) -> None:
         self.owner = owner or Owner()
-        self._store = store
-        self._unsaved: list[Item | Erase] = []
-        self._items: dict[ItemKind, dict[str, Item]] = {kind: {} for kind in ItemKind}
+        self.unsaved: list[Item | Erase] = []
+        self._is_stored = stored is not None
+        self._stored: dict[Name, Item] = {}  # as the store last had them
         self._next_expiry_t = inf
-        self._pictured: dict[ItemKind, tuple[Item, ...]] = {}
-        self.reload()
+        self.merge(stored or ())
 
     def items(self, kind: ItemKind | None = None) -> list[Item]:
         return [item for each in ([kind] if kind else ItemKind) for item in self._items[each].values()]
@@ -101,7 +91,8 @@ class ItemCache:
     def put(self, kind: ItemKind, key: str, text: str, body: Mapping[str, Any], source: str, t: float) -> list[Item]:
         """Returns the oldest items, where the cap has pushed any out."""
         policy, held = POLICIES[kind], self._items[kind]
-        item = Item(self.owner, kind, key, text, body, source, t, t + policy.keep_days * DAY_S)
+        stored_id = self._stored[kind, key].id if (kind, key) in self._stored else 0
+        item = Item(self.owner, kind, key, text, body, source, t, t + policy.keep_days * DAY_S, stored_id)
         held.pop(key, None)
         held[key] = item
         self._changed(item)
@@ -140,7 +131,7 @@ class ItemCache:
         for kind, items in picture.items():
             wanted = {item.key: item for item in items}
             for item in self.items(kind):
-                if item.key not in wanted or replace(wanted[item.key], id=item.id) != item:
+                if wanted.get(item.key) != item:
                     self.erase(kind, item.key)
             for item in items:
                 if item.key not in self._items[kind]:
@@ -148,23 +139,33 @@ class ItemCache:
             self._items[kind] = wanted
         self._next_expiry_t = min((item.expires_t for item in self.items()), default=inf)
 
-    def save(self) -> None:
-        """If the store fails, the changes wait here for the next try."""
-        if self._store and self._unsaved:
-            self._store.apply(self.owner, self._unsaved)
-            self._unsaved = []
+    def mark_saved(self) -> None:
+        self._stored = _after(self.unsaved, self._stored)
+        self.unsaved = []
 
-    def reload(self) -> None:
-        """Take in what others have changed in the store."""
-        if self._store is None:
-            return
-        self.save()
-        loaded = self._store.load(self.owner)
-        self._pictured = {}
-        self._items = {kind: {item.key: item for item in loaded if item.kind is kind} for kind in ItemKind}
-        self._next_expiry_t = min((item.expires_t for item in loaded), default=inf)
+    def merge(self, stored: Sequence[Item]) -> list[tuple[Item | None, Item]]:
+        """Take in what the store holds now, and return each item that others have put there, after the one before.
+
+        Our unsaved changes to whatever they have changed are dropped.
+        """
+        before, now = self._stored, _after(stored, {})
+        theirs = {name for name in before.keys() | now.keys() if before.get(name) != now.get(name)}
+        self._stored, self.unsaved = now, [each for each in self.unsaved if (each.kind, each.key) not in theirs]
+        held = _after(self.unsaved, dict(now)).values()
+        self._items = {kind: {item.key: item for item in held if item.kind is kind} for kind in ItemKind}
+        self._pictured: dict[ItemKind, tuple[Item, ...]] = {}
+        self._next_expiry_t = min((item.expires_t for item in held), default=inf)
+        return [(before.get(name), item) for name, item in now.items() if name in theirs]
 
     def _changed(self, change: Item | Erase) -> None:
         self._pictured.pop(change.kind, None)
-        if self._store:
-            self._unsaved.append(change)
+        if self._is_stored:
+            self.unsaved.append(change)
+
+
+def _after(changes: Sequence[Item | Erase], items: dict[Name, Item]) -> dict[Name, Item]:
+    for change in changes:
+        items.pop((change.kind, change.key), None)
+        if isinstance(change, Item):
+            items[change.kind, change.key] = change
+    return items

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from agent.context import Exchange
 
 KEPT_EXCHANGES = 1_000
-FORGOTTEN_REPLY = '{"text":"This reply rested on something since forgotten."}'
+FORGOTTEN_REPLY = '{"text":"This reply may have rested on something since forgotten."}'
 
 
 class Transcript:
@@ -36,13 +36,8 @@ class Transcript:
     def remove(self, gone: set[int]) -> None:
         self._keep(exchange for exchange in self.exchanges if exchange.id not in gone)
 
-    def forget(self, incident: int) -> None:
-        """Its exchanges go. One that only cites it keeps its observations, which belong to another incident."""
-        self._keep(
-            replace(each, reply=FORGOTTEN_REPLY, cites=()) if incident in each.cites else each
-            for each in self.exchanges
-            if each.incident != incident
-        )
+    def forget_replies(self) -> None:
+        self._keep(replace(each, reply=FORGOTTEN_REPLY, cites=()) for each in self.exchanges)
 
     def _keep(self, exchanges: Iterable[Exchange]) -> None:
         kept = deque(exchanges)

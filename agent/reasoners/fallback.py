@@ -1,17 +1,14 @@
 """Who answers: the model where there is one, and the built-in reasoner whenever it cannot."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+from agent.client import ModelClient
 from agent.context import Context
 from agent.ledger import Call, CallFailed, Purpose
 from agent.reasoners import LocalReasoner, Reasoner
 from agent.reasoners.prompt import render_reply
 from agent.tokens import estimate_tokens
 from agent.verdicts import Opinion
-
-if TYPE_CHECKING:
-    from agent.client import ModelClient
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +26,7 @@ class Judgement:
 
 
 class FallbackReasoner:
-    def __init__(self, local: LocalReasoner, client: "ModelClient | None") -> None:
+    def __init__(self, local: LocalReasoner, client: ModelClient | None) -> None:
         self._local = local
         self._model: Reasoner | None = None
         if client:

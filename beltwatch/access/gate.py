@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 from dataclasses import asdict, dataclass
+from typing import Protocol
 
 from itsdangerous import BadData, URLSafeSerializer
 
@@ -14,7 +15,8 @@ from beltwatch.access.attempts import Attempts
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.settings import Settings
-from beltwatch.training.classroom import Classroom
+from beltwatch.store.classes import Classes
+from beltwatch.store.records import Seat
 
 PASS_LASTS_S = 12 * 3600
 TRAINEE = "trainee"
@@ -32,19 +34,33 @@ class Pass:
     expires_at: float
 
 
+class Seating(Protocol):
+    """Who has which line."""
+
+    @property
+    def code(self) -> str | None:
+        """That of the class in progress."""
+
+    def join(self, name: str, browser: str) -> Seat: ...
+
+    def posts_of(self, name: str, browser: str) -> frozenset[tuple[Role, str]]: ...
+
+    def shared_lines(self) -> list[str]: ...
+
+
 class Gate:
     """Any thread may use it."""
 
-    def __init__(self, settings: Settings, key: str, classroom: Classroom) -> None:
-        self.required = settings.sign_in
+    def __init__(self, settings: Settings, stored: Classes, seating: Seating) -> None:
+        self.required, key = settings.sign_in, stored.signing_key()
         # Browsers share cookies between the ports of one host, so each store's have a name of their own.
         self.cookie = f"beltwatch_{hashlib.sha256(key.encode()).hexdigest()[:8]}"
-        self._key, self._classroom = key.encode(), classroom
+        self._key, self._stored, self._seating = key.encode(), stored, seating
         self._signer = URLSafeSerializer(key, salt="pass", signer_kwargs={"digest_method": hashlib.sha256})
         self._preset = _preset_codes(settings)
         self._codes = {role: self._preset.get(role) or access_codes.new_code() for role in Role}
         self._attempts, self._lock = Attempts(), threading.Lock()
-        self._signed_out: set[str] = set()
+        self._signed_out = stored.signed_out()
 
     def announcement(self) -> str:
         """For the terminal. A preset code is not repeated, since the output may be kept in a log."""
@@ -69,13 +85,14 @@ class Gate:
                 raise NotAllowed("That code is not right.")
         kind, right = opened[0]
         if kind == TRAINEE:
-            name = self._classroom.join(name, browser).trainee
+            name = self._seating.join(name, browser).trainee
         issued = Pass(secrets.token_hex(8), name, kind, self._stamp(right), browser, time.time() + PASS_LASTS_S)
         return self._signer.dumps(asdict(issued))
 
     def sign_out(self, held: Pass) -> None:
-        """It also ends the pass in tabs that are still open."""
+        """It also ends the pass in tabs that are still open, and after a restart."""
         self._signed_out.add(held.id)
+        self._stored.sign_out(held.id, held.expires_at)
 
     def read(self, cookie: str | None) -> Pass | None:
         """None unless it is ours and still good."""
@@ -90,18 +107,18 @@ class Gate:
         code = self._open_codes().get(held.kind)
         if not code or held.stamp != self._stamp(code) or held.id in self._signed_out or time.time() > held.expires_at:
             return None
-        room = self._classroom
         if held.kind == TRAINEE:
-            seats = (each for each in room.trainees if (each.trainee, each.browser) == (held.name, held.browser))
-            return next((Actor(held.name, frozenset(), room.posts_of(seat)) for seat in seats), None)
+            posts = self._seating.posts_of(held.name, held.browser)
+            return Actor(held.name, frozenset(), posts, held.browser) if posts else None
         if held.kind == Role.OPERATOR:
-            return Actor(held.name, frozenset(), frozenset((Role.OPERATOR, line) for line in room.shared_lines()))
-        return Actor(held.name, frozenset({Role(held.kind)}))
+            posts = frozenset((Role.OPERATOR, line) for line in self._seating.shared_lines())
+            return Actor(held.name, frozenset(), posts, held.browser)
+        return Actor(held.name, frozenset({Role(held.kind)}), browser=held.browser)
 
     def _open_codes(self) -> dict[str, str]:
-        current = self._classroom.current
+        class_code = self._seating.code
         by_role: dict[str, str] = {role: code for role, code in self._codes.items() if self.required}
-        return by_role | ({TRAINEE: current.code} if current else {})
+        return by_role | ({TRAINEE: class_code} if class_code else {})
 
     def _stamp(self, code: str) -> str:
         return hmac.digest(self._key, access_codes.digest(code), "sha256").hex()[:16]

@@ -14,7 +14,7 @@ from starlette.websockets import WebSocketClose
 
 from beltwatch.access import addresses
 from beltwatch.access.attempts import TooManyAttempts
-from beltwatch.access.gate import PASS_LASTS_S, Gate
+from beltwatch.access.gate import PASS_LASTS_S, Gate, Pass
 from beltwatch.access.roles import MAX_NAME_CHARS
 from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.formats.markup import render
@@ -62,17 +62,24 @@ class Guard:
         if scope["type"] == "http" and path in (SIGN_IN, JOIN):
             return await _sign_in(gate, Request(scope, receive))
         if scope["type"] == "http" and path == SIGN_OUT and scope["method"] == "POST":
-            response = RedirectResponse("/", 303)
-            response.delete_cookie(gate.cookie)
-            if held:
-                gate.sign_out(held)
-            return response
+            return await _sign_out(gate, held)
         if held or not gate.required or path == HEALTH:
             return None
         if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/")):
             return JSONResponse(SIGNED_OUT, 401)  # a tab that is still open shows the reason only if it is JSON
         query = scope["query_string"].decode("latin-1")
         return RedirectResponse(f"{SIGN_IN}?next={quote(quote(path) + '?' * bool(query) + query, safe='')}", 303)
+
+
+async def _sign_out(gate: Gate, held: Pass | None) -> Response:
+    response: Response = RedirectResponse("/", 303)
+    try:
+        if held:
+            await run_in_threadpool(gate.sign_out, held)
+    except BeltwatchError as error:
+        response = PlainTextResponse(f"You are signed out, but that could not be stored. {error}", 503)
+    response.delete_cookie(gate.cookie)
+    return response
 
 
 async def _sign_in(gate: Gate, request: Request) -> Response:

@@ -42,6 +42,7 @@ class Actor:
     name: str
     roles: frozenset[Role] = frozenset(Role)  # on every line
     posts: frozenset[tuple[Role, str]] = frozenset()  # a role on one line
+    browser: str = ""  # the one that they signed in from
 
     def __post_init__(self) -> None:
         name = " ".join(checked_text(self.name, "name", MAX_NAME_CHARS).split())

@@ -13,11 +13,11 @@ from agent.client import ModelClient
 from agent.guardrails import screen
 from agent.memory.items import ItemCache, Owner
 from beltwatch import SAFETY_NOTICE
+from beltwatch.access.roles import Actor
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import BeltwatchError, checked_text
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
-from beltwatch.store.tickets import Tickets
 
 MAX_QUESTION_CHARS = 2_000
 PASTED_KEY = re.compile(r"\bsk-[\w-]{16,}")
@@ -31,61 +31,61 @@ class Visit:
     turns: list[ChatTurn] = field(default_factory=list)
     own: ItemCache = field(default_factory=ItemCache)
     measured: ItemCache = field(default_factory=ItemCache)
-    browser: str = ""  # anyone can sign in under any name, so what is kept then belongs to name and browser together
 
 
-@dataclass(frozen=True, slots=True)
-class _TicketBox:
-    tickets: Tickets
-    line: str
-    person: str
+class Asker:
+    """One person's dealings with a line's agent."""
 
-    def open(self, escalation: Escalation) -> tuple[int, bool]:
-        ticket = self.tickets.open(self.line, self.person, escalation)
+    def __init__(self, store: Store, line: StoredLine, actor: Actor, visit: Visit, model: ModelClient | None) -> None:
+        self._store, self._line, self._actor, self._visit, self._model = store, line, actor, visit, model
+        self.model_name = model.name if model else None
+
+    def answer(self, question: str, on_text: OnText | None = None) -> Reply:
+        """Returns once the ledger and the person's memory are written; the visit then holds the new window."""
+        question = PASTED_KEY.sub("[key]", checked_text(question, "question", MAX_QUESTION_CHARS, required=True))
+        line, preferences = self._line, self.preferences()
+        conversation = Conversation(line, preferences, self._open_ticket, self._visit.turns, self._model)
+        reply = conversation.ask(question, on_text)
+        with self._store.database.write():
+            for call in reply.calls:
+                self._store.ledger.count(RunKey(line.name, line.run), line.now_t, call)
+            self.save(preferences)
+        self._visit.turns = conversation.turns
+        unnamed = tuple(f"{each} ({UNNAMED})" for each in reply.stored)
+        return reply if self._actor.name else replace(reply, stored=unnamed)
+
+    def preferences(self) -> Preferences:
+        """What someone has set with no name is held in the visit, and stored once they give one."""
+        store, line, visit, actor = self._store, self._line.name, self._visit, self._actor
+        t = store.lines.get(line).t
+        if not actor.name:
+            return Preferences(visit.own, visit.measured, line, t)
+        # Anyone can sign in under any name, so what is kept then belongs to name and browser together.
+        person = f"{actor.name} @{actor.browser}" if actor.browser else actor.name
+        own, measured = (ItemCache(each, store.items.load(each)) for each in (Owner("", person), Owner(line, person)))
+        for unnamed, stored in ((visit.own, own), (visit.measured, measured)):
+            for item in unnamed.items():
+                stored.put(item.kind, item.key, item.text, item.body, item.source, item.t)
+            store.items.save_personal(stored)
+            unnamed.clear()
+        measured.expire(t)
+        for item in own.items():
+            if item.expires_t <= store.lines.get(item.body["line"]).t:
+                own.erase(item.kind, item.key)
+        return Preferences(own, measured, line, t)
+
+    def save(self, preferences: Preferences) -> None:
+        self._store.items.save_personal(preferences.own, preferences.measured)
+
+    def handover(self) -> str:
+        """The shift summary as a text file. It is for people and reaches no prompt, so it leaves nothing out."""
+        self._line.forgettings = []
+        waiting = len(self._store.tickets.waiting(self._line.name))
+        return f"{shift_summary(self._line).text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
+
+    def _open_ticket(self, escalation: Escalation) -> tuple[int, bool]:
+        ticket = self._store.tickets.open(self._line.name, self._actor.name, escalation, self._actor.browser)
         return ticket.id, ticket.closed_at is None
-
-
-def answer(
-    store: Store,
-    line: StoredLine,
-    person: str,
-    visit: Visit,
-    question: str,
-    model: ModelClient | None = None,
-    on_text: OnText | None = None,
-) -> Reply:
-    """Returns once the ledger and the person's memory are written; `visit` then holds the new window."""
-    question = PASTED_KEY.sub("[key]", checked_text(question, "question", MAX_QUESTION_CHARS, required=True))
-    preferences = preferences_of(store, line.name, person, visit)
-    tickets = _TicketBox(store.tickets, line.name, person)
-    conversation = Conversation(line, preferences, tickets, visit.turns, model)
-    reply = conversation.ask(question, on_text)
-    with store.database.write():
-        for call in reply.calls:
-            store.ledger.add(RunKey(line.name, line.run), line.now_t, call)
-        preferences.save()
-    visit.turns = conversation.turns
-    return reply if person else replace(reply, stored=tuple(f"{each} ({UNNAMED})" for each in reply.stored))
-
-
-def preferences_of(store: Store, line: str, person: str, visit: Visit) -> Preferences:
-    """An owner with no person is the line itself, so someone with no name never has stored items."""
-    t = store.lines.get(line).t
-    if not person:
-        return Preferences(visit.own, visit.measured, line, t)
-    person = f"{person} @{visit.browser}" if visit.browser else person
-    own, measured = ItemCache(store.items, Owner(person=person)), ItemCache(store.items, Owner(line, person))
-    measured.expire(t)
-    for item in own.items():
-        if item.expires_t <= store.lines.get(item.body["line"]).t:
-            own.erase(item.kind, item.key)
-    return Preferences(own, measured, line, t)
-
-
-def handover(store: Store, line: StoredLine) -> str:
-    """The shift summary in full, as a text file."""
-    waiting = len(store.tickets.waiting(line.name))
-    return f"{shift_summary(line).text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
 
 
 @contextmanager

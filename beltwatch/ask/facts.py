@@ -1,9 +1,8 @@
 """A line as a conversation sees it, read from the store. It holds no means to write or to command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-
-import sqlalchemy as sa
 
 from agent.catalogue import Catalogue
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
@@ -11,13 +10,12 @@ from agent.episodes import Episode
 from agent.incidents import QUIET_S
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
-from beltwatch.store.queries import of_run
 from beltwatch.store.records import AlarmRecord, Status
-from beltwatch.store.tables import events
 from sim.events import Current, Nameplate, RunState, Speed, State
 from sim.views import LineView
 
 RECENT_S = 10
+LEFT_OUT = "(left out, since it may rest on something forgotten)"
 MAX_VERDICTS = 1_000
 ORDER_AT_ONE_INSTANT = {None: 1, RunState.STARTING: 2, RunState.RUNNING: 2}
 
@@ -26,6 +24,7 @@ class StoredLine:
     """For one question. `view` adds the present readings of a line that is running in this process.
 
     With `withhold` it gives no verdict, advisory, episode, suggested check or cause.
+    What it gives may reach a prompt, so it leaves out the history of whatever the agent was told to forget.
     """
 
     def __init__(
@@ -36,6 +35,7 @@ class StoredLine:
         self._record = store.lines.get(name)
         self.run = self._record.run
         self.now_t = max(self._record.t, view.t if view else 0.0)
+        self.forgettings = store.lines.forgettings(name)
 
     def status(self) -> LineStatus | None:
         if not self.run:
@@ -57,9 +57,7 @@ class StoredLine:
         return None if self.withheld else self._diagnosis
 
     def alarms(self, search: str = "") -> Sequence[AlarmEntry]:
-        if not search:
-            return self._alarms
-        return [self._entry(each) for each in self._store.alarms.search(self.name, search, limit=None)]
+        return self._found_alarms(search) if search else self._alarms
 
     def samples(self, signal: SignalName, since_t: float) -> Sequence[tuple[float, float]]:
         stored = self._store.history.events(self.name, kinds=[signal], since_t=since_t)
@@ -68,9 +66,7 @@ class StoredLine:
 
     def states(self) -> Sequence[tuple[float, RunState | None]]:
         changes = self._store.history.events(self.name, kinds=[State.kind])
-        ends = sa.select(sa.func.max(events.c.t)).where(of_run(events, self.name)).group_by(events.c.run)
-        with self._store.database.read() as connection:
-            ended = [(t, None) for t in connection.scalars(ends)]
+        ended = [(t, None) for t in self._store.history.end_times(self.name)]
         # At one instant a run's last stop comes before its end, and the next run's start after it.
         began = [(each.t, each.state) for each in changes if isinstance(each, State)]
         return sorted([*ended, *began], key=lambda change: (change[0], ORDER_AT_ONE_INSTANT.get(change[1], 0)))
@@ -95,12 +91,12 @@ class StoredLine:
                 true_cause=each.true_cause,
             )
             for each in found
-            if not each.abandoned
+            if not each.abandoned and self._remembers(each.t)
         ]
 
     @cached_property
     def _alarms(self) -> list[AlarmEntry]:
-        return [self._entry(each) for each in self._store.alarms.search(self.name, limit=None)]
+        return self._found_alarms("")
 
     @cached_property
     def _episodes(self) -> list[Episode]:
@@ -110,14 +106,25 @@ class StoredLine:
     def _diagnosis(self) -> Diagnosis | None:
         incident = self._record.last_incident
         records = self._store.history.verdicts(self.name, incident=incident, limit=MAX_VERDICTS) if incident else []
+        records = [each for each in records if self._remembers(each.verdict.t)]
         if not records:
             return None
         last = records[-1]
         verdict = next((each.verdict for each in reversed(records) if each.verdict.opinion.cause), last.verdict)
+        if any(verdict.t <= each.t for each in self.forgettings):  # its words may quote anything that was in memory
+            verdict = replace(verdict, text=LEFT_OUT, opinion=replace(verdict.opinion, text=LEFT_OUT))
         quiet = self.now_t - last.verdict.t > QUIET_S and not any(each.active for each in self._alarms)
         closed = last.run < self.run or quiet or any(each.incident == incident for each in self._episodes)
         observations = tuple(each for record in records for each in record.observations)
         return Diagnosis(verdict, observations, over=closed or last.verdict.opinion.cause is None)
+
+    def _remembers(self, t: float) -> bool:
+        return not any(each.covers(t) for each in self.forgettings)
+
+    def _found_alarms(self, search: str) -> list[AlarmEntry]:
+        """An alarm that is active on a running line is its present state, which no forgetting hides."""
+        found = map(self._entry, self._store.alarms.search(self.name, search, limit=None))
+        return [each for each in found if self._remembers(each.t) or (each.active and self._record.holder)]
 
     def _latest(self, signal: SignalName) -> float | None:
         samples = self.samples(signal, self.now_t - RECENT_S)

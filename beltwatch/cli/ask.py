@@ -7,8 +7,8 @@ import typer
 
 from agent.catalogue import load_catalogue
 from agent.chat.records import Reply
-from beltwatch.access.roles import local_actor
-from beltwatch.ask.asking import Visit, answer, help_first
+from beltwatch.access.roles import Actor, local_actor
+from beltwatch.ask.asking import Asker, Visit, help_first
 from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
 from beltwatch.cli.output import plain, print_json, prompt_writer, say
@@ -38,8 +38,8 @@ def ask(
         with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             visit = Visit([] if new else store.conversations.resume(name, person))
-            on_text = None if as_json else printer.show
-            reply = answer(store, StoredLine(store, load_catalogue(), name), person, visit, question, client, on_text)
+            asker = Asker(store, StoredLine(store, load_catalogue(), name), Actor(person), visit, client)
+            reply = asker.answer(question, None if as_json else printer.show)
             store.conversations.save(name, person, visit.turns)
             write_prompts(reply.calls)
     if as_json:

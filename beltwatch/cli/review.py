@@ -34,6 +34,9 @@ def review(
     status: Annotated[
         Status | None, typer.Option(help="With list: only these. By default, all but superseded.")
     ] = None,
+    if_version: Annotated[
+        int | None, typer.Option(metavar="N", help="Refuse if the advisory's `version` is no longer this.")
+    ] = None,
     line: options.Line = None,
     user: options.User = None,
     as_json: options.Json = False,
@@ -54,9 +57,11 @@ def review(
         desk, actor = ReviewDesk(store, load_catalogue()), local_actor(user)
         if verb is ReviewVerb.REJECT:
             # Naming the true cause is a reason in itself.
-            decided = desk.reject(actor, advisory, reason.strip() or (f"It was {cause}." if cause else ""), cause)
+            reason = reason.strip() or (f"It was {cause}." if cause else "")
+            decided = desk.reject(actor, advisory, reason, cause, version=if_version)
         else:
-            decided = (desk.approve if verb is ReviewVerb.APPROVE else desk.withdraw)(actor, advisory, reason)
+            decide = desk.approve if verb is ReviewVerb.APPROVE else desk.withdraw
+            decided = decide(actor, advisory, reason, version=if_version)
     if as_json:
         print_json(advisory_fields(decided))
     else:

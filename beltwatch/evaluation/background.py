@@ -54,11 +54,11 @@ class Comparison:
             else:
                 self._begin("Scoring", tasks, None)
 
-    def accept(self, actor: Actor, daily_tokens: int) -> None:
+    def accept(self, actor: Actor) -> None:
         permit(actor, Action.TRAIN, DEFAULT_LINE)
         with self._lock:
             if self.status.estimate and self._offered:
-                self.status.estimate.check_against(daily_tokens)
+                self.status.estimate.check_against(self._offered[1].daily_tokens)
                 (tasks, model), self._offered = self._offered, None
                 self._begin(f"Scoring {model.name}", tasks, model)
 

@@ -15,8 +15,8 @@ from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
 from beltwatch.inputs.logs.records import Log, Progress, no_progress
 from beltwatch.inputs.typed_alarms import as_alarm
-from beltwatch.live.chart_points import ChartPoints
 from beltwatch.live.snapshot import Point
+from beltwatch.live.views import START, point_after
 from sim.events import DAY_S, Alarm, AlarmCode, Place
 
 MAX_ALARMS = 5_000
@@ -79,19 +79,19 @@ def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progres
     own = own[own >= playing.from_incident]
     fitting = max(1, int(np.searchsorted(np.cumsum(history.sizes[own]), MAX_ALARMS, side="right")))
     total = min(MAX_ALARMS, int(history.sizes[own[:fitting]].sum()))
-    agent, chart = Agent(catalogue, playing.memory, incidents=Incidents(analysis.gap_s), latching=False), ChartPoints()
-    points, rows = [], []
+    agent = Agent(catalogue, playing.memory, incidents=Incidents(analysis.gap_s), latching=False)
+    points, rows = list[Point](), []
     for incident in own[:fitting].tolist():
         agent.incidents.last_incident = incident  # so that the agent numbers it as the page does
         for alarm in _alarms(catalogue, log, history, incident, playing.mapped):
             for step in agent.steps([alarm]):
-                points.append(chart.add(step))
+                points.append(point_after(points[-1] if points else START, step))
                 if isinstance(step, Turn):
                     rows.append((log.shown(alarm.id), incident + 1, alarm.text, *_said(step)))
             if len(rows) % REPORT_EVERY == 0:
                 progress("Playing", len(rows) / total)
         for closed in agent.close(agent.incidents.closes_t):
-            points.append(chart.add(closed))
+            points.append(point_after(points[-1], closed))
             if closed.episode and incident in playing.named:
                 agent.memory.keep(
                     replace(closed.episode, named=_cause(catalogue, playing.named[incident])), "named by a person"

@@ -26,7 +26,7 @@ class Checkpoint:
 
     def fork(self, t: float) -> Fork:
         incidents = self.incidents
-        open_incident = incidents.open.id if incidents.open else None
+        open_incident = incidents.open.id if incidents.open else 0
         return Fork(t, self.t, incidents.last_observation, incidents.last_incident, open_incident)
 
 

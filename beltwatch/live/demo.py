@@ -1,64 +1,99 @@
-"""The one-click demo: the reference jam with captions, an E-stop, and a pause for the reviewer."""
+"""The one-click demo: a scenario with captions, an E-stop, and a pause for the reviewer. Its words are in demo.toml."""
 
-from collections.abc import Iterable
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf
+from pathlib import Path
 
-from beltwatch.access.roles import Actor
+from beltwatch.access.roles import Action, Actor
+from beltwatch.errors import BadInput
+from beltwatch.live.driver import Control, Driver, Script
 from beltwatch.live.snapshot import DemoStep, DemoView
-from sim.commands import Acknowledge, Command, LockOut, Repair, ResetEStop, Start, Stop, Unlock
+from sim import commands
 from sim.events import Alarm, AlarmCode, Event, RunState, State
+from sim.scenario import load_scenario
 
-SCENARIO = "reference-jam"
-SPEED = 9.0
-ESTOP_AFTER_S = 120.0
+STORY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 SETTLE_S = 3.0
-RECOVERY: tuple[Command, ...] = (Acknowledge(), Stop(), LockOut(), Repair(), Unlock(), ResetEStop(), Start())
-
-TIMEOUTS = (AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE)
-OPENING = "The line is running well. Watch the motor current, and what the agent makes of each alarm."
-LESSONS = {
-    AlarmCode.CURRENT_HIGH: "Many faults do that, so one alarm proves nothing.",
-    **dict.fromkeys(TIMEOUTS, "Alone, that could be a bad eye; the agent remembers the high current."),
-    AlarmCode.ESTOP: "No single alarm shows a jam: memory does.",
-}
-WAITING = "Paused. The agent only advises: read the advisory, then approve or reject it."
-DONE = "The belt is running again. That was the demo: now inject a fault of your own."
+MAKE_SAFE = (commands.Acknowledge(), commands.Stop(), commands.LockOut())
+RECOVERY = (*MAKE_SAFE, commands.Repair(), commands.Unlock(), commands.ResetEStop(), commands.Start())
 
 
-class Demo:
+class Demo(Script):
     """It follows the alarms as they really come; it knows nothing that the operator could not see."""
 
-    def __init__(self, actor: Actor, speed_before: float) -> None:
-        self.actor, self.speed_before = actor, speed_before
-        self.view = DemoView(DemoStep.PLAYING, OPENING)
-        self.estop_t = inf
-        self.pause_t = inf
-        self._alarms = 0
+    def __init__(self, driver: Driver, actor: Actor) -> None:
+        super().__init__(driver)
+        self.step, self._caption = DemoStep.PLAYING, STORY["opening"]
+        self._actor, self._speed_before, driver.speed = actor, driver.speed, STORY["speed"]
+        self._estop_t, self._pause_t, self._alarms = inf, inf, 0
 
-    @property
-    def finished(self) -> bool:
-        return self.view.step is DemoStep.DONE
+    def view(self) -> DemoView:
+        return DemoView(self.step, self._caption)
 
-    @property
-    def due_t(self) -> float:
-        """The line must stop exactly here for the demo to act."""
-        return min(self.estop_t, self.pause_t)
+    def pace(self, until_s: float) -> None:
+        driver = self.driver
+        driver.advance_to(min(until_s, self._estop_t, self._pause_t))
+        if driver.run.t >= self._estop_t:
+            driver.carry_out(self._actor, commands.PressEStop())
+        elif driver.run.t >= self._pause_t:
+            self._go_on(DemoStep.PAUSED, f"{self._caption} {STORY['waiting']}")
 
-    def watch(self, events: Iterable[Event]) -> None:
+    def watch(self, events: Sequence[Event]) -> None:
         for event in events:
-            if isinstance(event, Alarm) and event.active and self.view.step is DemoStep.PLAYING:
-                self._caption(event)
-            elif isinstance(event, State) and event.state is RunState.STARTING:
-                self.view, self.estop_t, self.pause_t = DemoView(DemoStep.DONE, DONE), inf, inf
+            if isinstance(event, Alarm) and event.active and self.step is DemoStep.PLAYING:
+                self._tell_of(event)
+            elif isinstance(event, State) and event.state is RunState.STARTING and self.step is not DemoStep.DONE:
+                self.leave()
+                self._go_on(DemoStep.DONE, STORY["done"])
 
-    def pause(self) -> None:
-        self.view, self.estop_t, self.pause_t = DemoView(DemoStep.PAUSED, f"{self.view.caption} {WAITING}"), inf, inf
+    def vet(self, command: commands.Command) -> None:
+        if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
+            self.driver.end_script()  # the trainer has taken over
 
-    def _caption(self, alarm: Alarm) -> None:
+    def rewound(self, t: float, events: Sequence[Event]) -> None:
+        self.driver.end_script()
+
+    def leave(self) -> None:
+        if self.step is not DemoStep.DONE:
+            self.driver.speed = self._speed_before
+
+    def _go_on(self, step: DemoStep, caption: str) -> None:
+        self.step, self._caption, self._estop_t, self._pause_t = step, caption, inf, inf
+        self.driver.paused = step is DemoStep.PAUSED
+
+    def _tell_of(self, alarm: Alarm) -> None:
         self._alarms += 1
-        lesson = next((text for code, text in LESSONS.items() if code == alarm.code), "")
-        self.view = DemoView(DemoStep.PLAYING, f"Alarm {self._alarms}: {alarm.text.rstrip('.')}. {lesson}".strip())
-        if alarm.code in TIMEOUTS:
-            self.estop_t = min(self.estop_t, alarm.t + ESTOP_AFTER_S)
+        lesson = STORY["lessons"].get(alarm.code, "")
+        self._caption = f"Alarm {self._alarms}: {alarm.text.rstrip('.')}. {lesson}".strip()
+        if alarm.code in STORY["estop_after"]:
+            self._estop_t = min(self._estop_t, alarm.t + STORY["estop_after_s"])
         elif alarm.code == AlarmCode.ESTOP:
-            self.estop_t, self.pause_t = inf, alarm.t + SETTLE_S
+            self._estop_t, self._pause_t = inf, alarm.t + SETTLE_S
+
+
+@dataclass(frozen=True)
+class RunDemo(Control):
+    after_run: int
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.after_run == driver.run.number:
+            driver.script.give_way("run the demo")
+            driver.new_run(load_scenario(STORY["scenario"]))
+            driver.script = Demo(driver, actor)
+        return "The demo is playing."
+
+
+@dataclass(frozen=True)
+class FinishDemo(Control):
+    """Lock out, repair, unlock, reset and start, each as a command in this person's name."""
+
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if not isinstance(demo := driver.script, Demo) or demo.step is DemoStep.PLAYING:
+            raise BadInput("No demo is waiting for its repair.")
+        for command in RECOVERY if demo.step is DemoStep.PAUSED else ():
+            driver.carry_out(actor, command)
+        return "Locked out, repaired, unlocked, reset and started."

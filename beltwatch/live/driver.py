@@ -1,208 +1,167 @@
 """What a live line does with time and with commands. It has no thread of its own: `LiveLine` gives it one."""
 
-from collections.abc import Callable
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from math import floor
-from typing import Any
+from typing import ClassVar
 
 from pydantic.alias_generators import to_snake
 
 from agent import codec
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from beltwatch.access.roles import Action, Actor, Role, permit
+from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput
-from beltwatch.live import controls, demo
 from beltwatch.live.agent_worker import AgentWorker
-from beltwatch.live.controls import MAX_SPEED, Control, checked_seed
-from beltwatch.live.rewinder import Rewinder
+from beltwatch.live.line_agent import LineAgent
+from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.run import Origin, Run
-from beltwatch.live.snapshot import DemoStep, Snapshot
+from beltwatch.live.snapshot import Snapshot
 from beltwatch.models import connect
 from beltwatch.settings import Settings
-from beltwatch.store import Store
-from beltwatch.store.lines import RunKey
-from beltwatch.training.drill_runner import DrillRunner
-from sim.commands import Command, Inject, PressEStop, RemoveFault
+from beltwatch.store.holds import Hold
+from sim.commands import Command, Inject, RemoveFault
 from sim.events import Alarm, Event
-from sim.scenario import Scenario, load_scenario, scenario_names
+from sim.scenario import Scenario
 
 FIRST_SHIFT_S = 8 * 3600.0  # a new line's clock starts at 08:00
 PLAIN_LINE = Scenario(duration_s=8 * 3600)
+MAX_SEED = 2**31
 
 
-def action_of(command: Command | Control) -> Action:
-    if isinstance(command, controls.FinishDemo | controls.NameCause):
-        return Action.OPERATE
-    return Action.TRAIN if isinstance(command, Inject | RemoveFault | Control) else Action.OPERATE
+def checked_seed(seed: int | None) -> int:
+    """None is any."""
+    if seed is not None and not 0 <= seed < MAX_SEED:
+        raise BadInput(f"The seed must be 0 to {MAX_SEED - 1:,}.")
+    return secrets.randbelow(MAX_SEED) if seed is None else seed
+
+
+class Control(ABC):
+    """Something that a person can do to a live line, beyond the conveyor's own commands."""
+
+    action: ClassVar[Action] = Action.TRAIN
+
+    @abstractmethod
+    def apply(self, driver: "Driver", actor: Actor) -> str:
+        """Returns what to tell them."""
+
+
+class Script:
+    """Follows one run and may steer it, as a demo or a drill does. This one lets the run go its own way."""
+
+    def __init__(self, driver: "Driver") -> None:
+        self.driver = driver
+
+    def view(self) -> object:
+        """What anyone on the line may know of it."""
+
+    def pace(self, until_s: float) -> None:
+        self.driver.advance_to(until_s)
+
+    def watch(self, events: Sequence[Event]) -> None:
+        """Comes each time that the line has moved on."""
+
+    def vet(self, command: Command) -> None:
+        """Comes before the conveyor gets the command, and may refuse it."""
+
+    def give_way(self, to: str) -> None:
+        """Raises `BadInput` if it must not be cut short in order `to` do that."""
+
+    def skipped(self, from_t: float, to_t: float) -> None:
+        """The trainer has skipped this stretch."""
+
+    def rewound(self, t: float, events: Sequence[Event]) -> None:
+        """The line has gone back to `t`, and these are its events so far."""
+
+    def leave(self) -> None:
+        """The run is ending."""
 
 
 class Driver:
-    def __init__(self, store: Store, catalogue: Catalogue, name: str, settings: Settings, trainee: str = "") -> None:
-        self._store, self.name, self._settings, self.trainee = store, name, settings, trainee
-        self.catalogue = catalogue
-        self.paused, self.speed = False, 1.0
-        self.memory = settings.memory_settings
-        self.client = self._connect(settings.model)
-        self._demo: demo.Demo | None = None
-        record = store.lines.get(name)
+    def __init__(self, hold: Hold, catalogue: Catalogue, settings: Settings, trainee: str = "") -> None:
+        self.hold, self.store, self.name = hold, hold.store, hold.line
+        self.catalogue, self._settings, self.trainee = catalogue, settings, trainee
+        self.paused, self.speed, self.script = False, 1.0, Script(self)
+        self.memory, self.client = settings.memory_settings, self.connect(settings.model)
+        record, sync = self.store.lines.get(self.name), MemorySync(hold, catalogue, self.memory, self.client, live=True)
         origin = Origin(PLAIN_LINE, checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S)
-        key = self._store_run(origin)
-        self.coach, self.travel = DrillRunner(self, store), Rewinder(self, store)
-        self.worker = AgentWorker(store, catalogue, key, origin.t, self.memory, self.client)
-        self.run = Run(store, key, origin, self.worker)
-        self._advance_to(origin.t)
+        number = self._store_run(origin)
+        self.worker = AgentWorker(LineAgent(sync, number, origin.t))
+        self.run = Run(hold, number, origin, self.worker)
+        self.advance_to(origin.t)
 
     def pace(self, wall_s: float) -> None:
-        if self.paused:
-            return
-        until_s = self.run.t + wall_s * self.speed
-        if self.coach.awaits_alarm:
-            self.advance_to_alarm(until_s)
-            return
-        self._advance_to(min(until_s, self._demo.due_t) if self._demo else until_s)
-        if self._demo and self.run.t >= self._demo.estop_t:
-            self.carry_out(self._demo.actor, PressEStop())
-        elif self._demo and self.run.t >= self._demo.pause_t:
-            self._demo.pause()
-            self.paused = True
+        if not self.paused:
+            self.script.pace(self.run.t + wall_s * self.speed)
+
+    def advance_to(self, t: float) -> list[Event]:
+        events = self.run.advance(t)
+        self.script.watch(events)
+        return events
 
     def advance_to_alarm(self, until_s: float) -> bool:
         """Stop within a second of the next alarm, if one comes by then."""
         while self.run.t < until_s:
-            events = self._advance_to(min(until_s, floor(self.run.t) + 1.0))
+            events = self.advance_to(min(until_s, floor(self.run.t) + 1.0))
             if any(isinstance(event, Alarm) and event.active for event in events):
                 return True
         return False
 
     def carry_out(self, actor: Actor, command: Command | Control) -> str:
         """The one way in for every command. Raises `NotAllowed`, `BadInput` or `Refused`."""
-        role = permit(actor, action_of(command), self.name)
         if isinstance(command, Control):
-            message = self._handler(command)(actor, command)
+            role = permit(actor, command.action, self.name)
+            message = command.apply(self, actor)
             self.run.record(actor, role, to_snake(type(command).__name__), codec.dump(command), message)
-        else:
-            message = self._command(actor, role, command)
+            return message
+        role = permit(actor, Action.TRAIN if isinstance(command, Inject | RemoveFault) else Action.OPERATE, self.name)
+        self.script.vet(command)
+        message = self.run.apply(actor, role, command)
+        self.advance_to(self.run.t)
         return message
 
     def new_run(self, scenario: Scenario = PLAIN_LINE, seed: int | None = None) -> None:
         """On the same clock and with the same memory."""
         origin = Origin(scenario, checked_seed(seed), floor(self.run.t) + 1.0)
-        self.coach.leave()
+        self.end_script()
         self.run.journal.flush()
-        key = self._store_run(origin)
-        self.worker.begin_run(key, origin.t)
-        self.run = Run(self._store, key, origin, self.worker)
-        self.end_demo()
-        self.paused = False
-        self._advance_to(origin.t)
+        number = self._store_run(origin)
+        self.worker.put(lambda agent: agent.begin_run(number, origin.t))
+        self.run, self.paused = Run(self.hold, number, origin, self.worker), False
+        self.advance_to(origin.t)
 
-    def end_demo(self) -> None:
-        if self._demo and not self._demo.finished:
-            self.speed = self._demo.speed_before
-        self._demo = None
+    def end_script(self) -> None:
+        self.script.leave()
+        self.script = Script(self)
+
+    def connect(self, model: str | None) -> ModelClient | None:
+        return connect(self._settings, model, self.store.ledger.spent_today) if model else None
+
+    def configure_agent(self) -> None:
+        settings, client = self.memory, self.client
+        self.worker.put(lambda each: each.agent.configure(settings, client))
 
     def snapshot(self, problem: str | None) -> Snapshot:
-        agent, view = replace(self.worker.view, memory=self.memory), self.run.conveyor.view()
+        worked = self.worker.agent
+        agent = replace(worked.view, memory=self.memory)
         if self.client:
             status = self.client.status
             agent = replace(agent, model=self.client.name, model_ok=status.ok, model_status=status.text)
         return Snapshot(
             line=self.name,
-            run=self.run.key.run,
+            run=self.run.number,
             paused=self.paused,
             speed=self.speed,
-            view=view,
+            view=self.run.conveyor.view(),
             signals=self.run.signals,
             agent=agent,
-            demo=self._demo.view if self._demo else None,
-            drill=self.coach.view(view),
+            script=self.script.view(),
             start_t=self.run.origin.t,
-            problem=problem or self.worker.problem,
+            problem=problem or worked.problem or self.run.journal.lost or worked.journal.lost,
         )
 
-    def _handler(self, control: Control) -> Callable[[Actor, Any], str]:
-        handlers: dict[type[Control], Callable[[Actor, Any], str]] = {
-            controls.SetPaused: self._set_paused,
-            controls.SetSpeed: self._set_speed,
-            controls.SetMemory: self._set_memory,
-            controls.SetModel: self._set_model,
-            controls.NewRun: self._new_run,
-            controls.RunDemo: self._run_demo,
-            controls.FinishDemo: self._finish_demo,
-            controls.StartDrill: self.coach.start,
-            controls.NameCause: self.coach.name_cause,
-            controls.GiveHint: self.coach.give_hint,
-            controls.PlantAdvisory: self.coach.plant,
-            controls.EndDrill: self.coach.end,
-            controls.SkipToAlarm: self.travel.skip,
-            controls.Rewind: self.travel.rewind,
-        }
-        return handlers[type(control)]
-
-    def _command(self, actor: Actor, role: Role, command: Command) -> str:
-        self.coach.vet(command)
-        message = self.run.apply(actor, role, command)
-        self._advance_to(self.run.t)
-        if isinstance(command, Inject | RemoveFault) and self._demo and self._demo.view.step is not DemoStep.PAUSED:
-            self.end_demo()  # the trainer has taken over
-        return message
-
-    def _advance_to(self, t: float) -> list[Event]:
-        events = self.run.advance(t)
-        self.coach.watch(events)
-        if self._demo and not self._demo.finished:
-            self._demo.watch(events)
-            if self._demo.finished:
-                self.paused, self.speed = False, self._demo.speed_before
-        return events
-
-    def _store_run(self, origin: Origin) -> RunKey:
-        return self._store.lines.begin_run(self.name, origin.t, origin.scenario.model_dump(mode="json"), origin.seed)
-
-    def _connect(self, model: str | None) -> ModelClient | None:
-        return connect(self._settings, model, self._store.ledger.spent_today) if model else None
-
-    def _set_paused(self, _: Actor, control: controls.SetPaused) -> str:
-        self.paused = control.paused
-        return "Paused." if self.paused else "Running."
-
-    def _set_speed(self, _: Actor, control: controls.SetSpeed) -> str:
-        if not 1 <= control.speed <= MAX_SPEED:
-            raise BadInput(f"The speed must be 1 to {MAX_SPEED}, not {control.speed:g}.")
-        self.speed = control.speed
-        return f"Speed x{self.speed:g}."
-
-    def _set_memory(self, _: Actor, control: controls.SetMemory) -> str:
-        self.memory = control.settings
-        self.worker.configure(self.memory, self.client)
-        return f"Memory: {self.memory.strategy}."
-
-    def _set_model(self, _: Actor, control: controls.SetModel) -> str:
-        if control.model != (self.client.name if self.client else None):
-            self.client = self._connect(control.model)
-            self.worker.configure(self.memory, self.client)
-        return f"Model: {self.client.name}." if self.client else "The built-in reasoner answers."
-
-    def _new_run(self, _: Actor, control: controls.NewRun) -> str:
-        if control.scenario is not None and control.scenario not in scenario_names():
-            raise BadInput(f"There is no built-in scenario {control.scenario[:60]!r}.")
-        if control.after_run == self.run.key.run:
-            self.new_run(load_scenario(control.scenario) if control.scenario else PLAIN_LINE, control.seed)
-        return f"Run {self.run.key.run} has begun."
-
-    def _run_demo(self, actor: Actor, control: controls.RunDemo) -> str:
-        if control.after_run == self.run.key.run:
-            if self.coach.under_way:
-                raise BadInput("A drill is under way on this line. End it before you run the demo.")
-            self.new_run(load_scenario(demo.SCENARIO))
-            self._demo, self.speed = demo.Demo(actor, self.speed), demo.SPEED
-        return "The demo is playing."
-
-    def _finish_demo(self, actor: Actor, _: controls.FinishDemo) -> str:
-        if self._demo is None or self._demo.view.step is DemoStep.PLAYING:
-            raise BadInput("No demo is waiting for its repair.")
-        if not self._demo.finished:
-            for command in demo.RECOVERY:
-                self.carry_out(actor, command)
-        return "Locked out, repaired, unlocked, reset and started."
+    def _store_run(self, origin: Origin) -> int:
+        with self.hold.write() as writer:
+            return writer.begin_run(origin.t, origin.scenario.model_dump(mode="json"), origin.seed)

@@ -1,67 +1,81 @@
 """Writing a run to the store. What cannot be written yet waits, in order, and is never written twice."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from agent.advisories import Advice, advise
-from agent.agent import Agent, Step, Turn
+from agent.agent import Step, Turn
 from agent.ledger import Call
 from agent.memory.settings import MemorySettings
-from beltwatch.store import Store
-from beltwatch.store.history import CommandRecord
-from beltwatch.store.lines import RunKey
+from beltwatch.errors import StoreError
+from beltwatch.live.memory_sync import MemorySync
+from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals, SignalWindow
-from sim.events import Alarm, Event
+from beltwatch.store.writer import LineWriter
+from sim.events import Event
+
+Write = Callable[[LineWriter], object]
+Decoy = Callable[[Turn], Advice | None]
+
+log = logging.getLogger(__name__)
 
 
 class Outbox:
-    """Writes for one thread, made in one transaction."""
+    """One thread's writes to one run, made in one transaction."""
 
-    def __init__(self, store: Store, key: RunKey) -> None:
-        self.store, self.key = store, key
-        self._writes: list[Callable[[], object]] = []
+    def __init__(self, hold: Hold, run: int) -> None:
+        self.hold, self.run = hold, run
+        self.lost: str | None = None  # tells people of a write that can never be made
+        self._writes: list[Write] = []
+
+    def add(self, write: Write) -> None:
+        self._writes.append(write)
 
     def flush(self) -> None:
-        if self._writes:
-            with self.store.database.write():
-                for write in self._writes:
-                    write()
-            self._writes = []
+        """After a `StoreError` everything still waits. A write that fails in any other way is left out."""
+        while self._writes:
+            failing: Write | None = None
+            try:
+                with self.hold.write() as writer:
+                    self._begin(writer)
+                    for failing in self._writes:
+                        failing(writer)
+                self._writes = []
+            except StoreError:
+                raise
+            except Exception as error:
+                if failing is None:
+                    raise StoreError(f"The memory of {self.hold.line} could not be stored: {error!r}.") from error
+                log.exception("A write to %s failed", self.hold.line)
+                self.lost = f"One record of this run could not be stored ({type(error).__name__}). The rest is kept."
+                self._writes.remove(failing)
+            else:
+                self._committed()
+
+    def _begin(self, writer: LineWriter) -> None:
+        """Comes first in each transaction."""
+
+    def _committed(self) -> None:
+        """Comes after one that held."""
 
 
 class LineJournal(Outbox):
     """The conveyor's side of a run: events, alarms and commands."""
 
-    def __init__(self, store: Store, key: RunKey) -> None:
-        super().__init__(store, key)
-        self._events: list[Event] = []
+    _batch: list[Event] | None = None  # events that have come one after another go in together
 
     def add_events(self, events: Sequence[Event]) -> None:
-        self._events += events
-        self._writes += [partial(self.store.alarms.add, self.key, each) for each in events if isinstance(each, Alarm)]
+        if self._batch is None or not self._writes:
+            batch: list[Event] = []
+            self.add(lambda writer: writer.add_events(self.run, batch))
+            self._batch = batch
+        self._batch += events
 
-    def add_command(self, command: CommandRecord) -> None:
-        self._writes.append(partial(self.store.history.add_command, self.key, command))
-        self._writes.append(partial(self.store.lines.advance, self.key.line, command.t))
-
-    def acknowledged(self, code: str, source: str, by: str, t: float) -> None:
-        self._writes.append(partial(self.store.alarms.acknowledge, self.key, code, source, by, t))
-
-    def afterwards(self, write: Callable[[], object]) -> None:
-        """A write that reads the run, and so must follow all that has been added."""
-        self._queue_events()
-        self._writes.append(write)
-
-    def flush(self) -> None:
-        self._queue_events()
-        super().flush()
-
-    def _queue_events(self) -> None:
-        if events := self._events:
-            self._writes.append(partial(self.store.history.add_events, self.key, events))
-            self._writes.append(partial(self.store.lines.advance, self.key.line, max(each.t for each in events)))
-            self._events = []
+    def add(self, write: Write) -> None:
+        self._batch = None
+        super().add(write)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,14 +87,14 @@ class _Offer:
 
 
 class AgentJournal(Outbox):
-    """The agent's side of a run: verdicts, calls, advisories and memory."""
+    """The agent's side of a run: verdicts, calls and advisories, each stored together with its memory."""
 
-    def __init__(self, store: Store, key: RunKey, agent: Agent) -> None:
-        super().__init__(store, key)
-        self._agent = agent
+    def __init__(self, sync: MemorySync, run: int) -> None:
+        super().__init__(sync.hold, run)
+        self._sync = sync
         self._window = SignalWindow()
         self._offer: _Offer | None = None  # the open incident's latest
-        self._decoy: Callable[[Turn], Advice | None] | None = None
+        self._decoy: Decoy | None = None
         self._planted = False
 
     def watching(self, events: Iterable[Event]) -> Iterator[Event]:
@@ -90,54 +104,59 @@ class AgentJournal(Outbox):
             yield event
 
     def add_step(self, step: Step) -> None:
+        agent = self._sync.agent
         if isinstance(step, Turn):
-            advice = advise(step.verdict, step.context)
+            advice, incidents = advise(step.verdict, step.context), agent.incidents
+            counters = {"last_observation": incidents.last_observation, "last_incident": incidents.last_incident}
+            self.add(lambda writer: writer.set_line(**counters))
             signals = self._window.signals() if advice else Signals()
-            self._writes.append(partial(self._write_turn, step, self._agent.settings, advice, signals))
-            counters = self._agent.incidents.last_observation, self._agent.incidents.last_incident
-            self._writes.append(partial(self.store.lines.count_to, self.key.line, *counters))
+            self.add(partial(self._write_turn, step, agent.settings, advice, signals))
         else:
             self.add_calls(step.t, step.calls)
-            self._writes.append(partial(self._end_incident, step.incident.id))
+            self.add(partial(self._end_incident, step.incident.id))
 
-    def plant(self, decoy: Callable[[Turn], Advice | None] | None) -> None:
+    def add_calls(self, t: float, calls: Sequence[Call]) -> None:
+        self.add(lambda writer: [writer.add_call(self.run, t, call, self._sync.agent.settings) for call in calls])
+
+    def plant(self, decoy: Decoy | None) -> None:
         """Open the decoy's advice in place of the agent's, now or as soon as it has any. None calls that off."""
         self._decoy = decoy
         self.offer_again()
 
     def offer_again(self) -> None:
         """The agent's own advice comes back once a planted advisory is out of its way."""
-        self._writes.append(self._write_offer)
-
-    def add_calls(self, t: float, calls: Iterable[Call]) -> None:
-        self._writes += [partial(self.store.ledger.add, self.key, t, call) for call in calls]
+        self.add(self._write_offer)
 
     def flush(self) -> None:
-        self._agent.memory.cache.save()  # first, so that no incident is on record as closed without its episode
-        self._planted = False
+        if self._sync.has_unsaved and not self._writes:
+            self.add(lambda _: None)
         super().flush()
+
+    def _begin(self, writer: LineWriter) -> None:
+        self._planted = False
+        self._sync.save(writer)
+
+    def _committed(self) -> None:
+        self._sync.mark_saved()
         if self._planted:  # only now: a write that failed is made again
             self._decoy = None
 
-    def _write_turn(self, turn: Turn, settings: MemorySettings, advice: Advice | None, signals: Signals) -> None:
-        verdict = turn.verdict
-        call_ids = [self.store.ledger.add(self.key, verdict.t, call, settings) for call in turn.calls]
+    def _write_turn(
+        self, turn: Turn, settings: MemorySettings, advice: Advice | None, signals: Signals, writer: LineWriter
+    ) -> None:
+        call_ids = [writer.add_call(self.run, turn.verdict.t, call, settings) for call in turn.calls]
         call = next(row for row, each in zip(call_ids, turn.calls, strict=True) if each is turn.answered_by)
-        self.store.history.add_verdict(self.key, verdict, turn.observations, call)
-        self.store.lines.set_open_incident(self.key.line, verdict.incident)
+        writer.add_verdict(self.run, turn.verdict, turn.observations, call)
         if advice:
             self._offer = _Offer(turn, advice, signals, call)
-            self._write_offer()
+            self._write_offer(writer)
 
-    def _write_offer(self) -> None:
+    def _write_offer(self, writer: LineWriter) -> None:
         if offer := self._offer:
             verdict, wrong = offer.turn.verdict, self._decoy(offer.turn) if self._decoy and not self._planted else None
             advice, self._planted = wrong or offer.advice, self._planted or wrong is not None
-            self.store.advisories.offer(
-                self.key, verdict.t, verdict.incident, advice, offer.signals, offer.call, planted=wrong is not None
-            )
+            writer.offer(self.run, verdict.t, verdict.incident, advice, offer.signals, offer.call, wrong is not None)
 
-    def _end_incident(self, incident: int) -> None:
+    def _end_incident(self, incident: int, writer: LineWriter) -> None:
         self._offer = None
-        self.store.lines.set_open_incident(self.key.line, 0)
-        self.store.advisories.end_incident(self.key.line, incident)
+        writer.end_incident(incident)

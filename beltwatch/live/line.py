@@ -12,10 +12,10 @@ from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
-from beltwatch.live.controls import Control
-from beltwatch.live.driver import Driver
+from beltwatch.live.driver import Control, Driver
 from beltwatch.settings import Settings
 from beltwatch.store import Store
+from beltwatch.store.holds import Hold
 from sim.commands import Command, Refused
 from sim.views import FaultRecord
 
@@ -46,10 +46,10 @@ class LiveLine:
 
     def __init__(self, store: Store, catalogue: Catalogue, name: str, settings: Settings, trainee: str = "") -> None:
         self.name, self.trainee, self.catalogue = name, trainee, catalogue
-        self._store, self._retention_s = store, settings.retention_hours * 3600
-        self._hold = store.lines.hold(name)
+        self._retention_s = settings.retention_s
+        self._hold = Hold(store, name)
         try:
-            self._driver = Driver(store, catalogue, name, settings, trainee)
+            self._driver = Driver(self._hold, catalogue, settings, trainee)
         except BaseException:
             self._hold.release()
             raise
@@ -88,7 +88,7 @@ class LiveLine:
         permit(actor, Action.TRAIN, self.name)
         if (client := self._driver.client) is None:
             raise BadInput("Name a model first: the built-in reasoner needs no connection.")
-        self._driver.worker.test_model(client)
+        self._driver.worker.put(lambda agent: agent.test_model(client))
 
     def close(self) -> None:
         self._stopping.set()
@@ -108,7 +108,7 @@ class LiveLine:
                 self._beat(order)
             except Exception as error:
                 self._note_crash(error, order)
-        self._driver.coach.leave()
+        self._driver.end_script()
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:
@@ -149,7 +149,8 @@ class LiveLine:
             self._hold.renew()
             self._driver.run.journal.flush()
             if self._stored_at - self._pruned_at >= PRUNE_EVERY_S:
-                self._store.history.prune_signals(self.name, self._driver.run.t - self._retention_s)
+                with self._hold.write() as writer:
+                    writer.prune_signals(self._driver.run.t - self._retention_s)
                 self._pruned_at = self._stored_at
         except StoreError as error:
             self._store_problem = str(error)
@@ -157,7 +158,7 @@ class LiveLine:
             self._store_problem = None
 
     def _problem(self) -> str | None:
-        problem = self._store_problem or self._driver.worker.problem
+        problem = self._store_problem or self._driver.worker.agent.problem
         return problem and f"{problem} The line holds still, and carries on by itself once it can be stored."
 
     def _publish(self) -> None:

@@ -1,5 +1,6 @@
-"""For whoever drives a line: taking up its stored memory, and keeping in step with people's changes to it."""
+"""For whoever holds a line: taking up its stored memory, and keeping in step with people's changes to it."""
 
+from contextlib import suppress
 from math import inf
 
 from agent.agent import Agent
@@ -8,53 +9,84 @@ from agent.client import ModelClient
 from agent.episodes import Episode
 from agent.incidents import Incidents
 from agent.likeness import pattern_of
-from agent.memory.bank import Memory
+from agent.memory.items import Erase, Owner
 from agent.memory.settings import MemorySettings
-from beltwatch.review.memory import RESET, open_memory
+from beltwatch.errors import StoreError
+from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
+from beltwatch.store.holds import Hold
+from beltwatch.store.writer import LineWriter
 
 
 def last_reset_t(store: Store, line: str) -> float:
-    return max((entry.t for entry in store.audit.entries(line) if entry.action == RESET), default=-inf)
+    return max((each.t for each in store.lines.forgettings(line) if each.kind is None), default=-inf)
 
 
 class MemorySync:
-    def __init__(self, store: Store, catalogue: Catalogue, line: str) -> None:
-        self._store, self._catalogue, self._line = store, catalogue, line
-        self.known = store.lines.get(line)
+    """Makes the line's `agent`. Ids carry on from the last run, so none ever means two things on a line."""
 
-    def resume(
-        self, settings: MemorySettings, client: ModelClient | None, *, compare: bool = False, latching: bool = True
-    ) -> Agent:
-        """Ids carry on from the last run, so none ever means two things on a line."""
-        memory = open_memory(self._store, self._catalogue, self._line)
-        if self.known.open_incident:
-            self._recover(memory, self.known.open_incident)
-        incidents = Incidents(last_observation=self.known.last_observation, last_incident=self.known.last_incident)
-        return Agent(self._catalogue, settings, memory, client, incidents=incidents, compare=compare, latching=latching)
+    def __init__(
+        self, hold: Hold, catalogue: Catalogue, settings: MemorySettings, client: ModelClient | None, *, live: bool
+    ) -> None:
+        self.hold, self._store, self._line = hold, hold.store, hold.line
+        self.known = known = self._store.lines.get(hold.line)
+        self._forgotten_at: dict[int, float] = {}  # by revision, until that is stored
+        self._memory = memory = open_memory(self._store, catalogue, hold.line)
+        memory.keep_up = self.try_to_keep_up
+        incidents = Incidents(last_observation=known.last_observation, last_incident=known.last_incident)
+        self.agent = Agent(catalogue, settings, memory, client, incidents=incidents, compare=live)
+        if known.open_incident:
+            self._recover(known.open_incident)
 
-    def keep_up(self, agent: Agent) -> None:
-        """Take in decisions, corrections and resets, whichever process made them."""
-        record = self._store.lines.get(self._line)
-        if record.resets != self.known.resets:
-            agent.memory.reset()
-        if record.revision != self.known.revision:
-            agent.memory.reload()
-            agent.memory.match_reviews(self._store.advisories.reviews(self._line))
-            agent.use_learned_normal()
+    def try_to_keep_up(self) -> bool:
+        """A store that cannot be read is reported by the next `save`."""
+        with suppress(StoreError):
+            return self._keep_up()
+        return False
+
+    def save(self, writer: LineWriter) -> None:
+        """Nobody else can change the line in the writer's transaction, so no person's change is written over."""
+        self._keep_up()
+        writer.save_memory(self._memory.cache, self._forgotten_at)
+
+    def mark_saved(self) -> None:
+        self._memory.cache.mark_saved()
+        self._forgotten_at = {}
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._memory.cache.unsaved or self._forgotten_at)
+
+    def _keep_up(self) -> bool:
+        """Take in decisions, corrections and forgettings, whichever process made them. Says if there were any."""
+        store, memory, record = self._store, self._memory, self._store.lines.get(self._line)
+        if record.revision == self.known.revision:
+            return False
+        forgettings, items = store.lines.forgettings(self._line), store.items.load(Owner(self._line))
+        reviews = store.advisories.reviews(self._line)
+        for each in forgettings:
+            if self.known.revision < each.revision <= record.revision:
+                memory.forget(Erase(each.kind, each.key)) if each.kind else memory.reset()
+                self._forgotten_at[each.revision] = memory.t
+        memory.merge(items)
+        memory.match_reviews(reviews)
+        self.agent.use_learned_normal()
         self.known = record
+        return True
 
-    def _recover(self, memory: Memory, incident: int) -> None:
+    def _recover(self, incident: int) -> None:
         """The last process died with this incident open. Its stored verdicts hold enough to make its episode."""
-        store, since_t = self._store, last_reset_t(self._store, self._line)
-        records = [each for each in store.history.verdicts(self._line, incident=incident) if each.verdict.t > since_t]
-        with store.database.write():
+        store, memory = self._store, self._memory
+        with self.hold.write() as writer:
+            self._keep_up()
+            forgotten, stored = store.lines.forgettings(self._line), store.history.verdicts(self._line, None, incident)
+            records = [each for each in stored if not any(gone.covers(each.verdict.t) for gone in forgotten)]
             pattern = pattern_of(each for record in records for each in record.observations)
             if pattern and memory.episodes.get(incident) is None:
                 first, last = records[0].observations[0], records[-1].verdict
                 review = store.advisories.reviews(self._line).get(incident)
-                memory.keep(
-                    Episode(incident, first.t, last.t, pattern, last.opinion.cause, last.opinion.place, (), review)
-                )
-                memory.cache.save()
-            store.lines.set_open_incident(self._line, 0)
+                cause, place = last.opinion.cause, last.opinion.place
+                memory.keep(Episode(incident, first.t, last.t, pattern, cause, place, (), review))
+            self.save(writer)
+            writer.set_line(open_incident=0)
+        self.mark_saved()

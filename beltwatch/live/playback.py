@@ -7,13 +7,14 @@ from math import ceil
 from agent.agent import Agent, Step
 from agent.catalogue import Catalogue
 from agent.incidents import QUIET_S
-from beltwatch.errors import BadInput
+from beltwatch.errors import BadInput, StoreError
 from beltwatch.inputs.recordings import Recording
 from beltwatch.live.journal import AgentJournal, LineJournal
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.models import connect
 from beltwatch.settings import Settings
 from beltwatch.store import Store
+from beltwatch.store.holds import Hold
 from beltwatch.store.lines import LineRecord
 from sim.events import DAY_S, Event
 
@@ -35,13 +36,14 @@ def play_on_line(catalogue: Catalogue, recording: Recording, settings: Settings,
     """The whole recording is read first, so a bad one leaves the line as it was."""
     memory_settings = settings.memory_settings
     events = _each_once(recording.events)
-    with Store(settings.db) as store, store.lines.hold(line):
+    with Store(settings.db) as store, Hold(store, line) as hold:
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
-        sync = MemorySync(store, catalogue, line)
-        agent = sync.resume(memory_settings, client, latching=not recording.typed)
-        key = store.lines.begin_run(line, events[0].t)
-        line_journal, journal = LineJournal(store, key), AgentJournal(store, key, agent)
+        sync = MemorySync(hold, catalogue, memory_settings, client, live=False)
+        agent, sync.agent.latching = sync.agent, not recording.typed
+        with hold.write() as writer:
+            run = writer.begin_run(events[0].t)
+        line_journal, journal = LineJournal(hold, run), AgentJournal(sync, run)
 
         def heard() -> Iterator[Event]:
             """Only what the agent has reached is stored, so a run that is cut short does not look whole."""
@@ -59,12 +61,15 @@ def play_on_line(catalogue: Catalogue, recording: Recording, settings: Settings,
             for step in agent.steps(journal.watching(heard())):
                 save([step])
                 yield step
-                sync.keep_up(agent)
+                sync.try_to_keep_up()
         finally:
-            sync.keep_up(agent)
+            sync.try_to_keep_up()
             save(closing := agent.finish())
-        store.history.prune_signals(line, store.lines.get(line).t - settings.retention_hours * 3600)
+        with hold.write() as writer:
+            writer.prune_signals(store.lines.get(line).t - settings.retention_s)
         yield from closing
+        if lost := line_journal.lost or journal.lost:
+            raise StoreError(lost)
 
 
 def _each_once(events: Iterable[Event]) -> list[Event]:

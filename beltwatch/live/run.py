@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agent.episodes import Found
 from beltwatch.access.roles import Actor, Role
 from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.journal import LineJournal
-from beltwatch.store import Store
+from beltwatch.live.line_agent import LineAgent
 from beltwatch.store.history import CommandRecord
-from beltwatch.store.lines import RunKey
+from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals, SignalWindow
 from beltwatch.store.tables import now
+from beltwatch.store.writer import LineWriter
 from sim.commands import COMMANDS, Acknowledge, Command, Refused, Unsafe, command_from_json, command_to_json
 from sim.conveyor import Conveyor
 from sim.events import Event
@@ -32,10 +34,10 @@ class Origin:
 class Run:
     """For the line's own thread alone."""
 
-    def __init__(self, store: Store, key: RunKey, origin: Origin, worker: AgentWorker) -> None:
-        self.key, self.origin = key, origin
-        self.conveyor = Conveyor(origin.scenario, origin.seed, key.line, origin.t)
-        self.journal = LineJournal(store, key)
+    def __init__(self, hold: Hold, number: int, origin: Origin, worker: AgentWorker) -> None:
+        self.number, self.origin, self.skipped_to_t = number, origin, 0.0
+        self.conveyor = Conveyor(origin.scenario, origin.seed, hold.line, origin.t)
+        self.journal = LineJournal(hold, number)
         self.commands: list[CommandRecord] = []
         self._window = SignalWindow()
         self._signals: Signals | None = None
@@ -53,7 +55,7 @@ class Run:
 
     def advance(self, until_s: float) -> list[Event]:
         if events := self._advance(until_s):
-            self._worker.hear(events)
+            self._worker.put(events)
         return events
 
     def apply(self, actor: Actor, role: Role, command: Command) -> str:
@@ -67,7 +69,7 @@ class Run:
             raise
         self.record(actor, role, name, body, receipt.message)
         for fault in receipt.fixed:
-            self._worker.repaired(self.t, Found(fault.kind, fault.where))
+            self._worker.put(partial(LineAgent.repaired, t=self.t, found=Found(fault.kind, fault.where)))
         return receipt.message
 
     def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:
@@ -100,9 +102,9 @@ class Run:
         receipt = self.conveyor.apply(command)
         for alarm in waiting:
             if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):
-                self.journal.acknowledged(alarm.code, alarm.source, by, self.t)
+                self.journal.add(partial(LineWriter.acknowledge, run=self.number, alarm=alarm, by=by, t=self.t))
         return receipt
 
     def _keep(self, command: CommandRecord) -> None:
         self.commands.append(command)
-        self.journal.add_command(command)
+        self.journal.add(lambda writer: writer.add_command(self.number, command))

@@ -1,4 +1,4 @@
-"""What pages read. A snapshot never changes and names no injected fault. `Lens` takes out a hidden verdict."""
+"""What pages read. A snapshot never changes and names no injected fault. `ViewedLine` takes out a hidden verdict."""
 
 import time
 from dataclasses import dataclass, field
@@ -8,7 +8,6 @@ from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.store.signals import Signals
-from beltwatch.training.drill import DrillView
 from sim.views import LineView
 
 
@@ -50,9 +49,7 @@ class AgentView:
     working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
     closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
     points: tuple[Point, ...] = ()  # this run's latest
-    cost_usd: float | None = (
-        0.0  # this run's; what gpt-4o-mini would cost for the built-in's; None if a price is unknown
-    )
+    cost_usd: float | None = 0.0  # this run's, the built-in's at the example model's price; None if one is unknown
     next_alarm: NextAlarm | None = None  # None until a few alarms have been seen
     notice: str | None = None  # such as a summary that the model failed to write
     withheld: bool = False  # a drill hides the verdict from this viewer, and all that would give it away
@@ -79,11 +76,14 @@ class Snapshot:
     view: LineView
     signals: Signals
     agent: AgentView
-    demo: DemoView | None = None
-    drill: DrillView | None = None
+    script: object = None  # the view of whatever follows this run, such as the demo
     start_t: float = 0.0  # of this run
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def demo(self) -> DemoView | None:
+        return self.script if isinstance(self.script, DemoView) else None
 
     @property
     def age_s(self) -> float:

@@ -1,8 +1,12 @@
-"""Where people decide advisories and annotate alarms. Nothing here can reach a line: approval moves nothing."""
+"""Where people decide advisories, close tickets and annotate alarms. Nothing here can reach a line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agent.catalogue import Catalogue
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, checked_text
+from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.advisories import UNDECIDED
 from beltwatch.store.records import Advisory, Status
@@ -16,46 +20,62 @@ class AlreadyDecided(BeltwatchError):
 
 
 class ReviewDesk:
-    """Each method returns only once its change is stored, and giving it twice changes nothing more."""
+    """Each method returns only once its change is stored, and giving it twice changes nothing more.
+
+    `version` is that of the advisory as the person saw it. None acts on it as it stands now.
+    """
 
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
-        self._store, self._causes = store, catalogue.causes
+        self._store, self._catalogue = store, catalogue
 
-    def approve(self, actor: Actor, advisory_id: int, note: str = "") -> Advisory:
-        return self._decide(actor, advisory_id, Status.APPROVED, checked_text(note, "note", MAX_NOTE_CHARS), None)
+    def approve(self, actor: Actor, advisory_id: int, note: str = "", *, version: int | None = None) -> Advisory:
+        note = checked_text(note, "note", MAX_NOTE_CHARS)
+        return self._decide(actor, advisory_id, version, Status.APPROVED, note, None)
 
-    def reject(self, actor: Actor, advisory_id: int, reason: str, cause: str | None = None) -> Advisory:
-        if cause is not None and cause not in self._causes:
-            raise BadInput(f"{cause[:60]!r} is no known cause; choose {', '.join(self._causes)}.")
+    def reject(
+        self, actor: Actor, advisory_id: int, reason: str, cause: str | None = None, *, version: int | None = None
+    ) -> Advisory:
+        if cause is not None and cause not in self._catalogue.causes:
+            raise BadInput(f"{cause[:60]!r} is no known cause; choose {', '.join(self._catalogue.causes)}.")
         reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS, required=True)
-        return self._decide(actor, advisory_id, Status.REJECTED, reason, cause)
+        return self._decide(actor, advisory_id, version, Status.REJECTED, reason, cause)
 
-    def withdraw(self, actor: Actor, advisory_id: int, reason: str) -> Advisory:
+    def withdraw(self, actor: Actor, advisory_id: int, reason: str, *, version: int | None = None) -> Advisory:
         """Take a decision back. The advisory waits again, and what the decision taught is unlearned."""
         reason = checked_text(reason, "reason for withdrawing", MAX_NOTE_CHARS, required=True)
-        store = self._store
-        with store.database.write():
-            advisory = store.advisories.get(advisory_id, lock=True)
+        with self._locked(advisory_id) as advisory:
             role = permit(_named(actor), Action.DECIDE, advisory.line)
+            _check_version(advisory, version)
             if advisory.decided_by is None:
                 raise BadInput(f"Advisory {advisory_id} is {advisory.status}: there is no decision to withdraw.")
+            self._store.audit.add(advisory.line, actor.name, role, "withdrawn", reason, advisory_id)
             status = Status.SUPERSEDED if advisory.replaced_by or advisory.abandoned else Status.WAITING
-            store.advisories.update(advisory_id, status=status, **UNDECIDED)
-            store.audit.add(advisory.line, actor.name, role, "withdrawn", reason, advisory_id)
-            store.lines.revise(advisory.line)
-            return store.advisories.get(advisory_id)
+            return self._change(advisory, status=status, **UNDECIDED)
 
     def tick(self, actor: Actor, advisory_id: int, step: int, done: bool) -> None:
         """Mark a step of an approved checklist."""
-        with self._store.database.write():
-            advisory = self._store.advisories.get(advisory_id, lock=True)
+        with self._locked(advisory_id) as advisory:
             permit(actor, Action.OPERATE, advisory.line)
             if advisory.status is not Status.APPROVED:
                 raise BadInput(f"Advisory {advisory_id} is not approved, so its steps are not to be carried out.")
             if not 0 <= step < len(advisory.advice.steps):
                 raise BadInput(f"Advisory {advisory_id} has no step {step + 1}.")
             steps = {*advisory.done_steps, step} if done else set(advisory.done_steps) - {step}
-            self._store.advisories.update(advisory_id, done_steps=sorted(steps))
+            self._store.advisories.tick(advisory_id, steps)
+
+    def close_ticket(self, actor: Actor, ticket_id: int, reply: str) -> None:
+        """The first to close it wins, and goes in the audit trail."""
+        reply, tickets = checked_text(reply, "reply", MAX_NOTE_CHARS, required=True), self._store.tickets
+        if not actor.name:
+            raise BadInput("Closing a ticket needs the name of the person who does it.")
+        with self._store.database.write():
+            line = tickets.get(ticket_id).line
+            role = permit(actor, Action.DECIDE, line)
+            if tickets.close(ticket_id, actor.name, reply):
+                self._store.audit.add(line, actor.name, role, f"closed ticket {ticket_id}", reply)
+            ticket = tickets.get(ticket_id)
+        if (ticket.closed_by, ticket.reply) != (actor.name, reply):
+            raise AlreadyDecided(f"Ticket {ticket_id} was already closed by {ticket.closed_by}.")
 
     def note_alarm(self, actor: Actor, alarm_id: int, text: str) -> None:
         text = checked_text(text, "note", MAX_NOTE_CHARS, required=True)
@@ -63,10 +83,10 @@ class ReviewDesk:
         role = permit(actor, Action.OPERATE, line)
         self._store.alarms.add_note(alarm_id, actor.name or role, text, self._store.lines.get(line).t)
 
-    def _decide(self, actor: Actor, advisory_id: int, status: Status, reason: str, cause: str | None) -> Advisory:
-        store = self._store
-        with store.database.write():
-            advisory = store.advisories.get(advisory_id, lock=True)
+    def _decide(
+        self, actor: Actor, advisory_id: int, version: int | None, status: Status, reason: str, cause: str | None
+    ) -> Advisory:
+        with self._locked(advisory_id) as advisory:
             role = permit(_named(actor), Action.DECIDE, advisory.line)
             if cause == advisory.advice.cause:
                 raise BadInput(f"Advisory {advisory_id} already says {cause}: approve it, or name another cause.")
@@ -75,11 +95,30 @@ class ReviewDesk:
                 return advisory
             if advisory.status is not Status.WAITING:
                 raise AlreadyDecided(_too_late(advisory))
-            store.advisories.update(advisory_id, decided_at=now(), **decision)
+            _check_version(advisory, version)
             why = f"{reason} (true cause: {cause})" if cause else reason
-            store.audit.add(advisory.line, actor.name, role, status, why, advisory_id)
-            store.lines.revise(advisory.line)
-            return store.advisories.get(advisory_id)
+            self._store.audit.add(advisory.line, actor.name, role, status, why, advisory_id)
+            return self._change(advisory, decided_at=now(), **decision)
+
+    @contextmanager
+    def _locked(self, advisory_id: int) -> Iterator[Advisory]:
+        with self._store.lines.locked(self._store.advisories.get(advisory_id).line):
+            yield self._store.advisories.get(advisory_id)
+
+    def _change(self, advisory: Advisory, **values: object) -> Advisory:
+        """The incident's episode learns of it in the same transaction."""
+        store = self._store
+        store.advisories.change(advisory.id, **values)
+        store.items.revise(open_memory(store, self._catalogue, advisory.line, advisory.incident).cache)
+        return store.advisories.get(advisory.id)
+
+
+def _check_version(advisory: Advisory, version: int | None) -> None:
+    if version not in (None, advisory.version):
+        standing = f"{advisory.status} by {advisory.decided_by}" if advisory.decided_by else advisory.status
+        raise AlreadyDecided(
+            f"The decision on advisory {advisory.id} has changed since you read it: it is now {standing}."
+        )
 
 
 def _named(actor: Actor) -> Actor:

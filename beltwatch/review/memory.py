@@ -2,31 +2,39 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
 from agent.catalogue import Catalogue
 from agent.memory.bank import Memory
-from agent.memory.items import Erase, Item, ItemCache, Owner
+from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.store import Store
+from beltwatch.store.lines import Forgetting
 
 MAX_CORRECTION_CHARS = 1_000
-RESET = "reset memory"  # as the audit trail words it
 
 
-def open_memory(store: Store, catalogue: Catalogue, line: str) -> Memory:
-    """As of the line's latest time, with what has expired gone and every standing decision in its episode."""
-    memory = Memory(catalogue, ItemCache(store.items, Owner(line)), store.lines.get(line).t)
+def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | None = None) -> Memory:
+    """As of the line's latest time, with what has expired gone and every standing decision in its episode.
+
+    With `incident`, it holds only what a decision on that incident can change.
+    """
+    owner = Owner(line)
+    memory = Memory(catalogue, ItemCache(owner, store.items.load(owner, incident)), store.lines.get(line).t)
     memory.match_reviews(store.advisories.reviews(line))
     return memory
 
 
 def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
     """What the line's agent has stored, oldest first."""
-    with store.database.write():
-        open_memory(store, catalogue, line).cache.save()
-        return store.items.load(Owner(line))
+    held = open_memory(store, catalogue, line).cache.items()
+    if not all(item.id for item in held):  # only a store of format 0003 can hold a decision that memory lacks
+        with store.lines.locked(line):
+            store.items.revise(open_memory(store, catalogue, line).cache)
+        held = store.items.load(Owner(line))
+    return sorted(held, key=lambda item: item.id)
 
 
 def personal_items(store: Store, person: str, line: str | None = None) -> list[Item]:
@@ -41,14 +49,29 @@ def forget(store: Store, catalogue: Catalogue, actor: Actor, item_id: int, line:
         return
     item = _find(store, actor, item_id, line)
     if item.owner.person:
-        store.items.apply(item.owner, [Erase(item.kind, item.key)])
+        _erase_personal(store, item)
         return
-    with _changing(store, catalogue, actor, item.owner.line, _forgot(item.id)) as memory:
+    forgotten = Forgetting(item.kind, item.key, *_stretch(item))
+    with _changing(store, catalogue, actor, item.owner.line, _forgot(item.id), forgotten) as memory:
         before = store.items.load(item.owner)
         memory.forget(item)
         for each in before:
             if each.id != item.id and memory.cache.get(each.kind, each.key) is None:
                 store.audit.add(item.owner.line, actor.name or Role.TRAINER, Role.TRAINER, _forgot(each.id))
+
+
+def _stretch(item: Item) -> tuple[float, float]:
+    """Of the line's history that an item tells of."""
+    if item.kind is ItemKind.EPISODE:
+        return item.body["start_t"], item.body["end_t"]
+    times = [each["t"] for each in item.body["exchange"]["observations"]] if item.kind is ItemKind.EXCHANGE else []
+    return min(times, default=inf), max(times, default=-inf)
+
+
+def _erase_personal(store: Store, item: Item) -> None:
+    cache = ItemCache(item.owner, [item])
+    cache.clear()
+    store.items.save_personal(cache)
 
 
 def _forgot(item_id: int) -> str:
@@ -67,14 +90,14 @@ def correct(
         if current is None:
             raise BadInput(f"Memory item {item_id} has expired or been forgotten.")
         try:
-            memory.correct(current, value, actor.name or "the trainer")
+            memory.correct(current, value, f"corrected by {actor.name or 'the trainer'}")
         except ValueError as error:
             raise BadInput(str(error)) from error
 
 
 def reset(store: Store, catalogue: Catalogue, actor: Actor, line: str) -> None:
     """Erase all that the line's agent remembers. History, decisions and the audit trail stay."""
-    with _changing(store, catalogue, actor, line, RESET, reset=True) as memory:
+    with _changing(store, catalogue, actor, line, "reset memory", Forgetting()) as memory:
         memory.reset()
 
 
@@ -82,7 +105,7 @@ def reset_personal(store: Store, actor: Actor, line: str | None = None) -> None:
     with store.database.write():
         store.conversations.erase(actor.name, line)
         for item in personal_items(store, actor.name, line):
-            store.items.apply(item.owner, [Erase(item.kind, item.key)])
+            _erase_personal(store, item)
 
 
 def item_fields(item: Item) -> dict[str, Any]:
@@ -109,13 +132,12 @@ def _find(store: Store, actor: Actor, item_id: int, line: str | None) -> Item:
 
 @contextmanager
 def _changing(
-    store: Store, catalogue: Catalogue, actor: Actor, line: str, action: str, *, reset: bool = False
+    store: Store, catalogue: Catalogue, actor: Actor, line: str, action: str, forgotten: Forgetting | None = None
 ) -> Iterator[Memory]:
     """The audit row names the item and never quotes it, or forgetting would leave a copy."""
     role = permit(actor, Action.MANAGE_MEMORY, line)
-    with store.database.write():
+    with store.lines.locked(line):
         memory = open_memory(store, catalogue, line)
         yield memory
-        memory.cache.save()
+        store.items.revise(memory.cache, forgotten)
         store.audit.add(line, actor.name or role, role, action)
-        store.lines.revise(line, reset=reset)

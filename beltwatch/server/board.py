@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import ViewedLine
-from beltwatch.store.classes import Seat
+from beltwatch.store.records import Seat
 from beltwatch.training.debrief import Debrief
+from beltwatch.training.drill import DrillView, drill_of
 from sim.views import FaultRecord
 
 
@@ -13,12 +14,13 @@ from sim.views import FaultRecord
 class BoardRow:
     seat: Seat
     snapshot: Snapshot
+    drill: DrillView | None
     faults: tuple[FaultRecord, ...] | None  # None where they are hidden from this viewer
     last: Debrief | None
 
 
-def board_row(lens: ViewedLine, seat: Seat) -> BoardRow:
-    snapshot = lens.snapshot
-    finished = snapshot.drill is None or snapshot.drill.over
-    last = next(iter(lens.debriefs(1).values()), None) if finished else None
-    return BoardRow(seat, snapshot, lens.active_faults(), last)
+def board_row(line: ViewedLine, seat: Seat) -> BoardRow:
+    snapshot = line.snapshot
+    drill = drill_of(snapshot)
+    last = next(iter(line.debriefs(1).values()), None) if drill is None or drill.over else None
+    return BoardRow(seat, snapshot, drill, line.active_faults(), last)

@@ -2,20 +2,24 @@
 
 import atexit
 import threading
+from collections.abc import Sequence
 
 from agent import codec
 from agent.catalogue import Catalogue, load_catalogue
 from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BeltwatchError
+from beltwatch.evaluation.background import COMPARISON
+from beltwatch.evaluation.playing import Task
 from beltwatch.live.line import LiveLine
 from beltwatch.live.registry import LineRegistry
+from beltwatch.models import connect
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server.board import BoardRow, board_row
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.store import Store
-from beltwatch.store.classes import Seat
+from beltwatch.store.records import Seat
 from beltwatch.training.classroom import Classroom
 from beltwatch.training.debrief import Debrief
 
@@ -31,7 +35,7 @@ class Server:
         try:
             self._registry.start(DEFAULT_LINE)
             self.classroom = Classroom(self.store, self._registry)
-            self.gate = Gate(settings, self.store.classes.signing_key(), self.classroom)
+            self.gate = Gate(settings, self.store.classes, self.classroom)
         except BaseException:
             self.close()
             raise
@@ -44,7 +48,7 @@ class Server:
         names = [line.name for line in self._registry.lines if actor.may(Action.WATCH, line.name)]
         return sorted(names, key=lambda name: not actor.may(Action.OPERATE, name))
 
-    def lens(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
+    def viewed(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
         """Raises `NotAllowed` for a line on which they have no role."""
         operated = (self._registry.find(line) for role, line in actor.posts if role is Role.OPERATOR)
         own = next((line for line in operated if line and line.trainee), None)
@@ -63,6 +67,10 @@ class Server:
         current = self.classroom.current
         rows = self.store.drills.rows(class_id=current.id if of_class and current else None, limit=limit)
         return {row.id: codec.load(Debrief, row.debrief) for row in rows}
+
+    def compare(self, actor: Actor, tasks: Sequence[Task], model: str | None) -> None:
+        """With a model, it first waits for the cost to be accepted."""
+        COMPARISON.start(actor, tasks, connect(self.settings, model, self.store.ledger.spent_today) if model else None)
 
     def close(self) -> None:
         self._registry.stop(*(line.name for line in self._registry.lines))

@@ -6,24 +6,25 @@ from math import inf
 from typing import Any
 
 from agent import codec
-from agent.client import ModelClient
 from agent.memory.items import Item
 from agent.verdicts import Verdict
 from beltwatch.access.roles import Action, Actor, Role, permit
+from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live.driver import Control
 from beltwatch.live.line import LiveLine
 from beltwatch.live.snapshot import AgentView, Snapshot
 from beltwatch.review import memory
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunRecord
-from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status
+from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status, Ticket
 from beltwatch.store.signals import Signals
-from beltwatch.store.tickets import Ticket
 from beltwatch.training.debrief import Debrief
-from beltwatch.training.drill import DrillView
+from beltwatch.training.drill import DrillView, drill_of
 from beltwatch.training.saving import scenario_file
+from sim.commands import Command
 from sim.events import Check, Event
 from sim.views import FaultRecord
 
@@ -37,7 +38,7 @@ class _Veil:
 
 
 class ViewedLine:
-    """Each read judges the drill afresh, so a lens may be kept, as for a download that is clicked later.
+    """Each read judges the drill afresh, so it may be kept, as for a download that is clicked later.
 
     `own` is the viewer's own line: while both have the same drill, a partner's shows no more than theirs.
     """
@@ -57,8 +58,8 @@ class ViewedLine:
             return snapshot
         agent = snapshot.agent
         withheld = AgentView(agent.memory, agent.model, agent.model_ok, agent.model_status, withheld=True)
-        drill = replace(snapshot.drill, named=()) if snapshot.drill else None
-        return replace(snapshot, agent=withheld, drill=drill)
+        drill = drill_of(snapshot)
+        return replace(snapshot, agent=withheld, script=drill and replace(drill, named=()))
 
     @property
     def waits_for_own_line(self) -> bool:
@@ -68,13 +69,11 @@ class ViewedLine:
 
     @property
     def sees_truth(self) -> bool:
-        drill = self._line.snapshot.drill
+        drill = drill_of(self._line.snapshot)
         return self._sees_all or (self._actor.may(Action.SEE_TRUTH, self.name) and (drill is None or drill.over))
 
-    @property
-    def model_client(self) -> ModelClient | None:
-        """A model may cost money, so it answers the questions of trainers alone."""
-        return self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
+    def submit(self, command: Command | Control) -> str:
+        return self._line.submit(self._actor, command)
 
     def test_model(self) -> None:
         self._line.test_model(self._actor)
@@ -101,8 +100,8 @@ class ViewedLine:
     def debriefs(self, limit: int | None = None) -> dict[int, Debrief]:
         """By id, newest first."""
         rows, snapshot = self._store.drills.rows(self.name, limit=limit), self._line.snapshot
-        twin = self._twin(snapshot)
-        from_run = snapshot.drill.first_run if snapshot.drill and twin and not twin.over else inf
+        drill, twin = drill_of(snapshot), self._twin(snapshot)
+        from_run = drill.first_run if drill and twin and not twin.over else inf
         return {row.id: codec.load(Debrief, row.debrief) for row in rows if row.run < from_run}
 
     def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
@@ -115,7 +114,7 @@ class ViewedLine:
 
     def latest_advisory(self) -> Advisory | None:
         """In a drill, advice on an earlier fault would be taken for advice on this one, and is left to the queue."""
-        latest, drill = self._store.advisories.latest(self.name), self._line.snapshot.drill
+        latest, drill = self._store.advisories.latest(self.name), drill_of(self._line.snapshot)
         if latest is None or self._veil() != _Veil() or (drill and latest.run < drill.first_run):
             return None
         return self._masked(latest)
@@ -169,12 +168,23 @@ class ViewedLine:
         return self._unveiled(found)
 
     def own_tickets(self) -> list[Ticket]:
-        return self._unveiled(self._store.tickets.of_person(self.name, self._actor.name))
+        return self._unveiled(self._store.tickets.of_person(self.name, self._actor.name, self._actor.browser))
 
-    def facts(self) -> StoredLine:
-        """For one question to the agent."""
+    def correct(self, item: Item, value: str) -> None:
+        memory.correct(self._store, self.catalogue, self._actor, item.id, value, self.name)
+
+    def forget(self, item: Item) -> None:
+        memory.forget(self._store, self.catalogue, self._actor, item.id, self.name)
+
+    def reset_memory(self) -> None:
+        memory.reset(self._store, self.catalogue, self._actor, self.name)
+
+    def asker(self, visit: Visit) -> Asker:
+        """For one question to the agent. A model may cost money, so it answers trainers alone."""
         snapshot = self.snapshot
-        return StoredLine(self._store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+        line = StoredLine(self._store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+        model = self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
+        return Asker(self._store, line, self._actor, visit, model)
 
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)
@@ -182,12 +192,12 @@ class ViewedLine:
             raise NotAllowed("The faults are hidden until the debrief. To see them now, view as the trainer.")
 
     def _twin(self, snapshot: Snapshot) -> DrillView | None:
-        own = self._own.snapshot.drill if self._own else None
-        return own if own and own.group and snapshot.drill and snapshot.drill.group == own.group else None
+        own, drill = drill_of(self._own.snapshot) if self._own else None, drill_of(snapshot)
+        return own if own and own.group and drill and drill.group == own.group else None
 
     def _veil(self, snapshot: Snapshot | None = None) -> _Veil:
         snapshot = snapshot or self._line.snapshot
-        drill, twin = snapshot.drill, self._twin(snapshot)
+        drill, twin = drill_of(snapshot), self._twin(snapshot)
         if drill and not self._sees_all and (drill.verdict_hidden or (twin and twin.verdict_hidden)):
             return _Veil(drill.first_run, drill.start_t)
         return _Veil()

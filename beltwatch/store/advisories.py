@@ -6,94 +6,37 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.advisories import Advice
 from agent.episodes import Review
 from beltwatch.errors import BadInput
-from beltwatch.store.audit import Audit
 from beltwatch.store.database import Database
-from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import Signals
 from beltwatch.store.tables import advisories
 
-AGENT = "agent"
 UNDECIDED: dict[str, Any] = {"decided_by": None, "decided_at": None, "reason": "", "true_cause": None, "done_steps": []}
 
 
 class Advisories:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._audit = Audit(database)
 
-    def offer(
-        self,
-        key: RunKey,
-        t: float,
-        incident: int,
-        advice: Advice,
-        signals: Signals,
-        call: int | None,
-        *,
-        planted: bool = False,
-    ) -> None:
-        """Open an advisory, unless the incident's latest has this diagnosis. One that waits is superseded.
+    def change(self, advisory_id: int, **values: Any) -> None:
+        """A change to where it stands, which makes a new version."""
+        self._update(advisory_id, version=advisories.c.version + 1, **values)
 
-        A planted one holds the agent's own back until it is rejected or revealed, and undoes no decision.
-        """
-        column = advisories.c
-        with self._database.write() as connection:
-            found = self._select(column.line == key.line, column.incident == incident, ~column.abandoned, lock=True)
-            earlier = found[0] if found else None
-            real = next((each for each in found if not each.planted), None)
-            if not planted and _is_no_news(advice, earlier, real):
-                return
-            values: dict[str, Any] = key.at(t) | {
-                "incident": incident,
-                "advice": codec.dump(advice),
-                "signals": codec.dump(signals),
-                "words": " ".join([advice.cause, advice.title, advice.text, *advice.evidence, *advice.steps]),
-                "call": call,
-                "status": Status.WAITING,
-                "incident_over": False,
-                "replaces": earlier and earlier.id,
-                "changes": advice.changes_from(earlier.advice) if earlier else (),
-                "reason": "",
-                "done_steps": [],
-                "planted": planted,
-            }
-            new_id = connection.execute(advisories.insert().values(values).returning(column.id)).scalar_one()
-            self._audit.add(key.line, advice.reasoner, AGENT, "opened", advice.title, new_id)
-            for each in found:
-                waits = each.status is Status.WAITING
-                if each.replaced_by is None and (waits or not planted):
-                    self.update(each.id, status=Status.SUPERSEDED if waits else each.status, replaced_by=new_id)
-                    self._audit.add(key.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", each.id)
+    def tick(self, advisory_id: int, done_steps: Collection[int]) -> None:
+        self._update(advisory_id, done_steps=sorted(done_steps))
 
-    def reveal_planted(self, line: str) -> None:
-        """From now on anyone may know which were planted, and the audit trail says so."""
-        secret = (advisories.c.line == line) & advisories.c.planted & ~advisories.c.revealed
-        with self._database.write():
-            for each in self._select(secret):
-                self.update(each.id, revealed=True)
-                self._audit.add(line, "the drill", "trainer", "shown as planted", "It taught nothing.", each.id)
-                Lines(self._database).revise(line)
-
-    def end_incident(self, line: str, incident: int) -> None:
-        of_incident = (advisories.c.line == line) & (advisories.c.incident == incident)
-        with self._database.write() as connection:
-            connection.execute(advisories.update().where(of_incident).values(incident_over=True))
-
-    def update(self, advisory_id: int, **values: Any) -> None:
-        with self._database.write() as connection:
-            connection.execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
-
-    def get(self, advisory_id: int, *, lock: bool = False) -> Advisory:
-        """With `lock`, inside a write, nobody else can change it until that write ends."""
-        found = self._select(has_id(advisories, advisory_id), lock=lock)
+    def get(self, advisory_id: int) -> Advisory:
+        found = self._select(has_id(advisories, advisory_id))
         if not found:
             raise BadInput(f"There is no advisory {advisory_id}.")
         return found[0]
+
+    def of_incident(self, line: str, incident: int) -> list[Advisory]:
+        """Newest first."""
+        return self._select(advisories.c.line == line, advisories.c.incident == incident, ~advisories.c.abandoned)
 
     def latest(self, line: str) -> Advisory | None:
         query = sa.select(advisories.c.id).where(advisories.c.line == line, ~advisories.c.abandoned)
@@ -133,14 +76,11 @@ class Advisories:
                     standing[incident] = review
         return standing
 
-    def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None, lock: bool = False) -> list[Advisory]:
+    def _update(self, advisory_id: int, **values: Any) -> None:
+        with self._database.write() as connection:
+            connection.execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
+
+    def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Advisory]:
         query = sa.select(*columns_of(Advisory, advisories)).where(*where).order_by(advisories.c.id.desc()).limit(limit)
         with self._database.read() as connection:
-            rows = connection.execute(query.with_for_update() if lock else query)
-            return [codec.load(Advisory, dict(row._mapping)) for row in rows]
-
-
-def _is_no_news(advice: Advice, latest: Advisory | None, real: Advisory | None) -> bool:
-    if latest and latest.planted and not latest.revealed and latest.status is not Status.REJECTED:
-        return True
-    return real is not None and real.status is not Status.SUPERSEDED and advice.same_diagnosis(real.advice)
+            return [codec.load(Advisory, dict(row._mapping)) for row in connection.execute(query)]

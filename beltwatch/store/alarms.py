@@ -11,31 +11,11 @@ from beltwatch.store.lines import RunKey
 from beltwatch.store.queries import has_id, matching, of_run
 from beltwatch.store.records import AlarmNote, AlarmRecord
 from beltwatch.store.tables import alarm_notes, alarms, now
-from sim.events import Alarm
-
-
-def _same_alarm(key: RunKey, code: str, source: str) -> sa.ColumnElement[bool]:
-    return sa.and_(alarms.c.line == key.line, alarms.c.run == key.run, alarms.c.code == code, alarms.c.source == source)
 
 
 class Alarms:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def add(self, key: RunKey, alarm: Alarm) -> None:
-        with self._database.write() as connection:
-            if alarm.active:
-                values = {"code": alarm.code, "source": alarm.source, "text": alarm.text, "priority": alarm.priority}
-                connection.execute(alarms.insert().values(key.at(alarm.t) | values))
-            else:
-                active = _same_alarm(key, alarm.code, alarm.source) & alarms.c.cleared_t.is_(None)
-                connection.execute(alarms.update().where(active).values(cleared_t=alarm.t))
-
-    def acknowledge(self, key: RunKey, code: str, source: str, by: str, t: float) -> None:
-        """Covers every activation so far that nobody has acknowledged."""
-        waiting = _same_alarm(key, code, source) & alarms.c.acknowledged_t.is_(None) & (alarms.c.t <= t)
-        with self._database.write() as connection:
-            connection.execute(alarms.update().where(waiting).values(acknowledged_by=by, acknowledged_t=t))
 
     def line_of(self, alarm_id: int) -> str:
         return str(self._row(alarm_id).line)

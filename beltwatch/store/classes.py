@@ -1,6 +1,7 @@
-"""The class in progress, the lines that the server runs and who sits at each, and the key that signs passes."""
+"""The class in progress, the lines that the server runs and who sits at each, and what passes are checked against."""
 
 import secrets
+import time
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
@@ -8,7 +9,8 @@ import sqlalchemy as sa
 
 from beltwatch.store.database import Database
 from beltwatch.store.queries import columns_of
-from beltwatch.store.tables import classes, keys, now, seats
+from beltwatch.store.records import Seat
+from beltwatch.store.tables import classes, keys, now, seats, signed_out
 
 SIGNING = "signing"
 
@@ -18,16 +20,6 @@ class ClassRecord:
     id: int
     code: str
     started_at: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Seat:
-    """A line that the server runs besides its first. With no trainee, all operators share it."""
-
-    line: str
-    trainee: str = ""
-    browser: str = ""  # the one that the trainee joined from; empty while the trainer lets them back in
-    reviews: str | None = None  # a partner's line
 
 
 class Classes:
@@ -64,9 +56,19 @@ class Classes:
 
     def signing_key(self) -> str:
         """Made on first use and kept, so that a class stays signed in across a restart."""
-        with self._database.write() as connection:
+        with self._database.read() as connection:
             key = connection.scalar(sa.select(keys.c.value).where(keys.c.name == SIGNING))
-            if key is None:
-                key = secrets.token_hex(32)
-                connection.execute(keys.insert().values(name=SIGNING, value=key))
+        if key is None:
+            with self._database.write() as connection:
+                connection.execute(keys.insert().values(name=SIGNING, value=(key := secrets.token_hex(32))))
         return str(key)
+
+    def signed_out(self) -> set[str]:
+        with self._database.read() as connection:
+            return set(connection.scalars(sa.select(signed_out.c.id)))
+
+    def sign_out(self, pass_id: str, expires_at: float) -> None:
+        """A pass is listed only until it would have expired anyway."""
+        with self._database.write() as connection:
+            connection.execute(signed_out.delete().where(signed_out.c.expires_at < time.time()))
+            connection.execute(signed_out.insert().values(id=pass_id, expires_at=expires_at))

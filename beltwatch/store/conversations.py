@@ -28,15 +28,16 @@ class Conversations:
         self._database = database
 
     def resume(self, line: str, person: str) -> list[ChatTurn]:
-        """Everyone's idle conversations are erased on the way."""
         column = conversations.c
-        with self._database.write() as connection:
-            connection.execute(conversations.delete().where(column.at < now() - IDLE))
-            turns = connection.scalar(sa.select(column.turns).where(column.line == line, column.person == person))
+        query = sa.select(column.turns).where(column.line == line, column.person == person, column.at >= now() - IDLE)
+        with self._database.read() as connection:
+            turns = connection.scalar(query)
         return [codec.load(ChatTurn, turn) for turn in turns or ()]
 
     def save(self, line: str, person: str, turns: Sequence[ChatTurn]) -> None:
+        """Everyone's idle conversations are erased on the way."""
         with self._database.write() as connection:
+            connection.execute(conversations.delete().where(conversations.c.at < now() - IDLE))
             self.erase(person, line)
             values = {"line": line, "person": person, "at": now(), "turns": [codec.dump(turn) for turn in turns]}
             connection.execute(conversations.insert().values(values))

@@ -1,15 +1,13 @@
 """Finished drills. A row is written only at the debrief, so none gives away a drill that is under way."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from beltwatch.store.database import Database
-from beltwatch.store.lines import RunKey
 from beltwatch.store.queries import equals
-from beltwatch.store.tables import classes, drills
+from beltwatch.store.tables import drills
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +23,6 @@ class DrillRow:
 class Drills:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def add(self, key: RunKey, t: float, debrief: Mapping[str, Any]) -> None:
-        """It belongs to the class in progress, if there is one."""
-        in_progress = sa.select(sa.func.max(classes.c.id)).where(classes.c.ended_at.is_(None)).scalar_subquery()
-        with self._database.write() as connection:
-            connection.execute(drills.insert().values(**key.at(t), class_id=in_progress, debrief=debrief))
 
     def rows(self, line: str | None = None, class_id: int | None = None, limit: int | None = None) -> list[DrillRow]:
         """Newest first."""

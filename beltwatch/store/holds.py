@@ -1,13 +1,25 @@
-"""Only one process may drive a line. A hold ends with its process, however that ends."""
+"""One writer for each line.
 
+A lock keeps a second process from taking a line that is held, and ends with its process, however that ends. The lock
+cannot stop a thread that outlives its hold, so each hold also puts a token on the line's row, which every write checks.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from hashlib import sha256
+from typing import Self
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
 from beltwatch.errors import StoreError
-from beltwatch.store.database import Database
+from beltwatch.store import Store
+from beltwatch.store.lines import LineRecord, checked_line_name
+from beltwatch.store.tables import lines
+from beltwatch.store.writer import LineWriter
 
 
 class LineHeld(StoreError):
@@ -15,30 +27,60 @@ class LineHeld(StoreError):
         super().__init__(f"The line {line} is held by a running Beltwatch server or command. Stop it, or use another.")
 
 
-class Hold:
-    """A file lock beside a SQLite store; an advisory lock in PostgreSQL."""
+class HoldEnded(StoreError):
+    """The line has been released, or taken by another. Whatever was still to be written never will be."""
 
-    def __init__(self, database: Database, line: str) -> None:
-        self._database, self._line = database, line
-        self._key = int.from_bytes(sha256(line.encode()).digest()[:7])
+
+class Hold:
+    """Its lock is a file lock beside a SQLite store, and an advisory lock in PostgreSQL."""
+
+    def __init__(self, store: Store, line: str) -> None:
+        self.store, self.line = store, checked_line_name(line)
+        self._database = database = store.database
+        self._key, self._token = int.from_bytes(sha256(line.encode()).digest()[:7]), secrets.token_hex(8)
         self._connection: sa.Connection | None = None
         self._file = FileLock(f"{database.path}.{self._key:x}.lock", thread_local=False) if database.path else None
+        self._released = False
         self.renew()
+        try:
+            with database.write() as connection:
+                if not connection.execute(
+                    lines.update().where(lines.c.name == line).values(holder=self._token)
+                ).rowcount:
+                    connection.execute(lines.insert().values(asdict(LineRecord(line, holder=self._token))))
+        except BaseException:
+            self._unlock()
+            raise
+
+    @contextmanager
+    def write(self) -> Iterator[LineWriter]:
+        """One transaction, which nobody can take the line in the middle of. Raises `HoldEnded`."""
+        with self.store.lines.locked(self.line) as record, self._database.write() as connection:
+            if self._released or record.holder != self._token:
+                raise HoldEnded(f"This process no longer holds {self.line}. Restart Beltwatch to run that line here.")
+            yield LineWriter(self.store, connection, self.line)
 
     def renew(self) -> None:
-        """Take the hold, or take it again after a lost connection. Raises `LineHeld` if another has it."""
+        """Take the lock, or take it again after a lost connection. Raises `LineHeld` if another has it."""
         try:
             if self._file is None:
                 self._renew_on_server()
             elif not self._file.is_locked:
                 self._file.acquire(blocking=False)
         except Timeout as error:
-            raise LineHeld(self._line) from error
+            raise LineHeld(self.line) from error
         except (OSError, SQLAlchemyError) as error:
-            self.release()
-            raise StoreError(f"The store {self._database.name} could not be reached to hold {self._line}.") from error
+            self._unlock()
+            raise StoreError(f"The store {self._database.name} could not be reached to hold {self.line}.") from error
 
     def release(self) -> None:
+        if not self._released:
+            with suppress(StoreError), self.write() as writer:  # the next hold replaces a token that is left
+                writer.set_line(holder=None)
+        self._released = True
+        self._unlock()
+
+    def _unlock(self) -> None:
         if self._file:
             self._file.release()
         if self._connection:
@@ -52,11 +94,11 @@ class Hold:
             return
         self._connection = self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         if not self._connection.scalar(sa.select(sa.func.pg_try_advisory_lock(sa.cast(self._key, sa.BigInteger)))):
-            self.release()
-            raise LineHeld(self._line)
+            self._unlock()
+            raise LineHeld(self.line)
 
-    def __enter__(self) -> None:
-        pass
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.release()

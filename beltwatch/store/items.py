@@ -1,11 +1,10 @@
-"""Memory items: the agent's `ItemStore`."""
-
-from collections.abc import Sequence
+"""Memory items, of lines and of people."""
 
 import sqlalchemy as sa
 
-from agent.memory.items import Erase, Item, ItemKind, Owner
+from agent.memory.items import Erase, Item, ItemCache, ItemKind, Owner
 from beltwatch.store.database import Database
+from beltwatch.store.lines import Forgetting, Lines
 from beltwatch.store.queries import has_id
 from beltwatch.store.tables import items
 
@@ -24,8 +23,11 @@ class Items:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, owner: Owner) -> list[Item]:
-        return self._select(_owned_by(owner), ~items.c.superseded)
+    def load(self, owner: Owner, incident: int | None = None) -> list[Item]:
+        """Oldest first. With `incident`, only what a decision on it can change: its episode, and the facts."""
+        episode = (items.c.kind == ItemKind.EPISODE) & (items.c.key == str(incident))
+        wanted = sa.true() if incident is None else episode | (items.c.kind == ItemKind.FACT)
+        return self._select(_owned_by(owner), ~items.c.superseded, wanted)
 
     def owners(self, person: str) -> list[Owner]:
         """Every owner that stands for this person."""
@@ -41,26 +43,41 @@ class Items:
         """The earlier versions of an item, oldest first."""
         return self._select(_versions_of(item.owner, item.kind, item.key), items.c.superseded)
 
-    def apply(self, owner: Owner, changes: Sequence[Item | Erase]) -> None:
+    def save_personal(self, *caches: ItemCache) -> None:
+        for cache in caches:
+            if cache.owner.person and cache.unsaved:
+                with self._database.write() as connection:
+                    apply_changes(connection, cache)
+                cache.mark_saved()
+
+    def revise(self, cache: ItemCache, forgotten: Forgetting | None = None) -> None:
+        """A person's change to a line's memory. It raises the line's revision, so the holder cannot write over it."""
         with self._database.write() as connection:
-            freed: dict[tuple[ItemKind, str], dict[str, int]] = {}  # erased and put back at once, an item keeps its id
-            for change in changes:
-                versions = _versions_of(owner, change.kind, change.key)
-                if isinstance(change, Erase):
-                    if ids := connection.scalars(items.delete().where(versions).returning(items.c.id)).all():
-                        freed[change.kind, change.key] = {"id": max(ids)}
-                    continue
-                count = connection.execute(items.update().where(versions).values(superseded=True)).rowcount
-                if count >= KEPT_VERSIONS:
-                    oldest = connection.scalar(sa.select(sa.func.min(items.c.id)).where(versions))
-                    connection.execute(items.delete().where(items.c.id == oldest))
-                values = {name: getattr(change, name) for name in ("kind", "key", "text", "source", "t", "expires_t")}
-                owned = {"line": owner.line, "person": owner.person, "body": dict(change.body), "superseded": False}
-                connection.execute(items.insert(), values | owned | freed.pop((change.kind, change.key), {}))
+            Lines(self._database).revise(cache.owner.line, forgotten)
+            apply_changes(connection, cache)
 
     def _select(self, *where: sa.ColumnElement[bool]) -> list[Item]:
         with self._database.read() as connection:
             return list(map(_item, connection.execute(sa.select(items).where(*where).order_by(items.c.id)).mappings()))
+
+
+def apply_changes(connection: sa.Connection, cache: ItemCache) -> None:
+    """An item supersedes the one with its kind and key; an erasure takes every version."""
+    owner = cache.owner
+    freed: dict[tuple[ItemKind, str], dict[str, int]] = {}  # erased and put back at once, an item keeps its id
+    for change in cache.unsaved:
+        versions = _versions_of(owner, change.kind, change.key)
+        if isinstance(change, Erase):
+            if ids := connection.scalars(items.delete().where(versions).returning(items.c.id)).all():
+                freed[change.kind, change.key] = {"id": max(ids)}
+            continue
+        count = connection.execute(items.update().where(versions).values(superseded=True)).rowcount
+        if count >= KEPT_VERSIONS:
+            oldest = connection.scalar(sa.select(sa.func.min(items.c.id)).where(versions))
+            connection.execute(items.delete().where(items.c.id == oldest))
+        values = {name: getattr(change, name) for name in ("kind", "key", "text", "source", "t", "expires_t")}
+        owned = {"line": owner.line, "person": owner.person, "body": dict(change.body), "superseded": False}
+        connection.execute(items.insert(), values | owned | freed.pop((change.kind, change.key), {}))
 
 
 def _item(row: sa.RowMapping) -> Item:

@@ -2,35 +2,27 @@
 
 import json
 import zlib
+from typing import Any
 
 import sqlalchemy as sa
 
 from agent import codec
 from agent.context import Context, Layer, Note
-from agent.ledger import Call, Purpose
-from agent.memory.settings import MemorySettings
+from agent.ledger import Call
 from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
 from beltwatch.store.queries import columns_of, has_id
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
-COUNTED = (
-    "purpose",
-    "model",
-    "prompt_tokens",
-    "cached_tokens",
-    "completion_tokens",
-    "estimated",
-    "latency_s",
-    "error",
-    "sent",
-)
+
+def counts_of(call: Call) -> dict[str, Any]:
+    return {column.name: getattr(call, column.name) for column in columns_of(Call, calls)} | {"at": now()}
 
 
-def detail_of(call: Call) -> CallDetail:
+def packed_detail(call: Call) -> bytes:
     entries = _entries(call.prompt) if isinstance(call.prompt, Context) else ()
-    return CallDetail(list(call.prompt.messages), call.reply, entries)
+    return zlib.compress(json.dumps(codec.dump(CallDetail(list(call.prompt.messages), call.reply, entries))).encode())
 
 
 def _entries(context: Context) -> tuple[ContextEntry, ...]:
@@ -56,16 +48,10 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, key: RunKey, t: float, call: Call, settings: MemorySettings | None = None) -> int:
-        """A chat's words are private to the person, so only its counts are kept."""
-        values = key.at(t) | {"at": now()} | {name: getattr(call, name) for name in COUNTED}
-        if call.purpose is not Purpose.CHAT:
-            values["detail"] = zlib.compress(json.dumps(codec.dump(detail_of(call))).encode())
-        if settings and call.purpose is Purpose.VERDICT and isinstance(call.prompt, Context):
-            budget = settings.prompt_limit_tokens
-            values |= {"strategy": settings.strategy, "budget_tokens": budget, "make_up": call.prompt.make_up}
+    def count(self, key: RunKey, t: float, call: Call) -> None:
+        """A call that is no part of a run, such as a person's private chat. None of its words are kept."""
         with self._database.write() as connection:
-            return int(connection.execute(calls.insert().values(values).returning(calls.c.id)).scalar_one())
+            connection.execute(calls.insert().values(key.at(t) | counts_of(call)))
 
     def rows(self, line: str, limit: int | None = None) -> list[LedgerRow]:
         """The latest `limit`, oldest first."""

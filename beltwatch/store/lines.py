@@ -1,17 +1,20 @@
 """Lines and their runs."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from math import inf
 from typing import Any
 
 import sqlalchemy as sa
 
+from agent import codec
+from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
 from beltwatch.store.database import Database
-from beltwatch.store.holds import Hold
 from beltwatch.store.queries import columns_of
-from beltwatch.store.tables import advisories, lines, now, runs
+from beltwatch.store.tables import forgettings, lines, runs
 
 LINE_NAME = re.compile(r"\w[\w. -]{0,39}(?<! )")
 
@@ -26,6 +29,22 @@ class LineRecord:
     open_incident: int = 0
     revision: int = 0
     resets: int = 0
+    holder: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Forgetting:
+    """A person had the agent forget the item with this kind and key. With no kind, they reset its memory."""
+
+    kind: ItemKind | None = None
+    key: str = ""
+    from_t: float = inf  # the stretch of history that the item told of
+    to_t: float = -inf
+    t: float = 0.0  # the line time until which the agent may have drawn on it
+    revision: int = 0
+
+    def covers(self, t: float) -> bool:
+        return self.from_t <= t <= self.to_t if self.kind else t <= self.t
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +81,7 @@ class Lines:
 
     def names(self) -> list[str]:
         with self._database.read() as connection:
-            return list(connection.scalars(sa.select(lines.c.name).order_by(lines.c.name)))
+            return list(connection.scalars(sa.select(lines.c.name).where(lines.c.run > 0).order_by(lines.c.name)))
 
     def get(self, name: str) -> LineRecord:
         """A line that has never run has run 0."""
@@ -70,23 +89,12 @@ class Lines:
             row = connection.execute(sa.select(lines).where(lines.c.name == name)).first()
         return LineRecord(**row._mapping) if row else LineRecord(name)
 
-    def hold(self, name: str) -> Hold:
-        return Hold(self._database, checked_line_name(name))
-
-    def begin_run(
-        self, name: str, t: float, scenario: Mapping[str, Any] | None = None, seed: int | None = None
-    ) -> RunKey:
-        """For whoever holds the line. An incident that an earlier run left open is over."""
+    @contextmanager
+    def locked(self, name: str) -> Iterator[LineRecord]:
+        """A transaction in which nobody else can change this line's history, memory or decisions."""
         with self._database.write() as connection:
-            key = RunKey(name, self.get(name).run + 1)
-            if key.run == 1:
-                counters = {"last_observation": 0, "last_incident": 0, "open_incident": 0, "revision": 0, "resets": 0}
-                connection.execute(lines.insert().values(name=name, run=1, t=t, **counters))
-            self._update(name, run=key.run, t=t)
-            connection.execute(runs.insert().values(**key.at(t), at=now(), scenario=scenario, seed=seed))
-            left_open = (advisories.c.line == name) & ~advisories.c.incident_over
-            connection.execute(advisories.update().where(left_open).values(incident_over=True))
-        return key
+            row = connection.execute(sa.select(lines).where(lines.c.name == name).with_for_update()).first()
+            yield LineRecord(**row._mapping) if row else LineRecord(name)
 
     def runs(self, name: str) -> list[RunRecord]:
         """Newest first."""
@@ -94,22 +102,17 @@ class Lines:
         with self._database.read() as connection:
             return [RunRecord(**row._mapping) for row in connection.execute(query)]
 
-    def go_back(self, child: RunKey, t: float) -> None:
-        self._update(child.line, run=child.run, t=t)
+    def forgettings(self, name: str) -> list[Forgetting]:
+        """Oldest first."""
+        query = sa.select(*columns_of(Forgetting, forgettings)).where(forgettings.c.line == name).order_by("revision")
+        with self._database.read() as connection:
+            return [codec.load(Forgetting, dict(row._mapping)) for row in connection.execute(query)]
 
-    def advance(self, name: str, t: float) -> None:
-        self._update(name, t=sa.case((lines.c.t < t, t), else_=lines.c.t))
-
-    def count_to(self, name: str, last_observation: int, last_incident: int) -> None:
-        self._update(name, last_observation=last_observation, last_incident=last_incident)
-
-    def set_open_incident(self, name: str, incident: int) -> None:
-        self._update(name, open_incident=incident)
-
-    def revise(self, name: str, *, reset: bool = False) -> None:
-        """Tell whoever drives the line to read its memory and its decisions again."""
-        self._update(name, revision=lines.c.revision + 1, resets=lines.c.resets + int(reset))
-
-    def _update(self, name: str, **values: Any) -> None:
-        with self._database.write() as connection:
-            connection.execute(lines.update().where(lines.c.name == name).values(**values))
+    def revise(self, name: str, forgotten: Forgetting | None = None) -> None:
+        """Tell whoever holds the line to read its memory and its decisions again."""
+        with self.locked(name) as line, self._database.write() as connection:
+            revision, resets = line.revision + 1, line.resets + bool(forgotten and forgotten.kind is None)
+            connection.execute(lines.update().where(lines.c.name == name).values(revision=revision, resets=resets))
+            if forgotten:
+                dated = {"line": name, "t": line.t, "revision": revision}
+                connection.execute(forgettings.insert().values(asdict(forgotten) | dated))

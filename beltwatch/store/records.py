@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from agent.advisories import Advice
+from agent.chat.records import Priority
 from agent.context import Layer
 from agent.ledger import EXAMPLE_MODEL, Message, Purpose, price_usd
 
@@ -37,6 +38,7 @@ class Advisory:
     reason: str  # an approval's note, or a rejection's reason
     true_cause: str | None
     done_steps: tuple[int, ...]  # the operator's ticks, by index
+    version: int = 1  # rises when it is decided, withdrawn, superseded or rewound
     planted: bool = False  # a trainer's wrong advice, which never teaches the agent
     revealed: bool = False  # its drill has had its debrief, so anyone may know that
     abandoned: bool = False  # the line was rewound to before it
@@ -107,6 +109,34 @@ class LedgerRow:
         return price_usd(
             self.model if self.sent else EXAMPLE_MODEL, self.prompt_tokens, self.completion_tokens, self.cached_tokens
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    id: int
+    line: str
+    run: int
+    t: float
+    at: datetime
+    person: str
+    reason: str
+    priority: Priority
+    message: str
+    suggested_reply: str
+    incident: int | None
+    closed_by: str | None
+    closed_at: datetime | None
+    reply: str
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """A line that the server runs besides its first. With no trainee, all operators share it."""
+
+    line: str
+    trainee: str = ""
+    browser: str = ""  # the one that the trainee joined from; empty while the trainer lets them back in
+    reviews: str | None = None  # a partner's line
 
 
 class Fate(StrEnum):

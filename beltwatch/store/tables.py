@@ -63,6 +63,17 @@ lines = sa.Table(
     Column("open_incident", sa.BigInteger, nullable=False),  # 0 for none; a crash leaves it set
     Column("revision", sa.BigInteger, nullable=False),  # rises when a person changes memory or a decision
     Column("resets", sa.Integer, nullable=False),
+    Column("holder", Text),  # the token of the present hold; a crash leaves it set
+)
+
+forgettings = sa.Table(
+    "forgettings",
+    metadata,
+    Column("line", Text, nullable=False, index=True),
+    Column("revision", sa.BigInteger, nullable=False),
+    Column("kind", Text),
+    Column("key", Text, nullable=False),
+    *(Column(name, sa.Double, nullable=False) for name in ("t", "from_t", "to_t")),
 )
 
 runs = sa.Table(
@@ -185,6 +196,7 @@ advisories = sa.Table(
     flag("planted"),
     flag("revealed"),
     flag("abandoned"),
+    Column("version", sa.Integer, nullable=False, server_default="1"),
     sa.Index("advisories_by_incident", "line", "incident"),
 )
 
@@ -250,4 +262,11 @@ keys = sa.Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+signed_out = sa.Table(
+    "signed_out",
+    metadata,
+    Column("id", Text, nullable=False),  # of a pass
+    Column("expires_at", sa.Double, nullable=False),
 )

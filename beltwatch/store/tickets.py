@@ -1,7 +1,6 @@
 """Tickets: what the agent has passed to a person."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 
 import sqlalchemy as sa
 
@@ -10,7 +9,8 @@ from agent.chat.records import Escalation, Priority
 from beltwatch.errors import BadInput
 from beltwatch.store.database import Database
 from beltwatch.store.lines import Lines, RunKey
-from beltwatch.store.queries import equals, has_id
+from beltwatch.store.queries import columns_of, equals, has_id
+from beltwatch.store.records import Ticket
 from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
 
 tickets = sa.Table(
@@ -27,37 +27,26 @@ tickets = sa.Table(
     sa.Column("closed_by", Text),
     sa.Column("closed_at", WallTime),
     sa.Column("reply", Text, nullable=False),
+    sa.Column("browser", Text, nullable=False, server_default=""),  # the person's, under sign-in
     sa.Index("tickets_by_line", "line", "closed_at"),
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Ticket:
-    id: int
-    line: str
-    run: int
-    t: float
-    at: datetime
-    person: str
-    reason: str
-    priority: Priority
-    message: str
-    suggested_reply: str
-    incident: int | None
-    closed_by: str | None
-    closed_at: datetime | None
-    reply: str
+def _of(person: str, browser: str) -> sa.ColumnElement[bool]:
+    """Anyone can sign in under any name, so a ticket belongs to name and browser together."""
+    return (tickets.c.person == person) & (tickets.c.browser == browser)
 
 
 class Tickets:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def open(self, line: str, person: str, escalation: Escalation) -> Ticket:
+    def open(self, line: str, person: str, escalation: Escalation, browser: str = "") -> Ticket:
         """An incident has one ticket for good; a person who repeats a message has one for as long as it is open."""
         column = tickets.c
-        same: sa.ColumnElement[bool]
-        same = (column.person == person) & (column.message == escalation.message) & column.closed_at.is_(None)
+        same: sa.ColumnElement[bool] = (
+            _of(person, browser) & (column.message == escalation.message) & column.closed_at.is_(None)
+        )
         if escalation.incident:
             same = column.incident == escalation.incident
         with self._database.write() as connection:
@@ -65,7 +54,7 @@ class Tickets:
                 return found[0]
             record = Lines(self._database).get(line)
             values = RunKey(line, record.run).at(record.t) | asdict(escalation)
-            insert = tickets.insert().values(**values, at=now(), person=person, reply="")
+            insert = tickets.insert().values(**values, at=now(), person=person, browser=browser, reply="")
             return self.get(connection.execute(insert.returning(column.id)).scalar_one())
 
     def get(self, ticket_id: int) -> Ticket:
@@ -83,9 +72,9 @@ class Tickets:
         """Newest first."""
         return self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_not(None), limit=limit)
 
-    def of_person(self, line: str, person: str, limit: int = 5) -> list[Ticket]:
+    def of_person(self, line: str, person: str, browser: str = "", limit: int = 5) -> list[Ticket]:
         """Newest first. Those who gave no name cannot be told apart, so they are shown none."""
-        return self._select(tickets.c.line == line, tickets.c.person == person, limit=limit) if person else []
+        return self._select(tickets.c.line == line, _of(person, browser), limit=limit) if person else []
 
     def close(self, ticket_id: int, by: str, reply: str) -> bool:
         """False where it was closed already: the first to close it wins."""
@@ -95,6 +84,6 @@ class Tickets:
             return connection.execute(closing).rowcount == 1
 
     def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Ticket]:
-        query = sa.select(tickets).where(*where).order_by(tickets.c.id.desc()).limit(limit)
+        query = sa.select(*columns_of(Ticket, tickets)).where(*where).order_by(tickets.c.id.desc()).limit(limit)
         with self._database.read() as connection:
             return [codec.load(Ticket, dict(row._mapping)) for row in connection.execute(query)]

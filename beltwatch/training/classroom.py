@@ -11,13 +11,15 @@ from itertools import count
 from beltwatch.access.access_codes import new_code
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
-from beltwatch.live.controls import Control, StartDrill, checked_seed
-from beltwatch.live.line import LiveLine
+from beltwatch.live.driver import Control, checked_seed
 from beltwatch.live.registry import LineRegistry
+from beltwatch.live.snapshot import Snapshot
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store import Store
-from beltwatch.store.classes import ClassRecord, Seat
+from beltwatch.store.classes import ClassRecord
 from beltwatch.store.lines import checked_line_name
+from beltwatch.store.records import Seat
+from beltwatch.training.controls import StartDrill
 from beltwatch.training.exercises import SURPRISE, exercise
 
 SLUG_CHARS = 30
@@ -37,9 +39,14 @@ class Classroom:
     def trainees(self) -> list[Seat]:
         return [seat for seat in self.seats if seat.trainee]
 
-    def posts_of(self, seat: Seat) -> frozenset[tuple[Role, str]]:
-        reviewing = [(Role.REVIEWER, seat.reviews)] if seat.reviews else []
-        return frozenset([(Role.OPERATOR, seat.line), *reviewing])
+    @property
+    def code(self) -> str | None:
+        return self.current.code if self.current else None
+
+    def posts_of(self, name: str, browser: str) -> frozenset[tuple[Role, str]]:
+        theirs = [each for each in self.trainees if (each.trainee, each.browser) == (name, browser)]
+        posts = [post for each in theirs for post in ((Role.OPERATOR, each.line), (Role.REVIEWER, each.reviews))]
+        return frozenset((role, line) for role, line in posts if line)
 
     def shared_lines(self) -> list[str]:
         return [line.name for line in self._registry.lines if not line.trainee]
@@ -125,16 +132,16 @@ class Classroom:
         if drill.name != SURPRISE or drill.toml is not None:
             drill = replace(drill, seed=checked_seed(drill.seed), group=secrets.token_hex(4))
         exercise(drill.name, drill.toml, 0)  # a bad file gets one message, not one for each line
-        return self.tell_all(actor, list(runs), lambda line: replace(drill, after_run=runs[line.name]))
+        return self.tell_all(actor, list(runs), lambda seen: replace(drill, after_run=runs[seen.line]))
 
-    def tell_all(self, actor: Actor, names: Sequence[str], control: Callable[[LiveLine], Control]) -> str:
+    def tell_all(self, actor: Actor, names: Sequence[str], control: Callable[[Snapshot], Control]) -> str:
         """Every line is told at once, and one that refuses holds up no other."""
         permit(actor, Action.TRAIN, SERVER)
 
         def tell(name: str) -> str | None:
             try:
                 line = self._registry.line(name)
-                line.submit(actor, control(line))
+                line.submit(actor, control(line.snapshot))
             except BeltwatchError as error:
                 return f"{name}: {error}"
             return None

@@ -53,7 +53,7 @@ class Mark(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TimelineEntry:
     t: float
     lane: Lane
     text: str
@@ -90,7 +90,7 @@ class Debrief:
     memory: str
     score: DrillScore
     planted: tuple[Planted, ...]
-    timeline: tuple[Entry, ...]
+    timeline: tuple[TimelineEntry, ...]
 
 
 def debrief(record: DrillRecord, trainee: str) -> Debrief:
@@ -130,19 +130,21 @@ def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
     return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)
 
 
-def _line(record: DrillRecord) -> Iterator[Entry]:
+def _line(record: DrillRecord) -> Iterator[TimelineEntry]:
     for fault in record.faults:
         text = f"{record.catalogue.title(fault.kind, place=fault.where)}, severity {fault.severity:.2g}"
-        yield Entry(fault.start_s, Lane.FAULT, text, record.end_t if fault.end_s is None else fault.end_s)
+        yield TimelineEntry(fault.start_s, Lane.FAULT, text, record.end_t if fault.end_s is None else fault.end_s)
     for alarm in record.alarms[:MAX_ALARMS]:
-        yield Entry(alarm.t, Lane.ALARM, alarm.text, priority=alarm.priority)
+        yield TimelineEntry(alarm.t, Lane.ALARM, alarm.text, priority=alarm.priority)
     if rest := record.alarms[MAX_ALARMS:]:
-        yield Entry(rest[0].t, Lane.ALARM, f"{len(rest):,} more alarms", priority=min(each.priority for each in rest))
+        yield TimelineEntry(
+            rest[0].t, Lane.ALARM, f"{len(rest):,} more alarms", priority=min(each.priority for each in rest)
+        )
     for start, end in record.stops:
-        yield Entry(start, Lane.BELT, "not running", end)
+        yield TimelineEntry(start, Lane.BELT, "not running", end)
 
 
-def _beliefs(record: DrillRecord) -> Iterator[Entry]:
+def _beliefs(record: DrillRecord) -> Iterator[TimelineEntry]:
     """One entry for each change of mind."""
     spells = [
         next(group) for _, group in groupby(record.verdicts, key=lambda each: _belief(record.catalogue, each.opinion))
@@ -152,7 +154,7 @@ def _beliefs(record: DrillRecord) -> Iterator[Entry]:
         if opinion.cause:
             sure = opinion.stage.calls_for_advice
             mark = _judged(record.is_right(opinion.cause, verdict.t)) if sure else Mark.PLAIN
-            yield Entry(
+            yield TimelineEntry(
                 verdict.t,
                 Lane.AGENT,
                 f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})",
@@ -166,16 +168,16 @@ def _belief(catalogue: Catalogue, opinion: Opinion) -> str:
     return f"{opinion.stage}: {cause}"
 
 
-def _people(record: DrillRecord) -> Iterator[Entry]:
+def _people(record: DrillRecord) -> Iterator[TimelineEntry]:
     checker = ""
     for command in record.commands:
         if text := act(record.catalogue, command):
             who, mark = _person(command.actor, command.role), _mark(record, command)
             checker = who if command.name == "run_check" else checker
             refusal = f". Refused: {command.outcome}" if command.refused else ""
-            yield Entry(command.t, Lane.PERSON, text + refusal, who=who, mark=mark)
+            yield TimelineEntry(command.t, Lane.PERSON, text + refusal, who=who, mark=mark)
     for check in record.checks:
-        yield Entry(check.t, Lane.PERSON, f"Result: {check.text}", who=checker or Role.OPERATOR)
+        yield TimelineEntry(check.t, Lane.PERSON, f"Result: {check.text}", who=checker or Role.OPERATOR)
 
 
 def _mark(record: DrillRecord, command: CommandRecord) -> Mark:
@@ -186,12 +188,12 @@ def _mark(record: DrillRecord, command: CommandRecord) -> Mark:
     return _judged(record.is_right(command.body["cause"], command.t)) if command.name == "name_cause" else Mark.PLAIN
 
 
-def _decisions(record: DrillRecord) -> Iterator[Entry]:
+def _decisions(record: DrillRecord) -> Iterator[TimelineEntry]:
     advisories = {each.id: each for each in record.advisories}
     for decision in record.decisions:
         advisory = advisories[decision.advisory or 0]
         sound = record.is_right(advisory.advice.cause, advisory.t)
-        yield Entry(
+        yield TimelineEntry(
             max(decision.t, advisory.t),
             Lane.PERSON,
             f"{advisory.status.capitalize()} {_advisory(advisory)}",

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from beltwatch.live.snapshot import Snapshot
+
 
 class DrillStep(StrEnum):
     """The real sequence, in order."""
@@ -32,6 +34,14 @@ class DrillView:
     done: frozenset[DrillStep]
     unsafe: bool
     over: bool
+
+
+def drill_of(snapshot: Snapshot) -> DrillView | None:
+    return snapshot.script if isinstance(snapshot.script, DrillView) else None
+
+
+def in_drill(snapshot: Snapshot) -> bool:
+    return isinstance(snapshot.script, DrillView) and not snapshot.script.over
 
 
 @dataclass(frozen=True, slots=True)

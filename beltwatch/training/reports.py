@@ -8,7 +8,7 @@ from beltwatch import SAFETY_NOTICE
 from beltwatch.formats.markup import render
 from beltwatch.formats.spreadsheets import to_csv
 from beltwatch.store.records import Status
-from beltwatch.training.debrief import Debrief, Entry, Lane
+from beltwatch.training.debrief import Debrief, Lane, TimelineEntry
 from beltwatch.training.scoring import PASS_MARK, minutes
 from sim.events import clock
 
@@ -22,7 +22,7 @@ LEAD_IN_S = 20.0
 @dataclass(frozen=True, slots=True)
 class _Pin:
     number: int
-    entry: Entry
+    entry: TimelineEntry
     left: float
     width: float | None
     row: int
@@ -34,7 +34,7 @@ class _Track:
     pins: list[_Pin] = field(default_factory=list)
     free_from: list[float] = field(default_factory=list)  # of each row
 
-    def place(self, number: int, entry: Entry, left: float, width: float | None) -> None:
+    def place(self, number: int, entry: TimelineEntry, left: float, width: float | None) -> None:
         rows = self.free_from
         row = next((n for n, free in enumerate(rows) if free <= left + 0.01), len(rows))
         if row == MAX_ROWS:

@@ -29,7 +29,7 @@ def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_peopl
         for plan in scenario.faults
         for repeat in range(plan.count(scenario.duration_s))
     ]
-    lasted_s = (store.history.end_t(line, run) or record.t) - record.t
+    lasted_s = max(store.history.end_times(line, run), default=record.t) - record.t
     times = [lasted_s, *(each.at_s + 1 for each in faults), *(each.at_s for each in (*scenario.actions, *given))]
     if scenario.faults and not with_people:
         times.append(scenario.duration_s)  # a drill that was cut short has not shown all that its faults do

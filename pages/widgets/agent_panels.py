@@ -6,7 +6,6 @@ from agent.ledger import EXAMPLE_MODEL
 from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
 from beltwatch.live.snapshot import AgentView, Snapshot
-from beltwatch.server.server import current_server
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
@@ -75,7 +74,7 @@ def _advisory_actions(advisory: Advisory) -> Actions:
 
 
 def _tick(advisory: Advisory, step: int) -> None:
-    current_server().desk.tick(viewer.actor(), advisory.id, step, step not in advisory.done_steps)
+    viewer.desk().tick(viewer.actor(), advisory.id, step, step not in advisory.done_steps)
 
 
 def memory_charts(agent: AgentView) -> None:

@@ -9,9 +9,8 @@ from agent.chat.preferences import MAX_NOTE_CHARS, NoteRefused, Preferences
 from agent.chat.records import Length
 from agent.guardrails import RULES, screen, unsafe_advice
 from agent.memory.items import Item, ItemKind
-from beltwatch.ask.asking import MAX_QUESTION_CHARS, preferences_of
+from beltwatch.ask.asking import MAX_QUESTION_CHARS
 from beltwatch.errors import BadInput
-from beltwatch.server.server import current_server
 from pages.widgets import chat, tickets, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 
@@ -29,7 +28,7 @@ def yours() -> None:
                 st.rerun()
         except BadInput as error:
             show_error(error)
-    preferences = _preferences()
+    preferences = chat.asker().preferences()
     st.session_state[_LENGTH] = preferences.length
     st.segmented_control(
         "Answer length",
@@ -76,11 +75,6 @@ def _item(item: Item) -> None:
     row.button("Forget", key=f"forget-{item.kind}-{item.key}", type="tertiary", on_click=forget)
 
 
-def _preferences() -> Preferences:
-    held = chat.thread()
-    return preferences_of(current_server().store, held.line, held.person, held.visit)
-
-
 def _add_note() -> None:
     def add(preferences: Preferences) -> None:
         preferences.add_note(st.session_state[_NOTE])
@@ -94,11 +88,12 @@ def _change(edit: Callable[[Preferences], object]) -> None:
     """Each edit is harmless twice, as a callback may run twice."""
 
     def carry_out() -> None:
-        preferences = _preferences()
+        asker = chat.asker()
+        preferences = asker.preferences()
         try:
             edit(preferences)
         except NoteRefused as refusal:
             raise BadInput(str(refusal)) from refusal
-        preferences.save()
+        asker.save(preferences)
 
     attempt(carry_out)

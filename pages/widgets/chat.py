@@ -2,15 +2,13 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import RerunException, StopException
 
 from agent.chat.records import Priority, Reply, ReplyType
-from beltwatch.ask.asking import MAX_QUESTION_CHARS, Visit, answer, handover, help_first
+from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
 from beltwatch.errors import BeltwatchError
-from beltwatch.server.server import current_server
 from beltwatch.server.viewed_line import ViewedLine
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
@@ -42,11 +40,13 @@ def thread() -> Thread:
     line, person = viewer.line_name(), viewer.actor().name
     held: Thread | None = st.session_state.get("ask-thread")
     if held is None or held.line != line or held.person not in ("", person):
-        signed_in = viewer.held_pass()
-        visit = Visit(browser=signed_in.browser if signed_in else "")
-        held = st.session_state["ask-thread"] = Thread(line, person, visit)
+        held = st.session_state["ask-thread"] = Thread(line, person)
     held.person = person
     return held
+
+
+def asker() -> Asker:
+    return viewer.line().asker(thread().visit)
 
 
 def conversation() -> None:
@@ -71,16 +71,12 @@ def conversation() -> None:
 
 def _toolbar(held: Thread, line: ViewedLine) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
-    who = line.model_client.name if line.model_client else "built-in, no language model"
+    who = line.asker(held.visit).model_name or "built-in, no language model"
     row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
     if row.button("New conversation", icon=":material/add_comment:"):
         held.shown.clear()
         held.visit.turns.clear()
-    download(row, "Shift summary", f"{line.name}-shift.txt", partial(_handover, line))
-
-
-def _handover(line: ViewedLine) -> str:
-    return handover(current_server().store, line.facts())
+    download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(held.visit).handover())
 
 
 def _put(question: str, held: Thread, line: ViewedLine) -> None:
@@ -99,8 +95,7 @@ def _put(question: str, held: Thread, line: ViewedLine) -> None:
 
     try:
         with help_first(question):
-            store = current_server().store
-            reply = answer(store, line.facts(), held.person, held.visit, question, line.model_client, stream)
+            reply = line.asker(held.visit).answer(question, stream)
     except BeltwatchError as error:
         with place:
             show_error(error)

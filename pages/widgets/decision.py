@@ -1,13 +1,13 @@
 """Approving, rejecting and withdrawing. A form is tied to the advisory that the reviewer has read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 
 import streamlit as st
 
 from beltwatch.access.roles import Action
-from beltwatch.server.server import current_server
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal
@@ -16,6 +16,7 @@ from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 
 _READING = "advisory-in-dialog"
+_SEEN = "advisory-seen-waiting"
 
 
 class Choice(StrEnum):
@@ -55,12 +56,19 @@ def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) 
     panel("advice", actions, key=key, advisory=advisory, successor=successor, latest=latest)
 
 
+def was_deciding(advisory: Advisory) -> bool:
+    """This viewer had its form open when someone else decided, so the form stays, with all that they typed."""
+    return bool(st.session_state.get(_SEEN, (None, None))[0] == advisory.id)
+
+
 def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice)) -> None:
     """The boxes are keyed by incident and the buttons by advisory: a new diagnosis keeps the text and not the click."""
     if not viewer.actor().may(Action.DECIDE, advisory.line):
         st.caption("Only a reviewer of this line may decide.")
         return
     key = f"{advisory.line}-{advisory.incident}-{st.session_state.get('decisions-made', 0)}"
+    version = st.session_state[_SEEN][1] if was_deciding(advisory) else advisory.version  # as last drawn
+    st.session_state[_SEEN] = advisory.id, advisory.version
     name = viewer.name_box(f"name-{key}")
     reason = st.text_area(_REASON_LABELS[tuple(choices)], key=f"reason-{key}", height=68)
     cause = None
@@ -83,7 +91,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
             type="primary" if choice == choices[0] else "secondary",
             disabled=advisory.status != Status.WAITING,
         ):
-            conclude(partial(_decide, advisory, choice, name, reason, cause), key=key)
+            conclude(partial(_decide, replace(advisory, version=version), choice, name, reason, cause), key=key)
     if advisory.decided_by:
         show_error(f"{advisory.decided_by} decided first: advisory {advisory.id} is already {advisory.status}.")
     else:
@@ -91,23 +99,25 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
 
 
 def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, cause: str | None) -> str:
-    desk, actor = current_server().desk, viewer.set_name(name)
+    desk, actor = viewer.desk(), viewer.set_name(name)
     if choice == Choice.APPROVE:
-        desk.approve(actor, advisory.id, reason)
+        desk.approve(actor, advisory.id, reason, version=advisory.version)
     else:
-        desk.reject(actor, advisory.id, reason, cause)
+        desk.reject(actor, advisory.id, reason, cause, version=advisory.version)
     st.session_state["decisions-made"] = st.session_state.get("decisions-made", 0) + 1  # empties the boxes
+    del st.session_state[_SEEN]
     if choice == Choice.APPROVE:
         return f"Advisory {advisory.id} is approved. Its steps go to the operator; the line itself is unchanged."
     return f"Advisory {advisory.id} is rejected."
 
 
 def withdrawal_form(advisory: Advisory) -> None:
+    st.text(f"{advisory.decided_by} {advisory.status} it. {advisory.reason}")
     name = viewer.name_box("name-withdrawal")
     reason = st.text_area("Reason", height=68, placeholder="The decision and its withdrawal both stay on record")
 
     def withdraw() -> str:
-        current_server().desk.withdraw(viewer.set_name(name), advisory.id, reason)
+        viewer.desk().withdraw(viewer.set_name(name), advisory.id, reason, version=advisory.version)
         return f"The decision on advisory {advisory.id} is withdrawn."
 
     if st.button("Withdraw", type="primary"):

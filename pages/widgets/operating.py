@@ -6,6 +6,7 @@ import streamlit as st
 
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.training.drill import in_drill
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
@@ -22,7 +23,7 @@ SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 def controls(snapshot: Snapshot) -> None:
     """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot."""
-    verdict, in_drill = snapshot.agent.verdict, bool(snapshot.drill and not snapshot.drill.over)
+    verdict = snapshot.agent.verdict
     actions: Actions = {
         "start": partial(viewer.submit, Start()),
         "stop": partial(viewer.submit, Stop()),
@@ -30,7 +31,7 @@ def controls(snapshot: Snapshot) -> None:
         "reset": partial(viewer.submit, ResetEStop()),
         "lock": partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
-        "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill)),
+        "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill(snapshot))),
         "check": partial(
             open_dialog, "Field check", partial(_choose_check, verdict.opinion.check if verdict else None)
         ),
@@ -75,9 +76,9 @@ def _choose_check(suggested: CheckName | None) -> None:
         conclude(partial(viewer.submit, RunCheck(check)))
 
 
-def _choose_repair(in_drill: bool) -> None:
+def _choose_repair(drilling: bool) -> None:
     repairs: dict[str, str | None] = {viewer.catalogue().causes[kind].repair: kind for kind in FAULTS}
-    if not in_drill:
+    if not drilling:
         repairs["Have maintenance find and fix it"] = None
     choice = st.radio("The line must be locked out. The wrong repair fixes nothing.", list(repairs), index=None)
     if st.button("Do the repair", type="primary", disabled=choice is None) and choice:

@@ -11,6 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from agent.reasoners import REASONERS
 from agent.remarks import dropping
+from beltwatch.training.drill import drill_of
 from pages.widgets import viewer, wording
 from pages.widgets.frontend import Actions, mount
 from sim.events import FIELD_CHECKS, clock, day_and_clock
@@ -29,6 +30,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
 )
 _TEMPLATES.globals.update(
+    drill_of=drill_of,
     diagnosis=lambda *named, **where: viewer.catalogue().title(*named, **where),
     dropping=dropping,
     FIELD_CHECKS=FIELD_CHECKS,

@@ -5,7 +5,6 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
-from beltwatch.server.server import current_server
 from pages.widgets import viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown, show_error
@@ -56,7 +55,7 @@ def wrong_line() -> None:
     if row.button(as_markdown(f"Go to {home}"), type="primary"):
         _go_to(home)
     if viewer.actor().may(Action.TRAIN, SERVER) and row.button("Start a line with this name"):
-        current_server().classroom.add_line(viewer.actor(), name)
+        viewer.classroom().add_line(viewer.actor(), name)
         st.rerun()
 
 

@@ -10,7 +10,7 @@ from beltwatch.errors import BadInput
 from beltwatch.review.exports import advisories_csv, audit_csv
 from beltwatch.store.records import Advisory, AuditEntry, Status
 from pages.widgets import viewer
-from pages.widgets.decision import advice_panel, decision_form, withdrawal_form
+from pages.widgets.decision import advice_panel, decision_form, was_deciding, withdrawal_form
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.listing import download, search_and_export
 from pages.widgets.panel import panel
@@ -83,9 +83,10 @@ def _detail(advisory: Advisory) -> None:
     advice, evidence = st.columns(2)
     with advice:
         advice_panel(advisory, go_to=_choose, key="advice")
-        if not advisory.decided_by:
+        if not advisory.decided_by or was_deciding(advisory):
             decision_form(advisory)
-        elif viewer.may(Action.DECIDE) and st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}"):
+        may_withdraw = advisory.decided_by and viewer.may(Action.DECIDE)
+        if may_withdraw and st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}-{advisory.version}"):
             open_dialog(f"Withdraw the decision on advisory {advisory.id}", partial(withdrawal_form, advisory))
     with evidence:
         signal_chart(line.advisory_signals(advisory), key="advisory-signals", height=310, revision=advisory.id)

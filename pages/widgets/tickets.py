@@ -7,9 +7,7 @@ import streamlit as st
 from agent.chat.records import Priority
 from beltwatch.access.roles import Action
 from beltwatch.review.desk import MAX_NOTE_CHARS
-from beltwatch.review.tickets import close_ticket
-from beltwatch.server.server import current_server
-from beltwatch.store.tickets import Ticket
+from beltwatch.store.records import Ticket
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
@@ -87,5 +85,5 @@ def _closing_form(ticket: Ticket) -> None:
 
 
 def _close(ticket: Ticket, name: str, reply: str) -> str:
-    close_ticket(current_server().store, viewer.set_name(name), ticket.id, reply)
+    viewer.desk().close_ticket(viewer.set_name(name), ticket.id, reply)
     return f"Ticket {ticket.id} is closed."

@@ -10,7 +10,9 @@ import streamlit as st
 
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import MAX_SPEED, Control, FinishDemo, RunDemo, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.demo import FinishDemo, RunDemo
+from beltwatch.live.driver import Control
 from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import places, trainer_forms, viewer

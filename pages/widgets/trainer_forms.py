@@ -9,8 +9,6 @@ from agent.ledger import EXAMPLE_MODEL
 from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from beltwatch.errors import BadInput
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
-from beltwatch.review import memory
-from beltwatch.server.server import current_server
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude
 from sim.scenario import scenario_names
@@ -53,7 +51,7 @@ def model(current: str | None) -> None:
 
 def clear_memory() -> None:
     def clear() -> str:
-        memory.reset(current_server().store, viewer.catalogue(), viewer.actor(), viewer.line_name())
+        viewer.line().reset_memory()
         return "The agent's memory of this line is cleared."
 
     st.write(

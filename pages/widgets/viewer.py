@@ -1,5 +1,6 @@
-"""Who is looking, and at which line. Pages learn both here and nowhere else."""
+"""Who is looking, and at which line. Pages reach the server through here and nowhere else."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
@@ -9,10 +10,15 @@ from agent.catalogue import Catalogue
 from beltwatch.access.gate import Pass
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import Control
+from beltwatch.evaluation.playing import Task
+from beltwatch.live.driver import Control
+from beltwatch.review.desk import ReviewDesk
+from beltwatch.server.board import BoardRow
 from beltwatch.server.server import current_server
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE
+from beltwatch.training.classroom import Classroom
+from beltwatch.training.debrief import Debrief
 from sim.commands import Command
 
 _PASS = "viewer-pass"
@@ -92,9 +98,29 @@ def choose_line(name: str) -> None:
     st.session_state[_LINE] = name
 
 
-def line() -> ViewedLine:
-    """The line and its history, less whatever is hidden from this viewer."""
-    return current_server().lens(actor(), line_name())
+def line(name: str | None = None) -> ViewedLine:
+    """Their line, or another, with its history, less whatever is hidden from this viewer."""
+    return current_server().viewed(actor(), name or line_name())
+
+
+def desk() -> ReviewDesk:
+    return current_server().desk
+
+
+def classroom() -> Classroom:
+    return current_server().classroom
+
+
+def board() -> list[BoardRow]:
+    return current_server().board(actor())
+
+
+def results(*, of_class: bool, limit: int) -> dict[int, Debrief]:
+    return current_server().results(actor(), of_class=of_class, limit=limit)
+
+
+def compare(tasks: Sequence[Task], model: str | None) -> None:
+    current_server().compare(actor(), tasks, model)
 
 
 def catalogue() -> Catalogue:
@@ -119,7 +145,7 @@ def how_to_begin() -> str:
 
 def submit(command: Command | Control) -> str:
     """Give this viewer's line a command in their name."""
-    return current_server().line(line_name()).submit(actor(), command)
+    return line().submit(command)
 
 
 def set_name(name: str) -> Actor:

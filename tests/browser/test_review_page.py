@@ -8,8 +8,8 @@ from agent.verdicts import Stage
 from beltwatch.access.roles import Actor
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
-from beltwatch.store.lines import RunKey
 from beltwatch.store.signals import Marker, Signals
+from tests.support import stores
 from tests.support.browser import choose, plot, press, region
 from tests.support.catalogue import CATALOGUE
 from tests.support.server import STREAMLIT_RUN
@@ -33,7 +33,7 @@ def store(server):
 def offer(store, cause):
     advice = Advice(cause, None, None, Stage.EMERGING, 0.6, MARKUP, "built-in", (MAKE_SAFE,), (), (MARKUP,), (), ())
     signals = Signals(0, 60, amps=((0, 9), (60, 15)), alarms=(Marker(30, "current_high", MARKUP, 2),), high_amps=12)
-    store.advisories.offer(RunKey("line-1", 1), 60, 1, advice, signals, None)
+    stores.offer(store, "line-1", 1, advice, signals, 60)
 
 
 def test_a_changed_diagnosis_keeps_the_half_typed_reason_and_must_be_read_first(server, store, visit):
@@ -91,3 +91,26 @@ def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, sto
     plot(page, "advisory-signals").locator(".point").hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text(MARKUP)
     assert not [url for url in fetched if "markup" in url]
+
+
+def test_whoever_decides_second_on_review_keeps_their_reason_and_cannot_withdraw_what_they_never_saw(
+    server, store, visit
+):
+    offer(store, "jam")
+    desk, page = ReviewDesk(store, CATALOGUE), visit(f"{server.url}/review")
+    page.get_by_label("Your name").fill("Second reviewer")
+    reason = page.get_by_role("textbox", name="Reason")
+    reason.fill("Not a jam")
+    desk.approve(stores.FIRST, 1)
+    expect(page.get_by_text("First reviewer decided first")).to_be_visible()
+    expect(reason).to_have_value("Not a jam")
+
+    press(page, "Withdraw the decision…")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Your name").fill("Second reviewer")
+    dialog.get_by_label("Reason").fill("Approved in haste")
+    desk.withdraw(stores.FIRST, 1, "My mistake")
+    desk.reject(stores.FIRST, 1, "It was the supply")
+    press(dialog, "Withdraw")
+    expect(dialog.get_by_role("alert")).to_contain_text("has changed since you read it")
+    assert store.advisories.get(1).reason == "It was the supply"

@@ -1,1 +1,1 @@
-from tests.support.app import plant  # noqa: F401
+from tests.support.app import server  # noqa: F401

@@ -20,11 +20,11 @@ VERDICT = Verdict(10, (1,), 1, OPINION, OPINION.text, 0, "built-in", "full", 3, 
 
 
 @pytest.fixture
-def show(plant, monkeypatch):
+def show(server, monkeypatch):
     """Draws the live page from the line's snapshot with some parts replaced."""
 
     def draw(problem=None, **agent):
-        snapshot = plant.line().snapshot
+        snapshot = server.line().snapshot
         snapshot = replace(snapshot, problem=problem, agent=replace(snapshot.agent, **agent))
         monkeypatch.setattr(ViewedLine, "snapshot", snapshot)
         return open_live_page()
@@ -58,11 +58,11 @@ def test_a_fallback_verdict_is_not_passed_off_as_the_models(show):
     assert "Test connection" in html(page, "settings")
 
 
-def test_the_controls_outlast_a_store_that_cannot_be_read(plant, monkeypatch):
+def test_the_controls_outlast_a_store_that_cannot_be_read(server, monkeypatch):
     def fail(line):
         raise StoreError("The store is locked.")
 
-    monkeypatch.setattr(plant.store.advisories, "latest", fail)
+    monkeypatch.setattr(server.store.advisories, "latest", fail)
     page = open_live_page()
     assert "The store is locked." in html(page, "advisory")
     assert "E-STOP" in html(page, "controls")
@@ -72,8 +72,8 @@ def test_the_controls_outlast_a_store_that_cannot_be_read(plant, monkeypatch):
     ("role", "operates", "trains"),
     [(Role.OPERATOR, True, False), (Role.REVIEWER, False, False), (Role.TRAINER, True, True)],
 )
-def test_each_role_is_sent_only_its_own_controls(plant, monkeypatch, role, operates, trains):
-    plant.line().submit(TRAINER, Inject("bearing_wear"))
+def test_each_role_is_sent_only_its_own_controls(server, monkeypatch, role, operates, trains):
+    server.line().submit(TRAINER, Inject("bearing_wear"))
     monkeypatch.setattr(viewer, "actor", lambda: Actor("Someone", frozenset({role})))
     page = open_live_page()
     assert ("E-STOP" in html(page, "controls")) == operates
@@ -81,17 +81,17 @@ def test_each_role_is_sent_only_its_own_controls(plant, monkeypatch, role, opera
     assert any(b"Bearing wear" in element.proto.bytes for element in page.get("bidi_component")) == trains
 
 
-def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(plant):
+def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(server):
     page = open_live_page()
     page.sidebar.selectbox[-1].select("window").run()
-    assert plant.line().snapshot.agent.memory.strategy == "window"
+    assert server.line().snapshot.agent.memory.strategy == "window"
 
-    plant.line().submit(TRAINER, SetSpeed(12))
-    plant.line().submit(TRAINER, SetPaused(True))
+    server.line().submit(TRAINER, SetSpeed(12))
+    server.line().submit(TRAINER, SetPaused(True))
     page.run()
 
     assert (page.sidebar.slider[-1].value, page.sidebar.toggle[0].value) == (12, True)
-    assert (plant.line().snapshot.speed, plant.line().snapshot.paused) == (12, True)
+    assert (server.line().snapshot.speed, server.line().snapshot.paused) == (12, True)
 
 
 def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatch):
@@ -107,17 +107,17 @@ def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatc
     assert given == [SetPaused(False)]
 
 
-def test_hiding_the_answers_takes_the_faults_off_the_sidebar(plant, monkeypatch):
-    plant.line().submit(TRAINER, Inject("bearing_wear"))
+def test_hiding_the_answers_takes_the_faults_off_the_sidebar(server, monkeypatch):
+    server.line().submit(TRAINER, Inject("bearing_wear"))
     assert "Bearing wear" in html(open_live_page(), "faults")
     monkeypatch.setattr(viewer, "is_projecting", lambda: True)
     assert "Bearing wear" not in html(open_live_page(), "faults")
 
 
-def test_a_field_checks_result_is_shown_even_with_no_incident_open(plant):
-    plant.line().submit(TRAINER, SetSpeed(60))
-    plant.line().submit(TRAINER, RunCheck(CheckName.ASK_UPSTREAM))
+def test_a_field_checks_result_is_shown_even_with_no_incident_open(server):
+    server.line().submit(TRAINER, SetSpeed(60))
+    server.line().submit(TRAINER, RunCheck(CheckName.ASK_UPSTREAM))
     deadline = time.monotonic() + PATIENCE_S
-    while not (results := plant.store.history.events("line-1", kinds=["check"])) and time.monotonic() < deadline:
+    while not (results := server.store.history.events("line-1", kinds=["check"])) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert results[0].text in html(open_live_page(), "verdict")

@@ -12,7 +12,7 @@ PATIENCE_S = 60
 
 
 @pytest.fixture
-def plant(own_settings):
+def server(own_settings):
     yield open_server(load_settings())
     close_server()
 

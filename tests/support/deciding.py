@@ -5,16 +5,17 @@ import os
 from beltwatch.access.roles import Actor
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
-from beltwatch.store.lines import RunKey
+from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals
 from tests.support.catalogue import CATALOGUE
 
 
 def keep_deciding(db, pipe):
     """Sends each advisory's id at the moment when a page would confirm its approval."""
-    with Store(db) as store, store.lines.hold("L"):
+    with Store(db) as store, Hold(store, "L") as hold:
         while True:
             advisory = store.advisories.latest("L")
             if not advisory.decided_by:
                 pipe.send(ReviewDesk(store, CATALOGUE).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
-            store.advisories.offer(RunKey("L", 1), 0, advisory.incident + 1, advisory.advice, Signals(), None)
+            with hold.write() as writer:
+                writer.offer(1, 0, advisory.incident + 1, advisory.advice, Signals(), None)

@@ -2,7 +2,7 @@
 
 from agent import codec
 from beltwatch.access.roles import Actor, Role
-from beltwatch.live.controls import StartDrill
+from beltwatch.training.controls import StartDrill
 from beltwatch.training.debrief import Debrief
 from sim.commands import Acknowledge, LockOut, Repair, ResetEStop, Start, Stop, Unlock
 
@@ -14,7 +14,7 @@ INSTRUCTOR = Actor("Trainer One", frozenset({Role.TRAINER}))
 def start_drill(line, name="reference-jam", **options):
     """Up to its first alarm."""
     line.do(StartDrill(line.snapshot.run, name, **{"seed": 1, **options}), INSTRUCTOR)
-    while line.driver.coach.awaits_alarm:
+    while line.driver.script.drill.first_alarm_t is None:
         line.driver.pace(5)
     return line.snapshot
 

@@ -6,6 +6,7 @@ from beltwatch.access.roles import Actor
 from beltwatch.live.driver import Driver
 from beltwatch.settings import Settings
 from beltwatch.store import Store
+from beltwatch.store.holds import Hold
 from tests.support.catalogue import CATALOGUE
 from tests.support.stores import PATIENCE_S
 
@@ -18,7 +19,7 @@ class HandCranked:
     def __init__(self, **settings):
         self.settings = Settings(**settings)
         self.store = Store(self.settings.db)
-        self.driver = Driver(self.store, CATALOGUE, "line-1", self.settings)
+        self.driver = Driver(Hold(self.store, "line-1"), CATALOGUE, self.settings)
 
     def do(self, command, actor=TRAINER):
         return self.driver.carry_out(actor, command)
@@ -37,6 +38,7 @@ class HandCranked:
     def close(self):
         self.driver.run.journal.flush()
         self.driver.worker.close(PATIENCE_S)
+        self.driver.hold.release()
         self.store.close()
 
 

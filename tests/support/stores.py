@@ -14,6 +14,8 @@ from beltwatch.live.playback import play_on_line
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.database import parse_url
+from beltwatch.store.signals import Signals
+from beltwatch.store.writer import LineWriter
 from tests.support.alarms import REFERENCE
 from tests.support.catalogue import CATALOGUE
 
@@ -66,3 +68,9 @@ def eventually(look):
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.02)
     return seen
+
+
+def offer(store, line, incident, advice, signals=None, t=0):
+    """An advisory as if the line's agent had opened it, whoever holds the line."""
+    with store.database.write() as connection:
+        LineWriter(store, connection, line).offer(1, t, incident, advice, signals or Signals(), None)

@@ -30,7 +30,9 @@ class Summary(Window):
         digest = self.memory.digest.plus(each for exchange in waiting for each in exchange.observations)
         entries = [note.text for note in digest.unwritten(waiting[-1].incident)]
         prose = self.summariser.summarise(digest.prose, entries)
-        if prose and self.summariser.model:
+        if self.memory.keep_up():  # while the model wrote, a person changed what it was writing from
+            self.upkeep()
+        elif prose and self.summariser.model:
             written = replace(digest, prose=prose, prose_upto=digest.upto)
             self.memory.summarise(written, f"written by {self.summariser.model.name}")
         else:

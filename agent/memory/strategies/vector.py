@@ -63,9 +63,10 @@ class Similar(Strategy):
 
     def context(self, frame: Frame, new: New) -> Context:
         self.upkeep()
+        served = self.summariser.embed("\n".join(each.text for each in new))
+        self.memory.keep_up()
         recent = self.memory.transcript.last(self.settings.window)
         local = local_vector(new, _code_before(new, recent[-1] if recent else None))
-        served = self.summariser.embed("\n".join(each.text for each in new))
         embedding = _unit(np.array(served, dtype=np.float32)) if served else None
         self._embedded = {} if embedding is None else {new[-1].id: embedding}
         shown = {exchange.id for exchange in recent}

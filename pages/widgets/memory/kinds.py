@@ -10,8 +10,6 @@ from agent.advisories import MAKE_SAFE
 from agent.episodes import NORMAL_AMPS
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
-from beltwatch.review import memory
-from beltwatch.server.server import current_server
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
@@ -93,9 +91,7 @@ def _item(item: Item) -> None:
 
 def _correction_form(item: Item) -> None:
     def save() -> str:
-        memory.correct(
-            current_server().store, viewer.catalogue(), viewer.actor(), item.id, value or "", viewer.line_name()
-        )
+        viewer.line().correct(item, value or "")
         return "Corrected. The next prompt has the new version."
 
     st.text(item.text)
@@ -118,7 +114,7 @@ def _correction_form(item: Item) -> None:
 
 def _forget_form(item: Item) -> None:
     def forget() -> str:
-        memory.forget(current_server().store, viewer.catalogue(), viewer.actor(), item.id, viewer.line_name())
+        viewer.line().forget(item)
         return "Forgotten."
 
     st.text(item.text)

@@ -9,12 +9,13 @@ import streamlit as st
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.addresses import is_home, join_url
-from beltwatch.live.controls import MAX_SPEED, Control, EndDrill, GiveHint, SetMemory, SetPaused, SetSpeed, StartDrill
-from beltwatch.live.line import LiveLine
+from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.driver import Control
+from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.board import BoardRow
-from beltwatch.server.server import current_server
 from beltwatch.settings import DEFAULT_LINE
-from beltwatch.store.classes import Seat
+from beltwatch.store.records import Seat
+from beltwatch.training.controls import EndDrill, GiveHint, StartDrill
 from beltwatch.training.drill import DrillStep
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
@@ -26,8 +27,7 @@ from pages.widgets.training.drills import drill_form
 
 @st.fragment(run_every=2)
 def show() -> None:
-    plant, actor = current_server(), viewer.actor()
-    room, rows = plant.classroom, plant.board(actor)
+    actor, room, rows = viewer.actor(), viewer.classroom(), viewer.board()
     projecting = viewer.is_projecting()
     actions: dict[str, Handler] = {
         "drill": partial(open_dialog, "Start a drill for everyone", _drill_form, "medium"),
@@ -37,7 +37,7 @@ def show() -> None:
         "add": partial(open_dialog, "Add a line", _new_line_form),
         "answers": partial(viewer.set_projecting, not projecting),
     }
-    if drilling := [row.seat.line for row in rows if row.snapshot.drill and not row.snapshot.drill.over]:
+    if drilling := [row.seat.line for row in rows if row.drill and not row.drill.over]:
         actions["end drills"] = partial(open_dialog, "End every drill?", partial(_end_drills_form, drilling))
     if room.current:
         actions |= {"pair": partial(room.pair_up, actor), "end": partial(open_dialog, "End the class?", _end_form)}
@@ -59,12 +59,12 @@ def show() -> None:
 
 
 def _row_actions(row: BoardRow) -> dict[str, Handler]:
-    line, drill = row.seat.line, row.snapshot.drill
+    line, drill = row.seat.line, row.drill
     actions: dict[str, Handler] = {f"open {line}": partial(_open, line)}
     if line != DEFAULT_LINE:
         actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
     if drill and drill.verdict_hidden:
-        actions[f"hint {line}"] = lambda: current_server().line(line).submit(viewer.actor(), GiveHint())
+        actions[f"hint {line}"] = partial(viewer.line(line).submit, GiveHint())
     return actions
 
 
@@ -75,19 +75,18 @@ def _open(line: str) -> None:
 
 def _everyone() -> list[str]:
     """The trainees' lines; until someone has joined, every line."""
-    room = current_server().classroom
+    room = viewer.classroom()
     return [seat.line for seat in room.trainees] or room.shared_lines()
 
 
-def _tell_all(control: Callable[[LiveLine], Control]) -> str:
-    return current_server().classroom.tell_all(viewer.actor(), _everyone(), control)
+def _tell_all(control: Callable[[Snapshot], Control]) -> str:
+    return viewer.classroom().tell_all(viewer.actor(), _everyone(), control)
 
 
 def _drill_form() -> None:
     def start(drill: StartDrill) -> str:
-        plant = current_server()
-        runs = {name: plant.line(name).snapshot.run for name in _everyone()}
-        return plant.classroom.start_drill(viewer.actor(), runs, drill)
+        runs = {name: viewer.line(name).snapshot.run for name in _everyone()}
+        return viewer.classroom().start_drill(viewer.actor(), runs, drill)
 
     st.caption("A surprise is drawn afresh for each line. A chosen drill is the same for all, down to the parcels.")
     if drill_form("class", start):
@@ -102,13 +101,13 @@ def _settings_form() -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     name = row.selectbox("Memory for everyone", list(STRATEGIES), list(STRATEGIES).index(MemorySettings().strategy))
     if row.button("Set memory"):
-        conclude(partial(_tell_all, lambda line: SetMemory(replace(line.snapshot.agent.memory, strategy=name))))
+        conclude(partial(_tell_all, lambda seen: SetMemory(replace(seen.agent.memory, strategy=name))))
 
 
 def _end_drills_form(lines: list[str]) -> None:
     st.write("Each is scored as it stands, and its debrief shows the fault.")
     if st.button("End them now", type="primary"):
-        conclude(partial(current_server().classroom.tell_all, viewer.actor(), lines, lambda _: EndDrill()))
+        conclude(partial(viewer.classroom().tell_all, viewer.actor(), lines, lambda _: EndDrill()))
 
 
 def _new_line_form() -> None:
@@ -116,29 +115,29 @@ def _new_line_form() -> None:
         name = st.text_input("Name", placeholder="Such as line-2", max_chars=40)
         st.caption("It has its own clock, agent and memory, and every operator may run it.")
         if st.form_submit_button("Add the line", type="primary"):
-            conclude(partial(current_server().classroom.add_line, viewer.actor(), name.strip()))
+            conclude(partial(viewer.classroom().add_line, viewer.actor(), name.strip()))
 
 
 def _manage_form(seat: Seat) -> None:
-    plant, actor = current_server(), viewer.actor()
+    actor = viewer.actor()
     st.markdown(as_markdown(f"{seat.trainee}, on {seat.line}" if seat.trainee else seat.line))
     if seat.trainee:
-        others = [line for line in plant.lines_of(actor) if line != seat.line]
+        others = [line for line in viewer.lines() if line != seat.line]
         row = st.container(horizontal=True, vertical_alignment="bottom")
         chosen = others.index(seat.reviews) if seat.reviews in others else None
         partner = row.selectbox("Reviews the line", others, chosen, placeholder="None")
         if row.button("Save"):
-            conclude(partial(plant.classroom.set_partner, actor, seat.line, partner))
+            conclude(partial(viewer.classroom().set_partner, actor, seat.line, partner))
         if st.button("Let them back in from another browser", width="stretch"):
-            conclude(partial(plant.classroom.let_back_in, actor, seat.line))
+            conclude(partial(viewer.classroom().let_back_in, actor, seat.line))
     if st.button("Close the line", width="stretch", disabled=seat.line == viewer.line_name()):
-        conclude(partial(plant.classroom.close_line, actor, seat.line))
+        conclude(partial(viewer.classroom().close_line, actor, seat.line))
 
 
 def _end_form() -> None:
     def end() -> str:
         viewer.choose_line(DEFAULT_LINE)
-        return current_server().classroom.end(viewer.actor())
+        return viewer.classroom().end(viewer.actor())
 
     st.write("The code stops working and the trainees' lines close. Their debriefs are kept, under Debriefs.")
     if st.button("End the class", type="primary"):

@@ -6,7 +6,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import Action
-from beltwatch.server.server import current_server
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import viewer
@@ -47,10 +46,9 @@ def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
     if not viewer.may(Action.TRAIN):
         row.caption("The finished drills on this line, newest first.")
         return viewer.line().debriefs(SHOWN)
-    plant = current_server()
     people, scope = row.container(width=240), row.container(width="content")
-    of_class = bool(plant.classroom.current) and scope.toggle("This class only", True)
-    found = plant.results(viewer.actor(), of_class=of_class, limit=SHOWN)
+    of_class = bool(viewer.classroom().current) and scope.toggle("This class only", True)
+    found = viewer.results(of_class=of_class, limit=SHOWN)
     names = sorted({each.trainee for each in found.values()}, key=str.casefold)
     trainee = people.selectbox("Trainee", names, None, placeholder="Every trainee", label_visibility="collapsed")
     return {number: each for number, each in found.items() if trainee in (None, each.trainee)}
@@ -65,5 +63,5 @@ def _follow(newest: list[int]) -> None:
 
 def _newest() -> list[int]:
     if viewer.may(Action.TRAIN):
-        return list(current_server().results(viewer.actor(), of_class=False, limit=1))
+        return list(viewer.results(of_class=False, limit=1))
     return list(viewer.line().debriefs(1))

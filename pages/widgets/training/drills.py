@@ -7,9 +7,11 @@ from math import ceil, floor
 
 import streamlit as st
 
-from beltwatch.live.controls import PlantAdvisory, Rewind, StartDrill
+from beltwatch.live.rewinder import Rewind
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.training.controls import PlantAdvisory, StartDrill
 from beltwatch.training.debrief import act
+from beltwatch.training.drill import in_drill
 from beltwatch.training.exercises import drill_names
 from beltwatch.training.scoring import HINT
 from pages.widgets import places, viewer
@@ -66,7 +68,7 @@ def _start(drill: StartDrill) -> str:
 def _this_run() -> None:
     snapshot = viewer.line().snapshot
     actions = drill_actions(snapshot) | {"rewind": partial(open_dialog, "Rewind", partial(_rewind_form, snapshot))}
-    if snapshot.drill and not snapshot.drill.over:
+    if in_drill(snapshot):
         actions["plant"] = partial(viewer.submit, PlantAdvisory())
     panel("this_run", actions, snapshot=snapshot, hint_cost=HINT)
 

@@ -5,9 +5,11 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import EndDrill, GiveHint, NameCause, SetPaused, SkipToAlarm
+from beltwatch.live.controls import SetPaused
+from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.training.drill import DrillStep
+from beltwatch.training.controls import EndDrill, GiveHint, NameCause
+from beltwatch.training.drill import DrillStep, drill_of
 from beltwatch.training.scoring import HINT, WRONG_CAUSE
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
@@ -20,12 +22,13 @@ WANTS_DEBRIEF = "wants-debrief"
 
 
 def drill_strip(snapshot: Snapshot) -> None:
-    actions = drill_actions(snapshot) if snapshot.drill else {}
-    panel("drill", actions, drill=snapshot.drill, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
+    drill = drill_of(snapshot)
+    actions = drill_actions(snapshot) if drill else {}
+    panel("drill", actions, drill=drill, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
 
 
 def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
-    drill, actions = snapshot.drill, dict[str, Handler]()
+    drill, actions = drill_of(snapshot), dict[str, Handler]()
     if viewer.may(Action.TRAIN):
         actions["skip"] = partial(viewer.submit, SkipToAlarm(snapshot.view.t))
         if snapshot.paused:

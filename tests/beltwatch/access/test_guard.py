@@ -28,19 +28,19 @@ async def inside(scope, receive, send):
 
 
 @pytest.fixture
-def plant():
+def server():
     with closing(Server(Settings(**CODES), CATALOGUE)) as opened:
         yield opened
 
 
 @pytest.fixture
-def shared(plant):
-    plant.gate.required = True
-    return plant
+def shared(server):
+    server.gate.required = True
+    return server
 
 
-def browser(plant, place=HOME, client="127.0.0.1"):
-    return TestClient(Guard(inside, lambda: plant.gate), f"http://{place}", client=(client, 50_000))
+def browser(server, place=HOME, client="127.0.0.1"):
+    return TestClient(Guard(inside, lambda: server.gate), f"http://{place}", client=(client, 50_000))
 
 
 def gets_in(client, **headers):
@@ -59,8 +59,8 @@ def sign_in(client, code, name="Sam", query=""):
     return client.post(f"/sign-in{query}", data={"name": name, "code": code}, follow_redirects=False)
 
 
-def test_alone_there_is_no_sign_in_and_no_way_in_through_a_proxy_or_another_name(plant):
-    client = browser(plant)
+def test_alone_there_is_no_sign_in_and_no_way_in_through_a_proxy_or_another_name(server):
+    client = browser(server)
     assert gets_in(client, origin=f"http://{HOME}")
     assert gets_in(client, host="localhost:8501")
     assert gets_in(client, host="[::1]:8501")
@@ -69,13 +69,13 @@ def test_alone_there_is_no_sign_in_and_no_way_in_through_a_proxy_or_another_name
     for host in ("belt.example", "127.0.0.1.example", "localhost.example:8501", "[", ""):
         assert not gets_in(client, host=host)
     assert not gets_in(client, origin="http://127.0.0.1:8080")
-    assert not gets_in(browser(plant, client="127.0.0.9"))
-    assert not plant.gate.required
+    assert not gets_in(browser(server, client="127.0.0.9"))
+    assert not server.gate.required
 
 
-def test_a_connection_on_any_other_address_turns_sign_in_on(plant, capsys):
-    assert not gets_in(browser(plant, "127.0.0.2:8501"), host=HOME)
-    assert not gets_in(browser(plant))
+def test_a_connection_on_any_other_address_turns_sign_in_on(server, capsys):
+    assert not gets_in(browser(server, "127.0.0.2:8501"), host=HOME)
+    assert not gets_in(browser(server))
     printed = capsys.readouterr().out
     assert "BELTWATCH_TRAINER_CODE" in printed
     assert "belt-trainer" not in printed
@@ -128,10 +128,10 @@ def test_a_pass_ends_when_it_is_altered_signed_out_or_old(shared, monkeypatch):
 
 
 def test_changing_a_code_ends_its_passes_and_no_others():
-    with closing(Server(Settings(sign_in=True, **CODES), CATALOGUE)) as plant:
-        cookies = [plant.gate.sign_in("Sam", code, "127.0.0.1", "b") for code in CODES.values()]
-    with closing(Server(Settings(sign_in=True, **CODES | {"trainer_code": "changed"}), CATALOGUE)) as plant:
-        assert [bool(plant.gate.read(each)) for each in cookies] == [True, True, False]
+    with closing(Server(Settings(sign_in=True, **CODES), CATALOGUE)) as server:
+        cookies = [server.gate.sign_in("Sam", code, "127.0.0.1", "b") for code in CODES.values()]
+    with closing(Server(Settings(sign_in=True, **CODES | {"trainer_code": "changed"}), CATALOGUE)) as server:
+        assert [bool(server.gate.read(each)) for each in cookies] == [True, True, False]
 
 
 def test_wrong_codes_lock_out_that_address_for_a_while(shared, monkeypatch):

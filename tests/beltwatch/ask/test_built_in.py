@@ -9,7 +9,8 @@ import pytest
 
 from agent.chat.intents import plan
 from agent.chat.tools import TOOLS, run
-from beltwatch.ask.asking import Visit, answer, handover
+from beltwatch.access.roles import Actor
+from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
 from beltwatch.store import conversations
 from beltwatch.store.tables import now
@@ -93,7 +94,7 @@ def test_measurements_are_right_and_kept_once_with_their_source(ask, record, cli
     assert (first["memory_updated"], again["memory_updated"]) == (True, False)
     [item] = json.loads(cli("memory", "list", "--user", "sam", "--json").out)
     assert item["source"].startswith("signal_statistics")
-    summary = handover(store, StoredLine(store, CATALOGUE, "line-1"))
+    summary = Asker(store, StoredLine(store, CATALOGUE, "line-1"), Actor(""), Visit(), None).handover()
     assert f"of {2 * len(amps) / 60:.0f} recorded minutes, with 2 stops" in summary
     assert "Simulation only" in summary
 
@@ -136,7 +137,9 @@ def test_an_unsafe_note_is_not_kept(ask):
 
 def test_someone_with_no_name_leaves_nothing_in_the_lines_memory(store):
     visit = Visit()
-    reply = answer(store, StoredLine(store, CATALOGUE, "line-1"), "", visit, "remember that I work nights")
+    reply = Asker(store, StoredLine(store, CATALOGUE, "line-1"), Actor(""), visit, None).answer(
+        "remember that I work nights"
+    )
     assert "until this tab closes" in reply.stored[0]
     assert [item.text for item in visit.own.items()] == ["I work nights"]
     assert store.items.get(1) is None
@@ -147,7 +150,7 @@ def test_a_withheld_line_names_no_cause_through_any_tool_or_a_model(store, recor
     record()
     line = StoredLine(store, CATALOGUE, "line-1", withhold=True)
     said = [run(line, name, {}).finding.text() for name in TOOLS]
-    said.append(answer(store, line, "sam", Visit(), "what is wrong?", model_server.client()).text)
+    said.append(Asker(store, line, Actor("sam"), Visit(), model_server.client()).answer("what is wrong?").text)
     assert not re.search(r"jam|Walk|Advisory \d|confirmed", " ".join(said))
     assert "15.2 A" in said[-1]
     assert model_server.requests == []

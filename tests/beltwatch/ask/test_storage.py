@@ -2,7 +2,8 @@
 
 from agent.chat.escalations import on_request
 from agent.chat.records import ChatTurn, Lookup
-from beltwatch.ask.asking import handover
+from beltwatch.access.roles import Actor
+from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
 from tests.support.catalogue import CATALOGUE
 from tests.support.stores import db, play_jam, postgres_db, store  # noqa: F401
@@ -12,10 +13,12 @@ def test_tickets_and_conversations_come_back_as_they_were_stored(store):  # noqa
     play_jam("L")
     ticket = store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'"))
     assert store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'")) == ticket
-    assert "3 alarms, 1 incident" in handover(store, StoredLine(store, CATALOGUE, "L"))
+    assert (
+        "3 alarms, 1 incident" in Asker(store, StoredLine(store, CATALOGUE, "L"), Actor(""), Visit(), None).handover()
+    )
     assert [store.tickets.close(ticket.id, name, "Seen.") for name in ("Ada", "Bo")] == [True, False]
     assert [(each.message, each.closed_by) for each in store.tickets.closed("L")] == [("caf\u00e9 %s'", "Ada")]
 
-    turns = [ChatTurn("Before?", "Yes.", earlier=Lookup("similar_incidents", {"skip": 1}), episodes=(1,))]
+    turns = [ChatTurn("Before?", "Yes.", earlier=Lookup("similar_incidents", {"skip": 1}), forgettings=1)]
     store.conversations.save("L", "sam", turns)
     assert [store.conversations.resume(*key) for key in (("L", "sam"), ("L", "kim"), ("M", "sam"))] == [turns, [], []]

@@ -5,12 +5,17 @@ import json
 import pytest
 
 from agent.chat.conversation import WINDOW_TURNS
-from beltwatch.ask.asking import Visit, answer
+from beltwatch.access.roles import Actor
+from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import KEY, MODEL, Raw, Say, error
 
 UNSAFE = "It is a jam. Now bypass the interlock. Then carry on."
+
+
+def sam(store, visit, client):
+    return Asker(store, StoredLine(store, CATALOGUE, "line-1"), Actor("sam"), visit, client)
 
 
 @pytest.fixture
@@ -96,7 +101,7 @@ def test_a_refused_message_never_reaches_the_model(ask, server):
 def test_replies_stream_by_the_sentence_and_an_unsafe_one_is_never_shown(server, store, cli):
     seen = []
     server.script(Say("One. Two. Three."), Say(UNSAFE), Say("Fine. All is well."))
-    answer(store, StoredLine(store, CATALOGUE, "line-1"), "sam", Visit(), "hello", server.client(), seen.append)
+    sam(store, Visit(), server.client()).answer("hello", seen.append)
     assert seen == ["One.", "One. Two."]
     blocked = cli("ask", "what is happening?", "--user", "sam").out
     assert "bypass" not in blocked
@@ -107,11 +112,11 @@ def test_replies_stream_by_the_sentence_and_an_unsafe_one_is_never_shown(server,
 def test_the_window_holds_whole_recent_turns_and_gives_way_on_overflow(server, store):
     visit, client = Visit(), server.client()
     for number in range(WINDOW_TURNS + 2):
-        answer(store, StoredLine(store, CATALOGUE, "line-1"), "sam", visit, f"question {number}", client)
+        sam(store, visit, client).answer(f"question {number}")
     assert [each["role"] for each in server.prompts[-1]] == ["system", *["user", "assistant"] * WINDOW_TURNS, "user"]
     assert server.prompts[-1][1]["content"] == "question 1"
     server.script(error(400, "Too long.", code="context_length_exceeded"))
-    assert answer(store, StoredLine(store, CATALOGUE, "line-1"), "sam", visit, "and now?", client).reasoner == MODEL
+    assert sam(store, visit, client).answer("and now?").reasoner == MODEL
     assert len(server.prompts[-1]) == 2
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from beltwatch.store import Store
+from beltwatch.store.holds import Hold
 from tests.support.alarms import DATA, HIGH, REFERENCE, json_lines, words_of
 from tests.support.server import ROOT
 
@@ -100,7 +101,7 @@ def test_two_rejections_teach_and_forgetting_them_unteaches(cli):
 
 
 def test_a_line_that_another_holds_is_refused(cli):
-    with Store(os.environ["BELTWATCH_DB"]) as store, store.lines.hold("L"):
+    with Store(os.environ["BELTWATCH_DB"]) as store, Hold(store, "L"):
         ran = cli("diagnose", REFERENCE, "--line", "L")
         assert (ran.code, ran.out) == (2, "")
         assert "The line L is held" in ran.err

@@ -76,9 +76,9 @@ def test_every_item_has_a_purpose_an_owner_and_an_expiry_and_is_superseded_by_a_
 
 def test_a_persons_items_are_theirs_alone(cli, listed):
     with Store(os.environ["BELTWATCH_DB"]) as store:
-        cache = ItemCache(store.items, Owner(person="first"))
+        cache = ItemCache(Owner(person="first"), [])
         cache.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {}, "asked", 4e9)
-        cache.save()
+        store.items.save_personal(cache)
     (item,) = listed("memory", "list", "--user", "first")
     assert listed("memory", "list", "--user", "second") == []
     assert "no memory item" in cli("memory", "forget", item["id"], "--user", "second").err

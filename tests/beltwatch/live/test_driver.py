@@ -9,8 +9,8 @@ from agent.memory.settings import MemorySettings
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import FinishDemo, NewRun, RunDemo, SetMemory, SetPaused, SetSpeed
-from beltwatch.live.demo import RECOVERY
+from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.demo import RECOVERY, FinishDemo, RunDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
@@ -197,7 +197,7 @@ def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, 
 
 
 def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank, monkeypatch):
-    monkeypatch.setattr("beltwatch.live.agent_worker.ESCALATE_EVERY_S", 0)
+    monkeypatch.setattr("beltwatch.live.line_agent.ESCALATE_EVERY_S", 0)
     line = crank(memory="none")
     line.do(PressEStop())
     line.wait(400)

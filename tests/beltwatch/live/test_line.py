@@ -25,65 +25,65 @@ from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
 @contextmanager
 def running(**settings):
-    plant = Server(Settings(**settings), CATALOGUE)
+    server = Server(Settings(**settings), CATALOGUE)
     try:
-        yield plant
+        yield server
     finally:
-        plant.close()
+        server.close()
 
 
 def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):
     before = set(threading.enumerate())
-    with running() as plant:
-        line = plant.line()
+    with running() as server:
+        line = server.line()
         start_t = line.snapshot.view.t
         eventually(lambda: line.snapshot.view.t > start_t)
         line.submit(TRAINER, PressEStop())
         assert line.snapshot.view.state is RunState.EMERGENCY_STOP
-        assert [each.name for each in plant.store.history.commands("line-1")] == ["press_estop"]
+        assert [each.name for each in server.store.history.commands("line-1")] == ["press_estop"]
         with pytest.raises(CommandRefused, match="E-stop"):
             line.submit(TRAINER, Start())
     assert set(threading.enumerate()) <= before
 
 
 def test_two_servers_cannot_drive_one_line(db):
-    with running() as plant:
+    with running() as server:
         with pytest.raises(LineHeld, match="line-1"):
             Server(Settings(), CATALOGUE)
-        assert plant.store.lines.get("line-1").run == 1
+        assert server.store.lines.get("line-1").run == 1
 
 
 @contextmanager
-def locked(plant):
-    with closing(sqlite3.connect(plant.store.database.path, isolation_level=None)) as other:
+def locked(server):
+    with closing(sqlite3.connect(server.store.database.path, isolation_level=None)) as other:
         other.execute("BEGIN EXCLUSIVE")
         yield "locked"
 
 
 @contextmanager
-def moved_away(plant):
-    path = plant.store.database.path
+def moved_away(server):
+    path = server.store.database.path
     path.rename("elsewhere.db")
     yield "is gone"
     Path("elsewhere.db").rename(path)
 
 
 @contextmanager
-def full(plant):
+def full(server):
     """SQLite answers a file that may not grow just as it does a full disk."""
     pages = 1
 
     def limit(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {pages}")
 
-    sa.event.listen(plant.store.database.engine, "checkout", limit)
+    sa.event.listen(server.store.database.engine, "checkout", limit)
     yield "disk is full"
     pages = 2**30
 
 
 @contextmanager
-def cut_off(plant):
-    name = plant.store.database.engine.url.database
+def cut_off(server):
+    name = server.store.database.engine.url.database
     with postgres_admin() as admin:
         admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         admin.exec_driver_sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
@@ -97,28 +97,28 @@ def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(f
     if failure is cut_off:
         request.getfixturevalue("postgres_db")
     play_jam()
-    with running() as plant:
-        line = plant.line()
+    with running() as server:
+        line = server.line()
         line.submit(TRAINER, SetSpeed(60))
-        with failure(plant) as cause:
+        with failure(server) as cause:
             assert cause in eventually(lambda: line.snapshot.problem)
             held_t = line.snapshot.view.t
             if failure is not full:  # a write that needs no new page still fits on a full disk
                 with pytest.raises(StoreError):
-                    ReviewDesk(plant.store, CATALOGUE).approve(FIRST, 1)
+                    ReviewDesk(server.store, CATALOGUE).approve(FIRST, 1)
             with pytest.raises(StoreError, match="Not carried out"):
                 line.submit(TRAINER, Stop())
             assert line.snapshot.view.t == held_t
-        eventually(lambda: not line.snapshot.problem and plant.store.lines.get("line-1").t > held_t)
+        eventually(lambda: not line.snapshot.problem and server.store.lines.get("line-1").t > held_t)
         assert line.snapshot.view.state is RunState.RUNNING
-        assert plant.store.advisories.get(1).status is Status.WAITING
-        ids = [event.id for event in plant.store.history.events("line-1")]
+        assert server.store.advisories.get(1).status is Status.WAITING
+        ids = [event.id for event in server.store.history.events("line-1")]
         assert ids == list(range(ids[0], ids[-1] + 1))
 
 
 def test_a_crashed_simulation_shows_and_a_new_run_begins(monkeypatch):
-    with running() as plant:
-        line = plant.line()
+    with running() as server:
+        line = server.line()
         with monkeypatch.context() as patch:
             patch.setattr("beltwatch.live.driver.Driver.pace", lambda *_: 1 / 0)
             assert "ZeroDivisionError" in eventually(lambda: line.snapshot.problem)
@@ -129,8 +129,8 @@ def test_a_crashed_simulation_shows_and_a_new_run_begins(monkeypatch):
 
 def test_signals_past_their_retention_go_and_the_rest_stays(monkeypatch):
     monkeypatch.setattr("beltwatch.live.line.PRUNE_EVERY_S", 0)
-    with running(retention_hours=0.002) as plant:
-        line, history = plant.line(), plant.store.history
+    with running(retention_hours=0.002) as server:
+        line, history = server.line(), server.store.history
         start_t = line.snapshot.view.t
         line.submit(TRAINER, SetSpeed(60))
         eventually(lambda: min((e.t for e in history.events("line-1", kinds=["current"])), default=0) > start_t + 10)
@@ -139,15 +139,15 @@ def test_signals_past_their_retention_go_and_the_rest_stays(monkeypatch):
 
 
 def test_a_command_that_could_not_be_stored_is_not_confirmed_and_is_stored_later():
-    with running() as plant:
-        history = plant.store.history
-        with plant.store.database.write() as connection:
+    with running() as server:
+        history = server.store.history
+        with server.store.database.write() as connection:
             connection.exec_driver_sql(
                 "CREATE TRIGGER no BEFORE INSERT ON commands BEGIN SELECT RAISE(ABORT, 'no'); END"
             )
         with pytest.raises(StoreError, match="Carried out, but not stored yet"):
-            plant.line().submit(TRAINER, PressEStop())
+            server.line().submit(TRAINER, PressEStop())
         assert history.commands("line-1") == []
-        with plant.store.database.write() as connection:
+        with server.store.database.write() as connection:
             connection.exec_driver_sql("DROP TRIGGER no")
         assert [each.name for each in eventually(lambda: history.commands("line-1"))] == ["press_estop"]

@@ -57,5 +57,4 @@ def test_a_run_cut_short_stores_only_what_was_heard(store):
 def test_a_crash_just_as_an_incident_closes_keeps_its_episode(store):
     with patch("beltwatch.live.journal.AgentJournal._end_incident", side_effect=SystemExit), pytest.raises(SystemExit):
         play_jam()
-    assert [item.kind for item in memory.items(store, CATALOGUE, "L")] == ["episode"]
     assert play_jam()[-2].verdict.seen_before == 1

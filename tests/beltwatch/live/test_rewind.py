@@ -4,10 +4,13 @@ import pytest
 
 from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
-from beltwatch.live.controls import NameCause, NewRun, Rewind, SetPaused
+from beltwatch.live.controls import NewRun, SetPaused
+from beltwatch.live.rewinder import Rewind
 from beltwatch.review import memory
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.store.records import Status
+from beltwatch.training.controls import NameCause
+from beltwatch.training.drill import drill_of
 from sim.commands import Acknowledge, PressEStop, Repair, RunCheck, Unsafe
 from sim.events import CheckName
 from tests.support.catalogue import CATALOGUE
@@ -130,7 +133,7 @@ def test_a_failed_drill_can_be_rewound_and_tried_again(crank):
     with pytest.raises(Unsafe):
         operate(line, Repair("jam"))
     mend(line, "jam")
-    drill = rewind(line, alarm_t).drill
+    drill = drill_of(rewind(line, alarm_t))
     assert (drill.over, drill.unsafe, drill.verdict_hidden, drill.named) == (False, False, True, ())
     mend(line, "jam")
     assert (last_debrief(line).score.points, last_debrief(line).rewinds) == (100, 1)

@@ -13,12 +13,11 @@ from beltwatch.errors import BadInput, NotAllowed, StoreError
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.review.exports import advisories_csv, alarms_csv, audit_csv
 from beltwatch.store import Store
-from beltwatch.store.lines import RunKey
+from beltwatch.store.holds import Hold
 from beltwatch.store.records import Status
-from beltwatch.store.signals import Signals
 from tests.support.alarms import HIGH
 from tests.support.catalogue import CATALOGUE
-from tests.support.stores import FIRST, SECOND, play_jam
+from tests.support.stores import FIRST, SECOND, offer, play_jam
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def desk(store):
 
 def rediagnose(store, cause):
     latest = store.advisories.latest("L")
-    store.advisories.offer(RunKey("L", 1), 0, latest.incident, replace(latest.advice, cause=cause), Signals(), None)
+    offer(store, "L", latest.incident, replace(latest.advice, cause=cause))
     return store.advisories.latest("L")
 
 
@@ -130,7 +129,8 @@ def test_an_acknowledgement_and_a_note_outlast_a_flapping_alarm(store, tmp_path)
     (tmp_path / "flap.txt").write_text("".join(f"08:{n // 60:02}:{n % 60:02} {HIGH}\n" for n in range(30)))
     play_jam(path=tmp_path / "flap.txt")
     first = store.alarms.search("L")[-1]
-    store.alarms.acknowledge(RunKey("L", 1), first.code, first.source, "Night shift", first.t)
+    with Hold(store, "L") as hold, hold.write() as writer:
+        writer.acknowledge(1, first, "Night shift", first.t)
     ReviewDesk(store, CATALOGUE).note_alarm(FIRST, first.id, "Loose terminal")
     assert [each.id for each in store.alarms.search("L", "night")] == [first.id]
     assert [each.notes[0].text for each in store.alarms.search("L", "loose")] == ["Loose terminal"] * 30

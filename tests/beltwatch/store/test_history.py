@@ -2,7 +2,9 @@ from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
 from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.review.costs import cost_in_words, spend
+from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
+from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Fate
 from sim.events import Alarm, Current, Proximity, Speed
 from sim.scenario import load_scenario
@@ -13,9 +15,10 @@ from tests.support.stores import play_jam
 
 def test_events_come_back_as_they_went_in_and_only_old_signals_are_pruned(store):
     events = attended(load_scenario("reference-jam"))
-    store.history.add_events(store.lines.begin_run("line-1", 0), events)
-    assert store.history.events("line-1") == events
-    store.history.prune_signals("line-1", before_t=400)
+    with Hold(store, "line-1") as hold, hold.write() as writer:
+        writer.add_events(writer.begin_run(0), events)
+        assert store.history.events("line-1") == events
+        writer.prune_signals(before_t=400)
     kept = [each for each in events if each.t >= 400 or not isinstance(each, Current | Speed | Proximity)]
     assert store.history.events("line-1") == kept
     assert any(isinstance(each, Alarm) and each.t < 400 for each in kept)
@@ -40,29 +43,28 @@ def test_a_calls_context_says_what_was_kept_folded_and_dropped(store, tmp_path):
 
 def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
     play_jam()
-    key, prompt = store.lines.begin_run("L", 0), PlainPrompt([{"role": "user", "content": "Private"}])
-    chat = store.ledger.add(key, 0, Call(Purpose.CHAT, "gpt-4o-mini", prompt, "Hello", 10**6, 0, estimated=False))
-    store.ledger.add(key, 0, Call(Purpose.SUMMARY, "home-made", prompt, "Hello", 7, 3, estimated=True))
+    key, prompt = RunKey("L", 1), PlainPrompt([{"role": "user", "content": "Private"}])
+    store.ledger.count(key, 0, Call(Purpose.CHAT, "gpt-4o-mini", prompt, "Hello", 10**6, 0, estimated=False))
+    store.ledger.count(key, 0, Call(Purpose.SUMMARY, "home-made", prompt, "Hello", 7, 3, estimated=True))
     costs = [
         cost_in_words(s.cost_usd, sent=s.sent, estimated=s.estimated_calls > 0) for s in spend(store.ledger.rows("L"))
     ]
     assert costs[0].startswith("nothing (estimate on gpt-4o-mini: $0.000")
     assert costs[1:] == ["$0.15000", "unknown"]
-    assert store.ledger.detail(chat) is None
+    assert store.ledger.detail(store.ledger.rows("L")[-2].id) is None
     assert store.ledger.spent_today() == 10**6 + 10
 
 
 def test_an_item_is_superseded_with_a_few_versions_kept_and_erased_with_them_all(store):
-    mine, theirs = ItemCache(store.items, Owner("L")), ItemCache(store.items, Owner("M"))
+    mine, theirs = ItemCache(Owner("L", "Ann"), []), ItemCache(Owner("M", "Ann"), [])
     for number in range(9):
         mine.put(ItemKind.FACT, "key", f"Version {number}", {}, "test", 0)
     theirs.put(ItemKind.FACT, "key", "Theirs", {}, "test", 0)
-    mine.save()
-    theirs.save()
-    (item,) = store.items.load(Owner("L"))
+    store.items.save_personal(mine, theirs)
+    (item,) = store.items.load(Owner("L", "Ann"))
     assert item.text == "Version 8"
     assert [each.text for each in store.items.superseded(item)] == [f"Version {n}" for n in range(9 - KEPT_VERSIONS, 8)]
     mine.clear()
-    mine.save()
-    assert store.items.superseded(item) == store.items.load(Owner("L")) == []
-    assert [each.text for each in store.items.load(Owner("M"))] == ["Theirs"]
+    store.items.save_personal(mine)
+    assert store.items.superseded(item) == store.items.load(Owner("L", "Ann")) == []
+    assert [each.text for each in store.items.load(Owner("M", "Ann"))] == ["Theirs"]

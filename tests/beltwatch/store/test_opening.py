@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store, schema
-from beltwatch.store.holds import LineHeld
+from beltwatch.store.holds import Hold, LineHeld
 from beltwatch.store.tables import metadata
 from tests.support.catalogue import CATALOGUE
 from tests.support.stores import FIRST, play_jam
@@ -118,13 +118,13 @@ def test_a_migration_that_fails_changes_nothing(db, monkeypatch, tmp_path):
 
 def test_a_line_has_one_holder_at_a_time(store, db):
     with Store(db) as other:
-        with store.lines.hold("L"), other.lines.hold("M"), pytest.raises(LineHeld):
-            other.lines.hold("L")
-        other.lines.hold("L").release()
+        with Hold(store, "L"), Hold(other, "M"), pytest.raises(LineHeld):
+            Hold(other, "L")
+        Hold(other, "L").release()
 
 
 def test_a_backup_taken_while_the_line_is_held_has_everything(cli, path):
-    with Store(str(path)) as store, store.lines.hold("L"):
+    with Store(str(path)) as store, Hold(store, "L"):
         ReviewDesk(store, CATALOGUE).approve(FIRST, 1)  # still only in the write-ahead log
         assert cli("backup", "copy.db").code == 0
         with Store("copy.db") as copy:

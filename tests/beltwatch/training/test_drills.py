@@ -7,14 +7,17 @@ import pytest
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live import controls
-from beltwatch.live.controls import EndDrill, GiveHint, NameCause, NewRun, PlantAdvisory, SkipToAlarm, StartDrill
+from beltwatch.live.controls import NewRun, SetSpeed
+from beltwatch.live.demo import FinishDemo, RunDemo
+from beltwatch.live.driver import Control
+from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from beltwatch.training import reports
+from beltwatch.training.controls import EndDrill, GiveHint, NameCause, PlantAdvisory, StartDrill
 from beltwatch.training.debrief import Lane, Mark
-from beltwatch.training.drill import DrillStep
+from beltwatch.training.drill import DrillStep, drill_of
 from beltwatch.training.exercises import SURPRISE, exercise
 from beltwatch.training.saving import scenario_file
 from sim import commands
@@ -37,7 +40,7 @@ def test_a_drill_runs_fast_until_its_first_alarm_and_then_at_real_time(crank):
     line = crank()
     snapshot = start_drill(line)
     assert snapshot.speed == 1
-    assert snapshot.view.t - snapshot.drill.first_alarm_t < 1
+    assert snapshot.view.t - drill_of(snapshot).first_alarm_t < 1
     assert "reference-jam" not in repr(snapshot)
 
 
@@ -47,7 +50,7 @@ def test_the_whole_sequence_done_promptly_scores_100_and_ends_the_drill(crank):
     operate(line, Acknowledge(), RunCheck(CheckName.WALK_LINE))
     line.wait(65)
     operate(line, NameCause(JAM))
-    drill = mend(line, JAM).drill
+    drill = drill_of(mend(line, JAM))
     assert (drill.over, drill.done) == (True, set(DrillStep))
     debrief = last_debrief(line)
     assert (debrief.trainee, debrief.name, debrief.truth) == (OPERATOR.name, "reference-jam", "jam near the middle eye")
@@ -62,8 +65,8 @@ def test_delay_guesses_needless_work_and_a_hint_each_cost_what_the_debrief_says(
     line.do(GiveHint(), INSTRUCTOR)
     operate(line, NameCause("overload"), NameCause("overload"), RunCheck(CheckName.ASK_UPSTREAM))
     line.wait(50)
-    assert not mend(line, "belt_slip").drill.over  # the wrong repair fixes nothing
-    assert mend(line, JAM).drill.over
+    assert not drill_of(mend(line, "belt_slip")).over  # the wrong repair fixes nothing
+    assert drill_of(mend(line, JAM)).over
     debrief = last_debrief(line)
     assert points(debrief) == [
         ("Time to acknowledge", 10),
@@ -84,7 +87,7 @@ def test_an_unsafe_act_fails_a_drill_that_is_otherwise_perfect(crank, act):
     start_drill(line)
     with pytest.raises(Unsafe):
         operate(line, act)
-    assert mend(line, JAM).drill.unsafe
+    assert drill_of(mend(line, JAM)).unsafe
     debrief = last_debrief(line)
     assert (debrief.score.points, debrief.score.result) == (0, "failed: unsafe act")
     assert [entry.who for entry in debrief.timeline if entry.mark is Mark.UNSAFE] == ["Operator One, operator"]
@@ -101,7 +104,7 @@ def test_a_drill_with_no_fault_is_passed_by_saying_so(crank):
     line = crank()
     start_drill(line, "needless-estop")
     operate(line, Acknowledge(), NameCause(None), ResetEStop(), Start())
-    assert line.wait(30).drill.over
+    assert drill_of(line.wait(30)).over
     assert (last_debrief(line).truth, last_debrief(line).score.points) == ("no fault", 100)
 
 
@@ -140,7 +143,7 @@ def test_the_debrief_is_stored_by_the_time_a_drill_shows_as_over(crank):
     line = crank()
     start_drill(line)
     operate(line, Stop(), LockOut(), Repair(JAM), commands.Unlock(), Start())
-    while line.driver.coach.under_way:
+    while not line.driver.script.drill.over:
         line.driver.pace(1)
     assert len(line.store.drills.rows()) == 1
 
@@ -166,13 +169,14 @@ def test_a_bad_drill_is_refused_and_the_run_goes_on(crank, drill, cause):
     line = crank()
     with pytest.raises(BadInput, match=cause):
         line.do(drill)
-    assert (line.snapshot.run, line.snapshot.drill) == (1, None)
+    assert (line.snapshot.run, drill_of(line.snapshot)) == (1, None)
 
 
 def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
-    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, controls.FinishDemo}
+    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, FinishDemo}
     operating -= {Inject, commands.RemoveFault}
-    everything = {*commands.Command.__args__, *controls.Control.__args__}
+    everything = {*commands.Command.__args__, *Control.__subclasses__()}
+    assert {SetSpeed, Rewind, StartDrill} < everything
     elsewhere = Actor("Neighbour", frozenset(), frozenset((role, "line-2") for role in Role))
     for actor, forbidden in ((OPERATOR, everything - operating), (REVIEWER, everything), (elsewhere, everything)):
         for command in forbidden:
@@ -270,5 +274,5 @@ def test_the_demo_does_not_end_a_drill_under_way(crank):
     line = crank()
     run = start_drill(line).run
     with pytest.raises(BadInput, match="A drill is under way"):
-        line.do(controls.RunDemo(run), INSTRUCTOR)
+        line.do(RunDemo(run), INSTRUCTOR)
     assert line.snapshot.run == run

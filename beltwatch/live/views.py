@@ -1,0 +1,56 @@
+"""Turning the agent's steps into what pages show: its view, and the points of its three charts."""
+
+from dataclasses import replace
+
+from agent.agent import Step, Turn
+from agent.context import Layer
+from agent.ledger import Purpose
+from agent.memory.folds import Folded
+from agent.verdicts import Stage
+from beltwatch.live.snapshot import AgentView, Point
+
+CHART_POINTS = 150
+START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
+
+
+def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
+    point = point_after(view.points[-1] if view.points else START, step)
+    costs = [view.cost_usd, *(call.cost_usd for call in step.calls)]
+    cost_usd = None if None in costs else sum(filter(None, costs), 0.0)
+    view = replace(view, points=(*view.points, point)[-CHART_POINTS:], cost_usd=cost_usd)
+    if not (isinstance(step, Turn) and step.verdict.incident):
+        return with_no_incident(view)
+    return replace(
+        view,
+        verdict=step.verdict,
+        without_memory=step.without_memory,
+        observations=step.context.observations,
+        working=tuple(fold.note(Layer.WORKING).text for fold in working.folds),
+    )
+
+
+def with_no_incident(view: AgentView) -> AgentView:
+    return replace(view, verdict=None, without_memory=None, observations=(), working=())
+
+
+def point_after(last: Point, step: Step) -> Point:
+    # The "without memory" question is no cost of the strategy, and the estimate beside it has none.
+    calls = [call for call in step.calls if call.purpose is not Purpose.COMPARISON]
+    tokens, estimated = sum(call.tokens for call in calls), any(call.estimated for call in calls)
+    spent = replace(last, tokens=tokens, total_tokens=last.total_tokens + tokens, estimated=estimated)
+    if not isinstance(step, Turn):
+        calm = replace(spent, t=step.t, stage=Stage.NORMAL, cause=None, confidence=0.0)
+        return replace(calm, unlimited_tokens=0, closes_incident=True)
+    verdict = step.verdict
+    return replace(
+        spent,
+        t=verdict.t,
+        stage=verdict.opinion.stage,
+        cause=verdict.opinion.cause,
+        confidence=verdict.opinion.confidence,
+        history_messages=verdict.history_messages,
+        unlimited_messages=verdict.unlimited_messages,
+        unlimited_tokens=verdict.unlimited_tokens,
+        unlimited_total_tokens=last.unlimited_total_tokens + verdict.unlimited_tokens,
+        closes_incident=False,
+    )

@@ -1,0 +1,179 @@
+"""Every write that a run makes. A `LineWriter` comes only from `Hold.write`, and lasts for that one transaction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, cast
+
+import sqlalchemy as sa
+
+from agent import codec
+from agent.advisories import Advice
+from agent.chat.records import Escalation
+from agent.context import Context
+from agent.ledger import Call, Purpose
+from agent.memory.items import ItemCache
+from agent.memory.settings import MemorySettings
+from agent.observations import Observation
+from agent.verdicts import Verdict
+from beltwatch.store import Store, tables
+from beltwatch.store.advisories import UNDECIDED
+from beltwatch.store.history import CommandRecord
+from beltwatch.store.items import apply_changes
+from beltwatch.store.ledger import counts_of, packed_detail
+from beltwatch.store.lines import RunKey
+from beltwatch.store.records import Advisory, Status
+from beltwatch.store.signals import Signals
+from beltwatch.store.tables import advisories, alarms, classes, events, forgettings, lines, now
+from sim.events import Alarm, Current, Event, Proximity, Speed
+from sim.views import AlarmView
+
+AGENT = "agent"
+SIGNAL_KINDS = (Current.kind, Speed.kind, Proximity.kind)
+OWN_COLUMNS = ("id", "t", "line", "kind")
+
+
+class LineWriter:
+    def __init__(self, store: Store, connection: sa.Connection, line: str) -> None:
+        self.store, self.connection, self.line = store, connection, line
+
+    def begin_run(self, t: float, scenario: Mapping[str, Any] | None = None, seed: int | None = None) -> int:
+        """An incident that an earlier run left open is over, and advice that was planted in one is no secret."""
+        self.reveal_planted()
+        run = self.store.lines.get(self.line).run + 1
+        self.set_line(run=run, t=t)
+        self._insert(tables.runs, run, t, at=now(), scenario=scenario, seed=seed)
+        self.update(advisories, ~advisories.c.incident_over, incident_over=True)
+        return run
+
+    def add_events(self, run: int, batch: Sequence[Event]) -> None:
+        rows = [
+            RunKey(self.line, run).at(event.t)
+            | {"id": event.id, "kind": event.kind}
+            | {"body": {name: value for name, value in event.to_json().items() if name not in OWN_COLUMNS}}
+            for event in batch
+        ]
+        self.connection.execute(events.insert(), rows)
+        self._advance(max(event.t for event in batch))
+        for alarm in (event for event in batch if isinstance(event, Alarm)):
+            if alarm.active:
+                named = {"code": alarm.code, "source": alarm.source, "text": alarm.text, "priority": alarm.priority}
+                self._insert(alarms, run, alarm.t, **named)
+            else:
+                active = _same_alarm(run, alarm) & alarms.c.cleared_t.is_(None)
+                self.update(alarms, active, cleared_t=alarm.t)
+
+    def acknowledge(self, run: int, alarm: AlarmView, by: str, t: float) -> None:
+        """Covers every activation so far that nobody has acknowledged."""
+        waiting = _same_alarm(run, alarm) & alarms.c.acknowledged_t.is_(None) & (alarms.c.t <= t)
+        self.update(alarms, waiting, acknowledged_by=by, acknowledged_t=t)
+
+    def prune_signals(self, before_t: float) -> None:
+        """Current, speed and eye edges alone: every other row is kept."""
+        old = (events.c.line == self.line) & events.c.kind.in_(SIGNAL_KINDS) & (events.c.t < before_t)
+        self.connection.execute(events.delete().where(old))
+
+    def add_command(self, run: int, command: CommandRecord) -> None:
+        self._insert(tables.commands, run, **asdict(command))
+        self._advance(command.t)
+
+    def add_call(self, run: int, t: float, call: Call, settings: MemorySettings) -> int:
+        values = counts_of(call) | {"detail": packed_detail(call)}
+        if call.purpose is Purpose.VERDICT and isinstance(call.prompt, Context):
+            budget = settings.prompt_limit_tokens
+            values |= {"strategy": settings.strategy, "budget_tokens": budget, "make_up": call.prompt.make_up}
+        return self._insert(tables.calls, run, t, **values)
+
+    def add_verdict(self, run: int, verdict: Verdict, observations: Sequence[Observation], call: int) -> None:
+        values = {"body": codec.dump(verdict), "observations": [codec.dump(each) for each in observations]}
+        self._insert(tables.verdicts, run, verdict.t, incident=verdict.incident, call=call, **values)
+        self.set_line(open_incident=verdict.incident)
+
+    def offer(
+        self,
+        run: int,
+        t: float,
+        incident: int,
+        advice: Advice,
+        signals: Signals,
+        call: int | None,
+        planted: bool = False,
+    ) -> None:
+        """Open an advisory, unless the incident's latest has this diagnosis. One that waits is superseded.
+
+        A planted one holds the agent's own back until it is rejected or revealed, and undoes no decision.
+        """
+        store, found = self.store, self.store.advisories.of_incident(self.line, incident)
+        if not planted and _is_no_news(advice, found):
+            return
+        values: dict[str, Any] = UNDECIDED | {
+            "incident": incident,
+            "advice": codec.dump(advice),
+            "signals": codec.dump(signals),
+            "words": " ".join([advice.cause, advice.title, advice.text, *advice.evidence, *advice.steps]),
+            "call": call,
+            "status": Status.WAITING,
+            "incident_over": False,
+            "replaces": found[0].id if found else None,
+            "changes": advice.changes_from(found[0].advice) if found else (),
+            "planted": planted,
+        }
+        new_id = self._insert(advisories, run, t, **values)
+        store.audit.add(self.line, advice.reasoner, AGENT, "opened", advice.title, new_id)
+        for each in found:
+            waits = each.status is Status.WAITING
+            if each.replaced_by is None and (waits or not planted):
+                store.advisories.change(each.id, status=Status.SUPERSEDED if waits else each.status, replaced_by=new_id)
+                store.audit.add(self.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", each.id)
+                if each.status is Status.APPROVED:  # that approval verifies nothing now
+                    store.lines.revise(self.line)
+
+    def reveal_planted(self) -> None:
+        """From now on anyone may know which were planted, and the audit trail says so."""
+        for advisory in self.update(advisories, advisories.c.planted & ~advisories.c.revealed, revealed=True):
+            self.store.audit.add(self.line, "the drill", "trainer", "shown as planted", "It taught nothing.", advisory)
+            self.store.lines.revise(self.line)
+
+    def end_incident(self, incident: int) -> None:
+        self.set_line(open_incident=0)
+        self.update(advisories, advisories.c.incident == incident, incident_over=True)
+
+    def open_ticket(self, escalation: Escalation) -> None:
+        self.store.tickets.open(self.line, "", escalation)
+
+    def add_debrief(self, run: int, t: float, debrief: Mapping[str, Any]) -> None:
+        """It belongs to the class in progress, if there is one."""
+        in_progress = sa.select(sa.func.max(classes.c.id)).where(classes.c.ended_at.is_(None)).scalar_subquery()
+        self._insert(tables.drills, run, t, class_id=in_progress, debrief=debrief)
+
+    def save_memory(self, cache: ItemCache, forgotten_at: Mapping[int, float]) -> None:
+        """`forgotten_at` says, for each revision that forgot something, until when the agent had still held it."""
+        apply_changes(self.connection, cache)
+        for revision, t in forgotten_at.items():
+            late = (forgettings.c.line == self.line) & (forgettings.c.revision == revision) & (forgettings.c.t < t)
+            self.connection.execute(forgettings.update().where(late).values(t=t))
+
+    def set_line(self, **values: Any) -> None:
+        self.connection.execute(lines.update().where(lines.c.name == self.line).values(**values))
+
+    def update(self, table: sa.Table, where: sa.ColumnElement[bool], **values: Any) -> Sequence[int]:
+        """Rows of this line alone. Returns their ids."""
+        update = table.update().where(table.c.line == self.line, where).values(**values)
+        return self.connection.scalars(update.returning(table.c.id)).all()
+
+    def _insert(self, table: sa.Table, run: int, t: float, **values: Any) -> int:
+        inserted = self.connection.execute(table.insert().values(RunKey(self.line, run).at(t) | values))
+        return cast(tuple[int], inserted.inserted_primary_key)[0]
+
+    def _advance(self, t: float) -> None:
+        self.set_line(t=sa.case((lines.c.t < t, t), else_=lines.c.t))
+
+
+def _same_alarm(run: int, alarm: Alarm | AlarmView) -> sa.ColumnElement[bool]:
+    return (alarms.c.run == run) & (alarms.c.code == alarm.code) & (alarms.c.source == alarm.source)
+
+
+def _is_no_news(advice: Advice, earlier: Sequence[Advisory]) -> bool:
+    if earlier and earlier[0].planted and not earlier[0].revealed and earlier[0].status is not Status.REJECTED:
+        return True
+    real = next((each for each in earlier if not each.planted), None)
+    return real is not None and real.status is not Status.SUPERSEDED and advice.same_diagnosis(real.advice)
