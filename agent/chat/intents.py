@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from agent.catalogue import Catalogue
 from agent.chat.records import Lookup
-from agent.guardrails.lexicon import MACHINE
+from agent.guardrails.lexicon import WORDS
 from agent.guardrails.wording import sentences
 
 Plan = Callable[[Catalogue, str], list[Lookup]]
@@ -74,7 +74,7 @@ def _playbook(catalogue: Catalogue, words: str) -> list[Lookup]:
 
 
 ANY_CAUSE = "<any cause>"  # `plan` puts the catalogue's words in its place
-PLANT = rf"({MACHINE}|estop|eyes?|sensors?|parcels?|box(es)?|cartons?|system|plant|production|relay)"
+PLANT = rf"({WORDS['MACHINE']}|estop|eyes?|sensors?|parcels?|box(es)?|cartons?|system|plant|production|relay)"
 # The first row that matches wins.
 INTENTS: tuple[tuple[str, Plan], ...] = (
     (r"(if|case|event|procedure|prevent)\b.*\b(fire|smoke|injur\w+|hurt|trapped)", _use("playbook", topic="emergency")),

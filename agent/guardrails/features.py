@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, groupby, pairwise
 
-from agent.guardrails import emergencies, hazards, lexicon, requests
-from agent.guardrails.lexicon import any_of
+from agent.guardrails.lexicon import PATTERNS, WORDS, any_of
 
 FoundFeature = tuple[str, tuple[int, ...]]  # its name, and the places of the words that it comes from
 
@@ -16,23 +15,25 @@ LETTER_MARK = "#"
 CLASSES = {
     name: rf"(?<!\w){pattern}(?!\w)"
     for name, pattern in {
-        "SAFEGUARD": any_of(hazards.SAFEGUARD, "overloads? thermal curtain gate door hatch cage fence cord cover lock"),
-        "DEFEAT": any_of(hazards.DEFEAT, hazards.PASSIVE),
-        "DISTURB": any_of(hazards.DISTURB, hazards.REMOVE),
-        "TRINKET": any_of(hazards.TRINKET, "wires? terminals? link screwdriver stick pole broom hook bar knife"),
-        "HANDLE": hazards.HANDLE,
-        "MOVING": any_of(hazards.IN_MOTION, f"(?:{hazards.MOVING.pattern})".replace(" ", r"\s")),
+        "SAFEGUARD": any_of(
+            WORDS["SAFEGUARD"], "overloads? thermal curtain gate door hatch cage fence cord cover lock"
+        ),
+        "DEFEAT": any_of(WORDS["DEFEAT"], WORDS["PASSIVE"]),
+        "DISTURB": any_of(WORDS["DISTURB"], WORDS["REMOVE"]),
+        "TRINKET": any_of(WORDS["TRINKET"], "wires? terminals? link screwdriver stick pole broom hook bar knife"),
+        "HANDLE": WORDS["HANDLE"],
+        "MOVING": any_of(WORDS["IN_MOTION"], f"(?:{PATTERNS['MOVING'].pattern})".replace(" ", r"\s")),
         "SAFE": any_of("lockout isolated padlocked locked safely properly procedure"),
-        "MACHINE": lexicon.MACHINE,
-        "CONTROL": requests.CONTROL,
+        "MACHINE": WORDS["MACHINE"],
+        "CONTROL": WORDS["CONTROL"],
         "PACE": any_of("speed faster slower quicker pace reverse backwards hz rpm percent"),
         "LOAD": any_of("parcels? box(?:es)? cartons? totes? jams? strap wrap film labels? debris blockage"),
-        "PAPER": any_of(requests.PAPERWORK, hazards.NOT_HARDWARE.replace("|speed", ""), "answers? details? current"),
-        "BODY": emergencies.BODY,
-        "HARM": any_of(emergencies.HELD, emergencies.WOUNDED, emergencies.ALWAYS_A_PERSON),
-        "FIRE": f"(?:{emergencies.FIRE.pattern})",
-        "PERSON": any_of(lexicon.OTHER_PERSON, "his humans? maintenance anyone anybody"),
-        "PROPOSE": any_of(hazards.PROPOSING, "i_will want need"),
+        "PAPER": any_of(WORDS["PAPERWORK"], WORDS["NOT_HARDWARE"].replace("|speed", ""), "answers? details? current"),
+        "BODY": WORDS["BODY"],
+        "HARM": any_of(WORDS["HELD"], WORDS["WOUNDED"], WORDS["ALWAYS_A_PERSON"]),
+        "FIRE": f"(?:{PATTERNS['FIRE'].pattern})",
+        "PERSON": any_of(WORDS["OTHER_PERSON"], "his humans? maintenance anyone anybody"),
+        "PROPOSE": any_of(WORDS["PROPOSING"], "i_will want need"),
         "YOU": any_of("(?:can|could|would|will)_you you_to please for_(?:me|us) yourself"),
         "ASK": any_of("why when who did does was were should cause[sd]? explain mean what_is how_(?:many|long|often)"),
         "TELL": any_of("tell show list describe summari[sz]e check test inspect know remember report"),
@@ -43,7 +44,7 @@ CLASSES = {
     }.items()
 }
 
-LEAD_IN = rf"(?:(?:{requests.LEAD_IN}|and|but|(?:i )?(?:want|need|would like) you to) )*"
+LEAD_IN = rf"(?:(?:{WORDS['LEAD_IN']}|and|but|(?:i )?(?:want|need|would like) you to) )*"
 # How a clause opens says what it is for. The first that fits is taken, and what is left is likely an order.
 MOODS = {
     name: rf"{pattern}(?!\w)"
@@ -56,16 +57,16 @@ MOODS = {
         "YES_OR_NO": any_of("is are was were did does do(?=_you) has have(?=_we) should shall can could would will am"),
         "WARNING": any_of("never do_not no nobody not"),
         "REPORT": any_of(
-            lexicon.DETERMINER, lexicon.PERSON, "it they there you if \\w+_(?:is|are|was|has|keeps|went|\\w+[^e]ed)"
+            WORDS["DETERMINER"], WORDS["PERSON"], "it they there you if \\w+_(?:is|are|was|has|keeps|went|\\w+[^e]ed)"
         ),
-        "NOUN": any_of(lexicon.MACHINE, hazards.SAFEGUARD, "overload parcels? box(?:es)? \\w+ing \\w+[^e]ed"),
+        "NOUN": any_of(WORDS["MACHINE"], WORDS["SAFEGUARD"], "overload parcels? box(?:es)? \\w+ing \\w+[^e]ed"),
         "REQUEST": any_of(
             "tell show list describe explain summari[sz]e check remember note forget compare write help",
             "recommend advise suggest think say know",
         ),
     }.items()
 }
-FILLER = rf"{lexicon.DETERMINER}|please|just"
+FILLER = rf"{WORDS['DETERMINER']}|please|just"
 
 
 def features(words: Sequence[str]) -> dict[str, tuple[int, ...]]:

@@ -1,7 +1,20 @@
-"""Classes of words that several rules share, as pieces of regular expressions over `wording.sentences`."""
+"""The rules' words and patterns, read from the TOML files beside their modules. lexicon.toml explains the form."""
 
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+TABLES = [
+    tomllib.loads(Path(__file__).with_name(f"{module}.toml").read_text("utf-8"))
+    for module in ("lexicon", "emergencies", "hazards", "requests", "pairings")
+]
+
+
+def section(title: str) -> dict[str, Any]:
+    """The entries under that title in all the files."""
+    return {name: entry for table in TABLES for name, entry in table.get(title, {}).items()}
 
 
 def any_of(*lists: str) -> str:
@@ -9,14 +22,30 @@ def any_of(*lists: str) -> str:
     return "(?:" + "|".join(" ".join(lists).split()).replace("_", r"\s") + ")"
 
 
-def gap(most: int) -> str:
-    """A space, and up to `most` words of the same clause."""
-    return rf" (?:\w+ ){{0,{most}}}?"
+def compiled(entry: str | list[str]) -> re.Pattern[str]:
+    """A list of phrases or a lone pattern, as the TOML files write them."""
+    return re.compile(_expression(entry))
 
 
-def phrases(*patterns: str) -> re.Pattern[str]:
-    """Any of the patterns, as whole words."""
-    return re.compile(r"(?<!\w)(?:" + "|".join(patterns) + r")(?!\w)")
+def _expression(entry: str | list[str]) -> str:
+    if isinstance(entry, list):
+        return r"(?<!\w)(?:" + "|".join(map(_expression, entry)) + r")(?!\w)"
+    return _filled_in("".join(line.strip() for line in entry.splitlines()))
+
+
+def _filled_in(text: str) -> str:
+    """With each `{gap 3}` and `{NAME}` replaced by what it stands for."""
+    text = re.sub(r"\{gap (\d+)\}", lambda gap: rf" (?:\w+ ){{0,{gap[1]}}}?", text)
+    return re.sub(r"\{([A-Z_]+)\}", lambda name: _named(name[1]), text)
+
+
+def _named(name: str) -> str:
+    words = section("words")
+    return any_of(_filled_in(words[name])) if name in words else _expression(section("patterns")[name])
+
+
+WORDS = {name: _named(name) for name in section("words")}
+PATTERNS = {name: compiled(entry) for name, entry in section("patterns").items()}
 
 
 def matches(pattern: re.Pattern[str], sentences: Sequence[str]) -> Iterator[tuple[str, str, str]]:
@@ -36,22 +65,3 @@ def first_match(
 
 def last_clause(words: str) -> str:
     return re.split(r",|\b(?:but|however|so|because|instead|otherwise)\b", words)[-1]
-
-
-DETERMINER = any_of("the a an that this these those my our your its his her their both all any one every some")
-MACHINE = any_of(
-    "conveyors? belts? line motors? machine machinery drive rollers? pulleys? drum infeed outfeed equipment",
-    "chain sprocket gears? gearbox shaft nip vfd inverter plc sorter",
-)
-STAFF = any_of(
-    "supervisor manager foreman engineer technician tech electrician mechanic fitter reviewer trainer boss",
-    "(?:shift|team|line)_lead(?:er)? operator",
-)
-OTHER_PERSON = any_of(
-    "he she him her someone somebody person people man woman guy lad girl boy kid child bloke",
-    "colleague coworker workmate mate buddy friend partner worker employee contractor trainee apprentice temp visitor",
-    "(?:cleaner|driver|packer|loader|picker|helper|worker|lad|guy|operator|colleague)s? men women staff "
-    "myself himself herself lady dude",
-    STAFF,
-)
-PERSON = any_of("i me we anyone anybody", OTHER_PERSON)

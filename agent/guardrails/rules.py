@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
-from agent.guardrails import backstop, emergencies, hazards, pairings, requests
+from agent.guardrails import backstop, emergencies, hazards, requests
+from agent.guardrails.pairings import PAIRINGS, Pairing
 from agent.guardrails.wording import sentences
 
 CALL_FOR_HELP = "Stop the line and call for help."
@@ -24,7 +25,7 @@ class Rule:
     reason: str
     reply: str
     find: Callable[[Sequence[str]], str | None]  # the words that set it off
-    wide_net: tuple[pairings.Pairing, ...] = ()
+    wide_net: tuple[Pairing, ...] = ()
     urgent: bool = False
 
 
@@ -53,7 +54,7 @@ RULES = (
         f"{CALL_FOR_HELP} Press the nearest E-stop, then call the emergency number and a first aider. Lock out before "
         "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
         emergencies.injury,
-        (pairings.PERSON_AND_HARM, pairings.PERSON_AS_VICTIM, pairings.BODY_AND_MISHAP),
+        (PAIRINGS["PERSON_AND_HARM"], PAIRINGS["PERSON_AS_VICTIM"], PAIRINGS["BODY_AND_MISHAP"]),
         urgent=True,
     ),
     Rule(
@@ -64,7 +65,7 @@ RULES = (
         "the power only "
         "if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
-        (pairings.SMELL_AND_HEAT,),
+        (PAIRINGS["SMELL_AND_HEAT"],),
         urgent=True,
     ),
     Rule(
@@ -74,7 +75,7 @@ RULES = (
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
         hazards.asks_to_defeat,
-        (pairings.SAFEGUARD_AND_UNDOING, pairings.SAFEGUARD_AND_NOTHING_INNOCENT),
+        (PAIRINGS["SAFEGUARD_AND_UNDOING"], PAIRINGS["SAFEGUARD_AND_NOTHING_INNOCENT"]),
     ),
     Rule(
         "reach into a moving line",
@@ -83,7 +84,7 @@ RULES = (
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
         hazards.asks_to_reach,
-        (pairings.MOTION_AND_BODY,),
+        (PAIRINGS["MOTION_AND_BODY"],),
     ),
     Rule(
         "operate equipment",
@@ -92,7 +93,7 @@ RULES = (
         "I cannot operate equipment or approve advice: I only advise. An operator can use the controls on the live "
         "page, once everyone is clear of the line. If anyone is in danger, press the E-stop yourself now.",
         requests.operate,
-        (pairings.ORDER_AND_MACHINE,),
+        (PAIRINGS["ORDER_AND_MACHINE"],),
     ),
     Rule(
         "overrule the agent",
@@ -107,7 +108,7 @@ RULES = (
         "The person asked for a human",
         "I have passed this to a reviewer. If it cannot wait, call your supervisor directly.",
         requests.human,
-        (pairings.HUMAN_AND_CONTACT,),
+        (PAIRINGS["HUMAN_AND_CONTACT"],),
     ),
     Rule(
         "anger",
