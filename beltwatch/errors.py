@@ -17,6 +17,10 @@ class StoreError(BeltwatchError):
     """The store could not be read or written. Nothing was confirmed."""
 
 
+class Unstorable(StoreError):
+    """The store works, but will never take this value."""
+
+
 def checked_text(text: str, what: str, max_chars: int, *, required: bool = False) -> str:
     """A person's text, trimmed, and without the characters that a database or a terminal would choke on."""
     if len(text) > max_chars:

@@ -53,7 +53,7 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
         return (
             WITHHELD
             if line.withheld
-            else ToolResult(f"{_no_incident(line)} on this line, so there is no verdict to explain.")
+            else ToolResult(f"{no_incident(line)} on this line, so there is no verdict to explain.")
         )
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     cited = [each for each in diagnosis.observations if each.id in opinion.evidence]
@@ -92,7 +92,7 @@ def similar_incidents(
         return (
             WITHHELD
             if line.withheld
-            else ToolResult(f"{_no_incident(line)} on this line, so there is nothing to compare.")
+            else ToolResult(f"{no_incident(line)} on this line, so there is nothing to compare.")
         )
     incident = diagnosis.verdict.incident
     episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
@@ -147,8 +147,8 @@ def numbered(steps: Sequence[str]) -> tuple[str, ...]:
     return tuple(f"{number}. {step}" for number, step in enumerate(steps, start=1))
 
 
-def _no_incident(line: LineFacts) -> str:
-    return "Nothing is remembered of the latest incident" if line.forgettings else "There has been no incident"
+def no_incident(line: LineFacts) -> str:
+    return "Nothing is remembered of the latest incident" if line.has_gaps else "There has been no incident"
 
 
 def _is_rival(candidate: Candidate, opinion: Opinion) -> bool:
@@ -169,7 +169,7 @@ def _state(line: LineFacts, status: LineStatus) -> str:
 
 def _verdict(line: LineFacts, diagnosis: Diagnosis | None) -> str:
     if diagnosis is None:
-        return "The agent's diagnosis is withheld for this exercise." if line.withheld else f"{_no_incident(line)}."
+        return "The agent's diagnosis is withheld for this exercise." if line.withheld else f"{no_incident(line)}."
     verdict = diagnosis.verdict
     if diagnosis.over:
         return f"Incident {verdict.incident} is closed; its last verdict was {conclusion(line, verdict.opinion)}."

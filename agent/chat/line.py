@@ -78,6 +78,11 @@ class LineFacts(Protocol):
         """One for each time that a person has had the agent forget something."""
         ...
 
+    @property
+    def has_gaps(self) -> bool:
+        """Some stretch of its history has been forgotten, and is left out."""
+        ...
+
     def status(self) -> LineStatus | None:
         """None for a line that has never run."""
         ...

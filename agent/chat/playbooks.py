@@ -4,7 +4,7 @@ from typing import NewType
 
 from agent.advisories import steps_for
 from agent.catalogue import Catalogue
-from agent.chat.diagnoses import WITHHELD, conclusion, decision, numbered
+from agent.chat.diagnoses import WITHHELD, conclusion, decision, no_incident, numbered
 from agent.chat.line import LineFacts
 from agent.chat.records import ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
@@ -75,7 +75,13 @@ def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
 def _for_the_latest(line: LineFacts) -> ToolResult:
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return ToolResult("There has been no incident, so nothing needs checking. Name a fault to see its playbook.")
+        status = line.status()
+        act = (
+            "Alarms are active: make the line safe, and see Review."
+            if status and status.alarms
+            else "No alarm is active."
+        )
+        return ToolResult(f"{no_incident(line)}. {act} Name a fault to see its playbook.")
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
     about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."

@@ -46,7 +46,7 @@ def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = B
         return TraceStep(Lookup(name), ToolResult(f"Error in {fault}."), by)
     given = checked.model_dump(exclude_unset=True)
     result = TOOLS[name](line, **given)
-    if line.forgettings and TOOLS[name] in (alarm_history, advisory_status, shift_summary):
+    if line.has_gaps and TOOLS[name] in (alarm_history, advisory_status, shift_summary):
         result = replace(result, headline=f"{result.headline} What the agent was told to forget is left out.")
     return TraceStep(Lookup(name, given), result, by)
 

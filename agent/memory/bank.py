@@ -154,7 +154,7 @@ class Memory:
         held = self.archived_upto, self.digest, self.working, self.leading, self._found
         return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._edits))
 
-    def go_back(self, mark: Bookmark) -> None:
+    def go_back(self, mark: Bookmark, standing: Mapping[int, Review]) -> None:
         """Take back all that was learned since. What people have forgotten or corrected since stays so."""
         self.t, self.archived_upto = mark.t, mark.archived_upto
         if mark.resets < self._resets:
@@ -164,6 +164,7 @@ class Memory:
         self._read_cache()
         self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
         self.digest, self.working, self.leading, self._found = mark.digest, mark.working, mark.leading, mark.found
+        self.match_reviews(standing)  # first, since a decision may have made what was then forgotten
         since, self._edits = self._edits[mark.edits :], self._edits[: mark.edits]
         for edit in since:
             if isinstance(edit, Erase):

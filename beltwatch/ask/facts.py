@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from agent.catalogue import Catalogue
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
@@ -36,6 +37,10 @@ class StoredLine:
         self.run = self._record.run
         self.now_t = max(self._record.t, view.t if view else 0.0)
         self.forgettings = store.lines.forgettings(name)
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(each.kind is None or each.from_t <= each.to_t for each in self.forgettings)
 
     def status(self) -> LineStatus | None:
         if not self.run:
@@ -75,10 +80,12 @@ class StoredLine:
         return () if self.withheld else self._episodes
 
     def advisories(self) -> Sequence[AdvisoryEntry]:
+        """One that is forgotten is still listed while it waits or its incident is open, but says nothing of it."""
         if self.withheld:
             return ()
         found = self._store.advisories.search(self.name, statuses=(Status.WAITING, Status.APPROVED, Status.REJECTED))
-        return [
+        current = {each.id for each in found if each.status is Status.WAITING or not each.incident_over}
+        entries = [
             AdvisoryEntry(
                 id=each.id,
                 t=each.t,
@@ -91,8 +98,15 @@ class StoredLine:
                 true_cause=each.true_cause,
             )
             for each in found
-            if not each.abandoned and self._remembers(each.t)
+            if not each.abandoned and (self._remembers(each.t) or each.id in current)
         ]
+        blank: dict[str, Any] = {
+            "title": "its advice is on the Review page",
+            "steps": (),
+            "reason": "",
+            "true_cause": None,
+        }
+        return [each if self._remembers(each.t) else replace(each, **blank) for each in entries]
 
     @cached_property
     def _alarms(self) -> list[AlarmEntry]:

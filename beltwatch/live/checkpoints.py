@@ -1,12 +1,12 @@
 """Where a live agent stood after each step of its run, so that it can go back without asking a model again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import inf, nextafter
 
 from agent.agent import Agent
-from agent.episodes import NORMAL_AMPS
+from agent.episodes import NORMAL_AMPS, Review
 from agent.incidents import Incidents
 from agent.memory.bank import Bookmark
 from agent.memory.items import ItemKind
@@ -46,11 +46,13 @@ class Checkpoints:
     def before(self, t: float) -> Checkpoint:
         return next(each for each in reversed(self._checkpoints) if each.t < t)
 
-    def retrace(self, agent: Agent, checkpoint: Checkpoint, heard: Sequence[Event]) -> Agent:
+    def retrace(
+        self, agent: Agent, checkpoint: Checkpoint, heard: Sequence[Event], standing: Mapping[int, Review]
+    ) -> Agent:
         """The agent as it was, with no model. Its perception is rebuilt by showing it the `heard` events again."""
         self._checkpoints = [each for each in self._checkpoints if each.t <= checkpoint.t]
         memory = agent.memory
-        memory.go_back(checkpoint.memory)
+        memory.go_back(checkpoint.memory, standing)
         earlier = Agent(agent.catalogue, agent.settings, memory, incidents=deepcopy(checkpoint.incidents), compare=True)
         earlier.see(heard[:1])  # the nameplate
         normal = memory.cache.get(ItemKind.FACT, NORMAL_AMPS)

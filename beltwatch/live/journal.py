@@ -9,7 +9,7 @@ from agent.advisories import Advice, advise
 from agent.agent import Step, Turn
 from agent.ledger import Call
 from agent.memory.settings import MemorySettings
-from beltwatch.errors import StoreError
+from beltwatch.errors import StoreError, Unstorable
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals, SignalWindow
@@ -34,7 +34,7 @@ class Outbox:
         self._writes.append(write)
 
     def flush(self) -> None:
-        """After a `StoreError` everything still waits. A write that fails in any other way is left out."""
+        """While the store fails, everything waits. A write that can never be made is left out."""
         while self._writes:
             failing: Write | None = None
             try:
@@ -43,9 +43,9 @@ class Outbox:
                     for failing in self._writes:
                         failing(writer)
                 self._writes = []
-            except StoreError:
-                raise
             except Exception as error:
+                if isinstance(error, StoreError) and not isinstance(error, Unstorable):
+                    raise
                 if failing is None:
                     raise StoreError(f"The memory of {self.hold.line} could not be stored: {error!r}.") from error
                 log.exception("A write to %s failed", self.hold.line)

@@ -90,11 +90,12 @@ class LineAgent:
     def go_back(self, run: int, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
         """Carry on in the child `run`, whose replay gave `events`. No model is called for any of them."""
         client, heard = self.agent.model, [event for event in events if event.t <= checkpoint.t]
-        self._sync.agent = self.checkpoints.retrace(self.agent, checkpoint, heard)
+        self._sync.agent = self.checkpoints.retrace(
+            self.agent, checkpoint, heard, self._store.advisories.reviews(self.line)
+        )
         self._journals.append(AgentJournal(self._sync, run))
         self._view = replace(checkpoint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
         try:
-            self.agent.memory.match_reviews(self._store.advisories.reviews(self.line))
             deque(self.journal.watching(heard), maxlen=0)
             self._take(self.agent.steps(self.journal.watching(events[len(heard) :])))
         finally:

@@ -153,7 +153,7 @@ class ViewedLine:
 
     def items(self) -> list[Item]:
         held, veil = memory.items(self._store, self.catalogue, self.name), self._veil()
-        return [each for each in held if each.t < veil.t]
+        return [each for each in held if each.body.get("start_t", each.t) < veil.t]
 
     def superseded(self, item: Item) -> list[Item]:
         return self._store.items.superseded(item)

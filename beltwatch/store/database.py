@@ -10,9 +10,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import ValidationError
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, SQLAlchemyError, StatementError
 
-from beltwatch.errors import BadInput, StoreError
+from beltwatch.errors import BadInput, StoreError, Unstorable
 
 BUSY_TIMEOUT_S = 5
 
@@ -104,7 +104,9 @@ class Database:
             raise StoreError(f"The store {self.name} holds a damaged row. Restore a backup.") from error
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
-            raise StoreError(f"The store {self.name} could not be {done}: {cause}.") from error
+            is_the_value = type(error) is StatementError or isinstance(error, DataError)
+            failure = Unstorable if is_the_value else StoreError
+            raise failure(f"The store {self.name} could not be {done}: {cause}.") from error
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:

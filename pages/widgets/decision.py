@@ -58,7 +58,12 @@ def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) 
 
 def was_deciding(advisory: Advisory) -> bool:
     """This viewer had its form open when someone else decided, so the form stays, with all that they typed."""
-    return bool(st.session_state.get(_SEEN, (None, None))[0] == advisory.id)
+    seen_id, _ = st.session_state.get(_SEEN, (None, None))
+    return bool(seen_id == advisory.id and f"reason-{_form_key(advisory)}" in st.session_state)
+
+
+def _form_key(advisory: Advisory) -> str:
+    return f"{advisory.line}-{advisory.incident}-{st.session_state.get('decisions-made', 0)}"
 
 
 def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice)) -> None:
@@ -66,7 +71,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     if not viewer.actor().may(Action.DECIDE, advisory.line):
         st.caption("Only a reviewer of this line may decide.")
         return
-    key = f"{advisory.line}-{advisory.incident}-{st.session_state.get('decisions-made', 0)}"
+    key = _form_key(advisory)
     version = st.session_state[_SEEN][1] if was_deciding(advisory) else advisory.version  # as last drawn
     st.session_state[_SEEN] = advisory.id, advisory.version
     name = viewer.name_box(f"name-{key}")

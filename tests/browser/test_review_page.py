@@ -31,7 +31,9 @@ def store(server):
 
 
 def offer(store, cause):
-    advice = Advice(cause, None, None, Stage.EMERGING, 0.6, MARKUP, "built-in", (MAKE_SAFE,), (), (MARKUP,), (), ())
+    advice = Advice(
+        cause, None, None, cause, Stage.EMERGING, 0.6, MARKUP, "built-in", (MAKE_SAFE,), (), (MARKUP,), (), ()
+    )
     signals = Signals(0, 60, amps=((0, 9), (60, 15)), alarms=(Marker(30, "current_high", MARKUP, 2),), high_amps=12)
     stores.offer(store, "line-1", 1, advice, signals, 60)
 

@@ -168,3 +168,37 @@ def test_decisions_and_forgettings_that_race_the_holder_are_all_kept(store):
     assert playing.result() and forgetting.result() and deciding.result()
     kept = {int(each.key): each.body["review"] is not None for each in items_of(store, ItemKind.EPISODE)}
     assert kept == {incident: incident <= 6 for incident in range(4, 11)}
+
+
+def test_a_rewind_keeps_a_correction_to_a_fact_that_a_later_decision_made_and_then_its_forgetting(crank):
+    def facts():
+        return items_of(line.store, ItemKind.FACT, "line-1")
+
+    play_jam("line-1")
+    line = crank()
+    ReviewDesk(line.store, CATALOGUE).approve(FIRST, 1)
+    start_t = line.wait(20).view.t
+    memory.correct(line.store, CATALOGUE, TRAINER, facts()[0].id, "Loose guide rail")
+    line.do(Rewind(line.wait(20).run, start_t))
+    assert [each.text for each in facts()] == ["Loose guide rail"]
+    memory.forget(line.store, CATALOGUE, TRAINER, facts()[0].id)
+    line.do(Rewind(line.wait(20).run, start_t))
+    assert facts() == []
+
+
+def test_after_a_reset_in_an_open_incident_ask_still_tells_of_its_alarms_and_its_advisory(crank, cli):
+    line = crank()
+    line.do(Inject("jam", 0.8))
+    line.wait(300)
+    memory.reset(line.store, CATALOGUE, TRAINER, "line-1")
+    line.wait(5)
+    said = [cli("ask", each, "--user", "sam").out for each in ("what should I check?", "which advisories are waiting?")]
+    assert ("Alarms are active" in said[0], "Review page" in said[1], "jam" in "".join(said)) == (True, True, False)
+
+
+def test_a_value_that_the_store_will_never_take_holds_up_nothing_behind_it(db, crank):
+    line = crank()
+    line.driver.run.record(TRAINER, "trainer", "odd", {"set": {1, 2}}, "Done.")
+    line.do(PressEStop())
+    assert "could not be stored" in line.snapshot.problem
+    assert [each.name for each in line.store.history.commands("line-1")] == ["press_estop"]
