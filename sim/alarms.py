@@ -1,6 +1,6 @@
 """Alarms with on-delay, off-delay and deadband, and states modelled on ISA-18.2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sim.events import Alarm, AlarmCode
 from sim.timeline import Timeline
@@ -30,6 +30,7 @@ SPECS = {
     AlarmCode.ESTOP: AlarmSpec(1, "E-stop activated"),
     AlarmCode.ESTOP_MISMATCH: AlarmSpec(1, "E-stop channels disagree", on_delay_s=1),
 }
+DELAYED = (AlarmCode.CURRENT_HIGH, AlarmCode.CURRENT_LOW, AlarmCode.UNDERSPEED)
 
 
 def _figure(value: float | None) -> str:
@@ -52,6 +53,9 @@ class AlarmPoint:
         self._code = code
         self._source = source
         self._spec = SPECS[code]
+        if panel.delay_s is not None and code in DELAYED:
+            self._spec = replace(self._spec, on_delay_s=panel.delay_s)
+        self._silenced = False
         self._name = self._text = self._spec.name.format(source=source)
         self._changing_since_t: float | None = None
         self._event_id = 0
@@ -80,20 +84,27 @@ class AlarmPoint:
             reading = spec.reading.format(value=_figure(value), limit=_figure(self.limit))
             self._text = f"{self._name}: {reading}" if reading else self._name
             self._event_id, self._raised_t, self.acknowledged = timeline.last_id + 1, t, False
-        self.active = active
+        self.active, self._silenced = active, False
         text = self._text if active else f"{self._name}: cleared"
         timeline.report(Alarm, t, self._source, self._code, text, spec.priority, active, value, self.limit)
 
     def suppress(self, t: float) -> None:
         """Its reading means nothing on a stopped line."""
         self.suppressed |= self.active
+        self.silence(t)
+
+    def silence(self, t: float) -> None:
+        """The stop ends it, which is no recovery."""
+        silenced = self._silenced or self.active
         self.set(t, False)
+        self._silenced = silenced
 
     def state(self, t: float, locked_out: bool) -> AlarmState:
         if t < self.shelved_until_t:
             return AlarmState.SHELVED
         if not self.acknowledged:
-            return AlarmState.UNACKNOWLEDGED if self.active else AlarmState.RETURNED
+            ended = AlarmState.CLEARED_BY_STOP if self._silenced else AlarmState.RETURNED
+            return AlarmState.UNACKNOWLEDGED if self.active else ended
         if self.suppressed:
             return AlarmState.OUT_OF_SERVICE if locked_out else AlarmState.SUPPRESSED
         return AlarmState.ACKNOWLEDGED if self.active else AlarmState.NORMAL
@@ -116,8 +127,8 @@ class AlarmPoint:
 
 
 class AlarmPanel:
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
+    def __init__(self, timeline: Timeline, delay_s: float | None = None) -> None:
+        self.timeline, self.delay_s = timeline, delay_s
         self.points: dict[str, AlarmPoint] = {}
         self.first_out: AlarmPoint | None = None
 

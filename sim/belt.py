@@ -16,10 +16,10 @@ from typing import Any
 from sim.eyes import Eye
 from sim.sizing import Sizing
 from sim.timeline import Odometer
+from sim.traffic import HOLE_M, SIZE_SPREAD, arrivals
 from sim.views import ParcelView
 
-GAP_SPREAD = 0.1
-SIZE_SPREAD = 0.15
+HOLE_SEEN = 0.7
 RATE_WINDOW_S = 180.0
 
 
@@ -29,6 +29,7 @@ class Parcel:
     length_m: float
     weight: float
     origin_m: float  # the belt's travel when its front was, or would have been, at the infeed
+    holes_m: tuple[float, ...] = ()
     limit_m: float = inf  # where a hold, or the queue behind one, stops its front
 
     def front_m(self, travel_m: float) -> float:
@@ -41,7 +42,7 @@ class Parcel:
 class Belt:
     """It begins moving and loaded. Weights are counted in usual parcels."""
 
-    def __init__(self, sizing: Sizing, eyes: list[Eye], rng: Random) -> None:
+    def __init__(self, sizing: Sizing, eyes: list[Eye], rng: Random, glints: Random) -> None:
         self.travel = Odometer(sizing.nameplate.speed_mps)
         self.feeding = True
         self.arriving_weight = 1.0
@@ -49,16 +50,15 @@ class Belt:
         self.held_weight = 0.0
         self.parcels_in = self.parcels_out = self.parcels_removed = 0
         self._length_m = sizing.nameplate.length_m
-        self._parcel_m = sizing.nameplate.parcel_length_m
-        self._spacing_m = sizing.spacing_m
+        self._arrivals = arrivals(sizing, rng)
         self._eyes = eyes
-        self._rng = rng
+        self._glints = glints
         self._parcels: deque[Parcel] = deque()  # the one nearest the exit first
         self._holds_m: list[float] = []
         self._delivered_t: deque[float] = deque()
         self._marks: list[tuple[float, int, Callable[[float, Any], None], Any]] = []
         self._order = count()
-        self._next_arrival_m = -self._length_m + rng.random() * self._spacing_m
+        self._next_arrival_m = -self._length_m + rng.random() * sizing.line.spacing_m
         while self._next_arrival_m <= 0:
             self._parcels.append(self._next_parcel())
             self.parcels_in += 1
@@ -97,12 +97,9 @@ class Belt:
         )
 
     def _next_parcel(self) -> Parcel:
-        """The infeed is metered: geared to the belt, with nearly even gaps."""
-        random = self._rng.random
-        length_m = self._parcel_m * (1 + SIZE_SPREAD * (random() - random()))
-        weight = self.arriving_weight * (1 + SIZE_SPREAD * (random() - random()))
-        parcel = Parcel(self.parcels_in + 1, length_m, weight, self._next_arrival_m)
-        self._next_arrival_m += self._spacing_m * (1 + GAP_SPREAD * (random() - random()))
+        length_m, weight, to_next_m, holes_m = next(self._arrivals)
+        parcel = Parcel(self.parcels_in + 1, length_m, self.arriving_weight * weight, self._next_arrival_m, holes_m)
+        self._next_arrival_m += to_next_m
         return parcel
 
     def _mark(self, travel_m: float, happen: Callable[[float, Any], None], subject: object) -> None:
@@ -161,6 +158,15 @@ class Belt:
         eye.covers += 1
         eye.update(t)
         self._plan_uncover(parcel, eye)
+        for hole_m in parcel.holes_m:
+            at_m = eye.position_m + hole_m
+            if at_m + HOLE_M < parcel.limit_m and self._glints.random() < HOLE_SEEN:
+                self._mark(parcel.origin_m + at_m, self._uncover, eye)
+                self._mark(parcel.origin_m + at_m + HOLE_M, self._cover_again, eye)
+
+    def _cover_again(self, t: float, eye: Eye) -> None:
+        eye.covers += 1
+        eye.update(t)
 
     def _uncover(self, t: float, eye: Eye) -> None:
         eye.covers -= 1

@@ -58,7 +58,7 @@ def _walk_line(condition: Condition, person: Inspector) -> CheckResult:
 def _belt_tension(condition: Condition, person: Inspector) -> CheckResult:
     if condition.parted:
         return CheckResult(Finding.BELT_PARTED, "Belt tension is nil: the belt has parted", 0.0, "%")
-    percent = person.measures(100 * sqrt(condition.grip / FULL_GRIP), 5)
+    percent = person.measures(100 * sqrt(condition.grip / FULL_GRIP) * (1 - condition.slip) ** 3, 5)
     return CheckResult(
         _judged(percent < 72, Finding.SLACK), f"Belt tension is {percent:.0f}% of its setting", percent, "%"
     )
@@ -80,7 +80,9 @@ def _light_margin(condition: Condition, person: Inspector) -> CheckResult:
         place = next(iter(condition.frozen), None) or person.rng.choice(list(Place))
         text = f"The {place} eye's output does not change when its beam is broken"
         return CheckResult(Finding.OUTPUT_FROZEN, text, place=place)
-    margins = {place: CLEAN_MARGIN ** (1 - condition.dirt.get(place, 0.0)) for place in Place}
+    margins = {
+        place: CLEAN_MARGIN ** (1 - condition.dirt.get(place, 0.0) - condition.glare.get(place, 0.0)) for place in Place
+    }
     margin, place = min((person.measures(true, 0.06 * true, 1), place) for place, true in margins.items())
     if margin < 0.65 * CLEAN_MARGIN:
         text = f"Light margin at the {place} eye is {margin:.1f}x; clean is about {CLEAN_MARGIN:.0f}x"

@@ -14,15 +14,17 @@ class Condition:
     drag: dict[Place, float] = field(default_factory=dict)  # torque lost to something caught there
     bearing_torque: float = 0.0
     grip: float = FULL_GRIP  # the most torque that the drive pulley can pass to the belt
+    slip: float = 0.0  # the share of speed that a glazed pulley loses whatever the load
     parted: bool = False
     weight: float = 1.0  # of arriving parcels, as a share of usual
-    holds: frozenset[Place] = frozenset()  # parcels cannot get past these places
+    holds: frozenset[tuple[Place, float]] = frozenset()  # parcels cannot get past here: an eye, and metres beyond it
     queue_friction: float = 0.5  # what a held parcel adds to its own bed friction, as the belt slides under it
     accepting: bool = True  # downstream
     sending: bool = True  # upstream
     volts: float = 1.0  # as a share of nominal
     phase_lost: bool = False
     dirt: dict[Place, float] = field(default_factory=dict)  # at 1 no light gets through
+    glare: dict[Place, float] = field(default_factory=dict)  # dirt that makes an eye flicker, but never blinds it
     frozen: dict[Place, bool] = field(default_factory=dict)  # the output that an eye is frozen at
     open_channels: tuple[bool, bool] = (False, False)
     loose_wire: bool = False  # in the E-stop circuit, whether or not it is open just now

@@ -5,8 +5,9 @@ from math import ceil, log
 
 from sim.alarms import AlarmPanel, AlarmPoint
 from sim.commands import Refused
-from sim.events import AlarmCode, EStop, Nameplate, RunState, State
-from sim.motor import RELAY_TIME_S, Motor
+from sim.events import AlarmCode, EStop, Place, RunState, State
+from sim.motor import Motor
+from sim.sizing import Sizing
 from sim.timeline import Odometer, Timeline
 from sim.tracking import Tracking
 
@@ -15,8 +16,7 @@ START_LIMIT_S = 3.0
 INHIBIT_S = 10.0
 DEADBAND = 0.05
 LOW_CURRENT_DEADBAND = 0.025  # the limit lies just under what an empty belt draws
-OVERCURRENT = 2.5
-OVERCURRENT_S = 5
+OVERCURRENT_S = 5  # over the trip current, or at a variable-speed drive's limit
 RESET_THERMAL = 0.8
 AVERAGED_READINGS = 3
 DRIVEN = (RunState.STARTING, RunState.RUNNING)
@@ -25,21 +25,22 @@ DRIVEN = (RunState.STARTING, RunState.RUNNING)
 class Controller:
     """Each action returns what to tell the person, or raises Refused and changes nothing."""
 
-    def __init__(self, nameplate: Nameplate, motor: Motor, timeline: Timeline) -> None:
+    def __init__(self, sizing: Sizing, motor: Motor, timeline: Timeline) -> None:
+        nameplate, self._line = sizing.nameplate, sizing.line
         self.state = RunState.RUNNING
         self.latched = False
         self.locked_out = False
         self.running = Odometer(1.0)
-        self.panel = panel = AlarmPanel(timeline)
-        self.tracking = Tracking(nameplate, panel, self.running)
+        self.panel = panel = AlarmPanel(timeline, sizing.line.alarm_delay_s)
+        self.tracking = Tracking(sizing, panel, self.running)
         self._nameplate = nameplate
         self._motor = motor
         self._timeline = timeline
-        self._pressed = False
+        self._pressed = self._waits_for_downstream = False
         self._broken = self._channels = (False, False)
         self._trip: AlarmPoint | None = None
         self._energise_t = -INHIBIT_S
-        self._overcurrent_amps = round(OVERCURRENT * nameplate.rated_amps, 2)
+        self._overcurrent_amps = round(sizing.line.trip_current * nameplate.rated_amps, 2)
         self._overcurrent_s = 0
         self._recent_amps: deque[float] = deque(maxlen=AVERAGED_READINGS)
         self._high = panel.add(AlarmCode.CURRENT_HIGH, "motor", nameplate.high_amps)
@@ -68,12 +69,13 @@ class Controller:
         if found := [(why, remedy) for applies, why, remedy in obstacles if applies]:
             whys, remedies = zip(*found, strict=True)
             raise Refused(f"Cannot start: {' and '.join(whys)}. First {', then '.join(remedies)}.")
-        self._energise_t = t + WARNING_S
+        self._energise_t, self._waits_for_downstream = t + WARNING_S, False
         self._enter(t, RunState.STARTING)
         return f"Starting after a {WARNING_S:.0f} s warning."
 
     def stop(self, t: float) -> str:
         if not self.driven:
+            self._waits_for_downstream = False
             return "The line is already stopped."
         self._halt(t)
         return "The line has stopped."
@@ -103,7 +105,7 @@ class Controller:
     def lock_out(self) -> str:
         if self.driven:
             raise Refused(f"Cannot lock out: the line is {self.state}. First stop it.")
-        self.locked_out = True
+        self.locked_out, self._waits_for_downstream = True, False
         return "The line is locked out."
 
     def unlock(self) -> str:
@@ -136,10 +138,21 @@ class Controller:
             self._protect(t, amps)
         if self.state is RunState.RUNNING and t - self._energise_t >= INHIBIT_S:
             self._watch_readings(t, amps, mps)
-        self.tracking.scan(t)
+        if self.driven or self._waits_for_downstream or not self._line.stop_clears_alarms:
+            self.tracking.scan(t)
+        else:
+            self.tracking.silence(t)
+
+    def follow_downstream(self, t: float, accepting: bool) -> None:
+        """The discharge interlock: stop once parcels stand at a closed exit, and start again when it opens."""
+        if not accepting and self.state is RunState.RUNNING and self.tracking.watches[Place.EXIT].timed_out:
+            self._halt(t)
+            self._waits_for_downstream = True
+        elif accepting and self._waits_for_downstream:
+            self.start(t)
 
     def _protect(self, t: float, amps: float) -> None:
-        self._overcurrent_s = self._overcurrent_s + 1 if amps > self._overcurrent_amps else 0
+        self._overcurrent_s = self._overcurrent_s + 1 if amps > self._overcurrent_amps or self._motor.limited else 0
         if self.state is RunState.STARTING and self._motor.up_to_speed:
             self._enter(t, RunState.RUNNING)
             self.tracking.resume(t)
@@ -166,7 +179,7 @@ class Controller:
         return round(sum(self._recent_amps) / len(self._recent_amps), 2)
 
     def _cooling(self) -> str:
-        wait_s = ceil(RELAY_TIME_S * log(self._motor.thermal / RESET_THERMAL))
+        wait_s = ceil(self._motor.relay_time_s * log(self._motor.thermal / RESET_THERMAL))
         return f"the motor's thermal relay is still hot. Let it cool for about {wait_s} s, then reset."
 
     def _trip_on(self, t: float, trip: AlarmPoint, value: float | None = None) -> None:
@@ -176,6 +189,7 @@ class Controller:
 
     def _halt(self, t: float) -> None:
         self._motor.switch_off()
+        self._waits_for_downstream = False
         self._overcurrent_s = 0
         tripped_or_stopped = RunState.TRIPPED if self._trip else RunState.STOPPED
         self._enter(t, RunState.EMERGENCY_STOP if self.latched else tripped_or_stopped)

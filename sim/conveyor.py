@@ -34,7 +34,7 @@ class Conveyor:
         self.now_s = start_s
         noise = scenario.line.noise
         self._timeline = Timeline(sizing.nameplate, seed)
-        self._plant = Plant(sizing, noise, self._timeline)
+        self._plant = Plant(sizing, self._timeline)
         self._controller = self._plant.controller
         self._faults: list[Fault] = []
         self._check: CheckName | None = None

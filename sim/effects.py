@@ -7,10 +7,13 @@ from math import sqrt
 
 from sim.condition import Condition
 from sim.events import Place
-from sim.sizing import USUAL_CURRENT, USUAL_TORQUE, torque_for
+from sim.sizing import Sizing
 
 STEADY_SEVERITY = 0.3
 LAPSE_CYCLE_S = 60.0
+LIGHT_DRAG = 0.1
+STALLING_TORQUE = 2.2
+HUB_HEAVIEST = 4.0  # how much more a hub's parcels can weigh, in usual parcels
 
 
 class Effect(StrEnum):
@@ -29,6 +32,16 @@ class Effect(StrEnum):
     OPEN_ESTOP = "open_estop"
 
 
+class Form(StrEnum):
+    """Another way than its usual one in which an effect can strike."""
+
+    HOLD = "hold"  # parcels are held at once, with hardly any drag
+    STALL = "stall"  # they are held at once, and the drag grows until the drive gives up
+    EVEN = "even"  # the belt slips by the same share whatever the load
+    FLICKER = "flicker"  # the eye flickers more and more, but never goes blind
+
+
+FORMS = {Form.HOLD: Effect.HOLD, Form.STALL: Effect.HOLD, Form.EVEN: Effect.SLIP, Form.FLICKER: Effect.DIM_EYE}
 AT_A_PLACE = frozenset({Effect.DRAG, Effect.HOLD, Effect.DIM_EYE, Effect.FREEZE_EYE})
 ON_THE_MOTOR_ALONE = frozenset({Effect.HEAVY_PARCELS, Effect.FRICTION, Effect.LOW_VOLTS})
 ON_THE_SENSORS_ALONE = frozenset({Effect.DIM_EYE, Effect.FREEZE_EYE, Effect.OPEN_ESTOP})
@@ -45,7 +58,9 @@ class Strike:
     stuck_on: bool
     channels: tuple[bool, bool]  # those of the E-stop that it opens
     dropout_every_s: int
-    load_torque: float  # what the line's usual parcels take
+    form: Form | None
+    offset_m: float  # from its place's eye, along the belt
+    sizing: Sizing
     age_s: float = 0.0
 
     @property
@@ -65,21 +80,26 @@ class Strike:
 
     def extra_torque(self, most_current: float) -> float:
         """Severity is defined by the current it causes: `most_current` more, as a share of rated, at 1."""
-        return (torque_for(USUAL_CURRENT + most_current * self.size) - USUAL_TORQUE) * self.level
+        return self.sizing.torque_to_add(most_current * self.size) * self.level
 
 
 def _drag(line: Condition, strike: Strike, most: float) -> None:
-    line.drag[strike.place] = line.drag.get(strike.place, 0.0) + strike.extra_torque(most)
+    torque = STALLING_TORQUE * strike.level if strike.form is Form.STALL else strike.extra_torque(most)
+    line.drag[strike.place] = line.drag.get(strike.place, 0.0) + torque * (
+        LIGHT_DRAG if strike.form is Form.HOLD else 1
+    )
 
 
 def _hold(line: Condition, strike: Strike, _: float) -> None:
-    if strike.age_s >= strike.hold_after_s:
-        line.holds |= {strike.place}
+    if strike.form or strike.age_s >= strike.hold_after_s:
+        line.holds |= {(strike.place, strike.offset_m)}
 
 
 def _slip(line: Condition, strike: Strike, most: float) -> None:
-    # The ramp starts from a grip that only just carries the usual load.
-    line.grip = min(line.grip, USUAL_TORQUE * (1.25 - (0.25 + most * strike.size) * strike.level))
+    if strike.form is Form.EVEN:
+        line.slip = max(line.slip, most * strike.size * strike.level)
+    else:  # the ramp starts from a grip that only just carries the usual load
+        line.grip = min(line.grip, strike.sizing.usual_torque * (1.25 - (0.25 + most * strike.size) * strike.level))
 
 
 def _part_belt(line: Condition, strike: Strike, _: float) -> None:
@@ -87,7 +107,9 @@ def _part_belt(line: Condition, strike: Strike, _: float) -> None:
 
 
 def _heavy_parcels(line: Condition, strike: Strike, most: float) -> None:
-    line.weight += strike.extra_torque(most) / strike.load_torque
+    sizing = strike.sizing
+    extra = strike.extra_torque(most) / (sizing.usual_torque - sizing.empty_torque)
+    line.weight += min(extra, HUB_HEAVIEST * strike.size * strike.level) if sizing.line.is_hub else extra
 
 
 def _friction(line: Condition, strike: Strike, most: float) -> None:
@@ -95,7 +117,8 @@ def _friction(line: Condition, strike: Strike, most: float) -> None:
 
 
 def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
-    line.dirt[strike.place] = line.dirt.get(strike.place, 0.0) + most * strike.size * strike.level
+    dirt = line.glare if strike.form is Form.FLICKER else line.dirt
+    dirt[strike.place] = dirt.get(strike.place, 0.0) + most * strike.size * strike.level
 
 
 def _freeze_eye(line: Condition, strike: Strike, _: float) -> None:
@@ -106,7 +129,7 @@ def _freeze_eye(line: Condition, strike: Strike, _: float) -> None:
 def _close_exit(line: Condition, strike: Strike, _: float) -> None:
     if strike.bites:
         line.accepting = False
-        line.holds |= {Place.EXIT}
+        line.holds |= {(Place.EXIT, 0.0)}
         line.queue_friction = 0.4 + 0.2 * strike.severity
 
 

@@ -7,6 +7,7 @@ from sim.timeline import Timeline
 
 BEAM_WIDTH_M = 0.01  # so that parcels which touch read as one
 FLICKER_DIRT = 0.35
+MOST_GLARE = 0.95
 DIRT_SHADOW = 0.8  # how much longer a parcel looks to an eye that is nearly blind
 
 
@@ -34,8 +35,8 @@ class Eye:
             self._timeline.report(Proximity, t, self._source, blocked)
             self.on_edge(t, blocked)
 
-    def suffer(self, t: float, dirt: float, frozen: bool | None) -> None:
-        self._dirt = dirt
+    def suffer(self, t: float, dirt: float, glare: float, frozen: bool | None) -> None:
+        self._dirt = max(dirt, min(glare, MOST_GLARE))
         self._forced = True if frozen is None and dirt >= 1 else frozen
         self.shadow_m = BEAM_WIDTH_M + DIRT_SHADOW * self._parcel_m * min(1.0, dirt)
         self.update(t)

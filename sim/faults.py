@@ -8,7 +8,7 @@ from sim.effects import ACTS, Strike
 from sim.events import Place
 from sim.kinds import FAULTS
 from sim.scenario import FaultPlan
-from sim.sizing import USUAL_TORQUE, Sizing
+from sim.sizing import Sizing
 
 DRAG_STAGE_S = (60.0, 180.0)
 SPELL_S = (30.0, 70.0)
@@ -30,7 +30,9 @@ class Fault:
             stuck_on=(plan.stuck or stuck) == "on",
             channels=rng.choice(((True, False), (False, True), (True, True))),
             dropout_every_s=rng.randint(*DROPOUT_EVERY_S),
-            load_torque=USUAL_TORQUE - sizing.empty_torque,
+            form=plan.form,
+            offset_m=plan.offset_m or 0.0,
+            sizing=sizing,
         )
         self.id, self.plan, self.kind, self.severity = number, plan, plan.kind, plan.severity
         self.where = self._strike.place if row.has_place else None

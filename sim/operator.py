@@ -91,7 +91,7 @@ class Operator:
             if self._sounding(HALTS):
                 yield from self._recover()
             elif self._active and now_s >= self._estop_s:
-                self._try(PressEStop())
+                self._try(PressEStop() if self._plan.stops_with == "estop" else Stop())
                 yield from self._have_repaired()
             elif check := self._wanted_check():
                 yield from self._check_running_line(check)

@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import count
+from math import pi, sin
 
 from sim.belt import Belt
 from sim.condition import Condition
@@ -15,22 +16,25 @@ from sim.timeline import Process, Timeline
 
 CURRENT_NOISE = 0.008  # standard deviations, as shares of the reading
 SPEED_NOISE = 0.005
+MAINS_PERIODS_S = ((400, 1_500), (2_000, 10_000))
 HOLD_PAST_EYE = 0.5  # parcel lengths, so that the first parcel held stands in the beam
 
 
 class Plant:
-    def __init__(self, sizing: Sizing, noise: float, timeline: Timeline) -> None:
-        self.motor = Motor()
-        self.controller = Controller(sizing.nameplate, self.motor, timeline)
+    def __init__(self, sizing: Sizing, timeline: Timeline) -> None:
+        self.motor = Motor(sizing)
+        self.controller = Controller(sizing, self.motor, timeline)
         self.eyes = [Eye(place, sizing.nameplate, timeline) for place in Place]
         for eye in self.eyes:
             eye.on_edge = self.controller.tracking.watches[eye.place].see
-        self.belt = Belt(sizing, self.eyes, timeline.generator("infeed"))
+        self.belt = Belt(sizing, self.eyes, timeline.generator("infeed"), timeline.generator("holes"))
         self.condition = Condition()
         self.faults: list[Fault] = []  # those on the line now
-        self.amps = sizing.nameplate.usual_amps
+        self.amps = round(sizing.line.rated_amps * sizing.line.usual_load, 2)
         self._sizing = sizing
-        self._noise = noise
+        self._noise = sizing.line.noise
+        mains = timeline.generator("mains")
+        self._swings = [(2 * pi / mains.uniform(*period_s), mains.uniform(0, 2 * pi)) for period_s in MAINS_PERIODS_S]
         self._timeline = timeline
         self._current_noise = timeline.generator("current").gauss
         self._speed_noise = timeline.generator("speed").gauss
@@ -62,18 +66,24 @@ class Plant:
 
     def _step(self, t: float) -> None:
         sizing, condition, belt, motor = self._sizing, self.condition, self.belt, self.motor
-        load = belt.weight + condition.queue_friction * belt.held_weight
+        load = belt.weight + condition.queue_friction * sizing.line.queue_friction * belt.held_weight
         friction = sizing.empty_torque + condition.bearing_torque + sum(condition.drag.values())
         self.controller.energise_if_due(t)
-        motor.step(friction + sizing.parcel_torque * load, condition)
+        motor.step(friction + sizing.parcel_torque * load, condition, self._mains(t))
         amps = motor.current * sizing.nameplate.rated_amps * self._current_noise(1.0, CURRENT_NOISE * self._noise)
         mps = motor.belt_speed * sizing.nameplate.speed_mps * self._speed_noise(1.0, SPEED_NOISE * self._noise)
         self.amps, mps = round(amps * 100) / 100, round(mps * 1000) / 1000
         self._timeline.report(Current, t, "motor", self.amps)
         self._timeline.report(Speed, t, "tail", mps)
         self.controller.scan(t, self.amps, mps)
+        if sizing.line.discharge_interlock:
+            self.controller.follow_downstream(t, condition.accepting)
         belt.feeding = condition.sending and self.controller.tracking.feeding
         self.follow_motor(t)
+
+    def _mains(self, t: float) -> float:
+        drift = self._sizing.line.mains_drift
+        return 1 + drift * sum(sin(rate * t + phase) for rate, phase in self._swings) / 2 if drift else 1.0
 
     def _condition_at(self, t: float) -> Condition:
         condition = Condition()
@@ -85,11 +95,14 @@ class Plant:
         if condition.holds != self.condition.holds:
             plate = self._sizing.nameplate
             past_m = HOLD_PAST_EYE * plate.parcel_length_m
-            self.belt.hold_at(t, [plate.eyes_m[place] + past_m for place in condition.holds])
+            first_m, last_m = plate.eyes_m[Place.ENTRY], plate.eyes_m[Place.EXIT]
+            held_m = (plate.eyes_m[place] + offset_m for place, offset_m in condition.holds)
+            self.belt.hold_at(t, [min(max(each_m, first_m), last_m) + past_m for each_m in held_m])
         self.condition = condition
         self.belt.arriving_weight = condition.weight
         for eye in self.eyes:
-            eye.suffer(t, condition.dirt.get(eye.place, 0.0), condition.frozen.get(eye.place))
+            place = eye.place
+            eye.suffer(t, condition.dirt.get(place, 0.0), condition.glare.get(place, 0.0), condition.frozen.get(place))
         self.controller.sense_channels(t, condition.open_channels)
         self.follow_motor(t)
 

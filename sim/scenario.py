@@ -12,7 +12,7 @@ import tomli_w
 from pydantic import Field, ValidationError, model_serializer, model_validator
 
 from sim.commands import COMMANDS, Command, Inject, command_from_json, command_to_json
-from sim.effects import Effect
+from sim.effects import FORMS, Effect, Form
 from sim.events import Place
 from sim.kinds import FAULTS, FaultKind, kinds_with
 from sim.spec import Flag, LineSpec, ScenarioTable, number, one_of, seconds
@@ -38,6 +38,8 @@ class FaultPlan(ScenarioTable):
     intermittent: Flag = False
     hold_after_s: Annotated[float | None, seconds()] = None
     stuck: Annotated[Literal["on", "off"] | None, one_of("on", "off")] = None
+    form: Annotated[Form | None, one_of(*Form)] = None
+    offset_m: Annotated[float | None, number(-100, 100, "a number of metres")] = None
     lasts_s: Annotated[float | None, seconds(1)] = None
     every_s: Annotated[float | None, seconds(60)] = None
 
@@ -46,9 +48,11 @@ class FaultPlan(ScenarioTable):
         effects = FAULTS[self.kind].effects
         if self.intermittent and Effect.PART_BELT in effects:
             raise ValueError(f"intermittent must be false for {self.kind}: a parted belt stays parted")
-        for key, effect in (("hold_after_s", Effect.HOLD), ("stuck", Effect.FREEZE_EYE)):
+        needs = {"hold_after_s": Effect.HOLD, "offset_m": Effect.HOLD, "stuck": Effect.FREEZE_EYE}
+        for key, effect in (needs | ({"form": FORMS[self.form]} if self.form else {})).items():
             if getattr(self, key) is not None and effect not in effects:
-                raise ValueError(f"{key} is allowed only where kind is {' or '.join(kinds_with(effect))}")
+                said = f'form = "{self.form}"' if key == "form" else key
+                raise ValueError(f"{said} is allowed only where kind is {' or '.join(kinds_with(effect))}")
         return self
 
     @classmethod
@@ -73,6 +77,7 @@ class OperatorPlan(ScenarioTable):
     estop_after_s: Annotated[float, seconds()] = 120.0
     patience_s: Annotated[float, seconds()] = 600.0
     retry_after_s: Annotated[float, seconds()] = 60.0
+    stops_with: Annotated[Literal["estop", "stop"], one_of("estop", "stop")] = "estop"
     repair_s: Annotated[float, seconds()] = 240.0
 
 

@@ -1,61 +1,93 @@
 """Sizing the drive and the controller's limits for a line. Torque and current are shares of their rated values."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import exp, sqrt
 
 from sim.events import Nameplate, Place
 from sim.spec import LineSpec
 
 MAGNETISING = 0.16  # the square of the current that the motor draws with no load
-USUAL_CURRENT = 0.8
 HIGH_CURRENT = 12 / 11
 LOW_CURRENT_OF_EMPTY = 0.966
-UNDERSPEED = 0.8
 TIMEOUT_TRAVEL_M = 8.0
 END_EYE_M = 1.5
+HUB_NO_LOAD_SHARE = 0.8
+PEAK_SPREADS = 5.0  # a hub's drive and its alarm limit are sized for a load this far above that of the busiest wave
+PEAK_TORQUE = 1.25
 
 
-def current_for(torque: float) -> float:
-    return sqrt(MAGNETISING + (1 - MAGNETISING) * torque * torque)
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """The motor's current against its torque."""
 
+    magnetising: float
 
-def torque_for(current: float) -> float:
-    return sqrt((current * current - MAGNETISING) / (1 - MAGNETISING))
+    def current(self, torque: float) -> float:
+        return sqrt(self.magnetising + (1 - self.magnetising) * torque * torque)
 
-
-USUAL_TORQUE = torque_for(USUAL_CURRENT)
+    def torque(self, current: float) -> float:
+        return sqrt((current * current - self.magnetising) / (1 - self.magnetising))
 
 
 @dataclass(frozen=True, slots=True)
 class Sizing:
+    line: LineSpec
     nameplate: Nameplate
-    spacing_m: float
+    curve: Curve
+    usual_torque: float
     empty_torque: float
     parcel_torque: float  # of one parcel of usual weight
 
+    def torque_to_add(self, current: float) -> float:
+        """What raises the usual current by this much."""
+        return self.curve.torque(self.line.usual_load + current) - self.usual_torque
+
 
 def size(line: LineSpec, name: str, start_s: float) -> Sizing:
-    usual_parcels = line.length_m / line.spacing_m
+    usual_parcels, peak = line.length_m / line.spacing_m, _peak_load(line)
+    no_load_share = line.no_load_share or (HUB_NO_LOAD_SHARE if line.is_hub else None)
+    curve = Curve((line.idle_share * no_load_share * line.usual_load) ** 2 if no_load_share else MAGNETISING)
+    usual_torque = curve.torque(line.usual_load)
     # On a line that carries few parcels, one more must not be enough to pass the current limit.
-    load_torque = USUAL_TORQUE * min(0.8, usual_parcels / 6)
-    empty_torque = USUAL_TORQUE - load_torque
-    empty_amps = line.rated_amps * current_for(empty_torque)
+    load_torque = usual_torque * min(0.8, usual_parcels / 6)
+    if no_load_share:
+        load_torque = min(load_torque, usual_torque - curve.torque(no_load_share * line.usual_load))
+    if line.is_hub:
+        load_torque = min(load_torque, (PEAK_TORQUE - usual_torque) / (peak - 1))
+    empty_torque = usual_torque - load_torque
+    empty_amps = line.rated_amps * curve.current(empty_torque)
+    high = max(HIGH_CURRENT, curve.current(empty_torque + peak * load_torque) * (1 + line.warm_up / 2))
+    low_amps = empty_amps * (LOW_CURRENT_OF_EMPTY - line.mains_drift)
+    stated = 1 + line.nameplate_error
     nameplate = Nameplate(
         id=1,
         t=round(start_s, 3),
         line=name,
         source="controller",
         rated_amps=line.rated_amps,
-        usual_amps=round(line.rated_amps * USUAL_CURRENT, 2),
-        empty_amps=round(empty_amps, 2),
-        high_amps=round(line.rated_amps * HIGH_CURRENT, 2),
-        low_amps=round(empty_amps * LOW_CURRENT_OF_EMPTY, 2),
+        usual_amps=round(line.rated_amps * line.usual_load * stated, 2),
+        empty_amps=round(empty_amps * stated, 2),
+        high_amps=line.high_amps or round(line.rated_amps * high, 2),
+        low_amps=round(low_amps, 2) if line.low_amps is None else line.low_amps,
         length_m=line.length_m,
         speed_mps=line.speed_mps,
-        underspeed_mps=round(line.speed_mps * UNDERSPEED, 3),
+        underspeed_mps=round(line.speed_mps * line.underspeed, 3),
         parcels_per_min=line.parcels_per_min,
         parcel_length_m=round(min(0.6, 0.4 * line.spacing_m), 3),
-        eye_timeout_s=float(round(TIMEOUT_TRAVEL_M / line.speed_mps)),
-        eyes_m={Place.ENTRY: END_EYE_M, Place.MIDDLE: line.length_m / 2, Place.EXIT: line.length_m - END_EYE_M},
+        eye_timeout_s=line.eye_timeout_s or float(round(TIMEOUT_TRAVEL_M / line.speed_mps)),
+        eyes_m={
+            Place.ENTRY: END_EYE_M,
+            Place.MIDDLE: line.length_m * line.middle_eye,
+            Place.EXIT: line.length_m - END_EYE_M,
+        },
     )
-    return Sizing(nameplate, line.spacing_m, empty_torque, load_torque / usual_parcels)
+    return Sizing(line, nameplate, curve, usual_torque, empty_torque, load_torque / usual_parcels)
+
+
+def _peak_load(line: LineSpec) -> float:
+    """The heaviest load to be expected, as a multiple of the usual."""
+    if not line.is_hub:
+        return 1.0
+    usual = line.length_m / line.spacing_m
+    busy = usual * (1 + line.waves)
+    return (busy + PEAK_SPREADS * sqrt(busy * exp(line.weight_spread**2))) / usual

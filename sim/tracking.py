@@ -3,19 +3,25 @@
 from collections import deque
 
 from sim.alarms import AlarmPanel
-from sim.events import AlarmCode, Nameplate, Place
+from sim.events import AlarmCode, Place
+from sim.sizing import Sizing
 from sim.timeline import Odometer
 
 CHATTER_PULSES = 3
 CHATTER_WINDOW_S = 15.0
 MISSED_PARCELS = 3
+HUB_MISSED_PARCELS = 20
+PULSE = 0.5  # a shorter share of a usual parcel's time in the beam is no parcel
+HUB_PULSE = 0.25
+HUB_EARLY = 0.05  # of its time on the belt: how early a parcel may be and still be the one expected
 MAX_EXPECTED = 500
 
 
 class EyeWatch:
     """Times here are seconds of running, so a parcel that rests at an eye during a stop is never late."""
 
-    def __init__(self, place: Place, nameplate: Nameplate, panel: AlarmPanel, running: Odometer) -> None:
+    def __init__(self, place: Place, sizing: Sizing, panel: AlarmPanel, running: Odometer) -> None:
+        nameplate, self._is_hub = sizing.nameplate, sizing.line.is_hub
         self.blocked = False
         self.edge_s = 0.0
         self.bypassed = False  # the next eye counts parcels that this one never reported
@@ -25,8 +31,10 @@ class EyeWatch:
         self.expected_s: deque[float] = deque(maxlen=MAX_EXPECTED)
         self._running = running
         self._timeout_s = nameplate.eye_timeout_s
-        self._shortest_dwell_s = 0.5 * nameplate.parcel_length_m / nameplate.speed_mps
-        self._early_s = 30 / nameplate.parcels_per_min
+        self._shortest_dwell_s = (
+            (HUB_PULSE if self._is_hub else PULSE) * nameplate.parcel_length_m / nameplate.speed_mps
+        )
+        self._early_s = max(30 / nameplate.parcels_per_min, HUB_EARLY * self.position_s * self._is_hub)
         self._resumed_s = 0.0
         self._pulses_s: deque[float] = deque()
         self._stays_blocked = panel.add(AlarmCode.EYE_BLOCKED, place.value, self._timeout_s)
@@ -41,6 +49,8 @@ class EyeWatch:
                 self._count_parcel(now_s)
             elif self.edge_s > self._resumed_s and self._running.rate:
                 self._pulses_s.append(now_s)
+                if self._is_hub:  # it may be all that this eye sees of a bag
+                    self._tick_off(now_s)
         self.blocked, self.edge_s, self.bypassed = blocked, now_s, False
 
     def resume(self, now_s: float) -> None:
@@ -69,20 +79,29 @@ class EyeWatch:
         pulses = len(self._pulses_s)
         self._chatter.judge(t, pulses >= CHATTER_PULSES, pulses <= 1, float(pulses))
 
+    def silence(self, t: float) -> None:
+        for point in (self._stays_blocked, self._overdue, self._chatter):
+            point.silence(t)
+
+    def _tick_off(self, now_s: float) -> None:
+        while self.expected_s and self.expected_s[0] <= now_s + self._early_s:
+            self.expected_s.popleft()
+
     def _count_parcel(self, now_s: float) -> None:
         if not self.expected_s and self.upstream and self.upstream.timed_out:
             self.upstream.bypassed = True
-        while self.expected_s and self.expected_s[0] <= now_s + self._early_s:
-            self.expected_s.popleft()
+        self._tick_off(now_s)
         if self.downstream:
             self.downstream.expected_s.append(now_s + self.downstream.position_s - self.position_s)
 
 
 class Tracking:
-    """A timeout stops the infeed, until it ends or the next eye shows that parcels are getting through."""
+    """With an interlock, a timeout stops the infeed until it ends or the next eye shows that parcels are getting through."""
 
-    def __init__(self, nameplate: Nameplate, panel: AlarmPanel, running: Odometer) -> None:
-        self.watches = {place: EyeWatch(place, nameplate, panel, running) for place in Place}
+    def __init__(self, sizing: Sizing, panel: AlarmPanel, running: Odometer) -> None:
+        nameplate, line = sizing.nameplate, sizing.line
+        self._interlocked = line.infeed_interlock
+        self.watches = {place: EyeWatch(place, sizing, panel, running) for place in Place}
         self.feeding = True
         self._entry, self._middle, self._exit = self.watches.values()
         self._entry.downstream = self._exit.upstream = self._middle
@@ -90,16 +109,23 @@ class Tracking:
         self._running = running
         self._feeding_since_s = 0.0
         gap_s = 60 / nameplate.parcels_per_min
-        self._quiet_limit_s = float(round(nameplate.eye_timeout_s + MISSED_PARCELS * gap_s))
+        usual_s = 2 * line.lull_s + HUB_MISSED_PARCELS * gap_s if line.is_hub else MISSED_PARCELS * gap_s
+        self._quiet_limit_s = line.no_infeed_s or float(round(nameplate.eye_timeout_s + usual_s))
         self._no_infeed = panel.add(AlarmCode.NO_INFEED, Place.ENTRY.value, self._quiet_limit_s)
 
     def resume(self, t: float) -> None:
         for watch in self.watches.values():
             watch.resume(self._running.at(t))
 
+    def silence(self, t: float) -> None:
+        self._no_infeed.silence(t)
+        for watch in self.watches.values():
+            watch.silence(t)
+
     def scan(self, t: float) -> None:
         now_s = self._running.at(t)
-        self.feeding = not (self._entry.scan(t, now_s) | self._middle.scan(t, now_s) | self._exit.scan(t, now_s))
+        timed_out = self._entry.scan(t, now_s) | self._middle.scan(t, now_s) | self._exit.scan(t, now_s)
+        self.feeding = not (timed_out and self._interlocked)
         if not self.feeding or self._entry.blocked:
             self._feeding_since_s = now_s
         quiet_s = now_s - max(self._feeding_since_s, self._entry.edge_s)

@@ -13,6 +13,7 @@ class AlarmState(StrEnum):
     UNACKNOWLEDGED = "unacknowledged"
     ACKNOWLEDGED = "acknowledged"
     RETURNED = "returned to normal, unacknowledged"
+    CLEARED_BY_STOP = "cleared by the stop, unacknowledged"
     SHELVED = "shelved"
     SUPPRESSED = "suppressed by design"
     OUT_OF_SERVICE = "out of service"
@@ -34,7 +35,7 @@ class AlarmView:
 
     @property
     def unacknowledged(self) -> bool:
-        return self.state in (AlarmState.UNACKNOWLEDGED, AlarmState.RETURNED)
+        return self.state in (AlarmState.UNACKNOWLEDGED, AlarmState.RETURNED, AlarmState.CLEARED_BY_STOP)
 
 
 @dataclass(frozen=True, slots=True)

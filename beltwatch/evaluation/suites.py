@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 from random import Random
 
 from beltwatch.errors import BadInput
-from sim.commands import Start, Stop
+from sim.commands import LockOut, Repair, ResetEStop, Start, Stop, Unlock
+from sim.drawing import LEFT_OUT, any_ramp_s, hub_line, steady_line, varied_fault, varied_operator
 from sim.kinds import FAULTS
-from sim.scenario import FaultPlan, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
+from sim.scenario import FaultPlan, OperatorPlan, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
 from sim.spec import LineSpec
 
 STANDARD = "standard"
@@ -19,6 +20,10 @@ LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
 HEALTHY_S = 4 * 3600
+MILDEST = 0.15
+LEFT_OUT_SHARE = 0.25
+SECOND_FAULT_AFTER_S = 20
+STARTING_S = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +31,6 @@ class Trial:
     name: str  # for people; neither the simulator nor the agent sees it
     scenario: Scenario
     seed: int
-
-
-def _line(rng: Random) -> LineSpec:
-    return LineSpec(
-        rated_amps=round(rng.uniform(4, 40), 1),
-        length_m=round(rng.uniform(12, 60), 1),
-        speed_mps=round(rng.uniform(0.5, 2), 2),
-        parcels_per_min=round(rng.uniform(10, 30), 1),
-        noise=round(rng.uniform(0.5, 2), 2),
-    )
 
 
 def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
@@ -48,13 +43,54 @@ def _with_faults(kinds: Sequence[str], rng: Random) -> Scenario:
         faults.append(_fault(kind, at_s, rng))
         at_s += rng.randint(60, 240)
     duration_s = faults[-1].at_s + FAULTS[kinds[-1]].ramp_s + AFTER_RAMP_S
-    return Scenario(duration_s=duration_s, line=_line(rng), faults=tuple(faults))
+    return Scenario(duration_s=duration_s, line=steady_line(rng), faults=tuple(faults))
 
 
 def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
     at_s = rng.randint(180, 600)
     faults = tuple(_fault(kind, at_s, rng) for kind in kinds)
-    return Scenario(duration_s=at_s + AFTER_RAMP_S, line=_line(rng), faults=faults)
+    return Scenario(duration_s=at_s + AFTER_RAMP_S, line=steady_line(rng), faults=faults)
+
+
+def _any_ramp(kind: str, rng: Random) -> Scenario:
+    fault = _fault(kind, rng.randint(180, 600), rng).model_copy(update={"ramp_s": any_ramp_s(rng)})
+    return Scenario(duration_s=_shown_by_s(fault), line=steady_line(rng), faults=(fault,))
+
+
+def on_a_hub(kind: str, rng: Random, *, any_ramp: bool, left_out: float, mildest: float = MILDEST) -> Scenario:
+    """`left_out` is the chance of a line from a family that the reasoner was not fitted on."""
+    line = _hub(rng, left_out)
+    fault = varied_fault(rng, kind, rng.randint(400, 1_500), line, any_ramp=any_ramp, mildest=mildest)
+    return Scenario(duration_s=_shown_by_s(fault), line=line, faults=(fault,), operator=varied_operator(rng))
+
+
+def _hub(rng: Random, left_out: float) -> LineSpec:
+    return hub_line(rng, rng.choice(LEFT_OUT) if rng.random() < left_out else None)
+
+
+def _shown_by_s(fault: FaultPlan) -> float:
+    return fault.at_s + (FAULTS[fault.kind].ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
+
+
+def _in_turn(first: str, second: str, rng: Random) -> Scenario:
+    """Nobody tells the agent of the repair. The stop is long enough for a tripped motor to cool."""
+    earlier = _fault(first, rng.randint(400, 900), rng)
+    stop_s = earlier.at_s + FAULTS[first].ramp_s + 300
+    start_s = stop_s + 400
+    later = _fault(second, start_s + STARTING_S + SECOND_FAULT_AFTER_S, rng)
+    actions = [TimedCommand(at_s=stop_s, command=each) for each in (Stop(), LockOut())]
+    actions += [TimedCommand(at_s=start_s, command=each) for each in (Repair(), Unlock(), ResetEStop(), Start())]
+    return Scenario(
+        duration_s=_shown_by_s(later) - AFTER_RAMP_S / 4,
+        line=_hub(rng, LEFT_OUT_SHARE) if rng.random() < 0.5 else steady_line(rng),
+        faults=(earlier, later),
+        actions=tuple(actions),
+        operator=OperatorPlan(present=False),
+    )
+
+
+def healthy_hub(rng: Random, left_out: float = LEFT_OUT_SHARE) -> Scenario:
+    return _healthy(rng).model_copy(update={"line": _hub(rng, left_out)})
 
 
 def _healthy(rng: Random) -> Scenario:
@@ -65,7 +101,7 @@ def _healthy(rng: Random) -> Scenario:
             TimedCommand(at_s=stop_s, command=Stop()),
             TimedCommand(at_s=stop_s + rng.uniform(10, 600), command=Start()),
         ]
-    return Scenario(duration_s=HEALTHY_S, line=_line(rng), actions=tuple(actions))
+    return Scenario(duration_s=HEALTHY_S, line=steady_line(rng), actions=tuple(actions))
 
 
 def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
@@ -74,11 +110,21 @@ def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
     # Each of the first leaves the flow of parcels going, so that one of the second can show beside it.
     first = [kind for kind in quick if FAULTS[kind].only_loads_the_motor]
     second = [kind for kind in quick if FAULTS[kind].only_fools_a_sensor]
+
+    def hubs(any_ramp: bool, left_out: float) -> dict[str, Callable[[Random], Scenario]]:
+        return {kind: partial(on_a_hub, kind, any_ramp=any_ramp, left_out=left_out) for kind in FAULTS}
+
     return {
         "random": {kind: partial(_with_faults, [kind]) for kind in FAULTS},
         "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in first for b in second},
         "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in combinations(quick, 2)},
         "random-healthy": {"four-hours": _healthy},
+        "random-any-ramp": {kind: partial(_any_ramp, kind) for kind in FAULTS},
+        "random-hub": hubs(any_ramp=True, left_out=LEFT_OUT_SHARE),
+        "random-hub-natural": hubs(any_ramp=False, left_out=LEFT_OUT_SHARE),
+        "random-hub-left-out": hubs(any_ramp=True, left_out=1.0),
+        "random-hub-healthy": {"four-hours": healthy_hub},
+        "random-in-turn": {f"{a}+{b}": partial(_in_turn, a, b) for a, b in permutations(quick, 2)},
     }
 
 

@@ -1,0 +1,111 @@
+"""Lines, faults and operators drawn at random, as varied as real ones."""
+
+from math import exp, log
+from random import Random
+from typing import Any
+
+from sim.effects import FORMS, ON_THE_MOTOR_ALONE, Effect, Form
+from sim.kinds import FAULTS
+from sim.scenario import FaultPlan, OperatorPlan
+from sim.spec import LineSpec
+
+# Whole families of line that the reasoner is never fitted on, so that they test it fairly.
+LEFT_OUT = ("long", "sparse", "interlocked-drive")
+INTERMITTENT = 0.1
+LONGEST_RAMP_S = 3_600.0
+_GRADED = ON_THE_MOTOR_ALONE | {Effect.DRAG, Effect.SLIP, Effect.DIM_EYE}
+
+
+def steady_line(rng: Random) -> LineSpec:
+    return LineSpec(
+        rated_amps=round(rng.uniform(4, 40), 1),
+        length_m=round(rng.uniform(12, 60), 1),
+        speed_mps=round(rng.uniform(0.5, 2), 2),
+        parcels_per_min=round(rng.uniform(10, 30), 1),
+        noise=round(rng.uniform(0.5, 2), 2),
+    )
+
+
+def hub_line(rng: Random, family: str | None = None) -> LineSpec:
+    """Of one of the families in `LEFT_OUT`, or else of none of them."""
+
+    def between(low: float, high: float) -> float:
+        return round(rng.uniform(low, high), 3)
+
+    speed_mps, lull_s, usual_load = between(0.6, 2), between(30, 200), between(0.55, 0.85)
+    rated_amps = round(rng.uniform(2.5, 30), 1)
+    variable, interlocked = rng.choices([(False, False), (True, False), (False, True)], [4, 4, 1.5])[0]
+    if family == "interlocked-drive":
+        variable = interlocked = True
+    line: dict[str, Any] = {
+        "traffic": "hub",
+        "rated_amps": rated_amps,
+        "length_m": between(60, 100) if family == "long" else between(12, 50),
+        "speed_mps": speed_mps,
+        "parcels_per_min": between(4, 8) if family == "sparse" else between(10, min(40, 35 * speed_mps)),
+        "noise": between(0.5, 2.5),
+        "middle_eye": between(0.38, 0.62),
+        "waves": between(0, 0.7),
+        "lull_every_s": between(400, 2_000),
+        "lull_s": lull_s,
+        "weight_spread": between(0.3, 1),
+        "length_spread": between(0.15, 0.6),
+        "double_pulses": between(0, 0.15),
+        "drive": "variable_speed" if variable else "on_line",
+        "usual_load": usual_load,
+        "no_load_share": between(0.8, 0.95) if rng.random() < 0.6 else between(0.45, 0.8),
+        "idle_share": between(0.6, 0.92),
+        "queue_friction": round(_log_uniform(rng, 0.7, 15), 2),
+        "warm_up": between(0, 0.12),
+        "mains_drift": between(0, 0.035),
+        "nameplate_error": between(-0.2, 0.2),
+        "underspeed": between(0.7, 0.9),
+        "alarm_delay_s": float(rng.randint(2, 15)),
+        "eye_timeout_s": float(round(max(3.0, rng.uniform(3, 12) / speed_mps))),
+        "trip_current": between(1.7, 3),
+        "relay_class": float(rng.choice((10, 20, 30))),
+        "infeed_interlock": rng.random() < 0.4,
+        "discharge_interlock": interlocked,
+        "stop_clears_alarms": rng.random() < 0.5,
+    }
+    if rng.random() < 0.3:  # a limit set close enough for the heaviest moments to reach it
+        line["high_amps"] = round(rated_amps * max(usual_load * 1.45, rng.uniform(0.95, 1.1)), 2)
+    if rng.random() < 0.3:  # and one that a long lull reaches
+        line["no_infeed_s"] = float(round(max(90.0, lull_s * rng.uniform(1.2, 2))))
+    return LineSpec(**line)
+
+
+def any_ramp_s(rng: Random) -> float:
+    return 0.0 if rng.random() < 0.2 else float(round(_log_uniform(rng, 3, LONGEST_RAMP_S)))
+
+
+def varied_fault(rng: Random, kind: str, at_s: float, line: LineSpec, *, any_ramp: bool, mildest: float) -> FaultPlan:
+    """`mildest` is the least severity of a fault that comes in degrees. With `any_ramp`, some are intermittent too."""
+    effects = FAULTS[kind].effects
+    form = rng.choice([None, *(form for form, effect in FORMS.items() if effect in effects)])
+    least = 0.3 if _GRADED.isdisjoint(effects) else mildest
+    plan: dict[str, Any] = {"form": form, "severity": round(rng.uniform(least**0.5, 1) ** 2, 3)}
+    if Effect.HOLD in effects and rng.random() < 0.6:
+        plan["offset_m"] = round(rng.uniform(-0.22, 0.22) * line.length_m, 1)
+    if form is Form.STALL:
+        plan["ramp_s"] = float(rng.randint(2, 60))
+    if any_ramp:
+        plan |= {
+            "ramp_s": any_ramp_s(rng),
+            "intermittent": Effect.PART_BELT not in effects and rng.random() < INTERMITTENT,
+        }
+    return FaultPlan(kind=kind, at_s=at_s, **plan)
+
+
+def varied_operator(rng: Random) -> OperatorPlan:
+    """One who stops the line early, late or not at all."""
+    return OperatorPlan(
+        present=rng.random() > 0.15,
+        estop_after_s=float(round(_log_uniform(rng, 30, 400))),
+        patience_s=float(round(_log_uniform(rng, 120, 900))),
+        stops_with=rng.choice(("estop", "stop")),
+    )
+
+
+def _log_uniform(rng: Random, low: float, high: float) -> float:
+    return exp(rng.uniform(log(low), log(high)))
