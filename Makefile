@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench weights pins check-pins
+.PHONY: run test lint bench weights fit pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
@@ -26,6 +26,10 @@ bench: .venv/installed-dev
 # Fits the guardrails' backstop to tools/guardrails/examples and rewrites agent/guardrails/weights.json.gz.
 weights: .venv/installed
 	$(BIN)/python -m tools.guardrails.training
+
+# Fits the built-in reasoner to seeded runs and rewrites agent/catalogue/signatures.toml.
+fit: .venv/installed
+	$(BIN)/python -m tools.signatures
 
 # Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
 pins: .venv/installed-dev

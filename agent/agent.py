@@ -1,12 +1,13 @@
 """The agent: events in, verdicts and closed incidents out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import inf
 
 from agent import remarks
 from agent.catalogue import Catalogue
+from agent.catalogue.signs import Signal
 from agent.client import ModelClient
 from agent.context import Context, Exchange
 from agent.episodes import Episode, Found, basis_of
@@ -16,7 +17,7 @@ from agent.memory.bank import Memory
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
-from agent.observations import Observation
+from agent.observations import Kind, Observation
 from agent.perception import Perception
 from agent.reasoners import REASONERS
 from agent.reasoners.fallback import FallbackReasoner, Judgement
@@ -99,11 +100,15 @@ class Agent:
                 yield from self.close(self.incidents.closes_t)
             if event.t >= self._housekeeping_t:
                 self._keep_house(event.t)
-            waiting += self._perceive(event)
-            if waiting and not together:
-                for observation in waiting:
-                    yield from self.consider([observation])
-                waiting = []
+            for observation in self._perceive(event):
+                opens = isinstance(event, Check) and event.finding is not Finding.NORMAL
+                waiting.append(self.incidents.admit(observation, opens=opens and observation.kind is Kind.CHECK))
+                is_over = self.incidents.is_ended_by(observation)
+                if is_over or not together:
+                    yield from self.consider(waiting)
+                    waiting = []
+                if is_over:
+                    yield from self.close(observation.t)
         yield from self.consider(waiting)
 
     def consider(self, observations: list[Observation]) -> Iterator[Turn]:
@@ -116,6 +121,7 @@ class Agent:
         """A person tells the agent what a repair found. It is kept with the episode, and sways no verdict on it."""
         if self.incidents.open:
             self.memory.repaired(found)
+            self.incidents.repaired = True
 
     def close(self, t: float) -> list[Closed]:
         incident = self.incidents.close()
@@ -138,17 +144,15 @@ class Agent:
         learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
         self.perception.normal_amps = learned if self._strategy.uses_facts else None
 
-    def _perceive(self, event: Event) -> list[Observation]:
+    def _perceive(self, event: Event) -> Sequence[Observation]:
         seen = self.perception.see(event)
         if isinstance(event, Alarm) and self.latching:
             self.incidents.track(event)
         elif isinstance(event, Nameplate):
             self._frame = frame_for(self.catalogue, event)
             self.use_learned_normal()
-        if not seen:
-            return []
-        opens = isinstance(event, Check) and event.finding is not Finding.NORMAL
-        return [self.incidents.admit(each, opens=opens) for each in seen]
+        # An upset whose incident a reported repair has closed needs no word that it has settled.
+        return [each for each in seen if self.incidents.open or each.code != Signal.SETTLED] if seen else seen
 
     def _keep_house(self, t: float) -> None:
         """The normal is learned once and then left alone: one that followed the current would hide slow drift."""
@@ -156,7 +160,7 @@ class Agent:
         self.memory.advance(t)
         measured, basis = self.perception.measured_amps, basis_of(self._frame.nameplate)
         if measured is not None and measured != self._learned_amps and self.memory.facts.normal_amps(basis) is None:
-            self.memory.facts.learn_normal(measured, basis, "measured over a steady, alarm-free stretch", t)
+            self.memory.facts.learn_normal(measured, basis, "measured over ten minutes with nothing wrong", t)
             self.use_learned_normal()
         self._learned_amps = measured  # so that a forgotten normal is not put straight back
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from math import inf
 
-from agent.observations import SYMPTOMS, Observation
-from sim.events import Alarm
+from agent.catalogue.signs import Signal
+from agent.observations import SYMPTOMS, Kind, Observation
+from sim.events import Alarm, RunState
 
 QUIET_S = 600.0
 
@@ -17,7 +18,9 @@ class Incident:
 
 
 class Incidents:
-    """An incident opens with a symptom and closes after `quiet_s` with no observation and no active alarm."""
+    """An incident opens with a symptom. It is over when perception says that it has settled, when the line is started
+    after a reported repair, or after `quiet_s` with no observation and no active alarm.
+    """
 
     def __init__(self, quiet_s: float = QUIET_S, last_observation: int = 0, last_incident: int = 0) -> None:
         self.quiet_s = quiet_s
@@ -27,12 +30,18 @@ class Incidents:
         self.closes_t = inf  # when the open incident closes if nothing more happens
         self._alarms: dict[tuple[str, str], Alarm] = {}
         self._active = 0
+        self.repaired = False  # a person has said so of the open incident
 
     def admit(self, observation: Observation, *, opens: bool = False) -> Observation:
         """Give it its id and its incident. `opens` makes one that is no symptom open an incident all the same."""
         incident = self.join(observation.t, opens=opens or observation.kind in SYMPTOMS)
         self.last_observation += 1
         return replace(observation, id=self.last_observation, incident=incident)
+
+    def is_ended_by(self, observation: Observation) -> bool:
+        restarts = observation.kind is Kind.STATE and observation.code == RunState.RUNNING
+        settles = observation.kind is Kind.CLEAR and observation.code == Signal.SETTLED
+        return self.open is not None and (settles or (restarts and self.repaired))
 
     def join(self, t: float, *, opens: bool = True) -> int:
         """The incident that news at `t` belongs to; 0 if none is open and it opens none."""
@@ -52,7 +61,7 @@ class Incidents:
         self._stir(alarm.t)
 
     def close(self) -> Incident | None:
-        closed, self.open, self.closes_t = self.open, None, inf
+        closed, self.open, self.closes_t, self.repaired = self.open, None, inf, False
         return closed
 
     def new_run(self) -> None:

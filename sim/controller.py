@@ -146,7 +146,7 @@ class Controller:
     def follow_downstream(self, t: float, accepting: bool) -> None:
         """The discharge interlock: stop once parcels stand at a closed exit, and start again when it opens."""
         if not accepting and self.state is RunState.RUNNING and self.tracking.watches[Place.EXIT].timed_out:
-            self._halt(t)
+            self._halt(t, by="discharge interlock")
             self._waits_for_downstream = True
         elif accepting and self._waits_for_downstream:
             self.start(t)
@@ -187,17 +187,17 @@ class Controller:
         trip.set(t, True, value)
         self._halt(t)
 
-    def _halt(self, t: float) -> None:
+    def _halt(self, t: float, by: str = "controller") -> None:
         self._motor.switch_off()
         self._waits_for_downstream = False
         self._overcurrent_s = 0
         tripped_or_stopped = RunState.TRIPPED if self._trip else RunState.STOPPED
-        self._enter(t, RunState.EMERGENCY_STOP if self.latched else tripped_or_stopped)
+        self._enter(t, RunState.EMERGENCY_STOP if self.latched else tripped_or_stopped, by)
         for point in (self._high, self._low, self._slow):
             point.suppress(t)
 
-    def _enter(self, t: float, state: RunState) -> None:
+    def _enter(self, t: float, state: RunState, by: str = "controller") -> None:
         if state is not self.state:
             self.state = state
             self.running.set_rate(t, float(state is RunState.RUNNING))
-            self._timeline.report(State, t, "controller", state)
+            self._timeline.report(State, t, by, state)

@@ -34,6 +34,7 @@ def hub_line(rng: Random, family: str | None = None) -> LineSpec:
 
     speed_mps, lull_s, usual_load = between(0.6, 2), between(30, 200), between(0.55, 0.85)
     rated_amps = round(rng.uniform(2.5, 30), 1)
+    no_load_share = between(0.8, 0.95) if rng.random() < 0.6 else between(0.45, 0.8)
     variable, interlocked = rng.choices([(False, False), (True, False), (False, True)], [4, 4, 1.5])[0]
     if family == "interlocked-drive":
         variable = interlocked = True
@@ -53,9 +54,9 @@ def hub_line(rng: Random, family: str | None = None) -> LineSpec:
         "double_pulses": between(0, 0.15),
         "drive": "variable_speed" if variable else "on_line",
         "usual_load": usual_load,
-        "no_load_share": between(0.8, 0.95) if rng.random() < 0.6 else between(0.45, 0.8),
+        "no_load_share": no_load_share,
         "idle_share": between(0.6, 0.92),
-        "queue_friction": round(_log_uniform(rng, 0.7, 15), 2),
+        "queue_friction": round(_log_uniform(rng, 0.7, 1 / (1 - no_load_share)), 2),  # most where parcels roll
         "warm_up": between(0, 0.12),
         "mains_drift": between(0, 0.035),
         "nameplate_error": between(-0.2, 0.2),
@@ -72,6 +73,8 @@ def hub_line(rng: Random, family: str | None = None) -> LineSpec:
         line["high_amps"] = round(rated_amps * max(usual_load * 1.45, rng.uniform(0.95, 1.1)), 2)
     if rng.random() < 0.3:  # and one that a long lull reaches
         line["no_infeed_s"] = float(round(max(90.0, lull_s * rng.uniform(1.2, 2))))
+    if rng.random() < 0.1:  # and one that an empty belt reaches
+        line["low_amps"] = round(rated_amps * usual_load * no_load_share * 1.01, 2)
     return LineSpec(**line)
 
 

@@ -8,6 +8,7 @@ from sim.sizing import Sizing
 from sim.timeline import Odometer
 
 CHATTER_PULSES = 3
+HUB_CHATTER_PULSES = 5
 CHATTER_WINDOW_S = 15.0
 MISSED_PARCELS = 3
 HUB_MISSED_PARCELS = 20
@@ -39,7 +40,8 @@ class EyeWatch:
         self._pulses_s: deque[float] = deque()
         self._stays_blocked = panel.add(AlarmCode.EYE_BLOCKED, place.value, self._timeout_s)
         self._overdue = panel.add(AlarmCode.PARCEL_OVERDUE, place.value, self._timeout_s)
-        self._chatter = panel.add(AlarmCode.EYE_CHATTER, place.value, CHATTER_PULSES)
+        self._chatter_pulses = HUB_CHATTER_PULSES if self._is_hub else CHATTER_PULSES
+        self._chatter = panel.add(AlarmCode.EYE_CHATTER, place.value, self._chatter_pulses)
         self.timed_out = False
 
     def see(self, t: float, blocked: bool) -> None:
@@ -77,7 +79,7 @@ class EyeWatch:
         while self._pulses_s and self._pulses_s[0] < now_s - CHATTER_WINDOW_S:
             self._pulses_s.popleft()
         pulses = len(self._pulses_s)
-        self._chatter.judge(t, pulses >= CHATTER_PULSES, pulses <= 1, float(pulses))
+        self._chatter.judge(t, pulses >= self._chatter_pulses, pulses <= 1, float(pulses))
 
     def silence(self, t: float) -> None:
         for point in (self._stays_blocked, self._overdue, self._chatter):
@@ -96,7 +98,7 @@ class EyeWatch:
 
 
 class Tracking:
-    """With an interlock, a timeout stops the infeed until it ends or the next eye shows that parcels are getting through."""
+    """With an interlock, a timeout stops the infeed until it ends or the next eye sees parcels get through."""
 
     def __init__(self, sizing: Sizing, panel: AlarmPanel, running: Odometer) -> None:
         nameplate, line = sizing.nameplate, sizing.line

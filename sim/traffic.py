@@ -13,7 +13,7 @@ LENGTHS = (0.4, 4.0)  # of a hub's parcels, as multiples of the usual
 HEAVIEST = 6.0
 LEAST_GAP_M = 0.15
 WAVE_S = (200.0, 1_500.0)
-FLAPS = 0.1  # of the parcels that give more than one pulse, those that give several
+FLAPS = 0.04  # of the parcels that give more than one pulse, those that give several
 HOLE_M = 0.04
 
 

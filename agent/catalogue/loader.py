@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from agent.catalogue.schema import Catalogue
 
 BUILT_IN = files("agent.catalogue") / "conveyor.toml"
+SIGNATURES = files("agent.catalogue") / "signatures.toml"
 
 
 class CatalogueError(ValueError):
@@ -22,9 +23,12 @@ def load_catalogue() -> Catalogue:
     return parse_catalogue(BUILT_IN.read_text("utf-8"))
 
 
-def parse_catalogue(text: str) -> Catalogue:
+def parse_catalogue(text: str, signatures: str | None = None) -> Catalogue:
+    """With the fitted signatures that ship with Beltwatch, unless others are given."""
+    signatures = SIGNATURES.read_text("utf-8") if signatures is None else signatures
     try:
-        return Catalogue.model_validate(tomllib.loads(text) | {"digest": sha256(text.encode()).hexdigest()})
+        added = {"signatures": tomllib.loads(signatures), "digest": sha256((text + signatures).encode()).hexdigest()}
+        return Catalogue.model_validate(tomllib.loads(text) | added)
     except tomllib.TOMLDecodeError as error:
         raise CatalogueError(f"The catalogue is not valid TOML: {error}.") from None
     except ValidationError as error:

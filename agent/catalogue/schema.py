@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from agent.catalogue.signs import Extent, Onset, Order, Sign, Size, Trait
+from agent.catalogue.signs import TRAITS, Sign, Trait
 from agent.catalogue.wordings import Wordings, any_of
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
@@ -29,6 +29,8 @@ def _compiles(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+HARMLESS = "harmless"
+
 Chance = Annotated[float, Field(gt=0, le=1)]
 Words = Annotated[str, Field(min_length=1)]
 NamedSign = Annotated[Sign, _by_name(Sign)]
@@ -41,15 +43,15 @@ class Entry(BaseModel):
 class Shows(Entry):
     """A sign that a cause brings with chance `p`.
 
-    Its absence counts in full once the line has run for `due_s` and one transit since the first sign; at once if
-    `due_s` is 0, for a sign that comes first; and never by default. Traits not named share what is left of their kind.
+    It comes, on average, `due_s` seconds of running after the first sign, and its absence counts accordingly: at once
+    if that is 0, and never by default. Traits that are not named share what is left of their kind.
     """
 
     sign: NamedSign
     p: Chance
     due_s: Annotated[float, Field(ge=0)] = inf
     place: Place | None = None  # for a sign at an eye; None is each of the three
-    traits: dict[Annotated[Trait, _by_name(Onset, Size, Order, Extent)], Chance] = {}
+    traits: dict[Annotated[Trait, _by_name(*TRAITS)], Chance] = {}
 
 
 class Form(Entry):
@@ -62,11 +64,11 @@ class Form(Entry):
 
 class Pattern(Entry):
     prior: Chance  # its share of upsets
-    forms: tuple[Form, ...]
+    forms: tuple[Form, ...] = ()  # written out, for one that has not been fitted
 
     @model_validator(mode="after")
     def _shares_add_up(self) -> Self:
-        if not isclose(sum(form.share for form in self.forms), 1, abs_tol=0.01):
+        if self.forms and not isclose(sum(form.share for form in self.forms), 1, abs_tol=0.01):
             raise ValueError("the shares of its forms must add up to 1")
         return self
 
@@ -82,6 +84,7 @@ class Cause(Pattern):
     repair: Words
     look_alikes: tuple[str, ...] = ()  # what a careful person might take it for, the closest first
     words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
+    hides: str = ""  # a sentence on what cannot be seen while it is there
     ruled_out_by: frozenset[NamedSign] = frozenset()  # reviewers' corrections give way to these, and to checks
 
     @property
@@ -89,9 +92,17 @@ class Cause(Pattern):
         """A regular expression for its name in a question."""
         return "|".join([*self.words, re.escape(self.label.lower())])
 
-    @property
-    def has_place(self) -> bool:
-        return any(form.place for form in self.forms)
+
+class Fitted(Entry):
+    """The forms of each cause, as one kind of record shows them."""
+
+    temperature: Annotated[float, Field(gt=0)]  # the signs' likelihood is taken to the power of one over this
+    forms: dict[str, tuple[Form, ...]] = {}
+
+
+class Signatures(Entry):
+    signals: Fitted  # where perception has had the readings
+    alarms: Fitted  # where there are only alarms
 
 
 class Catalogue(Entry):
@@ -100,6 +111,8 @@ class Catalogue(Entry):
     digest: str
     causes: Annotated[dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Cause], Field(min_length=1)]
     unknown: Pattern
+    harmless: Pattern
+    signatures: Signatures
     checks: dict[CheckName, dict[Finding, Words]]  # what each can find, and that in words for a verdict
     wordings: Wordings
 
@@ -107,8 +120,8 @@ class Catalogue(Entry):
     def _holds_together(self) -> Self:
         if missing := [name for name in CheckName if name not in self.checks]:
             raise ValueError(f"checks.{missing[0]} is missing")
-        if UNKNOWN in self.causes:
-            raise ValueError(f"no cause may be called {UNKNOWN}")
+        if taken := self.causes.keys() & {UNKNOWN, HARMLESS}:
+            raise ValueError(f"no cause may be called {min(taken)}")
         for key, cause in self.causes.items():
             if strangers := [each for each in cause.look_alikes if each == key or each not in self.causes]:
                 raise ValueError(f"causes.{key}.look_alikes names {strangers[0]}, which is no other cause")
@@ -125,6 +138,17 @@ class Catalogue(Entry):
     @cached_property
     def found(self) -> dict[Finding, str]:
         return {finding: words for findings in self.checks.values() for finding, words in findings.items()}
+
+    def forms(self, name: str, *, alarms_only: bool = False) -> tuple[Form, ...]:
+        """Of a cause, or of what is unknown or harmless. Those that are written out come before those fitted."""
+        fitted = self.signatures.alarms if alarms_only else self.signatures.signals
+        return self.pattern(name).forms or fitted.forms.get(name, ())
+
+    def pattern(self, name: str) -> Pattern:
+        return self.causes.get(name) or {UNKNOWN: self.unknown, HARMLESS: self.harmless}[name]
+
+    def has_place(self, cause: str) -> bool:
+        return any(form.place for form in self.forms(cause))
 
     def label(self, cause: str) -> str:
         return self.causes[cause].label if cause in self.causes else cause

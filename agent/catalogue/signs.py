@@ -2,88 +2,167 @@
 
 from enum import Enum, StrEnum
 
+from sim.events import AlarmCode
+
 
 class Signal(StrEnum):
     """The codes of the observations that perception finds for itself. An eye's have its `Place` as their source."""
 
-    # The current's have the mean as `value` and the normal as `limit`.
-    CURRENT_ROSE = "current_rose"  # detail, where the onset was seen: `took_s` and `began_t`
-    CURRENT_STAYS_HIGH = "current_stays_high"
-    CURRENT_DRIFT = "current_drift"  # detail, where there is a clear trend: `limit_in_s`
+    # The current's have the mean as `value` and what is normal as `limit`. Their details are given where known.
+    CURRENT_ROSE = "current_rose"  # `took_s` and `began_t`
+    CURRENT_STAYS_HIGH = "current_stays_high"  # `grew` since the last report, and the share `by_load`
+    CURRENT_DRIFT = "current_drift"  # `share_an_hour`, `limit_in_s` and `by_load`
     CURRENT_FELL = "current_fell"
+    QUEUE_BUILDING = "queue_building"
+    NO_QUEUE = "no_queue"
     SPEED_LOW = "speed_low"
-    LONG_DWELL = "long_dwell"
+    STAYS_BLOCKED = "stays_blocked"
+    NEVER_ARRIVE = "never_arrive"
     PASSING_UNSEEN = "passing_unseen"
     NOTHING_PAST = "nothing_past"
+    FLICKER = "flicker"
+    LONG_DWELL = "long_dwell"
+    NO_PARCELS = "no_parcels"
     ESTOP_DROPOUT = "estop_dropout"
-    SETTLED = "settled"  # a clear: the line is running and every signal is normal
+    ESTOP_OPEN = "estop_open"  # this and the next two stand in where no alarm says so
+    ONE_CHANNEL_OPEN = "one_channel_open"
+    TRIPPED = "tripped"
+    SETTLED = "settled"  # a clear: the upset is over
 
 
 class Sign(Enum):
-    """What the reasoner weighs. The value says it in an operator's words."""
+    """What the reasoner weighs. The value says it as a clause."""
 
-    RISE = "motor current high"
-    CREEP = "motor current creeping up"
-    FALL = "current down"
-    EMPTIED = "current down as the belt emptied"
-    NO_LOAD = "current under its low limit"
-    SLOW = "belt slow"
-    STANDSTILL = "belt at a standstill"
-    THERMAL_TRIP = "thermal trip"
-    STALL_TRIP = "overcurrent trip"
-    NO_RESTART = "motor would not start"
-    NO_INFEED = "no parcels at the entry"
-    ESTOP = "E-stop pressed"
-    SUDDEN_ESTOP = "E-stop with no earlier sign"
-    ONE_CHANNEL = "only one E-stop channel open"
-    DROPOUT = "E-stop circuit dropping out"
-    BLOCKED = "{eye} timed out"
-    OVERDUE = "parcel overdue at {eye}"
-    CHATTER = "{eye} chattering"
-    LONG_DWELL = "{eye} slow to clear"
-    PASSING = "parcels passing {eye} unseen"
-    HELD = "nothing getting past {eye}"
+    RISE = "the motor current was high"
+    CREEP = "the motor current crept up"
+    FALL = "the current fell below that of an empty belt"
+    NO_LOAD = "the current fell under its low limit"
+    QUEUE = "the current climbed as parcels piled up"
+    NO_QUEUE = "no parcels piled up on the belt"
+    SLOW = "the belt ran slow"
+    STANDSTILL = "the belt stood still"
+    THERMAL_TRIP = "the thermal relay tripped"
+    STALL_TRIP = "the drive tripped"
+    NO_RESTART = "the motor would not start"
+    NO_INFEED = "no parcels came to the entry eye"
+    RAN_EMPTY = "the belt stayed empty for longer than any lull"
+    ESTOP = "the E-stop was pressed"
+    SUDDEN_ESTOP = "the E-stop opened with no earlier sign"
+    ONE_CHANNEL = "only one E-stop channel was open"
+    DROPOUT = "the E-stop circuit closed again by itself"
+    INTERLOCK = "an interlock stopped the line"
+    BACKED_UP = "the queue reached an earlier eye"
+    BLOCKED = "{eye} stayed blocked"
+    OVERDUE = "parcels did not reach {eye}"
+    CHATTER = "{eye} chattered"
+    FLICKER = "{eye} gave more pulses than there were parcels"
+    LONG_DWELL = "{eye} was slow to clear"
+    PASSING = "parcels passed {eye} unseen"
+    HELD = "no parcels passed {eye}"
 
 
-AT_AN_EYE = frozenset({Sign.BLOCKED, Sign.OVERDUE, Sign.CHATTER, Sign.LONG_DWELL, Sign.PASSING, Sign.HELD})
-# No alarm reports these, so their absence from a list of alarms means nothing.
-SIGNALS_ONLY = frozenset({Sign.CREEP, Sign.FALL, Sign.EMPTIED, Sign.DROPOUT, Sign.LONG_DWELL, Sign.PASSING, Sign.HELD})
+# The sign that each code gives, before the other signs are taken into account.
+SIGNS: dict[str, Sign] = {
+    AlarmCode.CURRENT_HIGH: Sign.RISE,
+    AlarmCode.CURRENT_LOW: Sign.NO_LOAD,
+    AlarmCode.THERMAL_TRIP: Sign.THERMAL_TRIP,
+    AlarmCode.OVERCURRENT_TRIP: Sign.STALL_TRIP,
+    AlarmCode.START_FAILED: Sign.NO_RESTART,
+    AlarmCode.UNDERSPEED: Sign.SLOW,
+    AlarmCode.EYE_BLOCKED: Sign.BLOCKED,
+    AlarmCode.PARCEL_OVERDUE: Sign.OVERDUE,
+    AlarmCode.EYE_TIMEOUT: Sign.BLOCKED,
+    AlarmCode.EYE_CHATTER: Sign.CHATTER,
+    AlarmCode.NO_INFEED: Sign.NO_INFEED,
+    AlarmCode.ESTOP: Sign.ESTOP,
+    AlarmCode.ESTOP_MISMATCH: Sign.ONE_CHANNEL,
+    Signal.CURRENT_ROSE: Sign.RISE,
+    Signal.CURRENT_STAYS_HIGH: Sign.RISE,
+    Signal.CURRENT_DRIFT: Sign.CREEP,
+    Signal.CURRENT_FELL: Sign.FALL,
+    Signal.QUEUE_BUILDING: Sign.QUEUE,
+    Signal.NO_QUEUE: Sign.NO_QUEUE,
+    Signal.SPEED_LOW: Sign.SLOW,
+    Signal.STAYS_BLOCKED: Sign.BLOCKED,
+    Signal.NEVER_ARRIVE: Sign.OVERDUE,
+    Signal.PASSING_UNSEEN: Sign.PASSING,
+    Signal.NOTHING_PAST: Sign.HELD,
+    Signal.FLICKER: Sign.FLICKER,
+    Signal.LONG_DWELL: Sign.LONG_DWELL,
+    Signal.NO_PARCELS: Sign.RAN_EMPTY,
+    Signal.ESTOP_DROPOUT: Sign.DROPOUT,
+    Signal.ESTOP_OPEN: Sign.ESTOP,
+    Signal.ONE_CHANNEL_OPEN: Sign.ONE_CHANNEL,
+    Signal.TRIPPED: Sign.STALL_TRIP,
+}
+
+OF_PULSES = frozenset({Sign.CHATTER, Sign.FLICKER, Sign.LONG_DWELL})
+OF_SILENCE = frozenset({Sign.BLOCKED, Sign.OVERDUE, Sign.PASSING, Sign.HELD})
+AT_AN_EYE = OF_PULSES | OF_SILENCE
+
 # Each of these rests on two instruments or channels, and counts as two signs.
-TELLING = frozenset({Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD})
+TELLING = frozenset({Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD, Sign.NO_QUEUE, Sign.RAN_EMPTY})
 
+# No alarm reports these, so their absence from a list of alarms means nothing.
+SIGNALS_ONLY = TELLING - {Sign.ONE_CHANNEL} | {Sign.INTERLOCK, Sign.CREEP, Sign.FALL, Sign.FLICKER, Sign.LONG_DWELL}
 
-STEP_S = 1.5
+STEP_S = 2.5
 QUICK_S = 20.0
 
 
 class Onset(Enum):
-    STEP = "current stepped up at once"
-    QUICK = "current rose in seconds"
-    GRADUAL = "current climbed gradually"
+    STEP = "the current stepped up at once"
+    QUICK = "the current rose within seconds"
+    GRADUAL = "the current climbed gradually"
 
 
 class Size(Enum):
+    SLIGHT = "under 1.25 times normal"
     MODEST = "under 1.6 times normal"
     ROOT_THREE = "about 1.7 times normal"  # what two phases draw for three
     LARGE = "more than that"
 
 
+class Growth(Enum):
+    """What a rise did after it was first reported."""
+
+    LEVEL = "it stayed as it was"
+    CLIMBED = "it climbed on for a minute or two"
+    CLIMBING = "it was still climbing five minutes later"
+
+
+class Load(Enum):
+    """How much of a high current comes and goes with the parcels."""
+
+    REGARDLESS = "whatever the load"
+    PARTLY = "partly with the load"
+    WITH_LOAD = "in step with the load"
+
+
 class Order(Enum):
-    """When the current rose, against the first proximity timeout."""
+    """When the current rose, against the moment at which parcels stopped passing an eye."""
 
     LONG_BEFORE = "over a quarter of an hour before, or had fallen back by then"
     BEFORE = "before"
-    AFTER = "with it or after"
+    TOGETHER = "with it"
 
 
-class Extent(Enum):
-    """How far a creep has gone."""
+class Pace(Enum):
+    """Of a creep."""
 
-    SLIGHT = "so little that a small step could have passed unnoticed"
-    FAR = "further"
+    HOURS = "by less than a third in an hour"
+    MINUTES = "faster"
+    FLAT = "it has stopped"
 
 
-Trait = Onset | Size | Order | Extent
+class Course(Enum):
+    STANDING = "it has been so since it began"
+    ENDED = "it came and went"
+    RECURRING = "it keeps coming back"
+
+
+Trait = Onset | Size | Growth | Load | Order | Pace | Course
+TRAITS = (Onset, Size, Growth, Load, Order, Pace, Course)
 
 
 def spoken_s(seconds: float) -> str:

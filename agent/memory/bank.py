@@ -52,7 +52,7 @@ class Memory:
         self._reviews: dict[int, Review] = {}
         self.transcript = Transcript()
         self.working = Folded()  # the open incident
-        self.leading: Opinion | None = None  # and the latest word on it
+        self.leading: Opinion | None = None  # and the latest cause named for it
         self._found: tuple[Found, ...] = ()
         self._resets = 0
         self._edits: list[Erase | Item] = []  # what people forgot and corrected, which going back does not undo
@@ -70,7 +70,7 @@ class Memory:
         self.transcript.add(exchange, keep_tokens)
         if exchange.incident:
             self.working = self.working.plus(exchange.observations)
-            self.leading = opinion
+            self.leading = opinion if opinion.cause else self.leading
 
     def repaired(self, found: Found) -> None:
         if found not in self._found:

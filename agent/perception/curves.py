@@ -51,3 +51,21 @@ def _trend(readings: Sequence[Reading]) -> tuple[float, float]:
     scatter = sum((value - intercept - slope * t) ** 2 for t, value in readings) / (len(times) - 2)
     middle_t = fmean(times)
     return slope, sqrt(scatter / sum((t - middle_t) ** 2 for t in times))
+
+
+def steepest(values: Sequence[float]) -> float:
+    """The largest rise from one pair of readings to the pair after the next reading."""
+    pairs = np.convolve(values, (0.5, 0.5), "valid")
+    return float((pairs[3:] - pairs[:-3]).max()) if len(pairs) > 3 else 0.0
+
+
+def slope_of_changes(xs: Sequence[float], ys: Sequence[float], lag: int) -> tuple[float, float] | None:
+    """How y changes with x from one moment to another, whatever its own trend, with the standard error of that."""
+    if len(xs) < lag + 8:
+        return None
+    dx, dy = (np.array(each[lag:]) - np.array(each[:-lag]) for each in (xs, ys))
+    dx, dy = dx - dx.mean(), dy - dy.mean()
+    if (moved := float(dx @ dx)) < 1:
+        return None
+    slope = float(dx @ dy) / moved
+    return slope, sqrt(lag * float(np.mean((dy - slope * dx) ** 2)) / moved)

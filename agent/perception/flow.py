@@ -1,140 +1,230 @@
-"""Watching the belt's speed and the three eyes."""
+"""Following parcels from eye to eye, to tell a lull, a long parcel, a bad eye and a queue apart."""
 
-from collections import deque
+from bisect import bisect_left, bisect_right
 from collections.abc import Container
+from dataclasses import dataclass
 from math import inf
-from statistics import median
+from statistics import fmean
 
-from agent.catalogue.signs import Signal
-from agent.observations import Kind, Observation
-from agent.perception.reminder import Reminder
-from sim.events import AlarmCode, Nameplate, Place
+from agent.catalogue.signs import Signal, spoken_s
+from agent.observations import Observation
+from agent.perception.eyes import Eye, Traffic
+from agent.perception.lasting import Lasting
+from sim.events import AlarmCode, Nameplate
 
-SLOW = 0.88  # shares of set speed; a loaded motor droops by less
-UP_TO_SPEED = 0.93
-SLOW_FOR_S = 8.0
-PULSE = 0.5  # shares of a parcel's usual time in the beam
+LATE = 1.15  # times the lag between two eyes, and then two seconds more
+MISSED = 3  # parcels in a row. One or two could be lost events, or parcels that touch
+MISSED_IF_SAMPLED = 13  # all eyes miss alike, so this is a chance of about one in 8,000
+LEAST_BLOCKED_S = 12.0
+BLOCKED_DWELLS = 15
+DRY_GAPS = 4
+LEAST_LULL_S = 600.0  # where parcels come at random, a shorter lull is nothing to speak of
+AGAIN_AFTER_S = 45.0
+
+COMPARE_EVERY_S = 15.0
+COMPARED_PARCELS = 14
+LEAST_COMPARED_S = 40.0
 LONG_DWELL = 1.25
-DWELLS = 8
-LONG_DWELLS = 6
-UNSEEN_PARCELS = 2  # one could be a pair of lost events
-DRY_GAPS = 3
-DROOP = 1.08
+EXTRA_PULSES = 7
 
 
-class _Eye:
-    def __init__(self, place: Place, nameplate: Nameplate) -> None:
-        self.place = place
-        self.position_s = nameplate.eyes_m[place] / nameplate.speed_mps
-        self.edge_t = nameplate.t
-        self.blocked_t: float | None = None
-        self.dwells: deque[float] = deque(maxlen=DWELLS)
-        self.long_dwells = 0
-        self.unseen = 0  # parcels that the next eye has counted and that this one never reported
-        self.before: _Eye | None = None
-        self.after: _Eye | None = None
-        self.dirty, self.blind, self.dry = Reminder(), Reminder(), Reminder(inf)
+@dataclass(frozen=True, slots=True)
+class Stall:
+    """Parcels are not being seen to pass an eye."""
+
+    since_t: float
+    missing: int  # counted onto the belt, and by now due to have left it
+
+
+class _EyeSigns:
+    def __init__(self, eye: Eye, before: Eye | None, after: Eye | None) -> None:
+        self.eye, self.before, self.after = eye, before, after
+        self.blocked, self.lost = Lasting(Signal.STAYS_BLOCKED, eye.place, 90), Lasting(Signal.NEVER_ARRIVE, eye.place)
+        self.unseen, self.dry = Lasting(Signal.PASSING_UNSEEN, eye.place, 90), Lasting(Signal.NOTHING_PAST, eye.place)
+        self.flicker, self.long = Lasting(Signal.FLICKER, eye.place, 120), Lasting(Signal.LONG_DWELL, eye.place)
+        self.of_silence = self.blocked, self.lost, self.unseen, self.dry
+        self.silent_since_s: float | None = None  # the last edge, while any of those is on or an alarm says so
+        self.long_before = self.steady = False
 
 
 class FlowWatch:
     """`alarms` holds the code and source of each alarm that is active now."""
 
-    def __init__(self, nameplate: Nameplate, alarms: Container[tuple[str, str]]) -> None:
-        self._alarms = alarms
-        self._set_mps = nameplate.speed_mps
-        self._dwell_s = nameplate.parcel_length_m / nameplate.speed_mps
-        self._gap_s = 60 / nameplate.parcels_per_min
-        entry, middle, last = eyes = [_Eye(place, nameplate) for place in Place]
-        entry.after, middle.before, middle.after, last.before = middle, entry, last, middle
-        self._eyes: dict[str, _Eye] = {eye.place: eye for eye in eyes}
-        self._slow = Reminder(90)
-        self._slow_since_t = inf
-        self._quick_since_t = inf
+    def __init__(self, nameplate: Nameplate | None, alarms: Container[tuple[str, str]]) -> None:
+        self.traffic, self._alarms = Traffic(nameplate), alarms
+        self._timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
+        eyes: list[Eye | None] = [None, *self.traffic.eyes, None]
+        self._signs = [_EyeSigns(eye, eyes[n], eyes[n + 2]) for n, eye in enumerate(self.traffic.eyes)]
+        self._quiet = Lasting(Signal.NO_PARCELS, self.traffic.entry.place, 90)
+        self._from_s = self._compared_s = self._quiet_s = 0.0
+        self._blind = (-inf, 0.0)  # the latest stretch in which parcels may have come on uncounted
 
     @property
     def abnormal(self) -> bool:
-        return self._slow.on or any(eye.dirty.on or eye.blind.on for eye in self._eyes.values())
+        return self._quiet.on or any(s.silent_since_s is not None or s.flicker.on or s.long.on for s in self._signs)
 
-    def start(self, t: float) -> None:
-        """People may have moved parcels or cleaned an eye, so counting starts afresh."""
-        self._slow_since_t = inf
-        self._restart_timing(t)
-        for eye in self._eyes.values():
-            eye.dwells.clear()
-            eye.long_dwells = 0
-            eye.dirty.clear()
-            eye.blind.clear()
+    def steady(self, eye: Eye) -> bool:
+        """Its pulses have been like the other eyes' since the last start, or that cannot be told."""
+        return self.traffic.sampled or any(signs.steady for signs in self._signs if signs.eye is eye)
 
-    def see_speed(self, t: float, mps: float) -> list[Observation] | None:
-        if mps >= self._set_mps * SLOW:
-            self._slow_since_t = inf
-            if self._slow.on and mps >= self._set_mps * UP_TO_SPEED:
-                self._quick_since_t = min(self._quick_since_t, t)
-                if t - self._quick_since_t >= SLOW_FOR_S:
-                    self._slow.clear()
-            return None
-        self._slow_since_t, self._quick_since_t = min(self._slow_since_t, t), inf
-        self._restart_timing(t)
-        if t - self._slow_since_t >= SLOW_FOR_S and self._slow.due(t):
-            text = f"Belt speed is {mps:.2f} m/s, set {self._set_mps:.2f} m/s"
-            return [Observation(t, Kind.SIGNAL, Signal.SPEED_LOW, "tail", text, mps, self._set_mps)]
+    def stop(self) -> None:
+        for eye in self.traffic.eyes:
+            eye.changed = False
+
+    def start(self, now_s: float) -> None:
+        """People may have moved parcels or mended an eye, so whatever is still so must show itself again."""
+        self._from_s, self._quiet.on = now_s, False
+        for signs in self._signs:
+            signs.silent_since_s, signs.long_before, signs.steady = None, False, False
+            for each in (*signs.of_silence, signs.flicker, signs.long):
+                each.on = False
+
+    def hidden(self, now_s: float) -> float:
+        """How many parcels may be on the belt that the entry eye has not counted."""
+        traffic, (from_s, to_s) = self.traffic, self._blind
+        blind_s = max(0.0, to_s - max(from_s, now_s - traffic.transit_s))
+        silent_s = min(now_s - max(traffic.entry.edge_s, to_s), traffic.eyes[1].lag_s * LATE + 3 * traffic.gap_s)
+        return min(traffic.transit_s, blind_s + max(0.0, silent_s - 2 * traffic.gap_s)) / traffic.gap_s
+
+    def unwatched(self, now_s: float) -> float:
+        """The parcels that were probably on the belt already when the watch began."""
+        return max(0.0, self.traffic.transit_s - now_s) / self.traffic.gap_s
+
+    def stall(self, now_s: float) -> Stall | None:
+        for signs in reversed(self._signs):
+            if signs.silent_since_s is not None:
+                eye, traffic = signs.eye, self.traffic
+                missing = traffic.entry.count(max(eye.edge_s, self._from_s) - eye.lag_s, now_s - traffic.transit_s - 5)
+                return Stall(eye.edge_t, missing if signs.before and not signs.unseen.on else 0)
         return None
 
-    def see_edge(self, t: float, source: str, blocked: bool) -> list[Observation] | None:
-        eye = self._eyes.get(source)
-        if eye is None:
-            return None
-        began_t, is_late = eye.blocked_t, t < eye.edge_t
-        eye.blocked_t = t if blocked and not is_late else None
-        if is_late:
-            return None
-        eye.edge_t, eye.unseen, eye.blind.on, eye.dry.on = t, 0, False, False
-        if blocked or began_t is None or t - began_t < PULSE * self._dwell_s:
-            return None
-        return self._time_dwell(t, eye, (t - began_t) / self._dwell_s) or self._count_unseen(t, eye)
-
-    def look_past_blocked_eyes(self, t: float) -> list[Observation]:
-        """Where an eye stays blocked, the next one shows whether parcels are really held there."""
-        found = []
-        for eye in self._eyes.values():
-            if eye.after and not eye.unseen and (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms:
-                dry_t = self._last_arrival_t(eye, eye.after) + DRY_GAPS * self._gap_s
-                if t > dry_t and eye.dry.due(t):
-                    text = f"No parcels reach the {eye.after.place} eye from the {eye.place} eye"
-                    found.append(Observation(t, Kind.SIGNAL, Signal.NOTHING_PAST, eye.place, text))
+    def look(self, t: float, now_s: float) -> list[Observation]:
+        found: list[Observation] = []
+        for signs in self._signs:
+            if signs.silent_since_s is not None and signs.eye.edge_s != signs.silent_since_s:
+                found += self._end_silence(t, signs)
+            if signs.eye.blocked is not None and now_s - signs.eye.edge_s > self.traffic.gap_s:
+                found += self._look_at_silence(t, now_s, signs)
+        self.traffic.counter = self.traffic.eyes[self._signs[0].unseen.on]
+        found += self._look_at_infeed(t, now_s)
+        if now_s - self._compared_s >= COMPARE_EVERY_S:
+            self._compared_s = now_s
+            found += self._compare_pulses(t, now_s)
         return found
 
-    def _restart_timing(self, t: float) -> None:
-        for eye in self._eyes.values():
-            eye.edge_t, eye.blocked_t, eye.unseen = max(t, eye.edge_t), None, 0
+    def _end_silence(self, t: float, signs: _EyeSigns) -> list[Observation]:
+        signs.silent_since_s = None
+        ends = [end for each in signs.of_silence for end in each.end(t, f"The {signs.eye.place} eye switches again")]
+        return ends[:1]
 
-    def _last_arrival_t(self, eye: _Eye, after: _Eye) -> float:
-        """When the last parcel that `eye` reported will have passed the next."""
-        return eye.edge_t + (after.position_s - eye.position_s + self._dwell_s) * DROOP
+    def _look_at_silence(self, t: float, now_s: float, signs: _EyeSigns) -> list[Observation]:
+        eye, before, after, traffic = signs.eye, signs.before, signs.after, self.traffic
+        since_s, needed = max(eye.edge_s, self._from_s), MISSED_IF_SAMPLED if traffic.sampled else MISSED
+        name, found = f"the {eye.place} eye", []
+        alarmed = (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms
+        longest_s = max(LEAST_BLOCKED_S, 1.5 * self._timeout_s, BLOCKED_DWELLS * min(traffic.dwell_s, 2.0))
+        is_blocked = bool(eye.blocked) and (alarmed or now_s - since_s >= longest_s)
+        if is_blocked and (signs.blocked.on or not alarmed or now_s - since_s >= 90) and signs.blocked.due(t):
+            text = f"The {eye.place} eye has been blocked for {spoken_s(now_s - since_s)}{traffic.counts(now_s)}"
+            found.append(signs.blocked.say(t, text, began_t=eye.edge_t))
+        lost = 0
+        if before and not eye.blocked:
+            lag_s = eye.lag_s - before.lag_s
+            lost = before.count(
+                max(eye.edge_s - lag_s * traffic.knows_lags + 1, self._from_s), now_s - lag_s * LATE - 2
+            )
+        if before and lost >= needed and signs.lost.due(t):
+            text = f"{lost} parcels passed the {before.place} eye, and {name} has seen none of them"
+            found.append(signs.lost.say(t, text, began_t=eye.edge_t))
+        if after and after.blocked is not None:
+            last_due_s = since_s + (after.lag_s - eye.lag_s) * LATE + 2
+            unseen = after.count(last_due_s, now_s)
+            if eye is traffic.entry and unseen:
+                self._blind = (eye.edge_s, now_s)
+            if unseen >= (needed - (is_blocked or lost >= needed)) and signs.unseen.due(t):
+                found += signs.dry.end(t, f"Parcels are getting past {name} after all")
+                text = f"The {after.place} eye has counted {unseen} parcels that {name} did not see"
+                found.append(signs.unseen.say(t, text))
+            elif (is_blocked or signs.lost.on) and self._ran_dry(now_s, last_due_s, signs, after) and signs.dry.due(t):
+                found.append(signs.dry.say(t, f"Nothing is getting past {name}{traffic.counts(now_s)}"))
+        if is_blocked or signs.lost.on or signs.unseen.on:
+            signs.silent_since_s = eye.edge_s
+        return found
 
-    def _time_dwell(self, t: float, eye: _Eye, dwell: float) -> list[Observation] | None:
-        if len(eye.dwells) == DWELLS:
-            eye.long_dwells -= eye.dwells[0] > LONG_DWELL
-        eye.dwells.append(dwell)
-        eye.long_dwells += dwell > LONG_DWELL
-        if not eye.long_dwells:
-            eye.dirty.on = False
-        elif eye.long_dwells >= LONG_DWELLS and self._stands_out(eye) and eye.dirty.due(t):
-            dwell_s = median(eye.dwells) * self._dwell_s
-            text = f"Parcels block the {eye.place} eye for {dwell_s:.2f} s, usually {self._dwell_s:.2f} s"
-            return [Observation(t, Kind.SIGNAL, Signal.LONG_DWELL, eye.place, text, dwell_s, self._dwell_s)]
-        return None
+    def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: Eye) -> bool:
+        """Where an earlier eye shows that no parcels were on their way, it is only a lull."""
+        if (before := signs.before) and self.traffic.knows_lags:
+            from_s = max(signs.eye.edge_s - signs.eye.lag_s + before.lag_s, self._from_s)
+            if before.count(from_s, now_s - (after.lag_s - before.lag_s) * LATE - 2) < MISSED - 1:
+                return False
+        gaps = DRY_GAPS * (4 if self.traffic.sampled else 1 if self.traffic.metered else 2)
+        return not after.blocked and after.edge_s < last_due_s < now_s - gaps * self.traffic.gap_s
 
-    def _stands_out(self, eye: _Eye) -> bool:
-        """Longer parcels are longer at every eye."""
-        return any(other.dwells and not other.long_dwells for other in self._eyes.values() if other is not eye)
+    def _look_at_infeed(self, t: float, now_s: float) -> list[Observation]:
+        traffic, entry = self.traffic, self.traffic.entry
+        quiet_s, was_quiet_s = now_s - entry.edge_s, self._quiet_s
+        stalled = any(signs.silent_since_s is not None for signs in self._signs)
+        self._quiet_s = 0.0 if stalled or entry.blocked is not False else quiet_s
+        if quiet_s < was_quiet_s:
+            if not self._quiet.on:
+                traffic.longest_lull_s = max(traffic.longest_lull_s, was_quiet_s)
+            return self._quiet.end(t, "Parcels are coming again")
+        least_s = traffic.eyes[2].lag_s + 2 * DRY_GAPS * traffic.gap_s if traffic.metered else LEAST_LULL_S
+        again_s = max(AGAIN_AFTER_S, 1.5 * traffic.longest_lull_s)
+        is_dry = self._quiet_s >= max(least_s, 2 * traffic.longest_lull_s) and now_s - self._from_s >= again_s
+        if not (is_dry and self._quiet.due(t)):
+            return []
+        lull = spoken_s(max(traffic.longest_lull_s, traffic.gap_s))
+        text = f"No parcel has come for {spoken_s(quiet_s)}, and the belt is empty; the longest lull before was {lull}"
+        return [self._quiet.say(t, text, began_t=entry.edge_t)]
 
-    def _count_unseen(self, t: float, eye: _Eye) -> list[Observation] | None:
-        before = eye.before
-        if before is None or t < self._last_arrival_t(before, eye) + self._gap_s / 4:
-            return None
-        before.unseen += 1
-        if before.unseen >= UNSEEN_PARCELS and before.blind.due(t):
-            text = f"The {eye.place} eye counts parcels that the {before.place} eye does not see"
-            return [Observation(t, Kind.SIGNAL, Signal.PASSING_UNSEEN, before.place, text)]
-        return None
+    def _compare_pulses(self, t: float, now_s: float) -> list[Observation]:
+        """Over the same parcels at each eye. What a parcel does at all three is the parcel's doing."""
+        traffic = self.traffic
+        span_s = max(LEAST_COMPARED_S, COMPARED_PARCELS * traffic.gap_s)
+        lags_s = [eye.lag_s * traffic.knows_lags for eye in traffic.eyes]
+        to_s = now_s - lags_s[-1] - 2
+        from_s = max(to_s - span_s, self._from_s)
+        if traffic.sampled or to_s - from_s < LEAST_COMPARED_S:
+            return []
+        extras, dwells = [], []
+        for eye, lag_s in zip(traffic.eyes, lags_s, strict=True):
+            extras.append(bisect_right(eye.extras, to_s + lag_s) - bisect_left(eye.extras, from_s + lag_s))
+            dwells.append(eye.dwells[eye.between(from_s + lag_s, to_s + lag_s)])
+        typical_s = [_typical(each) if traffic.knows_lags else None for each in dwells]
+        found = []
+        for n, signs in enumerate(self._signs):
+            others = [k for k in range(3) if k != n]
+            fewer, more = sorted(len(dwells[k]) for k in others)
+            surplus = extras[n] - 2 * max(extras[k] for k in others)
+            if fewer >= DRY_GAPS and traffic.knows_lags:  # false pulses as long as parcels
+                surplus = max(surplus, len(dwells[n]) - round(1.4 * more))
+            found += self._flicker(t, signs, surplus, extras[n] + len(dwells[n]), more)
+            elsewhere_s = max((typical_s[k] or 0.0 for k in others), default=0.0)
+            if (here_s := typical_s[n]) and elsewhere_s and len(dwells[n]) >= 0.7 * more:
+                found += self._dwell(t, signs, here_s, elsewhere_s)
+        return found
+
+    def _flicker(self, t: float, signs: _EyeSigns, surplus: int, pulses: int, parcels: int) -> list[Observation]:
+        place = signs.eye.place
+        if surplus >= EXTRA_PULSES and signs.flicker.due(t):
+            text = f"The {place} eye gave {pulses} pulses for the {parcels} parcels that the other eyes counted"
+            return [signs.flicker.say(t, text)]
+        is_steady = surplus <= 0 and signs.silent_since_s is None
+        signs.steady |= is_steady and not signs.long_before
+        return signs.flicker.end(t, f"The {place} eye has stopped flickering") if is_steady else []
+
+    def _dwell(self, t: float, signs: _EyeSigns, here_s: float, elsewhere_s: float) -> list[Observation]:
+        place, was_long = signs.eye.place, signs.long_before
+        signs.long_before = here_s > LONG_DWELL * elsewhere_s
+        if was_long and signs.long_before and signs.long.due(t):
+            text = f"The same parcels block the {place} eye for {here_s:.2f} s and the others for {elsewhere_s:.2f} s"
+            return [signs.long.say(t, text, here_s, elsewhere_s)]
+        is_usual = here_s < (1 + LONG_DWELL) / 2 * elsewhere_s
+        return signs.long.end(t, f"Parcels clear the {place} eye as quickly as the others") if is_usual else []
+
+
+def _typical(dwells: list[float]) -> float | None:
+    """The mean of the middle half, which one long parcel more or less hardly moves."""
+    quarter = len(dwells) // 4
+    return fmean(sorted(dwells)[quarter:-quarter]) if quarter >= 2 else None

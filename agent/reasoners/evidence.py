@@ -1,63 +1,51 @@
-"""From an incident's observations to the signs that the built-in reasoner weighs."""
+"""From an incident's observations to the signs that the built-in reasoner weighs.
+
+Controllers differ in which alarms they raise for the same trouble. So an alarm and a signal that say the same are one
+sign, and an alarm that merely follows from an earlier sign is none.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from agent.catalogue.signs import AT_AN_EYE, QUICK_S, STEP_S, Extent, Onset, Order, Sign, Signal, Size, Trait
+from agent.catalogue.signs import AT_AN_EYE, OF_PULSES, OF_SILENCE, SIGNS, Course, Sign, Signal, Trait
 from agent.observations import Kind, Observation
+from agent.reasoners import shapes
 from sim.events import HALTS, AlarmCode, CheckName, Finding, Nameplate, Place, RunState
 
-DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
-LONG_BEFORE_S = 900.0
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
-LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
-USUAL_TRANSIT_S = 30.0
-QUEUE_FORMS_S = 30.0
-# Multiples of the normal current.
-FAR_CREEP = 1.12
-FIRST_PARCELS = 1.35
-ROOT_THREE = (1.6, 1.86)
-CLIMBED_ON = 1.12  # times where the current first stood
+FADES_AFTER_S = 300.0  # a sign that came once and went counts no longer, once another has come so much later
 STANDSTILL_OF_LIMIT = 0.15
+TOGETHER_S = 30.0
+RECURS = 2  # times that it has ended
 
-_SIGNS: dict[str, Sign] = {
-    AlarmCode.CURRENT_HIGH: Sign.RISE,
-    AlarmCode.CURRENT_LOW: Sign.NO_LOAD,
-    AlarmCode.THERMAL_TRIP: Sign.THERMAL_TRIP,
-    AlarmCode.OVERCURRENT_TRIP: Sign.STALL_TRIP,
-    AlarmCode.START_FAILED: Sign.NO_RESTART,
-    AlarmCode.UNDERSPEED: Sign.SLOW,
-    AlarmCode.EYE_BLOCKED: Sign.BLOCKED,
-    AlarmCode.PARCEL_OVERDUE: Sign.OVERDUE,
-    AlarmCode.EYE_TIMEOUT: Sign.BLOCKED,
-    AlarmCode.EYE_CHATTER: Sign.CHATTER,
-    AlarmCode.NO_INFEED: Sign.NO_INFEED,
-    AlarmCode.ESTOP: Sign.ESTOP,
-    AlarmCode.ESTOP_MISMATCH: Sign.ONE_CHANNEL,
-    Signal.CURRENT_ROSE: Sign.RISE,
-    Signal.CURRENT_STAYS_HIGH: Sign.RISE,
-    Signal.CURRENT_DRIFT: Sign.CREEP,
-    Signal.CURRENT_FELL: Sign.FALL,
-    Signal.SPEED_LOW: Sign.SLOW,
-    Signal.LONG_DWELL: Sign.LONG_DWELL,
-    Signal.PASSING_UNSEEN: Sign.PASSING,
-    Signal.NOTHING_PAST: Sign.HELD,
-    Signal.ESTOP_DROPOUT: Sign.DROPOUT,
-}
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
+_NUISANCES = (Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD)
+# Whatever holds the parcels, a queue that grows for long enough brings these.
+_OF_A_LONG_QUEUE = (Sign.SLOW, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
+_STOPS = HALTS | {Signal.ESTOP_OPEN, Signal.TRIPPED}
+_OF_THE_CIRCUIT = (Sign.ONE_CHANNEL, Sign.DROPOUT)
+_WITH_A_COURSE = AT_AN_EYE - {Sign.HELD, Sign.PASSING} | {Sign.RISE, Sign.SLOW, Sign.NO_INFEED, Sign.NO_LOAD}
 _PLACES: dict[str, Place] = {place: place for place in Place}
+_ALONG = {place: number for number, place in enumerate(Place)}
+
+Key = tuple[Sign, Place | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """One sign, with the first and the latest observation of each code that showed it."""
+    """One sign, with the observations that showed it."""
 
     sign: Sign
     place: Place | None
     observations: tuple[Observation, ...]
     traits: tuple[Trait, ...] = ()
     or_sign: Sign | None = None  # where the observation does not say which of two it was
+    standing: bool = True
+
+    @property
+    def is_recurring(self) -> bool:
+        return Course.RECURRING in self.traits and self.sign is not Sign.CHATTER
 
     @property
     def lasted_s(self) -> float:
@@ -72,6 +60,7 @@ class Checked:
     finding: Finding
     place: Place | None
     id: int
+    in_a_respite: bool = False  # the line ran, and every sign had gone
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,200 +68,250 @@ class Evidence:
     signs: tuple[Seen, ...]
     checks: tuple[Checked, ...]
     running_s: float  # how long the line ran after the first sign: the time that other signs have had to show
-    transit_s: float
     alarms_only: bool
     stopped: bool
     restarted: bool  # and no symptom has come since
-    recovered: bool
+    settled: bool
+
+    @property
+    def calm(self) -> bool:
+        """Nothing shows at this moment, though it may come back."""
+        return self.restarted or (bool(self.signs) and not self.stopped and not any(s.standing for s in self.signs))
+
+    @property
+    def comes_and_goes(self) -> bool:
+        return any(seen.is_recurring or seen.sign is Sign.DROPOUT for seen in self.signs)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """The current's alarm has only just come, and perception is about to say what shape the rise has."""
+        shown = [each.code for seen in self.signs for each in seen.observations]
+        return not (self.alarms_only or self.stopped) and shown == [AlarmCode.CURRENT_HIGH]
+
+
+@dataclass
+class _Track:
+    """All that was observed of one sign at one place."""
+
+    observations: list[Observation] = field(default_factory=list)
+    active: set[str] = field(default_factory=set)  # the codes of its alarms, and "" for what perception sees
+    endings: int = 0
+    ended_t: float = inf
+    after_s: float = 0.0  # of running since the upset began
+
+    def show(self, observation: Observation) -> None:
+        self.observations.append(observation)
+        self.active.add(observation.code if observation.kind is Kind.ALARM else "")
+        self.ended_t = inf
+
+    def end(self, clear: Observation) -> None:
+        was_active, code = bool(self.active), clear.code if clear.code in AlarmCode.__members__.values() else ""
+        self.active.discard(code)
+        if was_active and not self.active:
+            self.endings, self.ended_t = self.endings + clear.repeats, clear.t
 
 
 @dataclass
 class _Upset:
     """The observations since the line was last well."""
 
-    first: dict[tuple[str, str], Observation] = field(default_factory=dict)
-    latest: dict[tuple[str, str], Observation] = field(default_factory=dict)
-    clears: dict[tuple[str, str], Observation] = field(default_factory=dict)
-    checks: dict[str, Observation] = field(default_factory=dict)
+    tracks: dict[Key, _Track] = field(default_factory=dict)
+    checks: dict[str, Checked] = field(default_factory=dict)
     start_t: float = inf
     symptom_t: float = inf
     stopped_t: float | None = None
     idle_s: float = 0.0
     running_s: float = 0.0
     restarted: bool = False
-    recovered: bool = False
+    settled: bool = False
+
+    def show(self, symptom: Observation) -> None:
+        self.start_t, self.symptom_t, self.restarted = min(self.start_t, symptom.t), symptom.t, False
+        self._count_time(symptom.t)
+        self.tracks.setdefault(_key(symptom), _Track(after_s=self.running_s)).show(symptom)
+        if symptom.code in _STOPS:
+            self._stop(symptom.t)
 
     def note(self, observation: Observation, alarms_only: bool) -> None:
         """Take in an observation that is no symptom."""
         kind, code = observation.kind, observation.code
         if kind is Kind.CHECK:
-            self.checks[code] = observation
-            self.count_time(observation.t)
+            is_calm = self.stopped_t is None and bool(self.tracks) and not any(e.active for e in self.tracks.values())
+            self.checks[code] = _checked(observation, in_a_respite=is_calm)
+            self._count_time(observation.t)
+        elif kind is Kind.CLEAR and code in SIGNS:
+            self._end(observation)
+            self.settled |= alarms_only and code == AlarmCode.ESTOP and self.stopped_t is not None
         elif kind is Kind.CLEAR:
-            self.clears[code, observation.source] = observation
-            self.recovered |= code == Signal.SETTLED or (alarms_only and code == AlarmCode.ESTOP and self.is_halted)
+            self.settled |= code == Signal.SETTLED
         elif kind is Kind.STATE and code != RunState.RUNNING:
-            self.stop(observation.t)
+            self._count_time(observation.t)
+            self._stop(observation.t)
+            if self.tracks and "interlock" in observation.source:
+                self.tracks.setdefault((Sign.INTERLOCK, None), _Track(after_s=self.running_s)).show(observation)
         elif kind is Kind.STATE and self.stopped_t is not None:
             self.idle_s += max(0.0, observation.t - max(self.stopped_t, self.start_t))
             self.stopped_t, self.restarted = None, True
 
-    @property
-    def is_halted(self) -> bool:
-        return self.stopped_t is not None
+    def _end(self, clear: Observation) -> None:
+        sign, place = _key(clear)
+        if self.stopped_t is not None or self.restarted:  # stopping and starting clear alarms, and mend nothing
+            return
+        switches_again = sign in OF_SILENCE and sign is not Sign.HELD and clear.code in Signal.__members__.values()
+        for each in OF_SILENCE if switches_again else (sign,):
+            if track := self.tracks.get((each, place)):
+                track.end(clear)
 
-    def ended_at(self, key: tuple[str, str]) -> float:
-        """The id of the observation that ended this alarm; infinite while it stands."""
-        clear = self.clears.get(key)
-        return clear.id if clear and key in self.latest and clear.id > self.latest[key].id else inf
-
-    def stop(self, t: float) -> None:
+    def _stop(self, t: float) -> None:
         self.stopped_t, self.restarted = t if self.stopped_t is None else self.stopped_t, False
 
-    def count_time(self, t: float) -> None:
-        """Only a symptom or a check moves the clock: a quiet line after a repair says nothing of the fault."""
-        ran_s = (t if self.stopped_t is None else self.stopped_t) - self.start_t - self.idle_s
-        if ran_s > self.running_s:
-            self.running_s = ran_s
+    def _count_time(self, t: float) -> None:
+        if not self.restarted:  # a quiet line after a repair says nothing of the fault
+            ran_s = (t if self.stopped_t is None else self.stopped_t) - self.start_t - self.idle_s
+            self.running_s = max(self.running_s, ran_s)
 
 
 def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
-    upset = _latest_upset(observations, alarms_only=nameplate is None)
+    alarms_only = nameplate is None and all(each.kind is not Kind.SIGNAL for each in observations)
+    upset = _latest_upset(observations, alarms_only)
+    tracks = _unfaded(upset.tracks)
     return Evidence(
-        signs=_signs(upset, nameplate),
-        checks=tuple(
-            Checked(CheckName(name), Finding(str(each.detail["finding"])), _PLACES.get(each.source), each.id)
-            for name, each in upset.checks.items()
-        ),
-        running_s=upset.running_s,
-        transit_s=nameplate.length_m / nameplate.speed_mps if nameplate else USUAL_TRANSIT_S,
-        alarms_only=nameplate is None,
-        stopped=upset.is_halted,
+        signs=_signs(tracks, nameplate, alarms_only),
+        checks=tuple(upset.checks.values()),
+        running_s=upset.running_s - min((track.after_s for track in tracks.values()), default=0.0),
+        alarms_only=alarms_only,
+        stopped=upset.stopped_t is not None,
         restarted=upset.restarted,
-        recovered=upset.recovered or (nameplate is None and max(map(upset.ended_at, upset.latest), default=inf) < inf),
+        settled=upset.settled,
     )
+
+
+def _checked(seen: Observation, *, in_a_respite: bool) -> Checked:
+    finding = Finding(str(seen.detail["finding"]))
+    return Checked(CheckName(seen.code), finding, _PLACES.get(seen.source), seen.id, in_a_respite)
+
+
+def _key(observation: Observation) -> Key:
+    sign = SIGNS[observation.code]
+    return sign, _PLACES.get(observation.source) if sign in AT_AN_EYE else None
 
 
 def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Upset:
-    upset = _Upset()
-    alarm, signal = Kind.ALARM, Kind.SIGNAL
-    unrelated_s = UNRELATED_AFTER_S if alarms_only else inf
+    upset, unrelated_s = _Upset(), UNRELATED_AFTER_S if alarms_only else inf
     for each in observations:
-        if each.kind is not alarm and each.kind is not signal:
-            if not upset.recovered:
-                upset.note(each, alarms_only)
-            elif each.kind is Kind.CHECK and each.detail["finding"] != Finding.NORMAL:
-                upset = _Upset(checks={each.code: each})
-            continue
-        if upset.recovered or (each.t - upset.symptom_t > unrelated_s and each.repeats == 1):
-            upset = _Upset()
-        key = each.code, each.source
-        if key not in upset.first:
-            upset.first[key] = each
-            upset.start_t = min(upset.start_t, _began_t(each))
-        upset.latest[key], upset.symptom_t, upset.restarted = each, each.t, False
-        upset.count_time(each.t)
-        if each.code in HALTS:
-            upset.stop(each.t)
+        if each.kind in (Kind.ALARM, Kind.SIGNAL) and each.code in SIGNS:
+            if upset.settled or (each.t - upset.symptom_t > unrelated_s and each.repeats == 1):
+                upset = _Upset()
+            upset.show(each)
+        elif not upset.settled:
+            upset.note(each, alarms_only)
+        elif each.kind is Kind.CHECK and each.detail["finding"] != Finding.NORMAL:
+            upset = _Upset(checks={each.code: _checked(each, in_a_respite=False)})
     return upset
 
 
-def _began_t(observation: Observation) -> float:
-    return float(observation.detail.get("began_t", observation.t))
+def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
+    """Chatter and lulls come and go on a healthy line, so one that has passed goes at any sign of something else."""
+    others = {key: track for key, track in tracks.items() if key[0] not in (Sign.ESTOP, *_NUISANCES)}
+    faded_t = max((track.observations[0].t for track in others.values()), default=-inf) - FADES_AFTER_S
+
+    def has_faded(key: Key, track: _Track) -> bool:
+        is_stray = (
+            key[0] in _NUISANCES and bool(others) and all(not place or place is not key[1] for _, place in others)
+        )
+        return track.endings < RECURS and track.ended_t < (inf if is_stray else faded_t)
+
+    return {key: track for key, track in tracks.items() if not has_faded(key, track)}
 
 
-def _signs(upset: _Upset, nameplate: Nameplate | None) -> tuple[Seen, ...]:
-    groups: dict[tuple[Sign, Place | None], list[Observation]] = {}
-    for key, first in upset.first.items():
-        if first.code in _SIGNS:
-            sign = _in_the_light_of([sign for sign, _ in groups], first, upset.latest[key])
-            group = groups.setdefault((sign, _PLACES.get(first.source) if sign in AT_AN_EYE else None), [])
-            group += [first] if first is upset.latest[key] else [first, upset.latest[key]]
-    # A high-current alarm at the end of a creep is the same sign, not a new rise.
-    rise, creep = (Sign.RISE, None), (Sign.CREEP, None)
-    if rise in groups and creep in groups and all(each.kind is Kind.ALARM for each in groups[rise]):
-        groups[creep] += groups.pop(rise)
-    timeout = next((group[0] for (sign, _), group in groups.items() if sign in _TIMEOUTS), None)
-    traits = {
-        Sign.RISE: _shape(upset, groups[rise], timeout, nameplate) if rise in groups else (),
-        Sign.CREEP: _extent(groups[creep], nameplate) if creep in groups else (),
-    }
-    return tuple(
-        Seen(sign, place, tuple(group), traits.get(sign, ()), _or_sign(sign, group[0], nameplate))
-        for (sign, place), group in groups.items()
-    )
+def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> tuple[Seen, ...]:
+    tracks: dict[Key, _Track] = {}
+    for key, track in observed.items():
+        if not _is_explained(observed, key, track) and (meant := _in_the_light_of(tracks, key, track)):
+            _join(tracks, meant, track)
+    stall = next((track.observations[0] for (sign, _), track in tracks.items() if sign in _TIMEOUTS), None)
+    rise, creep = tracks.get((Sign.RISE, None)), tracks.get((Sign.CREEP, None))
+    if rise and stall and shapes.follows(rise.observations, stall, nameplate):
+        _join(tracks, (Sign.QUEUE, None), tracks.pop((Sign.RISE, None)))
+    elif rise and creep and all(each.kind is Kind.ALARM for each in rise.observations):
+        _join(tracks, (Sign.CREEP, None), tracks.pop((Sign.RISE, None)))  # the creep has reached the limit
+    if any(sign is Sign.PASSING for sign, _ in tracks):  # the next eye has said the same, and more surely
+        tracks.pop((Sign.NO_QUEUE, None), None)
+    signs = []
+    for (sign, place), track in tracks.items():
+        shown, traits = tuple(track.observations), _course(track) if sign in _WITH_A_COURSE else ()
+        if sign is Sign.RISE:
+            traits += shapes.of_rise(shown, track.ended_t, stall, nameplate)
+        elif sign is Sign.CREEP:
+            traits += shapes.of_creep(shown)
+        signs.append(Seen(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
+    return tuple(sorted(signs, key=lambda seen: seen.observations[0].id))
 
 
-def _in_the_light_of(earlier: Sequence[Sign], first: Observation, latest: Observation) -> Sign:
-    """Some observations mean one thing when they come first and another when they follow."""
-    sign = _SIGNS[first.code]
-    if sign is Sign.ESTOP and all(each in (Sign.ONE_CHANNEL, Sign.DROPOUT) for each in earlier):
-        return Sign.SUDDEN_ESTOP
-    if sign is Sign.FALL and Sign.STANDSTILL not in earlier and any(each in _TIMEOUTS for each in earlier):
-        return Sign.EMPTIED
-    if sign is Sign.SLOW and latest.value is not None and latest.value <= STANDSTILL_OF_LIMIT * (latest.limit or 0):
-        return Sign.STANDSTILL
-    return sign
+def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
+    """By another sign, whichever came first."""
+    (sign, place), first_t = key, track.observations[0].t
+    if sign is Sign.OVERDUE and place:
+        blocked = observed.get((Sign.BLOCKED, place))
+        if blocked and abs(blocked.observations[0].t - first_t) < TOGETHER_S:
+            return True
+        # False pulses at one eye make the next wait for parcels that do not exist.
+        is_only_alarmed = all(each.kind is Kind.ALARM for each in track.observations)
+        return is_only_alarmed and any(each in OF_PULSES - {Sign.CHATTER} for each, _ in observed)
+    stalls_t = (each.observations[0].t for (known, _), each in observed.items() if known in _TIMEOUTS)
+    return sign in _OF_A_LONG_QUEUE and first_t - min(stalls_t, default=inf) > TOGETHER_S
 
 
-def _or_sign(sign: Sign, first: Observation, nameplate: Nameplate | None) -> Sign | None:
+def _join(tracks: dict[Key, _Track], key: Key, track: _Track) -> None:
+    if known := tracks.get(key):
+        both = sorted([*known.observations, *track.observations], key=lambda each: each.id)
+        track = _Track(both, known.active | track.active, known.endings, max(known.ended_t, track.ended_t))
+    tracks[key] = track
+
+
+def _in_the_light_of(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key | None:
+    """Some observations mean one thing when they come first, and another or nothing when they follow."""
+    (sign, place), first_t = key, track.observations[0].t
+    standing = [each for each, known in earlier.items() if known.ended_t > first_t or known.endings >= RECURS]
+    if sign is Sign.ESTOP and all(each in _OF_THE_CIRCUIT for each, _ in standing):
+        return Sign.SUDDEN_ESTOP, None
+    if sign is Sign.SLOW and any(map(_stands_still, track.observations)):
+        return Sign.STANDSTILL, None
+    if sign in (*OF_SILENCE, Sign.NO_INFEED) and any(each in (Sign.SLOW, Sign.STANDSTILL) for each, _ in standing):
+        return None  # a slow belt makes every parcel late
+    stalls = [(each, where) for each, where in standing if each in _TIMEOUTS]
+    if sign in (Sign.NO_INFEED, Sign.NO_LOAD) and stalls:
+        return None  # an interlock has stopped the infeed
+    return _beside(stalls, sign, place) if sign in OF_SILENCE and place else key
+
+
+def _beside(stalls: list[Key], sign: Sign, place: Place) -> Key | None:
+    """A sign at one eye, where parcels have already stopped at it or at another."""
+    for stalled, where in stalls:
+        along = _ALONG[place] - _ALONG[where] if where else None
+        if along is not None and along < 0 and sign is not Sign.PASSING:
+            return (Sign.BACKED_UP, None) if sign is Sign.BLOCKED else None
+        if sign is Sign.OVERDUE and along is not None and (along > 0 or stalled is Sign.BLOCKED):
+            return None
+    return sign, place
+
+
+def _stands_still(speed: Observation) -> bool:
+    return speed.value is not None and speed.value <= STANDSTILL_OF_LIMIT * (speed.limit or 0)
+
+
+def _course(track: _Track) -> tuple[Trait, ...]:
+    if track.endings + bool(track.endings and track.active) >= RECURS:
+        return (Course.RECURRING,)
+    return (Course.STANDING if track.active else Course.ENDED,)
+
+
+def _or_sign(sign: Sign, shown: Sequence[Observation], alarms_only: bool) -> Sign | None:
     # People word the two proximity timeouts loosely.
-    if sign in _TIMEOUTS and (nameplate is None or first.code == AlarmCode.EYE_TIMEOUT):
+    if sign in _TIMEOUTS and (alarms_only or all(each.code == AlarmCode.EYE_TIMEOUT for each in shown)):
         return Sign.OVERDUE if sign is Sign.BLOCKED else Sign.BLOCKED
-    return Sign.STANDSTILL if sign is Sign.SLOW and first.value is None else None
-
-
-def _extent(creep: Sequence[Observation], nameplate: Nameplate | None) -> tuple[Trait, ...]:
-    furthest = max(_times_normal(each, nameplate) or 0.0 for each in creep)
-    return (Extent.FAR if furthest >= FAR_CREEP else Extent.SLIGHT,)
-
-
-def _shape(
-    upset: _Upset, rise: Sequence[Observation], timeout: Observation | None, nameplate: Nameplate | None
-) -> tuple[Trait, ...]:
-    order = _order(upset, rise, timeout, nameplate) if timeout else None
-    if order is Order.AFTER:
-        return (order,)  # a queue's shape and size depend on the line, not on the cause
-    rose = next((each for each in rise if each.code == Signal.CURRENT_ROSE), rise[0])
-    onset = _onset(float(rose.detail["took_s"])) if "took_s" in rose.detail else None
-    if onset and _climbed_on(rose, rise, timeout):
-        onset = Onset.GRADUAL
-    size = None if onset is Onset.GRADUAL else _size(_times_normal(rose, nameplate))  # it may be climbing still
-    return tuple(trait for trait in (onset, size, order) if trait)
-
-
-def _climbed_on(rose: Observation, rise: Sequence[Observation], timeout: Observation | None) -> bool:
-    """On a line with few parcels the first heavy one looks like a step; what follows, short of a queue, tells."""
-    later = next((each for each in rise if each.code == Signal.CURRENT_STAYS_HIGH), None)
-    if later is None or (timeout and timeout.t - later.t < QUEUE_FORMS_S):
-        return False
-    return (rose.value or inf) < FIRST_PARCELS * (rose.limit or 0) and (later.value or 0) > CLIMBED_ON * (
-        rose.value or 0
-    )
-
-
-def _order(upset: _Upset, rise: Sequence[Observation], timeout: Observation, nameplate: Nameplate | None) -> Order:
-    lead_s = timeout.t - min(map(_began_t, rise))
-    if lead_s > LONG_BEFORE_S or all(upset.ended_at((each.code, each.source)) < timeout.id for each in rise):
-        return Order.LONG_BEFORE
-    is_before = lead_s - nameplate.eye_timeout_s > DRAG_LEAD_S if nameplate else rise[0].id < timeout.id
-    return Order.BEFORE if is_before else Order.AFTER
-
-
-def _onset(took_s: float) -> Onset:
-    return Onset.STEP if took_s <= STEP_S else Onset.QUICK if took_s <= QUICK_S else Onset.GRADUAL
-
-
-def _size(times_normal: float | None) -> Size | None:
-    if times_normal is None:
-        return None
-    least, most = ROOT_THREE
-    return Size.MODEST if times_normal < least else Size.ROOT_THREE if times_normal <= most else Size.LARGE
-
-
-def _times_normal(observation: Observation, nameplate: Nameplate | None) -> float | None:
-    if observation.value is None or not observation.limit:
-        return None
-    if observation.kind is Kind.SIGNAL:
-        return observation.value / observation.limit
-    return observation.value / (nameplate.usual_amps if nameplate else observation.limit / LIMIT_OF_NORMAL)
+    if sign is Sign.ESTOP:  # beside another fault, even one in its own circuit cannot come with no earlier sign
+        return Sign.SUDDEN_ESTOP
+    if shown[0].code == Signal.TRIPPED:
+        return Sign.THERMAL_TRIP
+    return Sign.STANDSTILL if sign is Sign.SLOW and shown[0].value is None else None

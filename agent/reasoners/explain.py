@@ -1,10 +1,9 @@
 """The built-in reasoner's opinion in an operator's words."""
 
-import re
 from collections.abc import Sequence
 
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import Onset, Order, Sign, spoken_s
+from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
 from agent.observations import Kind, Observation
 from agent.reasoners.evidence import Evidence, Seen
 from agent.reasoners.weighing import Fit
@@ -12,48 +11,57 @@ from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Opinion, Stage
 from sim.events import FIELD_CHECKS, Place
 
+OVER = "The trouble has cleared."
 RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
 SHOWN_INCIDENTS = 3
 QUOTED_BYTES = 60
-_SAME_EYE = re.compile(r"(the \w+ eye )[^,]+(?:, \1[^,]+)+")
 
 
-def diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, by_signs: str) -> str:
+def diagnosis(
+    catalogue: Catalogue, opinion: Opinion, evidence: Evidence, by_signs: str, *, harmless: bool = False
+) -> str:
     """`by_signs` is the cause that would lead without reviewers' corrections."""
-    if evidence.recovered:
-        was = "" if opinion.cause == UNKNOWN else f" It {_was(opinion)} {_causes(catalogue, opinion)}."
-        return f"The {'last alarm' if evidence.alarms_only else 'trouble'} has cleared.{was}"
-    signs = _signs(catalogue, opinion, evidence)
-    if opinion.episodes:
-        cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
-        alone = (
-            ""
-            if by_signs in (opinion.cause, opinion.also, UNKNOWN)
-            else f" The signs alone suggest {catalogue.label(by_signs)}."
+    causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion)
+    signs, check = _signs(catalogue, opinion, evidence), _next_check(opinion)
+    if evidence.restarted:
+        looked = f" It looked like {causes}." if causes and not harmless else ""
+        return f"The line is running again, and it is too soon to say if the trouble has cleared.{looked}"
+    if harmless:
+        gone = " It has passed." if evidence.calm else ""
+        return (
+            f"{signs}{gone} That often happens on a healthy line.{f' If it goes on, suspect {causes}.' * bool(causes)}"
         )
-        head = f"{_sentence(_causes(catalogue, opinion))}, as reviewers corrected incidents {cited}: {signs}.{alone}"
+    if evidence.calm:
+        parts = [signs, "It has cleared for now.", causes and f"It looked like {causes}."]
+    elif opinion.episodes:
+        cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
+        differs = by_signs not in (opinion.cause, opinion.also, UNKNOWN)
+        alone = f"The signs alone suggest {catalogue.label(by_signs)}." * differs
+        parts = [f"{_sentence(causes)}, as reviewers corrected incidents {cited}.", signs, alone]
     elif opinion.cause == UNKNOWN:
         rivals = _rivals(catalogue, opinion, RIVAL_AT)
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
-        head = f"{_sentence(signs)}. No known fault fits{perhaps}."
+        parts = [signs, f"No known fault fits{perhaps}."]
     elif opinion.stage is Stage.CONFIRMED:
         caveat = _unexplained(opinion, evidence) or _look_alikes(catalogue, opinion, evidence)
-        head = f"{_sentence(_causes(catalogue, opinion))}: {signs}.{caveat}"
+        parts = [f"{_sentence(causes)}.", signs, caveat or _hidden(catalogue, opinion)]
     else:
-        head = f"{_sentence(signs)}. {_doubt(catalogue, opinion)}."
-    check = f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
-    restarted = "Restarted; too soon to say if it has cleared." if evidence.restarted else ""
-    return " ".join(filter(None, [restarted, head, _time_to_limit(evidence), check]))
+        rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
+        doubt = f"It could be {_listed([causes, *rivals], 'or')}." if rivals else f"It is probably {causes}."
+        parts = [signs, doubt, "" if rivals or not opinion.stage.calls_for_advice else _hidden(catalogue, opinion)]
+    return " ".join(filter(None, [*parts, _time_to_limit(evidence), check]))
 
 
 def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
     """The opinion's text, with what must be said of the observations that it answers."""
     if opinion.stage is Stage.NORMAL:
-        return f"{one_line(new[-1].text, 2 * QUOTED_BYTES).rstrip('.')}. No sign of a fault."
+        return (
+            f"{one_line(new[-1].text, 2 * QUOTED_BYTES).rstrip('.')}. {opinion.text or 'There is no sign of a fault.'}"
+        )
     unplaced = [each for each in new if each.kind is Kind.UNKNOWN]
     if not unplaced:
-        return opinion.text or "Only unknown alarms so far; no known fault fits them."
+        return opinion.text or "There are only unknown alarms so far, and no known fault fits them."
     if opinion.text:
         return f"Kept as an unknown alarm, which changes nothing. {opinion.text}"
     return f'"{one_line(unplaced[-1].text, QUOTED_BYTES)}" could not be placed, and is kept as an unknown alarm.'
@@ -76,51 +84,51 @@ def _causes(catalogue: Catalogue, opinion: Opinion) -> str:
     )
 
 
-def _was(opinion: Opinion) -> str:
-    return "was diagnosed as" if opinion.stage is Stage.CONFIRMED else "looked like"
-
-
 def _rivals(catalogue: Catalogue, opinion: Opinion, at: float) -> list[str]:
     named = (opinion.cause, opinion.also, UNKNOWN)
     return [catalogue.label(each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][:2]
 
 
-def _doubt(catalogue: Catalogue, opinion: Opinion) -> str:
-    rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
-    return (
-        _sentence(_listed([_causes(catalogue, opinion), *rivals], "or"))
-        if rivals
-        else f"Probably {_causes(catalogue, opinion)}"
-    )
+def _hidden(catalogue: Catalogue, opinion: Opinion) -> str:
+    return "" if opinion.also or opinion.cause is None else catalogue.causes[opinion.cause].hides
+
+
+def _next_check(opinion: Opinion) -> str:
+    return f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
 
 
 def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
     odd = [seen for seen in evidence.signs if seen.observations[0].id in opinion.against]
-    return f" Not explained: {_phrase(odd[0])}." if odd else ""
+    return f"That does not explain why {_clause(odd[0])}." if odd else ""
 
 
 def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
     rivals = _rivals(catalogue, opinion, 0) if evidence.alarms_only else []
-    return f" Look-alikes: {', '.join(rivals)}." if rivals else ""
+    return f"{_sentence(_listed(rivals, 'and'))} can give the same alarms." if rivals else ""
 
 
 def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """Until the cause is confirmed, every sign is worth saying; from then on, those that it rests on."""
     is_confirmed = opinion.stage is Stage.CONFIRMED
     signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
+    shown = sorted(signs, key=lambda seen: not seen.standing)[:SHOWN_SIGNS]
+    first, *later = list(dict.fromkeys(_clause(seen) for seen in signs if seen in shown)) or [""]
+    text = first + (f", then {_listed(later, 'and')}" if later else "")
+    for eye in (f"the {place} eye" for place in Place):
+        before, named, after = (
+            ("", "", text) if is_confirmed and eye == f"the {opinion.place} eye" else text.partition(eye)
+        )
+        text = before + named + after.replace(eye, "that eye")
     found = [catalogue.found[each.finding] for each in evidence.checks if each.finding in catalogue.found][-1:]
-    phrases = list(dict.fromkeys(map(_phrase, signs)))[: SHOWN_SIGNS - len(found)]
-    text = ", ".join(phrases + found)
-    text = _SAME_EYE.sub(lambda run: run[0].replace(f", {run[1]}", " and "), text)
-    return text.replace(f"the {opinion.place} eye", "that eye") if is_confirmed else text
+    return " ".join(f"{_sentence(each)}." for each in (text, *found) if each)
 
 
-def _phrase(seen: Seen) -> str:
-    if Order.AFTER in seen.traits:
-        return "then current rose"
-    onset = next((trait for trait in seen.traits if isinstance(trait, Onset)), None)
-    return onset.value if onset else _words(seen.sign, seen.place)
+def _clause(seen: Seen) -> str:
+    onset = next((trait.value for trait in seen.traits if isinstance(trait, Onset)), None)
+    load = next((f" {trait.value}" for trait in seen.traits if trait in (Load.REGARDLESS, Load.WITH_LOAD)), "")
+    again = " again and again" * (seen.is_recurring and seen.sign not in OF_PULSES)
+    return (onset or _words(seen.sign, seen.place)) + (again or load)
 
 
 def _words(sign: Sign, place: Place | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations
 from math import inf, prod
 
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.catalogue import Catalogue
-from agent.catalogue.schema import Shows
-from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Sign, Trait
+from agent.catalogue.schema import HARMLESS, Shows
+from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Course, Sign, Trait
 from agent.reasoners.evidence import Checked, Evidence, Seen
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
@@ -19,11 +19,21 @@ from sim.events import CheckName, Finding, Place
 Floats = NDArray[np.float64]
 Column = tuple[Sign, Place | None]
 
-ALARM_SHARE = 0.8  # of signs that are there, those large enough to raise their alarm
+ALARM_SHARE = 0.8  # of the signs in a form that is written out, those large enough to raise their alarm
 TOGETHER = 0.5  # two causes at once have this times the product of their priors
-STRAY = 0.004  # the chance of a sign or a finding that nothing on the line accounts for
-STRAY_TELLING = 0.0005  # and of one that two instruments must agree on
-FOUND = 0.94  # the chance that a check finds what is there: people miss things, and faults come and go
+STRAY = 0.003  # the chance of a sign that nothing on the line accounts for
+STRAY_TELLING = 0.0001  # and of one that two instruments must agree on
+IMAGINED = 0.01  # and of a finding
+FOUND = 0.93  # the chance that a check finds what is there: people miss things
+FOUND_NOW_AND_THEN = 0.5  # where the signs come and go
+FOUND_IN_A_RESPITE = 0.2
+SILENT = 0.02  # the weight left to a cause that has brought no sign at all
+BY_CHANCE = 0.08  # a form shows a sign less often than this by coincidence, and then only briefly
+FIRM, FIRM_AFTER_S = 0.1, 45.0  # so a sign that perception has watched for so long is that much less likely a stray
+HEAD_START_S = 5.0
+EARLY = 0.25  # however soon a sign comes, it is at least this share as likely as it would be later
+LEAST_TRAIT = 0.02
+STANDING = 0.8  # the chance of that course, for a sign whose courses are not given
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,43 +43,56 @@ class Signature:
     findings: tuple[Finding, ...] = ()
     place: Place | None = None
     prior: float = 1 / TOGETHER
+    is_written: bool = True
 
 
-def _columns(sign: Sign, place: Place | None) -> list[Column]:
+def columns_of(sign: Sign, place: Place | None) -> list[Column]:
     return [(sign, each) for each in Place] if sign in AT_AN_EYE and place is None else [(sign, place)]
 
 
-_COLUMNS = {column: index for index, column in enumerate(each for sign in Sign for each in _columns(sign, None))}
-_BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ in _COLUMNS])
+def ripeness(running_s: Floats | float, due_s: Floats) -> Floats:
+    """Of the times that a sign comes, the share in which it has come by now."""
+    ripe: Floats = 1 - np.exp(-(running_s + HEAD_START_S) / np.maximum(due_s, 1e-9))
+    return ripe
+
+
+COLUMNS = {column: index for index, column in enumerate(each for sign in Sign for each in columns_of(sign, None))}
+_BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ in COLUMNS])
 
 
 class _Tables:
     """A hypothesis is two signatures. For a single cause the second is the last one, which shows nothing."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, alarms_only: bool) -> None:
         self.checks = catalogue.checks
-        self.causes = (*sorted(catalogue.causes, key=lambda key: catalogue.causes[key].urgency), UNKNOWN)
+        self.temperature = (catalogue.signatures.alarms if alarms_only else catalogue.signatures.signals).temperature
+        self.causes = (*sorted(catalogue.causes, key=lambda key: catalogue.causes[key].urgency), UNKNOWN, HARMLESS)
         known = [
-            Signature(key, form.shows, getattr(entry, "findings", ()), form.place, form.share * entry.prior)
-            for key, entry in (*catalogue.causes.items(), (UNKNOWN, catalogue.unknown))
-            for form in entry.forms
+            Signature(
+                key, form.shows, getattr(entry, "findings", ()), form.place, form.share * entry.prior, bool(entry.forms)
+            )
+            for key in self.causes
+            for entry in [catalogue.pattern(key)]
+            for form in catalogue.forms(key, alarms_only=alarms_only)
         ]
         self.all = (*known, Signature(""))
         pairs = [(a, b) for a, b in combinations(range(len(known)), 2) if known[a].cause != known[b].cause]
         self.a, self.b = np.array([(index, len(known)) for index in range(len(known))] + pairs).T
         share = np.array([each.prior for each in self.all])
-        self.prior = TOGETHER * share[self.a] * share[self.b]
+        beside_harmless = np.array([each.cause == HARMLESS for each in self.all])[self.b]
+        self.prior = np.where(beside_harmless, 1.0, TOGETHER) * share[self.a] * share[self.b]
         self.of_cause = np.array([[each.cause == cause for each in self.all] for cause in self.causes])
         self.names = (self.of_cause[:, self.a] | self.of_cause[:, self.b]).astype(float)
-        self.names[-1, len(known) :] = 0  # beside a known cause, the unknown only soaks up stray signs
-        self.named = self.names.sum(axis=0)
+        self.names[-2:, len(known) :] = 0  # beside a known cause, these two only soak up stray signs
+        self.named = np.maximum(self.names.sum(axis=0), 1)
         self.shows = [
-            {column: shows for shows in each.shows for column in _columns(shows.sign, shows.place)} for each in self.all
+            {column: shows for shows in each.shows for column in columns_of(shows.sign, shows.place)}
+            for each in self.all
         ]
-        self.rate = np.array([[row[column].p if column in row else 0.0 for column in _COLUMNS] for row in self.shows])
-        self.due_s = np.array(
-            [[row[column].due_s if column in row else inf for column in _COLUMNS] for row in self.shows]
-        )
+        self.rate = np.array([[row[column].p if column in row else 0.0 for column in COLUMNS] for row in self.shows])
+        self.due_s = np.array([[row[each].due_s if each in row else inf for each in COLUMNS] for row in self.shows])
+        self.is_fitted = np.array([not each.is_written for each in self.all])
+        self.alarmed = np.where(self.is_fitted[:, None] | (not alarms_only), 1.0, _BY_ALARM)
 
 
 _tables_for = lru_cache(maxsize=16)(_Tables)
@@ -87,141 +110,157 @@ class Fit:
 
 
 class Weighing:
-    """The chance of each cause, given the evidence. `nudges` multiply the priors."""
+    """The chance of each cause, given the evidence. `nudges` multiply the priors.
+
+    An E-stop may follow any trouble, so only one that comes with no earlier sign is weighed.
+    """
 
     def __init__(
         self, catalogue: Catalogue, evidence: Evidence, nudges: Mapping[tuple[str, Place | None], float]
     ) -> None:
-        self._evidence, self._tables = evidence, _tables_for(catalogue)
-        self.causes = self._tables.causes
-        self._missed = _expected(self._tables, evidence)
-        own = np.prod(1 - self._missed, axis=1)
-        if nudges:
-            own *= [
-                nudges.get((each.cause, each.place)) or nudges.get((each.cause, None), 1.0) for each in self._tables.all
-            ]
-        weights = self._tables.prior * own[self._tables.a] * own[self._tables.b]
+        self._evidence = evidence
+        self._tables = tables = _tables_for(catalogue, evidence.alarms_only)
+        self.causes = tables.causes[:-1]
+        self._found = FOUND_NOW_AND_THEN if evidence.comes_and_goes else FOUND
+        ripe = ripeness(evidence.running_s, tables.due_s)
+        self._missed = tables.rate * ripe * tables.alarmed
+        rates = tables.rate * np.where(tables.due_s == inf, 1.0, np.maximum(ripe, EARLY))
+        shows_anything = np.where(tables.is_fitted, np.maximum(1 - np.prod(1 - self._missed, axis=1), EARLY), 1.0)
+        likelihood, silent = np.ones(len(tables.a)), np.ones((2, len(tables.a)))
         for seen in evidence.signs:
-            weights = weights * _sign_likelihood(self._tables, seen.sign, seen.or_sign, seen.place, seen.traits)
-        for checked in evidence.checks:
-            weights = weights * _check_likelihood(self._tables, checked.check, checked.finding, checked.place)
+            self._missed[:, _covered(seen)] = 0
+            if seen.sign is not Sign.ESTOP:
+                chance, brought = _sign_likelihood(tables, rates, seen)
+                likelihood, silent = likelihood * chance, silent * (1 - brought)
+        found = [each.finding for each in evidence.checks]
+        silent *= np.array([bool(each.shows) and not _finds(each, found, None) for each in tables.all])[
+            [tables.a, tables.b]
+        ]
+        # A fault counts from the moment that it shows, so each of a pair must have brought some sign or finding.
+        own = np.prod(1 - self._missed, axis=1) / shows_anything
+        likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
+        weights = tables.prior * likelihood ** (1 / tables.temperature)
+        if nudges:
+            nudge = np.array([nudges.get((s.cause, s.place)) or nudges.get((s.cause, None), 1.0) for s in tables.all])
+            weights *= nudge[tables.a] * nudge[tables.b]
+        for each in evidence.checks:
+            weights *= _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each))
         self._p = weights / weights.sum()
+
+    @property
+    def harmless(self) -> float:
+        """The chance that nothing is wrong."""
+        return float(self._tables.names[-1] @ self._p)
 
     def chances(self) -> dict[str, float]:
         """That each cause is there. With two causes at once these add up to more than 1."""
-        return _by_cause(self._tables, self._tables.names @ self._p)
+        return self._by_cause(self._tables.names @ self._p)
 
     def rivals(self, cause: str) -> dict[str, float]:
-        """If it is not `cause`, the chance that it is each other. These add up to 1."""
-        rest = self._p * (1 - self._tables.names[self._tables.causes.index(cause)]) / self._tables.named
-        shares = self._tables.names @ rest
-        return {each: p for each, p in _by_cause(self._tables, shares / shares.sum()).items() if each != cause}
+        """If it is not `cause`, the chance that it is each other."""
+        tables = self._tables
+        shares = tables.names @ (self._p * (1 - tables.names[tables.causes.index(cause)]) / tables.named)
+        return {each: p for each, p in self._by_cause(shares / (shares.sum() or 1.0)).items() if each != cause}
 
     def fit(self, cause: str) -> Fit:
-        weights = np.bincount(self._tables.a, self._p, len(self._tables.all)) + np.bincount(
-            self._tables.b, self._p, len(self._tables.all)
-        )
-        weights *= self._tables.of_cause[self._tables.causes.index(cause)]
+        tables, count = self._tables, len(self._tables.all)
+        weights = np.bincount(tables.a, self._p, count) + np.bincount(tables.b, self._p, count)
+        weights *= tables.of_cause[tables.causes.index(cause)]
         best = int(weights.argmax())
-        place = self._tables.all[best].place
+        form = tables.all[best]
         there = sum(
-            weight for weight, each in zip(weights.tolist(), self._tables.all, strict=True) if each.place is place
+            weight for weight, each in zip(weights.tolist(), tables.all, strict=True) if each.place is form.place
         )
         return Fit(
-            place,
+            form.place,
             there / (float(weights.sum()) or 1.0),
-            tuple(
-                (
-                    seen,
-                    float(_rates(self._tables, seen.sign, seen.or_sign, seen.place)[best]),
-                    _weakest_trait(self._tables, best, seen),
-                )
-                for seen in self._evidence.signs
-            ),
-            tuple((each, _result_chance(self._tables, self._tables.all[best], each)) for each in self._evidence.checks),
-            tuple(column for column, p in zip(_COLUMNS, self._missed[best].tolist(), strict=True) if p >= 0.5),
+            tuple((seen, *_suits(tables, best, seen)) for seen in self._evidence.signs),
+            tuple((each, _result_chance(tables, form, each, self._finds(each))) for each in self._evidence.checks),
+            tuple(column for column, p in zip(COLUMNS, self._missed[best].tolist(), strict=True) if p >= 0.5),
         )
 
     def bits(self, check: CheckName) -> float:
         """What the check's result can be expected to tell."""
-        outcomes, entropies = _outcomes(self._tables, check)
+        outcomes, entropies = _outcomes(self._tables, check, self._found)
         return float(_entropy(outcomes @ self._p) - entropies @ self._p)
 
+    def _finds(self, checked: Checked) -> float:
+        return FOUND_IN_A_RESPITE if checked.in_a_respite and checked.finding is Finding.NORMAL else self._found
 
-def _by_cause(tables: _Tables, values: Floats) -> dict[str, float]:
-    return dict(zip(tables.causes, np.minimum(values, 1.0).tolist(), strict=True))
-
-
-def _expected(tables: _Tables, evidence: Evidence) -> Floats:
-    """For each signature and each sign not seen, the chance that it would have shown by now."""
-    ripeness = np.minimum(1.0, evidence.running_s / (tables.due_s + evidence.transit_s)) ** 2
-    expected: Floats = tables.rate * np.where(tables.due_s == 0, 1.0, ripeness)
-    if evidence.alarms_only:
-        expected *= _BY_ALARM
-    for seen in evidence.signs:
-        expected[:, _covered(seen.sign, seen.or_sign, seen.place)] = 0
-    return expected
+    def _by_cause(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.causes, np.minimum(values, 1.0).tolist(), strict=False))
 
 
-@cache
-def _covered(sign: Sign, or_sign: Sign | None, place: Place | None) -> list[int]:
-    return [_COLUMNS[column] for each in (sign, or_sign) if each for column in _columns(each, place)]
-
-
-@cache
-def _rates(tables: _Tables, sign: Sign, or_sign: Sign | None, place: Place | None) -> Floats:
-    rates: Floats = 1 - np.prod(1 - tables.rate[:, _covered(sign, or_sign, place)], axis=1)
-    return rates
+def _covered(seen: Seen) -> list[int]:
+    return [COLUMNS[column] for each in (seen.sign, seen.or_sign) if each for column in columns_of(each, seen.place)]
 
 
 def _trait_chance(shows: Shows | None, trait: Trait) -> float:
     named = {each: p for each, p in shows.traits.items() if type(each) is type(trait)} if shows else {}
-    return named[trait] if trait in named else (1 - sum(named.values())) / (len(type(trait)) - len(named))
+    if not named and isinstance(trait, Course):
+        named = {Course.STANDING: STANDING}
+    left = (1 - sum(named.values())) / max(1, len(type(trait)) - len(named))
+    return named.get(trait, max(LEAST_TRAIT, left))
 
 
-def _weakest_trait(tables: _Tables, index: int, seen: Seen) -> float:
-    return min((_trait_chance(tables.shows[index].get((seen.sign, None)), trait) for trait in seen.traits), default=1.0)
+def _shown_as(row: Mapping[Column, Shows], sign: Sign, or_sign: Sign | None, place: Place | None) -> Shows | None:
+    found = [row[column] for each in (sign, or_sign) if each for column in columns_of(each, place) if column in row]
+    return max(found, key=lambda shows: shows.p, default=None)
 
 
-@cache
-def _sign_likelihood(
+def _suits(tables: _Tables, index: int, seen: Seen) -> tuple[float, float]:
+    shows = _shown_as(tables.shows[index], seen.sign, seen.or_sign, seen.place)
+    shapes = [_trait_chance(shows, trait) for trait in seen.traits if not isinstance(trait, Course)]
+    return 1.0 if seen.sign is Sign.ESTOP else shows.p if shows else 0.0, min(shapes, default=1.0)
+
+
+@lru_cache(maxsize=4_096)
+def _trait_chances(
     tables: _Tables, sign: Sign, or_sign: Sign | None, place: Place | None, traits: tuple[Trait, ...]
 ) -> Floats:
-    """Where both of a pair could have brought the sign, its traits are those of either."""
-    rates = _rates(tables, sign, or_sign, place)
-    shaped = rates * [prod(_trait_chance(row.get((sign, None)), trait) for trait in traits) for row in tables.shows]
-    either = (1 - (1 - rates[tables.a]) * (1 - rates[tables.b])) / np.maximum(rates[tables.a] + rates[tables.b], STRAY)
-    stray = (STRAY_TELLING if sign in TELLING else STRAY) * len(_columns(sign, place))
-    stray *= prod(_trait_chance(None, trait) for trait in traits)
-    likelihood: Floats = (shaped[tables.a] + shaped[tables.b]) * either + stray
-    return likelihood
+    shown = [_shown_as(row, sign, or_sign, place) for row in tables.shows]
+    return np.array([prod((_trait_chance(shows, trait) for trait in traits), start=1.0) for shows in shown])
 
 
-def _finds(signature: Signature, findings: Iterable[Finding], place: Place | None) -> float:
-    is_there = place is None or signature.place in (None, place)
-    return FOUND if is_there and any(each in signature.findings for each in findings) else 0.0
-
-
-def _result_chance(tables: _Tables, signature: Signature, checked: Checked) -> float:
-    if checked.finding is Finding.NORMAL:
-        return 1 - _finds(signature, tables.checks[checked.check], None)
-    return _finds(signature, (checked.finding,), checked.place)
-
-
-@cache
-def _check_likelihood(tables: _Tables, check: CheckName, finding: Finding, place: Place | None) -> Floats:
-    chances = np.array([_result_chance(tables, each, Checked(check, finding, place, 0)) for each in tables.all])
-    both, either = chances[tables.a] * chances[tables.b], 1 - (1 - chances[tables.a]) * (1 - chances[tables.b])
-    likelihood: Floats = both if finding is Finding.NORMAL else either + STRAY
-    return likelihood
-
-
-@cache
-def _outcomes(tables: _Tables, check: CheckName) -> tuple[Floats, Floats]:
-    """The chance of each result under each hypothesis, and the entropy of those results."""
-    outcomes = np.array(
-        [_check_likelihood(tables, check, finding, None) for finding in (Finding.NORMAL, *tables.checks[check])]
+def _sign_likelihood(tables: _Tables, rates: Floats, seen: Seen) -> tuple[Floats, Floats]:
+    """And the chance that each of a pair brought it. Where both could have, its traits are those of either."""
+    rate = 1 - np.prod(1 - rates[:, _covered(seen)], axis=1)
+    firm = FIRM if seen.lasted_s >= FIRM_AFTER_S else 1.0
+    rate = np.where(rate < BY_CHANCE, firm * rate, rate)
+    chances = _trait_chances(tables, seen.sign, seen.or_sign, seen.place, seen.traits)
+    a, b, shaped = rate[tables.a], rate[tables.b], rate * chances
+    either = (a + b - a * b) / np.maximum(a + b, 1e-9)
+    stray = (
+        firm * (STRAY_TELLING if seen.sign in TELLING else STRAY) * len(columns_of(seen.sign, seen.place)) * chances[-1]
     )
+    likelihood = (shaped[tables.a] + shaped[tables.b]) * either + stray
+    return likelihood, np.minimum(1.0, shaped[[tables.a, tables.b]] / likelihood)
+
+
+def _finds(signature: Signature, findings: Iterable[Finding], place: Place | None) -> bool:
+    is_there = place is None or signature.place in (None, place)
+    return is_there and any(each in signature.findings for each in findings)
+
+
+def _result_chance(tables: _Tables, signature: Signature, checked: Checked, found: float) -> float:
+    if checked.finding is Finding.NORMAL:
+        return 1 - found * _finds(signature, tables.checks[checked.check], None)
+    return found * _finds(signature, (checked.finding,), checked.place)
+
+
+@lru_cache(maxsize=1_024)
+def _check_likelihood(tables: _Tables, check: CheckName, finding: Finding, place: Place | None, found: float) -> Floats:
+    chances = np.array([_result_chance(tables, each, Checked(check, finding, place, 0), found) for each in tables.all])
+    both, either = chances[tables.a] * chances[tables.b], 1 - (1 - chances[tables.a]) * (1 - chances[tables.b])
+    likelihood: Floats = both if finding is Finding.NORMAL else either + IMAGINED
+    return likelihood
+
+
+@lru_cache(maxsize=256)
+def _outcomes(tables: _Tables, check: CheckName, found: float) -> tuple[Floats, Floats]:
+    """The chance of each result under each hypothesis, and the entropy of those results."""
+    findings = (Finding.NORMAL, *tables.checks[check])
+    outcomes = np.array([_check_likelihood(tables, check, finding, None, found) for finding in findings])
     outcomes /= outcomes.sum(axis=0)
     return outcomes, _entropy(outcomes)
 

@@ -23,6 +23,7 @@ class Said:
     also: str | None
     confidence: float
     first_three: tuple[str, ...]
+    is_signal: bool = False  # perception found the observation for itself
 
     @property
     def named(self) -> set[str]:

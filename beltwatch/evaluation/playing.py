@@ -10,13 +10,16 @@ from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.episodes import Found, Review
 from agent.memory.settings import MemorySettings
+from agent.observations import Kind
 from beltwatch.evaluation.judging import Case, Said, false_incidents, healthy_seconds, judge, present
+from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import Trial
 from sim.events import Alarm, CheckName, Current, Event, Proximity, Speed
 from sim.headless import simulate
 from sim.views import FaultRecord
 
 CHECKS_AN_INCIDENT = 2
+AFTERMATH_S = 60.0
 SIGNALS = (Current, Speed, Proximity)
 
 
@@ -27,12 +30,14 @@ class Task:
     memory: MemorySettings
     drop: float = 0.0  # the share of signal events that never reach the agent
     keep_verdicts: bool = False
+    sight: Sight = Sight.WHOLE
 
 
 @dataclass(frozen=True, slots=True)
 class Played:
     cases: tuple[Case, ...]
     false_incidents: int
+    warnings: int  # signals that perception reported with no fault on the line
     healthy_s: float
     checks: int
     calls: int
@@ -71,6 +76,7 @@ class _Game:
         self._task = task
         self._agent = Agent(task.catalogue, task.memory, model=model)
         self._run = simulate(task.trial.scenario, task.trial.seed, adviser=self)
+        self._recorder = Recorder(task.sight)
         self._losses = Random(f"{task.trial.seed}/dropped events")
         self._checks_allowed = self._checks_left = checks_allowed
         self._wanted: CheckName | None = None
@@ -82,12 +88,15 @@ class _Game:
     def play(self) -> Played:
         for events in self._run.batches():
             self._alarms_t += [event.t for event in events if type(event) is Alarm and event.active]
-            self._follow(self._agent.steps(self._arriving(events)))
+            self._follow(self._agent.steps(self._recorder.keeps(self._arriving(events))))
         self._follow(self._agent.finish())
         truth, counts = self._run.truth(), self._counts
         return Played(
             cases=tuple(judge(fault, truth, self._verdicts, self._alarms_t) for fault in truth),
             false_incidents=false_incidents(truth, self._verdicts),
+            warnings=sum(
+                said.is_signal and not present(truth, said.t - AFTERMATH_S, said.t) for said in self._verdicts
+            ),
             healthy_s=healthy_seconds(truth, self._task.trial.scenario.duration_s),
             checks=counts["checks"],
             calls=counts["calls"],
@@ -134,6 +143,7 @@ class _Game:
             t=verdict.t,
             incident=verdict.incident,
             observation=turn.observations[-1].text,
+            is_signal=turn.observations[-1].kind is Kind.SIGNAL,
             stage=opinion.stage,
             cause=opinion.cause,
             also=opinion.also,

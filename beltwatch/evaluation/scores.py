@@ -118,6 +118,7 @@ class Score:
             "cases": len(self.cases),
             **{name: _rounded(share.value) for name, share in shares.items()},
             "false_incidents": self.total("false_incidents"),
+            "warnings": self.total("warnings"),
             "median_seconds_to_cause": _rounded(self.median_seconds_to_cause),
             "calibration_error": _rounded(self.calibration_error),
             "tokens": self.tokens,

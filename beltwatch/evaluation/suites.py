@@ -52,23 +52,25 @@ def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
     return Scenario(duration_s=at_s + AFTER_RAMP_S, line=steady_line(rng), faults=faults)
 
 
-def _any_ramp(kind: str, rng: Random) -> Scenario:
-    fault = _fault(kind, rng.randint(180, 600), rng).model_copy(update={"ramp_s": any_ramp_s(rng)})
-    return Scenario(duration_s=_shown_by_s(fault), line=steady_line(rng), faults=(fault,))
+def on_a_steady_line(kind: str, rng: Random, *, any_ramp: bool) -> Scenario:
+    fault = _fault(kind, rng.randint(180, 600), rng).model_copy(
+        update={"ramp_s": any_ramp_s(rng) if any_ramp else None}
+    )
+    return Scenario(duration_s=shown_by_s(fault), line=steady_line(rng), faults=(fault,))
 
 
 def on_a_hub(kind: str, rng: Random, *, any_ramp: bool, left_out: float, mildest: float = MILDEST) -> Scenario:
     """`left_out` is the chance of a line from a family that the reasoner was not fitted on."""
     line = _hub(rng, left_out)
     fault = varied_fault(rng, kind, rng.randint(400, 1_500), line, any_ramp=any_ramp, mildest=mildest)
-    return Scenario(duration_s=_shown_by_s(fault), line=line, faults=(fault,), operator=varied_operator(rng))
+    return Scenario(duration_s=shown_by_s(fault), line=line, faults=(fault,), operator=varied_operator(rng))
 
 
 def _hub(rng: Random, left_out: float) -> LineSpec:
     return hub_line(rng, rng.choice(LEFT_OUT) if rng.random() < left_out else None)
 
 
-def _shown_by_s(fault: FaultPlan) -> float:
+def shown_by_s(fault: FaultPlan) -> float:
     return fault.at_s + (FAULTS[fault.kind].ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
 
 
@@ -81,7 +83,7 @@ def _in_turn(first: str, second: str, rng: Random) -> Scenario:
     actions = [TimedCommand(at_s=stop_s, command=each) for each in (Stop(), LockOut())]
     actions += [TimedCommand(at_s=start_s, command=each) for each in (Repair(), Unlock(), ResetEStop(), Start())]
     return Scenario(
-        duration_s=_shown_by_s(later) - AFTER_RAMP_S / 4,
+        duration_s=shown_by_s(later) - AFTER_RAMP_S / 4,
         line=_hub(rng, LEFT_OUT_SHARE) if rng.random() < 0.5 else steady_line(rng),
         faults=(earlier, later),
         actions=tuple(actions),
@@ -119,7 +121,7 @@ def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
         "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in first for b in second},
         "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in combinations(quick, 2)},
         "random-healthy": {"four-hours": _healthy},
-        "random-any-ramp": {kind: partial(_any_ramp, kind) for kind in FAULTS},
+        "random-any-ramp": {kind: partial(on_a_steady_line, kind, any_ramp=True) for kind in FAULTS},
         "random-hub": hubs(any_ramp=True, left_out=LEFT_OUT_SHARE),
         "random-hub-natural": hubs(any_ramp=False, left_out=LEFT_OUT_SHARE),
         "random-hub-left-out": hubs(any_ramp=True, left_out=1.0),

@@ -26,7 +26,7 @@ def decoy(true_kinds: list[str], turn: Turn) -> Advice | None:
         real,
         cause=wrong,
         also=None,
-        place=real.place if catalogue.causes[wrong].has_place else None,
+        place=real.place if catalogue.has_place(wrong) else None,
         candidates=tuple(Candidate(swapped.get(each.cause, each.cause), each.p) for each in real.candidates),
         check=real.check and catalogue.causes[wrong].check,
         missing=(),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import TELLING, Order, Sign
+from agent.catalogue.signs import TELLING, Sign
 from agent.context import Context
 from agent.ledger import BUILT_IN
 from agent.observations import Kind
@@ -16,11 +16,15 @@ from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import FIELD_CHECKS, CheckName, Finding, Place
 
 EMERGING_AT = 0.4
-ALSO_AT = 0.7
+ALSO_AT = 0.4
+A_SECOND_AT = 0.8  # the chance that there is some second cause
+SURE = 0.93
 MOST_CONFIDENCE = (0.75, 0.75, CONFIRMED_AT - 0.01, 0.99)  # by the number of signs: the catalogue may be wrong
 SIGNS_TO_EMERGE = 2
 SIGNS_TO_CONFIRM = 3
-LASTING_S = (45.0, 350.0)  # a sign that is still there after each of these counts once more
+LASTING_S = (45.0, 300.0)  # a sign that is still there after each of these counts once more
+HARMLESS_AT = 0.1  # while it may well be nothing, no advice is given
+NO_CHECK_AT = 0.5  # and while that is likely, nobody is sent to look
 USUAL = 0.1  # a sign or a trait at least this likely under a cause speaks for it
 RARE = 0.04  # and a sign less likely than this speaks against it
 CANDIDATES = 5
@@ -48,7 +52,11 @@ class BuiltIn:
 def opine(context: Context) -> Opinion:
     """A function of `context` alone."""
     evidence = gather(context.observations, context.nameplate)
-    if evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks):
+    if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
+        opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
+    elif not evidence.settled and (
+        evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
+    ):
         opinion = _diagnose(context, evidence)
     elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
         candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
@@ -64,17 +72,19 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
     catalogue = context.catalogue
     weighing = Weighing(catalogue, evidence, _nudges(context))
     chances = weighing.chances()
-    by_signs = _leaders(chances, weighing.causes)
+    by_signs = _leaders(weighing, chances)
     taught, lessons = _lesson(context, evidence)
     cause, also = _after_lesson(by_signs, taught)
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
-    chance, signs = chances[cause], _count_signs(catalogue, cause, fit)
+    chance, signs = chances[cause], _count_signs(cause, fit)
     if cause not in by_signs:
         # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
         chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
         signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
-    # Just short of confirmed must not round up to it.
-    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (chance < CONFIRMED_AT))])
+    chance = min(chance, chances[also]) if also else chance
+    if evidence.calm or weighing.harmless >= HARMLESS_AT:
+        signs = min(signs, SIGNS_TO_EMERGE - 1)
+    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (chance < _to_confirm(evidence)))])
     rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
     stage, against = _stage(confidence, signs), _against(fit, partner)
     is_settled = stage is Stage.CONFIRMED and not against
@@ -92,7 +102,10 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         check=None if is_settled else _best_check(catalogue, weighing, evidence, cause, chance, stage),
         episodes=lessons,
     )
-    return replace(opinion, text=explain.diagnosis(catalogue, opinion, evidence, by_signs[0]))
+    return replace(
+        opinion,
+        text=explain.diagnosis(catalogue, opinion, evidence, by_signs[0], harmless=weighing.harmless >= NO_CHECK_AT),
+    )
 
 
 def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple[str, str | None]:
@@ -102,12 +115,15 @@ def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple
     return taught, first if taught == second else None
 
 
-def _leaders(chances: dict[str, float], by_urgency: tuple[str, ...]) -> tuple[str, str | None]:
+def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | None]:
     """Of two causes that are both likely the more urgent leads, so that the lead does not swing between them."""
     first, second = sorted(chances, key=lambda cause: -round(chances[cause], 9))[:2]
-    if chances[second] < ALSO_AT:
+    if chances[second] < ALSO_AT or sum(chances.values()) < 1 + A_SECOND_AT:
         return first, None
-    return (first, second) if by_urgency.index(first) < by_urgency.index(second) else (second, first)
+    fits = {cause: weighing.fit(cause) for cause in (first, second)}
+    shown = [cause for cause, fit in fits.items() if _count_signs(cause, fit, standing=True) >= SIGNS_TO_EMERGE]
+    shown = sorted(shown, key=weighing.causes.index) or [first]
+    return shown[0], shown[1] if len(shown) > 1 else None
 
 
 def _nudges(context: Context) -> dict[tuple[str, Place | None], float]:
@@ -146,22 +162,24 @@ def _ruled_out(catalogue: Catalogue, cause: str, evidence: Evidence) -> bool:
     return checked or any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs)
 
 
-def _count_signs(catalogue: Catalogue, cause: str, fit: Fit) -> int:
-    """A finding counts twice. Without one, each thing that speaks against the cause takes two away."""
+def _count_signs(cause: str, fit: Fit, *, standing: bool = False) -> int:
+    """A finding counts twice. Without one, a check that should have found the cause and did not takes two away."""
     if cause == UNKNOWN:
         return 0
-    usual = [(seen, trait_p) for seen, p, trait_p in fit.signs if p >= USUAL]
+    usual = [seen for seen, p, _ in fit.signs if p >= USUAL]
+    if standing:  # for one of two causes: an E-stop, or a sign that came once and went, is not its own
+        usual = [seen for seen in usual if (seen.standing or seen.is_recurring) and seen.sign is not Sign.ESTOP]
     if any(each.finding is not Finding.NORMAL and p for each, p in fit.checks):
         return 2 + len(usual)
-    count = sum(-2 if trait_p < USUAL else 2 if seen.sign in TELLING else 1 for seen, trait_p in usual)
+    count = sum(1 + (seen.sign in TELLING or seen.is_recurring) for seen in usual)
     count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
-    count -= 2 * any(
-        seen.sign in catalogue.causes[cause].ruled_out_by and seen.place is fit.place for seen, _, _ in fit.signs
-    )
-    # A rise of the wrong shape gains nothing by lasting. One that seems late may only follow a nuisance timeout.
-    fitting = [seen for seen, trait_p in usual if trait_p >= USUAL or Order.AFTER in seen.traits]
-    lasted_s = max((seen.lasted_s for seen in fitting), default=0.0)
+    lasted_s = max((seen.lasted_s for seen in usual), default=0.0)
     return max(0, count + sum(lasted_s >= each for each in LASTING_S))
+
+
+def _to_confirm(evidence: Evidence) -> float:
+    """A run has many verdicts, and one wrong confirmation is enough to mislead. Typed alarms have only a few."""
+    return CONFIRMED_AT if evidence.alarms_only else SURE
 
 
 def _stage(confidence: float, signs: int) -> Stage:
@@ -180,11 +198,11 @@ def _everything(fit: Fit) -> set[int]:
 
 
 def _against(fit: Fit, partner: Fit | None) -> set[int]:
-    """What neither cause accounts for. An E-stop follows any trouble, so it speaks against nothing."""
+    """What neither cause accounts for."""
     odd = {
         each.id
         for seen, p, trait_p in fit.signs
-        if (p < RARE or trait_p < USUAL) and seen.sign is not Sign.ESTOP
+        if min(p, trait_p) < RARE and seen.standing
         for each in seen.observations
     }
     odd |= {each.id for each, p in fit.checks if p < USUAL}
@@ -194,7 +212,7 @@ def _against(fit: Fit, partner: Fit | None) -> set[int]:
 def _best_check(
     catalogue: Catalogue, weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage
 ) -> CheckName | None:
-    if evidence.recovered:
+    if evidence.restarted or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
     done = {each.check for each in evidence.checks}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD

@@ -1,0 +1,128 @@
+"""What current is normal on this line, for the parcels that are on the belt.
+
+The level follows the last few minutes, so it keeps up with warm-up and the mains. What one parcel adds, and how much
+the current scatters, are learned from changes over one transit, which slow drift does not disturb. A nameplate gives
+only a first idea of the share that parcels draw, and never the level.
+"""
+
+from collections import deque
+from math import exp, hypot, sqrt
+from typing import NamedTuple
+
+from agent.perception.eyes import Traffic
+from sim.events import Nameplate
+
+BLOCK_S = 5.0
+FOLLOWS_BLOCKS = 60
+REMEMBERS_BLOCKS = 480
+READY_BLOCKS = 3
+PRIOR_BLOCKS = 18
+UNKNOWN_LOAD_SHARE = 0.25
+METERED_WEIGHTS, RANDOM_WEIGHTS = 0.2, 0.9  # their spread, in usual parcels, until it has been learned
+LEAST_RANDOM_WEIGHTS = 0.5
+METER_NOISE = 0.005
+LOAD_ERROR = 0.25  # of what parcels add: current is not quite in proportion to load, nor the count quite right
+
+COLD = 0.12  # the most that a cold drive adds
+COOLS_IN_S, WARMS_IN_S = 2_400.0, 1_200.0
+FLOOR_FOLLOWS_BLOCKS = 60
+MEASURED_AFTER_BLOCKS = 120
+
+
+class Block(NamedTuple):
+    """A few seconds of running."""
+
+    t: float
+    amps: float
+    parcels: float
+    trust: float  # 0 to 1: how far it may be learned from
+
+
+class NormalCurrent:
+    def __init__(self, nameplate: Nameplate | None, traffic: Traffic) -> None:
+        self.level = 0.0  # under the usual load, lately
+        self.floor = 0.0  # that level before any creep: it follows it down, and never up
+        self.blocks = 0.0  # how much has been learned
+        self.holds_shape = False  # set while the current creeps, which must not pass for heavier parcels
+        self._traffic, self._mean_parcels = traffic, 0.0
+        self.load_share = 1 - nameplate.empty_amps / nameplate.usual_amps if nameplate else None
+        self._usual_parcels = traffic.transit_s / traffic.gap_s if nameplate else None
+        self._recent: deque[Block] = deque(maxlen=13)
+        self._moved = self._together = self._scatter = self._pairs = self._level_blocks = 0.0
+        self._cold, self._cold_t = 0.0, 0.0
+        self.per_parcel = self._spread = 0.0
+
+    @property
+    def ready(self) -> bool:
+        return self._level_blocks >= READY_BLOCKS
+
+    @property
+    def usual_parcels(self) -> float:
+        return self._usual_parcels or self._mean_parcels
+
+    @property
+    def measured(self) -> float | None:
+        return round(self.floor, 2) if self.blocks >= MEASURED_AFTER_BLOCKS else None
+
+    def expected(self, parcels: float) -> float:
+        return self.level + self.per_parcel * (parcels - self.usual_parcels)
+
+    def scatter(self, parcels: float, over_s: float = 0.0) -> float:
+        """One standard deviation of the mean over so long. A parcel's own weight stays for a whole transit."""
+        return self._spread * sqrt((parcels + 1) / max(1.0, over_s / max(self._traffic.transit_s, 2 * BLOCK_S)))
+
+    def doubt(self, parcels: float) -> float:
+        """How far `expected` itself may be out."""
+        unlearned = 2 * self.scatter(self.usual_parcels, self._level_blocks * BLOCK_S)
+        return hypot(unlearned, LOAD_ERROR * self.per_parcel * abs(parcels - self._mean_parcels))
+
+    def level_doubt(self) -> float:
+        unlearned = 4 * self.scatter(self.usual_parcels, 2 * self._level_blocks * BLOCK_S)
+        return hypot(unlearned, LOAD_ERROR * self.per_parcel * abs(self.usual_parcels - self._mean_parcels))
+
+    def cold(self, t: float) -> float:
+        """The share that the drive may still be drawing for having stood."""
+        return self._cold * exp(min(0.0, self._cold_t - t) / WARMS_IN_S)
+
+    def stood(self, from_t: float, to_t: float) -> None:
+        self._cold, self._cold_t = COLD - (COLD - self.cold(from_t)) * exp((from_t - to_t) / COOLS_IN_S), to_t
+        self._recent.clear()
+
+    def relearn_level(self) -> None:
+        self._level_blocks = 0.0
+
+    def learn(self, block: Block) -> None:
+        if not block.trust:
+            self._recent.clear()
+            return
+        self.blocks += block.trust
+        self._level_blocks = min(self._level_blocks + block.trust, FOLLOWS_BLOCKS)
+        step = block.trust / self._level_blocks
+        self._mean_parcels += step * (block.parcels - self._mean_parcels)
+        self.level += step * (block.amps - self.expected(block.parcels))
+        if not self.holds_shape:
+            self._learn_shape(block)
+        if self.blocks <= FOLLOWS_BLOCKS / 2:
+            self.floor = self.level
+        elif self.level < self.floor:
+            self.floor += (self.level - self.floor) / min(FLOOR_FOLLOWS_BLOCKS, self.blocks / 4)
+
+    def _learn_shape(self, block: Block) -> None:
+        traffic, recent, usual = self._traffic, self._recent, max(self.usual_parcels, 1.0)
+        lag = min(12, max(4, round(traffic.transit_s / BLOCK_S)))
+        if block.trust == 1:
+            recent.append(block)
+        if len(recent) > lag:
+            earlier, keep = recent[-lag - 1], 1 - 1 / REMEMBERS_BLOCKS
+            more, higher = block.parcels - earlier.parcels, block.amps - earlier.amps
+            variance = (higher - self.per_parcel * more) ** 2 / (block.parcels + earlier.parcels + 2)
+            self._moved, self._together = keep * self._moved + more * more, keep * self._together + more * higher
+            self._scatter = keep * self._scatter + variance * max(1.0, traffic.transit_s / (lag * BLOCK_S))
+            self._pairs = keep * self._pairs + 1
+        guess = max(0.0, UNKNOWN_LOAD_SHARE if self.load_share is None else self.load_share) * self.floor / usual
+        weight = PRIOR_BLOCKS * usual * (0.2 if self.load_share is None else 1.0)
+        self.per_parcel = max(0.0, (self._together + weight * guess) / (self._moved + weight))
+        weights = METERED_WEIGHTS if traffic.metered else RANDOM_WEIGHTS
+        learned = sqrt((self._scatter + PRIOR_BLOCKS * (weights * guess) ** 2) / (self._pairs + PRIOR_BLOCKS))
+        least = 0.0 if traffic.metered else LEAST_RANDOM_WEIGHTS * self.per_parcel
+        self._spread = max(learned, least, METER_NOISE * self.level / sqrt(usual + 1))

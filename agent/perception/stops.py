@@ -1,0 +1,65 @@
+"""Watching the E-stop circuit, and why the line stopped where no alarm says."""
+
+from collections.abc import Collection
+from math import inf
+
+from agent.catalogue.signs import Signal
+from agent.observations import Kind, Observation
+from sim.events import HALTS, AlarmCode, EStop, RunState, State
+
+DROPOUT_S = 3.0
+ALARM_WITHIN_S = 3.0
+DROPOUTS_APART_S = 120.0
+
+
+class StopWatch:
+    """`alarms` holds the code and source of each alarm that is active now."""
+
+    def __init__(self, alarms: Collection[tuple[str, str]]) -> None:
+        self.due_t = inf  # when `look` next has something to judge
+        self._alarms, self._open, self._state = alarms, (False, False), RunState.RUNNING
+        self._opened_t, self._dropout_t, self._dropped_out = inf, -inf, False
+        self._said: set[Signal] = set()  # of this stop
+
+    @property
+    def channels(self) -> str:
+        """For a model to read, after an E-stop's alarm."""
+        return {2: "; both channels opened, as they do when a person presses it", 1: "; only one channel opened"}.get(
+            sum(self._open), ""
+        )
+
+    def see_channels(self, event: EStop) -> None:
+        self._open = event.channel_a_open, event.channel_b_open
+        if any(self._open):
+            self._opened_t, self.due_t = min(self._opened_t, event.t), min(self.due_t, event.t + ALARM_WITHIN_S)
+            return
+        if 0 <= event.t - self._opened_t <= DROPOUT_S:  # too soon for a hand
+            self._dropped_out, self.due_t = True, event.t + 0.5
+        self._opened_t = inf
+
+    def see_state(self, event: State) -> None:
+        self._state = event.state
+        if event.state is RunState.RUNNING:
+            self._said, self._dropout_t = set(), -inf
+        elif event.state in (RunState.TRIPPED, RunState.EMERGENCY_STOP):
+            self.due_t = min(self.due_t, event.t + ALARM_WITHIN_S)
+
+    def look(self, t: float) -> list[Observation]:
+        codes, found = {code for code, _ in self._alarms}, []
+        dropped_out, self._dropped_out, self.due_t = self._dropped_out, False, inf
+        estopped = self._state is RunState.EMERGENCY_STOP or any(self._open)
+        if estopped and AlarmCode.ESTOP not in codes:
+            found += self._once(t, Signal.ESTOP_OPEN, "estop", f"The E-stop stopped the line{self.channels}")
+        if sum(self._open) == 1 and AlarmCode.ESTOP_MISMATCH not in codes:
+            found += self._once(t, Signal.ONE_CHANNEL_OPEN, "estop", "Only one of the E-stop's two channels is open")
+        if self._state is RunState.TRIPPED and codes.isdisjoint(HALTS):
+            found += self._once(t, Signal.TRIPPED, "motor", "The drive tripped")
+        # A reset closes the channels too, but it also ends the alarm.
+        if dropped_out and (estopped or AlarmCode.ESTOP in codes) and t - self._dropout_t >= DROPOUTS_APART_S:
+            self._dropout_t, text = t, "The E-stop circuit opened briefly and closed by itself"
+            found.append(Observation(t, Kind.SIGNAL, Signal.ESTOP_DROPOUT, "estop", text))
+        return found
+
+    def _once(self, t: float, code: Signal, source: str, text: str) -> list[Observation]:
+        said, self._said = self._said, self._said | {code}
+        return [] if code in said else [Observation(t, Kind.SIGNAL, code, source, text)]

@@ -1,0 +1,78 @@
+"""When an upset is over. After a restart it goes on only if one of its own signs comes back."""
+
+from collections.abc import Collection
+from math import inf
+
+from agent.catalogue.signs import OF_PULSES, SIGNS, Signal
+from agent.observations import Kind, Observation
+from agent.perception.current import CurrentWatch
+from agent.perception.flow import FlowWatch
+from agent.perception.speed import SpeedWatch
+
+SETTLE_S = 180.0  # longer than an intermittent fault's respite
+RELAPSED_SETTLE_S = 480.0  # once it has gone and come back
+SETTLE_AFTER_START_S = 45.0  # and one transit, for a fault that is still there to show again
+LONGEST_WAIT_S = 900.0  # for a part to show itself well: an eye in a lull cannot
+MOTOR, TAIL, ESTOP, PULSES = "motor", "tail", "estop", " pulses"
+
+
+def part_of(code: str, source: str) -> str:
+    """An eye that flickers still switches, so its pulses are a part of their own."""
+    return source + PULSES * (SIGNS.get(code) in OF_PULSES)
+
+
+class Upset:
+    """`alarms` holds the code and source of each alarm that is active now."""
+
+    def __init__(
+        self, current: CurrentWatch, speed: SpeedWatch, flow: FlowWatch, alarms: Collection[tuple[str, str]]
+    ) -> None:
+        self.parts: set[str] = set()  # those that have shown a sign; empty while all is well
+        self._current, self._speed, self._flow, self._alarms = current, speed, flow, alarms
+        self._restarted_t: float | None = None  # set until the first sign after a restart
+        self._well_since_t, self._was_well, self._relapses = inf, False, 0
+
+    def restart(self, t: float) -> None:
+        self._restarted_t, self._well_since_t = t if self.parts else None, inf
+
+    def admit(self, symptom: Observation) -> list[Observation]:
+        """The symptom, after word that the old upset is over if this one begins another."""
+        part, ended = part_of(symptom.code, symptom.source), []
+        if self._restarted_t is not None and not self._goes_on_with(part):
+            ended = self._end(symptom.t, "None of the earlier signs has come back since the restart")
+        if part != ESTOP or not self.parts:  # an E-stop follows any trouble, and is no sign of its own then
+            self.parts.add(part)
+        self._relapses += symptom.kind is Kind.SIGNAL and self._was_well
+        self._was_well &= symptom.kind is not Kind.SIGNAL
+        self._restarted_t, self._well_since_t = None, inf
+        return [*ended, symptom]
+
+    def look(self, t: float) -> list[Observation]:
+        """Every few seconds of running, while `parts` holds any."""
+        waits = self._restarted_t is not None and t - self._restarted_t < LONGEST_WAIT_S and self._in_doubt() - {ESTOP}
+        if self._alarms or self._current.abnormal or self._speed.abnormal or self._flow.abnormal:
+            self._well_since_t = inf
+            return []
+        self._well_since_t, self._was_well = min(self._well_since_t, t), True
+        needed_s = SETTLE_S if self._restarted_t is None else SETTLE_AFTER_START_S + self._flow.traffic.transit_s
+        needed_s = RELAPSED_SETTLE_S if self._relapses else needed_s
+        is_over = not waits and t - self._well_since_t >= needed_s
+        return self._end(t, "Current, speed and flow are all normal") if is_over else []
+
+    def _goes_on_with(self, part: str) -> bool:
+        in_doubt = self._in_doubt()
+        plainly_wrong = {eye.place.value for eye in self._flow.traffic.eyes if eye.blocked}
+        plainly_wrong |= {name for name, watch in ((MOTOR, self._current), (TAIL, self._speed)) if watch.abnormal}
+        return part in in_doubt or not in_doubt.isdisjoint(plainly_wrong)
+
+    def _in_doubt(self) -> set[str]:
+        """The parts that have not shown themselves well since the restart."""
+        eyes = self._flow.traffic.eyes
+        well = {name for name, watch in ((MOTOR, self._current), (TAIL, self._speed)) if watch.was_well}
+        well |= {eye.place.value for eye in eyes if eye.changed}
+        well |= {eye.place + PULSES for eye in eyes if self._flow.steady(eye)}
+        return self.parts - well
+
+    def _end(self, t: float, text: str) -> list[Observation]:
+        self.parts, self._restarted_t, self._was_well, self._relapses = set(), None, False, 0
+        return [Observation(t, Kind.CLEAR, Signal.SETTLED, "line", text)]

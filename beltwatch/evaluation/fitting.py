@@ -1,0 +1,130 @@
+"""Fitting the reasoner's signatures to examples.
+
+The runs of one cause at one place are a mixture of a few forms, found by expectation-maximisation. A form gives each
+sign a chance and a mean delay, chosen from a short list of round figures so that the result can be read.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from agent.catalogue import Catalogue
+from agent.catalogue.schema import Form, Shows
+from agent.catalogue.signs import TRAITS, Course, Sign, Trait
+from agent.reasoners.weighing import COLUMNS, STRAY, Floats, Weighing, ripeness
+from beltwatch.evaluation.examples import Example
+from sim.events import Place
+
+CHANCES = np.array([0, 0.03, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
+DELAYS_S = np.array([0.0, 10, 30, 60, 120, 300, 900])
+MOST_FORMS = 5
+EXAMPLES_A_FORM = 25
+FORM_COST = 18.0  # in log-likelihood: what one more form must gain
+TRIES = 3
+ROUNDS = 20
+KINSHIP = 0.04  # how much of each form is taken from the cause's other runs, so that none is too sure
+TRAIT_PRIOR = 0.7  # examples' worth, for each value of a trait
+NAMED_FROM = 0.06
+TEMPERATURES = (0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
+
+_TRAITS: list[Trait] = [trait for kind in TRAITS for trait in kind]
+_TRAIT_AT = {trait: index for index, trait in enumerate(_TRAITS)}
+_SAME_KIND = np.array([[type(a) is type(b) for b in _TRAITS] for a in _TRAITS], dtype=float)
+
+
+def fit_forms(examples: Sequence[Example], seed: int = 0) -> tuple[Form, ...]:
+    """The examples are of one cause, and one kind of record."""
+    by_place: dict[Place | None, list[Example]] = defaultdict(list)
+    for each in examples:
+        by_place[each.place].append(each)
+    forms: list[Form] = []
+    for place in sorted(by_place, key=[None, *Place].index):
+        mixture = _Mixture(by_place[place], np.random.default_rng(seed))
+        forms += mixture.forms(place, len(by_place[place]) / len(examples))
+    return tuple(forms)
+
+
+def loss(catalogue: Catalogue, examples: Iterable[Example]) -> float:
+    """The Brier score of the leading cause's chance, with each cause counted as often as its prior says."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    for example in examples:
+        score = 0.0
+        for evidence, weight in example.moments:
+            cause, chance = max(Weighing(catalogue, evidence, {}).chances().items(), key=lambda each: each[1])
+            score += weight * (chance - (cause == example.cause)) ** 2
+        scores[example.cause].append(score)
+    return sum(catalogue.pattern(cause).prior * fmean(each) for cause, each in scores.items())
+
+
+class _Mixture:
+    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
+        # For each example and sign: its log-likelihood under each delay and chance, and how often it had each trait.
+        self._signs = np.zeros((len(examples), len(COLUMNS), len(DELAYS_S), len(CHANCES)))
+        self._traits = np.zeros((len(examples), len(COLUMNS), len(_TRAITS)))
+        for number, example in enumerate(examples):
+            self._tally(number, example)
+        counts = range(1, 1 + max(1, min(MOST_FORMS, len(examples) // EXAMPLES_A_FORM)))
+        fits = [self._climb(count, rng) for count in counts for _ in range(TRIES if count > 1 else 1)]
+        _, self._members = max(fits, key=lambda fit: fit[0] - FORM_COST * fit[1].shape[1])
+
+    def forms(self, place: Place | None, share: float) -> list[Form]:
+        best, traits = self._best(self._members)
+        forms = []
+        for number, weight in enumerate(self._members.mean(axis=0)):
+            counted = np.einsum("e,ect->ct", self._members[:, number], self._traits)
+            delays, chances = np.unravel_index(best[number], self._signs.shape[2:])
+            shows = [
+                Shows.model_construct(
+                    sign=sign,
+                    place=where,
+                    p=float(CHANCES[chances[column]]),
+                    due_s=float(DELAYS_S[delays[column]]),
+                    traits=_named(traits[number, column], counted[column]),
+                )
+                for (sign, where), column in COLUMNS.items()
+                if chances[column]
+            ]
+            shows.sort(key=lambda each: (-each.p, each.due_s))
+            forms.append(Form.model_construct(shows=tuple(shows), place=place, share=round(share * float(weight), 3)))
+        return sorted((form for form in forms if form.share), key=lambda form: -form.share)
+
+    def _tally(self, number: int, example: Example) -> None:
+        for evidence, weight in example.moments:
+            shown = np.zeros(len(COLUMNS), dtype=bool)
+            for seen in evidence.signs:
+                if seen.sign is not Sign.ESTOP and (column := COLUMNS.get((seen.sign, seen.place))) is not None:
+                    shown[column] = True
+                    self._traits[number, column, [_TRAIT_AT[trait] for trait in seen.traits]] += weight
+            chance = STRAY + (1 - STRAY) * np.outer(ripeness(evidence.running_s, DELAYS_S), CHANCES)
+            self._signs[number] += weight * np.where(shown[:, None, None], np.log(chance), np.log1p(-chance))
+
+    def _climb(self, count: int, rng: np.random.Generator) -> tuple[float, Floats]:
+        """From a random start to the nearest best fit: its log-likelihood, and each example's share in each form."""
+        examples = len(self._signs)
+        members, flat = rng.dirichlet(np.full(count, 0.2), examples), self._signs.reshape(examples, len(COLUMNS), -1)
+        for _ in range(ROUNDS):
+            best, traits = self._best(members)
+            likelihood = flat[:, np.arange(len(COLUMNS)), best].sum(axis=2)
+            likelihood += np.einsum("ect,fct->ef", self._traits, np.log(traits)) + np.log(members.mean(axis=0) + 1e-9)
+            total = np.logaddexp.reduce(likelihood, axis=1, keepdims=True)
+            members = np.exp(likelihood - total)
+        return float(total.sum()), members
+
+    def _best(self, members: Floats) -> tuple[np.ndarray, Floats]:
+        """For each form and sign, the likeliest delay and chance as one index, and the chance of each trait."""
+        members = members + KINSHIP * members.mean(axis=0)
+        signs = (members.T @ self._signs.reshape(len(members), -1)).reshape(members.shape[1], len(COLUMNS), -1)
+        counted = np.einsum("ef,ect->fct", members, self._traits) + TRAIT_PRIOR
+        return signs.argmax(axis=2), counted / (counted @ _SAME_KIND)
+
+
+def _named(chances: Floats, counted: Floats) -> dict[Trait, float]:
+    """A kind of trait that was hardly ever seen says nothing, and neither does the usual course."""
+    enough = counted @ _SAME_KIND >= 3
+    named = {
+        t: round(float(p), 2) for t, p, known in zip(_TRAITS, chances, enough, strict=True) if known and p >= NAMED_FROM
+    }
+    is_usual = 0.7 <= named.get(Course.STANDING, 0.0) <= 0.9
+    return {trait: p for trait, p in named.items() if not (is_usual and isinstance(trait, Course))}
