@@ -78,6 +78,8 @@ class Agent:
         self._compare, self.latching = compare, latching
         self._learned_amps: float | None = None
         self._housekeeping_t = -inf
+        # The local reasoner's verdict on what a model was last asked, and what it saw. Nothing keeps or counts it.
+        self.interim: tuple[Verdict, tuple[Observation, ...]] | None = None
         self.configure(settings or MemorySettings(), model)
 
     def configure(self, settings: MemorySettings, model: ModelClient | None) -> None:
@@ -180,12 +182,16 @@ class Agent:
     def _turn(self, new: tuple[Observation, ...]) -> Turn:
         self.memory.advance(new[-1].t)
         context = self._strategy.context(self._frame, new)
-        ruling = self._reasoner.rule(context)
+        held = self._strategy.held(context)
+
+        def meanwhile(own: Judgement) -> None:
+            self.interim = self._verdict(new, context, own, held), context.observations
+
+        ruling = self._reasoner.rule(context, meanwhile)
         calls, bare = (*self.summariser.take_calls(), *ruling.calls), None
         if self._compare:
             bare, extra = self._without_memory(context, ruling)
             calls += extra
-        held = self._strategy.held(context)
         limit = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
         cites = tuple(each.episode.incident for each in context.episodes)
         self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)

@@ -7,6 +7,7 @@ from agent.tokens import one_line
 from sim.events import Nameplate, Place, day_and_clock
 
 SHOWN_CODES = 5
+PLAIN_LOAD = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,4 +95,5 @@ def basis_of(nameplate: Nameplate | None) -> str | None:
     if nameplate is None:
         return None
     belt = f"{nameplate.length_m:g} m, {nameplate.speed_mps:g} m/s, {nameplate.parcels_per_min:g} parcels/min"
-    return f"{nameplate.rated_amps:g} A, {belt}"
+    is_plain = abs(nameplate.usual_amps - PLAIN_LOAD * nameplate.rated_amps) < 0.01  # as in every stored format 0003
+    return f"{nameplate.rated_amps:g} A, {belt}" + ("" if is_plain else f", usually {nameplate.usual_amps:g} A")

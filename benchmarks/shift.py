@@ -48,8 +48,8 @@ def main() -> None:
     runs = (bare_loop, lambda: shifts(1, faults=False), lambda: shifts(1, faults=True))
     bare_s, healthy_s, faulty_s = map(min, zip(*([cpu_s(run) for run in runs] for _ in range(ROUNDS)), strict=True))
     report(f"Bare SimPy loop of {TIMEOUTS:,} timeouts", bare_s, " s")
-    report("A healthy shift, against that loop", healthy_s / bare_s, "x", at_most=20)
-    report("A shift with three faults, against that loop", faulty_s / bare_s, "x", at_most=20)
+    report("A healthy shift, against that loop", healthy_s / bare_s, "x", at_most=15)
+    report("A shift with three faults, against that loop", faulty_s / bare_s, "x", at_most=15)
     # The same amount of work on both sides, so that a busy moment of the machine favours neither.
     apart_s = together_s = 0.0
     for _ in range(2):

@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from sim.effects import FORMS, ON_THE_MOTOR_ALONE, Effect, Form
+from sim.events import DAY_S
 from sim.kinds import FAULTS
 from sim.scenario import FaultPlan, OperatorPlan
 from sim.spec import LineSpec
@@ -102,10 +103,10 @@ def varied_fault(rng: Random, kind: str, at_s: float, line: LineSpec, *, any_ram
 
 def varied_operator(rng: Random) -> OperatorPlan:
     """One who stops the line early, late or not at all."""
+    never_s = float(DAY_S) * (rng.random() < 0.15)
     return OperatorPlan(
-        present=rng.random() > 0.15,
-        estop_after_s=float(round(_log_uniform(rng, 30, 400))),
-        patience_s=float(round(_log_uniform(rng, 120, 900))),
+        estop_after_s=max(never_s, round(_log_uniform(rng, 30, 400), 0)),
+        patience_s=max(never_s, round(_log_uniform(rng, 120, 900), 0)),
         stops_with=rng.choice(("estop", "stop")),
     )
 

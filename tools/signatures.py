@@ -6,14 +6,14 @@ from pathlib import Path
 
 from agent.catalogue import load_catalogue, parse_catalogue
 from agent.catalogue.loader import BUILT_IN, SIGNATURES
-from agent.catalogue.schema import HARMLESS, Form, Shows
+from agent.catalogue.schema import HARMLESS, Fitted, Form, Shows
 from beltwatch.evaluation.examples import Example, examples
-from beltwatch.evaluation.fitting import TEMPERATURES, fit_forms, loss
+from beltwatch.evaluation.fitting import calibrate, fit_forms
 from sim.kinds import FAULTS
 
 RUNS = 240  # of each fault, and twice as many of one that has a place. Every seed is below 1,000
 HEALTHY_RUNS = 60
-HELD_BACK = 5  # one example in so many sets the temperature, before it joins the rest
+HELD_BACK = 3  # one example in so many calibrates the confidence, before it joins the rest
 VIEWS = {"signals": False, "alarms": True}
 HEAD = """\
 # How each cause shows itself, fitted to simulated runs by `make fit`. Do not edit it. `schema.py` explains the keys.
@@ -35,13 +35,9 @@ def fit(found: Sequence[Example]) -> str:
         own = [each for each in found if each.alarms_only == alarms_only]
         first = _forms([each for number, each in enumerate(own) if number % HELD_BACK])
 
-        def surprise(
-            temperature: float, first: Mapping[str, Sequence[Form]] = first, own: list[Example] = own
-        ) -> float:
-            signatures = "".join(_toml(each, temperature, first) for each in VIEWS)
-            return loss(parse_catalogue(BUILT_IN.read_text("utf-8"), signatures), own[::HELD_BACK])
-
-        text += _toml(view, min(TEMPERATURES, key=surprise), _forms(own))
+        unfitted = "".join(_toml(each, Fitted(), first) for each in VIEWS)
+        scaling = calibrate(parse_catalogue(BUILT_IN.read_text("utf-8"), unfitted), own[::HELD_BACK])
+        text += _toml(view, scaling, _forms(own))
     return text
 
 
@@ -50,8 +46,8 @@ def _forms(found: Sequence[Example]) -> dict[str, Sequence[Form]]:
     return {cause: fit_forms([each for each in found if each.cause == cause]) for cause in causes}
 
 
-def _toml(view: str, temperature: float, forms: Mapping[str, Sequence[Form]]) -> str:
-    lines = ["", f"[{view}]", f"temperature = {temperature}"]
+def _toml(view: str, scaling: Fitted, forms: Mapping[str, Sequence[Form]]) -> str:
+    lines = ["", f"[{view}]", f"slope = {scaling.slope}", f"shift = {scaling.shift}"]
     for cause, form in ((cause, form) for cause, each in forms.items() for form in each):
         lines += ["", f"[[{view}.forms.{cause}]]", *[f'place = "{form.place}"'] * bool(form.place)]
         lines += [f"share = {form.share}", "shows = [", *map(_row, form.shows), "]"]

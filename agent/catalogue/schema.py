@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from math import inf, isclose
+from math import exp, inf, isclose
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -96,8 +96,13 @@ class Cause(Pattern):
 class Fitted(Entry):
     """The forms of each cause, as one kind of record shows them."""
 
-    temperature: Annotated[float, Field(gt=0)]  # the signs' likelihood is taken to the power of one over this
+    slope: Annotated[float, Field(gt=0)] = 1.0  # these two turn the log-odds of a cause into those of being right
+    shift: float = 0.0
     forms: dict[str, tuple[Form, ...]] = {}
+
+    def calibrated(self, chance: float) -> float:
+        odds = (min(max(chance, 1e-6), 1 - 1e-6) ** -1 - 1) ** self.slope * exp(-self.shift)
+        return float(1 / (1 + odds))
 
 
 class Signatures(Entry):
@@ -141,8 +146,10 @@ class Catalogue(Entry):
 
     def forms(self, name: str, *, alarms_only: bool = False) -> tuple[Form, ...]:
         """Of a cause, or of what is unknown or harmless. Those that are written out come before those fitted."""
-        fitted = self.signatures.alarms if alarms_only else self.signatures.signals
-        return self.pattern(name).forms or fitted.forms.get(name, ())
+        return self.pattern(name).forms or self.fitted(alarms_only).forms.get(name, ())
+
+    def fitted(self, alarms_only: bool) -> Fitted:
+        return self.signatures.alarms if alarms_only else self.signatures.signals
 
     def pattern(self, name: str) -> Pattern:
         return self.causes.get(name) or {UNKNOWN: self.unknown, HARMLESS: self.harmless}[name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from agent.context import Layer, Note
-from agent.memory.folds import Folded
+from agent.memory.folds import Folded, in_time_order
 from agent.observations import SYMPTOMS, Observation
 from agent.tokens import one_line
 from sim.events import day_and_clock
@@ -69,8 +69,7 @@ def incident_of(folded: Folded) -> int:
 
 
 def _lines(folded: Folded) -> list[Note]:
-    kept = sorted(folded.by_worth()[:MAX_LINES], key=lambda fold: fold.first.id)
-    return [fold.note(Layer.SUMMARY) for fold in kept]
+    return in_time_order(note for fold in folded.by_worth()[:MAX_LINES] for note in fold.notes(Layer.SUMMARY))
 
 
 def _line(folded: Folded) -> Note:

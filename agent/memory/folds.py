@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import inf
 
 from agent.context import Layer, Note
 from agent.observations import MAX_TEXT_BYTES, Kind, Observation
 from agent.tokens import one_line
 from sim.events import clock
 
+PEAK = 2.0  # times as far over normal, or over the limit
 MAX_FOLDS = 96
 MAX_UNKNOWN_FOLDS = 32
 
@@ -17,15 +19,34 @@ class Fold:
     first: Observation
     latest: Observation
     count: int = 1
+    peak: Observation | None = None  # one in between that was far larger than the first
 
-    def note(self, layer: Layer) -> Note:
-        first, latest = self.first, self.latest
-        text = f"#{first.id} {clock(first.t)} {first.kind}: {one_line(first.text, MAX_TEXT_BYTES)}"
-        if self.count == 1:
-            return Note(layer, text, (first,))
-        changed = f": {one_line(latest.text, MAX_TEXT_BYTES)}" if latest.text != first.text else ""
-        text += f" [x{self.count}, latest #{latest.id} {clock(latest.t)}{changed}]"
-        return Note(layer, text, (first, replace(latest, repeats=self.count - 1)), folded=True)
+    def plus(self, repeat: Observation) -> "Fold":
+        is_peak = self.count > 1 and _excess(self.latest) > PEAK * _excess(self.peak or self.first) > 0
+        return Fold(self.first, repeat, self.count + 1, self.latest if is_peak else self.peak)
+
+    def notes(self, layer: Layer) -> list[Note]:
+        """One for each observation that is kept, so that each can stand at its own place in time."""
+        kept = [self.first, *filter(None, [self.peak])]
+        notes = [Note(layer, _line(each, each.text), (each,)) for each in kept]
+        if self.count > 1:
+            latest = replace(self.latest, repeats=self.count - len(kept))
+            text = _line(latest, f"again as #{self.first.id}" if latest.text == self.first.text else latest.text)
+            notes.append(Note(layer, f"{text} [x{self.count}]", (latest,), folded=True))
+        return notes
+
+
+def in_time_order(notes: Iterable[Note]) -> list[Note]:
+    """Those that stand for no observation come last, as they were."""
+    return sorted(notes, key=lambda note: note.observations[0].id if note.observations else inf)
+
+
+def _line(observation: Observation, text: str) -> str:
+    return f"#{observation.id} {clock(observation.t)} {observation.kind}: {one_line(text, MAX_TEXT_BYTES)}"
+
+
+def _excess(observation: Observation) -> float:
+    return (observation.value or 0.0) - (observation.limit or 0.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +60,7 @@ class Folded:
         folds, overflow = {fold.first.key: fold for fold in self.folds}, self.overflow
         for each in observations:
             if known := folds.get(each.key):
-                folds[each.key] = Fold(known.first, each, known.count + 1)
+                folds[each.key] = known.plus(each)
             elif len(folds) < (MAX_UNKNOWN_FOLDS if each.kind is Kind.UNKNOWN else MAX_FOLDS):
                 folds[each.key] = Fold(each, each)
             else:

@@ -10,7 +10,7 @@ from agent.observations import Observation
 from agent.perception.curves import Reading, fit_ramp, slope_of_changes, steepest, upward_trend
 from agent.perception.flow import FlowWatch, Stall
 from agent.perception.lasting import Lasting
-from agent.perception.normal import BLOCK_S, COLD, Block, NormalCurrent
+from agent.perception.normal import BLOCK_S, COLD, FOLLOWS_BLOCKS, Block, NormalCurrent
 from sim.events import Nameplate
 
 # Shares of normal. The mains alone move the current by a few percent.
@@ -19,7 +19,9 @@ CREEP, METERED_CREEP = 0.09, 0.06
 QUEUE = 0.025
 FALL = 0.12
 UNKNOWN_EMPTY = 0.4
+UNKNOWN_LOAD = 0.35  # what parcels may add, until a line with no nameplate has been watched for five minutes
 
+POORLY_COUNTED = 1.6  # times the usual margin, where the eyes give only a rough idea of the load
 SCATTERS = 4.0  # standard deviations
 HEAVY_PARCEL = 3.0  # weights are skewed: one parcel may add this many usual ones to the scatter
 RUN_UP_S = 4.0
@@ -125,17 +127,26 @@ class CurrentWatch:
         traffic = self._flow.traffic
         return round(min(240.0, max(60.0 if traffic.metered else 180.0, 3 * traffic.transit_s)) / BLOCK_S)
 
+    @property
+    def _humility(self) -> float:
+        return POORLY_COUNTED if self._flow.traffic.sampled or not self._flow.traffic.knows_lags else 1.0
+
     def _bar(self, t: float, parcels: float, hidden: float, over_s: float) -> float:
         """How far over what is expected the mean over so long must be."""
         normal, traffic = self.normal, self._flow.traffic
         skew = 0.0 if traffic.metered else HEAVY_PARCEL * normal.per_parcel / max(1.0, over_s / traffic.transit_s)
         chance = SCATTERS * normal.scatter(parcels, over_s) + skew
         allowed = normal.cold(t) * normal.level + 1.5 * hidden * normal.per_parcel
-        return hypot(RISE * normal.level, chance, normal.doubt(parcels)) + allowed
+        if normal.load_share is None and not traffic.metered and normal.blocks < FOLLOWS_BLOCKS:
+            allowed += UNKNOWN_LOAD * normal.level
+        return self._humility * hypot(RISE * normal.level, chance, normal.doubt(parcels)) + allowed
 
     def _judge(self, t: float, now_s: float, stall: Stall | None) -> list[Observation]:
         blocks, excess, normal = self._blocks, self._excess, self.normal
-        parcels, hidden = (blocks[-1].parcels + blocks[-2].parcels) / 2, self._flow.hidden(now_s)
+        parcels, hidden = (
+            (blocks[-1].parcels + blocks[-2].parcels) / 2,
+            0.0 if self._rose.on else self._flow.hidden(now_s),
+        )
         short, over = (excess[-1] + excess[-2]) / 2, 0.0
         if short > RISE * normal.level / 3:
             count = min(self._long_blocks, len(excess))
@@ -204,7 +215,11 @@ class CurrentWatch:
     def _by_load(self, blocks: list[Block], normal_amps: float) -> tuple[str, dict[str, float]]:
         """How much of the excess comes and goes with the parcels, where the load has varied enough to tell."""
         counts, amps = [each.parcels for each in blocks], [each.amps for each in blocks]
-        if self._before_stall or not (fit := slope_of_changes(counts, amps, 3)):
+        if (
+            self._before_stall
+            or self._flow.hidden(self._block_from_s) >= 1
+            or not (fit := slope_of_changes(counts, amps, 3))
+        ):
             return "", {}
         (slope, error), normal, parcels = fit, self.normal, fmean(counts)
         excess = fmean(amps) - normal.expected(parcels) + normal.level - normal_amps
@@ -215,7 +230,7 @@ class CurrentWatch:
 
     def _look_for_creep(self, t: float) -> list[Observation]:
         normal, parcels = self.normal, self.normal.usual_parcels
-        least = METERED_CREEP if self._flow.traffic.metered else CREEP
+        least = (METERED_CREEP if self._flow.traffic.metered else CREEP) * self._humility
         base, cold = self.stored_amps or normal.floor, normal.cold(t)
         if self.stored_amps and not self._flow.traffic.metered:  # a run may begin on a cold drive
             cold = max(cold, COLD * min(1.0, max(0.0, 2 - (t - self._first_t) / 1_200)))
@@ -271,4 +286,4 @@ class CurrentWatch:
 
     def _against(self, amps: float, parcels: float) -> str:
         spread = 2 * self.normal.scatter(parcels)
-        return f"{amps:.1f} A; normal for this load is {self.normal.expected(parcels):.1f} A, give or take {spread:.1f}"
+        return f"{amps:.1f} A; normal at this load is {self.normal.expected(parcels):.1f} +/- {max(0.1, spread):.1f} A"

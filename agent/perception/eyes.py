@@ -119,7 +119,7 @@ class Traffic:
     def counts(self, now_s: float, over_s: float = 60.0) -> str:
         """For a model to read. Empty if the eyes do not report."""
         counted = [f"{eye.place} {eye.count(now_s - over_s, now_s)}" for eye in self.eyes if eye.blocked is not None]
-        return f"; parcels in the last minute: {', '.join(counted)}" if counted else ""
+        return f"; parcels last minute: {', '.join(counted)}" if counted else ""
 
     def _learn(self) -> None:
         starts = self.entry.starts[-60:]

@@ -67,9 +67,16 @@ class FlowWatch:
         """Its pulses have been like the other eyes' since the last start, or that cannot be told."""
         return self.traffic.sampled or any(signs.steady for signs in self._signs if signs.eye is eye)
 
-    def stop(self) -> None:
-        for eye in self.traffic.eyes:
-            eye.changed = False
+    def stop(self, t: float, now_s: float) -> list[Observation]:
+        """An interlock or a trip may stop the line before an eye has been blocked for long enough to report."""
+        found = []
+        for signs in self._signs:
+            eye, signs.eye.changed = signs.eye, False
+            is_told = signs.blocked.on or (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms
+            is_long = now_s - max(eye.edge_s, self._from_s) >= (self._timeout_s or LEAST_BLOCKED_S / 2) - 1
+            if eye.blocked and is_long and not is_told:
+                found.append(self._say_blocked(t, now_s, signs))
+        return found
 
     def start(self, now_s: float) -> None:
         """People may have moved parcels or mended an eye, so whatever is still so must show itself again."""
@@ -125,8 +132,7 @@ class FlowWatch:
         longest_s = max(LEAST_BLOCKED_S, 1.5 * self._timeout_s, BLOCKED_DWELLS * min(traffic.dwell_s, 2.0))
         is_blocked = bool(eye.blocked) and (alarmed or now_s - since_s >= longest_s)
         if is_blocked and (signs.blocked.on or not alarmed or now_s - since_s >= 90) and signs.blocked.due(t):
-            text = f"The {eye.place} eye has been blocked for {spoken_s(now_s - since_s)}{traffic.counts(now_s)}"
-            found.append(signs.blocked.say(t, text, began_t=eye.edge_t))
+            found.append(self._say_blocked(t, now_s, signs))
         lost = 0
         if before and not eye.blocked:
             lag_s = eye.lag_s - before.lag_s
@@ -150,6 +156,11 @@ class FlowWatch:
         if is_blocked or signs.lost.on or signs.unseen.on:
             signs.silent_since_s = eye.edge_s
         return found
+
+    def _say_blocked(self, t: float, now_s: float, signs: _EyeSigns) -> Observation:
+        eye = signs.eye
+        text = f"The {eye.place} eye has been blocked for {spoken_s(now_s - eye.edge_s)}{self.traffic.counts(now_s)}"
+        return signs.blocked.say(t, text, began_t=eye.edge_t)
 
     def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: Eye) -> bool:
         """Where an earlier eye shows that no parcels were on their way, it is only a lull."""

@@ -99,6 +99,8 @@ class NormalCurrent:
         self._level_blocks = min(self._level_blocks + block.trust, FOLLOWS_BLOCKS)
         step = block.trust / self._level_blocks
         self._mean_parcels += step * (block.parcels - self._mean_parcels)
+        if self._usual_parcels is None and self.blocks >= FOLLOWS_BLOCKS:
+            self._usual_parcels, self.floor = self._mean_parcels, self.level
         self.level += step * (block.amps - self.expected(block.parcels))
         if not self.holds_shape:
             self._learn_shape(block)

@@ -190,8 +190,7 @@ class Perception:
         return [*found, Observation(event.t, Kind.STATE, RunState.STOPPED, event.source, f"The line was stopped{by}")]
 
     def _pause(self, t: float) -> list[Observation]:
-        self._flow.stop()
-        return self._current.stop(t) + self._speed.stop(t)
+        return self._flow.stop(t, self._speed.belt_s(t)) + self._current.stop(t) + self._speed.stop(t)
 
     def _resume(self, t: float) -> None:
         self._speed.start(t)

@@ -20,7 +20,7 @@ TOGETHER_S = 30.0
 RECURS = 2  # times that it has ended
 
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
-_NUISANCES = (Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD)
+NUISANCES = (Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD)
 # Whatever holds the parcels, a queue that grows for long enough brings these.
 _OF_A_LONG_QUEUE = (Sign.SLOW, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
 _STOPS = HALTS | {Signal.ESTOP_OPEN, Signal.TRIPPED}
@@ -46,6 +46,10 @@ class Seen:
     @property
     def is_recurring(self) -> bool:
         return Course.RECURRING in self.traits and self.sign is not Sign.CHATTER
+
+    @property
+    def is_measured(self) -> bool:
+        return any(each.kind is Kind.SIGNAL for each in self.observations)
 
     @property
     def lasted_s(self) -> float:
@@ -211,17 +215,18 @@ def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Up
 
 
 def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
-    """Chatter and lulls come and go on a healthy line, so one that has passed goes at any sign of something else."""
-    others = {key: track for key, track in tracks.items() if key[0] not in (Sign.ESTOP, *_NUISANCES)}
+    """Chatter and lulls come and go on a healthy line, so they give way to any sign of something else."""
+    others = {key: track for key, track in tracks.items() if key[0] not in (Sign.ESTOP, *NUISANCES)}
     faded_t = max((track.observations[0].t for track in others.values()), default=-inf) - FADES_AFTER_S
 
-    def has_faded(key: Key, track: _Track) -> bool:
-        is_stray = (
-            key[0] in _NUISANCES and bool(others) and all(not place or place is not key[1] for _, place in others)
-        )
-        return track.endings < RECURS and track.ended_t < (inf if is_stray else faded_t)
+    def has_faded(sign: Sign, place: Place | None, track: _Track) -> bool:
+        if sign is Sign.CHATTER and others:
+            return all(where is not place for _, where in others)
+        if sign in NUISANCES and others:
+            return not track.active
+        return track.endings < RECURS and track.ended_t < faded_t
 
-    return {key: track for key, track in tracks.items() if not has_faded(key, track)}
+    return {key: track for key, track in tracks.items() if not has_faded(*key, track)}
 
 
 def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> tuple[Seen, ...]:
@@ -251,6 +256,10 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
 def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     """By another sign, whichever came first."""
     (sign, place), first_t = key, track.observations[0].t
+    if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
+        began_t = min(float(each.detail.get("began_t", each.t)) for each in slow.observations)
+        if began_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
+            return True  # a slow belt makes every parcel late
     if sign is Sign.OVERDUE and place:
         blocked = observed.get((Sign.BLOCKED, place))
         if blocked and abs(blocked.observations[0].t - first_t) < TOGETHER_S:
@@ -273,16 +282,18 @@ def _in_the_light_of(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key
     """Some observations mean one thing when they come first, and another or nothing when they follow."""
     (sign, place), first_t = key, track.observations[0].t
     standing = [each for each, known in earlier.items() if known.ended_t > first_t or known.endings >= RECURS]
-    if sign is Sign.ESTOP and all(each in _OF_THE_CIRCUIT for each, _ in standing):
+    if sign is Sign.ESTOP and all(each in _OF_THE_CIRCUIT for each, _ in {*standing, *_not_nuisances(earlier)}):
         return Sign.SUDDEN_ESTOP, None
     if sign is Sign.SLOW and any(map(_stands_still, track.observations)):
         return Sign.STANDSTILL, None
-    if sign in (*OF_SILENCE, Sign.NO_INFEED) and any(each in (Sign.SLOW, Sign.STANDSTILL) for each, _ in standing):
-        return None  # a slow belt makes every parcel late
     stalls = [(each, where) for each, where in standing if each in _TIMEOUTS]
     if sign in (Sign.NO_INFEED, Sign.NO_LOAD) and stalls:
         return None  # an interlock has stopped the infeed
     return _beside(stalls, sign, place) if sign in OF_SILENCE and place else key
+
+
+def _not_nuisances(keys: Iterable[Key]) -> list[Key]:
+    return [key for key in keys if key[0] not in NUISANCES]
 
 
 def _beside(stalls: list[Key], sign: Sign, place: Place) -> Key | None:

@@ -1,5 +1,6 @@
 """Who answers: the model where there is one, and the built-in reasoner whenever it cannot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from agent.client import ModelClient
@@ -38,10 +39,12 @@ class FallbackReasoner:
     def name(self) -> str:
         return (self._model or self._local).name
 
-    def rule(self, context: Context) -> Judgement:
+    def rule(self, context: Context, meanwhile: Callable[[Judgement], None]) -> Judgement:
+        """`meanwhile` gets the local reasoner's judgement before a model is asked."""
         own = self._local.opine(context)
         if self._model is None:
             return Judgement(own, self._local.name, (self._unsent(context, own),))
+        meanwhile(Judgement(own, self._local.name, (self._unsent(context, own),)))
         try:
             answer = self._model.reason(context)
         except CallFailed as failure:

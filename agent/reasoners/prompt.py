@@ -91,5 +91,5 @@ def _describe(plate: Nameplate) -> str:
     return (
         f"\nAmps: rated {plate.rated_amps:.4g}, usual {plate.usual_amps:.3g}, empty {plate.empty_amps:.3g}, "
         f"limit {plate.high_amps:.4g}. {plate.length_m:.4g} m, {plate.speed_mps:.3g} m/s, "
-        f"{plate.parcels_per_min:.3g} parcels/min."
+        f"{plate.parcels_per_min:.3g} parcels/min, transit {plate.length_m / plate.speed_mps:.0f} s."
     )

@@ -65,7 +65,6 @@ class _Tables:
 
     def __init__(self, catalogue: Catalogue, alarms_only: bool) -> None:
         self.checks = catalogue.checks
-        self.temperature = (catalogue.signatures.alarms if alarms_only else catalogue.signatures.signals).temperature
         self.causes = (*sorted(catalogue.causes, key=lambda key: catalogue.causes[key].urgency), UNKNOWN, HARMLESS)
         known = [
             Signature(
@@ -139,7 +138,7 @@ class Weighing:
         # A fault counts from the moment that it shows, so each of a pair must have brought some sign or finding.
         own = np.prod(1 - self._missed, axis=1) / shows_anything
         likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
-        weights = tables.prior * likelihood ** (1 / tables.temperature)
+        weights = tables.prior * likelihood
         if nudges:
             nudge = np.array([nudges.get((s.cause, s.place)) or nudges.get((s.cause, None), 1.0) for s in tables.all])
             weights *= nudge[tables.a] * nudge[tables.b]

@@ -19,6 +19,7 @@ from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Task
 from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
 from beltwatch.models import connect
 from beltwatch.settings import Settings, load_settings
@@ -37,6 +38,7 @@ def evaluate(
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Local processes. Default: one a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Run on this Dask cluster.")] = None,
     drop: Annotated[float, typer.Option(metavar="SHARE", help="Lose this share of signal events, as in 0.02.")] = 0.0,
+    sight: Annotated[Sight, typer.Option(help="Give the agent a poorer record of each run.")] = Sight.WHOLE,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every case as CSV.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask after showing a model's cost.")] = False,
     json: options.Json = False,
@@ -45,7 +47,7 @@ def evaluate(
     settings = load_settings(model=model)
     names, strategies = _sort_names(scenarios or [], memory or [])
     tasks = running.tasks_for(
-        load_catalogue(), trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop
+        load_catalogue(), trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop, sight
     )
     workers = _workers(jobs, scheduler, settings, len(tasks))
     client = None

@@ -10,7 +10,7 @@ from agent.catalogue.schema import HARMLESS
 from agent.incidents import Incidents
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners.evidence import Evidence, gather
+from agent.reasoners.evidence import NUISANCES, Evidence, gather
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, shown_by_s
 from sim.events import Alarm, Event, Nameplate, Place
@@ -20,6 +20,7 @@ from sim.scenario import Scenario
 
 STEADY_SHARE = 0.3
 ANY_RAMP_SHARE = 0.4
+MILDEST = 0.15
 RAMP_SPREAD = 0.6  # a natural ramp is drawn from a log-normal about the usual one
 SIGHTS = {Sight.WHOLE: 0.85, Sight.NO_NAMEPLATE: 0.05, Sight.NO_ALARMS: 0.05, Sight.SLOW: 0.05}
 MOMENTS = 12  # at most, of one run
@@ -56,7 +57,7 @@ def examples(cause: str, seed: int) -> list[Example]:
         incidents = [list(_moments(each, nameplate, start_t, end_t)) for each, nameplate in _incidents(record)]
         incidents = [[each for each in moments if each.alarms_only == alarms_only] for moments in incidents]
         for moments in [[each for incident in incidents for each in incident]] if fault else incidents:
-            if moments:
+            if moments := _its_own(moments) if fault and moments else moments:
                 found.append(Example(cause, fault.where if fault else None, alarms_only, _weighted(moments)))
     return found
 
@@ -66,7 +67,7 @@ def _scenario(kind: str, rng: Random) -> Scenario:
     if rng.random() < STEADY_SHARE:
         scenario = on_a_steady_line(kind, rng, any_ramp=any_ramp)
     else:
-        scenario = on_a_hub(kind, rng, any_ramp=any_ramp, left_out=0.0)
+        scenario = on_a_hub(kind, rng, any_ramp=any_ramp, left_out=0.0, mildest=MILDEST)
     (fault,) = scenario.faults
     if fault.ramp_s is None:
         fault = fault.model_copy(update={"ramp_s": FAULTS[kind].ramp_s * rng.lognormvariate(0, RAMP_SPREAD)})
@@ -96,6 +97,12 @@ def _moments(seen: list[Observation], nameplate: Nameplate | None, start_t: floa
         evidence = gather(seen[:count], nameplate)
         if evidence.signs and not evidence.settled:
             yield evidence
+
+
+def _its_own(moments: list[Evidence]) -> list[Evidence]:
+    """Less those that show only nuisances which the fault, in the end, turned out not to bring."""
+    lasting = {(seen.sign, seen.place) for seen in moments[-1].signs}
+    return [e for e in moments if any(s.sign not in NUISANCES or (s.sign, s.place) in lasting for s in e.signs)]
 
 
 def _weighted(moments: list[Evidence]) -> tuple[tuple[Evidence, float], ...]:

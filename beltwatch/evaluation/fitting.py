@@ -6,12 +6,11 @@ sign a chance and a mean delay, chosen from a short list of round figures so tha
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 import numpy as np
 
 from agent.catalogue import Catalogue
-from agent.catalogue.schema import Form, Shows
+from agent.catalogue.schema import Fitted, Form, Shows
 from agent.catalogue.signs import TRAITS, Course, Sign, Trait
 from agent.reasoners.weighing import COLUMNS, STRAY, Floats, Weighing, ripeness
 from beltwatch.evaluation.examples import Example
@@ -27,7 +26,8 @@ ROUNDS = 20
 KINSHIP = 0.04  # how much of each form is taken from the cause's other runs, so that none is too sure
 TRAIT_PRIOR = 0.7  # examples' worth, for each value of a trait
 NAMED_FROM = 0.06
-TEMPERATURES = (0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
+SLOPES = tuple(tenths / 10 for tenths in range(5, 14))
+SHIFTS = tuple(tenths / 10 for tenths in range(-5, 8))
 
 _TRAITS: list[Trait] = [trait for kind in TRAITS for trait in kind]
 _TRAIT_AT = {trait: index for index, trait in enumerate(_TRAITS)}
@@ -46,16 +46,21 @@ def fit_forms(examples: Sequence[Example], seed: int = 0) -> tuple[Form, ...]:
     return tuple(forms)
 
 
-def loss(catalogue: Catalogue, examples: Iterable[Example]) -> float:
-    """The Brier score of the leading cause's chance, with each cause counted as often as its prior says."""
-    scores: dict[str, list[float]] = defaultdict(list)
+def calibrate(catalogue: Catalogue, examples: Iterable[Example]) -> Fitted:
+    """Platt scaling of the leading cause's chance at each fault's last moment, to the least Brier score.
+
+    The examples should be ones that the catalogue's forms were not fitted to.
+    """
+    rows = []
     for example in examples:
-        score = 0.0
-        for evidence, weight in example.moments:
-            cause, chance = max(Weighing(catalogue, evidence, {}).chances().items(), key=lambda each: each[1])
-            score += weight * (chance - (cause == example.cause)) ** 2
-        scores[example.cause].append(score)
-    return sum(catalogue.pattern(cause).prior * fmean(each) for cause, each in scores.items())
+        last, _ = example.moments[-1]
+        cause, chance = max(Weighing(catalogue, last, {}).chances().items(), key=lambda each: each[1])
+        rows.append((chance, cause == example.cause))
+
+    def score(fitted: Fitted) -> float:
+        return sum((fitted.calibrated(chance) - right) ** 2 for chance, right in rows)
+
+    return min((Fitted(slope=slope, shift=shift) for slope in SLOPES for shift in SHIFTS), key=score)
 
 
 class _Mixture:

@@ -27,6 +27,7 @@ from agent.memory.settings import MemorySettings
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation.playing import Outcome, Task, play
 from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.suites import Trial
 
 CONNECT_TIMEOUT_S = 10
@@ -45,7 +46,12 @@ Workers = Callable[[], AbstractContextManager[Pool]]
 
 
 def tasks_for(
-    catalogue: Catalogue, trials: Sequence[Trial], memory: MemorySettings, strategies: Sequence[str], drop: float = 0.0
+    catalogue: Catalogue,
+    trials: Sequence[Trial],
+    memory: MemorySettings,
+    strategies: Sequence[str],
+    drop: float = 0.0,
+    sight: Sight = Sight.WHOLE,
 ) -> list[Task]:
     """Every strategy meets every trial. Verdicts are kept for the first seed, to be shown side by side."""
     if not 0 <= drop < 1:
@@ -54,7 +60,9 @@ def tasks_for(
         settings = [replace(memory, strategy=strategy) for strategy in dict.fromkeys(strategies)]
     except ValueError as error:
         raise BadInput(str(error)) from error
-    return [Task(catalogue, trial, each, drop, trial.seed == trials[0].seed) for trial in trials for each in settings]
+    return [
+        Task(catalogue, trial, each, drop, trial.seed == trials[0].seed, sight) for trial in trials for each in settings
+    ]
 
 
 def evaluate(

@@ -20,7 +20,7 @@ LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
 HEALTHY_S = 4 * 3600
-MILDEST = 0.15
+MILDEST = 0.3
 LEFT_OUT_SHARE = 0.25
 SECOND_FAULT_AFTER_S = 20
 STARTING_S = 5
@@ -34,7 +34,7 @@ class Trial:
 
 
 def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
-    return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(0.3, 1), 2))
+    return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(MILDEST, 1), 2))
 
 
 def _with_faults(kinds: Sequence[str], rng: Random) -> Scenario:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Actor
 from beltwatch.errors import BadInput
-from beltwatch.live.driver import PLAIN_LINE, Control, Driver
+from beltwatch.live.driver import PLAIN_LINES, Control, Driver
 from sim.scenario import load_scenario, scenario_names
 
 MAX_SPEED = 60
@@ -53,6 +53,22 @@ class SetModel(Control):
 
 
 @dataclass(frozen=True)
+class SetTraffic(Control):
+    """The drive and its limits are sized for the traffic, so another kind needs a new run."""
+
+    traffic: str
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.traffic not in PLAIN_LINES:
+            raise BadInput(f"The traffic must be {' or '.join(PLAIN_LINES)}, not {self.traffic[:40]!r}.")
+        if self.traffic != driver.run.origin.scenario.line.traffic:
+            driver.script.give_way("change the traffic")
+            driver.traffic = self.traffic
+            driver.new_run()
+        return f"Run {driver.run.number} has {self.traffic} traffic."
+
+
+@dataclass(frozen=True)
 class NewRun(Control):
     """Start again on the same clock, with the same memory. `after_run` makes a second click harmless."""
 
@@ -64,5 +80,5 @@ class NewRun(Control):
         if self.scenario is not None and self.scenario not in scenario_names():
             raise BadInput(f"There is no built-in scenario {self.scenario[:60]!r}.")
         if self.after_run == driver.run.number:
-            driver.new_run(load_scenario(self.scenario) if self.scenario else PLAIN_LINE, self.seed)
+            driver.new_run(load_scenario(self.scenario) if self.scenario else None, self.seed)
         return f"Run {driver.run.number} has begun."

@@ -25,9 +25,13 @@ from beltwatch.store.holds import Hold
 from sim.commands import Command, Inject, RemoveFault
 from sim.events import Alarm, Event
 from sim.scenario import Scenario
+from sim.spec import LineSpec
 
 FIRST_SHIFT_S = 8 * 3600.0  # a new line's clock starts at 08:00
-PLAIN_LINE = Scenario(duration_s=8 * 3600)
+PLAIN_LINES = {
+    "steady": Scenario(duration_s=8 * 3600),
+    "hub": Scenario(duration_s=8 * 3600, line=LineSpec(traffic="hub", warm_up=0.04, mains_drift=0.015)),
+}
 MAX_SEED = 2**31
 
 
@@ -84,9 +88,12 @@ class Driver:
         self.hold, self.store, self.name = hold, hold.store, hold.line
         self.catalogue, self._settings, self.trainee = catalogue, settings, trainee
         self.paused, self.speed, self.script = False, 1.0, Script(self)
+        self.traffic = "steady"  # of a run with no scenario
         self.memory, self.client = settings.memory_settings, self.connect(settings.model)
         record, sync = self.store.lines.get(self.name), MemorySync(hold, catalogue, self.memory, self.client, live=True)
-        origin = Origin(PLAIN_LINE, checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S)
+        origin = Origin(
+            PLAIN_LINES[self.traffic], checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S
+        )
         number = self._store_run(origin)
         self.worker = AgentWorker(LineAgent(sync, number, origin.t))
         self.run = Run(hold, number, origin, self.worker)
@@ -122,9 +129,9 @@ class Driver:
         self.advance_to(self.run.t)
         return message
 
-    def new_run(self, scenario: Scenario = PLAIN_LINE, seed: int | None = None) -> None:
+    def new_run(self, scenario: Scenario | None = None, seed: int | None = None) -> None:
         """On the same clock and with the same memory."""
-        origin = Origin(scenario, checked_seed(seed), floor(self.run.t) + 1.0)
+        origin = Origin(scenario or PLAIN_LINES[self.traffic], checked_seed(seed), floor(self.run.t) + 1.0)
         self.end_script()
         self.run.journal.flush()
         number = self._store_run(origin)
@@ -155,6 +162,7 @@ class Driver:
             paused=self.paused,
             speed=self.speed,
             view=self.run.conveyor.view(),
+            traffic=self.run.origin.scenario.line.traffic,
             signals=self.run.signals,
             agent=agent,
             script=self.script.view(),

@@ -25,6 +25,7 @@ from sim.events import Alarm, Event
 
 THINKING_AFTER_S = 0.3
 ESCALATE_EVERY_S = 30.0
+MEANWHILE = "The model has not answered yet. Until it does, this is the built-in reasoner's verdict."
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +53,14 @@ class LineAgent:
 
     @property
     def view(self) -> AgentView:
-        closes_t, notice = self.agent.incidents.closes_t, self.agent.summariser.notice or self._view.notice
+        view, closes_t, interim = self._view, self.agent.incidents.closes_t, self.agent.interim
+        thinking = self.agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
+        notice = self.agent.summariser.notice or view.notice
+        if thinking and interim and interim[0].incident:
+            view, notice = replace(view, verdict=interim[0], observations=interim[1], without_memory=None), MEANWHILE
         return replace(
-            self._view,
-            thinking=self.agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S,
+            view,
+            thinking=thinking,
             closes_t=None if closes_t == inf else closes_t,
             notice=notice,
             next_alarm=self._forecast.next_alarm,
@@ -150,4 +155,5 @@ class LineAgent:
             view, resets = view_after(self._view, step, self.agent.memory.working), self._seen.resets
             self.save()  # first, so that a verdict on screen has its advisory
             self._view = view if self._seen.resets == resets else with_no_incident(view)
+            self.agent.interim = None
             self.checkpoints.add(self._view.points[-1].t, self.agent, self._view)

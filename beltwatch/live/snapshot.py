@@ -76,6 +76,7 @@ class Snapshot:
     view: LineView
     signals: Signals
     agent: AgentView
+    traffic: str = "steady"
     script: object = None  # the view of whatever follows this run, such as the demo
     start_t: float = 0.0  # of this run
     problem: str | None = None  # the store or a thread is failing: show this on every page

@@ -5,7 +5,7 @@ from dataclasses import replace
 from agent.agent import Step, Turn
 from agent.context import Layer
 from agent.ledger import Purpose
-from agent.memory.folds import Folded
+from agent.memory.folds import Folded, in_time_order
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import AgentView, Point
 
@@ -25,7 +25,9 @@ def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
         verdict=step.verdict,
         without_memory=step.without_memory,
         observations=step.context.observations,
-        working=tuple(fold.note(Layer.WORKING).text for fold in working.folds),
+        working=tuple(
+            each.text for each in in_time_order(n for fold in working.folds for n in fold.notes(Layer.WORKING))
+        ),
     )
 
 

@@ -10,9 +10,9 @@ import streamlit as st
 
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
 from beltwatch.live.demo import FinishDemo, RunDemo
-from beltwatch.live.driver import Control
+from beltwatch.live.driver import PLAIN_LINES, Control
 from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import places, trainer_forms, viewer
@@ -23,6 +23,11 @@ from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
 from sim.events import Place
 from sim.kinds import FAULTS
+
+TRAFFIC_HELP = (
+    "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
+    "Changing it starts a new run with no faults. The agent keeps its memory."
+)
 
 
 def demo_and_faults() -> None:
@@ -72,6 +77,17 @@ def line_settings(snapshot: Snapshot) -> None:
     st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
     speed = round(snapshot.speed)
     st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
+    traffic = _shared("traffic", snapshot.traffic, SetTraffic)
+    st.segmented_control(
+        "Traffic",
+        list(PLAIN_LINES),
+        default=snapshot.traffic,
+        required=True,
+        format_func=sentence,
+        help=TRAFFIC_HELP,
+        width="stretch",
+        **traffic,
+    )
     strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
     st.selectbox("Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agent.context import MEMORY_HEADING, NEW_HEADING, Context, Frame, Layer, Note, Recurrence
 from agent.episodes import NORMAL_AMPS, Fact, Recalled, basis_of
 from agent.likeness import pattern_of
-from agent.memory.folds import Folded
+from agent.memory.folds import Folded, in_time_order
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
 from agent.tokens import estimate_tokens
@@ -48,10 +48,10 @@ class Layered(Strategy):
             *trailing,
             *[_episode_note(each) for each in alike if all(each.episode != it.episode for it in lessons)][:EPISODES],
             *known,
-            *self._playbook(),
+            *self._playbook([*lessons, *alike]),
         ]
         kept, dropped = _pack(wanted, budget - Context(frame, new).tokens - HEADING_TOKENS)
-        kept.sort(key=lambda note: (LAYER_ORDER.index(note.layer), _first_id(note)))
+        kept = sorted(in_time_order(kept), key=lambda note: LAYER_ORDER.index(note.layer))
         shown = recurrence if seen and seen[0] in kept else Recurrence()
         return Context(frame, new, notes=tuple(kept), recurrence=shown, dropped_notes=tuple(dropped))
 
@@ -67,10 +67,11 @@ class Layered(Strategy):
         normal = [fact for fact in facts if fact.key == NORMAL_AMPS]
         return list(map(_fact_note, normal)), list(map(_fact_note, others[:FAILURE_FACTS]))
 
-    def _playbook(self) -> Iterator[Note]:
-        leading, causes = self.memory.leading, self.memory.catalogue.causes
-        if leading and leading.stage.calls_for_advice and leading.cause in causes:
-            yield Note(Layer.PROCEDURAL, f"Playbook if {leading.cause}: {' '.join(causes[leading.cause].steps)}")
+    def _playbook(self, recalled: list[Recalled]) -> Iterator[Note]:
+        """For what people found last time. One for the agent's own guess would put that guess in a model's mouth."""
+        causes = self.memory.catalogue.causes
+        for cause in [found.cause for each in recalled for found in each.episode.outcomes if found.cause in causes][:1]:
+            yield Note(Layer.PROCEDURAL, f"Playbook if {cause}: {' '.join(causes[cause].steps)}")
 
 
 def _split(new: New, room_tokens: int) -> tuple[New, New]:
@@ -90,11 +91,11 @@ def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
     for fold in working.by_worth():
         unknowns += fold.first.kind is Kind.UNKNOWN
         if not leading or fold.first.kind in (Kind.CHECK, Kind.ALARM, Kind.SIGNAL):
-            leading.append(fold.note(Layer.WORKING))
+            leading += fold.notes(Layer.WORKING)
         elif fold.first.kind is Kind.UNKNOWN and unknowns > LISTED_UNKNOWNS:
             unlisted += fold.count
         else:
-            trailing.append(fold.note(Layer.WORKING))
+            trailing += fold.notes(Layer.WORKING)[::-1]
     if unlisted:
         trailing.append(Note(Layer.WORKING, f"And {unlisted} other alarms, not listed.", folded=True))
     return leading, trailing
@@ -118,10 +119,6 @@ def _episode_note(recalled: Recalled) -> Note:
 
 def _fact_note(fact: Fact) -> Note:
     return Note(Layer.SEMANTIC, fact.text, fact=fact)
-
-
-def _first_id(note: Note) -> float:
-    return note.observations[0].id if note.observations else float("inf")
 
 
 def _pack(wanted: list[Note], room_tokens: int) -> tuple[list[Note], list[Note]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import TELLING, Sign
+from agent.catalogue.signs import TELLING, Sign, Size
 from agent.context import Context
 from agent.ledger import BUILT_IN
 from agent.observations import Kind
@@ -17,12 +17,12 @@ from sim.events import FIELD_CHECKS, CheckName, Finding, Place
 
 EMERGING_AT = 0.4
 ALSO_AT = 0.4
-A_SECOND_AT = 0.8  # the chance that there is some second cause
-SURE = 0.93
+A_SECOND_AT = 0.7  # the chance that there is some second cause
+SURE = 0.94  # to confirm from signals: a run has many verdicts, and one wrong confirmation is enough to mislead
 MOST_CONFIDENCE = (0.75, 0.75, CONFIRMED_AT - 0.01, 0.99)  # by the number of signs: the catalogue may be wrong
 SIGNS_TO_EMERGE = 2
 SIGNS_TO_CONFIRM = 3
-LASTING_S = (45.0, 300.0)  # a sign that is still there after each of these counts once more
+LASTING_S = (45.0, 300.0)  # a sign that is still there after each of these counts once more; a slight rise, later
 HARMLESS_AT = 0.1  # while it may well be nothing, no advice is given
 NO_CHECK_AT = 0.5  # and while that is likely, nobody is sent to look
 USUAL = 0.1  # a sign or a trait at least this likely under a cause speaks for it
@@ -32,6 +32,7 @@ MAX_CITED = 12
 
 CLEAR_LEAD = 0.7  # from here on, the best check is the one that would confirm the leading cause
 WORTHWHILE_BITS = 0.1
+LOOK_AHEAD_S = 240.0
 ERRAND_S = 120.0  # what any check costs beyond its own time; as much again if the line must stop for it
 
 CORRECTIONS = 2
@@ -81,10 +82,12 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
         chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
         signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
-    chance = min(chance, chances[also]) if also else chance
+    odds_on = min(chance, chances[also]) if also else chance
+    chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)
+    is_sure = chance >= CONFIRMED_AT and odds_on >= (CONFIRMED_AT if evidence.alarms_only else SURE)
     if evidence.calm or weighing.harmless >= HARMLESS_AT:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
-    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (chance < _to_confirm(evidence)))])
+    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (not is_sure))])
     rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
     stage, against = _stage(confidence, signs), _against(fit, partner)
     is_settled = stage is Stage.CONFIRMED and not against
@@ -120,10 +123,16 @@ def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | 
     first, second = sorted(chances, key=lambda cause: -round(chances[cause], 9))[:2]
     if chances[second] < ALSO_AT or sum(chances.values()) < 1 + A_SECOND_AT:
         return first, None
-    fits = {cause: weighing.fit(cause) for cause in (first, second)}
-    shown = [cause for cause, fit in fits.items() if _count_signs(cause, fit, standing=True) >= SIGNS_TO_EMERGE]
+    shown = [cause for cause in (first, second) if cause != UNKNOWN and _shows_plainly(weighing.fit(cause))]
     shown = sorted(shown, key=weighing.causes.index) or [first]
     return shown[0], shown[1] if len(shown) > 1 else None
+
+
+def _shows_plainly(fit: Fit) -> bool:
+    """One alarm, or a sign that came once and went, is too little to name a cause beside another."""
+    own = [seen for seen, p, _ in fit.signs if p >= USUAL and (seen.standing or seen.is_recurring)]
+    is_found = any(each.finding is not Finding.NORMAL and p for each, p in fit.checks)
+    return is_found or any(seen.sign is not Sign.ESTOP and (seen.is_measured or seen.sign in TELLING) for seen in own)
 
 
 def _nudges(context: Context) -> dict[tuple[str, Place | None], float]:
@@ -162,24 +171,17 @@ def _ruled_out(catalogue: Catalogue, cause: str, evidence: Evidence) -> bool:
     return checked or any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs)
 
 
-def _count_signs(cause: str, fit: Fit, *, standing: bool = False) -> int:
+def _count_signs(cause: str, fit: Fit) -> int:
     """A finding counts twice. Without one, a check that should have found the cause and did not takes two away."""
     if cause == UNKNOWN:
         return 0
     usual = [seen for seen, p, _ in fit.signs if p >= USUAL]
-    if standing:  # for one of two causes: an E-stop, or a sign that came once and went, is not its own
-        usual = [seen for seen in usual if (seen.standing or seen.is_recurring) and seen.sign is not Sign.ESTOP]
     if any(each.finding is not Finding.NORMAL and p for each, p in fit.checks):
         return 2 + len(usual)
     count = sum(1 + (seen.sign in TELLING or seen.is_recurring) for seen in usual)
     count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
-    lasted_s = max((seen.lasted_s for seen in usual), default=0.0)
-    return max(0, count + sum(lasted_s >= each for each in LASTING_S))
-
-
-def _to_confirm(evidence: Evidence) -> float:
-    """A run has many verdicts, and one wrong confirmation is enough to mislead. Typed alarms have only a few."""
-    return CONFIRMED_AT if evidence.alarms_only else SURE
+    lasting = (sum(seen.lasted_s >= each for each in LASTING_S[Size.SLIGHT in seen.traits :]) for seen in usual)
+    return max(0, count + max(lasting, default=0))
 
 
 def _stage(confidence: float, signs: int) -> Stage:
@@ -212,12 +214,14 @@ def _against(fit: Fit, partner: Fit | None) -> set[int]:
 def _best_check(
     catalogue: Catalogue, weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage
 ) -> CheckName | None:
-    if evidence.restarted or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
+    if evidence.calm or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
-    done = {each.check for each in evidence.checks}
+    done = {each.check for each in evidence.checks if not each.in_a_respite}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
     if is_unproven and catalogue.causes[cause].check not in done:
         return catalogue.causes[cause].check
+    if not (evidence.stopped or evidence.alarms_only):  # what will show itself in a few minutes needs no check
+        weighing = Weighing(catalogue, replace(evidence, running_s=evidence.running_s + LOOK_AHEAD_S), {})
     worth = {
         name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))
         for name, check in FIELD_CHECKS.items()
