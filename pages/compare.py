@@ -23,8 +23,8 @@ WITH_CHECKS, SIGNALS_ALONE = "With field checks", "Signals alone"
 SUITES_HELP = (
     "**standard**: every built-in scenario but the three longest. **random**: each kind of fault on a line drawn "
     "from the seed. **random-pairs**: two faults chosen so that both show. **random-any-two**: every pair of kinds "
-    "at the same moment. **random-healthy**: four hours with nothing wrong. **random-hub**: each kind on an untidy hub line, "
-    "with any ramp. **random-in-turn**: a second fault just after the first is repaired."
+    "at the same moment. **random-healthy**: four hours with nothing wrong. **random-hub**: each kind on an untidy "
+    "hub line, with any ramp. **random-in-turn**: a second fault just after the first is repaired."
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from sim.effects import Form
+from sim.effects import FaultForm
 from sim.events import CheckName, Place
 from sim.kinds import FaultKind
 
@@ -91,7 +91,7 @@ class Inject:
     hold_after_s: float | None = None  # how long it drags before it holds parcels
     stuck: Literal["on", "off"] | None = None  # how a frozen eye reads
     lasts_s: float | None = None  # it goes away by itself after this long
-    form: Form | None = None
+    form: FaultForm | None = None
     offset_m: float | None = None
 
 

@@ -4,7 +4,7 @@ from math import exp, log
 from random import Random
 from typing import Any
 
-from sim.effects import FORMS, ON_THE_MOTOR_ALONE, Effect, Form
+from sim.effects import FORMS, ON_THE_MOTOR_ALONE, Effect, FaultForm
 from sim.events import DAY_S
 from sim.kinds import FAULTS
 from sim.scenario import FaultPlan, OperatorPlan
@@ -13,6 +13,7 @@ from sim.spec import LineSpec
 # Whole families of line that the reasoner is never fitted on, so that they test it fairly.
 LEFT_OUT = ("long", "sparse", "interlocked-drive")
 INTERMITTENT = 0.1
+DRAG_STAGE_S = (30, 400)
 LONGEST_RAMP_S = 3_600.0
 _GRADED = ON_THE_MOTOR_ALONE | {Effect.DRAG, Effect.SLIP, Effect.DIM_EYE}
 
@@ -83,6 +84,10 @@ def any_ramp_s(rng: Random) -> float:
     return 0.0 if rng.random() < 0.2 else float(round(_log_uniform(rng, 3, LONGEST_RAMP_S)))
 
 
+def drag_stage_s(rng: Random) -> float:
+    return float(rng.randint(*DRAG_STAGE_S))
+
+
 def varied_fault(rng: Random, kind: str, at_s: float, line: LineSpec, *, any_ramp: bool, mildest: float) -> FaultPlan:
     """`mildest` is the least severity of a fault that comes in degrees. With `any_ramp`, some are intermittent too."""
     effects = FAULTS[kind].effects
@@ -91,7 +96,9 @@ def varied_fault(rng: Random, kind: str, at_s: float, line: LineSpec, *, any_ram
     plan: dict[str, Any] = {"form": form, "severity": round(rng.uniform(least**0.5, 1) ** 2, 3)}
     if Effect.HOLD in effects and rng.random() < 0.6:
         plan["offset_m"] = round(rng.uniform(-0.22, 0.22) * line.length_m, 1)
-    if form is Form.STALL:
+    if Effect.HOLD in effects and form is None:
+        plan["hold_after_s"] = drag_stage_s(rng)
+    if form is FaultForm.STALL:
         plan["ramp_s"] = float(rng.randint(2, 60))
     if any_ramp:
         plan |= {

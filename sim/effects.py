@@ -32,7 +32,7 @@ class Effect(StrEnum):
     OPEN_ESTOP = "open_estop"
 
 
-class Form(StrEnum):
+class FaultForm(StrEnum):
     """Another way than its usual one in which an effect can strike."""
 
     HOLD = "hold"  # parcels are held at once, with hardly any drag
@@ -41,7 +41,12 @@ class Form(StrEnum):
     FLICKER = "flicker"  # the eye flickers more and more, but never goes blind
 
 
-FORMS = {Form.HOLD: Effect.HOLD, Form.STALL: Effect.HOLD, Form.EVEN: Effect.SLIP, Form.FLICKER: Effect.DIM_EYE}
+FORMS = {
+    FaultForm.HOLD: Effect.HOLD,
+    FaultForm.STALL: Effect.HOLD,
+    FaultForm.EVEN: Effect.SLIP,
+    FaultForm.FLICKER: Effect.DIM_EYE,
+}
 AT_A_PLACE = frozenset({Effect.DRAG, Effect.HOLD, Effect.DIM_EYE, Effect.FREEZE_EYE})
 ON_THE_MOTOR_ALONE = frozenset({Effect.HEAVY_PARCELS, Effect.FRICTION, Effect.LOW_VOLTS})
 ON_THE_SENSORS_ALONE = frozenset({Effect.DIM_EYE, Effect.FREEZE_EYE, Effect.OPEN_ESTOP})
@@ -58,7 +63,7 @@ class Strike:
     stuck_on: bool
     channels: tuple[bool, bool]  # those of the E-stop that it opens
     dropout_every_s: int
-    form: Form | None
+    form: FaultForm | None
     offset_m: float  # from its place's eye, along the belt
     sizing: Sizing
     age_s: float = 0.0
@@ -84,9 +89,9 @@ class Strike:
 
 
 def _drag(line: Condition, strike: Strike, most: float) -> None:
-    torque = STALLING_TORQUE * strike.level if strike.form is Form.STALL else strike.extra_torque(most)
+    torque = STALLING_TORQUE * strike.level if strike.form is FaultForm.STALL else strike.extra_torque(most)
     line.drag[strike.place] = line.drag.get(strike.place, 0.0) + torque * (
-        LIGHT_DRAG if strike.form is Form.HOLD else 1
+        LIGHT_DRAG if strike.form is FaultForm.HOLD else 1
     )
 
 
@@ -96,7 +101,7 @@ def _hold(line: Condition, strike: Strike, _: float) -> None:
 
 
 def _slip(line: Condition, strike: Strike, most: float) -> None:
-    if strike.form is Form.EVEN:
+    if strike.form is FaultForm.EVEN:
         line.slip = max(line.slip, most * strike.size * strike.level)
     else:  # the ramp starts from a grip that only just carries the usual load
         line.grip = min(line.grip, strike.sizing.usual_torque * (1.25 - (0.25 + most * strike.size) * strike.level))
@@ -117,7 +122,7 @@ def _friction(line: Condition, strike: Strike, most: float) -> None:
 
 
 def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
-    dirt = line.glare if strike.form is Form.FLICKER else line.dirt
+    dirt = line.glare if strike.form is FaultForm.FLICKER else line.dirt
     dirt[strike.place] = dirt.get(strike.place, 0.0) + most * strike.size * strike.level
 
 

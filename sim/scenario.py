@@ -12,7 +12,7 @@ import tomli_w
 from pydantic import Field, ValidationError, model_serializer, model_validator
 
 from sim.commands import COMMANDS, Command, Inject, command_from_json, command_to_json
-from sim.effects import FORMS, Effect, Form
+from sim.effects import FORMS, Effect, FaultForm
 from sim.events import Place
 from sim.kinds import FAULTS, FaultKind, kinds_with
 from sim.spec import Flag, LineSpec, ScenarioTable, number, one_of, seconds
@@ -38,7 +38,7 @@ class FaultPlan(ScenarioTable):
     intermittent: Flag = False
     hold_after_s: Annotated[float | None, seconds()] = None
     stuck: Annotated[Literal["on", "off"] | None, one_of("on", "off")] = None
-    form: Annotated[Form | None, one_of(*Form)] = None
+    form: Annotated[FaultForm | None, one_of(*FaultForm)] = None
     offset_m: Annotated[float | None, number(-100, 100, "a number of metres")] = None
     lasts_s: Annotated[float | None, seconds(1)] = None
     every_s: Annotated[float | None, seconds(60)] = None

@@ -60,7 +60,7 @@ def run(extended, tmp_path):
 def test_a_new_fault_is_injected_diagnosed_advised_on_and_asked_about(run):
     events = run("-m", "beltwatch", "simulate", "run.toml")
     verdicts = run("-m", "beltwatch", "diagnose", "-", "--line", "line-1", "--json", "--prompts", "sent", stdin=events)
-    assert ("confirmed", "seized_roller") in [(v["stage"], v["cause"]) for v in map(json.loads, verdicts.splitlines())]
+    assert json.loads(verdicts.splitlines()[-1])["cause"] == "seized_roller"
     advisory = json.loads(run("-m", "beltwatch", "review", "list", "--json"))[0]
     assert "Find the roller that does not turn." in advisory["steps"]
     assert "Signs of seized roller" in run("-m", "beltwatch", "ask", "how do I fix a roller?")

@@ -23,7 +23,7 @@ UNKNOWN_LAG_S = 90.0  # to the next eye, until it has been learned
 UNKNOWN_TRANSIT_S = 30.0
 
 
-class Eye:
+class EyeLog:
     """Its times are belt-seconds, but for `edge_t`."""
 
     def __init__(self, place: Place, lag_s: float) -> None:
@@ -86,7 +86,7 @@ class Traffic:
             lags_s = [(plate.eyes_m[place] - plate.eyes_m[Place.ENTRY]) / plate.speed_mps for place in Place]
             self.gap_s, self.dwell_s = 60 / plate.parcels_per_min, plate.parcel_length_m / plate.speed_mps
             self.transit_s = max(1.0, (plate.length_m - plate.eyes_m[Place.ENTRY]) / plate.speed_mps)
-        self.eyes = [Eye(place, lag_s) for place, lag_s in zip(Place, lags_s, strict=True)]
+        self.eyes = [EyeLog(place, lag_s) for place, lag_s in zip(Place, lags_s, strict=True)]
         self.entry, self._by_place = self.eyes[0], {eye.place.value: eye for eye in self.eyes}
         self.counter = self.entry  # the middle eye stands in for it while it sees nothing
         self._has_nameplate, self._parcels, self._on_the_second = nameplate is not None, 0, 0

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from agent.catalogue.signs import Signal, spoken_s
 from agent.observations import Observation
-from agent.perception.eyes import Eye, Traffic
+from agent.perception.eyes import EyeLog, Traffic
 from agent.perception.lasting import Lasting
 from sim.events import AlarmCode, Nameplate
 
@@ -37,7 +37,7 @@ class Stall:
 
 
 class _EyeSigns:
-    def __init__(self, eye: Eye, before: Eye | None, after: Eye | None) -> None:
+    def __init__(self, eye: EyeLog, before: EyeLog | None, after: EyeLog | None) -> None:
         self.eye, self.before, self.after = eye, before, after
         self.blocked, self.lost = Lasting(Signal.STAYS_BLOCKED, eye.place, 90), Lasting(Signal.NEVER_ARRIVE, eye.place)
         self.unseen, self.dry = Lasting(Signal.PASSING_UNSEEN, eye.place, 90), Lasting(Signal.NOTHING_PAST, eye.place)
@@ -53,7 +53,7 @@ class FlowWatch:
     def __init__(self, nameplate: Nameplate | None, alarms: Container[tuple[str, str]]) -> None:
         self.traffic, self._alarms = Traffic(nameplate), alarms
         self._timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
-        eyes: list[Eye | None] = [None, *self.traffic.eyes, None]
+        eyes: list[EyeLog | None] = [None, *self.traffic.eyes, None]
         self._signs = [_EyeSigns(eye, eyes[n], eyes[n + 2]) for n, eye in enumerate(self.traffic.eyes)]
         self._quiet = Lasting(Signal.NO_PARCELS, self.traffic.entry.place, 90)
         self._from_s = self._compared_s = self._quiet_s = 0.0
@@ -63,7 +63,7 @@ class FlowWatch:
     def abnormal(self) -> bool:
         return self._quiet.on or any(s.silent_since_s is not None or s.flicker.on or s.long.on for s in self._signs)
 
-    def steady(self, eye: Eye) -> bool:
+    def steady(self, eye: EyeLog) -> bool:
         """Its pulses have been like the other eyes' since the last start, or that cannot be told."""
         return self.traffic.sampled or any(signs.steady for signs in self._signs if signs.eye is eye)
 
@@ -162,7 +162,7 @@ class FlowWatch:
         text = f"The {eye.place} eye has been blocked for {spoken_s(now_s - eye.edge_s)}{self.traffic.counts(now_s)}"
         return signs.blocked.say(t, text, began_t=eye.edge_t)
 
-    def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: Eye) -> bool:
+    def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: EyeLog) -> bool:
         """Where an earlier eye shows that no parcels were on their way, it is only a lull."""
         if (before := signs.before) and self.traffic.knows_lags:
             from_s = max(signs.eye.edge_s - signs.eye.lag_s + before.lag_s, self._from_s)

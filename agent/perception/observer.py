@@ -140,8 +140,8 @@ class Perception:
         self._at_odds_t = min(self._at_odds_t, max(event.t, self._state_t))
         if event.t - self._at_odds_t < UNREPORTED_S:
             return None
-        state = RunState.STOPPED if self._running else RunState.RUNNING
-        return self._see_state(State(event.id, event.t, event.line, event.source, state))
+        state, t = (RunState.STOPPED, self._at_odds_t) if self._running else (RunState.RUNNING, event.t)
+        return self._see_state(State(event.id, t, event.line, event.source, state))
 
     def _see_speed(self, event: Speed) -> Found:
         if self._look_t == inf:

@@ -104,7 +104,8 @@ def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
 
 def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
-    rivals = _rivals(catalogue, opinion, 0) if evidence.alarms_only else []
+    alike = catalogue.look_alikes([opinion.cause or ""])[:2] if evidence.alarms_only and not opinion.also else []
+    rivals = list(map(catalogue.label, alike))
     return f"{_sentence(_listed(rivals, 'and'))} can give the same alarms." if rivals else ""
 
 

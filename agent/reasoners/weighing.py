@@ -21,6 +21,7 @@ Column = tuple[Sign, Place | None]
 
 ALARM_SHARE = 0.8  # of the signs in a form that is written out, those large enough to raise their alarm
 TOGETHER = 0.5  # two causes at once have this times the product of their priors
+CAUTION = 5.0
 STRAY = 0.003  # the chance of a sign that nothing on the line accounts for
 STRAY_TELLING = 0.0001  # and of one that two instruments must agree on
 IMAGINED = 0.01  # and of a finding
@@ -154,6 +155,12 @@ class Weighing:
     def chances(self) -> dict[str, float]:
         """That each cause is there. With two causes at once these add up to more than 1."""
         return self._by_cause(self._tables.names @ self._p)
+
+    def cautious(self, cause: str) -> float:
+        """Its chance if two faults at once were far commoner than supposed: a pair can mimic a single cause."""
+        tables = self._tables
+        weights = self._p * np.where(tables.named > 1, CAUTION, 1.0)
+        return float(tables.names[tables.causes.index(cause)] @ weights / weights.sum())
 
     def rivals(self, cause: str) -> dict[str, float]:
         """If it is not `cause`, the chance that it is each other."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from math import inf
+from math import inf, sqrt
 from random import Random
 
 from agent.catalogue.schema import HARMLESS
@@ -13,6 +13,8 @@ from agent.perception import Perception
 from agent.reasoners.evidence import NUISANCES, Evidence, gather
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, shown_by_s
+from sim.drawing import drag_stage_s
+from sim.effects import Effect
 from sim.events import Alarm, Event, Nameplate, Place
 from sim.headless import simulate
 from sim.kinds import FAULTS
@@ -21,7 +23,7 @@ from sim.scenario import Scenario
 STEADY_SHARE = 0.3
 ANY_RAMP_SHARE = 0.4
 MILDEST = 0.15
-RAMP_SPREAD = 0.6  # a natural ramp is drawn from a log-normal about the usual one
+RAMP_SPREAD = 0.6  # a natural ramp is drawn from a log-normal about the usual one, or that of a drill
 SIGHTS = {Sight.WHOLE: 0.85, Sight.NO_NAMEPLATE: 0.05, Sight.NO_ALARMS: 0.05, Sight.SLOW: 0.05}
 MOMENTS = 12  # at most, of one run
 LAST_WEIGHT = 0.4  # the last word before a repair matters most
@@ -70,7 +72,11 @@ def _scenario(kind: str, rng: Random) -> Scenario:
         scenario = on_a_hub(kind, rng, any_ramp=any_ramp, left_out=0.0, mildest=MILDEST)
     (fault,) = scenario.faults
     if fault.ramp_s is None:
-        fault = fault.model_copy(update={"ramp_s": FAULTS[kind].ramp_s * rng.lognormvariate(0, RAMP_SPREAD)})
+        slow_s, quick_s = FAULTS[kind].ramp_s, FAULTS[kind].lesson_ramp_s or FAULTS[kind].ramp_s
+        usual_s = rng.choice([slow_s, slow_s, sqrt(slow_s * quick_s), quick_s])
+        fault = fault.model_copy(update={"ramp_s": usual_s * rng.lognormvariate(0, RAMP_SPREAD)})
+    if Effect.HOLD in FAULTS[kind].effects and fault.form is None:
+        fault = fault.model_copy(update={"hold_after_s": drag_stage_s(rng)})
     return scenario.model_copy(update={"faults": (fault,), "duration_s": min(LONGEST_S, shown_by_s(fault))})
 
 

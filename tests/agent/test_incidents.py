@@ -1,8 +1,15 @@
 from dataclasses import replace
 
-from agent.agent import Agent, Closed
+import pytest
+
+from agent.agent import Agent, Closed, Turn
+from agent.episodes import Found
+from sim.scenario import Scenario
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, turns
 from tests.support.catalogue import CATALOGUE
+from tests.support.runs import unattended
+
+STOP_AND_START = [{"at_s": 200, "do": "stop"}, {"at_s": 230, "do": "start"}]
 
 
 def closings(steps):
@@ -38,3 +45,52 @@ def test_the_end_of_a_file_closes_the_incident():
 def test_an_event_is_a_repeat_by_its_id_and_never_by_its_text():
     first, second = alarm(0, HIGH), alarm(5, HIGH)
     assert [turn.observations[0].id for turn in turns(agent_for(), [first, first, second])] == [1, 2]
+
+
+def in_turn(*kinds, mended=True):
+    """Each fault strikes 20 s after the restart that followed the one before."""
+    faults, actions = [], []
+    for number, kind in enumerate(kinds):
+        at_s = 120 + 425 * number
+        faults.append({"kind": kind, "at_s": at_s, "severity": 0.4})
+        actions += [{"at_s": at_s + 340, "do": each} for each in ("stop", "lock_out")]
+        actions += [
+            {"at_s": at_s + 400, "do": each} for each in ["repair"] * mended + ["unlock", "reset_estop", "start"]
+        ]
+    scenario = Scenario(duration_s=at_s + 700, faults=faults, actions=actions)
+    return Agent(CATALOGUE).see(unattended(scenario))
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [("jam", "undervoltage", "sensor_stuck"), ("overload", "jam", "jam"), ("belt_slip", "belt_break", "overload")],
+)
+def test_each_fault_has_its_own_incident_and_episode_however_soon_the_next_comes(kinds):
+    steps = in_turn(*kinds)
+    assert [step.episode.guess for step in steps if isinstance(step, Closed)] == list(kinds)
+    advised = [step.verdict for step in steps if isinstance(step, Turn) and step.verdict.opinion.stage.calls_for_advice]
+    assert {each.incident: each.opinion.cause for each in advised} == dict(enumerate(kinds, 1))
+
+
+def test_after_a_restart_the_verdict_is_calm_and_then_normal():
+    *_, restarted, settled, _ = in_turn("jam")
+    assert [(each.verdict.opinion.stage, each.verdict.opinion.cause) for each in (restarted, settled)] == [
+        ("watching", "jam"),
+        ("normal", None),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["jam", "undervoltage", "sensor_stuck", "belt_slip", "upstream_starvation"])
+def test_a_fault_that_was_not_repaired_goes_on_as_the_same_incident(kind):
+    steps = in_turn(kind, mended=False)
+    assert closings(steps) == []
+    assert (steps[-1].verdict.incident, steps[-1].verdict.opinion.cause) == (1, kind)
+
+
+def test_a_reported_repair_ends_its_incident_at_the_restart():
+    agent = Agent(CATALOGUE)
+    events = unattended(Scenario(duration_s=300, faults=[{"kind": "belt_slip", "at_s": 60}], actions=STOP_AND_START))
+    agent.see(each for each in events if each.t < 220)
+    agent.repaired(Found("jam"))
+    restarted, closed, again, *_ = agent.see(each for each in events if each.t >= 220)
+    assert (restarted.verdict.incident, closed.episode.found, again.verdict.incident) == (1, (Found("jam"),), 2)

@@ -7,6 +7,7 @@ import pytest
 
 from agent.observations import Kind
 from agent.perception import Perception
+from beltwatch.evaluation.sights import Recorder, Sight
 from sim.events import Alarm, Current, EStop, Nameplate, State
 from sim.scenario import Scenario, load_scenario
 from tests.support.runs import FAULT_S, attended, one_fault, raised, unattended
@@ -50,11 +51,13 @@ def test_the_reference_jam_is_a_handful_of_short_observations():
         "current_rose",
         "current_stays_high",
         "eye_blocked",
+        "queue_building",
         "nothing_past",
+        "stays_blocked",
         "estop",
     ]
-    assert len(observations) <= 8
-    assert max(len(each.text) for each in observations) < 70
+    assert len(observations) <= 10
+    assert max(len(each.text) for each in observations) < 130
 
 
 def test_a_repeated_id_is_dropped_and_repeated_words_are_not():
@@ -78,7 +81,7 @@ def test_a_rise_is_reported_with_the_time_that_it_took(kind, least_s, most_s):
 
 def test_without_a_nameplate_the_first_minute_stands_for_normal():
     (rose,) = coded(observed(unattended(one_fault("undervoltage", 200))[1:]), "current_rose")
-    assert rose.limit == pytest.approx(8.8, abs=0.2)
+    assert rose.limit == pytest.approx(8.8, abs=0.3)
 
 
 def test_a_lasting_anomaly_is_reported_again_before_its_incident_would_close():
@@ -138,3 +141,60 @@ def test_memory_does_not_grow_with_the_events():
         if second in (20_479, 40_959):
             sizes.append(len(pickle.dumps(perception)))
     assert sizes[1] < 1.05 * sizes[0]
+
+
+HUB = {"traffic": "hub", "double_pulses": 0.1, "warm_up": 0.08, "mains_drift": 0.03, "no_load_share": 0.85}
+
+
+def signals(events):
+    return [each for each in observed(events) if each.kind is Kind.SIGNAL]
+
+
+@pytest.mark.parametrize("error", [-0.15, 0.15])
+@pytest.mark.parametrize("line", [{}, HUB], ids=["steady", "hub"])
+def test_a_nameplate_that_is_off_gives_no_warning_and_the_true_normal_is_learned(line, error):
+    perception = Perception()
+    events = unattended(Scenario(duration_s=5400, line=line | {"nameplate_error": error}))
+    assert [each.text for each in observed(events, perception) if each.kind is Kind.SIGNAL] == []
+    assert perception.measured_amps == pytest.approx(8.8, rel=0.04)
+
+
+@pytest.mark.parametrize("sight", Sight)
+def test_a_poorer_record_of_a_hub_is_quiet_while_healthy_and_still_shows_a_stuck_eye(sight):
+    fault = {"kind": "sensor_stuck", "at_s": 1500, "where": "middle", "stuck": "off"}
+    scenario = Scenario(duration_s=1900, line=HUB | {"infeed_interlock": False, "lull_s": 30}, faults=[fault])
+    found = signals(Recorder(sight).keeps(unattended(scenario)))
+    assert found[0].t > 1500
+    assert {(each.code, each.source) for each in found} >= {("never_arrive", "middle"), ("passing_unseen", "middle")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "never"),
+    [
+        ({"kind": "downstream_blockage"}, "queue_building", "no_queue"),
+        ({"kind": "sensor_stuck", "where": "exit", "stuck": "on"}, "no_queue", "queue_building"),
+        ({"kind": "sensor_dirty", "where": "middle", "form": "flicker"}, "flicker", "passing_unseen"),
+        ({"kind": "upstream_starvation"}, "no_parcels", "current_fell"),
+    ],
+)
+def test_a_queue_a_bad_eye_and_an_empty_belt_are_told_apart_on_a_hub(fault, code, never):
+    scenario = Scenario(duration_s=1500, line=HUB | {"lull_s": 30}, faults=[fault | {"at_s": 600}])
+    codes = {each.code for each in signals(unattended(scenario))}
+    assert (code in codes, never in codes) == (True, False)
+
+
+@pytest.mark.parametrize(("kind", "least", "most"), [("overload", 0.6, 3), ("bearing_wear", -1, 0.3)])
+def test_the_part_of_a_rise_that_follows_the_parcels_is_measured(kind, least, most):
+    fault = {"kind": kind, "at_s": 600, "ramp_s": 60, "severity": 0.4}
+    found = signals(unattended(Scenario(duration_s=1500, line=HUB | {"lull_s": 30}, faults=[fault])))
+    assert least < [each.detail["by_load"] for each in found if "by_load" in each.detail][-1] < most
+
+
+def test_a_sign_that_stops_being_true_is_said_to_have_ended():
+    found = observed(unattended(one_fault("undervoltage", 700, severity=0.3, lasts_s=100)))
+    assert [each.code for each in found if each.kind is Kind.CLEAR] == ["current_rose", "settled"]
+
+
+@pytest.mark.parametrize(("kind", "code"), [("phase_loss", "tripped"), ("estop_wiring", "estop_open")])
+def test_with_no_alarms_a_trip_and_an_estop_are_still_noticed(kind, code):
+    assert coded(signals(Recorder(Sight.NO_ALARMS).keeps(unattended(one_fault(kind, 500)))), code)

@@ -84,7 +84,7 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
     odds_on = min(chance, chances[also]) if also else chance
     chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)
-    is_sure = chance >= CONFIRMED_AT and odds_on >= (CONFIRMED_AT if evidence.alarms_only else SURE)
+    is_sure = chance >= CONFIRMED_AT and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
     if evidence.calm or weighing.harmless >= HARMLESS_AT:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
     confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (not is_sure))])
@@ -102,7 +102,7 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         evidence=tuple(sorted(_everything(fit) - against or _everything(fit))),
         against=tuple(sorted(against if against < _everything(fit) else ())),
         missing=explain.missing(fit),
-        check=None if is_settled else _best_check(catalogue, weighing, evidence, cause, chance, stage),
+        check=None if is_settled else _best_check(catalogue, weighing, evidence, cause, odds_on, stage),
         episodes=lessons,
     )
     return replace(

@@ -54,7 +54,7 @@ def test_forty_nuisance_alarms_inside_the_jam(strategy, confirms, kinds):
 def test_repeats_are_folded_into_a_count_and_cannot_push_out_the_first_alarm():
     played = turns(agent_for(), [alarm(0, HIGH), *(alarm(1 + n, TIMEOUT) for n in range(300))])
     assert HIGH in prompt_of(played[-1])
-    assert "[x299, latest #300" in prompt_of(played[-1])
+    assert "#300 00:04:59 alarm: again as #2 [x299]" in prompt_of(played[-1])
     assert sum(each.repeats for each in played[-1].context.observations) == 301
 
 

@@ -130,7 +130,7 @@ def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa
     assert settled(comparison).estimate.cost_usd > 0
     assert (comparison.status.board, model_server.requests) == (None, [])
     for _ in range(2):
-        comparison.accept(TRAINER, daily_tokens=0)
+        comparison.accept(TRAINER)
     (score,) = settled(comparison).board.scores()
     (bare,) = comparison.status.board.scores(checks=False)
     assert len(model_server.requests) == score.total("calls") + bare.total("calls") * bool(score.total("checks"))

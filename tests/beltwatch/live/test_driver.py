@@ -1,3 +1,4 @@
+import threading
 from contextlib import suppress
 from random import Random
 from threading import Event
@@ -9,18 +10,19 @@ from agent.memory.settings import MemorySettings
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed, SetTraffic
 from beltwatch.live.demo import RECOVERY, FinishDemo, RunDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
+from beltwatch.training.controls import StartDrill
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
 from sim.events import Place, RunState
 from sim.kinds import FAULTS
 from tests.support.catalogue import CATALOGUE
 from tests.support.lines import TRAINER
-from tests.support.model_server import Say, sensible
+from tests.support.model_server import MODEL, Say, sensible, verdict
 from tests.support.stores import FIRST, eventually
 
 
@@ -216,4 +218,30 @@ def test_a_jam_that_comes_back_after_a_restart_does_not_inherit_the_approval(cra
     line.do(Inject("jam", where=Place.MIDDLE, hold_after_s=20))
     line.wait(120)
     second = line.store.advisories.latest("line-1")
-    assert (second.incident, second.status, second.advice.title) == (first.incident, Status.WAITING, first.advice.title)
+    assert (second.incident, second.status, second.advice.title) == (2, Status.WAITING, first.advice.title)
+
+
+def test_the_trainer_switches_the_traffic_and_it_lasts_for_later_runs_but_not_into_a_drill(crank):
+    line = crank()
+    for _ in range(2):
+        line.do(SetTraffic("hub"))
+    assert (line.snapshot.run, line.snapshot.traffic) == (2, "hub")
+    line.do(NewRun(2))
+    assert (line.snapshot.run, line.snapshot.traffic) == (3, "hub")
+    line.do(StartDrill(3, "jam"))
+    with pytest.raises(BadInput, match="End it before you change the traffic"):
+        line.do(SetTraffic("hub"))
+
+
+def test_while_a_model_hangs_the_built_in_verdict_shows_and_is_marked_and_not_stored(crank, model_server):
+    answers = threading.Event()
+    model_server.default = lambda body: Say(verdict("overload", 0.4)(body).text, hold=answers)
+    line = crank(model=MODEL)
+    line.do(Inject("jam", 0.9))
+    line.driver.pace(15)
+    shown = eventually(lambda: (agent := line.driver.snapshot(None).agent).verdict and agent)
+    assert (shown.verdict.reasoner, shown.verdict.opinion.stage) == ("built-in", "watching")
+    assert "has not answered yet" in shown.notice
+    answers.set()
+    assert (line.snapshot.agent.verdict.reasoner, line.snapshot.agent.notice) == (MODEL, None)
+    assert {each.verdict.reasoner for each in line.store.history.verdicts("line-1")} == {MODEL}

@@ -150,8 +150,8 @@ def test_reading_takes_no_write_lock(db, cli):
 def test_a_write_that_can_never_be_made_is_shown_and_the_rest_is_stored(crank):
     line = crank()
     with patch("beltwatch.live.journal.AgentJournal._write_offer", side_effect=KeyError):
-        line.do(Inject("undervoltage", 0.9))
-        assert "could not be stored (KeyError)" in line.wait(120).problem
+        line.do(Inject("belt_break"))
+        assert "could not be stored (KeyError)" in line.wait(60).problem
     line.do(PressEStop())
     assert line.snapshot.agent.verdict == line.store.history.verdicts("line-1")[-1].verdict
 

@@ -37,7 +37,7 @@ def test_a_calls_context_says_what_was_kept_folded_and_dropped(store, tmp_path):
     play_jam(path=tmp_path / "flood.txt", budget=1_050)
     row = store.ledger.rows("L")[-1]
     fates = [each.fate for each in store.ledger.detail(row.id).entries if each.layer is Layer.WORKING]
-    assert (fates[:2], fates[-1]) == ([Fate.KEPT, Fate.FOLDED], Fate.DROPPED)
+    assert (fates[:3], fates[-1]) == ([Fate.KEPT, Fate.KEPT, Fate.FOLDED], Fate.DROPPED)
     assert sum(row.make_up.values()) == row.prompt_tokens <= row.budget_tokens == 1_050
 
 

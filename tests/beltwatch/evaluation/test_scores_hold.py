@@ -1,0 +1,35 @@
+"""A small seeded slice of the scores in docs/evaluation.md, with room for a few cases to change."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def score(cli):
+    def of(suite, seeds):
+        ran = cli("evaluate", suite, "--seeds", seeds, "--memory", "layered", "--jobs", 1, "--json")
+        return json.loads(ran.out)[0]
+
+    return of
+
+
+def test_faults_on_hub_lines(score):
+    hub = score("random-hub", "20000-20004")
+    assert hub["top1"] >= 0.88 and hub["without_checks"]["top1"] >= 0.76
+    assert hub["wrong_confirmed"] <= 0.04
+
+
+def test_faults_on_steady_lines(score):
+    steady = score("random", "20000-20001")
+    assert min(steady["top1"], steady["without_checks"]["top1"]) >= 0.95
+
+
+def test_healthy_hubs(score):
+    healthy = score("random-hub-healthy", "20000-20003")
+    assert (healthy["healthy_hours"], healthy["false_incidents"]) == (16, 0)
+    assert healthy["warnings"] <= 4
+
+
+def test_two_faults_at_once(score):
+    assert score("random-pairs", "20000-20001")["top1"] >= 0.9
