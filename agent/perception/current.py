@@ -60,6 +60,7 @@ class CurrentWatch:
         self._first_t = self._watch_from_t = self._stopped_t = -inf
         self._high_since_t = self._well_since_t = inf
         self._risen_t, self._last_excess, self._relearning = 0.0, 0.0, False
+        self._load_note: tuple[str, dict[str, float]] = "", {}  # the last that could be said of this rise
         self._before_stall: tuple[float, float] | None = None  # when it began, and the excess until then
 
     @property
@@ -174,6 +175,9 @@ class CurrentWatch:
             return self._report_still_high(t) if self._rose.due(t) else []
         if parcels >= self.normal.usual_parcels / 2:  # heavy parcels cannot show on an empty belt
             self._well_since_t = min(self._well_since_t, t)
+        elif self._well_since_t == inf and parcels < 0.5 and not self._load_note[1]:
+            self._load_note = "; the excess went away when the belt was empty", {"by_load": 1.0}
+            return [self._high.say(t, f"Current is {self._against(amps, parcels)}{self._load_note[0]}", by_load=1.0)]
         if t - self._well_since_t < WELL_FOR_S:
             return []
         self._high_since_t = inf
@@ -186,6 +190,7 @@ class CurrentWatch:
         if may_wait and ramp.took_s <= QUICK_S and t - ramp.began_t - ramp.took_s < LEVEL_FOR_S:
             return []
         self._rose.due(t)
+        self._load_note = "", {}
         if ramp.took_s > QUICK_S:  # the level has followed its first minutes
             normal.level = min([normal.level, *(level for at, level in self._minutes if t - at < ROLLED_BACK_S)])
             expected = normal.expected(parcels)
@@ -208,7 +213,8 @@ class CurrentWatch:
         amps, parcels = fmean(each.amps for each in recent), fmean(each.parcels for each in recent)
         expected = self.normal.expected(parcels)
         grew, self._last_excess = (amps - expected) / max(self._last_excess, 1e-6), amps - expected
-        note, detail = self._by_load([each for each in self._blocks if each.t > self._risen_t], self.normal.level)
+        measured = self._by_load([each for each in self._blocks if each.t > self._risen_t], self.normal.level)
+        note, detail = self._load_note = measured if measured[1] else self._load_note
         text = f"Current is still high: {self._against(amps, parcels)}{note}"
         return [self._high.say(t, text, amps, expected, grew=grew, **detail)]
 

@@ -38,8 +38,9 @@ def of_rise(
         traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
     if sizes := [size for each in own if (size := _times_normal(each, nameplate))]:
         traits.append(list(Size)[bisect(SIZES, max(sizes))])
-    if later := [each for each in own if each.code == Signal.CURRENT_STAYS_HIGH and each.t > first.t]:
-        traits += [_growth(first, later[-1]), *_load(later)]
+    if later := [each for each in own if each.code == Signal.CURRENT_STAYS_HIGH and each.t > first.t and each.value]:
+        traits.append(_growth(first, later[-1]))
+    traits += _load(rise)
     if stall:
         lead_s = _lead_s(rise, stall, nameplate)
         long_before = lead_s > LONG_BEFORE_S or ended_t < stall.t
