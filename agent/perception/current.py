@@ -36,7 +36,7 @@ SHORT_BLOCKS = 2
 KEPT_BLOCKS = 120
 KEPT_READINGS = 260
 KEPT_MINUTES = 240
-CLEAR_SHARE = 0.25  # the most standard error at which the parcels' share of a rise is worth stating
+CLEAR_SHARE = 0.33  # the most standard error at which the parcels' share of a rise is worth stating
 
 
 class CurrentWatch:

@@ -24,7 +24,7 @@ FORM_COST = 18.0  # in log-likelihood: what one more form must gain
 TRIES = 3
 ROUNDS = 20
 KINSHIP = 0.04  # how much of each form is taken from the cause's other runs, so that none is too sure
-TRAIT_PRIOR = 0.7  # examples' worth, for each value of a trait
+TRAIT_PRIOR = 4.0  # examples' worth
 NAMED_FROM = 0.06
 SLOPES = tuple(tenths / 10 for tenths in range(5, 14))
 SHIFTS = tuple(tenths / 10 for tenths in range(-5, 8))
@@ -40,8 +40,9 @@ def fit_forms(examples: Sequence[Example], seed: int = 0) -> tuple[Form, ...]:
     for each in examples:
         by_place[each.place].append(each)
     forms: list[Form] = []
+    usual = sum((_traits_of(each) for each in examples), np.zeros((len(COLUMNS), len(_TRAITS))))
     for place in sorted(by_place, key=[None, *Place].index):
-        mixture = _Mixture(by_place[place], np.random.default_rng(seed))
+        mixture = _Mixture(by_place[place], usual, np.random.default_rng(seed))
         forms += mixture.forms(place, len(by_place[place]) / len(examples))
     return tuple(forms)
 
@@ -63,11 +64,24 @@ def calibrate(catalogue: Catalogue, examples: Iterable[Example]) -> Fitted:
     return min((Fitted(slope=slope, shift=shift) for slope in SLOPES for shift in SHIFTS), key=score)
 
 
+def _traits_of(example: Example) -> Floats:
+    """How often each sign had each trait."""
+    traits = np.zeros((len(COLUMNS), len(_TRAITS)))
+    for evidence, weight in example.moments:
+        for seen in evidence.signs:
+            if (column := COLUMNS.get((seen.sign, seen.place))) is not None:
+                traits[column, [_TRAIT_AT[trait] for trait in seen.traits]] += weight
+    return traits
+
+
 class _Mixture:
-    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
+    """`usual` counts the traits of all the cause's runs, which stand in where a form has seen few."""
+
+    def __init__(self, examples: Sequence[Example], usual: Floats, rng: np.random.Generator) -> None:
+        self._usual, self._prior = usual, TRAIT_PRIOR * (usual + 0.5) / ((usual + 0.5) @ _SAME_KIND)
         # For each example and sign: its log-likelihood under each delay and chance, and how often it had each trait.
         self._signs = np.zeros((len(examples), len(COLUMNS), len(DELAYS_S), len(CHANCES)))
-        self._traits = np.zeros((len(examples), len(COLUMNS), len(_TRAITS)))
+        self._traits = np.array([_traits_of(each) for each in examples])
         for number, example in enumerate(examples):
             self._tally(number, example)
         counts = range(1, 1 + max(1, min(MOST_FORMS, len(examples) // EXAMPLES_A_FORM)))
@@ -78,7 +92,6 @@ class _Mixture:
         best, traits = self._best(self._members)
         forms = []
         for number, weight in enumerate(self._members.mean(axis=0)):
-            counted = np.einsum("e,ect->ct", self._members[:, number], self._traits)
             delays, chances = np.unravel_index(best[number], self._signs.shape[2:])
             shows = [
                 Shows.model_construct(
@@ -86,7 +99,7 @@ class _Mixture:
                     place=where,
                     p=float(CHANCES[chances[column]]),
                     due_s=float(DELAYS_S[delays[column]]),
-                    traits=_named(traits[number, column], counted[column]),
+                    traits=_named(traits[number, column], self._usual[column]),
                 )
                 for (sign, where), column in COLUMNS.items()
                 if chances[column]
@@ -101,7 +114,6 @@ class _Mixture:
             for seen in evidence.signs:
                 if seen.sign is not Sign.ESTOP and (column := COLUMNS.get((seen.sign, seen.place))) is not None:
                     shown[column] = True
-                    self._traits[number, column, [_TRAIT_AT[trait] for trait in seen.traits]] += weight
             chance = STRAY + (1 - STRAY) * np.outer(ripeness(evidence.running_s, DELAYS_S), CHANCES)
             self._signs[number] += weight * np.where(shown[:, None, None], np.log(chance), np.log1p(-chance))
 
@@ -121,7 +133,7 @@ class _Mixture:
         """For each form and sign, the likeliest delay and chance as one index, and the chance of each trait."""
         members = members + KINSHIP * members.mean(axis=0)
         signs = (members.T @ self._signs.reshape(len(members), -1)).reshape(members.shape[1], len(COLUMNS), -1)
-        counted = np.einsum("ef,ect->fct", members, self._traits) + TRAIT_PRIOR
+        counted = np.einsum("ef,ect->fct", members, self._traits) + self._prior
         return signs.argmax(axis=2), counted / (counted @ _SAME_KIND)
 
 

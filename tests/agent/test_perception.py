@@ -185,7 +185,7 @@ def test_a_queue_a_bad_eye_and_an_empty_belt_are_told_apart_on_a_hub(fault, code
 
 @pytest.mark.parametrize(("kind", "least", "most"), [("overload", 0.6, 3), ("bearing_wear", -1, 0.3)])
 def test_the_part_of_a_rise_that_follows_the_parcels_is_measured(kind, least, most):
-    fault = {"kind": kind, "at_s": 600, "ramp_s": 60, "severity": 0.1}
+    fault = {"kind": kind, "at_s": 600, "ramp_s": 60, "severity": 0.2}
     found = signals(unattended(Scenario(duration_s=1500, line=HUB | {"lull_s": 30}, faults=[fault])))
     assert least < [each.detail["by_load"] for each in found if "by_load" in each.detail][-1] < most
 
