@@ -67,14 +67,15 @@ def hub_line(rng: Random, family: str | None = None) -> LineSpec:
         "eye_timeout_s": float(round(max(3.0, rng.uniform(3, 12) / speed_mps))),
         "trip_current": between(1.7, 3),
         "relay_class": float(rng.choice((10, 20, 30))),
+        "phase_sensitive": rng.random() < 0.5,
         "infeed_interlock": rng.random() < 0.4,
         "discharge_interlock": interlocked,
         "stop_clears_alarms": rng.random() < 0.5,
     }
     if rng.random() < 0.3:  # a limit set close enough for the heaviest moments to reach it
         line["high_amps"] = round(rated_amps * max(usual_load * 1.45, rng.uniform(0.95, 1.1)), 2)
-    if rng.random() < 0.3:  # and one that a long lull reaches
-        line["no_infeed_s"] = float(round(max(90.0, lull_s * rng.uniform(1.2, 2))))
+    if rng.random() < 0.3:  # and one that a lull reaches
+        line["no_infeed_s"] = float(round(max(60.0, lull_s * rng.uniform(0.7, 2))))
     if rng.random() < 0.1:  # and one that an empty belt reaches
         line["low_amps"] = round(rated_amps * usual_load * no_load_share * 1.01, 2)
     return LineSpec(**line)

@@ -32,6 +32,7 @@ class Motor:
         self.relay_time_s = RELAY_TIME_S_A_CLASS * line.relay_class
         self.limited = False  # a variable-speed drive is holding the current down, and losing speed for it
         self._curve, self._usual_torque = sizing.curve, sizing.usual_torque
+        self._phase_sensitive = line.phase_sensitive
         self._variable = line.drive == "variable_speed"
         self._run_up = VARIABLE_RUN_UP if self._variable else RUN_UP
         self._run_up_s = len(self._run_up)
@@ -53,7 +54,7 @@ class Motor:
         else:
             self._cold += (self._coldest - self._cold) / COOLS_IN_S
         heat = (self.current / RELAY_PICKUP) ** 2
-        if condition.phase_lost and self.up_to_speed:
+        if condition.phase_lost and self.up_to_speed and self._phase_sensitive:
             heat *= SINGLE_PHASING_HEAT
         self.thermal += (heat - self.thermal) / self.relay_time_s
 

@@ -71,6 +71,7 @@ class LineSpec(ScenarioTable):
     no_infeed_s: Annotated[float | None, seconds(5)] = None
     trip_current: Annotated[float, number(1.3, 6, "a multiple of rated current")] = 2.5
     relay_class: Annotated[float, number(5, 40)] = 30.0
+    phase_sensitive: Flag = True
     infeed_interlock: Flag = True
     discharge_interlock: Flag = False
     stop_clears_alarms: Flag = False

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from math import exp, inf, isclose
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -75,6 +75,7 @@ class Pattern(Entry):
 
 class Cause(Pattern):
     label: Words  # in lower case, to stand inside a sentence
+    article: Literal["", "a", "an"] = ""  # before the label, if it takes one
     summary: Words  # terse: every prompt carries it
     of_an_eye: bool = False  # its place is the eye itself, and not the belt near it
     urgency: int = 100  # of two causes at once, the one with the lower number is named first

@@ -100,6 +100,9 @@ OF_PULSES = frozenset({Sign.CHATTER, Sign.FLICKER, Sign.LONG_DWELL})
 OF_SILENCE = frozenset({Sign.BLOCKED, Sign.OVERDUE, Sign.PASSING, Sign.HELD})
 AT_AN_EYE = OF_PULSES | OF_SILENCE
 
+# A healthy line gives these now and then: a flap, or a lull.
+NUISANCES = frozenset({Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD})
+
 # Each of these rests on two instruments or channels, and counts as two signs.
 TELLING = frozenset({Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD, Sign.NO_QUEUE, Sign.RAN_EMPTY})
 

@@ -221,11 +221,8 @@ class CurrentWatch:
     def _by_load(self, blocks: list[Block], normal_amps: float) -> tuple[str, dict[str, float]]:
         """How much of the excess comes and goes with the parcels, where the load has varied enough to tell."""
         counts, amps = [each.parcels for each in blocks], [each.amps for each in blocks]
-        if (
-            self._before_stall
-            or self._flow.hidden(self._block_from_s) >= 1
-            or not (fit := slope_of_changes(counts, amps, 3))
-        ):
+        is_miscounted = self._flow.traffic.metered and self._flow.hidden(self._block_from_s) >= 1
+        if self._before_stall or is_miscounted or not (fit := slope_of_changes(counts, amps, 3)):
             return "", {}
         (slope, error), normal, parcels = fit, self.normal, fmean(counts)
         excess = fmean(amps) - normal.expected(parcels) + normal.level - normal_amps

@@ -88,7 +88,7 @@ class Traffic:
             self.transit_s = max(1.0, (plate.length_m - plate.eyes_m[Place.ENTRY]) / plate.speed_mps)
         self.eyes = [EyeLog(place, lag_s) for place, lag_s in zip(Place, lags_s, strict=True)]
         self.entry, self._by_place = self.eyes[0], {eye.place.value: eye for eye in self.eyes}
-        self.counter = self.entry  # the middle eye stands in for it while it sees nothing
+        self.counter = self.entry  # the middle eye stands in for it while it is stuck or dirty
         self._has_nameplate, self._parcels, self._on_the_second = nameplate is not None, 0, 0
 
     @property

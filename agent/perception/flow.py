@@ -86,12 +86,22 @@ class FlowWatch:
             for each in (*signs.of_silence, signs.flicker, signs.long):
                 each.on = False
 
+    def lose_track(self, now_s: float) -> None:
+        """After a hole in the record, nothing is known of the load, nor of an eye that was working."""
+        self._blind = (now_s - self.traffic.transit_s, now_s)
+        for eye in self.traffic.eyes:
+            if eye.blocked and now_s - eye.edge_s < LEAST_BLOCKED_S:
+                eye.blocked = None
+
     def hidden(self, now_s: float) -> float:
         """How many parcels may be on the belt that the entry eye has not counted."""
         traffic, (from_s, to_s) = self.traffic, self._blind
         blind_s = max(0.0, to_s - max(from_s, now_s - traffic.transit_s))
         silent_s = min(now_s - max(traffic.entry.edge_s, to_s), traffic.eyes[1].lag_s * LATE + 3 * traffic.gap_s)
-        return min(traffic.transit_s, blind_s + max(0.0, silent_s - 2 * traffic.gap_s)) / traffic.gap_s
+        middle, since_s = traffic.eyes[1], now_s - traffic.transit_s
+        missed = middle.count(since_s, now_s) - traffic.entry.count(since_s - middle.lag_s, now_s - middle.lag_s)
+        unwatched_s = min(traffic.transit_s, blind_s + max(0.0, silent_s - 2 * traffic.gap_s))
+        return max(unwatched_s / traffic.gap_s, missed - MISSED if traffic.knows_lags and since_s > middle.lag_s else 0)
 
     def unwatched(self, now_s: float) -> float:
         """The parcels that were probably on the belt already when the watch began."""
@@ -102,7 +112,8 @@ class FlowWatch:
             if signs.silent_since_s is not None:
                 eye, traffic = signs.eye, self.traffic
                 missing = traffic.entry.count(max(eye.edge_s, self._from_s) - eye.lag_s, now_s - traffic.transit_s - 5)
-                return Stall(eye.edge_t, missing if signs.before and not signs.unseen.on else 0)
+                is_counted = signs.before and not signs.unseen.on and traffic.counter is traffic.entry
+                return Stall(eye.edge_t, missing if is_counted else 0)
         return None
 
     def look(self, t: float, now_s: float) -> list[Observation]:
@@ -112,12 +123,16 @@ class FlowWatch:
                 found += self._end_silence(t, signs)
             if signs.eye.blocked is not None and now_s - signs.eye.edge_s > self.traffic.gap_s:
                 found += self._look_at_silence(t, now_s, signs)
-        self.traffic.counter = self.traffic.eyes[self._signs[0].unseen.on]
+        self.traffic.counter = self.traffic.eyes[self._signs[0].unseen.on or self._is_dirty(self.traffic.entry)]
         found += self._look_at_infeed(t, now_s)
         if now_s - self._compared_s >= COMPARE_EVERY_S:
             self._compared_s = now_s
             found += self._compare_pulses(t, now_s)
         return found
+
+    def _is_dirty(self, eye: EyeLog) -> bool:
+        """So its count of parcels cannot be trusted."""
+        return any(signs.flicker.on or signs.long.on for signs in self._signs if signs.eye is eye)
 
     def _end_silence(self, t: float, signs: _EyeSigns) -> list[Observation]:
         signs.silent_since_s = None
@@ -134,7 +149,7 @@ class FlowWatch:
         if is_blocked and (signs.blocked.on or not alarmed or now_s - since_s >= 90) and signs.blocked.due(t):
             found.append(self._say_blocked(t, now_s, signs))
         lost = 0
-        if before and not eye.blocked:
+        if before and not eye.blocked and not self._is_dirty(before):
             lag_s = eye.lag_s - before.lag_s
             lost = before.count(
                 max(eye.edge_s - lag_s * traffic.knows_lags + 1, self._from_s), now_s - lag_s * LATE - 2

@@ -29,8 +29,10 @@ from sim.events import (
 
 REMEMBERED_IDS = 4_096
 OFF_AMPS = 0.05
+OFF_SHARE = 0.12  # of the usual current: a meter need not read quite zero
 UNREPORTED_S = 6.0  # longer than a start takes
-GAP_S = 120.0  # with no event at all for so long, the record has a hole in it
+LEAST_HOLE_S = 4.0
+HOLE = 3.0  # times the usual wait for a reading
 
 _CODES = frozenset(AlarmCode)
 _NOT_ENDED_BY_A_STOP = HALTS | {AlarmCode.ESTOP_MISMATCH}
@@ -50,6 +52,7 @@ class Perception:
         self._state_t, self._running = -inf, True
         self._at_odds_t = inf  # since when the current has disagreed with the run state
         self._look_t = inf  # set by the first reading: a list of alarms has nothing to look at
+        self._has_readings, self._late_s, self._off_amps = False, 0.0, OFF_AMPS
         self._stops = StopWatch(self._alarms)
         self._watch(None, normal_amps)
         self._handlers: dict[type[Event], Callable[[Any], Found]] = {
@@ -109,9 +112,15 @@ class Perception:
         found = self._stops.look(t) if t >= self._stops.due_t else []
         if t < self._look_t:
             return self._admitted(found)
-        if self._running and t - self._look_t > GAP_S:
+        late_s = t - self._look_t
+        if self._running and self._has_readings and late_s > max(LEAST_HOLE_S, HOLE * self._late_s):
             self._pause(self._look_t)
             self._resume(t)
+            self._flow.lose_track(self._speed.belt_s(t))
+        self._late_s += (min(late_s, 2 * self._late_s + BLOCK_S) - self._late_s) / 4
+        self._off_amps = (
+            max(OFF_AMPS, OFF_SHARE * self._current.normal.floor) if self._current.normal.ready else self._off_amps
+        )
         self._look_t = t + BLOCK_S
         if not self._running:
             return self._admitted(found)
@@ -124,12 +133,13 @@ class Perception:
 
     def _see_nameplate(self, nameplate: Nameplate) -> Found:
         self._watch(nameplate, self.normal_amps)
+        self._off_amps = max(OFF_AMPS, OFF_SHARE * nameplate.usual_amps)
         return None
 
     def _see_current(self, event: Current) -> Found:
-        if self._look_t == inf:
-            self._look_t = event.t + BLOCK_S
-        if (event.amps > OFF_AMPS) is not self._running:
+        if not self._has_readings:
+            self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
+        if (event.amps > self._off_amps) is not self._running:
             return self._doubt_state(event)
         self._at_odds_t = inf
         self._current.see(event.t, event.amps, self._speed.belt_s(event.t))
@@ -144,8 +154,8 @@ class Perception:
         return self._see_state(State(event.id, t, event.line, event.source, state))
 
     def _see_speed(self, event: Speed) -> Found:
-        if self._look_t == inf:
-            self._look_t = event.t + BLOCK_S
+        if not self._has_readings:
+            self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
         if self._running and event.t > self._state_t and self._at_odds_t == inf:
             self._speed.see(event.t, event.mps)
         return None

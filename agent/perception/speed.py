@@ -11,7 +11,7 @@ from agent.perception.lasting import Lasting
 SLOW = 0.92
 UP_TO_SPEED = 0.95
 STANDING = 0.2
-NEAR_SET_SPEED = 0.88
+NEAR_SET_SPEED = 0.8  # a nameplate may be off by this much
 
 SLOW_FOR_S = 8.0
 WELL_FOR_S = 30.0
@@ -20,13 +20,13 @@ FIRST_READINGS = 15
 
 
 class SpeedWatch:
-    """Its clock counts belt-seconds: the seconds that the belt would have needed at its normal speed."""
+    """Its clock counts belt-seconds: the seconds that the belt would have needed at its set speed."""
 
     def __init__(self, set_mps: float | None) -> None:
         self.was_well = False  # at some moment since the last start
         self._set_mps = self._normal_mps = set_mps
         self._first: list[float] | None = []
-        self._share, self._mps, self._t, self._belt_s = 1.0, 0.0, -inf, 0.0
+        self._share, self._rate, self._mps, self._t, self._belt_s = 1.0, 1.0, 0.0, -inf, 0.0
         self._slow = Lasting(Signal.SPEED_LOW, "tail", 90, 270)
         self._slow_since_t, self._well_since_t, self._watch_from_t = inf, inf, -inf
         self._standing = 0  # readings
@@ -38,7 +38,7 @@ class SpeedWatch:
     def belt_s(self, t: float) -> float:
         if self._t == -inf:
             self._t = t
-        return self._belt_s + self._share * (t - self._t)
+        return self._belt_s + self._rate * (t - self._t)
 
     def see(self, t: float, mps: float) -> None:
         if t < self._t:
@@ -47,6 +47,9 @@ class SpeedWatch:
         if self._first is not None:
             self._learn(mps, self._first)
         self._share = share = mps / self._normal_mps if self._normal_mps else 1.0
+        self._rate = mps / self._set_mps if self._set_mps else share
+        if self._first and share >= NEAR_SET_SPEED:
+            self._share = share = 1.0
         if share >= UP_TO_SPEED:
             self._slow_since_t, self._standing, self.was_well = inf, 0, True
             if self._well_since_t == inf:
@@ -72,7 +75,7 @@ class SpeedWatch:
         self._slow.on, self.was_well, self._watch_from_t = False, False, t + RUN_UP_S
 
     def _move_at(self, t: float, share: float) -> None:
-        self._belt_s, self._t, self._share = self.belt_s(t), t, share
+        self._belt_s, self._t, self._share, self._rate = self.belt_s(t), t, share, share
         self._slow_since_t, self._well_since_t, self._standing = inf, inf, 0
 
     def _learn(self, mps: float, first: list[float]) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from math import inf
 
-from agent.catalogue.signs import OF_PULSES, SIGNS, Signal
+from agent.catalogue.signs import NUISANCES, OF_PULSES, SIGNS, Signal
 from agent.observations import Kind, Observation
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
 from agent.perception.speed import SpeedWatch
+from sim.events import AlarmCode
 
 SETTLE_S = 180.0  # longer than an intermittent fault's respite
 RELAPSED_SETTLE_S = 480.0  # once it has gone and come back
@@ -40,17 +41,21 @@ class Upset:
         part, ended = part_of(symptom.code, symptom.source), []
         if self._restarted_t is not None and not self._goes_on_with(part):
             ended = self._end(symptom.t, "None of the earlier signs has come back since the restart")
+        elif self._restarted_t is None and self._is_apart(part, symptom):
+            ended = self._end(symptom.t, "The earlier signs have all gone")
+        is_again = part in self.parts
         if part != ESTOP or not self.parts:  # an E-stop follows any trouble, and is no sign of its own then
             self.parts.add(part)
-        self._relapses += symptom.kind is Kind.SIGNAL and self._was_well
-        self._was_well &= symptom.kind is not Kind.SIGNAL
+        self._relapses += symptom.kind is Kind.SIGNAL and self._was_well and is_again
+        self._was_well &= symptom.kind is not Kind.SIGNAL and (is_again or SIGNS[symptom.code] in NUISANCES)
         self._restarted_t, self._well_since_t = None, inf
         return [*ended, symptom]
 
     def look(self, t: float) -> list[Observation]:
         """Every few seconds of running, while `parts` holds any."""
         waits = self._restarted_t is not None and t - self._restarted_t < LONGEST_WAIT_S and self._in_doubt() - {ESTOP}
-        if self._alarms or self._current.abnormal or self._speed.abnormal or self._flow.abnormal:
+        alarmed = any(code != AlarmCode.EYE_CHATTER for code, _ in self._alarms)  # real flicker shows in the flow
+        if alarmed or self._current.abnormal or self._speed.abnormal or self._flow.abnormal:
             self._well_since_t = inf
             return []
         self._well_since_t, self._was_well = min(self._well_since_t, t), True
@@ -58,6 +63,11 @@ class Upset:
         needed_s = RELAPSED_SETTLE_S if self._relapses else needed_s
         is_over = not waits and t - self._well_since_t >= needed_s
         return self._end(t, "Current, speed and flow are all normal") if is_over else []
+
+    def _is_apart(self, part: str, symptom: Observation) -> bool:
+        """With no restart: all was well again, and this is plain trouble in a part that had shown none."""
+        is_plain = part != ESTOP and SIGNS[symptom.code] not in NUISANCES
+        return is_plain and self._was_well and not self._relapses and part not in self.parts
 
     def _goes_on_with(self, part: str) -> bool:
         in_doubt = self._in_doubt()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from agent.catalogue.signs import AT_AN_EYE, OF_PULSES, OF_SILENCE, SIGNS, Course, Sign, Signal, Trait
+from agent.catalogue.signs import AT_AN_EYE, NUISANCES, OF_PULSES, OF_SILENCE, SIGNS, Course, Load, Sign, Signal, Trait
 from agent.observations import Kind, Observation
 from agent.reasoners import shapes
 from sim.events import HALTS, AlarmCode, CheckName, Finding, Nameplate, Place, RunState
@@ -20,7 +20,6 @@ TOGETHER_S = 30.0
 RECURS = 2  # times that it has ended
 
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
-NUISANCES = (Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD)
 # Whatever holds the parcels, a queue that grows for long enough brings these.
 _OF_A_LONG_QUEUE = (Sign.SLOW, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
 _STOPS = HALTS | {Signal.ESTOP_OPEN, Signal.TRIPPED}
@@ -45,7 +44,7 @@ class Seen:
 
     @property
     def is_recurring(self) -> bool:
-        return Course.RECURRING in self.traits and self.sign is not Sign.CHATTER
+        return Course.RECURRING in self.traits and self.sign not in NUISANCES
 
     @property
     def is_measured(self) -> bool:
@@ -81,6 +80,12 @@ class Evidence:
     def calm(self) -> bool:
         """Nothing shows at this moment, though it may come back."""
         return self.restarted or (bool(self.signs) and not self.stopped and not any(s.standing for s in self.signs))
+
+    @property
+    def is_only_nuisance(self) -> bool:
+        """Perception has the readings and sees nothing wrong, whatever the controller's timers say."""
+        is_found = any(each.finding is not Finding.NORMAL for each in self.checks)
+        return not (self.alarms_only or is_found) and all(seen.sign in (Sign.ESTOP, *NUISANCES) for seen in self.signs)
 
     @property
     def comes_and_goes(self) -> bool:
@@ -240,13 +245,17 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
         _join(tracks, (Sign.QUEUE, None), tracks.pop((Sign.RISE, None)))
     elif rise and creep and all(each.kind is Kind.ALARM for each in rise.observations):
         _join(tracks, (Sign.CREEP, None), tracks.pop((Sign.RISE, None)))  # the creep has reached the limit
-    if any(sign is Sign.PASSING for sign, _ in tracks):  # the next eye has said the same, and more surely
+    if any(sign in (Sign.PASSING, Sign.QUEUE, Sign.BACKED_UP) for sign, _ in tracks):  # each says more surely how it is
         tracks.pop((Sign.NO_QUEUE, None), None)
-    signs = []
+    signs, is_calm = [], not any(track.active for track in tracks.values())
     for (sign, place), track in tracks.items():
         shown, traits = tuple(track.observations), _course(track) if sign in _WITH_A_COURSE else ()
+        if is_calm and traits == (Course.ENDED,) and sign not in NUISANCES:  # that it has gone changes no diagnosis
+            traits = (Course.STANDING,)
         if sign is Sign.RISE:
-            traits += shapes.of_rise(shown, track.ended_t, stall, nameplate)
+            shape = shapes.of_rise(shown, track.ended_t, stall, nameplate)
+            # What comes and goes by itself can seem to follow the load.
+            traits += tuple(each for each in shape if not (track.endings and isinstance(each, Load)))
         elif sign is Sign.CREEP:
             traits += shapes.of_creep(shown)
         signs.append(Seen(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
@@ -257,7 +266,7 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     """By another sign, whichever came first."""
     (sign, place), first_t = key, track.observations[0].t
     if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
-        began_t = min(float(each.detail.get("began_t", each.t)) for each in slow.observations)
+        began_t = shapes.began_t(slow.observations)
         if began_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
             return True  # a slow belt makes every parcel late
     if sign is Sign.OVERDUE and place:
@@ -267,6 +276,14 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
         # False pulses at one eye make the next wait for parcels that do not exist.
         is_only_alarmed = all(each.kind is Kind.ALARM for each in track.observations)
         return is_only_alarmed and any(each in OF_PULSES - {Sign.CHATTER} for each, _ in observed)
+    if (
+        sign is Sign.SLOW
+        and (rise := observed.get((Sign.RISE, None)))
+        and not any(map(_stands_still, track.observations))
+    ):
+        began_t = shapes.began_t(rise.observations)
+        if began_t <= first_t < rise.ended_t:
+            return True  # an overloaded drive sags, where a slipping belt eases the load
     stalls_t = (each.observations[0].t for (known, _), each in observed.items() if known in _TIMEOUTS)
     return sign in _OF_A_LONG_QUEUE and first_t - min(stalls_t, default=inf) > TOGETHER_S
 
@@ -287,7 +304,7 @@ def _in_the_light_of(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key
     if sign is Sign.SLOW and any(map(_stands_still, track.observations)):
         return Sign.STANDSTILL, None
     stalls = [(each, where) for each, where in standing if each in _TIMEOUTS]
-    if sign in (Sign.NO_INFEED, Sign.NO_LOAD) and stalls:
+    if sign in (Sign.NO_INFEED, Sign.NO_LOAD, Sign.RAN_EMPTY) and stalls:
         return None  # an interlock has stopped the infeed
     return _beside(stalls, sign, place) if sign in OF_SILENCE and place else key
 

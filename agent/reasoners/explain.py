@@ -1,6 +1,7 @@
 """The built-in reasoner's opinion in an operator's words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
@@ -22,8 +23,8 @@ def diagnosis(
     catalogue: Catalogue, opinion: Opinion, evidence: Evidence, by_signs: str, *, harmless: bool = False
 ) -> str:
     """`by_signs` is the cause that would lead without reviewers' corrections."""
-    causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion)
-    signs, check = _signs(catalogue, opinion, evidence), _next_check(opinion)
+    causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion, _spoken)
+    signs, check = _signs(catalogue, opinion, evidence), _next_check(catalogue, opinion)
     if evidence.restarted:
         looked = f" It looked like {causes}." if causes and not harmless else ""
         return f"The line is running again, and it is too soon to say if the trouble has cleared.{looked}"
@@ -37,15 +38,15 @@ def diagnosis(
     elif opinion.episodes:
         cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
         differs = by_signs not in (opinion.cause, opinion.also, UNKNOWN)
-        alone = f"The signs alone suggest {catalogue.label(by_signs)}." * differs
-        parts = [f"{_sentence(causes)}, as reviewers corrected incidents {cited}.", signs, alone]
+        alone = f"The signs alone suggest {_spoken(catalogue, by_signs)}." * differs
+        parts = [f"{_sentence(_causes(catalogue, opinion))}, as reviewers corrected incidents {cited}.", signs, alone]
     elif opinion.cause == UNKNOWN:
         rivals = _rivals(catalogue, opinion, RIVAL_AT)
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
         parts = [signs, f"No known fault fits{perhaps}."]
     elif opinion.stage is Stage.CONFIRMED:
         caveat = _unexplained(opinion, evidence) or _look_alikes(catalogue, opinion, evidence)
-        parts = [f"{_sentence(causes)}.", signs, caveat or _hidden(catalogue, opinion)]
+        parts = [f"{_sentence(_causes(catalogue, opinion))}.", signs, caveat or _hidden(catalogue, opinion)]
     else:
         rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
         doubt = f"It could be {_listed([causes, *rivals], 'or')}." if rivals else f"It is probably {causes}."
@@ -72,29 +73,40 @@ def missing(fit: Fit) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_words(sign, place if known else None) for sign, place in fit.overdue))
 
 
-def _causes(catalogue: Catalogue, opinion: Opinion) -> str:
+def _causes(catalogue: Catalogue, opinion: Opinion, name: Callable[[Catalogue, str], str] = Catalogue.label) -> str:
     assert opinion.cause
-    where = (
-        f" at the {opinion.place}" if catalogue.causes[opinion.cause].of_an_eye else f" near the {opinion.place} eye"
-    )
-    return (
-        catalogue.label(opinion.cause)
-        + (where if opinion.place else "")
-        + (f", and {catalogue.label(opinion.also)}" if opinion.also else "")
-    )
+    of_an_eye = catalogue.causes[opinion.cause].of_an_eye
+    where = "" if not opinion.place else f" at the {opinion.place}" if of_an_eye else f" near the {opinion.place} eye"
+    return name(catalogue, opinion.cause) + where + (f", and {name(catalogue, opinion.also)}" if opinion.also else "")
+
+
+def _spoken(catalogue: Catalogue, cause: str) -> str:
+    return f"{catalogue.causes[cause].article} {catalogue.label(cause)}".lstrip()
 
 
 def _rivals(catalogue: Catalogue, opinion: Opinion, at: float) -> list[str]:
     named = (opinion.cause, opinion.also, UNKNOWN)
-    return [catalogue.label(each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][:2]
+    return [_spoken(catalogue, each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][
+        :2
+    ]
 
 
 def _hidden(catalogue: Catalogue, opinion: Opinion) -> str:
     return "" if opinion.also or opinion.cause is None else catalogue.causes[opinion.cause].hides
 
 
-def _next_check(opinion: Opinion) -> str:
-    return f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}." if opinion.check else ""
+def _next_check(catalogue: Catalogue, opinion: Opinion) -> str:
+    """One that is not the leading cause's own says what it is for."""
+    if not opinion.check:
+        return ""
+    tested = [each.cause for each in opinion.candidates if each.cause in catalogue.causes]
+    tested = [each for each in tested if catalogue.causes[each].check == opinion.check]
+    why = (
+        f", to rule out {_spoken(catalogue, tested[0])}"
+        if tested and tested[0] not in (opinion.cause, opinion.also)
+        else ""
+    )
+    return f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}{why}."
 
 
 def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
@@ -105,7 +117,7 @@ def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
 def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
     alike = catalogue.look_alikes([opinion.cause or ""])[:2] if evidence.alarms_only and not opinion.also else []
-    rivals = list(map(catalogue.label, alike))
+    rivals = [_spoken(catalogue, each) for each in alike]
     return f"{_sentence(_listed(rivals, 'and'))} can give the same alarms." if rivals else ""
 
 
@@ -114,7 +126,8 @@ def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     is_confirmed = opinion.stage is Stage.CONFIRMED
     signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
     shown = sorted(signs, key=lambda seen: not seen.standing)[:SHOWN_SIGNS]
-    first, *later = list(dict.fromkeys(_clause(seen) for seen in signs if seen in shown)) or [""]
+    clauses = list(dict.fromkeys(_clause(seen) for seen in signs if seen in shown)) or [""]
+    first, later = clauses[0], [_after(earlier, clause) for earlier, clause in pairwise(clauses)]
     text = first + (f", then {_listed(later, 'and')}" if later else "")
     for eye in (f"the {place} eye" for place in Place):
         before, named, after = (
@@ -123,6 +136,12 @@ def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
         text = before + named + after.replace(eye, "that eye")
     found = [catalogue.found[each.finding] for each in evidence.checks if each.finding in catalogue.found][-1:]
     return " ".join(f"{_sentence(each)}." for each in (text, *found) if each)
+
+
+def _after(earlier: str, clause: str) -> str:
+    """An eye that is the subject of both is named once."""
+    subject = next((eye for place in Place if earlier.startswith(eye := f"the {place} eye ")), "")
+    return clause.removeprefix(subject)
 
 
 def _clause(seen: Seen) -> str:

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from statistics import median_high
 
 from agent.catalogue.signs import QUICK_S, STEP_S, Growth, Load, Onset, Order, Pace, Signal, Size, Trait
 from agent.observations import Kind, Observation
@@ -10,12 +11,16 @@ from sim.events import Nameplate
 DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
 LONG_BEFORE_S = 900.0
 LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
-SIZES = (1.25, 1.6, 1.86)  # times normal, between one `Size` and the next
+SIZES = (1.25, 1.58, 1.92)  # times normal, between one `Size` and the next
 LOAD_SHARES = (0.22, 0.6)  # between one `Load` and the next
 CLIMBED = 1.5  # times the first excess
 STILL_CLIMBING = 1.25  # times the excess at the report before
 CLIMBING_AFTER_S = 280.0
 SLOW_SHARE_AN_HOUR = 0.33
+
+
+def began_t(shown: Sequence[Observation]) -> float:
+    return min(float(each.detail.get("began_t", each.t)) for each in shown)
 
 
 def follows(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> bool:
@@ -37,7 +42,7 @@ def of_rise(
     if "took_s" in first.detail:
         traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
     if sizes := [size for each in own if (size := _times_normal(each, nameplate))]:
-        traits.append(list(Size)[bisect(SIZES, max(sizes))])
+        traits.append(list(Size)[bisect(SIZES, median_high(sizes))])
     if later := [each for each in own if each.code == Signal.CURRENT_STAYS_HIGH and each.t > first.t and each.value]:
         traits.append(_growth(first, later[-1]))
     traits += _load(rise)
@@ -74,7 +79,7 @@ def _lead_s(rise: Sequence[Observation], stall: Observation, nameplate: Nameplat
         return 2 * DRAG_LEAD_S * (1 if rise[0].id < stall.id else -1)
     timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
     stalled_t = max(float(stall.detail.get("began_t", 0.0)), stall.t - timeout_s - 3 * DRAG_LEAD_S * bool(stall.detail))
-    return stalled_t - min(float(each.detail.get("began_t", each.t)) for each in rise)
+    return stalled_t - began_t(rise)
 
 
 def _growth(first: Observation, latest: Observation) -> Growth:

@@ -100,7 +100,7 @@ _tables_for = lru_cache(maxsize=16)(_Tables)
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """How the evidence suits one cause, in its likeliest form."""
+    """How the evidence suits one cause at its likeliest place."""
 
     place: Place | None
     place_p: float
@@ -174,13 +174,14 @@ class Weighing:
         weights *= tables.of_cause[tables.causes.index(cause)]
         best = int(weights.argmax())
         form = tables.all[best]
+        kin = [n for n, each in enumerate(tables.all) if (each.cause, each.place) == (form.cause, form.place)]
         there = sum(
             weight for weight, each in zip(weights.tolist(), tables.all, strict=True) if each.place is form.place
         )
         return Fit(
             form.place,
             there / (float(weights.sum()) or 1.0),
-            tuple((seen, *_suits(tables, best, seen)) for seen in self._evidence.signs),
+            tuple((seen, *max(_suits(tables, index, seen) for index in kin)) for seen in self._evidence.signs),
             tuple((each, _result_chance(tables, form, each, self._finds(each))) for each in self._evidence.checks),
             tuple(column for column, p in zip(COLUMNS, self._missed[best].tolist(), strict=True) if p >= 0.5),
         )

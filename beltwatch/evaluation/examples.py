@@ -7,10 +7,11 @@ from math import inf, sqrt
 from random import Random
 
 from agent.catalogue.schema import HARMLESS
+from agent.catalogue.signs import NUISANCES
 from agent.incidents import Incidents
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners.evidence import NUISANCES, Evidence, gather
+from agent.reasoners.evidence import Evidence, gather
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, shown_by_s
 from sim.drawing import drag_stage_s

@@ -21,11 +21,13 @@ from beltwatch.live.journal import AgentJournal
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.snapshot import AgentView
 from beltwatch.live.views import view_after, with_no_incident
-from sim.events import Alarm, Event
+from sim.events import Alarm, Event, clock
 
 THINKING_AFTER_S = 0.3
 ESCALATE_EVERY_S = 30.0
-MEANWHILE = "The model has not answered yet. Until it does, this is the built-in reasoner's verdict."
+MEANWHILE = (
+    "The model has not answered yet. This is the built-in reasoner's verdict at {}; later alarms wait their turn."
+)
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,8 @@ class LineAgent:
         thinking = self.agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
         notice = self.agent.summariser.notice or view.notice
         if thinking and interim and interim[0].incident:
-            view, notice = replace(view, verdict=interim[0], observations=interim[1], without_memory=None), MEANWHILE
+            view = replace(view, verdict=interim[0], observations=interim[1], without_memory=None)
+            notice = MEANWHILE.format(clock(interim[0].t))
         return replace(
             view,
             thinking=thinking,

@@ -4,6 +4,7 @@ import pytest
 
 from agent.agent import Agent, Closed, Turn
 from agent.episodes import Found
+from sim.events import Alarm
 from sim.scenario import Scenario
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, turns
 from tests.support.catalogue import CATALOGUE
@@ -94,3 +95,12 @@ def test_a_reported_repair_ends_its_incident_at_the_restart():
     agent.repaired(Found("jam"))
     restarted, closed, again, *_ = agent.see(each for each in events if each.t >= 220)
     assert (restarted.verdict.incident, closed.episode.found, again.verdict.incident) == (1, (Found("jam"),), 2)
+
+
+def test_a_fault_that_follows_one_that_went_by_itself_has_its_own_incident_even_under_a_standing_alarm():
+    faults = [{"kind": "belt_slip", "at_s": 100, "lasts_s": 200}, {"kind": "phase_loss", "at_s": 400}]
+    chatter = Alarm(10**6, 150, "line-1", "exit", "eye_chatter", "Chatter", 3, active=True)
+    events = sorted([*unattended(Scenario(duration_s=600, faults=faults)), chatter], key=lambda event: event.t)
+    steps = Agent(CATALOGUE).see(events)
+    assert [step.episode.guess for step in steps if isinstance(step, Closed)] == ["belt_slip"]
+    assert (steps[-1].verdict.incident, steps[-1].verdict.opinion.cause) == (2, "phase_loss")

@@ -198,3 +198,25 @@ def test_a_sign_that_stops_being_true_is_said_to_have_ended():
 @pytest.mark.parametrize(("kind", "code"), [("phase_loss", "tripped"), ("estop_wiring", "estop_open")])
 def test_with_no_alarms_a_trip_and_an_estop_are_still_noticed(kind, code):
     assert coded(signals(Recorder(Sight.NO_ALARMS).keeps(unattended(one_fault(kind, 500)))), code)
+
+
+@cache
+def healthy(hub):
+    return unattended(Scenario(duration_s=1500, line=HUB if hub else {}, actions=STOP_AND_START))
+
+
+@pytest.mark.parametrize("hub", [False, True])
+@pytest.mark.parametrize("hole_s", [12, 30, 110, 300])
+def test_a_hole_in_a_healthy_record_is_no_sign_of_anything(hub, hole_s):
+    assert signals(each for each in healthy(hub) if not 500 < each.t < 500 + hole_s) == []
+
+
+def test_a_meter_that_does_not_read_zero_does_not_start_a_stopped_line():
+    events = [replace(each, amps=max(0.3, each.amps)) if isinstance(each, Current) else each for each in healthy(False)]
+    assert [each.code for each in observed(events)] == ["stopped", "running"]
+
+
+@pytest.mark.parametrize("share", [0.85, 1.15])
+def test_a_nameplate_speed_that_is_off_is_no_slip(share):
+    nameplate, *rest = healthy(True)
+    assert signals([replace(nameplate, speed_mps=share * nameplate.speed_mps), *rest]) == []

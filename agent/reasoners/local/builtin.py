@@ -85,7 +85,7 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
     odds_on = min(chance, chances[also]) if also else chance
     chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)
     is_sure = chance >= CONFIRMED_AT and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
-    if evidence.calm or weighing.harmless >= HARMLESS_AT:
+    if evidence.calm or evidence.is_only_nuisance or weighing.harmless >= HARMLESS_AT:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
     confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (not is_sure))])
     rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
@@ -217,6 +217,8 @@ def _best_check(
     if evidence.calm or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
     done = {each.check for each in evidence.checks if not each.in_a_respite}
+    if evidence.is_only_nuisance and not evidence.stopped:  # too little to stop the line for
+        done |= {name for name, check in FIELD_CHECKS.items() if check.needs_stop}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
     if is_unproven and catalogue.causes[cause].check not in done:
         return catalogue.causes[cause].check

@@ -68,7 +68,7 @@ def test_the_typed_reference_jam_emerges_and_is_confirmed_with_its_look_alikes(s
     assert said[-1].evidence == (1, 2, 3)
     assert said[-1].text == (
         "Jam. The motor current was high, then an eye stayed blocked and the E-stop was pressed. "
-        "Downstream blockage and overload can give the same alarms."
+        "A downstream blockage and an overload can give the same alarms."
     )
 
 
@@ -179,7 +179,7 @@ def test_a_jam_that_frees_itself_is_not_taken_for_a_stuck_eye():
 def test_doubt_is_put_as_a_choice_and_checks_settle_it():
     events = [alarm(8 * 3600, "Motor current 12.6 A, limit 12 A")]
     first = opinion_on(events)
-    assert (first.check, "It could be jam, " in first.text) == ("walk_line", True)
+    assert (first.check, "It could be a jam, " in first.text) == ("walk_line", True)
     second = opinion_on([*events, checked("walk_line", "normal")])
     assert second.cause != "jam" and second.check == CATALOGUE.causes[second.cause].check
     third = opinion_on([*events, checked("supply_voltage", "low_volts")])
@@ -251,3 +251,10 @@ def test_a_burst_of_chatter_stays_at_watching_asks_for_no_check_and_fades():
     said = opinions(sorted(unattended(hub) + flap, key=lambda event: event.t))
     assert [(each.stage, each.check) for each in said] == [("watching", None)] * 6 + [("normal", None)]
     assert "often happens on a healthy line" in said[0].text
+
+
+def test_lulls_that_set_off_a_short_timer_give_no_advice():
+    line = {"traffic": "hub", "no_infeed_s": 45, "lull_every_s": 120, "lull_s": 100, "low_amps": 7.3}
+    said = opinions(unattended(Scenario(duration_s=2400, line=line)))
+    assert {each.stage for each in said} <= {"normal", "watching"}
+    assert sum(each.cause == "upstream_starvation" for each in said) > 4
