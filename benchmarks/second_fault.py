@@ -1,0 +1,32 @@
+"""A second fault 20 s after a restart: is it named, and is the repaired one let go? From the signals alone."""
+
+from agent.catalogue import load_catalogue
+from agent.memory.settings import MemorySettings
+from beltwatch.evaluation import running
+from beltwatch.evaluation.judging import during
+from beltwatch.evaluation.suites import trials_for
+from benchmarks.figures import report
+
+SEEDS = (10_000, 10_001, 10_002)
+
+
+def main() -> None:
+    tasks = [
+        task
+        for seed in SEEDS  # one at a time, since only a first seed's verdicts are kept
+        for task in running.tasks_for(
+            load_catalogue(), trials_for(["random-in-turn"], [seed]), MemorySettings(), ["layered"]
+        )
+    ]
+    outcomes = running.evaluate(tasks, running.processes(running.cores())).outcomes
+    named = lingered = 0
+    for played in (outcome.without_checks for outcome in outcomes):
+        repaired, second = played.cases
+        named += second.top1
+        lingered += any(repaired.fault.kind in said.named for said in during(second.fault, played.verdicts)[-1:])
+    report(f"Of {len(outcomes)} pairs, the second fault is named", 100 * named / len(outcomes), "%", at_least=90)
+    report("The repaired one is still named", 100 * lingered / len(outcomes), "%", at_most=2)
+
+
+if __name__ == "__main__":
+    main()
