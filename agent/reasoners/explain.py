@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
+from agent.evidence import Evidence, Seen
 from agent.observations import Kind, Observation
-from agent.reasoners.evidence import Evidence, Seen
 from agent.reasoners.weighing import Fit
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Opinion, Stage

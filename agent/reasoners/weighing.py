@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS, Shows
 from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Course, Sign, Trait
-from agent.reasoners.evidence import Checked, Evidence, Seen
+from agent.evidence import Checked, Evidence, Seen
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
 

@@ -8,10 +8,10 @@ from random import Random
 
 from agent.catalogue.schema import HARMLESS
 from agent.catalogue.signs import NUISANCES
+from agent.evidence import Evidence, gather
 from agent.incidents import Incidents
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners.evidence import Evidence, gather
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, shown_by_s
 from sim.drawing import drag_stage_s

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from agent.advisories import Advice, advise
 from agent.agent import Turn
+from agent.evidence import gather
 from agent.reasoners import explain
-from agent.reasoners.evidence import gather
 from agent.verdicts import Candidate
 
 

@@ -7,10 +7,10 @@ from typing import ClassVar
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Sign, Size
 from agent.context import Context
+from agent.evidence import Evidence, gather
 from agent.ledger import BUILT_IN
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
-from agent.reasoners.evidence import Evidence, gather
 from agent.reasoners.weighing import Fit, Weighing
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import FIELD_CHECKS, CheckName, Finding, Place

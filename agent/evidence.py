@@ -10,7 +10,7 @@ from math import inf
 
 from agent.catalogue.signs import AT_AN_EYE, NUISANCES, OF_PULSES, OF_SILENCE, SIGNS, Course, Load, Sign, Signal, Trait
 from agent.observations import Kind, Observation
-from agent.reasoners import shapes
+from agent.traits import began_t, follows, of_creep, of_rise
 from sim.events import HALTS, AlarmCode, CheckName, Finding, Nameplate, Place, RunState
 
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
@@ -241,7 +241,7 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
             _join(tracks, meant, track)
     stall = next((track.observations[0] for (sign, _), track in tracks.items() if sign in _TIMEOUTS), None)
     rise, creep = tracks.get((Sign.RISE, None)), tracks.get((Sign.CREEP, None))
-    if rise and stall and shapes.follows(rise.observations, stall, nameplate):
+    if rise and stall and follows(rise.observations, stall, nameplate):
         _join(tracks, (Sign.QUEUE, None), tracks.pop((Sign.RISE, None)))
     elif rise and creep and all(each.kind is Kind.ALARM for each in rise.observations):
         _join(tracks, (Sign.CREEP, None), tracks.pop((Sign.RISE, None)))  # the creep has reached the limit
@@ -253,11 +253,11 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
         if is_calm and traits == (Course.ENDED,) and sign not in NUISANCES:  # that it has gone changes no diagnosis
             traits = (Course.STANDING,)
         if sign is Sign.RISE:
-            shape = shapes.of_rise(shown, track.ended_t, stall, nameplate)
+            shape = of_rise(shown, track.ended_t, stall, nameplate)
             # What comes and goes by itself can seem to follow the load.
             traits += tuple(each for each in shape if not (track.endings and isinstance(each, Load)))
         elif sign is Sign.CREEP:
-            traits += shapes.of_creep(shown)
+            traits += of_creep(shown)
         signs.append(Seen(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
     return tuple(sorted(signs, key=lambda seen: seen.observations[0].id))
 
@@ -266,8 +266,8 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     """By another sign, whichever came first."""
     (sign, place), first_t = key, track.observations[0].t
     if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
-        began_t = shapes.began_t(slow.observations)
-        if began_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
+        since_t = began_t(slow.observations)
+        if since_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
             return True  # a slow belt makes every parcel late
     if sign is Sign.OVERDUE and place:
         blocked = observed.get((Sign.BLOCKED, place))
@@ -281,8 +281,8 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
         and (rise := observed.get((Sign.RISE, None)))
         and not any(map(_stands_still, track.observations))
     ):
-        began_t = shapes.began_t(rise.observations)
-        if began_t <= first_t < rise.ended_t:
+        since_t = began_t(rise.observations)
+        if since_t <= first_t < rise.ended_t:
             return True  # an overloaded drive sags, where a slipping belt eases the load
     stalls_t = (each.observations[0].t for (known, _), each in observed.items() if known in _TIMEOUTS)
     return sign in _OF_A_LONG_QUEUE and first_t - min(stalls_t, default=inf) > TOGETHER_S
