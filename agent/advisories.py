@@ -13,6 +13,7 @@ from sim.events import FIELD_CHECKS, Nameplate, Place, RunState, clock
 MAKE_SAFE = "Make the line safe: stop the belt and lock out the drive before anyone reaches in."
 RESTART = "With everyone clear and the guards in place, unlock, reset and start; then watch the motor current."
 INVESTIGATE = "Have maintenance inspect the line: the signs fit no fault in the catalogue."
+ROOT_CAUSE = "This fault keeps returning. Have maintenance find the root cause behind it, and record what they find."
 SIGNAL_LIMITS: dict[str, str] = {
     **dict.fromkeys((Signal.CURRENT_ROSE, Signal.CURRENT_STAYS_HIGH, Signal.CURRENT_DRIFT), "high_amps"),
     Signal.CURRENT_FELL: "low_amps",
@@ -62,14 +63,14 @@ class Advice:
         )
 
 
-def steps_for(catalogue: Catalogue, opinion: Opinion) -> tuple[str, ...]:
+def steps_for(catalogue: Catalogue, opinion: Opinion, *, returning: bool = False) -> tuple[str, ...]:
     causes = [catalogue.causes[cause] for cause in (opinion.cause, opinion.also) if cause in catalogue.causes]
     steps = [MAKE_SAFE]
     if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
         check = FIELD_CHECKS[opinion.check]
         steps.append(f"Confirm the cause: {check.label[0].lower()}{check.label[1:]}.")
     steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]
-    return tuple(dict.fromkeys([*steps, RESTART]))
+    return tuple(dict.fromkeys([*steps, *[ROOT_CAUSE] * returning, RESTART]))
 
 
 def advise(verdict: Verdict, context: Context) -> Advice | None:
@@ -88,7 +89,7 @@ def advise(verdict: Verdict, context: Context) -> Advice | None:
         confidence=opinion.confidence,
         text=verdict.text,
         reasoner=verdict.reasoner,
-        steps=steps_for(context.catalogue, opinion),
+        steps=steps_for(context.catalogue, opinion, returning=verdict.returning),
         readings=tuple(
             LimitReading(each.text, each.value, limit)
             for each in measured.values()

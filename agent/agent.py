@@ -1,7 +1,7 @@
 """The agent: events in, verdicts and closed incidents out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
 
@@ -9,7 +9,7 @@ from agent import remarks
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.client import ModelClient
-from agent.context import Context, Exchange
+from agent.context import Context, Exchange, Layer
 from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
 from agent.ledger import BUILT_IN, Call, Purpose
@@ -19,9 +19,9 @@ from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners import REASONERS
+from agent.reasoners import REASONERS, LocalReasoner
 from agent.reasoners.fallback import FallbackReasoner, Judgement
-from agent.reasoners.prompt import frame_for
+from agent.reasoners.prompt import frame_for, schema_tokens_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict
 from sim.events import Alarm, Check, Event, Finding, Nameplate
@@ -54,6 +54,7 @@ class Agent:
     """One line's agent, for use from one thread.
 
     `reasoner` answers where there is no model, or where it fails.
+    `instructions` stand in place of the rules at the top of each prompt.
     `compare` also asks what the reasoner says without memory, which with a model is a second call.
     `latching` is false for records that never say when an alarm clears.
     """
@@ -66,15 +67,17 @@ class Agent:
         model: ModelClient | None = None,
         *,
         incidents: Incidents | None = None,
-        reasoner: str = BUILT_IN,
+        reasoner: str | LocalReasoner = BUILT_IN,
+        instructions: str | None = None,
         compare: bool = False,
         latching: bool = True,
     ) -> None:
-        self.catalogue, self._local = catalogue, REASONERS[reasoner]()
+        self.catalogue, self.reasoner, self.instructions = catalogue, reasoner, instructions
+        self._local = REASONERS[reasoner]() if isinstance(reasoner, str) else reasoner
         self.memory = memory or Memory(catalogue)
         self.incidents = incidents or Incidents()
         self.perception = Perception()
-        self._frame = frame_for(self.catalogue, None)
+        self._frame = frame_for(catalogue, None, instructions)
         self._compare, self.latching = compare, latching
         self._learned_amps: float | None = None
         self._housekeeping_t = -inf
@@ -130,7 +133,7 @@ class Agent:
         if incident is None:
             return []
         self.memory.advance(t)
-        episode = self.memory.close(incident)
+        episode = self.memory.close(incident, self._frame.nameplate)
         self._strategy.upkeep()
         return [Closed(max(t, incident.end_t), incident, episode, self.summariser.take_calls())]
 
@@ -139,19 +142,20 @@ class Agent:
         self._keep_house(self.memory.t)
         closed = self.close(self.memory.t)
         self.incidents.new_run()
-        self.perception, self._frame, self._housekeeping_t = Perception(), frame_for(self.catalogue, None), -inf
+        self.perception, self._housekeeping_t = Perception(), -inf
+        self._frame = frame_for(self.catalogue, None, self.instructions)
         return closed
 
     def use_learned_normal(self) -> None:
         learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
-        self.perception.normal_amps = learned if self._strategy.uses_facts else None
+        self.perception.normal_amps = learned if self._strategy.uses(Layer.SEMANTIC) else None
 
     def _perceive(self, event: Event) -> Sequence[Observation]:
         seen = self.perception.see(event)
         if isinstance(event, Alarm) and self.latching:
             self.incidents.track(event)
         elif isinstance(event, Nameplate):
-            self._frame = frame_for(self.catalogue, event)
+            self._frame = frame_for(self.catalogue, event, self.instructions)
             self.use_learned_normal()
         # An upset whose incident a reported repair has closed needs no word that it has settled.
         return [each for each in seen if self.incidents.open or each.code != Signal.SETTLED] if seen else seen
@@ -181,7 +185,7 @@ class Agent:
 
     def _turn(self, new: tuple[Observation, ...]) -> Turn:
         self.memory.advance(new[-1].t)
-        context = self._strategy.context(self._frame, new)
+        context = self._with_taught_causes(self._strategy.context(self._frame, new))
         held = self._strategy.held(context)
 
         def meanwhile(own: Judgement) -> None:
@@ -193,21 +197,36 @@ class Agent:
             bare, extra = self._without_memory(context, ruling)
             calls += extra
         limit = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
-        cites = tuple(each.episode.incident for each in context.episodes)
+        cites = tuple(each.incident for each in context.episodes)
         self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)
         return Turn(new, self._verdict(new, context, ruling, held), context, calls, ruling.call, bare)
+
+    def _with_taught_causes(self, context: Context) -> Context:
+        """A reasoner may answer with a cause of this line's own once its context speaks of it."""
+        own = {cause for note in context.notes for cause in note.causes} - self.catalogue.causes.keys()
+        if own:
+            schema_tokens = context.frame.schema_tokens + schema_tokens_for(own)
+            frame = replace(context.frame, catalogue=self.memory.known(own), schema_tokens=schema_tokens)
+            context = replace(context, frame=frame)
+        limit = self.settings.prompt_limit_tokens
+        return context.shrunk(limit) if limit and context.tokens > limit else context
 
     def _without_memory(self, context: Context, ruling: Judgement) -> tuple[Opinion | None, tuple[Call, ...]]:
         if not context.exchanges and not context.notes and len(context.new) == 1:
             return ruling.opinion, ()
-        return self._reasoner.ask_again(ruling, Context(context.frame, context.new[-1:]), Purpose.COMPARISON)
+        return self._reasoner.ask_again(ruling, Context(self._frame, context.new[-1:]), Purpose.COMPARISON)
 
     def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
         dropped = 2 * context.dropped_exchanges if self._strategy.shows_everything else 0
+        start_t = self.incidents.open.start_t if self.incidents.open else t
+        returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t)
+        said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
+        whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS
         sentences = [
             ruling.opinion.text,
             remarks.recurrence(context.recurrence, t),
+            returning,
             remarks.fallback(self._reasoner.name, ruling.fallback),
             remarks.dropping(dropped),
         ]
@@ -224,9 +243,10 @@ class Agent:
             prompt_tokens=ruling.call.prompt_tokens,
             completion_tokens=ruling.call.completion_tokens,
             tokens_estimated=ruling.call.estimated,
-            unlimited_messages=1 + 2 * transcript.total_exchanges,
-            unlimited_tokens=context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS,
+            unlimited_messages=1 + 2 * transcript.total_exchanges + len(said),
+            unlimited_tokens=whole_tokens + sum(note.tokens for note in said),
             dropped_messages=dropped,
             fallback=ruling.fallback,
             second_opinion=ruling.second_opinion,
+            returning=bool(returning),
         )

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from agent.catalogue import Catalogue
-from agent.episodes import Fact, Recalled
+from agent.episodes import Episode, Fact
+from agent.evidence import Evidence, gather
 from agent.ledger import Message
 from agent.observations import Observation
 from agent.tokens import estimate_tokens, message_tokens
@@ -19,6 +20,7 @@ NEW_HEADING = "New:"
 class Layer(StrEnum):
     INSTRUCTIONS = "instructions"  # with the catalogue, the nameplate and the reply's schema
     TRANSCRIPT = "transcript"
+    FEEDBACK = "feedback"  # what people said of the incidents that a transcript shows
     SUMMARY = "summary"
     WORKING = "working"
     EPISODIC = "episodic"
@@ -78,13 +80,18 @@ class Note:
     layer: Layer
     text: str
     observations: tuple[Observation, ...] = ()
-    recalled: Recalled | None = None
-    fact: Fact | None = None
+    episode: Episode | None = None
+    facts: tuple[Fact, ...] = ()
     folded: bool = False  # it stands for more than it lists
 
     @property
     def tokens(self) -> int:
         return estimate_tokens(self.text + "\n")
+
+    @property
+    def causes(self) -> set[str]:
+        """Those that it says people have verified."""
+        return {*(self.episode.causes if self.episode else ()), *(fact.cause for fact in self.facts if fact.cause)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,12 +138,17 @@ class Context:
         return (*(held[key] for key in sorted(held)), *self.new)
 
     @property
-    def episodes(self) -> tuple[Recalled, ...]:
-        return tuple(note.recalled for note in self.notes if note.recalled)
+    def episodes(self) -> tuple[Episode, ...]:
+        return tuple(note.episode for note in self.notes if note.episode)
 
     @property
     def facts(self) -> tuple[Fact, ...]:
-        return tuple(note.fact for note in self.notes if note.fact)
+        return tuple(fact for note in self.notes for fact in note.facts)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The signs of the open incident."""
+        return gather(self.observations, self.nameplate)
 
     @property
     def observation_ids(self) -> set[int]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from agent.catalogue import Catalogue
+from agent.catalogue.signs import spoken_s
 from agent.likeness import Pattern
-from agent.tokens import one_line
+from agent.shapes import Shape, shape_of_pattern
+from agent.verdicts import UNKNOWN
 from sim.events import Nameplate, Place, day_and_clock
 
-SHOWN_CODES = 5
 PLAIN_LOAD = 0.8
 
 
@@ -16,6 +18,7 @@ class Review:
 
     approved: bool
     cause: str | None  # the cause approved, or the true cause named in a rejection
+    steps: tuple[str, ...] = ()  # for a cause that is in no catalogue
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,34 +40,73 @@ class Episode:
     found: tuple[Found, ...] = ()
     review: Review | None = None
     named: str | None = None  # a cause that a person wrote into memory; it outranks the review
+    named_steps: tuple[str, ...] = ()
+    measured: Shape | None = None  # format 0003 has none
+
+    @property
+    def shape(self) -> Shape:
+        return self.measured or shape_of_pattern(self.pattern)
 
     @property
     def corrected_to(self) -> str | None:
         """The cause that a person named in place of the agent's."""
-        return self.named or (self.review.cause if self.review and not self.review.approved else None)
+        named = self.named or (self.review.cause if self.review and not self.review.approved else None)
+        return None if self.named and self.named == self.guess else named
 
     @property
     def outcomes(self) -> tuple[Found, ...]:
         """What people, and not the agent, say that it was."""
         if self.corrected_to:
             return (Found(self.corrected_to),)
+        if self.named:
+            return (Found(self.named, self.place),)
         if self.found:
             return self.found
         return (Found(self.review.cause, self.place),) if self.review and self.review.cause else ()
 
-    def render(self) -> str:
-        codes = ", ".join(one_line(sign.code, 24) for sign in self.pattern[:SHOWN_CODES])
-        more = ", ..." if len(self.pattern) > SHOWN_CODES else ""
-        return f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}: {codes}{more}; {self._ending()}"
+    @property
+    def causes(self) -> frozenset[str]:
+        return frozenset(found.cause for found in self.outcomes)
 
-    def _ending(self) -> str:
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """Those that came with the cause that a person named."""
+        return self.named_steps if self.named else self.review.steps if self.review else ()
+
+    def render(self) -> str:
+        """For a prompt, so it leaves out the agent's own guess."""
+        return f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}: {self.shape.terse()}; {self.ending()}"
+
+    def ending(self) -> str:
+        causes = " and ".join(found.cause for found in self.outcomes)
         if self.corrected_to:
-            return f"reviewer corrected it to {one_line(self.corrected_to, 60)}"
-        if self.found:
-            return "repair found " + " and ".join(each.cause for each in self.found)
-        if self.review:
-            return f"reviewer approved {self.review.cause}" if self.review.approved else "reviewer rejected the advice"
-        return "cause never verified"
+            return f"reviewer corrected it to {causes}"
+        if causes:
+            return f"{'repair found' if self.found and not self.named else 'reviewer approved'} {causes}"
+        return "reviewer rejected the advice" if self.review else "cause never verified"
+
+    def title(self, catalogue: Catalogue) -> str:
+        """What it was, in a few words."""
+        if self.outcomes:
+            return " and ".join(catalogue.title(found.cause, place=found.place) for found in self.outcomes)
+        is_guessed = self.guess and self.guess != UNKNOWN and not self.review
+        return f"perhaps {catalogue.title(self.guess or '', place=self.place)}" if is_guessed else "cause unknown"
+
+    def standing(self, catalogue: Catalogue) -> str:
+        """Who says so, as a sentence."""
+        is_other = self.guess not in (None, UNKNOWN, *self.causes)
+        guessed = f"; the agent had said {catalogue.label(self.guess or '')}" * is_other
+        if self.corrected_to:
+            return f"Corrected by a reviewer{guessed}."
+        if self.outcomes:
+            return f"Confirmed by {'the repair' if self.found and not self.named else 'a reviewer'}{guessed}."
+        return f"A reviewer rejected the advice{guessed}." if self.review else "Nobody has verified it."
+
+    def describe(self, catalogue: Catalogue) -> str:
+        """For people."""
+        lasted = f", lasted {spoken_s(self.end_t - self.start_t)}" * (self.end_t > self.start_t)
+        heading = f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}{lasted}: {self.title(catalogue)}."
+        return " ".join(filter(None, (heading, self.standing(catalogue), self.shape.sentence())))
 
 
 @dataclass(frozen=True, slots=True)

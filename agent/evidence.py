@@ -75,6 +75,7 @@ class Evidence:
     stopped: bool
     restarted: bool  # and no symptom has come since
     settled: bool
+    unplaced: tuple[Observation, ...] = ()  # the first of each alarm that is none of the conveyor's own
 
     @property
     def calm(self) -> bool:
@@ -85,7 +86,8 @@ class Evidence:
     def is_only_nuisance(self) -> bool:
         """Perception has the readings and sees nothing wrong, whatever the controller's timers say."""
         is_found = any(each.finding is not Finding.NORMAL for each in self.checks)
-        return not (self.alarms_only or is_found) and all(seen.sign in (Sign.ESTOP, *NUISANCES) for seen in self.signs)
+        is_quiet = bool(self.signs or not self.unplaced) and not (self.alarms_only or is_found)
+        return is_quiet and all(seen.sign in (Sign.ESTOP, *NUISANCES) for seen in self.signs)
 
     @property
     def comes_and_goes(self) -> bool:
@@ -183,7 +185,10 @@ class _Upset:
 def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
     alarms_only = nameplate is None and all(each.kind is not Kind.SIGNAL for each in observations)
     upset = _latest_upset(observations, alarms_only)
-    tracks = _unfaded(upset.tracks)
+    tracks, unplaced = _unfaded(upset.tracks), dict[str, Observation]()
+    for each in observations:
+        if each.kind is Kind.UNKNOWN:
+            unplaced.setdefault(each.code, each)
     return Evidence(
         signs=_signs(tracks, nameplate, alarms_only),
         checks=tuple(upset.checks.values()),
@@ -192,6 +197,7 @@ def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> 
         stopped=upset.stopped_t is not None,
         restarted=upset.restarted,
         settled=upset.settled,
+        unplaced=tuple(unplaced.values()),
     )
 
 

@@ -27,6 +27,9 @@ class Registry(Mapping[str, type[T]]):
             raise ValueError(f"The name {found.name!r} is taken by {self._classes[found.name].__qualname__}.")
         return found
 
+    def replace(self, found: type[T]) -> None:
+        self._all()[found.name] = found
+
     def __getitem__(self, name: str) -> type[T]:
         return self._all()[name]
 

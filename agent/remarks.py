@@ -1,11 +1,20 @@
 """What the agent adds to a reasoner's words. None of it is remembered as part of the reply."""
 
+from collections.abc import Collection, Iterable
+from itertools import pairwise
 from math import ceil
 
+from agent.catalogue import Catalogue
+from agent.catalogue.signs import spoken_s
 from agent.context import Recurrence
-from sim.events import DAY_S, clock
+from agent.episodes import Episode
+from agent.verdicts import Opinion
+from sim.events import DAY_S, Place, clock
 
 ORDINALS = ("Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth", "Ninth", "Tenth")
+RETURNS = 3  # showings, with the present one
+RETURNS_WITHIN_S = 30 * DAY_S
+SOONER, MUCH_SOONER = 0.9, 0.75  # of the gap before: over three gaps, and over only two
 NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -17,6 +26,39 @@ def recurrence(seen: Recurrence, t: float) -> str:
     return (
         f"{ORDINALS[seen.count - 1]} time {when}" if seen.count <= len(ORDINALS) else f"{seen.count + 1} times {when}"
     )
+
+
+def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode], t: float) -> str:
+    """Says so where this cause keeps coming back to one place, or sooner each time. `episodes` are oldest first.
+
+    An episode counts under what people found, or else under the agent's own diagnosis. That sways no verdict.
+    """
+    if not opinion.stage.calls_for_advice or opinion.cause not in catalogue.causes:
+        return ""
+    earlier = [
+        each for each in episodes if opinion.cause in _causes(each) and 0 <= t - each.start_t <= RETURNS_WITHIN_S
+    ]
+    here = [each for each in earlier if _place(each, opinion.cause) == opinion.place]
+    stays = len(here) >= RETURNS - 1 and bool(opinion.place or not catalogue.has_place(opinion.cause))
+    counted = here if stays else earlier
+    gaps = [b - a for a, b in pairwise([*(each.start_t for each in counted), t])][-RETURNS:]
+    sooner = SOONER if len(gaps) == RETURNS else MUCH_SOONER
+    quickens = len(gaps) >= RETURNS - 1 and all(0 < later <= sooner * gap for gap, later in pairwise(gaps))
+    if not (stays or quickens):
+        return ""
+    what = catalogue.title(opinion.cause, place=opinion.place if stays else None)
+    pace = f", and sooner each time (after {', then '.join(map(spoken_s, gaps))})" * quickens
+    times = f"{len(counted) + 1} times in {_span(t - counted[0].start_t)}"
+    return f"This keeps returning: {what}, {times}{pace}. What is the root cause behind it?"
+
+
+def _causes(episode: Episode) -> Collection[str | None]:
+    return episode.causes or (() if episode.review else (episode.guess,))
+
+
+def _place(episode: Episode, cause: str | None) -> Place | None:
+    found = next((each.place for each in episode.outcomes if each.cause == cause and each.place), None)
+    return found or (episode.place if episode.guess == cause else episode.shape.place)
 
 
 def fallback(model: str, reason: str | None) -> str:

@@ -25,7 +25,7 @@ def began_t(shown: Sequence[Observation]) -> float:
 
 def follows(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> bool:
     """The current rose only as parcels began to queue, and no faster than a queue would make it."""
-    first = _first_signal(rise)
+    first = first_signal(rise)
     is_sharp = (
         float(first.detail.get("took_s", QUICK_S + 1)) <= QUICK_S and (_times_normal(first, nameplate) or 0) > SIZES[1]
     )
@@ -37,7 +37,7 @@ def of_rise(
     rise: Sequence[Observation], ended_t: float, stall: Observation | None, nameplate: Nameplate | None
 ) -> tuple[Trait, ...]:
     """What the current did once parcels were held says more of the line than of the cause, and is left out."""
-    first, traits = _first_signal(rise), list[Trait]()
+    first, traits = first_signal(rise), list[Trait]()
     own = [each for each in rise if each.kind is first.kind and (stall is None or each.t <= stall.t or each is first)]
     if "took_s" in first.detail:
         traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
@@ -66,7 +66,7 @@ def of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
     return (size, *((Pace.FLAT,) if is_flat else (pace,) if paces else ()), *_load(measured))
 
 
-def _first_signal(rise: Sequence[Observation]) -> Observation:
+def first_signal(rise: Sequence[Observation]) -> Observation:
     """Of several rises, a much larger one counts for more than an earlier."""
     rose = [each for each in rise if "took_s" in each.detail]
     largest = max(map(_excess, rose), default=0.0)

@@ -36,7 +36,7 @@ class Opinion:
     """A reasoner's reading of one context."""
 
     stage: Stage
-    cause: str | None  # a key of the catalogue, UNKNOWN, or None when all is normal
+    cause: str | None  # a key of the catalogue, a name that a reviewer gave, UNKNOWN, or None when all is normal
     confidence: float
     text: str
     also: str | None = None
@@ -70,6 +70,7 @@ class Verdict:
     dropped_messages: int = 0  # how many `full` has lost to its context limit
     fallback: str | None = None  # why the built-in reasoner answered in a model's place
     second_opinion: Opinion | None = None  # the built-in reasoner's, where a model disagrees with it
+    returning: bool = False  # its cause keeps coming back
 
     def to_json(self) -> dict[str, Any]:
         """The public form, as `diagnose --json` prints it."""
@@ -82,6 +83,7 @@ class Verdict:
             "also": opinion.also,
             "candidates": [{"cause": each.cause, "p": round(each.p, 4)} for each in opinion.candidates],
             "evidence": list(opinion.evidence),
+            "episodes": list(opinion.episodes),
             "check": opinion.check,
             "seen_before": self.seen_before,
             "text": self.text,

@@ -1,13 +1,16 @@
 """Settings: flags first, then `BELTWATCH_*` variables, then `.env`."""
 
+from functools import cached_property
 from typing import Any
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from agent.ledger import BUILT_IN
 from agent.memory.settings import MemorySettings
 from beltwatch.errors import BadInput
+from beltwatch.plugins import Plugins, read_instructions, strategy_named
 
 DEFAULT_LINE = "line-1"
 _MEMORY = MemorySettings()
@@ -27,7 +30,9 @@ class Settings(BaseSettings):
     trainer_code: SecretStr | None = None
     retention_hours: float = Field(24, gt=0, allow_inf_nan=False)  # of line time, for signals
 
-    memory: str = _MEMORY.strategy
+    memory: str = _MEMORY.strategy  # a name, or FILE.py:CLASS
+    reasoner: str = BUILT_IN  # the same
+    instructions: str | None = None  # a file
     budget: int = _MEMORY.budget_tokens
     context_limit: int = _MEMORY.context_limit_tokens
     window: int = _MEMORY.window
@@ -46,9 +51,14 @@ class Settings(BaseSettings):
     @property
     def memory_settings(self) -> MemorySettings:
         try:
-            return MemorySettings(self.memory, self.budget, self.context_limit, self.window)
+            return MemorySettings(strategy_named(self.memory), self.budget, self.context_limit, self.window)
         except ValueError as error:
             raise BadInput(str(error)) from error
+
+    @cached_property
+    def plugins(self) -> Plugins:
+        """The instructions are read once, so that every line of a server has the same."""
+        return Plugins((self.memory,), self.reasoner, self.instructions and read_instructions(self.instructions))
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -1,10 +1,9 @@
 """A second fault 20 s after a restart: is it named, and is the repaired one let go? From the signals alone."""
 
 from agent.catalogue import load_catalogue
-from agent.memory.settings import MemorySettings
 from beltwatch.evaluation import running
 from beltwatch.evaluation.judging import during
-from beltwatch.evaluation.suites import trials_for
+from beltwatch.evaluation.study import Study
 from benchmarks.figures import report
 
 SEEDS = (10_000, 10_001, 10_002)
@@ -14,11 +13,9 @@ def main() -> None:
     tasks = [
         task
         for seed in SEEDS  # one at a time, since only a first seed's verdicts are kept
-        for task in running.tasks_for(
-            load_catalogue(), trials_for(["random-in-turn"], [seed]), MemorySettings(), ["layered"]
-        )
+        for task in Study(("random-in-turn",), range(seed, seed + 1), ("layered",)).tasks(load_catalogue())
     ]
-    outcomes = running.evaluate(tasks, running.processes(running.cores())).outcomes
+    outcomes = running.evaluate(tasks, running.processes(running.cores()))
     named = lingered = 0
     for played in (outcome.without_checks for outcome in outcomes):
         repaired, second = played.cases

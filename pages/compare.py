@@ -9,39 +9,46 @@ from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.background import COMPARISON, JobStatus
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
-from beltwatch.evaluation.running import tasks_for
+from beltwatch.evaluation.report import findings, study_html
 from beltwatch.evaluation.scores import Score, Scoreboard
-from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
+from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
-from pages.widgets.listing import download
+from pages.widgets.listing import download, kept
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
 from sim.scenario import REFERENCE, scenario_names
 
 WITH_CHECKS, SIGNALS_ALONE = "With field checks", "Signals alone"
-SUITES_HELP = (
-    "**standard**: every built-in scenario but the three longest. **random**: each kind of fault on a line drawn "
-    "from the seed. **random-pairs**: two faults chosen so that both show. **random-any-two**: every pair of kinds "
-    "at the same moment. **random-healthy**: four hours with nothing wrong. **random-hub**: each kind on an untidy "
-    "hub line, with any ramp. **random-in-turn**: a second fault just after the first is repaired."
-)
+SUITES_HELP = "\n".join(f"- **{name}**: {about}." for name, about in SUITES.items())
+MODELS_HELP = "Type the name of any model on the configured server. You see the cost before anything is sent."
+ABLATE_HELP = "Also score `layered` with each of its four kinds of memory switched off in turn."
 
 
 def set_up(status: JobStatus) -> None:
-    agent = viewer.line().snapshot.agent
+    agent, local = viewer.line().snapshot.agent, viewer.local_reasoner()
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    names = row.multiselect("Scenarios", [*suite_names(), *scenario_names()], [STANDARD], help=SUITES_HELP)
-    seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.")
-    strategies = row.pills("Memory", list(STRATEGIES), selection_mode="multi", default=list(STRATEGIES))
-    use_model = agent.model and row.toggle(as_markdown(f"Use {agent.model}"))
+    names = row.multiselect(
+        "Scenarios", [*SUITES, *scenario_names()], [STANDARD], help=SUITES_HELP, **kept("scenarios")
+    )
+    seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.", **kept("seeds"))
+    offered = [local, *filter(None, [agent.model])]
+    reasoners = row.multiselect(
+        "Reasoners", offered, [local], help=MODELS_HELP, accept_new_options=True, **kept("reasoners")
+    )
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    strategies = row.pills(
+        "Memory", list(STRATEGIES), selection_mode="multi", default=list(STRATEGIES), **kept("memory")
+    )
+    ablate = row.toggle("Each kind off", help=ABLATE_HELP, **kept("ablate"))
+    models = tuple(None if name == local else name for name in reasoners)
 
     def start() -> None:
-        chosen = [name for name in STRATEGIES if name in strategies]
-        tasks = tasks_for(viewer.catalogue(), trials_for(names, parse_seeds(seeds)), agent.memory, chosen)
-        viewer.compare(tasks, agent.model if use_model else None)
+        chosen = tuple(name for name in STRATEGIES if name in strategies)
+        viewer.compare(Study(tuple(names), parse_seeds(seeds), chosen, agent.memory, models, ablate=ablate))
 
-    caption = "Estimate the cost" if use_model else "Compare"
+    caption = "Estimate the cost" if any(models) else "Compare"
     if row.button(caption, key="compare", type="primary", disabled=bool(status.doing)) and attempt(start):
         st.rerun()
 
@@ -57,13 +64,12 @@ def progress() -> None:
         if viewer.may(Action.TRAIN) and row.button("Cancel"):
             COMPARISON.cancel(viewer.actor())
             st.rerun()
-        for column, (memory, done) in zip(st.columns(len(status.done)), status.done.items(), strict=True):
-            column.progress(done / status.trials, f"{memory}: {done} of {status.trials}")
+        st.progress(status.done / status.tasks, f"{status.done:,} of {status.tasks:,} trials")
 
 
-def offer(estimate: str) -> None:
+def offer(estimates: str) -> None:
     row = st.container(border=True, horizontal=True, vertical_alignment="center")
-    row.text(estimate, width="stretch")
+    row.text(estimates, width="stretch")
     if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor())):
         st.rerun()
     if row.button("Not now"):
@@ -71,20 +77,28 @@ def offer(estimate: str) -> None:
         st.rerun()
 
 
-def results(board: Scoreboard) -> None:
+def results(board: Scoreboard, *, is_earlier: bool) -> None:
+    if is_earlier:
+        st.info(
+            as_markdown(f"Below is an earlier comparison, not the one last begun. {' '.join(board.study.conditions)}")
+        )
     row = st.container(horizontal=True, vertical_alignment="center")
-    hint = (
-        f"The simulated operator does at most {CHECKS_AN_INCIDENT} of the checks that the agent asks for an incident."
-    )
-    modes = (WITH_CHECKS, SIGNALS_ALONE)
+    hint = f"The simulated operator does at most {CHECKS_AN_INCIDENT} of the agent's checks an incident."
+    modes, catalogue = (WITH_CHECKS, SIGNALS_ALONE), viewer.catalogue()
     mode = row.segmented_control("Scored", modes, default=WITH_CHECKS, required=True, label_visibility="collapsed")
-    row.caption(hint if mode == WITH_CHECKS else "The simulated operator does no field checks.", width="stretch")
+    checks = mode == WITH_CHECKS
+    row.caption(hint if checks else "The simulated operator does no field checks.", width="stretch")
+    download(row, "Report", "report.html", lambda: study_html(board, catalogue))
     download(row, "Scores as JSON", "scores.json", lambda: json.dumps(board.to_json(), indent=2))
     download(row, "Cases as CSV", "cases.csv", board.cases_csv)
 
-    scores = board.scores(checks=mode == WITH_CHECKS)
-    summaries = [score.summary() for score in scores]
-    panel("scores", heading="Scoreboard", note=f"{board.scope}. {' '.join(board.notes)}", rows=summaries)
+    scores = board.scores(checks)
+    summaries, note = [score.summary() for score in scores], f"{board.scope}. {' '.join(board.notes)}"
+    panel("scores", heading="Scoreboard", note=note, rows=summaries, findings=findings(scores))
+    if scores[0].learning.is_measured:
+        score_charts.learning_chart(scores)
+        rows = [{"Memory": score.name} | score.learning.summary() for score in scores]
+        panel("scores", key="learning", heading="What it learned", note="", rows=rows, findings=())
     left, right = st.columns(2)
     with left:
         score_charts.accuracy_chart(scores)
@@ -92,25 +106,25 @@ def results(board: Scoreboard) -> None:
         score_charts.time_chart(scores)
     if scores[0].cases:
         by_kind(scores)
-        one_incident(board, [score.memory for score in scores])
+        one_incident(board, [score.name for score in scores], checks)
 
 
 def by_kind(scores: list[Score]) -> None:
-    named = {score.memory: score for score in scores}
-    chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].memory, required=True)
+    named = {score.name: score for score in scores}
+    chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
     left, right = st.columns((6, 5))
     with left:
         score_charts.confusion_chart(named[chosen])
     rows = [
         {"Fault": viewer.catalogue().label(kind), "Cases": scores[0].share("top1", kind).of}
-        | {score.memory: score.share("top1", kind) for score in scores}
+        | {score.name: score.share("top1", kind) for score in scores}
         for kind in scores[0].kinds
     ]
     with right:
-        panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows)
+        panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows, findings=())
 
 
-def one_incident(board: Scoreboard, strategies: list[str]) -> None:
+def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:
     def describe(subject: side_by_side.Subject) -> str:
         fault = subject.fault
         named = viewer.catalogue().title(fault.kind, place=fault.where)
@@ -119,7 +133,7 @@ def one_incident(board: Scoreboard, strategies: list[str]) -> None:
     if subjects := side_by_side.subjects(board):
         first = next((n for n, subject in enumerate(subjects) if subject.trial == REFERENCE), 0)
         subject = st.selectbox("One incident under each strategy", subjects, first, format_func=describe, width=620)
-        panel("side_by_side", strategies=strategies, rows=side_by_side.rows(board, subject))
+        panel("side_by_side", strategies=strategies, checks=checks, rows=side_by_side.rows(board, subject, checks))
 
 
 st.title("Compare memory strategies")
@@ -131,10 +145,10 @@ with st.container():
         progress()
     elif status.problem:
         show_error(status.problem)
-    elif status.estimate and viewer.may(Action.TRAIN):
-        offer(str(status.estimate))
+    elif status.estimates and viewer.may(Action.TRAIN):
+        offer("\n".join(map(str, status.estimates)))
 if status.board:
-    results(status.board)
+    results(status.board, is_earlier=status.is_earlier)
 elif not status.doing:
     who = "Press Compare" if viewer.may(Action.TRAIN) else "A trainer can start a comparison"
     text = f"{who}: each strategy meets the same faults with an empty memory, and is scored against the truth."

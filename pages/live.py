@@ -3,11 +3,11 @@
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import shell
 from pages.widgets.agent_panels import advisory_panel, memory_charts, verdict_panel
+from pages.widgets.demos import demo_panel
 from pages.widgets.frontend import group
 from pages.widgets.mimic import mimic
 from pages.widgets.operating import alarm_list, controls
 from pages.widgets.signal_chart import signal_chart
-from pages.widgets.trainer import demo_panel
 from pages.widgets.training.strip import drill_strip
 
 

@@ -6,7 +6,6 @@ from random import Random
 from sim.condition import Condition
 from sim.effects import ACTS, Strike
 from sim.events import Place
-from sim.kinds import FAULTS
 from sim.scenario import FaultPlan
 from sim.sizing import Sizing
 
@@ -20,7 +19,7 @@ class Fault:
     """All that its plan leaves open is drawn once, from its own generator."""
 
     def __init__(self, number: int, plan: FaultPlan, start_t: float, rng: Random, sizing: Sizing) -> None:
-        row = FAULTS[plan.kind]
+        row = plan.row
         place, hold_after_s, stuck = rng.choice(list(Place)), rng.uniform(*DRAG_STAGE_S), rng.choice(("on", "off"))
         self._strike = Strike(
             severity=plan.severity,

@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError, model_serializer, model_validator
 from sim.commands import COMMANDS, Command, Inject, command_from_json, command_to_json
 from sim.effects import FORMS, Effect, FaultForm
 from sim.events import Place
-from sim.kinds import FAULTS, FaultKind, kinds_with
+from sim.kinds import FAULTS, FaultRow, kinds_with
 from sim.spec import Flag, LineSpec, ScenarioTable, number, one_of, seconds
 
 MAX_FILE_BYTES = 1_000_000
@@ -30,7 +30,7 @@ class ScenarioError(ValueError):
 
 
 class FaultPlan(ScenarioTable):
-    kind: Annotated[FaultKind, one_of(*FAULTS)]
+    kind: Annotated[str, Field(min_length=1, max_length=60, description=f"one of {', '.join(FAULTS)}")]
     at_s: Annotated[float, seconds()] = 0.0
     severity: Annotated[float, number(0, 1)] = 0.5
     ramp_s: Annotated[float | None, seconds()] = None
@@ -42,10 +42,23 @@ class FaultPlan(ScenarioTable):
     offset_m: Annotated[float | None, number(-100, 100, "a number of metres")] = None
     lasts_s: Annotated[float | None, seconds(1)] = None
     every_s: Annotated[float | None, seconds(60)] = None
+    effects: Annotated[
+        dict[Effect, Annotated[float, Field(gt=0, le=2)]] | None,
+        Field(min_length=1, description=f"a table of sizes over 0 and up to 2, from {', '.join(Effect)}"),
+    ] = None  # for a kind of the scenario's own
+
+    @property
+    def row(self) -> FaultRow:
+        return FaultRow(effects=self.effects) if self.effects else FAULTS[self.kind]
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        effects = FAULTS[self.kind].effects
+        if self.effects and (self.kind in FAULTS or not self.kind.isprintable()):
+            raise ValueError("effects is allowed only where kind is a name of your own, on one line")
+        if not self.effects and self.kind not in FAULTS:
+            kinds, own = ", ".join(FAULTS), "a kind of your own needs effects"
+            raise ValueError(f"kind must be one of {kinds}, not {repr(self.kind)[:SHOWN_CHARS]}; {own}")
+        effects = self.row.effects
         if self.intermittent and Effect.PART_BELT in effects:
             raise ValueError(f"intermittent must be false for {self.kind}: a parted belt stays parted")
         needs = {"hold_after_s": Effect.HOLD, "offset_m": Effect.HOLD, "stuck": Effect.FREEZE_EYE}
@@ -207,7 +220,7 @@ def _explain(error: ValidationError, root: type[ScenarioTable]) -> str:
     path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step[:SHOWN_CHARS]}" for step in steps)[1:]
     if problem["type"] == "value_error":
         return f"{path}{'.' if path else ''}{problem['ctx']['error']}".rstrip(".") + "."
-    keys = [step for step in steps if isinstance(step, str)]
+    keys = [step for step in steps if isinstance(step, str)][:2]
     table = TABLES[keys[0]] if len(keys) > 1 else root
     if problem["type"] == "extra_forbidden":
         return f"{path} is not a key here. Allowed: {', '.join(table.model_fields)}."

@@ -1,7 +1,9 @@
 """What a catalogue holds."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from hashlib import sha256
 from math import exp, inf, isclose
 from typing import Annotated, Any, Literal, Self
 
@@ -29,7 +31,13 @@ def _compiles(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def _plain(name: str) -> list[str]:
+    return re.split(r"[\s_-]+", name.strip().casefold())
+
+
 HARMLESS = "harmless"
+NAMED_HERE = "known only from the incidents in which a reviewer named it"
+NO_STEPS = "Have maintenance inspect the line for this cause. The reviewer who named it gave no steps."
 
 Chance = Annotated[float, Field(gt=0, le=1)]
 Words = Annotated[str, Field(min_length=1)]
@@ -79,14 +87,14 @@ class Cause(Pattern):
     summary: Words  # terse: every prompt carries it
     of_an_eye: bool = False  # its place is the eye itself, and not the belt near it
     urgency: int = 100  # of two causes at once, the one with the lower number is named first
-    check: CheckName  # the field check that settles it
+    check: CheckName | None = None  # the field check that settles it
     findings: tuple[Finding, ...] = ()  # what checks find where it is present
     steps: Annotated[tuple[Words, ...], Field(min_length=1)]  # the playbook, once the line is stopped and locked out
     repair: Words
     look_alikes: tuple[str, ...] = ()  # what a careful person might take it for, the closest first
     words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
     hides: str = ""  # a sentence on what cannot be seen while it is there
-    ruled_out_by: frozenset[NamedSign] = frozenset()  # reviewers' corrections give way to these, and to checks
+    ruled_out_by: frozenset[NamedSign] = frozenset()  # no lesson makes it likely beside one of these
 
     @property
     def spoken(self) -> str:
@@ -144,6 +152,24 @@ class Catalogue(Entry):
     @cached_property
     def found(self) -> dict[Finding, str]:
         return {finding: words for findings in self.checks.values() for finding, words in findings.items()}
+
+    def knowing(self, taught: Mapping[str, Sequence[str]]) -> "Catalogue":
+        """With the causes that people have named on one line, and any steps for them. Their signs are in episodes."""
+        added = {
+            name: Cause(label=name, summary=NAMED_HERE, prior=1, steps=tuple(steps) or (NO_STEPS,), repair=NO_STEPS)
+            for name, steps in sorted(taught.items())
+            if name not in self.causes
+        }
+        digest = sha256(repr((self.digest, added)).encode()).hexdigest()
+        return self.model_copy(update={"causes": self.causes | added, "digest": digest}) if added else self
+
+    def is_taught(self, cause: str) -> bool:
+        return cause in self.causes and self.causes[cause].summary == NAMED_HERE
+
+    def key_for(self, name: str) -> str | None:
+        """The cause with this key or label, whatever its case and spacing."""
+        plain = _plain(name)
+        return next((key for key, each in self.causes.items() if plain in (_plain(key), _plain(each.label))), None)
 
     def forms(self, name: str, *, alarms_only: bool = False) -> tuple[Form, ...]:
         """Of a cause, or of what is unknown or harmless. Those that are written out come before those fitted."""

@@ -11,7 +11,7 @@ from agent.chat.records import Lookup, ToolResult
 from agent.episodes import Episode
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.tokens import one_line
-from agent.verdicts import UNKNOWN, Candidate, Opinion
+from agent.verdicts import UNKNOWN, Candidate, Opinion, Verdict
 from sim.events import day_and_clock
 
 WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
@@ -40,7 +40,12 @@ def line_status(line: LineFacts) -> ToolResult:
     advisory = next((each for each in line.advisories() if each.incident == incident), None)
     return ToolResult(
         headline,
-        (*_readings(status), *alarms, *([decision(line, advisory)] if advisory else [])),
+        (
+            *lessons(line, diagnosis.verdict),
+            *_readings(status),
+            *alarms,
+            *([decision(line, advisory)] if advisory else []),
+        ),
         (f"The verdict, by {diagnosis.verdict.reasoner}: {diagnosis.verdict.opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
     )
@@ -75,7 +80,7 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
     )
     return ToolResult(
         f"The verdict on incident {verdict.incident}, {conclusion(line, opinion)}, {basis}.",
-        tuple(details),
+        (*details, *lessons(line, verdict)),
         (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
     )
@@ -138,9 +143,16 @@ def decision(line: LineFacts, advisory: AdvisoryEntry) -> str:
 
 
 def episode_line(line: LineFacts, episode: Episode) -> str:
-    guessed = episode.guess in line.catalogue.causes and not episode.outcomes
-    guess = f" (the agent's unverified guess: {line.catalogue.label(episode.guess or UNKNOWN)})" if guessed else ""
-    return episode.render().replace("_", " ") + guess
+    return episode.describe(line.catalogue).removesuffix(".")
+
+
+def lessons(line: LineFacts, verdict: Verdict) -> tuple[str, ...]:
+    """What people have said of this incident, and of the earlier ones that its verdict cites."""
+    leads = dict.fromkeys(verdict.opinion.episodes, "It is like an earlier one.") | {
+        verdict.incident: "It is verified."
+    }
+    verified = (each for each in reversed(line.episodes()) if each.incident in leads and each.outcomes)
+    return tuple(f"{leads[each.incident]} {episode_line(line, each)}." for each in verified)
 
 
 def numbered(steps: Sequence[str]) -> tuple[str, ...]:

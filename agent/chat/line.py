@@ -56,6 +56,7 @@ class AdvisoryEntry:
     decided_by: str | None
     reason: str
     true_cause: str | None
+    true_steps: tuple[str, ...] = ()
 
 
 class LineFacts(Protocol):

@@ -4,12 +4,12 @@ from typing import NewType
 
 from agent.advisories import steps_for
 from agent.catalogue import Catalogue
-from agent.chat.diagnoses import WITHHELD, conclusion, decision, no_incident, numbered
+from agent.chat.diagnoses import WITHHELD, conclusion, decision, episode_line, lessons, no_incident, numbered
 from agent.chat.line import LineFacts
 from agent.chat.records import ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
-from sim.events import FIELD_CHECKS
+from sim.events import FIELD_CHECKS, CheckName
 
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
 
@@ -67,8 +67,7 @@ def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
     cause = line.catalogue.causes[topic]
     steps = steps_for(line.catalogue, Opinion(Stage.WATCHING, topic, 0.0, ""))
     return ToolResult(
-        f"Signs of {cause.label}: {cause.summary}. {_first_move(FIELD_CHECKS[cause.check].label)}",
-        (*numbered(steps), NEEDS_APPROVAL),
+        f"Signs of {cause.label}: {cause.summary}. {_first_move(cause.check)}", (*numbered(steps), NEEDS_APPROVAL)
     )
 
 
@@ -85,17 +84,29 @@ def _for_the_latest(line: LineFacts) -> ToolResult:
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
     about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."
-    if advisory and advisory.true_cause:  # the reviewer's word comes before the agent's
+    catalogue, episode = line.catalogue, next((e for e in line.episodes() if e.incident == verdict.incident), None)
+    if episode and episode.named:  # a person's word comes before the agent's
+        about, opinion, advisory = (
+            f"{episode_line(line, episode)}.",
+            Opinion(Stage.WATCHING, episode.named, 0.0, ""),
+            None,
+        )
+    elif advisory and advisory.true_cause:
         about, opinion = decision(line, advisory), Opinion(Stage.WATCHING, advisory.true_cause, 0.0, "")
+        catalogue = catalogue.knowing({advisory.true_cause: advisory.true_steps})
     elif advisory and advisory.status == "rejected":
         return ToolResult(f"{decision(line, advisory)} Do not follow its steps: ask the reviewer what to check.")
     check = opinion.check or (
         line.catalogue.causes[opinion.cause].check if opinion.cause in line.catalogue.causes else None
     )
     standing = decision(line, advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
-    move = _first_move(FIELD_CHECKS[check].label if check else "Have maintenance inspect the line")
-    return ToolResult(f"{about} {move}", (*numbered(steps_for(line.catalogue, opinion)), standing))
+    steps = steps_for(catalogue, opinion, returning=verdict.returning)
+    return ToolResult(
+        f"{about} {_first_move(check)}",
+        (*numbered(steps), *(each for each in lessons(line, verdict) if about not in each), standing),
+    )
 
 
-def _first_move(check: str) -> str:
-    return f"{check}, and lock out before anyone reaches in."
+def _first_move(check: CheckName | None) -> str:
+    move = FIELD_CHECKS[check].label if check else "Have maintenance inspect the line"
+    return f"{move}, and lock out before anyone reaches in."

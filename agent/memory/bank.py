@@ -1,6 +1,6 @@
 """All that one line's agent remembers. A strategy only chooses from it, so it can be switched at any moment."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite
 
@@ -8,6 +8,7 @@ from agent import codec
 from agent.catalogue import Catalogue
 from agent.context import Exchange
 from agent.episodes import NORMAL_AMPS, Episode, Found, Review
+from agent.evidence import gather
 from agent.incidents import Incident
 from agent.likeness import pattern_of
 from agent.memory.digest import Digest, incident_of
@@ -15,9 +16,12 @@ from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
 from agent.memory.items import Erase, Item, ItemCache, ItemKind, Picture
+from agent.memory.naming import checked_cause
 from agent.memory.transcript import FORGOTTEN_REPLY, Transcript
+from agent.shapes import shape_of
 from agent.tokens import one_line
 from agent.verdicts import Opinion
+from sim.events import Nameplate
 
 SUMMARY_KEY = "rolling"
 MAX_SUMMARY_BYTES = 900
@@ -76,15 +80,17 @@ class Memory:
         if found not in self._found:
             self._found += (found,)
 
-    def close(self, incident: Incident) -> Episode | None:
+    def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
         """Turn the open incident into an episode, unless there was no symptom to know it by."""
         pattern, leading, found = pattern_of(self.working.firsts), self.leading, self._found
+        shape = shape_of(gather(self.working.observations, nameplate))
         self._clear_working()
         if not pattern:
             return None
         guess, place = (leading.cause, leading.place) if leading else (None, None)
         review = self._reviews.get(incident.id)
-        episode = Episode(incident.id, incident.start_t, incident.end_t, pattern, guess, place, found, review)
+        span = incident.id, incident.start_t, incident.end_t
+        episode = Episode(*span, pattern, guess, place, found, review, measured=shape)
         self.keep(episode)
         return episode
 
@@ -92,7 +98,15 @@ class Memory:
         self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
         self.episodes.put(episode)
         key, source = str(episode.incident), source or f"incident {episode.incident}"
-        self._let_go(self.cache.put(ItemKind.EPISODE, key, episode.render(), codec.dump(episode), source, self.t))
+        text = episode.describe(self.catalogue)
+        self._let_go(self.cache.put(ItemKind.EPISODE, key, text, codec.dump(episode), source, self.t))
+
+    def known(self, causes: Iterable[str] | None = None) -> Catalogue:
+        """The catalogue, with these of the causes that people have named on this line, or else with all of them."""
+        own = set(self.episodes.causes if causes is None else causes) - self.catalogue.causes.keys()
+        return self.catalogue.knowing(
+            {cause: next((each.steps for each in self.episodes.taught(cause) if each.steps), ()) for cause in own}
+        )
 
     def review(self, incident: int, review: Review | None) -> None:
         """Make a decision part of its episode, now or when the incident closes. None withdraws it."""
@@ -115,12 +129,13 @@ class Memory:
         if digest.incidents or digest.prose:
             self.cache.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
 
-    def correct(self, item: Item, value: str, source: str) -> None:
+    def correct(self, item: Item, value: str, source: str, *, is_new: bool = False, steps: Sequence[str] = ()) -> None:
         """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
         if item.kind is ItemKind.EPISODE:
-            if value not in self.catalogue.causes:
-                raise ValueError(f"{value!r} is no known cause; choose {', '.join(self.catalogue.causes)}.")
-            self.keep(replace(codec.load(Episode, item.body), named=value), source)
+            cause, steps = checked_cause(self.known(), value, is_new=is_new, steps=steps)
+            self.keep(replace(codec.load(Episode, item.body), named=cause, named_steps=steps), source)
+        elif is_new or steps:
+            raise ValueError(f"Only an episode has a cause, and this is a {item.kind}.")
         elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
             self.facts.learn_normal(_amps(value), item.body["basis"], source, self.t)
         elif item.kind is ItemKind.FACT:
@@ -170,7 +185,8 @@ class Memory:
             if isinstance(edit, Erase):
                 self.forget(edit)
             elif item := self.cache.get(edit.kind, edit.key):
-                self.correct(item, _correction(edit), edit.source)
+                steps = edit.body.get("named_steps", ())
+                self.correct(item, _correction(edit), edit.source, is_new=item.kind is ItemKind.EPISODE, steps=steps)
                 self._edits.append(edit)
 
     def merge(self, stored: Sequence[Item]) -> None:

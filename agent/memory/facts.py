@@ -43,7 +43,9 @@ class Facts:
             fact = self._get(_key(found))
             counted = fact.incidents if fact else ()
             if after.incident not in counted:
-                self._count(found, (*counted, after.incident)[-MAX_COUNTED:], fact.remark if fact else "", t)
+                self._count(
+                    found, tuple(sorted((*counted, after.incident))[-MAX_COUNTED:]), fact.remark if fact else "", t
+                )
 
     def discount(self, incident: int, t: float) -> None:
         """Take an incident out of every count, and out of their earlier versions."""

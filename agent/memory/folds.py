@@ -25,12 +25,18 @@ class Fold:
         is_peak = self.count > 1 and _excess(self.latest) > PEAK * _excess(self.peak or self.first) > 0
         return Fold(self.first, repeat, self.count + 1, self.latest if is_peak else self.peak)
 
+    @property
+    def kept(self) -> list[Observation]:
+        """The latest stands for those in between too."""
+        kept = [self.first, *filter(None, [self.peak])]
+        return [*kept, replace(self.latest, repeats=self.count - len(kept))] if self.count > 1 else kept
+
     def notes(self, layer: Layer) -> list[Note]:
         """One for each observation that is kept, so that each can stand at its own place in time."""
-        kept = [self.first, *filter(None, [self.peak])]
+        kept = self.kept
+        latest = kept.pop() if self.count > 1 else None
         notes = [Note(layer, _line(each, each.text), (each,)) for each in kept]
-        if self.count > 1:
-            latest = replace(self.latest, repeats=self.count - len(kept))
+        if latest:
             text = _line(latest, f"again as #{self.first.id}" if latest.text == self.first.text else latest.text)
             notes.append(Note(layer, f"{text} [x{self.count}]", (latest,), folded=True))
         return notes
@@ -70,6 +76,11 @@ class Folded:
     @property
     def firsts(self) -> list[Observation]:
         return [fold.first for fold in self.folds]
+
+    @property
+    def observations(self) -> list[Observation]:
+        """All that is kept, oldest first."""
+        return sorted((each for fold in self.folds for each in fold.kept), key=lambda each: each.id)
 
     def by_worth(self) -> list[Fold]:
         """What to keep first where not all fits: the first alarm, checks, other symptoms, then clears and noise."""

@@ -16,7 +16,7 @@ from agent.episodes import Episode, Recalled
 from agent.likeness import ALIKE_AT, MAX_SIGNS, Pattern, likeness
 
 SHORTLIST = 8
-LESSON_AT = 0.65
+CANDIDATES = 64
 
 
 class EpisodeIndex:
@@ -30,7 +30,8 @@ class EpisodeIndex:
         self._slot_of: dict[int, int] = {}
         self._by_code: defaultdict[str, int] = defaultdict(int)
         self._by_size: defaultdict[int, int] = defaultdict(int)
-        self._corrected = 0
+        self._by_cause: defaultdict[str, int] = defaultdict(int)
+        self._verified = 0
         self._next_slot = 0
         for episode in episodes:
             self.put(episode)
@@ -53,9 +54,10 @@ class EpisodeIndex:
             self._by_size[len(episode.pattern)] |= bit
             for sign in episode.pattern:
                 self._by_code[sign.code] |= bit
+        else:
+            self._toggle_outcome(self._episodes[slot], bit)
         self._episodes[slot] = episode
-        if bool(self._corrected & bit) != bool(episode.corrected_to):
-            self._corrected ^= bit
+        self._toggle_outcome(episode, bit)
 
     def remove(self, incident: int) -> None:
         if incident not in self._slot_of:
@@ -63,7 +65,7 @@ class EpisodeIndex:
         slot = self._slot_of.pop(incident)
         episode, bit = self._episodes.pop(slot), 1 << slot
         self._by_size[len(episode.pattern)] ^= bit
-        self._corrected ^= self._corrected & bit
+        self._toggle_outcome(episode, bit)
         for sign in episode.pattern:
             self._by_code[sign.code] ^= self._by_code[sign.code] & bit
         if self._next_slot > 2 * len(self) + 64:
@@ -85,16 +87,29 @@ class EpisodeIndex:
         last = self._episodes[alike.bit_length() - 1]
         return Recurrence(alike.bit_count(), first.start_t, last.start_t), self._likest(pattern, tiers, wanted)
 
-    def corrected(self, pattern: Pattern) -> list[Recalled]:
-        """The newest episodes that people corrected and that look like `pattern`, or began like it."""
-        if not self._corrected or not pattern:
+    def newest(self, count: int) -> list[Episode]:
+        return list(islice(reversed(self._episodes.values()), count))
+
+    def verified(self, pattern: Pattern) -> list[Episode]:
+        """The newest episodes whose cause people have verified, and that share a third of this pattern's codes."""
+        if not self._verified or not pattern:
             return []
-        near = self._corrected & self._sharing(pattern)[ceil(len(pattern) / 2)]
-        recalled = (
-            Recalled(each, max(likeness(pattern, each.pattern), likeness(pattern, each.pattern[: len(pattern)])))
-            for each in islice(self._newest(near), 8 * SHORTLIST)
-        )
-        return list(islice((each for each in recalled if each.likeness >= LESSON_AT), SHORTLIST))
+        return list(islice(self._newest(self._verified & self._sharing(pattern)[ceil(len(pattern) / 3)]), CANDIDATES))
+
+    def taught(self, cause: str) -> Iterator[Episode]:
+        """Those in which people named this cause, newest first."""
+        return self._newest(self._by_cause.get(cause, 0))
+
+    @property
+    def causes(self) -> list[str]:
+        """Every cause that people have verified."""
+        return [cause for cause, episodes in self._by_cause.items() if episodes]
+
+    def _toggle_outcome(self, episode: Episode, bit: int) -> None:
+        if causes := episode.causes:
+            self._verified ^= bit
+        for cause in causes:
+            self._by_cause[cause] ^= bit
 
     def _likest(self, pattern: Pattern, tiers: list[tuple[float, int]], wanted: int) -> list[Recalled]:
         best: list[Recalled] = []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agent.context import Layer
 from agent.memory.strategy import STRATEGIES
 
 MIN_PROMPT_TOKENS = 1_050  # the instructions, the reply's schema and one observation
@@ -15,6 +16,7 @@ class MemorySettings:
     budget_tokens: int = 1_500  # for a strategy that has a budget
     context_limit_tokens: int = 128_000  # every strategy; 0 is unlimited
     window: int = 6  # the recent exchanges that `window`, `summary` and `vector` keep whole
+    without: Layer | None = None  # a kind of memory that is switched off, to see what it is worth
 
     def __post_init__(self) -> None:
         floor = f"at least {MIN_PROMPT_TOKENS:,} tokens, to hold the instructions and one observation"
@@ -28,6 +30,10 @@ class MemorySettings:
             raise ValueError(f"The budget and the context limit must be at most {MAX_PROMPT_TOKENS:,} tokens.")
         if not 1 <= self.window <= MAX_WINDOW:
             raise ValueError(f"The window must be 1 to {MAX_WINDOW} exchanges, not {self.window}.")
+
+    @property
+    def label(self) -> str:
+        return f"{self.strategy} without {self.without}" if self.without else self.strategy
 
     @property
     def prompt_limit_tokens(self) -> int | None:

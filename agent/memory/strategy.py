@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import ClassVar, Protocol
 
-from agent.context import Context, Exchange, Frame, Note, Recurrence
+from agent.context import Context, Exchange, Frame, Layer, Note, Recurrence
+from agent.episodes import Episode
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.memory.bank import Memory
+from agent.memory.feedback import feedback_on
+from agent.memory.items import ItemKind
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.registry import Registry
@@ -25,16 +28,20 @@ class Limits(Protocol):
     @property
     def prompt_limit_tokens(self) -> int | None: ...
 
+    @property
+    def without(self) -> Layer | None: ...
+
 
 class Strategy(ABC):
     """Chooses from a line's memory what the reasoner is shown."""
 
     name: ClassVar[str]
-    about: ClassVar[str]  # what it shows, in a few words for a menu
+    about: ClassVar[str] = "a strategy of your own"  # what it shows, in a few words for a menu
     rank: ClassVar[int] = 100
     has_budget = False  # whether `budget_tokens` limits its prompts
     shows_everything = False  # so it needs the whole transcript, and what the context limit cuts off is a loss
-    uses_facts = False  # whether perception, too, may judge drift against the learned normal
+    stores: ClassVar[ItemKind | None] = None  # where it looks for an incident that has left the transcript
+    layers: ClassVar[tuple[Layer, ...]] = ()  # the kinds of memory that can be switched off, one at a time
 
     def __init__(self, memory: Memory, settings: Limits, summariser: Summariser) -> None:
         self.memory, self.settings, self.summariser = memory, settings, summariser
@@ -42,29 +49,46 @@ class Strategy(ABC):
     @abstractmethod
     def context(self, frame: Frame, new: New) -> Context: ...
 
-    @abstractmethod
+    @property
+    def exchanges(self) -> tuple[Exchange, ...]:
+        """The transcript, oldest first."""
+        return tuple(self.memory.transcript.exchanges)
+
+    def uses(self, layer: Layer) -> bool:
+        return layer in self.layers and layer is not self.settings.without
+
     def held(self, context: Context) -> int:
         """The messages held once `context` is answered, with the system message. A note counts as one."""
+        return 1 + 2 * (len(context.exchanges) + 1) + len(context.notes)
+
+    def in_reach(self, context: Context) -> Iterable[Episode]:
+        """The closed incidents that it could speak of."""
+        return filter(None, map(self.memory.episodes.get, sorted({each.incident for each in context.exchanges})))
 
     def upkeep(self) -> None:  # noqa: B027  (most strategies need none)
         """Runs when an incident closes."""
 
-    def _from_exchanges(
+    def show(
         self,
         frame: Frame,
         new: New,
-        exchanges: tuple[Exchange, ...],
-        notes: tuple[Note, ...] = (),
+        exchanges: Iterable[Exchange],
+        notes: Iterable[Note] = (),
         summarised: Iterable[int] = (),
     ) -> Context:
-        """A context of whole exchanges within the context limit. It recognises only the incidents that it shows."""
+        """A context of these exchanges, within the context limit, with what people said of the incidents in it."""
+        exchanges, summarised = tuple(exchanges), set(summarised)
+        notes = (*notes, *feedback_on(self.memory, frame, exchanges, summarised))
         left_out = max(0, self.memory.transcript.total_exchanges - len(exchanges))
         context = Context(frame, new, exchanges, notes, dropped_exchanges=left_out)
-        if limit := self.settings.context_limit_tokens:
-            context = context.shrunk(limit)
+        if 0 < self.settings.context_limit_tokens < context.tokens:
+            context = context.shrunk(self.settings.context_limit_tokens)
+            if len(context.exchanges) < len(exchanges):  # what people said goes with the incident that it was about
+                own = (note for note in context.notes if note.layer is not Layer.FEEDBACK)
+                said = feedback_on(self.memory, frame, context.exchanges, summarised)
+                context = replace(context, notes=(*own, *said)).shrunk(self.settings.context_limit_tokens)
         codes = codes_of(pattern_of(context.observations))
-        shown = {*summarised, *(exchange.incident for exchange in context.exchanges)}
-        episodes = filter(None, map(self.memory.episodes.get, shown))
+        episodes = filter(None, map(self.memory.episodes.get, summarised | {e.incident for e in context.exchanges}))
         times = [each.start_t for each in episodes if overlap(codes, codes_of(each.pattern)) >= ALIKE_AT]
         return replace(context, recurrence=Recurrence(len(times), min(times), max(times))) if times else context
 

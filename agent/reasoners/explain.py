@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
+from agent.episodes import Episode
 from agent.evidence import Evidence, Seen
 from agent.observations import Kind, Observation
 from agent.reasoners.weighing import Fit
@@ -20,9 +21,8 @@ QUOTED_BYTES = 60
 
 
 def diagnosis(
-    catalogue: Catalogue, opinion: Opinion, evidence: Evidence, by_signs: str, *, harmless: bool = False
+    catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, *, harmless: bool = False
 ) -> str:
-    """`by_signs` is the cause that would lead without reviewers' corrections."""
     causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion, _spoken)
     signs, check = _signs(catalogue, opinion, evidence), _next_check(catalogue, opinion)
     if evidence.restarted:
@@ -35,11 +35,6 @@ def diagnosis(
         )
     if evidence.calm:
         parts = [signs, "It has cleared for now.", causes and f"It looked like {causes}."]
-    elif opinion.episodes:
-        cited = _listed([str(each) for each in opinion.episodes[-SHOWN_INCIDENTS:]], "and")
-        differs = by_signs not in (opinion.cause, opinion.also, UNKNOWN)
-        alone = f"The signs alone suggest {_spoken(catalogue, by_signs)}." * differs
-        parts = [f"{_sentence(_causes(catalogue, opinion))}, as reviewers corrected incidents {cited}.", signs, alone]
     elif opinion.cause == UNKNOWN:
         rivals = _rivals(catalogue, opinion, RIVAL_AT)
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
@@ -51,7 +46,26 @@ def diagnosis(
         rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
         doubt = f"It could be {_listed([causes, *rivals], 'or')}." if rivals else f"It is probably {causes}."
         parts = [signs, doubt, "" if rivals or not opinion.stage.calls_for_advice else _hidden(catalogue, opinion)]
-    return " ".join(filter(None, [*parts, _time_to_limit(evidence), check]))
+    return " ".join(filter(None, [*parts, recalled, _time_to_limit(evidence), check]))
+
+
+def recalled(catalogue: Catalogue, opinion: Opinion, cited: Sequence[Episode], by_signs: str) -> str:
+    """What the cited episodes add. `by_signs` is the cause that would lead with no earlier incident."""
+    sentences = []
+    if agreeing := [each for each in cited if opinion.cause in each.causes]:
+        numbers = _listed([str(each) for each in sorted(each.incident for each in agreeing)], "and")
+        how = "a reviewer corrected to" if all(each.corrected_to for each in agreeing) else "people verified as"
+        plural = "s" * (len(agreeing) > 1)
+        sentences.append(
+            f"It is like incident{plural} {numbers}, which {how} {_spoken(catalogue, opinion.cause or '')}."
+        )
+    if by_signs not in (opinion.cause, opinion.also, UNKNOWN):
+        why = "" if agreeing else ", but people have found that less often on this line"
+        sentences.append(f"The signs alone suggest {_spoken(catalogue, by_signs)}{why}.")
+    for other in (each for each in cited if each not in agreeing):
+        named = _spoken(catalogue, other.corrected_to or "")
+        sentences.append(f"Incident {other.incident} looked like this too, and a reviewer corrected it to {named}.")
+    return " ".join(sentences)
 
 
 def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
@@ -64,7 +78,7 @@ def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
     if not unplaced:
         return opinion.text or "There are only unknown alarms so far, and no known fault fits them."
     if opinion.text:
-        return f"Kept as an unknown alarm, which changes nothing. {opinion.text}"
+        return opinion.text if opinion.episodes else f"Kept as an unknown alarm, which changes nothing. {opinion.text}"
     return f'"{one_line(unplaced[-1].text, QUOTED_BYTES)}" could not be placed, and is kept as an unknown alarm.'
 
 
@@ -126,7 +140,12 @@ def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     is_confirmed = opinion.stage is Stage.CONFIRMED
     signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
     shown = sorted(signs, key=lambda seen: not seen.standing)[:SHOWN_SIGNS]
-    clauses = list(dict.fromkeys(_clause(seen) for seen in signs if seen in shown)) or [""]
+    said = [(seen.observations[0].id, _clause(seen)) for seen in signs if seen in shown]
+    if opinion.episodes and (
+        not signs or catalogue.is_taught(opinion.cause or "")
+    ):  # an unknown alarm may be what tells it
+        said += [(each.id, f'the alarm "{one_line(each.text, QUOTED_BYTES)}" came') for each in evidence.unplaced[:1]]
+    clauses = list(dict.fromkeys(clause for _, clause in sorted(said))) or [""]
     first, later = clauses[0], [_after(earlier, clause) for earlier, clause in pairwise(clauses)]
     text = first + (f", then {_listed(later, 'and')}" if later else "")
     for eye in (f"the {place} eye" for place in Place):

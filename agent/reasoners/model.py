@@ -25,7 +25,7 @@ UNCONFIRMED_AT_MOST = round(CONFIRMED_AT - 0.01, 2)
 
 
 def _as_key(name: Any) -> Any:
-    """A model that writes "Belt slip" means `belt_slip`."""
+    """A model that writes "Middle" means `middle`."""
     return "_".join(name.lower().split()) if isinstance(name, str) else name
 
 
@@ -50,10 +50,10 @@ class _Reply(BaseModel):
     """A server that does not enforce the schema may leave out, or get wrong, what has a default here."""
 
     evidence: list[ObservationId]
-    cause: Annotated[str | None, _KEY]
+    cause: str | None
     confidence: Share
     stage: Annotated[Stage, _KEY]
-    also: Annotated[str | None, _KEY, _OPTIONAL] = None
+    also: Annotated[str | None, _OPTIONAL] = None
     place: Annotated[Place | None, _KEY, _OPTIONAL] = None
     rivals: Annotated[list[_Rival] | None, _OPTIONAL] = None
     text: str
@@ -122,6 +122,9 @@ def _checked(fields: Any, context: Context) -> _Reply:
         problem = error.errors()[0]
         name = problem["loc"][0] if problem["loc"] else "JSON"
         raise _SetAside(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
+    key_for = context.catalogue.key_for
+    named = {name: key_for(said) or _as_key(said) for name in ("cause", "also") if (said := getattr(reply, name))}
+    reply = reply.model_copy(update=named)
     if reply.cause and reply.cause != UNKNOWN and reply.cause not in context.catalogue.causes:
         raise _SetAside(f"{one_line(fields['cause'], 40)!r} is not a known cause")
     if unseen := sorted(set(reply.evidence) - context.observation_ids):

@@ -1,7 +1,7 @@
 """Bayes' rule over every signature and every pair of them. Either of a pair may bring a sign: a noisy OR."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
 from math import inf, prod
@@ -13,6 +13,7 @@ from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS, Shows
 from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Course, Sign, Trait
 from agent.evidence import Checked, Evidence, Seen
+from agent.lessons import Lesson
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
 
@@ -35,6 +36,15 @@ HEAD_START_S = 5.0
 EARLY = 0.25  # however soon a sign comes, it is at least this share as likely as it would be later
 LEAST_TRAIT = 0.02
 STANDING = 0.8  # the chance of that course, for a sign whose courses are not given
+UNPLACED = 0.01  # the weight left to the catalogue where there are only alarms that it does not know
+
+PRIOR_INCIDENTS = 30.0
+MOST_NUDGE = 3.0
+OF_A_HABIT = 0.85  # the chance that an incident just like a lesson has the same cause behind it, before any check
+WITNESS = 30.0  # what one fresh lesson does to the odds of its cause
+UNUSUAL_FORM = 0.006  # the chance that a known cause shows on this line in a way that the catalogue lacks
+NEW_CAUSE = 0.2  # and that one with no signature shows in this way
+UNTRIED = 0.3  # that a check which was never made for a new cause finds something
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +72,10 @@ _BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ i
 
 
 class _Tables:
-    """A hypothesis is two signatures. For a single cause the second is the last one, which shows nothing."""
+    """A hypothesis is two signatures. For a single cause the second is the last one, which shows nothing.
+
+    Each cause also has an unusual form, which stands alone and has no weight until a lesson gives it some.
+    """
 
     def __init__(self, catalogue: Catalogue, alarms_only: bool) -> None:
         self.checks = catalogue.checks
@@ -75,15 +88,17 @@ class _Tables:
             for entry in [catalogue.pattern(key)]
             for form in catalogue.forms(key, alarms_only=alarms_only)
         ]
-        self.all = (*known, Signature(""))
+        unusual = [Signature(key, (), getattr(catalogue.pattern(key), "findings", ()), prior=0) for key in self.causes]
+        self.unusual = {each.cause: index for index, each in enumerate(unusual, start=len(known))}
+        self.all, singles = (*known, *unusual, Signature("")), len(known) + len(unusual)
         pairs = [(a, b) for a, b in combinations(range(len(known)), 2) if known[a].cause != known[b].cause]
-        self.a, self.b = np.array([(index, len(known)) for index in range(len(known))] + pairs).T
+        self.a, self.b = np.array([(index, singles) for index in range(singles)] + pairs).T
         share = np.array([each.prior for each in self.all])
         beside_harmless = np.array([each.cause == HARMLESS for each in self.all])[self.b]
         self.prior = np.where(beside_harmless, 1.0, TOGETHER) * share[self.a] * share[self.b]
         self.of_cause = np.array([[each.cause == cause for each in self.all] for cause in self.causes])
         self.names = (self.of_cause[:, self.a] | self.of_cause[:, self.b]).astype(float)
-        self.names[-2:, len(known) :] = 0  # beside a known cause, these two only soak up stray signs
+        self.names[-2:, singles:] = 0  # beside a known cause, these two only soak up stray signs
         self.named = np.maximum(self.names.sum(axis=0), 1)
         self.shows = [
             {column: shows for shows in each.shows for column in columns_of(shows.sign, shows.place)}
@@ -95,7 +110,18 @@ class _Tables:
         self.alarmed = np.where(self.is_fitted[:, None] | (not alarms_only), 1.0, _BY_ALARM)
 
 
-_tables_for = lru_cache(maxsize=16)(_Tables)
+_tables_for = lru_cache(maxsize=32)(_Tables)
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """What people have verified on this line."""
+
+    counts: Mapping[tuple[str, Place | None], float] = field(default_factory=dict)
+    lessons: Sequence[Lesson] = ()
+
+
+NO_HABITS = Habits()
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,15 +136,13 @@ class Fit:
 
 
 class Weighing:
-    """The chance of each cause, given the evidence. `nudges` multiply the priors.
+    """The chance of each cause, given the evidence and this line's habits.
 
     An E-stop may follow any trouble, so only one that comes with no earlier sign is weighed.
     """
 
-    def __init__(
-        self, catalogue: Catalogue, evidence: Evidence, nudges: Mapping[tuple[str, Place | None], float]
-    ) -> None:
-        self._evidence = evidence
+    def __init__(self, catalogue: Catalogue, evidence: Evidence, habits: Habits = NO_HABITS) -> None:
+        self._catalogue, self._evidence, self._habits = catalogue, evidence, habits
         self._tables = tables = _tables_for(catalogue, evidence.alarms_only)
         self.causes = tables.causes[:-1]
         self._found = FOUND_NOW_AND_THEN if evidence.comes_and_goes else FOUND
@@ -140,11 +164,18 @@ class Weighing:
         own = np.prod(1 - self._missed, axis=1) / shows_anything
         likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
         weights = tables.prior * likelihood
-        if nudges:
-            nudge = np.array([nudges.get((s.cause, s.place)) or nudges.get((s.cause, None), 1.0) for s in tables.all])
+        if not evidence.signs and evidence.unplaced:
+            weights = weights * UNPLACED + weights.sum() * (np.arange(len(weights)) == tables.unusual[UNKNOWN])
+        if habits.counts:
+            nudge = np.array([self._nudge(each) for each in tables.all])
             weights *= nudge[tables.a] * nudge[tables.b]
+        if habits.lessons:
+            weights = self._taught(weights / weights.sum())
         for each in evidence.checks:
-            weights *= _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each))
+            chances = _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each)).copy()
+            for cause in filter(catalogue.is_taught, self.causes if habits.lessons else ()):
+                chances[tables.unusual[cause]] = self._as_before(cause, each)
+            weights *= chances
         self._p = weights / weights.sum()
 
     @property
@@ -174,6 +205,8 @@ class Weighing:
         weights *= tables.of_cause[tables.causes.index(cause)]
         best = int(weights.argmax())
         form = tables.all[best]
+        if best == tables.unusual[cause]:
+            return self._unusual_fit(form)
         kin = [n for n, each in enumerate(tables.all) if (each.cause, each.place) == (form.cause, form.place)]
         there = sum(
             weight for weight, each in zip(weights.tolist(), tables.all, strict=True) if each.place is form.place
@@ -190,6 +223,54 @@ class Weighing:
         """What the check's result can be expected to tell."""
         outcomes, entropies = _outcomes(self._tables, check, self._found)
         return float(_entropy(outcomes @ self._p) - entropies @ self._p)
+
+    def _nudge(self, form: Signature) -> float:
+        """The catalogue's priors stand for so many incidents, and this line's are added to them."""
+        if not form.prior or not form.cause:
+            return 1.0
+        counts, prior = self._habits.counts, self._catalogue.pattern(form.cause).prior
+        count = counts.get((form.cause, None), 0.0)
+        count += sum(
+            counts.get((form.cause, each), 0.0) * (len(Place) if form.place else 1)
+            for each in Place
+            if form.place in (None, each)
+        )
+        return min(MOST_NUDGE, 1 + count / (PRIOR_INCIDENTS * prior))
+
+    def _taught(self, by_signs: Floats) -> Floats:
+        """This may be one of the line's habits. If so, each lesson is a witness to its cause, and may be mistaken."""
+        tables, lessons, habit = self._tables, self._habits.lessons, by_signs.copy()
+        unexplained = float(tables.names[-2] @ by_signs)
+        for cause in {cause for lesson in lessons for cause in lesson.episode.causes}:
+            entry = self._catalogue.causes[cause]
+            if not any(seen.sign in entry.ruled_out_by for seen in self._evidence.signs):
+                alike = max(each.resemblance for each in lessons if cause in each.episode.causes)
+                room = NEW_CAUSE if self._catalogue.is_taught(cause) else UNUSUAL_FORM + NEW_CAUSE * unexplained
+                habit[tables.unusual[cause]] += room * alike
+        for lesson in lessons:
+            named = np.array([cause in lesson.episode.causes for cause in tables.causes])
+            habit[(named == tables.names.T).all(axis=1)] *= WITNESS**lesson.weight
+        share = OF_A_HABIT * max(each.resemblance for each in lessons)
+        taught: Floats = (1 - share) * by_signs + share * habit / habit.sum()
+        return taught
+
+    def _as_before(self, cause: str, checked: Checked) -> float:
+        """The chance of a check's result under a cause that only its episodes describe."""
+        shapes = [each.episode.shape for each in self._habits.lessons if cause in each.episode.causes]
+        results = [finding for shape in shapes for check, finding in shape.checks if check is checked.check]
+        untried = 1 - UNTRIED if checked.finding is Finding.NORMAL else UNTRIED
+        return (results.count(checked.finding) + 0.5 * untried) / (len(results) + 0.5)
+
+    def _unusual_fit(self, form: Signature) -> Fit:
+        """It shows as it did in the lessons, and so as it does now."""
+        evidence, is_taught = self._evidence, self._catalogue.is_taught(form.cause)
+        has_place = is_taught or (form.cause != UNKNOWN and self._catalogue.has_place(form.cause))
+        place = next((seen.place for seen in evidence.signs if seen.place and has_place), None)
+        checks = tuple(
+            (each, self._as_before(form.cause, each) if is_taught else _result_chance(self._tables, form, each, FOUND))
+            for each in evidence.checks
+        )
+        return Fit(place, 1.0, tuple((seen, FOUND, 1.0) for seen in evidence.signs), checks, ())
 
     def _finds(self, checked: Checked) -> float:
         return FOUND_IN_A_RESPITE if checked.in_a_respite and checked.finding is Finding.NORMAL else self._found

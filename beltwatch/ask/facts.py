@@ -9,6 +9,7 @@ from agent.catalogue import Catalogue
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
 from agent.episodes import Episode
 from agent.incidents import QUIET_S
+from agent.memory.bank import Memory
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.records import AlarmRecord, Status
@@ -31,12 +32,17 @@ class StoredLine:
     def __init__(
         self, store: Store, catalogue: Catalogue, name: str, view: LineView | None = None, *, withhold: bool = False
     ) -> None:
-        self.name, self.catalogue, self.withheld = name, catalogue, withhold
+        self.name, self._catalogue, self.withheld = name, catalogue, withhold
         self._store, self._view = store, view
         self._record = store.lines.get(name)
         self.run = self._record.run
         self.now_t = max(self._record.t, view.t if view else 0.0)
         self.forgettings = store.lines.forgettings(name)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """With the causes that people have named on this line."""
+        return self._catalogue if self.withheld else self._memory.known()
 
     @property
     def has_gaps(self) -> bool:
@@ -96,6 +102,7 @@ class StoredLine:
                 decided_by=each.decided_by,
                 reason=each.reason,
                 true_cause=each.true_cause,
+                true_steps=each.true_steps,
             )
             for each in found
             if not each.abandoned and (self._remembers(each.t) or each.id in current)
@@ -105,6 +112,7 @@ class StoredLine:
             "steps": (),
             "reason": "",
             "true_cause": None,
+            "true_steps": (),
         }
         return [each if self._remembers(each.t) else replace(each, **blank) for each in entries]
 
@@ -113,8 +121,12 @@ class StoredLine:
         return self._found_alarms("")
 
     @cached_property
+    def _memory(self) -> Memory:
+        return open_memory(self._store, self._catalogue, self.name)
+
+    @cached_property
     def _episodes(self) -> list[Episode]:
-        return list(open_memory(self._store, self.catalogue, self.name).episodes)
+        return list(self._memory.episodes)
 
     @cached_property
     def _diagnosis(self) -> Diagnosis | None:

@@ -22,11 +22,15 @@ STYLES = {Stage.NORMAL: "bold", Stage.WATCHING: "bold", Stage.EMERGING: "bold ye
 
 def diagnose(
     file: Annotated[str, typer.Argument(help="Events as JSON Lines, or alarms typed one a line; - is standard input.")],
-    memory: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGIES)}.")] = None,
+    memory: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGIES)}; or FILE.py:CLASS.")
+    ] = None,
     budget: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt under `layered`.")] = None,
     context_limit: Annotated[int | None, typer.Option(metavar="N", help="Tokens a prompt; 0 is unlimited.")] = None,
     window: Annotated[int | None, typer.Option(metavar="N", help="Recent exchanges to keep whole.")] = None,
     model: options.Model = None,
+    reasoner: options.Reasoner = None,
+    instructions: options.Instructions = None,
     line: Annotated[
         str | None, typer.Option(metavar="NAME", help="Store the file as a new run of this line, with its memory.")
     ] = None,
@@ -34,7 +38,8 @@ def diagnose(
     as_json: options.Json = False,
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
-    settings = load_settings(memory=memory, budget=budget, context_limit=context_limit, window=window, model=model)
+    limits = {"budget": budget, "context_limit": context_limit, "window": window}
+    settings = load_settings(memory=memory, model=model, reasoner=reasoner, instructions=instructions, **limits)
     catalogue = load_catalogue()
     recording = read_recording(catalogue, file)
     steps = (

@@ -1,8 +1,9 @@
 """`beltwatch evaluate`: every memory strategy against the simulator's truth."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -12,69 +13,97 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from agent.catalogue import load_catalogue
 from agent.client import ModelClient
+from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from beltwatch.cli import options
 from beltwatch.cli.output import open_output, print_json, print_table, say
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
-from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Task
+from beltwatch.evaluation.estimates import check_against, estimates, rehearsal
+from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Outcome, Task
+from beltwatch.evaluation.report import study_html
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.sights import Sight
-from beltwatch.evaluation.suites import STANDARD, parse_seeds, suite_names, trials_for
+from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from beltwatch.models import connect
 from beltwatch.settings import Settings, load_settings
 
 MAX_JOBS = 61  # the most that Windows allows
-WHAT = f"Built-in scenarios, TOML files, folders of them, or suites: {', '.join(suite_names())}. Default: {STANDARD}."
+WHAT = f"Built-in scenarios, TOML files, folders of them, or suites: {', '.join(SUITES)}. Default: {STANDARD}."
 
 
 def evaluate(
     scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENARIO|FOLDER]...", help=WHAT)] = None,
     seeds: Annotated[str, typer.Option(metavar="A-B", help="Each scenario runs once for each seed.")] = "1-2",
     memory: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A strategy; repeat it for several. Default: all.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A strategy, or FILE.py:CLASS; repeat it for several. Default: all."),
     ] = None,
-    model: options.Model = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"An OpenAI-compatible model, or {BUILT_IN}; repeat it for several."),
+    ] = None,
+    reasoner: options.Reasoner = None,
+    instructions: options.Instructions = None,
+    ablate: Annotated[bool, typer.Option("--ablate", help="Also switch off each kind of memory in turn.")] = False,
+    wrong_labels: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The reviewer names this share of faults wrongly.")
+    ] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Local processes. Default: one a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Run on this Dask cluster.")] = None,
     drop: Annotated[float, typer.Option(metavar="SHARE", help="Lose this share of signal events, as in 0.02.")] = 0.0,
     sight: Annotated[Sight, typer.Option(help="Give the agent a poorer record of each run.")] = Sight.WHOLE,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every case as CSV.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report as one HTML file.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask after showing a model's cost.")] = False,
     json: options.Json = False,
 ) -> None:
     """Score memory strategies on the same seeded scenarios, against the simulator's truth."""
-    settings = load_settings(model=model)
+    settings, catalogue = load_settings(reasoner=reasoner, instructions=instructions), load_catalogue()
+    limits = settings.memory_settings
     names, strategies = _sort_names(scenarios or [], memory or [])
-    tasks = running.tasks_for(
-        load_catalogue(), trials_for(names, parse_seeds(seeds)), settings.memory_settings, strategies, drop, sight
+    clients = _clients(settings, model or [settings.model or BUILT_IN], with_own=bool(reasoner))
+    plugins = replace(settings.plugins, strategies=(settings.memory, *strategies))
+    study = Study(
+        names, parse_seeds(seeds), strategies, limits, tuple(clients), plugins, drop, sight, wrong_labels, ablate
     )
-    workers = _workers(jobs, scheduler, settings, len(tasks))
-    client = None
-    if settings.model:
-        client = connect(settings, settings.model, lambda: 0)
-        _agree_cost(client, tasks, workers, settings, ask=not yes and sys.stdin.isatty())
+    tasks, models = study.tasks(catalogue), {name: each for name, each in clients.items() if name and each}
+    workers = _workers(jobs, scheduler, len(tasks), with_models=bool(models))
+    if models:
+        _agree_cost(tasks, workers, settings, ask=not yes and sys.stdin.isatty())
         workers = running.threads(jobs or 1)
-    with _open_cases(cases, names) if cases else nullcontext() as cases_file:
-        board = _run(tasks, workers, client, "Scoring")
+    with ExitStack() as files:
+        read = [*names, *(each.rpartition(":")[0] for each in (*strategies, settings.reasoner)), instructions or ""]
+        cases_file = cases and files.enter_context(_open_output(cases, "--cases", "a CSV", read))
+        report_file = report and files.enter_context(_open_output(report, "--report", "an HTML", [*read, str(cases)]))
+        board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
         if cases_file:
             cases_file.buffer.write(board.cases_csv())
+        if report_file:
+            report_file.buffer.write(study_html(board, catalogue).encode())
     if json:
         print_json(board.to_json())
     else:
         _print_tables(board)
-    if settings.model or not json:
+    if models or not json:
         say(" ".join(board.notes), err=json)
 
 
-def _sort_names(arguments: Sequence[str], memory: Sequence[str]) -> tuple[list[str], list[str]]:
+def _clients(settings: Settings, names: Sequence[str], *, with_own: bool) -> dict[str | None, ModelClient | None]:
+    """By name. None stands for the reasoner that runs in this process."""
+    clients = [None if name.strip() == BUILT_IN else connect(settings, name, lambda: 0) for name in names]
+    return {client.name if client else None: client for client in (*[None] * with_own, *clients)}
+
+
+def _sort_names(arguments: Sequence[str], memory: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Several strategies may follow one `--memory`, with spaces or commas between them."""
-    trailing = [name for name in arguments if memory and name in STRATEGIES]
-    strategies = [name.strip() for names in memory for name in names.split(",")] + trailing
-    return [name for name in arguments if name not in trailing] or [STANDARD], strategies or list(STRATEGIES)
+    trailing = [name for name in arguments if memory and (name in STRATEGIES or ".py:" in name)]
+    strategies = (*(name.strip() for names in memory for name in names.split(",")), *trailing)
+    return tuple(name for name in arguments if name not in trailing) or (STANDARD,), strategies or tuple(STRATEGIES)
 
 
-def _workers(jobs: int | None, scheduler: str | None, settings: Settings, tasks: int) -> running.Workers:
+def _workers(jobs: int | None, scheduler: str | None, tasks: int, *, with_models: bool) -> running.Workers:
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise BadInput(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
     if scheduler is None:
@@ -82,27 +111,27 @@ def _workers(jobs: int | None, scheduler: str | None, settings: Settings, tasks:
         return running.threads(1) if jobs == 1 else running.processes(jobs)
     if jobs is not None:
         raise BadInput("Give --jobs or --scheduler, not both.")
-    if settings.model:
+    if with_models:
         raise BadInput("A model is called from this process, so its key never reaches a cluster: use --jobs instead.")
     return running.cluster(scheduler)
 
 
-def _agree_cost(
-    client: ModelClient, tasks: Sequence[Task], workers: running.Workers, settings: Settings, *, ask: bool
-) -> None:
-    estimate = running.estimate(client.name, _run(running.rehearsal(tasks), workers, None, "Estimating"), tasks)
-    say(str(estimate), err=True)
-    estimate.check_against(settings.daily_tokens)
+def _agree_cost(tasks: Sequence[Task], workers: running.Workers, settings: Settings, *, ask: bool) -> None:
+    planned = estimates(_run(rehearsal(tasks), workers, {}, "Estimating"), tasks)
+    say("\n".join(map(str, planned)), err=True)
+    check_against(planned, settings.daily_tokens)
     if ask:
         typer.confirm("Run it?", abort=True, err=True)
 
 
-def _run(tasks: Sequence[Task], workers: running.Workers, model: ModelClient | None, label: str) -> Scoreboard:
+def _run(
+    tasks: Sequence[Task], workers: running.Workers, models: Mapping[str, ModelClient], label: str
+) -> list[Outcome]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(label, total=len(tasks))
-        return running.evaluate(tasks, workers, model, lambda _: progress.advance(bar))
+        return running.evaluate(tasks, workers, models, lambda _: progress.advance(bar))
 
 
 def _print_tables(board: Scoreboard) -> None:
@@ -114,20 +143,29 @@ def _print_tables(board: Scoreboard) -> None:
     ]
     if rows:
         say("Right first by kind, with checks", "bold")
-        print_table(["Fault", "cases", *(score.memory for score in scores)], rows)
+        print_table(["Fault", "cases", *(score.name for score in scores)], rows)
         print()
 
 
 def _print_scores(scores: Sequence[Score], title: str) -> None:
     """A column for each strategy, which fits a terminal better than a column for each figure."""
-    summaries = [score.summary() for score in scores]
+    summaries = [score.summary() | (score.learning.summary() if score.learning.is_measured else {}) for score in scores]
     header, *rows = ([name, *(summary[name] for summary in summaries)] for name in summaries[0])
     say(title, "bold")
     print_table(header, rows)
     print()
+    if scores[0].learning.is_measured:
+        _print_curve(scores)
 
 
-def _open_cases(path: Path, scenarios: Sequence[str]) -> TextIO:
+def _print_curve(scores: Sequence[Score]) -> None:
+    stretches = zip(*(score.learning.curve for score in scores), strict=True)
+    rows = [[f"{row[0].first}-{row[0].last}", *(each.top1 for each in row)] for row in stretches]
+    print_table(["Right first, faults", *(score.name for score in scores)], rows)
+    print()
+
+
+def _open_output(path: Path, flag: str, kind: str, read: Sequence[str]) -> TextIO:
     if path.suffix.lower() == ".toml":
-        raise BadInput(f"--cases: {path} looks like a scenario; name a CSV file.")
-    return open_output(path, "--cases", *scenarios)
+        raise BadInput(f"{flag}: {path} looks like a scenario; name {kind} file.")
+    return open_output(path, flag, *filter(None, read))

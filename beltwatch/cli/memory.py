@@ -8,7 +8,7 @@ import typer
 
 from agent.catalogue import load_catalogue
 from agent.memory.items import Item
-from beltwatch.access.roles import Actor, local_actor
+from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, print_table, say
 from beltwatch.errors import BadInput
@@ -30,6 +30,8 @@ def memory(
     verb: Annotated[MemoryVerb, typer.Argument(metavar="list|forget|correct|reset|export")],
     item: Annotated[int | None, typer.Argument(metavar="[ID]", help="The item, from `memory list`.")] = None,
     to: Annotated[str, typer.Option(metavar="VALUE", help="With correct: the true cause, amps or text.")] = "",
+    new_cause: options.NewCause = False,
+    step: options.Steps = None,
     line: options.Line = None,
     user: Annotated[str | None, typer.Option(metavar="NAME", help="This person's own items, not the line's.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Reset without asking.")] = False,
@@ -38,11 +40,16 @@ def memory(
     """See, correct, forget or export what is remembered. The audit trail is left whole."""
     if (item is None) == (verb in (MemoryVerb.FORGET, MemoryVerb.CORRECT)):
         raise BadInput(f"`memory {verb}` " + ("needs an item's ID." if item is None else "takes no ID."))
+    if (new_cause or step) and verb is not MemoryVerb.CORRECT:
+        raise BadInput("--new-cause and --step go with `memory correct`.")
     actor, name = local_actor(user), checked_line_name(DEFAULT_LINE if line is None else line)
     with Store(load_settings().db) as store:
+        if item is not None and verb is MemoryVerb.FORGET:
+            stored.forget(store, load_catalogue(), actor, item, line)
+            return _report(f"Item {item} is forgotten, with all that was made from it.", as_json=as_json)
         if item is not None:
-            _report(_change(store, actor, verb, item, to, line), as_json=as_json)
-            return
+            stored.correct(store, load_catalogue(), actor, item, to, line, is_new=new_cause, steps=step or ())
+            return _report(f"Corrected item {item}.", as_json=as_json)
         held = (
             stored.items(store, load_catalogue(), name)
             if user is None
@@ -62,14 +69,7 @@ def memory(
             print_json([stored.item_fields(each) for each in held])
         else:
             _print_items(held, owner)
-
-
-def _change(store: Store, actor: Actor, verb: MemoryVerb, item: int, to: str, line: str | None) -> str:
-    if verb is MemoryVerb.FORGET:
-        stored.forget(store, load_catalogue(), actor, item, line)
-        return f"Item {item} is forgotten, with all that was made from it."
-    stored.correct(store, load_catalogue(), actor, item, to, line)
-    return f"Corrected item {item}."
+    return None
 
 
 def _confirm(question: str, *, yes: bool) -> None:

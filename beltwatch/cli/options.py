@@ -12,3 +12,12 @@ Model = Annotated[
 ]
 Prompts = Annotated[Path | None, typer.Option("--prompts", metavar="FILE", help="Write each prompt as a JSON line.")]
 User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Your name; by default, your login.")]
+NewCause = Annotated[bool, typer.Option("--new-cause", help="The cause is one that the agent does not know yet.")]
+Steps = Annotated[
+    list[str] | None,
+    typer.Option("--step", metavar="TEXT", help="A step of a new cause's playbook; repeat it for more."),
+]
+Reasoner = Annotated[str | None, typer.Option("--reasoner", metavar="FILE.py:CLASS", help="A reasoner of your own.")]
+Instructions = Annotated[
+    str | None, typer.Option("--instructions", metavar="FILE", help="Text in place of the rules atop each prompt.")
+]

@@ -30,7 +30,9 @@ def review(
     verb: Annotated[ReviewVerb, typer.Argument(metavar="list|approve|reject|withdraw")],
     advisory: Annotated[int | None, typer.Argument(metavar="[ID]", help="The advisory, from `review list`.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; optional for an approval.")] = "",
-    cause: Annotated[str | None, typer.Option(metavar="KIND", help="With reject: the true cause.")] = None,
+    cause: Annotated[str | None, typer.Option(metavar="NAME", help="With reject: the true cause.")] = None,
+    new_cause: options.NewCause = False,
+    step: options.Steps = None,
     status: Annotated[
         Status | None, typer.Option(help="With list: only these. By default, all but superseded.")
     ] = None,
@@ -42,8 +44,9 @@ def review(
     as_json: options.Json = False,
 ) -> None:
     """List advisories, newest first, or decide one. A decision moves nothing on the line."""
-    if cause is not None and verb is not ReviewVerb.REJECT:
-        raise BadInput("--cause goes with `review reject`.")
+    for flag, given in (("--cause", cause is not None), ("--new-cause", new_cause), ("--step", step)):
+        if given and verb is not ReviewVerb.REJECT:
+            raise BadInput(f"{flag} goes with `review reject`.")
     with Store(load_settings().db) as store:
         if verb is ReviewVerb.LIST:
             statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
@@ -58,7 +61,9 @@ def review(
         if verb is ReviewVerb.REJECT:
             # Naming the true cause is a reason in itself.
             reason = reason.strip() or (f"It was {cause}." if cause else "")
-            decided = desk.reject(actor, advisory, reason, cause, version=if_version)
+            decided = desk.reject(
+                actor, advisory, reason, cause, is_new=new_cause, steps=step or (), version=if_version
+            )
         else:
             decide = desk.approve if verb is ReviewVerb.APPROVE else desk.withdraw
             decided = decide(actor, advisory, reason, version=if_version)

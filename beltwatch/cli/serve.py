@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from beltwatch import SAFETY_NOTICE
+from beltwatch.cli import options
 from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
 from beltwatch.server.server import close_server, open_server
@@ -28,9 +29,16 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(metavar="P", help="The port to listen on [default: 8501].")] = None,
     sign_in: Annotated[bool, typer.Option("--sign-in", help="Ask everyone for a name and an access code.")] = False,
+    memory: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The strategy to begin with, or FILE.py:CLASS.")
+    ] = None,
+    reasoner: options.Reasoner = None,
+    instructions: options.Instructions = None,
 ) -> None:
     """Run the line and its dashboard. This is what `beltwatch` alone does."""
-    settings = load_settings(host=host, port=port, sign_in=sign_in or None)
+    settings = load_settings(
+        host=host, port=port, sign_in=sign_in or None, memory=memory, reasoner=reasoner, instructions=instructions
+    )
     _check_address(settings.host, settings.port)
     app = import_module("app").app
     # Streamlit looks for its settings beside the launcher, and ours are beside the app.

@@ -2,16 +2,18 @@
 
 import logging
 import threading
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
+from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, permit
-from beltwatch.errors import BadInput, BeltwatchError
+from beltwatch.errors import BeltwatchError
 from beltwatch.evaluation import running
+from beltwatch.evaluation.estimates import Estimate, check_against, estimates, rehearsal
 from beltwatch.evaluation.playing import Outcome, Task
 from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.study import Study
 from beltwatch.settings import DEFAULT_LINE
 
 log = logging.getLogger(__name__)
@@ -24,11 +26,19 @@ class _Cancelled(Exception):
 @dataclass(frozen=True, slots=True)
 class JobStatus:
     doing: str | None = None  # None when idle
-    done: Mapping[str, int] = field(default_factory=dict)  # trials, by strategy
-    trials: int = 0
-    estimate: running.Estimate | None = None  # waiting for `accept`
+    done: int = 0
+    tasks: int = 0
+    estimates: tuple[Estimate, ...] = ()  # waiting for `accept`
     problem: str | None = None
     board: Scoreboard | None = None  # the latest to finish
+    is_earlier: bool = False  # another comparison was begun after that one
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    study: Study
+    tasks: Sequence[Task]
+    clients: Mapping[str, ModelClient]
 
 
 class Comparison:
@@ -38,69 +48,66 @@ class Comparison:
         self.status = JobStatus()
         self._lock = threading.Lock()
         self._cancelled = threading.Event()
-        self._offered: tuple[Sequence[Task], ModelClient] | None = None
+        self._offered: _Job | None = None
 
-    def start(self, actor: Actor, tasks: Sequence[Task], model: ModelClient | None = None) -> None:
-        """With a model this only estimates the cost: nothing is sent until `accept`."""
+    def start(self, actor: Actor, study: Study, catalogue: Catalogue, clients: Mapping[str, ModelClient]) -> None:
+        """With models this only estimates the cost: nothing is sent until `accept`."""
         permit(actor, Action.TRAIN, DEFAULT_LINE)
-        if not tasks:
-            raise BadInput("Choose at least one scenario and one strategy.")
+        tasks = study.tasks(catalogue)
         with self._lock:
-            if self.status.doing:
-                return
-            self._offered = (tasks, model) if model else None
-            if model:
-                self._begin(f"Estimating the cost of {model.name}", running.rehearsal(tasks), None)
-            else:
-                self._begin("Scoring", tasks, None)
+            if not self.status.doing:
+                job = _Job(study, tasks, clients)
+                self._offered = job if clients else None
+                self._begin(job, rehearsing=bool(clients))
 
     def accept(self, actor: Actor) -> None:
         permit(actor, Action.TRAIN, DEFAULT_LINE)
         with self._lock:
-            if self.status.estimate and self._offered:
-                self.status.estimate.check_against(self._offered[1].daily_tokens)
-                (tasks, model), self._offered = self._offered, None
-                self._begin(f"Scoring {model.name}", tasks, model)
+            if self.status.estimates and (job := self._offered):
+                check_against(self.status.estimates, next(iter(job.clients.values())).daily_tokens)
+                self._offered = None
+                self._begin(job, rehearsing=False)
 
     def cancel(self, actor: Actor) -> None:
         """Trials under way are let finish, and thrown away."""
         permit(actor, Action.TRAIN, DEFAULT_LINE)
         with self._lock:
             self._cancelled.set()
-            self.status = JobStatus(board=self.status.board)
+            self.status = JobStatus(board=self.status.board, is_earlier=self.status.is_earlier)
 
-    def _begin(self, doing: str, tasks: Sequence[Task], model: ModelClient | None) -> None:
-        trials = Counter(task.memory.strategy for task in tasks)
-        self.status = JobStatus(doing, dict.fromkeys(trials, 0), max(trials.values()), board=self.status.board)
+    def _begin(self, job: _Job, *, rehearsing: bool) -> None:
+        tasks = rehearsal(job.tasks) if rehearsing else job.tasks
+        doing = f"{'Estimating the cost of' if rehearsing else 'Scoring'} {', '.join(job.clients)}".strip()
+        self.status = JobStatus(doing, 0, len(tasks), board=self.status.board, is_earlier=True)
         self._cancelled = threading.Event()
-        threading.Thread(target=self._work, args=(tasks, model, self._cancelled), name="compare", daemon=True).start()
+        arguments = job, tasks, rehearsing, self._cancelled
+        threading.Thread(target=self._work, args=arguments, name="compare", daemon=True).start()
 
-    def _work(self, tasks: Sequence[Task], model: ModelClient | None, cancelled: threading.Event) -> None:
-        def count(outcome: Outcome) -> None:
+    def _work(self, job: _Job, tasks: Sequence[Task], rehearsing: bool, cancelled: threading.Event) -> None:
+        def count(_: Outcome) -> None:
             with self._lock:
                 if cancelled.is_set():
                     raise _Cancelled
-                done = self.status.done
-                self.status = replace(self.status, done={**done, outcome.memory: done[outcome.memory] + 1})
+                self.status = replace(self.status, done=self.status.done + 1)
 
-        workers = running.threads(1) if model else running.processes(min(running.cores(), len(tasks)))
+        is_local = rehearsing or not job.clients
+        workers = running.processes(min(running.cores(), len(tasks))) if is_local else running.threads(1)
+        ending = JobStatus(board=self.status.board, is_earlier=True)
         try:
-            ending = self._ending(running.evaluate(tasks, workers, model, count))
+            outcomes = running.evaluate(tasks, workers, job.clients, count)
+            if rehearsing:
+                ending = replace(ending, estimates=tuple(estimates(outcomes, job.tasks)))
+            else:
+                ending = JobStatus(board=Scoreboard(job.study, outcomes))
         except _Cancelled:
             return
         except Exception as error:  # whatever it was, the page must not show a run that goes on for ever
             if not isinstance(error, BeltwatchError) and threading.main_thread().is_alive():
                 log.exception("The comparison failed")
-            ending = JobStatus(problem=f"The comparison failed: {error}", board=self.status.board)
+            ending = replace(ending, problem=f"The comparison failed: {error}")
         with self._lock:
             if not cancelled.is_set():
                 self.status = ending
-
-    def _ending(self, board: Scoreboard) -> JobStatus:
-        if not (offered := self._offered):
-            return JobStatus(board=board)
-        tasks, model = offered
-        return JobStatus(estimate=running.estimate(model.name, board, tasks), board=self.status.board)
 
 
 COMPARISON = Comparison()

@@ -55,7 +55,7 @@ def calibrate(catalogue: Catalogue, examples: Iterable[Example]) -> Fitted:
     rows = []
     for example in examples:
         last, _ = example.moments[-1]
-        cause, chance = max(Weighing(catalogue, last, {}).chances().items(), key=lambda each: each[1])
+        cause, chance = max(Weighing(catalogue, last).chances().items(), key=lambda each: each[1])
         rows.append((chance, cause == example.cause))
 
     def score(fitted: Fitted) -> float:

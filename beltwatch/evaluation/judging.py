@@ -9,6 +9,7 @@ from agent.verdicts import UNKNOWN, Stage
 from sim.views import FaultRecord
 
 NO_VERDICT = "no verdict"
+NO_ANSWER = "no answer"  # stands as the cause where a model failed, so that it counts as a miss
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class Case:
     wrong_confirmed: bool
     seconds_to_cause: float | None  # from the fault's start until the verdicts became right and stayed so
     warning_s: float | None  # how long before its first alarm it was first named; None if it raised no alarm
+    time_right: float  # of the time from its first observation to `end_t`, the share with the right cause named last
+    end_t: float  # its repair, or the end of its run
 
 
 def present(truth: Iterable[FaultRecord], start_t: float, end_t: float) -> list[FaultRecord]:
@@ -63,10 +66,14 @@ def is_right(said: Said, fault: FaultRecord, truth: Iterable[FaultRecord]) -> bo
 
 
 def judge(
-    fault: FaultRecord, truth: Sequence[FaultRecord], verdicts: Sequence[Said], alarms_t: Sequence[float]
+    fault: FaultRecord,
+    truth: Sequence[FaultRecord],
+    verdicts: Sequence[Said],
+    alarms_t: Sequence[float],
+    run_end_t: float,
 ) -> Case:
     heard, truth = during(fault, verdicts), present(truth, fault.start_s, _end_s(fault))
-    last = heard[-1] if heard else None
+    last, end_t = heard[-1] if heard else None, min(_end_s(fault), run_end_t)
     settled = list(takewhile(lambda said: is_right(said, fault, truth), reversed(heard)))
     top1 = bool(settled)
     alarm_t = next((t for t in alarms_t if fault.start_s <= t < _end_s(fault)), None)
@@ -81,6 +88,8 @@ def judge(
         wrong_confirmed=any(said.stage is Stage.CONFIRMED and absent_named(said, truth) for said in heard),
         seconds_to_cause=settled[-1].t - fault.start_s if top1 else None,
         warning_s=None if alarm_t is None else max(0.0, alarm_t - named_t),
+        time_right=_time_right(fault, truth, heard, end_t),
+        end_t=end_t,
     )
 
 
@@ -99,6 +108,21 @@ def healthy_seconds(truth: Iterable[FaultRecord], duration_s: float) -> float:
         healthy_s += max(0.0, fault.start_s - faulty_until_s)
         faulty_until_s = max(faulty_until_s, _end_s(fault))
     return healthy_s + max(0.0, duration_s - faulty_until_s)
+
+
+def _time_right(fault: FaultRecord, truth: Sequence[FaultRecord], heard: Sequence[Said], end_t: float) -> float:
+    """A verdict that names no cause leaves the last one standing. A fault that was never noticed scores 0."""
+    naming = [said for said in heard if said.named]
+    ends_t = [*(said.t for said in naming[1:]), end_t]
+    right_s = sum(
+        until_t - said.t for said, until_t in zip(naming, ends_t, strict=False) if is_right(said, fault, truth)
+    )
+    first_t = next((said.t for said in heard if said.incident), end_t)
+    return (
+        min(1.0, right_s / (end_t - first_t))
+        if end_t > first_t
+        else float(bool(naming) and is_right(naming[-1], fault, truth))
+    )
 
 
 def _wrong_answer(last: Said | None, truth: Iterable[FaultRecord]) -> str:

@@ -2,24 +2,32 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
+from typing import ClassVar
 
-from agent.agent import Agent, Closed, Step, Turn
+from agent.agent import Agent, Step, Turn
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.episodes import Found, Review
+from agent.context import Context
+from agent.episodes import Found
 from agent.memory.settings import MemorySettings
 from agent.observations import Kind
-from beltwatch.evaluation.judging import Case, Said, false_incidents, healthy_seconds, judge, present
+from agent.verdicts import UNKNOWN, Opinion, Stage
+from beltwatch.evaluation.judging import NO_ANSWER, Case, Said, false_incidents, healthy_seconds, judge, present
+from beltwatch.evaluation.reviewer import Reviewer
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import Trial
+from beltwatch.plugins import NO_PLUGINS, Plugins
 from sim.events import Alarm, CheckName, Current, Event, Proximity, Speed
 from sim.headless import simulate
+from sim.scenario import Scenario
 from sim.views import FaultRecord
 
 CHECKS_AN_INCIDENT = 2
 AFTERMATH_S = 60.0
+BETWEEN_RUNS_S = 4 * 3600.0
+RUN_SEEDS_APART = 1_000_003
 SIGNALS = (Current, Speed, Proximity)
 
 
@@ -31,11 +39,14 @@ class Task:
     drop: float = 0.0  # the share of signal events that never reach the agent
     keep_verdicts: bool = False
     sight: Sight = Sight.WHOLE
+    model: str | None = None  # None is the reasoner of `plugins`
+    plugins: Plugins = NO_PLUGINS
 
 
 @dataclass(frozen=True, slots=True)
 class Played:
-    cases: tuple[Case, ...]
+    cases: tuple[Case, ...]  # in the order that the faults struck
+    changed: tuple[int, ...]  # as the trial has them
     false_incidents: int
     warnings: int  # signals that perception reported with no fault on the line
     healthy_s: float
@@ -45,7 +56,7 @@ class Played:
     completion_tokens: int
     max_prompt_tokens: int
     tokens_estimated: bool
-    fallbacks: int  # verdicts that the built-in reasoner gave because the model could not
+    fallbacks: int  # questions that the model could not answer, each of which counts as its miss
     verdicts: tuple[Said, ...]
 
 
@@ -54,6 +65,7 @@ class Outcome:
     trial: str
     seed: int
     memory: str
+    reasoner: str
     with_checks: Played
     without_checks: Played
 
@@ -62,42 +74,55 @@ class Outcome:
 
 
 def play(task: Task, model: ModelClient | None = None) -> Outcome:
-    """With field checks, and then without unless none was asked for. Only the latter's verdicts are kept."""
-    checked = _Game(task, model, CHECKS_AN_INCIDENT).play()
-    unchecked = _Game(task, model, 0).play() if checked.checks else checked
-    kept = unchecked if task.keep_verdicts else replace(unchecked, verdicts=())
-    return Outcome(task.trial.name, task.trial.seed, task.memory.strategy, replace(checked, verdicts=()), kept)
+    """With field checks, and then without unless none was asked for."""
+    reasoner = task.plugins.load()
+    checked = _Game(task, model, reasoner, CHECKS_AN_INCIDENT).play()
+    unchecked = _Game(task, model, reasoner, 0).play() if checked.checks else checked
+    return Outcome(task.trial.name, task.trial.seed, task.memory.label, task.model or reasoner, checked, unchecked)
+
+
+class _Silent:
+    """Stands behind a model, so that no other reasoner's answer is scored as the model's or enters its transcript."""
+
+    name: ClassVar[str] = NO_ANSWER
+    rank: ClassVar[int] = 0
+
+    def opine(self, context: Context) -> Opinion:
+        return Opinion(Stage.WATCHING, UNKNOWN, 0.0, "No answer was given.")
 
 
 class _Game:
     """It stands between the agent and the operator. The truth reaches the agent only through repairs and reviews."""
 
-    def __init__(self, task: Task, model: ModelClient | None, checks_allowed: int) -> None:
-        self._task = task
-        self._agent = Agent(task.catalogue, task.memory, model=model)
-        self._run = simulate(task.trial.scenario, task.trial.seed, adviser=self)
-        self._recorder = Recorder(task.sight)
+    def __init__(self, task: Task, model: ModelClient | None, reasoner: str, checks_allowed: int) -> None:
+        self._task, instructions = task, task.plugins.instructions
+        self._agent = Agent(
+            task.catalogue,
+            task.memory,
+            model=model,
+            reasoner=_Silent() if model else reasoner,
+            instructions=instructions,
+        )
+        self._reviewer = Reviewer(self._agent.memory, task.trial.wrong_labels)
         self._losses = Random(f"{task.trial.seed}/dropped events")
         self._checks_allowed = self._checks_left = checks_allowed
         self._wanted: CheckName | None = None
-        self._advised: Said | None = None
+        self._cases: list[Case] = []
         self._verdicts: list[Said] = []
-        self._alarms_t: list[float] = []
         self._counts: Counter[str] = Counter()
+        self._healthy_s = 0.0
 
     def play(self) -> Played:
-        for events in self._run.batches():
-            self._alarms_t += [event.t for event in events if type(event) is Alarm and event.active]
-            self._follow(self._agent.steps(self._recorder.keeps(self._arriving(events))))
-        self._follow(self._agent.finish())
-        truth, counts = self._run.truth(), self._counts
+        trial, counts, start_t = self._task.trial, self._counts, 0.0
+        for number, scenario in enumerate((trial.scenario, *trial.later)):
+            self._play_run(scenario, trial.seed + number * RUN_SEEDS_APART, start_t)
+            start_t += scenario.duration_s + BETWEEN_RUNS_S
         return Played(
-            cases=tuple(judge(fault, truth, self._verdicts, self._alarms_t) for fault in truth),
-            false_incidents=false_incidents(truth, self._verdicts),
-            warnings=sum(
-                said.is_signal and not present(truth, said.t - AFTERMATH_S, said.t) for said in self._verdicts
-            ),
-            healthy_s=healthy_seconds(truth, self._task.trial.scenario.duration_s),
+            cases=tuple(self._cases),
+            changed=trial.changed,
+            false_incidents=counts["false incidents"],
+            warnings=counts["warnings"],
+            healthy_s=self._healthy_s,
             checks=counts["checks"],
             calls=counts["calls"],
             prompt_tokens=counts["prompt"],
@@ -105,7 +130,7 @@ class _Game:
             max_prompt_tokens=counts["longest"],
             tokens_estimated=counts["estimated"] > 0,
             fallbacks=counts["fallbacks"],
-            verdicts=tuple(self._verdicts),
+            verdicts=tuple(self._verdicts) if self._task.keep_verdicts else (),
         )
 
     def next_check(self) -> CheckName | None:
@@ -117,10 +142,26 @@ class _Game:
         return check
 
     def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
-        for fault in fixed:
+        for fault in fixed if self._task.trial.repairs_tell else ():
             self._agent.repaired(Found(fault.kind, fault.where))
         if self._agent.incidents.open:
             self._checks_left = 0  # there is nothing left to find
+
+    def _play_run(self, scenario: Scenario, seed: int, start_t: float) -> None:
+        run, recorder = simulate(scenario, seed, start_s=start_t, adviser=self), Recorder(self._task.sight)
+        first, alarms_t, end_t = len(self._verdicts), list[float](), start_t + scenario.duration_s
+        for events in run.batches():
+            alarms_t += [event.t for event in events if type(event) is Alarm and event.active]
+            self._follow(self._agent.steps(recorder.keeps(self._arriving(events))))
+            if self._reviewer.waiting:
+                self._reviewer.decide(run.truth(), seed)
+        self._follow(self._agent.finish())
+        truth, heard = run.truth(), self._verdicts[first:]
+        self._reviewer.decide(truth, seed, run_is_over=True)
+        self._cases += [judge(fault, truth, heard, alarms_t, end_t) for fault in sorted(truth, key=lambda f: f.start_s)]
+        self._counts["false incidents"] += false_incidents(truth, heard)
+        self._counts["warnings"] += sum(s.is_signal and not present(truth, s.t - AFTERMATH_S, s.t) for s in heard)
+        self._healthy_s += healthy_seconds(truth, end_t) - start_t
 
     def _arriving(self, events: list[Event]) -> list[Event]:
         drop, chance = self._task.drop, self._losses.random
@@ -128,14 +169,15 @@ class _Game:
 
     def _follow(self, steps: Iterable[Step]) -> None:
         for step in steps:
-            for call in step.calls:
+            for call in (each for each in step.calls if each.model != NO_ANSWER):
                 tokens = {"prompt": call.prompt_tokens, "completion": call.completion_tokens}
                 self._counts.update(tokens, calls=1, estimated=int(call.estimated))
                 self._counts["longest"] = max(self._counts["longest"], call.prompt_tokens)
             if isinstance(step, Turn):
                 self._hear(step)
             else:
-                self._review(step)
+                self._wanted, self._checks_left = None, self._checks_allowed
+                self._reviewer.waiting += filter(None, [step.episode])
 
     def _hear(self, turn: Turn) -> None:
         verdict, opinion = turn.verdict, turn.verdict.opinion
@@ -145,7 +187,7 @@ class _Game:
             observation=turn.observations[-1].text,
             is_signal=turn.observations[-1].kind is Kind.SIGNAL,
             stage=opinion.stage,
-            cause=opinion.cause,
+            cause=NO_ANSWER if verdict.fallback else opinion.cause,
             also=opinion.also,
             confidence=opinion.confidence,
             first_three=tuple(candidate.cause for candidate in opinion.candidates[:3]),
@@ -153,14 +195,3 @@ class _Game:
         self._verdicts.append(said)
         self._counts["fallbacks"] += verdict.fallback is not None
         self._wanted = opinion.check if verdict.incident else None
-        if said.stage.calls_for_advice:
-            self._advised = said
-
-    def _review(self, closed: Closed) -> None:
-        """The reviewer decides the incident's last advice, if there was any, knowing what was really wrong."""
-        advised, incident = self._advised, closed.incident
-        self._advised, self._wanted, self._checks_left = None, None, self._checks_allowed
-        if advised:
-            kinds = [fault.kind for fault in present(self._run.truth(), incident.start_t, incident.end_t)]
-            right = advised.cause in kinds
-            self._agent.memory.review(incident.id, Review(right, advised.cause if right else next(iter(kinds), None)))

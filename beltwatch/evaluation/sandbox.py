@@ -8,7 +8,10 @@ from agent.agent import Agent, Turn
 from agent.catalogue import Catalogue
 from agent.context import Context, Layer
 from agent.memory.bank import Memory
+from agent.memory.digest import incident_of
+from agent.memory.items import ItemKind
 from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
 from agent.memory.transcript import Transcript
 from agent.observations import Observation
 from beltwatch.errors import BadInput, checked_text
@@ -44,6 +47,7 @@ LOSSES = {
 class Survivor:
     observation: Observation
     held_as: str | None  # None if the latest prompt has no trace of it
+    is_stored: bool = False  # where this strategy may find it for a later prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +78,11 @@ def play(
     if not turns:
         return None
     *earlier, latest = turns
-    survivors = (Survivor(each, _held_as(each, latest.context)) for turn in earlier for each in turn.observations)
+    survivors = (
+        Survivor(each, _held_as(each, latest.context), run.has_stored(each))
+        for turn in earlier
+        for each in turn.observations
+    )
     return SandboxResult(latest, tuple(survivors), run.total_tokens)
 
 
@@ -89,6 +97,13 @@ class _Run:
         steps = self._agent.see([replace(alarm, id=self._last_id)])
         self.total_tokens += sum(call.tokens for step in steps for call in step.calls)
         return [step for step in steps if isinstance(step, Turn)]
+
+    def has_stored(self, observation: Observation) -> bool:
+        memory, kind = self._agent.memory, STRATEGIES[self._agent.settings.strategy].stores
+        if kind is ItemKind.SUMMARY:
+            return observation.incident in map(incident_of, memory.digest.incidents)
+        key = observation.incident if kind is ItemKind.EPISODE else observation.id
+        return kind is not None and memory.cache.get(kind, str(key)) is not None
 
     def lose(self, move: Move) -> None:
         agent = self._agent
@@ -111,5 +126,5 @@ def _held_as(observation: Observation, context: Context) -> str | None:
         if any(each.key == observation.key and each.incident == observation.incident for each in note.observations):
             return "a line of working memory" if note.layer is Layer.WORKING else "a line of the summary"
         if note.text.startswith(f"Incident {observation.incident},"):
-            return "part of an episode" if note.recalled else "part of the summary"
+            return "part of an episode" if note.episode else "part of the summary"
     return None

@@ -3,16 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
-from statistics import median
+from functools import cached_property
+from statistics import fmean, median
 from typing import Any
 
+from agent.ledger import BUILT_IN
 from beltwatch.evaluation.judging import Case
+from beltwatch.evaluation.learning import Learning
 from beltwatch.evaluation.playing import Outcome, Played
+from beltwatch.evaluation.shares import Share, rounded
+from beltwatch.evaluation.study import Study
 from beltwatch.formats.spreadsheets import to_csv
 from sim.kinds import FAULTS
 
-Z_95 = 1.959964
 BINS = 10
 EARLY_WARNING_S = 1_800
 SHARES = ("top1", "top3", "right_confirmed", "wrong_confirmed")
@@ -20,37 +23,13 @@ CAVEAT = "These are scores on Beltwatch's own simulator, not on a plant."
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
-    hits: int
-    of: int
-
-    @property
-    def value(self) -> float | None:
-        return self.hits / self.of if self.of else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays honest near 0 and 1."""
-        centre = (self.hits + Z_95**2 / 2) / (self.of + Z_95**2)
-        spread = self.hits * (self.of - self.hits) / (self.of or 1)
-        half = Z_95 * sqrt(spread + Z_95**2 / 4) / (self.of + Z_95**2)
-        return max(0.0, centre - half), min(1.0, centre + half)
-
-    def __str__(self) -> str:
-        return "-" if self.value is None else f"{self.value:.1%}"
-
-    @property
-    def span(self) -> str:
-        low, high = self.interval
-        return f"{100 * low:.0f}-{high:.0%}" if self.of else "-"
-
-
-@dataclass(frozen=True, slots=True)
 class Score:
-    """One strategy over all trials, either with field checks or without."""
+    """One strategy and reasoner over all trials, either with field checks or without."""
 
     memory: str
     runs: tuple[Played, ...]
+    reasoner: str = BUILT_IN
+    name: str = ""  # what tells it from the others on its board
 
     @property
     def cases(self) -> list[Case]:
@@ -66,7 +45,15 @@ class Score:
     @property
     def kinds(self) -> list[str]:
         met = {case.fault.kind for case in self.cases}
-        return [kind for kind in FAULTS if kind in met]
+        return [kind for kind in FAULTS if kind in met] + sorted(met - FAULTS.keys())
+
+    @property
+    def time_right(self) -> float | None:
+        return fmean(case.time_right for case in cases) if (cases := self.cases) else None
+
+    @property
+    def learning(self) -> Learning:
+        return Learning(self.runs)
 
     @property
     def tokens(self) -> int:
@@ -100,7 +87,8 @@ class Score:
     @property
     def wear_warned(self) -> Share:
         """Of the slow faults that came to an alarm, those named half an hour before it."""
-        worn = (case.warning_s for case in self.cases if FAULTS[case.fault.kind].is_slow)
+        slow = [kind for kind, row in FAULTS.items() if row.is_slow]
+        worn = (case.warning_s for case in self.cases if case.fault.kind in slow)
         early = [warning_s >= EARLY_WARNING_S for warning_s in worn if warning_s is not None]
         return Share(sum(early), len(early))
 
@@ -116,30 +104,33 @@ class Score:
         shares = {name: self.share(name) for name in SHARES}
         return {
             "cases": len(self.cases),
-            **{name: _rounded(share.value) for name, share in shares.items()},
+            **{name: rounded(share.value) for name, share in shares.items()},
+            "time_right": rounded(self.time_right),
             "false_incidents": self.total("false_incidents"),
             "warnings": self.total("warnings"),
-            "median_seconds_to_cause": _rounded(self.median_seconds_to_cause),
-            "calibration_error": _rounded(self.calibration_error),
+            "median_seconds_to_cause": rounded(self.median_seconds_to_cause),
+            "calibration_error": rounded(self.calibration_error),
             "tokens": self.tokens,
             "max_prompt_tokens": self.max_prompt_tokens,
             "tokens_estimated": self.tokens_estimated,
-            "intervals": {name: [_rounded(end) for end in share.interval] for name, share in shares.items()},
-            "healthy_hours": _rounded(self.total("healthy_s") / 3600),
-            "wear_warned": _rounded(self.wear_warned.value),
+            "intervals": {name: [rounded(end) for end in share.interval] for name, share in shares.items()},
+            "healthy_hours": rounded(self.total("healthy_s") / 3600),
+            "wear_warned": rounded(self.wear_warned.value),
             "checks": self.total("checks"),
             "fallbacks": self.total("fallbacks"),
-            "top1_by_kind": {kind: _rounded(self.share("top1", kind).value) for kind in self.kinds},
+            "top1_by_kind": {kind: rounded(self.share("top1", kind).value) for kind in self.kinds},
             "confusion": self.confusion,
+            **self.learning.to_json(),
         }
 
     def summary(self) -> dict[str, str]:
         """The headline figures in words, by column."""
         seconds, error = self.median_seconds_to_cause, self.calibration_error
         return {
-            "Memory": self.memory,
+            "Memory": self.name or self.memory,
             "Right first": str(self.share("top1")),
             "95% interval": self.share("top1").span,
+            "Time right": "-" if self.time_right is None else f"{self.time_right:.1%}",
             "In first three": str(self.share("top3")),
             "Rightly confirmed": str(self.share("right_confirmed")),
             "Wrongly confirmed": str(self.share("wrong_confirmed")),
@@ -151,16 +142,23 @@ class Score:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Scoreboard:
-    reasoner: str
+    study: Study
     outcomes: Sequence[Outcome]
+
+    @cached_property
+    def reasoners(self) -> list[str]:
+        return list(dict.fromkeys(outcome.reasoner for outcome in self.outcomes))
+
+    def name_of(self, outcome: Outcome) -> str:
+        return f"{outcome.memory} on {outcome.reasoner}" if len(self.reasoners) > 1 else outcome.memory
 
     def scores(self, checks: bool = True) -> list[Score]:
         runs = defaultdict(list)
         for outcome in self.outcomes:
-            runs[outcome.memory].append(outcome.played(checks))
-        return [Score(memory, tuple(played)) for memory, played in runs.items()]
+            runs[outcome.memory, outcome.reasoner, self.name_of(outcome)].append(outcome.played(checks))
+        return [Score(memory, tuple(played), reasoner, name) for (memory, reasoner, name), played in runs.items()]
 
     @property
     def scope(self) -> str:
@@ -174,33 +172,42 @@ class Scoreboard:
     def notes(self) -> list[str]:
         """What a reader must know before quoting these figures."""
         scores = [*self.scores(), *self.scores(checks=False)]
-        notes = [f"Reasoner: {self.reasoner}.", CAVEAT]
+        notes = [*self.study.conditions, f"Reasoner: {', '.join(self.reasoners)}.", CAVEAT]
         if any(score.tokens_estimated for score in scores):
             notes.append("Token counts are estimates.")
-        if any(score.total("fallbacks") for score in scores):
-            notes.append("Some calls failed and the built-in reasoner answered, so these are not the model's scores.")
+        for reasoner in self.reasoners:
+            if failed := sum(score.total("fallbacks") for score in self.scores() if score.reasoner == reasoner):
+                notes.append(f"{reasoner} gave no usable answer {failed:,} times; each counts as its miss.")
         return notes
 
     def to_json(self) -> list[dict[str, Any]]:
+        run = {
+            "scenarios": list(self.study.names),
+            "seeds": [self.study.seeds[0], self.study.seeds[-1]],
+            **self._limits,
+        }
         return [
-            {"memory": score.memory, "reasoner": self.reasoner, **score.to_json(), "without_checks": bare.to_json()}
+            {"memory": score.memory, "reasoner": score.reasoner, **score.to_json()}
+            | {"without_checks": bare.to_json(), "run": run}
             for score, bare in zip(self.scores(), self.scores(checks=False), strict=True)
         ]
 
     def cases_csv(self) -> bytes:
         """One row for each case under each strategy, with checks and without."""
         of_fault = ("kind", "where", "severity", "start_s", "end_s")
-        of_case = ("answer", "confidence", *SHARES, "seconds_to_cause", "warning_s")
+        of_case = ("answer", "confidence", *SHARES, "seconds_to_cause", "warning_s", "time_right")
         rows = (
-            [outcome.trial, outcome.seed, outcome.memory, self.reasoner, checks]
+            [outcome.trial, outcome.seed, outcome.memory, outcome.reasoner, checks]
             + [getattr(case.fault, name) for name in of_fault]
-            + [getattr(case, name) for name in of_case]
+            + [*(getattr(case, name) for name in of_case), *self._limits.values()]
             for outcome in self.outcomes
             for checks in (True, False)
             for case in outcome.played(checks).cases
         )
-        return to_csv(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case), rows)
+        return to_csv(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case, *self._limits), rows)
 
-
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+    @property
+    def _limits(self) -> dict[str, Any]:
+        study, limits = self.study, self.study.limits
+        tokens = {"budget": limits.budget_tokens, "context_limit": limits.context_limit_tokens, "window": limits.window}
+        return tokens | {"drop": study.drop, "sight": study.sight.value, "wrong_labels": study.wrong_labels}

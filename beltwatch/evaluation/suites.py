@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 
 from beltwatch.errors import BadInput
+from beltwatch.evaluation.streams import WRONG_LABELS, learning_stream
 from sim.commands import LockOut, Repair, ResetEStop, Start, Stop, Unlock
 from sim.drawing import LEFT_OUT, any_ramp_s, hub_line, steady_line, varied_fault, varied_operator
 from sim.kinds import FAULTS
@@ -16,6 +17,7 @@ from sim.scenario import FaultPlan, OperatorPlan, Scenario, ScenarioError, Timed
 from sim.spec import LineSpec
 
 STANDARD = "standard"
+LEARNING = "learning"
 LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
@@ -24,6 +26,21 @@ MILDEST = 0.3
 LEFT_OUT_SHARE = 0.25
 SECOND_FAULT_AFTER_S = 20
 STARTING_S = 5
+SUITES = {
+    STANDARD: "every built-in scenario but the three longest",
+    LEARNING: "sixty faults in a row on a hub line with habits of its own: look-alikes, a cause in no catalogue and "
+    "a habit that changes midway. After each, a reviewer names the cause, and is wrong one time in ten",
+    "random": "each kind of fault on a steady line drawn from the seed",
+    "random-pairs": "two faults at once, chosen so that both can show",
+    "random-any-two": "every pair of kinds at the same moment",
+    "random-healthy": "four hours with nothing wrong",
+    "random-any-ramp": "each kind on a steady line, building up at any pace",
+    "random-hub": "each kind on an untidy hub line, building up at any pace",
+    "random-hub-natural": "each kind on a hub line, building up at its usual pace",
+    "random-hub-left-out": "each kind on a family of hub line that the built-in reasoner was not fitted on",
+    "random-hub-healthy": "four hours of hub traffic with nothing wrong",
+    "random-in-turn": "a second fault just after the first is repaired",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +48,10 @@ class Trial:
     name: str  # for people; neither the simulator nor the agent sees it
     scenario: Scenario
     seed: int
+    later: tuple[Scenario, ...] = ()  # further runs of the same line, for the same agent
+    changed: tuple[int, ...] = ()  # which of its faults, counted from 0, belong to a habit that has changed
+    wrong_labels: float = 0.0  # the share of faults that its reviewer names wrongly
+    repairs_tell: bool = True  # or else only the reviewer teaches
 
 
 def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
@@ -71,7 +92,7 @@ def _hub(rng: Random, left_out: float) -> LineSpec:
 
 
 def shown_by_s(fault: FaultPlan) -> float:
-    return fault.at_s + (FAULTS[fault.kind].ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
+    return fault.at_s + (fault.row.ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
 
 
 def _in_turn(first: str, second: str, rng: Random) -> Scenario:
@@ -130,10 +151,6 @@ def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
     }
 
 
-def suite_names() -> list[str]:
-    return [STANDARD, *_random_suites()]
-
-
 def parse_seeds(text: str) -> range:
     """`7`, or `1-20` with both ends included."""
     match = re.fullmatch(r"\s*(\d{1,15})(?:\s*-\s*(\d{1,15}))?\s*", text)
@@ -155,6 +172,11 @@ def trials_for(names: Sequence[str], seeds: Sequence[int]) -> tuple[Trial, ...]:
 
 
 def _trials(name: str, seeds: Sequence[int]) -> Iterator[Trial]:
+    if name == LEARNING:
+        for seed in seeds:
+            stream = learning_stream(Random(f"{LEARNING}/{seed}"))
+            yield Trial(name, stream.scenarios[0], seed, stream.scenarios[1:], stream.changed, WRONG_LABELS, False)
+        return
     suites, (suite, _, only) = _random_suites(), name.partition("/")
     if makers := {part: make for part, make in suites.get(suite, {}).items() if only in ("", part)}:
         for part, make in makers.items():

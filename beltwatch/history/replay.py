@@ -8,8 +8,10 @@ import numpy as np
 from agent.agent import Agent, Turn
 from agent.catalogue import Catalogue
 from agent.incidents import Incidents
+from agent.memory.naming import MAX_NAME_BYTES, RESERVED
 from agent.memory.settings import MemorySettings
 from agent.phrases import UNNAMED_EYE, Phrase, recognise
+from agent.tokens import one_line
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
@@ -94,7 +96,8 @@ def play_log(catalogue: Catalogue, analysis: Analysis, playing: Playing, progres
             points.append(point_after(points[-1], closed))
             if closed.episode and incident in playing.named:
                 agent.memory.keep(
-                    replace(closed.episode, named=_cause(catalogue, playing.named[incident])), "named by a person"
+                    replace(closed.episode, named=_cause(agent.memory.known(), playing.named[incident])),
+                    "named by a person",
                 )
     verdicts = Listing(("Time", "Incident", "Alarm", "Verdict", "Seen before", "The agent says"), rows)
     return PlayedLog(playing, points, verdicts, total, int(own[fitting]) if fitting < len(own) else None)
@@ -116,8 +119,9 @@ def _alarms(
 
 
 def _cause(catalogue: Catalogue, words: str) -> str:
-    """A cause from the catalogue can sway a diagnosis; any other is only cited."""
-    return next((key for key in catalogue.causes if words.casefold() in (key, catalogue.label(key).casefold())), words)
+    """A name that the catalogue lacks is a cause of this machine's own."""
+    name = one_line(words, MAX_NAME_BYTES)
+    return catalogue.key_for(name) or (f"{name} (named)" if name.casefold() in RESERVED else name)
 
 
 def _said(turn: Turn) -> tuple[str, int, str]:
@@ -125,9 +129,4 @@ def _said(turn: Turn) -> tuple[str, int, str]:
     heading = opinion.stage.heading
     if opinion.stage.calls_for_advice and opinion.cause:
         heading += f": {catalogue.title(opinion.cause, opinion.also, opinion.place)}, {opinion.confidence:.0%}"
-    cited = [
-        f"Like incident {each.episode.incident}, whose cause a person named: {catalogue.label(each.episode.named)}. "
-        for each in turn.context.episodes
-        if each.episode.named
-    ]
-    return heading, verdict.seen_before, "".join(cited[:1]) + verdict.text
+    return heading, verdict.seen_before, verdict.text

@@ -53,7 +53,15 @@ class Checkpoints:
         self._checkpoints = [each for each in self._checkpoints if each.t <= checkpoint.t]
         memory = agent.memory
         memory.go_back(checkpoint.memory, standing)
-        earlier = Agent(agent.catalogue, agent.settings, memory, incidents=deepcopy(checkpoint.incidents), compare=True)
+        earlier = Agent(
+            agent.catalogue,
+            agent.settings,
+            memory,
+            incidents=deepcopy(checkpoint.incidents),
+            reasoner=agent.reasoner,
+            instructions=agent.instructions,
+            compare=True,
+        )
         earlier.see(heard[:1])  # the nameplate
         normal = memory.cache.get(ItemKind.FACT, NORMAL_AMPS)
         learned_t = normal.t if normal and heard and normal.t > heard[0].t else None

@@ -36,6 +36,7 @@ class SetMemory(Control):
     settings: MemorySettings
 
     def apply(self, driver: Driver, actor: Actor) -> str:
+        driver.plugins.check_room(driver.catalogue, self.settings)
         driver.memory = self.settings
         driver.configure_agent()
         return f"Memory: {self.settings.strategy}."

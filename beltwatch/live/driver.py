@@ -90,7 +90,8 @@ class Driver:
         self.paused, self.speed, self.script = False, 1.0, Script(self)
         self.traffic = "steady"  # of a run with no scenario
         self.memory, self.client = settings.memory_settings, self.connect(settings.model)
-        record, sync = self.store.lines.get(self.name), MemorySync(hold, catalogue, self.memory, self.client, live=True)
+        self.plugins, record = settings.plugins, self.store.lines.get(self.name)
+        sync = MemorySync(hold, catalogue, self.memory, self.client, live=True, plugins=self.plugins)
         origin = Origin(
             PLAIN_LINES[self.traffic], checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S
         )

@@ -21,6 +21,7 @@ from beltwatch.live.journal import AgentJournal
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.snapshot import AgentView
 from beltwatch.live.views import view_after, with_no_incident
+from beltwatch.plugins import PluginError
 from sim.events import Alarm, Event, clock
 
 THINKING_AFTER_S = 0.3
@@ -79,8 +80,10 @@ class LineAgent:
         self._hearing_since = inf
 
     def repaired(self, t: float, found: Found) -> None:
-        self.agent.repaired(found)
-        self.checkpoints.add(t, self.agent, self._view)
+        """A cause that the catalogue lacks is for a reviewer to name."""
+        if found.cause in self.agent.catalogue.causes:
+            self.agent.repaired(found)
+            self.checkpoints.add(t, self.agent, self._view)
 
     def test_model(self, client: ModelClient) -> None:
         self.journal.add_calls(self.agent.memory.t, client.test_connection())
@@ -143,7 +146,8 @@ class LineAgent:
             work()
         except Exception as error:
             log.exception("The agent of %s failed", self.line)
-            self._view = replace(self._view, notice=f"The agent hit an error ({type(error).__name__}) and carried on.")
+            general = f"The agent hit an error ({type(error).__name__}) and carried on."
+            self._view = replace(self._view, notice=str(error) if isinstance(error, PluginError) else general)
             return False
         return True
 

@@ -3,19 +3,22 @@
 from contextlib import suppress
 from math import inf
 
-from agent.agent import Agent
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.episodes import Episode
+from agent.evidence import gather
 from agent.incidents import Incidents
 from agent.likeness import pattern_of
 from agent.memory.items import Erase, Owner
 from agent.memory.settings import MemorySettings
+from agent.shapes import shape_of
 from beltwatch.errors import StoreError
+from beltwatch.plugins import NO_PLUGINS, Plugins
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from beltwatch.store.writer import LineWriter
+from sim.events import Nameplate
 
 
 def last_reset_t(store: Store, line: str) -> float:
@@ -26,7 +29,14 @@ class MemorySync:
     """Makes the line's `agent`. Ids carry on from the last run, so none ever means two things on a line."""
 
     def __init__(
-        self, hold: Hold, catalogue: Catalogue, settings: MemorySettings, client: ModelClient | None, *, live: bool
+        self,
+        hold: Hold,
+        catalogue: Catalogue,
+        settings: MemorySettings,
+        client: ModelClient | None,
+        *,
+        live: bool,
+        plugins: Plugins = NO_PLUGINS,
     ) -> None:
         self.hold, self._store, self._line = hold, hold.store, hold.line
         self.known = known = self._store.lines.get(hold.line)
@@ -34,7 +44,7 @@ class MemorySync:
         self._memory = memory = open_memory(self._store, catalogue, hold.line)
         memory.keep_up = self.try_to_keep_up
         incidents = Incidents(last_observation=known.last_observation, last_incident=known.last_incident)
-        self.agent = Agent(catalogue, settings, memory, client, incidents=incidents, compare=live)
+        self.agent = plugins.agent(catalogue, settings, memory=memory, model=client, incidents=incidents, compare=live)
         if known.open_incident:
             self._recover(known.open_incident)
 
@@ -81,12 +91,15 @@ class MemorySync:
             self._keep_up()
             forgotten, stored = store.lines.forgettings(self._line), store.history.verdicts(self._line, None, incident)
             records = [each for each in stored if not any(gone.covers(each.verdict.t) for gone in forgotten)]
-            pattern = pattern_of(each for record in records for each in record.observations)
+            seen = [each for record in records for each in record.observations]
+            pattern = pattern_of(seen)
             if pattern and memory.episodes.get(incident) is None:
                 first, last = records[0].observations[0], records[-1].verdict
                 review = store.advisories.reviews(self._line).get(incident)
                 cause, place = last.opinion.cause, last.opinion.place
-                memory.keep(Episode(incident, first.t, last.t, pattern, cause, place, (), review))
+                plates = store.history.events(self._line, records[-1].run, [Nameplate.kind])
+                shape = shape_of(gather(seen, next((each for each in plates if isinstance(each, Nameplate)), None)))
+                memory.keep(Episode(incident, first.t, last.t, pattern, cause, place, (), review, measured=shape))
             self.save(writer)
             writer.set_line(open_incident=0)
         self.mark_saved()

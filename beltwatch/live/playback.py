@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import ceil
 
-from agent.agent import Agent, Step
+from agent.agent import Step
 from agent.catalogue import Catalogue
 from agent.incidents import QUIET_S
 from beltwatch.errors import BadInput, StoreError
@@ -25,7 +25,7 @@ def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iter
     """Stores nothing, so the daily token cap counts this playing alone."""
     spent = 0
     client = connect(settings, settings.model, lambda: spent) if settings.model else None
-    agent = Agent(catalogue, settings.memory_settings, model=client, latching=not recording.typed)
+    agent = settings.plugins.agent(catalogue, settings.memory_settings, model=client, latching=not recording.typed)
     for step in agent.steps(recording.events):
         spent += sum(call.tokens for call in step.calls if call.sent)
         yield step
@@ -34,12 +34,13 @@ def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iter
 
 def play_on_line(catalogue: Catalogue, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
     """The whole recording is read first, so a bad one leaves the line as it was."""
-    memory_settings = settings.memory_settings
+    memory_settings, plugins = settings.memory_settings, settings.plugins
+    plugins.agent(catalogue, memory_settings)  # so does a plug-in that cannot start
     events = _each_once(recording.events)
     with Store(settings.db) as store, Hold(store, line) as hold:
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
-        sync = MemorySync(hold, catalogue, memory_settings, client, live=False)
+        sync = MemorySync(hold, catalogue, memory_settings, client, live=False, plugins=plugins)
         agent, sync.agent.latching = sync.agent, not recording.typed
         with hold.write() as writer:
             run = writer.begin_run(events[0].t)

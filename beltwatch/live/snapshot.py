@@ -65,6 +65,7 @@ class DemoStep(StrEnum):
 class DemoView:
     step: DemoStep
     caption: str
+    of_learning: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,13 @@
 """Where people decide advisories, close tickets and annotate alarms. Nothing here can reach a line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from agent.catalogue import Catalogue
+from agent.memory.naming import checked_cause
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, checked_text
-from beltwatch.review.memory import open_memory
+from beltwatch.review.memory import known_causes, open_memory
 from beltwatch.store import Store
 from beltwatch.store.advisories import UNDECIDED
 from beltwatch.store.records import Advisory, Status
@@ -33,12 +34,27 @@ class ReviewDesk:
         return self._decide(actor, advisory_id, version, Status.APPROVED, note, None)
 
     def reject(
-        self, actor: Actor, advisory_id: int, reason: str, cause: str | None = None, *, version: int | None = None
+        self,
+        actor: Actor,
+        advisory_id: int,
+        reason: str,
+        cause: str | None = None,
+        *,
+        is_new: bool = False,
+        steps: Sequence[str] = (),
+        version: int | None = None,
     ) -> Advisory:
-        if cause is not None and cause not in self._catalogue.causes:
-            raise BadInput(f"{cause[:60]!r} is no known cause; choose {', '.join(self._catalogue.causes)}.")
+        """`is_new` allows a true cause that neither the catalogue nor this line knows. `steps` are its playbook."""
+        if cause is not None:
+            known = known_causes(self._store, self._catalogue, self._store.advisories.get(advisory_id).line)
+            try:
+                cause, steps = checked_cause(known, cause, is_new=is_new, steps=steps)
+            except ValueError as error:
+                raise BadInput(str(error)) from error
+        elif is_new or steps:
+            raise BadInput("A new cause, and steps for one, need its name.")
         reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS, required=True)
-        return self._decide(actor, advisory_id, version, Status.REJECTED, reason, cause)
+        return self._decide(actor, advisory_id, version, Status.REJECTED, reason, cause, tuple(steps))
 
     def withdraw(self, actor: Actor, advisory_id: int, reason: str, *, version: int | None = None) -> Advisory:
         """Take a decision back. The advisory waits again, and what the decision taught is unlearned."""
@@ -84,13 +100,26 @@ class ReviewDesk:
         self._store.alarms.add_note(alarm_id, actor.name or role, text, self._store.lines.get(line).t)
 
     def _decide(
-        self, actor: Actor, advisory_id: int, version: int | None, status: Status, reason: str, cause: str | None
+        self,
+        actor: Actor,
+        advisory_id: int,
+        version: int | None,
+        status: Status,
+        reason: str,
+        cause: str | None,
+        steps: tuple[str, ...] = (),
     ) -> Advisory:
         with self._locked(advisory_id) as advisory:
             role = permit(_named(actor), Action.DECIDE, advisory.line)
             if cause == advisory.advice.cause:
                 raise BadInput(f"Advisory {advisory_id} already says {cause}: approve it, or name another cause.")
-            decision = {"status": status, "decided_by": actor.name, "reason": reason, "true_cause": cause}
+            decision = {
+                "status": status,
+                "decided_by": actor.name,
+                "reason": reason,
+                "true_cause": cause,
+                "true_steps": steps,
+            }
             if all(getattr(advisory, name) == value for name, value in decision.items()):
                 return advisory
             if advisory.status is not Status.WAITING:

@@ -26,7 +26,7 @@ ADVISORY_FIELDS: Fields = {
     "decided_at": lambda advisory: _stamp(advisory.decided_at),
     **_own("reason", "true_cause"),
     "planted": lambda advisory: advisory.planted and advisory.revealed,
-    **_own("abandoned", "version"),
+    **_own("abandoned", "version", "true_steps"),
 }
 AUDIT_FIELDS = _own("id", "at", "line", "run", "t", "actor", "role", "action", "advisory", "reason")
 ALARM_FIELDS: Fields = {

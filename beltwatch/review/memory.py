@@ -1,11 +1,14 @@
 """A line's stored memory: opening it, and people's changes to it, which reach a running agent through the store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from math import inf
 from typing import Any
 
+from agent import codec
 from agent.catalogue import Catalogue
+from agent.episodes import Episode
 from agent.memory.bank import Memory
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
@@ -27,6 +30,13 @@ def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | N
     return memory
 
 
+def known_causes(store: Store, catalogue: Catalogue, line: str) -> Catalogue:
+    """With the names of the causes that people have given on this line. It reads no episode, so it has no steps."""
+    counted = (item.body["cause"] for item in store.items.load(Owner(line), incident=0))
+    decided = (review.cause for review in store.advisories.reviews(line).values())
+    return catalogue.knowing(dict.fromkeys(filter(None, (*counted, *decided)), ()))
+
+
 def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
     """What the line's agent has stored, oldest first."""
     held = open_memory(store, catalogue, line).cache.items()
@@ -34,7 +44,13 @@ def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
         with store.lines.locked(line):
             store.items.revise(open_memory(store, catalogue, line).cache)
         held = store.items.load(Owner(line))
-    return sorted(held, key=lambda item: item.id)
+    return sorted((_readable(item, catalogue) for item in held), key=lambda item: item.id)
+
+
+def _readable(item: Item, catalogue: Catalogue) -> Item:
+    """An episode of format 0003 has a list of codes for its text."""
+    is_old = item.kind is ItemKind.EPISODE and "measured" not in item.body
+    return replace(item, text=codec.load(Episode, item.body).describe(catalogue)) if is_old else item
 
 
 def personal_items(store: Store, person: str, line: str | None = None) -> list[Item]:
@@ -79,7 +95,15 @@ def _forgot(item_id: int) -> str:
 
 
 def correct(
-    store: Store, catalogue: Catalogue, actor: Actor, item_id: int, value: str, line: str | None = None
+    store: Store,
+    catalogue: Catalogue,
+    actor: Actor,
+    item_id: int,
+    value: str,
+    line: str | None = None,
+    *,
+    is_new: bool = False,
+    steps: Sequence[str] = (),
 ) -> None:
     item = _find(store, actor, item_id, line)
     if item.owner.person:
@@ -90,7 +114,7 @@ def correct(
         if current is None:
             raise BadInput(f"Memory item {item_id} has expired or been forgotten.")
         try:
-            memory.correct(current, value, f"corrected by {actor.name or 'the trainer'}")
+            memory.correct(current, value, f"corrected by {actor.name or 'the trainer'}", is_new=is_new, steps=steps)
         except ValueError as error:
             raise BadInput(str(error)) from error
 

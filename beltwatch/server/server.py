@@ -2,26 +2,30 @@
 
 import atexit
 import threading
-from collections.abc import Sequence
+from dataclasses import replace
 
 from agent import codec
 from agent.catalogue import Catalogue, load_catalogue
+from agent.memory.strategy import STRATEGIES
 from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
-from beltwatch.errors import BeltwatchError
+from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation.background import COMPARISON
-from beltwatch.evaluation.playing import Task
+from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.suites import SUITES
 from beltwatch.live.line import LiveLine
 from beltwatch.live.registry import LineRegistry
 from beltwatch.models import connect
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server.board import BoardRow, board_row
+from beltwatch.server.demo_lines import DemoLines
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.store import Store
 from beltwatch.store.records import Seat
 from beltwatch.training.classroom import Classroom
 from beltwatch.training.debrief import Debrief
+from sim.scenario import scenario_names
 
 
 class Server:
@@ -31,6 +35,7 @@ class Server:
         self.settings, self.catalogue = settings, catalogue
         self.store = Store(settings.db)
         self.desk = ReviewDesk(self.store, catalogue)
+        self.demos = DemoLines(catalogue)
         self._registry = LineRegistry(self.store, catalogue, settings)
         try:
             self._registry.start(DEFAULT_LINE)
@@ -50,9 +55,14 @@ class Server:
 
     def viewed(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
         """Raises `NotAllowed` for a line on which they have no role."""
+        if demo := self.demos.find(name):
+            return ViewedLine(demo.store, demo.line, actor)
         operated = (self._registry.find(line) for role, line in actor.posts if role is Role.OPERATOR)
         own = next((line for line in operated if line and line.trainee), None)
         return ViewedLine(self.store, self.line(name), actor, own)
+
+    def desk_of(self, line: str) -> ReviewDesk:
+        return demo.desk if (demo := self.demos.find(line)) else self.desk
 
     def board(self, actor: Actor) -> list[BoardRow]:
         """Trainees first, by name."""
@@ -68,11 +78,18 @@ class Server:
         rows = self.store.drills.rows(class_id=current.id if of_class and current else None, limit=limit)
         return {row.id: codec.load(Debrief, row.debrief) for row in rows}
 
-    def compare(self, actor: Actor, tasks: Sequence[Task], model: str | None) -> None:
-        """With a model, it first waits for the cost to be accepted."""
-        COMPARISON.start(actor, tasks, connect(self.settings, model, self.store.ledger.spent_today) if model else None)
+    def compare(self, actor: Actor, study: Study) -> None:
+        """With a model, it first waits for the cost to be accepted. It loads no file but those of the settings."""
+        permit(actor, Action.TRAIN, SERVER)
+        if strangers := {*study.strategies} - {*STRATEGIES} | {*study.names} - {*SUITES, *scenario_names()}:
+            raise BadInput(f"There is no strategy or scenario {min(strangers)[:60]!r} on this server.")
+        clients = [connect(self.settings, name, self.store.ledger.spent_today) for name in study.models if name]
+        models = {client.name: client for client in clients}
+        study = replace(study, models=(*[None] * (None in study.models), *models), plugins=self.settings.plugins)
+        COMPARISON.start(actor, study, self.catalogue, models)
 
     def close(self) -> None:
+        self.demos.close_all()
         self._registry.stop(*(line.name for line in self._registry.lines))
         self.store.close()
 

@@ -1,11 +1,13 @@
 """A line and its history as one person may see them. All that a page shows of a line comes through here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
 from agent import codec
+from agent.catalogue import Catalogue
+from agent.episodes import Episode
 from agent.memory.items import Item
 from agent.verdicts import Verdict
 from beltwatch.access.roles import Action, Actor, Role, permit
@@ -20,13 +22,16 @@ from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunRecord
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status, Ticket
-from beltwatch.store.signals import Signals
+from beltwatch.store.signals import Sample, Signals, thin
 from beltwatch.training.debrief import Debrief
 from beltwatch.training.drill import DrillView, drill_of
 from beltwatch.training.saving import scenario_file
 from sim.commands import Command
-from sim.events import Check, Event
+from sim.events import Check, Current, Event
 from sim.views import FaultRecord
+
+TRACE_BEFORE_S, TRACE_S, TRACE_AFTER_S = 90.0, 1_200.0, 20.0
+TRACE_BUCKETS = 90
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,8 +175,24 @@ class ViewedLine:
     def own_tickets(self) -> list[Ticket]:
         return self._unveiled(self._store.tickets.of_person(self.name, self._actor.name, self._actor.browser))
 
-    def correct(self, item: Item, value: str) -> None:
-        memory.correct(self._store, self.catalogue, self._actor, item.id, value, self.name)
+    def causes(self) -> Catalogue:
+        """With the names of this line's own."""
+        return memory.known_causes(self._store, self.catalogue, self.name)
+
+    def current_trace(self, episode: Episode) -> tuple[Sample, ...]:
+        """Around its start, or once the signals have been pruned, from the chart of its last advisory."""
+        since_t, until_t = (
+            episode.start_t - TRACE_BEFORE_S,
+            min(episode.end_t, episode.start_t + TRACE_S) + TRACE_AFTER_S,
+        )
+        stored = self._store.history.events(self.name, kinds=[Current.kind], since_t=since_t, until_t=until_t)
+        samples: Sequence[Sample] = sorted((each.t, each.amps) for each in stored if isinstance(each, Current))
+        if not samples and (advised := self._store.advisories.of_incident(self.name, episode.incident)):
+            samples = self._store.advisories.signals(advised[0].id).amps
+        return thin(samples, (until_t - since_t) / TRACE_BUCKETS)
+
+    def correct(self, item: Item, value: str, *, is_new: bool = False, steps: Sequence[str] = ()) -> None:
+        memory.correct(self._store, self.catalogue, self._actor, item.id, value, self.name, is_new=is_new, steps=steps)
 
     def forget(self, item: Item) -> None:
         memory.forget(self._store, self.catalogue, self._actor, item.id, self.name)

@@ -14,7 +14,14 @@ from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import Signals
 from beltwatch.store.tables import advisories
 
-UNDECIDED: dict[str, Any] = {"decided_by": None, "decided_at": None, "reason": "", "true_cause": None, "done_steps": []}
+UNDECIDED: dict[str, Any] = {
+    "decided_by": None,
+    "decided_at": None,
+    "reason": "",
+    "true_cause": None,
+    "true_steps": [],
+    "done_steps": [],
+}
 
 
 class Advisories:
@@ -64,13 +71,14 @@ class Advisories:
         """
         column = advisories.c
         approved = (column.status == Status.APPROVED) & column.replaced_by.is_(None)
-        query = sa.select(column.incident, column.status, column.true_cause, column.advice["cause"].as_string())
+        advised = column.advice["cause"].as_string()
+        query = sa.select(column.incident, column.status, column.true_cause, column.true_steps, advised)
         query = query.where(column.line == line, approved | (column.status == Status.REJECTED)).order_by(column.id)
         query = query.where(~column.planted, ~column.abandoned)
         standing: dict[int, Review] = {}
         with self._database.read() as connection:
-            for incident, status, true_cause, cause in connection.execute(query):
-                review = Review(True, cause) if status == Status.APPROVED else Review(False, true_cause)
+            for incident, status, true_cause, steps, cause in connection.execute(query):
+                review = Review(True, cause) if status == Status.APPROVED else Review(False, true_cause, tuple(steps))
                 earlier = standing.get(incident)
                 if review.cause or not (earlier and earlier.cause):
                     standing[incident] = review

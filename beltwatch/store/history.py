@@ -43,10 +43,15 @@ class History:
         self._database = database
 
     def events(
-        self, line: str, run: int | None = None, kinds: Collection[str] = (), since_t: float = -inf
+        self,
+        line: str,
+        run: int | None = None,
+        kinds: Collection[str] = (),
+        since_t: float = -inf,
+        until_t: float = inf,
     ) -> list[Event]:
         """Oldest first; of every kind and run unless told."""
-        query = sa.select(events).where(of_run(events, line, run), events.c.t >= since_t)
+        query = sa.select(events).where(of_run(events, line, run), events.c.t.between(since_t, until_t))
         query = query.where(events.c.kind.in_(kinds or EVENT_TYPES)).order_by(events.c.run, events.c.id)
         with self._database.read() as connection:
             return [

@@ -38,6 +38,7 @@ class Advisory:
     reason: str  # an approval's note, or a rejection's reason
     true_cause: str | None
     done_steps: tuple[int, ...]  # the operator's ticks, by index
+    true_steps: tuple[str, ...] = ()  # the reviewer's, for a true cause that is in no catalogue
     version: int = 1  # rises when it is decided, withdrawn, superseded or rewound
     planted: bool = False  # a trainer's wrong advice, which never teaches the agent
     revealed: bool = False  # its drill has had its debrief, so anyone may know that

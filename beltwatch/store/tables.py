@@ -197,6 +197,7 @@ advisories = sa.Table(
     flag("revealed"),
     flag("abandoned"),
     Column("version", sa.Integer, nullable=False, server_default="1"),
+    Column("true_steps", sa.JSON, nullable=False, server_default="[]"),
     sa.Index("advisories_by_incident", "line", "incident"),
 )
 

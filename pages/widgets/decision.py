@@ -12,6 +12,7 @@ from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal
 from pages.widgets.feedback import as_markdown, show_error
+from pages.widgets.naming import NamedCause, cause_box
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 
@@ -76,17 +77,9 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     st.session_state[_SEEN] = advisory.id, advisory.version
     name = viewer.name_box(f"name-{key}")
     reason = st.text_area(_REASON_LABELS[tuple(choices)], key=f"reason-{key}", height=68)
-    cause = None
+    cause = NamedCause()
     if Choice.REJECT in choices:
-        causes = [each for each in viewer.catalogue().causes if each != advisory.advice.cause]
-        cause = st.selectbox(
-            "True cause, if you reject and know it",
-            causes,
-            index=None,
-            format_func=lambda each: sentence(viewer.catalogue().label(each)),
-            key=f"cause-{key}",
-            placeholder="The agent learns from this",
-        )
+        cause = cause_box("True cause, if you reject and know it", key, other_than=advisory.advice.cause)
     st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # on a slow load, before the panel
     row = st.container(horizontal=True)
     for choice in choices:
@@ -103,12 +96,14 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
         show_refusal(key)
 
 
-def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, cause: str | None) -> str:
+def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, named: NamedCause) -> str:
     desk, actor = viewer.desk(), viewer.set_name(name)
     if choice == Choice.APPROVE:
         desk.approve(actor, advisory.id, reason, version=advisory.version)
     else:
-        desk.reject(actor, advisory.id, reason, cause, version=advisory.version)
+        desk.reject(
+            actor, advisory.id, reason, named.cause, is_new=named.is_new, steps=named.steps, version=advisory.version
+        )
     st.session_state["decisions-made"] = st.session_state.get("decisions-made", 0) + 1  # empties the boxes
     del st.session_state[_SEEN]
     if choice == Choice.APPROVE:

@@ -1,8 +1,9 @@
-"""Downloads, and the search box above a list of records."""
+"""Downloads, the search box above a list of records, and inputs that keep their values."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -27,6 +28,11 @@ def download(row: DeltaGenerator, caption: str, name: str, content: Callable[[],
         icon=":material/download:",
         on_click="ignore",
     )
+
+
+def kept(key: str) -> dict[str, Any]:
+    """Arguments for a widget that keeps its value while another tab or page is open."""
+    return {"key": f"kept-{key}", "persist_state": "session"}
 
 
 def search_and_export(what: str, export: Callable[[str], bytes]) -> str:

@@ -9,7 +9,8 @@ from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
 from pages.widgets.wording import duration
 
 HEIGHT = 300
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "triangle-down", "x")
+DASHES = ("solid", "dash", "dot")
 TIME_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 7_200, 36_000)
 NO_CASES = "These scenarios hold no fault to score."
 CLEAR = "rgba(128, 136, 146, 0)"
@@ -24,7 +25,7 @@ def accuracy_chart(scores: Sequence[Score]) -> None:
         low, high = share.interval
         traces.append(
             {
-                "name": score.memory,
+                "name": score.name,
                 "x": [score.tokens],
                 "y": [share.value],
                 "error_y": {"array": [high - share.value], "arrayminus": [share.value - low], "thickness": 1.2},
@@ -43,10 +44,31 @@ def accuracy_chart(scores: Sequence[Score]) -> None:
     chart(traces, layout, key="accuracy", title="Accuracy against tokens", note=note, empty=NO_CASES, height=HEIGHT)
 
 
+def learning_chart(scores: Sequence[Score]) -> None:
+    traces = [
+        {
+            "name": score.name,
+            "x": [f"{each.first}-{each.last}" for each in score.learning.curve],
+            "y": [each.top1.value for each in score.learning.curve],
+            "mode": "lines+markers",
+            "line": {"width": 2, "dash": dash},
+            "marker": {"size": 7, "symbol": symbol},
+            "hovertemplate": "%{fullData.name}, faults %{x}: %{y:.0%} right<extra></extra>",
+        }
+        for score, symbol, dash in zip(scores, cycle(SYMBOLS), cycle(DASHES))
+    ]
+    layout = {
+        "xaxis": {"type": "category", "title": {"text": "faults, in the order that they came"}},
+        "yaxis": {"range": [-0.03, 1.03], "tickformat": ".0%"},
+        "showlegend": True,
+    }
+    chart(traces, layout, key="learning-curve", title="Learning curve", note="Right cause first", height=HEIGHT + 60)
+
+
 def time_chart(scores: Sequence[Score]) -> None:
     """A log axis, since a parted belt is named in seconds and a worn bearing in half an hour."""
     traces = [
-        {"type": "box", "name": score.memory, "x": [max(1, round(s)) for s in seconds], "line": {"width": 1.2}}
+        {"type": "box", "name": score.name, "x": [max(1, round(s)) for s in seconds], "line": {"width": 1.2}}
         | {"marker": {"color": BLUE, "size": 4}, "hoverinfo": "x"}
         for score in scores
         if (seconds := score.seconds_to_cause)
@@ -88,7 +110,7 @@ def confusion_chart(score: Score) -> None:
         [layer(True, BLUE), layer(False, ORANGE)] if confusion else [],
         {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}},
         key="confusion",
-        title=f"Confusion matrix: {score.memory}",
+        title=f"Confusion matrix: {score.name}",
         note="A row for each injected fault, a column for each last answer",
         empty=NO_CASES,
         height=max(200, 130 + 26 * len(confusion)),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from beltwatch import SAFETY_NOTICE
+from beltwatch.errors import NotAllowed
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import person, tickets, trainer, viewer
 from pages.widgets.feedback import current_message
@@ -13,10 +14,18 @@ from pages.widgets.panel import panel
 from pages.widgets.polling import polled
 
 
+def _is_still_open() -> bool:
+    """Not if the line has been closed or is no longer a partner's, or if the viewer has signed out."""
+    try:
+        return viewer.line_name() in viewer.lines()
+    except NotAllowed:
+        return False
+
+
 @st.fragment(run_every=1)
 def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
     """Redraw once a second from one snapshot. Each timed fragment has a fixed cost, so a `page` can share this one."""
-    if viewer.line_name() not in viewer.lines():  # it has been closed, or is no longer a partner's
+    if not _is_still_open():
         st.rerun()
     snapshot = viewer.line().snapshot
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]

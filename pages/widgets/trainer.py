@@ -1,4 +1,4 @@
-"""The trainer's sidebar, and the demo's captions."""
+"""The trainer's sidebar."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,11 +11,9 @@ import streamlit as st
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.demo import FinishDemo, RunDemo
 from beltwatch.live.driver import PLAIN_LINES, Control
-from beltwatch.live.snapshot import DemoStep, DemoView, Snapshot
-from beltwatch.store.records import Advisory, Status
-from pages.widgets import places, trainer_forms, viewer
+from beltwatch.live.snapshot import Snapshot
+from pages.widgets import demos, trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import attempt
 from pages.widgets.panel import panel
@@ -31,17 +29,9 @@ TRAFFIC_HELP = (
 
 
 def demo_and_faults() -> None:
-    if not viewer.may(Action.TRAIN):
-        return
-    if st.button("Run the demo", type="primary", icon=":material/play_arrow:", width="stretch") and attempt(_run_demo):
-        places.go("live")
-    _fault_form()
-
-
-def _run_demo() -> None:
-    snapshot = viewer.line().snapshot
-    if not (snapshot.demo and snapshot.demo.step == DemoStep.PLAYING):
-        viewer.submit(RunDemo(snapshot.run))
+    if viewer.may(Action.TRAIN):
+        demos.buttons()
+        _fault_form()
 
 
 @st.fragment
@@ -133,10 +123,3 @@ def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict
             attempt(partial(viewer.submit, control(chosen)))
 
     return {"key": widget.key, "on_change": choose}
-
-
-def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
-    """Repair is offered only once a person has decided."""
-    waiting = advisory and advisory.status == Status.WAITING and not advisory.incident_over
-    can_finish = demo and demo.step == DemoStep.PAUSED and not waiting and viewer.may(Action.TRAIN)
-    panel("demo", {"finish": partial(viewer.submit, FinishDemo())} if can_finish else {}, demo=demo)

@@ -1,7 +1,7 @@
 """Who is looking, and at which line. Pages reach the server through here and nowhere else."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import quote, unquote
 
 import streamlit as st
@@ -10,7 +10,7 @@ from agent.catalogue import Catalogue
 from beltwatch.access.gate import Pass
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.evaluation.playing import Task
+from beltwatch.evaluation.study import Study
 from beltwatch.live.driver import Control
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server.board import BoardRow
@@ -57,7 +57,8 @@ def actor() -> Actor:
         role = viewed_role()
         return Actor(st.session_state.get(_NAME, ""), frozenset({role} if role else Role))
     if signed_in := held and gate.actor(held):
-        return signed_in
+        reviews = Role.TRAINER in signed_in.roles and is_on_a_demo_line()  # there the trainer plays that part too
+        return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, line_name())}) if reviews else signed_in
     raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
 
 
@@ -86,7 +87,25 @@ def set_projecting(projecting: bool) -> None:
 
 
 def lines() -> list[str]:
-    return current_server().lines_of(actor())
+    """A demo's own line is listed only for whoever is on it."""
+    demo = is_on_a_demo_line() and may(Action.WATCH)
+    return current_server().lines_of(actor()) + [line_name()] * demo
+
+
+def is_on_a_demo_line() -> bool:
+    return current_server().demos.find(line_name()) is not None
+
+
+def start_learning_demo() -> None:
+    demos, before = current_server().demos, line_name()
+    choose_line(demos.start(actor()))
+    demos.close(before)
+
+
+def leave_demo_line() -> None:
+    demo = line_name()
+    choose_line(lines()[0])
+    current_server().demos.close(demo)
 
 
 def line_name() -> str:
@@ -104,7 +123,7 @@ def line(name: str | None = None) -> ViewedLine:
 
 
 def desk() -> ReviewDesk:
-    return current_server().desk
+    return current_server().desk_of(line_name())
 
 
 def classroom() -> Classroom:
@@ -119,8 +138,13 @@ def results(*, of_class: bool, limit: int) -> dict[int, Debrief]:
     return current_server().results(actor(), of_class=of_class, limit=limit)
 
 
-def compare(tasks: Sequence[Task], model: str | None) -> None:
-    current_server().compare(actor(), tasks, model)
+def compare(study: Study) -> None:
+    current_server().compare(actor(), study)
+
+
+def local_reasoner() -> str:
+    """The name of the one that answers where no model is named."""
+    return current_server().settings.plugins.load()
 
 
 def catalogue() -> Catalogue:

@@ -1,22 +1,30 @@
 """The `layered` strategy."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from agent.catalogue import Catalogue
 from agent.context import MEMORY_HEADING, NEW_HEADING, Context, Frame, Layer, Note, Recurrence
-from agent.episodes import NORMAL_AMPS, Fact, Recalled, basis_of
+from agent.episodes import NORMAL_AMPS, Episode, Fact, basis_of
+from agent.evidence import gather
+from agent.lessons import COUNTED, lessons_for
 from agent.likeness import pattern_of
 from agent.memory.folds import Folded, in_time_order
+from agent.memory.items import ItemKind
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
+from agent.reasoners.prompt import schema_tokens_for
+from agent.shapes import shape_of
 from agent.tokens import estimate_tokens
 from sim.events import day_and_clock
 
-LESSONS = 2
-EPISODES = 2
-FAILURE_FACTS = 2
+LESSONS = 5
+FIRST_LESSONS = 2  # these come before the open incident's clears and stops
+EPISODES = 2  # unverified ones make up this many where there are fewer lessons
+TALLIED = 6
+REMARKS = 2
+IN_REACH = 50
 LISTED_UNKNOWNS = 4
-LAYER_ORDER = (Layer.WORKING, Layer.EPISODIC, Layer.SEMANTIC, Layer.PROCEDURAL)
 HEADING_TOKENS = estimate_tokens(f"{MEMORY_HEADING}\n{NEW_HEADING}\n")
 
 
@@ -26,52 +34,66 @@ class Layered(Strategy):
 
     name, rank = "layered", 60
     about = "this incident, similar episodes and facts, within a budget"
-    has_budget = True
-    uses_facts = True
+    has_budget, stores = True, ItemKind.EPISODE
+    layers = (Layer.WORKING, Layer.EPISODIC, Layer.SEMANTIC, Layer.PROCEDURAL)
 
     def context(self, frame: Frame, new: New) -> Context:
         budget = self.settings.prompt_limit_tokens or 0
         backlog, new = _split(new, (budget - frame.tokens) // 3)
-        working = self.memory.working.plus(backlog) if new[-1].incident else Folded()
-        pattern = pattern_of([*working.firsts, *new])
-        recurrence, alike = self.memory.episodes.recall(pattern)
-        lessons = _lessons(self.memory.episodes.corrected(pattern))
+        working = self.memory.working.plus(backlog) if new[-1].incident and self.uses(Layer.WORKING) else Folded()
+        recurrence, lessons, others = self._recall(frame, working, new)
         seen = _recurrence_notes(recurrence)
         leading, trailing = _working_notes(working)
-        normal, known = self._fact_notes(frame)
+        normal, tally, remarks = self._fact_notes(frame)
         wanted = [
             *leading[:1],
-            *map(_episode_note, lessons),
+            *lessons[:1],
             *seen,
             *leading[1:],
-            *normal,
+            *lessons[1:FIRST_LESSONS],
             *trailing,
-            *[_episode_note(each) for each in alike if all(each.episode != it.episode for it in lessons)][:EPISODES],
-            *known,
-            *self._playbook([*lessons, *alike]),
+            *lessons[FIRST_LESSONS:],
+            *tally,
+            *normal,
+            *remarks,
+            *others,
+            *self._playbook(lessons),
         ]
-        kept, dropped = _pack(wanted, budget - Context(frame, new).tokens - HEADING_TOKENS)
-        kept = sorted(in_time_order(kept), key=lambda note: LAYER_ORDER.index(note.layer))
+        wanted = [note for note in wanted if self.uses(note.layer)]
+        kept, dropped = _pack(wanted, budget - Context(frame, new).tokens - HEADING_TOKENS, frame.catalogue)
+        kept = sorted(in_time_order(kept), key=lambda note: self.layers.index(note.layer))
         shown = recurrence if seen and seen[0] in kept else Recurrence()
         return Context(frame, new, notes=tuple(kept), recurrence=shown, dropped_notes=tuple(dropped))
 
     def held(self, context: Context) -> int:
         return 1 + len(context.notes) + len(context.new)
 
-    def _fact_notes(self, frame: Frame) -> tuple[list[Note], list[Note]]:
-        """The learned normal; and the other facts, those about the causes now in question first."""
-        facts = self.memory.facts.valid(basis_of(frame.nameplate))
-        causes = {each.cause for each in self.memory.leading.candidates[:3]} if self.memory.leading else set()
-        others = [fact for fact in facts if fact.key != NORMAL_AMPS]
-        others.sort(key=lambda fact: fact.cause is not None and fact.cause not in causes)
-        normal = [fact for fact in facts if fact.key == NORMAL_AMPS]
-        return list(map(_fact_note, normal)), list(map(_fact_note, others[:FAILURE_FACTS]))
+    def in_reach(self, context: Context) -> Iterable[Episode]:
+        return reversed(self.memory.episodes.newest(IN_REACH * self.uses(Layer.EPISODIC)))
 
-    def _playbook(self, recalled: list[Recalled]) -> Iterator[Note]:
+    def _recall(self, frame: Frame, working: Folded, new: New) -> tuple[Recurrence, list[Note], list[Note]]:
+        """How often this has happened, the lessons that bear on it, and other episodes like it."""
+        pattern, lessons = pattern_of([*working.firsts, *new]), list[Episode]()
+        recurrence, alike = self.memory.episodes.recall(pattern)
+        if verified := self.memory.episodes.verified(pattern):
+            shape = shape_of(gather([*working.observations, *new], frame.nameplate))
+            lessons = [each.episode for each in lessons_for(shape, new[-1].t, verified)[:LESSONS]]
+        others = [each.episode for each in alike if not each.episode.outcomes][: max(0, EPISODES - len(lessons))]
+        return recurrence, list(map(_episode_note, lessons)), list(map(_episode_note, others))
+
+    def _fact_notes(self, frame: Frame) -> tuple[list[Note], list[Note], list[Note]]:
+        """The learned normal, what people have verified lately, and what they have written themselves."""
+        facts = self.memory.facts.valid(basis_of(frame.nameplate))
+        normal = [Note(Layer.SEMANTIC, fact.text, facts=(fact,)) for fact in facts if fact.key == NORMAL_AMPS]
+        remarks = [Note(Layer.SEMANTIC, f"On {_named(fact)}: {fact.remark}") for fact in facts if fact.remark]
+        return normal, _tally(facts), remarks[:REMARKS]
+
+    def _playbook(self, lessons: list[Note]) -> Iterator[Note]:
         """For what people found last time. One for the agent's own guess would put that guess in a model's mouth."""
-        causes = self.memory.catalogue.causes
-        for cause in [found.cause for each in recalled for found in each.episode.outcomes if found.cause in causes][:1]:
-            yield Note(Layer.PROCEDURAL, f"Playbook if {cause}: {' '.join(causes[cause].steps)}")
+        for cause in sorted(lessons[0].causes)[:1] if lessons else ():
+            yield Note(
+                Layer.PROCEDURAL, f"Playbook if {cause}: {' '.join(self.memory.known([cause]).causes[cause].steps)}"
+            )
 
 
 def _split(new: New, room_tokens: int) -> tuple[New, New]:
@@ -101,11 +123,18 @@ def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
     return leading, trailing
 
 
-def _lessons(corrected: list[Recalled]) -> list[Recalled]:
-    """The newest corrections that agree with each other, or else the newest."""
-    counts = Counter(each.episode.corrected_to for each in corrected)
-    cause = next((cause for cause, count in counts.items() if count >= LESSONS), None)
-    return [each for each in corrected if cause in (None, each.episode.corrected_to)][:LESSONS]
+def _tally(facts: list[Fact]) -> list[Note]:
+    latest = set(sorted({each for fact in facts for each in fact.incidents})[-COUNTED:])
+    lately = [replace(fact, incidents=tuple(each for each in fact.incidents if each in latest)) for fact in facts]
+    lately = sorted((fact for fact in lately if fact.incidents), key=lambda f: (-len(f.incidents), -f.incidents[-1]))
+    counts = ", ".join(f"{_named(fact)} x{len(fact.incidents)}" for fact in lately[:TALLIED])
+    return [Note(Layer.SEMANTIC, f"People have verified lately: {counts}.", facts=tuple(lately[:TALLIED]))] * bool(
+        counts
+    )
+
+
+def _named(fact: Fact) -> str:
+    return f"{fact.cause} {fact.place or ''}".strip()
 
 
 def _recurrence_notes(recurrence: Recurrence) -> list[Note]:
@@ -113,20 +142,19 @@ def _recurrence_notes(recurrence: Recurrence) -> list[Note]:
     return [Note(Layer.EPISODIC, text)] if recurrence.count else []
 
 
-def _episode_note(recalled: Recalled) -> Note:
-    return Note(Layer.EPISODIC, recalled.episode.render(), recalled=recalled)
+def _episode_note(episode: Episode) -> Note:
+    return Note(Layer.EPISODIC, episode.render(), episode=episode)
 
 
-def _fact_note(fact: Fact) -> Note:
-    return Note(Layer.SEMANTIC, fact.text, fact=fact)
-
-
-def _pack(wanted: list[Note], room_tokens: int) -> tuple[list[Note], list[Note]]:
-    kept, dropped = [], []
+def _pack(wanted: list[Note], room_tokens: int, catalogue: Catalogue) -> tuple[list[Note], list[Note]]:
+    """A note that brings a cause of this line's own also pays for that name in the reply's schema."""
+    kept, dropped, named = [], [], set(catalogue.causes)
     for note in wanted:
-        if note.tokens <= room_tokens:
+        tokens = note.tokens + schema_tokens_for(note.causes - named)
+        if tokens <= room_tokens:
             kept.append(note)
-            room_tokens -= note.tokens
+            room_tokens -= tokens
+            named |= note.causes
         else:
             dropped.append(note)
     return kept, dropped

@@ -1,21 +1,53 @@
-"""The strategies that only cut the transcript: `none`, `full` and `window`."""
+"""The strategies that only cut the transcript."""
 
-from agent.context import Context, Frame
+from itertools import takewhile
+
+from agent.context import Context, Frame, Layer
+from agent.memory.folds import in_time_order
 from agent.memory.strategy import STRATEGIES, New, Strategy
+from agent.observations import Kind
 
 
 @STRATEGIES.add
 class NoMemory(Strategy):
-    """The new observation alone."""
-
     name, rank = "none", 10
     about = "the newest observation alone"
 
     def context(self, frame: Frame, new: New) -> Context:
-        return self._from_exchanges(frame, new, ())
+        return self.show(frame, new, ())
 
     def held(self, context: Context) -> int:
-        return 1
+        return 1 + len(context.notes)
+
+
+@STRATEGIES.add
+class ActiveAlarms(NoMemory):
+    """What an alarm list shows: those that have come in and have not been seen to clear."""
+
+    name, rank = "active", 12
+    about = "the newest observation, and the alarms now active"
+
+    def context(self, frame: Frame, new: New) -> Context:
+        folds = self.memory.working.folds if new[-1].incident else ()
+        latest = [*(fold.latest for fold in folds), *new]
+        cleared = {(each.code, each.source): each.id for each in latest if each.kind is Kind.CLEAR}
+        notes = (
+            fold.notes(Layer.WORKING)[-1]
+            for fold in folds
+            if fold.first.kind in (Kind.ALARM, Kind.UNKNOWN) and fold.latest.id > cleared.get(fold.first.key[1:], 0)
+        )
+        return self.show(frame, new, (), in_time_order(notes))
+
+
+@STRATEGIES.add
+class OpenIncident(Strategy):
+    name, rank = "incident", 14
+    about = "the open incident, and nothing earlier"
+
+    def context(self, frame: Frame, new: New) -> Context:
+        incident, newest_first = new[-1].incident, reversed(self.memory.transcript.exchanges)
+        own = list(takewhile(lambda each: each.incident == incident != 0, newest_first))
+        return self.show(frame, new, reversed(own))
 
 
 @STRATEGIES.add
@@ -27,21 +59,16 @@ class Full(Strategy):
     shows_everything = True
 
     def context(self, frame: Frame, new: New) -> Context:
-        return self._from_exchanges(frame, new, tuple(self.memory.transcript.exchanges))
-
-    def held(self, context: Context) -> int:
-        return 1 + 2 * (len(context.exchanges) + 1)
+        return self.show(frame, new, self.exchanges)
 
 
 @STRATEGIES.add
 class Window(Strategy):
-    """The last few whole exchanges."""
-
     name, rank = "window", 30
     about = "the last few exchanges"
 
     def context(self, frame: Frame, new: New) -> Context:
-        return self._from_exchanges(frame, new, self.memory.transcript.last(self.settings.window))
+        return self.show(frame, new, self.memory.transcript.last(self.settings.window))
 
     def held(self, context: Context) -> int:
         return 1 + 2 * min(len(context.exchanges) + 1, self.settings.window) + len(context.notes)

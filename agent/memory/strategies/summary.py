@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from agent.context import Context, Frame
 from agent.memory.digest import incident_of
+from agent.memory.items import ItemKind
 from agent.memory.strategies.plain import Window
 from agent.memory.strategy import STRATEGIES, New
 
@@ -14,6 +15,7 @@ class Summary(Window):
 
     name, rank = "summary", 40
     about = "the last few exchanges, and a rolling summary"
+    stores = ItemKind.SUMMARY
 
     def context(self, frame: Frame, new: New) -> Context:
         transcript = self.memory.transcript
@@ -21,7 +23,7 @@ class Summary(Window):
             self.upkeep()
         digest = self.memory.digest
         recent, notes = transcript.last(self.settings.window), digest.notes(new[-1].incident)
-        return self._from_exchanges(frame, new, recent, notes, summarised=map(incident_of, digest.incidents))
+        return self.show(frame, new, recent, notes, summarised=map(incident_of, digest.incidents))
 
     def upkeep(self) -> None:
         waiting = self.memory.transcript.after(self.memory.digest.upto)

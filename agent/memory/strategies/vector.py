@@ -55,6 +55,7 @@ class Similar(Strategy):
 
     name, rank = "vector", 50
     about = "the last few exchanges, and the most similar earlier ones"
+    stores = ItemKind.EXCHANGE
 
     def __init__(self, memory: Memory, settings: Limits, summariser: Summariser) -> None:
         super().__init__(memory, settings, summariser)
@@ -76,11 +77,11 @@ class Similar(Strategy):
             if each.exchange.id not in shown
         ]
         best = [exchange for score, _, exchange in sorted(scored, reverse=True)[:RECALLED] if score >= SIMILAR_AT]
-        return self._from_exchanges(frame, new, (*sorted(best, key=lambda exchange: exchange.id), *recent))
+        return self.show(frame, new, (*sorted(best, key=lambda exchange: exchange.id), *recent))
 
     def held(self, context: Context) -> int:
         recent = min(self.settings.window, self.memory.transcript.total_exchanges)
-        return 1 + 2 * (len(context.exchanges) + (recent < self.settings.window))
+        return 1 + 2 * (len(context.exchanges) + (recent < self.settings.window)) + len(context.notes)
 
     def upkeep(self) -> None:
         memory = self.memory

@@ -1,19 +1,22 @@
 """The reasoner that needs no model: it weighs a context's evidence against the catalogue's signatures."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Sign, Size
 from agent.context import Context
-from agent.evidence import Evidence, gather
+from agent.episodes import Episode
+from agent.evidence import Evidence
 from agent.ledger import BUILT_IN
+from agent.lessons import Lesson, faded_counts, lessons_for
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
-from agent.reasoners.weighing import Fit, Weighing
+from agent.reasoners.weighing import NO_HABITS, Fit, Habits, Weighing
+from agent.shapes import shape_of
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
-from sim.events import FIELD_CHECKS, CheckName, Finding, Place
+from sim.events import FIELD_CHECKS, CheckName, Finding
 
 EMERGING_AT = 0.4
 ALSO_AT = 0.4
@@ -35,10 +38,7 @@ WORTHWHILE_BITS = 0.1
 LOOK_AHEAD_S = 240.0
 ERRAND_S = 120.0  # what any check costs beyond its own time; as much again if the line must stop for it
 
-CORRECTIONS = 2
-CORRECTED_SHARE = CLEAR_LEAD  # so that its own check is the next asked for
-NUDGE = 0.2  # for each verified failure of the same kind
-MOST_NUDGE = 2.0
+CITED_FROM = 0.25  # the weight of a lesson that is worth naming
 
 
 @REASONERS.add
@@ -52,13 +52,13 @@ class BuiltIn:
 
 def opine(context: Context) -> Opinion:
     """A function of `context` alone."""
-    evidence = gather(context.observations, context.nameplate)
+    evidence, episodes = context.evidence, context.episodes
+    lessons = lessons_for(shape_of(evidence), context.new[-1].t, episodes) if episodes else []
+    shows = evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
     if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
         opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
-    elif not evidence.settled and (
-        evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
-    ):
-        opinion = _diagnose(context, evidence)
+    elif not evidence.settled and (shows or lessons):
+        opinion = _diagnose(context.catalogue, evidence, Habits(faded_counts(episodes, context.facts), lessons))
     elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
         candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
         opinion = Opinion(
@@ -69,22 +69,22 @@ def opine(context: Context) -> Opinion:
     return replace(opinion, text=explain.with_news(opinion, context.new))
 
 
-def _diagnose(context: Context, evidence: Evidence) -> Opinion:
-    catalogue = context.catalogue
-    weighing = Weighing(catalogue, evidence, _nudges(context))
+def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opinion:
+    untaught = Weighing(catalogue, evidence)
+    weighing = Weighing(catalogue, evidence, habits) if habits != NO_HABITS else untaught
     chances = weighing.chances()
-    by_signs = _leaders(weighing, chances)
-    taught, lessons = _lesson(context, evidence)
-    cause, also = _after_lesson(by_signs, taught)
+    cause, also = _leaders(weighing, chances)
+    by_signs = cause if weighing is untaught else _leaders(untaught, untaught.chances())[0]
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
-    chance, signs = chances[cause], _count_signs(cause, fit)
-    if cause not in by_signs:
-        # The signs agree with the corrected incidents, whatever the catalogue makes of them. Only a check can confirm.
-        chance = CORRECTED_SHARE + (1 - CORRECTED_SHARE) * chance
-        signs = min(SIGNS_TO_EMERGE, sum(1 + bool(seen.lasted_s) for seen in evidence.signs))
-    odds_on = min(chance, chances[also]) if also else chance
+    cited = _cited(habits.lessons, cause, swayed=cause != by_signs)
+    signs = _count_signs(cause, fit)
+    if cause != by_signs and cited and len(cited[0].shape.marks) <= len(evidence.signs) + len(evidence.unplaced):
+        signs = max(signs, SIGNS_TO_EMERGE)  # all that showed then has shown now
+    odds_on = min(chances[cause], chances[also]) if also else chances[cause]
     chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)
-    is_sure = chance >= CONFIRMED_AT and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
+    is_sure = _is_sure(catalogue, evidence, weighing, cause, also) and (
+        weighing is untaught or _is_sure(catalogue, evidence, untaught, cause, also)  # memory alone confirms nothing
+    )
     if evidence.calm or evidence.is_only_nuisance or weighing.harmless >= HARMLESS_AT:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
     confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (not is_sure))])
@@ -99,23 +99,29 @@ def _diagnose(context: Context, evidence: Evidence) -> Opinion:
         also=also,
         place=fit.place if fit.place_p >= CLEAR_LEAD else None,
         candidates=_ranked(cause, confidence, rivals | ({also: chances[also]} if also else {})),
-        evidence=tuple(sorted(_everything(fit) - against or _everything(fit))),
+        evidence=tuple(sorted(_everything(fit) - against or _everything(fit) or {e.id for e in evidence.unplaced})),
         against=tuple(sorted(against if against < _everything(fit) else ())),
         missing=explain.missing(fit),
-        check=None if is_settled else _best_check(catalogue, weighing, evidence, cause, odds_on, stage),
-        episodes=lessons,
+        check=None if is_settled else _best_check(catalogue, weighing, evidence, habits, cause, odds_on, stage),
+        episodes=tuple(sorted(each.incident for each in cited)),
     )
-    return replace(
-        opinion,
-        text=explain.diagnosis(catalogue, opinion, evidence, by_signs[0], harmless=weighing.harmless >= NO_CHECK_AT),
-    )
+    recalled = explain.recalled(catalogue, opinion, cited, by_signs)
+    text = explain.diagnosis(catalogue, opinion, evidence, recalled, harmless=weighing.harmless >= NO_CHECK_AT)
+    return replace(opinion, text=text)
 
 
-def _after_lesson(by_signs: tuple[str, str | None], taught: str | None) -> tuple[str, str | None]:
-    first, second = by_signs
-    if taught is None or taught == first:
-        return by_signs
-    return taught, first if taught == second else None
+def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause: str, also: str | None) -> bool:
+    chances = weighing.chances()
+    odds_on = min(chances[cause], chances[also or cause])
+    is_likely = catalogue.fitted(evidence.alarms_only).calibrated(odds_on) >= CONFIRMED_AT
+    return is_likely and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
+
+
+def _cited(lessons: Sequence[Lesson], cause: str, *, swayed: bool) -> list[Episode]:
+    """The weightiest that agree with the verdict, and the weightiest correction that does not."""
+    agreeing = [e.episode for e in lessons if cause in e.episode.causes and (swayed or e.weight >= CITED_FROM)]
+    others = [e.episode for e in lessons if e.episode.corrected_to not in (None, cause) and e.weight >= CITED_FROM]
+    return agreeing[: explain.SHOWN_INCIDENTS] + others[:1]
 
 
 def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | None]:
@@ -133,42 +139,6 @@ def _shows_plainly(fit: Fit) -> bool:
     own = [seen for seen, p, _ in fit.signs if p >= USUAL and (seen.standing or seen.is_recurring)]
     is_found = any(each.finding is not Finding.NORMAL and p for each, p in fit.checks)
     return is_found or any(seen.sign is not Sign.ESTOP and (seen.is_measured or seen.sign in TELLING) for seen in own)
-
-
-def _nudges(context: Context) -> dict[tuple[str, Place | None], float]:
-    """What people have verified, each incident counted once. The agent's own guesses count for nothing."""
-    verified = {(fact.cause, fact.place, each) for fact in context.facts if fact.cause for each in fact.incidents}
-    for recalled in context.episodes:
-        verified |= {(found.cause, found.place, recalled.episode.incident) for found in recalled.episode.outcomes}
-    counts = Counter((cause, place) for cause, place, _ in verified)
-    return {key: min(MOST_NUDGE, 1 + NUDGE * count) for key, count in counts.items()}
-
-
-def _lesson(context: Context, evidence: Evidence) -> tuple[str | None, tuple[int, ...]]:
-    """The cause that reviewers have twice named for incidents like this, and those incidents."""
-    corrected: dict[str, set[int]] = {}
-    for recalled in context.episodes:
-        if (cause := recalled.episode.corrected_to) and cause in context.catalogue.causes:
-            corrected.setdefault(cause, set()).add(recalled.episode.incident)
-    lessons = [
-        (len(incidents), max(incidents), cause)
-        for cause, incidents in corrected.items()
-        if len(incidents) >= CORRECTIONS and not _ruled_out(context.catalogue, cause, evidence)
-    ]
-    if not lessons:
-        return None, ()
-    cause = max(lessons)[-1]
-    return cause, tuple(sorted(corrected[cause]))
-
-
-def _ruled_out(catalogue: Catalogue, cause: str, evidence: Evidence) -> bool:
-    own = set(catalogue.causes[cause].findings)
-    if any(each.finding in own for each in evidence.checks):
-        return False
-    checked = any(
-        each.finding is not Finding.NORMAL or own & set(catalogue.checks[each.check]) for each in evidence.checks
-    )
-    return checked or any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs)
 
 
 def _count_signs(cause: str, fit: Fit) -> int:
@@ -212,7 +182,13 @@ def _against(fit: Fit, partner: Fit | None) -> set[int]:
 
 
 def _best_check(
-    catalogue: Catalogue, weighing: Weighing, evidence: Evidence, cause: str, chance: float, stage: Stage
+    catalogue: Catalogue,
+    weighing: Weighing,
+    evidence: Evidence,
+    habits: Habits,
+    cause: str,
+    chance: float,
+    stage: Stage,
 ) -> CheckName | None:
     if evidence.calm or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
@@ -220,10 +196,10 @@ def _best_check(
     if evidence.is_only_nuisance and not evidence.stopped:  # too little to stop the line for
         done |= {name for name, check in FIELD_CHECKS.items() if check.needs_stop}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
-    if is_unproven and catalogue.causes[cause].check not in done:
+    if is_unproven and catalogue.causes[cause].check not in (None, *done):
         return catalogue.causes[cause].check
     if not (evidence.stopped or evidence.alarms_only):  # what will show itself in a few minutes needs no check
-        weighing = Weighing(catalogue, replace(evidence, running_s=evidence.running_s + LOOK_AHEAD_S), {})
+        weighing = Weighing(catalogue, replace(evidence, running_s=evidence.running_s + LOOK_AHEAD_S), habits)
     worth = {
         name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))
         for name, check in FIELD_CHECKS.items()

@@ -8,7 +8,7 @@ from agent.context import Layer
 from agent.ledger import Purpose
 from beltwatch.store.records import CallDetail, LedgerRow
 from pages.widgets import viewer
-from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RULE, VIOLET, YELLOW, Trace, chart
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RED, RULE, VIOLET, YELLOW, Trace, chart
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
 
@@ -17,6 +17,7 @@ TEAL = "#2a9d8f"
 COLOURS = {
     Layer.INSTRUCTIONS: RULE,
     Layer.TRANSCRIPT: GREY,
+    Layer.FEEDBACK: RED,
     Layer.SUMMARY: ORANGE,
     Layer.WORKING: BLUE,
     Layer.EPISODIC: VIOLET,

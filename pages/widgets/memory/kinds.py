@@ -7,13 +7,16 @@ from functools import partial
 import streamlit as st
 
 from agent.advisories import MAKE_SAFE
-from agent.episodes import NORMAL_AMPS
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
+from beltwatch.review.learned import TrackRecord
 from pages.widgets import trainer_forms, viewer
-from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import as_markdown
 from pages.widgets.listing import download
+from pages.widgets.memory import episodes
+from pages.widgets.memory.changing import open_correction, open_forgetting
+from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs, sentence
 from sim.events import FIELD_CHECKS, day_and_clock
 
@@ -32,13 +35,15 @@ def show() -> None:
     download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):
         open_dialog("Reset memory", trainer_forms.clear_memory)
+    record = TrackRecord.of(held)
     left, right = st.columns(2)
     with left:
-        _working(words)
-        _shelf("Episodic", ItemKind.EPISODE, held, words, "An incident becomes an episode once it has closed.")
+        episodes.cards(line, held, partial(_found, words))
     with right:
+        panel("learned", record=record, catalogue=line.catalogue)
+        _working(words)
         _shelf("Semantic", ItemKind.FACT, held, words, "Facts come from measurements and from what people verify.")
-        _procedural(words)
+        _procedural(words, record)
         for title, kind in (("Rolling summary", ItemKind.SUMMARY), ("Vector archive", ItemKind.EXCHANGE)):
             if any(item.kind is kind for item in held):
                 _shelf(title, kind, held, words, "")
@@ -84,58 +89,22 @@ def _item(item: Item) -> None:
     if not viewer.may(Action.MANAGE_MEMORY):
         return
     if item.kind is not ItemKind.EXCHANGE and row.button("Correct", key=f"correct-{item.id}"):
-        open_dialog(f"Correct {item.kind} {item.id}", partial(_correction_form, item))
+        open_correction(item)
     if row.button("Forget", key=f"forget-{item.id}"):
-        open_dialog(f"Forget {item.kind} {item.id}", partial(_forget_form, item))
+        open_forgetting(item)
 
 
-def _correction_form(item: Item) -> None:
-    def save() -> str:
-        viewer.line().correct(item, value or "")
-        return "Corrected. The next prompt has the new version."
-
-    st.text(item.text)
-    if item.kind is ItemKind.EPISODE:
-        value = st.selectbox(
-            "The true cause",
-            list(viewer.catalogue().causes),
-            None,
-            lambda cause: sentence(viewer.catalogue().label(cause)),
-        )
-    elif item.key == NORMAL_AMPS:
-        value = st.text_input("The normal loaded current, in amps")
-    else:
-        value = st.text_area("What it should say", item.text)
-    for earlier in reversed(viewer.line().superseded(item)):
-        st.caption(as_markdown(f"Superseded: {earlier.text} ({earlier.source})"))
-    if st.button("Save the correction", type="primary"):
-        conclude(save)
-
-
-def _forget_form(item: Item) -> None:
-    def forget() -> str:
-        viewer.line().forget(item)
-        return "Forgotten."
-
-    st.text(item.text)
-    st.write(
-        "It is erased, with its earlier versions and all that was made from it. "
-        "The audit trail is kept, and so are past prompts in the ledger, as a record."
-    )
-    if st.button("Forget it", type="primary"):
-        conclude(forget)
-
-
-def _procedural(words: Sequence[str]) -> None:
+def _procedural(words: Sequence[str], record: TrackRecord) -> None:
+    known = viewer.catalogue().knowing({each.cause: each.steps for each in record.causes})
     playbooks = {
         sentence(cause.label): "\n".join(f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *cause.steps), start=1))
-        for cause in viewer.catalogue().causes.values()
+        for cause in known.causes.values()
     }
     tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in FIELD_CHECKS.values())}
     found = {name: text for name, text in (playbooks | tools).items() if _found(words, name, text)}
     with st.container(border=True, gap="xsmall", key="card-procedural"):
         st.subheader(f"Procedural · {len(playbooks) + len(tools)}", anchor=False)
-        st.caption("Playbooks and tools. They come with Beltwatch, and the agent cannot change them.")
+        st.caption("Playbooks and tools. They come with Beltwatch or from reviewers, and the agent cannot change them.")
         name = st.selectbox("Playbook or tools", list(found), label_visibility="collapsed", placeholder=NO_MATCH)
         if name:
             st.text(found[name])

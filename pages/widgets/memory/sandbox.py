@@ -6,9 +6,10 @@ from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import sandbox
-from beltwatch.evaluation.sandbox import Move, SandboxResult
+from beltwatch.evaluation.sandbox import Move, SandboxResult, Survivor
 from pages.widgets import viewer
 from pages.widgets.feedback import show_error
+from pages.widgets.listing import kept
 from pages.widgets.panel import panel
 from pages.widgets.wording import percent, sentence
 from sim.events import day_and_clock
@@ -26,9 +27,12 @@ def show() -> None:
         sandbox.REFERENCE_ALARMS,
         height=140,
         max_chars=sandbox.MAX_CHARS,
+        **kept("alarms"),
     )
-    window = limits.slider("Window, in exchanges (window, summary, vector)", 1, 12, DEFAULTS.window)
-    budget = limits.slider("Budget, in tokens (layered)", MIN_PROMPT_TOKENS, 4_000, DEFAULTS.budget_tokens, 50)
+    window = limits.slider("Window, in exchanges (window, summary, vector)", 1, 12, DEFAULTS.window, **kept("window"))
+    budget = limits.slider(
+        "Budget, in tokens (layered)", MIN_PROMPT_TOKENS, 4_000, DEFAULTS.budget_tokens, 50, **kept("budget")
+    )
     try:
         alarms = sandbox.read_alarms(viewer.catalogue(), text)
     except BadInput as error:
@@ -39,9 +43,16 @@ def show() -> None:
         st.info(f"{sandbox.LOSSES[moves[-1]]} Then the next alarm came.", icon=f":material/{ICONS[moves[-1]]}:")
     for column, (side, default) in zip(st.columns(2), SIDES.items(), strict=True):
         with column.container(border=True, gap="xsmall", key=f"card-{default}"):
-            strategy = st.selectbox(side, list(STRATEGIES), list(STRATEGIES).index(default))
+            strategy = st.selectbox(side, list(STRATEGIES), list(STRATEGIES).index(default), **kept(side))
             if outcome := sandbox.play(viewer.catalogue(), alarms, moves, strategy, window, budget):
                 _outcome(outcome, key=f"sandbox-{default}")
+
+
+def _fate(survivor: Survivor) -> str:
+    if survivor.held_as:
+        return f"✓ {survivor.observation.text}: {survivor.held_as}"
+    mark, fate = ("○", "stored, not in this prompt") if survivor.is_stored else ("✗", "lost")
+    return f"{mark} {survivor.observation.text}: {fate}"
 
 
 def _moves() -> list[Move]:
@@ -70,12 +81,7 @@ def _outcome(outcome: SandboxResult, key: str) -> None:
         f"{outcome.total_tokens:,} in all."
     )
     if outcome.earlier:
-        st.text(
-            "\n".join(
-                f"✓ {each.observation.text}: {each.held_as}" if each.held_as else f"✗ {each.observation.text}: lost"
-                for each in outcome.earlier[-6:]
-            )
-        )
+        st.text("\n".join(map(_fate, outcome.earlier[-6:])))
     system, *conversation = turn.context.messages
     with st.expander("The system message, the same under every strategy"):
         panel("transcript", messages=[system], key=f"{key}-system")

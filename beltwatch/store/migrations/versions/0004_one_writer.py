@@ -1,4 +1,4 @@
-"""Holds, what was forgotten, advisories' versions and titles, tickets' browsers, ended passes, and sent calls."""
+"""Holds, forgettings, advisories' versions, titles and steps, tickets' browsers, ended passes, and sent calls."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,6 +23,7 @@ def upgrade() -> None:
     op.execute("UPDATE calls SET sent = (model <> 'built-in')")
     op.add_column("lines", sa.Column("holder", sa.Text()))
     op.add_column("advisories", sa.Column("version", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("advisories", sa.Column("true_steps", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("tickets", sa.Column("browser", sa.Text(), nullable=False, server_default=""))
     op.create_table(
         "signed_out", sa.Column("id", sa.Text(), nullable=False), sa.Column("expires_at", sa.Double(), nullable=False)

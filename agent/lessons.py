@@ -1,0 +1,48 @@
+"""What verified episodes have to say about the incident in hand, and how much each still counts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agent.episodes import Episode, Fact
+from agent.shapes import Shape, resemblance
+from sim.events import DAY_S, Place
+
+OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it
+FRESH_S = 30 * DAY_S
+HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
+LEAST_WEIGHT = 0.08
+COUNTED = 30  # the latest verified incidents, which tell how common each cause is on this line
+COUNT_FADES = 0.96  # with each later one
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    episode: Episode
+    resemblance: float  # to the open incident, and less for an old episode
+    weight: float  # that, less what later lessons have taken over
+
+
+def lessons_for(shape: Shape, t: float, episodes: Iterable[Episode]) -> list[Lesson]:
+    """The weightiest first. Only what people have verified is a lesson."""
+    lessons, left = [], 1.0
+    for episode in sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident):
+        alike = resemblance(shape, episode.shape) * 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)
+        if alike * left >= LEAST_WEIGHT:
+            lessons.append(Lesson(episode, alike, alike * left))
+            left *= 1 - OVERTAKEN * alike
+        if left < LEAST_WEIGHT:
+            break
+    return sorted(lessons, key=lambda lesson: -lesson.weight)
+
+
+def faded_counts(episodes: Iterable[Episode], facts: Iterable[Fact]) -> dict[tuple[str, Place | None], float]:
+    """How often people have verified each cause at each place lately. No incident is counted twice."""
+    verified = {(each, fact.cause, fact.place) for fact in facts if fact.cause for each in fact.incidents}
+    verified |= {(each.incident, found.cause, found.place) for each in episodes for found in each.outcomes}
+    ages = {each: age for age, each in enumerate(sorted({each for each, _, _ in verified}, reverse=True)[:COUNTED])}
+    counts: dict[tuple[str, Place | None], float] = defaultdict(float)
+    for incident, cause, place in sorted(verified, key=lambda each: each[0]):
+        if incident in ages:
+            counts[cause, place] += COUNT_FADES ** ages[incident]
+    return counts

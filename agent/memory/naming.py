@@ -1,0 +1,55 @@
+"""Checking the name and the steps of a cause that a person gives."""
+
+from collections.abc import Sequence
+
+from agent.catalogue import Catalogue
+from agent.catalogue.schema import HARMLESS
+from agent.guardrails import unsafe_advice
+from agent.tokens import one_line
+from agent.verdicts import UNKNOWN, Stage
+
+MAX_NAME_BYTES = 80
+MAX_STEPS = 10
+MAX_STEP_CHARS = 300
+RESERVED = (UNKNOWN, HARMLESS, Stage.NORMAL, "none", "null", "latest")
+
+
+def checked_cause(
+    known: Catalogue, name: str, *, is_new: bool = False, steps: Sequence[str] = ()
+) -> tuple[str, tuple[str, ...]]:
+    """The cause and its steps as they are to be kept. `known` holds this line's own causes too. Raises ValueError.
+
+    A name that is known already means that cause, however it is spelt. Any other is a slip, unless it `is_new`.
+    """
+    cause = known.key_for(name) or _new_name(known, _tidy(name), is_new)
+    steps = tuple(filter(None, map(_tidy, steps)))
+    if steps and cause in known.causes and not known.is_taught(cause):
+        raise ValueError(f"{known.label(cause).capitalize()} has its own playbook; steps are for a new cause.")
+    if len(steps) > MAX_STEPS:
+        raise ValueError(f"That is {len(steps)} steps; the limit is {MAX_STEPS}.")
+    for number, step in enumerate(steps, start=1):
+        if len(step) > MAX_STEP_CHARS:
+            raise ValueError(f"Step {number} has {len(step):,} characters; the limit is {MAX_STEP_CHARS}.")
+        # Every advisory locks the line out first, so a step is judged as it will be read.
+        if objection := unsafe_advice(f"Stop the belt and lock out the drive. {step}"):
+            raise ValueError(f"Step {number} is refused: {objection}.")
+    return cause, steps
+
+
+def _tidy(text: str) -> str:
+    return " ".join(one_line(text, 4 * len(text) + 4).split())
+
+
+def _new_name(known: Catalogue, name: str, is_new: bool) -> str:
+    if not is_new:
+        choices = ", ".join(known.causes)
+        raise ValueError(f"{name[:60]!r} is no known cause; choose {choices}. For a new one, add --new-cause.")
+    if not any(map(str.isalnum, name)):
+        raise ValueError("A new cause needs a name.")
+    if name.casefold() in RESERVED:
+        raise ValueError(f"A cause cannot be called {name!r}: verdicts use that word for something else.")
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise ValueError(f"That name is too long for a prompt's budget; keep it to about {MAX_NAME_BYTES} characters.")
+    if objection := unsafe_advice(name):
+        raise ValueError(f"That name is refused: {objection}.")
+    return name

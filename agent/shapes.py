@@ -1,0 +1,170 @@
+"""The measured shape of an incident: which signs came, where, how large, how fast and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from math import exp, log
+
+from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, spoken_s
+from agent.evidence import Evidence, Seen, gather
+from agent.likeness import Pattern
+from agent.observations import Kind, Observation
+from agent.tokens import one_line
+from agent.traits import first_signal
+from sim.events import CheckName, Finding, Place
+
+MAX_MARKS = 12
+SHOWN_MARKS = 4
+QUOTED_BYTES = 60
+ELSEWHERE = "other:"  # begins the code of an alarm that could not be placed
+
+# What is left of a perfect resemblance by each difference.
+OTHER_START = 0.1  # one's first sign is not in the other at all
+OTHER_SIGN = 0.45
+SLIGHT_DIFFERENCE = 0.85  # a nuisance, or a sign that only comes if the line is left running
+OTHER_PLACE = 0.5
+OTHER_TRAIT = 0.6
+OTHER_MEASURE = 0.15  # at most, for a size or an onset
+SIZE_SPREAD = 0.55  # one fault's excess varies by about this much, and its onset by that, as natural logarithms
+ONSET_SPREAD = 1.0
+THE_SAME = 0.6  # two showings of one fault seldom come closer
+
+_SIZED = (Sign.RISE, Sign.CREEP, Sign.FALL, Sign.SLOW)
+_SLIGHT = {
+    sign.name.lower()
+    for sign in (*NUISANCES, Sign.QUEUE, Sign.HELD, Sign.BACKED_UP, Sign.THERMAL_TRIP, Sign.NO_RESTART, Sign.INTERLOCK)
+}
+_UNALARMED = {sign.name.lower() for sign in SIGNALS_ONLY}
+_TIMEOUTS = ("blocked", "overdue")
+_KINDS_OF_TRAIT = {trait.name.lower(): type(trait) for trait in (Load.REGARDLESS, Load.WITH_LOAD, *Order)}
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """One sign of an incident."""
+
+    sign: str  # a `Sign` by its name, or the code of an alarm that could not be placed
+    place: Place | None = None
+    after_s: float = 0.0  # since the first sign
+    size: float | None = None  # how far off normal it was at first: 0.3 is 30% over
+    onset_s: float | None = None  # how long a rise took
+    traits: tuple[str, ...] = ()
+    quoted: str = ""  # the words of an alarm that could not be placed
+
+    def terse(self) -> str:
+        """For a prompt."""
+        return f'"{self.quoted}"' if self.quoted else f"{self.sign} {self.place or ''}".strip() + self._measures(" ")
+
+    def clause(self) -> str:
+        """For people."""
+        if self.quoted:
+            return f'the alarm "{self.quoted}" came'
+        words = Sign[self.sign.upper()].value.format(eye=f"the {self.place} eye" if self.place else "an eye")
+        return words + (f" ({self._measures('')})" if self.size else "")
+
+    def _measures(self, lead: str) -> str:
+        onset = "" if self.onset_s is None else f" in {spoken_s(self.onset_s)}"
+        return f"{lead}{self.size:+.0%}{onset}" if self.size else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    marks: tuple[Mark, ...] = ()  # in the order that they came
+    checks: tuple[tuple[CheckName, Finding], ...] = ()
+    running_s: float = 0.0  # how long the line ran after the first sign
+    alarms_only: bool = False
+
+    @property
+    def place(self) -> Place | None:
+        return next((mark.place for mark in self.marks if mark.place), None)
+
+    def terse(self) -> str:
+        found = [f"check found {finding}" for _, finding in self.checks if finding is not Finding.NORMAL]
+        return ", ".join([*(mark.terse() for mark in self.marks[:SHOWN_MARKS]), *found[:1]]) or "no sign"
+
+    def sentence(self) -> str:
+        text = ", then ".join(mark.clause() for mark in self.marks[:SHOWN_MARKS])
+        return f"{text[:1].upper()}{text[1:]}." if text else ""
+
+
+def shape_of(evidence: Evidence) -> Shape:
+    """An E-stop that follows other signs is left out, since it may follow any trouble."""
+    signs = [seen for seen in evidence.signs if seen.sign is not Sign.ESTOP]
+    firsts = [*(seen.observations[0] for seen in signs), *evidence.unplaced]
+    start_t = min((each.t for each in firsts), default=0.0)
+    marks = [_mark(seen, start_t) for seen in signs] + [
+        Mark(each.code, after_s=round(each.t - start_t), quoted=one_line(each.text, QUOTED_BYTES))
+        for each in evidence.unplaced
+    ]
+    kept = sorted(zip(firsts[:MAX_MARKS], marks, strict=False), key=lambda pair: (pair[0].t, pair[0].id))
+    checks = tuple((each.check, each.finding) for each in evidence.checks)
+    return Shape(tuple(mark for _, mark in kept), checks, round(evidence.running_s), evidence.alarms_only)
+
+
+@lru_cache(maxsize=1_024)
+def shape_of_pattern(pattern: Pattern) -> Shape:
+    """For an episode of format 0003, which kept only its codes, with their places, times and sizes."""
+    observations = [
+        Observation(each.second, _kind(each.code), each.code, each.source, words, each.size, 1.0, id=number)
+        for number, each in enumerate(pattern)
+        for words in [each.code.removeprefix(ELSEWHERE).replace("_", " ")]
+        if each.code in SIGNS or each.code.startswith(ELSEWHERE)
+    ]
+    return shape_of(gather(observations, None))
+
+
+def resemblance(now: Shape, then: Shape) -> float:
+    """From 0 to 1: how well an incident so far matches an earlier one. What is not due yet is not missed."""
+    pairs = {mark: _counterpart(mark, then.marks, now.alarms_only or then.alarms_only) for mark in now.marks}
+    if not any(pairs.values()):
+        return 0.0
+    left = 1.0
+    for mark, other in pairs.items():
+        left *= _agreement(mark, other) if other else _without(mark, now, then)
+    for mark in then.marks:
+        if mark not in pairs.values():
+            left *= _without(mark, then, now)
+    return min(1.0, left / THE_SAME)
+
+
+def _kind(code: str) -> Kind:
+    return Kind.SIGNAL if code in Signal.__members__.values() else Kind.ALARM if code in SIGNS else Kind.UNKNOWN
+
+
+def _mark(seen: Seen, start_t: float) -> Mark:
+    first, size = first_signal(seen.observations), None
+    if seen.sign in _SIZED and first.kind is Kind.SIGNAL and first.value is not None and first.limit:
+        size = round(first.value / first.limit - 1, 2)
+    onset_s = round(float(first.detail["took_s"])) if size and "took_s" in first.detail else None
+    traits = tuple(name for trait in seen.traits if (name := trait.name.lower()) in _KINDS_OF_TRAIT)
+    return Mark(seen.sign.name.lower(), seen.place, round(seen.observations[0].t - start_t), size, onset_s, traits)
+
+
+def _counterpart(mark: Mark, others: Sequence[Mark], loosely: bool) -> Mark | None:
+    """People word the two proximity timeouts loosely."""
+    signs = _TIMEOUTS if loosely and mark.sign in _TIMEOUTS else (mark.sign,)
+    return min((each for each in others if each.sign in signs), key=lambda each: each.place != mark.place, default=None)
+
+
+def _without(mark: Mark, its: Shape, other: Shape) -> float:
+    """What is left where the `other` incident lacks this mark."""
+    if other.alarms_only and mark.sign in _UNALARMED:
+        return 1.0
+    telling = [each for each in its.marks if each.sign not in _SLIGHT and not each.quoted] or its.marks
+    left = OTHER_START if mark is telling[0] else SLIGHT_DIFFERENCE if mark.sign in _SLIGHT else OTHER_SIGN
+    due = 1.0 if mark is telling[0] else min(1.0, (other.running_s + 1) / (1.5 * mark.after_s + 1))
+    return 1 - due * (1 - left)
+
+
+def _agreement(a: Mark, b: Mark) -> float:
+    left = OTHER_PLACE if a.place and b.place and a.place != b.place and a.sign not in _SLIGHT else 1.0
+    if a.size and b.size:
+        left *= _closeness(abs(a.size), abs(b.size), SIZE_SPREAD)
+    if a.onset_s is not None and b.onset_s is not None:
+        left *= _closeness(a.onset_s + 3, b.onset_s + 3, ONSET_SPREAD)
+    traits = {name for name in (*a.traits, *b.traits) if name in _KINDS_OF_TRAIT}
+    return left * OTHER_TRAIT ** (len(traits) - len({_KINDS_OF_TRAIT[name] for name in traits}))
+
+
+def _closeness(a: float, b: float, spread: float) -> float:
+    return OTHER_MEASURE + (1 - OTHER_MEASURE) * exp(-((log(a / b) / spread) ** 2) / 2)

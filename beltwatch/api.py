@@ -1,0 +1,212 @@
+"""Beltwatch for programs. `__all__` names all that is promised to keep working; docs/api.md describes it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from os import PathLike, fspath
+from typing import Any
+
+from agent.agent import Turn
+from agent.catalogue import load_catalogue
+from agent.context import Context, Exchange, Frame
+from agent.incidents import QUIET_S
+from agent.ledger import BUILT_IN
+from agent.memory.items import Item, ItemKind
+from agent.memory.strategy import STRATEGIES, Strategy
+from agent.observations import Observation
+from agent.verdicts import Opinion, Stage
+from beltwatch.errors import BadInput, BeltwatchError
+from beltwatch.evaluation import running
+from beltwatch.evaluation.estimates import check_against, estimates, rehearsal
+from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.suites import parse_seeds
+from beltwatch.inputs.recordings import read_recording
+from beltwatch.inputs.typed_alarms import read_typed
+from beltwatch.models import connect
+from beltwatch.plugins import Plugins, reasoner_named, strategy_named
+from beltwatch.settings import load_settings
+from sim import headless
+from sim.events import DAY_S, EVENT_TYPES, Event, Nameplate
+from sim.scenario import ScenarioError, load_scenario
+
+__all__ = [
+    "BeltwatchError",
+    "Context",
+    "Diagnoser",
+    "Event",
+    "Exchange",
+    "Frame",
+    "Observation",
+    "Opinion",
+    "Result",
+    "Stage",
+    "Strategy",
+    "evaluate",
+    "read_events",
+    "simulate",
+]
+
+_EVENTS = tuple(EVENT_TYPES.values())
+
+
+def simulate(scenario: str | PathLike[str] = "healthy", seed: int = 1) -> Iterator[Event]:
+    """The events of a built-in scenario, or of a scenario file, with the simulated operator at work."""
+    try:
+        return iter(headless.simulate(load_scenario(fspath(scenario)), seed))
+    except ScenarioError as error:
+        raise BadInput(str(error)) from error
+
+
+def read_events(path: str | PathLike[str]) -> list[Event]:
+    """From a file of JSON Lines, as `beltwatch simulate` writes them."""
+    recording = read_recording(load_catalogue(), fspath(path))
+    if recording.typed:
+        raise BadInput(f"{fspath(path)} holds typed alarms: give its text to `feed_alarms`.")
+    return list(recording.events)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The agent's verdict on one observation."""
+
+    t: float  # line time, in seconds
+    incident: int  # 0 between incidents
+    observation: str
+    stage: Stage
+    cause: str | None
+    also: str | None
+    confidence: float
+    text: str
+    episodes: tuple[int, ...]  # the earlier incidents that it cites
+    reasoner: str  # who answered: the local reasoner's name where a model could not
+    tokens: int
+
+
+class Diagnoser:
+    """One line's agent, with a memory that lasts as long as this object. It stores nothing on disk."""
+
+    def __init__(
+        self,
+        memory: str | type[Strategy] = "layered",
+        *,
+        reasoner: str | type = BUILT_IN,
+        instructions: str | None = None,
+        model: str | None = None,
+        budget: int | None = None,
+    ) -> None:
+        settings = load_settings(memory=strategy_named(memory), budget=budget)
+        self._spent, self._last_id, self._shift_s, self._in_a_run = 0, 0, 0.0, False
+        client = connect(settings, model, lambda: self._spent) if model else None
+        plugins = Plugins(reasoner=reasoner_named(reasoner), instructions=instructions)
+        self._agent = plugins.agent(load_catalogue(), settings.memory_settings, model=client)
+
+    def feed(self, events: Iterable[Event]) -> list[Result]:
+        """A run may come in several calls. A nameplate begins the next run, which is placed after the last in time."""
+        results: list[Result] = []
+        for event in events:
+            if not isinstance(event, _EVENTS):
+                raise BadInput(f"`feed` takes events, not {type(event).__name__}; typed alarms go to `feed_alarms`.")
+            if isinstance(event, Nameplate) or not (self._in_a_run and self._agent.latching):
+                self._begin_run(event.t, step_s=1, latching=True)
+            results += self._hear(replace(event, t=event.t + self._shift_s) if self._shift_s else event)
+        return results
+
+    def feed_alarms(self, text: str) -> list[Result]:
+        """One alarm a line, in the wordings that `beltwatch diagnose` reads. They go on from the last call's."""
+        if not isinstance(text, str):
+            raise BadInput(f"`feed_alarms` takes one string with an alarm on each line, not {type(text).__name__}.")
+        alarms, timed = read_typed(self._agent.catalogue, text, "The alarms")
+        if not self._in_a_run or self._agent.latching:
+            self._begin_run(alarms[0].t, step_s=DAY_S if timed else 1, latching=False)
+        if (behind_s := self._agent.memory.t - alarms[0].t - self._shift_s) > 0:
+            self._shift_s += ceil(behind_s / DAY_S) * DAY_S if timed else behind_s
+        numbered = [replace(each, id=self._last_id + n, t=each.t + self._shift_s) for n, each in enumerate(alarms, 1)]
+        self._last_id += len(alarms)
+        return [result for alarm in numbered for result in self._hear(alarm)]
+
+    def finish(self) -> None:
+        """End the run. The open incident becomes an episode, and what is fed next begins another."""
+        self._agent.finish()
+        self._in_a_run = False
+
+    def feedback(
+        self, cause: str, incident: int | None = None, *, new_cause: bool = False, steps: Sequence[str] = ()
+    ) -> None:
+        """Say what an incident really was: by default the latest. If it is still open, the run is ended first."""
+        item, memory = self._episode(incident), self._agent.memory
+        try:
+            memory.correct(
+                item, cause, "a program", is_new=new_cause, steps=[steps] if isinstance(steps, str) else steps
+            )
+        except ValueError as error:
+            raise BadInput(str(error).replace("add --new-cause", "pass new_cause=True")) from error
+
+    def forget(self, incident: int | None = None) -> None:
+        """Erase an incident, and all that it taught."""
+        self._agent.memory.forget(self._episode(incident))
+
+    def _episode(self, incident: int | None) -> Item:
+        incidents = self._agent.incidents
+        number = incidents.last_incident if incident is None else incident
+        if incidents.open and incidents.open.id == number:
+            self.finish()
+        if (item := self._agent.memory.cache.get(ItemKind.EPISODE, str(number))) is None:
+            raise BadInput(f"Memory holds no incident {number}." if number else "There has been no incident yet.")
+        return item
+
+    def _begin_run(self, first_t: float, step_s: float, *, latching: bool) -> None:
+        self.finish()
+        behind_s = self._agent.memory.t + QUIET_S - first_t if self._agent.memory.t or self._last_id else 0.0
+        self._shift_s, self._agent.latching, self._in_a_run = max(0, ceil(behind_s / step_s)) * step_s, latching, True
+
+    def _hear(self, event: Event) -> Iterator[Result]:
+        for step in self._agent.steps([event]):
+            self._spent += sum(call.tokens for call in step.calls if call.sent)
+            if isinstance(step, Turn):
+                yield _result(step)
+
+
+def _result(turn: Turn) -> Result:
+    verdict, opinion = turn.verdict, turn.verdict.opinion
+    return Result(
+        t=verdict.t,
+        incident=verdict.incident,
+        observation=turn.observations[-1].text,
+        stage=opinion.stage,
+        cause=opinion.cause,
+        also=opinion.also,
+        confidence=opinion.confidence,
+        text=verdict.text,
+        episodes=opinion.episodes,
+        reasoner=verdict.reasoner,
+        tokens=sum(call.tokens for call in turn.calls),
+    )
+
+
+def evaluate(
+    scenarios: str | Sequence[str] = "standard",
+    *,
+    seeds: int | range = 1,
+    memory: str | type[Strategy] | Sequence[str | type[Strategy]] | None = None,
+    reasoner: str | type = BUILT_IN,
+    instructions: str | None = None,
+    models: str | Sequence[str] = (),
+) -> list[dict[str, Any]]:
+    """What `beltwatch evaluate --json` prints: an object for each strategy and reasoner. It runs in this process."""
+    settings, drawn = load_settings(), range(seeds, seeds + 1) if isinstance(seeds, int) else seeds
+    if not drawn or drawn.step != 1:
+        raise BadInput(f"`seeds` must be one whole number, or a range such as range(1, 6), not {seeds!r}.")
+    strategies = tuple(map(strategy_named, STRATEGIES if memory is None else _several(memory)))
+    clients = {each.name: each for each in (connect(settings, name, lambda: 0) for name in _several(models))}
+    plugins = Plugins(reasoner=reasoner_named(reasoner), instructions=instructions)
+    names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
+    study = Study(names, seeds, strategies, settings.memory_settings, tuple(clients) or (None,), plugins)
+    tasks, workers = study.tasks(load_catalogue()), running.threads(1)
+    if clients:
+        check_against(estimates(running.evaluate(rehearsal(tasks), workers), tasks), settings.daily_tokens)
+    return Scoreboard(study, running.evaluate(tasks, workers, clients)).to_json()
+
+
+def _several(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | type | PathLike) else list(given)

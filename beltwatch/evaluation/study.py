@@ -1,0 +1,78 @@
+"""What a comparison is made of."""
+
+from dataclasses import dataclass, field, replace
+
+from agent.catalogue import Catalogue
+from agent.memory.settings import MemorySettings
+from agent.memory.strategy import STRATEGIES
+from beltwatch.errors import BadInput
+from beltwatch.evaluation.playing import Task
+from beltwatch.evaluation.sights import Sight
+from beltwatch.evaluation.suites import trials_for
+from beltwatch.plugins import NO_PLUGINS, Plugins, strategy_named
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    """What is to be compared. Every strategy meets every trial, under each reasoner."""
+
+    names: tuple[str, ...]  # of scenarios, folders and suites
+    seeds: range
+    strategies: tuple[str, ...]
+    limits: MemorySettings = field(default_factory=MemorySettings)
+    models: tuple[str | None, ...] = (None,)  # None is the reasoner of `plugins`
+    plugins: Plugins = NO_PLUGINS
+    drop: float = 0.0
+    sight: Sight = Sight.WHOLE
+    wrong_labels: float | None = None  # None leaves each suite its own
+    ablate: bool = False  # also play with each kind of memory switched off
+
+    def tasks(self, catalogue: Catalogue) -> list[Task]:
+        """Verdicts are kept for the first seed, to be shown side by side."""
+        if not 0 <= self.drop < 1:
+            raise BadInput(f"The share of events to drop must be at least 0 and under 1, not {self.drop}.")
+        trials = trials_for(self.names, self.seeds)
+        if self.wrong_labels is not None:
+            if not 0 <= self.wrong_labels <= 1:
+                raise BadInput(f"The share of wrong labels must be from 0 to 1, not {self.wrong_labels}.")
+            trials = tuple(replace(trial, wrong_labels=self.wrong_labels) for trial in trials)
+        memories = self._memories(catalogue)
+        if not (trials and memories and self.models):
+            raise BadInput("Choose at least one scenario, one strategy and one reasoner.")
+        return [
+            Task(catalogue, trial, memory, self.drop, trial.seed == self.seeds[0], self.sight, model, self.plugins)
+            for model in dict.fromkeys(self.models)
+            for trial in trials
+            for memory in memories
+        ]
+
+    @property
+    def conditions(self) -> list[str]:
+        """All that a score depends on, in sentences."""
+        limits, seeds = self.limits, self.seeds
+        context = f"{limits.context_limit_tokens:,} tokens" if limits.context_limit_tokens else "unlimited"
+        wrong = self.wrong_labels
+        return [
+            f"Scenarios: {', '.join(self.names)}.",
+            f"Seed {seeds[0]}." if len(seeds) == 1 else f"Seeds {seeds[0]}-{seeds[-1]}.",
+            f"Limits: budget {limits.budget_tokens:,} tokens, context {context}, window {limits.window} exchanges.",
+            *[f"{self.drop:.1%} of signal events were lost."] * bool(self.drop),
+            *[f"The record was poorer: {self.sight}."] * (self.sight is not Sight.WHOLE),
+            *[f"The reviewer named {wrong or 0:.0%} of faults wrongly."] * (wrong is not None),
+            *["The instructions were not Beltwatch's own."] * bool(self.plugins.instructions),
+        ]
+
+    def _memories(self, catalogue: Catalogue) -> list[MemorySettings]:
+        self.plugins.load()
+        try:
+            chosen = [
+                replace(self.limits, strategy=name) for name in dict.fromkeys(map(strategy_named, self.strategies))
+            ]
+        except ValueError as error:
+            raise BadInput(str(error)) from error
+        for each in chosen:
+            self.plugins.check_room(catalogue, each)
+        off = [replace(each, without=layer) for each in chosen for layer in STRATEGIES[each.strategy].layers]
+        if self.ablate and not off:
+            raise BadInput("Only `layered` has kinds of memory to switch off: choose it too.")
+        return chosen + off * self.ablate

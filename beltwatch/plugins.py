@@ -1,0 +1,212 @@
+"""A person's own strategy, reasoner or instructions. They come from flags, settings or `api`, never from a page."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cache
+from hashlib import sha256
+from inspect import isabstract
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from agent import codec
+from agent.agent import Agent
+from agent.catalogue import Catalogue
+from agent.context import Context, Frame
+from agent.guardrails import unsafe_advice
+from agent.ledger import BUILT_IN
+from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
+from agent.memory.strategy import STRATEGIES, New, Strategy
+from agent.reasoners import REASONERS
+from agent.reasoners.prompt import frame_for
+from agent.verdicts import UNKNOWN, Opinion
+from beltwatch.errors import BadInput, BeltwatchError
+
+MAX_INSTRUCTIONS_BYTES = 20_000
+
+
+class PluginError(BeltwatchError):
+    """The message names the plug-in, what went wrong, and the line of its file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plugins:
+    """Plain values, so that a worker process can load the same files."""
+
+    strategies: tuple[str, ...] = ()  # each a name or FILE.py:CLASS
+    reasoner: str = BUILT_IN
+    instructions: str | None = None  # the text itself
+
+    def load(self) -> str:
+        """Returns the reasoner's name."""
+        for each in self.strategies:
+            strategy_named(each)
+        return reasoner_named(self.reasoner)
+
+    def agent(self, catalogue: Catalogue, settings: MemorySettings, **options: Any) -> Agent:
+        self.check_room(catalogue, settings)
+        return Agent(catalogue, settings, reasoner=self.load(), instructions=self.instructions, **options)
+
+    def check_room(self, catalogue: Catalogue, memory: MemorySettings) -> None:
+        """Longer instructions than Beltwatch's own need a higher limit."""
+        needed = (
+            MIN_PROMPT_TOKENS + frame_for(catalogue, None, self.instructions).tokens - frame_for(catalogue, None).tokens
+        )
+        if (limit := memory.prompt_limit_tokens) and limit < needed:
+            raise BadInput(
+                f"With these instructions a prompt needs {needed:,} tokens, and under {memory.strategy} the limit is "
+                f"{limit:,}. Shorten them, or raise BELTWATCH_BUDGET or BELTWATCH_CONTEXT_LIMIT."
+            )
+
+
+NO_PLUGINS = Plugins()
+
+
+def strategy_named(given: str | type[Strategy]) -> str:
+    """The name that a strategy goes by, once it is loaded."""
+    if isinstance(given, str) and not is_file(given):
+        return given
+    return _add_strategy(_class_in(given) if isinstance(given, str) else given)
+
+
+def reasoner_named(given: str | type) -> str:
+    if not isinstance(given, str) or is_file(given):
+        return _add_reasoner(_class_in(given) if isinstance(given, str) else given)
+    if given not in REASONERS:
+        raise BadInput(f"There is no reasoner {given[:60]!r}; give {', '.join(REASONERS)} or FILE.py:CLASS.")
+    return given
+
+
+def is_file(given: str) -> bool:
+    return ":" in given or given.lower().endswith(".py")
+
+
+def read_instructions(path: str | Path) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_INSTRUCTIONS_BYTES + 1)
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"The instructions in {path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        text = "\0"
+    if len(content) > MAX_INSTRUCTIONS_BYTES:
+        raise BadInput(f"The instructions in {path} are too long; the limit is {MAX_INSTRUCTIONS_BYTES:,} bytes.")
+    if "\0" in text:
+        raise BadInput(f"The instructions in {path} are not text; save them as UTF-8.")
+    if not text.strip():
+        raise BadInput(f"The instructions in {path} are empty.")
+    return "\n".join(text.strip().splitlines())
+
+
+def _class_in(given: str) -> type:
+    file, _, name = given.rpartition(":")
+    if not file.lower().endswith(".py") or not name.isidentifier():
+        raise PluginError(f"{given}: a plug-in is named as FILE.py:CLASS, such as own_memory.py:OwnMemory.")
+    if not (path := Path(file).expanduser().resolve()).is_file():
+        raise PluginError(f"{given}: there is no file {file}.")
+    module = _module_at(path)
+    if not isinstance(found := getattr(module, name, None), type):
+        own = [
+            key for key, each in vars(module).items() if isinstance(each, type) and each.__module__ == module.__name__
+        ]
+        raise PluginError(f"{file} has no class {name}. It defines {', '.join(own) or 'no class'}.")
+    return found
+
+
+@cache
+def _module_at(path: Path) -> ModuleType:
+    """Under a name of its own, and with its folder searched last, so that it shadows nothing whatever it is called."""
+    spec = importlib.util.spec_from_file_location(f"plugin_{sha256(bytes(path)).hexdigest()[:12]}", path)
+    if spec is None or spec.loader is None:
+        raise PluginError(f"{path.name} cannot be loaded as Python.")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    with _blamed(f"{path.name} could not be loaded", module.__name__):
+        spec.loader.exec_module(module)
+    return module
+
+
+@contextmanager
+def _blamed(what: str, module: str) -> Iterator[None]:
+    try:
+        yield
+    except PluginError:
+        raise
+    except (Exception, SystemExit) as error:
+        file = getattr(sys.modules.get(module), "__file__", None)
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise PluginError(f"{what}: {type(error).__name__}: {error}{where}".rstrip(".") + ".") from error
+
+
+def _guard(own: type, method: str, check: Any) -> dict[str, Any]:
+    """The members of a subclass that reports each failure as the plug-in's."""
+
+    def guarded(name: str) -> Any:
+        def call(self: object, *arguments: Any) -> Any:
+            with _blamed(f"{own.__name__}.{name} failed", own.__module__):
+                result = getattr(own, name)(self, *arguments)
+                return check(result, *arguments) if name == method else result
+
+        return call
+
+    hooks = (name for name in ("__init__", method, "held", "upkeep", "in_reach") if hasattr(own, name))
+    named = {"name": str(vars(own).get("name", own.__name__)), "rank": 100, "__module__": __name__}
+    return {name: guarded(name) for name in hooks} | named
+
+
+@cache
+def _add_strategy(own: type) -> str:
+    if not issubclass(own, Strategy) or isabstract(own):
+        raise PluginError(f"{own.__name__} must be a subclass of beltwatch.api.Strategy with a `context` method.")
+    return _register(STRATEGIES, type(own.__name__, (own,), _guard(own, "context", _checked_context)))
+
+
+@cache
+def _add_reasoner(own: type) -> str:
+    if not callable(getattr(own, "opine", None)):
+        raise PluginError(f"{own.__name__} needs a method `opine(self, context)` that returns an Opinion.")
+    return _register(REASONERS, type(own.__name__, (own,), _guard(own, "opine", _checked_opinion)))
+
+
+def _register(registry: Any, guarded: Any) -> str:
+    """A class that is defined again, as in a notebook, replaces the earlier one. Beltwatch's own are never replaced."""
+    taken = registry.get(guarded.name)
+    if taken and (taken.__module__, taken.__base__.__module__) != (__name__, guarded.__base__.__module__):
+        raise PluginError(f"{guarded.__name__} is called {guarded.name!r}, which is taken. Give it another `name`.")
+    registry.replace(guarded)
+    return str(guarded.name)
+
+
+def _checked_context(context: object, frame: Frame, new: New) -> Context:
+    if not isinstance(context, Context):
+        raise TypeError(f"it must return a Context, such as self.show(frame, new, []), not {type(context).__name__}")
+    if context.frame != frame or not context.new or context.new[-1] != new[-1]:
+        raise ValueError("it must pass on `frame` and `new` as they were given")
+    _ = context.tokens, context.observations  # anything that is no exchange or note fails here
+    return context
+
+
+def _checked_opinion(opinion: object, context: Context) -> Opinion:
+    if not isinstance(opinion, Opinion):
+        raise TypeError(f"it must return an Opinion, not {type(opinion).__name__}")
+    checked = codec.load(Opinion, asdict(opinion))
+    _check_causes(checked, context.catalogue)
+    if not 0 <= checked.confidence <= 1:
+        raise ValueError(f"its confidence must be from 0 to 1, not {checked.confidence}")
+    if objection := unsafe_advice(checked.text):
+        raise ValueError(f"its text is refused: {objection}")
+    return checked
+
+
+def _check_causes(opinion: Opinion, catalogue: Catalogue) -> None:
+    for cause in (opinion.cause, opinion.also, *(each.cause for each in opinion.candidates)):
+        if cause not in (None, UNKNOWN, *catalogue.causes):
+            raise ValueError(f"{cause!r} is no known cause; choose {', '.join(catalogue.causes)} or {UNKNOWN}")
+    if opinion.cause is None and opinion.stage.calls_for_advice:
+        raise ValueError(f"the stage {opinion.stage} needs a cause")

@@ -1,0 +1,70 @@
+"""Lines for "Watch it learn". Each has a store of its own that goes with it, so no lesson reaches a shared line."""
+
+import secrets
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agent.catalogue import Catalogue
+from beltwatch.access.roles import SERVER, Action, Actor, permit
+from beltwatch.live.learning_demo import RunLearningDemo
+from beltwatch.live.line import LiveLine
+from beltwatch.review.desk import ReviewDesk
+from beltwatch.settings import Settings
+from beltwatch.store import Store
+
+MAX_DEMO_LINES = 6
+UNWATCHED_S = 900.0
+
+
+class DemoLine:
+    """It has the default memory and the built-in reasoner, whatever the server's own settings."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.name, self.watched_at = f"demo-{secrets.token_hex(3)}", time.monotonic()
+        with ExitStack() as parts:
+            path = str(Path(parts.enter_context(TemporaryDirectory(prefix="beltwatch-demo-"))) / "demo.db")
+            self.store = parts.enter_context(Store(path))
+            self.line = LiveLine(self.store, catalogue, self.name, Settings.model_construct(db=path))
+            self.desk = ReviewDesk(self.store, catalogue)
+            parts.callback(self.line.close)
+            self.close = parts.pop_all().close
+
+
+class DemoLines:
+    """Any thread may use it. A line that nobody has watched for a while is closed."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue, self._lock = catalogue, threading.Lock()
+        self._lines: dict[str, DemoLine] = {}  # replaced and never changed, so that readers need no lock
+
+    def start(self, actor: Actor) -> str:
+        permit(actor, Action.TRAIN, SERVER)
+        demo = DemoLine(self._catalogue)
+        with self._lock:
+            self._lines = self._lines | {demo.name: demo}
+        self.close(*sorted(self._lines, key=self._unwatched_s)[MAX_DEMO_LINES:])
+        demo.line.submit(actor, RunLearningDemo())
+        return demo.name
+
+    def find(self, name: str) -> DemoLine | None:
+        if demo := self._lines.get(name):
+            demo.watched_at = time.monotonic()
+        self.close(*(each for each in self._lines if self._unwatched_s(each) > UNWATCHED_S))
+        return demo
+
+    def close(self, *names: str) -> None:
+        with self._lock:
+            leaving = [demo for name, demo in self._lines.items() if name in names]
+            self._lines = {name: demo for name, demo in self._lines.items() if name not in names}
+        for demo in leaving:
+            demo.close()
+
+    def close_all(self) -> None:
+        self.close(*self._lines)
+
+    def _unwatched_s(self, name: str) -> float:
+        demo = self._lines.get(name)
+        return time.monotonic() - demo.watched_at if demo else 0.0

@@ -1,0 +1,57 @@
+"""The two one-click demos: their buttons, and their captions on the live page."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.access.roles import Action, Role
+from beltwatch.live.demo import STORY, FinishDemo, RunDemo
+from beltwatch.live.learning_demo import LESSON, RepairAndGoOn
+from beltwatch.live.snapshot import DemoStep, DemoView
+from beltwatch.store.records import Advisory, Status
+from pages.widgets import places, viewer
+from pages.widgets.feedback import attempt
+from pages.widgets.frontend import Handler
+from pages.widgets.panel import panel
+
+
+def buttons() -> None:
+    if st.button("Run the demo", type="primary", icon=":material/play_arrow:", width="stretch") and attempt(_run_demo):
+        places.go("live")
+    if st.button("Watch it learn", icon=":material/school:", width="stretch") and attempt(viewer.start_learning_demo):
+        places.go("live")
+
+
+def _run_demo() -> None:
+    if viewer.is_on_a_demo_line():
+        viewer.leave_demo_line()
+    snapshot = viewer.line().snapshot
+    if not (snapshot.demo and snapshot.demo.step == DemoStep.PLAYING):
+        viewer.submit(RunDemo(snapshot.run))
+
+
+def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
+    """Repair is offered only once a person has decided."""
+    waiting = advisory if advisory and advisory.status == Status.WAITING and not advisory.incident_over else None
+    caption, actions = demo and demo.caption, dict[str, Handler]()
+    if demo and demo.step == DemoStep.PAUSED and not waiting and viewer.may(Action.TRAIN):
+        caption = LESSON["captions"]["decided"] if demo.of_learning else STORY["decided"]
+        actions["finish"] = partial(viewer.submit, RepairAndGoOn() if demo.of_learning else FinishDemo())
+    elif demo and demo.of_learning and demo.step == DemoStep.PAUSED and waiting and viewer.may(Action.DECIDE):
+        actions["teach"] = partial(_teach, waiting)
+    elif demo and demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):
+        actions |= {"memory": partial(places.go, "memory"), "leave": _leave}
+    panel("demo", actions, caption=caption, cause=LESSON["cause"])
+
+
+def _teach(advisory: Advisory) -> str:
+    actor = viewer.actor()
+    named = replace(actor, name=actor.name or Role.REVIEWER)
+    viewer.desk().reject(named, advisory.id, LESSON["reason"], LESSON["cause"], is_new=True, steps=LESSON["steps"])
+    return f"Advisory {advisory.id} is rejected, with its true cause and two steps."
+
+
+def _leave() -> None:
+    viewer.leave_demo_line()
+    st.rerun()
