@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import prod
 
 from agent.episodes import Episode, Fact
 from agent.shapes import Shape, resemblance
@@ -11,7 +12,9 @@ from sim.events import DAY_S, Place
 OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it
 FRESH_S = 30 * DAY_S
 HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
+THE_SAME = 0.5  # two showings of one fault seldom resemble each other more
 LEAST_WEIGHT = 0.08
+MOST_COMPARED = 30
 COUNTED = 30  # the latest verified incidents, which tell how common each cause is on this line
 COUNT_FADES = 0.96  # with each later one
 
@@ -20,19 +23,24 @@ COUNT_FADES = 0.96  # with each later one
 class Lesson:
     episode: Episode
     resemblance: float  # to the open incident, and less for an old episode
-    weight: float  # that, less what later lessons have taken over
+    weight: float  # that, less what closer and later lessons have taken over
 
 
 def lessons_for(shape: Shape, t: float, episodes: Iterable[Episode]) -> list[Lesson]:
     """The weightiest first. Only what people have verified is a lesson."""
-    lessons, left = [], 1.0
-    for episode in sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident):
-        alike = resemblance(shape, episode.shape) * 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)
-        if alike * left >= LEAST_WEIGHT:
-            lessons.append(Lesson(episode, alike, alike * left))
-            left *= 1 - OVERTAKEN * alike
-        if left < LEAST_WEIGHT:
-            break
+    likes = [
+        (each, resemblance(shape, each.shape) * 0.5 ** (max(0.0, t - each.end_t - FRESH_S) / HALF_LIFE_S))
+        for each in sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident)
+    ]
+    likes = [(each, alike) for each, alike in likes if alike >= THE_SAME * LEAST_WEIGHT][:MOST_COMPARED]
+    closest = max((alike for _, alike in likes), default=1.0)
+    lessons = []
+    for place, (episode, alike) in enumerate(likes):
+        # A later lesson takes over as far as it is as close. One that is only a little alike is about something else.
+        left = prod(1 - OVERTAKEN * min(1.0, later / alike) ** 2 for _, later in likes[:place])
+        strength = min(1.0, alike / THE_SAME)
+        if (weight := strength * alike / closest * left) >= LEAST_WEIGHT:
+            lessons.append(Lesson(episode, strength, weight))
     return sorted(lessons, key=lambda lesson: -lesson.weight)
 
 

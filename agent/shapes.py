@@ -25,9 +25,8 @@ SLIGHT_DIFFERENCE = 0.85  # a nuisance, or a sign that only comes if the line is
 OTHER_PLACE = 0.5
 OTHER_TRAIT = 0.6
 OTHER_MEASURE = 0.15  # at most, for a size or an onset
-SIZE_SPREAD = 0.55  # one fault's excess varies by about this much, and its onset by that, as natural logarithms
-ONSET_SPREAD = 1.0
-THE_SAME = 0.6  # two showings of one fault seldom come closer
+SIZE_SPREAD = 0.45  # one fault's excess varies by about this much, and its onset by that, as natural logarithms
+ONSET_SPREAD = 0.7
 
 _SIZED = (Sign.RISE, Sign.CREEP, Sign.FALL, Sign.SLOW)
 _SLIGHT = {
@@ -124,7 +123,7 @@ def resemblance(now: Shape, then: Shape) -> float:
     for mark in then.marks:
         if mark not in pairs.values():
             left *= _without(mark, then, now)
-    return min(1.0, left / THE_SAME)
+    return left
 
 
 def _kind(code: str) -> Kind:

@@ -1,27 +1,30 @@
 """Bayes' rule over every signature and every pair of them. Either of a pair may bring a sign: a noisy OR."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations
 from math import inf, prod
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agent.catalogue import Catalogue
-from agent.catalogue.schema import HARMLESS, Shows
-from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, TELLING, Course, Sign, Trait
+from agent.catalogue.schema import Shows
+from agent.catalogue.signs import TELLING, Course, Sign, Trait
 from agent.evidence import Checked, Evidence, Seen
-from agent.lessons import Lesson
+from agent.reasoners.habits import NO_HABITS, Habits
+from agent.reasoners.hypotheses import (
+    COLUMNS,
+    Column,
+    Floats,
+    Hypotheses,
+    Signature,
+    columns_of,
+    hypotheses_for,
+    ripeness,
+)
 from agent.verdicts import UNKNOWN
 from sim.events import CheckName, Finding, Place
 
-Floats = NDArray[np.float64]
-Column = tuple[Sign, Place | None]
-
-ALARM_SHARE = 0.8  # of the signs in a form that is written out, those large enough to raise their alarm
-TOGETHER = 0.5  # two causes at once have this times the product of their priors
 CAUTION = 5.0
 STRAY = 0.003  # the chance of a sign that nothing on the line accounts for
 STRAY_TELLING = 0.0001  # and of one that two instruments must agree on
@@ -32,96 +35,10 @@ FOUND_IN_A_RESPITE = 0.2
 SILENT = 0.02  # the weight left to a cause that has brought no sign at all
 BY_CHANCE = 0.08  # a form shows a sign less often than this by coincidence, and then only briefly
 FIRM, FIRM_AFTER_S = 0.1, 45.0  # so a sign that perception has watched for so long is that much less likely a stray
-HEAD_START_S = 5.0
 EARLY = 0.25  # however soon a sign comes, it is at least this share as likely as it would be later
 LEAST_TRAIT = 0.02
 STANDING = 0.8  # the chance of that course, for a sign whose courses are not given
 UNPLACED = 0.01  # the weight left to the catalogue where there are only alarms that it does not know
-
-PRIOR_INCIDENTS = 30.0
-MOST_NUDGE = 3.0
-OF_A_HABIT = 0.85  # the chance that an incident just like a lesson has the same cause behind it, before any check
-WITNESS = 30.0  # what one fresh lesson does to the odds of its cause
-UNUSUAL_FORM = 0.006  # the chance that a known cause shows on this line in a way that the catalogue lacks
-NEW_CAUSE = 0.2  # and that one with no signature shows in this way
-UNTRIED = 0.3  # that a check which was never made for a new cause finds something
-
-
-@dataclass(frozen=True, slots=True)
-class Signature:
-    cause: str
-    shows: tuple[Shows, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    place: Place | None = None
-    prior: float = 1 / TOGETHER
-    is_written: bool = True
-
-
-def columns_of(sign: Sign, place: Place | None) -> list[Column]:
-    return [(sign, each) for each in Place] if sign in AT_AN_EYE and place is None else [(sign, place)]
-
-
-def ripeness(running_s: Floats | float, due_s: Floats) -> Floats:
-    """Of the times that a sign comes, the share in which it has come by now."""
-    ripe: Floats = 1 - np.exp(-(running_s + HEAD_START_S) / np.maximum(due_s, 1e-9))
-    return ripe
-
-
-COLUMNS = {column: index for index, column in enumerate(each for sign in Sign for each in columns_of(sign, None))}
-_BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ in COLUMNS])
-
-
-class _Tables:
-    """A hypothesis is two signatures. For a single cause the second is the last one, which shows nothing.
-
-    Each cause also has an unusual form, which stands alone and has no weight until a lesson gives it some.
-    """
-
-    def __init__(self, catalogue: Catalogue, alarms_only: bool) -> None:
-        self.checks = catalogue.checks
-        self.causes = (*sorted(catalogue.causes, key=lambda key: catalogue.causes[key].urgency), UNKNOWN, HARMLESS)
-        known = [
-            Signature(
-                key, form.shows, getattr(entry, "findings", ()), form.place, form.share * entry.prior, bool(entry.forms)
-            )
-            for key in self.causes
-            for entry in [catalogue.pattern(key)]
-            for form in catalogue.forms(key, alarms_only=alarms_only)
-        ]
-        unusual = [Signature(key, (), getattr(catalogue.pattern(key), "findings", ()), prior=0) for key in self.causes]
-        self.unusual = {each.cause: index for index, each in enumerate(unusual, start=len(known))}
-        self.all, singles = (*known, *unusual, Signature("")), len(known) + len(unusual)
-        pairs = [(a, b) for a, b in combinations(range(len(known)), 2) if known[a].cause != known[b].cause]
-        self.a, self.b = np.array([(index, singles) for index in range(singles)] + pairs).T
-        share = np.array([each.prior for each in self.all])
-        beside_harmless = np.array([each.cause == HARMLESS for each in self.all])[self.b]
-        self.prior = np.where(beside_harmless, 1.0, TOGETHER) * share[self.a] * share[self.b]
-        self.of_cause = np.array([[each.cause == cause for each in self.all] for cause in self.causes])
-        self.names = (self.of_cause[:, self.a] | self.of_cause[:, self.b]).astype(float)
-        self.names[-2:, singles:] = 0  # beside a known cause, these two only soak up stray signs
-        self.named = np.maximum(self.names.sum(axis=0), 1)
-        self.shows = [
-            {column: shows for shows in each.shows for column in columns_of(shows.sign, shows.place)}
-            for each in self.all
-        ]
-        self.rate = np.array([[row[column].p if column in row else 0.0 for column in COLUMNS] for row in self.shows])
-        self.due_s = np.array([[row[each].due_s if each in row else inf for each in COLUMNS] for row in self.shows])
-        self.is_fitted = np.array([not each.is_written for each in self.all])
-        self.alarmed = np.where(self.is_fitted[:, None] | (not alarms_only), 1.0, _BY_ALARM)
-
-
-_tables_for = lru_cache(maxsize=32)(_Tables)
-
-
-@dataclass(frozen=True, slots=True)
-class Habits:
-    """What people have verified on this line."""
-
-    counts: Mapping[tuple[str, Place | None], float] = field(default_factory=dict)
-    lessons: Sequence[Lesson] = ()
-
-
-NO_HABITS = Habits()
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +60,7 @@ class Weighing:
 
     def __init__(self, catalogue: Catalogue, evidence: Evidence, habits: Habits = NO_HABITS) -> None:
         self._catalogue, self._evidence, self._habits = catalogue, evidence, habits
-        self._tables = tables = _tables_for(catalogue, evidence.alarms_only)
+        self._tables = tables = hypotheses_for(catalogue, evidence.alarms_only)
         self.causes = tables.causes[:-1]
         self._found = FOUND_NOW_AND_THEN if evidence.comes_and_goes else FOUND
         ripe = ripeness(evidence.running_s, tables.due_s)
@@ -166,15 +83,11 @@ class Weighing:
         weights = tables.prior * likelihood
         if not evidence.signs and evidence.unplaced:
             weights = weights * UNPLACED + weights.sum() * (np.arange(len(weights)) == tables.unusual[UNKNOWN])
-        if habits.counts:
-            nudge = np.array([self._nudge(each) for each in tables.all])
-            weights *= nudge[tables.a] * nudge[tables.b]
-        if habits.lessons:
-            weights = self._taught(weights / weights.sum())
+        weights = habits.moved(weights, catalogue, tables, evidence)
         for each in evidence.checks:
             chances = _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each)).copy()
             for cause in filter(catalogue.is_taught, self.causes if habits.lessons else ()):
-                chances[tables.unusual[cause]] = self._as_before(cause, each)
+                chances[tables.unusual[cause]] = habits.result_chance(cause, each)
             weights *= chances
         self._p = weights / weights.sum()
 
@@ -224,50 +137,18 @@ class Weighing:
         outcomes, entropies = _outcomes(self._tables, check, self._found)
         return float(_entropy(outcomes @ self._p) - entropies @ self._p)
 
-    def _nudge(self, form: Signature) -> float:
-        """The catalogue's priors stand for so many incidents, and this line's are added to them."""
-        if not form.prior or not form.cause:
-            return 1.0
-        counts, prior = self._habits.counts, self._catalogue.pattern(form.cause).prior
-        count = counts.get((form.cause, None), 0.0)
-        count += sum(
-            counts.get((form.cause, each), 0.0) * (len(Place) if form.place else 1)
-            for each in Place
-            if form.place in (None, each)
-        )
-        return min(MOST_NUDGE, 1 + count / (PRIOR_INCIDENTS * prior))
-
-    def _taught(self, by_signs: Floats) -> Floats:
-        """This may be one of the line's habits. If so, each lesson is a witness to its cause, and may be mistaken."""
-        tables, lessons, habit = self._tables, self._habits.lessons, by_signs.copy()
-        unexplained = float(tables.names[-2] @ by_signs)
-        for cause in {cause for lesson in lessons for cause in lesson.episode.causes}:
-            entry = self._catalogue.causes[cause]
-            if not any(seen.sign in entry.ruled_out_by for seen in self._evidence.signs):
-                alike = max(each.resemblance for each in lessons if cause in each.episode.causes)
-                room = NEW_CAUSE if self._catalogue.is_taught(cause) else UNUSUAL_FORM + NEW_CAUSE * unexplained
-                habit[tables.unusual[cause]] += room * alike
-        for lesson in lessons:
-            named = np.array([cause in lesson.episode.causes for cause in tables.causes])
-            habit[(named == tables.names.T).all(axis=1)] *= WITNESS**lesson.weight
-        share = OF_A_HABIT * max(each.resemblance for each in lessons)
-        taught: Floats = (1 - share) * by_signs + share * habit / habit.sum()
-        return taught
-
-    def _as_before(self, cause: str, checked: Checked) -> float:
-        """The chance of a check's result under a cause that only its episodes describe."""
-        shapes = [each.episode.shape for each in self._habits.lessons if cause in each.episode.causes]
-        results = [finding for shape in shapes for check, finding in shape.checks if check is checked.check]
-        untried = 1 - UNTRIED if checked.finding is Finding.NORMAL else UNTRIED
-        return (results.count(checked.finding) + 0.5 * untried) / (len(results) + 0.5)
-
     def _unusual_fit(self, form: Signature) -> Fit:
         """It shows as it did in the lessons, and so as it does now."""
         evidence, is_taught = self._evidence, self._catalogue.is_taught(form.cause)
         has_place = is_taught or (form.cause != UNKNOWN and self._catalogue.has_place(form.cause))
         place = next((seen.place for seen in evidence.signs if seen.place and has_place), None)
         checks = tuple(
-            (each, self._as_before(form.cause, each) if is_taught else _result_chance(self._tables, form, each, FOUND))
+            (
+                each,
+                self._habits.result_chance(form.cause, each)
+                if is_taught
+                else _result_chance(self._tables, form, each, FOUND),
+            )
             for each in evidence.checks
         )
         return Fit(place, 1.0, tuple((seen, FOUND, 1.0) for seen in evidence.signs), checks, ())
@@ -296,7 +177,7 @@ def _shown_as(row: Mapping[Column, Shows], sign: Sign, or_sign: Sign | None, pla
     return max(found, key=lambda shows: shows.p, default=None)
 
 
-def _suits(tables: _Tables, index: int, seen: Seen) -> tuple[float, float]:
+def _suits(tables: Hypotheses, index: int, seen: Seen) -> tuple[float, float]:
     shows = _shown_as(tables.shows[index], seen.sign, seen.or_sign, seen.place)
     shapes = [_trait_chance(shows, trait) for trait in seen.traits if not isinstance(trait, Course)]
     return 1.0 if seen.sign is Sign.ESTOP else shows.p if shows else 0.0, min(shapes, default=1.0)
@@ -304,13 +185,13 @@ def _suits(tables: _Tables, index: int, seen: Seen) -> tuple[float, float]:
 
 @lru_cache(maxsize=4_096)
 def _trait_chances(
-    tables: _Tables, sign: Sign, or_sign: Sign | None, place: Place | None, traits: tuple[Trait, ...]
+    tables: Hypotheses, sign: Sign, or_sign: Sign | None, place: Place | None, traits: tuple[Trait, ...]
 ) -> Floats:
     shown = [_shown_as(row, sign, or_sign, place) for row in tables.shows]
     return np.array([prod((_trait_chance(shows, trait) for trait in traits), start=1.0) for shows in shown])
 
 
-def _sign_likelihood(tables: _Tables, rates: Floats, seen: Seen) -> tuple[Floats, Floats]:
+def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: Seen) -> tuple[Floats, Floats]:
     """And the chance that each of a pair brought it. Where both could have, its traits are those of either."""
     rate = 1 - np.prod(1 - rates[:, _covered(seen)], axis=1)
     firm = FIRM if seen.lasted_s >= FIRM_AFTER_S else 1.0
@@ -330,14 +211,16 @@ def _finds(signature: Signature, findings: Iterable[Finding], place: Place | Non
     return is_there and any(each in signature.findings for each in findings)
 
 
-def _result_chance(tables: _Tables, signature: Signature, checked: Checked, found: float) -> float:
+def _result_chance(tables: Hypotheses, signature: Signature, checked: Checked, found: float) -> float:
     if checked.finding is Finding.NORMAL:
         return 1 - found * _finds(signature, tables.checks[checked.check], None)
     return found * _finds(signature, (checked.finding,), checked.place)
 
 
 @lru_cache(maxsize=1_024)
-def _check_likelihood(tables: _Tables, check: CheckName, finding: Finding, place: Place | None, found: float) -> Floats:
+def _check_likelihood(
+    tables: Hypotheses, check: CheckName, finding: Finding, place: Place | None, found: float
+) -> Floats:
     chances = np.array([_result_chance(tables, each, Checked(check, finding, place, 0), found) for each in tables.all])
     both, either = chances[tables.a] * chances[tables.b], 1 - (1 - chances[tables.a]) * (1 - chances[tables.b])
     likelihood: Floats = both if finding is Finding.NORMAL else either + IMAGINED
@@ -345,7 +228,7 @@ def _check_likelihood(tables: _Tables, check: CheckName, finding: Finding, place
 
 
 @lru_cache(maxsize=256)
-def _outcomes(tables: _Tables, check: CheckName, found: float) -> tuple[Floats, Floats]:
+def _outcomes(tables: Hypotheses, check: CheckName, found: float) -> tuple[Floats, Floats]:
     """The chance of each result under each hypothesis, and the entropy of those results."""
     findings = (Finding.NORMAL, *tables.checks[check])
     outcomes = np.array([_check_likelihood(tables, check, finding, None, found) for finding in findings])

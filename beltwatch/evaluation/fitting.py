@@ -12,7 +12,8 @@ import numpy as np
 from agent.catalogue import Catalogue
 from agent.catalogue.schema import Fitted, Form, Shows
 from agent.catalogue.signs import TRAITS, Course, Sign, Trait
-from agent.reasoners.weighing import COLUMNS, STRAY, Floats, Weighing, ripeness
+from agent.reasoners.hypotheses import COLUMNS, Floats, ripeness
+from agent.reasoners.weighing import STRAY, Weighing
 from beltwatch.evaluation.examples import Example
 from sim.events import Place
 

@@ -1,5 +1,6 @@
 """The `layered` strategy."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -124,13 +125,18 @@ def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
 
 
 def _tally(facts: list[Fact]) -> list[Note]:
+    """The commonest causes of the latest verified incidents."""
     latest = set(sorted({each for fact in facts for each in fact.incidents})[-COUNTED:])
     lately = [replace(fact, incidents=tuple(each for each in fact.incidents if each in latest)) for fact in facts]
-    lately = sorted((fact for fact in lately if fact.incidents), key=lambda f: (-len(f.incidents), -f.incidents[-1]))
-    counts = ", ".join(f"{_named(fact)} x{len(fact.incidents)}" for fact in lately[:TALLIED])
-    return [Note(Layer.SEMANTIC, f"People have verified lately: {counts}.", facts=tuple(lately[:TALLIED]))] * bool(
-        counts
-    )
+    newest_first = sorted(((each, fact.cause) for fact in lately for each in fact.incidents), reverse=True)
+    counts, shown = [], list[Fact]()
+    for cause, count in Counter(cause for _, cause in newest_first).most_common(TALLIED):
+        own = sorted((fact for fact in lately if fact.cause == cause and fact.incidents), key=lambda fact: fact.key)
+        places = ", ".join(f"{fact.place} x{len(fact.incidents)}" for fact in own if fact.place)
+        counts.append(f"{cause} x{count}" + f" ({places})" * bool(places))
+        shown += own
+    text = f"People have verified lately: {', '.join(counts)}."
+    return [Note(Layer.SEMANTIC, text, facts=tuple(shown))] if shown else []
 
 
 def _named(fact: Fact) -> str:

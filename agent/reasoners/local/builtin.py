@@ -13,7 +13,8 @@ from agent.ledger import BUILT_IN
 from agent.lessons import Lesson, faded_counts, lessons_for
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
-from agent.reasoners.weighing import NO_HABITS, Fit, Habits, Weighing
+from agent.reasoners.habits import NO_HABITS, Habits
+from agent.reasoners.weighing import Fit, Weighing
 from agent.shapes import shape_of
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import FIELD_CHECKS, CheckName, Finding

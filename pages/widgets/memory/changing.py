@@ -44,7 +44,8 @@ def _reach() -> str:
     strategy = STRATEGIES[viewer.line().snapshot.agent.memory.strategy]
     if strategy.stores is ItemKind.EPISODE:
         return "The agent will weigh it when an incident like it comes."
-    return f"Under {strategy.name} a prompt holds {strategy.about}, and has the correction only if this incident is in that."
+    holds = f"Under {strategy.name} a prompt holds {strategy.about}"
+    return f"{holds}. It has the correction only while that includes this incident."
 
 
 def _forget_form(item: Item) -> None:
