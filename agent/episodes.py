@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import spoken_s
 from agent.likeness import Pattern
-from agent.shapes import Shape, shape_of_pattern
+from agent.shapes import IncidentShape, shape_of_pattern
 from agent.verdicts import UNKNOWN
 from sim.events import Nameplate, Place, day_and_clock
 
@@ -41,10 +41,10 @@ class Episode:
     review: Review | None = None
     named: str | None = None  # a cause that a person wrote into memory; it outranks the review
     named_steps: tuple[str, ...] = ()
-    measured: Shape | None = None  # format 0003 has none
+    measured: IncidentShape | None = None  # format 0003 has none
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> IncidentShape:
         return self.measured or shape_of_pattern(self.pattern)
 
     @property
@@ -97,10 +97,10 @@ class Episode:
         is_other = self.guess not in (None, UNKNOWN, *self.causes)
         guessed = f"; the agent had said {catalogue.label(self.guess or '')}" * is_other
         if self.corrected_to:
-            return f"Corrected by a reviewer{guessed}."
+            return f"A reviewer corrected it to {catalogue.label(self.corrected_to)}{guessed}."
         if self.outcomes:
             return f"Confirmed by {'the repair' if self.found and not self.named else 'a reviewer'}{guessed}."
-        return f"A reviewer rejected the advice{guessed}." if self.review else "Nobody has verified it."
+        return f"A reviewer rejected the advice{guessed}." if self.review else "Its cause was never verified."
 
     def describe(self, catalogue: Catalogue) -> str:
         """For people."""

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import prod
 
+from agent.catalogue import Catalogue
 from agent.episodes import Episode, Fact
-from agent.shapes import Shape, resemblance
-from sim.events import DAY_S, Place
+from agent.shapes import IncidentShape, resemblance
+from sim.events import DAY_S, Finding, Place
 
 OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it
+BELIED = 0.15
 FRESH_S = 30 * DAY_S
 HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
-THE_SAME = 0.5  # two showings of one fault seldom resemble each other more
+THE_SAME = 0.55  # two showings of one fault seldom resemble each other more
 LEAST_WEIGHT = 0.08
 MOST_COMPARED = 30
 COUNTED = 30  # the latest verified incidents, which tell how common each cause is on this line
@@ -22,14 +24,14 @@ COUNT_FADES = 0.96  # with each later one
 @dataclass(frozen=True, slots=True)
 class Lesson:
     episode: Episode
-    resemblance: float  # to the open incident, and less for an old episode
+    resemblance: float  # to the open incident, and less for an episode that is old or doubtful
     weight: float  # that, less what closer and later lessons have taken over
 
 
-def lessons_for(shape: Shape, t: float, episodes: Iterable[Episode]) -> list[Lesson]:
+def lessons_for(catalogue: Catalogue, shape: IncidentShape, t: float, episodes: Iterable[Episode]) -> list[Lesson]:
     """The weightiest first. Only what people have verified is a lesson."""
     likes = [
-        (each, resemblance(shape, each.shape) * 0.5 ** (max(0.0, t - each.end_t - FRESH_S) / HALF_LIFE_S))
+        (each, resemblance(shape, each.shape) * _trust(catalogue, each, t))
         for each in sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident)
     ]
     likes = [(each, alike) for each, alike in likes if alike >= THE_SAME * LEAST_WEIGHT][:MOST_COMPARED]
@@ -42,6 +44,15 @@ def lessons_for(shape: Shape, t: float, episodes: Iterable[Episode]) -> list[Les
         if (weight := strength * alike / closest * left) >= LEAST_WEIGHT:
             lessons.append(Lesson(episode, strength, weight))
     return sorted(lessons, key=lambda lesson: -lesson.weight)
+
+
+def _trust(catalogue: Catalogue, episode: Episode, t: float) -> float:
+    """It falls with age, and where the incident's own checks found another cause than the one that people named."""
+    found = {finding for _, finding in episode.shape.checks if finding is not Finding.NORMAL}
+    known = [catalogue.causes[c] for c in episode.causes if c in catalogue.causes and not catalogue.is_taught(c)]
+    is_belied = bool(found and known) and not any(found.intersection(cause.findings) for cause in known)
+    fresh: float = 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)
+    return fresh * (BELIED if is_belied else 1.0)
 
 
 def faded_counts(episodes: Iterable[Episode], facts: Iterable[Fact]) -> dict[tuple[str, Place | None], float]:

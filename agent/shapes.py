@@ -20,11 +20,12 @@ ELSEWHERE = "other:"  # begins the code of an alarm that could not be placed
 
 # What is left of a perfect resemblance by each difference.
 OTHER_START = 0.1  # one's first sign is not in the other at all
-OTHER_SIGN = 0.45
+OTHER_SIGN = 0.25
 SLIGHT_DIFFERENCE = 0.85  # a nuisance, or a sign that only comes if the line is left running
+OTHER_RESULT = 0.15  # of the same field check
 OTHER_PLACE = 0.5
 OTHER_TRAIT = 0.6
-OTHER_MEASURE = 0.15  # at most, for a size or an onset
+OTHER_MEASURE = 0.08  # at most, for a size or an onset
 SIZE_SPREAD = 0.45  # one fault's excess varies by about this much, and its onset by that, as natural logarithms
 ONSET_SPREAD = 0.7
 
@@ -39,7 +40,7 @@ _KINDS_OF_TRAIT = {trait.name.lower(): type(trait) for trait in (Load.REGARDLESS
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class MeasuredSign:
     """One sign of an incident."""
 
     sign: str  # a `Sign` by its name, or the code of an alarm that could not be placed
@@ -67,8 +68,8 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
-    marks: tuple[Mark, ...] = ()  # in the order that they came
+class IncidentShape:
+    marks: tuple[MeasuredSign, ...] = ()  # in the order that they came
     checks: tuple[tuple[CheckName, Finding], ...] = ()
     running_s: float = 0.0  # how long the line ran after the first sign
     alarms_only: bool = False
@@ -86,22 +87,22 @@ class Shape:
         return f"{text[:1].upper()}{text[1:]}." if text else ""
 
 
-def shape_of(evidence: Evidence) -> Shape:
+def shape_of(evidence: Evidence) -> IncidentShape:
     """An E-stop that follows other signs is left out, since it may follow any trouble."""
     signs = [seen for seen in evidence.signs if seen.sign is not Sign.ESTOP]
     firsts = [*(seen.observations[0] for seen in signs), *evidence.unplaced]
     start_t = min((each.t for each in firsts), default=0.0)
     marks = [_mark(seen, start_t) for seen in signs] + [
-        Mark(each.code, after_s=round(each.t - start_t), quoted=one_line(each.text, QUOTED_BYTES))
+        MeasuredSign(each.code, after_s=round(each.t - start_t), quoted=one_line(each.text, QUOTED_BYTES))
         for each in evidence.unplaced
     ]
     kept = sorted(zip(firsts[:MAX_MARKS], marks, strict=False), key=lambda pair: (pair[0].t, pair[0].id))
     checks = tuple((each.check, each.finding) for each in evidence.checks)
-    return Shape(tuple(mark for _, mark in kept), checks, round(evidence.running_s), evidence.alarms_only)
+    return IncidentShape(tuple(mark for _, mark in kept), checks, round(evidence.running_s), evidence.alarms_only)
 
 
 @lru_cache(maxsize=1_024)
-def shape_of_pattern(pattern: Pattern) -> Shape:
+def shape_of_pattern(pattern: Pattern) -> IncidentShape:
     """For an episode of format 0003, which kept only its codes, with their places, times and sizes."""
     observations = [
         Observation(each.second, _kind(each.code), each.code, each.source, words, each.size, 1.0, id=number)
@@ -112,7 +113,7 @@ def shape_of_pattern(pattern: Pattern) -> Shape:
     return shape_of(gather(observations, None))
 
 
-def resemblance(now: Shape, then: Shape) -> float:
+def resemblance(now: IncidentShape, then: IncidentShape) -> float:
     """From 0 to 1: how well an incident so far matches an earlier one. What is not due yet is not missed."""
     pairs = {mark: _counterpart(mark, then.marks, now.alarms_only or then.alarms_only) for mark in now.marks}
     if not any(pairs.values()):
@@ -123,29 +124,32 @@ def resemblance(now: Shape, then: Shape) -> float:
     for mark in then.marks:
         if mark not in pairs.values():
             left *= _without(mark, then, now)
-    return left
+    results = dict(then.checks)
+    return left * OTHER_RESULT ** sum(results.get(check, finding) is not finding for check, finding in now.checks)
 
 
 def _kind(code: str) -> Kind:
     return Kind.SIGNAL if code in Signal.__members__.values() else Kind.ALARM if code in SIGNS else Kind.UNKNOWN
 
 
-def _mark(seen: Seen, start_t: float) -> Mark:
+def _mark(seen: Seen, start_t: float) -> MeasuredSign:
     first, size = first_signal(seen.observations), None
     if seen.sign in _SIZED and first.kind is Kind.SIGNAL and first.value is not None and first.limit:
         size = round(first.value / first.limit - 1, 2)
     onset_s = round(float(first.detail["took_s"])) if size and "took_s" in first.detail else None
     traits = tuple(name for trait in seen.traits if (name := trait.name.lower()) in _KINDS_OF_TRAIT)
-    return Mark(seen.sign.name.lower(), seen.place, round(seen.observations[0].t - start_t), size, onset_s, traits)
+    return MeasuredSign(
+        seen.sign.name.lower(), seen.place, round(seen.observations[0].t - start_t), size, onset_s, traits
+    )
 
 
-def _counterpart(mark: Mark, others: Sequence[Mark], loosely: bool) -> Mark | None:
+def _counterpart(mark: MeasuredSign, others: Sequence[MeasuredSign], loosely: bool) -> MeasuredSign | None:
     """People word the two proximity timeouts loosely."""
     signs = _TIMEOUTS if loosely and mark.sign in _TIMEOUTS else (mark.sign,)
     return min((each for each in others if each.sign in signs), key=lambda each: each.place != mark.place, default=None)
 
 
-def _without(mark: Mark, its: Shape, other: Shape) -> float:
+def _without(mark: MeasuredSign, its: IncidentShape, other: IncidentShape) -> float:
     """What is left where the `other` incident lacks this mark."""
     if other.alarms_only and mark.sign in _UNALARMED:
         return 1.0
@@ -155,7 +159,7 @@ def _without(mark: Mark, its: Shape, other: Shape) -> float:
     return 1 - due * (1 - left)
 
 
-def _agreement(a: Mark, b: Mark) -> float:
+def _agreement(a: MeasuredSign, b: MeasuredSign) -> float:
     left = OTHER_PLACE if a.place and b.place and a.place != b.place and a.sign not in _SLIGHT else 1.0
     if a.size and b.size:
         left *= _closeness(abs(a.size), abs(b.size), SIZE_SPREAD)

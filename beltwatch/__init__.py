@@ -10,17 +10,20 @@ SAFETY_NOTICE = (
 )
 
 
-def _check_not_shadowed() -> None:
-    """Python looks in a script's own folder first, so a person's `agent.py` would be taken for our package."""
-    for name in ("agent", "sim"):
-        ours, spec = Path(__file__).resolve().parent.parent / name / "__init__.py", find_spec(name)
-        if spec and ours.exists() and Path(spec.origin or "").resolve() != ours:
-            found = spec.origin or next(iter(spec.submodule_search_locations or ()), name)
-            message = f"{found} hides Beltwatch's own package `{name}`. Rename it, or run from another folder."
-            if sys.argv[:1] == ["-m"]:  # `python -m beltwatch`, whose errors are one line
-                print(f"beltwatch: {message}", file=sys.stderr)
-                sys.exit(2)
-            raise ImportError(message)
+def shadowed(name: str, own_file: str) -> str | None:
+    """Python looks in a script's own folder first, so a person's `agent.py` would be taken for our package.
+
+    Says so, if what `name` imports has no `own_file` where ours has.
+    """
+    spec = find_spec(name)
+    if spec is None or (spec.origin and (Path(spec.origin).parent / own_file).exists()):
+        return None
+    found = spec.origin or next(iter(spec.submodule_search_locations or ()), name)
+    return f"{found} hides Beltwatch's own `{name}`. Rename it, or run from another folder."
 
 
-_check_not_shadowed()
+if _problem := shadowed("agent", "catalogue/conveyor.toml") or shadowed("sim", "faults.toml"):
+    if sys.argv[:1] == ["-m"]:  # `python -m beltwatch`, whose errors are one line
+        print(f"beltwatch: {_problem}", file=sys.stderr)
+        sys.exit(2)
+    raise ImportError(_problem)

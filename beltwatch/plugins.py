@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -144,8 +144,9 @@ def _blamed(what: str, module: str) -> Iterator[None]:
         raise PluginError(f"{what}: {type(error).__name__}: {error}{where}".rstrip(".") + ".") from error
 
 
-def _guard(own: type, method: str, check: Any) -> dict[str, Any]:
-    """The members of a subclass that reports each failure as the plug-in's."""
+@cache
+def _guarded(own: type, method: str, check: Callable[..., object]) -> type:
+    """A subclass that reports each failure as the plug-in's."""
 
     def guarded(name: str) -> Any:
         def call(self: object, *arguments: Any) -> Any:
@@ -157,21 +158,19 @@ def _guard(own: type, method: str, check: Any) -> dict[str, Any]:
 
     hooks = (name for name in ("__init__", method, "held", "upkeep", "in_reach") if hasattr(own, name))
     named = {"name": str(vars(own).get("name", own.__name__)), "rank": 100, "__module__": __name__}
-    return {name: guarded(name) for name in hooks} | named
+    return type(own.__name__, (own,), {name: guarded(name) for name in hooks} | named)
 
 
-@cache
 def _add_strategy(own: type) -> str:
     if not issubclass(own, Strategy) or isabstract(own):
         raise PluginError(f"{own.__name__} must be a subclass of beltwatch.api.Strategy with a `context` method.")
-    return _register(STRATEGIES, type(own.__name__, (own,), _guard(own, "context", _checked_context)))
+    return _register(STRATEGIES, _guarded(own, "context", _checked_context))
 
 
-@cache
 def _add_reasoner(own: type) -> str:
     if not callable(getattr(own, "opine", None)):
         raise PluginError(f"{own.__name__} needs a method `opine(self, context)` that returns an Opinion.")
-    return _register(REASONERS, type(own.__name__, (own,), _guard(own, "opine", _checked_opinion)))
+    return _register(REASONERS, _guarded(own, "opine", _checked_opinion))
 
 
 def _register(registry: Any, guarded: Any) -> str:

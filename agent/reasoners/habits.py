@@ -17,8 +17,8 @@ MOST_NUDGE = 3.0
 OF_A_HABIT = 0.85  # the chance that an incident just like a lesson has the same cause behind it, before any check
 WITNESS = 30.0  # what one fresh lesson does to the odds of its cause
 UNUSUAL_FORM = 0.006  # the chance that a known cause shows on this line in a way that the catalogue lacks
-NEW_CAUSE = 0.2  # and that one with no signature shows in this way
-UNTRIED = 0.3  # that a check which was never made for a new cause finds something
+NEW_CAUSE = 0.12  # and that one with no signature shows in this way
+UNTRIED = 0.05  # that a check which was never made for a new cause finds something
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class Habits:
             if not any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs):
                 alike = max(each.resemblance for each in self.lessons if cause in each.episode.causes)
                 room = NEW_CAUSE if catalogue.is_taught(cause) else UNUSUAL_FORM + NEW_CAUSE * unexplained
-                weights[tables.unusual[cause]] += room * alike
+                weights[tables.unusual[cause]] += room * alike**2
         for lesson in self.lessons:
             named = np.array([cause in lesson.episode.causes for cause in tables.causes])
             weights[(named == tables.names.T).all(axis=1)] *= WITNESS**lesson.weight

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from beltwatch import SAFETY_NOTICE
+from beltwatch import SAFETY_NOTICE, shadowed
 from beltwatch.cli import options
 from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
@@ -40,6 +40,8 @@ def serve(
         host=host, port=port, sign_in=sign_in or None, memory=memory, reasoner=reasoner, instructions=instructions
     )
     _check_address(settings.host, settings.port)
+    if problem := shadowed("app", "pages/widgets/viewer.py") or shadowed("pages", "widgets/viewer.py"):
+        raise BadInput(problem)
     app = import_module("app").app
     # Streamlit looks for its settings beside the launcher, and ours are beside the app.
     config = dict(_dotted(tomllib.loads((app.script_path.parent / ".streamlit" / "config.toml").read_text("utf-8"))))

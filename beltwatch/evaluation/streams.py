@@ -18,8 +18,8 @@ WRONG_LABELS = 0.1
 SHOWS_WITHIN_S = 1_000
 LONGEST_RAMP_S = 600.0
 SEVERITY_SPREAD, RAMP_SPREAD = 0.2, 0.3  # from one showing of a habit to the next, as natural logarithms
-# Of every fifteen faults: the line's two-faced habit, its look-alike, its own cause, two plain habits, and one-offs.
-CHANGING, LOOK_ALIKE, OWN, PLAIN, ONE_OFFS = 3, 3, 2, (2, 2), 3
+# Of every fifteen faults: the line's two-faced habit, its look-alike, its own cause, and so on.
+CHANGING, LOOK_ALIKE, OWN, COMES_AND_GOES, PLAIN, ONE_OFFS = 3, 3, 2, 3, 1, 3
 
 _HABITS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
@@ -61,12 +61,8 @@ def _habits(rng: Random, line: LineSpec) -> tuple[list[FaultPlan], list[FaultPla
     changing, look_alike = rng.sample(_HABITS["look_alikes"], 2)
     pair = rng.sample(drawn([changing["odd"], changing["usual"]]), 2)
     odd, own = drawn([look_alike["odd"]])[0], drawn([rng.choice(_HABITS["own"])])[0]
-    plain = [_any_fault(kind, rng, line) for kind in rng.sample(list(FAULTS), len(PLAIN))]
-    others = (
-        [odd] * LOOK_ALIKE
-        + [own] * OWN
-        + [each for each, times in zip(plain, PLAIN, strict=True) for _ in range(times)]
-    )
+    elusive, plain = drawn([rng.choice(_HABITS["comes_and_goes"])])[0], _any_fault(rng.choice(list(FAULTS)), rng, line)
+    others = [odd] * LOOK_ALIKE + [own] * OWN + [elusive] * COMES_AND_GOES + [plain] * PLAIN
     return pair, [*others, *[None] * ONE_OFFS]
 
 

@@ -58,7 +58,7 @@ class LearningDemo(Script):
     def _tell(self) -> None:
         view = self.driver.worker.agent.view
         opinion = view.verdict.opinion if view.verdict else None
-        is_taught = opinion is not None and opinion.cause not in (None, UNKNOWN) and bool(opinion.episodes)
+        is_taught = opinion is not None and opinion.cause not in (None, UNKNOWN, *self.driver.catalogue.causes)
         caption = "misjudged" if self._pauses_t else "learned" if is_taught else "not_learned"
         self.step = DemoStep.PAUSED if self._pauses_t else DemoStep.DONE
         said, alone = self._words(opinion), self._words(view.without_memory)

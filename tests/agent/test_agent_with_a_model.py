@@ -138,6 +138,6 @@ def test_what_is_recalled_or_said_by_a_model_is_never_stored_again_as_fact(model
     agent.memory.review(1, Review(True, "jam"))
     for day in range(1, 6):
         whole_incident(agent, jam(day))
-    assert words_of(model_server.prompts[-1]).count("People have verified jam once.") == 1
+    assert words_of(model_server.prompts[-1]).count("People have verified lately: jam x1.") == 1
     assert [item.text for item in agent.memory.cache.items(ItemKind.FACT)] == ["People have verified jam once."]
     assert "cheese" not in str(agent.memory.cache.items()) + words_of(model_server.prompts[-1])

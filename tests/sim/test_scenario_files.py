@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from sim.scenario import MAX_FILE_BYTES, ScenarioError, load_scenario, parse_scenario, scenario_names
+from tests.support.runs import raised_keys, unattended
 
 JAM = 'duration_s = 600\ndescription = "Förderband"\n[[faults]]\nkind = "jam"\nat_s = 60\n'
 ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
@@ -89,3 +90,17 @@ def test_simulate_refuses_bad_input_before_printing_anything(cli, args, message)
     assert (ran.code, ran.out) == (2, "")
     assert message in ran.err
     assert Path("mine.toml").read_text(encoding="utf-8") == JAM
+
+
+def test_a_kind_of_the_scenarios_own_is_a_sum_of_effects():
+    own = 'duration_s = 400\nfaults = [{kind = "dragging brake", at_s = 60, effects = {friction = 0.5, slip = 0.5}}]'
+    scenario = parse_scenario(own)
+    assert parse_scenario(scenario.to_toml()) == scenario
+    assert "underspeed@tail" in raised_keys(unattended(scenario))
+    for old, new, why in (
+        ("slip", "skid", "effects"),
+        ("0.5}", "9}", "up to 2"),
+        ("dragging brake", "jam", "your own"),
+    ):
+        with pytest.raises(ScenarioError, match=why):
+            parse_scenario(own.replace(old, new))

@@ -78,7 +78,7 @@ class Layered(Strategy):
         recurrence, alike = self.memory.episodes.recall(pattern)
         if verified := self.memory.episodes.verified(pattern):
             shape = shape_of(gather([*working.observations, *new], frame.nameplate))
-            lessons = [each.episode for each in lessons_for(shape, new[-1].t, verified)[:LESSONS]]
+            lessons = [each.episode for each in lessons_for(frame.catalogue, shape, new[-1].t, verified)[:LESSONS]]
         others = [each.episode for each in alike if not each.episode.outcomes][: max(0, EPISODES - len(lessons))]
         return recurrence, list(map(_episode_note, lessons)), list(map(_episode_note, others))
 

@@ -54,7 +54,7 @@ class BuiltIn:
 def opine(context: Context) -> Opinion:
     """A function of `context` alone."""
     evidence, episodes = context.evidence, context.episodes
-    lessons = lessons_for(shape_of(evidence), context.new[-1].t, episodes) if episodes else []
+    lessons = lessons_for(context.catalogue, shape_of(evidence), context.new[-1].t, episodes) if episodes else []
     shows = evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
     if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
         opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
@@ -79,7 +79,8 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
     cited = _cited(habits.lessons, cause, swayed=cause != by_signs)
     signs = _count_signs(cause, fit)
-    if cause != by_signs and cited and len(cited[0].shape.marks) <= len(evidence.signs) + len(evidence.unplaced):
+    shown = 0 if evidence.is_unfinished else len(evidence.signs) + len(evidence.unplaced)
+    if cause != by_signs and cited and len(cited[0].shape.marks) <= shown:
         signs = max(signs, SIGNS_TO_EMERGE)  # all that showed then has shown now
     odds_on = min(chances[cause], chances[also]) if also else chances[cause]
     chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)

@@ -38,10 +38,10 @@ def show() -> None:
     record = TrackRecord.of(held)
     left, right = st.columns(2)
     with left:
+        _working(words)
         episodes.cards(line, held, partial(_found, words))
     with right:
         panel("learned", record=record, catalogue=line.catalogue)
-        _working(words)
         _shelf("Semantic", ItemKind.FACT, held, words, "Facts come from measurements and from what people verify.")
         _procedural(words, record)
         for title, kind in (("Rolling summary", ItemKind.SUMMARY), ("Vector archive", ItemKind.EXCHANGE)):

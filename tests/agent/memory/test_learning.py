@@ -82,7 +82,7 @@ def test_a_newer_fact_supersedes_the_older_so_that_the_two_never_meet_in_a_promp
         agent.finish()
     prompt = prompt_of(whole_incident(agent, jam(3)))
     assert prompt.count("People have verified") == 1
-    assert "(middle) 3 times." in prompt
+    assert "sensor_stuck x3 (middle x3)" in prompt
     assert agent.memory.cache.items(ItemKind.FACT)[0].source == "incident 1, 2, 3"
 
 
@@ -167,4 +167,5 @@ def test_forgetting_an_episode_leaves_the_observations_of_an_incident_that_cited
     agent.configure(MemorySettings("full"), None)
     (last,) = turns(agent, [estop])
     assert len(last.context.observations) == 3
-    assert "corrected" not in str(last.context.messages[1:])
+    assert "ncident 1" not in str(last.context.messages[1:])
+    assert "corrected" not in "".join(each.reply for each in last.context.exchanges)

@@ -31,7 +31,7 @@ def test_history_size_is_what_is_held_after_each_reply(strategy, held):
     assert [turn.verdict.history_messages for turn in played] == held
 
 
-@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "none"])
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name not in ("none", "active", "incident")])
 def test_any_memory_confirms_the_reference_jam_and_knows_it_the_next_day(strategy):
     agent = agent_for(strategy)
     stages = [turn.verdict.opinion.stage for turn in turns(agent, jam())]
@@ -39,6 +39,20 @@ def test_any_memory_confirms_the_reference_jam_and_knows_it_the_next_day(strateg
     again = whole_incident(agent, jam(1)).verdict
     assert again.seen_before == 1
     assert "Second time in a day, last on day 1 at 08:00." in again.text
+
+
+def test_the_baselines_hold_the_active_alarms_and_the_open_incident_and_nothing_earlier():
+    high, timeout, estop = jam(1)
+    events = [high, alarm(high.t + 60, "Motor current high cleared"), timeout, estop]
+    seen = {}
+    for strategy in ("active", "incident"):
+        agent = agent_for(strategy)
+        whole_incident(agent, jam(0))
+        agent.memory.review(1, Review(False, "overload"))
+        last = turns(agent, events)[-1]
+        seen[strategy] = [each.code for each in last.context.observations]
+        assert (last.verdict.seen_before, last.context.episodes) == (0, ())
+    assert seen == {"active": ["eye_timeout", "estop"], "incident": ["current_high"] * 2 + ["eye_timeout", "estop"]}
 
 
 @pytest.mark.parametrize("kinds", [1, 40])

@@ -4,8 +4,7 @@ from itertools import groupby, takewhile
 import pytest
 
 from agent.agent import Agent
-from agent.context import Context, Layer, Note
-from agent.episodes import Episode, Recalled, Review
+from agent.context import Context
 from agent.perception import Perception
 from agent.reasoners.local.builtin import opine
 from agent.reasoners.prompt import MAX_TEXT_CHARS, frame_for
@@ -39,16 +38,11 @@ def checked(name, finding):
     return Check(10**9, 8 * 3600 + 500, "a", "field", CheckName(name), Finding(finding), "Checked")
 
 
-def opinion_on(events, *episodes):
+def opinion_on(events):
     perception = Perception()
     seen = [each for event in events for each in perception.see(event)]
     new = tuple(replace(each, id=number, incident=9) for number, each in enumerate(seen, 1))
-    notes = tuple(Note(Layer.EPISODIC, "", recalled=Recalled(each, 1.0)) for each in episodes)
-    return opine(Context(frame_for(CATALOGUE, None), new, notes=notes))
-
-
-def corrected(*incidents, to="overload"):
-    return [Episode(number, 0, 0, (), guess="jam", review=Review(False, to)) for number in incidents]
+    return opine(Context(frame_for(CATALOGUE, None), new))
 
 
 def test_every_fault_has_words_a_prior_and_a_signature():
@@ -192,41 +186,6 @@ def test_what_speaks_against_the_cause_and_what_is_missing_are_given():
     assert (opinion.cause, opinion.against) == ("jam", (4,))
     dragging = opinion_on([alarm(8 * 3600, HIGH), checked("walk_line", "parcel_caught")])
     assert (dragging.cause, dragging.missing) == ("jam", ("an eye stayed blocked",))
-
-
-@pytest.mark.parametrize("alarms", [1, 2, 3])
-def test_two_corrections_put_their_cause_first_but_do_not_confirm_it(alarms):
-    opinion = opinion_on(jam()[:alarms], *corrected(1, 2))
-    assert [each.cause for each in opinion.candidates[:2]] == ["overload", "jam"]
-    assert (opinion.episodes, opinion.check) == ((1, 2), "weigh_parcels")
-    assert opinion.stage == ("watching" if alarms == 1 else "emerging")
-    assert "incidents 1 and 2" in opinion.text
-
-
-@pytest.mark.parametrize(
-    ("more", "episodes"),
-    [
-        ([], corrected(1)),
-        ([], corrected(1) + corrected(2, to="belt_slip")),
-        ([], corrected(1, 2, to="upstream_starvation")),
-        ([], corrected(1, 2, to="gremlins")),
-        ([checked("weigh_parcels", "normal")], corrected(1, 2)),
-        ([checked("walk_line", "parcel_caught")], corrected(1, 2)),
-    ],
-    ids=["once", "in disagreement", "against a sign", "not a cause", "against its check", "against a finding"],
-)
-def test_other_corrections_leave_the_jam_first(more, episodes):
-    opinion = opinion_on(jam() + more, *episodes)
-    assert (opinion.cause, opinion.episodes) == ("jam", ())
-
-
-def test_verified_history_nudges_and_guesses_do_not():
-    def chance(*episodes):
-        return {each.cause: each.p for each in opinion_on(jam()[:1], *episodes).candidates}["undervoltage"]
-
-    guessed = [Episode(number, 0, 0, (), guess="undervoltage") for number in (1, 2)]
-    approved = [replace(each, review=Review(True, "undervoltage")) for each in guessed]
-    assert chance() == chance(*guessed) < chance(*approved) < 2 * chance()
 
 
 def test_a_verdict_says_what_its_cause_could_be_hiding():

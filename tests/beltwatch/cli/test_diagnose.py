@@ -130,7 +130,7 @@ def test_a_terminal_is_sent_no_control_codes_or_markup_from_a_file(cli):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--memory", "total"], "no memory strategy 'total'; choose none, full"),
+        (["--memory", "total"], "no memory strategy 'total'; choose none, active, incident, full"),
         (["--budget", "200"], "budget must be at least"),
         (["--context-limit", "-1"], "context limit must be 0"),
         (["--line", "../x"], "cannot name a line"),

@@ -5,7 +5,7 @@ import pytest
 
 from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.store import Store
-from tests.support.alarms import REFERENCE
+from tests.support.alarms import REFERENCE, json_lines
 
 
 @pytest.fixture
@@ -98,3 +98,32 @@ def test_every_listed_item_can_be_forgotten_in_turn(cli, listed, order, memory):
         assert cli("memory", "forget", item["id"]).code == 0
         assert item["id"] not in [each["id"] for each in listed("memory", "list", "--line", "L")]
     assert listed("memory", "list", "--line", "L") == []
+
+
+def test_a_new_cause_is_named_once_known_afterwards_and_gone_when_withdrawn(cli):
+    def play():
+        verdict = json_lines(cli("diagnose", REFERENCE, "--line", "L", "--json").out)[-1]
+        return verdict, json.loads(cli("review", "list", "--line", "L", "--json").out)[0]
+
+    untaught, first = play()
+    slip = cli("review", "reject", first["id"], "--cause", "Seized roller")
+    assert slip.code == 2 and "--new-cause" in slip.err
+    new = ("--cause", "Seized roller", "--new-cause", "--step", "Replace it.")
+    assert json.loads(cli("review", "reject", first["id"], *new, "--json").out)["true_steps"] == ["Replace it."]
+    taught, second = play()
+    assert taught["cause"] == second["cause"] == "Seized roller" and "Replace it." in second["steps"]
+    for question in ("why do you think so?", "what is the status?", "what should I do?"):
+        assert "A reviewer corrected it to Seized roller" in " ".join(cli("ask", "--line", "L", question).out.split())
+    assert "Replace it." in cli("ask", "--line", "L", "how do I fix a seized roller?").out
+    assert cli("diagnose", REFERENCE, "--line", "other", "--json").out.count("roller") == 0
+    assert cli("review", "withdraw", first["id"], "--reason", "It was a jam.").code == 0
+    again, _ = play()
+    assert again["candidates"] == untaught["candidates"]
+
+
+def test_an_episode_is_corrected_to_a_new_cause_only_with_the_flag(cli):
+    cli("diagnose", REFERENCE, "--line", "L")
+    (episode,) = json.loads(cli("memory", "list", "--line", "L", "--json").out)
+    assert cli("memory", "correct", episode["id"], "--to", "=1+1 <b>").code == 2
+    assert cli("memory", "correct", episode["id"], "--to", "=1+1 <b>", "--new-cause").code == 0
+    assert json_lines(cli("diagnose", REFERENCE, "--line", "L", "--json").out)[-1]["cause"] == "=1+1 <b>"

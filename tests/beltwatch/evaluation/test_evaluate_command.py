@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sim.scenario import load_scenario
-from tests.support.model_server import MODEL, error, model_server  # noqa: F401
+from tests.support.model_server import MODEL, Say, error, model_server, verdict  # noqa: F401
 
 SMALL = ("evaluate", "reference-jam", "lookalike-blockage", "--seeds", "1-2", "--memory", "none", "layered", "--json")
 ONE = ("evaluate", "lookalike-blockage", "--seeds", "1", "--memory", "layered", "--json")
@@ -86,8 +86,36 @@ def test_a_run_that_would_pass_the_daily_cap_calls_nothing(cli, model_server, mo
     assert "daily cap of 2,000" in ran.err
 
 
-def test_the_built_in_reasoners_answers_are_not_passed_off_as_the_models(cli, model_server):  # noqa: F811
-    model_server.default = lambda _: error(401)
-    ran = cli(*ONE, "--model", MODEL)
-    assert json.loads(ran.out)[0]["fallbacks"] > 0
-    assert "not the model's scores" in ran.err
+@pytest.mark.parametrize("failure", [error(401), Say("Sorry")])
+def test_a_model_that_gives_no_answer_scores_nothing(cli, model_server, failure):  # noqa: F811
+    model_server.default = lambda _: failure
+    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", "--model", MODEL, "--cases", "cases.csv")
+    (score,) = json.loads(ran.out)
+    assert (score["top1"], score["top3"], score["time_right"], score["checks"]) == (0, 0, 0, 0)
+    assert score["fallbacks"] > 0 and "each counts as its miss" in ran.err
+    with Path("cases.csv").open(encoding="utf-8-sig") as cases:
+        assert {(row["reasoner"], row["answer"]) for row in csv.DictReader(cases)} == {(MODEL, "no answer")}
+    replies = [each["content"] for prompt in model_server.prompts for each in prompt if each["role"] == "assistant"]
+    assert not any("jam" in reply for reply in replies)
+
+
+def test_several_models_are_scored_side_by_side_in_a_report_that_stands_alone(cli, model_server):  # noqa: F811
+    model_server.default = lambda body: verdict("jam" if body["model"] == "a" else "overload", 0.6)(body)
+    models = ["--model", "a", "--model", "<b>", "--model", "built-in"]
+    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "window", *models, "--json", "--report", "report.html")
+    scores = json.loads(ran.out)
+    assert [(each["reasoner"], each["top1"]) for each in scores] == [("a", 1), ("<b>", 0), ("built-in", 1)]
+    assert scores[0]["run"]["budget"] == 1500 and scores[0]["run"]["scenarios"] == ["jam"]
+    report = Path("report.html").read_text("utf-8")
+    assert "window on &lt;b&gt;" in report and "budget 1,500 tokens" in report and "not on a plant" in report
+    assert "<script" not in report and "http" not in report.replace("http-equiv", "")
+
+
+def test_each_kind_of_memory_can_be_switched_off(cli):
+    scores = json.loads(
+        cli("evaluate", "jam", "--seeds", 1, "--memory", "layered", "--ablate", "--jobs", 1, "--json").out
+    )
+    kinds = ("working", "episodic", "semantic", "procedural")
+    assert [each["memory"] for each in scores] == ["layered", *(f"layered without {kind}" for kind in kinds)]
+    assert [each["without_checks"]["right_confirmed"] for each in scores] == [1, 0, 1, 1, 1]
+    assert "Only `layered`" in cli("evaluate", "jam", "--memory", "full", "--ablate").err

@@ -5,7 +5,8 @@ import pytest
 from agent.verdicts import Stage
 from beltwatch.evaluation.judging import Said, false_incidents, healthy_seconds, judge
 from beltwatch.evaluation.playing import Played
-from beltwatch.evaluation.scores import Score, Share
+from beltwatch.evaluation.scores import Score
+from beltwatch.evaluation.shares import Share
 from sim.views import FaultRecord
 
 JAM = FaultRecord(1, "jam", None, 0.5, 100, 500)
@@ -39,13 +40,26 @@ def marks(case):
     ],
 )
 def test_a_case_is_judged_by_the_last_verdict_before_its_repair(verdicts, truth, answer, expected):
-    case = judge(JAM, truth, verdicts, [])
+    case = judge(JAM, truth, verdicts, [], 900)
     assert (case.answer, marks(case)) == (answer, expected)
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "share"),
+    [
+        ([], 0),
+        ([said(300, "jam"), said(450, "unknown"), said(480, None)], 1),
+        ([said(100, "overload"), said(400, "jam")], 0.25),
+        ([said(300, "unknown"), said(400, "jam"), said(450, "no answer")], 0.25),
+    ],
+)
+def test_time_right_runs_from_the_first_observation_to_the_repair_by_the_latest_cause_named(verdicts, share):
+    assert judge(JAM, [JAM], verdicts, [], 900).time_right == share
 
 
 def test_time_to_cause_counts_until_the_verdict_stays_right():
     verdicts = [said(110, "jam"), said(150, "overload"), said(180, "jam"), said(300, "jam")]
-    case = judge(JAM, [JAM], verdicts, alarms_t=[20, 400])
+    case = judge(JAM, [JAM], verdicts, [20, 400], 900)
     assert (case.seconds_to_cause, case.warning_s) == (80, 290)
 
 
@@ -70,8 +84,8 @@ def test_intervals_are_wilsons(hits, of, interval):
 
 def test_a_score_sums_up_its_cases():
     endings = [[said(110, "jam", 0.9)], [said(130, "jam", 1.0)], [said(110, "overload", 0.3)], []]
-    cases = tuple(judge(JAM, [JAM], verdicts, []) for verdicts in endings)
-    score = Score("full", (Played(cases, 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, ()),)).to_json()
+    cases = tuple(judge(JAM, [JAM], verdicts, [], 900) for verdicts in endings)
+    score = Score("full", (Played(cases, (), 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, ()),)).to_json()
     assert score["calibration_error"] == pytest.approx((0.1 + 0.3) / 3, abs=1e-4)
     assert score["confusion"] == {"jam": {"jam": 2, "overload": 1, "no verdict": 1}}
     assert (score["top1"], score["median_seconds_to_cause"], score["tokens"], score["healthy_hours"]) == (

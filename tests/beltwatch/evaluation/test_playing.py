@@ -13,11 +13,13 @@ from beltwatch.errors import NotAllowed
 from beltwatch.evaluation import playing, side_by_side
 from beltwatch.evaluation.background import Comparison
 from beltwatch.evaluation.playing import Task, play
-from beltwatch.evaluation.running import evaluate, tasks_for, threads
+from beltwatch.evaluation.running import evaluate, threads
+from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import Trial, trials_for
 from sim.events import CheckName, Place
 from sim.kinds import FAULTS
-from sim.scenario import load_scenario
+from sim.scenario import OperatorPlan, load_scenario
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import model_server  # noqa: F401
 from tests.support.runs import one_fault
@@ -105,16 +107,42 @@ def test_the_random_suite_holds_every_kind_on_lines_in_range_and_repeats():
     assert trials_for(["random/jam"], [7])[0] in trials
 
 
-def two_strategies():
-    return tasks_for(CATALOGUE, trials_for(["reference-jam"], [1]), MemorySettings(), ["none", "layered"])
+def study_of(*strategies, name="reference-jam", **options):
+    return Study((name,), range(1, 2), strategies, **options)
 
 
-def test_side_by_side_ends_on_the_verdicts_that_were_scored():
-    board = evaluate(two_strategies(), threads(1))
+@pytest.mark.parametrize("checks", [True, False])
+def test_side_by_side_ends_on_the_verdicts_that_were_scored(checks):
+    study = study_of("none", "layered", name="undervoltage")
+    board = Scoreboard(study, evaluate(study.tasks(CATALOGUE), threads(1)))
     (subject,) = side_by_side.subjects(board)
-    last = side_by_side.rows(board, subject)[-1]
-    scored = {score.memory: score.cases[0].top1 for score in board.scores(checks=False)}
-    assert {memory: cell.right for memory, cell in last.cells.items()} == scored
+    rows = side_by_side.rows(board, subject, checks)
+    last = {name: cell for row in rows for name, cell in row.cells.items()}
+    scored = {score.name: (score.cases[0].top1, score.cases[0].confidence) for score in board.scores(checks)}
+    assert {name: (cell.right, cell.said.confidence) for name, cell in last.items()} == scored
+    assert any("Supply is" in row.observation for row in rows) == checks
+
+
+def test_the_reviewer_waits_until_the_fault_is_gone_and_errs_alike_for_every_strategy(agents):
+    scenario = one_fault("undervoltage", 2400, intermittent=True).model_copy(
+        update={"operator": OperatorPlan(present=False)}
+    )
+    labels = []
+    for strategy in ("layered", "full"):
+        play(Task(CATALOGUE, Trial("mine", scenario, 1, wrong_labels=1.0), MemorySettings(strategy)))
+        labels.append({cause for episode in agents[-1].memory.episodes for cause in episode.causes})
+        assert not any("reviewer" in each.reply for each in agents[-1].memory.transcript.exchanges)
+    assert labels[0] == labels[1] != {"undervoltage"} and len(labels[0]) == 1
+
+
+def test_a_learning_stream_has_sixty_faults_a_cause_of_its_own_and_a_habit_that_changes():
+    (trial,) = trials_for(["learning"], [5])
+    scenarios = (trial.scenario, *trial.later)
+    kinds = [each.faults[0].kind for each in scenarios]
+    assert len(kinds) == 60 and len({each.line for each in scenarios}) == 1 and trial.scenario.line.traffic == "hub"
+    assert sum(kind not in FAULTS for kind in kinds) == 8
+    assert len(trial.changed) == 6 and min(trial.changed) >= 30 and len({kinds[each] for each in trial.changed}) == 1
+    assert trials_for(["learning"], [5]) == (trial,) != trials_for(["learning"], [6])
 
 
 def settled(comparison):
@@ -126,8 +154,9 @@ def settled(comparison):
 
 def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa: F811
     comparison = Comparison()
-    comparison.start(TRAINER, two_strategies()[:1], model_server.client())
-    assert settled(comparison).estimate.cost_usd > 0
+    client = model_server.client()
+    comparison.start(TRAINER, study_of("none", models=(client.name,)), CATALOGUE, {client.name: client})
+    assert settled(comparison).estimates[0].cost_usd > 0
     assert (comparison.status.board, model_server.requests) == (None, [])
     for _ in range(2):
         comparison.accept(TRAINER)
@@ -139,8 +168,12 @@ def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa
 def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing():
     comparison = Comparison()
     with pytest.raises(NotAllowed):
-        comparison.start(Actor("Olly", frozenset({Role.OPERATOR})), two_strategies())
-    comparison.start(TRAINER, two_strategies()[:1])
+        comparison.start(Actor("Olly", frozenset({Role.OPERATOR})), study_of("none"), CATALOGUE, {})
+    comparison.start(TRAINER, study_of("none"), CATALOGUE, {})
     comparison.cancel(TRAINER)
-    comparison.start(TRAINER, two_strategies()[1:])
+    comparison.start(TRAINER, study_of("layered"), CATALOGUE, {})
     assert [score.memory for score in settled(comparison).board.scores()] == ["layered"]
+    assert not comparison.status.is_earlier
+    comparison.start(TRAINER, study_of("full"), CATALOGUE, {})
+    comparison.cancel(TRAINER)
+    assert comparison.status.is_earlier and comparison.status.board.study.strategies == ("layered",)

@@ -2,6 +2,7 @@ import pytest
 
 from agent.verdicts import Stage
 from beltwatch.errors import BadInput
+from beltwatch.evaluation import sandbox
 from beltwatch.evaluation.sandbox import REFERENCE_ALARMS, Move, play, read_alarms
 from tests.support.catalogue import CATALOGUE
 
@@ -47,3 +48,10 @@ def test_after_a_restart_only_stored_memory_knows_the_next_days_jam(strategy, se
 def test_a_bad_list_is_refused(text, cause):
     with pytest.raises(BadInput, match=cause):
         read_alarms(CATALOGUE, text)
+
+
+def test_after_a_restart_what_is_stored_is_told_from_what_is_lost():
+    alarms = sandbox.read_alarms(CATALOGUE, "08:00 Motor current high\n08:01 Belt running slow\n08:02 E-stop pressed")
+    moves = [Move.NEXT, Move.NEXT, Move.RESTART]
+    layered, full = (sandbox.play(CATALOGUE, alarms, moves, name, 6, 1500).earlier for name in ("layered", "full"))
+    assert [(each.held_as, each.is_stored) for each in (*layered, *full)] == [(None, True)] * 2 + [(None, False)] * 2

@@ -33,3 +33,18 @@ def test_healthy_hubs(score):
 
 def test_two_faults_at_once(score):
     assert score("random-pairs", "20000-20001")["top1"] >= 0.9
+
+
+def test_teaching_halves_the_late_errors_on_a_line_with_habits(cli):
+    strategies = ("--memory", "incident,layered")
+    incident, layered = json.loads(
+        cli("evaluate", "learning", "--seeds", 20000, *strategies, "--jobs", 1, "--json").out
+    )
+
+    def late_errors(score):
+        modes = (score, score["without_checks"])
+        return sum(each["cases"] * (1 - each["top1"]) for mode in modes for each in mode["learning_curve"][3:])
+
+    assert late_errors(layered) <= late_errors(incident) / 2
+    assert layered["wrong_confirmed"] <= incident["wrong_confirmed"] and layered["max_prompt_tokens"] <= 1500
+    assert layered["new_cause_top1"] >= 0.8 > incident["new_cause_top1"]

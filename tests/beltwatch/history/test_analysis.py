@@ -163,7 +163,7 @@ def test_a_person_can_say_that_words_are_no_conveyor_alarm():
 
 def test_the_agent_cites_a_named_cause_when_the_like_comes_again():
     said = [row[-1] for row in verdicts(analysed(upsets("xy", "abc", "xy", "abc")), named={1: "loose wire"})]
-    assert "Like incident 2, whose cause a person named: loose wire." in said[-1]
+    assert "like incident 2, which a reviewer corrected to loose wire." in said[-1]
     assert not any("loose wire" in each for each in said[:7])
 
 

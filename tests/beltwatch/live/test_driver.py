@@ -53,7 +53,7 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     after = line.wait(800)
     assert (after.view.state, after.demo.step, after.speed) == (RunState.RUNNING, DemoStep.DONE, 1)
     assert (after.view.alarms, after.agent.verdict) == ((), None)
-    assert "repair found jam" in " ".join(item.text for item in memory.items(line.store, CATALOGUE, "line-1"))
+    assert "Confirmed by the repair." in " ".join(item.text for item in memory.items(line.store, CATALOGUE, "line-1"))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -27,7 +27,7 @@ def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_o
     assert memory.items(store, CATALOGUE, "L") == []
     last = play_jam()[-2]
     assert last.verdict.seen_before == 1
-    assert "Incident 1, day 1 08:00: current_high, eye_timeout, estop; reviewer corrected it" in prompt_of(last)
+    assert "Incident 1, day 1 08:00: rise, blocked; reviewer corrected it" in prompt_of(last)
     assert play_jam()[-2].verdict.seen_before == 2
 
 

@@ -11,6 +11,7 @@ from agent import codec
 from agent.chat.records import ChatTurn
 from agent.memory.items import ItemKind
 from beltwatch.review import memory
+from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store, schema
 from beltwatch.store.conversations import conversations
 from beltwatch.store.records import Status
@@ -75,3 +76,11 @@ def test_decisions_notes_and_memory_mean_what_they_meant(released):
     assert [play_jam("typed", memory=strategy)[-2].verdict.seen_before > 0 for strategy in ("summary", "vector")] == [
         True
     ] * 2
+
+
+def test_stored_episodes_read_as_sentences_and_count_in_the_agents_record(released):
+    with Store(released) as store:
+        held = memory.items(store, CATALOGUE, "typed")
+    assert any("corrected it to overload; the agent had said jam." in item.text for item in held)
+    record = TrackRecord.of(held)
+    assert [(each.cause, len(each.episodes), each.right) for each in record.causes] == [("overload", 2, 0)]

@@ -10,6 +10,7 @@ from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import NewRun, SetSpeed
 from beltwatch.live.demo import FinishDemo, RunDemo
 from beltwatch.live.driver import Control
+from beltwatch.live.learning_demo import RepairAndGoOn
 from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
@@ -173,7 +174,7 @@ def test_a_bad_drill_is_refused_and_the_run_goes_on(crank, drill, cause):
 
 
 def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
-    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, FinishDemo}
+    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, FinishDemo, RepairAndGoOn}
     operating -= {Inject, commands.RemoveFault}
     everything = {*commands.Command.__args__, *Control.__subclasses__()}
     assert {SetSpeed, Rewind, StartDrill} < everything
@@ -213,7 +214,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
     line.do(NewRun(line.snapshot.run))
     line.wait(5)
     (episode,) = memory.items(line.store, CATALOGUE, "line-1")
-    assert episode.text.endswith("cause never verified")
+    assert "Its cause was never verified." in episode.text
 
 
 def test_rejecting_a_planted_advisory_brings_back_the_agents_own(crank):
