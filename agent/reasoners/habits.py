@@ -17,7 +17,7 @@ MOST_NUDGE = 3.0
 OF_A_HABIT = 0.85  # the chance that an incident just like a lesson has the same cause behind it, before any check
 WITNESS = 30.0  # what one fresh lesson does to the odds of its cause
 UNUSUAL_FORM = 0.006  # the chance that a known cause shows on this line in a way that the catalogue lacks
-NEW_CAUSE = 0.12  # and that one with no signature shows in this way
+NEW_CAUSE = 0.15  # and that one with no signature shows in this way
 UNTRIED = 0.05  # that a check which was never made for a new cause finds something
 
 
