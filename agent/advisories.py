@@ -68,7 +68,8 @@ def steps_for(catalogue: Catalogue, opinion: Opinion, *, returning: bool = False
     steps = [MAKE_SAFE]
     if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
         check = FIELD_CHECKS[opinion.check]
-        steps.append(f"Confirm the cause: {check.label[0].lower()}{check.label[1:]}.")
+        why = "Confirm the cause" if all(cause.check for cause in causes) else "Rule out other causes"
+        steps.append(f"{why}: {check.label[0].lower()}{check.label[1:]}.")
     steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]
     return tuple(dict.fromkeys([*steps, *[ROOT_CAUSE] * returning, RESTART]))
 

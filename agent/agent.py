@@ -220,11 +220,12 @@ class Agent:
         t, transcript = new[-1].t, self.memory.transcript
         dropped = 2 * context.dropped_exchanges if self._strategy.shows_everything else 0
         start_t = self.incidents.open.start_t if self.incidents.open else t
-        returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t)
+        returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t, t)
         said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
         whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS
         sentences = [
             ruling.opinion.text,
+            remarks.lessons_shown(context, ruling.opinion) if ruling.call.sent else "",
             remarks.recurrence(context.recurrence, t),
             returning,
             remarks.fallback(self._reasoner.name, ruling.fallback),

@@ -9,7 +9,9 @@ from agent.catalogue import Catalogue
 from agent.episodes import Episode, Fact
 from agent.evidence import Evidence, gather
 from agent.ledger import Message
+from agent.lessons import Lesson, lessons_for
 from agent.observations import Observation
+from agent.shapes import shape_of
 from agent.tokens import estimate_tokens, message_tokens
 from sim.events import Nameplate
 
@@ -149,6 +151,12 @@ class Context:
     def evidence(self) -> Evidence:
         """The signs of the open incident."""
         return gather(self.observations, self.nameplate)
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        """Its verified episodes that bear on the open incident, the weightiest first."""
+        episodes = self.episodes
+        return lessons_for(self.catalogue, shape_of(self.evidence), self.new[-1].t, episodes) if episodes else []
 
     @property
     def observation_ids(self) -> set[int]:

@@ -39,8 +39,9 @@ class Episode:
     place: Place | None = None
     found: tuple[Found, ...] = ()
     review: Review | None = None
-    named: str | None = None  # a cause that a person wrote into memory; it outranks the review
+    named: str | None = None  # a cause that a person wrote into memory
     named_steps: tuple[str, ...] = ()
+    reviewed_since: bool = False  # a decision has named a cause since then, and the later word stands
     measured: IncidentShape | None = None  # format 0003 has none
 
     @property
@@ -48,18 +49,24 @@ class Episode:
         return self.measured or shape_of_pattern(self.pattern)
 
     @property
+    def written(self) -> str | None:
+        """What a person wrote into memory, if it stands."""
+        return None if self.reviewed_since else self.named
+
+    @property
     def corrected_to(self) -> str | None:
         """The cause that a person named in place of the agent's."""
-        named = self.named or (self.review.cause if self.review and not self.review.approved else None)
-        return None if self.named and self.named == self.guess else named
+        if self.written:
+            return None if self.written == self.guess else self.written
+        return self.review.cause if self.review and not self.review.approved else None
 
     @property
     def outcomes(self) -> tuple[Found, ...]:
         """What people, and not the agent, say that it was."""
         if self.corrected_to:
             return (Found(self.corrected_to),)
-        if self.named:
-            return (Found(self.named, self.place),)
+        if self.written:
+            return (Found(self.written, self.place),)
         if self.found:
             return self.found
         return (Found(self.review.cause, self.place),) if self.review and self.review.cause else ()
@@ -71,7 +78,8 @@ class Episode:
     @property
     def steps(self) -> tuple[str, ...]:
         """Those that came with the cause that a person named."""
-        return self.named_steps if self.named else self.review.steps if self.review else ()
+        decided = self.review.steps if self.review and self.review.cause in self.causes else ()
+        return (self.named_steps if self.named in self.causes else ()) or decided
 
     def render(self) -> str:
         """For a prompt, so it leaves out the agent's own guess."""
@@ -82,7 +90,7 @@ class Episode:
         if self.corrected_to:
             return f"reviewer corrected it to {causes}"
         if causes:
-            return f"{'repair found' if self.found and not self.named else 'reviewer approved'} {causes}"
+            return f"{'repair found' if self.found and not self.written else 'reviewer approved'} {causes}"
         return "reviewer rejected the advice" if self.review else "cause never verified"
 
     def title(self, catalogue: Catalogue) -> str:
@@ -99,7 +107,7 @@ class Episode:
         if self.corrected_to:
             return f"A reviewer corrected it to {catalogue.label(self.corrected_to)}{guessed}."
         if self.outcomes:
-            return f"Confirmed by {'the repair' if self.found and not self.named else 'a reviewer'}{guessed}."
+            return f"Confirmed by {'the repair' if self.found and not self.written else 'a reviewer'}{guessed}."
         return f"A reviewer rejected the advice{guessed}." if self.review else "Its cause was never verified."
 
     def describe(self, catalogue: Catalogue) -> str:

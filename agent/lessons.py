@@ -1,9 +1,11 @@
 """What verified episodes have to say about the incident in hand, and how much each still counts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
+from statistics import median
 
 from agent.catalogue import Catalogue
 from agent.episodes import Episode, Fact
@@ -11,12 +13,15 @@ from agent.shapes import IncidentShape, resemblance
 from sim.events import DAY_S, Finding, Place
 
 OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it
-BELIED = 0.15
+BELIED = 0.15  # what is left of a lesson that its own checks contradict
 FRESH_S = 30 * DAY_S
 HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
-THE_SAME = 0.55  # two showings of one fault seldom resemble each other more
+THE_SAME = 0.55  # a resemblance that two showings of one fault usually reach
 LEAST_WEIGHT = 0.08
 MOST_COMPARED = 30
+CITED_FROM, MOST_CITED = 0.25, 3
+SHOWINGS = 5  # of one cause, which tell how much it varies
+OF_THE_USUAL = 0.9
 COUNTED = 30  # the latest verified incidents, which tell how common each cause is on this line
 COUNT_FADES = 0.96  # with each later one
 
@@ -30,20 +35,38 @@ class Lesson:
 
 def lessons_for(catalogue: Catalogue, shape: IncidentShape, t: float, episodes: Iterable[Episode]) -> list[Lesson]:
     """The weightiest first. Only what people have verified is a lesson."""
-    likes = [
-        (each, resemblance(shape, each.shape) * _trust(catalogue, each, t))
-        for each in sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident)
-    ]
+    newest_first = sorted((each for each in episodes if each.outcomes), key=lambda each: -each.incident)
+    likes = [(each, _likeness(catalogue, shape, each) * _trust(catalogue, each, t)) for each in newest_first]
     likes = [(each, alike) for each, alike in likes if alike >= THE_SAME * LEAST_WEIGHT][:MOST_COMPARED]
-    closest = max((alike for _, alike in likes), default=1.0)
-    lessons = []
+    if not likes:
+        return []
+    nearest, closest = max(likes, key=lambda like: like[1])
+    the_same, lessons = _how_alike([each.shape for each, _ in likes if each.causes == nearest.causes]), []
     for place, (episode, alike) in enumerate(likes):
         # A later lesson takes over as far as it is as close. One that is only a little alike is about something else.
         left = prod(1 - OVERTAKEN * min(1.0, later / alike) ** 2 for _, later in likes[:place])
-        strength = min(1.0, alike / THE_SAME)
+        strength = min(1.0, alike / the_same) ** 2
         if (weight := strength * alike / closest * left) >= LEAST_WEIGHT:
             lessons.append(Lesson(episode, strength, weight))
     return sorted(lessons, key=lambda lesson: -lesson.weight)
+
+
+def worth_citing(lessons: Sequence[Lesson], cause: str | None, *, swayed: bool) -> list[Episode]:
+    """The weightiest that agree with a verdict, and the weightiest correction that does not."""
+    agreeing = [e.episode for e in lessons if cause in e.episode.causes and (swayed or e.weight >= CITED_FROM)]
+    others = [e.episode for e in lessons if e.episode.corrected_to not in (None, cause) and e.weight >= CITED_FROM]
+    return agreeing[:MOST_CITED] + others[:1]
+
+
+def _likeness(catalogue: Catalogue, shape: IncidentShape, episode: Episode) -> float:
+    is_own = any(cause not in catalogue.causes or catalogue.is_taught(cause) for cause in episode.causes)
+    return resemblance(shape, episode.shape, by_any_alarm=is_own)
+
+
+def _how_alike(showings: Sequence[IncidentShape]) -> float:
+    """How close an incident must come to be one more of these. A habit that hardly varies asks for more."""
+    among = [resemblance(later, earlier) for later, earlier in pairwise(showings[:SHOWINGS])]
+    return max(THE_SAME, OF_THE_USUAL * median(among)) if len(among) > 1 else THE_SAME
 
 
 def _trust(catalogue: Catalogue, episode: Episode, t: float) -> float:

@@ -6,7 +6,7 @@ from math import ceil
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import spoken_s
-from agent.context import Recurrence
+from agent.context import Context, Recurrence
 from agent.episodes import Episode
 from agent.verdicts import Opinion
 from sim.events import DAY_S, Place, clock
@@ -28,7 +28,7 @@ def recurrence(seen: Recurrence, t: float) -> str:
     )
 
 
-def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode], t: float) -> str:
+def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode], start_t: float, t: float) -> str:
     """Says so where this cause keeps coming back to one place, or sooner each time. `episodes` are oldest first.
 
     An episode counts under what people found, or else under the agent's own diagnosis. That sways no verdict.
@@ -41,7 +41,7 @@ def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode
     here = [each for each in earlier if _place(each, opinion.cause) == opinion.place]
     stays = len(here) >= RETURNS - 1 and bool(opinion.place or not catalogue.has_place(opinion.cause))
     counted = here if stays else earlier
-    gaps = [b - a for a, b in pairwise([*(each.start_t for each in counted), t])][-RETURNS:]
+    gaps = [b - a for a, b in pairwise([*(each.start_t for each in counted), start_t])][-RETURNS:]
     sooner = SOONER if len(gaps) == RETURNS else MUCH_SOONER
     quickens = len(gaps) >= RETURNS - 1 and all(0 < later <= sooner * gap for gap, later in pairwise(gaps))
     if not (stays or quickens):
@@ -50,6 +50,13 @@ def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode
     pace = f", and sooner each time (after {', then '.join(map(spoken_s, gaps))})" * quickens
     times = f"{len(counted) + 1} times in {_span(t - counted[0].start_t)}"
     return f"This keeps returning: {what}, {times}{pace}. What is the root cause behind it?"
+
+
+def lessons_shown(context: Context, opinion: Opinion) -> str:
+    """Nobody can tell what swayed a model, so this says only what it was shown."""
+    shown = [f"{e.incident} ({e.title(context.catalogue)})" for e in context.episodes if e.incident in opinion.episodes]
+    lead = "The model was shown what reviewers and repairs found in incidents like this one"
+    return f"{lead}: {', '.join(f'incident {each}' for each in shown)}." if shown else ""
 
 
 def _causes(episode: Episode) -> Collection[str | None]:

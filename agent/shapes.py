@@ -1,9 +1,9 @@
 """The measured shape of an incident: which signs came, where, how large, how fast and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import exp, log
+from math import exp, inf, log
 
 from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, spoken_s
 from agent.evidence import Evidence, Seen, gather
@@ -28,6 +28,7 @@ OTHER_TRAIT = 0.6
 OTHER_MEASURE = 0.08  # at most, for a size or an onset
 SIZE_SPREAD = 0.45  # one fault's excess varies by about this much, and its onset by that, as natural logarithms
 ONSET_SPREAD = 0.7
+ONSET_NOISE_S = 1.0
 
 _SIZED = (Sign.RISE, Sign.CREEP, Sign.FALL, Sign.SLOW)
 _SLIGHT = {
@@ -88,8 +89,10 @@ class IncidentShape:
 
 
 def shape_of(evidence: Evidence) -> IncidentShape:
-    """An E-stop that follows other signs is left out, since it may follow any trouble."""
+    """An E-stop that follows other signs or alarms is left out, since it may follow any trouble."""
+    unplaced_id = min((each.id for each in evidence.unplaced), default=inf)
     signs = [seen for seen in evidence.signs if seen.sign is not Sign.ESTOP]
+    signs = [seen for seen in signs if seen.sign is not Sign.SUDDEN_ESTOP or seen.observations[0].id < unplaced_id]
     firsts = [*(seen.observations[0] for seen in signs), *evidence.unplaced]
     start_t = min((each.t for each in firsts), default=0.0)
     marks = [_mark(seen, start_t) for seen in signs] + [
@@ -113,17 +116,22 @@ def shape_of_pattern(pattern: Pattern) -> IncidentShape:
     return shape_of(gather(observations, None))
 
 
-def resemblance(now: IncidentShape, then: IncidentShape) -> float:
-    """From 0 to 1: how well an incident so far matches an earlier one. What is not due yet is not missed."""
+def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool = False) -> float:
+    """From 0 to 1: how well an incident so far matches an earlier one. What is not due yet is not missed.
+
+    An alarm that no catalogue knows is taken to have come by chance, unless there was no other sign or `by_any_alarm`.
+    """
     pairs = {mark: _counterpart(mark, then.marks, now.alarms_only or then.alarms_only) for mark in now.marks}
     if not any(pairs.values()):
         return 0.0
+    tell = by_any_alarm or all(mark.quoted for mark in then.marks)
+    shared = {mark.sign for mark, other in pairs.items() if other and tell}
     left = 1.0
     for mark, other in pairs.items():
-        left *= _agreement(mark, other) if other else _without(mark, now, then)
+        left *= _agreement(mark, other) if other else _without(mark, _start(now, shared), then)
     for mark in then.marks:
         if mark not in pairs.values():
-            left *= _without(mark, then, now)
+            left *= _without(mark, _start(then, shared), now)
     results = dict(then.checks)
     return left * OTHER_RESULT ** sum(results.get(check, finding) is not finding for check, finding in now.checks)
 
@@ -149,14 +157,19 @@ def _counterpart(mark: MeasuredSign, others: Sequence[MeasuredSign], loosely: bo
     return min((each for each in others if each.sign in signs), key=lambda each: each.place != mark.place, default=None)
 
 
-def _without(mark: MeasuredSign, its: IncidentShape, other: IncidentShape) -> float:
-    """What is left where the `other` incident lacks this mark."""
+def _start(shape: IncidentShape, telling_alarms: Collection[str]) -> MeasuredSign:
+    telling = (e for e in shape.marks if e.sign not in _SLIGHT and (not e.quoted or e.sign in telling_alarms))
+    return next(telling, shape.marks[0])
+
+
+def _without(mark: MeasuredSign, start: MeasuredSign, other: IncidentShape) -> float:
+    """What is left where the `other` incident lacks this mark. `start` is the first telling one beside it."""
     if other.alarms_only and mark.sign in _UNALARMED:
         return 1.0
-    telling = [each for each in its.marks if each.sign not in _SLIGHT and not each.quoted] or its.marks
-    left = OTHER_START if mark is telling[0] else SLIGHT_DIFFERENCE if mark.sign in _SLIGHT else OTHER_SIGN
-    due = 1.0 if mark is telling[0] else min(1.0, (other.running_s + 1) / (1.5 * mark.after_s + 1))
-    return 1 - due * (1 - left)
+    if mark is start:
+        return OTHER_START
+    due = min(1.0, (other.running_s + 1) / (1.5 * mark.after_s + 1))
+    return 1 - due * (1 - (SLIGHT_DIFFERENCE if mark.sign in _SLIGHT else OTHER_SIGN))
 
 
 def _agreement(a: MeasuredSign, b: MeasuredSign) -> float:
@@ -164,7 +177,7 @@ def _agreement(a: MeasuredSign, b: MeasuredSign) -> float:
     if a.size and b.size:
         left *= _closeness(abs(a.size), abs(b.size), SIZE_SPREAD)
     if a.onset_s is not None and b.onset_s is not None:
-        left *= _closeness(a.onset_s + 3, b.onset_s + 3, ONSET_SPREAD)
+        left *= _closeness(a.onset_s + ONSET_NOISE_S, b.onset_s + ONSET_NOISE_S, ONSET_SPREAD)
     traits = {name for name in (*a.traits, *b.traits) if name in _KINDS_OF_TRAIT}
     return left * OTHER_TRAIT ** (len(traits) - len({_KINDS_OF_TRAIT[name] for name in traits}))
 

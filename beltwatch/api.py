@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from os import PathLike, fspath
+from types import UnionType
 from typing import Any
 
 from agent.agent import Turn
@@ -95,16 +96,16 @@ class Diagnoser:
         model: str | None = None,
         budget: int | None = None,
     ) -> None:
-        settings = load_settings(memory=strategy_named(memory), budget=budget)
+        plugins = _plugins(reasoner, instructions)
+        settings = load_settings(memory=_strategy(memory), budget=budget)
         self._spent, self._last_id, self._shift_s, self._in_a_run = 0, 0, 0.0, False
         client = connect(settings, model, lambda: self._spent) if model else None
-        plugins = Plugins(reasoner=reasoner_named(reasoner), instructions=instructions)
         self._agent = plugins.agent(load_catalogue(), settings.memory_settings, model=client)
 
     def feed(self, events: Iterable[Event]) -> list[Result]:
         """A run may come in several calls. A nameplate begins the next run, which is placed after the last in time."""
         results: list[Result] = []
-        for event in events:
+        for event in events if isinstance(events, Iterable) else [events]:
             if not isinstance(event, _EVENTS):
                 raise BadInput(f"`feed` takes events, not {type(event).__name__}; typed alarms go to `feed_alarms`.")
             if isinstance(event, Nameplate) or not (self._in_a_run and self._agent.latching):
@@ -114,9 +115,8 @@ class Diagnoser:
 
     def feed_alarms(self, text: str) -> list[Result]:
         """One alarm a line, in the wordings that `beltwatch diagnose` reads. They go on from the last call's."""
-        if not isinstance(text, str):
-            raise BadInput(f"`feed_alarms` takes one string with an alarm on each line, not {type(text).__name__}.")
-        alarms, timed = read_typed(self._agent.catalogue, text, "The alarms")
+        _expect(text, str, "`feed_alarms` takes one string with an alarm on each line")
+        alarms, timed = read_typed(self._agent.catalogue, text, "The text")
         if not self._in_a_run or self._agent.latching:
             self._begin_run(alarms[0].t, step_s=DAY_S if timed else 1, latching=False)
         if (behind_s := self._agent.memory.t - alarms[0].t - self._shift_s) > 0:
@@ -134,6 +134,7 @@ class Diagnoser:
         self, cause: str, incident: int | None = None, *, new_cause: bool = False, steps: Sequence[str] = ()
     ) -> None:
         """Say what an incident really was: by default the latest. If it is still open, the run is ended first."""
+        _expect(cause, str, "`cause` must be a name")
         item, memory = self._episode(incident), self._agent.memory
         try:
             memory.correct(
@@ -195,11 +196,11 @@ def evaluate(
 ) -> list[dict[str, Any]]:
     """What `beltwatch evaluate --json` prints: an object for each strategy and reasoner. It runs in this process."""
     settings, drawn = load_settings(), range(seeds, seeds + 1) if isinstance(seeds, int) else seeds
-    if not drawn or drawn.step != 1:
+    if not isinstance(drawn, range) or not drawn or drawn.step != 1:
         raise BadInput(f"`seeds` must be one whole number, or a range such as range(1, 6), not {seeds!r}.")
-    strategies = tuple(map(strategy_named, STRATEGIES if memory is None else _several(memory)))
+    strategies = tuple(map(_strategy, STRATEGIES if memory is None else _several(memory)))
     clients = {each.name: each for each in (connect(settings, name, lambda: 0) for name in _several(models))}
-    plugins = Plugins(reasoner=reasoner_named(reasoner), instructions=instructions)
+    plugins = _plugins(reasoner, instructions)
     names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
     study = Study(names, seeds, strategies, settings.memory_settings, tuple(clients) or (None,), plugins)
     tasks, workers = study.tasks(load_catalogue()), running.threads(1)
@@ -209,4 +210,20 @@ def evaluate(
 
 
 def _several(given: Any) -> Sequence[Any]:
-    return [given] if isinstance(given, str | type | PathLike) else list(given)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _strategy(given: str | type[Strategy]) -> str:
+    _expect(given, str | type, "`memory` must be a name, a class, or FILE.py:CLASS as a string")
+    return strategy_named(given)
+
+
+def _plugins(reasoner: str | type, instructions: str | None) -> Plugins:
+    _expect(reasoner, str | type, "`reasoner` must be a class, or FILE.py:CLASS as a string")
+    _expect(instructions, str | None, "`instructions` must be the text itself")
+    return Plugins(reasoner=reasoner_named(reasoner), instructions=instructions)
+
+
+def _expect(given: object, kinds: type | UnionType, rule: str) -> None:
+    if not isinstance(given, kinds):
+        raise BadInput(f"{rule}, not {type(given).__name__}.")

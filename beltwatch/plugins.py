@@ -23,7 +23,7 @@ from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.reasoners import REASONERS
 from agent.reasoners.prompt import frame_for
-from agent.verdicts import UNKNOWN, Opinion
+from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
 from beltwatch.errors import BadInput, BeltwatchError
 
 MAX_INSTRUCTIONS_BYTES = 20_000
@@ -198,6 +198,10 @@ def _checked_opinion(opinion: object, context: Context) -> Opinion:
     _check_causes(checked, context.catalogue)
     if not 0 <= checked.confidence <= 1:
         raise ValueError(f"its confidence must be from 0 to 1, not {checked.confidence}")
+    if checked.stage is Stage.CONFIRMED and checked.confidence < CONFIRMED_AT:
+        raise ValueError(f"the stage confirmed needs a confidence of {CONFIRMED_AT} or more, not {checked.confidence}")
+    if {*checked.evidence} - context.observation_ids or {*checked.episodes} - {e.incident for e in context.episodes}:
+        raise ValueError("it cites an observation or an episode that is not in its context")
     if objection := unsafe_advice(checked.text):
         raise ValueError(f"its text is refused: {objection}")
     return checked

@@ -112,16 +112,13 @@ def results(board: Scoreboard, *, is_earlier: bool) -> None:
 def by_kind(scores: list[Score]) -> None:
     named = {score.name: score for score in scores}
     chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
-    left, right = st.columns((6, 5))
-    with left:
-        score_charts.confusion_chart(named[chosen])
+    score_charts.confusion_chart(named[chosen])
     rows = [
         {"Fault": viewer.catalogue().label(kind), "Cases": scores[0].share("top1", kind).of}
         | {score.name: score.share("top1", kind) for score in scores}
         for kind in scores[0].kinds
     ]
-    with right:
-        panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows, findings=())
+    panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows, findings=())
 
 
 def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:

@@ -85,10 +85,10 @@ def _for_the_latest(line: LineFacts) -> ToolResult:
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
     about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."
     catalogue, episode = line.catalogue, next((e for e in line.episodes() if e.incident == verdict.incident), None)
-    if episode and episode.named:  # a person's word comes before the agent's
+    if episode and episode.written:  # a person's word comes before the agent's
         about, opinion, advisory = (
             f"{episode_line(line, episode)}.",
-            Opinion(Stage.WATCHING, episode.named, 0.0, ""),
+            Opinion(Stage.WATCHING, episode.written, 0.0, ""),
             None,
         )
     elif advisory and advisory.true_cause:

@@ -116,7 +116,7 @@ class Memory:
             return
         self._reviews.pop(incident, None)
         if episode and episode.review != review:
-            self.keep(replace(episode, review=review))
+            self.keep(replace(episode, review=review, reviewed_since=bool(episode.named and review and review.cause)))
 
     def match_reviews(self, standing: Mapping[int, Review]) -> None:
         """Bring every episode into line with the decisions that stand."""
@@ -133,7 +133,9 @@ class Memory:
         """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
         if item.kind is ItemKind.EPISODE:
             cause, steps = checked_cause(self.known(), value, is_new=is_new, steps=steps)
-            self.keep(replace(codec.load(Episode, item.body), named=cause, named_steps=steps), source)
+            episode = codec.load(Episode, item.body)
+            steps = steps or episode.named_steps * (episode.named == cause)
+            self.keep(replace(episode, named=cause, named_steps=steps, reviewed_since=False), source)
         elif is_new or steps:
             raise ValueError(f"Only an episode has a cause, and this is a {item.kind}.")
         elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
@@ -192,9 +194,7 @@ class Memory:
     def merge(self, stored: Sequence[Item]) -> None:
         """Take in people's changes to the stored items. They win over any change made here that is not yet saved."""
         closed = [int(each.key) for each in self.cache.unsaved if each.kind is ItemKind.EPISODE]
-        self._edits += [
-            item for before, item in self.cache.merge(stored) if _correction(item) not in ("", _correction(before))
-        ]
+        self._edits += [item for before, item in self.cache.merge(stored) if _is_corrected(item, before)]
         self._read_cache()
         for episode in filter(None, map(self.episodes.get, closed)):  # its place in a count may have been dropped
             self.facts.recount(None, episode, self.t)
@@ -236,6 +236,11 @@ class Memory:
                 body = {**item.body, "exchange": exchange | {"reply": FORGOTTEN_REPLY}}
                 self.cache.erase(item.kind, item.key)
                 self.cache.put(item.kind, item.key, item.text, body, item.source, item.t)
+
+
+def _is_corrected(item: Item, before: Item | None) -> bool:
+    has_new_steps = item.body.get("named_steps", []) != (before.body.get("named_steps", []) if before else [])
+    return bool(_correction(item)) and (has_new_steps or _correction(item) != _correction(before))
 
 
 def _correction(item: Item | None) -> str:

@@ -31,6 +31,7 @@ class EpisodeIndex:
         self._by_code: defaultdict[str, int] = defaultdict(int)
         self._by_size: defaultdict[int, int] = defaultdict(int)
         self._by_cause: defaultdict[str, int] = defaultdict(int)
+        self._by_unplaced: defaultdict[str, int] = defaultdict(int)  # of the verified alone
         self._verified = 0
         self._next_slot = 0
         for episode in episodes:
@@ -90,11 +91,14 @@ class EpisodeIndex:
     def newest(self, count: int) -> list[Episode]:
         return list(islice(reversed(self._episodes.values()), count))
 
-    def verified(self, pattern: Pattern) -> list[Episode]:
-        """The newest episodes whose cause people have verified, and that share a third of this pattern's codes."""
+    def verified(self, pattern: Pattern, unplaced: Iterable[str] = ()) -> list[Episode]:
+        """The newest verified episodes that share a third of this pattern's codes, or one of these unknown alarms."""
         if not self._verified or not pattern:
             return []
-        return list(islice(self._newest(self._verified & self._sharing(pattern)[ceil(len(pattern) / 3)]), CANDIDATES))
+        near = self._verified & self._sharing(pattern)[ceil(len(pattern) / 3)]
+        for code in unplaced:
+            near |= self._by_unplaced.get(code, 0)
+        return list(islice(self._newest(near), CANDIDATES))
 
     def taught(self, cause: str) -> Iterator[Episode]:
         """Those in which people named this cause, newest first."""
@@ -108,6 +112,9 @@ class EpisodeIndex:
     def _toggle_outcome(self, episode: Episode, bit: int) -> None:
         if causes := episode.causes:
             self._verified ^= bit
+            for mark in episode.measured.marks if episode.measured else ():
+                if mark.quoted:
+                    self._by_unplaced[mark.sign] ^= bit
         for cause in causes:
             self._by_cause[cause] ^= bit
 

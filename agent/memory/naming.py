@@ -1,5 +1,6 @@
 """Checking the name and the steps of a cause that a person gives."""
 
+import re
 from collections.abc import Sequence
 
 from agent.catalogue import Catalogue
@@ -12,6 +13,11 @@ MAX_NAME_BYTES = 80
 MAX_STEPS = 10
 MAX_STEP_CHARS = 300
 RESERVED = (UNKNOWN, HARMLESS, Stage.NORMAL, "none", "null", "latest")
+_UNDOES_THE_LOCK_OUT = re.compile(
+    r"\b(?:(?:re-?)?start|unlock|(?:re-?)?energi[sz]|run|jog|inch)\w*|\b(?:remove|take)\b[^.]*\b\w*lock"
+    r"|\b(?:switch|turn|power)\w*\b[^.]{0,20}\b(?:on|up)\b",
+    re.IGNORECASE,
+)
 
 
 def checked_cause(
@@ -30,8 +36,10 @@ def checked_cause(
     for number, step in enumerate(steps, start=1):
         if len(step) > MAX_STEP_CHARS:
             raise ValueError(f"Step {number} has {len(step):,} characters; the limit is {MAX_STEP_CHARS}.")
-        # Every advisory locks the line out first, so a step is judged as it will be read.
-        if objection := unsafe_advice(f"Stop the belt and lock out the drive. {step}"):
+        # Every advisory begins with the lock-out, which holds until one of these steps undoes it.
+        so_far = " ".join(each.rstrip(".") + "." for each in steps[:number])
+        locked_out = "" if _UNDOES_THE_LOCK_OUT.search(so_far) else "Stop the belt and lock out the drive. "
+        if objection := unsafe_advice(locked_out + step):
             raise ValueError(f"Step {number} is refused: {objection}.")
     return cause, steps
 

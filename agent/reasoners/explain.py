@@ -16,7 +16,6 @@ from sim.events import FIELD_CHECKS, Place
 OVER = "The trouble has cleared."
 RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
-SHOWN_INCIDENTS = 3
 QUOTED_BYTES = 60
 
 

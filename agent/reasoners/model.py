@@ -13,6 +13,7 @@ from agent.client import Completion, ModelClient, Overflow, Request
 from agent.context import Context
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
+from agent.lessons import worth_citing
 from agent.reasoners import Answer
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
@@ -84,7 +85,9 @@ class ModelReasoner:
         except _SetAside as fault:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
-        return Answer(opinion, (*earlier, _fit_to_remember(last, opinion)))
+        shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
+        cited = replace(opinion, episodes=tuple(sorted(each.incident for each in shown)))
+        return Answer(cited, (*earlier, _fit_to_remember(last, opinion)))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """The completion, with the context that the model really saw."""

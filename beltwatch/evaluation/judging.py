@@ -81,7 +81,7 @@ def judge(
     return Case(
         fault=fault,
         answer=fault.kind if top1 else _wrong_answer(last, truth),
-        confidence=last.confidence if last else None,
+        confidence=last.confidence if last and last.cause != NO_ANSWER else None,
         top1=top1,
         top3=top1 or (last is not None and fault.kind in last.first_three),
         right_confirmed=top1 and settled[0].stage is Stage.CONFIRMED,

@@ -61,7 +61,7 @@ class Learning:
         late = self.late
         return {
             f"Errors from fault {LATE_FROM}": f"{late.top1.misses} of {late.top1.of}",
-            "Of those, on the catalogue's causes": f"{late.catalogue.misses} of {late.catalogue.of}",
+            "Errors then on catalogue causes": f"{late.catalogue.misses} of {late.catalogue.of}",
             "New cause, from its third showing": str(self.new_causes),
             "Changed habit, after three showings": str(self.changed_habits),
         }

@@ -15,6 +15,7 @@ from beltwatch.evaluation.suites import SUITES
 from beltwatch.formats.markup import render
 
 BASELINE = "incident"  # the open incident alone: what is gained over it was gained from earlier incidents
+NAMED = 3  # the best of the others; the table has them all
 
 
 def findings(scores: Sequence[Score]) -> list[str]:
@@ -23,15 +24,17 @@ def findings(scores: Sequence[Score]) -> list[str]:
         return [
             f"{each.name}: {each.total('false_incidents')} false incidents, with no fault to find." for each in scores
         ]
-    best, *others = sorted(scores, key=lambda each: (-each.share("top1").hits, each.tokens))
-    low, _ = best.share("top1").interval
-    sentences = [f"{best.name} ended on the right cause {'most often: ' * bool(others)}{_figures(best)}."]
-    if level := [each for each in others if each.share("top1").interval[1] >= low]:
-        cheapest = min([best, *level], key=lambda each: each.tokens)
-        sentences.append(
-            f"With this many cases it cannot be told apart from {', '.join(each.name for each in level)}: "
-            f"their 95% intervals overlap. Of these, {cheapest.name} used the fewest tokens, {cheapest.tokens:,}."
-        )
+    best, *others = sorted(scores, key=lambda each: (-each.share("top1").hits, -(each.time_right or 0), each.tokens))
+    share, tied = best.share("top1"), [each for each in others if each.share("top1") == best.share("top1")]
+    how_often = f"{'most often: ' * bool(others)}in {share.hits} of {share.of} faults ({share})"
+    sentences = [
+        f"{', '.join(each.name for each in (best, *tied))} {'each ' * bool(tied)}ended on the right cause {how_often}. "
+        f"{best.name} had the right cause for {best.time_right or 0:.0%} of the time, and used {best.tokens:,} tokens."
+    ]
+    if level := [
+        each.name for each in others if each not in tied and each.share("top1").interval[1] >= share.interval[0]
+    ]:
+        sentences.append(f"There are too few cases to tell that from {', '.join(level)}: the 95% intervals overlap.")
     for baseline in (each for each in scores if each.memory == BASELINE):
         sentences += _against(baseline, [each for each in scores if each.reasoner == baseline.reasoner])
     return sentences
@@ -73,25 +76,17 @@ def _about(memory: str) -> str:
     )
 
 
-def _figures(score: Score) -> str:
-    share = score.share("top1")
-    return (
-        f"in {share.hits} of {share.of} faults ({share}). It had the right cause for {score.time_right or 0:.0%} "
-        f"of the time, and used {score.tokens:,} tokens"
-    )
-
-
 def _against(baseline: Score, scores: Sequence[Score]) -> list[str]:
     if baseline.learning.longest < LATE_FROM:
         return ["No run had enough faults to show what is learned from earlier incidents; the learning suite does."]
     late = baseline.learning.late
-    compared = [
-        f"{each.name} {stretch.top1.misses} ({stretch.catalogue.misses})"
-        for each in sorted(scores, key=lambda each: each.learning.late.top1.misses)
-        if each is not baseline and (stretch := each.learning.late)
-    ]
+    others = sorted((each for each in scores if each is not baseline), key=lambda each: each.learning.late.top1.misses)
     errors = (
         f"From fault {LATE_FROM} on, {baseline.name}, which remembers nothing of earlier incidents, made "
-        f"{late.top1.misses} errors in {late.top1.of} faults ({late.catalogue.misses} on the catalogue's causes)."
+        f"{late.top1.misses} errors in {late.top1.of} faults; {late.catalogue.misses} were on causes in the catalogue."
     )
-    return [f"{errors} The others made: {'; '.join(compared)}." if compared else errors]
+    return [errors] + [
+        f"On the same faults, {each.name} made {own.top1.misses} errors ({own.catalogue.misses} on those causes)."
+        for each in others[:NAMED]
+        for own in [each.learning.late]
+    ]

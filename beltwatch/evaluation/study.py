@@ -8,7 +8,8 @@ from agent.memory.strategy import STRATEGIES
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.playing import Task
 from beltwatch.evaluation.sights import Sight
-from beltwatch.evaluation.suites import trials_for
+from beltwatch.evaluation.streams import WRONG_LABELS
+from beltwatch.evaluation.suites import LEARNING, trials_for
 from beltwatch.plugins import NO_PLUGINS, Plugins, strategy_named
 
 
@@ -51,14 +52,15 @@ class Study:
         """All that a score depends on, in sentences."""
         limits, seeds = self.limits, self.seeds
         context = f"{limits.context_limit_tokens:,} tokens" if limits.context_limit_tokens else "unlimited"
-        wrong = self.wrong_labels
+        wrong, is_usual = self.wrong_labels, self.wrong_labels is None and LEARNING in self.names
         return [
             f"Scenarios: {', '.join(self.names)}.",
             f"Seed {seeds[0]}." if len(seeds) == 1 else f"Seeds {seeds[0]}-{seeds[-1]}.",
             f"Limits: budget {limits.budget_tokens:,} tokens, context {context}, window {limits.window} exchanges.",
             *[f"{self.drop:.1%} of signal events were lost."] * bool(self.drop),
             *[f"The record was poorer: {self.sight}."] * (self.sight is not Sight.WHOLE),
-            *[f"The reviewer named {wrong or 0:.0%} of faults wrongly."] * (wrong is not None),
+            *[f"The reviewer names a fault wrongly with a chance of {wrong or 0:.0%}."] * (wrong is not None),
+            *[f"On {LEARNING}, the reviewer names a fault wrongly with a chance of {WRONG_LABELS:.0%}."] * is_usual,
             *["The instructions were not Beltwatch's own."] * bool(self.plugins.instructions),
         ]
 

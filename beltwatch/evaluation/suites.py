@@ -29,8 +29,7 @@ STARTING_S = 5
 SUITES = {
     STANDARD: "every built-in scenario but the three longest",
     LEARNING: "sixty faults in a row on a hub line with habits of its own: look-alikes, a fault that comes and goes, "
-    "a cause in no catalogue and a habit that changes midway. After each, a reviewer names the cause, and unless told "
-    "otherwise is wrong one time in ten",
+    "a cause in no catalogue and a habit that changes midway. After each, a reviewer names the cause",
     "random": "each kind of fault on a steady line drawn from the seed",
     "random-pairs": "two faults at once, chosen so that both can show",
     "random-any-two": "every pair of kinds at the same moment",

@@ -33,8 +33,8 @@ def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | N
 def known_causes(store: Store, catalogue: Catalogue, line: str) -> Catalogue:
     """With the names of the causes that people have given on this line. It reads no episode, so it has no steps."""
     counted = (item.body["cause"] for item in store.items.load(Owner(line), incident=0))
-    decided = (review.cause for review in store.advisories.reviews(line).values())
-    return catalogue.knowing(dict.fromkeys(filter(None, (*counted, *decided)), ()))
+    decided = store.advisories.reviews(line).get(store.lines.get(line).open_incident)  # it has no episode yet
+    return catalogue.knowing(dict.fromkeys(filter(None, (*counted, decided.cause if decided else None)), ()))
 
 
 def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:

@@ -15,6 +15,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 
+DEMO_PREFIX = "learning-"
 MAX_DEMO_LINES = 6
 UNWATCHED_S = 900.0
 
@@ -23,7 +24,7 @@ class DemoLine:
     """It has the default memory and the built-in reasoner, whatever the server's own settings."""
 
     def __init__(self, catalogue: Catalogue) -> None:
-        self.name, self.watched_at = f"demo-{secrets.token_hex(3)}", time.monotonic()
+        self.name, self.watched_at = DEMO_PREFIX + secrets.token_hex(3), time.monotonic()
         with ExitStack() as parts:
             path = str(Path(parts.enter_context(TemporaryDirectory(prefix="beltwatch-demo-"))) / "demo.db")
             self.store = parts.enter_context(Store(path))

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
+from beltwatch.server.demo_lines import DEMO_PREFIX
 from pages.widgets import viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown, show_error
@@ -50,11 +51,13 @@ def horn(unacknowledged: list[AlarmView]) -> None:
 def wrong_line() -> None:
     """In place of a page, when the URL names a line that is not running or not this viewer's."""
     name, home = viewer.line_name(), viewer.lines()[0]
-    show_error(f"There is no line {name[:60]!r} that you may see on this server.")
+    is_demo = name.startswith(DEMO_PREFIX)
+    missing = f"There is no line {name[:60]!r} that you may see on this server."
+    show_error("That demo has ended, and its line has gone with it." if is_demo else missing)
     row = st.container(horizontal=True)
     if row.button(as_markdown(f"Go to {home}"), type="primary"):
         _go_to(home)
-    if viewer.actor().may(Action.TRAIN, SERVER) and row.button("Start a line with this name"):
+    if not is_demo and viewer.actor().may(Action.TRAIN, SERVER) and row.button("Start a line with this name"):
         viewer.classroom().add_line(viewer.actor(), name)
         st.rerun()
 

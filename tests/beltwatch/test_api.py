@@ -79,6 +79,10 @@ def test_evaluate_gives_what_the_command_prints(cli):
         (lambda: api.Diagnoser().feedback("jam"), "no incident yet"),
         (lambda: api.read_events(REFERENCE), "holds typed alarms"),
         (lambda: api.evaluate("jam", seeds=range(0)), "`seeds` must be"),
+        (lambda: api.evaluate("jam", seeds=[1, 2]), "`seeds` must be"),
+        (lambda: api.Diagnoser(instructions=REFERENCE), "the text itself"),
+        (lambda: api.Diagnoser(REFERENCE), "`memory` must be"),
+        (lambda: api.Diagnoser().feedback(None), "must be a name"),
         (lambda: api.evaluate("jam", memory=[]), "at least one"),
     ],
 )

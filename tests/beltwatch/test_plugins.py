@@ -88,6 +88,7 @@ def test_a_strategy_a_reasoner_and_instructions_reach_the_worker_processes(cli):
             "'elves' is no known",
         ),
         ("--reasoner", REASONER.format("Opinion('watching', 'jam', 50, 'So.')"), "mine.py:Mine", "from 0 to 1"),
+        ("--reasoner", REASONER.format("Opinion('confirmed', 'jam', 0.1, 'So.')"), "mine.py:Mine", "0.85 or more"),
         ("--reasoner", "", "mine", "There is no reasoner 'mine'"),
         ("--instructions", "", "mine.py", "are empty"),
         ("--instructions", "word " * 1000, "mine.py", "raise BELTWATCH_BUDGET"),

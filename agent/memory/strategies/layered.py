@@ -76,7 +76,8 @@ class Layered(Strategy):
         """How often this has happened, the lessons that bear on it, and other episodes like it."""
         pattern, lessons = pattern_of([*working.firsts, *new]), list[Episode]()
         recurrence, alike = self.memory.episodes.recall(pattern)
-        if verified := self.memory.episodes.verified(pattern):
+        unplaced = (each.code for each in (*working.firsts, *new) if each.kind is Kind.UNKNOWN)
+        if verified := self.memory.episodes.verified(pattern, unplaced):
             shape = shape_of(gather([*working.observations, *new], frame.nameplate))
             lessons = [each.episode for each in lessons_for(frame.catalogue, shape, new[-1].t, verified)[:LESSONS]]
         others = [each.episode for each in alike if not each.episode.outcomes][: max(0, EPISODES - len(lessons))]

@@ -1,21 +1,18 @@
 """The reasoner that needs no model: it weighs a context's evidence against the catalogue's signatures."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Sign, Size
 from agent.context import Context
-from agent.episodes import Episode
 from agent.evidence import Evidence
 from agent.ledger import BUILT_IN
-from agent.lessons import Lesson, faded_counts, lessons_for
+from agent.lessons import faded_counts, worth_citing
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
 from agent.reasoners.habits import NO_HABITS, Habits
 from agent.reasoners.weighing import Fit, Weighing
-from agent.shapes import shape_of
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import FIELD_CHECKS, CheckName, Finding
 
@@ -39,8 +36,6 @@ WORTHWHILE_BITS = 0.1
 LOOK_AHEAD_S = 240.0
 ERRAND_S = 120.0  # what any check costs beyond its own time; as much again if the line must stop for it
 
-CITED_FROM = 0.25  # the weight of a lesson that is worth naming
-
 
 @REASONERS.add
 class BuiltIn:
@@ -53,13 +48,12 @@ class BuiltIn:
 
 def opine(context: Context) -> Opinion:
     """A function of `context` alone."""
-    evidence, episodes = context.evidence, context.episodes
-    lessons = lessons_for(context.catalogue, shape_of(evidence), context.new[-1].t, episodes) if episodes else []
+    evidence, lessons = context.evidence, context.lessons
     shows = evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
     if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
         opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
     elif not evidence.settled and (shows or lessons):
-        opinion = _diagnose(context.catalogue, evidence, Habits(faded_counts(episodes, context.facts), lessons))
+        opinion = _diagnose(context.catalogue, evidence, Habits(faded_counts(context.episodes, context.facts), lessons))
     elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
         candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
         opinion = Opinion(
@@ -77,7 +71,7 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
     cause, also = _leaders(weighing, chances)
     by_signs = cause if weighing is untaught else _leaders(untaught, untaught.chances())[0]
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
-    cited = _cited(habits.lessons, cause, swayed=cause != by_signs)
+    cited = worth_citing(habits.lessons, cause, swayed=cause != by_signs)
     signs = _count_signs(cause, fit)
     shown = 0 if evidence.is_unfinished else len(evidence.signs) + len(evidence.unplaced)
     if cause != by_signs and cited and len(cited[0].shape.marks) <= shown:
@@ -117,13 +111,6 @@ def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause
     odds_on = min(chances[cause], chances[also or cause])
     is_likely = catalogue.fitted(evidence.alarms_only).calibrated(odds_on) >= CONFIRMED_AT
     return is_likely and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
-
-
-def _cited(lessons: Sequence[Lesson], cause: str, *, swayed: bool) -> list[Episode]:
-    """The weightiest that agree with the verdict, and the weightiest correction that does not."""
-    agreeing = [e.episode for e in lessons if cause in e.episode.causes and (swayed or e.weight >= CITED_FROM)]
-    others = [e.episode for e in lessons if e.episode.corrected_to not in (None, cause) and e.weight >= CITED_FROM]
-    return agreeing[: explain.SHOWN_INCIDENTS] + others[:1]
 
 
 def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | None]:

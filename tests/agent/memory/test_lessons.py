@@ -66,6 +66,49 @@ def test_a_look_alike_is_learned_by_its_third_showing_and_a_changed_habit_within
     assert not any(each.stage is Stage.CONFIRMED for each in said)
 
 
+def test_a_habit_that_hardly_varies_does_not_swallow_a_fault_with_another_onset():
+    agent = Agent(CATALOGUE)
+    for number in range(5):
+        last_on(agent, "bearing_wear", number, ramp_s=5, severity=0.3)
+        teach(agent, "bearing_wear")
+    assert last_on(agent, "undervoltage", 5, severity=1.0).cause == "undervoltage"
+    assert last_on(agent, "bearing_wear", 6, ramp_s=5, severity=0.3).cause == "bearing_wear"
+
+
+@pytest.mark.parametrize(
+    ("then", "now"), [([], ["E-stop pressed"]), ([], ["Belt running slow"]), (["E-stop pressed"], [])]
+)
+def test_a_cause_known_by_its_own_alarm_is_known_whatever_follows_that(then, now):
+    def drift(day, more):
+        return [alarm(day * DAY_S + 120 * n, text) for n, text in enumerate(["Belt drift switch operated", *more])]
+
+    agent = agent_for()
+    whole_incident(agent, drift(0, then))
+    teach(agent, "mistracking", is_new=True)
+    assert whole_incident(agent, drift(1, now)).verdict.opinion.cause == "mistracking"
+
+
+def test_an_unknown_alarm_that_came_before_a_jam_by_chance_does_not_suggest_one():
+    agent = agent_for()
+    whole_incident(agent, [alarm(28_700, "Label printer low"), *jam(0)])
+    teach(agent, "jam")
+    assert whole_incident(agent, [alarm(2 * DAY_S, "Label printer low")]).verdict.opinion.cause == "unknown"
+
+
+def test_the_later_of_a_decision_and_a_correction_stands_and_steps_outlast_a_confirmation():
+    agent = taught("overload")
+    memory, rejection = agent.memory, Review(False, ROLLER, ("Free it.",))
+    memory.review(1, rejection)
+    assert memory.episodes.causes == [ROLLER]
+    memory.review(1, None)
+    assert memory.episodes.causes == ["overload"]
+    memory.review(1, rejection)
+    teach(agent, ROLLER)
+    assert memory.known().causes[ROLLER].steps == ("Free it.",)
+    teach(agent, "belt_slip")
+    assert memory.episodes.causes == ["belt_slip"]
+
+
 def test_a_check_outweighs_any_number_of_lessons():
     agent = Agent(CATALOGUE)
     for number in range(5):
@@ -156,7 +199,12 @@ def test_withdrawing_or_forgetting_undoes_a_lesson_exactly(strategy, how):
 def test_a_new_cause_is_named_as_it_was_typed_and_advised_with_its_steps():
     agent = agent_for()
     whole_incident(agent, jam(0))
-    teach(agent, ROLLER, is_new=True, steps=["Replace the roller."])
+    teach(
+        agent,
+        ROLLER,
+        is_new=True,
+        steps=["Reach in and free it by hand.", "Replace the roller.", "Start the belt and listen."],
+    )
     whole_incident(agent, jam(1))
     teach(agent, "seized roller (TAIL)")
     last = whole_incident(agent, jam(2))
@@ -196,6 +244,7 @@ def test_a_model_may_answer_with_a_new_cause_only_once_its_prompt_has_it(model_s
     assert (last.verdict.opinion.cause, last.verdict.fallback) == (ROLLER, None)
     assert ROLLER in json.dumps(model_server.requests[-1]["response_format"])
     assert last.context.tokens <= 1500
+    assert last.verdict.opinion.episodes == (1,) and f"incident 1 ({ROLLER})" in last.verdict.text
 
 
 @pytest.mark.parametrize(
@@ -205,6 +254,9 @@ def test_a_model_may_answer_with_a_new_cause_only_once_its_prompt_has_it(model_s
         (" - ", {"is_new": True}, "needs a name"),
         ("Unknown", {"is_new": True}, "cannot be called"),
         ("x" * 81, {"is_new": True}, "too long"),
+        ("gremlins", {"is_new": True, "steps": ["Start the belt and reach in to free the roller."]}, "Step 1"),
+        ("gremlins", {"is_new": True, "steps": ["Restart the belt.", "Reach in and free the roller."]}, "Step 2"),
+        ("gremlins", {"is_new": True, "steps": ["Remove the lock. Reach in and pull the strap out."]}, "Step 1"),
         ("Belt Slip", {"is_new": True, "steps": ["Look."]}, "has its own playbook"),
         ("gremlins", {"is_new": True, "steps": ["Look.", "Bypass the E-stop."]}, "Step 2 is refused"),
         (
@@ -240,7 +292,7 @@ def returning(places, hours):
 
 
 def test_a_fault_that_keeps_returning_to_one_place_or_sooner_each_time_asks_for_its_root_cause():
-    assert returning(["middle"] * 3, [0, 5, 10]).startswith("jam near the middle eye, 3 times in ten hours. ")
+    assert returning(["middle"] * 3, [0, 5, 10]).startswith("jam near the middle eye, 3 times in 11 hours. ")
     assert "sooner each time (after 20 h, then 10 h, then 4 h)" in returning(["entry", "middle"] * 2, [0, 20, 30, 34])
     assert returning(["middle"] * 2, [0, 5]) == ""
     assert returning(["entry", "middle", "entry"], [0, 5, 10]) == ""

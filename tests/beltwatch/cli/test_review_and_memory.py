@@ -127,3 +127,13 @@ def test_an_episode_is_corrected_to_a_new_cause_only_with_the_flag(cli):
     assert cli("memory", "correct", episode["id"], "--to", "=1+1 <b>").code == 2
     assert cli("memory", "correct", episode["id"], "--to", "=1+1 <b>", "--new-cause").code == 0
     assert json_lines(cli("diagnose", REFERENCE, "--line", "L", "--json").out)[-1]["cause"] == "=1+1 <b>"
+    assert cli("memory", "correct", episode["id"], "--to", "overload").code == 0  # by the same id again
+
+
+def test_a_new_causes_name_does_not_outlive_a_reset(cli):
+    cli("diagnose", REFERENCE, "--line", "L")
+    first = json.loads(cli("review", "list", "--line", "L", "--json").out)[0]["id"]
+    assert cli("review", "reject", first, "--cause", "gearbox", "--new-cause").code == 0
+    cli("memory", "reset", "--line", "L", "--yes")
+    cli("diagnose", REFERENCE, "--line", "L")
+    assert "is no known cause" in cli("review", "reject", first + 1, "--cause", "gearbox").err
