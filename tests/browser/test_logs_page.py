@@ -50,7 +50,7 @@ def test_a_log_is_settled_named_mapped_and_played(server, visit):
     expect(plot(page, "log-tokens")).to_be_visible()
     verdicts = download(page, "verdicts")
     assert "101 (Motor current high)" in verdicts
-    assert "Like incident 3, whose cause a person named: loose guide rail." in verdicts
+    assert "ncident 3, which a reviewer corrected to loose guide rail." in verdicts
 
 
 def test_text_from_a_file_stays_text(server, visit):
