@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import prod
 from statistics import median
 
-from agent.catalogue import Catalogue
+from agent.catalogue import Catalogue, Cause
 from agent.episodes import Episode, Fact
 from agent.shapes import IncidentShape, resemblance
 from sim.events import DAY_S, Finding, Place
@@ -59,8 +59,13 @@ def worth_citing(lessons: Sequence[Lesson], cause: str | None, *, swayed: bool) 
 
 
 def _likeness(catalogue: Catalogue, shape: IncidentShape, episode: Episode) -> float:
-    is_own = any(cause not in catalogue.causes or catalogue.is_taught(cause) for cause in episode.causes)
+    is_own = len(_in_the_catalogue(catalogue, episode)) < len(episode.causes)
     return resemblance(shape, episode.shape, by_any_alarm=is_own)
+
+
+def _in_the_catalogue(catalogue: Catalogue, episode: Episode) -> list[Cause]:
+    """Its causes, less those that a reviewer has named on this line."""
+    return [catalogue.causes[c] for c in episode.causes if c in catalogue.causes and not catalogue.is_taught(c)]
 
 
 def _how_alike(showings: Sequence[IncidentShape]) -> float:
@@ -72,7 +77,7 @@ def _how_alike(showings: Sequence[IncidentShape]) -> float:
 def _trust(catalogue: Catalogue, episode: Episode, t: float) -> float:
     """It falls with age, and where the incident's own checks found another cause than the one that people named."""
     found = {finding for _, finding in episode.shape.checks if finding is not Finding.NORMAL}
-    known = [catalogue.causes[c] for c in episode.causes if c in catalogue.causes and not catalogue.is_taught(c)]
+    known = _in_the_catalogue(catalogue, episode)
     is_belied = bool(found and known) and not any(found.intersection(cause.findings) for cause in known)
     fresh: float = 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)
     return fresh * (BELIED if is_belied else 1.0)

@@ -36,8 +36,7 @@ class Score:
         return [case for run in self.runs for case in run.cases]
 
     def share(self, name: str, kind: str | None = None) -> Share:
-        hits = [getattr(case, name) for case in self.cases if kind in (None, case.fault.kind)]
-        return Share(sum(hits), len(hits))
+        return Share.among(getattr(case, name) for case in self.cases if kind in (None, case.fault.kind))
 
     def total(self, name: str) -> int:
         return sum(getattr(run, name) for run in self.runs)
@@ -89,8 +88,7 @@ class Score:
         """Of the slow faults that came to an alarm, those named half an hour before it."""
         slow = [kind for kind, row in FAULTS.items() if row.is_slow]
         worn = (case.warning_s for case in self.cases if case.fault.kind in slow)
-        early = [warning_s >= EARLY_WARNING_S for warning_s in worn if warning_s is not None]
-        return Share(sum(early), len(early))
+        return Share.among(warning_s >= EARLY_WARNING_S for warning_s in worn if warning_s is not None)
 
     @property
     def confusion(self) -> dict[str, dict[str, int]]:

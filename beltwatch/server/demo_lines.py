@@ -53,7 +53,8 @@ class DemoLines:
     def find(self, name: str) -> DemoLine | None:
         if demo := self._lines.get(name):
             demo.watched_at = time.monotonic()
-        self.close(*(each for each in self._lines if self._unwatched_s(each) > UNWATCHED_S))
+        if unwatched := [each for each in self._lines if self._unwatched_s(each) > UNWATCHED_S]:
+            self.close(*unwatched)
         return demo
 
     def close(self, *names: str) -> None:
