@@ -90,6 +90,8 @@ class Comparison:
                     raise _Cancelled
                 self.status = replace(self.status, done=self.status.done + 1)
 
+        if cancelled.is_set():
+            return
         is_local = rehearsing or not job.clients
         workers = running.processes(min(running.cores(), len(tasks))) if is_local else running.threads(1)
         ending = JobStatus(board=self.status.board, is_earlier=True)

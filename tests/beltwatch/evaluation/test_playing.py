@@ -1,3 +1,4 @@
+import threading
 import time
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ from sim.scenario import OperatorPlan, load_scenario
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import model_server  # noqa: F401
 from tests.support.runs import one_fault
+from tests.support.stores import eventually
 
 TRAINER = Actor("Tess")
 
@@ -177,3 +179,4 @@ def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing()
     comparison.start(TRAINER, study_of("full"), CATALOGUE, {})
     comparison.cancel(TRAINER)
     assert comparison.status.is_earlier and comparison.status.board.study.strategies == ("layered",)
+    eventually(lambda: "compare" not in {each.name for each in threading.enumerate()})
