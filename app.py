@@ -27,6 +27,7 @@ PAGES = (  # the script's name, which is also its address; its title; its icon
     ("compare", "Compare", "leaderboard"),
     ("ask", "Ask", "forum"),
     ("training", "Training", "school"),
+    ("site", "Site", "factory"),
     ("logs", "Logs", "upload_file"),
 )
 

@@ -8,7 +8,7 @@ from agent.catalogue.signs import Signal
 from agent.context import Context
 from agent.observations import Kind, Observation
 from agent.verdicts import Candidate, Opinion, Stage, Verdict
-from sim.events import FIELD_CHECKS, Nameplate, Place, RunState, clock
+from sim.events import Nameplate, Place, RunState, clock
 
 MAKE_SAFE = "Make the line safe: stop the belt and lock out the drive before anyone reaches in."
 RESTART = "With everyone clear and the guards in place, unlock, reset and start; then watch the motor current."
@@ -65,13 +65,13 @@ class Advice:
 
 def steps_for(catalogue: Catalogue, opinion: Opinion, *, returning: bool = False) -> tuple[str, ...]:
     causes = [catalogue.causes[cause] for cause in (opinion.cause, opinion.also) if cause in catalogue.causes]
-    steps = [MAKE_SAFE]
+    steps = [MAKE_SAFE, *catalogue.lock_out]
     if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
-        check = FIELD_CHECKS[opinion.check]
+        check = catalogue.check(opinion.check)
         why = "Confirm the cause" if all(cause.check for cause in causes) else "Rule out other causes"
         steps.append(f"{why}: {check.label[0].lower()}{check.label[1:]}.")
     steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]
-    return tuple(dict.fromkeys([*steps, *[ROOT_CAUSE] * returning, RESTART]))
+    return tuple(dict.fromkeys([*steps, *[ROOT_CAUSE] * returning, catalogue.tagged(RESTART)]))
 
 
 def advise(verdict: Verdict, context: Context) -> Advice | None:

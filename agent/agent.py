@@ -13,7 +13,8 @@ from agent.context import Context, Exchange, Layer
 from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
 from agent.ledger import BUILT_IN, Call, Purpose
-from agent.memory.bank import Memory
+from agent.memory.bank import Memory, OpenWork
+from agent.memory.facts import Facts
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
@@ -27,6 +28,7 @@ from agent.verdicts import Opinion, Verdict
 from sim.events import Alarm, Check, Event, Finding, Nameplate
 
 HOUSEKEEPING_S = 60.0
+MAX_SET_ASIDE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,15 @@ class Closed:
 
 
 Step = Turn | Closed
+
+
+@dataclass(frozen=True, slots=True)
+class _SetAside:
+    """One conveyor's open incident, while an alarm of another is answered."""
+
+    incidents: Incidents
+    work: OpenWork
+    perception: Perception
 
 
 class Agent:
@@ -76,7 +87,9 @@ class Agent:
         self._local = REASONERS[reasoner]() if isinstance(reasoner, str) else reasoner
         self.memory = memory or Memory(catalogue)
         self.incidents = incidents or Incidents()
-        self.perception = Perception()
+        self.perception = Perception(catalogue)
+        self._asset: str | None = None
+        self._set_aside: dict[str | None, _SetAside] = {}
         self._frame = frame_for(catalogue, None, instructions)
         self._compare, self.latching = compare, latching
         self._learned_amps: float | None = None
@@ -99,6 +112,10 @@ class Agent:
         """One turn for each observation; or with `together`, one for all that an incident has waiting."""
         waiting: list[Observation] = []
         for event in events:
+            if isinstance(event, Alarm) and (self._set_aside or event.asset not in (None, self._asset)):
+                yield from self.consider(waiting)
+                waiting = []
+                yield from self._attend_to(event.asset or self._asset, event.t)
             if event.t >= self.incidents.closes_t:
                 yield from self.consider(waiting)
                 waiting = []
@@ -106,7 +123,7 @@ class Agent:
             if event.t >= self._housekeeping_t:
                 self._keep_house(event.t)
             for observation in self._perceive(event):
-                opens = isinstance(event, Check) and event.finding is not Finding.NORMAL
+                opens = isinstance(event, Check) and event.finding != Finding.NORMAL
                 waiting.append(self.incidents.admit(observation, opens=opens and observation.kind is Kind.CHECK))
                 is_over = self.incidents.is_ended_by(observation)
                 if is_over or not together:
@@ -140,15 +157,47 @@ class Agent:
     def finish(self) -> list[Closed]:
         """End the run: the open incident closes, and the next events may begin with another nameplate."""
         self._keep_house(self.memory.t)
-        closed = self.close(self.memory.t)
+        closed = []
+        for asset in sorted([self._asset, *self._set_aside], key=self._open_number):
+            self._turn_to(asset)
+            closed += self.close(self.memory.t)
+        self._asset, self._set_aside = None, {}
         self.incidents.new_run()
-        self.perception, self._housekeeping_t = Perception(), -inf
+        self.perception, self._housekeeping_t = Perception(self.catalogue), -inf
         self._frame = frame_for(self.catalogue, None, self.instructions)
         return closed
+
+    def use_catalogue(self, catalogue: Catalogue) -> None:
+        """Between runs."""
+        self.catalogue = self.memory.catalogue = catalogue
+        self.memory.facts = Facts(self.memory.cache, catalogue)
+        self.perception, self._frame = Perception(catalogue), frame_for(catalogue, None, self.instructions)
 
     def use_learned_normal(self) -> None:
         learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
         self.perception.normal_amps = learned if self._strategy.uses(Layer.SEMANTIC) else None
+
+    def _attend_to(self, asset: str | None, t: float) -> Iterator[Closed]:
+        """Each conveyor has its own open incident. Those of the others close as their time comes."""
+        due = [name for name, each in self._set_aside.items() if each.incidents.closes_t <= t]
+        for name in dict.fromkeys([*due, *list(self._set_aside)[:-MAX_SET_ASIDE]]):
+            self._turn_to(name)
+            yield from self.close(min(t, self.incidents.closes_t))
+        self._turn_to(asset)
+
+    def _turn_to(self, asset: str | None) -> None:
+        if asset == self._asset or (self._asset is None and not self._set_aside):
+            self._asset = asset
+            return
+        held = self._set_aside.pop(asset, None) or _SetAside(Incidents(), OpenWork(), Perception(self.catalogue))
+        left = _SetAside(self.incidents.set_aside(held.incidents), self.memory.set_aside(held.work), self.perception)
+        if left.incidents.open:
+            self._set_aside[self._asset] = left
+        self._asset, self.perception = asset, held.perception
+
+    def _open_number(self, asset: str | None) -> int:
+        incident = (self._set_aside[asset].incidents if asset in self._set_aside else self.incidents).open
+        return incident.id if incident else 0
 
     def _perceive(self, event: Event) -> Sequence[Observation]:
         seen = self.perception.see(event)

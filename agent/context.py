@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import takewhile
 
 from agent.catalogue import Catalogue
 from agent.episodes import Episode, Fact
@@ -134,7 +133,7 @@ class Context:
         incident = self.new[-1].incident
         if not incident:
             return self.new
-        exchanges = takewhile(lambda exchange: exchange.incident == incident, reversed(self.exchanges))
+        exchanges = (exchange for exchange in self.exchanges if exchange.incident == incident)
         held = {each.id: each for note in self.notes for each in note.observations if each.incident == incident}
         held |= {each.id: each for exchange in exchanges for each in exchange.observations}
         return (*(held[key] for key in sorted(held)), *self.new)

@@ -5,13 +5,27 @@ sign, and an alarm that merely follows from an earlier sign is none.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
-from agent.catalogue.signs import AT_AN_EYE, NUISANCES, OF_PULSES, OF_SILENCE, SIGNS, Course, Load, Sign, Signal, Trait
-from agent.observations import Kind, Observation
+from agent.catalogue.signs import (
+    AT_AN_EYE,
+    NAMING,
+    NUISANCES,
+    OF_PULSES,
+    OF_SILENCE,
+    SIGNS,
+    Course,
+    Load,
+    Sign,
+    Signal,
+    Trait,
+    is_placed,
+    sign_of,
+)
+from agent.observations import OURS, Kind, Observation
 from agent.traits import began_t, follows, of_creep, of_rise
-from sim.events import HALTS, AlarmCode, CheckName, Finding, Nameplate, Place, RunState
+from sim.events import HALTS, AlarmCode, Finding, Nameplate, Place, RunState
 
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
 FADES_AFTER_S = 300.0  # a sign that came once and went counts no longer, once another has come so much later
@@ -22,6 +36,7 @@ RECURS = 2  # times that it has ended
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
 # Whatever holds the parcels, a queue that grows for long enough brings these.
 _OF_A_LONG_QUEUE = (Sign.SLOW, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
+_OF_A_DEAD_DRIVE = (*OF_SILENCE, Sign.SLOW, Sign.NO_LOAD, Sign.NO_INFEED, Sign.NO_RESTART)
 _STOPS = HALTS | {Signal.ESTOP_OPEN, Signal.TRIPPED}
 _OF_THE_CIRCUIT = (Sign.ONE_CHANNEL, Sign.DROPOUT)
 _WITH_A_COURSE = AT_AN_EYE - {Sign.HELD, Sign.PASSING} | {Sign.RISE, Sign.SLOW, Sign.NO_INFEED, Sign.NO_LOAD}
@@ -41,6 +56,7 @@ class Seen:
     traits: tuple[Trait, ...] = ()
     or_sign: Sign | None = None  # where the observation does not say which of two it was
     standing: bool = True
+    cause: str | None = None  # the one that a `Sign.NAMED` names
 
     @property
     def is_recurring(self) -> bool:
@@ -59,8 +75,8 @@ class Seen:
 
 @dataclass(frozen=True, slots=True)
 class Checked:
-    check: CheckName
-    finding: Finding
+    check: str
+    finding: str
     place: Place | None
     id: int
     in_a_respite: bool = False  # the line ran, and every sign had gone
@@ -78,6 +94,16 @@ class Evidence:
     unplaced: tuple[Observation, ...] = ()  # the first of each alarm that is none of the conveyor's own
 
     @property
+    def named(self) -> set[str]:
+        """The causes that alarms have named."""
+        return {seen.cause for seen in self.signs if seen.cause}
+
+    @property
+    def unexplained(self) -> list[Observation]:
+        """The unknown alarms that are about this conveyor."""
+        return [each for each in self.unplaced if OURS in each.detail]
+
+    @property
     def calm(self) -> bool:
         """Nothing shows at this moment, though it may come back."""
         return self.restarted or (bool(self.signs) and not self.stopped and not any(s.standing for s in self.signs))
@@ -85,7 +111,7 @@ class Evidence:
     @property
     def is_only_nuisance(self) -> bool:
         """Perception has the readings and sees nothing wrong, whatever the controller's timers say."""
-        is_found = any(each.finding is not Finding.NORMAL for each in self.checks)
+        is_found = any(each.finding != Finding.NORMAL for each in self.checks)
         is_quiet = bool(self.signs or not self.unplaced) and not (self.alarms_only or is_found)
         return is_quiet and all(seen.sign in (Sign.ESTOP, *NUISANCES) for seen in self.signs)
 
@@ -116,7 +142,7 @@ class _Track:
         self.ended_t = inf
 
     def end(self, clear: Observation) -> None:
-        was_active, code = bool(self.active), clear.code if clear.code in AlarmCode.__members__.values() else ""
+        was_active, code = bool(self.active), clear.code if is_placed(clear.code) else ""
         self.active.discard(code)
         if was_active and not self.active:
             self.endings, self.ended_t = self.endings + clear.repeats, clear.t
@@ -127,6 +153,7 @@ class _Upset:
     """The observations since the line was last well."""
 
     tracks: dict[Key, _Track] = field(default_factory=dict)
+    named: dict[str, _Track] = field(default_factory=dict)  # by the code of the alarm
     checks: dict[str, Checked] = field(default_factory=dict)
     start_t: float = inf
     symptom_t: float = inf
@@ -139,7 +166,10 @@ class _Upset:
     def show(self, symptom: Observation) -> None:
         self.start_t, self.symptom_t, self.restarted = min(self.start_t, symptom.t), symptom.t, False
         self._count_time(symptom.t)
-        self.tracks.setdefault(_key(symptom), _Track(after_s=self.running_s)).show(symptom)
+        if symptom.code.startswith(NAMING):
+            self.named.setdefault(symptom.code, _Track(after_s=self.running_s)).show(symptom)
+        else:
+            self.tracks.setdefault(_key(symptom), _Track(after_s=self.running_s)).show(symptom)
         if symptom.code in _STOPS:
             self._stop(symptom.t)
 
@@ -147,9 +177,12 @@ class _Upset:
         """Take in an observation that is no symptom."""
         kind, code = observation.kind, observation.code
         if kind is Kind.CHECK:
-            is_calm = self.stopped_t is None and bool(self.tracks) and not any(e.active for e in self.tracks.values())
+            tracks = [*self.tracks.values(), *self.named.values()]
+            is_calm = self.stopped_t is None and bool(tracks) and not any(each.active for each in tracks)
             self.checks[code] = _checked(observation, in_a_respite=is_calm)
             self._count_time(observation.t)
+        elif kind is Kind.CLEAR and code in self.named:
+            self.named[code].end(observation)
         elif kind is Kind.CLEAR and code in SIGNS:
             self._end(observation)
             self.settled |= alarms_only and code == AlarmCode.ESTOP and self.stopped_t is not None
@@ -189,10 +222,13 @@ def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> 
     for each in observations:
         if each.kind is Kind.UNKNOWN:
             unplaced.setdefault(each.code, each)
+    named = [_naming(code, track) for code, track in upset.named.items()]
+    signs = [_beside_a_name(seen, named) for seen in _signs(tracks, nameplate, alarms_only)]
     return Evidence(
-        signs=_signs(tracks, nameplate, alarms_only),
+        signs=tuple(sorted([*signs, *named], key=lambda seen: seen.observations[0].id)),
         checks=tuple(upset.checks.values()),
-        running_s=upset.running_s - min((track.after_s for track in tracks.values()), default=0.0),
+        running_s=upset.running_s
+        - min((track.after_s for track in (*tracks.values(), *upset.named.values())), default=0.0),
         alarms_only=alarms_only,
         stopped=upset.stopped_t is not None,
         restarted=upset.restarted,
@@ -202,8 +238,18 @@ def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> 
 
 
 def _checked(seen: Observation, *, in_a_respite: bool) -> Checked:
-    finding = Finding(str(seen.detail["finding"]))
-    return Checked(CheckName(seen.code), finding, _PLACES.get(seen.source), seen.id, in_a_respite)
+    return Checked(seen.code, str(seen.detail["finding"]), _PLACES.get(seen.source), seen.id, in_a_respite)
+
+
+def _naming(code: str, track: _Track) -> Seen:
+    shown, cause = tuple(track.observations), code.removeprefix(NAMING)
+    return Seen(Sign.NAMED, _PLACES.get(shown[-1].source), shown, standing=bool(track.active), cause=cause)
+
+
+def _beside_a_name(seen: Seen, named: Sequence[Seen]) -> Seen:
+    """An E-stop that follows an alarm which names a cause did not come out of nowhere."""
+    follows_one = any(each.observations[0].id < seen.observations[0].id for each in named)
+    return replace(seen, sign=Sign.ESTOP, or_sign=seen.sign) if seen.sign is Sign.SUDDEN_ESTOP and follows_one else seen
 
 
 def _key(observation: Observation) -> Key:
@@ -214,7 +260,7 @@ def _key(observation: Observation) -> Key:
 def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Upset:
     upset, unrelated_s = _Upset(), UNRELATED_AFTER_S if alarms_only else inf
     for each in observations:
-        if each.kind in (Kind.ALARM, Kind.SIGNAL) and each.code in SIGNS:
+        if each.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(each.code):
             if upset.settled or (each.t - upset.symptom_t > unrelated_s and each.repeats == 1):
                 upset = _Upset()
             upset.show(each)
@@ -240,7 +286,7 @@ def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
     return {key: track for key, track in tracks.items() if not has_faded(*key, track)}
 
 
-def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> tuple[Seen, ...]:
+def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> list[Seen]:
     tracks: dict[Key, _Track] = {}
     for key, track in observed.items():
         if not _is_explained(observed, key, track) and (meant := _in_the_light_of(tracks, key, track)):
@@ -265,12 +311,14 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
         elif sign is Sign.CREEP:
             traits += of_creep(shown)
         signs.append(Seen(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
-    return tuple(sorted(signs, key=lambda seen: seen.observations[0].id))
+    return signs
 
 
 def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     """By another sign, whichever came first."""
     (sign, place), first_t = key, track.observations[0].t
+    if sign in _OF_A_DEAD_DRIVE and (fault := observed.get((Sign.DRIVE_FAULT, None))):
+        return fault.observations[0].t <= first_t < fault.ended_t + TOGETHER_S
     if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
         since_t = began_t(slow.observations)
         if since_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):

@@ -1,5 +1,6 @@
 """Numbering observations, and grouping them into the upsets that they belong to."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -63,6 +64,13 @@ class Incidents:
     def close(self) -> Incident | None:
         closed, self.open, self.closes_t, self.repaired = self.open, None, inf, False
         return closed
+
+    def set_aside(self, resumed: "Incidents | None") -> "Incidents":
+        """Hand over the open incident and its alarms, and carry on with those `resumed`. The numbering goes on."""
+        left, resumed = copy(self), resumed or Incidents()
+        self.open, self.closes_t, self.repaired = resumed.open, resumed.closes_t, resumed.repaired
+        self._alarms, self._active = resumed._alarms, resumed._active
+        return left
 
     def new_run(self) -> None:
         self._alarms.clear()

@@ -76,7 +76,7 @@ def _how_alike(showings: Sequence[IncidentShape]) -> float:
 
 def _trust(catalogue: Catalogue, episode: Episode, t: float) -> float:
     """It falls with age, and where the incident's own checks found another cause than the one that people named."""
-    found = {finding for _, finding in episode.shape.checks if finding is not Finding.NORMAL}
+    found = {finding for _, finding in episode.shape.checks if finding != Finding.NORMAL}
     known = _in_the_catalogue(catalogue, episode)
     is_belied = bool(found and known) and not any(found.intersection(cause.findings) for cause in known)
     fresh: float = 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)

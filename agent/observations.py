@@ -8,6 +8,7 @@ from agent.tokens import one_line
 from sim.events import day_and_clock
 
 MAX_TEXT_BYTES = 200
+OURS = "ours"  # in the detail of an unknown alarm that is about this conveyor
 
 
 class Kind(StrEnum):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import exp, inf, log
 
-from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, spoken_s
+from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, is_placed, spoken_s
 from agent.evidence import Evidence, Seen, gather
 from agent.likeness import Pattern
 from agent.observations import Kind, Observation
 from agent.tokens import one_line
 from agent.traits import first_signal
-from sim.events import CheckName, Finding, Place
+from sim.events import Finding, Place
 
 MAX_MARKS = 12
 SHOWN_MARKS = 4
@@ -44,13 +44,13 @@ _KINDS_OF_TRAIT = {trait.name.lower(): type(trait) for trait in (Load.REGARDLESS
 class MeasuredSign:
     """One sign of an incident."""
 
-    sign: str  # a `Sign` by its name, or the code of an alarm that could not be placed
+    sign: str  # a `Sign` by its name, or the code of an alarm that is unknown or names a cause
     place: Place | None = None
     after_s: float = 0.0  # since the first sign
     size: float | None = None  # how far off normal it was at first: 0.3 is 30% over
     onset_s: float | None = None  # how long a rise took
     traits: tuple[str, ...] = ()
-    quoted: str = ""  # the words of an alarm that could not be placed
+    quoted: str = ""  # the words of such an alarm
 
     def terse(self) -> str:
         """For a prompt."""
@@ -71,7 +71,7 @@ class MeasuredSign:
 @dataclass(frozen=True, slots=True)
 class IncidentShape:
     marks: tuple[MeasuredSign, ...] = ()  # in the order that they came
-    checks: tuple[tuple[CheckName, Finding], ...] = ()
+    checks: tuple[tuple[str, str], ...] = ()
     running_s: float = 0.0  # how long the line ran after the first sign
     alarms_only: bool = False
 
@@ -80,7 +80,7 @@ class IncidentShape:
         return next((mark.place for mark in self.marks if mark.place), None)
 
     def terse(self) -> str:
-        found = [f"check found {finding}" for _, finding in self.checks if finding is not Finding.NORMAL]
+        found = [f"check found {finding}" for _, finding in self.checks if finding != Finding.NORMAL]
         return ", ".join([*(mark.terse() for mark in self.marks[:SHOWN_MARKS]), *found[:1]]) or "no sign"
 
     def sentence(self) -> str:
@@ -133,7 +133,7 @@ def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool =
         if mark not in pairs.values():
             left *= _without(mark, _start(then, shared), now)
     results = dict(then.checks)
-    return left * OTHER_RESULT ** sum(results.get(check, finding) is not finding for check, finding in now.checks)
+    return left * OTHER_RESULT ** sum(results.get(check, finding) != finding for check, finding in now.checks)
 
 
 def _kind(code: str) -> Kind:
@@ -142,6 +142,8 @@ def _kind(code: str) -> Kind:
 
 def _mark(seen: Seen, start_t: float) -> MeasuredSign:
     first, size = first_signal(seen.observations), None
+    if seen.cause:
+        return MeasuredSign(first.code, seen.place, round(first.t - start_t), quoted=one_line(first.text, QUOTED_BYTES))
     if seen.sign in _SIZED and first.kind is Kind.SIGNAL and first.value is not None and first.limit:
         size = round(first.value / first.limit - 1, 2)
     onset_s = round(float(first.detail["took_s"])) if size and "took_s" in first.detail else None
@@ -158,7 +160,11 @@ def _counterpart(mark: MeasuredSign, others: Sequence[MeasuredSign], loosely: bo
 
 
 def _start(shape: IncidentShape, telling_alarms: Collection[str]) -> MeasuredSign:
-    telling = (e for e in shape.marks if e.sign not in _SLIGHT and (not e.quoted or e.sign in telling_alarms))
+    telling = (
+        e
+        for e in shape.marks
+        if e.sign not in _SLIGHT and (not e.quoted or e.sign in telling_alarms or is_placed(e.sign))
+    )
     return next(telling, shape.marks[0])
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sim.events import CheckName, Place
+from sim.events import Place
 
 UNKNOWN = "unknown"
 CONFIRMED_AT = 0.85
@@ -45,7 +45,7 @@ class Opinion:
     evidence: tuple[int, ...] = ()  # observation ids
     against: tuple[int, ...] = ()  # observation ids that fit a rival better
     missing: tuple[str, ...] = ()  # what this cause usually shows and has not, in words
-    check: CheckName | None = None
+    check: str | None = None
     episodes: tuple[int, ...] = ()  # the earlier incidents that it cites
 
 
@@ -77,6 +77,7 @@ class Verdict:
         opinion = self.opinion
         return {
             "t": self.t,
+            "incident": self.incident,
             "stage": opinion.stage,
             "cause": opinion.cause,
             "confidence": round(opinion.confidence, 4),

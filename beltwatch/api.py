@@ -8,7 +8,6 @@ from types import UnionType
 from typing import Any
 
 from agent.agent import Turn
-from agent.catalogue import load_catalogue
 from agent.context import Context, Exchange, Frame
 from agent.incidents import QUIET_S
 from agent.ledger import BUILT_IN
@@ -20,16 +19,17 @@ from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation import running
 from beltwatch.evaluation.estimates import check_against, estimates, rehearsal
 from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.site_fit import fitted
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import parse_seeds
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.models import connect
 from beltwatch.plugins import Plugins, reasoner_named, strategy_named
-from beltwatch.settings import load_settings
+from beltwatch.settings import SiteChoice, load_settings
+from beltwatch.site import Site, load_site
 from sim import headless
 from sim.events import DAY_S, EVENT_TYPES, Event, Nameplate
-from sim.scenario import ScenarioError, load_scenario
 
 __all__ = [
     "BeltwatchError",
@@ -48,20 +48,18 @@ __all__ = [
     "simulate",
 ]
 
+SitePath = str | PathLike[str] | None
 _EVENTS = tuple(EVENT_TYPES.values())
 
 
-def simulate(scenario: str | PathLike[str] = "healthy", seed: int = 1) -> Iterator[Event]:
+def simulate(scenario: str | PathLike[str] = "healthy", seed: int = 1, *, site: SitePath = None) -> Iterator[Event]:
     """The events of a built-in scenario, or of a scenario file, with the simulated operator at work."""
-    try:
-        return iter(headless.simulate(load_scenario(fspath(scenario)), seed))
-    except ScenarioError as error:
-        raise BadInput(str(error)) from error
+    return iter(headless.simulate(_site(site).scenario(fspath(scenario)), seed))
 
 
-def read_events(path: str | PathLike[str]) -> list[Event]:
+def read_events(path: str | PathLike[str], *, site: SitePath = None) -> list[Event]:
     """From a file of JSON Lines, as `beltwatch simulate` writes them."""
-    recording = read_recording(load_catalogue(), fspath(path))
+    recording = read_recording(_site(site).catalogue, fspath(path))
     if recording.typed:
         raise BadInput(f"{fspath(path)} holds typed alarms: give its text to `feed_alarms`.")
     return list(recording.events)
@@ -95,12 +93,14 @@ class Diagnoser:
         instructions: str | None = None,
         model: str | None = None,
         budget: int | None = None,
+        site: SitePath = None,
     ) -> None:
         plugins = _plugins(reasoner, instructions)
         settings = load_settings(memory=_strategy(memory), budget=budget)
         self._spent, self._last_id, self._shift_s, self._in_a_run = 0, 0, 0.0, False
         client = connect(settings, model, lambda: self._spent) if model else None
-        self._agent = plugins.agent(load_catalogue(), settings.memory_settings, model=client)
+        catalogue = fitted(_site(site)).catalogue
+        self._agent = plugins.agent(catalogue, settings.memory_for(catalogue), model=client)
 
     def feed(self, events: Iterable[Event]) -> list[Result]:
         """A run may come in several calls. A nameplate begins the next run, which is placed after the last in time."""
@@ -193,6 +193,7 @@ def evaluate(
     reasoner: str | type = BUILT_IN,
     instructions: str | None = None,
     models: str | Sequence[str] = (),
+    site: SitePath = None,
 ) -> list[dict[str, Any]]:
     """What `beltwatch evaluate --json` prints: an object for each strategy and reasoner. It runs in this process."""
     settings, drawn = load_settings(), range(seeds, seeds + 1) if isinstance(seeds, int) else seeds
@@ -202,11 +203,17 @@ def evaluate(
     clients = {each.name: each for each in (connect(settings, name, lambda: 0) for name in _several(models))}
     plugins = _plugins(reasoner, instructions)
     names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
-    study = Study(names, seeds, strategies, settings.memory_settings, tuple(clients) or (None,), plugins)
-    tasks, workers = study.tasks(load_catalogue()), running.threads(1)
+    plant = fitted(_site(site))
+    study = Study(names, seeds, strategies, settings.memory_for(plant.catalogue), tuple(clients) or (None,), plugins)
+    tasks, workers = study.tasks(plant), running.threads(1)
     if clients:
         check_against(estimates(running.evaluate(rehearsal(tasks), workers), tasks), settings.daily_tokens)
     return Scoreboard(study, running.evaluate(tasks, workers, clients)).to_json()
+
+
+def _site(given: SitePath) -> Site:
+    _expect(given, str | PathLike | None, "`site` must be the path of a site file")
+    return load_site(SiteChoice().site if given is None else fspath(given))
 
 
 def _several(given: Any) -> Sequence[Any]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from agent import codec
 from agent.agent import Agent
-from agent.catalogue import Catalogue
+from agent.catalogue import Catalogue, load_catalogue
 from agent.context import Context, Frame
 from agent.guardrails import unsafe_advice
 from agent.ledger import BUILT_IN
@@ -52,18 +52,23 @@ class Plugins:
         return Agent(catalogue, settings, reasoner=self.load(), instructions=self.instructions, **options)
 
     def check_room(self, catalogue: Catalogue, memory: MemorySettings) -> None:
-        """Longer instructions than Beltwatch's own need a higher limit."""
-        needed = (
-            MIN_PROMPT_TOKENS + frame_for(catalogue, None, self.instructions).tokens - frame_for(catalogue, None).tokens
-        )
+        """Longer instructions than Beltwatch's own, or a site, need a higher limit."""
+        own_tokens = frame_for(catalogue, None, self.instructions).tokens - frame_for(catalogue, None).tokens
+        needed = MIN_PROMPT_TOKENS + own_tokens + site_tokens(catalogue)
         if (limit := memory.prompt_limit_tokens) and limit < needed:
+            what = "these instructions" if self.instructions else "this site"
             raise BadInput(
-                f"With these instructions a prompt needs {needed:,} tokens, and under {memory.strategy} the limit is "
-                f"{limit:,}. Shorten them, or raise BELTWATCH_BUDGET or BELTWATCH_CONTEXT_LIMIT."
+                f"With {what} a prompt needs {needed:,} tokens, and under {memory.strategy} the limit is "
+                f"{limit:,}. Shorten the text, or raise BELTWATCH_BUDGET or BELTWATCH_CONTEXT_LIMIT."
             )
 
 
 NO_PLUGINS = Plugins()
+
+
+def site_tokens(catalogue: Catalogue) -> int:
+    """What a site's name, tags and causes add to every prompt."""
+    return frame_for(catalogue, None).tokens - frame_for(load_catalogue(), None).tokens
 
 
 def strategy_named(given: str | type[Strategy]) -> str:

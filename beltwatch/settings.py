@@ -7,20 +7,30 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from agent.catalogue import Catalogue
 from agent.ledger import BUILT_IN
 from agent.memory.settings import MemorySettings
 from beltwatch.errors import BadInput
-from beltwatch.plugins import Plugins, read_instructions, strategy_named
+from beltwatch.plugins import Plugins, read_instructions, site_tokens, strategy_named
+from beltwatch.site import Site, load_site
 
 DEFAULT_LINE = "line-1"
 _MEMORY = MemorySettings()
 
 
-class Settings(BaseSettings):
+class SiteChoice(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="BELTWATCH_", env_file=".env", extra="ignore", env_ignore_empty=True, frozen=True
     )
 
+    site: str | None = None  # a file
+
+    def named_site(self) -> Site | None:
+        """None where no file is named, so that a stored line is read under the site of its latest run."""
+        return load_site(self.site) if self.site else None
+
+
+class Settings(SiteChoice):
     db: str = Field(default_factory=lambda: str(user_data_path("beltwatch") / "beltwatch.db"))
     host: str = "127.0.0.1"
     port: int = Field(8501, ge=1, le=65535)
@@ -48,10 +58,11 @@ class Settings(BaseSettings):
     def retention_s(self) -> float:
         return self.retention_hours * 3600
 
-    @property
-    def memory_settings(self) -> MemorySettings:
+    def memory_for(self, catalogue: Catalogue) -> MemorySettings:
+        """A budget that nobody has set grows by what a site adds to every prompt."""
+        budget = self.budget + site_tokens(catalogue) * ("budget" not in self.model_fields_set)
         try:
-            return MemorySettings(strategy_named(self.memory), self.budget, self.context_limit, self.window)
+            return MemorySettings(strategy_named(self.memory), budget, self.context_limit, self.window)
         except ValueError as error:
             raise BadInput(str(error)) from error
 

@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.catalogue import load_catalogue
 from beltwatch.access.roles import Actor, Role
 from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
@@ -28,7 +27,7 @@ def pace_error(first: Snapshot, last: Snapshot) -> float:
 def main() -> None:
     with TemporaryDirectory() as folder:
         settings = Settings(db=str(Path(folder) / "class.db"), model=None)
-        with closing(Server(settings, load_catalogue())) as server:
+        with closing(Server(settings)) as server:
             measure(server)
 
 

@@ -1,9 +1,9 @@
 """A second fault 20 s after a restart: is it named, and is the repaired one let go? From the signals alone."""
 
-from agent.catalogue import load_catalogue
 from beltwatch.evaluation import running
 from beltwatch.evaluation.judging import during
 from beltwatch.evaluation.study import Study
+from beltwatch.site import no_site
 from benchmarks.figures import report
 
 SEEDS = (10_000, 10_001, 10_002)
@@ -13,7 +13,7 @@ def main() -> None:
     tasks = [
         task
         for seed in SEEDS  # one at a time, since only a first seed's verdicts are kept
-        for task in Study(("random-in-turn",), range(seed, seed + 1), ("layered",)).tasks(load_catalogue())
+        for task in Study(("random-in-turn",), range(seed, seed + 1), ("layered",)).tasks(no_site())
     ]
     outcomes = running.evaluate(tasks, running.processes(running.cores()))
     named = lingered = 0

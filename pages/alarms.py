@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from agent.catalogue.signs import is_placed
 from beltwatch.access.roles import Action
 from beltwatch.review.exports import alarms_csv
 from beltwatch.store.records import AlarmRecord
@@ -12,6 +13,7 @@ from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
 from pages.widgets.listing import search_and_export
 from pages.widgets.panel import panel
+from pages.widgets.unknown_alarms import how_to_map
 
 SHOWN = 100
 
@@ -47,3 +49,4 @@ def history(text: str) -> None:
 st.title("Alarm history")
 line = viewer.line()
 history(search_and_export("alarms", lambda text: alarms_csv(line.alarms(text, limit=None))))
+how_to_map(line.catalogue, (each.text for each in line.alarms(limit=SHOWN) if not is_placed(each.code)))

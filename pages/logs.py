@@ -12,6 +12,7 @@ from pages.widgets.feedback import show_error
 from pages.widgets.logs import incidents, overview, playing, reading, session
 from pages.widgets.logs.session import Upload
 from pages.widgets.panel import panel
+from pages.widgets.waiting import progress
 
 SAMPLES = "log-samples"  # in the uploader's key, so that trying the sample empties it
 TABS = ("Overview", "Incidents", "Sequences", "Play", "Reading")
@@ -68,7 +69,7 @@ if upload is None:
     text = "CSV, TSV, text or xlsx, as your panel or spreadsheet saved it. It stays in this session and is not stored."
     panel("empty", heading="Upload an alarm export from your own plant.", text=text)
 elif not upload.reading.done:
-    session.progress(upload.reading)
+    progress(upload.reading)
 elif (opened := upload.reading.result()).analysis:
     results(upload, opened, opened.analysis)
 else:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from sim.events import Alarm, AlarmCode
+from sim.equipment import Equipment
+from sim.events import Alarm, AlarmCode, own_code, tagged
 from sim.timeline import Timeline
 from sim.views import AlarmState, AlarmView
 
@@ -22,6 +23,7 @@ SPECS = {
     AlarmCode.THERMAL_TRIP: AlarmSpec(1, "Motor thermal relay tripped"),
     AlarmCode.OVERCURRENT_TRIP: AlarmSpec(1, "Motor tripped on overcurrent", "{value} A, limit {limit} A"),
     AlarmCode.START_FAILED: AlarmSpec(1, "Motor failed to start"),
+    AlarmCode.DRIVE_FAULT: AlarmSpec(1, "Drive fault stopped the motor"),
     AlarmCode.UNDERSPEED: AlarmSpec(2, "Belt speed low", "{value} m/s, limit {limit} m/s", 3, 10),
     AlarmCode.EYE_BLOCKED: AlarmSpec(2, "Proximity timeout at the {source} eye", "blocked for {value} s"),
     AlarmCode.PARCEL_OVERDUE: AlarmSpec(2, "Parcel overdue at the {source} eye", "{value} s late", 0, 15),
@@ -41,7 +43,7 @@ def _figure(value: float | None) -> str:
 class AlarmPoint:
     """One alarm. Shelving hides it from the operator; it is still reported as an event."""
 
-    def __init__(self, panel: "AlarmPanel", code: AlarmCode, source: str, limit: float | None) -> None:
+    def __init__(self, panel: "AlarmPanel", code: str, source: str, spec: AlarmSpec, limit: float | None) -> None:
         self.key = f"{code}@{source}"
         self.limit = limit
         self.active = False
@@ -52,11 +54,9 @@ class AlarmPoint:
         self._panel = panel
         self._code = code
         self._source = source
-        self._spec = SPECS[code]
-        if panel.delay_s is not None and code in DELAYED:
-            self._spec = replace(self._spec, on_delay_s=panel.delay_s)
+        self._spec = spec
         self._silenced = False
-        self._name = self._text = self._spec.name.format(source=source)
+        self.name = self._text = spec.name
         self._changing_since_t: float | None = None
         self._event_id = 0
         self._raised_t = 0.0
@@ -82,10 +82,10 @@ class AlarmPoint:
         if active:
             self._panel.note_raised(self)
             reading = spec.reading.format(value=_figure(value), limit=_figure(self.limit))
-            self._text = f"{self._name}: {reading}" if reading else self._name
+            self._text = f"{self.name}: {reading}" if reading else self.name
             self._event_id, self._raised_t, self.acknowledged = timeline.last_id + 1, t, False
         self.active, self._silenced = active, False
-        text = self._text if active else f"{self._name}: cleared"
+        text = self._text if active else f"{self.name}: cleared"
         timeline.report(Alarm, t, self._source, self._code, text, spec.priority, active, value, self.limit)
 
     def suppress(self, t: float) -> None:
@@ -127,15 +127,24 @@ class AlarmPoint:
 
 
 class AlarmPanel:
-    def __init__(self, timeline: Timeline, delay_s: float | None = None) -> None:
-        self.timeline, self.delay_s = timeline, delay_s
+    def __init__(self, timeline: Timeline, site: Equipment, delay_s: float | None = None) -> None:
+        self.timeline, self._site, self._delay_s = timeline, site, delay_s
         self.points: dict[str, AlarmPoint] = {}
         self.first_out: AlarmPoint | None = None
 
     def add(self, code: AlarmCode, source: str, limit: float | None = None) -> AlarmPoint:
-        point = AlarmPoint(self, code, source, limit)
-        self.points[point.key] = point
-        return point
+        spec, site = SPECS[code], self._site
+        name = site.alarms.get(f"{code}@{source}") or tagged(spec.name.format(source=source), site.tags)
+        delay_s = self._delay_s if self._delay_s is not None and code in DELAYED else spec.on_delay_s
+        point = AlarmPoint(self, code, source, replace(spec, name=name, on_delay_s=delay_s), limit)
+        return self.points.setdefault(point.key, point)
+
+    def add_own(self, text: str) -> AlarmPoint:
+        """A site's own alarm. Its code comes from its words, so it says no more than they do."""
+        code = own_code(text)
+        while f"{code}@field" in self.points and self.points[f"{code}@field"].name != text:
+            code += "+"
+        return self.points.setdefault(f"{code}@field", AlarmPoint(self, code, "field", AlarmSpec(2, text), None))
 
     def note_raised(self, point: AlarmPoint) -> None:
         if not any(other.active for other in self.points.values()):

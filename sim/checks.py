@@ -1,12 +1,16 @@
 """Field checks: what a person sent to look would measure or see. Readings are noisy and a look can miss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import sqrt
 from random import Random
 
 from sim.condition import FULL_GRIP, Condition
-from sim.events import CheckName, Finding, Place
+from sim.events import CheckName, FieldCheck, Finding, Place
+from sim.faults import Fault
+from sim.kinds import FaultRow, finding_of
+from sim.scenario import FaultPlan
+from sim.sizing import Sizing
 
 MISSES = 0.02
 IMAGINES = 0.003
@@ -16,7 +20,7 @@ CLEAN_MARGIN = 10.0  # times the light that an eye needs
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
-    finding: Finding
+    finding: str
     text: str
     value: float | None = None
     unit: str | None = None
@@ -120,7 +124,7 @@ def _circuit_test(condition: Condition, person: Inspector) -> CheckResult:
     return CheckResult(Finding.NORMAL, "E-stop circuit test: both channels are sound")
 
 
-READINGS: dict[CheckName, Callable[[Condition, Inspector], CheckResult]] = {
+READINGS: dict[str, Callable[[Condition, Inspector], CheckResult]] = {
     CheckName.WALK_LINE: _walk_line,
     CheckName.BELT_TENSION: _belt_tension,
     CheckName.WEIGH_PARCELS: _weigh_parcels,
@@ -132,3 +136,24 @@ READINGS: dict[CheckName, Callable[[Condition, Inspector], CheckResult]] = {
     CheckName.PHASE_CURRENTS: _phase_currents,
     CheckName.CIRCUIT_TEST: _circuit_test,
 }
+
+
+def inspect(
+    name: str, check: FieldCheck, condition: Condition, faults: Iterable[Fault], person: Inspector
+) -> CheckResult:
+    """A site's own fault is found by the check that it names. Otherwise a check reads the line's condition."""
+    for fault in faults:
+        if fault.row.check == name and fault.shows and person.notices(True):
+            text = f"{check.label}: {fault.row.found or f'found {fault.row.label or fault.kind}'}"
+            return CheckResult(finding_of(fault.kind), text, place=fault.where)
+    if name in READINGS:
+        return READINGS[name](condition, person)
+    return CheckResult(Finding.NORMAL, f"{check.label}: nothing wrong")
+
+
+def findings_of(row: FaultRow, sizing: Sizing) -> list[str]:
+    """What the built-in checks make of its effects, once it has built up."""
+    condition, rng = Condition(), Random(0)
+    Fault(1, FaultPlan(kind="any", severity=0.7, ramp_s=0), 0.0, rng, sizing, row).act(3_600.0, condition)
+    found = (read(condition, Inspector(rng, 0.0)).finding for name, read in READINGS.items() if name != row.check)
+    return list(dict.fromkeys(each for each in found if each != Finding.NORMAL))

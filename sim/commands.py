@@ -1,7 +1,7 @@
 """What people can do to the conveyor. Giving a command twice does no more than giving it once."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from functools import cache
 from typing import Any, Literal
@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from sim.effects import FaultForm
-from sim.events import CheckName, Place
-from sim.kinds import FaultKind
+from sim.events import Place
+from sim.tables import as_meant, folded
 
 
 class Refused(Exception):
@@ -55,12 +55,12 @@ class Unlock:
 class Repair:
     """Work on a locked-out line. The wrong `kind` fixes nothing; None finds and fixes whatever is there."""
 
-    kind: FaultKind | None = None
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
 class RunCheck:
-    check: CheckName
+    check: str
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Shelve:
 class Inject:
     """What is left as None takes the kind's natural default, or is drawn from the seed."""
 
-    kind: FaultKind
+    kind: str
     severity: float = 0.5
     where: Place | None = None
     ramp_s: float | None = None
@@ -144,10 +144,12 @@ def command_to_json(command: Command) -> dict[str, Any]:
 def command_from_json(record: Mapping[str, Any]) -> Command:
     """The inverse of `command_to_json`. Raises ValueError for anything else."""
     values = dict(record)
-    name = values.pop("do", None)
-    if not isinstance(name, str) or name not in COMMANDS:
+    if (name := folded(str(values.pop("do", None)))) not in COMMANDS:
         raise ValueError(f"do must be one of {', '.join(COMMANDS)}")
-    return _adapter(name).validate_python(values)
+    types = {field.name: field.type for field in fields(COMMANDS[name])}
+    meant = {key: as_meant(value, types.get(key)) for key, value in values.items()}
+    named = {key: folded(value) for key, value in values.items() if key in ("kind", "check") and isinstance(value, str)}
+    return _adapter(name).validate_python(meant | named)
 
 
 @cache

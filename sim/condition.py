@@ -13,6 +13,7 @@ class Condition:
 
     drag: dict[Place, float] = field(default_factory=dict)  # torque lost to something caught there
     bearing_torque: float = 0.0
+    rub_torque: float = 0.0
     grip: float = FULL_GRIP  # the most torque that the drive pulley can pass to the belt
     slip: float = 0.0  # the share of speed that a glazed pulley loses whatever the load
     parted: bool = False
@@ -23,6 +24,8 @@ class Condition:
     sending: bool = True  # upstream
     volts: float = 1.0  # as a share of nominal
     phase_lost: bool = False
+    drive_faulted: bool = False
+    switches: frozenset[str] = frozenset()  # the site's own alarms that are in, by their words
     dirt: dict[Place, float] = field(default_factory=dict)  # at 1 no light gets through
     glare: dict[Place, float] = field(default_factory=dict)  # dirt that makes an eye flicker, but never blinds it
     frozen: dict[Place, bool] = field(default_factory=dict)  # the output that an eye is frozen at

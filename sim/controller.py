@@ -5,6 +5,7 @@ from math import ceil, log
 
 from sim.alarms import AlarmPanel, AlarmPoint
 from sim.commands import Refused
+from sim.equipment import Equipment
 from sim.events import AlarmCode, EStop, Place, RunState, State
 from sim.motor import Motor
 from sim.sizing import Sizing
@@ -25,18 +26,18 @@ DRIVEN = (RunState.STARTING, RunState.RUNNING)
 class Controller:
     """Each action returns what to tell the person, or raises Refused and changes nothing."""
 
-    def __init__(self, sizing: Sizing, motor: Motor, timeline: Timeline) -> None:
+    def __init__(self, sizing: Sizing, motor: Motor, timeline: Timeline, site: Equipment) -> None:
         nameplate, self._line = sizing.nameplate, sizing.line
         self.state = RunState.RUNNING
         self.latched = False
         self.locked_out = False
         self.running = Odometer(1.0)
-        self.panel = panel = AlarmPanel(timeline, sizing.line.alarm_delay_s)
+        self.panel = panel = AlarmPanel(timeline, site, sizing.line.alarm_delay_s)
         self.tracking = Tracking(sizing, panel, self.running)
         self._nameplate = nameplate
         self._motor = motor
         self._timeline = timeline
-        self._pressed = self._waits_for_downstream = False
+        self._pressed = self._waits_for_downstream = self._drive_faulted = False
         self._broken = self._channels = (False, False)
         self._trip: AlarmPoint | None = None
         self._energise_t = -INHIBIT_S
@@ -49,6 +50,8 @@ class Controller:
         self._thermal = panel.add(AlarmCode.THERMAL_TRIP, "motor")
         self._overcurrent = panel.add(AlarmCode.OVERCURRENT_TRIP, "motor", self._overcurrent_amps)
         self._start_failed = panel.add(AlarmCode.START_FAILED, "motor")
+        self._drive_fault = panel.add(AlarmCode.DRIVE_FAULT, "motor")
+        self._switches = {row.alarm: panel.add_own(row.alarm) for row in site.faults.values() if row.alarm}
         self._estop = panel.add(AlarmCode.ESTOP, "estop")
         self._mismatch = panel.add(AlarmCode.ESTOP_MISMATCH, "estop")
         timeline.report(State, 0.0, "controller", self.state)
@@ -124,6 +127,11 @@ class Controller:
             self._estop.set(t, True)
             self._halt(t)
 
+    def sense_site(self, t: float, switches: frozenset[str], drive_faulted: bool) -> None:
+        self._drive_faulted = drive_faulted
+        for text, point in self._switches.items():
+            point.set(t, text in switches)
+
     def energise_if_due(self, t: float) -> None:
         if self.state is RunState.STARTING and not self._motor.energised and t >= self._energise_t:
             self._energise_t = t
@@ -153,7 +161,9 @@ class Controller:
 
     def _protect(self, t: float, amps: float) -> None:
         self._overcurrent_s = self._overcurrent_s + 1 if amps > self._overcurrent_amps or self._motor.limited else 0
-        if self.state is RunState.STARTING and self._motor.up_to_speed:
+        if self._drive_faulted:
+            self._trip_on(t, self._drive_fault)
+        elif self.state is RunState.STARTING and self._motor.up_to_speed:
             self._enter(t, RunState.RUNNING)
             self.tracking.resume(t)
             self._high.suppressed = self._low.suppressed = self._slow.suppressed = False

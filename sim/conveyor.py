@@ -8,12 +8,12 @@ from typing import Any
 
 from sim import commands
 from sim.alarms import AlarmPoint
-from sim.checks import READINGS, Inspector
+from sim.checks import Inspector, inspect
 from sim.commands import Command, Refused, Unsafe
-from sim.events import FIELD_CHECKS, Check, CheckName, Event, FieldCheck
+from sim.events import Check, Event, FieldCheck, tagged
 from sim.faults import Fault
 from sim.plant import Plant
-from sim.scenario import MAX_FAULTS, FaultPlan, Scenario, ScenarioError
+from sim.scenario import MAX_FAULTS, FaultPlan, Scenario, check_names
 from sim.sizing import size
 from sim.timeline import Timeline
 from sim.views import AlarmState, FaultRecord, LineView, Receipt
@@ -31,15 +31,15 @@ class Conveyor:
     def __init__(self, scenario: Scenario, seed: int, line: str = "line-1", start_s: float = 0.0) -> None:
         self._sizing = sizing = size(scenario.line, line, start_s)
         self.nameplate = sizing.nameplate
-        self.now_s = start_s
+        self.now_s, self._site, self.checks = start_s, scenario.site, scenario.site.field_checks
         noise = scenario.line.noise
         self._timeline = Timeline(sizing.nameplate, seed)
-        self._plant = Plant(sizing, self._timeline)
+        self._plant = Plant(sizing, self._timeline, scenario.site)
         self._controller = self._plant.controller
         self._faults: list[Fault] = []
-        self._check: CheckName | None = None
+        self._check: str | None = None
         self._check_done_t = 0.0
-        self._inspectors = {name: Inspector(self._timeline.generator(name), noise) for name in CheckName}
+        self._inspectors = {name: Inspector(self._timeline.generator(name), noise) for name in self.checks}
         strikes = [
             (plan.at_s + repeat * (plan.every_s or 0.0), plan)
             for plan in scenario.faults
@@ -62,6 +62,12 @@ class Conveyor:
 
     def apply(self, command: Command) -> Receipt:
         """Carry out a command now. Raises Refused, or its subclass Unsafe, having changed nothing."""
+        try:
+            check_names(command, self._site)
+        except ValueError as error:
+            raise Refused(
+                f"Cannot {'inject' if isinstance(command, commands.Inject) else 'do that'}: {error}"
+            ) from None
         t = self._timeline.t
         self._plant.belt.run_to(t)
         outcome = HANDLERS[type(command)](self, command, t)
@@ -110,7 +116,8 @@ class Conveyor:
 
     def _schedule(self, plan: FaultPlan, start_t: float) -> Fault:
         number = len(self._faults) + 1
-        fault = Fault(number, plan, start_t, self._timeline.generator(f"fault/{number}"), self._sizing)
+        rng = self._timeline.generator(f"fault/{number}")
+        fault = Fault(number, plan, start_t, rng, self._sizing, plan.row_in(self._site.rows))
         self._faults.append(fault)
         if start_t <= self._timeline.t:
             self._strike(fault)
@@ -125,10 +132,7 @@ class Conveyor:
             self._plant.faults.append(fault)
 
     def _inject(self, command: commands.Inject, t: float) -> str:
-        try:
-            plan = FaultPlan.injected(command)
-        except ScenarioError as error:
-            raise Refused(f"Cannot inject: {error}") from None
+        plan = FaultPlan.injected(command)
         for fault in self._faults:
             if fault.end_t is None and fault.plan == plan and (fault.start_t <= t or fault.start_t == t + plan.at_s):
                 return f"That is already fault {fault.id}."
@@ -155,11 +159,11 @@ class Conveyor:
         if not found:
             return Receipt("Maintenance found nothing wrong." if command.kind is None else "That fixed nothing.")
         self._plant.mend(t, found)
-        names = (fault.kind.replace("_", " ") + (f" ({fault.where})" if fault.where else "") for fault in found)
+        names = ((f.row.label or f.kind.replace("_", " ")) + (f" ({f.where})" if f.where else "") for f in found)
         return Receipt(f"Found and fixed: {', '.join(names)}.", tuple(map(self._record, found)))
 
     def _run_check(self, command: commands.RunCheck, t: float) -> str:
-        check = FIELD_CHECKS[command.check]
+        check = self.checks[command.check]
         if self._check == command.check:
             return f"{check.label}: already under way."
         if check.needs_stop and self._controller.driven:
@@ -172,15 +176,16 @@ class Conveyor:
         self._timeline.at(self._check_done_t, partial(self._finish_check, command.check))
         return f"{check.label}: the result comes in {check.duration_s:.0f} s."
 
-    def _finish_check(self, name: CheckName) -> None:
+    def _finish_check(self, name: str) -> None:
         t, self._check = self._timeline.t, None
         self._plant.belt.run_to(t)
-        reading = READINGS[name](self._plant.condition, self._inspectors[name])
+        reading = inspect(name, self.checks[name], self._plant.condition, self._plant.faults, self._inspectors[name])
         source = reading.place.value if reading.place else "field"
-        self._timeline.report(Check, t, source, name, reading.finding, reading.text, reading.value, reading.unit)
+        text = tagged(reading.text, self._site.tags)
+        self._timeline.report(Check, t, source, name, reading.finding, text, reading.value, reading.unit)
 
     def _wait_for_check(self, refusal: str, in_the_way: Callable[[FieldCheck], bool]) -> None:
-        if self._check and in_the_way(check := FIELD_CHECKS[self._check]):
+        if self._check and in_the_way(check := self.checks[self._check]):
             left_s = max(1.0, self._check_done_t - self._timeline.t)
             raise Refused(f'{refusal}: "{check.label}" is under way. Wait {left_s:.0f} s for its result.')
 

@@ -1,12 +1,13 @@
 """Lines, faults and operators drawn at random, as varied as real ones."""
 
+from collections.abc import Mapping
 from math import exp, log
 from random import Random
 from typing import Any
 
 from sim.effects import FORMS, ON_THE_MOTOR_ALONE, Effect, FaultForm
 from sim.events import DAY_S
-from sim.kinds import FAULTS
+from sim.kinds import FAULTS, FaultRow
 from sim.scenario import FaultPlan, OperatorPlan
 from sim.spec import LineSpec
 
@@ -89,9 +90,18 @@ def drag_stage_s(rng: Random) -> float:
     return float(rng.randint(*DRAG_STAGE_S))
 
 
-def varied_fault(rng: Random, kind: str, at_s: float, line: LineSpec, *, any_ramp: bool, mildest: float) -> FaultPlan:
+def varied_fault(
+    rng: Random,
+    kind: str,
+    at_s: float,
+    line: LineSpec,
+    *,
+    any_ramp: bool,
+    mildest: float,
+    rows: Mapping[str, FaultRow] = FAULTS,
+) -> FaultPlan:
     """`mildest` is the least severity of a fault that comes in degrees. With `any_ramp`, some are intermittent too."""
-    effects = FAULTS[kind].effects
+    effects = rows[kind].effects
     form = rng.choice([None, *(form for form, effect in FORMS.items() if effect in effects)])
     least = 0.3 if _GRADED.isdisjoint(effects) else mildest
     plan: dict[str, Any] = {"form": form, "severity": round(rng.uniform(least**0.5, 1) ** 2, 3)}

@@ -23,6 +23,7 @@ class Effect(StrEnum):
     PART_BELT = "part_belt"
     HEAVY_PARCELS = "heavy_parcels"  # sized like drag
     FRICTION = "friction"  # a bearing runs rough and hot; sized like drag
+    RUB = "rub"  # the belt rubs on something, which no built-in check finds; sized like drag
     DIM_EYE = "dim_eye"  # at 1 no light gets through
     FREEZE_EYE = "freeze_eye"
     CLOSE_EXIT = "close_exit"
@@ -30,6 +31,7 @@ class Effect(StrEnum):
     LOW_VOLTS = "low_volts"  # the share of the supply that is lost
     DROP_PHASE = "drop_phase"
     OPEN_ESTOP = "open_estop"
+    TRIP_DRIVE = "trip_drive"  # the drive stops itself, and again at every start
 
 
 class FaultForm(StrEnum):
@@ -48,7 +50,7 @@ FORMS = {
     FaultForm.FLICKER: Effect.DIM_EYE,
 }
 AT_A_PLACE = frozenset({Effect.DRAG, Effect.HOLD, Effect.DIM_EYE, Effect.FREEZE_EYE})
-ON_THE_MOTOR_ALONE = frozenset({Effect.HEAVY_PARCELS, Effect.FRICTION, Effect.LOW_VOLTS})
+ON_THE_MOTOR_ALONE = frozenset({Effect.HEAVY_PARCELS, Effect.FRICTION, Effect.RUB, Effect.LOW_VOLTS})
 ON_THE_SENSORS_ALONE = frozenset({Effect.DIM_EYE, Effect.FREEZE_EYE, Effect.OPEN_ESTOP})
 
 
@@ -121,6 +123,14 @@ def _friction(line: Condition, strike: Strike, most: float) -> None:
     line.bearing_torque += strike.extra_torque(most)
 
 
+def _rub(line: Condition, strike: Strike, most: float) -> None:
+    line.rub_torque += strike.extra_torque(most)
+
+
+def _trip_drive(line: Condition, strike: Strike, _: float) -> None:
+    line.drive_faulted |= strike.bites and strike.level >= 1
+
+
 def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
     dirt = line.glare if strike.form is FaultForm.FLICKER else line.dirt
     dirt[strike.place] = dirt.get(strike.place, 0.0) + most * strike.size * strike.level
@@ -166,6 +176,8 @@ ACTS: dict[Effect, Callable[[Condition, Strike, float], None]] = {
     Effect.PART_BELT: _part_belt,
     Effect.HEAVY_PARCELS: _heavy_parcels,
     Effect.FRICTION: _friction,
+    Effect.RUB: _rub,
+    Effect.TRIP_DRIVE: _trip_drive,
     Effect.DIM_EYE: _dim_eye,
     Effect.FREEZE_EYE: _freeze_eye,
     Effect.CLOSE_EXIT: _close_exit,

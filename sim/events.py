@@ -3,6 +3,8 @@
 This is all of the simulator that the agent may import. No event names an injected fault.
 """
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import Any, ClassVar
@@ -16,6 +18,35 @@ class Place(StrEnum):
     ENTRY = "entry"
     MIDDLE = "middle"
     EXIT = "exit"
+
+
+class Part(StrEnum):
+    """What a site can give a tag."""
+
+    CONVEYOR = "conveyor"
+    MOTOR = "motor"
+    SPEED = "speed"  # the sensor at the tail pulley
+    ENTRY = "entry"
+    MIDDLE = "middle"
+    EXIT = "exit"
+    ESTOP = "estop"
+
+
+_SPOKEN = {Part.CONVEYOR: "the belt(?! speed)", Part.MOTOR: "motor", Part.SPEED: "belt speed", Part.ESTOP: "E-stop"}
+
+
+def tagged(text: str, tags: Mapping[Part, str]) -> str:
+    """With each part's tag after its first mention outside quotes: `Motor M-101 current high`."""
+    for part, tag in tags.items():
+        mentions = re.finditer(rf'"[^"]*"|\b({_SPOKEN.get(part, f"{part} eye")})\b', text, re.IGNORECASE)
+        if tag not in text and (end := next((each.end() for each in mentions if each[1]), None)):
+            text = f"{text[:end]} {tag}{text[end:]}"
+    return text
+
+
+def own_code(text: str) -> str:
+    """The code of an alarm that is none of ours. Readings are left out, so that its repeats are known as repeats."""
+    return "other:" + "_".join(re.findall(r"[^\W\d_]\w*", text.casefold()) or re.findall(r"\w+", text))[:60]
 
 
 class RunState(StrEnum):
@@ -34,6 +65,7 @@ class AlarmCode(StrEnum):
     THERMAL_TRIP = "thermal_trip"  # "motor"
     OVERCURRENT_TRIP = "overcurrent_trip"  # "motor"
     START_FAILED = "start_failed"  # "motor"
+    DRIVE_FAULT = "drive_fault"  # "motor"; the drive stopped for a reason of its own, such as an earth fault
     UNDERSPEED = "underspeed"  # "tail"; m/s against the limit
     EYE_BLOCKED = "eye_blocked"  # proximity timeout: the eye stays blocked; seconds
     PARCEL_OVERDUE = "parcel_overdue"  # proximity timeout: a parcel never reaches the eye; seconds
@@ -45,10 +77,14 @@ class AlarmCode(StrEnum):
 
 
 # Each of these alarms stops the line.
-HALTS = frozenset({AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED})
+HALTS = frozenset(
+    {AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.START_FAILED, AlarmCode.DRIVE_FAULT}
+)
 
 
 class CheckName(StrEnum):
+    """The built-in field checks. A site may add its own, with findings of their own."""
+
     WALK_LINE = "walk_line"
     BELT_TENSION = "belt_tension"
     WEIGH_PARCELS = "weigh_parcels"
@@ -88,7 +124,7 @@ class FieldCheck:
     needs_lock_out: bool = False  # it means reaching in
 
 
-FIELD_CHECKS = {
+FIELD_CHECKS: dict[str, FieldCheck] = {
     CheckName.WALK_LINE: FieldCheck("Walk the line", 60, needs_stop=False),
     CheckName.BELT_TENSION: FieldCheck("Measure belt tension", 120, needs_stop=True, needs_lock_out=True),
     CheckName.WEIGH_PARCELS: FieldCheck("Weigh parcels", 90, needs_stop=False),
@@ -176,6 +212,7 @@ class Alarm(Event):
     active: bool
     value: float | None = None
     limit: float | None = None
+    asset: str | None = None  # which conveyor, in a record that tells of several
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,8 +226,8 @@ class Check(Event):
     """What a person measured or saw. `source` is a `Place` where the finding has one."""
 
     kind = "check"
-    check: CheckName
-    finding: Finding
+    check: str
+    finding: str
     text: str
     value: float | None = None
     unit: str | None = None

@@ -6,6 +6,7 @@ from random import Random
 from sim.condition import Condition
 from sim.effects import ACTS, Strike
 from sim.events import Place
+from sim.kinds import FaultRow
 from sim.scenario import FaultPlan
 from sim.sizing import Sizing
 
@@ -18,12 +19,14 @@ DROPOUT_EVERY_S = (20, 50)
 class Fault:
     """All that its plan leaves open is drawn once, from its own generator."""
 
-    def __init__(self, number: int, plan: FaultPlan, start_t: float, rng: Random, sizing: Sizing) -> None:
-        row = plan.row
+    def __init__(
+        self, number: int, plan: FaultPlan, start_t: float, rng: Random, sizing: Sizing, row: FaultRow
+    ) -> None:
+        self.row = row
         place, hold_after_s, stuck = rng.choice(list(Place)), rng.uniform(*DRAG_STAGE_S), rng.choice(("on", "off"))
         self._strike = Strike(
             severity=plan.severity,
-            place=plan.where or place,
+            place=plan.where or row.where or place,
             ramp_s=row.ramp_s if plan.ramp_s is None else plan.ramp_s,
             hold_after_s=hold_after_s if plan.hold_after_s is None else plan.hold_after_s,
             stuck_on=(plan.stuck or stuck) == "on",
@@ -47,6 +50,13 @@ class Fault:
         while self._strike.age_s >= self._turns_at_s:
             self._present = not self._present
             self._turns_at_s += self._rng.uniform(*(SPELL_S if self._present else RESPITE_S))
-        if self._present and self.severity > 0:
+        if self.shows:
             for act, size in self._effects:
                 act(condition, self._strike, size)
+            if self.row.alarm and self._strike.level >= 1:
+                condition.switches |= {self.row.alarm}
+
+    @property
+    def shows(self) -> bool:
+        """False in a respite."""
+        return self._present and self.severity > 0

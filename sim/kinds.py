@@ -1,23 +1,65 @@
-"""The kinds of fault that can be injected. To add one, give it a row in `faults.toml`."""
+"""The kinds of fault that can be injected. To add one, give it a row in `faults.toml`, or in a site file."""
 
 import tomllib
 from importlib.resources import files
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from sim.effects import AT_A_PLACE, ON_THE_MOTOR_ALONE, ON_THE_SENSORS_ALONE, Effect
+from sim.events import Place
+from sim.tables import FileTable, as_meant, folded, one_of, seconds, words
 
 SLOW_RAMP_S = 3_600
+USUAL_SIZES: dict[str, float] = {  # for an effect that is named with no size
+    Effect.DRAG: 0.75,
+    Effect.SLIP: 0.5,
+    Effect.HEAVY_PARCELS: 0.65,
+    Effect.FRICTION: 0.6,
+    Effect.RUB: 0.6,
+    Effect.DIM_EYE: 1.5,
+    Effect.LOW_VOLTS: 0.35,
+}
+LARGEST_SHARE = 0.9
 
 
-class FaultRow(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def _sized(effects: Any) -> Any:
+    """A list of names, or a table of them with a size or `true` each."""
+    effects = [effects] if isinstance(effects, str) else effects
+    if isinstance(effects, list) and all(isinstance(each, str) for each in effects):
+        effects = dict.fromkeys(map(folded, effects), True)
+    if not isinstance(effects, dict):
+        return effects
+    return {
+        name: USUAL_SIZES.get(name, 1.0) if as_meant(size, bool) is True else size for name, size in effects.items()
+    }
 
-    effects: Annotated[dict[Effect, Annotated[float, Field(gt=0)]], Field(min_length=1)]
-    ramp_s: Annotated[float, Field(ge=0)] = 0.0
-    lesson_ramp_s: Annotated[float | None, Field(ge=0)] = None
+
+def _leave_something(effects: dict[Effect, float]) -> dict[Effect, float]:
+    for effect in (Effect.SLIP, Effect.LOW_VOLTS):
+        if effects.get(effect, 0) > LARGEST_SHARE:
+            raise ValueError(f"{effect} is the share that is lost, so it must be at most {LARGEST_SHARE}")
+    return effects
+
+
+Effects = Annotated[
+    dict[Effect, Annotated[float, Field(gt=0, le=2)]], BeforeValidator(_sized), AfterValidator(_leave_something)
+]
+EFFECTS = Field(
+    description=f"a list of effects, or a table of their sizes over 0 and up to 2, from {', '.join(Effect)}"
+)
+
+
+class FaultRow(FileTable):
+    effects: Annotated[Effects, EFFECTS] = {}
+    ramp_s: Annotated[float, seconds()] = 0.0
+    lesson_ramp_s: Annotated[float | None, seconds()] = None
+    # The rest are for a site's own faults.
+    label: Annotated[str | None, words(80)] = None
+    where: Annotated[Place | None, one_of(*Place)] = None  # the only place at which it strikes by itself
+    alarm: Annotated[str | None, words(120)] = None  # comes in once the fault has built up
+    check: Annotated[str | None, words(80)] = None  # the field check that finds it
+    found: Annotated[str | None, words(200)] = None  # and what that then says
 
     @property
     def has_place(self) -> bool:
@@ -30,28 +72,22 @@ class FaultRow(BaseModel):
 
     @property
     def only_loads_the_motor(self) -> bool:
-        return ON_THE_MOTOR_ALONE.issuperset(self.effects)
+        return bool(self.effects) and ON_THE_MOTOR_ALONE.issuperset(self.effects)
 
     @property
     def only_fools_a_sensor(self) -> bool:
-        return ON_THE_SENSORS_ALONE.issuperset(self.effects)
+        return bool(self.effects) and ON_THE_SENSORS_ALONE.issuperset(self.effects)
 
 
-def parse_rows(text: str) -> dict[str, FaultRow]:
-    return TypeAdapter(dict[str, FaultRow]).validate_python(tomllib.loads(text))
-
-
-FAULTS = parse_rows((files("sim") / "faults.toml").read_text("utf-8"))
+FAULTS = TypeAdapter(dict[str, FaultRow]).validate_python(
+    tomllib.loads((files("sim") / "faults.toml").read_text("utf-8"))
+)
 
 
 def kinds_with(effect: Effect) -> list[str]:
     return [kind for kind, row in FAULTS.items() if effect in row.effects]
 
 
-def _known(kind: str) -> str:
-    if kind not in FAULTS:
-        raise PydanticCustomError("fault_kind", "Input should be one of {kinds}", {"kinds": ", ".join(FAULTS)})
-    return kind
-
-
-FaultKind = Annotated[str, AfterValidator(_known)]
+def finding_of(kind: str) -> str:
+    """What a check reports when it finds a site's own fault."""
+    return f"found_{kind}"

@@ -18,7 +18,7 @@ from sim.commands import (
     Unlock,
 )
 from sim.conveyor import Conveyor
-from sim.events import FIELD_CHECKS, HALTS, Alarm, AlarmCode, CheckName, Event, RunState
+from sim.events import HALTS, Alarm, AlarmCode, Event, RunState
 from sim.scenario import OperatorPlan
 from sim.views import FaultRecord, Receipt
 
@@ -34,7 +34,7 @@ Waits = Iterator[float]  # a piece of work, as the line times at which it goes o
 class Adviser(Protocol):
     """Someone at the operator's side."""
 
-    def next_check(self) -> CheckName | None:
+    def next_check(self) -> str | None:
         """Asked whenever the operator is free; the check named is begun at once."""
 
     def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
@@ -134,8 +134,8 @@ class Operator:
         self._try(Start())
         yield self._after(2 * GLANCE_S)
 
-    def _check_running_line(self, check: CheckName) -> Waits:
-        needs = FIELD_CHECKS[check]
+    def _check_running_line(self, check: str) -> Waits:
+        needs = self._conveyor.checks[check]
         if not needs.needs_stop:
             self._begin(check)
             return
@@ -151,12 +151,12 @@ class Operator:
         self._quiet_since_s = self._conveyor.now_s
         yield self._after(4 * GLANCE_S)
 
-    def _wanted_check(self) -> CheckName | None:
+    def _wanted_check(self) -> str | None:
         return self._adviser.next_check() if self._adviser and self._conveyor.now_s >= self._check_done_s else None
 
-    def _begin(self, check: CheckName) -> None:
+    def _begin(self, check: str) -> None:
         self._try(RunCheck(check))
-        self._check_done_s = self._after(FIELD_CHECKS[check].duration_s)
+        self._check_done_s = self._after(self._conveyor.checks[check].duration_s)
 
     def _sounding(self, codes: Iterable[str]) -> bool:
         return any(code in codes for code, _ in self._active)

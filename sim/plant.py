@@ -7,6 +7,7 @@ from math import pi, sin
 from sim.belt import Belt
 from sim.condition import Condition
 from sim.controller import Controller
+from sim.equipment import Equipment
 from sim.events import Current, Place, Speed
 from sim.eyes import Eye
 from sim.faults import Fault
@@ -21,9 +22,9 @@ HOLD_PAST_EYE = 0.5  # parcel lengths, so that the first parcel held stands in t
 
 
 class Plant:
-    def __init__(self, sizing: Sizing, timeline: Timeline) -> None:
+    def __init__(self, sizing: Sizing, timeline: Timeline, site: Equipment) -> None:
         self.motor = Motor(sizing)
-        self.controller = Controller(sizing, self.motor, timeline)
+        self.controller = Controller(sizing, self.motor, timeline, site)
         self.eyes = [Eye(place, sizing.nameplate, timeline) for place in Place]
         for eye in self.eyes:
             eye.on_edge = self.controller.tracking.watches[eye.place].see
@@ -67,7 +68,7 @@ class Plant:
     def _step(self, t: float) -> None:
         sizing, condition, belt, motor = self._sizing, self.condition, self.belt, self.motor
         load = belt.weight + condition.queue_friction * sizing.line.queue_friction * belt.held_weight
-        friction = sizing.empty_torque + condition.bearing_torque + sum(condition.drag.values())
+        friction = sizing.empty_torque + condition.bearing_torque + condition.rub_torque + sum(condition.drag.values())
         self.controller.energise_if_due(t)
         motor.step(friction + sizing.parcel_torque * load, condition, self._mains(t))
         amps = motor.current * sizing.nameplate.rated_amps * self._current_noise(1.0, CURRENT_NOISE * self._noise)
@@ -104,6 +105,7 @@ class Plant:
             place = eye.place
             eye.suffer(t, condition.dirt.get(place, 0.0), condition.glare.get(place, 0.0), condition.frozen.get(place))
         self.controller.sense_channels(t, condition.open_channels)
+        self.controller.sense_site(t, condition.switches, condition.drive_faulted)
         self.follow_motor(t)
 
     def _shake_eyes(self, t: float) -> None:

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from math import exp, sqrt
 
-from sim.events import Nameplate, Place
+from sim.events import Nameplate
 from sim.spec import LineSpec
 
 MAGNETISING = 0.16  # the square of the current that the motor draws with no load
 HIGH_CURRENT = 12 / 11
 LOW_CURRENT_OF_EMPTY = 0.966
 TIMEOUT_TRAVEL_M = 8.0
-END_EYE_M = 1.5
 HUB_NO_LOAD_SHARE = 0.8
 PEAK_SPREADS = 5.0  # a hub's drive and its alarm limit are sized for a load this far above that of the busiest wave
 PEAK_TORQUE = 1.25
@@ -75,11 +74,7 @@ def size(line: LineSpec, name: str, start_s: float) -> Sizing:
         parcels_per_min=line.parcels_per_min,
         parcel_length_m=round(min(0.6, 0.4 * line.spacing_m), 3),
         eye_timeout_s=line.eye_timeout_s or float(round(TIMEOUT_TRAVEL_M / line.speed_mps)),
-        eyes_m={
-            Place.ENTRY: END_EYE_M,
-            Place.MIDDLE: line.length_m * line.middle_eye,
-            Place.EXIT: line.length_m - END_EYE_M,
-        },
+        eyes_m=line.eyes_m,
     )
     return Sizing(line, nameplate, curve, usual_torque, empty_torque, load_torque / usual_parcels)
 

@@ -1,42 +1,24 @@
-"""What a line is built like: the `[line]` table of a scenario, and the field types that all its tables share."""
+"""What a line is built like: the `[line]` table of a scenario or a site file."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import model_validator
 
-from sim.events import DAY_S
+from sim.events import Place
+from sim.tables import FileTable, Flag, folded, number, one_of, seconds
 
-MAX_DURATION_S = 366 * DAY_S
 MIN_SPACING_M = 0.5
+END_EYE_M = 1.5
+EYES_APART_M = 0.25
 HUB_KEYS = ("waves", "lull_every_s", "lull_s", "weight_spread", "length_spread", "double_pulses")
-
-
-def number(low: float, high: float, what: str = "a number") -> Any:
-    return Field(ge=low, le=high, strict=True, description=f"{what} from {low:,} to {high:,}")
-
-
-def seconds(low: float = 0) -> Any:
-    return number(low, MAX_DURATION_S, "a number of seconds")
-
-
-def one_of(*names: str) -> Any:
-    return Field(description=f"one of {', '.join(names)}")
-
-
-Flag = Annotated[bool, Field(strict=True, description="true or false")]
-
-
-class ScenarioTable(BaseModel):
-    """A field's description says what is allowed, and is quoted in errors."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 def share(high: float = 1.0) -> Any:
     return number(0, high, "a share")
 
 
-class LineSpec(ScenarioTable):
+class LineSpec(FileTable):
     """A key that is None is worked out from the others. The defaults are a tidy line with metered parcels."""
 
     rated_amps: Annotated[float, number(1, 500)] = 11.0
@@ -45,6 +27,9 @@ class LineSpec(ScenarioTable):
     parcels_per_min: Annotated[float, number(2, 120)] = 20.0
     noise: Annotated[float, number(0, 5)] = 1.0
     middle_eye: Annotated[float, number(0.3, 0.7, "a share of the length")] = 0.5
+    entry_eye_m: Annotated[float | None, number(0.5, 200, "a number of metres")] = None  # from the infeed
+    middle_eye_m: Annotated[float | None, number(0.5, 200, "a number of metres")] = None
+    exit_eye_m: Annotated[float | None, number(0.5, 200, "a number of metres")] = None
 
     traffic: Annotated[Literal["steady", "hub"], one_of("steady", "hub")] = "steady"
     waves: Annotated[float, share(0.9)] = 0.4
@@ -84,8 +69,31 @@ class LineSpec(ScenarioTable):
     def is_hub(self) -> bool:
         return self.traffic == "hub"
 
+    @property
+    def eyes_m(self) -> dict[Place, float]:
+        return {
+            Place.ENTRY: self.entry_eye_m or END_EYE_M,
+            Place.MIDDLE: self.middle_eye_m or self.length_m * self.middle_eye,
+            Place.EXIT: self.exit_eye_m or self.length_m - END_EYE_M,
+        }
+
+    def under(self, keys: Mapping[str, Any]) -> dict[str, Any]:
+        """Its own keys, with these laid over them. Those of its own that they make meaningless are left out."""
+        dropped = [*HUB_KEYS] * (folded(str(keys.get("traffic"))) == "steady")
+        dropped += [f"{place}_eye_m" for place in Place] * ("length_m" in keys) + ["middle_eye_m"] * (
+            "middle_eye" in keys
+        )
+        dropped += ["high_amps", "low_amps"] * ("rated_amps" in keys)
+        return self.model_dump(exclude_defaults=True, exclude=set(dropped)) | dict(keys)
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        before_m = 0.0
+        for place, at_m in self.eyes_m.items():
+            if not before_m + EYES_APART_M <= at_m <= self.length_m - MIN_SPACING_M:
+                span = f"past the eye before it, at {before_m:g} m, and at most {self.length_m - MIN_SPACING_M:g}"
+                raise ValueError(f"{place}_eye_m must be {span}, not {at_m:g}: give all three eyes")
+            before_m = at_m
         if self.spacing_m < MIN_SPACING_M:
             most = self.speed_mps * 60 / MIN_SPACING_M
             raise ValueError(f"parcels_per_min must be at most {most:g} at this speed_mps, or the parcels do not fit")

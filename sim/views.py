@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sim.events import CheckName, Nameplate, Place, RunState
+from sim.events import Nameplate, Place, RunState
 
 
 class AlarmState(StrEnum):
@@ -63,7 +63,7 @@ class LineView:
     estop_latched: bool
     locked_out: bool
     alarms: tuple[AlarmView, ...]  # those that have come in and are not yet back to normal, most urgent first
-    check: CheckName | None  # the field check under way
+    check: str | None  # the field check under way
     check_done_t: float | None
     parcels_in: int
     parcels_out: int

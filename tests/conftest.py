@@ -21,13 +21,14 @@ def closed_port_url():
 
 
 @pytest.fixture(autouse=True)
-def own_settings(tmp_path, monkeypatch, closed_port_url):
+def own_settings(tmp_path, tmp_path_factory, monkeypatch, closed_port_url):
     """No test reads the developer's settings or store, and none can reach a real model."""
     for name in list(os.environ):
         if name.startswith(("BELTWATCH_", "OPENAI_")) and not name.startswith("BELTWATCH_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BELTWATCH_DB", str(tmp_path / "beltwatch.db"))
     monkeypatch.setenv("OPENAI_BASE_URL", closed_port_url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
 
 

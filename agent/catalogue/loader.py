@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from agent.catalogue.schema import Catalogue
 
 BUILT_IN = files("agent.catalogue") / "conveyor.toml"
+WORDINGS = files("agent.catalogue") / "wordings.toml"
 SIGNATURES = files("agent.catalogue") / "signatures.toml"
 
 
@@ -28,7 +29,9 @@ def parse_catalogue(text: str, signatures: str | None = None) -> Catalogue:
     signatures = SIGNATURES.read_text("utf-8") if signatures is None else signatures
     try:
         added = {"signatures": tomllib.loads(signatures), "digest": sha256((text + signatures).encode()).hexdigest()}
-        return Catalogue.model_validate(tomllib.loads(text) | added)
+        return Catalogue.model_validate(
+            tomllib.loads(text) | added | {"wordings": tomllib.loads(WORDINGS.read_text("utf-8"))}
+        )
     except tomllib.TOMLDecodeError as error:
         raise CatalogueError(f"The catalogue is not valid TOML: {error}.") from None
     except ValidationError as error:

@@ -1,18 +1,18 @@
 """What a catalogue holds."""
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from math import exp, inf, isclose
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from agent.catalogue.rules import AlarmRule
 from agent.catalogue.signs import TRAITS, Sign, Trait
-from agent.catalogue.wordings import Wordings, any_of
+from agent.catalogue.wordings import Wordings
 from agent.verdicts import UNKNOWN
-from sim.events import CheckName, Finding, Place
+from sim.events import FIELD_CHECKS, AlarmCode, FieldCheck, Part, Place, tagged
 
 
 def _by_name(*kinds: Any) -> BeforeValidator:
@@ -24,6 +24,13 @@ def _by_name(*kinds: Any) -> BeforeValidator:
         return known[name]
 
     return BeforeValidator(find)
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    try:
+        return re.compile(rf"\b(?:{'|'.join(patterns)})\b")
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error.msg})") from None
 
 
 def _compiles(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -87,14 +94,17 @@ class Cause(Pattern):
     summary: Words  # terse: every prompt carries it
     of_an_eye: bool = False  # its place is the eye itself, and not the belt near it
     urgency: int = 100  # of two causes at once, the one with the lower number is named first
-    check: CheckName | None = None  # the field check that settles it
-    findings: tuple[Finding, ...] = ()  # what checks find where it is present
+    check: str | None = None  # the field check that settles it
+    findings: tuple[str, ...] = ()  # what checks find where it is present
     steps: Annotated[tuple[Words, ...], Field(min_length=1)]  # the playbook, once the line is stopped and locked out
     repair: Words
     look_alikes: tuple[str, ...] = ()  # what a careful person might take it for, the closest first
     words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
     hides: str = ""  # a sentence on what cannot be seen while it is there
     ruled_out_by: frozenset[NamedSign] = frozenset()  # no lesson makes it likely beside one of these
+    alarm_due_s: float | None = (
+        None  # an alarm that names it comes so long after its first sign; None if none need come
+    )
 
     @property
     def spoken(self) -> str:
@@ -127,16 +137,27 @@ class Catalogue(Entry):
     unknown: Pattern
     harmless: Pattern
     signatures: Signatures
-    checks: dict[CheckName, dict[Finding, Words]]  # what each can find, and that in words for a verdict
+    checks: dict[str, dict[str, Words]]  # what each can find, and that in words for a verdict
     wordings: Wordings
+    # A site sets the rest.
+    field_checks: dict[str, FieldCheck] = FIELD_CHECKS
+    site: str = ""  # its name
+    tags: dict[Part, str] = {}
+    rules: tuple[AlarmRule, ...] = ()
+    lock_out: tuple[str, ...] = ()  # the procedure's steps
+    former: dict[str, Cause] = {}  # causes of this line's earlier sites, which its history may name
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        if missing := [name for name in CheckName if name not in self.checks]:
+        if missing := [name for name in self.field_checks if name not in self.checks]:
             raise ValueError(f"checks.{missing[0]} is missing")
         if taken := self.causes.keys() & {UNKNOWN, HARMLESS}:
             raise ValueError(f"no cause may be called {min(taken)}")
+        if strangers := [each.means for each in self.wordings.meanings if each.means not in (*AlarmCode, *self.causes)]:
+            raise ValueError(f"the wordings speak of {strangers[0]}, which is no alarm and no cause")
         for key, cause in self.causes.items():
+            if cause.check not in (None, *self.field_checks):
+                raise ValueError(f"causes.{key}.check must be one of {', '.join(self.field_checks)}")
             if strangers := [each for each in cause.look_alikes if each == key or each not in self.causes]:
                 raise ValueError(f"causes.{key}.look_alikes names {strangers[0]}, which is no other cause")
             if unfound := [each for each in cause.findings if each not in self.found]:
@@ -149,14 +170,20 @@ class Catalogue(Entry):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Catalogue) and other.digest == self.digest
 
-    @cached_property
-    def found(self) -> dict[Finding, str]:
+    @property
+    def found(self) -> dict[str, str]:
         return {finding: words for findings in self.checks.values() for finding, words in findings.items()}
 
     def knowing(self, taught: Mapping[str, Sequence[str]]) -> "Catalogue":
         """With the causes that people have named on one line, and any steps for them. Their signs are in episodes."""
         added = {
-            name: Cause(label=name, summary=NAMED_HERE, prior=1, steps=tuple(steps) or (NO_STEPS,), repair=NO_STEPS)
+            name: Cause(
+                label=self.label(name),
+                summary=NAMED_HERE,
+                prior=1,
+                steps=tuple(steps) or (self.former[name].steps if name in self.former else (NO_STEPS,)),
+                repair=NO_STEPS,
+            )
             for name, steps in sorted(taught.items())
             if name not in self.causes
         }
@@ -185,11 +212,27 @@ class Catalogue(Entry):
         return any(form.place for form in self.forms(cause))
 
     def label(self, cause: str) -> str:
-        return self.causes[cause].label if cause in self.causes else cause
+        return known.label if (known := self.causes.get(cause) or self.former.get(cause)) else cause
+
+    def repair(self, cause: str) -> str:
+        return known.repair if (known := self.causes.get(cause) or self.former.get(cause)) else f"Repair the {cause}"
+
+    def check(self, name: str) -> FieldCheck:
+        """One that an earlier site had goes by its name."""
+        return self.field_checks.get(name) or FieldCheck(name.replace("_", " ").capitalize(), 0, needs_stop=False)
+
+    def tag_after(self, place: Place | None) -> str:
+        """An eye's tag, to follow its name."""
+        return f" {self.tags[Part(place)]}" if place and Part(place) in self.tags else ""
+
+    def tagged(self, text: str) -> str:
+        return tagged(text, self.tags)
 
     def title(self, cause: str, also: str | None = None, place: Place | None = None) -> str:
         """The cause, its place and any second cause, in a few words."""
-        where = f" ({place})" if cause in self.causes and self.causes[cause].of_an_eye else f" near the {place} eye"
+        tag = self.tag_after(place)
+        of_an_eye = cause in self.causes and self.causes[cause].of_an_eye
+        where = f" ({place}{tag})" if of_an_eye else f" near the {place} eye{tag}"
         return self.label(cause) + (where if place else "") + (f", and {self.label(also)}" if also else "")
 
     def look_alikes(self, causes: list[str]) -> list[str]:

@@ -44,6 +44,7 @@ class Sign(Enum):
     THERMAL_TRIP = "the thermal relay tripped"
     STALL_TRIP = "the drive tripped"
     NO_RESTART = "the motor would not start"
+    DRIVE_FAULT = "the drive stopped on a fault of its own"
     NO_INFEED = "no parcels came to the entry eye"
     RAN_EMPTY = "the belt stayed empty for longer than any lull"
     ESTOP = "the E-stop was pressed"
@@ -59,6 +60,7 @@ class Sign(Enum):
     LONG_DWELL = "{eye} was slow to clear"
     PASSING = "parcels passed {eye} unseen"
     HELD = "no parcels passed {eye}"
+    NAMED = "an alarm named it"
 
 
 # The sign that each code gives, before the other signs are taken into account.
@@ -68,6 +70,7 @@ SIGNS: dict[str, Sign] = {
     AlarmCode.THERMAL_TRIP: Sign.THERMAL_TRIP,
     AlarmCode.OVERCURRENT_TRIP: Sign.STALL_TRIP,
     AlarmCode.START_FAILED: Sign.NO_RESTART,
+    AlarmCode.DRIVE_FAULT: Sign.DRIVE_FAULT,
     AlarmCode.UNDERSPEED: Sign.SLOW,
     AlarmCode.EYE_BLOCKED: Sign.BLOCKED,
     AlarmCode.PARCEL_OVERDUE: Sign.OVERDUE,
@@ -95,6 +98,18 @@ SIGNS: dict[str, Sign] = {
     Signal.ONE_CHANNEL_OPEN: Sign.ONE_CHANNEL,
     Signal.TRIPPED: Sign.STALL_TRIP,
 }
+NAMING = "cause:"  # begins the code of an alarm that names a cause
+_ALARM_CODES = frozenset(AlarmCode)
+
+
+def sign_of(code: str) -> Sign | None:
+    return Sign.NAMED if code.startswith(NAMING) else SIGNS.get(code)
+
+
+def is_placed(code: str) -> bool:
+    """The code of an alarm whose meaning is known."""
+    return code in _ALARM_CODES or code.startswith(NAMING)
+
 
 OF_PULSES = frozenset({Sign.CHATTER, Sign.FLICKER, Sign.LONG_DWELL})
 OF_SILENCE = frozenset({Sign.BLOCKED, Sign.OVERDUE, Sign.PASSING, Sign.HELD})
@@ -103,11 +118,19 @@ AT_AN_EYE = OF_PULSES | OF_SILENCE
 # A healthy line gives these now and then: a flap, or a lull.
 NUISANCES = frozenset({Sign.CHATTER, Sign.NO_INFEED, Sign.NO_LOAD})
 
-# Each of these rests on two instruments or channels, and counts as two signs.
-TELLING = frozenset({Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD, Sign.NO_QUEUE, Sign.RAN_EMPTY})
+# Each of these rests on two instruments or channels, or says what it is, and counts as two signs.
+TELLING = frozenset(
+    {Sign.NAMED, Sign.ONE_CHANNEL, Sign.DROPOUT, Sign.PASSING, Sign.HELD, Sign.NO_QUEUE, Sign.RAN_EMPTY}
+)
 
 # No alarm reports these, so their absence from a list of alarms means nothing.
-SIGNALS_ONLY = TELLING - {Sign.ONE_CHANNEL} | {Sign.INTERLOCK, Sign.CREEP, Sign.FALL, Sign.FLICKER, Sign.LONG_DWELL}
+SIGNALS_ONLY = TELLING - {Sign.ONE_CHANNEL, Sign.NAMED} | {
+    Sign.INTERLOCK,
+    Sign.CREEP,
+    Sign.FALL,
+    Sign.FLICKER,
+    Sign.LONG_DWELL,
+}
 
 STEP_S = 2.5
 QUICK_S = 20.0

@@ -11,7 +11,7 @@ from sim.events import AlarmCode
 EXPLAINED_AT = 0.5
 UNEXPLAINED_S = 300
 UNEXPLAINED_SYMPTOMS = 3
-SERIOUS_CODES = (AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP)
+SERIOUS_CODES = (AlarmCode.ESTOP, AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.DRIVE_FAULT)
 UNANSWERED = "The agent could not answer"
 
 HELP_IS_COMING = "We have your report. Keep the line stopped and everyone clear, and tell us where you are."

@@ -9,7 +9,6 @@ from agent.chat.line import LineFacts
 from agent.chat.records import ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
-from sim.events import FIELD_CHECKS, CheckName
 
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
 
@@ -58,6 +57,8 @@ def topics(catalogue: Catalogue) -> tuple[str, ...]:
 
 def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
     """What to check and do: for the latest verdict, for a kind of fault, or a safe procedure."""
+    if topic == "lock_out" and (own := line.catalogue.lock_out):
+        return ToolResult(f"{PROCEDURES[topic].headline} This is the site's procedure:", numbered(own))
     if topic in PROCEDURES:
         return PROCEDURES[topic]
     if line.withheld:
@@ -67,7 +68,8 @@ def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
     cause = line.catalogue.causes[topic]
     steps = steps_for(line.catalogue, Opinion(Stage.WATCHING, topic, 0.0, ""))
     return ToolResult(
-        f"Signs of {cause.label}: {cause.summary}. {_first_move(cause.check)}", (*numbered(steps), NEEDS_APPROVAL)
+        f"Signs of {cause.label}: {cause.summary}. {_first_move(line.catalogue, cause.check)}",
+        (*numbered(steps), NEEDS_APPROVAL),
     )
 
 
@@ -102,11 +104,11 @@ def _for_the_latest(line: LineFacts) -> ToolResult:
     standing = decision(line, advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
     steps = steps_for(catalogue, opinion, returning=verdict.returning)
     return ToolResult(
-        f"{about} {_first_move(check)}",
+        f"{about} {_first_move(catalogue, check)}",
         (*numbered(steps), *(each for each in lessons(line, verdict) if about not in each), standing),
     )
 
 
-def _first_move(check: CheckName | None) -> str:
-    move = FIELD_CHECKS[check].label if check else "Have maintenance inspect the line"
+def _first_move(catalogue: Catalogue, check: str | None) -> str:
+    move = catalogue.check(check).label if check else "Have maintenance inspect the line"
     return f"{move}, and lock out before anyone reaches in."

@@ -1,6 +1,7 @@
 """The registry of tools. Each is a function of `LineFacts`; a model is shown its signature and its docstring."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -67,11 +68,17 @@ def tool_schemas(catalogue: Catalogue) -> tuple[dict[str, Any], ...]:
 def _form(catalogue: Catalogue, name: str) -> type[BaseModel]:
     _, *parameters = inspect.signature(TOOLS[name]).parameters.values()
     known = list(topics(catalogue))
-    topic = Annotated[str, Field(pattern=f"^({'|'.join(known)})$", json_schema_extra={"enum": [*known]})]
+    topic = Annotated[
+        str, Field(pattern=f"^({'|'.join(map(_as_pattern, known))})$", json_schema_extra={"enum": [*known]})
+    ]
     fields: dict[str, Any] = {
         each.name: (topic if each.annotation is Topic else each.annotation, each.default) for each in parameters
     }
     return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+
+
+def _as_pattern(name: str) -> str:
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name)
 
 
 def _schema(catalogue: Catalogue, name: str) -> dict[str, Any]:

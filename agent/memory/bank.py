@@ -1,7 +1,7 @@
 """All that one line's agent remembers. A strategy only chooses from it, so it can be switched at any moment."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf, isfinite
 
 from agent import codec
@@ -44,6 +44,15 @@ class Bookmark:
     edits: int
 
 
+@dataclass(frozen=True, slots=True)
+class OpenWork:
+    """What memory holds of one open incident."""
+
+    working: Folded = field(default_factory=Folded)
+    leading: Opinion | None = None
+    found: tuple[Found, ...] = ()
+
+
 class Memory:
     """The transcript and the open incident live in the process; the rest is in the item cache, which may be stored."""
 
@@ -79,6 +88,11 @@ class Memory:
     def repaired(self, found: Found) -> None:
         if found not in self._found:
             self._found += (found,)
+
+    def set_aside(self, resumed: OpenWork) -> OpenWork:
+        left = OpenWork(self.working, self.leading, self._found)
+        self.working, self.leading, self._found = resumed.working, resumed.leading, resumed.found
+        return left
 
     def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
         """Turn the open incident into an episode, unless there was no symptom to know it by."""

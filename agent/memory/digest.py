@@ -29,8 +29,8 @@ class Digest:
         for incident, group in groupby(observations, key=lambda each: each.incident):
             batch = list(group)
             upto = batch[-1].id
-            if incidents and incident_of(incidents[-1]) == incident:
-                incidents[-1] = incidents[-1].plus(batch)
+            if incident in (numbers := list(map(incident_of, incidents))):
+                incidents.append(incidents.pop(numbers.index(incident)).plus(batch))
             elif incident:
                 incidents.append(Folded().plus(batch))
         earlier = self.earlier + max(0, len(incidents) - MAX_INCIDENTS)

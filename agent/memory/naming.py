@@ -27,8 +27,8 @@ def checked_cause(
 
     A name that is known already means that cause, however it is spelt. Any other is a slip, unless it `is_new`.
     """
-    cause = known.key_for(name) or _new_name(known, _tidy(name), is_new)
-    steps = tuple(filter(None, map(_tidy, steps)))
+    cause = known.key_for(name) or _new_name(known, tidy(name), is_new)
+    steps = tuple(filter(None, map(tidy, steps)))
     if steps and cause in known.causes and not known.is_taught(cause):
         raise ValueError(f"{known.label(cause).capitalize()} has its own playbook; steps are for a new cause.")
     if len(steps) > MAX_STEPS:
@@ -36,15 +36,19 @@ def checked_cause(
     for number, step in enumerate(steps, start=1):
         if len(step) > MAX_STEP_CHARS:
             raise ValueError(f"Step {number} has {len(step):,} characters; the limit is {MAX_STEP_CHARS}.")
-        # Every advisory begins with the lock-out, which holds until one of these steps undoes it.
-        so_far = " ".join(each.rstrip(".") + "." for each in steps[:number])
-        locked_out = "" if _UNDOES_THE_LOCK_OUT.search(so_far) else "Stop the belt and lock out the drive. "
-        if objection := unsafe_advice(locked_out + step):
+        if objection := objection_to(steps[:number]):
             raise ValueError(f"Step {number} is refused: {objection}.")
     return cause, steps
 
 
-def _tidy(text: str) -> str:
+def objection_to(steps: Sequence[str], *, locked_out: bool = True) -> str | None:
+    """To the last of these steps. Every advisory begins with the lock-out, which holds until a step undoes it."""
+    so_far = " ".join(each.rstrip(".") + "." for each in steps)
+    is_safe = locked_out and not _UNDOES_THE_LOCK_OUT.search(so_far)
+    return unsafe_advice("Stop the belt and lock out the drive. " * is_safe + steps[-1])
+
+
+def tidy(text: str) -> str:
     return " ".join(one_line(text, 4 * len(text) + 4).split())
 
 

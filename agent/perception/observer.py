@@ -1,11 +1,14 @@
 """Events in, observations out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import inf
 from typing import Any
 
-from agent.catalogue.signs import SIGNS
-from agent.observations import Kind, Observation
+from agent.alarms import placed, read_alarm
+from agent.catalogue import Catalogue
+from agent.catalogue.signs import Signal, is_placed, sign_of
+from agent.observations import OURS, Kind, Observation
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
 from agent.perception.normal import BLOCK_S
@@ -21,6 +24,7 @@ from sim.events import (
     EStop,
     Event,
     Nameplate,
+    Part,
     Proximity,
     RunState,
     Speed,
@@ -34,7 +38,7 @@ UNREPORTED_S = 6.0  # longer than a start takes
 LEAST_HOLE_S = 4.0
 HOLE = 3.0  # times the usual wait for a reading
 
-_CODES = frozenset(AlarmCode)
+_OUR_SOURCES = frozenset({*Part, "tail", "field"})
 _NOT_ENDED_BY_A_STOP = HALTS | {AlarmCode.ESTOP_MISMATCH}
 _TIMEOUTS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
 
@@ -44,7 +48,8 @@ Found = list[Observation] | None
 class Perception:
     """One run of one line. Its memory does not grow, and a healthy line gives next to no observations."""
 
-    def __init__(self, normal_amps: float | None = None) -> None:
+    def __init__(self, catalogue: Catalogue, normal_amps: float | None = None) -> None:
+        self._catalogue = catalogue
         self._ids: set[int] = set()
         self._older_ids: set[int] = set()
         self._alarms: set[tuple[str, str]] = set()  # those that are active, and that we know
@@ -92,7 +97,12 @@ class Perception:
         found = self._handlers[type(event)](event)
         if not (found or earlier):
             return ()
-        return [*(earlier or ()), *self._admitted(found or [])]
+        seen = [*(earlier or ()), *self._admitted(found or [])]
+        return [self._tagged(each) for each in seen] if self._catalogue.tags else seen
+
+    def _tagged(self, seen: Observation) -> Observation:
+        is_our_wording = seen.kind is Kind.SIGNAL or (seen.kind is Kind.CLEAR and seen.code in tuple(Signal))
+        return replace(seen, text=self._catalogue.tagged(seen.text)) if is_our_wording else seen
 
     def _watch(self, nameplate: Nameplate | None, normal_amps: float | None) -> None:
         self._speed = SpeedWatch(nameplate.speed_mps if nameplate else None)
@@ -103,7 +113,7 @@ class Perception:
     def _admitted(self, found: list[Observation]) -> list[Observation]:
         admitted = []
         for each in found:
-            is_sign = each.kind in (Kind.ALARM, Kind.SIGNAL) and each.code in SIGNS and self._look_t < inf
+            is_sign = each.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(each.code) and self._look_t < inf
             admitted += self._upset.admit(each) if is_sign else [each]
         return admitted
 
@@ -167,7 +177,8 @@ class Perception:
         return None
 
     def _see_alarm(self, alarm: Alarm) -> Found:
-        known, key, text = alarm.code in _CODES, (alarm.code, alarm.source), alarm.text
+        alarm = placed(self._catalogue, alarm)
+        known, key, text = is_placed(alarm.code), (alarm.code, alarm.source), alarm.text
         if known and alarm.id > self._alarm_ids.get(key, -1):
             self._alarm_ids[key] = alarm.id
             (self._alarms.add if alarm.active else self._alarms.discard)(key)
@@ -178,7 +189,12 @@ class Perception:
         elif alarm.active and alarm.code in _TIMEOUTS:
             text += self._flow.traffic.counts(self._speed.belt_s(alarm.t))
         kind = Kind.CLEAR if not alarm.active else Kind.ALARM if known else Kind.UNKNOWN
-        return [Observation(alarm.t, kind, alarm.code, alarm.source, text, alarm.value, alarm.limit)]
+        detail = {OURS: 1.0} if kind is Kind.UNKNOWN and self._is_ours(alarm) else {}
+        return [Observation(alarm.t, kind, alarm.code, alarm.source, text, alarm.value, alarm.limit, detail)]
+
+    def _is_ours(self, alarm: Alarm) -> bool:
+        said = read_alarm(self._catalogue, alarm.text).is_ours
+        return alarm.source in _OUR_SOURCES if said is None else said
 
     def _see_state(self, event: State) -> Found:
         if event.t < self._state_t:
@@ -209,5 +225,5 @@ class Perception:
         self._look_t = t + BLOCK_S if self._look_t < inf else inf
 
     def _see_check(self, check: Check) -> Found:
-        detail = {"finding": check.finding.value}
+        detail = {"finding": str(check.finding)}
         return [Observation(check.t, Kind.CHECK, check.check, check.source, check.text, check.value, None, detail)]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from math import inf
 
-from agent.catalogue.signs import NUISANCES, OF_PULSES, SIGNS, Signal
+from agent.catalogue.signs import NUISANCES, OF_PULSES, Sign, Signal, sign_of
 from agent.observations import Kind, Observation
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
@@ -18,8 +18,11 @@ MOTOR, TAIL, ESTOP, PULSES = "motor", "tail", "estop", " pulses"
 
 
 def part_of(code: str, source: str) -> str:
-    """An eye that flickers still switches, so its pulses are a part of their own."""
-    return source + PULSES * (SIGNS.get(code) in OF_PULSES)
+    """An eye that flickers still switches, so its pulses are a part of their own.
+
+    Like the E-stop, an alarm that names a cause is well as soon as it has cleared.
+    """
+    return ESTOP if sign_of(code) is Sign.NAMED else source + PULSES * (sign_of(code) in OF_PULSES)
 
 
 class Upset:
@@ -47,7 +50,7 @@ class Upset:
         if part != ESTOP or not self.parts:  # an E-stop follows any trouble, and is no sign of its own then
             self.parts.add(part)
         self._relapses += symptom.kind is Kind.SIGNAL and self._was_well and is_again
-        self._was_well &= symptom.kind is not Kind.SIGNAL and (is_again or SIGNS[symptom.code] in NUISANCES)
+        self._was_well &= symptom.kind is not Kind.SIGNAL and (is_again or sign_of(symptom.code) in NUISANCES)
         self._restarted_t, self._well_since_t = None, inf
         return [*ended, symptom]
 
@@ -66,7 +69,7 @@ class Upset:
 
     def _is_apart(self, part: str, symptom: Observation) -> bool:
         """With no restart: all was well again, and this is plain trouble in a part that had shown none."""
-        is_plain = part != ESTOP and SIGNS[symptom.code] not in NUISANCES
+        is_plain = part != ESTOP and sign_of(symptom.code) not in NUISANCES
         return is_plain and self._was_well and not self._relapses and part not in self.parts
 
     def _goes_on_with(self, part: str) -> bool:

@@ -7,11 +7,11 @@ from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
 from agent.episodes import Episode
 from agent.evidence import Evidence, Seen
-from agent.observations import Kind, Observation
+from agent.observations import OURS, Kind, Observation
 from agent.reasoners.weighing import Fit
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Opinion, Stage
-from sim.events import FIELD_CHECKS, Place
+from sim.events import Place
 
 OVER = "The trouble has cleared."
 RIVAL_AT = 0.12
@@ -22,6 +22,10 @@ QUOTED_BYTES = 60
 def diagnosis(
     catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, *, harmless: bool = False
 ) -> str:
+    return catalogue.tagged(_diagnosis(catalogue, opinion, evidence, recalled, harmless))
+
+
+def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, harmless: bool) -> str:
     causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion, _spoken)
     signs, check = _signs(catalogue, opinion, evidence), _next_check(catalogue, opinion)
     if evidence.restarted:
@@ -45,7 +49,9 @@ def diagnosis(
         rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
         doubt = f"It could be {_listed([causes, *rivals], 'or')}." if rivals else f"It is probably {causes}."
         parts = [signs, doubt, "" if rivals or not opinion.stage.calls_for_advice else _hidden(catalogue, opinion)]
-    return " ".join(filter(None, [*parts, recalled, _time_to_limit(evidence), check]))
+    return " ".join(
+        filter(None, [*parts, recalled, _unknown_alarm(opinion, evidence), _time_to_limit(evidence), check])
+    )
 
 
 def recalled(catalogue: Catalogue, opinion: Opinion, cited: Sequence[Episode], by_signs: str) -> str:
@@ -77,7 +83,13 @@ def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
     if not unplaced:
         return opinion.text or "There are only unknown alarms so far, and no known fault fits them."
     if opinion.text:
-        return opinion.text if opinion.episodes else f"Kept as an unknown alarm, which changes nothing. {opinion.text}"
+        is_said = opinion.episodes or "unknown alarm" in opinion.text
+        effect = "" if any(OURS in each.detail for each in unplaced) else ", which changes nothing"
+        return (
+            opinion.text
+            if is_said and (opinion.episodes or not effect)
+            else f"Kept as an unknown alarm{effect}. {opinion.text}"
+        )
     return f'"{one_line(unplaced[-1].text, QUOTED_BYTES)}" could not be placed, and is kept as an unknown alarm.'
 
 
@@ -89,7 +101,10 @@ def missing(fit: Fit) -> tuple[str, ...]:
 def _causes(catalogue: Catalogue, opinion: Opinion, name: Callable[[Catalogue, str], str] = Catalogue.label) -> str:
     assert opinion.cause
     of_an_eye = catalogue.causes[opinion.cause].of_an_eye
-    where = "" if not opinion.place else f" at the {opinion.place}" if of_an_eye else f" near the {opinion.place} eye"
+    tag = catalogue.tag_after(opinion.place)
+    where = (
+        "" if not opinion.place else f" at the {opinion.place}{tag}" if of_an_eye else f" near the {opinion.place} eye"
+    )
     return name(catalogue, opinion.cause) + where + (f", and {name(catalogue, opinion.also)}" if opinion.also else "")
 
 
@@ -119,7 +134,7 @@ def _next_check(catalogue: Catalogue, opinion: Opinion) -> str:
         if tested and tested[0] not in (opinion.cause, opinion.also)
         else ""
     )
-    return f"Next check: {_lower(FIELD_CHECKS[opinion.check].label)}{why}."
+    return f"Next check: {_lower(catalogue.check(opinion.check).label)}{why}."
 
 
 def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
@@ -127,9 +142,19 @@ def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
     return f"That does not explain why {_clause(odd[0])}." if odd else ""
 
 
+def _unknown_alarm(opinion: Opinion, evidence: Evidence) -> str:
+    if opinion.episodes or opinion.cause == UNKNOWN or not evidence.unexplained:
+        return ""
+    return f'That does not explain the unknown alarm "{one_line(evidence.unexplained[0].text, QUOTED_BYTES)}".'
+
+
 def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     """On alarms alone the priors decide, so the reader is told what else gives the same alarms."""
-    alike = catalogue.look_alikes([opinion.cause or ""])[:2] if evidence.alarms_only and not opinion.also else []
+    alike = (
+        catalogue.look_alikes([opinion.cause or ""])[:2]
+        if evidence.alarms_only and not (opinion.also or opinion.cause in evidence.named)
+        else []
+    )
     rivals = [_spoken(catalogue, each) for each in alike]
     return f"{_sentence(_listed(rivals, 'and'))} can give the same alarms." if rivals else ""
 
@@ -163,6 +188,8 @@ def _after(earlier: str, clause: str) -> str:
 
 
 def _clause(seen: Seen) -> str:
+    if seen.cause:
+        return f'the alarm "{one_line(seen.observations[0].text, QUOTED_BYTES)}" came'
     onset = next((trait.value for trait in seen.traits if isinstance(trait, Onset)), None)
     load = next((f" {trait.value}" for trait in seen.traits if trait in (Load.REGARDLESS, Load.WITH_LOAD)), "")
     again = " again and again" * (seen.is_recurring and seen.sign not in OF_PULSES)

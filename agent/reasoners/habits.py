@@ -41,8 +41,8 @@ class Habits:
     def result_chance(self, cause: str, checked: Checked) -> float:
         """Of a check's result, under a cause that only its episodes describe."""
         shapes = [each.episode.shape for each in self.lessons if cause in each.episode.causes]
-        results = [finding for shape in shapes for check, finding in shape.checks if check is checked.check]
-        untried = 1 - UNTRIED if checked.finding is Finding.NORMAL else UNTRIED
+        results = [finding for shape in shapes for check, finding in shape.checks if check == checked.check]
+        untried = 1 - UNTRIED if checked.finding == Finding.NORMAL else UNTRIED
         return (results.count(checked.finding) + 0.5 * untried) / (len(results) + 0.5)
 
     def _nudge(self, catalogue: Catalogue, form: Signature) -> float:

@@ -12,7 +12,7 @@ from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS, Shows
 from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, Sign
 from agent.verdicts import UNKNOWN
-from sim.events import Finding, Place
+from sim.events import Place
 
 Floats = NDArray[np.float64]
 Column = tuple[Sign, Place | None]
@@ -26,7 +26,7 @@ HEAD_START_S = 5.0
 class Signature:
     cause: str
     shows: tuple[Shows, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[str, ...] = ()
     place: Place | None = None
     prior: float = 1 / TOGETHER
     is_written: bool = True
@@ -42,7 +42,10 @@ def ripeness(running_s: Floats | float, due_s: Floats) -> Floats:
     return ripe
 
 
-COLUMNS = {column: index for index, column in enumerate(each for sign in Sign for each in columns_of(sign, None))}
+COLUMNS = {
+    column: index
+    for index, column in enumerate(each for sign in Sign if sign is not Sign.NAMED for each in columns_of(sign, None))
+}
 _BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ in COLUMNS])
 
 

@@ -1,6 +1,7 @@
 """What every reasoner is told, and the form of its reply. This module does not import the slow openai SDK."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -91,7 +92,9 @@ def _percent_down(share: float) -> float:
 @lru_cache(maxsize=16)
 def _fixed_part(catalogue: Catalogue) -> tuple[str, int]:
     faults = "".join(f"\n{kind}: {cause.summary}" for kind, cause in catalogue.causes.items())
-    return faults, estimate_tokens(compact_json(reply_schema(catalogue)))
+    tags = ", ".join(f"{part} {tag}" for part, tag in catalogue.tags.items())
+    faults += f"\nSite: {catalogue.site}." * bool(catalogue.site) + f"\nTags: {tags}." * bool(tags)
+    return re.sub(r"#(?=\d)", "no. ", faults), estimate_tokens(compact_json(reply_schema(catalogue)))
 
 
 def _describe(plate: Nameplate) -> str:

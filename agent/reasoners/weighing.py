@@ -23,7 +23,7 @@ from agent.reasoners.hypotheses import (
     ripeness,
 )
 from agent.verdicts import UNKNOWN
-from sim.events import CheckName, Finding, Place
+from sim.events import Finding, Place
 
 CAUTION = 5.0
 STRAY = 0.003  # the chance of a sign that nothing on the line accounts for
@@ -38,6 +38,12 @@ FIRM, FIRM_AFTER_S = 0.1, 45.0  # so a sign that perception has watched for so l
 EARLY = 0.25  # however soon a sign comes, it is at least this share as likely as it would be later
 LEAST_TRAIT = 0.02
 STANDING = 0.8  # the chance of that course, for a sign whose courses are not given
+MISNAMED = 0.002  # the chance that an alarm names a cause which is not there
+NAMED_ALONE = 0.2  # and that the cause shows in none of its usual ways, as when the alarm is all that was recorded
+RAISED = 0.95  # that a cause which has an alarm of its own raises it
+ELSEWHERE = 0.05  # that it is not at the place which its alarm names
+UNEXPLAINED = 0.2  # the share that each unknown alarm about this conveyor takes from the catalogue
+MOST_UNEXPLAINED = 3
 UNPLACED = 0.01  # the weight left to the catalogue where there are only alarms that it does not know
 
 
@@ -68,21 +74,22 @@ class Weighing:
         rates = tables.rate * np.where(tables.due_s == inf, 1.0, np.maximum(ripe, EARLY))
         shows_anything = np.where(tables.is_fitted, np.maximum(1 - np.prod(1 - self._missed, axis=1), EARLY), 1.0)
         likelihood, silent = np.ones(len(tables.a)), np.ones((2, len(tables.a)))
-        for seen in evidence.signs:
+        for seen in (each for each in evidence.signs if not each.cause):
             self._missed[:, _covered(seen)] = 0
             if seen.sign is not Sign.ESTOP:
                 chance, brought = _sign_likelihood(tables, rates, seen)
                 likelihood, silent = likelihood * chance, silent * (1 - brought)
-        found = [each.finding for each in evidence.checks]
-        silent *= np.array([bool(each.shows) and not _finds(each, found, None) for each in tables.all])[
-            [tables.a, tables.b]
-        ]
+        found, named = [each.finding for each in evidence.checks], evidence.named
+        silent *= np.array(
+            [bool(each.shows) and each.cause not in named and not _finds(each, found, None) for each in tables.all]
+        )[[tables.a, tables.b]]
         # A fault counts from the moment that it shows, so each of a pair must have brought some sign or finding.
         own = np.prod(1 - self._missed, axis=1) / shows_anything
         likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
-        weights = tables.prior * likelihood
-        if not evidence.signs and evidence.unplaced:
-            weights = weights * UNPLACED + weights.sum() * (np.arange(len(weights)) == tables.unusual[UNKNOWN])
+        weights = self._by_names(tables.prior * likelihood, likelihood)
+        if evidence.unplaced:
+            left = (1 - UNEXPLAINED) ** min(len(evidence.unexplained), MOST_UNEXPLAINED) if evidence.signs else UNPLACED
+            weights = weights * left + (1 - left) * weights.sum() * (np.arange(len(weights)) == tables.unusual[UNKNOWN])
         weights = habits.moved(weights, catalogue, tables, evidence)
         for each in evidence.checks:
             chances = _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each)).copy()
@@ -132,10 +139,27 @@ class Weighing:
             tuple(column for column, p in zip(COLUMNS, self._missed[best].tolist(), strict=True) if p >= 0.5),
         )
 
-    def bits(self, check: CheckName) -> float:
+    def bits(self, check: str) -> float:
         """What the check's result can be expected to tell."""
         outcomes, entropies = _outcomes(self._tables, check, self._found)
         return float(_entropy(outcomes @ self._p) - entropies @ self._p)
+
+    def _by_names(self, weights: Floats, likelihood: Floats) -> Floats:
+        """An alarm that names a cause speaks strongly for it. Where a cause has its own alarm, silence speaks too."""
+        tables, catalogue, evidence = self._tables, self._catalogue, self._evidence
+        for seen in (each for each in evidence.signs if each.cause in tables.unusual):
+            alone = tables.unusual[seen.cause or ""]
+            weights[alone] += NAMED_ALONE * catalogue.pattern(seen.cause or "").prior * likelihood[alone]
+            suits = np.array([_suits_name(each, seen) for each in tables.all])
+            weights = weights * np.maximum(np.maximum(suits[tables.a], suits[tables.b]), MISNAMED)
+        for key, cause in catalogue.causes.items():
+            if cause.alarm_due_s is not None and key not in evidence.named:
+                unraised = 1 - RAISED * ripeness(evidence.running_s, np.array(cause.alarm_due_s))
+                is_only_an_alarm = bool(cause.forms)
+                weights = weights * np.where(
+                    tables.names[tables.causes.index(key)], unraised * (not is_only_an_alarm), 1
+                )
+        return weights
 
     def _unusual_fit(self, form: Signature) -> Fit:
         """It shows as it did in the lessons, and so as it does now."""
@@ -151,13 +175,23 @@ class Weighing:
             )
             for each in evidence.checks
         )
-        return Fit(place, 1.0, tuple((seen, FOUND, 1.0) for seen in evidence.signs), checks, ())
+        is_learned = form.cause not in evidence.named  # or else its alarm is all that speaks for it
+        signs = tuple(
+            (seen, FOUND if seen.cause == form.cause or seen.sign is Sign.ESTOP or is_learned else 0.0, 1.0)
+            for seen in evidence.signs
+        )
+        return Fit(place, 1.0, signs, checks, ())
 
     def _finds(self, checked: Checked) -> float:
-        return FOUND_IN_A_RESPITE if checked.in_a_respite and checked.finding is Finding.NORMAL else self._found
+        return FOUND_IN_A_RESPITE if checked.in_a_respite and checked.finding == Finding.NORMAL else self._found
 
     def _by_cause(self, values: Floats) -> dict[str, float]:
         return dict(zip(self.causes, np.minimum(values, 1.0).tolist(), strict=False))
+
+
+def _suits_name(signature: Signature, seen: Seen) -> float:
+    is_elsewhere = signature.place and seen.place and signature.place != seen.place
+    return 0.0 if signature.cause != seen.cause else ELSEWHERE if is_elsewhere else 1.0
 
 
 def _covered(seen: Seen) -> list[int]:
@@ -178,6 +212,8 @@ def _shown_as(row: Mapping[Column, Shows], sign: Sign, or_sign: Sign | None, pla
 
 
 def _suits(tables: Hypotheses, index: int, seen: Seen) -> tuple[float, float]:
+    if seen.cause:
+        return float(seen.cause == tables.all[index].cause), 1.0
     shows = _shown_as(tables.shows[index], seen.sign, seen.or_sign, seen.place)
     shapes = [_trait_chance(shows, trait) for trait in seen.traits if not isinstance(trait, Course)]
     return 1.0 if seen.sign is Sign.ESTOP else shows.p if shows else 0.0, min(shapes, default=1.0)
@@ -206,29 +242,27 @@ def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: Seen) -> tuple[Flo
     return likelihood, np.minimum(1.0, shaped[[tables.a, tables.b]] / likelihood)
 
 
-def _finds(signature: Signature, findings: Iterable[Finding], place: Place | None) -> bool:
+def _finds(signature: Signature, findings: Iterable[str], place: Place | None) -> bool:
     is_there = place is None or signature.place in (None, place)
     return is_there and any(each in signature.findings for each in findings)
 
 
 def _result_chance(tables: Hypotheses, signature: Signature, checked: Checked, found: float) -> float:
-    if checked.finding is Finding.NORMAL:
-        return 1 - found * _finds(signature, tables.checks[checked.check], None)
+    if checked.finding == Finding.NORMAL:
+        return 1 - found * _finds(signature, tables.checks.get(checked.check, ()), None)
     return found * _finds(signature, (checked.finding,), checked.place)
 
 
 @lru_cache(maxsize=1_024)
-def _check_likelihood(
-    tables: Hypotheses, check: CheckName, finding: Finding, place: Place | None, found: float
-) -> Floats:
+def _check_likelihood(tables: Hypotheses, check: str, finding: str, place: Place | None, found: float) -> Floats:
     chances = np.array([_result_chance(tables, each, Checked(check, finding, place, 0), found) for each in tables.all])
     both, either = chances[tables.a] * chances[tables.b], 1 - (1 - chances[tables.a]) * (1 - chances[tables.b])
-    likelihood: Floats = both if finding is Finding.NORMAL else either + IMAGINED
+    likelihood: Floats = both if finding == Finding.NORMAL else either + IMAGINED
     return likelihood
 
 
 @lru_cache(maxsize=256)
-def _outcomes(tables: Hypotheses, check: CheckName, found: float) -> tuple[Floats, Floats]:
+def _outcomes(tables: Hypotheses, check: str, found: float) -> tuple[Floats, Floats]:
     """The chance of each result under each hypothesis, and the entropy of those results."""
     findings = (Finding.NORMAL, *tables.checks[check])
     outcomes = np.array([_check_likelihood(tables, check, finding, None, found) for finding in findings])

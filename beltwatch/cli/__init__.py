@@ -13,7 +13,7 @@ from beltwatch import SAFETY_NOTICE
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
 
-COMMANDS = ("serve", "simulate", "diagnose", "evaluate", "ask", "review", "memory", "backup", "analyze")
+COMMANDS = ("serve", "simulate", "diagnose", "evaluate", "ask", "review", "memory", "backup", "analyze", "site")
 
 
 def build(names: Sequence[str]) -> typer.Typer:

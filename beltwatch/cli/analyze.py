@@ -1,29 +1,23 @@
 """`beltwatch analyze`."""
 
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress as Bar
 
 from agent.incidents import QUIET_S
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, print_table, say
+from beltwatch.cli.output import print_json, print_table, progress_shown, say
 from beltwatch.errors import BadInput
 from beltwatch.history import report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import condition, read_log
-from beltwatch.inputs.logs.records import Choices, ColumnRole, Progress, TimeUnit
+from beltwatch.inputs.logs.records import Choices, ColumnRole, TimeUnit
 from beltwatch.inputs.logs.tables import MAX_BYTES, read_file, read_table
 
 SHOWN = 10
 LONG_BYTES = 2_000_000  # from here on, progress is shown even where standard error is no terminal
-PROGRESS_EVERY_S = 2
 
 
 def _column(what: str) -> Any:
@@ -66,7 +60,7 @@ def analyze(
         sheet,
     )
     data = sys.stdin.buffer.read(MAX_BYTES + 1) if file == "-" else read_file(Path(file))
-    with _progress(long=len(data) >= LONG_BYTES) as progress:
+    with progress_shown(long=len(data) >= LONG_BYTES) as progress:
         log = read_log(
             read_table(data, "standard input" if file == "-" else file, choices, progress), choices, progress
         )
@@ -78,25 +72,6 @@ def analyze(
         print_json(report.to_json(analysis))
     else:
         _print(analysis)
-
-
-@contextmanager
-def _progress(*, long: bool) -> Iterator[Progress]:
-    """On standard error: a bar in a terminal, and elsewhere a line every few seconds."""
-    console = Console(stderr=True)
-    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Reading", total=1)
-        said, said_at = "", 0.0
-
-        def show(stage: str, share: float) -> None:
-            nonlocal said, said_at
-            bar.update(task, description=stage, completed=share)
-            due = stage != said or time.monotonic() - said_at > PROGRESS_EVERY_S
-            if long and due and not console.is_terminal:
-                say(f"{stage}: {share:.0%}", err=True)
-                said, said_at = stage, time.monotonic()
-
-        yield show
 
 
 def _export(analysis: Analysis, folder: Path, source: Path) -> None:

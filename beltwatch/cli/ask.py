@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from agent.catalogue import load_catalogue
 from agent.chat.records import Reply
 from beltwatch.access.roles import Actor, local_actor
 from beltwatch.ask.asking import Asker, Visit, help_first
@@ -14,6 +13,7 @@ from beltwatch.cli import options
 from beltwatch.cli.output import plain, print_json, prompt_writer, say
 from beltwatch.errors import BadInput
 from beltwatch.models import connect
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
 from beltwatch.store.lines import checked_line_name
@@ -25,20 +25,22 @@ def ask(
     user: options.User = None,
     new: Annotated[bool, typer.Option("--new", help="Start a new conversation.")] = False,
     model: options.Model = None,
+    site: options.SitePath = None,
     prompts: options.Prompts = None,
     as_json: options.Json = False,
 ) -> None:
     """Ask the agent about a line. The conversation goes on until it has been idle for an hour."""
     printer = _Printer()
     with help_first(question):
-        settings, person = load_settings(model=model), local_actor(user).name
+        settings, person = load_settings(model=model, site=site), local_actor(user).name
         name = checked_line_name(DEFAULT_LINE if line is None else line)
         if not person:
             raise BadInput("A conversation is private to a person: give your name with --user.")
         with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             visit = Visit([] if new else store.conversations.resume(name, person))
-            asker = Asker(store, StoredLine(store, load_catalogue(), name), Actor(person), visit, client)
+            catalogue = line_catalogue(store, name, settings.named_site())
+            asker = Asker(store, StoredLine(store, catalogue, name), Actor(person), visit, client)
             reply = asker.answer(question, None if as_json else printer.show)
             store.conversations.save(name, person, visit.turns)
             write_prompts(reply.calls)

@@ -5,15 +5,17 @@ from typing import Annotated
 import typer
 
 from agent.agent import Turn
-from agent.catalogue import load_catalogue
 from agent.memory.strategy import STRATEGIES
+from agent.observations import Kind
 from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.cli.site import open_site
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play, play_on_line
 from beltwatch.settings import load_settings
+from beltwatch.site import mapping_lines
 from beltwatch.store.lines import checked_line_name
 from sim.events import clock
 
@@ -34,28 +36,32 @@ def diagnose(
     line: Annotated[
         str | None, typer.Option(metavar="NAME", help="Store the file as a new run of this line, with its memory.")
     ] = None,
+    site: options.SitePath = None,
     prompts: options.Prompts = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
-    limits = {"budget": budget, "context_limit": context_limit, "window": window}
+    limits = {"budget": budget, "context_limit": context_limit, "window": window, "site": site}
     settings = load_settings(memory=memory, model=model, reasoner=reasoner, instructions=instructions, **limits)
-    catalogue = load_catalogue()
-    recording = read_recording(catalogue, file)
+    plant = open_site(settings.site)
+    recording = read_recording(plant.catalogue, file)
     steps = (
-        play(catalogue, recording, settings)
+        play(plant.catalogue, recording, settings)
         if line is None
-        else play_on_line(catalogue, recording, settings, checked_line_name(line))
+        else play_on_line(plant, recording, settings, checked_line_name(line))
     )
-    verdicts = 0
-    with prompt_writer(prompts, file) as write_prompts:
+    verdicts, unknown = 0, dict[str, str]()
+    with prompt_writer(prompts, file, settings.site or file) as write_prompts:
         for step in steps:
             write_prompts(step.calls)
             if isinstance(step, Turn) and as_json:
                 print_json(step.verdict.to_json())
             elif isinstance(step, Turn):
                 verdicts += 1
+                unknown |= {each.code: each.text for each in step.observations if each.kind is Kind.UNKNOWN}
                 _print_turn(step, timed=recording.timed)
+    if lines := mapping_lines(plant.catalogue, unknown.values()):
+        say(f"These lines of a site file would map the unknown alarms (`beltwatch site new FILE` begins one):\n{lines}")
     if not as_json:
         say(("" if verdicts else "Nothing abnormal was observed.\n") + SAFETY_NOTICE, "dim")
 

@@ -11,12 +11,12 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from agent.catalogue import load_catalogue
 from agent.client import ModelClient
 from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from beltwatch.cli import options
 from beltwatch.cli.output import open_output, print_json, print_table, say
+from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
 from beltwatch.evaluation.estimates import check_against, estimates, rehearsal
@@ -46,6 +46,7 @@ def evaluate(
     ] = None,
     reasoner: options.Reasoner = None,
     instructions: options.Instructions = None,
+    site: options.SitePath = None,
     ablate: Annotated[bool, typer.Option("--ablate", help="Also switch off each kind of memory in turn.")] = False,
     wrong_labels: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The reviewer names this share of faults wrongly.")
@@ -60,28 +61,44 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Score memory strategies on the same seeded scenarios, against the simulator's truth."""
-    settings, catalogue = load_settings(reasoner=reasoner, instructions=instructions), load_catalogue()
-    limits = settings.memory_settings
+    settings = load_settings(reasoner=reasoner, instructions=instructions, site=site)
+    plant = open_site(settings.site)
+    limits = settings.memory_for(plant.catalogue)
     names, strategies = _sort_names(scenarios or [], memory or [])
     clients = _clients(settings, model or [settings.model or BUILT_IN], with_own=bool(reasoner))
     plugins = replace(settings.plugins, strategies=(settings.memory, *strategies))
     study = Study(
-        names, parse_seeds(seeds), strategies, limits, tuple(clients), plugins, drop, sight, wrong_labels, ablate
+        names,
+        parse_seeds(seeds),
+        strategies,
+        limits,
+        tuple(clients),
+        plugins,
+        drop,
+        sight,
+        wrong_labels,
+        ablate,
+        plant.name * bool(plant.text),
     )
-    tasks, models = study.tasks(catalogue), {name: each for name, each in clients.items() if name and each}
+    tasks, models = study.tasks(plant), {name: each for name, each in clients.items() if name and each}
     workers = _workers(jobs, scheduler, len(tasks), with_models=bool(models))
     if models:
         _agree_cost(tasks, workers, settings, ask=not yes and sys.stdin.isatty())
         workers = running.threads(jobs or 1)
     with ExitStack() as files:
-        read = [*names, *(each.rpartition(":")[0] for each in (*strategies, settings.reasoner)), instructions or ""]
+        read = [
+            *names,
+            *(each.rpartition(":")[0] for each in (*strategies, settings.reasoner)),
+            instructions or "",
+            settings.site or "",
+        ]
         cases_file = cases and files.enter_context(_open_output(cases, "--cases", "a CSV", read))
         report_file = report and files.enter_context(_open_output(report, "--report", "an HTML", [*read, str(cases)]))
         board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
         if cases_file:
             cases_file.buffer.write(board.cases_csv())
         if report_file:
-            report_file.buffer.write(study_html(board, catalogue).encode())
+            report_file.buffer.write(study_html(board, plant.catalogue).encode())
     if json:
         print_json(board.to_json())
     else:

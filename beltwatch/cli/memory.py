@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from agent.catalogue import load_catalogue
 from agent.memory.items import Item
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, print_table, say
 from beltwatch.errors import BadInput
 from beltwatch.review import memory as stored
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store
 from beltwatch.store.lines import checked_line_name
@@ -35,6 +35,7 @@ def memory(
     line: options.Line = None,
     user: Annotated[str | None, typer.Option(metavar="NAME", help="This person's own items, not the line's.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Reset without asking.")] = False,
+    site: options.SitePath = None,
     as_json: options.Json = False,
 ) -> None:
     """See, correct, forget or export what is remembered. The audit trail is left whole."""
@@ -43,25 +44,24 @@ def memory(
     if (new_cause or step) and verb is not MemoryVerb.CORRECT:
         raise BadInput("--new-cause and --step go with `memory correct`.")
     actor, name = local_actor(user), checked_line_name(DEFAULT_LINE if line is None else line)
-    with Store(load_settings().db) as store:
+    settings = load_settings(site=site)
+    with Store(settings.db) as store:
+        known = None if item is None else store.items.get(item)
+        catalogue = line_catalogue(store, known.owner.line if known else name, settings.named_site())
         if item is not None and verb is MemoryVerb.FORGET:
-            stored.forget(store, load_catalogue(), actor, item, line)
+            stored.forget(store, catalogue, actor, item, line)
             return _report(f"Item {item} is forgotten, with all that was made from it.", as_json=as_json)
         if item is not None:
-            stored.correct(store, load_catalogue(), actor, item, to, line, is_new=new_cause, steps=step or ())
+            stored.correct(store, catalogue, actor, item, to, line, is_new=new_cause, steps=step or ())
             return _report(f"Corrected item {item}.", as_json=as_json)
-        held = (
-            stored.items(store, load_catalogue(), name)
-            if user is None
-            else stored.personal_items(store, actor.name, line)
-        )
+        held = stored.items(store, catalogue, name) if user is None else stored.personal_items(store, actor.name, line)
         owner = f"line {name}" if user is None else actor.name
         if verb is MemoryVerb.RESET:
             _confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
             if user is not None:
                 stored.reset_personal(store, actor, line)
             elif store.lines.get(name).run:
-                stored.reset(store, load_catalogue(), actor, name)
+                stored.reset(store, catalogue, actor, name)
             _report(f"Erased {len(held)} memory items of {owner}.", as_json=as_json)
         elif verb is MemoryVerb.EXPORT:
             print_json(stored.export(store, held))

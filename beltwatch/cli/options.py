@@ -21,3 +21,4 @@ Reasoner = Annotated[str | None, typer.Option("--reasoner", metavar="FILE.py:CLA
 Instructions = Annotated[
     str | None, typer.Option("--instructions", metavar="FILE", help="Text in place of the rules atop each prompt.")
 ]
+SitePath = Annotated[str | None, typer.Option("--site", metavar="FILE", help="A site file: your own line.")]

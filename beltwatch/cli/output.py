@@ -1,18 +1,22 @@
 """Printing: outside text stays text, and JSON stays one record a line."""
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 from rich.console import Console
+from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
 
 from agent.ledger import Call
 from beltwatch.errors import BadInput
+from beltwatch.jobs import Progress
 
+PROGRESS_EVERY_S = 2
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -60,3 +64,22 @@ def prompt_writer(path: Path | None, *inputs: str | Path) -> Iterator[Callable[[
         return
     with open_output(path, "--prompts", *inputs) as file:
         yield lambda calls: file.writelines(json.dumps({"messages": call.prompt.messages}) + "\n" for call in calls)
+
+
+@contextmanager
+def progress_shown(*, long: bool = False) -> Iterator[Progress]:
+    """On standard error: a bar in a terminal, and elsewhere a line every few seconds."""
+    console = Console(stderr=True)
+    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        said, said_at = "", 0.0
+
+        def show(stage: str, share: float) -> None:
+            nonlocal said, said_at
+            bar.update(task, description=stage, completed=share)
+            due = stage != said or time.monotonic() - said_at > PROGRESS_EVERY_S
+            if long and due and not console.is_terminal:
+                say(f"{stage}: {share:.0%}", err=True)
+                said, said_at = stage, time.monotonic()
+
+        yield show

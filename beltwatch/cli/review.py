@@ -1,11 +1,11 @@
 """`beltwatch review`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from agent.catalogue import load_catalogue
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
@@ -13,6 +13,7 @@ from beltwatch.cli.output import print_json, say
 from beltwatch.errors import BadInput
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.exports import advisory_fields
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 from beltwatch.store.records import Advisory, Status
@@ -41,13 +42,15 @@ def review(
     ] = None,
     line: options.Line = None,
     user: options.User = None,
+    site: options.SitePath = None,
     as_json: options.Json = False,
 ) -> None:
     """List advisories, newest first, or decide one. A decision moves nothing on the line."""
     for flag, given in (("--cause", cause is not None), ("--new-cause", new_cause), ("--step", step)):
         if given and verb is not ReviewVerb.REJECT:
             raise BadInput(f"{flag} goes with `review reject`.")
-    with Store(load_settings().db) as store:
+    settings = load_settings(site=site)
+    with Store(settings.db) as store:
         if verb is ReviewVerb.LIST:
             statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
             found = store.advisories.search(line, statuses=statuses, limit=None)
@@ -57,7 +60,7 @@ def review(
             raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
         if line not in (None, store.advisories.get(advisory).line):
             raise BadInput(f"There is no advisory {advisory} on {line}.")
-        desk, actor = ReviewDesk(store, load_catalogue()), local_actor(user)
+        desk, actor = ReviewDesk(store, partial(line_catalogue, store, site=settings.named_site())), local_actor(user)
         if verb is ReviewVerb.REJECT:
             # Naming the true cause is a reason in itself.
             reason = reason.strip() or (f"It was {cause}." if cause else "")

@@ -16,6 +16,7 @@ import typer
 from beltwatch import SAFETY_NOTICE, shadowed
 from beltwatch.cli import options
 from beltwatch.cli.output import say
+from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
 from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
@@ -34,10 +35,17 @@ def serve(
     ] = None,
     reasoner: options.Reasoner = None,
     instructions: options.Instructions = None,
+    site: options.SitePath = None,
 ) -> None:
     """Run the line and its dashboard. This is what `beltwatch` alone does."""
     settings = load_settings(
-        host=host, port=port, sign_in=sign_in or None, memory=memory, reasoner=reasoner, instructions=instructions
+        host=host,
+        port=port,
+        sign_in=sign_in or None,
+        memory=memory,
+        reasoner=reasoner,
+        instructions=instructions,
+        site=site,
     )
     _check_address(settings.host, settings.port)
     if problem := shadowed("app", "pages/widgets/viewer.py") or shadowed("pages", "widgets/viewer.py"):
@@ -47,6 +55,7 @@ def serve(
     config = dict(_dotted(tomllib.loads((app.script_path.parent / ".streamlit" / "config.toml").read_text("utf-8"))))
     config |= {"server.address": settings.host, "server.port": settings.port}
     config["logger.hideWelcomeMessage"] = True  # on every address, its welcome would look up ours on the internet
+    open_site(settings.site)  # here, so that its fitting shows progress
     open_server(settings)  # here, so that an unusable store is one message and not a traceback from the server
     try:
         _announce(EVERY_ADDRESS.get(settings.host, settings.host), settings.port)

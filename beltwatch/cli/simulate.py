@@ -8,24 +8,25 @@ from typing import Annotated
 
 import typer
 
+from beltwatch.cli import options
 from beltwatch.cli.output import open_output
-from beltwatch.errors import BadInput
+from beltwatch.settings import SiteChoice
+from beltwatch.site import load_site
 from sim import headless
-from sim.scenario import ScenarioError, load_scenario, scenario_names
+from sim.scenario import scenario_names
 
 
 def simulate(
     scenario: Annotated[str, typer.Argument(help=f"A TOML file, or one of: {', '.join(scenario_names())}.")],
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same events.")] = 0,
     truth: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each fault as a JSON line.")] = None,
+    site: options.SitePath = None,
 ) -> None:
     """Run a scenario with a simulated operator, and print its events as JSON Lines."""
-    try:
-        run = headless.simulate(load_scenario(scenario), seed)
-    except ScenarioError as error:
-        raise BadInput(str(error)) from error
+    site = site or SiteChoice().site
+    run = headless.simulate(load_site(site).scenario(scenario), seed)
     with ExitStack() as stack:
-        truth_file = stack.enter_context(open_output(truth, "--truth", scenario)) if truth else None
+        truth_file = stack.enter_context(open_output(truth, "--truth", scenario, site or scenario)) if truth else None
         for events in run.batches():
             sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
         sys.stdout.flush()

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BeltwatchError
@@ -15,6 +14,7 @@ from beltwatch.evaluation.playing import Outcome, Task
 from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.study import Study
 from beltwatch.settings import DEFAULT_LINE
+from beltwatch.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +50,10 @@ class Comparison:
         self._cancelled = threading.Event()
         self._offered: _Job | None = None
 
-    def start(self, actor: Actor, study: Study, catalogue: Catalogue, clients: Mapping[str, ModelClient]) -> None:
+    def start(self, actor: Actor, study: Study, site: Site, clients: Mapping[str, ModelClient]) -> None:
         """With models this only estimates the cost: nothing is sent until `accept`."""
         permit(actor, Action.TRAIN, DEFAULT_LINE)
-        tasks = study.tasks(catalogue)
+        tasks = study.tasks(site)
         with self._lock:
             if not self.status.doing:
                 job = _Job(study, tasks, clients)

@@ -6,6 +6,7 @@ from itertools import groupby
 from math import inf, sqrt
 from random import Random
 
+from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS
 from agent.catalogue.signs import NUISANCES
 from agent.evidence import Evidence, gather
@@ -13,16 +14,17 @@ from agent.incidents import Incidents
 from agent.observations import Kind, Observation
 from agent.perception import Perception
 from beltwatch.evaluation.sights import Recorder, Sight
-from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, shown_by_s
+from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, on_this_line, shown_by_s
+from beltwatch.site import Site
 from sim.drawing import drag_stage_s
 from sim.effects import Effect
 from sim.events import Alarm, Event, Nameplate, Place
 from sim.headless import simulate
-from sim.kinds import FAULTS
 from sim.scenario import Scenario
 
 STEADY_SHARE = 0.3
 ANY_RAMP_SHARE = 0.4
+OWN_LINE_SHARE = 0.6
 MILDEST = 0.15
 RAMP_SPREAD = 0.6  # a natural ramp is drawn from a log-normal about the usual one, or that of a drill
 SIGHTS = {Sight.WHOLE: 0.85, Sight.NO_NAMEPLATE: 0.05, Sight.NO_ALARMS: 0.05, Sight.SLOW: 0.05}
@@ -41,10 +43,10 @@ class Example:
     moments: tuple[tuple[Evidence, float], ...]
 
 
-def examples(cause: str, seed: int) -> list[Example]:
+def examples(cause: str, seed: int, site: Site) -> list[Example]:
     """One run, as perception saw it and as a bare list of its alarms. No family of line in `LEFT_OUT` is drawn."""
     rng = Random(f"fit/{cause}/{seed}")
-    run = simulate(healthy_hub(rng, left_out=0.0) if cause == HARMLESS else _scenario(cause, rng), seed)
+    run = simulate(healthy_hub(rng, left_out=0.0) if cause == HARMLESS else _scenario(cause, rng, site.base), seed)
     events: list[Event] = []
     for batch in run.batches():
         events += batch
@@ -57,7 +59,9 @@ def examples(cause: str, seed: int) -> list[Example]:
     start_t, end_t = (fault.start_s, fault.end_s or inf) if fault else (0.0, inf)
     found = []
     for alarms_only, record in ((False, Recorder(sight).keeps(events)), (True, alarms)):
-        incidents = [list(_moments(each, nameplate, start_t, end_t)) for each, nameplate in _incidents(record)]
+        incidents = [
+            list(_moments(each, nameplate, start_t, end_t)) for each, nameplate in _incidents(site.catalogue, record)
+        ]
         incidents = [[each for each in moments if each.alarms_only == alarms_only] for moments in incidents]
         for moments in [[each for incident in incidents for each in incident]] if fault else incidents:
             if moments := _its_own(moments) if fault and moments else moments:
@@ -65,24 +69,28 @@ def examples(cause: str, seed: int) -> list[Example]:
     return found
 
 
-def _scenario(kind: str, rng: Random) -> Scenario:
-    any_ramp = rng.random() < ANY_RAMP_SHARE
-    if rng.random() < STEADY_SHARE:
-        scenario = on_a_steady_line(kind, rng, any_ramp=any_ramp)
+def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
+    """A site's own fault is mostly on the site's line, and always builds up at about the pace that the site says."""
+    site, row, is_own = base.site, base.site.rows[kind], kind in base.site.faults
+    any_ramp = rng.random() < ANY_RAMP_SHARE and not is_own
+    if is_own and rng.random() < OWN_LINE_SHARE:
+        scenario = on_this_line(kind, rng, base.line, site, mildest=MILDEST)
+    elif rng.random() < STEADY_SHARE:
+        scenario = on_a_steady_line(kind, rng, any_ramp=any_ramp, site=site)
     else:
-        scenario = on_a_hub(kind, rng, any_ramp=any_ramp, left_out=0.0, mildest=MILDEST)
+        scenario = on_a_hub(kind, rng, any_ramp=any_ramp, left_out=0.0, mildest=MILDEST, site=site)
     (fault,) = scenario.faults
     if fault.ramp_s is None:
-        slow_s, quick_s = FAULTS[kind].ramp_s, FAULTS[kind].lesson_ramp_s or FAULTS[kind].ramp_s
+        slow_s, quick_s = row.ramp_s, row.lesson_ramp_s or row.ramp_s
         usual_s = rng.choice([slow_s, slow_s, sqrt(slow_s * quick_s), quick_s])
         fault = fault.model_copy(update={"ramp_s": usual_s * rng.lognormvariate(0, RAMP_SPREAD)})
-    if Effect.HOLD in FAULTS[kind].effects and fault.form is None:
+    if Effect.HOLD in row.effects and fault.form is None:
         fault = fault.model_copy(update={"hold_after_s": drag_stage_s(rng)})
-    return scenario.model_copy(update={"faults": (fault,), "duration_s": min(LONGEST_S, shown_by_s(fault))})
+    return scenario.model_copy(update={"faults": (fault,), "duration_s": min(LONGEST_S, shown_by_s(fault, site))})
 
 
-def _incidents(events: Iterable[Event]) -> Iterator[tuple[list[Observation], Nameplate | None]]:
-    perception, incidents, nameplate, observed = Perception(), Incidents(), None, []
+def _incidents(catalogue: Catalogue, events: Iterable[Event]) -> Iterator[tuple[list[Observation], Nameplate | None]]:
+    perception, incidents, nameplate, observed = Perception(catalogue), Incidents(), None, []
     for event in events:
         nameplate = event if isinstance(event, Nameplate) else nameplate
         for each in perception.see(event):

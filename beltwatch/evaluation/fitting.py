@@ -5,7 +5,7 @@ sign a chance and a mean delay, chosen from a short list of round figures so tha
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from agent.reasoners.weighing import STRAY, Weighing
 from beltwatch.evaluation.examples import Example
 from sim.events import Place
 
+VIEWS = {"signals": False, "alarms": True}  # whether a record of that kind has only alarms
 CHANCES = np.array([0, 0.03, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 DELAYS_S = np.array([0.0, 10, 30, 60, 120, 300, 900])
 MOST_FORMS = 5
@@ -63,6 +64,26 @@ def calibrate(catalogue: Catalogue, examples: Iterable[Example]) -> Fitted:
         return sum((fitted.calibrated(chance) - right) ** 2 for chance, right in rows)
 
     return min((Fitted(slope=slope, shift=shift) for slope in SLOPES for shift in SHIFTS), key=score)
+
+
+def forms_by_cause(found: Sequence[Example]) -> dict[str, Sequence[Form]]:
+    causes = dict.fromkeys(each.cause for each in found)
+    return {cause: fit_forms([each for each in found if each.cause == cause]) for cause in causes}
+
+
+def as_toml(view: str, scaling: Fitted, forms: Mapping[str, Sequence[Form]]) -> str:
+    lines = ["", f"[{view}]", f"slope = {scaling.slope}", f"shift = {scaling.shift}"]
+    for cause, form in ((cause, form) for cause, each in forms.items() for form in each):
+        lines += ["", f"[[{view}.forms.{cause}]]", *[f'place = "{form.place}"'] * bool(form.place)]
+        lines += [f"share = {form.share}", "shows = [", *map(_row, form.shows), "]"]
+    return "\n".join(lines) + "\n"
+
+
+def _row(shows: Shows) -> str:
+    place = f', place = "{shows.place}"' if shows.place else ""
+    traits = ", ".join(f"{trait.name.lower()} = {p}" for trait, p in shows.traits.items())
+    named = f", traits = {{ {traits} }}" if traits else ""
+    return f'    {{ sign = "{shows.sign.name.lower()}"{place}, p = {shows.p:g}, due_s = {shows.due_s:g}{named} }},'
 
 
 def _traits_of(example: Example) -> Floats:

@@ -19,7 +19,7 @@ from beltwatch.evaluation.reviewer import Reviewer
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import Trial
 from beltwatch.plugins import NO_PLUGINS, Plugins
-from sim.events import Alarm, CheckName, Current, Event, Proximity, Speed
+from sim.events import Alarm, Current, Event, Proximity, Speed
 from sim.headless import simulate
 from sim.scenario import Scenario
 from sim.views import FaultRecord
@@ -106,7 +106,7 @@ class _Game:
         self._reviewer = Reviewer(self._agent.memory, task.trial.wrong_labels)
         self._losses = Random(f"{task.trial.seed}/dropped events")
         self._checks_allowed = self._checks_left = checks_allowed
-        self._wanted: CheckName | None = None
+        self._wanted: str | None = None
         self._cases: list[Case] = []
         self._verdicts: list[Said] = []
         self._counts: Counter[str] = Counter()
@@ -133,7 +133,7 @@ class _Game:
             verdicts=tuple(self._verdicts) if self._task.keep_verdicts else (),
         )
 
-    def next_check(self) -> CheckName | None:
+    def next_check(self) -> str | None:
         check, self._wanted = self._wanted, None
         if check is None or not self._checks_left:
             return None

@@ -68,12 +68,12 @@ def _habits(rng: Random, line: LineSpec) -> tuple[list[FaultPlan], list[FaultPla
 
 def _any_fault(kind: str, rng: Random, line: LineSpec) -> FaultPlan:
     plan = varied_fault(rng, kind, 0, line, any_ramp=False, mildest=0.3)
-    ramp_s = min(LONGEST_RAMP_S, plan.row.ramp_s if plan.ramp_s is None else plan.ramp_s)
+    ramp_s = min(LONGEST_RAMP_S, plan.row_in(FAULTS).ramp_s if plan.ramp_s is None else plan.ramp_s)
     return plan.model_copy(update={"ramp_s": ramp_s, "where": rng.choice(list(Place)), "stuck": _stuck(plan, rng)})
 
 
 def _stuck(plan: FaultPlan, rng: Random) -> str | None:
-    return rng.choice(("on", "off")) if Effect.FREEZE_EYE in plan.row.effects else None
+    return rng.choice(("on", "off")) if Effect.FREEZE_EYE in plan.row_in(FAULTS).effects else None
 
 
 def _showing(habit: FaultPlan, rng: Random) -> FaultPlan:

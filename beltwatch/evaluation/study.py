@@ -11,6 +11,7 @@ from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.streams import WRONG_LABELS
 from beltwatch.evaluation.suites import LEARNING, trials_for
 from beltwatch.plugins import NO_PLUGINS, Plugins, strategy_named
+from beltwatch.site import Site
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +28,13 @@ class Study:
     sight: Sight = Sight.WHOLE
     wrong_labels: float | None = None  # None leaves each suite its own
     ablate: bool = False  # also play with each kind of memory switched off
+    site_name: str = ""
 
-    def tasks(self, catalogue: Catalogue) -> list[Task]:
+    def tasks(self, site: Site) -> list[Task]:
         """Verdicts are kept for the first seed, to be shown side by side."""
         if not 0 <= self.drop < 1:
             raise BadInput(f"The share of events to drop must be at least 0 and under 1, not {self.drop}.")
-        trials = trials_for(self.names, self.seeds)
+        catalogue, trials = site.catalogue, trials_for(self.names, self.seeds, site.base)
         if self.wrong_labels is not None:
             if not 0 <= self.wrong_labels <= 1:
                 raise BadInput(f"The share of wrong labels must be from 0 to 1, not {self.wrong_labels}.")
@@ -55,6 +57,7 @@ class Study:
         wrong, is_usual = self.wrong_labels, self.wrong_labels is None and LEARNING in self.names
         return [
             f"Scenarios: {', '.join(self.names)}.",
+            *[f"Site: {self.site_name}."] * bool(self.site_name),
             f"Seed {seeds[0]}." if len(seeds) == 1 else f"Seeds {seeds[0]}-{seeds[-1]}.",
             f"Limits: budget {limits.budget_tokens:,} tokens, context {context}, window {limits.window} exchanges.",
             *[f"{self.drop:.1%} of signal events were lost."] * bool(self.drop),

@@ -12,12 +12,15 @@ from beltwatch.errors import BadInput
 from beltwatch.evaluation.streams import WRONG_LABELS, learning_stream
 from sim.commands import LockOut, Repair, ResetEStop, Start, Stop, Unlock
 from sim.drawing import LEFT_OUT, any_ramp_s, hub_line, steady_line, varied_fault, varied_operator
+from sim.equipment import NO_EQUIPMENT, Equipment
 from sim.kinds import FAULTS
-from sim.scenario import FaultPlan, OperatorPlan, Scenario, ScenarioError, TimedCommand, load_scenario, scenario_names
+from sim.scenario import PLAIN, FaultPlan, OperatorPlan, Scenario, TimedCommand, load_scenario, scenario_names
 from sim.spec import LineSpec
+from sim.tables import FileError
 
 STANDARD = "standard"
 LEARNING = "learning"
+OWN_LINE = "own-line"
 LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
@@ -30,6 +33,7 @@ SUITES = {
     STANDARD: "every built-in scenario but the three longest",
     LEARNING: "sixty faults in a row on a hub line with habits of its own: look-alikes, a fault that comes and goes, "
     "a cause in no catalogue and a habit that changes midway. After each, a reviewer names the cause",
+    OWN_LINE: "each kind of fault, the site's own among them, on the site's line",
     "random": "each kind of fault on a steady line drawn from the seed",
     "random-pairs": "two faults at once, chosen so that both can show",
     "random-any-two": "every pair of kinds at the same moment",
@@ -58,13 +62,13 @@ def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
     return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(MILDEST, 1), 2))
 
 
-def _with_faults(kinds: Sequence[str], rng: Random) -> Scenario:
+def _with_faults(kinds: Sequence[str], rng: Random, site: Equipment = NO_EQUIPMENT) -> Scenario:
     faults, at_s = [], rng.randint(180, 600)
     for kind in kinds:
         faults.append(_fault(kind, at_s, rng))
         at_s += rng.randint(60, 240)
-    duration_s = faults[-1].at_s + FAULTS[kinds[-1]].ramp_s + AFTER_RAMP_S
-    return Scenario(duration_s=duration_s, line=steady_line(rng), faults=tuple(faults))
+    duration_s = faults[-1].at_s + site.rows[kinds[-1]].ramp_s + AFTER_RAMP_S
+    return Scenario(duration_s=duration_s, line=steady_line(rng), faults=tuple(faults), site=site)
 
 
 def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
@@ -73,26 +77,34 @@ def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
     return Scenario(duration_s=at_s + AFTER_RAMP_S, line=steady_line(rng), faults=faults)
 
 
-def on_a_steady_line(kind: str, rng: Random, *, any_ramp: bool) -> Scenario:
+def on_a_steady_line(kind: str, rng: Random, *, any_ramp: bool, site: Equipment = NO_EQUIPMENT) -> Scenario:
     fault = _fault(kind, rng.randint(180, 600), rng).model_copy(
         update={"ramp_s": any_ramp_s(rng) if any_ramp else None}
     )
-    return Scenario(duration_s=shown_by_s(fault), line=steady_line(rng), faults=(fault,))
+    return Scenario(duration_s=shown_by_s(fault, site), line=steady_line(rng), faults=(fault,), site=site)
 
 
-def on_a_hub(kind: str, rng: Random, *, any_ramp: bool, left_out: float, mildest: float = MILDEST) -> Scenario:
+def on_a_hub(
+    kind: str, rng: Random, *, any_ramp: bool, left_out: float, mildest: float = MILDEST, site: Equipment = NO_EQUIPMENT
+) -> Scenario:
     """`left_out` is the chance of a line from a family that the reasoner was not fitted on."""
-    line = _hub(rng, left_out)
-    fault = varied_fault(rng, kind, rng.randint(400, 1_500), line, any_ramp=any_ramp, mildest=mildest)
-    return Scenario(duration_s=shown_by_s(fault), line=line, faults=(fault,), operator=varied_operator(rng))
+    return on_this_line(kind, rng, _hub(rng, left_out), site, any_ramp=any_ramp, mildest=mildest)
+
+
+def on_this_line(
+    kind: str, rng: Random, line: LineSpec, site: Equipment, *, any_ramp: bool = False, mildest: float = MILDEST
+) -> Scenario:
+    fault = varied_fault(rng, kind, rng.randint(400, 1_500), line, any_ramp=any_ramp, mildest=mildest, rows=site.rows)
+    operator = varied_operator(rng)
+    return Scenario(duration_s=shown_by_s(fault, site), line=line, faults=(fault,), operator=operator, site=site)
 
 
 def _hub(rng: Random, left_out: float) -> LineSpec:
     return hub_line(rng, rng.choice(LEFT_OUT) if rng.random() < left_out else None)
 
 
-def shown_by_s(fault: FaultPlan) -> float:
-    return fault.at_s + (fault.row.ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
+def shown_by_s(fault: FaultPlan, site: Equipment = NO_EQUIPMENT) -> float:
+    return fault.at_s + (fault.row_in(site.rows).ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
 
 
 def _in_turn(first: str, second: str, rng: Random) -> Scenario:
@@ -127,7 +139,8 @@ def _healthy(rng: Random) -> Scenario:
     return Scenario(duration_s=HEALTHY_S, line=steady_line(rng), actions=tuple(actions))
 
 
-def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
+def _random_suites(base: Scenario) -> dict[str, dict[str, Callable[[Random], Scenario]]]:
+    site, kinds = base.site, base.site.rows
     # A slow fault takes hours to show, and any other would have it repaired first.
     quick = [kind for kind, row in FAULTS.items() if not row.is_slow]
     # Each of the first leaves the flow of parcels going, so that one of the second can show beside it.
@@ -135,14 +148,15 @@ def _random_suites() -> dict[str, dict[str, Callable[[Random], Scenario]]]:
     second = [kind for kind in quick if FAULTS[kind].only_fools_a_sensor]
 
     def hubs(any_ramp: bool, left_out: float) -> dict[str, Callable[[Random], Scenario]]:
-        return {kind: partial(on_a_hub, kind, any_ramp=any_ramp, left_out=left_out) for kind in FAULTS}
+        return {kind: partial(on_a_hub, kind, any_ramp=any_ramp, left_out=left_out, site=site) for kind in kinds}
 
     return {
-        "random": {kind: partial(_with_faults, [kind]) for kind in FAULTS},
+        OWN_LINE: {kind: partial(on_this_line, kind, line=base.line, site=site) for kind in kinds},
+        "random": {kind: partial(_with_faults, [kind], site=site) for kind in kinds},
         "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in first for b in second},
         "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in combinations(quick, 2)},
         "random-healthy": {"four-hours": _healthy},
-        "random-any-ramp": {kind: partial(on_a_steady_line, kind, any_ramp=True) for kind in FAULTS},
+        "random-any-ramp": {kind: partial(on_a_steady_line, kind, any_ramp=True, site=site) for kind in kinds},
         "random-hub": hubs(any_ramp=True, left_out=LEFT_OUT_SHARE),
         "random-hub-natural": hubs(any_ramp=False, left_out=LEFT_OUT_SHARE),
         "random-hub-left-out": hubs(any_ramp=True, left_out=1.0),
@@ -162,31 +176,38 @@ def parse_seeds(text: str) -> range:
     return seeds
 
 
-def trials_for(names: Sequence[str], seeds: Sequence[int]) -> tuple[Trial, ...]:
-    """Every scenario that these names stand for, once for each seed. One named twice is still met once."""
+def trials_for(names: Sequence[str], seeds: Sequence[int], base: Scenario = PLAIN) -> tuple[Trial, ...]:
+    """Every scenario that these names stand for, once for each seed. One named twice is still met once.
+
+    `base` gives each the site's tags, faults and checks, and its line too unless the suite draws one.
+    """
     try:
-        trials = {(trial.name, trial.seed): trial for name in names for trial in _trials(name, seeds)}
-    except ScenarioError as error:
+        trials = {(trial.name, trial.seed): trial for name in names for trial in _trials(name, seeds, base)}
+    except FileError as error:
         raise BadInput(str(error)) from error
     return tuple(trials.values())
 
 
-def _trials(name: str, seeds: Sequence[int]) -> Iterator[Trial]:
+def _trials(name: str, seeds: Sequence[int], base: Scenario) -> Iterator[Trial]:
+    def at_the_site(scenario: Scenario) -> Scenario:
+        return scenario.model_copy(update={"site": base.site})
+
     if name == LEARNING:
         for seed in seeds:
             stream = learning_stream(Random(f"{LEARNING}/{seed}"))
-            yield Trial(name, stream.scenarios[0], seed, stream.scenarios[1:], stream.changed, WRONG_LABELS, False)
+            first, *later = map(at_the_site, stream.scenarios)
+            yield Trial(name, first, seed, tuple(later), stream.changed, WRONG_LABELS, False)
         return
-    suites, (suite, _, only) = _random_suites(), name.partition("/")
+    suites, (suite, _, only) = _random_suites(base), name.partition("/")
     if makers := {part: make for part, make in suites.get(suite, {}).items() if only in ("", part)}:
         for part, make in makers.items():
             for seed in seeds:
-                yield Trial(f"{suite}/{part}", make(Random(f"{suite}/{part}/{seed}")), seed)
+                yield Trial(f"{suite}/{part}", at_the_site(make(Random(f"{suite}/{part}/{seed}"))), seed)
         return
     if suite in suites and not Path(suite).is_dir():
         raise BadInput(f"{name}: this suite has {', '.join(f'{suite}/{part}' for part in suites[suite])}.")
     for source in _sources(name):
-        scenario = load_scenario(source)
+        scenario = load_scenario(source, base)
         yield from (Trial(str(source), scenario, seed) for seed in seeds)
 
 

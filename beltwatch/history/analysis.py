@@ -17,7 +17,8 @@ from beltwatch.history.incidents import REMEMBERED, LogIncidents, history_of
 from beltwatch.history.leads import MAX_ALARMS, Lead, leads_of
 from beltwatch.history.rates import Offender, Rates, offenders_of, rates_of
 from beltwatch.history.sequences import RecurringSequence, sequences_of
-from beltwatch.inputs.logs.records import Clock, Log, Progress, no_progress
+from beltwatch.inputs.logs.records import Clock, Log
+from beltwatch.jobs import Progress, no_progress
 
 UNSCORED_TENTHS = 7
 REPORT_EVERY = 10_000  # alarms

@@ -14,7 +14,8 @@ from agent.likeness import Pattern, pattern_of
 from agent.memory.index import EpisodeIndex
 from agent.memory.items import POLICIES, ItemKind
 from agent.observations import Kind, Observation
-from beltwatch.inputs.logs.records import Floats, Ints, Log, Progress
+from beltwatch.inputs.logs.records import Floats, Ints, Log
+from beltwatch.jobs import Progress
 
 REMEMBERED = POLICIES[ItemKind.EPISODE].cap
 REPORT_EVERY = 5_000  # incidents

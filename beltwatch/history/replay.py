@@ -6,17 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from agent.agent import Agent, Turn
+from agent.alarms import UNNAMED_EYE, Phrase, recognise
 from agent.catalogue import Catalogue
 from agent.incidents import Incidents
 from agent.memory.naming import MAX_NAME_BYTES, RESERVED
 from agent.memory.settings import MemorySettings
-from agent.phrases import UNNAMED_EYE, Phrase, recognise
 from agent.tokens import one_line
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
 from beltwatch.history.report import Listing
-from beltwatch.inputs.logs.records import Log, Progress, no_progress
+from beltwatch.inputs.logs.records import Log
 from beltwatch.inputs.typed_alarms import as_alarm
+from beltwatch.jobs import Progress, no_progress
 from beltwatch.live.snapshot import Point
 from beltwatch.live.views import START, point_after
 from sim.events import DAY_S, Alarm, AlarmCode, Place

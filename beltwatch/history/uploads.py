@@ -12,8 +12,9 @@ from beltwatch.history import report
 from beltwatch.history.analysis import Analysis, analyse
 from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Columns, Progress
+from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Columns
 from beltwatch.inputs.logs.tables import read_table
+from beltwatch.jobs import Progress
 from sim.events import Alarm
 from sim.headless import simulate
 from sim.scenario import SAMPLER, load_scenario

@@ -7,7 +7,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,13 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from agent.alarms import placed
 from agent.catalogue import Catalogue
 from agent.perception import REMEMBERED_IDS
-from agent.phrases import recognise
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
 from beltwatch.inputs.typed_alarms import read_typed
-from sim.events import EVENT_TYPES, Alarm, AlarmCode, Event, Nameplate, Place
+from sim.events import EVENT_TYPES, Alarm, Check, Event, Finding, Nameplate, Place
 
 MAX_TYPED_BYTES = 5_000_000
 MAX_LINE_CHARS = 100_000
@@ -29,7 +29,6 @@ MAX_NUMBER = 1e11  # room for Unix times, and far from overflow when squared
 CHUNK_BYTES = 65_536
 MAX_INTEGERS = {"id": 2**63 - 1, "priority": 2**31 - 1}  # what the store can hold
 LATE_S = 120.0
-_CODES = frozenset(AlarmCode)
 _MAY_BE_ZERO = frozenset({"id", "t", "low_amps", "empty_amps", "underspeed_mps"})
 # A list, because pydantic takes no configuration for a bare dataclass.
 _ADAPTERS: dict[str, TypeAdapter[list[Event]]] = {
@@ -154,7 +153,17 @@ def _event(catalogue: Catalogue, line: str) -> Event:
         field = one_line(".".join(map(str, first["loc"][1:])), 60)
         raise ValueError(f"`{field}` of this {kind} event: {first['msg'][0].lower()}{first['msg'][1:]}") from error
     _check_ranges(event, record)
-    return _placed(catalogue, event) if isinstance(event, Alarm) else event
+    if isinstance(event, Check):
+        _check_names(catalogue, event)
+    return placed(catalogue, event) if isinstance(event, Alarm) else event
+
+
+def _check_names(catalogue: Catalogue, event: Check) -> None:
+    for field, known in (("check", [*catalogue.checks]), ("finding", [Finding.NORMAL, *catalogue.found])):
+        if getattr(event, field) not in known:
+            raise ValueError(
+                f"`{field}` of this check event must be one of {', '.join(known)}; a site's own need --site"
+            )
 
 
 def _check_ranges(event: Event, record: dict[str, Any]) -> None:
@@ -179,18 +188,3 @@ def _check_nameplate(nameplate: Nameplate) -> None:
     places_m = [nameplate.eyes_m.get(place, -1.0) for place in Place]
     if not 0 <= places_m[0] < places_m[1] < places_m[2] <= nameplate.length_m:
         raise ValueError("`eyes_m` must place the entry, middle and exit eyes in that order along the belt")
-
-
-def _placed(catalogue: Catalogue, alarm: Alarm) -> Alarm:
-    """An alarm from elsewhere takes our code where its words can be placed, and otherwise keeps its own."""
-    phrase = None if alarm.code in _CODES else recognise(catalogue, alarm.text) or recognise(catalogue, alarm.code)
-    if phrase is None:
-        return alarm
-    return replace(
-        alarm,
-        code=phrase.code,
-        source=alarm.source if alarm.source in tuple(Place) else phrase.source,
-        active=alarm.active and phrase.active,
-        value=phrase.value if alarm.value is None else alarm.value,
-        limit=phrase.limit if alarm.limit is None else alarm.limit,
-    )

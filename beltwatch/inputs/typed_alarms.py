@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from agent.alarms import Phrase, read_alarm, with_assets
 from agent.catalogue import Catalogue
-from agent.phrases import Phrase, recognise
+from agent.catalogue.signs import is_placed
 from beltwatch.errors import BadInput
 from sim.events import DAY_S, Alarm
 
@@ -56,7 +57,7 @@ def read_typed(catalogue: Catalogue, text: str, name: str) -> tuple[list[Alarm],
         raise BadInput(f"{name} is empty: it holds no events and no alarms.")
     in_order = sorted(zip(_times(lines), lines, strict=True), key=lambda pair: pair[0])
     alarms = [_alarm(catalogue, number, t, line.text) for number, (t, line) in enumerate(in_order, 1)]
-    return alarms, any(line.second is not None for line in lines)
+    return with_assets(catalogue, alarms), any(line.second is not None for line in lines)
 
 
 def as_alarm(number: int, t: float, line: str, text: str, phrase: Phrase | None, own_code: str) -> Alarm:
@@ -67,9 +68,9 @@ def as_alarm(number: int, t: float, line: str, text: str, phrase: Phrase | None,
 
 
 def _alarm(catalogue: Catalogue, number: int, t: float, text: str) -> Alarm:
-    # Readings are left out of the code, so that repeats of one unknown alarm are known as repeats.
-    code = "_".join(re.findall(r"[^\W\d_]\w*", text.casefold()) or re.findall(r"\w+", text))[:60]
-    return as_alarm(number, t, SOURCE, text, recognise(catalogue, text), own_code=code)
+    phrase = read_alarm(catalogue, text)
+    source, priority = (phrase.source, 2) if is_placed(phrase.code) else (SOURCE, 3)
+    return Alarm(number, t, SOURCE, source, phrase.code, text, priority, phrase.active, phrase.value, phrase.limit)
 
 
 def _split(raw: str, where: str) -> _Line:

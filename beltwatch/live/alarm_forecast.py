@@ -37,5 +37,5 @@ class AlarmForecast:
 
 
 def _name(alarm: Alarm | AlarmRecord) -> str:
-    name = alarm.code.replace(AlarmCode.ESTOP, "E-stop").replace("_", " ")
+    name = alarm.code.rpartition(":")[2].replace(AlarmCode.ESTOP, "E-stop").replace("_", " ")
     return f"{name} ({alarm.source})" if alarm.source in tuple(Place) else name

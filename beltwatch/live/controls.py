@@ -1,12 +1,15 @@
 """The trainer's settings of a live line."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Actor
 from beltwatch.errors import BadInput
-from beltwatch.live.driver import PLAIN_LINES, Control, Driver
-from sim.scenario import load_scenario, scenario_names
+from beltwatch.live.driver import TRAFFIC, Control, Driver
+from sim.scenario import scenario_names
 
 MAX_SPEED = 60
 
@@ -60,12 +63,11 @@ class SetTraffic(Control):
     traffic: str
 
     def apply(self, driver: Driver, actor: Actor) -> str:
-        if self.traffic not in PLAIN_LINES:
-            raise BadInput(f"The traffic must be {' or '.join(PLAIN_LINES)}, not {self.traffic[:40]!r}.")
+        if self.traffic not in TRAFFIC:
+            raise BadInput(f"The traffic must be {' or '.join(TRAFFIC)}, not {self.traffic[:40]!r}.")
         if self.traffic != driver.run.origin.scenario.line.traffic:
             driver.script.give_way("change the traffic")
-            driver.traffic = self.traffic
-            driver.new_run()
+            driver.use_traffic(self.traffic)
         return f"Run {driver.run.number} has {self.traffic} traffic."
 
 
@@ -81,5 +83,19 @@ class NewRun(Control):
         if self.scenario is not None and self.scenario not in scenario_names():
             raise BadInput(f"There is no built-in scenario {self.scenario[:60]!r}.")
         if self.after_run == driver.run.number:
-            driver.new_run(load_scenario(self.scenario) if self.scenario else None, self.seed)
+            driver.new_run(driver.site.scenario(self.scenario) if self.scenario else None, self.seed)
         return f"Run {driver.run.number} has begun."
+
+
+@dataclass(frozen=True)
+class UseSite(Control):
+    """Begins a new run. The agent keeps its memory."""
+
+    name: str
+    site: Annotated[Any, Field(exclude=True)]  # a `Site`; the run itself is stored with it
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.site.text != driver.site.text:
+            driver.script.give_way("change the site")
+            driver.use_site(self.site)
+        return f"Site: {self.name}."

@@ -11,8 +11,7 @@ from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, Script
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim import commands
-from sim.events import Alarm, AlarmCode, Event, RunState, State
-from sim.scenario import load_scenario
+from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
 
 STORY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 SETTLE_S = 3.0
@@ -67,7 +66,7 @@ class Demo(Script):
         self._alarms += 1
         lesson = STORY["lessons"].get(alarm.code, "")
         self._caption = f"Alarm {self._alarms}: {alarm.text.rstrip('.')}. {lesson}".strip()
-        if alarm.code in STORY["estop_after"]:
+        if alarm.code in (*STORY["estop_after"], *HALTS - {AlarmCode.ESTOP}):
             self._estop_t = min(self._estop_t, alarm.t + STORY["estop_after_s"])
         elif alarm.code == AlarmCode.ESTOP:
             self._estop_t, self._pause_t = inf, alarm.t + SETTLE_S
@@ -80,7 +79,7 @@ class RunDemo(Control):
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.after_run == driver.run.number:
             driver.script.give_way("run the demo")
-            driver.new_run(load_scenario(STORY["scenario"]))
+            driver.new_run(driver.site.scenario(STORY["scenario"]))
             driver.script = Demo(driver, actor)
         return "The demo is playing."
 

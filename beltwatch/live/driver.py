@@ -10,8 +10,8 @@ from typing import ClassVar
 from pydantic.alias_generators import to_snake
 
 from agent import codec
-from agent.catalogue import Catalogue
 from agent.client import ModelClient
+from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput
 from beltwatch.live.agent_worker import AgentWorker
@@ -20,7 +20,9 @@ from beltwatch.live.memory_sync import MemorySync
 from beltwatch.live.run import Origin, Run
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.models import connect
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
+from beltwatch.site import Site
 from beltwatch.store.holds import Hold
 from sim.commands import Command, Inject, RemoveFault
 from sim.events import Alarm, Event
@@ -28,9 +30,9 @@ from sim.scenario import Scenario
 from sim.spec import LineSpec
 
 FIRST_SHIFT_S = 8 * 3600.0  # a new line's clock starts at 08:00
-PLAIN_LINES = {
-    "steady": Scenario(duration_s=8 * 3600),
-    "hub": Scenario(duration_s=8 * 3600, line=LineSpec(traffic="hub", warm_up=0.04, mains_drift=0.015)),
+TRAFFIC: dict[str, dict[str, object]] = {
+    "steady": {"traffic": "steady"},
+    "hub": {"traffic": "hub", "warm_up": 0.04, "mains_drift": 0.015},
 }
 MAX_SEED = 2**31
 
@@ -84,17 +86,16 @@ class Script:
 
 
 class Driver:
-    def __init__(self, hold: Hold, catalogue: Catalogue, settings: Settings, trainee: str = "") -> None:
+    def __init__(self, hold: Hold, site: Site, settings: Settings, trainee: str = "") -> None:
         self.hold, self.store, self.name = hold, hold.store, hold.line
-        self.catalogue, self._settings, self.trainee = catalogue, settings, trainee
+        self.site, self._settings, self.trainee = site, settings, trainee
+        self.catalogue = catalogue = line_catalogue(self.store, self.name, site)
         self.paused, self.speed, self.script = False, 1.0, Script(self)
-        self.traffic = "steady"  # of a run with no scenario
-        self.memory, self.client = settings.memory_settings, self.connect(settings.model)
+        self._plain = site.base  # a run with no scenario
+        self.memory, self.client = settings.memory_for(catalogue), self.connect(settings.model)
         self.plugins, record = settings.plugins, self.store.lines.get(self.name)
         sync = MemorySync(hold, catalogue, self.memory, self.client, live=True, plugins=self.plugins)
-        origin = Origin(
-            PLAIN_LINES[self.traffic], checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S
-        )
+        origin = Origin(self._plain, checked_seed(None), floor(record.t) + 1.0 if record.run else FIRST_SHIFT_S)
         number = self._store_run(origin)
         self.worker = AgentWorker(LineAgent(sync, number, origin.t))
         self.run = Run(hold, number, origin, self.worker)
@@ -132,13 +133,38 @@ class Driver:
 
     def new_run(self, scenario: Scenario | None = None, seed: int | None = None) -> None:
         """On the same clock and with the same memory."""
-        origin = Origin(scenario or PLAIN_LINES[self.traffic], checked_seed(seed), floor(self.run.t) + 1.0)
+        origin = Origin(scenario or self._plain, checked_seed(seed), floor(self.run.t) + 1.0)
         self.end_script()
         self.run.journal.flush()
         number = self._store_run(origin)
         self.worker.put(lambda agent: agent.begin_run(number, origin.t))
         self.run, self.paused = Run(self.hold, number, origin, self.worker), False
         self.advance_to(origin.t)
+
+    def use_traffic(self, traffic: str) -> None:
+        base = self.site.base
+        try:
+            line = base.line if traffic == base.line.traffic else LineSpec(**base.line.under(TRAFFIC[traffic]))
+        except ValueError as error:
+            raise BadInput(f"This site's line cannot carry {traffic} traffic.") from error
+        self._plain = base.model_copy(update={"line": line})
+        self.new_run()
+
+    def memory_under(self, site: Site) -> MemorySettings:
+        """A budget that nobody has changed follows the site. Raises `BadInput` if the site would not fit in it."""
+        usual, then = (self._settings.memory_for(each).budget_tokens for each in (self.catalogue, site.catalogue))
+        memory = replace(self.memory, budget_tokens=then) if self.memory.budget_tokens == usual else self.memory
+        self.plugins.check_room(site.catalogue, memory)
+        return memory
+
+    def use_site(self, site: Site) -> None:
+        self.memory = self.memory_under(site)
+        self.end_script()
+        self.site, self._plain = site, site.base
+        self.catalogue = catalogue = line_catalogue(self.store, self.name, site)
+        self.worker.put(lambda each: each.use_catalogue(catalogue))
+        self.configure_agent()
+        self.new_run()
 
     def end_script(self) -> None:
         self.script.leave()
@@ -173,4 +199,4 @@ class Driver:
 
     def _store_run(self, origin: Origin) -> int:
         with self.hold.write() as writer:
-            return writer.begin_run(origin.t, origin.scenario.model_dump(mode="json"), origin.seed)
+            return writer.begin_run(origin.t, origin.scenario.model_dump(mode="json"), origin.seed, self.site.text)

@@ -14,6 +14,7 @@ from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.driver import Control, Driver
 from beltwatch.settings import Settings
+from beltwatch.site import Site
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from sim.commands import Command, Refused
@@ -44,12 +45,12 @@ class _Order:
 class LiveLine:
     """While the store fails, the line holds still and takes no command, so nothing happens that is not on record."""
 
-    def __init__(self, store: Store, catalogue: Catalogue, name: str, settings: Settings, trainee: str = "") -> None:
-        self.name, self.trainee, self.catalogue = name, trainee, catalogue
+    def __init__(self, store: Store, site: Site, name: str, settings: Settings, trainee: str = "") -> None:
+        self.name, self.trainee = name, trainee
         self._retention_s = settings.retention_s
         self._hold = Hold(store, name)
         try:
-            self._driver = Driver(self._hold, catalogue, settings, trainee)
+            self._driver = Driver(self._hold, site, settings, trainee)
         except BaseException:
             self._hold.release()
             raise
@@ -62,6 +63,19 @@ class LiveLine:
         self._publish()
         self._thread = threading.Thread(target=self._work, name=f"beltwatch-line-{name}", daemon=True)
         self._thread.start()
+
+    @property
+    def site(self) -> Site:
+        return self._driver.site
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self._driver.catalogue
+
+    def check_site(self, site: Site) -> None:
+        """Raises `BadInput` if the line could not take it now."""
+        self._driver.script.give_way("change the site")
+        self._driver.memory_under(site)
 
     @property
     def model_client(self) -> ModelClient | None:

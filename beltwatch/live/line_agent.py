@@ -9,6 +9,7 @@ from dataclasses import replace
 from math import inf
 
 from agent.agent import Agent, Step
+from agent.catalogue import Catalogue
 from agent.chat.escalations import of_unexplained
 from agent.client import ModelClient
 from agent.episodes import Found
@@ -93,6 +94,10 @@ class LineAgent:
 
     def finish(self) -> None:
         self._take(self.agent.finish())
+
+    def use_catalogue(self, catalogue: Catalogue) -> None:
+        self.finish()
+        self.agent.use_catalogue(catalogue)
 
     def begin_run(self, run: int, t: float) -> None:
         self.finish()

@@ -12,7 +12,9 @@ from beltwatch.inputs.recordings import Recording
 from beltwatch.live.journal import AgentJournal, LineJournal
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.models import connect
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
+from beltwatch.site import Site
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from beltwatch.store.lines import LineRecord
@@ -25,25 +27,27 @@ def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iter
     """Stores nothing, so the daily token cap counts this playing alone."""
     spent = 0
     client = connect(settings, settings.model, lambda: spent) if settings.model else None
-    agent = settings.plugins.agent(catalogue, settings.memory_settings, model=client, latching=not recording.typed)
+    agent = settings.plugins.agent(
+        catalogue, settings.memory_for(catalogue), model=client, latching=not recording.typed
+    )
     for step in agent.steps(recording.events):
         spent += sum(call.tokens for call in step.calls if call.sent)
         yield step
     yield from agent.finish()
 
 
-def play_on_line(catalogue: Catalogue, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
+def play_on_line(site: Site, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
     """The whole recording is read first, so a bad one leaves the line as it was."""
-    memory_settings, plugins = settings.memory_settings, settings.plugins
-    plugins.agent(catalogue, memory_settings)  # so does a plug-in that cannot start
+    memory_settings, plugins = settings.memory_for(site.catalogue), settings.plugins
+    plugins.agent(site.catalogue, memory_settings)  # so does a plug-in that cannot start
     events = _each_once(recording.events)
     with Store(settings.db) as store, Hold(store, line) as hold:
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
-        sync = MemorySync(hold, catalogue, memory_settings, client, live=False, plugins=plugins)
+        sync = MemorySync(hold, line_catalogue(store, line, site), memory_settings, client, live=False, plugins=plugins)
         agent, sync.agent.latching = sync.agent, not recording.typed
         with hold.write() as writer:
-            run = writer.begin_run(events[0].t)
+            run = writer.begin_run(events[0].t, site=site.text)
         line_journal, journal = LineJournal(hold, run), AgentJournal(sync, run)
 
         def heard() -> Iterator[Event]:

@@ -2,10 +2,12 @@
 
 import threading
 
-from agent.catalogue import Catalogue
+from beltwatch.access.roles import Actor
 from beltwatch.errors import BadInput
+from beltwatch.live.controls import UseSite
 from beltwatch.live.line import LiveLine
 from beltwatch.settings import Settings
+from beltwatch.site import Site
 from beltwatch.store import Store
 
 MAX_LINES = 40
@@ -14,8 +16,8 @@ MAX_LINES = 40
 class LineRegistry:
     """Any thread may use it."""
 
-    def __init__(self, store: Store, catalogue: Catalogue, settings: Settings) -> None:
-        self._store, self._catalogue, self._settings = store, catalogue, settings
+    def __init__(self, store: Store, site: Site, settings: Settings) -> None:
+        self._store, self.site, self._settings = store, site, settings
         self._lines: dict[str, LiveLine] = {}  # replaced and never changed, so that readers need no lock
         self._lock = threading.Lock()
 
@@ -38,8 +40,21 @@ class LineRegistry:
             if name not in self._lines:
                 if len(self._lines) >= MAX_LINES:
                     raise BadInput(f"This server already runs {MAX_LINES} lines, which is its limit.")
-                self._lines = self._lines | {name: LiveLine(self._store, self._catalogue, name, settings, trainee)}
+                self._lines = self._lines | {name: LiveLine(self._store, self.site, name, settings, trainee)}
             return self._lines[name]
+
+    def use_site(self, actor: Actor, site: Site) -> None:
+        """On every line, or on none. A restart brings it back."""
+        with self._lock:
+            for line in self.lines:
+                try:
+                    line.check_site(site)
+                except BadInput as error:
+                    raise BadInput(f"{line.name}: {error}") from error
+            self._store.sites.choose(site.text)
+            self.site = site
+            for line in self.lines:
+                line.submit(actor, UseSite(site.name, site))
 
     def stop(self, *names: str) -> None:
         with self._lock:

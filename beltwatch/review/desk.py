@@ -1,6 +1,6 @@
 """Where people decide advisories, close tickets and annotate alarms. Nothing here can reach a line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from agent.catalogue import Catalogue
@@ -26,8 +26,8 @@ class ReviewDesk:
     `version` is that of the advisory as the person saw it. None acts on it as it stands now.
     """
 
-    def __init__(self, store: Store, catalogue: Catalogue) -> None:
-        self._store, self._catalogue = store, catalogue
+    def __init__(self, store: Store, catalogue_of: Callable[[str], Catalogue]) -> None:
+        self._store, self._catalogue_of = store, catalogue_of
 
     def approve(self, actor: Actor, advisory_id: int, note: str = "", *, version: int | None = None) -> Advisory:
         note = checked_text(note, "note", MAX_NOTE_CHARS)
@@ -46,7 +46,8 @@ class ReviewDesk:
     ) -> Advisory:
         """`is_new` allows a true cause that neither the catalogue nor this line knows. `steps` are its playbook."""
         if cause is not None:
-            known = known_causes(self._store, self._catalogue, self._store.advisories.get(advisory_id).line)
+            line = self._store.advisories.get(advisory_id).line
+            known = known_causes(self._store, self._catalogue_of(line), line)
             try:
                 cause, steps = checked_cause(known, cause, is_new=is_new, steps=steps)
             except ValueError as error:
@@ -138,7 +139,8 @@ class ReviewDesk:
         """The incident's episode learns of it in the same transaction."""
         store = self._store
         store.advisories.change(advisory.id, **values)
-        store.items.revise(open_memory(store, self._catalogue, advisory.line, advisory.incident).cache)
+        catalogue = self._catalogue_of(advisory.line)
+        store.items.revise(open_memory(store, catalogue, advisory.line, advisory.incident).cache)
         return store.advisories.get(advisory.id)
 
 

@@ -4,15 +4,17 @@ import secrets
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.catalogue import Catalogue
 from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.live.learning_demo import RunLearningDemo
 from beltwatch.live.line import LiveLine
 from beltwatch.review.desk import ReviewDesk
+from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
+from beltwatch.site import no_site
 from beltwatch.store import Store
 
 DEMO_PREFIX = "learning-"
@@ -21,15 +23,15 @@ UNWATCHED_S = 900.0
 
 
 class DemoLine:
-    """It has the default memory and the built-in reasoner, whatever the server's own settings."""
+    """It has the built-in line, the default memory and the built-in reasoner, whatever the server's own settings."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self) -> None:
         self.name, self.watched_at = DEMO_PREFIX + secrets.token_hex(3), time.monotonic()
         with ExitStack() as parts:
             path = str(Path(parts.enter_context(TemporaryDirectory(prefix="beltwatch-demo-"))) / "demo.db")
             self.store = parts.enter_context(Store(path))
-            self.line = LiveLine(self.store, catalogue, self.name, Settings.model_construct(db=path))
-            self.desk = ReviewDesk(self.store, catalogue)
+            self.line = LiveLine(self.store, no_site(), self.name, Settings.model_construct(db=path))
+            self.desk = ReviewDesk(self.store, partial(line_catalogue, self.store))
             parts.callback(self.line.close)
             self.close = parts.pop_all().close
 
@@ -37,13 +39,13 @@ class DemoLine:
 class DemoLines:
     """Any thread may use it. A line that nobody has watched for a while is closed."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue, self._lock = catalogue, threading.Lock()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._lines: dict[str, DemoLine] = {}  # replaced and never changed, so that readers need no lock
 
     def start(self, actor: Actor) -> str:
         permit(actor, Action.TRAIN, SERVER)
-        demo = DemoLine(self._catalogue)
+        demo = DemoLine()
         with self._lock:
             self._lines = self._lines | {demo.name: demo}
         self.close(*sorted(self._lines, key=self._unwatched_s)[MAX_DEMO_LINES:])

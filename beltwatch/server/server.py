@@ -3,24 +3,28 @@
 import atexit
 import threading
 from dataclasses import replace
+from functools import partial
 
 from agent import codec
-from agent.catalogue import Catalogue, load_catalogue
+from agent.catalogue import Catalogue
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation.background import COMPARISON
+from beltwatch.evaluation.site_fit import fitted
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import SUITES
 from beltwatch.live.line import LiveLine
 from beltwatch.live.registry import LineRegistry
 from beltwatch.models import connect
 from beltwatch.review.desk import ReviewDesk
+from beltwatch.review.sites import line_catalogue, stored_site
 from beltwatch.server.board import BoardRow, board_row
 from beltwatch.server.demo_lines import DemoLines
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
+from beltwatch.site import Site
 from beltwatch.store import Store
 from beltwatch.store.records import Seat
 from beltwatch.training.classroom import Classroom
@@ -31,12 +35,12 @@ from sim.scenario import scenario_names
 class Server:
     """Opens the store, and starts the default line and any others that were running when the server last stopped."""
 
-    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
-        self.settings, self.catalogue = settings, catalogue
+    def __init__(self, settings: Settings) -> None:
+        """A site file in the settings comes before one that a trainer has uploaded."""
+        self.settings, named = settings, settings.named_site()
         self.store = Store(settings.db)
-        self.desk = ReviewDesk(self.store, catalogue)
-        self.demos = DemoLines(catalogue)
-        self._registry = LineRegistry(self.store, catalogue, settings)
+        self.desk, self.demos = ReviewDesk(self.store, partial(line_catalogue, self.store)), DemoLines()
+        self._registry = LineRegistry(self.store, fitted(named or stored_site(self.store.sites.chosen())), settings)
         try:
             self._registry.start(DEFAULT_LINE)
             self.classroom = Classroom(self.store, self._registry)
@@ -44,6 +48,15 @@ class Server:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def site(self) -> Site:
+        return self._registry.site
+
+    def use_site(self, actor: Actor, site: Site) -> str:
+        permit(actor, Action.TRAIN, SERVER)
+        self._registry.use_site(actor, fitted(site))
+        return f"Every line has begun a new run. Site: {site.name}."
 
     def line(self, name: str = DEFAULT_LINE) -> LiveLine:
         return self._registry.line(name)
@@ -60,6 +73,10 @@ class Server:
         operated = (self._registry.find(line) for role, line in actor.posts if role is Role.OPERATOR)
         own = next((line for line in operated if line and line.trainee), None)
         return ViewedLine(self.store, self.line(name), actor, own)
+
+    def catalogue_of(self, name: str) -> Catalogue:
+        line = demo.line if (demo := self.demos.find(name)) else self._registry.find(name)
+        return line.catalogue if line else self.site.catalogue
 
     def desk_of(self, line: str) -> ReviewDesk:
         return demo.desk if (demo := self.demos.find(line)) else self.desk
@@ -86,7 +103,8 @@ class Server:
         clients = [connect(self.settings, name, self.store.ledger.spent_today) for name in study.models if name]
         models = {client.name: client for client in clients}
         study = replace(study, models=(*[None] * (None in study.models), *models), plugins=self.settings.plugins)
-        COMPARISON.start(actor, study, self.catalogue, models)
+        site = self.site
+        COMPARISON.start(actor, replace(study, site_name=site.name * bool(site.text)), site, models)
 
     def close(self) -> None:
         self.demos.close_all()
@@ -102,7 +120,7 @@ def open_server(settings: Settings) -> Server:
     """The first call opens it; later ones return the same."""
     global _server
     with _lock:
-        _server = _server or Server(settings, load_catalogue())
+        _server = _server or Server(settings)
         return _server
 
 

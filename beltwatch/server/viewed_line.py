@@ -50,7 +50,7 @@ class ViewedLine:
 
     def __init__(self, store: Store, line: LiveLine, actor: Actor, own: LiveLine | None = None) -> None:
         permit(actor, Action.WATCH, line.name)
-        self.name, self.catalogue = line.name, line.catalogue
+        self.name, self.catalogue, self.site = line.name, line.catalogue, line.site
         self._store, self._line, self._actor, self._own = store, line, actor, own
         # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
         is_learner = Role.OPERATOR in actor.roles and not line.trainee
@@ -98,6 +98,11 @@ class ViewedLine:
     def scenario_file(self, run: int, *, with_people: bool) -> str:
         self._permit_truth()
         return scenario_file(self._store, self._actor, self.name, run, with_people=with_people)
+
+    def site_file(self, run: int) -> str:
+        """The text of the site that the run ran under."""
+        self._permit_truth()
+        return self._store.sites.of_run(self.name, run)
 
     def operators_commands(self, run: int) -> list[CommandRecord]:
         return [each for each in self._store.history.commands(self.name, run) if each.role == Role.OPERATOR]

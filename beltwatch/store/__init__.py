@@ -14,6 +14,7 @@ from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
 from beltwatch.store.lines import Lines
 from beltwatch.store.schema import prepare
+from beltwatch.store.sites import Sites
 from beltwatch.store.tickets import Tickets
 
 
@@ -38,6 +39,7 @@ class Store:
         self.conversations = Conversations(database)
         self.classes = Classes(database)
         self.drills = Drills(database)
+        self.sites = Sites(database)
 
     def close(self) -> None:
         self.database.close()

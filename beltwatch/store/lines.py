@@ -67,6 +67,7 @@ class RunRecord:
     seed: int | None
     parent: int | None
     abandoned: bool
+    site: str | None = None  # its digest
 
 
 def checked_line_name(name: str) -> str:

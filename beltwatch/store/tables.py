@@ -87,6 +87,14 @@ runs = sa.Table(
     Column("seed", sa.BigInteger),
     Column("parent", sa.Integer),  # the run that was rewound to make this one, which repeats its first part
     flag("abandoned"),  # it was rewound
+    Column("site", Text),  # its digest; none for the built-in line
+)
+
+sites = sa.Table(
+    "sites",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("text", Text, nullable=False),
 )
 
 events = sa.Table(

@@ -36,12 +36,14 @@ class LineWriter:
     def __init__(self, store: Store, connection: sa.Connection, line: str) -> None:
         self.store, self.connection, self.line = store, connection, line
 
-    def begin_run(self, t: float, scenario: Mapping[str, Any] | None = None, seed: int | None = None) -> int:
+    def begin_run(
+        self, t: float, scenario: Mapping[str, Any] | None = None, seed: int | None = None, site: str = ""
+    ) -> int:
         """An incident that an earlier run left open is over, and advice that was planted in one is no secret."""
         self.reveal_planted()
         run = self.store.lines.get(self.line).run + 1
         self.set_line(run=run, t=t)
-        self._insert(tables.runs, run, t, at=now(), scenario=scenario, seed=seed)
+        self._insert(tables.runs, run, t, at=now(), scenario=scenario, seed=seed, site=self.store.sites.keep(site))
         self.update(advisories, ~advisories.c.incident_over, incident_over=True)
         return run
 

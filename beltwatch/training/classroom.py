@@ -131,7 +131,7 @@ class Classroom:
         """`runs` holds each line's run as the trainer saw it. All get the same parcels, but each its own surprise."""
         if drill.name != SURPRISE or drill.toml is not None:
             drill = replace(drill, seed=checked_seed(drill.seed), group=secrets.token_hex(4))
-        exercise(drill.name, drill.toml, 0)  # a bad file gets one message, not one for each line
+        exercise(self._registry.site, drill.name, drill.toml, 0)  # a bad file gets one message, not one for each line
         return self.tell_all(actor, list(runs), lambda seen: replace(drill, after_run=runs[seen.line]))
 
     def tell_all(self, actor: Actor, names: Sequence[str], control: Callable[[Snapshot], Control]) -> str:

@@ -12,7 +12,6 @@ from beltwatch.training.drill import Drill, Naming
 from beltwatch.training.drill_runner import DrillRunner
 from beltwatch.training.exercises import SURPRISE, exercise
 from beltwatch.training.scoring import HINT
-from sim.kinds import FaultKind
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class StartDrill(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         seed = checked_seed(self.seed)
-        scenario = exercise(self.name, self.toml, seed)
+        scenario = exercise(driver.site, self.name, self.toml, seed)
         if self.after_run == driver.run.number:
             driver.new_run(scenario, seed)
             run = driver.run
@@ -42,11 +41,13 @@ class StartDrill(Control):
 
 @dataclass(frozen=True)
 class NameCause(Control):
-    cause: FaultKind | None  # None says that nothing is wrong
+    cause: str | None  # None says that nothing is wrong
     action = Action.OPERATE
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
+        if self.cause not in (None, *driver.site.rows):
+            raise BadInput(f"This line has no cause {str(self.cause)[:60]!r}.")
         if self.cause not in [each.cause for each in runner.drill.namings]:
             runner.drill = replace(runner.drill, namings=(*runner.drill.namings, Naming(driver.run.t, self.cause)))
         return f"You named: {driver.catalogue.label(self.cause) if self.cause else 'no fault'}. The debrief will tell."

@@ -14,7 +14,6 @@ from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import now
 from beltwatch.training.record import DrillRecord
 from beltwatch.training.scoring import DrillScore, score
-from sim.events import FIELD_CHECKS
 
 MAX_ALARMS = 40
 
@@ -122,9 +121,9 @@ def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
         return None
     body, about = command.body, "no fault"
     if "check" in body:
-        about = FIELD_CHECKS[body["check"]].label
+        about = catalogue.check(body["check"]).label
     elif command.name == "repair":
-        about = catalogue.causes[body["kind"]].repair if "kind" in body else "Whatever is found"
+        about = catalogue.repair(body["kind"]) if "kind" in body else "Whatever is found"
     elif body.get("cause"):
         about = catalogue.label(body["cause"])
     return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)

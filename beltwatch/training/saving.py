@@ -7,7 +7,7 @@ from beltwatch.errors import BadInput
 from beltwatch.store import Store
 from sim.commands import COMMANDS, Inject, RemoveFault, command_from_json
 from sim.scenario import OperatorPlan, Scenario, TimedCommand
-from sim.spec import MAX_DURATION_S
+from sim.tables import MAX_DURATION_S
 
 
 def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_people: bool) -> str:
@@ -37,6 +37,7 @@ def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_peopl
         duration_s=min(MAX_DURATION_S, ceil(max(1, *times))),
         description=f"Run {run} of {line}, with seed {record.seed}. {scenario.description}".strip()[:500],
         line=scenario.line,
+        site=scenario.site,
         operator=OperatorPlan(present=False) if with_people else scenario.operator,
         faults=tuple(faults),
         actions=(*scenario.actions, *actions),

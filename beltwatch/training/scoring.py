@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from beltwatch.training.record import DrillRecord
-from sim.events import FIELD_CHECKS, AlarmCode, CheckName, clock
+from sim.events import AlarmCode, CheckName, clock
 
 PASS_MARK = 60
 WRONG_CAUSE = 10
@@ -151,9 +151,9 @@ def _needless_checks(record: DrillRecord) -> Iterator[str]:
     useful |= {each.opinion.check for each in record.verdicts if each.opinion.check}
     if any(each.code == AlarmCode.ESTOP for each in record.alarms[:1]):
         useful.add(CheckName.CIRCUIT_TEST)
-    last_t: dict[CheckName, float] = {}
+    last_t: dict[str, float] = {}
     for each in record.checks:
-        name = FIELD_CHECKS[each.check].label
+        name = record.catalogue.check(each.check).label
         if each.check not in useful:
             yield f"{name}: it settles neither this fault nor one that looks like it."
         elif each.check in last_t and not _changed_between(record, last_t[each.check], each.t):
@@ -168,7 +168,7 @@ def _changed_between(record: DrillRecord, from_t: float, to_t: float) -> bool:
 def _needless_repairs(record: DrillRecord) -> list[str]:
     repairs = [each for each in record.trainees_commands if each.name == "repair" and not each.refused]
     return [
-        f"{record.catalogue.causes[each.body['kind']].repair}, at {clock(each.t)}: it fixed nothing."
+        f"{record.catalogue.repair(each.body['kind'])}, at {clock(each.t)}: it fixed nothing."
         for each in repairs
         if not record.fixed_something(each)
     ]

@@ -1,6 +1,7 @@
 """The moving picture of the conveyor."""
 
 from beltwatch.live.snapshot import Snapshot
+from pages.widgets import viewer
 from pages.widgets.frontend import mount
 from pages.widgets.panel import render
 
@@ -12,8 +13,18 @@ def mimic(snapshot: Snapshot) -> None:
     eyes = [
         {"place": place, "at_m": at_m, "blocked": view.eyes[place]} for place, at_m in view.nameplate.eyes_m.items()
     ]
+    catalogue = viewer.catalogue()
     data = {
-        "html": render("mimic", view=view, plate=view.nameplate, eyes=eyes, alarms=alarms, paused=snapshot.paused),
+        "html": render(
+            "mimic",
+            view=view,
+            plate=view.nameplate,
+            eyes=eyes,
+            alarms=alarms,
+            paused=snapshot.paused,
+            tags=catalogue.tags,
+            site=catalogue.site,
+        ),
         "run": f"{snapshot.line} {snapshot.run}",
         "age_s": snapshot.age_s,
         "rate": 0 if snapshot.paused else view.speed_mps * snapshot.speed,

@@ -14,10 +14,9 @@ from pages.widgets.frontend import Actions
 from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs, duration
 from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
-from sim.events import FIELD_CHECKS, CheckName
-from sim.kinds import FAULTS
 from sim.views import AlarmState, AlarmView
 
+ANY_REPAIR = "any repair"
 SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 
@@ -65,21 +64,27 @@ def _choose_shelf_time(alarm: AlarmView) -> None:
         conclude(partial(viewer.submit, Shelve(alarm.key, duration_s)))
 
 
-def _choose_check(suggested: CheckName | None) -> None:
-    def describe(name: CheckName) -> str:
-        check = FIELD_CHECKS[name]
-        return f"{check.label} :gray[({check_needs(check)})]" + (" :blue-badge[suggested]" if name == suggested else "")
+def _choose_check(suggested: str | None) -> None:
+    known = viewer.catalogue().field_checks
 
-    checks = sorted(FIELD_CHECKS, key=lambda name: name != suggested)
+    def describe(name: str) -> str:
+        check = known[name]
+        return f"{as_markdown(check.label)} :gray[({check_needs(check)})]" + (
+            " :blue-badge[suggested]" if name == suggested else ""
+        )
+
+    checks = sorted(known, key=lambda name: name != suggested)
     check = st.radio("A check takes line time, and the agent hears its result.", checks, format_func=describe)
     if st.button("Run the check", type="primary"):
         conclude(partial(viewer.submit, RunCheck(check)))
 
 
 def _choose_repair(drilling: bool) -> None:
-    repairs: dict[str, str | None] = {viewer.catalogue().causes[kind].repair: kind for kind in FAULTS}
+    site = viewer.line().site
+    repairs = {kind: site.catalogue.repair(kind) for kind in site.rows}
     if not drilling:
-        repairs["Have maintenance find and fix it"] = None
-    choice = st.radio("The line must be locked out. The wrong repair fixes nothing.", list(repairs), index=None)
+        repairs[ANY_REPAIR] = "Have maintenance find and fix it"
+    question = "The line must be locked out. The wrong repair fixes nothing."
+    choice = st.radio(question, list(repairs), index=None, format_func=lambda kind: as_markdown(repairs[kind]))
     if st.button("Do the repair", type="primary", disabled=choice is None) and choice:
-        conclude(partial(viewer.submit, Repair(repairs[choice])))
+        conclude(partial(viewer.submit, Repair(None if choice == ANY_REPAIR else choice)))

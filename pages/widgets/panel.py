@@ -14,7 +14,7 @@ from agent.remarks import dropping
 from beltwatch.training.drill import drill_of
 from pages.widgets import viewer, wording
 from pages.widgets.frontend import Actions, mount
-from sim.events import FIELD_CHECKS, clock, day_and_clock
+from sim.events import clock, day_and_clock
 
 
 def _source(name: str) -> str:
@@ -33,7 +33,7 @@ _TEMPLATES.globals.update(
     drill_of=drill_of,
     diagnosis=lambda *named, **where: viewer.catalogue().title(*named, **where),
     dropping=dropping,
-    FIELD_CHECKS=FIELD_CHECKS,
+    field_check=lambda name: viewer.catalogue().check(name),
     REASONERS=REASONERS,
 )
 _TEMPLATES.filters.update(

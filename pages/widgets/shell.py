@@ -13,6 +13,8 @@ from pages.widgets.frontend import group
 from pages.widgets.panel import panel
 from pages.widgets.polling import polled
 
+_SITE = "site-shown"
+
 
 def _is_still_open() -> bool:
     """Not if the line has been closed or is no longer a partner's, or if the viewer has signed out."""
@@ -22,10 +24,17 @@ def _is_still_open() -> bool:
         return False
 
 
+def _has_another_site() -> bool:
+    """The parts of a page that are outside the fragment list the site's faults."""
+    digest = viewer.catalogue().digest
+    before, st.session_state[_SITE] = st.session_state.get(_SITE, digest), digest
+    return bool(before != digest)
+
+
 @st.fragment(run_every=1)
 def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
     """Redraw once a second from one snapshot. Each timed fragment has a fixed cost, so a `page` can share this one."""
-    if not _is_still_open():
+    if not _is_still_open() or _has_another_site():
         st.rerun()
     snapshot = viewer.line().snapshot
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]

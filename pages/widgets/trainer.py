@@ -11,7 +11,7 @@ import streamlit as st
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.driver import PLAIN_LINES, Control
+from beltwatch.live.driver import TRAFFIC, Control
 from beltwatch.live.snapshot import Snapshot
 from pages.widgets import demos, trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
@@ -20,7 +20,6 @@ from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
 from sim.events import Place
-from sim.kinds import FAULTS
 
 TRAFFIC_HELP = (
     "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
@@ -36,8 +35,9 @@ def demo_and_faults() -> None:
 
 @st.fragment
 def _fault_form() -> None:
-    kind = st.selectbox("Fault", list(FAULTS), format_func=lambda kind: sentence(viewer.catalogue().label(kind)))
-    placed = FAULTS[kind].has_place
+    site = viewer.line().site
+    kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: sentence(site.catalogue.label(kind)))
+    placed = site.rows[kind].has_place and not site.rows[kind].where
     where = st.segmented_control(
         "Where", Place, default=Place.MIDDLE, format_func=sentence, disabled=not placed, width="stretch"
     )
@@ -70,7 +70,7 @@ def line_settings(snapshot: Snapshot) -> None:
     traffic = _shared("traffic", snapshot.traffic, SetTraffic)
     st.segmented_control(
         "Traffic",
-        list(PLAIN_LINES),
+        list(TRAFFIC),
         default=snapshot.traffic,
         required=True,
         format_func=sentence,

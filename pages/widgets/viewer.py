@@ -17,6 +17,7 @@ from beltwatch.server.board import BoardRow
 from beltwatch.server.server import current_server
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE
+from beltwatch.site import Site
 from beltwatch.training.classroom import Classroom
 from beltwatch.training.debrief import Debrief
 from sim.commands import Command
@@ -148,7 +149,20 @@ def local_reasoner() -> str:
 
 
 def catalogue() -> Catalogue:
-    return current_server().catalogue
+    return current_server().catalogue_of(line_name())
+
+
+def site() -> Site:
+    """The server's. A demo's line has the built-in one instead."""
+    return current_server().site
+
+
+def site_is_named_at_start() -> bool:
+    return bool(current_server().settings.site)
+
+
+def use_site(chosen: Site) -> str:
+    return current_server().use_site(actor(), chosen)
 
 
 def may(action: Action) -> bool:

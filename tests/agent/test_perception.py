@@ -10,6 +10,7 @@ from agent.perception import Perception
 from beltwatch.evaluation.sights import Recorder, Sight
 from sim.events import Alarm, Current, EStop, Nameplate, State
 from sim.scenario import Scenario, load_scenario
+from tests.support.catalogue import CATALOGUE
 from tests.support.runs import FAULT_S, attended, one_fault, raised, unattended
 
 FEW_PARCELS = {"length_m": 12, "speed_mps": 2, "parcels_per_min": 10, "noise": 2}
@@ -18,7 +19,7 @@ STOP_AND_START = [{"at_s": 900, "do": "stop"}, {"at_s": 1000, "do": "start"}]
 
 
 def observed(events, perception=None):
-    perception = perception or Perception()
+    perception = perception or Perception(CATALOGUE)
     return [each for event in events for each in perception.see(event)]
 
 
@@ -99,7 +100,7 @@ def test_wear_is_reported_early_with_the_time_left_to_the_limit():
 
 def test_the_normal_is_measured_over_ten_quiet_minutes_and_never_during_an_upset():
     def measured(scenario):
-        observed(unattended(scenario), perception := Perception())
+        observed(unattended(scenario), perception := Perception(CATALOGUE))
         return perception.measured_amps
 
     assert measured(Scenario(duration_s=500)) is None
@@ -108,7 +109,7 @@ def test_the_normal_is_measured_over_ten_quiet_minutes_and_never_during_an_upset
 
 
 def test_drift_is_judged_against_the_learned_normal():
-    first = observed(unattended(Scenario(duration_s=400)), Perception(normal_amps=8.2))[0]
+    first = observed(unattended(Scenario(duration_s=400)), Perception(CATALOGUE, normal_amps=8.2))[0]
     assert (first.code, first.limit) == ("current_drift", 8.2)
 
 
@@ -135,7 +136,7 @@ def test_a_brief_opening_is_a_dropout_unless_a_person_reset_it(reset, dropouts):
 
 
 def test_memory_does_not_grow_with_the_events():
-    perception, sizes = Perception(), []
+    perception, sizes = Perception(CATALOGUE), []
     for second in range(40_960):
         perception.see(Current(10**6 + second, second, "a", "motor", 8.8))
         if second in (20_479, 40_959):
@@ -153,7 +154,7 @@ def signals(events):
 @pytest.mark.parametrize("error", [-0.15, 0.15])
 @pytest.mark.parametrize("line", [{}, HUB], ids=["steady", "hub"])
 def test_a_nameplate_that_is_off_gives_no_warning_and_the_true_normal_is_learned(line, error):
-    perception = Perception()
+    perception = Perception(CATALOGUE)
     events = unattended(Scenario(duration_s=5400, line=line | {"nameplate_error": error}))
     assert [each.text for each in observed(events, perception) if each.kind is Kind.SIGNAL] == []
     assert perception.measured_amps == pytest.approx(8.8, rel=0.04)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.phrases import Phrase, recognise
+from agent.alarms import Phrase, recognise
 from sim.events import AlarmCode
 from tests.support.catalogue import CATALOGUE
 

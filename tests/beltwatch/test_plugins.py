@@ -14,7 +14,6 @@ from beltwatch.evaluation.study import Study
 from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from tests.support.alarms import REFERENCE, json_lines
-from tests.support.catalogue import CATALOGUE
 from tests.support.server import ROOT
 
 OWN_MEMORY = f"{ROOT / 'examples/own_memory.py'}:OwnMemory"
@@ -115,7 +114,7 @@ def test_a_persons_own_agent_py_is_named_as_the_cause():
 
 
 def test_the_server_loads_a_plug_in_at_its_start_and_never_from_a_page():
-    server = Server(Settings(memory=OWN_MEMORY, db=os.environ["BELTWATCH_DB"]), CATALOGUE)
+    server = Server(Settings(memory=OWN_MEMORY, db=os.environ["BELTWATCH_DB"]))
     try:
         assert server.line().snapshot.agent.memory.strategy == "OwnMemory"
         Path("mine.py").write_text("open('loaded', 'w')")

@@ -11,7 +11,7 @@ from beltwatch.store import Store
 from beltwatch.store.signals import Marker, Signals
 from tests.support import stores
 from tests.support.browser import choose, plot, press, region
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 from tests.support.server import STREAMLIT_RUN
 
 pytestmark = pytest.mark.browser
@@ -80,7 +80,7 @@ def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, sto
     dialog.get_by_role("textbox", name="Reason").fill("Not a jam")
 
     name = "![x](/markup.png) www.a.invalid a@b.invalid :material/home:"
-    ReviewDesk(store, CATALOGUE).approve(Actor(name), 1, MARKUP)
+    ReviewDesk(store, built_in).approve(Actor(name), 1, MARKUP)
 
     told = dialog.get_by_role("alert")
     expect(told).to_contain_text("decided first")
@@ -99,7 +99,7 @@ def test_whoever_decides_second_on_review_keeps_their_reason_and_cannot_withdraw
     server, store, visit
 ):
     offer(store, "jam")
-    desk, page = ReviewDesk(store, CATALOGUE), visit(f"{server.url}/review")
+    desk, page = ReviewDesk(store, built_in), visit(f"{server.url}/review")
     page.get_by_label("Your name").fill("Second reviewer")
     reason = page.get_by_role("textbox", name="Reason")
     reason.fill("Not a jam")

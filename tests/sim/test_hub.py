@@ -9,7 +9,8 @@ from sim.conveyor import Conveyor
 from sim.drawing import hub_line, varied_fault, varied_operator
 from sim.events import Proximity, Speed, State
 from sim.kinds import FAULTS
-from sim.scenario import Scenario, ScenarioError, parse_scenario
+from sim.scenario import Scenario, parse_scenario
+from sim.tables import FileError
 from tests.support.runs import attended, between, mean_amps, one_fault, raised_keys, unattended
 
 HUB = {"traffic": "hub", "double_pulses": 0}
@@ -78,5 +79,5 @@ def test_a_drawn_scenario_can_be_saved_and_gives_the_same_events(kind):
     ],
 )
 def test_a_key_that_does_not_suit_the_line_is_refused(text, says):
-    with pytest.raises(ScenarioError, match=says):
+    with pytest.raises(FileError, match=says):
         parse_scenario(f"duration_s = 60\n{text}")

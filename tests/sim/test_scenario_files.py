@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from sim.scenario import MAX_FILE_BYTES, ScenarioError, load_scenario, parse_scenario, scenario_names
+from sim.scenario import MAX_FILE_BYTES, load_scenario, parse_scenario, scenario_names
+from sim.tables import FileError
 from tests.support.runs import raised_keys, unattended
 
 JAM = 'duration_s = 600\ndescription = "Förderband"\n[[faults]]\nkind = "jam"\nat_s = 60\n'
@@ -42,7 +43,7 @@ ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
     ids=lambda text: text[-30:],
 )
 def test_a_bad_scenario_names_the_key_and_what_is_allowed(text, message):
-    with pytest.raises(ScenarioError) as error:
+    with pytest.raises(FileError) as error:
         parse_scenario(text, "mine.toml")
     assert str(error.value).startswith("mine.toml: ")
     assert message in str(error.value)
@@ -102,5 +103,5 @@ def test_a_kind_of_the_scenarios_own_is_a_sum_of_effects():
         ("0.5}", "9}", "up to 2"),
         ("dragging brake", "jam", "your own"),
     ):
-        with pytest.raises(ScenarioError, match=why):
+        with pytest.raises(FileError, match=why):
             parse_scenario(own.replace(old, new))

@@ -7,7 +7,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 
 
 def keep_deciding(db, pipe):
@@ -16,6 +16,6 @@ def keep_deciding(db, pipe):
         while True:
             advisory = store.advisories.latest("L")
             if not advisory.decided_by:
-                pipe.send(ReviewDesk(store, CATALOGUE).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
+                pipe.send(ReviewDesk(store, built_in).approve(Actor(f"Process {os.getpid()}"), advisory.id).id)
             with hold.write() as writer:
                 writer.offer(1, 0, advisory.incident + 1, advisory.advice, Signals(), None)

@@ -7,7 +7,7 @@ from beltwatch.live.driver import Driver
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import NO_SITE
 from tests.support.stores import PATIENCE_S
 
 TRAINER = Actor("Trainer")
@@ -19,7 +19,7 @@ class HandCranked:
     def __init__(self, **settings):
         self.settings = Settings(**settings)
         self.store = Store(self.settings.db)
-        self.driver = Driver(Hold(self.store, "line-1"), CATALOGUE, self.settings)
+        self.driver = Driver(Hold(self.store, "line-1"), NO_SITE, self.settings)
 
     def do(self, command, actor=TRAINER):
         return self.driver.carry_out(actor, command)

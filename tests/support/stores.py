@@ -17,7 +17,7 @@ from beltwatch.store.database import parse_url
 from beltwatch.store.signals import Signals
 from beltwatch.store.writer import LineWriter
 from tests.support.alarms import REFERENCE
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, NO_SITE
 
 POSTGRES = "BELTWATCH_TEST_POSTGRES_URL"
 FIRST, SECOND = Actor("First reviewer"), Actor("Second reviewer")
@@ -58,7 +58,7 @@ def store(db):
 
 def play_jam(line="L", path=REFERENCE, **settings):
     """One more incident, with its advisory, on a line of the store that BELTWATCH_DB names."""
-    return list(play_on_line(CATALOGUE, read_recording(CATALOGUE, str(path)), Settings(**settings), line))
+    return list(play_on_line(NO_SITE, read_recording(CATALOGUE, str(path)), Settings(**settings), line))
 
 
 def eventually(look):

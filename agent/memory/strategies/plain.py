@@ -45,9 +45,9 @@ class OpenIncident(Strategy):
     about = "the open incident, and nothing earlier"
 
     def context(self, frame: Frame, new: New) -> Context:
-        incident, newest_first = new[-1].incident, reversed(self.memory.transcript.exchanges)
-        own = list(takewhile(lambda each: each.incident == incident != 0, newest_first))
-        return self.show(frame, new, reversed(own))
+        first_id = min((each.id for each in self.memory.working.firsts[:1]), default=new[0].id)
+        since = list(takewhile(lambda each: each.id >= first_id, reversed(self.memory.transcript.exchanges)))
+        return self.show(frame, new, [each for each in reversed(since) if each.incident == new[-1].incident != 0])
 
 
 @STRATEGIES.add

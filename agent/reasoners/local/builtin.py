@@ -14,7 +14,7 @@ from agent.reasoners import REASONERS, explain
 from agent.reasoners.habits import NO_HABITS, Habits
 from agent.reasoners.weighing import Fit, Weighing
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
-from sim.events import FIELD_CHECKS, CheckName, Finding
+from sim.events import Finding
 
 EMERGING_AT = 0.4
 ALSO_AT = 0.4
@@ -49,7 +49,7 @@ class BuiltIn:
 def opine(context: Context) -> Opinion:
     """A function of `context` alone."""
     evidence, lessons = context.evidence, context.lessons
-    shows = evidence.signs or any(each.finding is not Finding.NORMAL for each in evidence.checks)
+    shows = evidence.signs or any(each.finding != Finding.NORMAL for each in evidence.checks)
     if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
         opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
     elif not evidence.settled and (shows or lessons):
@@ -126,7 +126,7 @@ def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | 
 def _shows_plainly(fit: Fit) -> bool:
     """One alarm, or a sign that came once and went, is too little to name a cause beside another."""
     own = [seen for seen, p, _ in fit.signs if p >= USUAL and (seen.standing or seen.is_recurring)]
-    is_found = any(each.finding is not Finding.NORMAL and p for each, p in fit.checks)
+    is_found = any(each.finding != Finding.NORMAL and p for each, p in fit.checks)
     return is_found or any(seen.sign is not Sign.ESTOP and (seen.is_measured or seen.sign in TELLING) for seen in own)
 
 
@@ -135,10 +135,10 @@ def _count_signs(cause: str, fit: Fit) -> int:
     if cause == UNKNOWN:
         return 0
     usual = [seen for seen, p, _ in fit.signs if p >= USUAL]
-    if any(each.finding is not Finding.NORMAL and p for each, p in fit.checks):
+    if any(each.finding != Finding.NORMAL and p for each, p in fit.checks):
         return 2 + len(usual)
     count = sum(1 + (seen.sign in TELLING or seen.is_recurring) for seen in usual)
-    count -= 2 * any(each.finding is Finding.NORMAL and p < USUAL for each, p in fit.checks)
+    count -= 2 * any(each.finding == Finding.NORMAL and p < USUAL for each, p in fit.checks)
     lasting = (sum(seen.lasted_s >= each for each in LASTING_S[Size.SLIGHT in seen.traits :]) for seen in usual)
     return max(0, count + max(lasting, default=0))
 
@@ -178,12 +178,12 @@ def _best_check(
     cause: str,
     chance: float,
     stage: Stage,
-) -> CheckName | None:
+) -> str | None:
     if evidence.calm or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
     done = {each.check for each in evidence.checks if not each.in_a_respite}
     if evidence.is_only_nuisance and not evidence.stopped:  # too little to stop the line for
-        done |= {name for name, check in FIELD_CHECKS.items() if check.needs_stop}
+        done |= {name for name, check in catalogue.field_checks.items() if check.needs_stop}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
     if is_unproven and catalogue.causes[cause].check not in (None, *done):
         return catalogue.causes[cause].check
@@ -191,7 +191,7 @@ def _best_check(
         weighing = Weighing(catalogue, replace(evidence, running_s=evidence.running_s + LOOK_AHEAD_S), habits)
     worth = {
         name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))
-        for name, check in FIELD_CHECKS.items()
+        for name, check in catalogue.field_checks.items()
         if name not in done and (bits := weighing.bits(name)) >= WORTHWHILE_BITS
     }
     return max(worth, key=worth.__getitem__, default=None)

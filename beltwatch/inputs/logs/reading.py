@@ -18,10 +18,8 @@ from beltwatch.inputs.logs.records import (
     Labels,
     Log,
     Mask,
-    Progress,
     Skipped,
     listed,
-    no_progress,
     quoted,
     sources_of,
 )
@@ -29,6 +27,7 @@ from beltwatch.inputs.logs.states import StateRows, end_times, latest_ends, read
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Times, read_times
 from beltwatch.inputs.logs.vocabulary import Change, Word, meaning, plain
+from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
 
 MAX_STATE_REASONS = 20

@@ -15,14 +15,9 @@ from sim.events import day_and_clock
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Progress = Callable[[str, float], None]  # what is being done, and the share of that which is done
 
 NO_COLUMN = "none"
 MAX_LISTED = 12
-
-
-def no_progress(stage: str, share: float) -> None:
-    """The `Progress` of a caller that shows none."""
 
 
 def quoted(value: object) -> str:

@@ -19,9 +19,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import tidy
 from beltwatch.inputs.logs.decoding import encoding_of
-from beltwatch.inputs.logs.records import Choices, Ints, Mask, Progress, Skipped, listed, no_progress, quoted
+from beltwatch.inputs.logs.records import Choices, Ints, Mask, Skipped, listed, quoted
 from beltwatch.inputs.logs.times import shape_of
 from beltwatch.inputs.logs.vocabulary import meaning
+from beltwatch.jobs import Progress, no_progress
 
 MAX_BYTES = 200 * 2**20
 MAX_ROWS = 2_000_000

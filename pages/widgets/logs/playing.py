@@ -7,15 +7,16 @@ from agent.memory.strategy import STRATEGIES
 from agent.tokens import one_line
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.incidents import LogIncidents
-from beltwatch.history.jobs import Job
 from beltwatch.history.replay import CONVEYOR_ALARMS, MAX_ALARMS, PlayedLog, Playing, alarm_name, play_log, recognised
 from beltwatch.history.report import Listing, counted
 from beltwatch.inputs.logs.records import Clock
+from beltwatch.jobs import Job
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
 from pages.widgets.listing import download
-from pages.widgets.logs.session import Upload, progress, show
+from pages.widgets.logs.session import Upload, show
 from pages.widgets.panel import panel
+from pages.widgets.waiting import progress
 
 LISTED_CODES = 500  # the most frequent
 WIDTHS_PX = {"Alarm": 230, "Verdict": 260, "The agent says": 900}

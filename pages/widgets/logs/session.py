@@ -9,11 +9,11 @@ import streamlit as st
 
 from agent.incidents import QUIET_S
 from beltwatch.history.analysis import Analysis
-from beltwatch.history.jobs import Job
 from beltwatch.history.replay import PlayedLog
 from beltwatch.history.report import Listing
 from beltwatch.history.uploads import Opened, export, open_upload
 from beltwatch.inputs.logs.records import Choices
+from beltwatch.jobs import Job
 from pages.widgets.listing import download
 
 SHOWN_ROWS = 5_000
@@ -56,17 +56,6 @@ def begin(upload: Upload | None) -> None:
     if upload:
         upload.read()
     st.session_state[_KEY] = upload
-
-
-@st.fragment(run_every=0.5)
-def progress(job: Job[Any]) -> None:
-    row = st.container(border=True, horizontal=True, vertical_alignment="center")
-    stage, share = job.progress
-    row.progress(min(1.0, share), stage)
-    if row.button("Cancel"):
-        job.cancel()
-    if job.done:
-        st.rerun()
 
 
 def show(listing: Listing, alt: str, *, empty: str = "None.", rows: int = 8, **options: Any) -> None:

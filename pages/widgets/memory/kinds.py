@@ -18,7 +18,7 @@ from pages.widgets.memory import episodes
 from pages.widgets.memory.changing import open_correction, open_forgetting
 from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs, sentence
-from sim.events import FIELD_CHECKS, day_and_clock
+from sim.events import day_and_clock
 
 SHOWN = 8
 NO_MATCH = "No match."
@@ -97,10 +97,12 @@ def _item(item: Item) -> None:
 def _procedural(words: Sequence[str], record: TrackRecord) -> None:
     known = viewer.catalogue().knowing({each.cause: each.steps for each in record.causes})
     playbooks = {
-        sentence(cause.label): "\n".join(f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *cause.steps), start=1))
+        sentence(cause.label): "\n".join(
+            f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *known.lock_out, *cause.steps), start=1)
+        )
         for cause in known.causes.values()
     }
-    tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in FIELD_CHECKS.values())}
+    tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in known.field_checks.values())}
     found = {name: text for name, text in (playbooks | tools).items() if _found(words, name, text)}
     with st.container(border=True, gap="xsmall", key="card-procedural"):
         st.subheader(f"Procedural · {len(playbooks) + len(tools)}", anchor=False)

@@ -11,6 +11,7 @@ from pages.widgets import viewer
 from pages.widgets.feedback import show_error
 from pages.widgets.listing import kept
 from pages.widgets.panel import panel
+from pages.widgets.unknown_alarms import how_to_map
 from pages.widgets.wording import percent, sentence
 from sim.events import day_and_clock
 
@@ -38,6 +39,7 @@ def show() -> None:
     except BadInput as error:
         show_error(error)
         return
+    how_to_map(viewer.catalogue(), (each.text for each in alarms))
     moves = _moves()
     if moves[-1] in sandbox.LOSSES:
         st.info(f"{sandbox.LOSSES[moves[-1]]} Then the next alarm came.", icon=f":material/{ICONS[moves[-1]]}:")

@@ -21,7 +21,8 @@ from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from pages.widgets.training.strip import drill_actions
 from sim.events import clock, day_and_clock
-from sim.scenario import MAX_FILE_BYTES, REFERENCE
+from sim.scenario import REFERENCE
+from sim.tables import MAX_FILE_BYTES
 
 SLIDER_STOPS = 900
 SHOWN_MOMENTS = 8
@@ -45,7 +46,8 @@ def drill_form(key: str, start: Callable[[StartDrill], str]) -> bool:
     """True once a drill has begun."""
     surprise = st.button("Surprise drill", type="primary", icon=":material/casino:", key=f"surprise-{key}")
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    name = row.selectbox("Or choose one", drill_names(), drill_names().index(REFERENCE), key=f"drill-{key}")
+    names = drill_names(viewer.site())
+    name = row.selectbox("Or choose one", names, names.index(REFERENCE), key=f"drill-{key}")
     chosen = row.button("Start this drill", key=f"start-{key}")
     hide = st.checkbox("Hide the agent's verdict until the trainee names a cause", True, key=f"hide-{key}")
     plant = st.checkbox("Plant a wrong advisory, to see who approves without reading", key=f"plant-{key}")
@@ -116,3 +118,5 @@ def _save_form() -> None:
     with_people = st.checkbox("With the operators' commands, to replay it exactly. Leave them out for a drill.")
     save = partial(line.scenario_file, run, with_people=with_people)
     download(row, "Save", f"{line.name}-run-{run}.toml", save)
+    if runs[run].site:
+        download(row, "Its site file", f"{line.name}-run-{run}-site.toml", partial(line.site_file, run))

@@ -13,11 +13,12 @@ from beltwatch.training.drill import DrillStep, drill_of
 from beltwatch.training.scoring import HINT, WRONG_CAUSE
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.feedback import as_markdown
 from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
-from sim.kinds import FAULTS
 
+NO_FAULT = "no fault"
 WANTS_DEBRIEF = "wants-debrief"
 
 
@@ -50,11 +51,14 @@ def _open_debrief() -> None:
 
 
 def _name_form() -> None:
-    causes: dict[str, str | None] = {sentence(viewer.catalogue().label(kind)): kind for kind in FAULTS}
-    causes["Nothing is wrong with the line"] = None
-    choice = st.radio(f"A wrong answer costs {WRONG_CAUSE} points. You can name another later.", causes, index=None)
+    site = viewer.line().site
+    causes = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows} | {
+        NO_FAULT: "Nothing is wrong with the line"
+    }
+    question = f"A wrong answer costs {WRONG_CAUSE} points. You can name another later."
+    choice = st.radio(question, list(causes), index=None, format_func=lambda kind: as_markdown(causes[kind]))
     if st.button("Name it", type="primary", disabled=choice is None) and choice:
-        conclude(partial(viewer.submit, NameCause(causes[choice])))
+        conclude(partial(viewer.submit, NameCause(None if choice == NO_FAULT else choice)))
 
 
 def _end_form() -> None:

@@ -39,7 +39,7 @@ def checked(name, finding):
 
 
 def opinion_on(events):
-    perception = Perception()
+    perception = Perception(CATALOGUE)
     seen = [each for event in events for each in perception.see(event)]
     new = tuple(replace(each, id=number, incident=9) for number, each in enumerate(seen, 1))
     return opine(Context(frame_for(CATALOGUE, None), new))

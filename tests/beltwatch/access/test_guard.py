@@ -13,7 +13,6 @@ from beltwatch.access.roles import Action, Role
 from beltwatch.errors import BadInput
 from beltwatch.server.server import Server
 from beltwatch.settings import Settings
-from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR
 
 CODES = {"operator_code": "belt-operator", "reviewer_code": "belt-reviewer", "trainer_code": "belt-trainer"}
@@ -29,7 +28,7 @@ async def inside(scope, receive, send):
 
 @pytest.fixture
 def server():
-    with closing(Server(Settings(**CODES), CATALOGUE)) as opened:
+    with closing(Server(Settings(**CODES))) as opened:
         yield opened
 
 
@@ -128,9 +127,9 @@ def test_a_pass_ends_when_it_is_altered_signed_out_or_old(shared, monkeypatch):
 
 
 def test_changing_a_code_ends_its_passes_and_no_others():
-    with closing(Server(Settings(sign_in=True, **CODES), CATALOGUE)) as server:
+    with closing(Server(Settings(sign_in=True, **CODES))) as server:
         cookies = [server.gate.sign_in("Sam", code, "127.0.0.1", "b") for code in CODES.values()]
-    with closing(Server(Settings(sign_in=True, **CODES | {"trainer_code": "changed"}), CATALOGUE)) as server:
+    with closing(Server(Settings(sign_in=True, **CODES | {"trainer_code": "changed"}))) as server:
         assert [bool(server.gate.read(each)) for each in cookies] == [True, True, False]
 
 
@@ -157,7 +156,7 @@ def test_many_addresses_together_are_limited_too():
 @pytest.mark.parametrize(("code", "cause"), [("a-b-c", "at least 6"), ("BELT OPERATOR", "same as another")])
 def test_a_weak_or_shared_preset_code_is_refused_by_name(code, cause):
     with pytest.raises(BadInput, match=f"BELTWATCH_TRAINER_CODE.*{cause}"):
-        Server(Settings(**CODES | {"trainer_code": code}), CATALOGUE)
+        Server(Settings(**CODES | {"trainer_code": code}))
 
 
 def test_the_join_address_is_one_that_other_computers_can_use(monkeypatch):

@@ -3,7 +3,7 @@ import pytest
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
 
@@ -48,18 +48,18 @@ def test_a_serious_incident_that_stays_unknown_gets_one_ticket(ask, record, stor
     reply = ask("what is happening?")
     assert (reply["type"], reply["priority"]) == ("escalated", "high")
     assert ask("why?", user="kim")["ticket_id"] == reply["ticket_id"]
-    ReviewDesk(store, CATALOGUE).close_ticket(Actor("Ada"), reply["ticket_id"], "Seen.")
+    ReviewDesk(store, built_in).close_ticket(Actor("Ada"), reply["ticket_id"], "Seen.")
     assert (ask("what is happening?")["type"], tickets.waiting()) == ("answered", [])
 
 
 def test_only_a_reviewer_closes_a_ticket_and_the_first_wins(ask, store, tickets):
     ticket_id = ask("get me a supervisor")["ticket_id"]
     with pytest.raises(NotAllowed):
-        ReviewDesk(store, CATALOGUE).close_ticket(Actor("Op", frozenset({Role.OPERATOR})), ticket_id, "Done.")
+        ReviewDesk(store, built_in).close_ticket(Actor("Op", frozenset({Role.OPERATOR})), ticket_id, "Done.")
     for _ in range(2):
-        ReviewDesk(store, CATALOGUE).close_ticket(Actor("Ada"), ticket_id, "On my way.")
+        ReviewDesk(store, built_in).close_ticket(Actor("Ada"), ticket_id, "On my way.")
     with pytest.raises(AlreadyDecided, match="by Ada"):
-        ReviewDesk(store, CATALOGUE).close_ticket(Actor("Bo"), ticket_id, "Me too.")
+        ReviewDesk(store, built_in).close_ticket(Actor("Bo"), ticket_id, "Me too.")
     assert [(each.actor, each.action) for each in store.audit.entries()] == [("Ada", f"closed ticket {ticket_id}")]
     assert [each.reply for each in tickets.of_person("line-1", "sam")] == ["On my way."]
     assert tickets.of_person("line-1", "kim") == []

@@ -21,7 +21,7 @@ from beltwatch.evaluation.suites import Trial, trials_for
 from sim.events import CheckName, Place
 from sim.kinds import FAULTS
 from sim.scenario import OperatorPlan, load_scenario
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, NO_SITE
 from tests.support.model_server import model_server  # noqa: F401
 from tests.support.runs import one_fault
 from tests.support.stores import eventually
@@ -116,7 +116,7 @@ def study_of(*strategies, name="reference-jam", **options):
 @pytest.mark.parametrize("checks", [True, False])
 def test_side_by_side_ends_on_the_verdicts_that_were_scored(checks):
     study = study_of("none", "layered", name="undervoltage")
-    board = Scoreboard(study, evaluate(study.tasks(CATALOGUE), threads(1)))
+    board = Scoreboard(study, evaluate(study.tasks(NO_SITE), threads(1)))
     (subject,) = side_by_side.subjects(board)
     rows = side_by_side.rows(board, subject, checks)
     last = {name: cell for row in rows for name, cell in row.cells.items()}
@@ -157,7 +157,7 @@ def settled(comparison):
 def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa: F811
     comparison = Comparison()
     client = model_server.client()
-    comparison.start(TRAINER, study_of("none", models=(client.name,)), CATALOGUE, {client.name: client})
+    comparison.start(TRAINER, study_of("none", models=(client.name,)), NO_SITE, {client.name: client})
     assert settled(comparison).estimates[0].cost_usd > 0
     assert (comparison.status.board, model_server.requests) == (None, [])
     for _ in range(2):
@@ -170,13 +170,13 @@ def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa
 def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing():
     comparison = Comparison()
     with pytest.raises(NotAllowed):
-        comparison.start(Actor("Olly", frozenset({Role.OPERATOR})), study_of("none"), CATALOGUE, {})
-    comparison.start(TRAINER, study_of("none"), CATALOGUE, {})
+        comparison.start(Actor("Olly", frozenset({Role.OPERATOR})), study_of("none"), NO_SITE, {})
+    comparison.start(TRAINER, study_of("none"), NO_SITE, {})
     comparison.cancel(TRAINER)
-    comparison.start(TRAINER, study_of("layered"), CATALOGUE, {})
+    comparison.start(TRAINER, study_of("layered"), NO_SITE, {})
     assert [score.memory for score in settled(comparison).board.scores()] == ["layered"]
     assert not comparison.status.is_earlier
-    comparison.start(TRAINER, study_of("full"), CATALOGUE, {})
+    comparison.start(TRAINER, study_of("full"), NO_SITE, {})
     comparison.cancel(TRAINER)
     assert comparison.status.is_earlier and comparison.status.board.study.strategies == ("layered",)
     eventually(lambda: "compare" not in {each.name for each in threading.enumerate()})

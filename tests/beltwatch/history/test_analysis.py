@@ -9,10 +9,10 @@ from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.history import incidents as history
 from beltwatch.history import replay, report
 from beltwatch.history.analysis import analyse
-from beltwatch.history.jobs import Job
 from beltwatch.history.replay import Playing, play_log
 from beltwatch.history.uploads import export, open_upload
 from beltwatch.inputs.logs.records import Choices, no_progress
+from beltwatch.jobs import Job
 from tests.support.catalogue import CATALOGUE
 from tests.support.logs import EXPORTS, analysed, read
 

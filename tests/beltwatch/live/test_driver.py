@@ -20,7 +20,7 @@ from beltwatch.training.controls import StartDrill
 from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
 from sim.events import Place, RunState
 from sim.kinds import FAULTS
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, built_in
 from tests.support.lines import TRAINER
 from tests.support.model_server import MODEL, Say, sensible, verdict
 from tests.support.stores import FIRST, eventually
@@ -46,7 +46,7 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     assert (paused.agent.verdict.opinion.stage, paused.agent.verdict.opinion.cause) == (Stage.CONFIRMED, "jam")
     assert paused.agent.without_memory.stage is Stage.WATCHING
     (advisory,) = line.store.advisories.search(statuses=[Status.WAITING])
-    ReviewDesk(line.store, CATALOGUE).approve(FIRST, advisory.id)
+    ReviewDesk(line.store, built_in).approve(FIRST, advisory.id)
     assert line.wait(5).view == paused.view
     line.do(FinishDemo())
     line.do(FinishDemo())
@@ -64,7 +64,7 @@ def test_approval_changes_no_event_whatever_the_faults_and_commands(crank, tmp_p
         line.wait(200, step_s=50)
         for _ in range(12):
             for advisory in line.store.advisories.search(statuses=[Status.WAITING]) if approve else ():
-                approved += ReviewDesk(line.store, CATALOGUE).approve(FIRST, advisory.id).status is Status.APPROVED
+                approved += ReviewDesk(line.store, built_in).approve(FIRST, advisory.id).status is Status.APPROVED
             with suppress(Refused):
                 line.do(chance.choice([*RECOVERY, PressEStop(), *map(Inject, chance.sample(list(FAULTS), 4))]))
             line.wait(30, step_s=30)
@@ -130,7 +130,7 @@ def test_decisions_and_forgetting_reach_the_running_agent_through_the_store(cran
     line = crank()
     for _ in range(2):
         play_jam(line)
-        ReviewDesk(line.store, CATALOGUE).reject(
+        ReviewDesk(line.store, built_in).reject(
             FIRST, line.store.advisories.latest("line-1").id, "Mine", "downstream_blockage"
         )
     assert len([note for note in prompt_lines(line) if "corrected it to downstream_blockage" in note]) == 2
@@ -209,7 +209,7 @@ def test_a_serious_incident_that_stays_unexplained_gets_one_ticket_unasked(crank
 def test_a_jam_that_comes_back_after_a_restart_does_not_inherit_the_approval(crank):
     line = crank()
     play_jam(line)
-    first = ReviewDesk(line.store, CATALOGUE).approve(FIRST, line.store.advisories.latest("line-1").id)
+    first = ReviewDesk(line.store, built_in).approve(FIRST, line.store.advisories.latest("line-1").id)
     assert {reading.limit for reading in first.advice.readings} == {12, 8}
     for command in RECOVERY:
         line.do(command)

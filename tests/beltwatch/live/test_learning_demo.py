@@ -7,7 +7,7 @@ from beltwatch.live.snapshot import DemoStep
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server import demo_lines
 from beltwatch.server.demo_lines import DemoLines
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, built_in
 
 SOMEONE = Actor("Someone")
 
@@ -20,7 +20,7 @@ def test_the_last_caption_follows_what_the_reviewer_really_did(crank, cause, end
     line.do(RunLearningDemo())
     line.wait(600)
     assert line.snapshot.demo.step is DemoStep.PAUSED
-    desk, advisory = ReviewDesk(line.store, CATALOGUE), line.store.advisories.latest("line-1").id
+    desk, advisory = ReviewDesk(line.store, built_in), line.store.advisories.latest("line-1").id
     desk.reject(SOMEONE, advisory, "No.", cause, is_new=True) if cause else desk.approve(SOMEONE, advisory)
     for _ in range(2):
         line.do(RepairAndGoOn())

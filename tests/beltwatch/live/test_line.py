@@ -18,14 +18,14 @@ from beltwatch.store.holds import LineHeld
 from beltwatch.store.records import Status
 from sim.commands import PressEStop, Start, Stop
 from sim.events import RunState
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 from tests.support.lines import TRAINER
 from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
 
 @contextmanager
 def running(**settings):
-    server = Server(Settings(**settings), CATALOGUE)
+    server = Server(Settings(**settings))
     try:
         yield server
     finally:
@@ -49,7 +49,7 @@ def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):
 def test_two_servers_cannot_drive_one_line(db):
     with running() as server:
         with pytest.raises(LineHeld, match="line-1"):
-            Server(Settings(), CATALOGUE)
+            Server(Settings())
         assert server.store.lines.get("line-1").run == 1
 
 
@@ -105,7 +105,7 @@ def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(f
             held_t = line.snapshot.view.t
             if failure is not full:  # a write that needs no new page still fits on a full disk
                 with pytest.raises(StoreError):
-                    ReviewDesk(server.store, CATALOGUE).approve(FIRST, 1)
+                    ReviewDesk(server.store, built_in).approve(FIRST, 1)
             with pytest.raises(StoreError, match="Not carried out"):
                 line.submit(TRAINER, Stop())
             assert line.snapshot.view.t == held_t

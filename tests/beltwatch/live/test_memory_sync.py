@@ -8,12 +8,12 @@ from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.settings import Settings
 from tests.support.alarms import REFERENCE, prompt_of
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, NO_SITE, built_in
 from tests.support.stores import FIRST, play_jam
 
 
 def playing(**settings):
-    return play_on_line(CATALOGUE, read_recording(CATALOGUE, str(REFERENCE)), Settings(**settings), "L")
+    return play_on_line(NO_SITE, read_recording(CATALOGUE, str(REFERENCE)), Settings(**settings), "L")
 
 
 def die_with_the_incident_open():
@@ -23,7 +23,7 @@ def die_with_the_incident_open():
 
 def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_once(store):
     die_with_the_incident_open()
-    ReviewDesk(store, CATALOGUE).reject(FIRST, 1, "Heavy parcels", "overload")
+    ReviewDesk(store, built_in).reject(FIRST, 1, "Heavy parcels", "overload")
     assert memory.items(store, CATALOGUE, "L") == []
     last = play_jam()[-2]
     assert last.verdict.seen_before == 1

@@ -19,7 +19,7 @@ from beltwatch.store import Store
 from beltwatch.store.records import Status
 from sim.commands import Acknowledge, Inject, PressEStop, Shelve
 from tests.support.alarms import prompt_of
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, built_in
 from tests.support.lines import TRAINER
 from tests.support.model_server import MODEL, Say, sensible, verdict
 from tests.support.stores import FIRST, SECOND, eventually, play_jam
@@ -39,7 +39,7 @@ def test_a_run_that_was_closed_during_a_model_call_writes_nothing_when_the_call_
     monkeypatch.setattr("beltwatch.live.line.CLOSE_WITHIN_S", 0.05)
     returns = threading.Event()
     model_server.default = lambda body: Say(verdict("overload", 0.9)(body).text, hold=returns)
-    with closing(Server(Settings(model=MODEL), CATALOGUE)) as server:
+    with closing(Server(Settings(model=MODEL))) as server:
         store, before = server.store, set(threading.enumerate())
         server.classroom.add_line(TRAINER, "L")
         (old_agent,) = (each for each in set(threading.enumerate()) - before if "agent" in each.name)
@@ -115,7 +115,7 @@ def test_a_rewind_does_not_bring_back_what_was_forgotten(crank):
 
 def test_a_decision_or_withdrawal_is_refused_once_what_it_saw_has_changed(store):
     play_jam()
-    desk, waiting = ReviewDesk(store, CATALOGUE), store.advisories.get(1)
+    desk, waiting = ReviewDesk(store, built_in), store.advisories.get(1)
     approved = desk.approve(FIRST, 1)
     desk.withdraw(SECOND, 1, "Not so")
     with pytest.raises(AlreadyDecided, match="has changed since you read it: it is now waiting"):
@@ -139,7 +139,7 @@ def test_acknowledging_all_leaves_a_shelved_alarm_unacknowledged_in_the_store_to
 
 def test_reading_takes_no_write_lock(db, cli):
     play_jam()
-    with closing(Server(Settings(), CATALOGUE)):
+    with closing(Server(Settings())):
         pass
     with Store(db) as store, patch("beltwatch.store.database.Database.write", side_effect=AssertionError):
         assert len(memory.items(store, CATALOGUE, "L")) == 1
@@ -157,7 +157,7 @@ def test_a_write_that_can_never_be_made_is_shown_and_the_rest_is_stored(crank):
 
 
 def test_decisions_and_forgettings_that_race_the_holder_are_all_kept(store):
-    desk = ReviewDesk(store, CATALOGUE)
+    desk = ReviewDesk(store, built_in)
     for _ in range(6):
         play_jam()
     episodes = items_of(store, ItemKind.EPISODE)
@@ -176,7 +176,7 @@ def test_a_rewind_keeps_a_correction_to_a_fact_that_a_later_decision_made_and_th
 
     play_jam("line-1")
     line = crank()
-    ReviewDesk(line.store, CATALOGUE).approve(FIRST, 1)
+    ReviewDesk(line.store, built_in).approve(FIRST, 1)
     start_t = line.wait(20).view.t
     memory.correct(line.store, CATALOGUE, TRAINER, facts()[0].id, "Loose guide rail")
     line.do(Rewind(line.wait(20).run, start_t))

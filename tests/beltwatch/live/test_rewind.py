@@ -13,7 +13,7 @@ from beltwatch.training.controls import NameCause
 from beltwatch.training.drill import drill_of
 from sim.commands import Acknowledge, PressEStop, Repair, RunCheck, Unsafe
 from sim.events import CheckName
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, built_in
 from tests.support.drills import REVIEWER, last_debrief, mend, operate, start_drill
 from tests.support.lines import TRAINER
 
@@ -79,7 +79,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     store, later_t = line.store, line.snapshot.view.t
     advisory = store.advisories.latest(LINE)
     line.wait(10)
-    ReviewDesk(store, CATALOGUE).reject(REVIEWER, advisory.id, "Not that", "overload")
+    ReviewDesk(store, built_in).reject(REVIEWER, advisory.id, "Not that", "overload")
     trail, calls = store.audit.entries(LINE), store.ledger.rows(LINE)
 
     rewind(line, later_t)
@@ -89,7 +89,7 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
     rewind(line, fork_t)
     assert store.advisories.latest(LINE) is None
     with pytest.raises(AlreadyDecided, match="rewound"):
-        ReviewDesk(store, CATALOGUE).approve(REVIEWER, advisory.id)
+        ReviewDesk(store, built_in).approve(REVIEWER, advisory.id)
     assert store.audit.entries(LINE)[: len(trail)] == trail
     assert [each.action for each in store.audit.entries(LINE)[len(trail) :]] == ["rewound", "withdrawn", "rewound"]
     assert store.ledger.rows(LINE) == calls

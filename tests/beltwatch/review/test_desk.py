@@ -16,14 +16,14 @@ from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from beltwatch.store.records import Status
 from tests.support.alarms import HIGH
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 from tests.support.stores import FIRST, SECOND, offer, play_jam
 
 
 @pytest.fixture
 def desk(store):
     play_jam()
-    return ReviewDesk(store, CATALOGUE)
+    return ReviewDesk(store, built_in)
 
 
 def rediagnose(store, cause):
@@ -51,7 +51,7 @@ def test_twenty_reviewers_racing_give_one_decision(desk, store, db):
         with Store(db) as own:  # as separate processes would
             ready.wait()
             try:
-                return ReviewDesk(own, CATALOGUE).reject(Actor(f"Reviewer {number}"), 1, "No").decided_by
+                return ReviewDesk(own, built_in).reject(Actor(f"Reviewer {number}"), 1, "No").decided_by
             except AlreadyDecided as late:
                 return str(late)
 
@@ -131,7 +131,7 @@ def test_an_acknowledgement_and_a_note_outlast_a_flapping_alarm(store, tmp_path)
     first = store.alarms.search("L")[-1]
     with Hold(store, "L") as hold, hold.write() as writer:
         writer.acknowledge(1, first, "Night shift", first.t)
-    ReviewDesk(store, CATALOGUE).note_alarm(FIRST, first.id, "Loose terminal")
+    ReviewDesk(store, built_in).note_alarm(FIRST, first.id, "Loose terminal")
     assert [each.id for each in store.alarms.search("L", "night")] == [first.id]
     assert [each.notes[0].text for each in store.alarms.search("L", "loose")] == ["Loose terminal"] * 30
 
@@ -154,7 +154,7 @@ def test_exports_carry_the_notice_and_no_formula(desk, store):
 def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
     play_jam()
     with pytest.raises(BadInput, match="already says jam"):
-        ReviewDesk(store, CATALOGUE).reject(FIRST, 1, "Wrong", "jam")
+        ReviewDesk(store, built_in).reject(FIRST, 1, "Wrong", "jam")
     assert store.advisories.get(1).status is Status.WAITING
 
 

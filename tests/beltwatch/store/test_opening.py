@@ -15,7 +15,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store, schema
 from beltwatch.store.holds import Hold, LineHeld
 from beltwatch.store.tables import metadata
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import built_in
 from tests.support.stores import FIRST, play_jam
 
 NEXT_MIGRATION = """
@@ -125,7 +125,7 @@ def test_a_line_has_one_holder_at_a_time(store, db):
 
 def test_a_backup_taken_while_the_line_is_held_has_everything(cli, path):
     with Store(str(path)) as store, Hold(store, "L"):
-        ReviewDesk(store, CATALOGUE).approve(FIRST, 1)  # still only in the write-ahead log
+        ReviewDesk(store, built_in).approve(FIRST, 1)  # still only in the write-ahead log
         assert cli("backup", "copy.db").code == 0
         with Store("copy.db") as copy:
             assert copy.advisories.search() == store.advisories.search()

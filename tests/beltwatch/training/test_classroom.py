@@ -16,7 +16,6 @@ from beltwatch.settings import Settings
 from beltwatch.training.controls import EndDrill, GiveHint, NameCause, StartDrill
 from sim.commands import RunCheck, Stop
 from sim.events import CheckName
-from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER
 from tests.support.stores import eventually
 
@@ -26,7 +25,7 @@ OPERATOR_CODE = "belt-operator"
 
 @pytest.fixture
 def server():
-    with closing(Server(Settings(sign_in=True, memory="vector", operator_code=OPERATOR_CODE), CATALOGUE)) as opened:
+    with closing(Server(Settings(sign_in=True, memory="vector", operator_code=OPERATOR_CODE))) as opened:
         yield opened
 
 
@@ -96,12 +95,12 @@ def test_only_a_trainer_manages_the_class(server):
 
 
 def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
-    with closing(Server(Settings(sign_in=True), CATALOGUE)) as server:
+    with closing(Server(Settings(sign_in=True))) as server:
         held = join(server, "Ann")
         server.classroom.add_line(INSTRUCTOR, "packing")
         server.line("ann").submit(INSTRUCTOR, StartDrill(1, "jam"))
         server.line("ann").submit(INSTRUCTOR, EndDrill())
-    with closing(Server(Settings(sign_in=True), CATALOGUE)) as server:
+    with closing(Server(Settings(sign_in=True))) as server:
         assert server.lines_of(server.gate.actor(held)) == ["ann"]
         assert [each.trainee for each in server.results(INSTRUCTOR, of_class=True).values()] == ["Ann"]
         server.classroom.end(INSTRUCTOR)
@@ -110,7 +109,7 @@ def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
 
 
 def test_a_trainees_line_calls_no_model_unless_the_trainer_names_one(model_server):
-    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"), CATALOGUE)) as server:
+    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"))) as server:
         join(server, "Ann")
         assert server.line("ann").model_client is None
         assert server.viewed(OPERATOR).asker(Visit()).model_name is None
@@ -202,8 +201,8 @@ def test_a_preference_set_with_no_name_is_kept_once_a_name_is_given(server):
 
 def test_a_pass_that_was_signed_out_is_refused_after_a_restart():
     settings = Settings(sign_in=True, operator_code=OPERATOR_CODE)
-    with closing(Server(settings, CATALOGUE)) as server:
+    with closing(Server(settings)) as server:
         gone, kept = (server.gate.sign_in(name, OPERATOR_CODE, "127.0.0.1", name) for name in ("Ann", "Bo"))
         server.gate.sign_out(server.gate.read(gone))
-    with closing(Server(settings, CATALOGUE)) as server:
+    with closing(Server(settings)) as server:
         assert (server.gate.read(gone), server.gate.read(kept).name) == (None, "Bo")

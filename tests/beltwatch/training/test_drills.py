@@ -27,7 +27,7 @@ from sim.conveyor import Conveyor
 from sim.events import Alarm, CheckName
 from sim.kinds import FAULTS
 from sim.scenario import parse_scenario
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, built_in
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER, last_debrief, mend, operate, start_drill
 
 JAM = "jam"
@@ -187,7 +187,7 @@ def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
     line.wait(320)
     for actor in (OPERATOR, INSTRUCTOR, elsewhere):
         with pytest.raises(NotAllowed):
-            ReviewDesk(line.store, CATALOGUE).approve(actor, line.store.advisories.latest("line-1").id)
+            ReviewDesk(line.store, built_in).approve(actor, line.store.advisories.latest("line-1").id)
     for actor in (OPERATOR, REVIEWER, elsewhere):
         with pytest.raises(NotAllowed):
             memory.reset(line.store, CATALOGUE, actor, "line-1")
@@ -204,7 +204,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
     planted = planted_advisory(line)
     assert (planted.planted, planted.revealed, planted.advice.cause) == (True, False, "downstream_blockage")
     assert "jam" not in planted.advice.title
-    ReviewDesk(line.store, CATALOGUE).approve(REVIEWER, planted.id)
+    ReviewDesk(line.store, built_in).approve(REVIEWER, planted.id)
     line.wait(60)
     assert line.store.advisories.latest("line-1").id == planted.id
     line.do(EndDrill())
@@ -219,7 +219,7 @@ def test_an_approved_planted_advisory_stands_until_the_debrief_and_teaches_nothi
 
 def test_rejecting_a_planted_advisory_brings_back_the_agents_own(crank):
     line = crank()
-    ReviewDesk(line.store, CATALOGUE).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
+    ReviewDesk(line.store, built_in).reject(REVIEWER, planted_advisory(line).id, "The exit is clear", "belt_slip")
     line.wait(5)
     own = line.store.advisories.latest("line-1")
     assert (own.planted, own.status, own.advice.cause) == (False, Status.WAITING, "jam")
@@ -230,7 +230,7 @@ def test_planting_undoes_no_decision_on_the_agents_own_advice(crank):
     line = crank()
     start_drill(line, hide_verdict=False)
     line.wait(320)
-    ReviewDesk(line.store, CATALOGUE).approve(REVIEWER, line.store.advisories.latest("line-1").id)
+    ReviewDesk(line.store, built_in).approve(REVIEWER, line.store.advisories.latest("line-1").id)
     lessons = line.store.advisories.reviews("line-1")
     line.do(PlantAdvisory())
     line.do(PlantAdvisory())

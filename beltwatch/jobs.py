@@ -14,23 +14,28 @@ from typing import Generic, TypeVar
 from beltwatch.errors import BeltwatchError
 
 AT_ONCE = 2
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 _SLOTS = threading.Semaphore(AT_ONCE)
 _ENTRY = f"import sys; sys.path.insert(0, sys.argv[1]); from {__name__} import work; work()"
 
 T = TypeVar("T")
+Progress = Callable[[str, float], None]  # the stage, and the share of it that is done
+
+
+def no_progress(stage: str, share: float) -> None:
+    pass
 
 
 class Job(Generic[T]):
     """Starts `function(*arguments, progress)`. All of them must be fit to pickle."""
 
     def __init__(self, function: Callable[..., T], *arguments: object) -> None:
-        self.progress = ("Waiting for other logs to finish", 0.0)
+        self.progress = ("Waiting for other work to finish", 0.0)
         self._result: list[T] = []
-        self._problem = "The work ended early, perhaps for lack of memory. Try a shorter log."
+        self._problem = "The work ended early, perhaps for lack of memory."
         self._cancelled = False
         self._process: subprocess.Popen[bytes] | None = None
-        self._thread = threading.Thread(target=self._run, args=(function, arguments), name="log job", daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(function, arguments), name="job", daemon=True)
         self._thread.start()
 
     @property

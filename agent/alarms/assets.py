@@ -1,0 +1,39 @@
+"""Which conveyor an alarm is about. A part's tag, such as M1 or PE2, names none."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.catalogue import Catalogue
+from agent.catalogue.wordings import normalised
+from sim.events import Alarm, Part
+
+MAX_CHARS = 500
+FAMILIES = ("conveyor|conveyer|conv|cnv|cvr|cv|belt|bc", "line")  # a line may hold several conveyors
+_NOT_A_NAME = r"(?![.:]?\d| ?(?:%|m/s|mps|fpm|amps?|m?s|secs?|seconds?|min|minutes?|mm?|k?v|kw|hz|times)(?![a-z])| a\b)"
+
+
+def with_assets(catalogue: Catalogue, alarms: Sequence[Alarm]) -> list[Alarm]:
+    """An alarm that names no conveyor is about the site's own, or else about the one that was last named."""
+    tag = catalogue.tags.get(Part.CONVEYOR, "")
+    prefix = re.match(r"[a-z]*", normalised(tag))
+    families = (FAMILIES[0] + (f"|{prefix[0]}" if prefix and prefix[0] else ""), *FAMILIES[1:])
+    for family in families:
+        named = [_named(each.text, family) for each in alarms]
+        if any(named):
+            own = _named(tag, family)
+            last, placed = own or next(filter(None, named)), []
+            for alarm, name in zip(alarms, named, strict=True):
+                last = name or own or last
+                placed.append(replace(alarm, asset=f"{family.partition('|')[0]} {last}"))
+            return placed
+    return list(alarms)
+
+
+def _named(text: str, family: str) -> str | None:
+    """`Conveyor 7`, `CV7` and `CV-007` are one conveyor. The first that is named is the one reported."""
+    text = re.sub(r"(?<=[a-zA-Z] )([A-Z])\b(?![-/])", r"#\1", text[:MAX_CHARS])  # "conveyor A", but not "a"
+    found = re.search(
+        rf"\b(?:{family}) ?(?:(?:no\.? |number |#|c )?0*(\d{{1,6}}[a-z]?)\b{_NOT_A_NAME}|#([a-z])\b)", normalised(text)
+    )
+    return (found[1] or found[2]) if found else None

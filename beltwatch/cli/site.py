@@ -1,0 +1,56 @@
+"""`beltwatch site`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beltwatch.cli import options
+from beltwatch.cli.output import print_json, progress_shown, say
+from beltwatch.errors import BadInput
+from beltwatch.evaluation.running import cores
+from beltwatch.evaluation.site_check import check_site
+from beltwatch.evaluation.site_fit import fitted
+from beltwatch.site import Site, load_site, starter
+from beltwatch.site.summary import summary
+
+site = typer.Typer(help="Write or test a site file, which describes your own line.", rich_markup_mode=None)
+
+
+def open_site(path: str | None) -> Site:
+    """For a command that diagnoses. The first use of a file with faults of its own takes a few seconds for each."""
+    loaded = load_site(path)
+    if not loaded.base.site.faults:
+        return loaded
+    with progress_shown() as progress:
+        return fitted(loaded, progress)
+
+
+@site.command()
+def new(file: Annotated[Path, typer.Argument(help="Where to write it, such as my-line.toml.")]) -> None:
+    """Write a starter, with comments that explain each key."""
+    try:
+        with file.open("x", encoding="utf-8") as written:
+            written.write(starter())
+    except FileExistsError as error:
+        raise BadInput(f"{file} is already there, and is left as it is. Name a new file.") from error
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from error
+    say(f"Wrote {file}. Edit it, then run: beltwatch site check {file}")
+
+
+@site.command()
+def check(file: Annotated[str, typer.Argument(help="The site file.")], as_json: options.Json = False) -> None:
+    """Test the file, and say how well the agent tells its own faults from the others."""
+    loaded = load_site(file)
+    with progress_shown() as progress:
+        tellings = check_site(loaded, cores(), progress)
+    if as_json:
+        print_json({"name": loaded.catalogue.site, "causes": [each.to_json() for each in tellings]})
+        return
+    say(f"{loaded.name}: the file is valid.", "bold")
+    for heading, lines in summary(loaded).items():
+        say(f"{heading}: {'; '.join(lines)}")
+    if tellings:
+        say("\nHow well its own faults are told, on simulated runs of its line", "bold")
+        say("\n".join(each.words(loaded) for each in tellings))

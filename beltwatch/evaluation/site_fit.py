@@ -1,0 +1,67 @@
+"""Fitting the signs of a site's own faults to seeded runs. Each fit is kept in the user's cache folder."""
+
+import tomllib
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from platformdirs import user_cache_path
+
+from agent.alarms import read_alarm
+from agent.catalogue import load_catalogue
+from agent.catalogue.schema import Fitted, Signatures
+from beltwatch.evaluation.examples import examples
+from beltwatch.evaluation.fitting import VIEWS, as_toml, forms_by_cause
+from beltwatch.jobs import Progress, no_progress
+from beltwatch.site import Site
+
+RUNS = 60  # of each fault, and twice as many of one that can be at any eye
+
+
+def fitted(site: Site, progress: Progress = no_progress) -> Site:
+    """With the signs of its own faults in its catalogue. Only a fault that has changed is fitted again."""
+    fits = [_fit(site, kind, progress) for kind, row in site.base.site.faults.items() if row.effects]
+    if not fits:
+        return site
+    views = {}
+    for view in VIEWS:
+        known: Fitted = getattr(site.catalogue.signatures, view)
+        own = {kind: forms for each in fits for kind, forms in getattr(each, view).forms.items()}
+        views[view] = known.model_copy(update={"forms": known.forms | own})
+    update = {"signatures": Signatures(**views), "digest": f"{site.catalogue.digest} fitted"}
+    return replace(site, catalogue=site.catalogue.model_copy(update=update))
+
+
+def _fit(site: Site, kind: str, progress: Progress) -> Signatures:
+    path = user_cache_path("beltwatch") / "fits" / f"{_digest(site, kind)}.toml"
+    with suppress(OSError, ValueError):
+        return Signatures.model_validate(tomllib.loads(path.read_text("utf-8")))
+    row, found = site.rows[kind], []
+    runs = RUNS * (1 + (row.has_place and not row.where))
+    for seed in range(runs):
+        progress(f"Learning the signs of {row.label}", seed / runs)
+        found += examples(kind, seed, site)
+    views = {view: [each for each in found if each.alarms_only == alarms_only] for view, alarms_only in VIEWS.items()}
+    text = "".join(as_toml(view, Fitted(), forms_by_cause(own)) for view, own in views.items())
+    with suppress(OSError):  # then it is fitted again next time
+        _write(path, text)
+    return Signatures.model_validate(tomllib.loads(text))
+
+
+def _digest(site: Site, kind: str) -> str:
+    """Of all that the fit depends on."""
+    row = site.rows[kind]
+    means = row.alarm and read_alarm(site.catalogue, row.alarm).code
+    physics = (site.base.line, kind, row.effects, row.ramp_s, row.where, means)
+    return sha256(repr((version("beltwatch"), load_catalogue().digest, RUNS, physics)).encode()).hexdigest()
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all, since another process may be reading it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+        file.write(text)
+    Path(file.name).replace(path)

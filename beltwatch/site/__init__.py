@@ -1,0 +1,5 @@
+"""A site file: one plant's own line, tags, alarm names, procedures and faults."""
+
+from beltwatch.site.loading import Site, load_site, mapping_lines, no_site, parse_site, starter
+
+__all__ = ["Site", "load_site", "mapping_lines", "no_site", "parse_site", "starter"]

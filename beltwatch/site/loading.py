@@ -1,0 +1,107 @@
+"""Reading a site file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from textwrap import wrap
+
+import tomli_w
+
+from agent.alarms import read_alarm
+from agent.catalogue import Catalogue, load_catalogue
+from agent.catalogue.rules import IGNORED
+from agent.catalogue.signs import is_placed
+from beltwatch.errors import BadInput
+from beltwatch.site.meaning import catalogue_of, equipment_of, objections
+from beltwatch.site.schema import MAX_PATTERN_CHARS, SiteFile
+from sim.events import AlarmCode
+from sim.kinds import FaultRow
+from sim.scenario import PLAIN, Scenario, load_scenario, parse_scenario
+from sim.tables import MAX_FILE_BYTES, FileError, as_text, located, read_toml, validated
+
+MOST_MAPPED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    text: str  # of the file; empty where there is none
+    base: Scenario  # its line, with nothing wrong
+    catalogue: Catalogue
+
+    @property
+    def name(self) -> str:
+        return self.catalogue.site or ("Unnamed site" if self.text else "The built-in line")
+
+    @property
+    def rows(self) -> dict[str, FaultRow]:
+        """Every kind of fault that can be injected."""
+        return self.base.site.rows
+
+    def scenario(self, name: str | Path, content: bytes | None = None) -> Scenario:
+        """On this site's line: a built-in scenario, a file, or the file called `name` that `content` holds."""
+        try:
+            return load_scenario(name, self.base) if content is None else parse_scenario(content, str(name), self.base)
+        except FileError as error:
+            raise BadInput(str(error)) from error
+
+
+@cache
+def no_site() -> Site:
+    return Site("", PLAIN, load_catalogue())
+
+
+def load_site(path: str | Path | None) -> Site:
+    if path is None:
+        return no_site()
+    try:
+        with Path(path).open("rb") as file:
+            return parse_site(file.read(MAX_FILE_BYTES + 1), str(path))
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else error
+        raise BadInput(f"The site file {path} cannot be read: {why}. `beltwatch site new FILE` writes one.") from error
+
+
+@lru_cache(maxsize=32)
+def parse_site(content: str | bytes, source: str, *, is_stored: bool = False) -> Site:
+    """Raises `BadInput`. One that `is_stored` passed the guardrails of its day, and is not judged again."""
+    try:
+        text = as_text(content, source)
+        file = validated(SiteFile, read_toml(text, source), text, source)
+        equipment, base = equipment_of(file), load_catalogue()
+        catalogue = catalogue_of(
+            file, equipment, base, sha256((base.digest + text).encode(errors="replace")).hexdigest()
+        )
+        if objection := None if is_stored else next(objections(file, catalogue), None):
+            raise located(objection, text, source)
+    except FileError as error:
+        raise BadInput(str(error)) from error
+    return Site(text, PLAIN.model_copy(update={"line": file.line, "site": equipment}), catalogue)
+
+
+def starter() -> str:
+    return Path(__file__).with_name("starter.toml").read_text("utf-8")
+
+
+def mapping_lines(catalogue: Catalogue, texts: Iterable[str]) -> str:
+    """The lines of a site file that would map those of these alarms that are unknown. Empty if none is."""
+    unknown = {
+        phrase.code: " ".join(text.split())
+        for text in dict.fromkeys(texts)
+        if not is_placed((phrase := read_alarm(catalogue, text)).code) and phrase.active
+        if not any(rule.fits(text) for rule in catalogue.rules)
+    }
+    without_readings = (re.sub(r"(?<=[ (:=])\d+[.,]\d+", "*", each) for each in islice(unknown.values(), MOST_MAPPED))
+    patterns = [
+        each if len(each) <= MAX_PATTERN_CHARS else each[: MAX_PATTERN_CHARS - 1] + "*" for each in without_readings
+    ]
+    tables = [
+        f'[[alarms]]\n{tomli_w.dumps({"match": each})}means = "{IGNORED}"\n'
+        for each in patterns
+        if any(map(str.isalnum, each))
+    ]
+    choices = wrap(f"Change each `means` to a cause, or to one of {', '.join(AlarmCode)}.", 90)
+    return "\n".join([*(f"# {each}" for each in choices), *tables]) if tables else ""

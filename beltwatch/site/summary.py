@@ -1,0 +1,41 @@
+"""A site in a few lines, so that a person can see that the file says what they meant."""
+
+from agent.catalogue import load_catalogue
+from beltwatch.site.loading import Site
+from sim.kinds import FaultRow
+from sim.sizing import size
+
+
+def summary(site: Site) -> dict[str, list[str]]:
+    """By heading. One with nothing under it is left out."""
+    line, equipment, catalogue = site.base.line, site.base.site, site.catalogue
+    plate, usual = size(line, "", 0.0).nameplate, load_catalogue()
+    rewritten = [
+        catalogue.label(key)
+        for key, cause in usual.causes.items()
+        if catalogue.causes[key].steps != tuple(map(catalogue.tagged, cause.steps))
+    ]
+    parts = {
+        "Line": [
+            f"{line.length_m:g} m at {line.speed_mps:g} m/s",
+            f"{line.parcels_per_min:g} parcels a minute in {line.traffic} traffic",
+            f"motor rated {line.rated_amps:g} A, alarm at {plate.high_amps:g} A",
+            f"eyes at {', '.join(f'{each:g}' for each in plate.eyes_m.values())} m",
+            f"an eye times out after {plate.eye_timeout_s:g} s",
+        ],
+        "Tags": [f"{part} {tag}" for part, tag in catalogue.tags.items()],
+        "Lock-out": [step.rstrip(".") for step in catalogue.lock_out],
+        "Alarm names": [f"{rule.pattern} means {rule.means} {rule.where or ''}".strip() for rule in catalogue.rules],
+        "Its own playbooks": rewritten,
+        "Its own checks": [catalogue.check(name).label for name in equipment.checks],
+        "Its own faults": list(map(_fault, equipment.faults.values())),
+    }
+    return {heading: _first_of(lines) for heading, lines in parts.items() if lines}
+
+
+def _fault(row: FaultRow) -> str:
+    return f"{row.label} ({', '.join(row.effects) or 'named by its alarm'})"
+
+
+def _first_of(lines: list[str], most: int = 30) -> list[str]:
+    return lines[:most] + [f"and {len(lines) - most:,} more"] * (len(lines) > most)

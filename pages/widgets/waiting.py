@@ -1,0 +1,19 @@
+"""The progress of slow work."""
+
+from typing import Any
+
+import streamlit as st
+
+from beltwatch.jobs import Job
+from pages.widgets.feedback import as_markdown
+
+
+@st.fragment(run_every=0.5)
+def progress(job: Job[Any]) -> None:
+    row = st.container(border=True, horizontal=True, vertical_alignment="center")
+    stage, share = job.progress
+    row.progress(min(1.0, share), as_markdown(stage))
+    if row.button("Cancel"):
+        job.cancel()
+    if job.done:
+        st.rerun()

@@ -1,0 +1,201 @@
+"""TOML files as people write them: scenarios and site files.
+
+Letter case in names and quotes round numbers do not matter. An error names the line, the key and what is allowed.
+"""
+
+import codecs
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from sim.events import DAY_S
+
+MAX_FILE_BYTES = 1_000_000
+MAX_DURATION_S = 366 * DAY_S
+SHOWN_CHARS = 40
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_KEY = r"""(?:[\w-]++|"[^"]*+"|'[^']*+')"""
+_STATEMENT = re.compile(rf"\s*+(\[{{0,2}}+)\s*+({_KEY}(?:\s*+\.\s*+{_KEY})*+)\s*+[\]=]")
+
+Steps = tuple[str | int, ...]
+
+
+class FileError(ValueError):
+    """The message names the file, the line, the key and what is allowed."""
+
+
+def number(low: float, high: float, what: str = "a number") -> Any:
+    return Field(ge=low, le=high, strict=True, description=f"{what} from {low:,} to {high:,}")
+
+
+def seconds(low: float = 0) -> Any:
+    return number(low, MAX_DURATION_S, "a number of seconds")
+
+
+def one_of(*names: str) -> Any:
+    return Field(description=f"one of {', '.join(names)}")
+
+
+def words(most: int) -> Any:
+    return Field(pattern=r"\S", max_length=most, description=f"text of 1 to {most} characters, in quotes")
+
+
+Flag = Annotated[bool, Field(strict=True, description="true or false")]
+
+
+def folded(name: str) -> str:
+    """`Belt Slip` and `belt-slip` are both `belt_slip`."""
+    return re.sub(r"[\s-]+", "_", name.strip().casefold())
+
+
+class FileTable(BaseModel):
+    """A field's description says what is allowed, and is quoted in errors."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_meant(value, cls.model_fields[info.field_name or ""].annotation)
+
+
+T = TypeVar("T", bound=FileTable)
+
+
+def as_meant(value: Any, annotation: Any) -> Any:
+    """Text where a number, a truth or one of a few names is expected."""
+    if not isinstance(value, str):
+        return value
+    for kind in (annotation, *get_args(annotation)):
+        if kind in (float, int):
+            with suppress(ValueError):
+                return float(value)
+        elif kind is bool:
+            return _TRUTHS.get(folded(value), value)
+        elif get_origin(kind) is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
+            return next((name for name in get_args(kind) or kind if name == folded(value)), value)
+    return value
+
+
+def as_text(content: str | bytes, source: str) -> str:
+    """Whatever an editor on any system saved, as the plain text that the TOML parser wants."""
+    if len(content) > MAX_FILE_BYTES:
+        raise FileError(f"{source}: too large; the limit is {MAX_FILE_BYTES:,} bytes.")
+    try:
+        text = content if isinstance(content, str) else _decode(content)
+    except UnicodeError:
+        raise FileError(f"{source}: not text; save it as UTF-8.") from None
+    return text.lstrip("\ufeff").replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(text: str, source: str) -> dict[str, Any]:
+    """With every key folded."""
+    try:
+        values: dict[str, Any] = _with_folded_keys(tomllib.loads(text), ())
+    except RecursionError:
+        raise FileError(f"{source}: not valid TOML: nested too deeply.") from None
+    except FileError as twice:
+        raise located(str(twice), text, source) from None
+    except ValueError as error:
+        curly = " Use straight quotes, not curly ones." * bool(re.search("[=[] *[\u201c\u2018\u201e]", text))
+        raise FileError(f"{source}: not valid TOML: {error}.{curly}") from None
+    return values
+
+
+def validated(root: type[T], values: dict[str, Any], text: str, source: str) -> T:
+    try:
+        return root.model_validate(values)
+    except ValidationError as error:
+        raise located(explain(error, root), text, source) from None
+
+
+def located(problem: str, text: str, source: str) -> FileError:
+    """`problem` begins with its key, such as `faults[2].severity`."""
+    key = problem.partition(" ")[0].rstrip(":")
+    wanted = tuple(int(index) if index else name for name, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", key))
+    near = [(min(len(steps), len(wanted)), -line) for line, steps in _keys(text) if _agree(steps, wanted)]
+    return FileError(f"{source}: " + (f"line {-max(near)[1]}: " if near else "") + problem)
+
+
+def explain(error: ValidationError, root: type[FileTable]) -> str:
+    """The first problem, in the file's own words. A misspelt key comes before the missing key that it causes."""
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    steps = tuple(step + 1 if isinstance(step, int) else step for step in problem["loc"] if step != "[key]")
+    path, table, allowed = _path(steps), root, ""
+    for step in steps[:-1] if problem["type"] == "extra_forbidden" else steps:
+        if field := table.model_fields.get(str(step)):
+            table, allowed = next(_tables_in(field.annotation), table), field.description or allowed
+    if problem["type"] == "value_error":
+        return f"{path}{'.' if path else ''}{problem['ctx']['error']}".replace(".:", ":", 1).rstrip(".") + "."
+    if problem["type"] == "extra_forbidden":
+        return f"{path} is not a key here. Allowed: {', '.join(table.model_fields)}."
+    if problem["type"] == "missing":
+        return f"{path} is missing; it must be {allowed}."
+    return f"{path} must be {allowed}, not {shown(problem['input'])}."
+
+
+def shown(value: object) -> str:
+    return repr(value)[:SHOWN_CHARS]
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16")
+    if b"\0" in content[:2]:
+        return content.decode("utf-16-be" if content[0] == 0 else "utf-16-le")
+    try:
+        return content.decode("utf-8")
+    except UnicodeDecodeError:
+        return content.decode("cp1252")
+
+
+def _with_folded_keys(value: Any, steps: Steps) -> Any:
+    if isinstance(value, list):
+        return [_with_folded_keys(each, (*steps, place)) for place, each in enumerate(value, 1)]
+    if not isinstance(value, dict):
+        return value
+    table: dict[str, Any] = {}
+    for key, each in ((folded(key), each) for key, each in value.items()):
+        each = _with_folded_keys(each, (*steps, key))
+        if isinstance(each, list) and isinstance(table.get(key), list) and all(isinstance(e, dict) for e in each):
+            each = table.pop(key) + each  # [[Faults]] beside [[faults]]
+        elif isinstance(each, dict) and isinstance(table.get(key), dict) and each.keys().isdisjoint(table[key]):
+            each = table.pop(key) | each
+        if table.setdefault(key, each) is not each:
+            raise FileError(f"{_path((*steps, key))} is given twice, in different letter case.")
+    return table
+
+
+def _path(steps: Steps) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:SHOWN_CHARS]}" for step in steps)[1:]
+
+
+def _tables_in(annotation: Any) -> Iterator[type[FileTable]]:
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, FileTable):
+        yield annotation
+    for each in get_args(annotation):
+        yield from _tables_in(each)
+
+
+def _keys(text: str) -> Iterator[tuple[int, Steps]]:
+    """The key that each line sets or opens. The TOML parser does not tell."""
+    table: Steps = ()
+    counts: Counter[Steps] = Counter()
+    for line, found in enumerate(map(_STATEMENT.match, text.split("\n")), 1):
+        if found:
+            steps: Steps = tuple(folded(each.strip("\"'")) for each in re.findall(_KEY, found[2]))
+            if found[1] == "[[":
+                counts[steps] += 1
+                steps = (*steps, counts[steps])
+            table = steps if found[1] else table
+            yield line, table if found[1] else (*table, *steps)
+
+
+def _agree(a: Steps, b: Steps) -> bool:
+    return all(x == y for x, y in zip(a, b, strict=False))
