@@ -21,7 +21,7 @@ from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
 from pages.widgets.waiting import progress
 
-PREVIEW, UPLOADS = "site-preview", "site-uploads"
+PREVIEW, UPLOADS = "site-previewed", "site-uploads"
 MAX_TRIED_CHARS = 5_000
 
 

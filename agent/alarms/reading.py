@@ -10,7 +10,7 @@ from agent.alarms.statements import OVER, Statement, statements
 from agent.catalogue import Catalogue
 from agent.catalogue.rules import IGNORED, AlarmRule
 from agent.catalogue.signs import NAMING, is_placed
-from agent.catalogue.wordings import Terms, Word, normalised
+from agent.catalogue.wordings import AlarmWord, Terms, normalised
 from sim.events import Alarm, AlarmCode, Part, Place, own_code
 
 MAX_CHARS = 500  # an alarm says what it is in its first words
@@ -58,11 +58,15 @@ def recognise(catalogue: Catalogue, text: str) -> Phrase | None:
     return phrase if is_placed(phrase.code) else None
 
 
+def reading_of(catalogue: Catalogue, alarm: Alarm) -> Phrase:
+    return read_alarm(catalogue, alarm.text, "" if alarm.code.startswith(own_code("")) else alarm.code)
+
+
 def placed(catalogue: Catalogue, alarm: Alarm) -> Alarm:
     """An alarm from elsewhere takes our code where its words or its own code can be placed."""
     if is_placed(alarm.code):
         return alarm
-    phrase = read_alarm(catalogue, alarm.text, "" if alarm.code.startswith(own_code("")) else alarm.code)
+    phrase = reading_of(catalogue, alarm)
     if not is_placed(phrase.code):
         return alarm
     return replace(
@@ -85,7 +89,9 @@ def read_alarm(catalogue: Catalogue, text: str, code: str = "") -> Phrase:
         return phrase
     by_code = _read(catalogue, code, None)
     is_better = is_placed(by_code.code) and phrase.is_ours is not False
-    return replace(by_code, active=by_code.active and phrase.active) if is_better else phrase
+    if is_better:
+        return replace(by_code, active=by_code.active and phrase.active)
+    return replace(phrase, is_ours=by_code.is_ours) if phrase.is_ours is None else phrase
 
 
 def _read(catalogue: Catalogue, text: str, rule: AlarmRule | None) -> Phrase:
@@ -96,6 +102,8 @@ def _read(catalogue: Catalogue, text: str, rule: AlarmRule | None) -> Phrase:
         said[0] = replace(said[0], terms=said[0].terms | _implied(plain))
     meant = [(each, saying) for each in said if (saying := each.saying(wordings))]
     statement, saying = min(meant, key=lambda pair: (pair[0].is_over, pair[1].is_vague), default=(said[0], None))
+    if saying and saying.is_an_end and (worry := next((each for each in said if each.is_worrying(wordings)), None)):
+        statement, saying = worry, None  # one part is well, but that is not the news
     if rule:
         # The rule says that its own words are an alarm, so only the rest can say that it is over.
         rest = wordings.words(_with_states_spelt_out(_plain(catalogue, rule.rest(text))))
@@ -146,18 +154,18 @@ def _with_reading(code: AlarmCode, statement: Statement, plain: str, place: Plac
     is_high = code is AlarmCode.CURRENT_HIGH
     if code is not AlarmCode.OVERCURRENT_TRIP and value is not None and limit is not None:
         is_within = value < limit if is_high else value > limit
-        if is_within and active and statement.terms & ({"high", "overload"} if is_high else {"low"}):
+        if is_within and active and statement.terms & ({"high", "overloaded"} if is_high else {"low"}):
             value = None  # the words say that the limit was passed, so it is the numbers that were misread
         else:
             active &= not is_within
     return Phrase(code, SOURCES.get(code, "motor"), value, limit, active)
 
 
-def _place(words: Sequence[Word]) -> Place | None:
+def _place(words: Sequence[AlarmWord]) -> Place | None:
     return next((place for word in words for place in Place if place in word.terms), None)
 
 
-def _unknown(catalogue: Catalogue, text: str, statement: Statement, words: Sequence[Word]) -> Phrase:
+def _unknown(catalogue: Catalogue, text: str, statement: Statement, words: Sequence[AlarmWord]) -> Phrase:
     """Its clear has the code of the alarm itself."""
     terms, ours = statement.terms, {*catalogue.wordings.subjects, "drift", "parcel"} - {"sensor", "load", "current"}
     is_ours = (

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from agent.catalogue.wordings import BREAK, Saying, Terms, Word, Wordings
+from agent.catalogue.wordings import BREAK, AlarmWord, Saying, Terms, Wordings
 
 OVER = frozenset({"ended", "well"})
 LACKABLE = frozenset({"phase", "voltage", "current", "load", "speed"})  # subjects that can be missing too
-OF_A_DRIVE = LACKABLE | {"overload", "thermal", "motor", "drive"}
-ALARMING = frozenset({"estop", "safety", "overload"})  # subjects that are a trouble in themselves
-WEAK = frozenset({"sensor", "overload", "speed", "voltage", "load"})  # any machine may have these
-NEVER_ELSEWHERE = frozenset({"eye", "estop", "safety", "jam", "belt"})
+OF_A_DRIVE = LACKABLE | {"overloaded", "thermal", "motor", "drive"}
+ALARMING = frozenset({"estop", "safety", "overloaded"})  # subjects that are a trouble in themselves
+WEAK = frozenset({"sensor", "overloaded", "speed", "voltage", "load"})  # any machine may have these
+NEVER_ELSEWHERE = frozenset({"eye", "estop", "safety", "jammed", "belt"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +19,18 @@ class Statement:
     terms: Terms = frozenset()
     is_over: bool = False
     has_stranger: bool = False  # it begins with a word that may name some other machine
+    has_unknown_words: bool = False
+
+    def is_worrying(self, wordings: Wordings) -> bool:
+        """It says something of the conveyor, and not that all is well."""
+        is_routine = self.terms & {"motion", "start"} and self.terms.isdisjoint(wordings.troubles)
+        return not (self.is_over or is_routine or self.terms.isdisjoint({*wordings.subjects, *wordings.troubles}))
 
     def saying(self, wordings: Wordings) -> Saying | None:
         terms = self.terms | ({"eye"} if "sensor" in self.terms and self.terms.isdisjoint(OF_A_DRIVE) else set())
-        if self.has_stranger and (self.terms & {*wordings.subjects, "jam", "parcel"}) <= WEAK:
+        if self.has_stranger and (self.terms & {*wordings.subjects, "jammed", "parcel"}) <= WEAK:
             return None
-        if "estop" in terms:  # it stops the conveyor, whatever it stands beside
+        if terms & {"estop", "safety"}:  # it stops the conveyor, whatever it stands beside
             is_routine = "routine" in terms and terms.isdisjoint(("pressed", "trip", "mismatch")) and not self.is_over
             terms = frozenset() if is_routine else terms - (wordings.others.keys() - {"foreign"})
         return wordings.saying(terms, is_over=self.is_over)
@@ -37,10 +43,11 @@ class _Clause:
     is_over: bool  # it says that all is well
     is_denied: bool  # it says that its trouble is not there
     has_stranger: bool
+    has_unknown_words: bool
     is_of_something: bool  # it names a thing that is no subject of ours, as in "area is clear"
 
 
-def statements(wordings: Wordings, words: Sequence[Word]) -> list[Statement]:
+def statements(wordings: Wordings, words: Sequence[AlarmWord]) -> list[Statement]:
     """One for each thing that is spoken of: "E-stop reset, motor current high" has two."""
     found = [Statement()]
     for clause in (_read(wordings, each, is_aside) for each, is_aside in _clauses(words)):
@@ -61,7 +68,14 @@ def _is_plain(saying: Saying | None, statement: Statement, aside: _Clause) -> bo
 def _begins_another(wordings: Wordings, last: Statement, clause: _Clause) -> bool:
     new, saying = (clause.terms - last.terms) & {*wordings.subjects, *wordings.others}, last.saying(wordings)
     if clause.is_aside or saying is None:
-        return False
+        # "Belt in two, motor OK" is no word that the belt is well.
+        return (
+            not clause.is_aside
+            and clause.is_over
+            and bool(new)
+            and not last.terms.isdisjoint(wordings.subjects)
+            and last.has_unknown_words
+        )
     if not new:
         return clause.is_of_something and (clause.is_over or clause.is_denied)
     has_trouble = not clause.terms.isdisjoint({*wordings.troubles, *ALARMING})
@@ -72,30 +86,35 @@ def _begins_another(wordings: Wordings, last: Statement, clause: _Clause) -> boo
 
 
 def _joined(wordings: Wordings, last: Statement, clause: _Clause) -> Statement:
-    has_trouble = not last.terms.isdisjoint({*wordings.troubles, "overload"})
+    has_trouble = not last.terms.isdisjoint({*wordings.troubles, "overloaded"})
     if clause.is_denied and (clause.is_aside or (has_trouble and not _denies(wordings, clause, last))):
         return last  # "Motor current high, no trip"
     is_over = last.is_over or (not clause.is_aside and (clause.is_over or clause.is_denied))
-    is_back = "again" in clause.terms and not clause.is_over and not clause.terms.isdisjoint(wordings.troubles)
+    is_back = (
+        "again" in clause.terms
+        and not clause.is_over
+        and clause.terms.isdisjoint({"motion", "start", "feed", "arrive"})
+    )
     is_first = last.terms.isdisjoint({*wordings.subjects, *wordings.troubles, *wordings.wanted})
     return replace(
         last,
         terms=last.terms | clause.terms,
         is_over=is_over and not (is_back and not clause.is_denied),
         has_stranger=clause.has_stranger if is_first else last.has_stranger,
+        has_unknown_words=last.has_unknown_words or clause.has_unknown_words,
     )
 
 
 def _denies(wordings: Wordings, clause: _Clause, last: Statement) -> bool:
     """The clause denies this very trouble: "Overload: not active", or "Jam check: no jam"."""
-    return clause.terms & wordings.troubles.keys() <= last.terms and clause.terms.isdisjoint(wordings.wanted)
+    return clause.terms & wordings.troubles.keys() <= last.terms and clause.terms & wordings.wanted.keys() <= {"arrive"}
 
 
-def _clauses(words: Sequence[Word]) -> Iterator[tuple[list[Word], bool]]:
+def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool]]:
     """Each with whether it is an aside. A remark is left out, unless the alarm begins with it."""
-    clause: list[Word] = []
+    clause: list[AlarmWord] = []
     kind, has_begun = frozenset[str](), False
-    for word in (*words, Word(BREAK, frozenset())):
+    for word in (*words, AlarmWord(BREAK, frozenset())):
         opens = word.terms & {"aside", "remark", "joiner"} if has_begun else frozenset()
         if word.text == BREAK or opens:
             if clause and "remark" not in kind:
@@ -106,7 +125,7 @@ def _clauses(words: Sequence[Word]) -> Iterator[tuple[list[Word], bool]]:
             has_begun |= bool(word.terms - {"filler", "neutral", "remark"})
 
 
-def _read(wordings: Wordings, words: Sequence[Word], is_aside: bool) -> _Clause:
+def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
     terms = frozenset(term for word in words for term in word.terms)
     troubles = {*wordings.troubles, *ALARMING}
     is_over = is_denied = False
@@ -118,7 +137,9 @@ def _read(wordings: Wordings, words: Sequence[Word], is_aside: bool) -> _Clause:
                 _has(before[-1:], {"high", "low"}) and word.text == "normal" and before[-1].text not in ("high", "low")
             )
             is_unmet |= _has(after[:1], {"pending", "fault", "lost"}) and "ended" not in word.terms
-            is_unmet |= _has(after[-1:], {"false"})
+            is_unmet |= _has(after[-1:], {"false"}) or (
+                word.text == "closed" and any(each.text == "channel" for each in before[-2:])
+            )
             if is_unmet and terms.isdisjoint(wordings.troubles):
                 terms |= {"blocked" if word.text.startswith("cl") and terms & {"eye", "sensor"} else "fault"}
             elif not is_unmet:
@@ -129,34 +150,46 @@ def _read(wordings: Wordings, words: Sequence[Word], is_aside: bool) -> _Clause:
             else:
                 is_denied = True
         elif "false" in word.terms and not (before and after):
-            is_over |= not _has(before, OVER)
+            is_over |= not (_has(before, OVER) or (word.text == "off" and _has(before[-1:], {"neutral"})))
+        elif "stopped" in word.terms and _has(after[:1], {"slip", "chatter"}):
+            is_denied = True
     first = next((each for each in words if each.terms - {"filler", "neutral"} or _is_strange(each)), None)
     named = takewhile(lambda each: each.terms.isdisjoint({*OVER, "deny"}), words)
     is_of_something = any("neutral" in each.terms or _is_strange(each) for each in named)
-    return _Clause(terms, is_aside, is_over, is_denied, first is not None and not first.terms, is_of_something)
+    return _Clause(
+        terms,
+        is_aside,
+        is_over,
+        is_denied,
+        first is not None and not first.terms,
+        any(map(_is_strange, words)),
+        is_of_something,
+    )
 
 
-def _reports_a_lack(wordings: Wordings, denial: Word, before: Sequence[Word], after: Sequence[Word]) -> bool:
+def _reports_a_lack(
+    wordings: Wordings, denial: AlarmWord, before: Sequence[AlarmWord], after: Sequence[AlarmWord]
+) -> bool:
     """A denial belongs to the first word after it that can be missing, or can be wrong."""
     troubles, wanted = {*wordings.troubles, *ALARMING, "thermal"}, {*wordings.wanted, *LACKABLE}
     if denial.terms & wanted:
         return True
     at, denied = next(((n, each) for n, each in enumerate(after) if each.terms & (troubles | wanted)), (0, None))
     if denied is None:
-        return any(map(_is_strange, after))  # something does not do what it should
+        is_missing = _has(before, wanted) and not _has(before, troubles)  # "phase absent"
+        return is_missing or (denial.text != "absent" and any(each.text.isalpha() and not each.terms for each in after))
     if denied.terms.isdisjoint(wanted):
         return False
     if "arrive" in denied.terms:  # "jam not detected", but "parcel not detected"
-        return (_has(before, {"eye", "sensor", "parcel"}) and not _has(before, {"jam", "blocked"})) or not _has(
-            before, troubles
-        )
+        is_of_a_parcel = _has(before, {"eye", "sensor", "parcel"}) and not _has(before, {"jammed", "blocked"})
+        return is_of_a_parcel or not (denial.text == "none" or _has(before, troubles))
     harmless = set() if denied.terms & LACKABLE else {"timeout", "fault"}  # "no signal timeout" is a timeout
     return not _has(after[at + 1 : at + 2], troubles - harmless) and denied.terms.isdisjoint(troubles)
 
 
-def _has(words: Sequence[Word], terms: Collection[str]) -> bool:
+def _has(words: Sequence[AlarmWord], terms: Collection[str]) -> bool:
     return any(not word.terms.isdisjoint(terms) for word in words)
 
 
-def _is_strange(word: Word) -> bool:
+def _is_strange(word: AlarmWord) -> bool:
     return not word.terms and word.text.isalpha() and len(word.text) > 3

@@ -10,8 +10,19 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-ENDINGS = (("s", ""), ("es", ""), ("ed", ""), ("d", ""), ("ing", ""), ("ing", "e"), ("ped", ""), ("ping", ""))
-SHORT_PIECES = frozenset({"hi", "lo", "pe", "ol", "oc", "uv", "ph", "ok", "no", "cv"})
+ENDINGS = (
+    ("s", ""),
+    ("es", ""),
+    ("ed", ""),
+    ("d", ""),
+    ("ing", ""),
+    ("ing", "e"),
+    ("ped", ""),
+    ("ping", ""),
+    ("med", ""),
+    ("ming", ""),
+)
+SHORT_PIECES = frozenset({"hi", "lo", "pe", "ol", "oc", "uv", "ph", "ok", "no", "cv", "dc"})
 LONGEST_RUN = 40  # letters that are tried as several words run together
 BREAK = "|"
 
@@ -19,7 +30,7 @@ Terms = frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class AlarmWord:
     """A word or a phrase. One that the vocabulary lacks has no terms."""
 
     text: str
@@ -46,7 +57,9 @@ class Saying:
 def normalised(text: str) -> str:
     """Lower-case words with single spaces, from tags such as `MotorCurrent_HI`, and with points for decimal commas."""
     text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2265", ">").replace("\u2264", "<")
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold()
+    text = re.sub(
+        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text
+    ).casefold()
     text = re.sub(r"(?<![\da] )(?<= )[-\u2013\u2014] |(?<= )[-\u2013\u2014] (?!\d)", f"{BREAK} ", text)
     text = re.sub(r"(?<=\d),(?=\d{1,2}(?![\d.]))", ".", text)
     text = re.sub(r"(?<=[a-z])(?=\d)|(?<=\w)\.(?=[a-z])|(?<=[a-z])\.(?=\d)|[_\-\u2010-\u2015]", " ", text)
@@ -67,21 +80,24 @@ class Wordings(BaseModel):
 
     @model_validator(mode="after")
     def _names_only_terms(self) -> Self:
+        self.words("any")  # fills the caches now: another thread may be pickling it by the time that it is used
         known = {term for terms in self._phrases.values() for term in terms}
         for saying in self._sayings:
             if strangers := saying.terms - known:
                 raise ValueError(f"a saying for {saying.means} has {min(strangers)}, which is no term")
         return self
 
-    def words(self, plain: str) -> list[Word]:
+    def words(self, plain: str) -> list[AlarmWord]:
         """Of `normalised` text. The longest phrase wins, and punctuation between clauses is a `BREAK`."""
-        found = re.findall(r"[^\W\d_]+|\d+(?:[.:]\d+)*|[<>]|[,;:()\[\]|!?.=]", plain.replace("n't", " not"))
+        found = re.findall(
+            r"[^\W\d_]+|\d+(?:[.:]\d+)*|[<>]|[,;:()\[\]|!?.=]", re.sub(r"\b(?:ca|wo)n't|n't", " not", plain)
+        )
         tokens = [piece for token in found for piece in self._pieces(token)]
         words, at = [], 0
         while at < len(tokens):
             runs = (tuple(tokens[at:end]) for end in range(min(len(tokens), at + self._longest), at, -1))
             run = next((each for each in runs if each in self._phrases), (tokens[at],))
-            words.append(Word(" ".join(run), self._phrases.get(run) or self._by_stem(run[0])))
+            words.append(AlarmWord(" ".join(run), self._phrases.get(run) or self._by_stem(run[0])))
             at += len(run)
         return words
 

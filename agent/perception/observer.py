@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
-from agent.alarms import placed, read_alarm
+from agent.alarms import placed, reading_of
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal, is_placed, sign_of
 from agent.observations import OURS, Kind, Observation
@@ -38,7 +38,7 @@ UNREPORTED_S = 6.0  # longer than a start takes
 LEAST_HOLE_S = 4.0
 HOLE = 3.0  # times the usual wait for a reading
 
-_OUR_SOURCES = frozenset({*Part, "tail", "field"})
+_OUR_SOURCES = frozenset({Part.CONVEYOR, "field"})  # a record that is known to be this conveyor's, and the simulator
 _NOT_ENDED_BY_A_STOP = HALTS | {AlarmCode.ESTOP_MISMATCH}
 _TIMEOUTS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
 
@@ -193,7 +193,7 @@ class Perception:
         return [Observation(alarm.t, kind, alarm.code, alarm.source, text, alarm.value, alarm.limit, detail)]
 
     def _is_ours(self, alarm: Alarm) -> bool:
-        said = read_alarm(self._catalogue, alarm.text).is_ours
+        said = reading_of(self._catalogue, alarm).is_ours
         return alarm.source in _OUR_SOURCES if said is None else said
 
     def _see_state(self, event: State) -> Found:

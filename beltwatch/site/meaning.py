@@ -95,9 +95,8 @@ def objections(file: SiteFile, catalogue: Catalogue) -> Iterator[str]:
         if cause.repair and (objection := objection_to([cause.repair])):
             yield f"causes.{key}.repair is refused: {objection}."
         label = catalogue.label(key)
-        if twin := next(
-            (e for e in catalogue.causes if e != key and folded(label) in (e, folded(catalogue.label(e)))), None
-        ):
+        twins = (each for each in catalogue.causes if folded(label) in (each, folded(catalogue.label(each))))
+        if (cause.label or key not in FAULTS) and (twin := next((each for each in twins if each != key), None)):
             yield f"causes.{key}.label must differ from that of {twin}. For its steps, write [causes.{twin}]."
     for key, text in texts.items():
         if text and (objection := unsafe_advice(text)):

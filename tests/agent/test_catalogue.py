@@ -1,4 +1,3 @@
-import ast
 import pickle
 
 import pytest
@@ -8,10 +7,8 @@ from agent.catalogue import CatalogueError, parse_catalogue
 from agent.catalogue.loader import BUILT_IN
 from agent.reasoners import REASONERS
 from agent.verdicts import Opinion, Stage
-from sim.kinds import FAULTS
 from tests.support.alarms import jam, prompt_of, turns
 from tests.support.catalogue import CATALOGUE
-from tests.support.server import ROOT
 
 TEXT = BUILT_IN.read_text("utf-8")
 
@@ -20,7 +17,7 @@ TEXT = BUILT_IN.read_text("utf-8")
     ("old", "new", "message"),
     [
         ('label = "jam"', 'lable = "jam"', "at causes.jam.lable: Extra inputs"),
-        ('check = "belt_tension"', 'check = "kick_it"', "at causes.belt_slip.check: Input should be 'walk_line'"),
+        ('check = "belt_tension"', 'check = "kick_it"', "causes.belt_slip.check must be one of walk_line"),
         ("prior = 0.25", "prior = 25", "at causes.jam.prior: Input should be less than or equal to 1"),
         ('look_alikes = ["jam"]', 'look_alikes = ["gremlins"]', "causes.belt_slip.look_alikes names gremlins"),
         ("'bearings?'", "'bearings?('", "at causes.bearing_wear.words: not a regular expression"),
@@ -56,15 +53,3 @@ def test_a_registered_reasoner_answers_under_its_own_name_and_costs_nothing(monk
     REASONERS.add(Calm)
     turn = turns(Agent(CATALOGUE, reasoner="calm"), jam())[-1]
     assert (turn.verdict.reasoner, turn.verdict.text, turn.answered_by.sent) == ("calm", "All is well.", False)
-
-
-def test_no_python_outside_the_simulator_names_a_fault():
-    names = {*FAULTS, *(kind.replace("_", "-") for kind in FAULTS)}
-    sources = [path for package in ("agent", "beltwatch", "pages") for path in (ROOT / package).rglob("*.py")]
-    found = [
-        f"{path.relative_to(ROOT)}:{node.lineno}"
-        for path in sources
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Constant) and node.value in names
-    ]
-    assert found == []

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from tests.support.alarms import REFERENCE, json_lines
 from tests.support.server import ROOT
+from tests.support.stores import PATIENCE_S
 
 OWN_MEMORY = f"{ROOT / 'examples/own_memory.py'}:OwnMemory"
 REASONER = """
@@ -38,6 +40,11 @@ def own_registries(monkeypatch):
     for registry in (STRATEGIES, REASONERS):
         monkeypatch.setattr(registry, "_classes", dict(registry))
     monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    # A trial that outlived a failed study would register its plug-in in the next test's registry.
+    for thread in threading.enumerate():
+        if thread.name.startswith("ThreadPoolExecutor"):
+            thread.join(PATIENCE_S)
 
 
 def python(*args):

@@ -16,7 +16,7 @@ ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
     [
         ("", "duration_s is missing; it must be a number of seconds from 1"),
         ("duration = 5", "duration is not a key here. Allowed: duration_s, "),
-        ('duration_s = "60"', "duration_s must be a number of seconds from 1 to 31,622,400, not '60'"),
+        ('duration_s = "1,5"', "line 1: duration_s must be a number of seconds from 1 to 31,622,400, not '1,5'"),
         ("duration_s = nan", "duration_s must be"),
         ("duration_s = true", "duration_s must be"),
         ("duration_s = 1" + "0" * 400, "duration_s must be"),
@@ -36,7 +36,7 @@ ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
         (JAM.replace("600", "6000000") + "every_s = 60", "at most 10,000 times"),
         (ACTION + "do = 'dance'", "actions[1].do must be one of start, stop, "),
         (ACTION + "do = 'stop'\nfast = true", "actions[1].fast is not a key here. Allowed: at_s, do"),
-        (ACTION + "do = 'run_check'\ncheck = 'x'", "actions[1].check: input should be 'walk_line', "),
+        (ACTION + "do = 'run_check'\ncheck = 'x'", "line 5: actions[1].check must be one of walk_line, "),
         (ACTION + "do = 'inject'\nkind = 'jam'\nseverity = 3", "actions[1].severity must be a number from 0 to 1"),
         ("#" * (MAX_FILE_BYTES + 1), "too large"),
     ],

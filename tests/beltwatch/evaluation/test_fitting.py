@@ -5,12 +5,12 @@ from beltwatch.evaluation.examples import examples
 from beltwatch.evaluation.fitting import fit_forms
 from beltwatch.evaluation.suites import trials_for
 from sim.drawing import LEFT_OUT, hub_line
-from tests.support.catalogue import CATALOGUE
+from tests.support.catalogue import CATALOGUE, NO_SITE
 
 
 def test_fitting_is_seeded_and_finds_what_a_fault_shows():
     def fitted():
-        runs = [each for seed in range(8) for each in examples("belt_break", seed)]
+        runs = [each for seed in range(8) for each in examples("belt_break", seed, NO_SITE)]
         return fit_forms([each for each in runs if not each.alarms_only])
 
     (form,) = first = fitted()

@@ -11,8 +11,8 @@ from beltwatch.history import replay, report
 from beltwatch.history.analysis import analyse
 from beltwatch.history.replay import Playing, play_log
 from beltwatch.history.uploads import export, open_upload
-from beltwatch.inputs.logs.records import Choices, no_progress
-from beltwatch.jobs import Job
+from beltwatch.inputs.logs.records import Choices
+from beltwatch.jobs import Job, no_progress
 from tests.support.catalogue import CATALOGUE
 from tests.support.logs import EXPORTS, analysed, read
 

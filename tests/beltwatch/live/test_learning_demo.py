@@ -7,7 +7,7 @@ from beltwatch.live.snapshot import DemoStep
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server import demo_lines
 from beltwatch.server.demo_lines import DemoLines
-from tests.support.catalogue import CATALOGUE, built_in
+from tests.support.catalogue import built_in
 
 SOMEONE = Actor("Someone")
 
@@ -30,7 +30,7 @@ def test_the_last_caption_follows_what_the_reviewer_really_did(crank, cause, end
 
 def test_only_a_trainer_gets_a_demo_line_and_the_least_watched_gives_way(monkeypatch):
     monkeypatch.setattr(demo_lines, "MAX_DEMO_LINES", 2)
-    demos = DemoLines(CATALOGUE)
+    demos = DemoLines()
     try:
         with pytest.raises(NotAllowed):
             demos.start(Actor("Operator", frozenset({Role.OPERATOR})))

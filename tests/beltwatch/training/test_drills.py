@@ -27,7 +27,7 @@ from sim.conveyor import Conveyor
 from sim.events import Alarm, CheckName
 from sim.kinds import FAULTS
 from sim.scenario import parse_scenario
-from tests.support.catalogue import CATALOGUE, built_in
+from tests.support.catalogue import CATALOGUE, NO_SITE, built_in
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER, last_debrief, mend, operate, start_drill
 
 JAM = "jam"
@@ -152,7 +152,7 @@ def test_the_debrief_is_stored_by_the_time_a_drill_shows_as_over(crank):
 def test_every_kind_of_surprise_raises_an_alarm():
     waiting, seed = set(FAULTS), 0
     while waiting:
-        scenario, seed = exercise(SURPRISE, None, seed), seed + 1
+        scenario, seed = exercise(NO_SITE, SURPRISE, None, seed), seed + 1
         if (kind := scenario.faults[0].kind) in waiting:
             waiting.remove(kind)
             assert any(isinstance(event, Alarm) for event in Conveyor(scenario, seed).advance(1200)), kind
@@ -162,7 +162,7 @@ def test_every_kind_of_surprise_raises_an_alarm():
     ("drill", "cause"),
     [
         (StartDrill(1, "../pyproject"), "no built-in drill"),
-        (StartDrill(1, "mine.toml", b"duration_s = -4"), "mine.toml: duration_s"),
+        (StartDrill(1, "mine.toml", b"duration_s = -4"), "mine.toml: line 1: duration_s"),
         (StartDrill(1, seed=-1), "seed"),
     ],
 )

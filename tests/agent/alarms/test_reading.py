@@ -1,8 +1,9 @@
+import re
 from pathlib import Path
 
 import pytest
 
-from agent.alarms import Phrase, recognise
+from agent.alarms import Phrase, read_alarm, recognise
 from sim.events import AlarmCode
 from tests.support.catalogue import CATALOGUE
 
@@ -146,10 +147,10 @@ def test_a_timeout_is_read_in_seconds(text, seconds):
     assert recognise(CATALOGUE, f"Proximity eye timed out {text}").value == seconds
 
 
-def listed_wordings():
+def listed_wordings(name="wordings.txt"):
     heading = None
-    for line in (Path(__file__).parents[1] / "data" / "wordings.txt").read_text().splitlines()[1:]:
-        if line.startswith("["):
+    for line in (Path(__file__).parents[2] / "data" / name).read_text().splitlines()[1:]:
+        if re.fullmatch(r"\[\w+\]", line):
             heading = line.strip("[]")
         else:
             yield heading, line
@@ -162,3 +163,14 @@ def test_tags_asides_and_remarks_do_not_change_what_is_reported(heading, text):
     assert ("eye" if placed in ("eye_timeout", "eye_blocked", "parcel_overdue") else placed) == heading
     if heading == "current_high" and "15.2" in text:
         assert phrase.value == 15.2
+
+
+def test_plants_wordings_are_mostly_understood_and_none_is_read_as_its_opposite():
+    alike = {"trip": ("thermal_trip", "overcurrent_trip"), "eye": ("eye_timeout", "eye_blocked", "parcel_overdue")}
+    read = [(heading, text, read_alarm(CATALOGUE, text)) for heading, text in listed_wordings("plant-wordings.txt")]
+    alarms = [(heading, text, phrase) for heading, text, phrase in read if heading not in ("clear", "other")]
+    assert [text for _, text, phrase in alarms if not phrase.active] == []
+    clears = [text for heading, text, _ in read if heading == "clear"]
+    assert [text for text in clears if (phrase := recognise(CATALOGUE, text)) and phrase.active] == []
+    right = [phrase.code.removeprefix("cause:") in alike.get(heading, [heading]) for heading, _, phrase in alarms]
+    assert len(right) > 500 and sum(right) / len(right) >= 0.85

@@ -1,0 +1,85 @@
+"""Alarms that name a cause, that come from several conveyors, or that the agent does not know."""
+
+import pytest
+
+from agent.agent import Closed, Turn
+from agent.alarms import read_alarm
+from agent.memory.strategy import STRATEGIES
+from beltwatch.inputs.typed_alarms import read_typed
+from tests.support.alarms import DATA, agent_for
+from tests.support.catalogue import CATALOGUE
+
+JAM = ["08:00 Motor current high", "08:05 Proximity timeout", "08:07 E-stop pressed"]
+
+
+def played(lines, strategy="layered"):
+    agent = agent_for(strategy)
+    return agent.see(read_typed(CATALOGUE, "\n".join(lines), "test")[0]) + agent.finish()
+
+
+def verdicts(lines, strategy="layered"):
+    return [step.verdict for step in played(lines, strategy) if isinstance(step, Turn)]
+
+
+def typed(name):
+    return (DATA / "typed" / f"{name}.txt").read_text().splitlines()
+
+
+def test_plain_wordings_each_mean_what_they_say():
+    lines = typed("plain-wordings")
+    named = ["belt_slip", "jam", "phase_loss", "undervoltage", "belt_break"]
+    assert [verdicts([line])[0].opinion.cause for line in lines[:5]] == named
+    codes = ["overcurrent_trip", "thermal_trip", "estop", "parcel_overdue", "eye_blocked"]
+    assert [read_alarm(CATALOGUE, line).code for line in lines[5:]] == codes
+
+
+def test_a_denial_belongs_to_its_own_words():
+    assert verdicts(typed("denial-of-something-else"))[0].opinion.stage == "watching"
+    assert verdicts(typed("denial-with-words-between"))[0].opinion.stage == "normal"
+
+
+def test_the_cause_that_the_drive_names_leads_until_a_later_upset():
+    lines = [*typed("named-cause-ignored"), *(each.replace("08:", "11:") for each in JAM)]
+    assert [each.opinion.cause for each in verdicts(lines)] == ["phase_loss"] * 4 + ["jam"] * 3
+
+
+def test_three_conveyors_are_three_incidents():
+    said = verdicts(typed("three-conveyors"))
+    assert [(each.incident, each.opinion.stage) for each in said] == [(n, "watching") for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name not in ("none", "active")])
+def test_a_jam_is_confirmed_though_another_conveyors_alarms_come_between(strategy):
+    lines = [
+        "08:00 CV-002 motor M1 current high",
+        "08:01 Conveyor 7 belt running slow",
+        "08:05 Conveyor 2: PE2 timeout",
+        "08:06 CV7 E-stop pressed",
+        "08:07 CV2 E-stop pressed",
+        "09:00 Conveyor 7 belt running slow",
+    ]
+    steps = played(lines, strategy)
+    said = [step.verdict for step in steps if isinstance(step, Turn)]
+    assert [each.incident for each in said] == [1, 2, 1, 2, 1, 3]
+    assert (said[3].opinion.cause, said[4].opinion.cause, said[4].opinion.stage) == ("belt_slip", "jam", "confirmed")
+    episodes = {step.incident.id: len(step.episode.pattern) for step in steps if isinstance(step, Closed)}
+    assert episodes == {1: 3, 2: 2, 3: 1}
+
+
+def test_a_parts_tag_or_a_reading_is_no_conveyor():
+    lines = ["08:00 M1 current high, line 400 V", "08:05 PE2 timeout on belt 8 s", "08:07 ES3 E-stop, belt 0.0 m/s"]
+    assert [each.incident for each in verdicts(lines)] == [1, 1, 1]
+
+
+def test_an_unknown_alarm_of_this_conveyor_weakens_the_verdict_once_and_anothers_not_at_all():
+    def last(*between):
+        return verdicts([JAM[0], *(f"08:02 {each}" for each in between), *JAM[1:]])[-1]
+
+    plain, once, often = last(), last("Belt drift switch left"), last(*["Belt drift switch left"] * 9)
+    assert once.opinion.cause == "jam" and once.opinion.confidence < plain.opinion.confidence - 0.1
+    assert often.opinion.confidence == once.opinion.confidence
+    assert 'the unknown alarm "Belt drift switch left"' in once.text
+    assert (
+        last("Label printer low on paper", "Hydraulic pump motor overload").opinion.confidence
+        == plain.opinion.confidence
+    )
