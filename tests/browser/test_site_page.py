@@ -36,7 +36,7 @@ def test_a_trainer_uploads_a_site_sees_its_tags_and_approves_its_steps(server, v
     press(page, "Use this site on every line")
     expect(region(page, "In use")).to_contain_text("North <i>hub</i>")
     with page.expect_download() as download:
-        press(page, "download Download this site")
+        press(page, "Download this site")
     assert Path(download.value.path()).read_text() == SITE
 
     go(page, "Live line")

@@ -1,5 +1,6 @@
 """Fixtures and steps for driving the real server in Chromium. tests/browser/conftest.py loads the fixtures."""
 
+import os
 import re
 import shutil
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.server import Server
 
-PATIENCE_MS = 60_000  # only a failing test waits this long
+PATIENCE_MS = int(os.environ.get("BELTWATCH_TEST_PATIENCE_MS", 60_000))  # only a failing test waits this long
 DESKTOP = {"width": 1440, "height": 900}
 
 
