@@ -114,8 +114,9 @@ def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool
     """Each with whether it is an aside. A remark is left out, unless the alarm begins with it."""
     clause: list[AlarmWord] = []
     kind, has_begun = frozenset[str](), False
-    for word in (*words, AlarmWord(BREAK, frozenset())):
-        opens = word.terms & {"aside", "remark", "joiner"} if has_begun else frozenset()
+    for at, word in enumerate((*words, AlarmWord(BREAK, frozenset()))):
+        terms = frozenset({"remark"}) if not clause and _is_an_order(words[at : at + 3]) else word.terms
+        opens = terms & {"aside", "remark", "joiner"} if has_begun else frozenset()
         if word.text == BREAK or opens:
             if clause and "remark" not in kind:
                 yield clause, "aside" in kind
@@ -123,6 +124,20 @@ def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool
         else:
             clause.append(word)
             has_begun |= bool(word.terms - {"filler", "neutral", "remark"})
+
+
+def _is_an_order(words: Sequence[AlarmWord]) -> bool:
+    """After an alarm, "reset drive" says what to do, but "reset by operator" and "reset at 8:05" are news."""
+    texts = [each.text for each in words]
+    is_news = _has(words[1:2], {*OVER, "joiner"}) or texts[1:2] in (
+        [],
+        [BREAK],
+        ["by"],
+        ["after"],
+        ["done"],
+        ["complete"],
+    )
+    return texts[:1] in (["reset"], ["clear"]) and not is_news and not any(each[0].isdigit() for each in texts)
 
 
 def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
@@ -137,6 +152,7 @@ def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Cl
                 _has(before[-1:], {"high", "low"}) and word.text == "normal" and before[-1].text not in ("high", "low")
             )
             is_unmet |= _has(after[:1], {"pending", "fault", "lost"}) and "ended" not in word.terms
+            is_unmet |= not before and _has(after, {"in_order_to"})
             is_unmet |= _has(after[-1:], {"false"}) or (
                 word.text == "closed" and any(each.text == "channel" for each in before[-2:])
             )
@@ -144,7 +160,7 @@ def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Cl
                 terms |= {"blocked" if word.text.startswith("cl") and terms & {"eye", "sensor"} else "fault"}
             elif not is_unmet:
                 is_over |= "ended" in word.terms or not _has(after, wordings.troubles.keys())
-        elif "deny" in word.terms and not _has(after[:3], OVER):
+        elif "deny" in word.terms and not (_has(after[:3], OVER) or (after and after[0].text.startswith("clear "))):
             if _reports_a_lack(wordings, word, before, after):
                 terms |= {"lost"}
             else:

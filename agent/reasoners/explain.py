@@ -32,10 +32,9 @@ def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recal
         looked = f" It looked like {causes}." if causes and not harmless else ""
         return f"The line is running again, and it is too soon to say if the trouble has cleared.{looked}"
     if harmless:
-        gone = " It has passed." if evidence.calm else ""
-        return (
-            f"{signs}{gone} That often happens on a healthy line.{f' If it goes on, suspect {causes}.' * bool(causes)}"
-        )
+        if evidence.calm:
+            return f"{signs} It has passed. That often happens on a healthy line."
+        return f"{signs} That often happens on a healthy line.{f' If it goes on, suspect {causes}.' * bool(causes)}"
     if evidence.calm:
         parts = [signs, "It has cleared for now.", causes and f"It looked like {causes}."]
     elif opinion.cause == UNKNOWN:

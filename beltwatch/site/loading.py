@@ -99,9 +99,7 @@ def mapping_lines(catalogue: Catalogue, texts: Iterable[str]) -> str:
         each if len(each) <= MAX_PATTERN_CHARS else each[: MAX_PATTERN_CHARS - 1] + "*" for each in without_readings
     ]
     tables = [
-        f'[[alarms]]\n{tomli_w.dumps({"match": each})}means = "{IGNORED}"\n'
-        for each in patterns
-        if any(map(str.isalnum, each))
+        f'[[alarms]]\n{tomli_w.dumps({"match": each})}means = "?"\n' for each in patterns if any(map(str.isalnum, each))
     ]
-    choices = wrap(f"Change each `means` to a cause, or to one of {', '.join(AlarmCode)}.", 90)
+    choices = wrap(f"Change each `means` to a cause, to one of {', '.join(AlarmCode)}, or to {IGNORED}.", 90)
     return "\n".join([*(f"# {each}" for each in choices), *tables]) if tables else ""

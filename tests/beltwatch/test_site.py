@@ -174,7 +174,7 @@ def test_history_still_reads_after_the_file_has_changed(cli, diagnose):
 
 def test_the_lines_for_an_unknown_alarm_map_it():
     texts = ['Gearbox "B" oil at 93.5 C', "Motor current high", "ZZ\\9 *"]
-    lines = mapping_lines(no_site().catalogue, texts).replace('"ignore"', '"bearing_wear"')
+    lines = mapping_lines(no_site().catalogue, texts).replace('"?"', '"bearing_wear"')
     catalogue = parse_site(lines, "a").catalogue
     codes = [read_alarm(catalogue, text.replace("93.5", "97.1")).code for text in texts]
     assert codes == ["cause:bearing_wear", "current_high", "cause:bearing_wear"]

@@ -1,9 +1,11 @@
 """Alarms that name a cause, that come from several conveyors, or that the agent does not know."""
 
+import json
+
 import pytest
 
 from agent.agent import Closed, Turn
-from agent.alarms import read_alarm
+from agent.alarms import read_alarm, recognise
 from agent.memory.strategy import STRATEGIES
 from beltwatch.inputs.typed_alarms import read_typed
 from tests.support.alarms import DATA, agent_for
@@ -83,3 +85,32 @@ def test_an_unknown_alarm_of_this_conveyor_weakens_the_verdict_once_and_anothers
         last("Label printer low on paper", "Hydraulic pump motor overload").opinion.confidence
         == plain.opinion.confidence
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "is_active"),
+    [
+        ("Failed to clear jam", True),
+        ("Motor overload trip - reset at panel", True),
+        ("Drive fault - reset drive", True),
+        ("Reset E-stop to continue", True),
+        ("E-stop - reset by operator", False),
+        ("E-stop, reset at 08:10", False),
+        ("Jam - clear", False),
+    ],
+)
+def test_an_order_to_clear_an_alarm_is_no_clear(text, is_active):
+    assert recognise(CATALOGUE, text).active is is_active
+
+
+@pytest.mark.parametrize(("one", "other"), [("CV-01-010", "CV-01-020"), ("Conveyor 3.1", "Conveyor 3.2")])
+def test_conveyors_whose_numbers_have_several_groups_are_kept_apart(cli, tmp_path, one, other):
+    (tmp_path / "a.txt").write_text(f"08:00 {one} motor current high\n08:01 {other} photo eye blocked\n")
+    assert [json.loads(line)["incident"] for line in cli("diagnose", "a.txt", "--json").out.splitlines()] == [1, 2]
+
+
+def test_a_sites_tags_are_not_put_on_another_conveyor(cli, tmp_path):
+    (tmp_path / "site.toml").write_text('[tags]\nconveyor = "CV-101"\nmotor = "M-101"\n')
+    (tmp_path / "a.txt").write_text("08:00 CV-205 motor current high\n08:01 CV101 motor current high\n")
+    other, own = cli("diagnose", "a.txt", "--site", "site.toml", "--json").out.splitlines()
+    assert ("M-101" in other, "M-101" in own) == (False, True)
