@@ -28,7 +28,7 @@ PAGES = (  # the script's name, which is also its address; its title; its icon
     ("ask", "Ask", "forum"),
     ("training", "Training", "school"),
     ("site", "Site", "factory"),
-    ("logs", "Logs", "upload_file"),
+    ("logs", "Plant history", "upload_file"),
 )
 
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from math import inf
 
 from agent import remarks
+from agent.alarms import catalogue_for
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.client import ModelClient
@@ -186,6 +187,8 @@ class Agent:
         self._turn_to(asset)
 
     def _turn_to(self, asset: str | None) -> None:
+        if (catalogue := catalogue_for(self.catalogue, asset)) != self._frame.catalogue:
+            self._frame = frame_for(catalogue, self._frame.nameplate, self.instructions)
         if asset == self._asset or (self._asset is None and not self._set_aside):
             self._asset = asset
             return
@@ -255,7 +258,9 @@ class Agent:
         own = {cause for note in context.notes for cause in note.causes} - self.catalogue.causes.keys()
         if own:
             schema_tokens = context.frame.schema_tokens + schema_tokens_for(own)
-            frame = replace(context.frame, catalogue=self.memory.known(own), schema_tokens=schema_tokens)
+            frame = replace(
+                context.frame, catalogue=catalogue_for(self.memory.known(own), self._asset), schema_tokens=schema_tokens
+            )
             context = replace(context, frame=frame)
         limit = self.settings.prompt_limit_tokens
         return context.shrunk(limit) if limit and context.tokens > limit else context

@@ -6,6 +6,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from agent.observations import SYMPTOMS, Kind, Observation
+from sim.events import AlarmCode
 
 MAX_SIGNS = 32
 ALIKE_AT = 0.7  # two codes of three reach it; one of three does not
@@ -24,9 +25,10 @@ Pattern = tuple[Symptom, ...]
 
 
 def pattern_of(observations: Iterable[Observation]) -> Pattern:
-    """Alarms that the agent cannot place count only where there is nothing else to go by."""
+    """Alarms that the agent cannot place count only where there is nothing else to go by but an E-stop."""
     symptoms = [each for each in observations if each.kind in SYMPTOMS]
-    symptoms = [each for each in symptoms if each.kind is not Kind.UNKNOWN] or symptoms
+    known = [each for each in symptoms if each.kind is not Kind.UNKNOWN]
+    symptoms = known if any(each.code != AlarmCode.ESTOP for each in known) else symptoms
     signs: dict[str, Symptom] = {}
     for each in symptoms:
         if each.code not in signs and len(signs) < MAX_SIGNS:

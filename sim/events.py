@@ -32,7 +32,7 @@ class Part(StrEnum):
     ESTOP = "estop"
 
 
-_SPOKEN = {Part.CONVEYOR: "the belt(?! speed)", Part.MOTOR: "motor", Part.SPEED: "belt speed", Part.ESTOP: "E-stop"}
+_SPOKEN = {Part.CONVEYOR: "the belt(?! speed|'s)", Part.MOTOR: "motor", Part.SPEED: "belt speed", Part.ESTOP: "E-stop"}
 
 
 def tagged(text: str, tags: Mapping[Part, str]) -> str:

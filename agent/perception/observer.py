@@ -182,6 +182,8 @@ class Perception:
         if known and alarm.id > self._alarm_ids.get(key, -1):
             self._alarm_ids[key] = alarm.id
             (self._alarms.add if alarm.active else self._alarms.discard)(key)
+        if not (alarm.active or text):
+            return None  # a log has only let it lapse
         if known and not (alarm.active or self._running or alarm.code in _NOT_ENDED_BY_A_STOP):
             return None  # the stop silenced it; nothing got better
         if alarm.active and alarm.code == AlarmCode.ESTOP:

@@ -23,6 +23,7 @@ class Action(StrEnum):
     TRAIN = "inject faults or manage lines"
     SEE_TRUTH = "see the injected faults"
     MANAGE_MEMORY = "change the agent's memory"
+    SEE_PLANTS = "see or change a plant's history"
 
 
 ALLOWED = {
@@ -32,6 +33,7 @@ ALLOWED = {
     Action.TRAIN: (Role.TRAINER,),
     Action.SEE_TRUTH: (Role.TRAINER,),
     Action.MANAGE_MEMORY: (Role.TRAINER,),
+    Action.SEE_PLANTS: (Role.REVIEWER, Role.TRAINER),
 }
 
 

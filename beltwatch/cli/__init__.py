@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from keyword import iskeyword
 
 import typer
 
@@ -13,14 +14,29 @@ from beltwatch import SAFETY_NOTICE
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
 
-COMMANDS = ("serve", "simulate", "diagnose", "evaluate", "ask", "review", "memory", "backup", "analyze", "site")
+COMMANDS = (
+    "serve",
+    "simulate",
+    "diagnose",
+    "evaluate",
+    "ask",
+    "review",
+    "memory",
+    "backup",
+    "analyze",
+    "import",
+    "report",
+    "plant",
+    "site",
+)
 
 
 def build(names: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=f"A simulated conveyor and a diagnostic agent that remembers.\n\n{SAFETY_NOTICE}")(lambda: None)
     for name in names:
-        command = getattr(import_module(f"beltwatch.cli.{name}"), name)
+        in_python = name + "_" * iskeyword(name)
+        command = getattr(import_module(f"beltwatch.cli.{in_python}"), in_python)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -11,7 +11,9 @@ from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.cli.reading import with_reading_flags
 from beltwatch.cli.site import open_site
+from beltwatch.inputs.logs.records import Choices
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play, play_on_line
 from beltwatch.settings import load_settings
@@ -22,8 +24,12 @@ from sim.events import clock
 STYLES = {Stage.NORMAL: "bold", Stage.WATCHING: "bold", Stage.EMERGING: "bold yellow", Stage.CONFIRMED: "bold red"}
 
 
+@with_reading_flags(signals=True)
 def diagnose(
-    file: Annotated[str, typer.Argument(help="Events as JSON Lines, or alarms typed one a line; - is standard input.")],
+    file: Annotated[
+        str,
+        typer.Argument(help="Events as JSON Lines, alarms typed one a line, or a plant's export; - is standard input."),
+    ],
     memory: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(STRATEGIES)}; or FILE.py:CLASS.")
     ] = None,
@@ -39,12 +45,16 @@ def diagnose(
     site: options.SitePath = None,
     prompts: options.Prompts = None,
     as_json: options.Json = False,
+    *,
+    choices: Choices,
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
     limits = {"budget": budget, "context_limit": context_limit, "window": window, "site": site}
     settings = load_settings(memory=memory, model=model, reasoner=reasoner, instructions=instructions, **limits)
     plant = open_site(settings.site)
-    recording = read_recording(plant.catalogue, file)
+    recording = read_recording(plant.catalogue, file, choices if choices != Choices() else None)
+    for note in recording.notes:
+        say(note, "dim", err=True)
     steps = (
         play(plant.catalogue, recording, settings)
         if line is None

@@ -1,6 +1,5 @@
 """`beltwatch memory`."""
 
-import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from agent.memory.items import Item
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, print_table, say
+from beltwatch.cli.output import confirm, print_json, print_table, say
 from beltwatch.errors import BadInput
 from beltwatch.review import memory as stored
 from beltwatch.review.sites import line_catalogue
@@ -57,7 +56,7 @@ def memory(
         held = stored.items(store, catalogue, name) if user is None else stored.personal_items(store, actor.name, line)
         owner = f"line {name}" if user is None else actor.name
         if verb is MemoryVerb.RESET:
-            _confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
+            confirm(f"Erase all {len(held)} memory items of {owner}?", yes=yes)
             if user is not None:
                 stored.reset_personal(store, actor, line)
             elif store.lines.get(name).run:
@@ -70,13 +69,6 @@ def memory(
         else:
             _print_items(held, owner)
     return None
-
-
-def _confirm(question: str, *, yes: bool) -> None:
-    if not yes and not sys.stdin.isatty():
-        raise BadInput(f"{question} Add --yes to confirm.")
-    if not yes:
-        typer.confirm(question, abort=True, err=True)
 
 
 def _report(message: str, *, as_json: bool) -> None:

@@ -22,3 +22,6 @@ Instructions = Annotated[
     str | None, typer.Option("--instructions", metavar="FILE", help="Text in place of the rules atop each prompt.")
 ]
 SitePath = Annotated[str | None, typer.Option("--site", metavar="FILE", help="A site file: your own line.")]
+IncidentGap = Annotated[float, typer.Option(metavar="SECONDS", help="The quiet that ends an incident on a machine.")]
+Export = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write every table there as CSV.")]
+PlantName = Annotated[str, typer.Option("--plant", metavar="NAME", help="The plant's name.")]

@@ -1,12 +1,14 @@
 """Printing: outside text stays text, and JSON stays one record a line."""
 
 import json
+import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+import typer
 from rich.console import Console
 from rich.progress import Progress as Bar
 from rich.table import Table
@@ -14,6 +16,7 @@ from rich.text import Text
 
 from agent.ledger import Call
 from beltwatch.errors import BadInput
+from beltwatch.formats.spreadsheets import Listing
 from beltwatch.jobs import Progress
 
 PROGRESS_EVERY_S = 2
@@ -29,6 +32,13 @@ def say(text: str, style: str = "", *, err: bool = False) -> None:
     Console(stderr=err, soft_wrap=True).print(Text(plain(text), style=style))
 
 
+def confirm(question: str, *, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise BadInput(f"{question} Add --yes to confirm.")
+    if not yes:
+        typer.confirm(question, abort=True, err=True)
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
@@ -40,6 +50,27 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     for row in rows:
         table.add_row(*(Text(plain(str(cell))) for cell in row))
     Console().print(table)
+
+
+def print_listing(title: str, listing: Listing, limit: int | None = None) -> None:
+    """Nothing for an empty one."""
+    columns, rows = listing.shown(limit)
+    if rows:
+        say("")
+        print_table(columns, (["" if cell is None else cell for cell in row] for row in rows), title)
+
+
+def write_tables(folder: Path, listings: Mapping[str, Listing], source: str = "") -> None:
+    """For `--export`."""
+    paths = {name: folder / f"beltwatch-{name}.csv" for name in listings}
+    if any(path.resolve() == Path(source).resolve() for path in paths.values()):
+        raise BadInput(f"--export would overwrite {source}, the file that was read.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, path in paths.items():
+            path.write_bytes(listings[name].csv())
+    except OSError as error:
+        raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
 
 
 def open_output(path: Path, flag: str, *inputs: str | Path) -> TextIO:

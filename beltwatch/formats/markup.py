@@ -14,5 +14,10 @@ _TEMPLATES = Environment(
 )
 
 
+def style_sheet(name: str) -> str:
+    """For a page that shows the same article as a file does."""
+    return _TEMPLATES.get_template(f"{name}.css").render()
+
+
 def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values, notice=SAFETY_NOTICE)

@@ -3,6 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -21,3 +23,18 @@ def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     writer.writerow([as_text(column) for column in columns])
     writer.writerows([as_text(cell) for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    columns: tuple[str, ...]
+    rows: Iterable[Sequence[object]]
+
+    def shown(self, limit: int | None = None) -> tuple[list[str], list[list[object]]]:
+        """The first rows, without the columns that are empty in all of them."""
+        rows = list(islice(self.rows, limit))
+        used = [n for n in range(len(self.columns)) if any(row[n] not in ("", None) for row in rows)]
+        return [self.columns[n] for n in used], [[row[n] for n in used] for row in rows]
+
+    def csv(self) -> bytes:
+        return to_csv(self.columns, self.rows)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -116,39 +116,3 @@ def _lone(code: str) -> Pattern:
 
 def _pattern_of(firsts: Iterable[tuple[str, float]]) -> Pattern:
     return pattern_of([Observation(t, Kind.ALARM, code, "", "") for code, t in firsts])
-
-
-class NamedCauses:
-    """The causes that a person has named, by incident, and the later incidents that cite them."""
-
-    def __init__(self, log: Log, history: LogIncidents, named: Mapping[int, str]) -> None:
-        self._log, self._history, self._named = log, history, named
-        self._memories: dict[tuple[int, int], EpisodeIndex] = {}
-        self._by_machine: dict[int, list[int]] = {}
-        for incident in sorted(named):
-            self._by_machine.setdefault(self._machine(incident), []).append(incident)
-
-    def cited_by(self, incident: int) -> int | None:
-        """The most similar earlier incident on the same machine whose cause has been named."""
-        machine = self._machine(incident)
-        earlier = [each for each in self._by_machine.get(machine, ()) if each < incident]
-        if not earlier:
-            return None
-        if (machine, len(earlier)) not in self._memories:
-            named = (replace(self._episode(each), named=self._named[each]) for each in earlier)
-            self._memories[machine, len(earlier)] = EpisodeIndex(named)
-        alike = self._memories[machine, len(earlier)].recall(self._episode(incident).pattern, wanted=1)[1]
-        return alike[0].episode.incident if alike else None
-
-    def words(self, incident: int) -> str:
-        """What is known of an incident's cause, which is nothing unless a person has said."""
-        if incident in self._named:
-            return self._named[incident]
-        cited = self.cited_by(incident)
-        return "" if cited is None else f"Like incident {cited + 1}: {self._named[cited]}"
-
-    def _machine(self, incident: int) -> int:
-        return int(self._log.machine.index[self._history.rows[self._history.bounds[incident]]])
-
-    def _episode(self, incident: int) -> Episode:
-        return replace(next(_episodes(self._log, self._history.rows_of(incident), np.inf)), incident=incident)

@@ -11,6 +11,8 @@ from sim.events import DAY_S
 PERIOD_S = 600
 TARGET_PER_PERIOD = 1
 FLOOD_ABOVE = 10
+FLOOD_TARGET = 0.01  # the share of periods
+STALE_TARGET = 5  # at any one time
 CHATTER_COUNT = 3
 CHATTER_WINDOW_S = 60
 STALE_AFTER_S = DAY_S
@@ -33,10 +35,44 @@ class Rates:
     mean: float
     peak: int
     flood_periods: int
+    flood_share: float
     stretch_s: int
     starts_t: Floats
     means: Floats
     peaks: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Flood:
+    """Flood periods that follow one another on one machine."""
+
+    first: int  # rows of the log
+    last: int
+    alarms: int
+    commonest: str
+
+
+def floods_of(log: Log) -> list[Flood]:
+    """The largest first."""
+    period = ((log.t + log.zone_s) // PERIOD_S).astype(np.int64)
+    key = log.machine.index * (period[-1] - period[0] + 2) + period - period[0]
+    keys, counts = np.unique(key, return_counts=True)
+    rows = np.flatnonzero(np.isin(key, keys[counts > FLOOD_ABOVE]))
+    rows = rows[np.argsort(key[rows], kind="stable")]
+    floods = []
+    for own in np.split(rows, np.flatnonzero(np.diff(key[rows]) > 1) + 1) if len(rows) else ():
+        codes, firsts, times = np.unique(log.code.index[own], return_index=True, return_counts=True)
+        commonest = log.text[own[firsts[times.argmax()]]] or log.code.names[codes[times.argmax()]]
+        floods.append(Flood(int(own[0]), int(own[-1]), len(own), commonest))
+    return sorted(floods, key=lambda each: (-each.alarms, each.first))
+
+
+def most_stale(log: Log) -> int:
+    """The most alarms that were stale at one time."""
+    end_t = np.where(np.isinf(log.end_t), log.t[-1], log.end_t)
+    stale = end_t - log.t > STALE_AFTER_S
+    starts, ends = log.t[stale] + STALE_AFTER_S, np.sort(end_t[stale])
+    return int((np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts)).max(initial=0))
 
 
 def rates_of(log: Log) -> Rates:
@@ -52,6 +88,7 @@ def rates_of(log: Log) -> Rates:
         mean=len(log) / (periods * machines),
         peak=int(counts.max()),
         flood_periods=int((counts > FLOOD_ABOVE).sum()),
+        flood_share=float((counts > FLOOD_ABOVE).sum() / (periods * machines)),
         stretch_s=size * PERIOD_S,
         starts_t=(first + starts).astype(np.float64) * PERIOD_S,
         means=np.bincount(stretch, counts) / (np.minimum(size, periods - starts) * machines),

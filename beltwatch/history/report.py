@@ -1,256 +1,247 @@
-"""An analysis as JSON, as headline figures and as tables. The command and the page show the same ones."""
+"""A plant's history over some dates: what cost the most, what is getting worse, and what came back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from math import inf
 from typing import Any
 
-import numpy as np
+from agent.catalogue import Catalogue
+from agent.tokens import one_line
+from agent.verdicts import UNKNOWN
+from beltwatch.errors import BadInput
+from beltwatch.history.days import ANY_DAY, log_of
+from beltwatch.history.plant import PlantHistory
+from beltwatch.history.rates import Offender, Rates, floods_of, offenders_of, rates_of
+from beltwatch.history.records import EPOCH, PlantIncident, moment
+from beltwatch.history.trends import Coverage
+from beltwatch.inputs.logs.records import Clock, Log
+from sim.events import DAY_S
 
-from beltwatch.formats.spreadsheets import to_csv
-from beltwatch.history.analysis import Analysis, collector_paused
-from beltwatch.history.incidents import NamedCauses
-from beltwatch.history.leads import WINDOW_S
-from beltwatch.history.rates import FLOOD_ABOVE, TARGET_PER_PERIOD
-from beltwatch.inputs.logs.records import Ints
-
-LISTED_LINES = 10
-ARROW = " → "
-
-
-@dataclass(frozen=True, slots=True)
-class Figure:
-    name: str
-    value: str
-    target: str
-    over: bool = False
+RETURNED_WITHIN_S = DAY_S
+TOGETHER_S = 120.0  # a conveyor that was held up is free within this long of the other's restart
+LOOKED_BACK = 50  # stops
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
-    columns: tuple[str, ...]
-    rows: Iterable[Sequence[object]]
+class Trouble:
+    """The incidents of one cause on one conveyor. Those with no known cause go by how they began."""
 
-    def shown(self, limit: int | None = None) -> tuple[list[str], list[list[object]]]:
-        """The first rows, without the columns that are empty in all of them."""
-        rows = list(islice(self.rows, limit))
-        used = [n for n in range(len(self.columns)) if any(row[n] not in ("", None) for row in rows)]
-        return [self.columns[n] for n in used], [[row[n] for n in used] for row in rows]
+    asset: str
+    title: str
+    cause: str
+    incidents: tuple[PlantIncident, ...]
 
-    def csv(self) -> bytes:
-        return to_csv(self.columns, self.rows)
+    @property
+    def downtime_s(self) -> float | None:
+        known = [each.facts.downtime_s for each in self.incidents if each.facts.downtime_s is not None]
+        return sum(known) if known else None
 
+    @property
+    def lasted_s(self) -> float:
+        return sum(each.facts.end_t - each.facts.start_t for each in self.incidents)
 
-def to_json(analysis: Analysis) -> dict[str, Any]:
-    """The public form, as `analyze --json` prints it."""
-    log, rates, forecasts = analysis.log, analysis.rates, analysis.forecasts
-    with collector_paused():
-        incidents = list(_incidents_json(analysis))
-    return {
-        "alarms": len(log),
-        "codes": len(log.code.names),
-        "machines": len(log.machine.names),
-        "first": log.iso(0),
-        "last": log.iso(-1),
-        "clock": log.clock,
-        "columns": {role: " + ".join(names) or None for role, names in log.columns.items()},
-        "notes": analysis.notes,
-        "skipped": {each.reason: len(each.lines) for each in log.skipped},
-        "first_lines": {each.reason: each.lines[:LISTED_LINES].tolist() for each in log.skipped},
-        "mean_per_10_min": rates and round(rates.mean, 4),
-        "peak_per_10_min": rates and rates.peak,
-        "flood_periods": rates and rates.flood_periods,
-        "offenders": [
-            {
-                "code": each.code,
-                "text": each.text,
-                "alarms": each.alarms,
-                "chattering": each.chattering if rates else None,
-                "stale": each.stale if analysis.knows_ends else None,
-            }
-            for each in analysis.offenders
-        ],
-        "next_alarm_accuracy": forecasts and forecasts.accuracy,
-        "leads_to": [{"from": each.earlier, "to": each.later} for each in analysis.leads],
-        "sequences": [{"codes": each.codes, "incidents": each.incidents} for each in analysis.sequences],
-        "incidents": incidents,
-    }
+    @property
+    def stops(self) -> list[PlantIncident]:
+        return [each for each in self.incidents if each.facts.downtime_s]
+
+    @property
+    def verified(self) -> int:
+        return sum(each.named is not None for each in self.incidents)
+
+    @property
+    def times(self) -> list[float]:
+        return [each.facts.start_t for each in self.incidents]
+
+    @property
+    def to_repair_s(self) -> float | None:
+        """Over the stops whose end is known."""
+        ended = [each.facts.downtime_s or 0.0 for each in self.stops if not each.facts.is_open]
+        return sum(ended) / len(ended) if ended else None
+
+    def between_failures_s(self, coverage: Coverage) -> float | None:
+        """The covered time in which it did not stand for this, over its stops. One stop says too little."""
+        running_s = coverage.seconds() - (self.downtime_s or 0.0)
+        return running_s / len(self.stops) if len(self.stops) > 1 and running_s > 0 else None
+
+    @property
+    def returns(self) -> list[tuple[PlantIncident, PlantIncident]]:
+        """Each stop after which the same trouble was back within a day, with the incident that it came back in."""
+        pairs = pairwise(self.incidents)
+        return [(a, b) for a, b in pairs if a.facts.downtime_s and b.facts.start_t - a.facts.end_t <= RETURNED_WITHIN_S]
 
 
-def _incidents_json(analysis: Analysis) -> Iterator[dict[str, Any]]:
-    log, history = analysis.log, analysis.history
-    if history is None:
-        return
-    first = history.first_rows
-    for machine, start, codes, seen_before, most_like in zip(
-        log.machine.take(first).tolist(),
-        log.clock.isos(log.t[first], log.offset_s[first]),
-        history.codes(log),
-        history.seen_before.tolist(),
-        history.most_like.tolist(),
-        strict=True,
-    ):
-        yield {
-            "machine": machine or None,
-            "start": start,
-            "codes": codes,
-            "seen_before": seen_before,
-            "most_like": None if most_like < 0 else most_like,
+@dataclass(frozen=True)
+class PlantReport:
+    plant: str
+    catalogue: Catalogue
+    first_day: date
+    last_day: date
+    coverage: Coverage
+    incidents: list[PlantIncident]  # in time order
+    log: Log | None
+
+    @cached_property
+    def held_up_by(self) -> dict[tuple[str, int], PlantIncident]:
+        """Parcels only waited, and that began and ended with another conveyor's stop."""
+        stops = [each for each in self.incidents if each.facts.downtime_s and each.facts.waited_from_t is None]
+        found = {}
+        for wait, from_t in ((each, each.facts.waited_from_t) for each in self.incidents if not each.named):
+            begun = 0 if from_t is None else bisect_right(stops, from_t, key=lambda each: each.facts.start_t)
+            for stop in stops[max(0, begun - LOOKED_BACK) : begun]:
+                is_during = stop.asset != wait.asset and (from_t or 0) < stop.facts.end_t
+                if is_during and abs(wait.facts.end_t - stop.facts.end_t) <= TOGETHER_S:
+                    found[wait.asset, wait.number] = stop
+        return found
+
+    def cause_of(self, incident: PlantIncident) -> str:
+        return UNKNOWN if (incident.asset, incident.number) in self.held_up_by else incident.cause
+
+    def title_of(self, incident: PlantIncident) -> str:
+        if stop := self.held_up_by.get((incident.asset, incident.number)):
+            return f"held up by {stop.asset}"
+        if incident.cause != UNKNOWN:
+            return self.catalogue.label(incident.cause)
+        return f"cause unknown: “{one_line(incident.facts.first, 70)}”"
+
+    @cached_property
+    def troubles(self) -> list[Trouble]:
+        """The most downtime first, and then the longest in alarm."""
+        groups: defaultdict[tuple[str, str], list[PlantIncident]] = defaultdict(list)
+        for each in self.incidents:
+            is_told = each.cause != UNKNOWN or (each.asset, each.number) in self.held_up_by
+            groups[each.asset, self.title_of(each) if is_told else f"{UNKNOWN} {each.facts.kind}"].append(each)
+        found = (
+            Trouble(own[0].asset, self.title_of(own[0]), self.cause_of(own[0]), tuple(own)) for own in groups.values()
+        )
+        return sorted(found, key=_worst_first)
+
+    @cached_property
+    def conveyors(self) -> list[Trouble]:
+        """Each with all its incidents."""
+        groups: defaultdict[str, list[PlantIncident]] = defaultdict(list)
+        for each in self.incidents:
+            groups[each.asset].append(each)
+        return sorted((Trouble(asset, "", UNKNOWN, tuple(own)) for asset, own in groups.items()), key=_worst_first)
+
+    @cached_property
+    def worsening(self) -> list[Trouble]:
+        return [each for each in self.troubles if self.coverage.is_rising(each.times)]
+
+    @cached_property
+    def rates(self) -> Rates | None:
+        return rates_of(self.log) if self.log and self.log.clock is not Clock.DATES else None
+
+    @cached_property
+    def offenders(self) -> list[Offender]:
+        return offenders_of(self.log) if self.log else []
+
+    def matching(self, text: str) -> list[PlantIncident]:
+        """Newest first: those whose conveyor, date, cause or first alarm hold every word."""
+        words = text.casefold().split()
+        said = (
+            (e, f"{e.asset} {moment(e.facts.start_t)} {self.title_of(e)} {e.facts.first}".casefold())
+            for e in reversed(self.incidents)
+        )
+        return [each for each, about in said if all(word in about for word in words)] if words else self.incidents[::-1]
+
+    def holds_up(self, trouble: Trouble) -> Counter[str]:
+        """How often it held up each other conveyor."""
+        own = {each.number for each in trouble.incidents}
+        return Counter(
+            a for (a, _), stop in self.held_up_by.items() if stop.asset == trouble.asset and stop.number in own
+        )
+
+    def to_json(self, findings: Sequence[str]) -> dict[str, Any]:
+        """The public form, as `report --json` prints it."""
+        log, rates = self.log, self.rates
+        floods = floods_of(log) if log and rates else []
+        return {
+            "plant": self.plant,
+            "from": self.first_day.isoformat(),
+            "to": self.last_day.isoformat(),
+            "findings": findings,
+            "incidents": [self._incident_json(each) for each in self.incidents],
+            "causes": [
+                {
+                    "cause": e.cause,
+                    "title": e.title,
+                    **self._trouble_json(e),
+                    "worsening": e in self.worsening,
+                    "returned": len(e.returns),
+                }
+                for e in self.troubles
+            ],
+            "conveyors": [self._trouble_json(each) for each in self.conveyors],
+            "periods": [moment(start_t).date().isoformat() for start_t, _ in self.coverage.steps],
+            "alarms": len(log or ()),
+            "flood_periods": rates and rates.flood_periods,
+            "floods": [
+                {"asset": log.machine[e.first], "start": log.iso(e.first), "end": log.iso(e.last), "alarms": e.alarms}
+                for e in floods
+                if log
+            ],
+        }
+
+    def _incident_json(self, incident: PlantIncident) -> dict[str, Any]:
+        facts, said = incident.facts, incident.diagnosis
+        stop = self.held_up_by.get((incident.asset, incident.number))
+        return {
+            "asset": incident.asset,
+            "number": incident.number,
+            "start": moment(facts.start_t).isoformat(),
+            "end": moment(facts.end_t).isoformat(),
+            "downtime_s": facts.downtime_s,
+            "cause": self.cause_of(incident),
+            "confidence": 1.0 if incident.named else 0.0 if stop else said.confidence,
+            "verified": incident.named is not None,
+            "suspected": None if stop or incident.named else said.suspected,
+            "held_up_by": stop and stop.asset,
+            "first": facts.first,
+            "text": said.text,
+            "like": said.likes,
+            "cites": said.cites,
+        }
+
+    def _trouble_json(self, trouble: Trouble) -> dict[str, Any]:
+        return {
+            "asset": trouble.asset,
+            "incidents": len(trouble.incidents),
+            "verified": trouble.verified,
+            "downtime_s": trouble.downtime_s,
+            "between_failures_s": trouble.between_failures_s(self.coverage),
+            "to_repair_s": trouble.to_repair_s,
+            "counts": self.coverage.counts(trouble.times),
         }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _worst_first(trouble: Trouble) -> tuple[float, float, int]:
+    return -(trouble.downtime_s or 0.0), -trouble.lasted_s, -len(trouble.incidents)
 
 
-def overview(analysis: Analysis) -> str:
-    log = analysis.log
-    machines = f" on {counted(len(log.machine.names), 'machine')}" if any(log.machine.names) else ""
-    codes = counted(len(log.code.names), "code")
-    return f"{counted(len(log), 'alarm')} of {codes}{machines}, from {log.shown(0)} to {log.shown(-1)}."
-
-
-def figures(analysis: Analysis) -> list[Figure]:
-    rates, history, forecasts = analysis.rates, analysis.history, analysis.forecasts
-    if rates is None or history is None or forecasts is None:
-        return []
-    chattering = sum(each.chattering > 0 for each in analysis.offenders)
-    stale = sum(each.stale for each in analysis.offenders)
-    each = " a machine" * (len(analysis.log.machine.names) > 1)
-    mean = f"{rates.mean:.2g}" if rates.mean < 10 else f"{rates.mean:,.0f}"
-    return [
-        Figure("Alarms in 10 min", mean, f"target: about {TARGET_PER_PERIOD}{each}", rates.mean > TARGET_PER_PERIOD),
-        Figure(
-            "Flood periods",
-            f"{rates.flood_periods:,}",
-            f"over {FLOOD_ABOVE} in 10 min; target: 0",
-            rates.flood_periods > 0,
-        ),
-        Figure("Chattering codes", f"{chattering:,}", "3 in a minute; target: 0", chattering > 0),
-        Figure("Stale alarms", f"{stale:,}", "active over 24 h; target: 0", stale > 0)
-        if analysis.knows_ends
-        else Figure("Stale alarms", "unknown", "the log gives no ends"),
-        Figure("Incidents", f"{len(history):,}", f"{np.mean(history.seen_before > 0):.0%} seen before"),
-        Figure("Next alarm guessed", f"{forecasts.accuracy:.1%}", f"of the last {counted(forecasts.scored, 'alarm')}"),
-    ]
-
-
-def skip_reasons(analysis: Analysis) -> Listing:
-    def first(lines: Ints) -> str:
-        return ", ".join(map(str, lines[:LISTED_LINES])) + ", ..." * (len(lines) > LISTED_LINES)
-
-    rows = [(each.reason, len(each.lines), first(each.lines)) for each in analysis.log.skipped]
-    return Listing(("Skipped because", "Rows", "Lines"), rows)
-
-
-def skipped(analysis: Analysis) -> Listing:
-    every = sorted((line, each.reason) for each in analysis.log.skipped for line in each.lines.tolist())
-    return Listing(("Line", "Skipped because"), every)
-
-
-def alarms(analysis: Analysis, rows: Ints | None = None) -> Listing:
-    log = analysis.log
-    rows = np.arange(len(log)) if rows is None else rows
-    labels = (each.take(rows).tolist() for each in (log.machine, log.code, log.text))
-    return Listing(("Time", "Machine", "Code", "Text"), zip(log.all_shown(rows), *labels, strict=True))
-
-
-def offenders(analysis: Analysis) -> Listing:
-    total, timed, ends = len(analysis.log), analysis.rates is not None, analysis.knows_ends
-    rows = (
-        (each.code, each.text, each.alarms, round(100 * each.alarms / total, 1))
-        + (each.chattering,) * timed
-        + (each.stale,) * ends
-        for each in analysis.offenders
+def report_on(history: PlantHistory, first_day: date | None = None, last_day: date | None = None) -> PlantReport:
+    """Both days are included. An incident belongs to the day on which it began."""
+    if first_day and last_day and first_day > last_day:
+        raise BadInput(f"The period ends on {last_day}, before it begins on {first_day}.")
+    first, last = ((day - EPOCH.date()).days if day else None for day in (first_day, last_day))
+    from_t, to_t = -inf if first is None else first * DAY_S, inf if last is None else (last + 1) * DAY_S
+    spans = [(file.first_t, file.last_t) for _, files in history.imports() for file in files]
+    days = history.days()
+    alarms = {
+        asset: [e for e in days.alarms(asset, -ANY_DAY if first is None else first) if e.t < to_t]
+        for asset in days.assets
+    }
+    ends = [moment(t).date() for span in spans for t in span] or [date.today()]
+    return PlantReport(
+        history.row.name,
+        history.site.catalogue,
+        first_day or min(min(ends), last_day or date.max),
+        last_day or max(max(ends), first_day or date.min),
+        Coverage.of(spans, from_t, to_t),
+        [each for each in history.incidents() if from_t <= each.facts.start_t < to_t],
+        log_of(alarms),
     )
-    return Listing(("Code", "Text", "Alarms", "% of all") + ("Chattering",) * timed + ("Stale",) * ends, rows)
-
-
-def matching(analysis: Analysis, text: str) -> Ints:
-    """The incidents with a machine or a code of this name, or else with a code or a text that holds it."""
-    log, history, text = analysis.log, analysis.history, text.casefold()
-    if history is None or not text:
-        return np.arange(len(history or ()))
-    rows = np.zeros(len(log), dtype=bool)
-    for labels in (log.machine, log.code):
-        rows |= labels.where(lambda name: name.casefold() == text)
-    for labels in () if rows.any() else (log.machine, log.code, log.text):
-        rows |= labels.where(lambda name: text in name.casefold())
-    return np.flatnonzero(np.logical_or.reduceat(rows[history.rows], history.bounds[:-1]))
-
-
-def incidents(analysis: Analysis, named: Mapping[int, str] | None = None, only: Ints | None = None) -> Listing:
-    """People count incidents from 1."""
-    log, history = analysis.log, analysis.history
-
-    def rows() -> Iterator[Sequence[object]]:
-        if history is None:
-            return
-        causes = NamedCauses(log, history, named or {})
-        listed = np.arange(len(history)) if only is None else only
-        for incident, start in zip(listed.tolist(), log.all_shown(history.first_rows[listed]), strict=True):
-            own, like = history.rows_of(incident), int(history.most_like[incident])
-            yield (
-                incident + 1,
-                start,
-                log.machine[own[0]],
-                len(own),
-                ", ".join(log.code.names[code] for code in dict.fromkeys(log.code.index[own].tolist())),
-                int(history.seen_before[incident]),
-                like + 1 if like >= 0 else None,
-                causes.words(incident),
-            )
-
-    return Listing(("Incident", "Start", "Machine", "Alarms", "Codes", "Seen before", "Most like", "Cause"), rows())
-
-
-def _in_words(analysis: Analysis, *codes: str) -> str:
-    return ARROW.join(analysis.words.get(code, code) for code in codes) if analysis.words else ""
-
-
-def sequences(analysis: Analysis) -> Listing:
-    rows = (
-        (ARROW.join(each.codes), each.incidents, each.last + 1, _in_words(analysis, *each.codes))
-        for each in analysis.sequences
-    )
-    return Listing(("Sequence", "Incidents", "Last in", "In words"), rows)
-
-
-def leads(analysis: Analysis) -> Listing:
-    rows = (
-        (
-            each.earlier,
-            each.later,
-            round(each.explained),
-            each.followed,
-            each.reversed,
-            _in_words(analysis, each.earlier, each.later),
-        )
-        for each in analysis.leads
-    )
-    return Listing(("Code", "Leads to", "Explains", f"Within {WINDOW_S // 60} min", "In reverse", "In words"), rows)
-
-
-def next_alarms(analysis: Analysis) -> Listing:
-    upcoming = analysis.forecasts.upcoming if analysis.forecasts else {}
-    rows = (
-        (
-            machine,
-            first.code,
-            round(100 * first.p),
-            ", ".join(f"{each.code} ({each.p:.0%})" for each in others if each.p >= 0.01),
-        )
-        for machine, (first, *others) in upcoming.items()
-    )
-    return Listing(("Machine", "Likely next", "% likely", "Or else"), rows)
-
-
-EXPORTS: dict[str, Callable[[Analysis], Listing]] = {
-    "alarms": alarms,
-    "codes": offenders,
-    "incidents": incidents,
-    "sequences": sequences,
-    "leads-to": leads,
-    "next-alarm": next_alarms,
-    "skipped": skipped,
-}

@@ -1,4 +1,4 @@
-"""Reading what `diagnose` is given: events as JSON Lines, or alarms typed one a line."""
+"""Reading what `diagnose` is given: events as JSON Lines, alarms typed one a line, or a plant's export."""
 
 import codecs
 import json
@@ -20,6 +20,7 @@ from agent.catalogue import Catalogue
 from agent.perception import REMEMBERED_IDS
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
+from beltwatch.inputs.logs.records import Choices
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import EVENT_TYPES, Alarm, Check, Event, Finding, Nameplate, Place
 
@@ -42,9 +43,10 @@ class Recording:
     events: Iterable[Event]  # events are read as they are asked for, and a bad one raises `BadInput` then
     typed: bool
     timed: bool  # False for typed alarms with no time of day: all are then at 0, in order
+    notes: tuple[str, ...] = ()  # how a plant's export was read
 
 
-def read_recording(catalogue: Catalogue, path: str) -> Recording:
+def read_recording(catalogue: Catalogue, path: str, choices: Choices | None = None) -> Recording:
     """`-` is standard input. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
     chunks = _chunks(path, name)
@@ -61,12 +63,35 @@ def read_recording(catalogue: Catalogue, path: str) -> Recording:
     data = bytearray(head)
     while len(data) <= MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
         data += chunk
+    if choices or re.search(rb"[,;|\t]|  |^PK|^\xd0\xcf", data[:CHUNK_BYTES]):
+        is_a_file = path != "-" and Path(path).is_file()
+        if export := _export(catalogue, Path(path) if is_a_file else bytes(data) + b"".join(chunks), name, choices):
+            return export
     if len(data) > MAX_TYPED_BYTES:
         raise BadInput(
-            f"{name} is over {MAX_TYPED_BYTES // 10**6} MB, too long for typed alarms; `analyze` reads logs."
+            f"{name} is over {MAX_TYPED_BYTES // 10**6} MB, too long for typed alarms, and has no header as an export"
+            " has."
         )
     alarms, timed = read_typed(catalogue, _text(bytes(data), encoding, name), name)
     return Recording(alarms, typed=True, timed=timed)
+
+
+def _export(catalogue: Catalogue, source: bytes | Path, name: str, choices: Choices | None) -> Recording | None:
+    """None for what is no table with a header, unless a person has said how to read it as one."""
+    from beltwatch.inputs.exports import export_events, is_an_export  # pandas is slow to load, and seldom needed
+    from beltwatch.inputs.logs.tables import TableFile
+
+    try:
+        file = TableFile(source, name, choices or Choices())
+        sample = file.sample()
+    except BadInput:
+        if choices or (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_TYPED_BYTES:
+            raise
+        return None
+    if not (choices or is_an_export(sample, catalogue)):
+        return None
+    events, notes = export_events(catalogue, file, sample, choices or Choices())
+    return Recording(events, typed=False, timed=True, notes=tuple(notes))
 
 
 def _chunks(path: str, name: str) -> Iterator[bytes]:

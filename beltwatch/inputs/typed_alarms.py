@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from agent.alarms import Phrase, read_alarm, with_assets
+from agent.alarms import read_alarm, with_assets
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
 from beltwatch.errors import BadInput
@@ -58,13 +58,6 @@ def read_typed(catalogue: Catalogue, text: str, name: str) -> tuple[list[Alarm],
     in_order = sorted(zip(_times(lines), lines, strict=True), key=lambda pair: pair[0])
     alarms = [_alarm(catalogue, number, t, line.text) for number, (t, line) in enumerate(in_order, 1)]
     return with_assets(catalogue, alarms), any(line.second is not None for line in lines)
-
-
-def as_alarm(number: int, t: float, line: str, text: str, phrase: Phrase | None, own_code: str) -> Alarm:
-    """The conveyor alarm that the text was recognised as; with no phrase, a lesser alarm under a code of its own."""
-    if phrase:
-        return Alarm(number, t, line, phrase.source, phrase.code, text, 2, phrase.active, phrase.value, phrase.limit)
-    return Alarm(number, t, line, line, f"other:{own_code}", text, 3, active=True)
 
 
 def _alarm(catalogue: Catalogue, number: int, t: float, text: str) -> Alarm:

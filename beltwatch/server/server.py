@@ -22,6 +22,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.sites import line_catalogue, stored_site
 from beltwatch.server.board import BoardRow, board_row
 from beltwatch.server.demo_lines import DemoLines
+from beltwatch.server.plant_desk import PlantDesk, PlantWork
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.site import Site
@@ -40,6 +41,7 @@ class Server:
         self.settings, named = settings, settings.named_site()
         self.store = Store(settings.db)
         self.desk, self.demos = ReviewDesk(self.store, partial(line_catalogue, self.store)), DemoLines()
+        self._plant_work = PlantWork()
         self._registry = LineRegistry(self.store, fitted(named or stored_site(self.store.sites.chosen())), settings)
         try:
             self._registry.start(DEFAULT_LINE)
@@ -80,6 +82,9 @@ class Server:
 
     def desk_of(self, line: str) -> ReviewDesk:
         return demo.desk if (demo := self.demos.find(line)) else self.desk
+
+    def plant_desk(self, actor: Actor) -> PlantDesk:
+        return PlantDesk(self.store, self.settings, self.site, self._plant_work, actor)
 
     def board(self, actor: Actor) -> list[BoardRow]:
         """Trainees first, by name."""

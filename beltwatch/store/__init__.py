@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from beltwatch.errors import StoreError
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
 from beltwatch.store.audit import Audit
@@ -13,6 +14,7 @@ from beltwatch.store.history import History
 from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
 from beltwatch.store.lines import Lines
+from beltwatch.store.plants import Plants
 from beltwatch.store.schema import prepare
 from beltwatch.store.sites import Sites
 from beltwatch.store.tickets import Tickets
@@ -21,9 +23,11 @@ from beltwatch.store.tickets import Tickets
 class Store:
     """Opens, or creates, the store at a file path or database URL. Any thread may use it."""
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, *, create: bool = True) -> None:
         self.database = database = Database(target)
         try:
+            if not create and database.path and not database.path.exists():
+                raise StoreError(f"There is no store at {database.path}. Check BELTWATCH_DB, or store something first.")
             prepare(database)
         except BaseException:
             database.close()
@@ -40,6 +44,7 @@ class Store:
         self.classes = Classes(database)
         self.drills = Drills(database)
         self.sites = Sites(database)
+        self.plants = Plants(database)
 
     def close(self) -> None:
         self.database.close()

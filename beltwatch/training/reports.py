@@ -71,10 +71,6 @@ def debrief_html(debrief: Debrief) -> str:
     )
 
 
-def style_sheet() -> str:
-    return render("debrief.css")
-
-
 def report_html(heading: str, debriefs: Sequence[Debrief]) -> str:
     """One file that fetches nothing. Each debrief prints on a page of its own, after a summary if there are several."""
     articles = [debrief_html(each) for each in debriefs]

@@ -14,6 +14,7 @@ MIN_WIDTH_S = 60
 
 def signal_chart(signals: Signals, *, key: str = "signals", height: int | None = 340, revision: object = 0) -> None:
     """A new `revision` resets the zoom."""
+    has_any = signals.amps or signals.speed_mps or any(signals.blocked.values())
     traces = [
         _samples(signals.amps, "Motor current", "A", "y"),
         _samples(signals.speed_mps, "Belt speed", "m/s", "y2"),
@@ -21,8 +22,8 @@ def signal_chart(signals: Signals, *, key: str = "signals", height: int | None =
         *(_alarms(priority, signals.alarms) for priority in PRIORITY_MARKS),
     ]
     chart(
-        traces if signals.amps else [],
-        _layout(signals, revision) if signals.amps else {},
+        traces if has_any else [],
+        _layout(signals, revision) if has_any else {},
         key=key,
         title="Signals",
         note="Drag to zoom, double-click to go back",
@@ -32,7 +33,7 @@ def signal_chart(signals: Signals, *, key: str = "signals", height: int | None =
 
 
 def _layout(signals: Signals, revision: object) -> Layout:
-    start_t = max(signals.start_t, signals.amps[0][0])
+    start_t = max(signals.start_t, signals.amps[0][0] if signals.amps else 0)
     end_t = max(signals.end_t, start_t + MIN_WIDTH_S)
     known = [("y", signals.high_amps, "A"), ("y2", signals.underspeed_mps, "m/s")]
     limits = [(axis, value, unit) for axis, value, unit in known if value is not None]

@@ -14,6 +14,7 @@ from beltwatch.evaluation.study import Study
 from beltwatch.live.driver import Control
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server.board import BoardRow
+from beltwatch.server.plant_desk import PlantDesk
 from beltwatch.server.server import current_server
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE
@@ -125,6 +126,10 @@ def line(name: str | None = None) -> ViewedLine:
 
 def desk() -> ReviewDesk:
     return current_server().desk_of(line_name())
+
+
+def plants() -> PlantDesk:
+    return current_server().plant_desk(actor())
 
 
 def classroom() -> Classroom:

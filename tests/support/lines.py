@@ -1,9 +1,12 @@
 """Live lines for tests."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from beltwatch.access.roles import Actor
 from beltwatch.live.driver import Driver
+from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
@@ -53,3 +56,12 @@ def crank():
     yield start
     for line in lines:
         line.close()
+
+
+@contextmanager
+def running(**settings):
+    server = Server(Settings(**settings))
+    try:
+        yield server
+    finally:
+        server.close()

@@ -5,14 +5,14 @@ from pathlib import Path
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Choices
-from beltwatch.inputs.logs.tables import read_table
+from beltwatch.inputs.logs.tables import ALARM_LIMIT, TableFile
 
 EXPORTS = Path(__file__).parents[1] / "beltwatch" / "inputs" / "exports"
 
 
 def read(text, **choices):
     data = text if isinstance(text, bytes) else text.encode()
-    return read_log(read_table(data, "log.csv", Choices(**choices)), Choices(**choices))
+    return read_log(TableFile(data, "log.csv", Choices(**choices), ALARM_LIMIT).whole(), Choices(**choices))
 
 
 def analysed(rows, **options):

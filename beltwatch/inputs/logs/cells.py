@@ -43,11 +43,16 @@ def labels_of(column: "pd.Series[str]") -> Labels:
     return Labels(np.array(merged, dtype=np.intp)[index], names)
 
 
+def unread(text: str) -> str:
+    """`Current 15.2 A` as `Current # A`."""
+    return _READING.sub("#", text)
+
+
 def without_readings(texts: Labels) -> Labels | None:
-    """`Current 15.2 A` as `Current # A`; None unless it is their readings that keep most of the texts apart."""
+    """None unless it is their readings that keep most of the texts apart."""
     if len(texts.names) < MANY_TEXTS:
         return None
-    merged = labels_of(pd.Series([_READING.sub("#", name) for name in texts.names], dtype="str"))
+    merged = labels_of(pd.Series([unread(name) for name in texts.names], dtype="str"))
     return Labels(merged.index[texts.index], merged.names) if 3 * len(merged.names) < len(texts.names) else None
 
 

@@ -11,10 +11,11 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, tidy
+from beltwatch.inputs.logs.pairs import pairs_up
 from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, ColumnRole, Columns, listed, quoted
 from beltwatch.inputs.logs.tables import Table
-from beltwatch.inputs.logs.times import Shape, shape_of
-from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain
+from beltwatch.inputs.logs.times import Shape, shape_of, unit_named
+from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Change, Word, change_of, meaning, plain, speaks_of_trouble
 
 SAMPLE_ROWS = 400
 MAX_STATES = 16
@@ -33,7 +34,10 @@ class _Column:
 
     @cached_property
     def words(self) -> frozenset[Word]:
-        return meaning(self.name)
+        """A duration is set aside, but `Downtime start` is a time like any other."""
+        words = meaning(self.name)
+        is_a_moment = not words.isdisjoint({Word.BEGIN, Word.END, Word.DATE})
+        return words | {Word.ASIDE} if Word.DURATION in words and not is_a_moment else words
 
     @cached_property
     def filled(self) -> "pd.Series[str]":
@@ -96,11 +100,13 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     if len(found.get(ColumnRole.TIME, ())) == 1:
         found[ColumnRole.TIME] = _with_partner(every[found[ColumnRole.TIME][0]], free())
     found.setdefault(ColumnRole.TIME, _spread(free()) or _time(free(), ending=False, headed=table.titles is not None))
-    found.setdefault(ColumnRole.END, _time(free(), ending=True, headed=True))
+    found.setdefault(ColumnRole.END, _time(free(), ending=True, headed=True) or _duration(free()))
     if len(found[ColumnRole.END]) == 1 and len(found[ColumnRole.TIME]) == 2:
         end = every[found[ColumnRole.END][0]]
-        found[ColumnRole.END] = (found[ColumnRole.TIME][0], end.name) if end.shape is Shape.CLOCK else (end.name,)
-    found.setdefault(ColumnRole.STATE, _state(non_times()))
+        is_a_clock = end.shape is Shape.CLOCK and not is_a_duration(end.name)
+        found[ColumnRole.END] = (found[ColumnRole.TIME][0], end.name) if is_a_clock else (end.name,)
+    paired, paired_by = _pairing(non_times(), table) if ColumnRole.STATE not in found else ((), ())
+    found.setdefault(ColumnRole.STATE, max(_state(non_times()), paired, key=lambda names: _tells(names, every)))
     if table.titles is None:
         _by_content(found, non_times())
     spoken = bool(found[ColumnRole.STATE]) or any(each.says(Word.TEXT, *SUBJECTS) for each in every.values())
@@ -109,7 +115,11 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
     if not found[ColumnRole.CODE] and ColumnRole.CODE not in chosen:
         found[ColumnRole.CODE] = _stand_in(non_times(), [each for name, each in every.items() if name in texts])
         if not found[ColumnRole.CODE] and found[ColumnRole.STATE]:  # what changes state is the alarm
-            found[ColumnRole.CODE] = _best([(plain(each.name) == "source", each) for each in non_times()])
+            source = _best([(plain(each.name) == "source", each) for each in non_times()])
+            found[ColumnRole.CODE] = source or paired_by * (found[ColumnRole.STATE] == paired)
+        found[ColumnRole.CODE] = found[ColumnRole.CODE] or _troubles([*non_times(), *map(every.__getitem__, texts)])
+        if found[ColumnRole.CODE] and not texts and ColumnRole.TEXT not in chosen:
+            found[ColumnRole.TEXT] = _troubles([every[found[ColumnRole.CODE][0]]])
     found.setdefault(ColumnRole.MACHINE, _machine(non_times(), table, found[ColumnRole.CODE]))
     if not found[ColumnRole.STATE] and ColumnRole.STATE not in chosen and found[ColumnRole.CODE]:
         # A column that is called just "Event" may have been taken for the code.
@@ -117,6 +127,12 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
         if state := _cycling([*non_times(), *doubted], table, found):
             return find_columns(table, {**chosen, ColumnRole.STATE: state})
     return {role: found[role] for role in ColumnRole}
+
+
+def time_columns(table: Table) -> list[tuple[str, ...]]:
+    """Every column of whole times. Some historians write one beside each tag."""
+    every = (_Column(name, place, table.cells[name]) for place, name in enumerate(table.headers))
+    return [(each.name,) for each in every if each.sample and each.shape is Shape.STAMP]
 
 
 def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
@@ -169,9 +185,11 @@ def _time(columns: list[_Column], *, ending: bool, headed: bool) -> tuple[str, .
         return each.says(*TIMELY) and not each.says(Word.CODE, Word.NUMBER, Word.STATE) and not flag
 
     def merit(each: _Column) -> tuple[bool, ...]:
+        varies = 2 * each.distinct > max(other.distinct for other in fitting if other.shape is each.shape)
         whole = each.shape in (Shape.STAMP, Shape.NUMBER) or len(_with_partner(each, times)) == 2
         written = each.shape is not Shape.NUMBER
-        return whole and written, whole, each.says(Word.BEGIN), each.says(*TIMELY), each.shape is not Shape.CLOCK
+        named = each.says(Word.BEGIN), not each.says(Word.LATER), each.says(*TIMELY)
+        return whole and written, whole, varies, *named, each.shape is not Shape.CLOCK
 
     times = [each for each in columns if is_time(each) and not each.says(Word.ASIDE)]
     fitting = [each for each in times if _ends(each) == ending]
@@ -181,6 +199,16 @@ def _time(columns: list[_Column], *, ending: bool, headed: bool) -> tuple[str, .
         # A bare number beside a written date is a time of day or nothing, and never the whole time.
         fitting = [each for each in fitting if each.shape is not Shape.NUMBER or len(each.sample[0]) >= 10]
     return _with_partner(max(fitting, key=merit), times) if fitting else ()
+
+
+def is_a_duration(name: str) -> bool:
+    return Word.DURATION in meaning(name) and meaning(name).isdisjoint({Word.BEGIN, Word.END, Word.DATE})
+
+
+def _duration(columns: list[_Column]) -> tuple[str, ...]:
+    """A bare number counts only where the column's name gives its unit."""
+    named = [each for each in columns if is_a_duration(each.name) and Word.ASIDE not in meaning(each.name)]
+    return _best([(e.shape is Shape.CLOCK or (e.shape is Shape.NUMBER and bool(unit_named(e.name))), e) for e in named])
 
 
 def _spread(columns: list[_Column]) -> tuple[str, ...]:
@@ -239,6 +267,41 @@ def _state(columns: list[_Column]) -> tuple[str, ...]:
     return _best([(score(each), each) for each in columns])
 
 
+def _tells(names: tuple[str, ...], every: dict[str, _Column]) -> int:
+    """Of two columns that may be the state, the one whose words tell of returns is believed."""
+    return sum(1 + any(change_of(cell) is Change.OFF for cell in every[name].sample) for name in names)
+
+
+def _pairing(columns: list[_Column], table: Table) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Whatever their names: a column whose rows pair up as in and out, and the column by which they do."""
+    rows = table.cells.head(5 * SAMPLE_ROWS)
+    states = [each for each in columns if each.distinct <= MAX_STATES and not each.says(Word.ASIDE, Word.RANK)]
+    states = [each for each in states if each.says(Word.TYPE, Word.STATE) or not each.says(Word.TEXT, Word.MESSAGE)]
+    labels = [each for each in columns if not each.counts_rows or each.says(Word.CODE)][:MAX_STATES]
+    labels.sort(key=lambda each: (each.shape is not None, -each.distinct))
+    for state in states[:MAX_STATES]:
+        changes = {cell: change_of(cell) if len(cell.split()) < 5 else None for cell in rows[state.name].unique()}
+        said = rows[state.name].map(changes)
+        if Change.OFF in changes.values() and not any(map(_is_more_than_a_state, changes)):
+            for label in (each for each in labels if each is not state):
+                heard = said != Change.ACK
+                if pairs_up(pd.factorize(rows[label.name][heard])[0], (said[heard] == Change.OFF).to_numpy()):
+                    return (state.name,), (label.name,)
+    return (), ()
+
+
+def _is_more_than_a_state(cell: str) -> bool:
+    """`Pressure high OFF` names its alarm too. Such a text is split later."""
+    return sum(change_of(word) is None and word != "to" for word in plain(cell).split()) > 1
+
+
+def _troubles(columns: list[_Column]) -> tuple[str, ...]:
+    """Whatever its name, the column whose words mostly speak of trouble."""
+    worded = [each for each in columns if each.shape is None and not each.says(Word.RANK, Word.ASIDE)]
+    shares = [(sum(map(speaks_of_trouble, each.sample)) / len(each.sample), each) for each in worded]
+    return _best([(share * each.distinct * (share >= 0.5), each) for share, each in shares])
+
+
 def _cycling(columns: list[_Column], table: Table, found: Columns) -> tuple[str, ...]:
     """A column whose few values take turns on each alarm's rows is a state, whatever they are."""
     rows = table.cells.head(5 * SAMPLE_ROWS)
@@ -247,6 +310,10 @@ def _cycling(columns: list[_Column], table: Table, found: Columns) -> tuple[str,
         alarm = found[ColumnRole.TEXT] if each.name in found[ColumnRole.CODE] else found[ColumnRole.CODE]
         if not alarm or not 1 < rows[each.name].nunique() <= 4 or not each.says(Word.TYPE, *SUBJECTS):
             return 0
+        if any(change_of(cell) is Change.OFF and len(cell.split()) > 1 for cell in each.sample) and not each.says(
+            Word.TYPE
+        ):
+            return 0  # a text that ends in its state is split later
         if each.says(Word.CODE, Word.NUMBER, Word.ASIDE, Word.RANK) or rows[alarm[0]].nunique() < 2:
             return 0
         before = rows.groupby([*alarm, *found[ColumnRole.MACHINE]])[each.name].shift().dropna()
@@ -254,6 +321,10 @@ def _cycling(columns: list[_Column], table: Table, found: Columns) -> tuple[str,
         return changed if changed > 0.9 else 0
 
     return _best([(score(each), each) for each in columns])
+
+
+def rank_column(table: Table) -> str | None:
+    return next((name for name in table.headers if Word.RANK in meaning(name)), None)
 
 
 def acknowledged_flag(table: Table) -> str | None:
@@ -268,11 +339,13 @@ def _code(columns: list[_Column], *, spoken: bool) -> tuple[str, ...]:
     def score(each: _Column) -> float:
         subject, rows = each.says(*SUBJECTS), len(each.filled)
         if each.says(Word.ASIDE, Word.RANK, Word.TEXT, Word.TRADE, Word.TIME) or (
-            each.says(Word.MACHINE, Word.PLACE) and not subject
+            each.says(Word.MACHINE, Word.PLACE, Word.OTHER) and not subject
         ):
             return 0
         if each.says(Word.CODE):
             return 6 + subject + each.says(Word.ALARM) - 2 * each.says(Word.STATE, Word.TYPE)
+        if any(2 * rows < len(text.filled) for text in texts):
+            return 0
         # The number of one occurrence comes again on its acknowledgement and its return.
         if each.counts_rows or (fewest and each.distinct > max(2 * fewest, rows / 4)):
             return 0
@@ -291,7 +364,11 @@ def _code(columns: list[_Column], *, spoken: bool) -> tuple[str, ...]:
 def _text(columns: list[_Column]) -> tuple[str, ...]:
     def score(each: _Column) -> float:
         subject = each.says(*SUBJECTS)
-        if each.shape or each.says(Word.ASIDE, Word.RANK) or (each.says(Word.MACHINE, Word.PLACE) and not subject):
+        if (
+            each.shape
+            or each.says(Word.ASIDE, Word.RANK, Word.OTHER)
+            or (each.says(Word.MACHINE, Word.PLACE) and not subject)
+        ):
             return 0
         if each.says(Word.TEXT):
             return 4 + subject - 2 * each.says(Word.STATE, Word.TYPE, Word.TAG)
@@ -309,7 +386,11 @@ def _stand_in(columns: list[_Column], texts: list[_Column]) -> tuple[str, ...]:
         texts = [each for each in texts if each.says(Word.TEXT, *SUBJECTS)]
     if texts and not texts[0].counts_rows:
         return (texts[0].name,)
-    kinds = [each for each in columns if each.says(*SUBJECTS) and not each.says(Word.ASIDE) and not each.counts_rows]
+    kinds = [
+        each
+        for each in columns
+        if each.says(*SUBJECTS) and not each.says(Word.ASIDE, Word.OTHER) and not each.counts_rows
+    ]
     return _best([(each.distinct, each) for each in kinds]) or _best([(each.says(*SUBJECTS), each) for each in texts])
 
 

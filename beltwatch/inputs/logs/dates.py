@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from enum import Enum
 from math import isnan, nan
 from typing import NamedTuple
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import ChoiceNeeded, quoted
+from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, DateOrder, DateOrderNeeded, quoted
 from beltwatch.inputs.logs.vocabulary import month_of, plain
 
 YEARS = range(1970, 2200)  # panels write 1899 or 9999 for "never"
@@ -24,14 +23,6 @@ _MORNING = ("a", "v", "上", "午前", "오전")
 _OFFSET = re.compile(r"(?:^|\s|utc|gmt)\s*([+-])(\d\d?)(?::?([0-5]\d))?(?![\d/.-])")
 _ALL_NUMBERS = re.compile(r"\d{4} (?:[^a-z\d]+ )?\d+ (?:[^a-z\d]+ )?\d|\d \d+ \d\d")
 _ZONE = re.compile(rf"\b(?:{'|'.join(ZONES_H)})\b")
-
-
-class DateOrder(Enum):
-    """Where year, month and day stand among a date's three numbers."""
-
-    DAY_FIRST = (2, 1, 0)
-    MONTH_FIRST = (2, 0, 1)
-    YEAR_FIRST = (0, 1, 2)
 
 
 class DateText(NamedTuple):
@@ -88,15 +79,19 @@ def _numbers(words: str) -> tuple[tuple[int, ...], DateOrder | None]:
     return numbers, DateOrder.YEAR_FIRST if len(digits[0]) == 4 else None
 
 
-def days_of(dates: Sequence[tuple[DateText, int]], day_first: bool | None) -> tuple[dict[DateText, float], list[str]]:
-    """Each date, given with the first line that it is on, as days since 1970; and a note on how they were read."""
+def days_of(
+    dates: Sequence[tuple[DateText, int]], choices: Choices
+) -> tuple[dict[DateText, float], DateOrder | None, list[str]]:
+    """Each date, given with the first line that it is on, as days since 1970; their order, and a note on it."""
     open_dates = [(each, line) for each, line in dates if each.numbers and not each.order]
     open_dates = [(each, line) for each, line in open_dates if not all(isnan(each.day(order)) for order in DateOrder)]
-    order, notes = _order(open_dates, day_first) if open_dates else (DateOrder.DAY_FIRST, [])
-    return {each: each.day(order) for each, _ in dates}, notes
+    order, notes = _order(open_dates, choices.day_first, choices.usual_order) if open_dates else (None, [])
+    return {each: each.day(order or DateOrder.DAY_FIRST) for each, _ in dates}, order, notes
 
 
-def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[DateOrder, list[str]]:
+def _order(
+    dates: list[tuple[DateText, int]], day_first: bool | None, usual: DateOrder | None
+) -> tuple[DateOrder | None, list[str]]:
     def only(order: DateOrder, other: DateOrder) -> str | None:
         proofs = ((each, line) for each, line in dates if isnan(each.day(other)) and not isnan(each.day(order)))
         return next((f"{quoted(each.text)} on line {line}" for each, line in proofs), None)
@@ -110,6 +105,8 @@ def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[D
         if against and not proof:
             raise BadInput(f"The dates cannot be {'day' if day_first else 'month'} first: see {against}.")
         return DateOrder.DAY_FIRST if day_first else DateOrder.MONTH_FIRST, []
+    if usual and not any(isnan(each.day(usual)) for each, _ in dates):
+        return usual, []
     if _is_year_first([each for each, _ in dates]):
         return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
     if by_day and by_month:
@@ -120,8 +117,8 @@ def _order(dates: list[tuple[DateText, int]], day_first: bool | None) -> tuple[D
     for each, line in dates:
         if each.numbers[0] != each.numbers[1]:
             problem = f"The dates are ambiguous: {quoted(each.text)} on line {line} could be day first or month first"
-            raise ChoiceNeeded(f"{problem}, and no other date settles it.", REMEDY)
-    return DateOrder.DAY_FIRST, []
+            raise DateOrderNeeded(f"{problem}, and no other date settles it.", REMEDY)
+    return None, []
 
 
 def _is_year_first(dates: list[DateText]) -> bool:

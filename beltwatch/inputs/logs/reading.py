@@ -1,13 +1,24 @@
 """From a table to a log of activations. Each row becomes an alarm, or is skipped for a stated reason."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
-from beltwatch.inputs.logs.columns import acknowledged_flag, check_columns, column_named, find_columns
+from beltwatch.inputs.logs.columns import (
+    acknowledged_flag,
+    check_columns,
+    column_named,
+    find_columns,
+    is_a_duration,
+    rank_column,
+)
+from beltwatch.inputs.logs.doubts import check_codeless, check_most_are_left, is_too_coarse, subject_warnings, years_off
+from beltwatch.inputs.logs.pairs import MarkedTexts, split_marks
 from beltwatch.inputs.logs.records import (
     ChoiceNeeded,
     Choices,
@@ -15,6 +26,7 @@ from beltwatch.inputs.logs.records import (
     ColumnRole,
     Columns,
     Floats,
+    Ints,
     Labels,
     Log,
     Mask,
@@ -23,14 +35,25 @@ from beltwatch.inputs.logs.records import (
     quoted,
     sources_of,
 )
-from beltwatch.inputs.logs.states import StateRows, end_times, latest_ends, read_states, with_acknowledgements
+from beltwatch.inputs.logs.states import (
+    MOSTLY,
+    StateRows,
+    end_times,
+    late_returns,
+    latest_ends,
+    read_states,
+    with_acknowledgements,
+    without_restatements,
+    without_unranked,
+)
 from beltwatch.inputs.logs.tables import Table
-from beltwatch.inputs.logs.times import Times, read_times
-from beltwatch.inputs.logs.vocabulary import Change, Word, meaning, plain
+from beltwatch.inputs.logs.times import Times, read_durations, read_times
+from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, plain
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
 
 MAX_STATE_REASONS = 20
+_SHIFTED = "more cells than the header has names"
 REPEATS_WITHIN = 10  # alarms; a longer log in which no code comes twice is suspect
 
 
@@ -58,48 +81,166 @@ def read_log(table: Table, choices: Choices, progress: Progress = no_progress) -
     code, text, machine = (
         _labels(table, columns[role]) for role in (ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
     )
-    row_filter = _RowFilter(table)
+    row_filter, is_code_found = _RowFilter(table), ColumnRole.CODE not in choices.columns
     row_filter.drop(
         code.where(lambda name: name == " ".join(columns[ColumnRole.CODE])) & _repeats(table), "the header again"
     )
-    row_filter.drop(table.overlong & _can_shift(table, columns), "more cells than the header has names")
+    shifted = table.overlong & _can_shift(table, columns)
+    check_most_are_left(table, shifted, row_filter.kept, _SHIFTED, "Export it with quotes, or another separator.")
+    row_filter.drop(shifted, _SHIFTED)
     activations = _filter(table, columns, choices, row_filter)
+    if is_code_found and not choices.where:
+        check_codeless(table, columns, code.where(is_empty), ~text.where(is_empty))
     row_filter.drop(code.where(is_empty), "no code")
 
     progress("Reading times", 0)
     times, end_t = _times(table, columns, choices, row_filter)
-    notes = [f"Read as {table.form}.", *times.notes]
+    notes = [f"Read as {table.form}.", *times.notes, *_drop_strays(table, times, row_filter)]
     if columns[ColumnRole.CODE] == columns[ColumnRole.TEXT] and (bare := without_readings(code)):
         code = bare
         notes.append("Texts that differ only in a reading, shown as #, were taken for one alarm.")
+    alarms = _Alarms(table, columns, row_filter, times, end_t, code, text, machine, notes)
     if columns[ColumnRole.STATE]:
-        kept = np.flatnonzero(row_filter.kept)
-        state, source = _labels(table, columns[ColumnRole.STATE]).take(kept), sources_of(code, machine)[kept]
-        rows = StateRows(columns[ColumnRole.STATE][0], state, source, times.t[kept], bool(np.isfinite(end_t).any()))
+        alarms.read_state_column(activations, chosen=ColumnRole.STATE in choices.columns, may_split=is_code_found)
+    if not columns[ColumnRole.STATE] and ColumnRole.STATE not in choices.columns and not np.isfinite(end_t).any():
+        alarms.read_state_in_texts()
+    if is_code_found and not columns[ColumnRole.STATE]:
+        alarms.tell_apart()
+    return alarms.log(is_code_found)
+
+
+@dataclass
+class _Alarms:
+    """The rows of a table on their way to a log, once their times are known."""
+
+    table: Table
+    columns: dict[ColumnRole, tuple[str, ...]]
+    row_filter: _RowFilter
+    times: Times
+    end_t: Floats
+    code: Labels
+    text: Labels
+    machine: Labels
+    notes: list[str]
+    returns: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+
+    def tell_apart(self, *, keeps_pairs: Callable[[Labels], bool] = lambda _: True) -> None:
+        """Where one code stands for several alarms, the text becomes the code, or a part of it."""
+        columns, kept = self.columns, self.row_filter.kept
+        codes, texts = columns[ColumnRole.CODE], columns[ColumnRole.TEXT]
+        if not texts or codes == texts or not is_too_coarse(self.code, self.text, kept):
+            return
+        is_one = len(np.unique(self.code.index[kept])) == 1
+        index, pairs = pd.factorize(self.code.index * len(self.text.names) + self.text.index)
+        joined = [divmod(each, len(self.text.names)) for each in pairs.tolist()]
+        finer = Labels(index, [f"{self.code.names[a]} {self.text.names[b]}".strip() for a, b in joined])
+        finer = self.text if is_one else finer
+        if keeps_pairs(finer):
+            self.code, columns[ColumnRole.CODE] = finer, codes * (not is_one) + texts
+            self.notes.append(
+                f"One code in {quoted(' + '.join(codes))} stands for several alarms, so they were told apart by "
+                "their text; --code changes that."
+            )
+
+    def read_state_column(self, activations: set[str], *, chosen: bool, may_split: bool) -> None:
+        table, kept = self.table, np.flatnonzero(self.row_filter.kept)
+        state = _labels(table, self.columns[ColumnRole.STATE])
+        returned = state.where(lambda name: change_of(name) is Change.OFF or name == "0")[kept]
+
+        def keeps_pairs(code: Labels) -> bool:
+            source = sources_of(code, self.machine)[kept]
+            return not returned.any() or bool(np.isin(source[returned], source[~returned]).mean() > MOSTLY)
+
+        if may_split:
+            self.tell_apart(keeps_pairs=keeps_pairs)
+        rows = self._state_rows(self.columns[ColumnRole.STATE][0], state, self.code)
         if flag := acknowledged_flag(table):
             rows = with_acknowledgements(rows, _labels(table, (flag,)).take(kept))
-        changes, note = read_states(rows, activations, chosen=ColumnRole.STATE in choices.columns)
-        notes += [note] * bool(note)
+        if rank := rank_column(table):
+            rows = without_unranked(rows, ~_labels(table, (rank,)).where(is_empty)[kept])
+        rows = rows if activations or rows.has_ends else without_restatements(rows)
+        changes, note = read_states(rows, activations, chosen=chosen)
+        self.notes += [note] * bool(note)
         if changes:
-            end_t[kept] = latest_ends(rows, end_t[kept]) if rows.has_ends else end_times(rows, changes)
-            _drop_other_states(rows, changes, row_filter)
+            self._keep_activations(rows, changes)
         elif note:
-            columns[ColumnRole.STATE] = ()
+            self.columns[ColumnRole.STATE] = ()
 
-    kept = np.flatnonzero(row_filter.kept)
-    order = kept[np.argsort(times.t[kept], kind="stable")]
-    code, text, machine = code.take(order), text.take(order), machine.take(order)
-    notes += _remarks(table, columns, times.t[order], code, machine)
-    t, offset_s, skipped = times.t[order], times.offset_s[order], tuple(row_filter.skipped)
-    return Log(t, offset_s, end_t[order], code, text, machine, times.clock, columns, skipped, tuple(notes))
+    def read_state_in_texts(self) -> None:
+        """`Pressure high ON`, and then `Pressure high OFF`: in the text, the code or any other column of words."""
+        columns, table = self.columns, self.table
+        unused = [name for name in table.headers if not any(name in names for names in columns.values())]
+        others = [(name,) for name in unused if meaning(name) & {Word.TYPE, Word.STATE, Word.TEXT, Word.MESSAGE}]
+        for names in filter(None, dict.fromkeys([columns[ColumnRole.TEXT], columns[ColumnRole.CODE], *others])):
+            is_the_code = names == columns[ColumnRole.CODE]
+            marked = split_marks(self.code if is_the_code else _labels(table, names))
+            if marked and (rows := self._paired(" + ".join(names), marked, by_code=not is_the_code)):
+                self.text = marked.text if names == columns[ColumnRole.TEXT] else self.text
+                self.code = marked.text if is_the_code else self.code
+                self._keep_activations(rows, [Change(name) for name in rows.state.names], in_words=True)
+                said = f"The words in {quoted(rows.column)} say when an alarm comes and when it goes"
+                self.notes.append(f"{said}; --state none counts every row.")
+                return
+
+    def _paired(self, column: str, marked: MarkedTexts, *, by_code: bool) -> StateRows | None:
+        """The words are believed only if most returns follow their alarm. A return may have a code of its own."""
+        index, both = pd.factorize(self.code.index * len(marked.alarm.names) + marked.alarm.index)
+        for alarm in [Labels(index, [""] * len(both))] * by_code + [marked.alarm]:
+            rows = self._state_rows(column, marked.change, alarm)
+            changes: list[Change | None] = [Change(name) for name in rows.state.names]
+            ended = np.isfinite(end_times(rows, changes)[rows.saying(changes, Change.ON)]).sum()
+            if 0 < MOSTLY * rows.saying(changes, Change.OFF).sum() <= ended:
+                return rows
+        return None
+
+    def log(self, is_code_found: bool) -> Log:
+        times, kept = self.times, np.flatnonzero(self.row_filter.kept)
+        order = kept[np.argsort(times.t[kept], kind="stable")]
+        t, code, text, machine = times.t[order], self.code.take(order), self.text.take(order), self.machine.take(order)
+        notes = self.notes + _remarks(self.table, self.columns, t, code, machine)
+        notes += (
+            subject_warnings(self.table, self.columns, t, code, text)
+            if is_code_found and np.isnan(self.end_t).all()
+            else []
+        )
+        local_t = times.t + np.nan_to_num(times.offset_s)
+        returns = tuple((float(local_t[row]), self.machine[row], self.code[row]) for row in self.returns.tolist())
+        how = times.clock, self.columns, tuple(self.row_filter.skipped), tuple(notes), times.order
+        return Log(t, times.offset_s[order], self.end_t[order], code, text, machine, *how, returns)
+
+    def _state_rows(self, column: str, state: Labels, alarm: Labels) -> StateRows:
+        kept, has_ends = np.flatnonzero(self.row_filter.kept), bool(np.isfinite(self.end_t).any())
+
+        def shown(rows: Ints, remarks: Sequence[str]) -> list[str]:
+            return self.table.shown(kept[rows], remarks)
+
+        return StateRows(
+            column, state.take(kept), sources_of(alarm, self.machine)[kept], self.times.t[kept], has_ends, shown
+        )
+
+    def _keep_activations(self, rows: StateRows, changes: list[Change | None], *, in_words: bool = False) -> None:
+        row_filter, kept = self.row_filter, np.flatnonzero(self.row_filter.kept)
+        self.end_t[kept] = latest_ends(rows, self.end_t[kept]) if rows.has_ends else end_times(rows, changes)
+        self.returns = kept[late_returns(rows, changes)]
+        state = np.full(len(row_filter.kept), -1)
+        state[kept] = rows.state.index
+        others = [place for place, change in enumerate(changes) if change is not Change.ON]
+        for place in others[:MAX_STATE_REASONS]:
+            said = "says so" if in_words else f"is {quoted(rows.state.names[place])}"
+            row_filter.drop(state == place, f"{changes[place] or 'not an activation'} ({quoted(rows.column)} {said})")
+        row_filter.drop(np.isin(state, others), f"not an activation (other values of {quoted(rows.column)})")
 
 
-def condition(text: str) -> tuple[str, str]:
-    """`COL=VALUE` as a column and a value."""
-    column, equals, value = text.partition("=")
-    if not equals or not column.strip():
-        raise BadInput(f"--where takes COL=VALUE, such as State=1, not {quoted(text)}.")
-    return column.strip(), value.strip()
+def _drop_strays(table: Table, times: Times, row_filter: _RowFilter) -> list[str]:
+    strays = years_off(times.t, row_filter.kept) & (times.clock is not Clock.RELATIVE)
+    if not strays.any():
+        return []
+    row_filter.drop(strays, "a date years from all the others")
+    row = np.flatnonzero(strays)[:1]
+    first = f"{times.clock.isos(times.t[row], times.offset_s[row])[0][:10]} on line {table.lines[row[0]]}"
+    return [
+        f"Rows dated years from all the others were left out: {strays.sum():,}, such as {first}. Was a clock reset?"
+    ]
 
 
 def _labels(table: Table, names: tuple[str, ...]) -> Labels:
@@ -138,7 +279,9 @@ def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFi
 
 
 def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> tuple[Times, Floats]:
-    groups = [table.cells[list(columns[role])] for role in (ColumnRole.TIME, ColumnRole.END) if columns[role]]
+    lasted = next((name for name in columns[ColumnRole.END] if is_a_duration(name)), None)
+    roles = (ColumnRole.TIME,) if lasted else (ColumnRole.TIME, ColumnRole.END)
+    groups = [table.cells[list(columns[role])] for role in roles if columns[role]]
     times, *ends = read_times(groups, table.lines, choices)
     blank = _blank(groups[0])
     unread = np.isnan(times.t) & row_filter.kept & ~blank
@@ -147,8 +290,12 @@ def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFil
         example = f"{quoted(' '.join(groups[0].iloc[row]))} on line {table.lines[row]}"
         problem = f"Most of {quoted(' + '.join(columns[ColumnRole.TIME]))} cannot be read as a time, such as {example}."
         raise ChoiceNeeded(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
+    if ColumnRole.TIME not in choices.columns:
+        check_most_are_left(table, blank, row_filter.kept, "they have no time", "Name the column of times with --time.")
     row_filter.drop(blank, "no time")
     row_filter.drop(unread, "a time that cannot be read")
+    if lasted and times.clock is not Clock.DATES:
+        return times, times.t + np.abs(read_durations(table.cells[lasted], lasted))
     if not ends or np.isnan(ends[0].t).all() or Clock.DATES in (times.clock, ends[0].clock):
         return times, np.full(len(times.t), np.nan)
     end_t = ends[0].t
@@ -159,16 +306,6 @@ def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFil
 
 def _blank(group: pd.DataFrame) -> Mask:
     return (group[group.columns[-1]].str.strip() == "").to_numpy()
-
-
-def _drop_other_states(rows: StateRows, changes: list[Change | None], row_filter: _RowFilter) -> None:
-    state = np.full(len(row_filter.kept), -1)
-    state[row_filter.kept] = rows.state.index
-    others = [place for place, change in enumerate(changes) if change is not Change.ON]
-    for place in others[:MAX_STATE_REASONS]:
-        meaning = changes[place] or "not an activation"
-        row_filter.drop(state == place, f"{meaning} ({quoted(rows.column)} is {quoted(rows.state.names[place])})")
-    row_filter.drop(np.isin(state, others), f"not an activation (other values of {quoted(rows.column)})")
 
 
 def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:

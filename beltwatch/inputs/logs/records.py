@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from math import isnan
 
 import numpy as np
@@ -32,9 +32,31 @@ def listed(names: Sequence[str]) -> str:
 class ChoiceNeeded(BadInput):
     """The file can be read once a person has made a choice. `problem` says why; the message adds the flag."""
 
-    def __init__(self, problem: str, remedy: str) -> None:
-        super().__init__(f"{problem} {remedy}")
-        self.problem = problem
+    def __init__(self, problem: str, remedy: str, rows: Sequence[str] = ()) -> None:
+        super().__init__("\n  ".join([f"{problem} {remedy}", *rows]))
+        self.problem, self.rows = problem, tuple(rows)
+
+
+class DateOrderNeeded(ChoiceNeeded):
+    """No date in the file says whether the day or the month comes first."""
+
+
+class DateOrder(Enum):
+    """Where year, month and day stand among a date's three numbers."""
+
+    DAY_FIRST = (2, 1, 0)
+    MONTH_FIRST = (2, 0, 1)
+    YEAR_FIRST = (0, 1, 2)
+
+
+class SignalRole(StrEnum):
+    CURRENT = "current"
+    SPEED = "speed"
+    ENTRY = "entry"
+    MIDDLE = "middle"
+    EXIT = "exit"
+    ESTOP = "estop"
+    RUNNING = "running"
 
 
 class ColumnRole(StrEnum):
@@ -68,6 +90,25 @@ class Choices:
     time_unit: TimeUnit | None = None
     encoding: str | None = None
     sheet: str | None = None
+    signals: Mapping[SignalRole, str] = field(default_factory=dict)  # a column or a tag
+    usual_order: DateOrder | None = None  # that of other rows from the same source; it holds unless a date belies it
+
+
+def condition(text: str) -> tuple[str, str]:
+    """`COL=VALUE` as a column and a value."""
+    column, equals, value = text.partition("=")
+    if not equals or not column.strip():
+        raise BadInput(f"--where takes COL=VALUE, such as State=1, not {quoted(text)}.")
+    return column.strip(), value.strip()
+
+
+def role_choice(text: str) -> tuple[SignalRole, str]:
+    """`ROLE=COLUMN_OR_TAG` as its two parts."""
+    role, _, name = (each.strip() for each in text.partition("="))
+    role = role.casefold().replace("-", "")
+    if not name or role not in tuple(SignalRole):
+        raise BadInput(f"--signal takes ROLE=COLUMN_OR_TAG, not {quoted(text)}. The roles are {', '.join(SignalRole)}.")
+    return SignalRole(role), name
 
 
 class Clock(StrEnum):
@@ -138,6 +179,8 @@ class Log:
     columns: Columns
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]  # every judgement that was made in reading it
+    order: DateOrder | None = None  # where the dates needed one
+    returns: tuple[tuple[float, str, str], ...] = ()  # local time, machine and code, of alarms from before the file
 
     def __len__(self) -> int:
         return len(self.t)
@@ -153,6 +196,12 @@ class Log:
         if self.clock is Clock.RELATIVE:
             return [day_and_clock(t) for t in self.t[rows].tolist()]
         return [each.replace("T", " ") for each in self.clock.isos(self.t[rows], self.offset_s[rows])]
+
+    @property
+    def span_t(self) -> tuple[float, float]:
+        """The first and the last alarm, on the file's own clock."""
+        first_t, last_t = (self.t + np.nan_to_num(self.offset_s))[[0, -1]].tolist()
+        return first_t, last_t
 
     @property
     def zone_s(self) -> float:

@@ -1,17 +1,20 @@
 """Telling activations from acknowledgements and returns, where a log has a row for each."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.logs.records import ChoiceNeeded, Floats, Ints, Labels, Mask, listed, quoted
+from beltwatch.inputs.logs.pairs import Cycles
+from beltwatch.inputs.logs.records import MAX_LISTED, ChoiceNeeded, Floats, Ints, Labels, Mask, listed, quoted
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning
 
 ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
 MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
+MOSTLY = 0.75
+STILL_IN, UNRANKED = "the same alarm again", "blank, with no priority"  # states that we give rows ourselves
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class StateRows:
     source: Ints  # one number for each code on each machine
     t: Floats
     has_ends: bool
+    shown: Callable[[Ints, Sequence[str]], list[str]]  # some of these rows, each with a remark
 
     @cached_property
     def in_order(self) -> Ints:
@@ -41,6 +45,17 @@ class StateRows:
         said: Mask = np.array([change is wanted for change in changes])[self.state.index]
         return said
 
+    def restated(self, rows: Ints, state: str) -> "StateRows":
+        index = self.state.index.copy()
+        index[rows] = len(self.state.names)
+        return replace(self, state=Labels(index, [*self.state.names, state])) if len(rows) else self
+
+    def question(self, problem: str, on: Mask) -> ChoiceNeeded:
+        """With the first rows of the commonest alarm, as they would be counted."""
+        rows = self.in_order[self.source[self.in_order] == pd.Series(self.source).mode()[0]][:MAX_LISTED]
+        remedy = f'Name the activations with --where "{self.column}=VALUE", or count every row with --state none.'
+        return ChoiceNeeded(problem, remedy, self.shown(rows, ["an alarm" if each else "skipped" for each in on[rows]]))
+
 
 def read_states(
     rows: StateRows, activations: Collection[str], *, chosen: bool
@@ -54,7 +69,6 @@ def read_states(
     on = rows.saying(changes, Change.ON)
     unknown = rows.saying(changes, None)
     values = listed(names)
-    remedy = f'Name the activations with --where "{rows.column}=VALUE", or count every row with --state none.'
     if on.all():
         return None, ""
     if rows.has_ends and not chosen and not _repeats_activations(rows, on):
@@ -62,12 +76,23 @@ def read_states(
     if not on.any() or ((unknown | on).all() and not _alternates(rows)):
         if (chosen and unknown.any()) or _alternates(rows):
             problem = f"{column} holds {values}, and which of them is an activation cannot be told."
-            raise ChoiceNeeded(f"{problem} Most alarms begin with {quoted(rows.opening)}.", remedy)
+            opening = rows.state.where(lambda name: name == rows.opening)
+            raise rows.question(f"{problem} Most alarms begin with {quoted(rows.opening)}.", opening)
         return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
     if not chosen and _unmatched(rows, changes):
         problem = f"{column} holds {values}, and its other rows do not match its activations"
-        raise ChoiceNeeded(f"{problem}: it may give each alarm's last state, and not its changes.", remedy)
-    counted = " or ".join(quoted(name) for name, change in zip(names, changes, strict=True) if change is Change.ON)
+        raise rows.question(f"{problem}: it may give each alarm's last state, and not its changes.", on)
+    blank = on & rows.state.where(lambda name: not name)
+    if not chosen and 2 * (blank & ~np.isin(rows.source, rows.source[~on])).sum() > max(blank.sum(), MIN_UNMATCHED):
+        problem = f"{column} is blank for an alarm, but most rows where it is blank are never acknowledged or cleared"
+        stray = np.flatnonzero(blank & ~np.isin(rows.source, rows.source[~on]))
+        remedy = "Keep the alarms with --where COL=VALUE on another column, or count those rows too with --state."
+        raise ChoiceNeeded(
+            f"{problem}, so they may be no alarms.", remedy, rows.shown(stray, ["an alarm?"] * MAX_LISTED)
+        )
+    counted = " or ".join(
+        quoted(name) if name else "blank" for name in rows.state.take(np.flatnonzero(on)).names[:MAX_LISTED]
+    )
     return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
 
 
@@ -95,11 +120,40 @@ def with_acknowledgements(rows: StateRows, flags: Labels) -> StateRows:
     flagged = flags.where(lambda name: name.casefold() in ("1", "true", "yes"))
     earlier, later = order[:-1], order[1:]
     again = later[(rows.source[earlier] == rows.source[later]) & (on & ~flagged)[earlier] & (on & flagged)[later]]
-    if not len(again) or on.all():
+    return rows if on.all() else rows.restated(again, "active and acknowledged")
+
+
+def without_restatements(rows: StateRows) -> StateRows:
+    """Some logs write each alarm several times while it is in. Only the first of those rows is an activation."""
+    changes = _meanings(rows)
+    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    order = rows.in_order[(on | off)[rows.in_order]]
+    if not off.any():
         return rows
-    index = rows.state.index.copy()
-    index[again] = len(rows.state.names)
-    return replace(rows, state=Labels(index, [*rows.state.names, "active and acknowledged"]))
+    cycles = Cycles.of(rows.source[order], off[order])
+    comings = np.bincount(cycles.number, on[order])[cycles.number[off[order]]]
+    is_the_habit = len(comings) > 1 and np.mean(comings > 1) >= MOSTLY
+    return (
+        rows.restated(order[on[order] & ~cycles.opens & np.isin(rows.source[order], rows.source[off])], STILL_IN)
+        if is_the_habit
+        else rows
+    )
+
+
+def without_unranked(rows: StateRows, ranked: Mask) -> StateRows:
+    """Where a blank state marks an alarm, it may mark other events too. An alarm has a priority, and they have none."""
+    blank = rows.state.where(lambda name: not name)
+    answered = blank & np.isin(rows.source, rows.source[~blank])
+    tells = answered.any() and ranked[answered].mean() >= MOSTLY
+    return rows.restated(np.flatnonzero(blank & ~ranked), UNRANKED) if tells else rows
+
+
+def late_returns(rows: StateRows, changes: list[Change | None]) -> Ints:
+    """The returns of alarms that came in before the first row."""
+    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
+    order = rows.in_order[(on | off)[rows.in_order]]
+    firsts: Ints = order[np.unique(rows.source[order], return_index=True)[1]]
+    return firsts[off[firsts]]
 
 
 def _meanings(rows: StateRows) -> list[Change | None]:
@@ -108,9 +162,29 @@ def _meanings(rows: StateRows) -> list[Change | None]:
     switch = len(names) == 2 and not meaning(rows.column).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
     usual = switch or rows.opening != "0"
     implied = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF} if usual else {}
-    if {change_of(name) for name in names if name} in ({Change.OFF}, {Change.OFF, Change.ACK}):
+    ours = (STILL_IN, UNRANKED)
+    if {change_of(name) for name in names if name not in ("", *ours)} in ({Change.OFF}, {Change.OFF, Change.ACK}):
         implied[""] = Change.ON  # a journal that marks everything but the alarm itself
-    return [implied.get(name) or change_of(name) for name in names]
+    said = [None if name in ours else implied.get(name) or change_of(name) for name in names]
+    learned = _answered_states(rows, said) - {names.index(name) for name in ours if name in names}
+    return [Change.ON if place in learned else change for place, change in enumerate(said)]
+
+
+def _answered_states(rows: StateRows, said: list[Change | None]) -> set[int]:
+    """A state that we have no word for is an activation if returns answer it, and answer nothing else before them."""
+    off, unknown = rows.saying(said, Change.OFF), rows.saying(said, None)
+    heard = ~rows.saying(said, Change.ACK) & np.isin(rows.source, rows.source[off])
+    order = rows.in_order[heard[rows.in_order]]
+    if not unknown[order].any():
+        return set()
+    cycles = Cycles.of(rows.source[order], off[order])
+    has_known = np.bincount(cycles.number, rows.saying(said, Change.ON)[order])[cycles.number] > 0
+    is_late = np.append(True, rows.source[order][1:] != rows.source[order][:-1]) & np.isin(
+        rows.source[order], rows.source[rows.saying(said, Change.ON)]
+    )
+    opens = cycles.opens & ~has_known & ~is_late
+    shares = pd.Series(opens[unknown[order]]).groupby(rows.state.index[order][unknown[order]]).mean()
+    return set(shares.index[shares >= MOSTLY]) & set(rows.state.index[order][opens & cycles.closed].tolist())
 
 
 def _unmatched(rows: StateRows, changes: list[Change | None]) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa  # type: ignore[import-untyped]
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.dates import DateText, days_of, read_date
-from beltwatch.inputs.logs.records import Choices, Clock, Floats, Ints, TimeUnit, quoted
+from beltwatch.inputs.logs.records import Choices, Clock, DateOrder, Floats, Ints, TimeUnit, quoted
 from beltwatch.inputs.logs.vocabulary import Word, meaning, plain
 from sim.events import DAY_S
 
@@ -60,6 +60,7 @@ class Times:
     offset_s: Floats
     clock: Clock
     notes: tuple[str, ...] = ()
+    order: DateOrder | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,27 +92,49 @@ def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Choices) ->
     """Each group is one time, in one column or several. All of them help to settle day first or month first."""
     groups = [_gathered(group) if len(group.columns) > 2 else group for group in groups]
     parts = [
-        [_read(_stripped(group[name]), name, choices, bool(n)) for n, name in enumerate(group.columns)]
+        [_read(stripped(group[name]), name, choices, bool(n)) for n, name in enumerate(group.columns)]
         for group in groups
     ]
     written = [part for group in parts for part in group if isinstance(part, _Written)]
     first_lines = [lines[np.unique(part.date_of_row, return_index=True)[1]].tolist() for part in written]
     dates = [pair for part, at in zip(written, first_lines, strict=True) for pair in zip(part.dates, at, strict=True)]
-    days, notes = days_of(dates, choices.day_first)
+    days, order, notes = days_of(dates, choices)
     read = [_joined([_dated(each, days) if isinstance(each, _Written) else each for each in group]) for group in parts]
-    return [replace(read[0], notes=(*read[0].notes, *notes)), *read[1:]]
+    return [replace(read[0], notes=(*read[0].notes, *notes), order=order), *read[1:]]
+
+
+def unit_named(header: str) -> TimeUnit | None:
+    return next((each for each, (_, words) in _UNITS.items() if re.search(rf"\b(?:{words})\b", plain(header))), None)
+
+
+def read_durations(column: "pd.Series[str]", name: str) -> Floats:
+    """Seconds, from hours:minutes[:seconds] or from numbers whose unit is in the column's name. NaN for the rest."""
+    cells, unit = stripped(column), unit_named(name)
+    parts = cells.str.extract(r"^(\d{1,5}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?$").fillna("")
+    hours, minutes, seconds = (floats_of(parts[each]) for each in parts.columns)
+    written = hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
+    if re.search(r"(?i)(?<!:)mm:ss", name):
+        written = hours * 60 + minutes
+    counted = floats_of(cells.where(cells.str.fullmatch(_NUMBER), "")) * (_UNITS[unit][0] if unit else np.nan)
+    return np.where(np.isnan(written), counted, written)
+
+
+def is_even(t: Floats) -> bool:
+    """Whether these times come like a clock's ticks, as samples do and alarms do not."""
+    gaps = np.diff(np.unique(t[~np.isnan(t)]))
+    return bool(len(gaps) >= 8 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.25) >= 0.8)
 
 
 def _gathered(group: pd.DataFrame) -> pd.DataFrame:
     """Year, month, day, hour, minute and second as one column. The last may be missing, or the last three."""
-    parts = [_stripped(group[name]) for name in group.columns]
+    parts = [stripped(group[name]) for name in group.columns]
     stamp = parts[0].str.replace(r"^(\d\d)$", r"20\1", regex=True)
     for mark, part in zip("-- ::", parts[1:], strict=False):
         stamp = stamp + mark + part
     return stamp.to_frame("time")
 
 
-def _stripped(column: "pd.Series[str]") -> "pd.Series[str]":
+def stripped(column: "pd.Series[str]") -> "pd.Series[str]":
     if not column.str.isascii().all():
         column = column.str.normalize("NFKC")
     return column.str.strip(" \t\n\0'\"=[]#\ufeff")
@@ -130,7 +153,7 @@ def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -
     if sample.str.fullmatch(_ROUNDED).mean() > 0.9:
         problem = f"The times in {quoted(name)} have lost their last digits, as in {quoted(sample.iloc[0])}."
         raise BadInput(f"{problem} A spreadsheet does that on saving; use the file as it was exported.")
-    numbers = _floats(column.where(column.str.fullmatch(_NUMBER), ""))
+    numbers = floats_of(column.where(column.str.fullmatch(_NUMBER), ""))
     if of_day:
         return Times(np.round(numbers % 1 * DAY_S), np.full(len(column), np.nan), Clock.RELATIVE)
     return _read_numbers(numbers, name, choices.time_unit, fine=bool(sample.str.contains(r"[.,]\d{9}").any()))
@@ -143,12 +166,12 @@ def _unpunctuated(column: "pd.Series[str]", name: str, longest: int) -> Times | 
     impossible = (digits.str[2:4] > "59") | (digits.str[4:] > "59")
     if longest != len("86399") or impossible.mean() < 0.1:
         return clock
-    seconds = _floats(column.where(column.str.fullmatch(r"\d+"), ""))
+    seconds = floats_of(column.where(column.str.fullmatch(r"\d+"), ""))
     note = f"The numbers in {quoted(name)} were read as seconds since midnight."
     return Times(np.where(seconds < DAY_S, seconds, np.nan), clock.offset_s, Clock.RELATIVE, (note,))
 
 
-def _floats(column: "pd.Series[str]") -> Floats:
+def floats_of(column: "pd.Series[str]") -> Floats:
     numbers = column.str.replace(",", ".").str.replace(":", ".").replace("", None)
     return numbers.astype(pd.ArrowDtype(pa.float64())).to_numpy(np.float64, na_value=np.nan)
 
@@ -157,7 +180,7 @@ def _read_numbers(numbers: Floats, name: str, unit: TimeUnit | None, *, fine: bo
     """A number's size tells what it counts, except that some seconds could as well be Excel's days."""
     given = numbers[numbers > 0]
     usual = float(np.median(given)) if len(given) else 0.0
-    named = next((each for each, (_, words) in _UNITS.items() if re.search(rf"\b(?:{words})\b", plain(name))), None)
+    named = unit_named(name)
     in_days = len(given) and np.mean((given >= EXCEL_DAYS[0]) & (given <= EXCEL_DAYS[1])) > 0.95
     if not unit and not named and in_days and (np.any(given % 1) or Word.DATE in meaning(name)):
         unit = TimeUnit.EXCEL
@@ -186,7 +209,7 @@ def _read_written(column: "pd.Series[str]") -> _Written:
     found = column.astype(pd.ArrowDtype(pa.string())).str.extract(_CLOCK).astype("str")
     index, rests = pd.factorize(found["before"].fillna(column) + "\n" + found["after"].fillna(""))
     dates = _without_captions([read_date(*rest.rsplit("\n", 1)) for rest in rests.tolist()], index)
-    hours, minutes, seconds = (_floats(found[part].fillna("")) for part in "hms")
+    hours, minutes, seconds = (floats_of(found[part].fillna("")) for part in "hms")
     seconds = np.nan_to_num(seconds)
     half = np.array([date.half_day_h for date in dates])[index]
     last_hour = np.array([np.inf if date.absent else 24 for date in dates])[index]

@@ -20,7 +20,7 @@ def plain(text: str) -> str:
 
 def _words(words: str) -> re.Pattern[str]:
     """Whole words, where `*` stands for the rest of a compound and `_` for a space."""
-    stems = unicodedata.normalize("NFKD", words).replace("\u0306", "").split()
+    stems = "".join(char for char in unicodedata.normalize("NFKD", words) if not unicodedata.combining(char)).split()
     return re.compile(rf"\b(?:{'|'.join(stems)})\b".replace("*", r"\w*").replace("_", " "))
 
 
@@ -31,7 +31,10 @@ class Word(Enum):
     DATE = auto()
     BEGIN = auto()
     END = auto()
-    ASIDE = auto()  # acknowledgement, duration and other things that look like a time or a state and are not the one
+    ASIDE = auto()  # acknowledgement and other things that look like a time or a state and are not the one
+    DURATION = auto()
+    LATER = auto()  # when some other system took the record in
+    OTHER = auto()  # what has codes too, and is no alarm
     ACK = auto()
     ALARM = auto()
     MESSAGE = auto()
@@ -76,6 +79,30 @@ _STATE_SIGNS = {"+": Change.ON, "-": Change.OFF, "*": Change.ACK}
 def change_of(state: str) -> Change | None:
     words = plain(re.sub(r"^\(\w+\)(?=\w)", "", state))  # some panels bracket the changes that came earlier
     return _STATE_SIGNS.get(state) or next((change for change, known in _STATE_WORDS if known.search(words)), None)
+
+
+_ALARM_WORDS = {name: _words(words) for name, words in _TABLES["alarms"].items()}
+
+
+def is_a_level(words: str) -> bool:
+    return bool(_ALARM_WORDS["LEVELS"].search(plain(words)))
+
+
+def speaks_of_trouble(text: str) -> bool:
+    return bool(_ALARM_WORDS["TROUBLE"].search(plain(text))) or Word.ALARM in meaning(text)
+
+
+def speaks_of_a_stop(text: str) -> bool:
+    return bool(_ALARM_WORDS["STOPPING"].search(plain(text)))
+
+
+_SIGNAL_WORDS = {name: _words(words) for name, words in _TABLES["signals"].items()}
+
+
+@lru_cache(maxsize=4096)
+def signal_words(text: str) -> frozenset[str]:
+    """The keys of the `[signals]` table that it speaks of."""
+    return frozenset(name for name, pattern in _SIGNAL_WORDS.items() if pattern.search(plain(text)))
 
 
 _MONTHS = [_words(names) for names in _TABLES["months"].values()]

@@ -1,1 +1,1 @@
-"""The parts of the Recorded logs page."""
+"""The parts of the page of plants' histories."""

@@ -7,26 +7,27 @@ import numpy as np
 import streamlit as st
 
 from agent.tokens import one_line
-from beltwatch.history import report
+from beltwatch.history import tables
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
 from beltwatch.inputs.logs.records import Clock
-from pages.widgets.chart import BLUE, GREY, INK, LINE_TIME, ORANGE, chart
-from pages.widgets.logs.session import Upload, heading, show
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
+from pages.widgets.listing import download
+from pages.widgets.logs.tables import titled
 from pages.widgets.panel import panel
 from pages.widgets.wording import duration
 
 BARS = 10
 LEADS_HINT = (
     "Each alarm is shared out between chance and the codes that came up to five minutes before it on its machine. "
-    "**Explains** is how many fall to this pair, less the reverse. Order in time is no proof of cause."
+    "“Alarms put down to it” is how many fall to this pair, less the reverse. Order in time is no proof of cause."
 )
 
 
-def draw(upload: Upload, analysis: Analysis) -> None:
+def draw(analysis: Analysis) -> None:
     if analysis.rates:
-        panel("log_figures", figures=report.figures(analysis))
-        _rate_chart(analysis, analysis.rates, upload.serial)
+        panel("log_figures", figures=tables.figures(analysis))
+        _rate_chart(analysis, analysis.rates)
     no_ends = "The log does not say when alarms end."
     no_chatter = "No code came three times in a minute." if analysis.rates else "The log gives no time of day."
     worst, chatter, stale = st.columns(3)
@@ -38,29 +39,23 @@ def draw(upload: Upload, analysis: Analysis) -> None:
     with stale:
         none = "No alarm stood for a day." if analysis.knows_ends else no_ends
         _bars(analysis, lambda each: each.stale, "Stale", "Active for over 24 hours", none, ORANGE)
-    heading("Every code", upload, analysis, "codes")
-    show(report.offenders(analysis), "Every code, the most frequent first")
+    titled("Every code", "codes", tables.offenders(analysis))
+    row = st.container(horizontal=True)
+    download(row, "Every alarm", "alarms.csv", lambda: tables.alarms(analysis.log).csv())
+    download(row, "The alarm rate", "rates.csv", lambda: tables.rates(analysis).csv())
 
 
-def patterns(upload: Upload, analysis: Analysis) -> None:
-    left, right = st.columns(2)
-    with left:
-        hint = "Runs of codes that came in several incidents, ranked by how far they beat chance."
-        heading("Recurring sequences", upload, analysis, "sequences", hint)
-        wide = {"Sequence": st.column_config.TextColumn(width=240 if analysis.words else 400)}
-        show(report.sequences(analysis), "Recurring sequences", empty="No run of codes came twice.", column_config=wide)
-        heading("The likely next alarm", upload, analysis, "next-alarm", "After the log's last alarm.")
-        show(report.next_alarms(analysis), "The likely next alarm on each machine", rows=5)
-    with right:
-        heading("Which alarms lead to which", upload, analysis, "leads-to", LEADS_HINT)
-        _leads_chart(analysis)
-        show(report.leads(analysis), "Which alarms lead to which", empty="", rows=6)
+def patterns(analysis: Analysis) -> None:
+    hint = "Runs of codes that came in several incidents, ranked by how far they beat chance."
+    titled("Recurring sequences", "sequences", tables.sequences(analysis), hint, empty="No run of codes came twice.")
+    titled("Which alarms lead to which", "leads-to", tables.leads(analysis), LEADS_HINT, empty="", rows=6)
+    _leads_chart(analysis)
+    titled("The likely next alarm", "next-alarm", tables.next_alarms(analysis), "After the last alarm.", rows=5)
 
 
-def _rate_chart(analysis: Analysis, rates: Rates, serial: int) -> None:
-    relative = analysis.log.clock is Clock.RELATIVE
+def _rate_chart(analysis: Analysis, rates: Rates) -> None:
     starts = rates.starts_t + rates.stretch_s / 2
-    x = starts.tolist() if relative else Clock.CALENDAR.isos(starts, np.full(len(starts), np.nan))
+    x = Clock.CALENDAR.isos(starts, np.full(len(starts), np.nan))
     colours = [ORANGE if peak > FLOOD_ABOVE else GREY for peak in rates.peaks]
     traces: list[dict[str, Any]] = [
         {"name": "busiest", "type": "bar", "x": x, "y": rates.peaks.tolist(), "marker": {"color": colours}},
@@ -85,12 +80,16 @@ def _rate_chart(analysis: Analysis, rates: Rates, serial: int) -> None:
         for y, colour in ((TARGET_PER_PERIOD, INK), (FLOOD_ABOVE, ORANGE))
     ]
     layout = {
-        "xaxis": {"type": LINE_TIME if relative else "date"},
+        "xaxis": {"type": "date"},
         "shapes": limits,
         "bargap": 0.1,
-        "uirevision": serial,
+        "uirevision": len(analysis.log),
     }
-    each_bar = f"; each bar is the busiest of {duration(rates.stretch_s)}" if rates.stretch_s > PERIOD_S else ""
+    each_bar = (
+        f". A bar stands for {duration(rates.stretch_s)}, and shows its busiest ten minutes"
+        if rates.stretch_s > PERIOD_S
+        else ""
+    )
     chart(
         traces,
         layout | {"showlegend": False, "hovermode": "x unified"},
@@ -111,10 +110,12 @@ def _bars(analysis: Analysis, count: Callable[[Offender], int], title: str, note
 
 def _leads_chart(analysis: Analysis) -> None:
     top = analysis.leads[:BARS]
-    names = [report.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
+    names = [tables.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
     texts = [f"followed {each.followed:,} times" for each in top]
     counts = [round(each.explained) for each in top]
-    _ranking(names, counts, texts, BLUE, "Strongest links", "Alarms explained", "No code tends to follow another.", 60)
+    _ranking(
+        names, counts, texts, BLUE, "Strongest links", "Alarms put down to it", "No code tends to follow another.", 60
+    )
 
 
 def _ranking(

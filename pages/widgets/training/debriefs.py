@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import Action
+from beltwatch.formats.markup import style_sheet
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import viewer
@@ -33,7 +34,7 @@ def show() -> None:
     download(row, "This report", "debrief.html", partial(reports.report_html, "Drill report", [found[chosen]]))
     download(row, "Report of all", "drills.html", partial(reports.report_html, "Drill reports", listed))
     download(row, "CSV", "drills.csv", partial(reports.results_csv, listed))
-    st.html(f"<style>{reports.style_sheet()}</style>")
+    st.html(f"<style>{style_sheet('debrief')}</style>")
     history, detail = st.columns([1, 4.2])
     with history:
         opens = {f"open {each}": partial(st.session_state.__setitem__, _CHOSEN, (own, each)) for each in found}

@@ -4,16 +4,11 @@ from random import Random
 
 import pytest
 
-from agent.memory.settings import MemorySettings
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.history import incidents as history
-from beltwatch.history import replay, report
+from beltwatch.history import tables
 from beltwatch.history.analysis import analyse
-from beltwatch.history.replay import Playing, play_log
-from beltwatch.history.uploads import export, open_upload
-from beltwatch.inputs.logs.records import Choices
-from beltwatch.jobs import Job, no_progress
-from tests.support.catalogue import CATALOGUE
+from beltwatch.jobs import Job
 from tests.support.logs import EXPORTS, analysed, read
 
 HOUR = 3_600
@@ -25,7 +20,7 @@ def upsets(*incidents, machine="M", step=10):
 
 
 def incidents(analysis):
-    return [(each["codes"], each["seen_before"], each["most_like"]) for each in report.to_json(analysis)["incidents"]]
+    return [(each["codes"], each["seen_before"], each["most_like"]) for each in tables.to_json(analysis)["incidents"]]
 
 
 def test_a_flood_is_over_ten_on_one_machine_in_ten_minutes_of_the_clock():
@@ -114,69 +109,18 @@ def test_an_alarms_own_time_does_not_help_to_guess_it():
     assert analysed(rows).forecasts.accuracy == pytest.approx(0.5, abs=0.06)
 
 
-def test_a_named_cause_is_cited_by_later_incidents_like_it_and_no_others():
-    analysis = analysed(upsets("abc", "abc", "xy", "abc") + upsets("", "", "", "", "abc", machine="other"))
-    causes = [row[-1] for row in report.incidents(analysis, {1: "loose wire"}).rows]
-    assert causes == ["", "loose wire", "", "Like incident 2: loose wire", ""]
-
-
-def test_a_search_prefers_a_whole_code_to_part_of_one():
-    analysis = analysed([(0, "M", 7, "Jam"), (HOUR, "M", 77, "Belt slip")])
-    assert [report.matching(analysis, text).tolist() for text in ("7", "SLIP", "", "(")] == [[0], [1], [0, 1], []]
+def test_floods_that_follow_one_another_are_listed_as_one():
+    rows = [(590 + n, "A", "x" if n % 3 else "y") for n in range(-5, 25)] + [(5_000 + n, "B", "z") for n in range(11)]
+    listed = [row[2:] for row in tables.floods(analysed(rows).log).rows]
+    assert listed == [("A", 30, "x"), ("B", 11, "z")]
 
 
 @pytest.mark.parametrize("table", ["alarms", "codes", "incidents", "sequences", "leads-to", "next-alarm"])
 def test_exports_keep_formulas_as_text(table):
     analysis = analysed([(HOUR * n + k, "@M", f"={k}+1", "+text") for n in range(3) for k in range(2)])
-    cells = [
-        cell
-        for row in csv.reader(io.StringIO(export(analysis, table, {0: "-x"}, no_progress).decode()))
-        for cell in row
-    ]
+    cells = [cell for row in csv.reader(io.StringIO(tables.EXPORTS[table](analysis).csv().decode())) for cell in row]
     assert any(cell.startswith("'=") for cell in cells)
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
-
-
-def verdicts(analysis, **playing):
-    return list(play_log(CATALOGUE, analysis, Playing(**playing)).verdicts.rows)
-
-
-def test_conveyor_alarms_get_a_diagnosis_that_needs_memory():
-    analysis = analyse(read((EXPORTS / "clean.csv").read_bytes()))
-    assert "jam" in verdicts(analysis)[1][3]
-    assert "PATTERN" not in verdicts(analysis, memory=MemorySettings("none"))[1][3]
-
-
-def test_other_codes_get_recurrence_and_no_cause_until_they_are_mapped():
-    analysis = analysed(upsets("ab", "ab", step=200))
-    played = play_log(CATALOGUE, analysis, Playing())
-    assert {point.cause for point in played.points} == {"unknown", None}
-    assert [row[4] for row in played.verdicts.rows] == [0, 0, 1, 1]
-    assert "Second time" in played.verdicts.rows[-1][-1]
-    assert "jam" in verdicts(analysis, mapped={"a": "Motor current high", "b": "Eye blocked, middle"})[1][3]
-
-
-def test_a_person_can_say_that_words_are_no_conveyor_alarm():
-    analysis = analysed([(0, "M", "current_high", "Motor current high")])
-    assert play_log(CATALOGUE, analysis, Playing(mapped={"current_high": None})).points[0].cause == "unknown"
-
-
-def test_the_agent_cites_a_named_cause_when_the_like_comes_again():
-    said = [row[-1] for row in verdicts(analysed(upsets("xy", "abc", "xy", "abc")), named={1: "loose wire"})]
-    assert "like incident 2, which a reviewer corrected to loose wire." in said[-1]
-    assert not any("loose wire" in each for each in said[:7])
-
-
-def test_a_long_log_is_played_in_whole_incidents_and_says_where_to_go_on(monkeypatch):
-    monkeypatch.setattr(replay, "MAX_ALARMS", 5)
-    played = play_log(CATALOGUE, analysed(upsets("ab", "ab", "ab", "ab")), Playing(from_incident=1))
-    assert ([row[1] for row in played.verdicts.rows], played.next_incident) == ([2, 2, 3, 3], 3)
-
-
-def test_an_upload_that_needs_a_choice_comes_back_with_its_columns():
-    opened = open_upload((EXPORTS / "ambiguous-dates.csv").read_bytes(), "log", Choices(), 600, no_progress)
-    assert "day first or month first" in opened.problem
-    assert (opened.analysis, opened.columns["time"], list(opened.preview)) == (None, ("time",), ["time", "code"])
 
 
 def test_a_job_hands_back_its_result_and_progress_or_its_reason():

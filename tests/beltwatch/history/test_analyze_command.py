@@ -98,7 +98,7 @@ def test_letters_that_the_terminal_lacks_do_not_stop_the_report(cli, monkeypatch
 
 
 def test_a_long_file_shows_progress_on_standard_error(cli, monkeypatch):
-    monkeypatch.setattr("beltwatch.cli.analyze.LONG_BYTES", 10)
+    monkeypatch.setattr("beltwatch.cli.reading.LONG_BYTES", 10)
     ran = cli("analyze", EXPORTS / "clean.csv", "--json")
     assert "Reading rows: 100%" in ran.err
     assert json.loads(ran.out)["alarms"] == 12

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beltwatch.errors import BadInput
-from beltwatch.history import report
 from beltwatch.history.analysis import analyse
+from beltwatch.history.tables import to_json
 from beltwatch.inputs.logs import tables
-from beltwatch.inputs.logs.records import Clock, ColumnRole, TimeUnit
+from beltwatch.inputs.logs.records import Choices, Clock, ColumnRole, TimeUnit
 from tests.support.logs import EXPORTS, read, skipped
 
 AT = "2026-03-14T18:05:09"
@@ -452,12 +452,12 @@ def test_what_is_no_alarm_log_is_refused(data, message):
 
 def test_files_over_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate((200 << 20) + 1)
     with pytest.raises(BadInput, match="200 MB"):
-        tables.read_file(tmp_path / "big.csv")
+        tables.TableFile(tmp_path / "big.csv", "big.csv", Choices(), tables.ALARM_LIMIT)
     with pytest.raises(BadInput, match="2 million rows"):
         read(b"time,code\n" + b"1,1\n" * 2_000_001)
-    monkeypatch.setattr(tables, "MAX_ROWS", 3)
+    monkeypatch.setattr(tables, "ALARM_LIMIT", tables.Limit("alarms", 200, 3))
     assert len(read(b"time,code\n" + b"1,1\n" * 3)) == 3
 
 
@@ -473,6 +473,6 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(path, damage):
     for place, piece in damage:
         data[place : place + 1] = piece
     try:
-        assert report.to_json(analyse(read(bytes(data))))["alarms"] > 0
+        assert to_json(analyse(read(bytes(data))))["alarms"] > 0
     except BadInput as error:
         assert str(error).endswith(".")

@@ -19,17 +19,8 @@ from beltwatch.store.records import Status
 from sim.commands import PressEStop, Start, Stop
 from sim.events import RunState
 from tests.support.catalogue import built_in
-from tests.support.lines import TRAINER
+from tests.support.lines import TRAINER, running
 from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
-
-
-@contextmanager
-def running(**settings):
-    server = Server(Settings(**settings))
-    try:
-        yield server
-    finally:
-        server.close()
 
 
 def test_the_line_runs_by_itself_obeys_and_leaves_no_thread(db):

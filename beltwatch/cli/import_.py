@@ -1,0 +1,52 @@
+"""`beltwatch import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beltwatch.access.roles import local_actor
+from beltwatch.cli import options, reading
+from beltwatch.cli.output import print_json, print_listing, progress_shown, say
+from beltwatch.cli.plant import day_of, opened
+from beltwatch.errors import BadInput
+from beltwatch.history.analysis import checked_gap
+from beltwatch.history.importing import Placing, ReadFile
+from beltwatch.inputs.logs.records import Choices
+
+
+@reading.with_reading_flags(signals=True)
+def import_(
+    files: Annotated[list[str], typer.Argument(help="Alarm logs or historian exports, as CSV, text or xlsx.")],
+    plant: options.PlantName,
+    asset: Annotated[str, typer.Option(metavar="NAME", help="The conveyor, for a file that names none.")] = "",
+    date: Annotated[str | None, typer.Option(metavar="DATE", help="The first day of a file that has no dates.")] = None,
+    incident_gap: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The quiet that ends an incident; 600 at first.")
+    ] = None,
+    site: options.SitePath = None,
+    user: options.User = None,
+    as_json: options.Json = False,
+    *,
+    choices: Choices,
+) -> None:
+    """Add a plant's exports to its history, and diagnose them. All the files are stored, or none."""
+    placing, gap_s = Placing(asset, day_of(date, "--date")), None if incident_gap is None else checked_gap(incident_gap)
+    size = sum(Path(each).stat().st_size for each in files if Path(each).is_file())
+    with opened(plant, site, create=True) as history, progress_shown(long=size >= reading.LONG_BYTES) as progress:
+        read: list[ReadFile] = []
+        for file in files:
+            read.append(history.reader(read).read(*reading.source_of(file), choices, placing, progress))
+        if choices.signals and not any(each.tags for each in read):
+            raise BadInput("--signal names nothing in these files, which were read as logs of alarms.")
+        message = history.add(read, local_actor(user).name, gap_s, progress)
+    if as_json:
+        about = [{"file": each.about.name, "summary": each.about.summary, "notes": each.notes} for each in read]
+        print_json({"plant": history.row.name, "files": about, "message": message})
+        return
+    for each in read:
+        say(f"{each.about.name}: {each.about.summary}", "bold")
+        say("\n".join(each.notes))
+        print_listing("Rows that are no alarms", each.skipped)
+        say("")
+    say(message, "bold")

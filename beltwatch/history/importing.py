@@ -1,0 +1,210 @@
+"""Reading a file for a plant: with the choices saved for its shape, into the days that would be stored."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
+from typing import Any
+
+from agent.alarms import asset_key
+from agent.alarms.assets import FAMILIES
+from agent.catalogue import Catalogue
+from agent.tokens import one_line
+from beltwatch.errors import BadInput, checked_text
+from beltwatch.formats.spreadsheets import Listing
+from beltwatch.history import tables
+from beltwatch.history.days import alarm_days
+from beltwatch.history.records import EPOCH, moment
+from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
+from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
+from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Clock, ColumnRole, Columns, Log, SignalRole, listed
+from beltwatch.inputs.logs.tables import Source, Table, TableFile
+from beltwatch.inputs.signals.reading import SignalExport
+from beltwatch.jobs import Progress
+from beltwatch.store.plants import DayRow
+from sim.events import DAY_S, Part
+
+MAX_ASSET_CHARS = 80
+MAX_ASSETS = 5_000
+ONLY_CONVEYOR = "Conveyor"
+UNDATED_DAYS = 3_650  # since 1970: a history that ends before this has no real dates
+SHOWN_ALARMS = 8
+_CONVEYOR = re.compile(rf"(?i)(?<![a-z])(?:{FAMILIES[0]})[-_ ]?\d+(?:-\d+)*")
+_KEPT_COLUMNS = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Placing:
+    """What a person may say of a file that does not say it."""
+
+    asset: str = ""
+    first_day: date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedFile:
+    name: str
+    shape: str
+    choices: Choices  # for the next export of this shape
+    summary: str
+    first_t: float
+    last_t: float
+
+
+@dataclass(frozen=True, slots=True)
+class ReadFile:
+    about: ImportedFile
+    days: tuple[DayRow, ...]
+    notes: tuple[str, ...]
+    skipped: Listing
+    first_alarms: Listing
+    columns: Columns = field(default_factory=dict)  # of a log
+    tags: tuple[str, ...] = ()  # all those of a file of signals
+    roles: Mapping[SignalRole, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class PlantReader:
+    catalogue: Catalogue
+    earlier: Sequence[ImportedFile]  # newest first
+    stored: Sequence[DayRow]
+
+    def open(self, source: Source, name: str, given: Choices) -> tuple[TableFile, Table, Choices, ImportedFile | None]:
+        """With the choices of the last export of this shape, under those that are given now."""
+        file = TableFile(source, name, given)
+        sample = file.sample()
+        for sheet in dict.fromkeys(each.choices.sheet for each in self.earlier if not given.sheet):
+            if sheet in sample.sheets and not self._last_like(sample):
+                other = TableFile(source, name, replace(given, sheet=sheet))
+                file, sample = (other, other.sample()) if self._last_like(other.sample()) else (file, sample)
+        if (last := self._last_like(sample)) is None:
+            return file, sample, given, None
+        said = {
+            each.name: value for each in fields(given) if (value := getattr(given, each.name)) not in (None, (), {})
+        }
+        both: dict[str, Any] = {
+            "columns": {**last.choices.columns, **given.columns},
+            "signals": {**last.choices.signals, **given.signals},
+        }
+        choices = replace(last.choices, **(said | both))
+        choices = choices if sample.sheets else replace(choices, sheet=None)
+        if choices.encoding != given.encoding and "utf" not in sample.form:  # other code pages are only guessed
+            file = TableFile(source, name, choices)
+            sample = file.sample()
+        return file, sample, choices, last
+
+    def read(self, source: Source, name: str, given: Choices, placing: Placing, progress: Progress) -> ReadFile:
+        file, sample, choices, last = self.open(source, name, given)
+        asset = checked_text(placing.asset, "conveyor's name", MAX_ASSET_CHARS)
+        try:
+            read = read_export(file, sample, choices, self.catalogue.tags, asset, progress)
+        except BadInput as error:
+            if last is None or isinstance(error, ChoiceNeeded):
+                raise
+            raise BadInput(
+                f"{error} The choices saved with {last.name} were used; give others, or undo that import."
+            ) from error
+        first_t, last_t = (read.first_t, read.last_t) if isinstance(read, SignalExport) else read.span_t
+        shift_s, notes = self._shift(name, read.clock, first_t, placing.first_day)
+        notes += [f"It has the shape of {last.name}, so it was read in the same way."] if last else []
+        kept = replace(choices, day_first=None, usual_order=read.order or choices.usual_order)
+        span = first_t + shift_s, last_t + shift_s
+        when = f"from {moment(span[0])} to {moment(span[1])}"
+        if isinstance(read, Log):
+            columns = {role: read.columns[role] for role in _KEPT_COLUMNS if read.columns[role]} | dict(choices.columns)
+            days = self._alarm_days(name, read, asset, shift_s)
+            on = sorted({each.asset for each in days})
+            summary = (
+                f"{tables.counted(len(read), 'alarm')} on {on[0] if len(on) == 1 else f'{len(on)} conveyors'}, {when}."
+            )
+            about = ImportedFile(
+                one_line(name, 200),
+                shape_key(sample),
+                replace(kept, columns=_numbered(columns, sample)),
+                summary,
+                *span,
+            )
+            return ReadFile(
+                about,
+                days,
+                (*read.notes, *notes),
+                tables.skip_reasons(read),
+                tables.alarms(read, SHOWN_ALARMS),
+                read.columns,
+            )
+        on_one = self._asset(name, asset or self._named_in(read))
+        days = tuple(
+            DayRow(on_one, role, day + int(shift_s // DAY_S), data)
+            for role, own in read.days.items()
+            for day, data in own.items()
+        )
+        summary = (
+            f"{tables.counted(read.samples, 'sample')} of {tables.counted(len(read.roles), 'signal')} on {on_one},"
+            f" {when}."
+        )
+        about = ImportedFile(one_line(name, 200), shape_key(sample), kept, summary, *span)
+        return ReadFile(
+            about,
+            days,
+            (roles_in_words(read), *read.notes, *notes),
+            Listing((), []),
+            Listing((), []),
+            {},
+            read.tags,
+            read.roles,
+        )
+
+    def _last_like(self, sample: Table) -> ImportedFile | None:
+        return next((each for each in self.earlier if each.shape == shape_key(sample)), None)
+
+    def _shift(self, name: str, clock: Clock, first_t: float, first_day: date | None) -> tuple[float, list[str]]:
+        if clock is not Clock.RELATIVE:
+            return 0.0, []
+        if first_day:
+            return ((first_day - EPOCH.date()).days - first_t // DAY_S) * DAY_S, []
+        if any(each.day > UNDATED_DAYS for each in self.stored):
+            raise ChoiceNeeded(
+                f"{name} has no dates, and this plant's history has.", "Say on which day it begins with --date."
+            )
+        return 0.0, ["The file has no dates, so its days are counted from 1970-01-01; --date changes that."]
+
+    def _alarm_days(self, name: str, log: Log, asset: str, shift_s: float) -> tuple[DayRow, ...]:
+        by_asset = alarms_by_asset(self.catalogue, log, asset or None, shift_s)
+        if len(by_asset) > MAX_ASSETS:
+            raise ChoiceNeeded(f"{name} names over {MAX_ASSETS:,} machines.", "Name their column with --machine.")
+        known, gathered = self._known, dict[str, list[PlantAlarm]]()
+        for machine, alarms in by_asset.items():
+            machine = machine or (self._asset(name, "") if len(by_asset) == 1 else "Unnamed")
+            gathered.setdefault(known.setdefault(asset_key(machine), one_line(machine, MAX_ASSET_CHARS)), []).extend(
+                alarms
+            )
+        return tuple(day for machine, alarms in gathered.items() for day in alarm_days(machine, alarms))
+
+    @property
+    def _known(self) -> dict[str, str]:
+        return {asset_key(name): name for name in dict.fromkeys(each.asset for each in self.stored)}
+
+    def _asset(self, name: str, named: str) -> str:
+        """As the history spells it. A file that names none is about the site's conveyor, or the plant's only one."""
+        known = self._known
+        named = named or self.catalogue.tags.get(Part.CONVEYOR, "")
+        if not named and len(known) > 1:
+            problem = (
+                f"{name} does not say which conveyor it is about, and this plant has {listed(sorted(known.values()))}."
+            )
+            raise ChoiceNeeded(problem, "Name it with --asset.")
+        return known.get(asset_key(named), named) if named else next(iter(known.values()), ONLY_CONVEYOR)
+
+    def _named_in(self, signals: SignalExport) -> str:
+        """`CV101 v [m/s]` names a conveyor, if no other of the signals in use names another."""
+        found = (_CONVEYOR.search(tag) for tag in signals.roles.values())
+        named = {asset_key(each[0]): each[0] for each in found if each}
+        return named.popitem()[1] if len(named) == 1 else ""
+
+
+def _numbered(columns: dict[ColumnRole, tuple[str, ...]], sample: Table) -> dict[ColumnRole, tuple[str, ...]]:
+    """By their places, which hold in any encoding."""
+    return {
+        role: tuple(str(sample.headers.index(n) + 1) if n in sample.headers and not n.isascii() else n for n in names)
+        for role, names in columns.items()
+    }

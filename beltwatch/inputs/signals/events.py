@@ -1,0 +1,101 @@
+"""Samples as the events that a live line would have given."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+
+import numpy as np
+
+from beltwatch.inputs.logs.records import Floats, SignalRole
+from beltwatch.inputs.logs.times import is_even
+from beltwatch.inputs.signals.roles import ANALOGUE, EYES
+from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
+from sim.events import DAY_S, Current, EStop, Event, Proximity, RunState, Speed, State
+
+LINE = "plant"
+SHORTEST_STOP_S = 3.0  # a shorter zero is a dropout
+RUN_UP_S = 5.0
+AFTER_A_STOP_S = 4.0  # perception judges a stop at the first event this long after it
+HELD_S = (60.0, 900.0)  # the least and the most that a value which is stored on change is taken to hold
+# Of events in one instant, the run state comes first.
+_ORDER = (SignalRole.RUNNING, SignalRole.ESTOP, *ANALOGUE, *EYES)
+
+Day = Mapping[SignalRole, Series]
+
+
+def signal_events(days: Iterable[tuple[int, Day]]) -> Iterator[Event]:
+    """Their ids are even, so that alarms can have the odd ones."""
+    ids, last_day = count(0, 2), None
+    last: dict[SignalRole, Series] = {}
+    for day, samples in days:
+        last, last_day = last if last_day == day - 1 else {}, day
+        joined = {
+            role: merged([last.get(role, NO_SAMPLES), samples.get(role, NO_SAMPLES)]) for role in {*last, *samples}
+        }
+        parts = {
+            role: each.between(day * DAY_S, (day + 1) * DAY_S)
+            for role, each in _reports(joined, day, is_first=not last).items()
+        }
+        last = {role: each.take(slice(-1, None)) for role, each in joined.items()}
+        t, value = (
+            np.concatenate(each) for each in zip(*(parts.get(role, NO_SAMPLES) for role in _ORDER), strict=True)
+        )
+        kinds = np.repeat(np.arange(len(_ORDER)), [len(parts.get(role, NO_SAMPLES).t) for role in _ORDER])
+        order = np.argsort(t, kind="stable")
+        for at, kind, reading in zip(t[order].tolist(), kinds[order].tolist(), value[order].tolist(), strict=True):
+            yield _event(next(ids), at, _ORDER[kind], reading)
+
+
+def _event(number: int, t: float, role: SignalRole, value: float) -> Event:
+    if role is SignalRole.CURRENT:
+        return Current(number, t, LINE, "motor", value)
+    if role is SignalRole.SPEED:
+        return Speed(number, t, LINE, "tail", value)
+    if role is SignalRole.RUNNING:
+        return State(number, t, LINE, "motor", RunState.RUNNING if value else RunState.STOPPED)
+    if role is SignalRole.ESTOP:
+        return EStop(number, t, LINE, "estop", bool(value), bool(value))
+    return Proximity(number, t, LINE, role.value, bool(value))
+
+
+def _reports(samples: Day, day: int, *, is_first: bool) -> dict[SignalRole, Series]:
+    """Switches report their changes, and meters their readings while the belt runs and the eyes can be trusted."""
+    reports = {role: samples[role].changes for role in (SignalRole.ESTOP, *EYES) if role in samples}
+    every = np.unique(np.concatenate([each.t for each in samples.values()]))
+    seconds = day * DAY_S + np.arange(float(DAY_S))
+    alive = seconds - Series(every, every).at(seconds) < HELD_S[0]
+    state = _run_state(samples)
+    eyes = [samples[role] for role in EYES if role in samples and np.isnan(samples[role].value).mean() < 0.5]
+    for role in (each for each in ANALOGUE if each in samples):
+        readings = _readings(samples[role], seconds, alive)
+        kept = (state.at(readings.t) != 0) & (readings.t >= every[0] + RUN_UP_S * is_first)
+        for eye in eyes:
+            kept &= ~np.isnan(eye.at(readings.t)) | (readings.t < eye.t[0])
+        reports[role] = readings.take(kept)
+    # Perception looks only when an event comes, so the state is repeated where nothing else would come.
+    ticks = state.t[state.value == 0] + AFTER_A_STOP_S
+    ticks = ticks if samples.keys() & {*ANALOGUE} else np.append(ticks, seconds[alive][::5])
+    reports[SignalRole.RUNNING] = merged([state, Series(ticks, np.nan_to_num(state.at(ticks), nan=1))])
+    return reports
+
+
+def _run_state(samples: Day) -> Series:
+    """From the signal that says so, or else from the current, or else from the speed."""
+    told = next((samples[role] for role in (SignalRole.RUNNING, *ANALOGUE) if role in samples), NO_SAMPLES).good
+    state = Series(told.t, (told.value != 0).astype(np.float64)).changes
+    is_dropout = (state.value == 0) & (np.diff(state.t, append=np.inf) < SHORTEST_STOP_S)
+    return state.take(~is_dropout).changes
+
+
+def _readings(samples: Series, seconds: Floats, alive: np.ndarray) -> Series:
+    """At most one a second. Even samples stand as they are, with their holes; those stored on change are held."""
+    if is_even(samples.t) or (len(samples.t) > 1 and np.mean(np.diff(samples.t) <= 1) >= 0.9):
+        good = samples.good
+        whole, second = np.unique(np.floor(good.t), return_inverse=True)
+        return (
+            good if len(whole) == len(good.t) else Series(whole, np.bincount(second, good.value) / np.bincount(second))
+        )
+    held_s = np.clip(10 * np.quantile(np.diff(samples.t), 0.95), *HELD_S) if len(samples.t) > 1 else HELD_S[0]
+    is_fresh = (seconds - Series(samples.t, samples.t).at(seconds) < held_s) & (
+        seconds <= seconds[alive].max(initial=0)
+    )
+    return Series(seconds, samples.at(seconds)).take(alive | is_fresh).good

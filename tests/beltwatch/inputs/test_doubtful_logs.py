@@ -1,0 +1,161 @@
+"""Logs in the shapes of public exports that are easy to miscount."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+
+from beltwatch.errors import BadInput
+from beltwatch.history.analysis import analyse
+from beltwatch.inputs.logs.records import ColumnRole
+from tests.support.logs import read, skipped
+
+MISREAD = Path(__file__).parent / "misread"
+RIGHT = {  # alarms, codes, machines, and the alarms that have an end
+    "blank-action-journal.csv": (4, 3, 1, 4),
+    "blank-action-stray-states.csv": (4, 3, 1, 4),
+    "three-rows-say-incoming.csv": (4, 3, 1, 4),
+    "acknowledged-incoming.csv": (4, 3, 1, 4),
+    "recovered-in-condition.csv": (11, 3, 1, 11),
+    "overload-not-an-activation.csv": (4, 3, 1, 4),
+    "state-in-brackets.txt": (3, 2, 1, 3),
+    "on-off-in-message.csv": (8, 1, 1, 8),
+    "nearly-empty-code-column.csv": (6, 3, 3, 0),
+    "org-code.csv": (3, 3, 2, 3),
+    "open-time.csv": (3, 2, 1, 3),
+    "one-code-three-texts.csv": (9, 3, 1, 0),
+    "label-column.csv": (3, 2, 2, 3),
+    "japanese-headers.csv": (3, 2, 2, 0),
+    "clock-reset.csv": (36, 3, 1, 0),
+    "only-the-estop-shared.csv": (16, None, 1, 0),
+}
+
+
+def log_of(header, *rows):
+    return "\n".join(
+        [header, *(f"2026-03-14 {8 + n // 60:02}:{n % 60:02}:{n * n % 57:02},{row}" for n, row in enumerate(rows))]
+    )
+
+
+@pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.parametrize("case", [bytes, bytes.upper, bytes.lower])
+def test_each_gives_its_right_count_in_any_letter_case(name, case):
+    data = (MISREAD / name).read_bytes()
+    log = read(case(data) if data.isascii() else data)
+    alarms, codes, machines, ended = RIGHT[name]
+    assert (len(log), len(log.machine.names), np.isfinite(log.end_t).sum()) == (alarms, machines, ended)
+    assert codes in (None, len(log.code.names))
+
+
+def test_an_alarm_is_timed_by_its_opening_and_a_reset_clock_is_noted():
+    assert read((MISREAD / "open-time.csv").read_bytes()).iso(0) == "2026-03-14T08:00:00"
+    log = read((MISREAD / "clock-reset.csv").read_bytes())
+    assert "2000-01-01 on line 2" in " ".join(log.notes)
+    assert analyse(log).rates.mean == 12
+
+
+@pytest.mark.parametrize("name", ["production-counts.csv", "weather.csv"])
+def test_other_records_are_refused_with_the_flag_that_would_count_them(cli, name):
+    for command in (["analyze"], ["import", "--plant", "P"]):
+        ran = cli(*command, MISREAD / name)
+        assert (ran.code, "not look like an alarm log" in ran.err, "--code" in ran.err) == (2, True, True)
+
+
+def test_a_question_shows_rows_as_they_would_be_counted():
+    with pytest.raises(BadInput, match=r"--where(?s:.*)line 2: .* \| X  <- an alarm\n.*line 3: .* \| Y  <- skipped"):
+        read(log_of("time,code,state", *["7,X", "7,Y"] * 3))
+
+
+@pytest.mark.parametrize(
+    ("comes", "goes"),
+    [
+        ("{}", "{} cleared"),
+        ("ALARM: {}", "CLEARED: {}"),
+        ("{} (raised)", "{} (returned to normal)"),
+        ("{} - ON", "{} - OFF"),
+    ],
+)
+def test_a_return_is_known_by_the_words_of_its_text(comes, goes):
+    log = read(
+        log_of(
+            "time,message",
+            *(each.format(text) for text in ("Belt jam", "Motor hot", "Belt jam") for each in (comes, goes)),
+        )
+    )
+    assert (len(log), len(log.code.names), np.isfinite(log.end_t).all()) == (3, 2, True)
+
+
+def test_texts_that_end_in_words_of_state_but_pair_with_nothing_all_count():
+    assert len(read(log_of("time,alarm", "Pump off", "Fan on", "Light off", "Pump off"))) == 4
+
+
+def test_an_alarm_that_is_written_again_every_minute_counts_once():
+    log = read(log_of("time,code,state", *["7,Active", "7,Active", "7,Active", "7,Normal"] * 4))
+    assert (len(log), sum(map(len, skipped(log).values()))) == (4, 12)
+
+
+def test_a_column_with_any_name_is_the_state_if_its_rows_pair_up():
+    assert len(read(log_of("time,alarm,x7", *["Jam,stuck", "Jam,ok", "Slip,overspeed", "Slip,ok"] * 3))) == 6
+
+
+def test_most_rows_lacking_a_code_is_asked_about_unless_a_column_says_why():
+    rows = ["E1,Belt jam", ",Chute full", ",Scanner offline", ",Chute full"] * 2
+    with pytest.raises(BadInput, match=r"6 of 8 rows have a text and nothing in 'error code'.*--code"):
+        read(log_of("time,error code,message", *rows))
+    typed = [f"{row},{'STATUS' if row[0] == ',' else 'ERROR'}" for row in rows]
+    assert len(read(log_of("time,error code,message,kind", *typed))) == 2
+
+
+def test_peoples_remarks_do_not_split_a_code():
+    rows = (
+        f"R{n % 2},{word} was called" for n, word in enumerate(["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"])
+    )
+    assert read(log_of("time,code,description", *rows)).code.names == ["R0", "R1"]
+    text = (MISREAD / "one-code-three-texts.csv").read_bytes()
+    assert read(text, columns={ColumnRole.CODE: ("Code",)}).code.names == ["HI"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("Duration", "00:12:30"), ("Downtime (min)", "12.5"), ("Duration_s", "750")]
+)
+def test_a_duration_gives_the_end(header, cell):
+    log = read(log_of(f"start,fault,{header}", f"Jam,{cell}", f"Slip,{cell}"))
+    assert (log.end_t - log.t).tolist() == [750, 750]
+
+
+def test_typed_alarms_are_a_log_too():
+    assert np.diff(read("08:00 Motor current high\n8:05 Proximity timeout\n08:07 E-stop pressed\n").t).tolist() == [
+        300,
+        120,
+    ]
+
+
+def workbook(change):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Time", "Code"], ["2026-03-14 08:00", 7], ["2026-03-14 08:05", 7]):
+        book.active.append(row)
+    change(book.active)
+    book.save(file)
+    return file.getvalue()
+
+
+def test_a_stray_cell_far_out_is_named_before_the_sheet_is_loaded():
+    data = workbook(lambda sheet: sheet.__setitem__("XFD3000", "x"))
+    assert sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist()) < 50_000
+    with pytest.raises(BadInput, match=r"stray cell.*XFD3000"):
+        read(data)
+
+
+@pytest.mark.parametrize("number", [1e10, 1e15, 1e300, -1e12])
+def test_a_huge_number_in_a_date_cell_is_skipped_or_refused(number):
+    def spoil(sheet):
+        sheet.append([number, 7])
+        sheet["A4"].number_format = "yyyy-mm-dd hh:mm"
+
+    try:
+        assert len(read(workbook(spoil))) == 2
+    except BadInput as error:
+        assert "date cell" in str(error)
