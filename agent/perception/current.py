@@ -19,7 +19,7 @@ CREEP, METERED_CREEP = 0.09, 0.06
 QUEUE = 0.025
 FALL = 0.12
 UNKNOWN_EMPTY = 0.4
-UNKNOWN_LOAD = 0.35  # what parcels may add, until a line with no nameplate has been watched for five minutes
+UNKNOWN_LOAD = 0.35  # what parcels may add, with no nameplate, until the eyes have counted them for five minutes
 
 POORLY_COUNTED = 1.6  # times the usual margin, where the eyes give only a rough idea of the load
 SCATTERS = 4.0  # standard deviations
@@ -138,6 +138,9 @@ class CurrentWatch:
         skew = 0.0 if traffic.metered else HEAVY_PARCEL * normal.per_parcel / max(1.0, over_s / traffic.transit_s)
         chance = SCATTERS * normal.scatter(parcels, over_s) + skew
         allowed = normal.cold(t) * normal.level + 1.5 * hidden * normal.per_parcel
+        if traffic.uncounted:  # any load that has been seen may come again
+            unseen = UNKNOWN_LOAD * normal.level * FOLLOWS_BLOCKS / (FOLLOWS_BLOCKS + normal.blocks)
+            return normal.busiest - normal.level + hypot(POORLY_COUNTED * RISE * normal.level, unseen) + allowed
         if normal.load_share is None and not traffic.metered and normal.blocks < FOLLOWS_BLOCKS:
             allowed += UNKNOWN_LOAD * normal.level
         return self._humility * hypot(RISE * normal.level, chance, normal.doubt(parcels)) + allowed

@@ -17,6 +17,7 @@ KEPT = 400  # pulses at each eye
 FIRST_GAPS = 5
 METERED_SPREAD = 0.15
 SAMPLED_EDGES = 12
+SLOWEST_SAMPLING_S = 2.0
 LAG_PARCELS = 30
 LONGEST_LAG_S = 200
 UNKNOWN_LAG_S = 90.0  # to the next eye, until it has been learned
@@ -90,17 +91,25 @@ class Traffic:
         self.entry, self._by_place = self.eyes[0], {eye.place.value: eye for eye in self.eyes}
         self.counter = self.entry  # the middle eye stands in for it while it is stuck or dirty
         self._has_nameplate, self._parcels, self._on_the_second = nameplate is not None, 0, 0
+        self._closest_edges_s = inf
 
     @property
     def sampled(self) -> bool:
         """The eyes are read only once a second or less often, so they miss parcels, and dwells mean little."""
         return self._on_the_second >= SAMPLED_EDGES
 
+    @property
+    def uncounted(self) -> bool:
+        """Nothing tells how many parcels ride the belt: there is no nameplate, and no entry eye that sees them all."""
+        is_too_slow = self.sampled and self._closest_edges_s >= SLOWEST_SAMPLING_S
+        return not self._has_nameplate and (self.entry.blocked is None or is_too_slow)
+
     def see(self, t: float, now_s: float, place: str, blocked: bool) -> None:
         eye = self._by_place.get(place)
         if eye is None or t < eye.edge_t:
             return
         self._on_the_second = self._on_the_second + 1 if t % 1 == eye.edge_t % 1 else 0
+        self._closest_edges_s = min(self._closest_edges_s, t - eye.edge_t if eye.changed else inf)
         if eye.see(t, now_s, blocked, self.dwell_s) and eye is self.entry:
             self._parcels += 1
             if self._parcels % (FIRST_GAPS + 1) == 0 and (self._parcels < 60 or self._parcels % 60 == 0):

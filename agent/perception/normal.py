@@ -15,9 +15,11 @@ from sim.events import Nameplate
 BLOCK_S = 5.0
 FOLLOWS_BLOCKS = 60
 REMEMBERS_BLOCKS = 480
+BUSIEST_FADES_BLOCKS = 5_000
 READY_BLOCKS = 3
 PRIOR_BLOCKS = 18
 UNKNOWN_LOAD_SHARE = 0.25
+UNCOUNTED_PARCELS = 12.0  # taken to be on a belt whose eyes cannot count them
 METERED_WEIGHTS, RANDOM_WEIGHTS = 0.2, 0.9  # their spread, in usual parcels, until it has been learned
 LEAST_RANDOM_WEIGHTS = 0.5
 METER_NOISE = 0.005
@@ -42,6 +44,7 @@ class NormalCurrent:
     def __init__(self, nameplate: Nameplate | None, traffic: Traffic) -> None:
         self.level = 0.0  # under the usual load, lately
         self.floor = 0.0  # that level before any creep: it follows it down, and never up
+        self.busiest = 0.0  # the most that it has drawn while all was well, fading over hours
         self.blocks = 0.0  # how much has been learned
         self.holds_shape = False  # set while the current creeps, which must not pass for heavier parcels
         self._traffic, self._mean_parcels = traffic, 0.0
@@ -102,6 +105,7 @@ class NormalCurrent:
         if self._usual_parcels is None and self.blocks >= FOLLOWS_BLOCKS:
             self._usual_parcels, self.floor = self._mean_parcels, self.level
         self.level += step * (block.amps - self.expected(block.parcels))
+        self.busiest = max(block.amps, self.busiest + (self.level - self.busiest) / BUSIEST_FADES_BLOCKS)
         if not self.holds_shape:
             self._learn_shape(block)
         if self.blocks <= FOLLOWS_BLOCKS / 2:
@@ -110,7 +114,8 @@ class NormalCurrent:
             self.floor += (self.level - self.floor) / min(FLOOR_FOLLOWS_BLOCKS, self.blocks / 4)
 
     def _learn_shape(self, block: Block) -> None:
-        traffic, recent, usual = self._traffic, self._recent, max(self.usual_parcels, 1.0)
+        traffic, recent = self._traffic, self._recent
+        usual = max(self.usual_parcels, UNCOUNTED_PARCELS if traffic.uncounted else 1.0)
         lag = min(12, max(4, round(traffic.transit_s / BLOCK_S)))
         if block.trust == 1:
             recent.append(block)

@@ -128,9 +128,10 @@ class IncidentFinder:
         first = alarms[0].words if alarms and signs[0].kind is not Kind.SIGNAL else signs[0].text
         kind = alarms[0].code if alarms and signs[0].kind is not Kind.SIGNAL else f"{signs[0].code} {signs[0].source}"
         telling = [each for each in signs if sign_of(each.code) not in NUISANCES]
-        waited_from_t = telling[0].t if telling and all(each.code in WAITS for each in telling) else None
+        freed_t = max((each.t for each in group if each.kind is Kind.CLEAR and each.code in WAITS), default=max(ends))
+        waited_t = (telling[0].t, freed_t) if telling and all(each.code in WAITS for each in telling) else None
         downtime_s = _covered_s(known, counted_t) if is_told else None
-        return IncidentFacts(start_t, max(ends), downtime_s, len(alarms), first, kind, waited_from_t, is_open)
+        return IncidentFacts(start_t, max(ends), downtime_s, len(alarms), first, kind, waited_t, is_open)
 
 
 def _covered_s(spans: list[Span], from_t: float) -> float:

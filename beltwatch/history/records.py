@@ -30,7 +30,7 @@ class IncidentFacts:
     alarms: int
     first: str  # the words of its first alarm or sign
     kind: str  # the same for incidents that begin alike
-    waited_from_t: float | None  # set where parcels only backed up or failed to come
+    waited_t: tuple[float, float] | None  # from and until; set where parcels only backed up or failed to come
     is_open: bool = False  # the conveyor still stood when the records ended
 
 

@@ -88,13 +88,16 @@ class PlantReport:
     @cached_property
     def held_up_by(self) -> dict[tuple[str, int], PlantIncident]:
         """Parcels only waited, and that began and ended with another conveyor's stop."""
-        stops = [each for each in self.incidents if each.facts.downtime_s and each.facts.waited_from_t is None]
+        stops = [each for each in self.incidents if each.facts.downtime_s and not each.facts.waited_t]
         found = {}
-        for wait, from_t in ((each, each.facts.waited_from_t) for each in self.incidents if not each.named):
-            begun = 0 if from_t is None else bisect_right(stops, from_t, key=lambda each: each.facts.start_t)
+        for wait in self.incidents:
+            if wait.named or not wait.facts.waited_t:
+                continue
+            from_t, until_t = wait.facts.waited_t
+            begun = bisect_right(stops, from_t, key=lambda each: each.facts.start_t)
             for stop in stops[max(0, begun - LOOKED_BACK) : begun]:
-                is_during = stop.asset != wait.asset and (from_t or 0) < stop.facts.end_t
-                if is_during and abs(wait.facts.end_t - stop.facts.end_t) <= TOGETHER_S:
+                is_during = stop.asset != wait.asset and from_t < stop.facts.end_t
+                if is_during and abs(until_t - stop.facts.end_t) <= TOGETHER_S:
                     found[wait.asset, wait.number] = stop
         return found
 
@@ -201,6 +204,7 @@ class PlantReport:
             "verified": incident.named is not None,
             "suspected": None if stop or incident.named else said.suspected,
             "held_up_by": stop and stop.asset,
+            "alarms": facts.alarms,
             "first": facts.first,
             "text": said.text,
             "like": said.likes,

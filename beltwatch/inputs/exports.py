@@ -48,8 +48,12 @@ def shape_key(table: Table) -> str:
 
 def is_an_export(sample: Table, catalogue: Catalogue) -> bool:
     """Typed alarms may have commas and a title too, but no header that names a column of times."""
-    if sample.sheets or signal_shape(sample, Choices(), catalogue.tags):
-        return sample.titles is not None or bool(sample.sheets) or len(sample.headers) > 2
+    if sample.sheets:
+        return True
+    if shape := signal_shape(sample, Choices(), catalogue.tags):
+        tag = shape.columns[0].tag  # a historian names each many times
+        is_typed = tag is not None and 3 * sample.cells[tag].nunique() > len(sample.lines)
+        return not is_typed and (sample.titles is not None or len(sample.headers) > 2)
     times = find_columns(sample, {})[ColumnRole.TIME]
     return sample.titles is not None and any(meaning(name) & {Word.TIME, Word.DATE, Word.BEGIN} for name in times)
 

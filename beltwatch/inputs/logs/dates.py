@@ -39,7 +39,7 @@ class DateText(NamedTuple):
         """Days since 1970; NaN if there is no such date."""
         if not self.numbers:
             return nan
-        year, month, day = (self.numbers[place] for place in (self.order or order).value)
+        year, month, day = (self.numbers[(self.order or order).index(part)] for part in "ymd")
         year += 0 if year > 99 else 2000 if year < 70 else 1900
         try:
             return (date(year, month, day) - date(1970, 1, 1)).days if year in YEARS else nan

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum
+from enum import StrEnum
 from math import isnan
 
 import numpy as np
@@ -41,12 +41,12 @@ class DateOrderNeeded(ChoiceNeeded):
     """No date in the file says whether the day or the month comes first."""
 
 
-class DateOrder(Enum):
-    """Where year, month and day stand among a date's three numbers."""
+class DateOrder(StrEnum):
+    """How year, month and day stand among a date's three numbers."""
 
-    DAY_FIRST = (2, 1, 0)
-    MONTH_FIRST = (2, 0, 1)
-    YEAR_FIRST = (0, 1, 2)
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+    YEAR_FIRST = "ymd"
 
 
 class SignalRole(StrEnum):

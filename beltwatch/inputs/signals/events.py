@@ -62,7 +62,7 @@ def _reports(samples: Day, day: int, *, is_first: bool) -> dict[SignalRole, Seri
     reports = {role: samples[role].changes for role in (SignalRole.ESTOP, *EYES) if role in samples}
     every = np.unique(np.concatenate([each.t for each in samples.values()]))
     seconds = day * DAY_S + np.arange(float(DAY_S))
-    alive = seconds - Series(every, every).at(seconds) < HELD_S[0]
+    alive = _silence_s(every, seconds) < HELD_S[0]
     state = _run_state(samples)
     eyes = [samples[role] for role in EYES if role in samples and np.isnan(samples[role].value).mean() < 0.5]
     for role in (each for each in ANALOGUE if each in samples):
@@ -94,8 +94,12 @@ def _readings(samples: Series, seconds: Floats, alive: np.ndarray) -> Series:
         return (
             good if len(whole) == len(good.t) else Series(whole, np.bincount(second, good.value) / np.bincount(second))
         )
-    held_s = np.clip(10 * np.quantile(np.diff(samples.t), 0.95), *HELD_S) if len(samples.t) > 1 else HELD_S[0]
-    is_fresh = (seconds - Series(samples.t, samples.t).at(seconds) < held_s) & (
-        seconds <= seconds[alive].max(initial=0)
-    )
-    return Series(seconds, samples.at(seconds)).take(alive | is_fresh).good
+    usual_s = np.quantile(np.diff(samples.t), 0.95) if len(samples.t) > 1 else 0.0
+    is_held = _silence_s(samples.t, seconds) < np.clip(10 * usual_s, *HELD_S)
+    return Series(seconds, samples.at(seconds)).take(alive | is_held).good
+
+
+def _silence_s(t: Floats, seconds: Floats) -> Floats:
+    """For each second, the time from the sample before it to the one after it. A long silence is a hole throughout."""
+    silence: Floats = np.diff(t, prepend=-np.inf, append=np.inf)[np.searchsorted(t, seconds, side="right")]
+    return silence

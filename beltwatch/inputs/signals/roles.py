@@ -109,7 +109,7 @@ def roles_of(
 
 def _words(name: str, unit: str) -> frozenset[str]:
     """A unit outweighs a word: `V [m/s]` is a speed, and `Supply [V]` is none. An alarm's bit is no signal."""
-    words = signal_words(name)
+    words = signal_words(re.sub(r"(?i)/min\b", "", name))  # which is no minimum
     if Word.ALARM in meaning(name) and "estop" not in words:
         return frozenset({"wish"})
     by_unit = {"current"} if unit in AMPS else {"speed"} if unit in MPS else set()

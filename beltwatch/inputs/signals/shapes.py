@@ -57,17 +57,23 @@ def signal_shape(sample: Table, choices: Choices, tags: Mapping[Part, str]) -> S
     with_roles = [name for name in names if may_have_a_role(f"{name} {names[name]}", shape.units.get(name, ""), tags)]
     if shape.columns and shape.columns[0].tag:
         speaks_of_alarms |= any(meaning(name) & _OF_ALARMS for name in rest)
-        are_readings = sample.cells[shape.columns[0].name].nunique() > 3 or len(with_roles) == len(names)
-        are_alarm_bits = all(Word.ALARM in meaning(name) for name in names)
-        return (
-            shape
-            if are_readings
-            and not (speaks_of_alarms or are_alarm_bits)
-            and (with_roles or wanted or len(sample.lines) >= 10 * len(names))
-            else None
-        )
+        speaks_of_alarms |= all(Word.ALARM in meaning(name) for name in names)
+        is_plausible = bool(with_roles or wanted) or len(sample.lines) >= 10 * len(names)
+        are_readings = _are_readings(sample, shape.columns[0], all_have_roles=len(with_roles) == len(names))
+        return shape if are_readings and is_plausible and not speaks_of_alarms else None
     has_labels = bool(roles[ColumnRole.CODE]) and (len(with_roles) < 2 or roles[ColumnRole.CODE][0] in worded)
     return shape if numeric and not (speaks_of_alarms or has_labels) and (with_roles or wanted or not worded) else None
+
+
+def _are_readings(table: Table, column: ValueColumn, *, all_have_roles: bool) -> bool:
+    """Readings move within one tag. A log's codes stay with their texts, and are whole numbers."""
+    cells = table.cells[column.name]
+    if cells.groupby(table.cells[str(column.tag)]).nunique().max() < 2:
+        return False
+    if Word.VALUE in meaning(column.name):
+        return all_have_roles or cells.nunique() > 3
+    values = values_of(cells)[0]
+    return bool(np.nansum(values % 1) > 0) or (all_have_roles and set(values) <= {0, 1})
 
 
 def _is_numeric(table: Table, name: str) -> bool:

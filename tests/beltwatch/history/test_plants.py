@@ -214,7 +214,7 @@ def test_a_list_of_stops_gives_downtime_and_a_log_with_no_ends_does_not_pretend_
     plant.add((EXPORTS.parent / "misread" / "org-code.csv").read_text())
     plant.add((EXPORTS / "clean.csv").read_text(), flags=["--asset", "Infeed"])
     assert [each["downtime_s"] for each in plant.incidents("Packer")] == [1200, 2400]
-    assert {each["downtime_s"] for each in plant.incidents("Infeed") if each["cause"] == "jam"} == {None}
+    assert {each["downtime_s"] for each in plant.incidents("Infeed") if each["alarms"] == 3} == {None}
 
 
 def test_signals_and_a_journal_of_one_conveyor_join_by_time_in_either_order(plant):
@@ -224,7 +224,7 @@ def test_signals_and_a_journal_of_one_conveyor_join_by_time_in_either_order(plan
     plant.add(journal)
     plant.add(wide(run))
     (joined,) = plant.incidents("CV-7")
-    assert (joined["cause"], "E-stop" in joined["text"], joined["downtime_s"] > 0) == ("jam", True, True)
+    assert (joined["cause"], joined["alarms"], joined["downtime_s"] > 0) == ("jam", 1, True)
     plant.run("plant", "delete", "--yes")
     plant.add(wide(run), journal)
     assert plant.incidents("CV7") == [joined | {"asset": "CV7"}]

@@ -11,8 +11,10 @@ from beltwatch.inputs.exports import read_export
 from beltwatch.inputs.logs import tables, texts
 from beltwatch.inputs.logs.records import Choices, Log, SignalRole
 from beltwatch.inputs.logs.tables import TableFile
+from beltwatch.inputs.signals.shapes import signal_shape
 from tests.support.alarms import DATA
 from tests.support.historians import TAGS, changes, on_change, stamp, wide
+from tests.support.logs import EXPORTS
 
 HISTORIAN = (DATA / "recordings" / "historian.csv").read_text()
 
@@ -214,3 +216,14 @@ def test_typed_alarms_with_commas_and_a_title_are_still_typed_alarms(diagnose):
         " Ann\n"
     )
     assert len(diagnose(text)) == 4
+
+
+@pytest.mark.parametrize(
+    "path", [*EXPORTS.glob("*.csv"), *(EXPORTS.parent / "misread").glob("*.csv")], ids=lambda path: path.name
+)
+def test_no_alarm_log_among_the_samples_is_taken_for_signals(path):
+    try:
+        sample = TableFile(path, path.name, Choices()).sample()
+    except BadInput:
+        return
+    assert (signal_shape(sample, Choices(), {}) is not None) == ("historian" in path.name)
