@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 
-NAMES = ("shift", "memory", "second_fault", "guardrails", "logs", "classroom", "page", "crowd", "soak")
+NAMES = ("shift", "memory", "second_fault", "guardrails", "logs", "imports", "classroom", "page", "crowd", "soak")
 
 
 def main(names: list[str]) -> int:

@@ -1,7 +1,12 @@
 """Printing a figure beside its target."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 
 def report(
@@ -20,3 +25,20 @@ def cpu_s(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
     return time.process_time() - started
+
+
+class CommandCost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    gigabytes: float  # at its peak
+
+
+def run_command(folder: Path, *arguments: str) -> tuple[bytes, CommandCost]:
+    """What `beltwatch` prints, and what the whole command costs. Its store is in `folder`."""
+    command, env = [sys.executable, "-m", "beltwatch", *arguments], os.environ | {"BELTWATCH_DB": str(folder / "b.db")}
+    with (folder / "printed").open("wb") as file:
+        started = time.monotonic()
+        usage = os.wait4(subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL, env=env).pid, 0)[2]
+        wall_s = time.monotonic() - started
+    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    return (folder / "printed").read_bytes(), CommandCost(wall_s, usage.ru_utime + usage.ru_stime, gigabytes)

@@ -2,11 +2,7 @@
 
 import csv
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import mean
@@ -14,8 +10,8 @@ from statistics import mean
 from beltwatch.history.analysis import analyse, forecasts_of
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Choices, Log
-from beltwatch.inputs.logs.tables import read_table
-from benchmarks.figures import report
+from beltwatch.inputs.logs.tables import TableFile
+from benchmarks.figures import CommandCost, report, run_command
 from benchmarks.made_up_logs import SHAPES, Row, baselines, made_up
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -33,7 +29,7 @@ def as_csv(rows: list[Row]) -> bytes:
 
 
 def read(data: bytes) -> Log:
-    return read_log(read_table(data, "log", Choices()), Choices())
+    return read_log(TableFile(data, "log", Choices()).whole(), Choices())
 
 
 def made_up_forecasts() -> None:
@@ -66,18 +62,13 @@ def public_logs() -> None:
             report("true edges among the 20 strongest links", true, at_least=15)
 
 
-def timed(shape: str, rows: int) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak gigabytes of the whole command."""
+def timed(shape: str, rows: int) -> CommandCost:
     with tempfile.TemporaryDirectory() as folder:
-        log, out = Path(folder) / "log.csv", Path(folder) / "out.json"
+        log = Path(folder) / "log.csv"
         log.write_bytes(as_csv(made_up(shape, rows, SEEDS[0])))
-        with out.open("wb") as file:
-            start = time.monotonic()
-            process = subprocess.Popen([sys.executable, "-m", "beltwatch", "analyze", log, "--json"], stdout=file)
-            usage = os.wait4(process.pid, 0)[2]
-            wall_s = time.monotonic() - start
-        assert json.loads(out.read_bytes())["alarms"] == rows
-    return wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        printed, cost = run_command(Path(folder), "analyze", str(log), "--json")
+    assert json.loads(printed)["alarms"] == rows
+    return cost
 
 
 def million_rows(shape: str) -> None:

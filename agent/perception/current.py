@@ -18,6 +18,7 @@ RISE = 0.06
 CREEP, METERED_CREEP = 0.09, 0.06
 QUEUE = 0.025
 FALL = 0.12
+LULL = 0.15
 UNKNOWN_EMPTY = 0.4
 UNKNOWN_LOAD = 0.35  # what parcels may add, with no nameplate, until the eyes have counted them for five minutes
 
@@ -104,7 +105,8 @@ class CurrentWatch:
         unwatched = flow.unwatched(now_s)
         parcels = flow.traffic.on_belt(self._block_from_s, now_s) + unwatched
         trust = 0.0 if stall or not undisturbed else 0.3 if unwatched and not flow.traffic.metered else 1.0
-        block = Block(t, self._sum / self._count, parcels, trust)
+        amps = self._sum / self._count
+        block = Block(t, amps, parcels, 0.0 if self._is_unweighed_lull(amps, parcels) else trust)
         self._sum, self._count, self._block_from_s = 0.0, 0, now_s
         self._first_t = t if self._first_t == -inf else self._first_t
         self._blocks.append(block)
@@ -121,6 +123,13 @@ class CurrentWatch:
             self._minutes.append((t, normal.level))
             found += self._look_for_creep(t)
         return found
+
+    def _is_unweighed_lull(self, amps: float, parcels: float) -> bool:
+        """Where nothing tells what parcels add, an empty belt must not become the normal, or all load is a rise."""
+        normal, traffic = self.normal, self._flow.traffic
+        if traffic.uncounted:
+            return amps < (1 - LULL) * normal.level
+        return normal.load_share is None and traffic.sampled and parcels < max(0.5, normal.usual_parcels / 2)
 
     @property
     def _long_blocks(self) -> int:

@@ -1,14 +1,14 @@
-import re
-
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.alarms import DATA
 from tests.support.browser import choose, plot, press, region
 from tests.support.logs import EXPORTS
 
 pytestmark = pytest.mark.browser
 
 MARKUP = "<img src=http://example.invalid/a> ![b](http://example.invalid/b)"
+HEADER, *JOURNAL = (DATA / "recordings" / "journal.csv").read_text().splitlines()
 
 
 def upload(page, name, data):
@@ -19,51 +19,85 @@ def open_tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
 
 
-def download(page, table):
+def import_week(page, first, last):
+    upload(page, f"{first}.csv", "\n".join([HEADER, *(row for row in JOURNAL if first <= row < last)]).encode())
+    press(page, "Import it")
+    expect(page.get_by_role("tab", name="Report")).to_be_visible()
+
+
+def find_incident(page, words):
+    open_tab(page, "Incidents")
+    page.get_by_label("Search incidents").fill(words)
+    return region(page, "Incident")
+
+
+def test_a_cause_named_here_outlasts_a_restart_and_is_cited_the_next_week(server, visit):
+    page = visit(f"{server.url}/logs")
+    import_week(page, "2026-03-01", "2026-03-09")
+    expect(find_incident(page, "CV-103")).to_contain_text("CV-103, incident 2: cause unknown")
+    press(page, "Name the cause…")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("combobox").fill("Braking resistor")
+    dialog.get_by_role("combobox").press("Enter")
+    expect(dialog).to_contain_text("is a new cause")
+    dialog.get_by_label("Your name").fill("Ann")
+    press(dialog, "Save")
+    expect(region(page, "Incident")).to_contain_text("Verified by Ann")
+    page.close()
+
+    server.stop()
+    page = visit(f"{server.start().url}/logs")
+    expect(find_incident(page, "CV-103")).to_contain_text("incident 2: Braking resistor")
+    import_week(page, "2026-03-09", "2026-03-16")
+    latest = find_incident(page, "CV-103 2026-03-1")
+    expect(latest).to_contain_text(": Braking resistor")
+    expect(latest).to_contain_text("like incident 2")
     with page.expect_download() as got:
-        page.locator(f".st-key-download-{table}-csv button").click()
-    return got.value.path().read_text("utf-8-sig")
+        page.locator(".st-key-download-report-html button").click()
+    assert "verified by Ann" in got.value.path().read_text()
+
+    open_tab(page, "Imports")
+    page.locator(".st-key-undo-2 button").click()
+    expect(page.locator(".st-key-undo-2")).to_have_count(0)
+    expect(find_incident(page, "CV-103")).to_contain_text("incident 2: Braking resistor")
 
 
-def test_a_log_is_settled_named_mapped_and_played(server, visit):
+def test_a_question_is_answered_on_the_page_and_the_upload_outlasts_a_reload(server, visit):
     page = visit(f"{server.url}/logs")
     upload(page, "export.csv", (EXPORTS / "ambiguous-dates.csv").read_bytes())
     expect(page.get_by_text("could be day first or month first")).to_be_visible()
     choose(page, "Dates", "Day first")
     press(page, "Read it this way")
-    expect(region(page, "What was read")).to_contain_text("12 alarms of 4 codes, from 2026-03-02 06:05:09")
+    expect(region(page, "What was read")).to_contain_text("12 alarms on Conveyor, from 2026-03-02 06:05:09")
+    page.reload()
+    press(page, "Import it")
+    open_tab(page, "Alarms")
     expect(plot(page, "log-rate")).to_be_visible()
 
-    open_tab(page, "Incidents")
-    expect(page.get_by_text("Incident 3: seen 1 time before")).to_be_visible()
-    page.get_by_label("Its cause, if you know it").fill("loose guide rail")
-    press(page, "Name the cause")
-    expect(page.get_by_text("Cause: loose guide rail")).to_be_visible()
-    assert "Like incident 3: loose guide rail" in download(page, "incidents")
-
-    open_tab(page, "Play")
-    page.get_by_text("Which codes are conveyor alarms").click()
-    press(page, "Map it")
-    expect(page.get_by_text("Read as conveyor alarms: 1 of 4 codes.")).to_be_visible()
-    press(page, re.compile("Play$"))
-    expect(page.get_by_text("The built-in reasoner answered 12 alarms.")).to_be_visible()
-    expect(plot(page, "log-tokens")).to_be_visible()
-    verdicts = download(page, "verdicts")
-    assert "101 (Motor current high)" in verdicts
-    assert "ncident 3, which a reviewer corrected to loose guide rail." in verdicts
+    open_tab(page, "Imports")
+    press(page, "Delete this plant…")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_text("Upload an export to begin")).to_be_visible()
+    upload(page, "historian.csv", (DATA / "recordings" / "historian.csv").read_bytes())
+    expect(region(page, "What was read")).to_contain_text("current = M101 Strom [A]")
+    press(page, "Import it")
+    expect(find_incident(page, "")).to_contain_text("CV101, incident 1: jam")
+    expect(plot(page, "incident-signals")).to_be_visible()
 
 
 def test_text_from_a_file_stays_text(server, visit):
     """The `visit` fixture fails a test whose page asks another host for anything."""
     page = visit(f"{server.url}/logs")
-    rows = "".join(f"2026-03-14 1{n // 2}:0{n % 2},<b>{n % 2}</b>,{MARKUP}\n" for n in range(4))
-    upload(page, "<i>log.csv", f"time,code,text {MARKUP[:33]}\n{rows}".encode())
-    expect(region(page, "What was read")).to_contain_text(f"text {MARKUP[:33]}")
-    expect(plot(page, "log-worst-offenders")).to_contain_text("<b>0</b>")
-    expect(page.locator('button[aria-label^="Download as CSV"]')).to_have_css("display", "none")
-    open_tab(page, "Sequences")
-    expect(plot(page, "log-strongest-links")).to_contain_text("<b>0</b> → <b>1</b>")
-    open_tab(page, "Reading")
-    expect(page.get_by_text("No row was skipped.")).to_be_visible()
     upload(page, "other.csv", f"{MARKUP},age\nAda,36\n".encode())
     expect(page.get_by_role("alert").filter(has_text="not look like an alarm log")).to_contain_text("<img src=")
+    rows = "".join(f"2026-03-14 1{n // 2}:0{n % 2},<b>{n % 2}</b>,{MARKUP}\n" for n in range(4))
+    upload(page, "<i>log.csv", f"time,code,text {MARKUP[:33]}\n{rows}".encode())
+    expect(region(page, "What was read")).to_contain_text("<i>log.csv")
+    expect(page.locator('button[aria-label^="Download as CSV"]').first).to_have_css("display", "none")
+    press(page, "Import it")
+    expect(page.get_by_role("article")).to_contain_text(MARKUP[:33])
+    expect(find_incident(page, "")).to_contain_text(MARKUP[:33])
+    open_tab(page, "Alarms")
+    expect(plot(page, "log-worst-offenders")).to_contain_text("<b>0</b>")
+    open_tab(page, "Patterns")
+    expect(plot(page, "log-strongest-links")).to_contain_text("<b>0</b> → <b>1</b>")

@@ -1,7 +1,7 @@
 """Samples as the events that a live line would have given."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -15,25 +15,27 @@ LINE = "plant"
 SHORTEST_STOP_S = 3.0  # a shorter zero is a dropout
 RUN_UP_S = 5.0
 AFTER_A_STOP_S = 4.0  # perception judges a stop at the first event this long after it
+STANDING_TICK_S = 60
 HELD_S = (60.0, 900.0)  # the least and the most that a value which is stored on change is taken to hold
 # Of events in one instant, the run state comes first.
 _ORDER = (SignalRole.RUNNING, SignalRole.ESTOP, *ANALOGUE, *EYES)
 
 Day = Mapping[SignalRole, Series]
+_NO_DAY: tuple[int, Day] = (-1, {})
 
 
 def signal_events(days: Iterable[tuple[int, Day]]) -> Iterator[Event]:
     """Their ids are even, so that alarms can have the odd ones."""
     ids, last_day = count(0, 2), None
     last: dict[SignalRole, Series] = {}
-    for day, samples in days:
+    for (day, samples), (next_day, _) in pairwise(chain(days, [_NO_DAY])):
         last, last_day = last if last_day == day - 1 else {}, day
         joined = {
             role: merged([last.get(role, NO_SAMPLES), samples.get(role, NO_SAMPLES)]) for role in {*last, *samples}
         }
         parts = {
             role: each.between(day * DAY_S, (day + 1) * DAY_S)
-            for role, each in _reports(joined, day, is_first=not last).items()
+            for role, each in _reports(joined, day, is_first=not last, goes_on=next_day == day + 1).items()
         }
         last = {role: each.take(slice(-1, None)) for role, each in joined.items()}
         t, value = (
@@ -57,7 +59,7 @@ def _event(number: int, t: float, role: SignalRole, value: float) -> Event:
     return Proximity(number, t, LINE, role.value, bool(value))
 
 
-def _reports(samples: Day, day: int, *, is_first: bool) -> dict[SignalRole, Series]:
+def _reports(samples: Day, day: int, *, is_first: bool, goes_on: bool) -> dict[SignalRole, Series]:
     """Switches report their changes, and meters their readings while the belt runs and the eyes can be trusted."""
     reports = {role: samples[role].changes for role in (SignalRole.ESTOP, *EYES) if role in samples}
     every = np.unique(np.concatenate([each.t for each in samples.values()]))
@@ -72,7 +74,11 @@ def _reports(samples: Day, day: int, *, is_first: bool) -> dict[SignalRole, Seri
             kept &= ~np.isnan(eye.at(readings.t)) | (readings.t < eye.t[0])
         reports[role] = readings.take(kept)
     # Perception looks only when an event comes, so the state is repeated where nothing else would come.
-    ticks = state.t[state.value == 0] + AFTER_A_STOP_S
+    # Where values are stored on change, a standing belt stores none, and that is no hole.
+    is_on_change = not any(is_even(samples[role].t) for role in (SignalRole.RUNNING, *ANALOGUE) if role in samples)
+    recorded = alive | (is_on_change & (goes_on | (seconds < every[-1])))
+    standing = seconds[recorded & (state.at(seconds) == 0)]
+    ticks = np.concatenate([state.t[state.value == 0] + AFTER_A_STOP_S, standing[::STANDING_TICK_S], standing[-1:]])
     ticks = ticks if samples.keys() & {*ANALOGUE} else np.append(ticks, seconds[alive][::5])
     reports[SignalRole.RUNNING] = merged([state, Series(ticks, np.nan_to_num(state.at(ticks), nan=1))])
     return reports

@@ -295,3 +295,13 @@ def test_only_reviewers_and_trainers_see_a_plant_and_a_model_only_when_they_ask(
         desk = server.plant_desk(Actor("Rev", frozenset({Role.REVIEWER})))
         desk.ask_model("Hub", desk.report("Hub").matching("CV-102 jam")[0], "any")
     assert "PE-203" in json.dumps(model_server.requests[0])
+
+
+@pytest.mark.parametrize("written", [wide, on_change])
+@pytest.mark.parametrize("start", [START, START.replace(hour=23, minute=45)])
+def test_a_long_stop_in_the_signals_counts_whole(plant, written, start):
+    run = changes("reference-jam")
+    stop_t = next(t for t, source, value in run if source == "motor" and t > 60 and not value)
+    again = [(t + stop_t + 3_000, source, value) for t, source, value in changes("healthy") if t < 600]
+    plant.add(written([each for each in run if each[0] < stop_t + 10] + again, start=start))
+    assert [(each["cause"], round(each["downtime_s"] / 60)) for each in plant.incidents()] == [("jam", 50)]

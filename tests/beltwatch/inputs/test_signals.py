@@ -227,3 +227,11 @@ def test_no_alarm_log_among_the_samples_is_taken_for_signals(path):
     except BadInput:
         return
     assert (signal_shape(sample, Choices(), {}) is not None) == ("historian" in path.name)
+
+
+@pytest.mark.parametrize("tags", [TAGS, {"motor": "Amps"}])
+def test_an_empty_belt_does_not_become_the_normal(diagnose, tags):
+    healthy = [each for each in changes("healthy") if each[0] < 1_800]
+    empty = [(1_800 + t, "motor", 5.9) for t in range(1_200)]
+    verdicts = diagnose(wide([*healthy, *empty, *((t + 3_000, *rest) for t, *rest in healthy)], tags))
+    assert not [each["text"] for each in verdicts if "current" in each["text"]]

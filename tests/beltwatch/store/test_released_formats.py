@@ -10,6 +10,9 @@ import pytest
 from agent import codec
 from agent.chat.records import ChatTurn
 from agent.memory.items import ItemKind
+from beltwatch.evaluation.site_fit import fitted
+from beltwatch.history.plant import PlantHistory
+from beltwatch.history.report import report_on
 from beltwatch.review import memory
 from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store, schema
@@ -61,6 +64,13 @@ def test_every_row_is_kept_and_can_be_read(released):
             "seats": store.classes.seats(),
         }
         assert {table: len(rows) for table, rows in read.items()} == {table: before[table] for table in read}
+
+
+def test_a_plants_history_and_its_named_cause_are_kept(released):
+    with Store(released) as store:
+        reports = [report_on(PlantHistory(store, each.name, fitted)) for each in store.plants.all()]
+        named = [(e.asset, e.cause, e.named_by) for report in reports for e in report.incidents if e.named]
+    assert named == [("CV-103", "braking resistor", "reviewer")] * ("plants" in row_counts(released) and len(reports))
 
 
 def test_decisions_notes_and_memory_mean_what_they_meant(released):
