@@ -10,6 +10,7 @@ from sim.events import Alarm, Part
 
 MAX_CHARS = 500
 FAMILIES = ("conveyor|conveyer|conv|cnv|cvr|cv|belt|bc", "line")  # a line may hold several conveyors
+_CONVEYOR = re.compile(rf"(?i)(?<![a-z])(?:{FAMILIES[0]})[-_ ]?\d+(?:-\d+)*")
 _NOT_A_NAME = (
     r"(?![./:]?\d| ?(?:%|m/s|mps|fpm|amps?|m?s|secs?|seconds?|min|minutes?|mm?|k?v|kw|hz|times)(?![a-z])| a\b)"
 )
@@ -46,6 +47,12 @@ def asset_key(name: str) -> str:
     words = [each.lstrip("0") or each for each in re.findall(r"[^\W\d_]+|\d+", name.casefold())]
     is_spelt_out = len(words) > 1 and re.fullmatch(FAMILIES[0], words[0])
     return " ".join(["conveyor", *words[1:]] if is_spelt_out else words) or name
+
+
+def conveyor_in(text: str) -> str:
+    """As it is spelt there: `CV101` in `Hub.CV101_Jam`. Empty if the text names none."""
+    found = _CONVEYOR.search(text[:MAX_CHARS])
+    return found[0] if found else ""
 
 
 def catalogue_for(catalogue: Catalogue, asset: str | None) -> Catalogue:

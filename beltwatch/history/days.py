@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from beltwatch.inputs.journals import PlantAlarm
-from beltwatch.inputs.logs.cells import labels_of, unread
+from beltwatch.inputs.logs.cells import labels_of
 from beltwatch.inputs.logs.records import Clock, Log, SignalRole
 from beltwatch.inputs.signals.series import Series, merged, unpack
 from beltwatch.store import Store
@@ -42,20 +42,24 @@ class PlantDays:
         return sorted({each.asset for each in self.listed})
 
     def alarms(self, asset: str, first_day: int = -ANY_DAY, last_day: int = ANY_DAY) -> list[PlantAlarm]:
-        """In time order. An alarm that one export has twice is two alarms, and one that two exports have is one."""
-        known: dict[tuple[float, str, str, int], PlantAlarm] = {}
+        """In time order. An alarm that one export has twice is two alarms, and one that two exports have is one.
+
+        A later export corrects an earlier one: it may give another end, and another reason for a listed stop.
+        """
+        known: dict[tuple[float, str, int], PlantAlarm] = {}
         returns = []
         for row in self._rows(asset, [ALARMS], first_day, last_day):
-            repeats = Counter[tuple[float, str, str]]()
+            repeats = Counter[tuple[float, str]]()
             for alarm in (PlantAlarm(*each) for each in json.loads(zlib.decompress(row.data))):
                 if isnan(alarm.t):
                     returns.append(alarm)
                     continue
-                code = "" if unread(alarm.code) == unread(alarm.text) else alarm.code
-                repeats[name := (round(alarm.t, 3), code.casefold(), alarm.text.casefold())] += 1
+                is_known_by_time = alarm.is_listed_stop and alarm.is_timed
+                repeats[name := (round(alarm.t, 3), "" if is_known_by_time else alarm.words.casefold())] += 1
                 before = known.setdefault((*name, repeats[name]), alarm)
-                if not isfinite(before.end_t) and not isnan(alarm.end_t):
-                    known[*name, repeats[name]] = before._replace(end_t=alarm.end_t)
+                is_better = isfinite(alarm.end_t) or (not isfinite(before.end_t) and not isnan(alarm.end_t))
+                worded = before if before.words.casefold() == alarm.words.casefold() else alarm
+                known[*name, repeats[name]] = worded._replace(end_t=(alarm if is_better else before).end_t)
         return _with_returns(sorted(known.values(), key=lambda each: each.t), returns)
 
     def signal_days(self, asset: str) -> list[int]:

@@ -1,13 +1,12 @@
 """Reading a file for a plant: with the choices saved for its shape, into the days that would be stored."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any
 
 from agent.alarms import asset_key
-from agent.alarms.assets import FAMILIES
+from agent.alarms.assets import conveyor_in
 from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from beltwatch.errors import BadInput, checked_text
@@ -29,7 +28,6 @@ MAX_ASSETS = 5_000
 ONLY_CONVEYOR = "Conveyor"
 UNDATED_DAYS = 3_650  # since 1970: a history that ends before this has no real dates
 SHOWN_ALARMS = 8
-_CONVEYOR = re.compile(rf"(?i)(?<![a-z])(?:{FAMILIES[0]})[-_ ]?\d+(?:-\d+)*")
 _KEPT_COLUMNS = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
 
 
@@ -61,6 +59,7 @@ class ReadFile:
     columns: Columns = field(default_factory=dict)  # of a log
     tags: tuple[str, ...] = ()  # all those of a file of signals
     roles: Mapping[SignalRole, str] = field(default_factory=dict)
+    chosen: Mapping[SignalRole, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,14 +78,11 @@ class PlantReader:
                 file, sample = (other, other.sample()) if self._last_like(other.sample()) else (file, sample)
         if (last := self._last_like(sample)) is None:
             return file, sample, given, None
-        said = {
+        said: dict[str, Any] = {
             each.name: value for each in fields(given) if (value := getattr(given, each.name)) not in (None, (), {})
         }
-        both: dict[str, Any] = {
-            "columns": {**last.choices.columns, **given.columns},
-            "signals": {**last.choices.signals, **given.signals},
-        }
-        choices = replace(last.choices, **(said | both))
+        said["columns"] = {**last.choices.columns, **given.columns}
+        choices = replace(last.choices, **said)
         choices = choices if sample.sheets else replace(choices, sheet=None)
         if choices.encoding != given.encoding and "utf" not in sample.form:  # other code pages are only guessed
             file = TableFile(source, name, choices)
@@ -142,6 +138,7 @@ class PlantReader:
             f"{tables.counted(read.samples, 'sample')} of {tables.counted(len(read.roles), 'signal')} on {on_one},"
             f" {when}."
         )
+        kept = replace(kept, signals={}, usual_signals={**choices.usual_signals, on_one: read.chosen})
         about = ImportedFile(one_line(name, 200), shape_key(sample), kept, summary, *span)
         return ReadFile(
             about,
@@ -152,6 +149,7 @@ class PlantReader:
             {},
             read.tags,
             read.roles,
+            read.chosen,
         )
 
     def _last_like(self, sample: Table) -> ImportedFile | None:
@@ -197,8 +195,7 @@ class PlantReader:
 
     def _named_in(self, signals: SignalExport) -> str:
         """`CV101 v [m/s]` names a conveyor, if no other of the signals in use names another."""
-        found = (_CONVEYOR.search(tag) for tag in signals.roles.values())
-        named = {asset_key(each[0]): each[0] for each in found if each}
+        named = {asset_key(each): each for each in map(conveyor_in, signals.roles.values()) if each}
         return named.popitem()[1] if len(named) == 1 else ""
 
 

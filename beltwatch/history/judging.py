@@ -12,7 +12,7 @@ from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import UNKNOWN
 from beltwatch.history.finding import Sighting
-from beltwatch.history.records import Diagnosis, IncidentDetail, IncidentFacts, PlantIncident
+from beltwatch.history.records import IncidentDetail, IncidentDiagnosis, IncidentFacts, PlantIncident
 from beltwatch.plugins import site_tokens
 from beltwatch.store.plants import CauseRow
 
@@ -53,7 +53,9 @@ class ConveyorAgent:
         suspected = None if is_named or cause == UNKNOWN else cause
         confidence = round(opinion.confidence, 4) if is_named and cause != UNKNOWN else 0.0
         seen = turn.verdict.seen_before
-        diagnosis = Diagnosis(cause if is_named else UNKNOWN, suspected, confidence, opinion.text, seen, likes, cites)
+        diagnosis = IncidentDiagnosis(
+            cause if is_named else UNKNOWN, suspected, confidence, opinion.text, seen, likes, cites
+        )
         self.count += 1
         detail = IncidentDetail(sighting.observations, episode)
         named = self._remember(facts, detail) if naming(self._causes, facts) else None

@@ -285,7 +285,7 @@ def _difference(
     """From the first moment at which the two differ to the last."""
     own, times = [each for each in touched if each.asset == asset], list[float]()
     if any(each.kind == ALARMS for each in own):
-        old, new = (Counter((e.t, e.code, str(e.end_t)) for e in days.alarms(asset)) for days in (before, after))
+        old, new = (Counter((e.t, e.words, str(e.end_t)) for e in days.alarms(asset)) for days in (before, after))
         times += [t for t, _, _ in (old - new) + (new - old)]
     for day in {each.day for each in own if each.kind != ALARMS}:
         was, now_is = before.signals(asset, day), after.signals(asset, day)

@@ -35,7 +35,7 @@ class IncidentFacts:
 
 
 @dataclass(frozen=True, slots=True)
-class Diagnosis:
+class IncidentDiagnosis:
     cause: str = UNKNOWN  # only one that the agent would give advice for
     suspected: str | None = None  # or else its best guess
     confidence: float = 0.0
@@ -50,7 +50,7 @@ class PlantIncident:
     asset: str
     number: int  # on its conveyor, in time order
     facts: IncidentFacts
-    diagnosis: Diagnosis
+    diagnosis: IncidentDiagnosis
     named: str | None = None  # the cause that a person gave
     named_by: str = ""
 

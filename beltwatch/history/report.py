@@ -28,7 +28,7 @@ LOOKED_BACK = 50  # stops
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class IncidentGroup:
     """The incidents of one cause on one conveyor. Those with no known cause go by how they began."""
 
     asset: str
@@ -112,27 +112,30 @@ class PlantReport:
         return f"cause unknown: “{one_line(incident.facts.first, 70)}”"
 
     @cached_property
-    def troubles(self) -> list[Trouble]:
+    def troubles(self) -> list[IncidentGroup]:
         """The most downtime first, and then the longest in alarm."""
         groups: defaultdict[tuple[str, str], list[PlantIncident]] = defaultdict(list)
         for each in self.incidents:
             is_told = each.cause != UNKNOWN or (each.asset, each.number) in self.held_up_by
             groups[each.asset, self.title_of(each) if is_told else f"{UNKNOWN} {each.facts.kind}"].append(each)
         found = (
-            Trouble(own[0].asset, self.title_of(own[0]), self.cause_of(own[0]), tuple(own)) for own in groups.values()
+            IncidentGroup(own[0].asset, self.title_of(own[0]), self.cause_of(own[0]), tuple(own))
+            for own in groups.values()
         )
         return sorted(found, key=_worst_first)
 
     @cached_property
-    def conveyors(self) -> list[Trouble]:
+    def conveyors(self) -> list[IncidentGroup]:
         """Each with all its incidents."""
         groups: defaultdict[str, list[PlantIncident]] = defaultdict(list)
         for each in self.incidents:
             groups[each.asset].append(each)
-        return sorted((Trouble(asset, "", UNKNOWN, tuple(own)) for asset, own in groups.items()), key=_worst_first)
+        return sorted(
+            (IncidentGroup(asset, "", UNKNOWN, tuple(own)) for asset, own in groups.items()), key=_worst_first
+        )
 
     @cached_property
-    def worsening(self) -> list[Trouble]:
+    def worsening(self) -> list[IncidentGroup]:
         return [each for each in self.troubles if self.coverage.is_rising(each.times)]
 
     @cached_property
@@ -152,7 +155,7 @@ class PlantReport:
         )
         return [each for each, about in said if all(word in about for word in words)] if words else self.incidents[::-1]
 
-    def holds_up(self, trouble: Trouble) -> Counter[str]:
+    def holds_up(self, trouble: IncidentGroup) -> Counter[str]:
         """How often it held up each other conveyor."""
         own = {each.number for each in trouble.incidents}
         return Counter(
@@ -211,7 +214,7 @@ class PlantReport:
             "cites": said.cites,
         }
 
-    def _trouble_json(self, trouble: Trouble) -> dict[str, Any]:
+    def _trouble_json(self, trouble: IncidentGroup) -> dict[str, Any]:
         return {
             "asset": trouble.asset,
             "incidents": len(trouble.incidents),
@@ -223,7 +226,7 @@ class PlantReport:
         }
 
 
-def _worst_first(trouble: Trouble) -> tuple[float, float, int]:
+def _worst_first(trouble: IncidentGroup) -> tuple[float, float, int]:
     return -(trouble.downtime_s or 0.0), -trouble.lasted_s, -len(trouble.incidents)
 
 

@@ -9,7 +9,7 @@ from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history import tables
 from beltwatch.history.rates import FLOOD_ABOVE, TARGET_PER_PERIOD, floods_of
 from beltwatch.history.records import PlantIncident, moment
-from beltwatch.history.report import PlantReport, Trouble
+from beltwatch.history.report import IncidentGroup, PlantReport
 from beltwatch.history.tables import counted
 from beltwatch.history.trends import WEEK_S
 
@@ -41,7 +41,7 @@ def findings(report: PlantReport) -> list[str]:
     return [*_downtime(report), *_worsening(report), *_returns(report), *_load(report), *_verified(report)]
 
 
-def _named(trouble: Trouble) -> str:
+def _named(trouble: IncidentGroup) -> str:
     return f"{trouble.title[:1].upper()}{trouble.title[1:]} on {trouble.asset}".replace("Cause unknown: ", "", 1)
 
 
@@ -216,7 +216,7 @@ def incident_listing(report: PlantReport, incidents: Sequence[PlantIncident]) ->
     )
 
 
-def _figures(report: PlantReport, trouble: Trouble) -> tuple[object, ...]:
+def _figures(report: PlantReport, trouble: IncidentGroup) -> tuple[object, ...]:
     between_s = trouble.between_failures_s(report.coverage)
     times = (
         _minutes(trouble.downtime_s),

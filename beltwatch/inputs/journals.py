@@ -3,17 +3,20 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from math import isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
 
-from agent.alarms import Phrase, read_alarm, with_assets
+from agent.alarms import Phrase, asset_key, read_alarm, with_assets
+from agent.alarms.assets import conveyor_in
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
 from beltwatch.inputs.logs.records import Clock, ColumnRole, Log
-from beltwatch.inputs.logs.vocabulary import speaks_of_a_stop
+from beltwatch.inputs.logs.states import MOSTLY
+from beltwatch.inputs.logs.vocabulary import speaks_of_a_reason, speaks_of_a_stop
 from beltwatch.inputs.signals.events import LINE
 from sim.events import DAY_S, HALTS, Alarm, Part, own_code
 
@@ -34,7 +37,9 @@ class PlantAlarm(NamedTuple):
         return self.text or self.code
 
     def phrase(self, catalogue: Catalogue) -> Phrase:
-        return read_alarm(catalogue, self.words, self.code)
+        """A stop that is listed as "Jam cleared" was a jam."""
+        phrase = read_alarm(catalogue, self.words, self.code)
+        return replace(phrase, active=True) if self.is_listed_stop else phrase
 
     def stops(self, catalogue: Catalogue) -> bool:
         """The conveyor stands for as long as it is in."""
@@ -46,23 +51,45 @@ class PlantAlarm(NamedTuple):
 def alarms_by_asset(
     catalogue: Catalogue, log: Log, asset: str | None, shift_s: float = 0.0
 ) -> dict[str, list[PlantAlarm]]:
-    """A log with no machine column is about `asset`, or else those that its texts name, or else the empty name."""
-    zone_s, texts = np.nan_to_num(log.offset_s) + shift_s, log.text.tolist()
-    is_list = any(map(speaks_of_a_stop, log.columns[ColumnRole.TIME] + log.columns[ColumnRole.END]))
-    machines = log.machine.tolist()
-    if not any(log.machine.names) and not asset:
-        worded = log.text if any(log.text.names) else log.code
-        named = with_assets(catalogue, [Alarm(0, 0, LINE, LINE, "", text, 3, active=True) for text in worded.tolist()])
-        machines = [each.asset or "" for each in named]
+    """Alarms that name no conveyor are about `asset`, or else have the empty name."""
+    zone_s, texts, columns = np.nan_to_num(log.offset_s) + shift_s, log.text.tolist(), log.columns
+    is_list = any(map(speaks_of_a_stop, columns[ColumnRole.TIME] + columns[ColumnRole.END]))
+    is_list |= not columns[ColumnRole.STATE] and any(
+        map(speaks_of_a_reason, columns[ColumnRole.CODE] + columns[ColumnRole.TEXT])
+    )
+    machines = log.machine.tolist() if asset else _conveyors(catalogue, log)
     alarms: defaultdict[str, list[PlantAlarm]] = defaultdict(list)
     rows = zip(
         machines, (log.t + zone_s).tolist(), (log.end_t + zone_s).tolist(), log.code.tolist(), texts, strict=True
     )
     for machine, t, end_t, code, text in rows:
         alarms[machine or asset or ""].append(PlantAlarm(t, end_t, code, text, is_list, log.clock is not Clock.DATES))
+    conveyor_of = dict(zip(zip(log.machine.tolist(), log.code.tolist(), strict=True), machines, strict=True))
     for t, machine, code in log.returns:
-        alarms[machine or asset or ""].append(PlantAlarm(nan, t + shift_s, code, ""))
+        conveyor = conveyor_of.get((machine, code)) or conveyor_in(machine) or conveyor_in(code) or machine
+        alarms[(machine if machine in alarms else conveyor) or asset or ""].append(
+            PlantAlarm(nan, t + shift_s, code, "")
+        )
     return alarms
+
+
+def _conveyors(catalogue: Catalogue, log: Log) -> list[str]:
+    """Each alarm's. A machine column may name only the PLC, or each alarm's own tag; then the names in it tell more."""
+    in_machines = {name: conveyor_in(name) for name in log.machine.names}
+    if len(set(filter(None, in_machines.values()))) < sum(map(bool, in_machines.values())):
+        return [in_machines[name] or name for name in log.machine.tolist()]
+    if len(in_machines) > 1 or any(in_machines.values()):
+        return log.machine.tolist()
+    for labels in (log.code, log.text):
+        spelt = {asset_key(each): each for each in map(conveyor_in, labels.names) if each}
+        if labels.where(lambda name: bool(conveyor_in(name))).mean() >= MOSTLY and len(spelt) > any(in_machines):
+            named = {name: conveyor_in(name) for name in labels.names}
+            return [spelt.get(asset_key(named[name]), log.machine.names[0]) for name in labels.tolist()]
+    if any(in_machines):
+        return log.machine.tolist()
+    worded = log.text if any(log.text.names) else log.code
+    alarms = [Alarm(0, 0, LINE, LINE, "", text, 3, active=True) for text in worded.tolist()]
+    return [each.asset or "" for each in with_assets(catalogue, alarms)]
 
 
 def alarm_events(catalogue: Catalogue, alarms: Sequence[PlantAlarm], asset: str | None = None) -> list[Alarm]:

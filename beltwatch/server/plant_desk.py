@@ -119,7 +119,7 @@ class PlantDesk:
         upload.reading = Job(open_upload, reader, upload.data, upload.name, upload.choices, upload.placing)
         upload.readings, upload.storing = upload.readings + 1, None
 
-    def store(self, upload: Upload, read: ReadFile) -> None:
+    def keep(self, upload: Upload, read: ReadFile) -> None:
         upload.storing = Job(
             _add, self._settings.db, upload.plant, self._site.text, read, self._actor.name, upload.gap_s
         )

@@ -6,6 +6,7 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.server import Server
@@ -88,11 +89,17 @@ def press(place, name):
 
 
 def choose(place, label, option):
-    """Pick from a Streamlit select box."""
+    """Pick from a Streamlit select box. A rerun that is still under way may close its list, so that is tried again."""
     box = place.get_by_role("combobox", name=re.compile(label))
-    box.click()
-    box.fill(option)
-    box.page.get_by_role("option", name=option, exact=True).click()
+    for tries_left in reversed(range(4)):
+        box.click()
+        box.fill(option)
+        try:
+            return box.page.get_by_role("option", name=option, exact=True).click(timeout=PATIENCE_MS / 4)
+        except BrowserTimeout:
+            if not tries_left:
+                raise
+            box.fill("")
 
 
 def set_speed(page, key):

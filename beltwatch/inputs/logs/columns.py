@@ -375,7 +375,12 @@ def _text(columns: list[_Column]) -> tuple[str, ...]:
         if each.says(Word.TYPE, Word.STATE, Word.NUMBER, Word.CODE, Word.PLACE):
             return 0
         spoken = any(each.says(*SUBJECTS, Word.CODE) for each in columns) or len(plain(each.name).split()) == 1
-        return 2 + each.says(Word.MESSAGE) if subject else 0.5 * (each.says(Word.NAME) and spoken)
+        is_a_label = each.says(Word.NAME) and spoken
+        never_repeats = each.distinct == len(each.filled) > 10 and not each.says(Word.MESSAGE)
+        if subject and not (never_repeats or each.says(Word.VALUE)):
+            return 2 + each.says(Word.MESSAGE)
+        wordiness = min(1.0, sum(cell.count(" ") for cell in each.sample) / len(each.sample) / 10)
+        return (subject or is_a_label) * (0.1 if never_repeats or each.says(Word.VALUE) else 0.5 + wordiness)
 
     return _best([(score(each), each) for each in columns])
 

@@ -47,7 +47,7 @@ from beltwatch.inputs.logs.states import (
     without_unranked,
 )
 from beltwatch.inputs.logs.tables import Table
-from beltwatch.inputs.logs.times import Times, read_durations, read_times
+from beltwatch.inputs.logs.times import Times, read_durations, read_times, unit_named
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, plain
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
@@ -314,12 +314,16 @@ def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: L
     used = {name for names in columns.values() for name in names}
     clocks = [name for name in table.headers if name not in used and meaning(name) == {Word.TIME}]
     conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
+    unitless = [
+        name for name in table.headers if is_a_duration(name) and not (columns[ColumnRole.END] or unit_named(name))
+    ]
     merged = Word.TAG in meaning(" ".join(columns[ColumnRole.CODE])) and conditions
     timed = (t % DAY_S).any()
     text_is_code = columns[ColumnRole.CODE] == columns[ColumnRole.TEXT]
     unnamed_machine = columns[ColumnRole.MACHINE] and "" in machine.names
     remarks = {
         f"A tag's alarms count as one code; add {listed(conditions)} to the code to tell them apart.": merged,
+        f"{listed(unitless)} gives no unit, so it was not used. Put one in its name, as in (min).": unitless,
         f"No time of day could be read from {listed(clocks)}.": clocks and not timed,
         "There is no header, so the columns were told by what they hold; check them.": table.titles is None,
         "There is no code column, so each distinct text is a code.": text_is_code,

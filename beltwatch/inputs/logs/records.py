@@ -91,6 +91,7 @@ class Choices:
     encoding: str | None = None
     sheet: str | None = None
     signals: Mapping[SignalRole, str] = field(default_factory=dict)  # a column or a tag
+    usual_signals: Mapping[str, Mapping[SignalRole, str]] = field(default_factory=dict)  # as last chosen, by conveyor
     usual_order: DateOrder | None = None  # that of other rows from the same source; it holds unless a date belies it
 
 

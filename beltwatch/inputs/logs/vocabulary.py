@@ -92,6 +92,10 @@ def speaks_of_trouble(text: str) -> bool:
     return bool(_ALARM_WORDS["TROUBLE"].search(plain(text))) or Word.ALARM in meaning(text)
 
 
+def speaks_of_a_reason(text: str) -> bool:
+    return bool(_ALARM_WORDS["REASON"].search(plain(text)))
+
+
 def speaks_of_a_stop(text: str) -> bool:
     return bool(_ALARM_WORDS["STOPPING"].search(plain(text)))
 

@@ -1,17 +1,19 @@
 """Reading a historian's export a block at a time, into each role's samples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from agent.alarms import asset_key
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import labels_of
 from beltwatch.inputs.logs.columns import column_named
 from beltwatch.inputs.logs.records import (
+    NO_COLUMN,
     ChoiceNeeded,
     Choices,
     Clock,
@@ -45,6 +47,7 @@ class SignalExport:
 
     days: Mapping[SignalRole, PackedDays]
     roles: Mapping[SignalRole, str]
+    chosen: Mapping[SignalRole, str]  # those that a person set, now or for an earlier export
     tags: tuple[str, ...]  # all that the file has
     samples: int
     first_t: float
@@ -77,10 +80,11 @@ def read_signals(
     ]
     if not any(len(each.samples.good.t) for each in found):
         raise BadInput(f"{file.name} holds no good sample: its values are all empty, words or of bad quality.")
-    roles, days = roles_of(found, choices.signals, tags, asset), dict[SignalRole, PackedDays]()
+    chosen = {**_usual(choices, asset, reader.pieces), **choices.signals}
+    roles, days = roles_of(found, chosen, tags, asset), dict[SignalRole, PackedDays]()
     notes, samples, bad, ends = [f"Read as {sample.form}.", *times.notes], 0, 0, list[float]()
     for role, tag in roles.items():
-        is_turned = choices.signals.get(role, "").startswith("!")
+        is_turned = chosen.get(role, "").startswith("!")
         convert, note = _scale(role, tag) if role in ANALOGUE else _sense(role, tag, is_turned=is_turned)
         notes += [note] * bool(note)
         days[role] = {}
@@ -95,10 +99,24 @@ def read_signals(
     notes += [_NO_STOPS] * (not roles.keys() & {*ANALOGUE, SignalRole.RUNNING})
     names = {role: tag.name for role, tag in roles.items()}
     span = float(min(ends)), float(max(ends))
-    return SignalExport(days, names, tuple(reader.pieces), samples, *span, times.clock, times.order, tuple(notes))
+    return SignalExport(
+        days, names, chosen, tuple(reader.pieces), samples, *span, times.clock, times.order, tuple(notes)
+    )
 
 
 _NO_STOPS = "No signal says when the belt runs, so an ordinary stop may pass for a fault."
+
+
+def _usual(choices: Choices, asset: str, names: Collection[str]) -> Mapping[SignalRole, str]:
+    """What was last chosen for this conveyor, if the file has those tags."""
+    there = {NO_COLUMN, *map(plain, names)}
+    fitting = {
+        conveyor: roles
+        for conveyor, roles in choices.usual_signals.items()
+        if asset_key(asset or conveyor) == asset_key(conveyor)
+        and all(any(plain(tag) in each for each in there) for tag in roles.values())
+    }
+    return fitting.popitem()[1] if len(fitting) == 1 else {}
 
 
 class _BlockReader:

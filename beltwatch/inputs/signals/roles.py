@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from agent.alarms import asset_key
+from agent.alarms.assets import conveyor_in
 from agent.catalogue.rules import AlarmRule
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, SignalRole, listed, quoted
@@ -61,8 +63,13 @@ def roles_of(
     if len({each.name for each in roles.values()}) < len(roles):
         raise BadInput("--signal gives two roles to one column or tag; each needs its own.")
 
+    conveyors = {asset_key(each): each for each in (conveyor_in(tag.name) for tag in found) if each}
+    asset = asset or next(filter(None, (conveyor_in(each.name) for each in roles.values())), "")
+    others = conveyors.keys() - {asset_key(asset)} if asset_key(asset) in conveyors else set()
+
     def free(*, switches: bool) -> list[SignalTag]:
         rest = [each for each in found if all(each is not other for other in roles.values())]
+        rest = [each for each in rest if asset_key(conveyor_in(each.name)) not in others]
         rest = [each for each in rest if "wish" not in each.words and len(each.samples.good.t)]
         return [
             each
@@ -87,7 +94,11 @@ def roles_of(
         if role not in chosen and (fitting := _narrowed(fitting, part, asset)):
             if len(fitting) > 1 and role in ANALOGUE:
                 problem = f"Several signals could be the {role}: {listed([each.name for each in fitting])}."
-                raise RolesNeeded(problem, f"Name this conveyor's with --signal {role}=NAME.", [e.name for e in found])
+                raise RolesNeeded(
+                    problem,
+                    f"Name this conveyor's with --signal {role}=NAME, or the conveyor with --asset.",
+                    [e.name for e in found],
+                )
             if len(fitting) == 1:
                 roles[role] = fitting[0]
     eyes = [
@@ -104,6 +115,11 @@ def roles_of(
         raise RolesNeeded(
             problem, f"{remedy} If it is an alarm log, name its codes with --code.", [e.name for e in found]
         )
+    guessed = sorted({asset_key(conveyor_in(tag.name)) for role, tag in roles.items() if role not in chosen} - {""})
+    if len(guessed) > 1:
+        problem = f"The signals belong to several conveyors: {listed([conveyors[each] for each in guessed])}."
+        remedy = "Import one at a time with --asset, or name its signals with --signal ROLE=NAME."
+        raise RolesNeeded(problem, remedy, [each.name for each in found])
     return {role: roles[role] for role in SignalRole if role in roles}
 
 

@@ -49,7 +49,11 @@ def signal_shape(sample: Table, choices: Choices, tags: Mapping[Part, str]) -> S
     numeric = [name for name in rest if _is_numeric(sample, name)]
     shape = _long(sample, time, rest, numeric) or _wide(sample, times, rest, numeric)
     names = shape.descriptions if shape.columns and shape.columns[0].tag else dict.fromkeys(numeric, "")
-    wanted = {each.removeprefix("!").casefold() for each in choices.signals.values()}
+    wanted = {
+        each.removeprefix("!").casefold()
+        for roles in (choices.signals, *choices.usual_signals.values())
+        for each in roles.values()
+    }
     if wanted & {name.casefold() for name in names}:
         return shape
     worded = [name for name in rest if name not in numeric and sample.cells[name].nunique() > 1]
@@ -111,7 +115,10 @@ def _long(table: Table, time: tuple[str, ...], rest: list[str], numeric: list[st
 
     units = {name: unit_in(text) for name, text in by_tag(unit).items()}
     quality = next((name for name in flags if "quality" in signal_words(name)), None)
-    return SignalShape((_column(table, values[0], time, tag, quality),), units, by_tag(about))
+    filled = cells[values].apply(lambda column: np.isfinite(values_of(column)[0]))
+    values = values if filled.sum(axis=1).max() <= 1 else values[:1]  # a column for each type of value
+    values.sort(key=lambda name: -cells[name].nunique())
+    return SignalShape(tuple(_column(table, name, time, tag, quality) for name in values), units, by_tag(about))
 
 
 def _wide(table: Table, times: list[tuple[str, ...]], rest: list[str], numeric: list[str]) -> SignalShape:

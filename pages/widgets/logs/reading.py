@@ -52,7 +52,7 @@ def draw(upload: Upload) -> bool:
         st.text("\n".join(opened.rows))
     row = st.container(horizontal=True)
     if read and row.button("Import it", type="primary"):
-        viewer.plants().store(upload, read)
+        viewer.plants().keep(upload, read)
         st.rerun()
     is_discarded = row.button("Discard it")
     if read and read.columns:
@@ -147,7 +147,8 @@ def _signals(opened: Opened) -> dict[SignalRole, str]:
         for role, label in zip(SignalRole, SIGNALS, strict=True)
     }
     switches = {label: role for role, label in list(zip(SignalRole, SIGNALS, strict=True))[2:]}
-    before = [label for label, role in switches.items() if opened.choices.signals.get(role, "").startswith("!")]
+    chosen = opened.read.chosen if opened.read else opened.choices.signals
+    before = [label for label, role in switches.items() if chosen.get(role, "").startswith("!")]
     hint = "Where 0 and 1 have been taken the wrong way round."
     turned = [
         switches[each]

@@ -305,3 +305,71 @@ def test_a_long_stop_in_the_signals_counts_whole(plant, written, start):
     again = [(t + stop_t + 3_000, source, value) for t, source, value in changes("healthy") if t < 600]
     plant.add(written([each for each in run if each[0] < stop_t + 10] + again, start=start))
     assert [(each["cause"], round(each["downtime_s"] / 60)) for each in plant.incidents()] == [("jam", 50)]
+
+
+def stops(*rows, header="Equipment,Start,End,Reason"):
+    return "\n".join([header, *(f"CV-1,2026-03-{13 + n} 06:00,2026-03-{13 + n} {row}" for n, row in enumerate(rows))])
+
+
+def test_each_row_of_a_list_of_stops_is_a_stop_whatever_its_words(plant):
+    reasons = ("Jam cleared", "Motor repaired", "Bearing replaced", "Drive tripped - reset", "Unassigned")
+    plant.add(stops(*(f"06:30,{each}" for each in reasons)))
+    assert [each["downtime_s"] for each in plant.incidents()] == [1800] * 5
+
+
+def test_minutes_with_no_unit_are_not_guessed_and_do_not_count_as_none(plant):
+    text = "Date,Start Time,Downtime,Reason\n2026-03-13,06:00,15,Jam\n2026-03-14,07:00,30,Belt tracking\n"
+    assert "'Downtime' gives no unit" in plant.add(text)
+    assert [each["downtime_s"] for each in plant.incidents()] == [None, None]
+
+
+def test_a_later_export_corrects_a_stop_until_it_is_undone(plant):
+    plant.add(stops("09:00,Jam", "06:10,Unassigned"))
+    plant.add(stops("06:30,Jam", "06:10,Motor fault"))
+    assert [(e["downtime_s"], e["first"]) for e in plant.incidents()] == [(1800, "Jam"), (600, "Motor fault")]
+    plant.run("plant", "undo", 2)
+    assert [(e["downtime_s"], e["first"]) for e in plant.incidents()] == [(10800, "Jam"), (600, "Unassigned")]
+
+
+def test_the_same_alarms_with_a_column_less_count_once(plant):
+    plant.add(ROWS)
+    tag = HEADER.split(",").index("Tag")
+    fewer = (",".join(cell for n, cell in enumerate(row.split(",")) if n != tag) for row in [HEADER, *ROWS])
+    assert "nothing was added" in plant.add("\n".join(fewer))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("TagName,Description,Area", "{cv}.{alarm},{alarm} alarm,{cv}"),
+        ("Display Path,Event Value,Label", "Conveyors/{cv}/{alarm},true,{alarm} alarm"),
+        ("SourceName,Message", "[PLC1]{cv}_{alarm},{alarm} alarm"),
+        ("MsgNumber,MsgText,PLC", "1,{cv} {alarm} alarm,HMI_1"),
+        ("Event name,Primary element,Reason", "Downtime {cv} no. {n},{cv},{alarm} alarm"),
+    ],
+)
+def test_conveyors_and_texts_are_found_wherever_a_journal_puts_them(plant, header, row):
+    rows = (row.format(cv=f"CV10{n % 2}", alarm=("Jam", "Drift", "Guard")[n % 3], n=n) for n in range(12))
+    plant.add("\n".join([f"Time,{header}", *(f"{stamp(n * n * 3600)},{each}" for n, each in enumerate(rows))]))
+    assert Counter(each["asset"] for each in plant.incidents()) == {"CV100": 6, "CV101": 6}
+    assert "Jam alarm" in plant.incidents()[0]["first"]
+
+
+def test_one_export_of_two_conveyors_is_imported_for_each_with_its_own_signals(plant):
+    def tags(conveyor):
+        names = {"motor": "Current", "tail": "Speed", "entry": "PE1", "middle": "PE2", "exit": "PE3"}
+        return {source: f"{conveyor}.{name}" for source, name in names.items()}
+
+    healthy = on_change([each for each in changes("healthy") if each[0] < 600], tags("CV101"))
+    both = healthy + on_change(changes("reference-jam"), tags("CV102")).partition("\n")[2]
+    assert "--asset" in plant.add(both, code=2)
+    assert "entry = CV101.PE1" in plant.add(both, flags=["--signal", "current=CV101.Current"])
+    assert "current = CV102.Current" in plant.add(both, flags=["--asset", "CV102"])
+    assert [(each["asset"], each["cause"]) for each in plant.incidents()] == [("CV102", "jam")]
+
+
+def test_chosen_roles_hold_for_the_next_export_that_has_those_tags(plant):
+    run, week = changes("reference-jam"), timedelta(days=7)
+    plant.add(on_change(run, {"motor": "X1"}), flags=["--signal", "current=X1", "--asset", "A"])
+    assert "current = X1" in plant.add(on_change(run, {"motor": "X1"}, start=START + week))
+    assert "current = CV7.Motor.Current" in plant.add(on_change(run))

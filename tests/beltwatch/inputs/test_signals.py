@@ -235,3 +235,14 @@ def test_an_empty_belt_does_not_become_the_normal(diagnose, tags):
     empty = [(1_800 + t, "motor", 5.9) for t in range(1_200)]
     verdicts = diagnose(wide([*healthy, *empty, *((t + 3_000, *rest) for t, *rest in healthy)], tags))
     assert not [each["text"] for each in verdicts if "current" in each["text"]]
+
+
+def test_a_column_for_each_type_of_value_is_one_column():
+    rows = (f"Motor current,,3.{n},192" if n % 2 else f"Running,{n // 2 % 2},,192" for n in range(40))
+    export = read(table("t_stamp,tagpath,intvalue,floatvalue,dataintegrity", *rows))
+    assert (len(values(export, "current")), len(values(export, "running"))) == (20, 20)
+
+
+def test_signals_of_different_conveyors_are_not_joined():
+    with pytest.raises(BadInput, match="several conveyors: 'CV1', 'CV2'"):
+        read(table("time,CV1 current,CV2 speed", *(f"3.{n},1.{n}" for n in range(10))))

@@ -66,11 +66,14 @@ def test_every_row_is_kept_and_can_be_read(released):
         assert {table: len(rows) for table, rows in read.items()} == {table: before[table] for table in read}
 
 
+@pytest.mark.parametrize(
+    "released", [e for e in STORES if e.stem >= "format-0006"], indirect=True, ids=lambda e: e.stem
+)
 def test_a_plants_history_and_its_named_cause_are_kept(released):
     with Store(released) as store:
-        reports = [report_on(PlantHistory(store, each.name, fitted)) for each in store.plants.all()]
-        named = [(e.asset, e.cause, e.named_by) for report in reports for e in report.incidents if e.named]
-    assert named == [("CV-103", "braking resistor", "reviewer")] * ("plants" in row_counts(released) and len(reports))
+        incidents = report_on(PlantHistory(store, "North hub", fitted)).incidents
+    named = [(each.asset, each.cause, each.named_by) for each in incidents if each.named]
+    assert (len(incidents), named) == (9, [("CV-103", "braking resistor", "reviewer")])
 
 
 def test_decisions_notes_and_memory_mean_what_they_meant(released):
