@@ -95,7 +95,8 @@ def choose(place, label, option):
         box.click()
         box.fill(option)
         try:
-            return box.page.get_by_role("option", name=option, exact=True).click(timeout=PATIENCE_MS / 4)
+            box.page.get_by_role("option", name=option, exact=True).click(timeout=PATIENCE_MS / 4)
+            break
         except BrowserTimeout:
             if not tries_left:
                 raise

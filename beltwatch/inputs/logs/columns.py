@@ -9,6 +9,7 @@ from itertools import takewhile
 
 import pandas as pd
 
+from agent.alarms.assets import conveyor_in
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, tidy
 from beltwatch.inputs.logs.pairs import pairs_up
@@ -376,11 +377,11 @@ def _text(columns: list[_Column]) -> tuple[str, ...]:
             return 0
         spoken = any(each.says(*SUBJECTS, Word.CODE) for each in columns) or len(plain(each.name).split()) == 1
         is_a_label = each.says(Word.NAME) and spoken
-        never_repeats = each.distinct == len(each.filled) > 10 and not each.says(Word.MESSAGE)
-        if subject and not (never_repeats or each.says(Word.VALUE)):
+        tells_nothing = len(each.filled) > 10 and each.distinct in (1, len(each.filled)) and not each.says(Word.MESSAGE)
+        if subject and not (tells_nothing or each.says(Word.VALUE)):
             return 2 + each.says(Word.MESSAGE)
         wordiness = min(1.0, sum(cell.count(" ") for cell in each.sample) / len(each.sample) / 10)
-        return (subject or is_a_label) * (0.1 if never_repeats or each.says(Word.VALUE) else 0.5 + wordiness)
+        return (subject or is_a_label) * (0.1 if tells_nothing or each.says(Word.VALUE) else 0.5 + wordiness)
 
     return _best([(score(each), each) for each in columns])
 
@@ -405,6 +406,8 @@ def _machine(columns: list[_Column], table: Table, code: tuple[str, ...]) -> tup
             return 0
         if each.says(Word.MACHINE):
             return 4 + (each.distinct > 1) - 2 * each.says(Word.TEXT, *SUBJECTS)
+        if all(conveyor_in(cell) == cell for cell in each.sample):
+            return 3
         measures = plain(each.name) in ("unit", "units", "einheit") and any(c.says(Word.VALUE) for c in columns)
         if not each.says(Word.PLACE) or measures or not code:
             return 0

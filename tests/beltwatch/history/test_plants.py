@@ -345,7 +345,7 @@ def test_the_same_alarms_with_a_column_less_count_once(plant):
         ("Display Path,Event Value,Label", "Conveyors/{cv}/{alarm},true,{alarm} alarm"),
         ("SourceName,Message", "[PLC1]{cv}_{alarm},{alarm} alarm"),
         ("MsgNumber,MsgText,PLC", "1,{cv} {alarm} alarm,HMI_1"),
-        ("Event name,Primary element,Reason", "Downtime {cv} no. {n},{cv},{alarm} alarm"),
+        ("Event name,Event template,Primary element,Reason", "Downtime no. {n},Downtime,{cv},{alarm} alarm"),
     ],
 )
 def test_conveyors_and_texts_are_found_wherever_a_journal_puts_them(plant, header, row):
