@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from beltwatch.access.addresses import is_home
 from beltwatch.access.guard import Guard, require_sign_in
 from beltwatch.cli.output import say
-from beltwatch.errors import BeltwatchError
+from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.settings import load_settings
 from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
@@ -35,13 +35,20 @@ PAGES = (  # the script's name, which is also its address; its title; its icon
 def main() -> None:
     st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
     pages = {
-        name: st.Page(PAGES_FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "live")
+        name: st.Page(PAGES_FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == places.HOME)
         for name, title, icon in PAGES
     }
     page = st.navigation(list(pages.values()), position="top")
-    places.switch_if_asked(pages)
+    places.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
     frontend.dress()
+    try:
+        show(page)
+    except NotAllowed as refusal:  # someone who has just signed out is no failure to log
+        show_error(refusal)
+
+
+def show(page: st.Page) -> None:
     viewer.arrive()
     if viewer.line_name() not in viewer.lines():
         person.wrong_line()

@@ -1,18 +1,31 @@
-"""Going from one page to another."""
+"""Going from one page to another.
 
-from collections.abc import Mapping
+The browser makes the move, as it does for a link. If the server made it, a timed refresh that was already on its way
+would still name the old page, and would leave the new one blank.
+"""
+
+from secrets import token_hex
 
 import streamlit as st
 
-_WANTED = "wanted-page"
+from pages.widgets.frontend import mount
+
+HOME = "live"
+_WANTED, _SHOWN = "wanted-page", "shown-page"
 
 
 def go(name: str) -> None:
-    """By its script's name. A switch from inside a fragment can leave the page half drawn, so the app does it."""
-    st.session_state[_WANTED] = name
+    """By its script's name."""
+    if name != st.session_state.get(_SHOWN):
+        st.session_state[_WANTED] = {"path": "./" if name == HOME else name, "move": token_hex(4)}
     st.rerun()
 
 
-def switch_if_asked(pages: Mapping[str, st.Page]) -> None:
-    if name := st.session_state.pop(_WANTED, None):
-        st.switch_page(pages[name])
+def arrive(page: st.Page) -> None:
+    if (name := page.url_path or HOME) != st.session_state.get(_SHOWN):
+        st.session_state[_SHOWN], st.session_state[_WANTED] = name, None
+
+
+def move_if_asked() -> None:
+    if wanted := st.session_state.get(_WANTED):
+        mount("move", wanted, key="move")

@@ -7,7 +7,7 @@ import streamlit as st
 from beltwatch import SAFETY_NOTICE
 from beltwatch.errors import NotAllowed
 from beltwatch.live.snapshot import Snapshot
-from pages.widgets import person, tickets, trainer, viewer
+from pages.widgets import person, places, tickets, trainer, viewer
 from pages.widgets.feedback import current_message
 from pages.widgets.frontend import group
 from pages.widgets.panel import panel
@@ -50,6 +50,7 @@ def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
     )
     if page:
         page(snapshot)
+    places.move_if_asked()
     with st.sidebar:
         trainer.line_settings(snapshot)
         with group("sidebar"):

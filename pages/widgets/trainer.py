@@ -118,7 +118,7 @@ def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict
         widget = st.session_state[f"{name}-widget"] = _Widget(f"{name}-{token_hex(4)}", value)
 
     def choose() -> None:
-        if (chosen := st.session_state[widget.key]) != widget.value:
+        if (chosen := st.session_state.get(widget.key, widget.value)) != widget.value:
             widget.value = chosen
             attempt(partial(viewer.submit, control(chosen)))
 

@@ -24,6 +24,9 @@ COUNT_BEEPS = """window.beeps = 0;
 const start = OscillatorNode.prototype.start;
 OscillatorNode.prototype.start = function () { window.beeps++; start.call(this); };"""
 
+SLOW_UPLINK = """const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (message) { setTimeout(() => send.call(this, message), 1100); };"""
+
 
 def leaked(frames, secrets):
     traffic = b"".join(frames)
@@ -106,3 +109,18 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
     with trainer.expect_download() as download:
         press(trainer, re.compile("CSV"))
     assert '"Omar","omar",2' in Path(download.value.path()).read_text("utf-8")
+
+
+def test_a_refresh_that_is_late_leaves_the_next_page_whole(server, visit):
+    page = visit(f"{server.url}/training")
+    page.add_init_script(SLOW_UPLINK)
+    page.reload()
+    press(page, "Start this drill")
+    press(page, re.compile("^End"))
+    press(page, "End it now")
+    for _ in range(2):
+        press(page, "See the debrief")
+        expect(page.get_by_role("article", name="Debrief")).to_be_visible()
+        page.wait_for_timeout(2_500)
+        expect(page.get_by_role("article", name="Debrief")).to_be_visible()
+        page.go_back()
