@@ -9,14 +9,7 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
-from beltwatch.inputs.logs.columns import (
-    acknowledged_flag,
-    check_columns,
-    column_named,
-    find_columns,
-    is_a_duration,
-    rank_column,
-)
+from beltwatch.inputs.logs.columns import check_columns, column_named, find_columns
 from beltwatch.inputs.logs.doubts import check_codeless, check_most_are_left, is_too_coarse, subject_warnings, years_off
 from beltwatch.inputs.logs.pairs import MarkedTexts, split_marks
 from beltwatch.inputs.logs.records import (
@@ -35,6 +28,7 @@ from beltwatch.inputs.logs.records import (
     quoted,
     sources_of,
 )
+from beltwatch.inputs.logs.state_columns import acknowledged_flag, rank_column
 from beltwatch.inputs.logs.states import (
     MOSTLY,
     StateRows,
@@ -47,6 +41,7 @@ from beltwatch.inputs.logs.states import (
     without_unranked,
 )
 from beltwatch.inputs.logs.tables import Table
+from beltwatch.inputs.logs.time_columns import is_a_duration
 from beltwatch.inputs.logs.times import Times, read_durations, read_times, unit_named
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, plain
 from beltwatch.jobs import Progress, no_progress

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from beltwatch.inputs.logs.columns import find_columns, time_columns
+from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.records import Choices, ColumnRole
 from beltwatch.inputs.logs.tables import Table
+from beltwatch.inputs.logs.time_columns import time_columns
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, signal_words
 from beltwatch.inputs.signals.cells import unit_in, values_of
 from beltwatch.inputs.signals.roles import may_have_a_role
