@@ -1,7 +1,7 @@
 """Which conveyor an alarm is about. A part's tag, such as M1 or PE2, names none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from agent.catalogue import Catalogue
@@ -53,6 +53,11 @@ def conveyor_in(text: str) -> str:
     """As it is spelt there: `CV101` in `Hub.CV101_Jam`. Empty if the text names none."""
     found = _CONVEYOR.search(text[:MAX_CHARS])
     return found[0] if found else ""
+
+
+def conveyors_in(texts: Iterable[str]) -> dict[str, str]:
+    """Each that they name, by its `asset_key`."""
+    return {asset_key(each): each for each in map(conveyor_in, texts) if each}
 
 
 def catalogue_for(catalogue: Catalogue, asset: str | None) -> Catalogue:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent.alarms import asset_key
-from agent.alarms.assets import conveyor_in
+from agent.alarms.assets import conveyors_in
 from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from beltwatch.errors import BadInput, checked_text
@@ -62,22 +62,30 @@ class ReadFile:
     chosen: Mapping[SignalRole, str] = field(default_factory=dict)
 
 
+class OpenFile(NamedTuple):
+    file: TableFile
+    sample: Table
+    choices: Choices
+    last: ImportedFile | None  # the last export of this shape
+
+
 @dataclass(frozen=True, slots=True)
 class PlantReader:
     catalogue: Catalogue
     earlier: Sequence[ImportedFile]  # newest first
     stored: Sequence[DayRow]
 
-    def open(self, source: Source, name: str, given: Choices) -> tuple[TableFile, Table, Choices, ImportedFile | None]:
+    def open(self, source: Source, name: str, given: Choices) -> OpenFile:
         """With the choices of the last export of this shape, under those that are given now."""
         file = TableFile(source, name, given)
         sample = file.sample()
         for sheet in dict.fromkeys(each.choices.sheet for each in self.earlier if not given.sheet):
             if sheet in sample.sheets and not self._last_like(sample):
                 other = TableFile(source, name, replace(given, sheet=sheet))
-                file, sample = (other, other.sample()) if self._last_like(other.sample()) else (file, sample)
+                if self._last_like(other_sample := other.sample()):
+                    file, sample = other, other_sample
         if (last := self._last_like(sample)) is None:
-            return file, sample, given, None
+            return OpenFile(file, sample, given, None)
         said: dict[str, Any] = {
             each.name: value for each in fields(given) if (value := getattr(given, each.name)) not in (None, (), {})
         }
@@ -87,10 +95,13 @@ class PlantReader:
         if choices.encoding != given.encoding and "utf" not in sample.form:  # other code pages are only guessed
             file = TableFile(source, name, choices)
             sample = file.sample()
-        return file, sample, choices, last
+        return OpenFile(file, sample, choices, last)
 
     def read(self, source: Source, name: str, given: Choices, placing: Placing, progress: Progress) -> ReadFile:
-        file, sample, choices, last = self.open(source, name, given)
+        return self.read_open(self.open(source, name, given), placing, progress)
+
+    def read_open(self, opened: OpenFile, placing: Placing, progress: Progress) -> ReadFile:
+        (file, sample, choices, last), name = opened, opened.file.name
         asset = checked_text(placing.asset, "conveyor's name", MAX_ASSET_CHARS)
         try:
             read = read_export(file, sample, choices, self.catalogue.tags, asset, progress)
@@ -195,7 +206,7 @@ class PlantReader:
 
     def _named_in(self, signals: SignalExport) -> str:
         """`CV101 v [m/s]` names a conveyor, if no other of the signals in use names another."""
-        named = {asset_key(each): each for each in map(conveyor_in, signals.roles.values()) if each}
+        named = conveyors_in(signals.roles.values())
         return named.popitem()[1] if len(named) == 1 else ""
 
 

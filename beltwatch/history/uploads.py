@@ -41,11 +41,12 @@ def open_upload(
     """With no data, the sample."""
     opened, data = Opened(choices=choices), _sample(progress) if data is None else data
     try:
-        _, sample, merged, _ = reader.open(data, name, choices)
+        file = reader.open(data, name, choices)
+        sample, merged = file.sample, file.choices
         preview = sample.cells.head(PREVIEW_ROWS).map(lambda cell: cell[:200])
         opened = Opened(preview=preview, choices=merged, sheets=sample.sheets)
         opened = replace(opened, columns=find_columns(sample, merged.columns))
-        read = reader.read(data, name, choices, placing, progress)
+        read = reader.read_open(file, placing, progress)
         return replace(opened, read=read, columns=read.columns or opened.columns, tags=read.tags)
     except ChoiceNeeded as error:
         tags = error.tags if isinstance(error, RolesNeeded) else ()

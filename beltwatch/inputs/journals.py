@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.alarms import Phrase, asset_key, read_alarm, with_assets
-from agent.alarms.assets import conveyor_in
+from agent.alarms.assets import conveyor_in, conveyors_in
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
-from beltwatch.inputs.logs.records import Clock, ColumnRole, Log
+from beltwatch.inputs.logs.records import Clock, ColumnRole, Labels, Log
 from beltwatch.inputs.logs.states import MOSTLY
 from beltwatch.inputs.logs.vocabulary import speaks_of_a_reason, speaks_of_a_stop
 from beltwatch.inputs.signals.events import LINE
@@ -80,12 +80,13 @@ def _conveyors(catalogue: Catalogue, log: Log) -> list[str]:
         return [in_machines[name] or name for name in log.machine.tolist()]
     if len(in_machines) > 1 or any(in_machines.values()):
         return log.machine.tolist()
+    (machine,) = log.machine.names
     for labels in (log.code, log.text):
-        spelt = {asset_key(each): each for each in map(conveyor_in, labels.names) if each}
-        if labels.where(lambda name: bool(conveyor_in(name))).mean() >= MOSTLY and len(spelt) > any(in_machines):
-            named = {name: conveyor_in(name) for name in labels.names}
-            return [spelt.get(asset_key(named[name]), log.machine.names[0]) for name in labels.tolist()]
-    if any(in_machines):
+        spelt = conveyors_in(labels.names)
+        if labels.where(lambda name: bool(conveyor_in(name))).mean() >= MOSTLY and len(spelt) >= (2 if machine else 1):
+            named = [spelt.get(asset_key(conveyor_in(name)), machine) for name in labels.names]
+            return Labels(labels.index, named).tolist()
+    if machine:
         return log.machine.tolist()
     worded = log.text if any(log.text.names) else log.code
     alarms = [Alarm(0, 0, LINE, LINE, "", text, 3, active=True) for text in worded.tolist()]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from agent.alarms import asset_key
-from agent.alarms.assets import conveyor_in
+from agent.alarms.assets import conveyor_in, conveyors_in
 from agent.catalogue.rules import AlarmRule
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, SignalRole, listed, quoted
@@ -63,7 +63,7 @@ def roles_of(
     if len({each.name for each in roles.values()}) < len(roles):
         raise BadInput("--signal gives two roles to one column or tag; each needs its own.")
 
-    conveyors = {asset_key(each): each for each in (conveyor_in(tag.name) for tag in found) if each}
+    conveyors = conveyors_in(tag.name for tag in found)
     asset = asset or next(filter(None, (conveyor_in(each.name) for each in roles.values())), "")
     others = conveyors.keys() - {asset_key(asset)} if asset_key(asset) in conveyors else set()
 
@@ -115,7 +115,7 @@ def roles_of(
         raise RolesNeeded(
             problem, f"{remedy} If it is an alarm log, name its codes with --code.", [e.name for e in found]
         )
-    guessed = sorted({asset_key(conveyor_in(tag.name)) for role, tag in roles.items() if role not in chosen} - {""})
+    guessed = sorted(conveyors_in(tag.name for role, tag in roles.items() if role not in chosen))
     if len(guessed) > 1:
         problem = f"The signals belong to several conveyors: {listed([conveyors[each] for each in guessed])}."
         remedy = "Import one at a time with --asset, or name its signals with --signal ROLE=NAME."
