@@ -28,7 +28,7 @@ def analyze(
 ) -> None:
     """Find the rates, floods, repeats and likely next alarms in a recorded alarm log."""
     checked_gap(incident_gap)
-    opened = TableFile(*reading.source_of(file), choices, ALARM_LIMIT)
+    opened = TableFile(*reading.source_of(file, ALARM_LIMIT.megabytes), choices, ALARM_LIMIT)
     with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
         analysis = analyse(read_log(opened.whole(progress), choices, progress), incident_gap, progress)
     if export:

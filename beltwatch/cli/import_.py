@@ -13,6 +13,7 @@ from beltwatch.errors import BadInput
 from beltwatch.history.analysis import checked_gap
 from beltwatch.history.importing import Placing, ReadFile
 from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.logs.tables import SIGNAL_LIMIT
 
 
 @reading.with_reading_flags(signals=True)
@@ -36,7 +37,8 @@ def import_(
     with opened(plant, site, create=True) as history, progress_shown(long=size >= reading.LONG_BYTES) as progress:
         read: list[ReadFile] = []
         for file in files:
-            read.append(history.reader(read).read(*reading.source_of(file), choices, placing, progress))
+            source, name = reading.source_of(file, SIGNAL_LIMIT.megabytes)
+            read.append(history.reader(read).read(source, name, choices, placing, progress))
         if choices.signals and not any(each.tags for each in read):
             raise BadInput("--signal names nothing in these files, which were read as logs of alarms.")
         message = history.add(read, local_actor(user).name, gap_s, progress)

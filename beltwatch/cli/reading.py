@@ -78,8 +78,12 @@ def with_reading_flags(*, signals: bool) -> Callable[[Callable[..., None]], Call
     return decorate
 
 
-def source_of(file: str) -> tuple[bytes | Path, str]:
-    """A file and its name. `-` is standard input, and a pipe can be read only once."""
+def source_of(file: str, megabytes: int) -> tuple[bytes | Path, str]:
+    """A file and its name. `-` is standard input. A pipe can be read only once, and no further than the limit."""
+    enough = (megabytes << 20) + 1
     if file == "-":
-        return sys.stdin.buffer.read(), "standard input"
-    return Path(file).read_bytes() if Path(file).is_fifo() else Path(file), file
+        return sys.stdin.buffer.read(enough), "standard input"
+    if Path(file).is_fifo():
+        with Path(file).open("rb") as pipe:
+            return pipe.read(enough), file
+    return Path(file), file

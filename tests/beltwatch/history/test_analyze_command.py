@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from beltwatch.cli.reading import source_of
 from tests.support.logs import EXPORTS
 
 PUBLIC_DATA = Path(__file__).parents[4] / "shared" / "data"
@@ -119,3 +120,9 @@ def test_the_telecom_network(analyze):
     assert result["next_alarm_accuracy"] >= 0.71
     edges = public("telecom/true_causes.csv").read_text().split()
     assert sum(f"{each['from']},{each['to']}" in edges for each in result["leads_to"][:20]) >= 15
+
+
+def test_standard_input_is_read_no_further_than_the_limit(monkeypatch):
+    piped = io.BytesIO(bytes(3 << 20))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    assert len(source_of("-", megabytes=1)[0]) == piped.tell() == (1 << 20) + 1
