@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from beltwatch.site import starter
 from tests.support.browser import choose, go, press, region, set_speed
 
 pytestmark = pytest.mark.browser
@@ -54,3 +55,11 @@ def test_a_trainer_uploads_a_site_sees_its_tags_and_approves_its_steps(server, v
     choose(page, "Fault", f"Belt drift {MARKUP}")
     press(page, "Inject fault")
     expect(region(page, "Alarms")).to_contain_text("ZS-101")
+
+
+def test_a_download_outlasts_the_refreshes_that_follow_its_click(server, visit):
+    page = visit(f"{server.url}/site")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a starter").click()
+    page.wait_for_timeout(4_000)
+    assert page.request.get(download.value.url).text() == starter()
