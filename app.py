@@ -14,6 +14,7 @@ from beltwatch.access.guard import Guard, require_sign_in
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.server.server import close_server, current_server, open_server
+from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
 from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
@@ -30,35 +31,61 @@ PAGES = (  # the script's name, which is also its address; its title; its icon
     ("site", "Site", "factory"),
     ("logs", "Plant history", "upload_file"),
 )
+OPEN_FROM = {  # any other page is closed in an exam, and while a drill hides the verdict
+    "live": Reach.EXAM,
+    "alarms": Reach.EXAM,
+    "review": Reach.HIDDEN_DRILL,
+    "ask": Reach.HIDDEN_DRILL,
+    "training": Reach.HIDDEN_DRILL,
+}
+
+
+def is_open(name: str) -> bool:
+    return viewer.reach() >= OPEN_FROM.get(name, Reach.ALL)
 
 
 def main() -> None:
     st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
-    pages = {
-        name: st.Page(PAGES_FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == places.HOME)
+    if viewer.arrive():
+        dialogs.forget()
+    pages = [
+        st.Page(
+            PAGES_FOLDER / f"{name}.py",
+            title=title,
+            icon=f":material/{icon}:",
+            default=name == places.HOME,
+            visibility="visible" if is_open(name) else "hidden",
+        )
         for name, title, icon in PAGES
-    }
-    page = st.navigation(list(pages.values()), position="top")
+    ]
+    page = st.navigation(pages, position="top")
     places.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
     frontend.dress()
     try:
         show(page)
     except NotAllowed as refusal:  # someone who has just signed out is no failure to log
+        if viewer.has_moved():
+            st.rerun()
         show_error(refusal)
 
 
 def show(page: st.Page) -> None:
-    viewer.arrive()
     if viewer.line_name() not in viewer.lines():
         person.wrong_line()
         return
     with st.sidebar:
         trainer.demo_and_faults()
     dialogs.show_open()
+    is_closed = not is_open(page.url_path or places.HOME)
+    if is_closed and viewer.reach() is Reach.EXAM:
+        places.lead_to(places.HOME)
     if page.url_path:  # the live page refreshes the shell along with itself
         shell.refresh()
-    page.run()
+    if is_closed:
+        shell.closed(page.title)
+    else:
+        page.run()
 
 
 @asynccontextmanager

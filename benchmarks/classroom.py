@@ -39,13 +39,13 @@ def measure(server: Server) -> None:
     began = time.monotonic()
     room.start_drill(TRAINER, dict.fromkeys(names, 1), StartDrill(0, "jam-amid-chatter"))
     report(f"Starting a drill on {LINES} lines", time.monotonic() - began, " s")
-    room.tell_all(TRAINER, names, lambda line: SkipToAlarm(line.snapshot.view.t))
+    room.tell_all(TRAINER, names, lambda line: SkipToAlarm(line.view.t))
     time.sleep(SETTLE_S)  # each line makes up the wall time that its skip took
     first = [line.snapshot for line in lines]
     assert all(snapshot.speed == 1 for snapshot in first)
     began, began_cpu_s, oldest_s, slowest_s = time.monotonic(), time.process_time(), 0.0, 0.0
     for turn in range(MEASURED_S // BOARD_EVERY_S):
-        oldest_s = max(oldest_s, *(row.snapshot.age_s for row in server.board(TRAINER)))
+        oldest_s = max(oldest_s, *(row.snapshot.age_s for row in server.training_desk(TRAINER).board()))
         asked = time.monotonic()
         lines[turn % LINES].submit(TRAINER, Acknowledge())
         slowest_s = max(slowest_s, time.monotonic() - asked)

@@ -11,6 +11,7 @@ from beltwatch.store.records import AlarmRecord
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
+from pages.widgets.fragments import fragment
 from pages.widgets.listing import search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
@@ -31,7 +32,7 @@ def note_form(alarm: AlarmRecord) -> None:
         conclude(save)
 
 
-@st.fragment(run_every=3)
+@fragment(every_s=3)
 def history(text: str) -> None:
     alarms = viewer.line().alarms(text, SHOWN)
     if not alarms and text:

@@ -15,6 +15,7 @@ from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from pages.widgets import score_charts, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
+from pages.widgets.fragments import fragment
 from pages.widgets.listing import download, kept
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
@@ -53,7 +54,7 @@ def set_up(status: JobStatus) -> None:
         st.rerun()
 
 
-@st.fragment(run_every=1)
+@fragment(every_s=1)
 def progress() -> None:
     status = COMPARISON.status
     if not status.doing:

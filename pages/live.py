@@ -1,6 +1,7 @@
 """The live line: the operator's and the agent's view of it, on one screen."""
 
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.training.drill import drill_of
 from pages.widgets import shell
 from pages.widgets.agent_panels import advisory_panel, memory_charts, verdict_panel
 from pages.widgets.demos import demo_panel
@@ -8,6 +9,7 @@ from pages.widgets.frontend import group
 from pages.widgets.mimic import mimic
 from pages.widgets.operating import alarm_list, controls
 from pages.widgets.signal_chart import signal_chart
+from pages.widgets.training.answering import answer_panel, task_panel
 from pages.widgets.training.strip import drill_strip
 
 
@@ -16,13 +18,17 @@ def board(snapshot: Snapshot) -> None:
     with group("board"):
         mimic(snapshot)
         controls(snapshot)
-        verdict_panel(snapshot)
-        advisory = advisory_panel(snapshot)
-        demo_panel(snapshot.demo, advisory)
+        hidden, drill = snapshot.agent.withheld, drill_of(snapshot)
+        (answer_panel if hidden else verdict_panel)(snapshot)
+        if hidden or (drill and drill.is_review and not drill.over):
+            task_panel(snapshot)
+        else:
+            demo_panel(snapshot.demo, advisory_panel(snapshot))
         drill_strip(snapshot)
         alarm_list(snapshot)
         signal_chart(snapshot.signals, height=None, revision=snapshot.run)
-        memory_charts(snapshot.agent)
+        if not hidden:
+            memory_charts(snapshot.agent)
 
 
 shell.refresh(board)

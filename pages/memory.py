@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from pages.widgets import viewer
 from pages.widgets.memory import calls, kinds, ledger, sandbox
 
 TABS = {
@@ -13,8 +12,6 @@ TABS = {
 }
 
 st.title("Memory")
-if viewer.line().snapshot.agent.withheld:
-    st.info(f"What the agent has made of this drill shows here {viewer.until_shown()}.")
 for tab, show in zip(st.tabs(list(TABS), key="memory-tab", on_change="rerun"), TABS.values(), strict=True):
     if tab.open:
         with tab:

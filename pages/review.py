@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pages.widgets import reviewing, tickets
+from beltwatch.server.viewed_line import Reach
+from pages.widgets import reviewing, shell, tickets, viewer
 
 TABS = {"Advisories": reviewing.desk, "Tickets": tickets.desk, "Audit trail": reviewing.audit_trail}
 
@@ -10,4 +11,7 @@ st.title("Review")
 for tab, draw in zip(st.tabs(list(TABS), key="review-tab", on_change="rerun"), TABS.values(), strict=True):
     if tab.open:
         with tab:
-            draw()
+            if draw is tickets.desk or viewer.reach() is Reach.ALL:
+                draw()
+            else:
+                shell.closed("Advisories and decisions")

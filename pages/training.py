@@ -1,20 +1,20 @@
-"""Drills, the class and debriefs. Those who are not trainers have only their debriefs here."""
+"""Drills, the class, assessments, people's records and debriefs. A trainee has only their own record and debriefs."""
 
 import streamlit as st
 
 from beltwatch.access.roles import Action
 from pages.widgets import viewer
-from pages.widgets.training import classroom, debriefs, drills, strip
+from pages.widgets.training import assessments, classroom, debriefs, drills, people, strip
 
-TABS = {"Drill": drills.show, "Class": classroom.show, "Debriefs": debriefs.show}
+TRAINERS = {"Drill": drills.show, "Class": classroom.show, "Assessments": assessments.show, "People": people.show}
+tabs = (TRAINERS if viewer.may(Action.TRAIN) else {}) | {"Debriefs": debriefs.show}
+if viewer.training().is_own_line:
+    tabs["Your record"] = people.own_record
 
 st.title("Training")
-if st.session_state.pop(strip.WANTS_DEBRIEF, False):
-    st.session_state["training-tab"] = "Debriefs"
-if viewer.may(Action.TRAIN):
-    for tab, show in zip(st.tabs(list(TABS), key="training-tab", on_change="rerun"), TABS.values(), strict=True):
-        if tab.open:
-            with tab:
-                show()
-else:
-    debriefs.show()
+if (wanted := st.session_state.pop(strip.WANTED_TAB, None)) in tabs:
+    st.session_state["training-tab"] = wanted
+for tab, show in zip(st.tabs(list(tabs), key="training-tab", on_change="rerun"), tabs.values(), strict=True):
+    if tab.open:
+        with tab:
+            show()

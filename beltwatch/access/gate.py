@@ -16,10 +16,11 @@ from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.settings import Settings
 from beltwatch.store.classes import Classes
-from beltwatch.store.records import Seat
+from beltwatch.store.records import Person, Seat
 
 PASS_LASTS_S = 12 * 3600
 TRAINEE = "trainee"
+IN_EXAM = "This is closed until you have finished your exam."
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class Pass:
     stamp: str  # stands for the code that was given, so that changing a code ends its passes
     browser: str
     expires_at: float
+    line: str = ""  # a trainee's
 
 
 class Seating(Protocol):
@@ -41,9 +43,14 @@ class Seating(Protocol):
     def code(self) -> str | None:
         """That of the class in progress."""
 
-    def join(self, name: str, browser: str) -> Seat: ...
+    def owner_of(self, code: str) -> Person | None:
+        """Whose personal code this is."""
 
-    def posts_of(self, name: str, browser: str) -> frozenset[tuple[Role, str]]: ...
+    def join(self, name: str, browser: str, person: Person | None = None) -> Seat: ...
+
+    def trainee_at(self, line: str, browser: str) -> Actor | None: ...
+
+    def in_exam(self, line: str) -> bool: ...
 
     def shared_lines(self) -> list[str]: ...
 
@@ -73,20 +80,25 @@ class Gate:
         )
 
     def sign_in(self, name: str, code: str, address: str, browser: str) -> str:
-        """The cookie for whichever role the code opens; the class code gives a line too. Raises `BeltwatchError`."""
-        name = Actor(name).name
-        if not name:
-            raise BadInput("Give your name: it is recorded with what you do.")
+        """The cookie for whichever role the code opens. The class code, or a personal one, gives a line too.
+
+        Raises `BeltwatchError`.
+        """
+        name, line = Actor(name).name, ""
         with self._lock:
             self._attempts.check(address)
             opened = [(kind, right) for kind, right in self._open_codes().items() if access_codes.matches(code, right)]
-            if not opened:
+            person = None if opened else self._seating.owner_of(code)
+            if not (opened or person):
                 self._attempts.failed(address)
                 raise NotAllowed("That code is not right.")
-        kind, right = opened[0]
+        if not (name or person):
+            raise BadInput("Give your name: it is recorded with what you do.")
+        kind, right = opened[0] if opened else (TRAINEE, self._seating.code or "")
         if kind == TRAINEE:
-            name = self._seating.join(name, browser).trainee
-        issued = Pass(secrets.token_hex(8), name, kind, self._stamp(right), browser, time.time() + PASS_LASTS_S)
+            seat = self._seating.join(name, browser, person)
+            name, line = seat.trainee, seat.line
+        issued = Pass(secrets.token_hex(8), name, kind, self._stamp(right), browser, time.time() + PASS_LASTS_S, line)
         return self._signer.dumps(asdict(issued))
 
     def sign_out(self, held: Pass) -> None:
@@ -108,12 +120,14 @@ class Gate:
         if not code or held.stamp != self._stamp(code) or held.id in self._signed_out or time.time() > held.expires_at:
             return None
         if held.kind == TRAINEE:
-            posts = self._seating.posts_of(held.name, held.browser)
-            return Actor(held.name, frozenset(), posts, held.browser) if posts else None
+            return self._seating.trainee_at(held.line, held.browser)
         if held.kind == Role.OPERATOR:
             posts = frozenset((Role.OPERATOR, line) for line in self._seating.shared_lines())
             return Actor(held.name, frozenset(), posts, held.browser)
         return Actor(held.name, frozenset({Role(held.kind)}), browser=held.browser)
+
+    def in_exam(self, held: Pass) -> bool:
+        return held.kind == TRAINEE and self._seating.in_exam(held.line)
 
     def _open_codes(self) -> dict[str, str]:
         class_code = self._seating.code

@@ -14,7 +14,7 @@ from starlette.websockets import WebSocketClose
 
 from beltwatch.access import addresses
 from beltwatch.access.attempts import TooManyAttempts
-from beltwatch.access.gate import PASS_LASTS_S, Gate, Pass
+from beltwatch.access.gate import IN_EXAM, PASS_LASTS_S, Gate, Pass
 from beltwatch.access.roles import MAX_NAME_CHARS
 from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.formats.markup import render
@@ -27,6 +27,10 @@ BROWSER_LASTS_S = 365 * 86_400
 MAX_FORM_BYTES = 4_096
 POLICY_VIOLATION = 1008
 OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,500}")
+# All that an examinee is served: two pages, and the scripts and the connection that draw them.
+EXAM_PATHS = re.compile(
+    r"/(alarms/?|favicon\.\w+|manifest\.json|(static|assets)(/\w[\w.-]*)+|(alarms/)?_stcore/(health|host-config|stream))?"
+)
 FORM_HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
@@ -63,6 +67,8 @@ class Guard:
             return await _sign_in(gate, Request(scope, receive))
         if scope["type"] == "http" and path == SIGN_OUT and scope["method"] == "POST":
             return await _sign_out(gate, held)
+        if held and not EXAM_PATHS.fullmatch(path) and await run_in_threadpool(gate.in_exam, held):
+            return PlainTextResponse(IN_EXAM, 403) if "." in path or path.count("/") > 1 else RedirectResponse("/", 303)
         if held or not gate.required or path == HEALTH:
             return None
         if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/")):

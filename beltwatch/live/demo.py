@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
-from beltwatch.access.roles import Action, Actor
+from beltwatch.access.roles import Action, Actor, Role
 from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, Script
 from beltwatch.live.snapshot import DemoStep, DemoView
@@ -47,7 +47,7 @@ class Demo(Script):
                 self.leave()
                 self._go_on(DemoStep.DONE, STORY["done"])
 
-    def vet(self, command: commands.Command) -> None:
+    def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
             self.driver.end_script()  # the trainer has taken over
 

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_snake
 from agent import codec
 from agent.client import ModelClient
 from agent.memory.settings import MemorySettings
-from beltwatch.access.roles import Action, Actor, permit
+from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
 from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.line_agent import LineAgent
@@ -69,8 +69,11 @@ class Script:
     def watch(self, events: Sequence[Event]) -> None:
         """Comes each time that the line has moved on."""
 
-    def vet(self, command: Command) -> None:
-        """Comes before the conveyor gets the command, and may refuse it."""
+    def vet(self, role: Role, command: Command | Control) -> None:
+        """Comes before each command, and may refuse it."""
+
+    def obeyed(self, actor: Actor, role: Role, command: Command | Control) -> None:
+        """Comes once a command has been carried out and is on record."""
 
     def give_way(self, to: str) -> None:
         """Raises `BadInput` if it must not be cut short in order `to` do that."""
@@ -84,11 +87,15 @@ class Script:
     def leave(self) -> None:
         """The run is ending."""
 
+    def close(self) -> None:
+        """The line is being shut down."""
+        self.leave()
+
 
 class Driver:
-    def __init__(self, hold: Hold, site: Site, settings: Settings, trainee: str = "") -> None:
+    def __init__(self, hold: Hold, site: Site, settings: Settings) -> None:
         self.hold, self.store, self.name = hold, hold.store, hold.line
-        self.site, self._settings, self.trainee = site, settings, trainee
+        self.site, self._settings = site, settings
         self.catalogue = catalogue = line_catalogue(self.store, self.name, site)
         self.paused, self.speed, self.script = False, 1.0, Script(self)
         self._plain = site.base  # a run with no scenario
@@ -122,12 +129,14 @@ class Driver:
         """The one way in for every command. Raises `NotAllowed`, `BadInput` or `Refused`."""
         if isinstance(command, Control):
             role = permit(actor, command.action, self.name)
+            self.script.vet(role, command)
             message = command.apply(self, actor)
             self.run.record(actor, role, to_snake(type(command).__name__), codec.dump(command), message)
+            self.script.obeyed(actor, role, command)
             return message
         role = permit(actor, Action.TRAIN if isinstance(command, Inject | RemoveFault) else Action.OPERATE, self.name)
-        self.script.vet(command)
-        message = self.run.apply(actor, role, command)
+        message = self.run.apply(actor, role, command, self.script.vet)
+        self.script.obeyed(actor, role, command)
         self.advance_to(self.run.t)
         return message
 

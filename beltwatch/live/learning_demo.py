@@ -7,7 +7,7 @@ from math import inf
 from pathlib import Path
 
 from agent.verdicts import UNKNOWN, Opinion
-from beltwatch.access.roles import Action, Actor
+from beltwatch.access.roles import Action, Actor, Role
 from beltwatch.errors import BadInput
 from beltwatch.live.demo import RECOVERY
 from beltwatch.live.driver import Control, Driver, Script
@@ -42,7 +42,7 @@ class LearningDemo(Script):
             driver.paused = True
             self._tell()
 
-    def vet(self, command: commands.Command) -> None:
+    def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault):
             self.driver.end_script()  # the trainer has taken over
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from beltwatch.access.roles import Action, Actor, permit
+from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.driver import Control, Driver
 from beltwatch.settings import Settings
@@ -50,7 +50,7 @@ class LiveLine:
         self._retention_s = settings.retention_s
         self._hold = Hold(store, name)
         try:
-            self._driver = Driver(self._hold, site, settings, trainee)
+            self._driver = Driver(self._hold, site, settings)
         except BaseException:
             self._hold.release()
             raise
@@ -81,6 +81,11 @@ class LiveLine:
     def model_client(self) -> ModelClient | None:
         return self._driver.client
 
+    def as_seen(self, actor: Actor) -> Actor:
+        """A trainee's line has one operator. Someone who holds every role acts on it as the trainer."""
+        is_visitor = self.trainee and actor.roles >= {Role.OPERATOR, Role.TRAINER}
+        return replace(actor, roles=actor.roles - {Role.OPERATOR}) if is_visitor else actor
+
     def truth(self, actor: Actor) -> tuple[FaultRecord, ...]:
         permit(actor, Action.SEE_TRUTH, self.name)
         return self._truth
@@ -89,7 +94,7 @@ class LiveLine:
         """Returns once the command has taken effect, is stored and shows in `snapshot`. Raises `BeltwatchError`."""
         if self._stopping.is_set():
             raise BadInput(f"The line {self.name} has been closed.")
-        order = _Order(actor, command)
+        order = _Order(self.as_seen(actor), command)
         self._orders.put(order)
         try:
             return order.answer.result(ANSWER_WITHIN_S)
@@ -122,7 +127,7 @@ class LiveLine:
                 self._beat(order)
             except Exception as error:
                 self._note_crash(error, order)
-        self._driver.end_script()
+        self._driver.script.close()
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:

@@ -62,7 +62,7 @@ class Rewind(Control):
         with driver.hold.write() as writer:
             child = branch(writer, parent.number, checkpoint.fork(t), actor.name or Role.TRAINER, Role.TRAINER)
         driver.run, driver.paused = Run(driver.hold, child, parent.origin, worker), True
-        events = driver.run.replay(parent, t)
+        events = driver.run.replay(parent.commands, t)
         worker.put(lambda agent: agent.go_back(child, checkpoint, events))
         driver.script.rewound(t, events)
         driver.run.journal.flush()

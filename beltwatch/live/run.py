@@ -1,6 +1,6 @@
 """One run of a live line: its conveyor, with all that it reports and is told going to the store and the agent."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -58,11 +58,12 @@ class Run:
             self._worker.put(events)
         return events
 
-    def apply(self, actor: Actor, role: Role, command: Command) -> str:
-        """Raises `Refused`. Either way the command is on record."""
+    def apply(self, actor: Actor, role: Role, command: Command, vet: Callable[[Role, Command], None]) -> str:
+        """Raises `Refused`, as `vet` may. Either way the command is on record."""
         body = command_to_json(command)
         name = body.pop("do")
         try:
+            vet(role, command)
             receipt = self._apply(actor.name or role, command)
         except Refused as refusal:
             self.record(actor, role, name, body, refusal)
@@ -78,10 +79,10 @@ class Run:
             CommandRecord(self.t, now(), actor.name or role, role, name, dict(body), refused, str(outcome), unsafe)
         )
 
-    def replay(self, parent: "Run", until_t: float) -> list[Event]:
-        """Repeat the parent's commands from before `until_t`, in their givers' names. The agent is not told."""
+    def replay(self, commands: Sequence[CommandRecord], until_t: float) -> list[Event]:
+        """Repeat another run's commands from before `until_t`, in their givers' names. The agent is not told."""
         events: list[Event] = []
-        for given in parent.commands:
+        for given in commands:
             if given.t < until_t:
                 events += self._advance(given.t)
                 if given.name in COMMANDS and not given.refused:

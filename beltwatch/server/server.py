@@ -5,11 +5,10 @@ import threading
 from dataclasses import replace
 from functools import partial
 
-from agent import codec
 from agent.catalogue import Catalogue
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.gate import Gate
-from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
+from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation.background import COMPARISON
 from beltwatch.evaluation.site_fit import fitted
@@ -20,16 +19,15 @@ from beltwatch.live.registry import LineRegistry
 from beltwatch.models import connect
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.sites import line_catalogue, stored_site
-from beltwatch.server.board import BoardRow, board_row
 from beltwatch.server.demo_lines import DemoLines
 from beltwatch.server.plant_desk import PlantDesk, PlantWork
+from beltwatch.server.training_desk import TrainingDesk
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.site import Site
 from beltwatch.store import Store
-from beltwatch.store.records import Seat
 from beltwatch.training.classroom import Classroom
-from beltwatch.training.debrief import Debrief
+from beltwatch.training.recovery import score_interrupted
 from sim.scenario import scenario_names
 
 
@@ -44,6 +42,7 @@ class Server:
         self._plant_work = PlantWork()
         self._registry = LineRegistry(self.store, fitted(named or stored_site(self.store.sites.chosen())), settings)
         try:
+            score_interrupted(self.store)
             self._registry.start(DEFAULT_LINE)
             self.classroom = Classroom(self.store, self._registry)
             self.gate = Gate(settings, self.store.classes, self.classroom)
@@ -57,6 +56,7 @@ class Server:
 
     def use_site(self, actor: Actor, site: Site) -> str:
         permit(actor, Action.TRAIN, SERVER)
+        self.classroom.proctor.give_way("change the site")
         self._registry.use_site(actor, fitted(site))
         return f"Every line has begun a new run. Site: {site.name}."
 
@@ -70,11 +70,9 @@ class Server:
 
     def viewed(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
         """Raises `NotAllowed` for a line on which they have no role."""
-        if demo := self.demos.find(name):
-            return ViewedLine(demo.store, demo.line, actor)
-        operated = (self._registry.find(line) for role, line in actor.posts if role is Role.OPERATOR)
-        own = next((line for line in operated if line and line.trainee), None)
-        return ViewedLine(self.store, self.line(name), actor, own)
+        demo = self.demos.find(name)
+        store, line = (demo.store, demo.line) if demo else (self.store, self.line(name))
+        return ViewedLine(store, line, actor, self.classroom.in_exam)
 
     def catalogue_of(self, name: str) -> Catalogue:
         line = demo.line if (demo := self.demos.find(name)) else self._registry.find(name)
@@ -86,19 +84,8 @@ class Server:
     def plant_desk(self, actor: Actor) -> PlantDesk:
         return PlantDesk(self.store, self.settings, self.site, self._plant_work, actor)
 
-    def board(self, actor: Actor) -> list[BoardRow]:
-        """Trainees first, by name."""
-        permit(actor, Action.TRAIN, SERVER)
-        seats = {seat.line: seat for seat in self.classroom.seats}
-        lines = sorted(self._registry.lines, key=lambda line: (not line.trainee, line.name))
-        return [board_row(ViewedLine(self.store, line, actor), seats.get(line.name, Seat(line.name))) for line in lines]
-
-    def results(self, actor: Actor, *, of_class: bool, limit: int | None = None) -> dict[int, Debrief]:
-        """Finished drills by id, newest first: those of the class in progress, or all."""
-        permit(actor, Action.SEE_TRUTH, SERVER)
-        current = self.classroom.current
-        rows = self.store.drills.rows(class_id=current.id if of_class and current else None, limit=limit)
-        return {row.id: codec.load(Debrief, row.debrief) for row in rows}
+    def training_desk(self, actor: Actor, line: str = DEFAULT_LINE) -> TrainingDesk:
+        return TrainingDesk(self.store, self._registry, self.classroom, actor, self.viewed(actor, line))
 
     def compare(self, actor: Actor, study: Study) -> None:
         """With a model, it first waits for the cost to be accepted. It loads no file but those of the settings."""

@@ -1,15 +1,15 @@
 """A line and its history as one person may see them. All that a page shows of a line comes through here."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from math import inf
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from enum import IntEnum
 from typing import Any
 
-from agent import codec
 from agent.catalogue import Catalogue
 from agent.episodes import Episode
 from agent.memory.items import Item
 from agent.verdicts import Verdict
+from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
@@ -23,8 +23,7 @@ from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunRecord
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status, Ticket
 from beltwatch.store.signals import Sample, Signals, thin
-from beltwatch.training.debrief import Debrief
-from beltwatch.training.drill import DrillView, drill_of
+from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.saving import scenario_file
 from sim.commands import Command
 from sim.events import Check, Current, Event
@@ -34,48 +33,57 @@ TRACE_BEFORE_S, TRACE_S, TRACE_AFTER_S = 90.0, 1_200.0, 20.0
 TRACE_BUCKETS = 90
 
 
-@dataclass(frozen=True, slots=True)
-class _Veil:
-    """Where the hidden part of the agent's work begins."""
+class Reach(IntEnum):
+    """How much is open to someone on a line. Each level has all that the one before it has."""
 
-    run: float = inf
-    t: float = inf
+    EXAM = 0  # the line's controls, signals and alarms
+    HIDDEN_DRILL = 1  # Ask, which then withholds the diagnosis; tickets; their own record
+    ALL = 2
+
+
+CLOSED = {
+    Reach.EXAM: IN_EXAM,
+    Reach.HIDDEN_DRILL: "This is closed while a drill hides the verdict. It opens once a cause has been named.",
+}
 
 
 class ViewedLine:
     """Each read judges the drill afresh, so it may be kept, as for a download that is clicked later.
 
-    `own` is the viewer's own line: while both have the same drill, a partner's shows no more than theirs.
+    `_store` is closed in an exam and while a drill hides the verdict, so whatever reads it is hidden by default.
     """
 
-    def __init__(self, store: Store, line: LiveLine, actor: Actor, own: LiveLine | None = None) -> None:
+    def __init__(self, store: Store, line: LiveLine, actor: Actor, in_exam: Callable[[str], bool]) -> None:
         permit(actor, Action.WATCH, line.name)
         self.name, self.catalogue, self.site = line.name, line.catalogue, line.site
-        self._store, self._line, self._actor, self._own = store, line, actor, own
+        self._opened, self._line, self._actor, self._in_exam = store, line, actor, in_exam
         # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
-        is_learner = Role.OPERATOR in actor.roles and not line.trainee
+        is_learner = Role.OPERATOR in line.as_seen(actor).roles
         self._sees_all = actor.may(Action.SEE_TRUTH, line.name) and not is_learner
+
+    @property
+    def reach(self) -> Reach:
+        return self._reach(self._line.snapshot)
+
+    def require(self, needed: Reach) -> None:
+        if (reach := self.reach) < needed:
+            raise NotAllowed(CLOSED[reach])
 
     @property
     def snapshot(self) -> Snapshot:
         snapshot = self._line.snapshot
-        if self._veil(snapshot) == _Veil():
+        if (drill := drill_of(snapshot)) and not self._actor.may(Action.OPERATE, self.name):  # another's results
+            snapshot = replace(snapshot, script=replace(drill, named=(), unsafe=False, hinted=False))
+        if self._reach(snapshot) is Reach.ALL:
             return snapshot
         agent = snapshot.agent
         withheld = AgentView(agent.memory, agent.model, agent.model_ok, agent.model_status, withheld=True)
-        drill = drill_of(snapshot)
-        return replace(snapshot, agent=withheld, script=drill and replace(drill, named=()))
-
-    @property
-    def waits_for_own_line(self) -> bool:
-        """This is a partner's line with the viewer's own drill, in which they have yet to name a cause."""
-        twin = self._twin(self._line.snapshot)
-        return self._own is not self._line and twin is not None and twin.verdict_hidden
+        return replace(snapshot, agent=withheld)
 
     @property
     def sees_truth(self) -> bool:
-        drill = drill_of(self._line.snapshot)
-        return self._sees_all or (self._actor.may(Action.SEE_TRUTH, self.name) and (drill is None or drill.over))
+        is_secret = in_drill(self._line.snapshot) or self._in_exam(self.name)
+        return self._sees_all or (self._actor.may(Action.SEE_TRUTH, self.name) and not is_secret)
 
     def submit(self, command: Command | Control) -> str:
         return self._line.submit(self._actor, command)
@@ -105,38 +113,28 @@ class ViewedLine:
         return self._store.sites.of_run(self.name, run)
 
     def operators_commands(self, run: int) -> list[CommandRecord]:
-        return [each for each in self._store.history.commands(self.name, run) if each.role == Role.OPERATOR]
-
-    def debriefs(self, limit: int | None = None) -> dict[int, Debrief]:
-        """By id, newest first."""
-        rows, snapshot = self._store.drills.rows(self.name, limit=limit), self._line.snapshot
-        drill, twin = drill_of(snapshot), self._twin(snapshot)
-        from_run = drill.first_run if drill and twin and not twin.over else inf
-        return {row.id: codec.load(Debrief, row.debrief) for row in rows if row.run < from_run}
+        permit(self._actor, Action.TRAIN, self.name)
+        commands = self._store_at(Reach.HIDDEN_DRILL).history.commands(self.name, run)
+        return [each for each in commands if each.role == Role.OPERATOR]
 
     def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
-        return self._store.alarms.search(self.name, text, limit)
+        return self._store_at(Reach.EXAM).alarms.search(self.name, text, limit)
 
     def check_results(self, since_t: float) -> list[Event]:
-        if self.waits_for_own_line:
-            return []
-        return self._store.history.events(self.name, kinds=[Check.kind], since_t=since_t)
+        return self._store_at(Reach.EXAM).history.events(self.name, kinds=[Check.kind], since_t=since_t)
 
     def latest_advisory(self) -> Advisory | None:
         """In a drill, advice on an earlier fault would be taken for advice on this one, and is left to the queue."""
         latest, drill = self._store.advisories.latest(self.name), drill_of(self._line.snapshot)
-        if latest is None or self._veil() != _Veil() or (drill and latest.run < drill.first_run):
-            return None
-        return self._masked(latest)
+        return None if latest is None or (drill and latest.run < drill.first_run) else self._masked(latest)
 
     def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
-        found, veil = self._store.advisories.search(self.name, text, statuses, limit), self._veil()
-        return [self._masked(each) for each in found if each.run < veil.run]
+        return [self._masked(each) for each in self._store.advisories.search(self.name, text, statuses, limit)]
 
     def advisory(self, advisory_id: int) -> Advisory:
-        """One that is hidden, or on another line, is answered just as one that does not exist."""
+        """One on another line is answered just as one that does not exist."""
         advisory = self._store.advisories.get(advisory_id)
-        if advisory.line != self.name or advisory.run >= self._veil().run:
+        if advisory.line != self.name:
             raise BadInput(f"There is no advisory {advisory_id}.")
         return self._masked(advisory)
 
@@ -146,24 +144,20 @@ class ViewedLine:
     def last_verdict(self, advisory: Advisory) -> Verdict | None:
         """On the advisory's incident. An abandoned one has none: its incident's number is used again."""
         records = [] if advisory.abandoned else self._store.history.verdicts(self.name, None, advisory.incident, 1)
-        return next((each.verdict for each in records if each.run < self._veil().run), None)
+        return next((each.verdict for each in records), None)
 
     def audit(self, advisory: int | None = None) -> list[AuditEntry]:
-        entries, veil = self._store.audit.entries(self.name, advisory), self._veil()
-        return [each for each in entries if each.run < veil.run or each.advisory is None]
+        return self._store.audit.entries(self.name, advisory)
 
     def ledger(self, limit: int | None = None) -> list[LedgerRow]:
-        rows, veil = self._store.ledger.rows(self.name, limit), self._veil()
-        return [each for each in rows if each.run < veil.run]
+        return self._store.ledger.rows(self.name, limit)
 
     def call(self, call_id: int) -> CallDetail | None:
         key = self._store.ledger.key_of(call_id)
-        shown = key and key.line == self.name and key.run < self._veil().run
-        return self._store.ledger.detail(call_id) if shown else None
+        return self._store.ledger.detail(call_id) if key and key.line == self.name else None
 
     def items(self) -> list[Item]:
-        held, veil = memory.items(self._store, self.catalogue, self.name), self._veil()
-        return [each for each in held if each.body.get("start_t", each.t) < veil.t]
+        return memory.items(self._store, self.catalogue, self.name)
 
     def superseded(self, item: Item) -> list[Item]:
         return self._store.items.superseded(item)
@@ -174,11 +168,12 @@ class ViewedLine:
     def tickets(self, *, closed: bool = False) -> list[Ticket]:
         """A reviewer's. One that the agent opened says that it cannot name the cause, which is a verdict too."""
         permit(self._actor, Action.DECIDE, self.name)
-        found = self._store.tickets.closed(self.name) if closed else self._store.tickets.waiting(self.name)
-        return self._unveiled(found)
+        tickets, is_hidden = self._store_at(Reach.HIDDEN_DRILL).tickets, self.reach < Reach.ALL
+        found = tickets.closed(self.name) if closed else tickets.waiting(self.name)
+        return [each for each in found if not (is_hidden and each.incident)]
 
     def own_tickets(self) -> list[Ticket]:
-        return self._unveiled(self._store.tickets.of_person(self.name, self._actor.name, self._actor.browser))
+        return self._store_at(Reach.HIDDEN_DRILL).tickets.of_person(self.name, self._actor.name, self._actor.browser)
 
     def causes(self) -> Catalogue:
         """With the names of this line's own."""
@@ -207,30 +202,30 @@ class ViewedLine:
 
     def asker(self, visit: Visit) -> Asker:
         """For one question to the agent. A model may cost money, so it answers trainers alone."""
-        snapshot = self.snapshot
-        line = StoredLine(self._store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+        snapshot, store = self.snapshot, self._store_at(Reach.HIDDEN_DRILL)
+        line = StoredLine(store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
         model = self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
-        return Asker(self._store, line, self._actor, visit, model)
+        return Asker(store, line, self._actor, visit, model)
 
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)
         if not self.sees_truth:
             raise NotAllowed("The faults are hidden until the debrief. To see them now, view as the trainer.")
 
-    def _twin(self, snapshot: Snapshot) -> DrillView | None:
-        own, drill = drill_of(self._own.snapshot) if self._own else None, drill_of(snapshot)
-        return own if own and own.group and drill and drill.group == own.group else None
+    @property
+    def _store(self) -> Store:
+        return self._store_at(Reach.ALL)
 
-    def _veil(self, snapshot: Snapshot | None = None) -> _Veil:
-        snapshot = snapshot or self._line.snapshot
-        drill, twin = drill_of(snapshot), self._twin(snapshot)
-        if drill and not self._sees_all and (drill.verdict_hidden or (twin and twin.verdict_hidden)):
-            return _Veil(drill.first_run, drill.start_t)
-        return _Veil()
+    def _store_at(self, needed: Reach) -> Store:
+        self.require(needed)
+        return self._opened
+
+    def _reach(self, snapshot: Snapshot) -> Reach:
+        if self._sees_all:
+            return Reach.ALL
+        if self._in_exam(self.name):
+            return Reach.EXAM
+        return Reach.HIDDEN_DRILL if (drill := drill_of(snapshot)) and drill.verdict_hidden else Reach.ALL
 
     def _masked(self, advisory: Advisory) -> Advisory:
         return advisory if advisory.revealed or self._sees_all else replace(advisory, planted=False)
-
-    def _unveiled(self, tickets: list[Ticket]) -> list[Ticket]:
-        veil = self._veil()
-        return [each for each in tickets if each.run < veil.run or not each.incident]

@@ -5,6 +5,7 @@ from typing import Self
 from beltwatch.errors import StoreError
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
+from beltwatch.store.assessments import Assessments
 from beltwatch.store.audit import Audit
 from beltwatch.store.classes import Classes
 from beltwatch.store.conversations import Conversations
@@ -14,6 +15,7 @@ from beltwatch.store.history import History
 from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
 from beltwatch.store.lines import Lines
+from beltwatch.store.people import People
 from beltwatch.store.plants import Plants
 from beltwatch.store.schema import prepare
 from beltwatch.store.sites import Sites
@@ -43,6 +45,8 @@ class Store:
         self.conversations = Conversations(database)
         self.classes = Classes(database)
         self.drills = Drills(database)
+        self.people = People(database)
+        self.assessments = Assessments(database)
         self.sites = Sites(database)
         self.plants = Plants(database)
 

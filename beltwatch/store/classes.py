@@ -20,6 +20,7 @@ class ClassRecord:
     id: int
     code: str
     started_at: datetime
+    memory: str | None
 
 
 class Classes:
@@ -39,6 +40,10 @@ class Classes:
     def end(self) -> None:
         with self._database.write() as connection:
             connection.execute(classes.update().where(classes.c.ended_at.is_(None)).values(ended_at=now()))
+
+    def set_memory(self, strategy: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(classes.update().where(classes.c.ended_at.is_(None)).values(memory=strategy))
 
     def seats(self) -> list[Seat]:
         with self._database.read() as connection:

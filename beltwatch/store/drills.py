@@ -1,4 +1,4 @@
-"""Finished drills. A row is written only at the debrief, so none gives away a drill that is under way."""
+"""Drills: the debriefs of those that have ended, and how those under way stand."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from beltwatch.store.database import Database
 from beltwatch.store.queries import equals
-from beltwatch.store.tables import drills
+from beltwatch.store.tables import drills, open_drills, people
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,15 +18,25 @@ class DrillRow:
     t: float
     class_id: int | None
     debrief: dict[str, Any]
+    person: int | None
+    sitting: int | None  # this and the next are set for a drill that counts in an assessment
+    step: int | None
+    name: str | None  # the person's, as it is now
 
 
 class Drills:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def rows(self, line: str | None = None, class_id: int | None = None, limit: int | None = None) -> list[DrillRow]:
-        """Newest first."""
-        query = sa.select(drills).where(equals(drills.c.line, line), equals(drills.c.class_id, class_id))
+    def rows(self, limit: int | None = None, **wanted: object) -> list[DrillRow]:
+        """Newest first. `wanted` gives the values of columns, and one that is None is not asked about."""
+        query = sa.select(drills, people.c.name).outerjoin(people, people.c.id == drills.c.person)
+        query = query.where(*(equals(drills.c[column], value) for column, value in wanted.items()))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(drills.c.id.desc()).limit(limit))
             return [DrillRow(**row._mapping) for row in rows]
+
+    def under_way(self) -> dict[str, dict[str, Any]]:
+        """By line. They name their faults."""
+        with self._database.read() as connection:
+            return {row.line: row.body for row in connection.execute(sa.select(open_drills))}

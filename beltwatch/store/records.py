@@ -138,6 +138,15 @@ class Seat:
     trainee: str = ""
     browser: str = ""  # the one that the trainee joined from; empty while the trainer lets them back in
     reviews: str | None = None  # a partner's line
+    person: int | None = None
+    by_code: bool = False  # they gave their personal code
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: int
+    name: str
+    code: str | None = None  # a guest has none, so anyone who gives that name adds to their record
 
 
 class Fate(StrEnum):

@@ -246,6 +246,16 @@ classes = sa.Table(
     Column("code", Text, nullable=False),
     Column("started_at", WallTime, nullable=False),
     Column("ended_at", WallTime),
+    Column("memory", Text),  # the strategy that the trainer set for everyone
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("code", Text),  # none for a guest
+    sqlite_autoincrement=True,  # an erased person's id must never come to mean another
 )
 
 seats = sa.Table(
@@ -255,6 +265,8 @@ seats = sa.Table(
     Column("trainee", Text, nullable=False),
     Column("browser", Text, nullable=False),
     Column("reviews", Text),
+    Column("person", sa.BigInteger),
+    flag("by_code"),
 )
 
 drills = sa.Table(
@@ -263,7 +275,36 @@ drills = sa.Table(
     *history_columns(),
     Column("class_id", sa.BigInteger),
     Column("debrief", sa.JSON, nullable=False),
+    Column("person", sa.BigInteger, index=True),
+    Column("sitting", sa.BigInteger),
+    Column("step", sa.Integer),
     sa.Index("drills_by_line", "line", "id"),
+)
+
+open_drills = sa.Table(
+    "open_drills",
+    metadata,
+    Column("line", Text, primary_key=True),
+    Column("body", sa.JSON, nullable=False),
+)
+
+assessments = sa.Table(
+    "assessments",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("body", sa.JSON, nullable=False),
+)
+
+sittings = sa.Table(
+    "sittings",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("assessment", sa.JSON, nullable=False),
+    Column("exam", sa.Boolean, nullable=False),
+    Column("seed", sa.BigInteger, nullable=False),
+    Column("line", Text),  # this and the next are for someone who takes it alone
+    Column("person", sa.BigInteger),
+    Column("ended", sa.Boolean, nullable=False),
 )
 
 keys = sa.Table(

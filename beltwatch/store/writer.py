@@ -142,10 +142,17 @@ class LineWriter:
     def open_ticket(self, escalation: Escalation) -> None:
         self.store.tickets.open(self.line, "", escalation)
 
-    def add_debrief(self, run: int, t: float, debrief: Mapping[str, Any]) -> None:
-        """It belongs to the class in progress, if there is one."""
+    def keep_drill(self, body: Mapping[str, Any] | None) -> None:
+        """How the drill under way stands; None once there is none."""
+        self.connection.execute(tables.open_drills.delete().where(tables.open_drills.c.line == self.line))
+        if body is not None:
+            self.connection.execute(tables.open_drills.insert().values(line=self.line, body=body))
+
+    def add_debrief(self, run: int, t: float, debrief: Mapping[str, Any], **whose: int | None) -> None:
+        """It belongs to the class in progress, if there is one. `whose` gives its person, sitting and step."""
         in_progress = sa.select(sa.func.max(classes.c.id)).where(classes.c.ended_at.is_(None)).scalar_subquery()
-        self._insert(tables.drills, run, t, class_id=in_progress, debrief=debrief)
+        self._insert(tables.drills, run, t, class_id=in_progress, debrief=debrief, **whose)
+        self.keep_drill(None)
 
     def save_memory(self, cache: ItemCache, forgotten_at: Mapping[int, float]) -> None:
         """`forgotten_at` says, for each revision that forgot something, until when the agent had still held it."""

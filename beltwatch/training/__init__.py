@@ -1,1 +1,1 @@
-"""Drills, their debriefs, and the class."""
+"""Drills and their debriefs, assessments, the class, and each person's record."""

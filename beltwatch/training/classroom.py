@@ -3,14 +3,17 @@
 import re
 import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
-from beltwatch.access.access_codes import new_code
+from agent.memory.strategy import STRATEGIES
+from beltwatch.access.access_codes import matches, new_code
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
+from beltwatch.live.controls import SetMemory
 from beltwatch.live.driver import Control, checked_seed
 from beltwatch.live.registry import LineRegistry
 from beltwatch.live.snapshot import Snapshot
@@ -18,9 +21,12 @@ from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store import Store
 from beltwatch.store.classes import ClassRecord
 from beltwatch.store.lines import checked_line_name
-from beltwatch.store.records import Seat
+from beltwatch.store.records import Person, Seat
 from beltwatch.training.controls import StartDrill
+from beltwatch.training.drill import drill_of
 from beltwatch.training.exercises import SURPRISE, exercise
+from beltwatch.training.proctor import Proctor
+from beltwatch.training.recovery import THE_SERVER, resume_interrupted
 
 SLUG_CHARS = 30
 
@@ -32,8 +38,10 @@ class Classroom:
         self._store, self._registry = store, registry
         self._lock = threading.RLock()
         self._read()
+        self.proctor = Proctor(store, registry, lambda: self.seats)
         for seat in self.seats:
-            registry.start(seat.line, seat.trainee)
+            self._start_line(seat)
+        resume_interrupted(store, registry)
 
     @property
     def trainees(self) -> list[Seat]:
@@ -43,10 +51,33 @@ class Classroom:
     def code(self) -> str | None:
         return self.current.code if self.current else None
 
-    def posts_of(self, name: str, browser: str) -> frozenset[tuple[Role, str]]:
-        theirs = [each for each in self.trainees if (each.trainee, each.browser) == (name, browser)]
-        posts = [post for each in theirs for post in ((Role.OPERATOR, each.line), (Role.REVIEWER, each.reviews))]
-        return frozenset((role, line) for role, line in posts if line)
+    def seat_of(self, person: int) -> Seat | None:
+        return next((each for each in self.seats if each.person == person), None)
+
+    def trainee_at(self, line: str, browser: str) -> Actor | None:
+        """Whoever has this line, if it is still this browser's, with the roles that they have just now."""
+        seat = next((each for each in self.trainees if (each.line, each.browser) == (line, browser)), None)
+        if seat is None:
+            return None
+        posts = {(Role.OPERATOR, line)}
+        if seat.reviews and self._may_review(line, seat.reviews):
+            posts.add((Role.REVIEWER, seat.reviews))
+        return Actor(seat.trainee, frozenset(), frozenset(posts), browser)
+
+    def in_exam(self, line: str) -> bool:
+        return self.proctor.in_exam(line)
+
+    def owner_of(self, code: str) -> Person | None:
+        return next((each for each in self._store.people.all() if each.code and matches(code, each.code)), None)
+
+    @contextmanager
+    def changing_seats(self) -> Iterator[None]:
+        """For a change to the stored people, whose names the seats hold."""
+        with self._lock:
+            try:
+                yield
+            finally:
+                self._read()
 
     def shared_lines(self) -> list[str]:
         return [line.name for line in self._registry.lines if not line.trainee]
@@ -63,30 +94,40 @@ class Classroom:
         """The trainees' lines stop and their passes lapse. Their histories and debriefs stay in the store."""
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
-            self._remove(*(seat.line for seat in self.trainees))
+            if self.proctor.current and not self.proctor.current.line:
+                self.proctor.end(actor)
+            self._remove(actor, *(seat.line for seat in self.trainees))
             self._store.classes.end()
             self._read()
         return "The class has ended."
 
-    def join(self, name: str, browser: str) -> Seat:
-        """For someone who has given the class code. A name's line goes back only to the browser that had it."""
+    def join(self, name: str, browser: str, person: Person | None = None) -> Seat:
+        """`person` is the owner of the personal code that was given, which takes their line to any browser.
+
+        With the class code, a name is a guest's, and its line goes back only to the browser that had it.
+        """
         with self._lock:
             if self.current is None:
-                raise BadInput("The class has ended.")
-            seat = next((each for each in self.trainees if each.trainee.casefold() == name.casefold()), None)
-            if seat and seat.browser not in ("", browser):
+                raise BadInput("No class is open. Ask your trainer to start one.")
+            by_code, person = person is not None, person or self._store.people.named(name, trusted=True)
+            if person and person.code and not by_code:
+                raise BadInput(f"{person.name} is on the roster. Give the personal code instead, or another name.")
+            seat = self.seat_of(person.id) if person else None
+            if seat and not by_code and seat.browser not in ("", browser):
                 raise BadInput(
                     "Someone in this class already has that name. Add an initial; "
                     "or if it is you, in another browser, ask the trainer to let you back in."
                 )
-            return self._seat(replace(seat, browser=browser) if seat else Seat(self._fresh_line(name), name, browser))
+            person = person or self._store.people.add(name)
+            seat = seat or Seat(self._fresh_line(person.name), person.name, person=person.id)
+            return self._seat(replace(seat, browser=browser, by_code=by_code))
 
     def let_back_in(self, actor: Actor, line: str) -> str:
-        """The next browser to join under this trainee's name gets their line."""
+        """The next browser to join as this trainee gets their line."""
         permit(actor, Action.TRAIN, line)
         with self._lock:
             seat = self._seat(replace(self._seat_at(line), browser=""))
-        return f"{seat.trainee} can now join again from any browser, under the same name."
+        return f"{seat.trainee} can now join again from any browser."
 
     def set_partner(self, actor: Actor, line: str, reviews: str | None) -> str:
         permit(actor, Action.TRAIN, line)
@@ -124,15 +165,23 @@ class Classroom:
         if name == DEFAULT_LINE:
             raise BadInput(f"{DEFAULT_LINE} always runs.")
         with self._lock:
-            self._remove(name)
+            self._remove(actor, name)
         return f"The line {name} is closed. Its history stays in the store."
 
     def start_drill(self, actor: Actor, runs: dict[str, int], drill: StartDrill) -> str:
         """`runs` holds each line's run as the trainer saw it. All get the same parcels, but each its own surprise."""
+        self.proctor.give_way("start a drill for everyone")
         if drill.name != SURPRISE or drill.toml is not None:
             drill = replace(drill, seed=checked_seed(drill.seed), group=secrets.token_hex(4))
         exercise(self._registry.site, drill.name, drill.toml, 0)  # a bad file gets one message, not one for each line
         return self.tell_all(actor, list(runs), lambda seen: replace(drill, after_run=runs[seen.line]))
+
+    def set_memory(self, actor: Actor, names: Sequence[str], strategy: str) -> str:
+        """The class keeps it, for those who join later and across a restart."""
+        done = self.tell_all(actor, names, lambda seen: SetMemory(replace(seen.agent.memory, strategy=strategy)))
+        with self.changing_seats():
+            self._store.classes.set_memory(strategy)
+        return done
 
     def tell_all(self, actor: Actor, names: Sequence[str], control: Callable[[Snapshot], Control]) -> str:
         """Every line is told at once, and one that refuses holds up no other."""
@@ -165,12 +214,33 @@ class Classroom:
         return seat
 
     def _seat(self, seat: Seat) -> Seat:
-        self._registry.start(seat.line, seat.trainee)
+        self._start_line(seat)
         self._store.classes.put_seat(seat)
         self._read()
         return seat
 
-    def _remove(self, *lines: str) -> None:
+    def _start_line(self, seat: Seat) -> None:
+        if self._registry.find(seat.line) is None:
+            line, strategy = self._registry.start(seat.line, seat.trainee), self.current and self.current.memory
+            if seat.trainee and strategy and strategy in STRATEGIES:  # a plug-in may be gone
+                line.submit(THE_SERVER, SetMemory(replace(line.snapshot.agent.memory, strategy=strategy)))
+
+    def _may_review(self, own: str, partners: str) -> bool:
+        """Not during an exam, nor while the partner's line could give away the trainee's own drill."""
+        lines, sitting = [self._registry.find(own), self._registry.find(partners)], self.proctor.current
+        mine, theirs = (drill_of(line.snapshot) if line else None for line in lines)
+        if sitting and sitting.exam and not sitting.line:
+            return False
+        if mine is None or mine.over:
+            return True
+        still_in_it = theirs is not None and theirs.group == mine.group and not theirs.over
+        return not mine.verdict_hidden and (still_in_it or not mine.group)
+
+    def _remove(self, actor: Actor, *lines: str) -> None:
+        """Drills are scored first, while the store still says whose they are."""
+        if self.proctor.current and self.proctor.current.line in lines:
+            self.proctor.end(actor)
+        self.proctor.leave_drills(actor, lines)
         with self._store.database.write():
             for line in lines:
                 self._store.classes.remove_seat(line)

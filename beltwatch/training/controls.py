@@ -8,10 +8,13 @@ from pydantic import Field
 from beltwatch.access.roles import Action, Actor
 from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, checked_seed
-from beltwatch.training.drill import Drill, Naming
-from beltwatch.training.drill_runner import DrillRunner
-from beltwatch.training.exercises import SURPRISE, exercise
+from beltwatch.training.drill import Drill
+from beltwatch.training.drill_runner import AtAnyTime, DrillRunner
+from beltwatch.training.exercises import SURPRISE, Deal, exercise
 from beltwatch.training.scoring import HINT
+from sim.events import RunState
+
+BEGUN = "The drill has begun. It drops to 1x at the first alarm."
 
 
 @dataclass(frozen=True)
@@ -30,27 +33,59 @@ class StartDrill(Control):
         seed = checked_seed(self.seed)
         scenario = exercise(driver.site, self.name, self.toml, seed)
         if self.after_run == driver.run.number:
-            driver.new_run(scenario, seed)
-            run = driver.run
-            drill = Drill(self.name[:60], scenario.description, run.number, run.t, self.hide_verdict, self.group)
-            driver.script = runner = DrillRunner(driver, drill)
+            runner = DrillRunner.begin(driver, scenario, seed, Drill(self.name[:60], self.hide_verdict, self.group))
             if self.plant:
                 runner.plant()
-        return "The drill has begun. It drops to 1x at the first alarm."
+        return BEGUN
+
+
+@dataclass(frozen=True)
+class TakeDrill(Control):
+    """The trainee begins a drill that the server has dealt them, from an assessment or from their weak spots."""
+
+    after_run: int
+    deal: Annotated[Deal, Field(exclude=True)]
+    drill: Annotated[Drill, Field(exclude=True)]
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.after_run == driver.run.number:
+            driver.script.give_way("begin another")
+            if driver.paused and not actor.may(Action.TRAIN, driver.name):
+                raise BadInput("The trainer has paused this line.")
+            drill = replace(self.drill, proposal=self.deal.proposal, self_paced=True)
+            DrillRunner.begin(driver, self.deal.scenario(driver.site), self.deal.seed, drill)
+        return BEGUN
 
 
 @dataclass(frozen=True)
 class NameCause(Control):
+    """The drill reads its answers from the run's commands, so this has only to be on record."""
+
     cause: str | None  # None says that nothing is wrong
     action = Action.OPERATE
 
     def apply(self, driver: Driver, actor: Actor) -> str:
-        runner = _under_way(driver)
+        _under_way(driver)
         if self.cause not in (None, *driver.site.rows):
             raise BadInput(f"This line has no cause {str(self.cause)[:60]!r}.")
-        if self.cause not in [each.cause for each in runner.drill.namings]:
-            runner.drill = replace(runner.drill, namings=(*runner.drill.namings, Naming(driver.run.t, self.cause)))
         return f"You named: {driver.catalogue.label(self.cause) if self.cause else 'no fault'}. The debrief will tell."
+
+
+@dataclass(frozen=True)
+class DoLockOutStep(Control):
+    """One step of the site's procedure, by its words."""
+
+    step: str
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        _under_way(driver)
+        if self.step not in driver.catalogue.lock_out:
+            raise BadInput("The site's lock-out procedure has no such step.")
+        if driver.run.conveyor.view().state in (RunState.STARTING, RunState.RUNNING):
+            raise BadInput("The belt is moving. Stop it before you begin the lock-out.")
+        return f"Done: {self.step}"
 
 
 @dataclass(frozen=True)
@@ -59,9 +94,9 @@ class GiveHint(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
-        if runner.drill.verdict_hidden and driver.worker.agent.view.verdict is None:
+        if runner.verdict_hidden and driver.worker.agent.view.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
-        if runner.drill.verdict_hidden:
+        if runner.verdict_hidden:
             runner.drill = replace(runner.drill, hint_t=driver.run.t)
         elif runner.drill.hint_t is None:
             raise BadInput("The verdict is already on show, so there is no hint to give.")
@@ -78,11 +113,49 @@ class PlantAdvisory(Control):
 
 
 @dataclass(frozen=True)
-class EndDrill(Control):
+class EndDrill(AtAnyTime):
     def apply(self, driver: Driver, actor: Actor) -> str:
         if not (isinstance(driver.script, DrillRunner) and driver.script.drill.over):
             _under_way(driver).finish()
         return "The drill is over. Its debrief is on the Training page."
+
+
+@dataclass(frozen=True)
+class HandIn(AtAnyTime):
+    """The trainee ends a drill that they began themselves. It is scored as it stands."""
+
+    first_run: int  # of the drill that they saw, so that a second click cannot end the next
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        runner = _under_way(driver)
+        if not runner.drill.self_paced or runner.drill.first_run != self.first_run:
+            raise BadInput("That drill is not yours to hand in.")
+        runner.finish()
+        return "The drill is handed in."
+
+
+@dataclass(frozen=True)
+class CarryOn(AtAnyTime):
+    """A drill that a restart interrupted waits, paused, for its trainee."""
+
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if not (runner := _under_way(driver)).waits_for_trainee and driver.paused:
+            raise BadInput("The trainer has paused this line.")
+        runner.waits_for_trainee = driver.paused = False
+        return "The drill goes on from where it was."
+
+
+@dataclass(frozen=True)
+class LeaveDrill(AtAnyTime):
+    """Score any drill as it stands, or drop one in which nothing has happened yet."""
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if isinstance(driver.script, DrillRunner) and not driver.script.drill.over:
+            driver.end_script()
+        return "No drill is under way."
 
 
 def _under_way(driver: Driver) -> DrillRunner:

@@ -12,8 +12,9 @@ from beltwatch.access.roles import Role
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.tables import now
+from beltwatch.training.conduct import LOCK_OUT_STEP, lock_out_state, lock_out_states
 from beltwatch.training.record import DrillRecord
-from beltwatch.training.scoring import DrillScore, score
+from beltwatch.training.scoring import DrillScore, late_steps, score
 
 MAX_ALARMS = 40
 
@@ -22,6 +23,7 @@ ACTS = {  # the commands that belong on a timeline; `{}` is what each was about
     "shelve": "Shelved an alarm",
     "stop": "Stopped the belt",
     "press_estop": "Pressed the E-stop",
+    LOCK_OUT_STEP: "Lock-out step: {}",
     "lock_out": "Locked out",
     "run_check": "Check: {}",
     "repair": "Repair: {}",
@@ -33,6 +35,7 @@ ACTS = {  # the commands that belong on a timeline; `{}` is what each was about
     "skip_to_alarm": "Skipped ahead",
     "rewind": "Rewound to here",
     "remove_fault": "Removed a fault",
+    "hand_in": "Handed the drill in",
 }
 
 
@@ -74,6 +77,12 @@ class Planted:
         return f"{self.status} by {self.reviewer}" if self.reviewer else "left undecided"
 
 
+class StepOutcome(StrEnum):
+    DONE = "done"
+    LATE = "out of order"
+    SKIPPED = "skipped"
+
+
 @dataclass(frozen=True, slots=True)
 class Debrief:
     line: str
@@ -90,17 +99,59 @@ class Debrief:
     score: DrillScore
     planted: tuple[Planted, ...]
     timeline: tuple[TimelineEntry, ...]
+    faults: tuple[str, ...] = ()  # their labels, without places
+    demonstrated_by: str = ""  # a trainer did some of the work, so it is on nobody's record
+    assessment: str = ""
+    exam: bool = False
+    is_review: bool = False
+    verdict_shown: bool | None = None  # from the start; None in stores before format 0007
+    by_code: bool = False  # the trainee had signed in with their personal code
+    undone: tuple[str, ...] = ()
+    interrupted: bool = False
+    lock_out: tuple[tuple[str, StepOutcome], ...] = ()
+
+    @property
+    def result(self) -> str:
+        return "demonstration" if self.demonstrated_by else self.score.result
+
+    @property
+    def passed(self) -> bool:
+        return self.score.passed and not self.demonstrated_by
+
+    @property
+    def mode(self) -> str:
+        return "exam" if self.exam else "practice"
+
+    @property
+    def aids(self) -> list[str]:
+        """Whatever help there was. Every summary gives these beside the score."""
+        rewound = f"rewound {'once' if self.rewinds == 1 else f'{self.rewinds} times'}"
+        aids = {
+            f"worked by the trainer, {self.demonstrated_by}": self.demonstrated_by,
+            "the agent's verdict on show": self.verdict_shown,
+            "a hint": self.score.hints,
+            rewound + f", after {' and '.join(self.undone)}" * bool(self.undone): self.rewinds,
+        }
+        return [words for words, applies in aids.items() if applies]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The help, and whatever else a reader of the score should know."""
+        remarks = {
+            "interrupted by a restart": self.interrupted,
+            "scored by earlier rules, under which a later answer counted": self.verdict_shown is None,
+        }
+        return self.aids + [words for words, applies in remarks.items() if applies]
 
 
-def debrief(record: DrillRecord, trainee: str) -> Debrief:
-    """With no `trainee`, it is whoever first worked the line."""
+def debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
     drill, key = record.drill, record.key
     entries = [*_line(record), *_beliefs(record), *_people(record), *_decisions(record)]
     faults = dict.fromkeys(record.catalogue.title(each.kind, place=each.where) for each in record.faults)
     return Debrief(
         line=key.line,
         run=key.run,
-        trainee=trainee or next((each.actor for each in record.trainees_commands), "nobody"),
+        trainee=trainee or record.demonstrator or "nobody",
         name=drill.name,
         description=drill.description,
         truth=" and ".join(faults) or "no fault",
@@ -112,6 +163,16 @@ def debrief(record: DrillRecord, trainee: str) -> Debrief:
         score=score(record),
         planted=tuple(Planted(a.id, a.advice.title, a.status, a.decided_by) for a in record.advisories if a.planted),
         timeline=tuple(sorted(entries, key=lambda entry: round(entry.t, 2))),
+        faults=tuple(map(record.catalogue.label, record.kinds)),
+        demonstrated_by=record.demonstrator,
+        assessment=drill.part.assessment if drill.part else "",
+        exam=drill.exam,
+        is_review=drill.proposal is not None,
+        verdict_shown=not drill.hides_verdict,
+        by_code=by_code,
+        undone=drill.undone,
+        interrupted=drill.interrupted,
+        lock_out=_lock_out(record),
     )
 
 
@@ -124,9 +185,24 @@ def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
         about = catalogue.check(body["check"]).label
     elif command.name == "repair":
         about = catalogue.repair(body["kind"]) if "kind" in body else "Whatever is found"
+    elif command.name == LOCK_OUT_STEP:
+        about = body["step"]
     elif body.get("cause"):
         about = catalogue.label(body["cause"])
     return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)
+
+
+def _lock_out(record: DrillRecord) -> tuple[tuple[str, StepOutcome], ...]:
+    """A step counts as skipped if it was never done, or was missing when someone reached in."""
+    commands, procedure = record.commands, record.catalogue.lock_out
+    states = list(lock_out_states(commands))
+    if not any(each.locked or each.steps for each in states):
+        return ()
+    at_risk = [lock_out_state(commands[:n]) for n, each in enumerate(commands) if each.unsafe]
+    skipped = {step for step in procedure if not any(step in each.steps for each in states)}
+    skipped |= {step for each in at_risk if each.locked for step in each.missing(procedure)}
+    outcomes = dict.fromkeys(late_steps(record), StepOutcome.LATE) | dict.fromkeys(skipped, StepOutcome.SKIPPED)
+    return tuple((step, outcomes.get(step, StepOutcome.DONE)) for step in procedure)
 
 
 def _line(record: DrillRecord) -> Iterator[TimelineEntry]:

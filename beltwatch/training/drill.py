@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from beltwatch.live.snapshot import Snapshot
+from sim.views import FaultRecord
 
 
 class DrillStep(StrEnum):
@@ -21,19 +22,39 @@ class DrillStep(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class DrillPart:
+    """A drill's place in an assessment."""
+
+    sitting: int
+    assessment: str
+    person: int
+    step: int  # from 0
+    exam: bool
+
+
+@dataclass(frozen=True, slots=True)
 class DrillView:
     """What anyone on the line may know of its drill."""
 
     first_run: int  # rewinding adds runs; rows from this one on belong to the drill
-    start_t: float
     group: str  # shared by lines that were given the same fault at once
     first_alarm_t: float | None
     named: tuple[str | None, ...]
     hinted: bool
     verdict_hidden: bool
     done: frozenset[DrillStep]
+    lock_out_done: tuple[str, ...]  # the steps of the site's procedure
     unsafe: bool
     over: bool
+    part: DrillPart | None
+    is_review: bool
+    proposal: str | None  # once there is an alarm to advise on
+    self_paced: bool
+    waits_for_trainee: bool  # it is paused where a restart interrupted it
+
+    @property
+    def exam(self) -> bool:
+        return self.part is not None and self.part.exam
 
 
 def drill_of(snapshot: Snapshot) -> DrillView | None:
@@ -45,54 +66,42 @@ def in_drill(snapshot: Snapshot) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Naming:
-    t: float
-    cause: str | None  # None says that nothing is wrong
-
-
-@dataclass(frozen=True, slots=True)
 class Drill:
+    """What people did in it is in the run's commands."""
+
     name: str
-    description: str
-    first_run: int
-    start_t: float
-    hides_verdict: bool
+    hides_verdict: bool = True
     group: str = ""
+    part: DrillPart | None = None
+    proposal: str | None = None  # the cause that an advisory blames, in a drill that is only to review it
+    self_paced: bool = False  # the trainee began it, and may hand it in
+    description: str = ""
+    first_run: int = 0
+    start_t: float = 0.0
     first_alarm_t: float | None = None
-    namings: tuple[Naming, ...] = ()
     hint_t: float | None = None
     plant_t: float | None = None  # when the trainer asked for a wrong advisory
     skips: tuple[tuple[float, float], ...] = ()  # the trainer's, which cost the trainee no time
     end_t: float | None = None
     rewinds: int = 0
+    undone: tuple[str, ...] = ()  # what rewinding took back, such as "an unsafe act"
+    interrupted: bool = False  # the server stopped while it was under way
+    worker: str = ""  # the first operator to act
+    trusted: bool = False  # they were at the server's own computer, with every role
 
     @property
     def over(self) -> bool:
         return self.end_t is not None
 
     @property
-    def verdict_hidden(self) -> bool:
-        return self.hides_verdict and not (self.over or self.namings or self.hint_t is not None)
-
-    def view(self, done: Sequence[DrillStep], *, unsafe: bool) -> DrillView:
-        return DrillView(
-            first_run=self.first_run,
-            start_t=self.start_t,
-            group=self.group,
-            first_alarm_t=self.first_alarm_t,
-            named=tuple(each.cause for each in self.namings),
-            hinted=self.hint_t is not None,
-            verdict_hidden=self.verdict_hidden,
-            done=frozenset(done),
-            unsafe=unsafe,
-            over=self.over,
-        )
+    def exam(self) -> bool:
+        return self.part is not None and self.part.exam
 
     def elapsed_s(self, from_t: float, to_t: float) -> float:
         skipped_s = sum(max(0.0, min(end, to_t) - max(start, from_t)) for start, end in self.skips)
         return max(0.0, to_t - from_t - skipped_s)
 
-    def rewound(self, t: float) -> "Drill":
+    def rewound(self, t: float, undone: Sequence[str]) -> "Drill":
         """As it stood at `t`. A drill that ended later is under way again."""
 
         def by_then(moment: float | None) -> float | None:
@@ -101,10 +110,35 @@ class Drill:
         return replace(
             self,
             first_alarm_t=by_then(self.first_alarm_t),
-            namings=tuple(each for each in self.namings if each.t < t),
             hint_t=by_then(self.hint_t),
             plant_t=by_then(self.plant_t),
             skips=tuple((start, min(end, t)) for start, end in self.skips if start < t),
             end_t=by_then(self.end_t),
             rewinds=self.rewinds + 1,
+            undone=tuple(dict.fromkeys([*self.undone, *undone])),
         )
+
+    def moved(self, by_s: float, run: int) -> "Drill":
+        """Into a run that repeats its own, so much later on the line's clock."""
+
+        def later(moment: float | None) -> float | None:
+            return None if moment is None else moment + by_s
+
+        return replace(
+            self,
+            first_run=run,
+            start_t=self.start_t + by_s,
+            first_alarm_t=later(self.first_alarm_t),
+            hint_t=later(self.hint_t),
+            plant_t=None,
+            skips=tuple((start + by_s, end + by_s) for start, end in self.skips),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class SavedDrill:
+    """With its run's rows, this is enough to score a drill or to carry it on."""
+
+    run: int
+    drill: Drill
+    truth: tuple[FaultRecord, ...]

@@ -1,5 +1,6 @@
 """What a drill can be made of: a built-in scenario, one kind of fault, a trainer's file, or a surprise."""
 
+from dataclasses import dataclass
 from functools import cache
 from random import Random
 
@@ -12,6 +13,31 @@ SURPRISE = "surprise"
 LONGEST_S = 4 * 3600
 SURPRISE_AT_S = (90, 240)
 SURPRISE_SEVERITY = (0.8, 0.95)  # a milder fault that only loads the motor raises no alarm
+
+
+@dataclass(frozen=True, slots=True)
+class Deal:
+    """One drill, as it fell to one person."""
+
+    name: str  # a kind of fault, or else a built-in scenario
+    seed: int
+    proposal: str | None = None  # for a review: the cause that the advisory blames
+
+    def scenario(self, site: Site) -> Scenario:
+        if self.name in site.rows:
+            return _one_fault(site, self.name, Random(f"{self.seed}/{SURPRISE}"), "")
+        return exercise(site, self.name, None, self.seed)
+
+
+def proposal_for(site: Site, kind: str, rng: Random, *, sound: bool) -> str:
+    """An unsound advisory blames a fault that this one looks like, or that looks like it."""
+    return kind if sound else rng.choice(look_alikes(site, kind))
+
+
+def look_alikes(site: Site, kind: str) -> list[str]:
+    """For a fault that has none, every other."""
+    alike, others = site.catalogue.look_alikes, [each for each in site.rows if each != kind]
+    return [each for each in others if each in alike([kind]) or kind in alike([each])] or others
 
 
 def drill_names(site: Site) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Advisory, AuditEntry
+from beltwatch.training.conduct import WORK
 from beltwatch.training.drill import Drill
 from sim.events import Alarm, Check, RunState, State
 from sim.views import FaultRecord
@@ -63,9 +64,13 @@ class DrillRecord:
         return list(dict.fromkeys(each.kind for each in self.faults))
 
     @property
-    def trainees_commands(self) -> list[CommandRecord]:
-        """The operators'; where there were none, the trainer was trying the drill."""
-        return [each for each in self.commands if each.role == Role.OPERATOR] or list(self.commands)
+    def work(self) -> list[CommandRecord]:
+        return [each for each in self.commands if each.name in WORK]
+
+    @property
+    def demonstrator(self) -> str:
+        """A trainer who did any of the work."""
+        return next((each.actor for each in self.work if each.role == Role.TRAINER), "")
 
     @property
     def stops(self) -> list[tuple[float, float]]:

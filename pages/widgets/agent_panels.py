@@ -13,7 +13,6 @@ from pages.widgets.decision import Choice, open_decision
 from pages.widgets.frontend import Actions, Handler
 from pages.widgets.panel import panel
 from pages.widgets.polling import polled
-from pages.widgets.training.strip import drill_actions
 from sim.commands import RunCheck
 from sim.events import Event
 
@@ -26,8 +25,6 @@ def verdict_panel(snapshot: Snapshot) -> None:
     actions: dict[str, Handler] = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
         actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
-    if agent.withheld and (name := drill_actions(snapshot).get("name")):
-        actions["name"] = name
     seen = {each.id: each for each in agent.observations}
     panel(
         "verdict",
@@ -35,16 +32,15 @@ def verdict_panel(snapshot: Snapshot) -> None:
         agent=agent,
         view=snapshot.view,
         seen=seen,
-        result=_check_result(snapshot),
-        until=viewer.until_shown,
+        result=check_result(snapshot),
     )
 
 
-def _check_result(snapshot: Snapshot) -> Event | None:
+def check_result(snapshot: Snapshot) -> Event | None:
     """The operator is owed the latest result even if the agent does not cite it, or no incident is open."""
     since_t = max(snapshot.view.nameplate.t, snapshot.view.t - RESULT_SHOWN_S)
     read = partial(viewer.line().check_results, since_t)
-    state = snapshot.line, snapshot.run, snapshot.view.check, snapshot.agent.withheld
+    state = snapshot.line, snapshot.run, snapshot.view.check
     results = polled("check-results", read, changed_by=state)
     return results[-1] if results else None
 
@@ -57,9 +53,7 @@ def advisory_panel(snapshot: Snapshot) -> Advisory | None:
         panel("advisory", advisory=None, problem=str(error))
         return None
     actions = _advisory_actions(advisory) if advisory else {}
-    panel(
-        "advisory", actions, advisory=advisory, problem=None, withheld=snapshot.agent.withheld, until=viewer.until_shown
-    )
+    panel("advisory", actions, advisory=advisory, problem=None)
     return advisory
 
 
@@ -79,7 +73,7 @@ def _tick(advisory: Advisory, step: int) -> None:
 
 def memory_charts(agent: AgentView) -> None:
     def empty(what: str) -> str:
-        return f"You will see {what} {viewer.until_shown()}." if agent.withheld else f"{begin} to see {what}."
+        return f"{begin} to see {what}."
 
     begin, strategy = viewer.how_to_begin(), agent.memory.strategy
     history_chart(agent.points, strategy, height=None, empty=empty("what the agent holds in memory"))

@@ -12,6 +12,7 @@ from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog, show_refusal
 from pages.widgets.feedback import as_markdown, show_error
+from pages.widgets.fragments import fragment
 from pages.widgets.naming import NamedCause, cause_box
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
@@ -41,7 +42,7 @@ def _read(advisory_id: int) -> None:
     st.session_state[_READING] = advisory_id
 
 
-@st.fragment(run_every=1)
+@fragment(every_s=1)
 def _dialog(choice: Choice) -> None:
     advisory = viewer.line().advisory(st.session_state[_READING])
     advice_panel(advisory, go_to=_read, key="advice-in-dialog")

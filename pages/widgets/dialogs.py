@@ -7,6 +7,7 @@ import streamlit as st
 
 from beltwatch.errors import BeltwatchError
 from pages.widgets.feedback import show_error, tell
+from pages.widgets.fragments import while_open
 
 _KEY = "open-dialog"
 _REFUSAL = "refusal"
@@ -21,10 +22,10 @@ def open_dialog(title: str, body: Callable[[], None], width: Literal["small", "m
 def show_open() -> None:
     if _KEY in st.session_state:
         title, body, width = st.session_state[_KEY]
-        st.dialog(title, width=width, on_dismiss=_forget)(_draw)(body)
+        st.dialog(title, width=width, on_dismiss=forget)(_draw)(body)
 
 
-def conclude(action: Callable[[], str], key: str | None = None) -> None:
+def conclude(action: Callable[[], str], key: str | None = None, *, stay_open: bool = False) -> None:
     """Do what a form was for, close its dialog and say so. A refusal shows in place, with all that was typed.
 
     A form that refreshes on a timer would lose the refusal at once: it gives a `key`, and calls `show_refusal`.
@@ -37,11 +38,13 @@ def conclude(action: Callable[[], str], key: str | None = None) -> None:
         else:
             show_error(error)
     else:
-        close_dialog()
+        if not stay_open:
+            forget()
+        st.rerun()
 
 
 def close_dialog() -> None:
-    _forget()
+    forget()
     st.rerun()
 
 
@@ -51,10 +54,11 @@ def show_refusal(key: str) -> None:
         show_error(reason)
 
 
+@while_open
 def _draw(body: Callable[[], None]) -> None:
     body()
 
 
-def _forget() -> None:
+def forget() -> None:
     st.session_state.pop(_KEY, None)
     st.session_state.pop(_REFUSAL, None)

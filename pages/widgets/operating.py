@@ -12,6 +12,7 @@ from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
 from pages.widgets.frontend import Actions
 from pages.widgets.panel import panel
+from pages.widgets.training.answering import lock_out_form
 from pages.widgets.wording import check_needs, duration
 from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
 from sim.views import AlarmState, AlarmView
@@ -22,13 +23,13 @@ SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 def controls(snapshot: Snapshot) -> None:
     """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot."""
-    verdict = snapshot.agent.verdict
+    verdict, by_steps = snapshot.agent.verdict, in_drill(snapshot) and viewer.catalogue().lock_out
     actions: Actions = {
         "start": partial(viewer.submit, Start()),
         "stop": partial(viewer.submit, Stop()),
         "estop": partial(viewer.submit, PressEStop()),
         "reset": partial(viewer.submit, ResetEStop()),
-        "lock": partial(viewer.submit, LockOut()),
+        "lock": partial(open_dialog, "Lock out", lock_out_form) if by_steps else partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
         "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill(snapshot))),
         "check": partial(
@@ -82,9 +83,11 @@ def _choose_check(suggested: str | None) -> None:
 def _choose_repair(drilling: bool) -> None:
     site = viewer.line().site
     repairs = {kind: site.catalogue.repair(kind) for kind in site.rows}
-    if not drilling:
-        repairs[ANY_REPAIR] = "Have maintenance find and fix it"
     question = "The line must be locked out. The wrong repair fixes nothing."
+    if drilling:
+        question += " A repair counts as naming its cause."
+    else:
+        repairs[ANY_REPAIR] = "Have maintenance find and fix it"
     choice = st.radio(question, list(repairs), index=None, format_func=lambda kind: as_markdown(repairs[kind]))
     if st.button("Do the repair", type="primary", disabled=choice is None) and choice:
         conclude(partial(viewer.submit, Repair(None if choice == ANY_REPAIR else choice)))

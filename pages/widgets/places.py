@@ -16,9 +16,14 @@ _WANTED, _SHOWN = "wanted-page", "shown-page"
 
 def go(name: str) -> None:
     """By its script's name."""
+    lead_to(name)
+    st.rerun()
+
+
+def lead_to(name: str) -> None:
+    """The move is made once this run has drawn the banner."""
     if name != st.session_state.get(_SHOWN):
         st.session_state[_WANTED] = {"path": "./" if name == HOME else name, "move": token_hex(4)}
-    st.rerun()
 
 
 def arrive(page: st.Page) -> None:

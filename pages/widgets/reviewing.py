@@ -12,6 +12,7 @@ from beltwatch.store.records import Advisory, AuditEntry, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, was_deciding, withdrawal_form
 from pages.widgets.dialogs import open_dialog
+from pages.widgets.fragments import fragment
 from pages.widgets.listing import download, search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
@@ -28,7 +29,7 @@ def desk() -> None:
     _desk(search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None))))
 
 
-@st.fragment(run_every=2)
+@fragment(every_s=2)
 def _desk(text: str) -> None:
     """The queue follows the store, but the advisory on show changes only when the reviewer chooses another."""
     queue, detail = st.columns([1, 3.3])
@@ -37,9 +38,6 @@ def _desk(text: str) -> None:
     with detail:
         if chosen:
             _detail(chosen)
-        elif viewer.line().snapshot.agent.withheld:
-            hint = f"Its advisories show here {viewer.until_shown()}."
-            panel("empty", heading="A drill is hiding the agent's work.", text=hint)
         else:
             hint = f"{viewer.how_to_begin()}: an advisory opens when several signs agree."
             panel("empty", heading="Nothing to review.", text=hint)

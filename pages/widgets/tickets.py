@@ -7,10 +7,12 @@ import streamlit as st
 from agent.chat.records import Priority
 from beltwatch.access.roles import Action
 from beltwatch.review.desk import MAX_NOTE_CHARS
+from beltwatch.server.viewed_line import Reach
 from beltwatch.store.records import Ticket
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown
+from pages.widgets.fragments import fragment
 from pages.widgets.panel import panel
 from pages.widgets.wording import wall_time
 
@@ -24,10 +26,10 @@ BADGES = {
 
 def waiting() -> list[Ticket]:
     """The open tickets of this viewer's line, most urgent first. Only a reviewer has any."""
-    return viewer.line().tickets() if viewer.may(Action.DECIDE) else []
+    return viewer.line().tickets() if viewer.may(Action.DECIDE) and viewer.reach() > Reach.EXAM else []
 
 
-@st.fragment(run_every=2)
+@fragment(every_s=2)
 def desk() -> None:
     """For the Review page."""
     if not viewer.may(Action.DECIDE):

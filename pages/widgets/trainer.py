@@ -13,9 +13,11 @@ from beltwatch.access.roles import Action
 from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
 from beltwatch.live.driver import TRAFFIC, Control
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.viewed_line import Reach
 from pages.widgets import demos, trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import attempt
+from pages.widgets.fragments import fragment
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
@@ -28,12 +30,12 @@ TRAFFIC_HELP = (
 
 
 def demo_and_faults() -> None:
-    if viewer.may(Action.TRAIN):
+    if viewer.may(Action.TRAIN) and viewer.reach() > Reach.EXAM:
         demos.buttons()
         _fault_form()
 
 
-@st.fragment
+@fragment()
 def _fault_form() -> None:
     site = viewer.line().site
     kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: sentence(site.catalogue.label(kind)))
@@ -56,7 +58,7 @@ def _fault_form() -> None:
 
 def line_settings(snapshot: Snapshot) -> None:
     """The part of the sidebar that follows the line, whoever changes it."""
-    if not viewer.may(Action.TRAIN):
+    if not viewer.may(Action.TRAIN) or viewer.reach() is Reach.EXAM:
         return
     line, memory = viewer.line(), snapshot.agent.memory
     faults = None if viewer.is_projecting() else line.active_faults()
@@ -88,7 +90,7 @@ def _strategy_help() -> str:
 
 
 def settings_panel(snapshot: Snapshot) -> None:
-    if not viewer.may(Action.TRAIN):
+    if not viewer.may(Action.TRAIN) or viewer.reach() is Reach.EXAM:
         return
     actions = {
         "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, snapshot.agent.memory)),

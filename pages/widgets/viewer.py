@@ -13,38 +13,70 @@ from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.evaluation.study import Study
 from beltwatch.live.driver import Control
 from beltwatch.review.desk import ReviewDesk
-from beltwatch.server.board import BoardRow
 from beltwatch.server.plant_desk import PlantDesk
 from beltwatch.server.server import current_server
-from beltwatch.server.viewed_line import ViewedLine
+from beltwatch.server.training_desk import TrainingDesk
+from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.site import Site
 from beltwatch.training.classroom import Classroom
-from beltwatch.training.debrief import Debrief
 from sim.commands import Command
 
 _PASS = "viewer-pass"
 _NAME = "viewer-name"
 _ROLE = "viewer-role"
 _LINE = "viewer-line"
+_SITUATION = "viewer-situation"
 _PROJECTING = "viewer-projecting"
 _NAME_COOKIE = "beltwatch_name"
 _LINE_IN_URL = "line"
 _PROJECTING_IN_URL = "projecting"
 
 
-def arrive() -> None:
-    """At the top of every full run: read the pass and the line from the request, and keep the line in the URL."""
-    gate = current_server().gate
+def arrive() -> bool:
+    """At the top of every full run: read the pass and the line from the request, and keep the line in the URL.
+
+    True if less is open to the viewer than before.
+    """
+    gate, before = current_server().gate, st.session_state.get(_SITUATION, (Reach.EXAM,))[0]
     if _PASS not in st.session_state:
         st.session_state[_PASS] = gate.read(st.context.cookies.get(gate.cookie))
-    if not held_pass():
+    with suppress(NotAllowed):  # they are signed out, and the page will say so
+        _find_line()
+    st.session_state[_SITUATION] = _situation()
+    return bool(reach() < before)
+
+
+def _find_line() -> None:
+    held, own = held_pass(), lines()
+    if not held:
         _remember_name()
     if _LINE not in st.session_state:
-        st.session_state[_LINE] = st.query_params.get(_LINE_IN_URL) or lines()[0]
+        choose_line(st.query_params.get(_LINE_IN_URL) or own[0])
+    if held and held.line and line_name() not in own:  # a partner's has closed to them
+        choose_line(held.line)
     if st.query_params.get(_LINE_IN_URL, DEFAULT_LINE) != line_name():
         st.query_params[_LINE_IN_URL] = line_name()
     set_projecting(st.session_state.get(_PROJECTING, _PROJECTING_IN_URL in st.query_params))
+
+
+def reach() -> Reach:
+    """How much was open to the viewer when this page was drawn."""
+    opened: Reach = st.session_state[_SITUATION][0]
+    return opened
+
+
+def has_moved() -> bool:
+    """Since the page was drawn, their line or their pass has gone, more or less is open, or the site has changed."""
+    return bool(_situation() != st.session_state.get(_SITUATION))
+
+
+def _situation() -> tuple[Reach, str | None]:
+    try:
+        viewed = line()
+    except (NotAllowed, BadInput):
+        return Reach.EXAM, None
+    return viewed.reach, viewed.catalogue.digest
 
 
 def held_pass() -> Pass | None:
@@ -136,12 +168,8 @@ def classroom() -> Classroom:
     return current_server().classroom
 
 
-def board() -> list[BoardRow]:
-    return current_server().board(actor())
-
-
-def results(*, of_class: bool, limit: int) -> dict[int, Debrief]:
-    return current_server().results(actor(), of_class=of_class, limit=limit)
+def training() -> TrainingDesk:
+    return current_server().training_desk(actor(), line_name())
 
 
 def compare(study: Study) -> None:
@@ -172,13 +200,6 @@ def use_site(chosen: Site) -> str:
 
 def may(action: Action) -> bool:
     return actor().may(action, line_name())
-
-
-def until_shown() -> str:
-    """Ends a sentence on when this viewer will see what a drill is hiding."""
-    if line().waits_for_own_line:
-        return "once you have named a cause on your own line"
-    return f"once {'you have' if may(Action.OPERATE) else 'the operator has'} named a cause"
 
 
 def how_to_begin() -> str:

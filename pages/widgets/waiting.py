@@ -6,9 +6,10 @@ import streamlit as st
 
 from beltwatch.jobs import Job
 from pages.widgets.feedback import as_markdown
+from pages.widgets.fragments import fragment
 
 
-@st.fragment(run_every=0.5)
+@fragment(every_s=0.5)
 def progress(job: Job[Any]) -> None:
     row = st.container(border=True, horizontal=True, vertical_alignment="center")
     stage, share = job.progress

@@ -28,10 +28,7 @@ COLOURS = {
 
 
 def no_calls() -> None:
-    if viewer.line().snapshot.agent.withheld:
-        panel("empty", heading="Hidden for this drill.", text=f"Its calls show here {viewer.until_shown()}.")
-    else:
-        panel("empty", heading="No calls yet.", text=f"{viewer.how_to_begin()}: each observation is one call.")
+    panel("empty", heading="No calls yet.", text=f"{viewer.how_to_begin()}: each observation is one call.")
 
 
 def show() -> None:

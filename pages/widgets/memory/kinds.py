@@ -55,8 +55,7 @@ def _found(words: Sequence[str], *texts: str) -> bool:
 
 
 def _working(words: Sequence[str]) -> None:
-    agent = viewer.line().snapshot.agent
-    lines, empty = agent.working, "Hidden for this drill." if agent.withheld else "No incident is open."
+    lines, empty = viewer.line().snapshot.agent.working, "No incident is open."
     with st.container(border=True, gap="xsmall", key="card-working"):
         st.subheader(f"Working · {len(lines)}", anchor=False)
         st.caption("The open incident, with repeats folded into counts. It lasts until the incident closes.")

@@ -1,7 +1,6 @@
 """The class: its join address, the board of every line, and what the trainer does to all at once."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -9,10 +8,10 @@ import streamlit as st
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.addresses import is_home, join_url
-from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed
+from beltwatch.live.controls import MAX_SPEED, SetPaused, SetSpeed
 from beltwatch.live.driver import Control
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.server.board import BoardRow
+from beltwatch.server.training_desk import BoardRow
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store.records import Seat
 from beltwatch.training.controls import EndDrill, GiveHint, StartDrill
@@ -20,17 +19,21 @@ from beltwatch.training.drill import DrillStep
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown
+from pages.widgets.fragments import fragment
 from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.training.drills import drill_form
+from pages.widgets.training.strip import end_assessment_form, open_tab
 
 
-@st.fragment(run_every=2)
+@fragment(every_s=2)
 def show() -> None:
-    actor, room, rows = viewer.actor(), viewer.classroom(), viewer.board()
+    actor, room, rows = viewer.actor(), viewer.classroom(), viewer.training().board()
     projecting = viewer.is_projecting()
     actions: dict[str, Handler] = {
         "drill": partial(open_dialog, "Start a drill for everyone", _drill_form, "medium"),
+        "assessments": partial(open_tab, "Assessments"),
+        "end assessment": partial(open_dialog, "End the assessment?", end_assessment_form),
         "pause": partial(_tell_all, lambda _: SetPaused(True)),
         "resume": partial(_tell_all, lambda _: SetPaused(False)),
         "settings": partial(open_dialog, "Speed and memory for everyone", _settings_form),
@@ -50,6 +53,7 @@ def show() -> None:
         "classroom",
         actions,
         current=room.current,
+        sitting=room.proctor.current,
         url=url,
         local_only=is_home(st.get_option("server.address")) and is_home(url.split("/")[2].rpartition(":")[0]),
         rows=rows,
@@ -63,7 +67,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
     actions: dict[str, Handler] = {f"open {line}": partial(_open, line)}
     if line != DEFAULT_LINE:
         actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
-    if drill and drill.verdict_hidden:
+    if drill and drill.verdict_hidden and not drill.exam:
         actions[f"hint {line}"] = partial(viewer.line(line).submit, GiveHint())
     return actions
 
@@ -101,7 +105,7 @@ def _settings_form() -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     name = row.selectbox("Memory for everyone", list(STRATEGIES), list(STRATEGIES).index(MemorySettings().strategy))
     if row.button("Set memory"):
-        conclude(partial(_tell_all, lambda seen: SetMemory(replace(seen.agent.memory, strategy=name))))
+        conclude(partial(viewer.classroom().set_memory, viewer.actor(), _everyone(), name))
 
 
 def _end_drills_form(lines: list[str]) -> None:
@@ -139,6 +143,6 @@ def _end_form() -> None:
         viewer.choose_line(DEFAULT_LINE)
         return viewer.classroom().end(viewer.actor())
 
-    st.write("The code stops working and the trainees' lines close. Their debriefs are kept, under Debriefs.")
+    st.write("The code stops working and the trainees' lines close. Their records and debriefs are kept.")
     if st.button("End the class", type="primary"):
         conclude(end)

@@ -10,6 +10,7 @@ from beltwatch.formats.markup import style_sheet
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import viewer
+from pages.widgets.fragments import fragment
 from pages.widgets.frontend import mount
 from pages.widgets.listing import download
 from pages.widgets.panel import panel
@@ -19,8 +20,7 @@ _CHOSEN = "debrief-shown"
 
 
 def show() -> None:
-    with st.container(key="unseen-debriefs"):
-        _follow(_newest())
+    follow_drills()
     row = st.container(horizontal=True, vertical_alignment="center")
     found = _visible(row.container(horizontal=True, vertical_alignment="center"))
     if not found:
@@ -45,24 +45,27 @@ def show() -> None:
 
 def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
     if not viewer.may(Action.TRAIN):
-        row.caption("The finished drills on this line, newest first.")
-        return viewer.line().debriefs(SHOWN)
+        row.caption("Your finished drills, newest first.")
+        return viewer.training().debriefs(SHOWN)
     people, scope = row.container(width=240), row.container(width="content")
     of_class = bool(viewer.classroom().current) and scope.toggle("This class only", True)
-    found = viewer.results(of_class=of_class, limit=SHOWN)
+    found = viewer.training().debriefs(SHOWN, of_class=of_class)
     names = sorted({each.trainee for each in found.values()}, key=str.casefold)
     trainee = people.selectbox("Trainee", names, None, placeholder="Every trainee", label_visibility="collapsed")
     return {number: each for number, each in found.items() if trainee in (None, each.trainee)}
 
 
-@st.fragment(run_every=3)
-def _follow(newest: list[int]) -> None:
+def follow_drills() -> None:
     """Redraw the page when another drill ends."""
+    with st.container(key="unseen-debriefs"):
+        _follow(_newest())
+
+
+@fragment(every_s=3)
+def _follow(newest: list[int]) -> None:
     if _newest() != newest:
         st.rerun()
 
 
 def _newest() -> list[int]:
-    if viewer.may(Action.TRAIN):
-        return list(viewer.results(of_class=False, limit=1))
-    return list(viewer.line().debriefs(1))
+    return list(viewer.training().debriefs(1))

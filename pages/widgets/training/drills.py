@@ -11,14 +11,16 @@ from beltwatch.live.rewinder import Rewind
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.training.controls import PlantAdvisory, StartDrill
 from beltwatch.training.debrief import act
-from beltwatch.training.drill import in_drill
+from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.exercises import drill_names
 from beltwatch.training.scoring import HINT
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.feedback import as_markdown, attempt
+from pages.widgets.fragments import fragment
 from pages.widgets.listing import download
 from pages.widgets.panel import panel
+from pages.widgets.training.people import weak_spots_button
 from pages.widgets.training.strip import drill_actions
 from sim.events import clock, day_and_clock
 from sim.scenario import REFERENCE
@@ -36,6 +38,8 @@ def show() -> None:
         st.caption("Something goes wrong, and only the debrief says what. Make the line safe, mend it and restart it.")
         if drill_form("own", _start):
             places.go("live")
+        if viewer.training().is_own_line:
+            weak_spots_button()
     with right:
         _this_run()
         with st.container(border=True, key="card-save"):
@@ -66,11 +70,13 @@ def _start(drill: StartDrill) -> str:
     return viewer.submit(replace(drill, after_run=viewer.line().snapshot.run))
 
 
-@st.fragment(run_every=1)
+@fragment(every_s=1)
 def _this_run() -> None:
     snapshot = viewer.line().snapshot
     actions = drill_actions(snapshot) | {"rewind": partial(open_dialog, "Rewind", partial(_rewind_form, snapshot))}
-    if in_drill(snapshot):
+    if (drill := drill_of(snapshot)) and drill.exam:
+        del actions["rewind"]
+    elif in_drill(snapshot):
         actions["plant"] = partial(viewer.submit, PlantAdvisory())
     panel("this_run", actions, snapshot=snapshot, hint_cost=HINT)
 

@@ -6,26 +6,33 @@ import streamlit as st
 
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import SetPaused
+from beltwatch.live.driver import Control
 from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.training.controls import EndDrill, GiveHint, NameCause
-from beltwatch.training.drill import DrillStep, drill_of
-from beltwatch.training.scoring import HINT, WRONG_CAUSE
+from beltwatch.server.viewed_line import Reach
+from beltwatch.training.controls import CarryOn, EndDrill, GiveHint, HandIn
+from beltwatch.training.drill import DrillStep, drill_of, in_drill
+from beltwatch.training.scoring import HINT
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
-from pages.widgets.feedback import as_markdown
 from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
-from pages.widgets.wording import sentence
+from pages.widgets.training.answering import naming_action
 
-NO_FAULT = "no fault"
-WANTS_DEBRIEF = "wants-debrief"
+WANTED_TAB = "wanted-training-tab"
 
 
 def drill_strip(snapshot: Snapshot) -> None:
-    drill = drill_of(snapshot)
-    actions = drill_actions(snapshot) if drill else {}
-    panel("drill", actions, drill=drill, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
+    drill, desk = drill_of(snapshot), viewer.training()
+    progress, actions = desk.progress(), drill_actions(snapshot) if drill else {}
+    if progress and not in_drill(snapshot) and desk.is_own_line:
+        if progress.finished:
+            actions["result"] = partial(open_tab, "Your record")
+        else:
+            actions["begin"] = partial(desk.begin_next, snapshot.run)
+            if viewer.may(Action.TRAIN):
+                actions["quit"] = partial(open_dialog, "End the assessment?", end_assessment_form)
+    panel("drill", actions, drill=drill, progress=progress, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
 
 
 def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
@@ -34,34 +41,33 @@ def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
         actions["skip"] = partial(viewer.submit, SkipToAlarm(snapshot.view.t))
         if snapshot.paused:
             actions["resume"] = partial(viewer.submit, SetPaused(False))
-    if drill and drill.over:
-        return actions | {"debrief": _open_debrief}
-    if drill and viewer.may(Action.OPERATE):
-        actions["name"] = partial(open_dialog, "What is wrong?", _name_form)
-    if drill and viewer.may(Action.TRAIN):
-        actions["end"] = partial(open_dialog, "End the drill?", _end_form)
-        if drill.verdict_hidden:
+    if drill is None or drill.over:
+        may_read = drill and viewer.reach() > Reach.EXAM and viewer.may(Action.OPERATE)
+        return actions | ({"debrief": partial(open_tab, "Debriefs")} if may_read else {})
+    if viewer.may(Action.TRAIN):
+        actions["end"] = partial(open_dialog, "End the drill?", partial(_end_form, EndDrill()))
+        if drill.verdict_hidden and not drill.exam:
             actions["hint"] = partial(viewer.submit, GiveHint())
-    return actions
+    elif drill.self_paced and viewer.may(Action.OPERATE):
+        actions["hand in"] = partial(open_dialog, "Hand this drill in?", partial(_end_form, HandIn(drill.first_run)))
+    if drill.waits_for_trainee and viewer.may(Action.OPERATE):
+        actions["resume"] = partial(viewer.submit, CarryOn())
+    return actions | naming_action(drill)
 
 
-def _open_debrief() -> None:
-    st.session_state[WANTS_DEBRIEF] = True
+def open_tab(name: str) -> None:
+    """Of the Training page."""
+    st.session_state[WANTED_TAB] = name
     places.go("training")
 
 
-def _name_form() -> None:
-    site = viewer.line().site
-    causes = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows} | {
-        NO_FAULT: "Nothing is wrong with the line"
-    }
-    question = f"A wrong answer costs {WRONG_CAUSE} points. You can name another later."
-    choice = st.radio(question, list(causes), index=None, format_func=lambda kind: as_markdown(causes[kind]))
-    if st.button("Name it", type="primary", disabled=choice is None) and choice:
-        conclude(partial(viewer.submit, NameCause(None if choice == NO_FAULT else choice)))
+def end_assessment_form() -> None:
+    st.write("Drills under way are scored as they stand. Anyone who has drills left is recorded as not finished.")
+    if st.button("End the assessment", type="primary"):
+        conclude(partial(viewer.classroom().proctor.end, viewer.actor()))
 
 
-def _end_form() -> None:
-    st.write("It is scored as it stands, and the debrief shows the fault. Left alone, it ends once the line runs well.")
+def _end_form(ending: Control) -> None:
+    st.write("It is scored as it stands. Unless the line is mended and running, that is not a pass.")
     if st.button("End it now", type="primary"):
-        conclude(partial(viewer.submit, EndDrill()))
+        conclude(partial(viewer.submit, ending))

@@ -1,0 +1,140 @@
+"""Training as one person may see it. A trainer sees everyone's results; anyone else sees only their own."""
+
+from dataclasses import dataclass
+from random import Random
+
+from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
+from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live.registry import LineRegistry
+from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.viewed_line import Reach, ViewedLine
+from beltwatch.store import Store
+from beltwatch.store.drills import DrillRow
+from beltwatch.store.records import Person, Seat
+from beltwatch.training.assessments import AssessmentResult
+from beltwatch.training.classroom import Classroom
+from beltwatch.training.controls import TakeDrill
+from beltwatch.training.debrief import Debrief
+from beltwatch.training.drill import Drill, DrillView, drill_of, in_drill
+from beltwatch.training.results import read_debrief
+from beltwatch.training.roster import Roster
+from beltwatch.training.standings import PersonRecord
+from sim.views import FaultRecord
+
+WEAK_SPOT = "weak spot"
+
+
+@dataclass(frozen=True, slots=True)
+class BoardRow:
+    seat: Seat
+    snapshot: Snapshot
+    drill: DrillView | None
+    faults: tuple[FaultRecord, ...] | None  # None where they are hidden from this viewer
+    last: Debrief | None
+    result: AssessmentResult | None  # in the assessment in progress
+
+
+@dataclass(frozen=True, slots=True)
+class AssessmentProgress:
+    """How far someone has got, with nothing of how well."""
+
+    name: str
+    exam: bool
+    pass_mark: int
+    done: int
+    drills: int
+
+    @property
+    def finished(self) -> bool:
+        return self.done >= self.drills
+
+
+class TrainingDesk:
+    """`line` is the one that the person is on."""
+
+    def __init__(self, store: Store, registry: LineRegistry, room: Classroom, actor: Actor, line: ViewedLine) -> None:
+        self._store, self._registry, self._room, self._actor, self._line = store, registry, room, actor, line
+
+    @property
+    def is_own_line(self) -> bool:
+        """They work it as an operator, and not as a trainer who is looking in on a trainee."""
+        line = self._registry.find(self._line.name)
+        return line is not None and Role.OPERATOR in line.as_seen(self._actor).roles_on(line.name)
+
+    def progress(self) -> AssessmentProgress | None:
+        """In the assessment that is being sat on this line."""
+        if (result := self._room.proctor.result(self._line.name)) is None:
+            return None
+        assessment, done = result.assessment, len(result.debriefs)
+        return AssessmentProgress(assessment.name, result.exam, assessment.pass_mark, done, len(assessment.tasks))
+
+    def begin_next(self, after_run: int) -> str:
+        self._check_own_line()
+        return self._room.proctor.begin_next(self._actor, self._line.name, after_run)
+
+    def practise_weak_spot(self, after_run: int) -> str:
+        self._check_own_line()
+        if self._room.proctor.is_sitting(self._line.name):
+            raise BadInput("Finish the assessment first.")
+        deal = self.own_record().weak_spot(self._line.site, Random())
+        return self._line.submit(TakeDrill(after_run, deal, Drill(WEAK_SPOT)))
+
+    def own_record(self) -> PersonRecord:
+        person, rows = self._own_rows(None)
+        return PersonRecord.of(person, rows, self._store.assessments.sittings())
+
+    def debriefs(self, limit: int | None = None, *, of_class: bool = False) -> dict[int, Debrief]:
+        """By id, newest first. A trainer can narrow them to the class in progress."""
+        self._line.require(Reach.HIDDEN_DRILL)
+        if self._actor.may(Action.SEE_TRUTH, SERVER):
+            current = self._room.current
+            rows = self._store.drills.rows(limit, class_id=current.id if of_class and current else None)
+        else:
+            rows = self._own_rows(limit)[1]
+        return {row.id: read_debrief(row) for row in rows}
+
+    def roster(self) -> Roster:
+        self._line.require(Reach.HIDDEN_DRILL)
+        return Roster(self._store, self._room, self._actor)
+
+    def records(self) -> list[PersonRecord]:
+        """Everyone's, by name."""
+        people, sittings = self.roster().people(), self._store.assessments.sittings()
+        rows: dict[int | None, list[DrillRow]] = {}
+        for row in self._store.drills.rows():
+            rows.setdefault(row.person, []).append(row)
+        return [PersonRecord.of(each, rows.get(each.id, []), sittings) for each in people]
+
+    def board(self) -> list[BoardRow]:
+        """Every line at once: trainees first, by name."""
+        permit(self._actor, Action.TRAIN, SERVER)
+        self._line.require(Reach.HIDDEN_DRILL)
+        seats, rows = {seat.line: seat for seat in self._room.seats}, []
+        for line in sorted(self._registry.lines, key=lambda line: (not line.trainee, line.name)):
+            viewed = ViewedLine(self._store, line, self._actor, self._room.in_exam)
+            snapshot, result = viewed.snapshot, self._room.proctor.result(line.name)
+            stored = [] if in_drill(snapshot) or result else self._store.drills.rows(1, line=line.name)
+            seat, last = seats.get(line.name, Seat(line.name)), next(map(read_debrief, stored), None)
+            rows.append(BoardRow(seat, snapshot, drill_of(snapshot), viewed.active_faults(), last, result))
+        return rows
+
+    def _check_own_line(self) -> None:
+        if not self.is_own_line:
+            raise NotAllowed(f"Only the operator of {self._line.name} may begin their own drill.")
+
+    def _own_rows(self, limit: int | None) -> tuple[Person, list[DrillRow]]:
+        """A name that was only typed opens no more than what was done under it on this line."""
+        self._line.require(Reach.HIDDEN_DRILL)
+        actor, name = self._actor, self._actor.name or Role.OPERATOR
+        seat = next((each for each in self._room.trainees if (Role.OPERATOR, each.line) in actor.posts), None)
+        trusted = Role.TRAINER in actor.roles
+        if seat and seat.person:
+            person: Person | None = Person(seat.person, seat.trainee)
+            line = None if seat.by_code else seat.line
+        elif trusted or actor.may(Action.OPERATE, self._line.name):
+            person, line = self._store.people.named(name, trusted=trusted), None if trusted else self._line.name
+        else:
+            person = line = None
+        return (
+            (person, self._store.drills.rows(limit, person=person.id, line=line)) if person else (Person(0, name), [])
+        )

@@ -1,0 +1,62 @@
+"""Everyone who has a training record: those on the roster, who have a personal code, and guests."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from beltwatch.store.database import Database
+from beltwatch.store.records import Person
+from beltwatch.store.tables import alarm_notes, alarms, commands, drills, items, people, seats, sittings
+from beltwatch.store.tickets import tickets
+
+ERASED = "someone erased"
+NAMED_IN = (commands.c.actor, alarms.c.acknowledged_by, alarm_notes.c.author, tickets.c.person)
+
+
+class People:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Person]:
+        """By name; of two with one name, the one on the roster first."""
+        with self._database.read() as connection:
+            found = [Person(**row._mapping) for row in connection.execute(sa.select(people))]
+        return sorted(found, key=lambda each: (each.name.casefold(), each.code is None))
+
+    def named(self, name: str, *, trusted: bool = False) -> Person | None:
+        """A name alone leads to a guest. Only if it is `trusted` can it lead to someone on the roster."""
+        found = (each for each in self.all() if each.name.casefold() == name.casefold())
+        return next((each for each in found if trusted or not each.code), None)
+
+    def named_or_new(self, name: str, *, trusted: bool = False) -> Person:
+        with self._database.write():
+            return self.named(name, trusted=trusted) or self.add(name)
+
+    def add(self, name: str, code: str | None = None) -> Person:
+        with self._database.write() as connection:
+            added = people.insert().values(name=name, code=code).returning(people.c.id)
+            return Person(connection.execute(added).scalar_one(), name, code)
+
+    def put(self, person: Person) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                people.update().where(people.c.id == person.id).values(name=person.name, code=person.code)
+            )
+            connection.execute(seats.update().where(seats.c.person == person.id).values(trainee=person.name))
+
+    def merge(self, guest: Person, into: Person) -> None:
+        with self._database.write() as connection:
+            for table in (drills, sittings):
+                connection.execute(table.update().where(table.c.person == guest.id).values(person=into.id))
+            connection.execute(people.delete().where(people.c.id == guest.id))
+
+    def erase(self, person: Person, names: Collection[str]) -> None:
+        """Their record goes, with what Ask kept for them. The lines' histories lose these `names` of theirs."""
+        with self._database.write() as connection:
+            connection.execute(drills.delete().where(drills.c.person == person.id))
+            connection.execute(people.delete().where(people.c.id == person.id))
+            for name in names:
+                theirs = (items.c.person == name) | items.c.person.startswith(f"{name} @", autoescape=True)
+                connection.execute(items.delete().where(theirs))
+                for column in NAMED_IN:
+                    connection.execute(column.table.update().where(column == name).values({column: ERASED}))

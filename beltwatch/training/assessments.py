@@ -1,0 +1,119 @@
+"""An assessment: a set of drills with a pass mark, how it is dealt to one person, and their result."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from math import ceil
+from pathlib import Path
+from random import Random
+
+from agent import codec
+from beltwatch.errors import BadInput, checked_text
+from beltwatch.live.driver import MAX_SEED
+from beltwatch.site import Site
+from beltwatch.store.assessments import SittingRow
+from beltwatch.store.drills import DrillRow
+from beltwatch.training.debrief import Debrief
+from beltwatch.training.exercises import Deal, drill_names, proposal_for
+from beltwatch.training.results import read_debrief
+
+MAX_TASKS = 24
+MAX_TITLE_CHARS = 50
+PASS_MARKS = range(40, 101)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    choices: tuple[str, ...] = ()  # kinds of fault or built-in scenarios, of which one is drawn; empty for any fault
+    review: bool = False  # an advisory is to be decided, and nothing mended
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    name: str
+    pass_mark: int
+    tasks: tuple[Task, ...]
+    about: str = ""
+
+    def checked(self, site: Site) -> "Assessment":
+        """Raises `BadInput` unless it can be run on this site."""
+        name = " ".join(checked_text(self.name, "name for the assessment", MAX_TITLE_CHARS, required=True).split())
+        if not 1 <= len(self.tasks) <= MAX_TASKS:
+            raise BadInput(f"An assessment needs 1 to {MAX_TASKS} drills, and this has {len(self.tasks)}.")
+        if self.pass_mark not in PASS_MARKS:
+            raise BadInput(f"The pass mark must be {PASS_MARKS[0]} to {PASS_MARKS[-1]}.")
+        for task in self.tasks:
+            if strangers := {*task.choices} - {*site.rows, *(() if task.review else drill_names(site))}:
+                raise BadInput(f"{name} needs the fault {min(strangers)[:60]!r}, which the site in use does not have.")
+        return replace(self, name=name)
+
+    def deal(self, site: Site, seed: int, person: int) -> list[Deal]:
+        """Each person gets their own faults, order and seeds, and the same again whenever this is asked."""
+        rng, deals = Random(f"{seed}/{person}"), list[Deal]()
+        sound = [True, False] * ceil(sum(task.review for task in self.tasks) / 2)  # so that no one answer passes
+        rng.shuffle(sound)
+        for task in sorted(self.tasks, key=lambda task: len(task.choices or site.rows)):
+            choices, dealt = task.choices or tuple(site.rows), [each.name for each in deals]
+            name = rng.choice([each for each in choices if each not in dealt] or choices)
+            proposal = proposal_for(site, name, rng, sound=sound.pop()) if task.review else None
+            deals.append(Deal(name, rng.randrange(MAX_SEED), proposal))
+        rng.shuffle(deals)
+        return deals
+
+
+@cache
+def shipped() -> tuple[Assessment, ...]:
+    found = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return tuple(codec.load(Assessment, each) for each in found["assessments"])
+
+
+@dataclass(frozen=True, slots=True)
+class AssessmentResult:
+    """One person's, so far. A drill that was not passed, or not done, counts as 0."""
+
+    assessment: Assessment
+    exam: bool
+    debriefs: tuple[Debrief, ...]  # the latest try at each step, in order
+
+    @classmethod
+    def of(cls, sitting: SittingRow, rows: Sequence[DrillRow]) -> "AssessmentResult":
+        """`rows` are one person's, newest first."""
+        latest = {row.step: row for row in reversed(rows) if row.sitting == sitting.id}
+        debriefs = tuple(read_debrief(row) for row in sorted(latest.values(), key=lambda row: row.step or 0))
+        return cls(codec.load(Assessment, sitting.assessment), sitting.exam, debriefs)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.debriefs) >= len(self.assessment.tasks)
+
+    @property
+    def mode(self) -> str:
+        return self.debriefs[0].mode
+
+    @property
+    def at(self) -> datetime:
+        return max(each.at for each in self.debriefs)
+
+    @property
+    def points(self) -> int:
+        return sum(each.score.points for each in self.debriefs if each.passed) // len(self.assessment.tasks)
+
+    @property
+    def unsafe(self) -> bool:
+        return any(each.score.unsafe_acts for each in self.debriefs)
+
+    @property
+    def passed(self) -> bool:
+        return self.finished and not self.unsafe and self.points >= self.assessment.pass_mark
+
+    @property
+    def result(self) -> str:
+        if self.unsafe:
+            return "failed: unsafe act"
+        return "passed" if self.passed else "not passed" if self.finished else "not finished"
+
+    @property
+    def aids(self) -> list[str]:
+        return list(dict.fromkeys(aid for each in self.debriefs for aid in each.aids))

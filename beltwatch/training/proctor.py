@@ -1,0 +1,124 @@
+"""The assessment in progress: who is sitting it, how far each has got, and their next drill."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from agent import codec
+from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
+from beltwatch.errors import BadInput
+from beltwatch.live.driver import checked_seed
+from beltwatch.live.registry import LineRegistry
+from beltwatch.store import Store
+from beltwatch.store.assessments import SittingRow
+from beltwatch.store.records import Seat
+from beltwatch.training.assessments import Assessment, AssessmentResult, shipped
+from beltwatch.training.controls import LeaveDrill, TakeDrill
+from beltwatch.training.drill import Drill, DrillPart, drill_of, in_drill
+
+
+class Proctor:
+    """Any thread may use it. Progress is read from the stored debriefs, so a reload or a restart loses none."""
+
+    def __init__(self, store: Store, registry: LineRegistry, seats: Callable[[], Sequence[Seat]]) -> None:
+        self._store, self._registry, self._seats = store, registry, seats
+        self._lock = threading.RLock()
+        self._results: dict[str, tuple[object, AssessmentResult]] = {}
+        self._read()
+
+    def assessments(self) -> list[Assessment]:
+        return [*shipped(), *(codec.load(Assessment, each) for each in self._store.assessments.saved())]
+
+    def save(self, actor: Actor, assessment: Assessment) -> str:
+        permit(actor, Action.TRAIN, SERVER)
+        assessment = assessment.checked(self._registry.site)
+        with self._lock:
+            if assessment.name.casefold() in [each.name.casefold() for each in self.assessments()]:
+                raise BadInput(f"There is already an assessment called {assessment.name}. Give this one another name.")
+            self._store.assessments.save(assessment.name, codec.dump(assessment))
+        return f"{assessment.name} is saved."
+
+    def delete(self, actor: Actor, name: str) -> str:
+        permit(actor, Action.TRAIN, SERVER)
+        self._store.assessments.delete(name)
+        return f"{name} is deleted. Its results stay in people's records."
+
+    def start(self, actor: Actor, assessment: Assessment, *, exam: bool, alone_on: str | None = None) -> str:
+        """For the class, late joiners included; or for the actor alone, on one line."""
+        permit(actor, Action.TRAIN, SERVER)
+        body = codec.dump(assessment.checked(self._registry.site))
+        with self._lock:
+            self.give_way("start another")
+            if alone_on is None and self._store.classes.current() is None:
+                raise BadInput("Start a class first, so that people can join.")
+            if alone_on and (self._registry.line(alone_on).trainee or Role.OPERATOR not in actor.roles):
+                raise BadInput("To take an assessment yourself, you must have every role on a line of your own.")
+            self.leave_drills(actor, [alone_on] if alone_on else [seat.line for seat in self._seats() if seat.person])
+            learner = self._store.people.named_or_new(actor.name or Role.OPERATOR, trusted=True) if alone_on else None
+            self._store.assessments.start(body, exam, checked_seed(None), alone_on, learner.id if learner else None)
+            self._read()
+        return f"{assessment.name} has begun, as {'an exam' if exam else 'practice'}."
+
+    def end(self, actor: Actor) -> str:
+        permit(actor, Action.TRAIN, SERVER)
+        with self._lock:
+            self.leave_drills(actor, [line for line in self.sitters() if self.is_sitting(line)])
+            self._store.assessments.end()
+            self._read()
+        return "The assessment has ended."
+
+    def give_way(self, to: str) -> None:
+        if any(self.is_sitting(line) for line in self.sitters()):
+            raise BadInput(f"An assessment is under way. End it before you {to}.")
+
+    def sitters(self) -> dict[str, int]:
+        """Each one's line, and who they are."""
+        if (sitting := self.current) is None:
+            return {}
+        if sitting.line and sitting.person:
+            return {sitting.line: sitting.person}
+        return {seat.line: seat.person for seat in self._seats() if seat.person}
+
+    def result(self, name: str) -> AssessmentResult | None:
+        """So far, of whoever sits the assessment on this line. The store is asked only when a drill has ended."""
+        sitting, person, line = self.current, self.sitters().get(name), self._registry.find(name)
+        if not (sitting and person and line):
+            return None
+        snapshot = line.snapshot
+        moment = sitting.id, person, snapshot.run, in_drill(snapshot), snapshot.problem
+        seen, result = self._results.get(name, (None, None))
+        if result is None or seen != moment:
+            result = AssessmentResult.of(sitting, self._store.drills.rows(sitting=sitting.id, person=person))
+            self._results[name] = moment, result
+        return result
+
+    def is_sitting(self, line: str) -> bool:
+        result = self.result(line)
+        return result is not None and not result.finished
+
+    def in_exam(self, line: str) -> bool:
+        sitting = self.current
+        return bool(sitting and sitting.exam) and self.is_sitting(line)
+
+    def begin_next(self, actor: Actor, name: str, after_run: int) -> str:
+        """`after_run` is the run that they saw, which makes a second click harmless."""
+        permit(actor, Action.OPERATE, name)
+        with self._lock:
+            sitting, result, line = self.current, self.result(name), self._registry.line(name)
+            if sitting is None or result is None or result.finished:
+                raise BadInput("There is no drill left for you in an assessment.")
+            if (drill := drill_of(line.snapshot)) and drill.part and not drill.over:
+                return "Your drill is already under way."
+            assessment, person, step = result.assessment.checked(line.site), self.sitters()[name], len(result.debriefs)
+            part = DrillPart(sitting.id, assessment.name, person, step, sitting.exam)
+            title = f"{assessment.name}, drill {step + 1}"
+            deal = assessment.deal(line.site, sitting.seed, person)[step]
+            return line.submit(actor, TakeDrill(after_run, deal, Drill(title, part=part)))
+
+    def leave_drills(self, actor: Actor, names: Sequence[str]) -> None:
+        for line in filter(None, map(self._registry.find, names)):
+            if in_drill(line.snapshot):
+                line.submit(actor, LeaveDrill())
+
+    def _read(self) -> None:
+        self.current: SittingRow | None = next((e for e in self._store.assessments.sittings() if not e.ended), None)
+        self._results = {}

@@ -1,0 +1,90 @@
+"""The roster: the people whose records last from class to class, and what a trainer can do to them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from beltwatch.access import access_codes
+from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
+from beltwatch.errors import BadInput
+from beltwatch.inputs.rosters import MAX_PEOPLE, RosterEntry
+from beltwatch.store import Store
+from beltwatch.store.records import Person
+from beltwatch.training.classroom import Classroom
+
+
+class Roster:
+    """For one trainer."""
+
+    def __init__(self, store: Store, room: Classroom, actor: Actor) -> None:
+        permit(actor, Action.TRAIN, SERVER)
+        self._store, self._room, self._actor = store, room, actor
+
+    def people(self) -> list[Person]:
+        return self._store.people.all()
+
+    def add(self, entries: Sequence[RosterEntry]) -> str:
+        """All or none. Someone already on the roster stays as they are, and a guest of that name keeps their record."""
+        with self._room.changing_seats(), self._store.database.write():
+            known = {each.name.casefold(): each for each in reversed(self.people())}
+            taken = {access_codes.plain(each.code) for each in known.values() if each.code}
+            new = [each for each in entries if not getattr(known.get(each.name.casefold()), "code", None)]
+            if len(taken) + len(new) > MAX_PEOPLE:
+                raise BadInput(f"A roster holds at most {MAX_PEOPLE:,} people. Erase some who have left.")
+            for entry in new:
+                code = entry.code or access_codes.new_code()
+                if len(plain := access_codes.plain(code)) < access_codes.MIN_CHARS or plain in taken:
+                    fault = "is someone else's" if plain in taken else f"needs {access_codes.MIN_CHARS} characters"
+                    raise BadInput(f"The personal code of {entry.name} {fault}. Leave it empty to have one made.")
+                taken.add(plain)
+                if guest := known.get(entry.name.casefold()):
+                    self._store.people.put(Person(guest.id, entry.name, code))
+                else:
+                    self._store.people.add(entry.name, code)
+        there = len(entries) - len(new)
+        return f"Added to the roster: {len(new):,}." + f" Already on it: {there:,}." * bool(there)
+
+    def rename(self, person_id: int, name: str) -> str:
+        """Giving a guest another person's name joins the two records."""
+        if not (name := Actor(name).name):
+            raise BadInput("A name is needed.")
+        with self._room.changing_seats():
+            person = self._person(person_id)
+            other = next((e for e in self.people() if e.id != person.id and e.name.casefold() == name.casefold()), None)
+            if other is None:
+                self._store.people.put(replace(person, name=name))
+                return f"{person.name} is now {name}."
+            if person.code:
+                raise BadInput(f"There is already someone called {other.name}. Only a guest's record can join another.")
+            if self._room.seat_of(person.id):
+                raise BadInput(f"{person.name} is in the class. Close their line before you join the records.")
+            self._room.proctor.give_way("join two records")
+            self._store.people.merge(person, other)
+        return f"The record of {person.name} is now part of that of {other.name}."
+
+    def new_code(self, person_id: int) -> str:
+        """Whoever signed in as this person is signed out. A guest is on the roster from now on."""
+        with self._room.changing_seats():
+            person = self._person(person_id)
+            if (namesake := self._store.people.named(person.name, trusted=True)) and namesake != person:
+                raise BadInput(f"The roster already has someone called {person.name}. Rename this guest first.")
+            self._store.people.put(replace(person, code=access_codes.new_code()))
+            if seat := self._room.seat_of(person.id):
+                self._room.let_back_in(self._actor, seat.line)
+        return f"{person.name} has a new personal code."
+
+    def erase(self, person_id: int) -> str:
+        with self._room.changing_seats():
+            person, proctor = self._person(person_id), self._room.proctor
+            if seat := self._room.seat_of(person.id):
+                self._room.close_line(self._actor, seat.line)
+            elif person.id in proctor.sitters().values():
+                proctor.end(self._actor)
+            names = {person.name, *(row.debrief["trainee"] for row in self._store.drills.rows(person=person.id))}
+            names -= {*Role, *(each.name for each in self.people() if each.id != person.id)}
+            self._store.people.erase(person, names)
+        return f"{person.name} is erased."
+
+    def _person(self, person_id: int) -> Person:
+        if person := next((each for each in self.people() if each.id == person_id), None):
+            return person
+        raise BadInput("That person has been erased, or their record joined to another.")

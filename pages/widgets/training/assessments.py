@@ -1,0 +1,79 @@
+"""Choosing an assessment and starting it, and building another."""
+
+from collections import Counter
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, Task, shipped
+from beltwatch.training.exercises import drill_names
+from pages.widgets import places, viewer
+from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.feedback import as_markdown, tell
+from pages.widgets.fragments import fragment
+from pages.widgets.frontend import Handler
+from pages.widgets.panel import panel
+from pages.widgets.training.strip import end_assessment_form, open_tab
+from pages.widgets.wording import sentence
+
+USUAL_PASS_MARK = 70
+
+
+@fragment(every_s=3)
+def show() -> None:
+    room, actions = viewer.classroom(), dict[str, Handler]()
+    listed, is_alone = room.proctor.assessments(), room.current is None and viewer.training().is_own_line
+    for each in listed:
+        if room.current or is_alone:
+            actions[f"exam {each.name}"] = partial(_start, each, exam=True, is_alone=is_alone)
+            actions[f"practice {each.name}"] = partial(_start, each, exam=False, is_alone=is_alone)
+        if each not in shipped():
+            actions[f"delete {each.name}"] = partial(
+                open_dialog, "Delete this assessment?", partial(_delete_form, each)
+            )
+    actions["build"] = partial(open_dialog, "Build an assessment", _build_form, "medium")
+    if room.current is None:
+        actions["class"] = _start_class
+    if sitting := room.proctor.current:
+        actions["end assessment"] = partial(open_dialog, "End the assessment?", end_assessment_form)
+    panel("assessments", actions, assessments=listed, sitting=sitting, is_alone=is_alone, has_class=bool(room.current))
+
+
+def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
+    alone_on = viewer.line_name() if is_alone else None
+    tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
+    if is_alone:
+        places.go("live")
+    open_tab("Class")
+
+
+def _start_class() -> None:
+    tell(viewer.classroom().start(viewer.actor()))
+    open_tab("Class")
+
+
+def _delete_form(assessment: Assessment) -> None:
+    st.markdown(as_markdown(f"{assessment.name} leaves this list. Its results stay in people's records."))
+    if st.button("Delete it", type="primary"):
+        conclude(partial(viewer.classroom().proctor.delete, viewer.actor(), assessment.name))
+
+
+def _build_form() -> None:
+    site = viewer.site()
+    labels = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows}
+    labels |= {name: f"Scenario: {name}" for name in drill_names(site) if name.replace("-", "_") not in labels}
+    with st.form("assessment", border=False):
+        name = st.text_input("Name", max_chars=MAX_TITLE_CHARS, placeholder="Such as Night shift refresher")
+        about = "Everyone gets each of these, in an order of their own."
+        chosen = st.multiselect("Drills that you choose", list(labels), format_func=labels.__getitem__, help=about)
+        row = st.container(horizontal=True)
+        surprises = row.number_input("Surprise drills", 0, MAX_TASKS, 0, help="Any fault, drawn for each trainee.")
+        reviews = row.number_input("Advisories to review", 0, MAX_TASKS, 0, help="About half of them are wrong.")
+        mark = row.number_input("Pass mark", PASS_MARKS[0], PASS_MARKS[-1], USUAL_PASS_MARK, 5)
+        st.caption("The score is the mean of the drills' scores, and a drill that is not passed counts as 0.")
+        if st.form_submit_button("Save the assessment", type="primary"):
+            tasks = (*(Task((each,)) for each in chosen), *[Task()] * surprises, *[Task(review=True)] * reviews)
+            counts = Counter({"Surprise drills": surprises, "Advisories to review": reviews})
+            parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in (+counts).items())]
+            built = Assessment(name, mark, tasks, ". ".join(parts) + ".")
+            conclude(partial(viewer.classroom().proctor.save, viewer.actor(), built))
