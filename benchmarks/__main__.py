@@ -5,7 +5,19 @@ import platform
 import subprocess
 import sys
 
-NAMES = ("shift", "memory", "second_fault", "guardrails", "logs", "imports", "classroom", "page", "crowd", "soak")
+NAMES = (
+    "shift",
+    "memory",
+    "second_fault",
+    "guardrails",
+    "logs",
+    "imports",
+    "classroom",
+    "exams",
+    "page",
+    "crowd",
+    "soak",
+)
 
 
 def main(names: list[str]) -> int:

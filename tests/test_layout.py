@@ -38,3 +38,8 @@ def test_no_python_outside_the_simulator_names_a_fault():
 def test_no_page_reaches_a_store_or_a_model_client_through_another_object():
     hidden = {"store", "_store", "model_client", "_model", "_line"}
     assert [(name, node.attr) for name, node in nodes(ast.Attribute, "pages") if node.attr in hidden] == []
+
+
+def test_every_fragment_first_checks_what_is_open_to_the_viewer():
+    users = {name for name, node in nodes(ast.Attribute, "pages") if node.attr in ("fragment", "dialog")}
+    assert users == {"pages/widgets/fragments.py", "pages/widgets/dialogs.py"}

@@ -129,7 +129,7 @@ def _entries(rows: Iterable[Row], columns: dict[str, int], source: str) -> list[
                 f"{source} has {entry.name} twice, on lines {earlier[0]} and {number}. "
                 "If they are two people, add an initial or a number to one."
             )
-        if entry.name:
+        if any(map(str.isalnum, entry.name)):  # not a blank row or a rule
             found[entry.name.casefold()] = number, entry
     if not 1 <= len(found) <= MAX_PEOPLE:
         raise BadInput(f"{source} has {len(found):,} names. It must have 1 to {MAX_PEOPLE:,}.")

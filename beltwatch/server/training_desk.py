@@ -43,6 +43,7 @@ class AssessmentProgress:
     pass_mark: int
     done: int
     drills: int
+    only_reviews: bool
 
     @property
     def finished(self) -> bool:
@@ -66,7 +67,8 @@ class TrainingDesk:
         if (result := self._room.proctor.result(self._line.name)) is None:
             return None
         assessment, done = result.assessment, len(result.debriefs)
-        return AssessmentProgress(assessment.name, result.exam, assessment.pass_mark, done, len(assessment.tasks))
+        drills, only_reviews = len(assessment.tasks), all(each.review for each in assessment.tasks)
+        return AssessmentProgress(assessment.name, result.exam, assessment.pass_mark, done, drills, only_reviews)
 
     def begin_next(self, after_run: int) -> str:
         self._check_own_line()

@@ -25,7 +25,7 @@ PASS_MARKS = range(40, 101)
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class DrillChoice:
     choices: tuple[str, ...] = ()  # kinds of fault or built-in scenarios, of which one is drawn; empty for any fault
     review: bool = False  # an advisory is to be decided, and nothing mended
 
@@ -34,7 +34,7 @@ class Task:
 class Assessment:
     name: str
     pass_mark: int
-    tasks: tuple[Task, ...]
+    tasks: tuple[DrillChoice, ...]
     about: str = ""
 
     def checked(self, site: Site) -> "Assessment":

@@ -11,6 +11,9 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.delta_generator import DeltaGenerator
 
+from beltwatch.server.viewed_line import Reach
+from pages.widgets import viewer
+
 HELD_S = 60
 _PLACES = cycle(range(1_000))
 MEDIA_TYPES = {
@@ -24,6 +27,8 @@ MEDIA_TYPES = {
 
 def download(row: DeltaGenerator, caption: str, name: str, content: Callable[[], str | bytes]) -> None:
     """`content` runs only on a click. The file's `name` tells one button on a page from another."""
+    if viewer.reach() is Reach.EXAM:  # the server would refuse the file
+        return
     file_name, media_type = f"beltwatch-{name}", MEDIA_TYPES[PurePath(name).suffix]
     row.download_button(
         caption,

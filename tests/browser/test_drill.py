@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import go, press, region, set_speed, sign_in
+from tests.support.browser import dialog, go, press, region, set_speed, sign_in
 
 pytestmark = pytest.mark.browser
 
@@ -32,13 +32,6 @@ def leaked(frames, secrets):
     traffic = b"".join(frames)
     assert b"Motor current high" in traffic  # so the frames can be read
     return [secret for secret in secrets if secret in traffic]
-
-
-def dialog(page, opener, option, button):
-    page.get_by_role("button", name=opener).first.click()
-    page.get_by_role("dialog").get_by_text(option).click()
-    press(page.get_by_role("dialog"), button)
-    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(visit, start_server):
@@ -73,11 +66,14 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
     for page, part, action in ((operator, "drill", "hint"), (operator, "drill", "end"), (reviewer, "controls", "stop")):
         page.locator(f"[data-part='{part}']").evaluate(FORGE, action)
     trainer.locator("[data-part='advisory']").evaluate(FORGE, "approve 1")
-    for title, landmark in (("Review", "A drill is hiding"), ("Memory", "Hidden for this drill"), ("Ask", "Private")):
+    for title, landmark in (("Review", "closed while a drill hides"), ("Ask", "Private")):
         go(operator, title)
         expect(operator.get_by_text(landmark)).to_be_visible()
     press(operator, "What is happening?")
     expect(operator.get_by_text("Answered by")).to_be_visible()
+    for closed in ("memory", "logs"):
+        operator.goto(f"{server.url}/{closed}")
+        expect(operator.get_by_text("closed while a drill hides")).to_be_visible()
     go(operator, "Live line")
     expect(region(operator, "Verdict")).to_contain_text("HIDDEN")
     expect(reviewer.locator(".run-state")).to_have_text("RUNNING")
@@ -105,7 +101,8 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
     expect(debrief).to_contain_text("The fault was: jam near the middle eye")
     expect(debrief).to_contain_text("was planted, and wrong. It was approved by Rui.")
     expect(debrief).to_contain_text("Repair: clear the jam ✓ right")
-    press(trainer, "See the debrief")
+    go(trainer, "Training")
+    trainer.get_by_role("tab", name="Debriefs").click()
     with trainer.expect_download() as download:
         press(trainer, re.compile("CSV"))
     assert '"Omar","omar",2' in Path(download.value.path()).read_text("utf-8")

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -123,3 +124,17 @@ def sign_in(page, name, code):
 def go(page, title):
     """By the navigation bar, so that the session goes on."""
     page.get_by_role("link", name=title).first.click()
+
+
+def dialog(page, opener, option, button):
+    """Open a dialog, pick one of its options and confirm."""
+    page.get_by_role("button", name=opener).first.click()
+    page.get_by_role("dialog").get_by_text(option).click()
+    press(page.get_by_role("dialog"), button)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        press(page, button)
+    return Path(download.value.path())

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, Task, shipped
+from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
 from beltwatch.training.exercises import drill_names
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
@@ -72,7 +72,11 @@ def _build_form() -> None:
         mark = row.number_input("Pass mark", PASS_MARKS[0], PASS_MARKS[-1], USUAL_PASS_MARK, 5)
         st.caption("The score is the mean of the drills' scores, and a drill that is not passed counts as 0.")
         if st.form_submit_button("Save the assessment", type="primary"):
-            tasks = (*(Task((each,)) for each in chosen), *[Task()] * surprises, *[Task(review=True)] * reviews)
+            tasks = (
+                *(DrillChoice((each,)) for each in chosen),
+                *[DrillChoice()] * surprises,
+                *[DrillChoice(review=True)] * reviews,
+            )
             counts = Counter({"Surprise drills": surprises, "Advisories to review": reviews})
             parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in (+counts).items())]
             built = Assessment(name, mark, tasks, ". ".join(parts) + ".")

@@ -22,6 +22,8 @@ from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
 from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE
+from tests.support.drills import INSTRUCTOR
+from tests.support.lines import running
 from tests.support.stores import play_jam
 
 STORES = sorted((DATA / "stores").glob("format-*.db"))
@@ -34,7 +36,9 @@ def released(request):
 
 def row_counts(path):
     with closing(sqlite3.connect(path)) as connection:
-        tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        tables = connection.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        ).fetchall()
         return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables}
 
 
@@ -74,6 +78,31 @@ def test_a_plants_history_and_its_named_cause_are_kept(released):
         incidents = report_on(PlantHistory(store, "North hub", fitted)).incidents
     named = [(each.asset, each.cause, each.named_by) for each in incidents if each.named]
     assert (len(incidents), named) == (9, [("CV-103", "braking resistor", "reviewer")])
+
+
+def test_a_stored_debrief_is_on_its_trainees_record(released):
+    with running() as server:
+        record = next(each for each in server.training_desk(INSTRUCTOR).records() if each.person.name == "Operator One")
+    (debrief,) = record.debriefs
+    assert (record.person.code, debrief.score.points, debrief.result) == (None, 68, "passed")
+    assert debrief.remarks == ["rewound once", "scored by earlier rules, under which a later answer counted"]
+    assert {name: each.last.points for name, each in record.faults.items()} == {"jam": 68}
+    assert (record.skills["acknowledging"].last.passed, record.skills["restarting"].last.passed) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "released", [e for e in STORES if e.stem >= "format-0007"], indirect=True, ids=lambda e: e.stem
+)
+def test_a_stored_exam_goes_on(released):
+    with running(sign_in=True) as server:
+        trainee = server.gate.actor(server.gate.read(server.gate.sign_in("", "SAMPLE-ONE", "127.0.0.1", "another")))
+        progress, snapshot = (
+            server.training_desk(trainee, "trainee-one").progress(),
+            server.line("trainee-one").snapshot,
+        )
+        assert server.classroom.proctor.assessments()[-1].name == progress.name == "Sample"
+    assert (progress.done, progress.drills, snapshot.script.waits_for_trainee) == (1, 2, True)
+    assert (snapshot.view.state, snapshot.agent.memory.strategy) == ("stopped", "window")
 
 
 def test_decisions_notes_and_memory_mean_what_they_meant(released):

@@ -1,21 +1,21 @@
 """Seats, partners and what each person is shown, on lines that really run."""
 
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
 from agent.memory.items import ItemKind
 from beltwatch.access.roles import Action, Actor
 from beltwatch.ask.asking import Visit
-from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import SetPaused, SetSpeed
+from beltwatch.errors import BadInput, BeltwatchError, NotAllowed
+from beltwatch.live.controls import NewRun, SetPaused
 from beltwatch.live.rewinder import SkipToAlarm
-from beltwatch.review.exports import advisories_csv, audit_csv, ledger_csv
 from beltwatch.server.server import Server
+from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import Settings
 from beltwatch.training.controls import EndDrill, GiveHint, NameCause, StartDrill
-from sim.commands import RunCheck, Stop
-from sim.events import CheckName
+from sim.commands import Stop
 from tests.support.drills import INSTRUCTOR, OPERATOR, REVIEWER
 from tests.support.stores import eventually
 
@@ -81,13 +81,17 @@ def test_only_a_trainer_manages_the_class(server):
             room.start,
             room.end,
             room.pair_up,
-            server.board,
+            lambda who: server.training_desk(who).board(),
+            lambda who: server.training_desk(who).roster(),
+            lambda who: room.proctor.start(who, room.proctor.assessments()[0], exam=True),
+            room.proctor.end,
+            lambda who: room.proctor.delete(who, "Mine"),
             lambda who: room.add_line(who, "more"),
             lambda who: room.close_line(who, "ann"),
             lambda who: room.let_back_in(who, "ann"),
             lambda who: room.set_partner(who, "ann", "line-1"),
             lambda who: room.tell_all(who, ["ann"], lambda _: SetPaused(True)),
-            lambda who: server.results(who, of_class=True),
+            lambda who: server.training_desk(who).records(),
             lambda who: server.viewed(who).truth(),
         ):
             with pytest.raises(NotAllowed):
@@ -98,11 +102,14 @@ def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
     with closing(Server(Settings(sign_in=True))) as server:
         held = join(server, "Ann")
         server.classroom.add_line(INSTRUCTOR, "packing")
+        server.classroom.set_memory(INSTRUCTOR, ["ann"], "none")
         server.line("ann").submit(INSTRUCTOR, StartDrill(1, "jam"))
         server.line("ann").submit(INSTRUCTOR, EndDrill())
     with closing(Server(Settings(sign_in=True))) as server:
         assert server.lines_of(server.gate.actor(held)) == ["ann"]
-        assert [each.trainee for each in server.results(INSTRUCTOR, of_class=True).values()] == ["Ann"]
+        assert [each.trainee for each in server.training_desk(INSTRUCTOR).debriefs(of_class=True).values()] == ["Ann"]
+        join(server, "Late")
+        assert [server.line(each).snapshot.agent.memory.strategy for each in ("ann", "late")] == ["none"] * 2
         server.classroom.end(INSTRUCTOR)
         assert server.gate.actor(held) is None
         assert server.lines_of(INSTRUCTOR) == ["line-1", "packing"]
@@ -116,13 +123,16 @@ def test_a_trainees_line_calls_no_model_unless_the_trainer_names_one(model_serve
         assert server.viewed(INSTRUCTOR).asker(Visit()).model_name == "gpt-4o-mini"
 
 
-def everything_shown(server, viewed):
+def everything_shown(viewed):
+    """By every reading that needs no argument, so that one added later is tried too."""
+    readings = [getattr(viewed, name) for name in dir(ViewedLine) if name[0] != "_" and name != "reset_memory"]
     questions = ("What is happening?", "What should I check?", "Which advisories are waiting?", "Summarise the shift")
-    replies = [viewed.asker(Visit()).answer(each) for each in questions]
-    exports = advisories_csv(viewed.advisories()), audit_csv(viewed.audit()), ledger_csv(viewed.ledger())
-    prompts = [viewed.call(row.id) for row in server.store.ledger.rows(viewed.name)]
-    read = viewed.snapshot, viewed.latest_advisory(), viewed.exported_memory(), viewed.alarms(), viewed.debriefs()
-    return repr((read, exports, prompts, replies, viewed.asker(Visit()).handover())).lower()
+    readings += [partial(viewed.asker(Visit()).answer, each) for each in questions] + [viewed.asker(Visit()).handover]
+    shown = []
+    for reading in readings:
+        with suppress(BeltwatchError, TypeError):
+            shown.append(reading() if callable(reading) else reading)
+    return repr(shown).lower()
 
 
 @pytest.mark.parametrize("reveal", [NameCause("overload"), GiveHint(), EndDrill()])
@@ -130,11 +140,11 @@ def test_a_hidden_verdict_reaches_only_the_trainer_until_it_is_earned(server, re
     server.line().submit(INSTRUCTOR, StartDrill(1, "reference-jam", seed=1))
     advisory = play_to_advisory(server)
     eventually(lambda: any(each.kind is ItemKind.EXCHANGE for each in server.viewed(INSTRUCTOR).items()))
-    assert "jam" in everything_shown(server, server.viewed(INSTRUCTOR))
+    assert "jam" in everything_shown(server.viewed(INSTRUCTOR))
     views = [server.viewed(actor) for actor in (OPERATOR, REVIEWER, ALONE)]
     for viewed in views:
-        assert not any(word in everything_shown(server, viewed) for word in ("jam", "emerging", "walk"))
-        with pytest.raises(BadInput, match="no advisory"):
+        assert not any(word in everything_shown(viewed) for word in ("jam", "emerging", "walk"))
+        with pytest.raises(NotAllowed, match="closed while a drill hides"):
             viewed.advisory(advisory.id)
         with pytest.raises(NotAllowed):
             viewed.scenario_file(2, with_people=False)
@@ -155,21 +165,38 @@ def test_a_planted_advisory_looks_like_any_other_until_the_debrief(server):
     assert viewed.advisory(planted).planted
 
 
-def test_a_partners_line_does_not_give_away_the_same_drill(server):
+@pytest.mark.parametrize("hidden", [True, False])
+def test_a_partners_line_is_closed_whenever_it_could_give_away_the_same_drill(server, hidden):
     quick, slow = join(server, "Quick"), join(server, "Slow")
     server.classroom.pair_up(INSTRUCTOR)
-    server.classroom.start_drill(INSTRUCTOR, {"quick": 1, "slow": 1}, StartDrill(0, "reference-jam"))
-    play_to_advisory(server, "quick")
-    for command in (NameCause("jam"), RunCheck(CheckName.ASK_UPSTREAM), SetSpeed(60)):
+
+    def open_to_slow():
+        return server.lines_of(server.gate.actor(slow))
+
+    server.classroom.start_drill(INSTRUCTOR, {"quick": 1, "slow": 1}, StartDrill(0, "jam", hide_verdict=hidden))
+    assert open_to_slow() == ["slow"] + ["quick"] * (not hidden)
+    for line, held in (("slow", slow), ("quick", quick)):
+        server.line(line).submit(server.gate.actor(held), NameCause("jam"))
+    assert server.viewed(server.gate.actor(slow), "quick").snapshot.script.named == ()
+    for command in (EndDrill(), NewRun(2)):
         server.line("quick").submit(INSTRUCTOR, command)
-    own, partners = (server.viewed(server.gate.actor(each), "quick") for each in (quick, slow))
-    eventually(lambda: own.check_results(0))
-    server.line("quick").submit(INSTRUCTOR, EndDrill())
-    assert own.debriefs()
-    assert partners.check_results(0) == []
-    assert "jam" not in everything_shown(server, partners)
+        assert open_to_slow() == ["slow"]
     server.line("slow").submit(INSTRUCTOR, EndDrill())
-    assert partners.debriefs() and partners.advisories()
+    assert open_to_slow() == ["slow", "quick"]
+    for viewer, trainees in ((server.gate.actor(slow), ["Slow"]), (REVIEWER, []), (INSTRUCTOR, ["Slow", "Quick"])):
+        assert [each.trainee for each in server.training_desk(viewer, "quick").debriefs().values()] == trainees
+
+
+@pytest.mark.parametrize("trainer", [INSTRUCTOR, Actor("Trainer One")], ids=["signed in", "with every role"])
+def test_a_drill_that_the_trainer_works_on_a_trainees_line_is_a_demonstration(server, trainer):
+    join(server, "Ann")
+    for command in (StartDrill(1, "jam"), Stop(), EndDrill()):
+        server.line("ann").submit(trainer, command)
+    desk = server.training_desk(INSTRUCTOR)
+    assert [(each.result, each.demonstrated_by) for each in desk.debriefs().values()] == [
+        ("demonstration", "Trainer One")
+    ]
+    assert [(each.person.name, each.debriefs) for each in desk.records()] == [("Ann", ())]
 
 
 def test_a_drill_does_not_show_the_last_faults_advisory_as_its_own(server):

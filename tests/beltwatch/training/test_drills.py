@@ -7,7 +7,7 @@ import pytest
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import NewRun, SetSpeed
+from beltwatch.live.controls import NewRun, SetPaused, SetSpeed
 from beltwatch.live.demo import FinishDemo, RunDemo
 from beltwatch.live.driver import Control
 from beltwatch.live.learning_demo import RepairAndGoOn
@@ -16,9 +16,20 @@ from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from beltwatch.training import reports
-from beltwatch.training.controls import EndDrill, GiveHint, NameCause, PlantAdvisory, StartDrill
+from beltwatch.training.controls import (
+    CarryOn,
+    DoLockOutStep,
+    EndDrill,
+    GiveHint,
+    HandIn,
+    NameCause,
+    PlantAdvisory,
+    StartDrill,
+    TakeDrill,
+)
 from beltwatch.training.debrief import Lane, Mark
 from beltwatch.training.drill import DrillStep, drill_of
+from beltwatch.training.drill_runner import AtAnyTime
 from beltwatch.training.exercises import SURPRISE, exercise
 from beltwatch.training.saving import scenario_file
 from sim import commands
@@ -72,14 +83,14 @@ def test_delay_guesses_needless_work_and_a_hint_each_cost_what_the_debrief_says(
     assert points(debrief) == [
         ("Time to acknowledge", 10),
         ("Time to make safe", 20),
-        ("Time to the right cause", 35),
+        ("Time to the right cause", 0),
         ("Downtime", 30),
         ("Wrong cause", -10),
         ("Needless check", -5),
         ("Needless repair", -10),
         ("Hint", -15),
     ]
-    assert (debrief.score.points, debrief.score.result) == (55, "not passed")
+    assert (debrief.score.points, debrief.score.result) == (20, "not passed")
 
 
 @pytest.mark.parametrize("act", [Repair(JAM), RunCheck(CheckName.BELT_TENSION)])
@@ -175,8 +186,9 @@ def test_a_bad_drill_is_refused_and_the_run_goes_on(crank, drill, cause):
 
 def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
     line, operating = crank(), {*commands.COMMANDS.values(), NameCause, FinishDemo, RepairAndGoOn}
+    operating |= {TakeDrill, DoLockOutStep, HandIn, CarryOn}
     operating -= {Inject, commands.RemoveFault}
-    everything = {*commands.Command.__args__, *Control.__subclasses__()}
+    everything = {*commands.Command.__args__, *Control.__subclasses__(), *AtAnyTime.__subclasses__()} - {AtAnyTime}
     assert {SetSpeed, Rewind, StartDrill} < everything
     elsewhere = Actor("Neighbour", frozenset(), frozenset((role, "line-2") for role in Role))
     for actor, forbidden in ((OPERATOR, everything - operating), (REVIEWER, everything), (elsewhere, everything)):
@@ -277,3 +289,82 @@ def test_the_demo_does_not_end_a_drill_under_way(crank):
     with pytest.raises(BadInput, match="A drill is under way"):
         line.do(RunDemo(run), INSTRUCTOR)
     assert line.snapshot.run == run
+
+
+def test_a_guess_that_reveals_the_verdict_fails_and_counts_as_a_hint(crank):
+    line = crank()
+    start_drill(line)
+    operate(line, NameCause("belt_break"))
+    assert not drill_of(line.snapshot).verdict_hidden
+    mend(line, JAM)
+    score = last_debrief(line).score
+    assert (score.result, score.points, score.hints, score.right_cause_s) == ("not passed", 40, 1, None)
+
+
+def test_trying_repairs_in_turn_fails_even_at_the_second(crank):
+    line = crank()
+    start_drill(line, hide_verdict=False)
+    mend(line, "belt_slip", JAM)
+    assert (last_debrief(line).result, last_debrief(line).aids) == ("not passed", ["the agent's verdict on show"])
+
+
+def test_two_faults_are_both_to_be_found_before_any_wrong_answer(crank):
+    line, results = crank(), []
+    for repairs in (("overload", "sensor_stuck"), ("overload", JAM, "sensor_stuck")):
+        start_drill(line, "lookalike-overload")
+        operate(line, Acknowledge())
+        line.wait(300)
+        mend(line, *repairs)
+        results.append(last_debrief(line).result)
+    assert results == ["passed", "not passed"]
+
+
+def test_a_fault_mended_before_its_first_alarm_is_worked_at_real_time_and_scores_well(crank):
+    line = crank()
+    line.do(StartDrill(1, "bearing-wear", seed=1), INSTRUCTOR)
+    operate(line, Stop())
+    assert line.snapshot.speed == 1
+    operate(line, Start())
+    assert line.wait(10, 1).speed == 30  # nothing is mended yet, so the wait goes on
+    while line.snapshot.view.t < line.driver.run.conveyor.truth()[0].start_s:
+        line.driver.pace(1)
+    drill = drill_of(mend(line, "bearing_wear"))
+    assert (drill.first_alarm_t, drill.over, line.snapshot.speed) == (None, True, 1)
+    assert (last_debrief(line).score.points, last_debrief(line).result) == (100, "passed")
+
+
+def test_a_fault_that_raises_no_alarm_is_handed_to_the_trainee_when_its_scenario_ends(crank):
+    line = crank()
+    quiet = b'duration_s = 200\n[[faults]]\nkind = "undervoltage"\nseverity = 0.1'
+    snapshot = start_drill(line, "quiet.toml", toml=quiet)
+    assert (snapshot.view.alarms, snapshot.speed) == ((), 1)
+    mend(line, "undervoltage")
+    assert last_debrief(line).result == "passed"
+
+
+def test_nothing_can_be_done_while_the_drill_is_paused(crank):
+    line = crank()
+    start_drill(line)
+    line.do(SetPaused(True), INSTRUCTOR)
+    for command in (Acknowledge(), NameCause(JAM), Repair(JAM), CarryOn()):
+        with pytest.raises(BadInput, match="paused"):
+            operate(line, command)
+    line.do(SetPaused(False), INSTRUCTOR)
+    line.wait(20)
+    mend(line, JAM)
+    assert last_debrief(line).score.acknowledge_s == pytest.approx(20, abs=1)
+
+
+def test_every_summary_says_what_a_rewind_took_back(crank):
+    line = crank()
+    alarm_t = start_drill(line).view.t
+    line.wait(10)
+    with pytest.raises(Unsafe):
+        operate(line, Repair(JAM))
+    line.do(Rewind(line.snapshot.run, alarm_t + 1), INSTRUCTOR)
+    line.do(SetPaused(False), INSTRUCTOR)
+    mend(line, JAM)
+    debrief, said = last_debrief(line), "rewound once, after an unsafe act"
+    assert (debrief.result, debrief.aids) == ("passed", [said])
+    assert reports.report_html("Class", [debrief] * 2).lower().count(said) == 4  # in each row and each article
+    assert said in reports.results_csv([debrief]).decode()

@@ -1,0 +1,45 @@
+"""Whether a pass means anything: scripted trainees sit each shipped assessment as an exam."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from beltwatch.training.assessments import Assessment, shipped
+from benchmarks.figures import report
+from tests.support import trainees
+from tests.support.lines import HandCranked
+
+SEEDS = range(10_000, 10_040)
+TRAINEES = (
+    ("diagnoses by checks and works safely", trainees.Careful, {"at_least": 95}),
+    ("guesses", trainees.Guesser, {"at_most": 5}),
+    ("tries every repair, and approves all advice", trainees.TriesEveryRepair, {"at_most": 5}),
+    ("always says jam", trainees.AlwaysJam, {"at_most": 5}),
+    ("guesses among the faults that fit the first alarm", trainees.GuessesFromTheAlarm, {}),
+)
+
+
+def sit(kind: type, assessment: Assessment, seed: int) -> tuple[bool, set[str]]:
+    with TemporaryDirectory() as folder, closing(HandCranked(db=str(Path(folder) / "exam.db"), model=None)) as line:
+        result = kind(line, Random(seed)).sit(assessment, seed)
+    return result.passed, {fault for each in result.debriefs for fault in each.faults}
+
+
+def main(seeds: range) -> None:
+    with ProcessPoolExecutor() as pool:
+        for name, kind, target in TRAINEES:
+            print(f" One who {name}")
+            faults: set[str] = set()
+            for assessment in shipped():
+                results = list(pool.map(sit, [kind] * len(seeds), [assessment] * len(seeds), seeds))
+                faults = faults.union(*(met for _, met in results))
+                passed = 100 * sum(passed for passed, _ in results) / len(seeds)
+                report(f"{assessment.name}: passed, of {len(seeds)} sittings", passed, "%", **target)
+            report("Kinds of fault met", len(faults), at_least=12)
+
+
+if __name__ == "__main__":
+    main(range(*map(int, sys.argv[1:])) if sys.argv[1:] else SEEDS)

@@ -1,0 +1,142 @@
+"""Scripted trainees. They see what an examinee sees: the alarms, the instruments and the results of field checks."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from beltwatch.training.assessments import AssessmentResult
+from beltwatch.training.controls import HandIn, NameCause, TakeDrill
+from beltwatch.training.drill import Drill, DrillPart
+from sim.commands import Acknowledge, LockOut, Refused, Repair, ResetEStop, RunCheck, Start, Stop, Unlock
+from sim.events import Check
+from tests.support.catalogue import CATALOGUE, NO_SITE
+from tests.support.drills import OPERATOR, last_debrief
+
+THINKING_S = 6.0  # before each act
+KINDS = list(NO_SITE.rows)
+SUSPECTS = {  # by the first alarm, the likeliest first
+    "current_high": ["jam", "overload", "undervoltage", "bearing_wear", "phase_loss"],
+    "underspeed": ["belt_break", "belt_slip"],
+    "eye_chatter": ["sensor_dirty"],
+    "eye_blocked": ["downstream_blockage", "sensor_stuck", "jam"],
+    "parcel_overdue": ["sensor_stuck", "jam"],
+    "no_infeed": ["upstream_starvation", "sensor_stuck"],
+    "estop": ["estop_wiring"],
+}
+
+
+@dataclass
+class Trainee:
+    """Works safely and promptly. The kinds of trainee differ only in how they come to a cause."""
+
+    line: object
+    rng: Random
+
+    def sit(self, assessment, seed):
+        deals = assessment.deal(NO_SITE, seed, person=1)
+        return AssessmentResult(assessment, True, tuple(self.take(deal) for deal in deals))
+
+    def take(self, deal):
+        driver = self.line.driver
+        drill = Drill("exam", part=DrillPart(0, "exam", 0, 0, exam=True))
+        self.line.do(TakeDrill(driver.run.number, deal, drill), OPERATOR)
+        while self.drill.first_alarm_t is None:
+            driver.pace(5)
+        self.at_alarm = driver.run.conveyor.view()
+        self.do(Acknowledge(), Stop(), LockOut())
+        if self.drill.is_review:
+            self.do(NameCause(self.decide(self.drill.proposal)))
+        else:
+            self.mend()
+            self.restart()
+        if not self.drill.over:
+            self.do(HandIn(self.drill.first_run))
+        return last_debrief(self.line)
+
+    @property
+    def drill(self):
+        return self.line.driver.script.view()
+
+    @property
+    def suspects(self):
+        return SUSPECTS.get(min(self.at_alarm.alarms, key=lambda alarm: alarm.raised_t).code, KINDS)
+
+    def do(self, *commands):
+        for command in commands:
+            self.line.driver.pace(THINKING_S)
+            said = self.line.do(command, OPERATOR)
+        return said
+
+    def decide(self, proposal):
+        return self.cause()
+
+    def mend(self):
+        cause = self.cause()
+        self.do(NameCause(cause), Repair(cause))
+
+    def restart(self):
+        self.do(Unlock())
+        for _ in range(60):  # a tripped motor must cool
+            with suppress(Refused):
+                self.do(ResetEStop(), Start())
+                break
+        self.line.driver.pace(30)
+
+
+class Careful(Trainee):
+    """Reads the instruments at the first alarm, then runs checks until one finds something."""
+
+    def cause(self):
+        view, suspects = self.at_alarm, list(self.suspects)
+        if view.amps > 1.55 * view.nameplate.usual_amps:
+            suspects.sort(key=lambda kind: kind != "phase_loss")
+        if view.speed_mps > 0.05:
+            suspects.sort(key=lambda kind: kind == "belt_break")
+        if not view.eyes["exit"]:
+            suspects.sort(key=lambda kind: kind == "downstream_blockage")
+        for kind in suspects * 2:
+            finding = self.check(CATALOGUE.causes[kind].check)
+            if found := [key for key, cause in CATALOGUE.causes.items() if finding in cause.findings]:
+                return found[0]
+        return suspects[0]
+
+    def check(self, name):
+        self.do(RunCheck(name))
+        self.line.driver.pace(CATALOGUE.check(name).duration_s + 1)
+        self.line.driver.run.journal.flush()
+        return self.line.store.history.events("line-1", self.line.driver.run.number, [Check.kind])[-1].finding
+
+
+class Guesser(Trainee):
+    def cause(self):
+        return self.rng.choice(KINDS)
+
+    def decide(self, proposal):
+        return proposal if self.rng.random() < 0.5 else self.cause()
+
+
+class TriesEveryRepair(Trainee):
+    """As a reviewer, approves everything."""
+
+    def decide(self, proposal):
+        return proposal
+
+    def mend(self):
+        for kind in self.rng.sample(KINDS, len(KINDS)):
+            if self.do(Repair(kind)).startswith("Found"):
+                break
+
+
+class AlwaysJam(Trainee):
+    def cause(self):
+        return "jam"
+
+
+class GuessesFromTheAlarm(Trainee):
+    """Knows which faults can raise each first alarm, and picks one without looking further."""
+
+    def cause(self):
+        return self.rng.choice(self.suspects)
+
+    def decide(self, proposal):
+        return proposal if proposal in self.suspects else self.cause()
