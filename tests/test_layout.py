@@ -4,6 +4,8 @@ import ast
 import re
 from collections import Counter
 
+from jinja2 import Environment
+
 from tests.support.catalogue import CATALOGUE
 from tests.support.server import ROOT
 
@@ -43,3 +45,10 @@ def test_no_page_reaches_a_store_or_a_model_client_through_another_object():
 def test_every_fragment_first_checks_what_is_open_to_the_viewer():
     users = {name for name, node in nodes(ast.Attribute, "pages") if node.attr in ("fragment", "dialog")}
     assert users == {"pages/widgets/fragments.py", "pages/widgets/dialogs.py"}
+
+
+def test_every_template_compiles():
+    templates = [each for folder in ("pages", "beltwatch") for each in (ROOT / folder).rglob("*.html")]
+    assert len(templates) > 20
+    for each in templates:
+        Environment().parse(each.read_text("utf-8"), filename=str(each))

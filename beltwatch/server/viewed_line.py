@@ -58,8 +58,7 @@ class ViewedLine:
         self.name, self.catalogue, self.site = line.name, line.catalogue, line.site
         self._opened, self._line, self._actor, self._in_exam = store, line, actor, in_exam
         # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
-        is_learner = Role.OPERATOR in line.as_seen(actor).roles
-        self._sees_all = actor.may(Action.SEE_TRUTH, line.name) and not is_learner
+        self._is_learner = Role.OPERATOR in line.as_seen(actor).roles
 
     @property
     def reach(self) -> Reach:
@@ -210,7 +209,15 @@ class ViewedLine:
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)
         if not self.sees_truth:
-            raise NotAllowed("The faults are hidden until the debrief. To see them now, view as the trainer.")
+            raise NotAllowed(
+                "The faults are hidden until the debrief. Outside an exam, view as the trainer to see them."
+            )
+
+    @property
+    def _sees_all(self) -> bool:
+        """An exam on a shared line is taken alone, so viewing as the trainer must not show its answers."""
+        is_examinee = self._is_learner or (not self._line.trainee and self._in_exam(self.name))
+        return self._actor.may(Action.SEE_TRUTH, self.name) and not is_examinee
 
     @property
     def _store(self) -> Store:

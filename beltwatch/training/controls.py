@@ -131,6 +131,8 @@ class HandIn(AtAnyTime):
         runner = _under_way(driver)
         if not runner.drill.self_paced or runner.drill.first_run != self.first_run:
             raise BadInput("That drill is not yours to hand in.")
+        if runner.drill.first_alarm_t is None:
+            raise BadInput("Nothing has alarmed yet. Keep the line running until something does.")
         runner.finish()
         return "The drill is handed in."
 

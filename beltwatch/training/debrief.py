@@ -154,7 +154,7 @@ def debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
         trainee=trainee or record.demonstrator or "nobody",
         name=drill.name,
         description=drill.description,
-        truth=" and ".join(faults) or "no fault",
+        truth=" and ".join(faults) or ("ended before the fault" if record.ended_early else "no fault"),
         at=now(),
         start_t=drill.start_t,
         end_t=record.end_t,

@@ -45,6 +45,7 @@ class DrillView:
     done: frozenset[DrillStep]
     lock_out_done: tuple[str, ...]  # the steps of the site's procedure
     unsafe: bool
+    demonstrated: bool  # a trainer has done some of the work, so it counts for nobody
     over: bool
     part: DrillPart | None
     is_review: bool

@@ -78,6 +78,7 @@ class DrillRunner(Script):
             done=frozenset(self._steps_done()),
             lock_out_done=lock_out_state(self._commands).steps,
             unsafe=any(each.unsafe for each in self._commands),
+            demonstrated=any(each.name in WORK and each.role == Role.TRAINER for each in self._commands),
             over=drill.over,
             part=drill.part,
             is_review=drill.proposal is not None,

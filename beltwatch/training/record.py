@@ -34,6 +34,7 @@ class DrillRecord:
     verdicts: tuple[Verdict, ...] = ()
     advisories: tuple[Advisory, ...] = ()
     decisions: tuple[AuditEntry, ...] = ()
+    ended_early: bool = False  # before its first fault had struck
 
     @classmethod
     def read(
@@ -57,6 +58,7 @@ class DrillRecord:
             verdicts=tuple(each.verdict for each in store.history.verdicts(line, run)),
             advisories=tuple(standing),
             decisions=tuple([each for each in trail if each.role == Role.REVIEWER][-1] for trail in trails),
+            ended_early=bool(truth) and all(each.start_s > end_t for each in truth),
         )
 
     @property
@@ -85,11 +87,11 @@ class DrillRecord:
     @property
     def restored(self) -> bool:
         running = bool(self.states) and self.states[-1].state is RunState.RUNNING
-        return running and all(each.end_s is not None for each in self.faults)
+        return running and not self.ended_early and all(each.end_s is not None for each in self.faults)
 
     def is_right(self, cause: str | None, t: float) -> bool:
         struck = [each.kind for each in self.faults if each.start_s <= t]
-        return cause in struck if cause else not self.faults
+        return cause in struck if cause else not (self.faults or self.ended_early)
 
     def fixed_something(self, repair: CommandRecord) -> bool:
         if repair.name != "repair" or repair.refused:

@@ -88,6 +88,8 @@ def score(record: DrillRecord) -> DrillScore:
     wrong, checks, repairs = _wrong_causes(record, answers), list(_needless_checks(record)), _needless_repairs(record)
     hints, unsafe = _hints(record, answers), [each for each in record.work if each.unsafe]
     marks = _review(record, answers, right_cause_s) if drill.proposal else _mending(record, answers, times, downtime_s)
+    if record.ended_early:
+        marks = [Reason("Ended early", "The fault had not struck yet, so nothing was tested.", 0)]
     reasons = [
         *(Reason("Unsafe act", f"{clock(each.t)}: {each.outcome} This fails the drill.", 0) for each in unsafe),
         *marks,
@@ -98,7 +100,8 @@ def score(record: DrillRecord) -> DrillScore:
         *(Reason("Hint", text, -HINT) for text in hints),
     ]
     counts = len(wrong), len(checks), len(repairs), len(hints), len(unsafe)
-    finished, diagnosed = bool(answers) if drill.proposal else record.restored, right_cause_s is not None
+    finished = bool(answers) and not record.ended_early if drill.proposal else record.restored
+    diagnosed = right_cause_s is not None
     return DrillScore(
         tuple(reasons), acknowledge_s, make_safe_s, right_cause_s, downtime_s, *counts, finished, diagnosed
     )

@@ -1,12 +1,14 @@
 """What every page has: the safety banner with the line's state and alarms, and the sidebar."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from beltwatch import SAFETY_NOTICE
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import CLOSED
+from beltwatch.training.drill import in_drill
 from pages.widgets import person, places, tickets, trainer, viewer
 from pages.widgets.feedback import current_message
 from pages.widgets.fragments import fragment
@@ -22,6 +24,7 @@ def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
     panel(
         "banner",
+        {"to the drill": partial(places.go, places.HOME)},
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
         unacknowledged=unacknowledged,
@@ -29,6 +32,7 @@ def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
             "open-tickets", tickets.waiting, changed_by=(snapshot.line, snapshot.agent.withheld, viewer.actor())
         ),
         message=current_message(),
+        drill_waits=page is None and _drill_waits(snapshot),
     )
     if page:
         page(snapshot)
@@ -39,6 +43,12 @@ def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
             trainer.settings_panel(snapshot)
             person.person_panel()
             person.horn(unacknowledged)
+
+
+def _drill_waits(snapshot: Snapshot) -> bool:
+    desk = viewer.training()
+    progress = desk.progress()
+    return bool(progress and not progress.finished and not in_drill(snapshot) and desk.is_own_line)
 
 
 def closed(what: str) -> None:

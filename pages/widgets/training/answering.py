@@ -7,6 +7,7 @@ import streamlit as st
 from agent.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.training_desk import AssessmentProgress
 from beltwatch.training.controls import DoLockOutStep, NameCause
 from beltwatch.training.drill import DrillView, drill_of
 from pages.widgets import viewer
@@ -39,7 +40,13 @@ def task_panel(snapshot: Snapshot) -> None:
     if proposal and viewer.may(Action.OPERATE):
         actions["approve"] = partial(open_dialog, "Approve this advice?", partial(_approval_form, proposal, steps))
         actions["reject"] = partial(open_dialog, "Reject it. What is really wrong?", partial(_name_form, proposal))
-    panel("task", actions, drill=drill, proposal=proposal, steps=steps, progress=viewer.training().progress())
+    panel("task", actions, drill=drill, proposal=proposal, steps=steps, progress=progress_in(drill))
+
+
+def progress_in(drill: DrillView | None) -> AssessmentProgress | None:
+    """None for a drill that is taken after the assessment, while that is still open for others."""
+    progress = viewer.training().progress()
+    return None if progress and progress.finished and drill and not drill.part else progress
 
 
 def lock_out_form() -> None:

@@ -5,6 +5,8 @@ from functools import partial
 
 import streamlit as st
 
+from beltwatch.access.roles import MAX_NAME_CHARS
+from beltwatch.errors import checked_text
 from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
 from beltwatch.training.exercises import drill_names
 from pages.widgets import places, viewer
@@ -36,15 +38,39 @@ def show() -> None:
         actions["class"] = _start_class
     if sitting := room.proctor.current:
         actions["end assessment"] = partial(open_dialog, "End the assessment?", end_assessment_form)
-    panel("assessments", actions, assessments=listed, sitting=sitting, is_alone=is_alone, has_class=bool(room.current))
+    panel(
+        "assessments",
+        actions,
+        assessments=listed,
+        sitting=sitting,
+        is_alone=is_alone,
+        has_class=bool(room.current),
+        projecting=viewer.is_projecting(),
+    )
 
 
 def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
+    if is_alone and not viewer.actor().name:
+        open_dialog("Whose record is this for?", partial(_name_form, assessment, exam=exam))
+        return
     alone_on = viewer.line_name() if is_alone else None
     tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
     if is_alone:
         places.go("live")
     open_tab("Class")
+
+
+def _name_form(assessment: Assessment, *, exam: bool) -> None:
+    def start() -> str:
+        actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
+        said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
+        places.lead_to("live")
+        return said
+
+    with st.form("examinee", border=False):
+        name = st.text_input("Your name", max_chars=MAX_NAME_CHARS)
+        if st.form_submit_button("Begin", type="primary"):
+            conclude(start)
 
 
 def _start_class() -> None:

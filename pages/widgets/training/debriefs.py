@@ -50,6 +50,7 @@ def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
     people, scope = row.container(width=240), row.container(width="content")
     of_class = bool(viewer.classroom().current) and scope.toggle("This class only", True)
     found = viewer.training().debriefs(SHOWN, of_class=of_class)
+    found = {number: each for number, each in found.items() if not (each.exam and viewer.is_projecting())}
     names = sorted({each.trainee for each in found.values()}, key=str.casefold)
     trainee = people.selectbox("Trainee", names, None, placeholder="Every trainee", label_visibility="collapsed")
     return {number: each for number, each in found.items() if trainee in (None, each.trainee)}

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from beltwatch.access.roles import MAX_NAME_CHARS
+from beltwatch.access.roles import MAX_NAME_CHARS, Action, Role
 from beltwatch.formats.markup import style_sheet
 from beltwatch.inputs.rosters import read_roster, typed_roster
 from beltwatch.store.records import Person
@@ -44,6 +44,11 @@ def own_record() -> None:
     record, row = viewer.training().own_record(), st.container(horizontal=True, vertical_alignment="center")
     with row:
         weak_spots_button()
+    if viewer.may(Action.TRAIN) and not record.debriefs:
+        st.caption(
+            f'Drills taken with no name are kept under the guest "{Role.OPERATOR}". '
+            "To make them yours, give that guest your name under People."
+        )
     _record(row, record)
 
 

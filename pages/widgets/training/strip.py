@@ -17,14 +17,14 @@ from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
-from pages.widgets.training.answering import naming_action
+from pages.widgets.training.answering import naming_action, progress_in
 
 WANTED_TAB = "wanted-training-tab"
 
 
 def drill_strip(snapshot: Snapshot) -> None:
     drill, desk = drill_of(snapshot), viewer.training()
-    progress, actions = desk.progress(), drill_actions(snapshot) if drill else {}
+    progress, actions = progress_in(drill), drill_actions(snapshot) if drill else {}
     if progress and not in_drill(snapshot) and desk.is_own_line:
         if progress.finished:
             actions["result"] = partial(open_tab, "Your record")
@@ -48,7 +48,7 @@ def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
         actions["end"] = partial(open_dialog, "End the drill?", partial(_end_form, EndDrill()))
         if drill.verdict_hidden and not drill.exam:
             actions["hint"] = partial(viewer.submit, GiveHint())
-    elif drill.self_paced and viewer.may(Action.OPERATE):
+    elif drill.self_paced and drill.first_alarm_t is not None and viewer.may(Action.OPERATE):
         actions["hand in"] = partial(open_dialog, "Hand this drill in?", partial(_end_form, HandIn(drill.first_run)))
     if drill.waits_for_trainee and viewer.may(Action.OPERATE):
         actions["resume"] = partial(viewer.submit, CarryOn())

@@ -8,18 +8,18 @@ from random import Random
 
 import pytest
 
-from beltwatch.access.roles import Actor
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import NewRun, SetPaused
 from beltwatch.live.line import CommandRefused
-from beltwatch.live.rewinder import Rewind
+from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.site import no_site
 from beltwatch.store.backup import back_up
 from beltwatch.training.assessments import Assessment, DrillChoice, shipped
 from beltwatch.training.controls import CarryOn, GiveHint, HandIn, NameCause, StartDrill
 from beltwatch.training.exercises import Deal
-from sim.commands import Acknowledge, Inject, Repair, Stop
+from sim.commands import Acknowledge, Inject, Repair, Start, Stop
 from tests.support import trainees
 from tests.support.catalogue import NO_SITE
 from tests.support.classes import Member, enrol, records
@@ -256,6 +256,7 @@ def test_a_learner_alone_can_sit_an_exam_and_is_held_to_it():
         desk, viewed = server.training_desk(learner), server.viewed(learner)
         desk.begin_next(1)
         assert (viewed.reach, viewed.active_faults()) == (Reach.EXAM, None)
+        viewed.submit(SkipToAlarm(viewed.snapshot.view.t))
         viewed.submit(HandIn(2))
         assert [each.result for each in desk.own_record().results] == ["not passed"]
         assert viewed.reach is Reach.ALL
@@ -278,3 +279,27 @@ def test_a_bad_assessment_is_refused_and_not_saved(server, assessment, cause):
     with pytest.raises(BadInput, match=cause):
         server.classroom.proctor.save(INSTRUCTOR, assessment)
     assert server.classroom.proctor.assessments() == list(shipped())
+
+
+def test_saying_that_nothing_is_wrong_before_the_fault_strikes_earns_nothing(server):
+    [ann] = sitting(server, "Ann", assessment=ONE)
+    ann.desk.begin_next(ann.line.snapshot.run)
+    ann.do(Stop(), NameCause(None), Start())
+    with pytest.raises(BadInput, match="Nothing has alarmed yet"):
+        ann.do(HandIn(ann.drill.first_run))
+    server.classroom.proctor.end(INSTRUCTOR)
+    record = eventually(lambda: records(server)["Ann"].debriefs and records(server)["Ann"])
+    [told] = record.debriefs
+    assert (told.truth, told.score.points, told.result) == ("ended before the fault", 0, "not finished")
+    assert (record.skills, record.faults, record.results[0].passed) == ({}, {}, False)
+
+
+def test_viewing_as_the_trainer_shows_nothing_of_an_exam_taken_alone():
+    with running() as server:
+        alone, as_trainer = Actor("Pat"), Actor("Pat", frozenset({Role.TRAINER}))
+        server.classroom.proctor.start(alone, ONE, exam=True, alone_on="line-1")
+        server.training_desk(alone).begin_next(server.line().snapshot.run)
+        viewed = server.viewed(as_trainer, "line-1")
+        assert (viewed.reach, viewed.active_faults()) == (Reach.EXAM, None)
+        server.classroom.proctor.end(as_trainer)
+        assert viewed.reach is Reach.ALL

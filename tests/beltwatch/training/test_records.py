@@ -11,6 +11,7 @@ from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Visit
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.inputs.rosters import RosterEntry, read_roster
+from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.store.tables import metadata
 from beltwatch.training import record_reports
 from beltwatch.training.controls import EndDrill, HandIn, StartDrill
@@ -161,6 +162,7 @@ def test_a_learner_alone_practises_weak_spots_and_keeps_a_record(name):
         for run in (1, 2):
             desk.practise_weak_spot(run)
             desk.practise_weak_spot(run)  # a second click
+            server.line().submit(Actor(name), SkipToAlarm(server.line().snapshot.view.t))
             server.line().submit(Actor(name), HandIn(run + 1))
         assert [each.name for each in desk.own_record().debriefs] == ["weak spot"] * 2
 
