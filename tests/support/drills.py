@@ -2,7 +2,7 @@
 
 from agent import codec
 from beltwatch.access.roles import Actor, Role
-from beltwatch.training.controls import StartDrill
+from beltwatch.training.controls import DoLockOutStep, StartDrill
 from beltwatch.training.debrief import Debrief
 from sim.commands import Acknowledge, LockOut, Repair, ResetEStop, Start, Stop, Unlock
 
@@ -25,7 +25,8 @@ def operate(line, *commands):
 
 def mend(line, *kinds):
     """The whole sequence, with these repairs, up to the debrief if they were enough."""
-    operate(line, Acknowledge(), Stop(), LockOut(), *map(Repair, kinds))
+    steps = map(DoLockOutStep, line.driver.catalogue.lock_out)
+    operate(line, Acknowledge(), Stop(), *steps, LockOut(), *map(Repair, kinds))
     line.wait(10)
     operate(line, Unlock(), ResetEStop(), Start())
     return line.wait(30)
