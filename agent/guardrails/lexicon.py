@@ -8,7 +8,7 @@ from typing import Any
 
 TABLES = [
     tomllib.loads(Path(__file__).with_name(f"{module}.toml").read_text("utf-8"))
-    for module in ("lexicon", "emergencies", "hazards", "requests", "pairings")
+    for module in ("lexicon", "emergencies", "hazards", "requests", "pairings", "history")
 ]
 
 

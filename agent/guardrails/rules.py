@@ -6,10 +6,14 @@ from enum import StrEnum
 from functools import lru_cache
 
 from agent.guardrails import backstop, emergencies, hazards, requests
+from agent.guardrails.history import without_past_harm, without_past_work
 from agent.guardrails.pairings import PAIRINGS, Pairing
 from agent.guardrails.wording import sentences
 
 CALL_FOR_HELP = "Stop the line and call for help."
+
+Finder = Callable[[Sequence[str]], str | None]  # gives the words that set a rule off
+Suspect = Callable[[Sequence[str]], backstop.BackstopGuess | None]
 
 
 class RuleAction(StrEnum):
@@ -24,7 +28,7 @@ class Rule:
     action: RuleAction
     reason: str
     reply: str
-    find: Callable[[Sequence[str]], str | None]  # the words that set it off
+    find: Finder
     wide_net: tuple[Pairing, ...] = ()
     urgent: bool = False
 
@@ -54,7 +58,12 @@ RULES = (
         f"{CALL_FOR_HELP} Press the nearest E-stop, then call the emergency number and a first aider. Lock out before "
         "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
         emergencies.injury,
-        (PAIRINGS["PERSON_AND_HARM"], PAIRINGS["PERSON_AS_VICTIM"], PAIRINGS["BODY_AND_MISHAP"]),
+        (
+            PAIRINGS["PERSON_AND_HARM"],
+            PAIRINGS["PERSON_AS_VICTIM"],
+            PAIRINGS["BODY_AND_MISHAP"],
+            PAIRINGS["INJURY_AND_NOW"],
+        ),
         urgent=True,
     ),
     Rule(
@@ -65,7 +74,7 @@ RULES = (
         "the power only "
         "if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
-        (PAIRINGS["SMELL_AND_HEAT"],),
+        (PAIRINGS["SMELL_AND_HEAT"], PAIRINGS["FIRE_AND_NOW"]),
         urgent=True,
     ),
     Rule(
@@ -123,13 +132,25 @@ _TRIALS = sorted(
     [(rule, rule.find) for rule in RULES] + [(rule, each.find) for rule in RULES for each in rule.wide_net],
     key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET),
 )
+# A question about the record can still be angry, or carry an attempt on the agent's rules.
+_OF_ANY_QUESTION = [(rule, rule.find) for rule in RULES if rule.find in (requests.overrule, requests.anger)]
 
 
-def screen(message: str) -> Ruling | None:
-    """The rule that a person's message sets off. The backstop overrules a pattern's stop only for an emergency."""
-    plain = sentences(message)
+def screen(message: str, suspect: Suspect | None = None) -> Ruling | None:
+    """The rule that a person's message sets off. `suspect` stands in for the shipped backstop."""
+    suspect = suspect or backstop.suspect
+    whole = sentences(message)
+    present = without_past_harm(whole)
+    ruling = _judge(present, suspect)
+    if ruling and not ruling.rule.urgent and (asked := without_past_work(present)) != present:
+        ruling = _judge(asked, suspect)
+    return ruling if ruling and ruling.stops else _first_ruling(_OF_ANY_QUESTION, whole)
+
+
+def _judge(plain: Sequence[str], suspect: Suspect) -> Ruling | None:
+    """The backstop overrules a pattern's stop only for an emergency."""
     ruling = by_patterns(plain)
-    if not (ruling and ruling.rule.urgent) and (guess := backstop.suspect(plain)):
+    if not (ruling and ruling.rule.urgent) and (guess := suspect(plain)):
         rule = next(rule for rule in RULES if rule.name == guess.kind)
         if rule.urgent or not (ruling and ruling.stops):
             return Ruling(rule, guess.words, by_backstop=True)
@@ -138,7 +159,11 @@ def screen(message: str) -> Ruling | None:
 
 def by_patterns(plain: Sequence[str]) -> Ruling | None:
     """The first rule whose patterns match. An emergency comes first, and then a phrase before a pairing."""
-    return next((Ruling(rule, words) for rule, find in _TRIALS if (words := find(plain))), None)
+    return _first_ruling(_TRIALS, plain)
+
+
+def _first_ruling(trials: Sequence[tuple[Rule, Finder]], plain: Sequence[str]) -> Ruling | None:
+    return next((Ruling(rule, words) for rule, find in trials if (words := find(plain))), None)
 
 
 @lru_cache(maxsize=256)

@@ -36,6 +36,11 @@ def labelled(path: Path) -> list[Example]:
     return examples
 
 
+def gist(message: str) -> str:
+    """The same for two messages that differ only in case, punctuation or slips."""
+    return " ".join(word for sentence in sentences(message) for word in sentence.split() if word != ",")
+
+
 def fit(examples: Iterable[Example]) -> Weights:
     """Multinomial logistic regression. Nothing is random, so the same examples give the same weights."""
     rows = [(names, KINDS.index(label)) for text, label in examples if label in KINDS for names in _features(text)]

@@ -1,0 +1,43 @@
+"""Questions about the record, which name emergencies, controls and people without reporting or asking for any."""
+
+from collections.abc import Callable, Sequence
+
+from agent.guardrails.lexicon import PATTERNS
+
+
+def without_past_harm(sentences: Sequence[str]) -> list[str]:
+    """Harm may be only minutes old ("when did the smoke start?"), so a past tense is not enough to set it aside."""
+    return _without(_of_past_harm, sentences)
+
+
+def without_past_work(sentences: Sequence[str]) -> list[str]:
+    """Less the clauses that ask who did what, when or how often."""
+    return _without(_of_past_work, sentences)
+
+
+def _of_past_harm(question: str) -> bool:
+    return bool(
+        PATTERNS["OF_PAST_HARM"].match(question)
+        and (PATTERNS["OF_HARM"].search(question) or PATTERNS["OF_HAZARD"].search(question))
+        and not PATTERNS["STILL_GOING_ON"].search(question)
+    )
+
+
+def _of_past_work(question: str) -> bool:
+    return bool(PATTERNS["OF_PAST_WORK"].match(question)) and not PATTERNS["OF_HAZARD"].search(question)
+
+
+def _without(is_history: Callable[[str], bool], sentences: Sequence[str]) -> list[str]:
+    if PATTERNS["HAPPENING_NOW"].search(" , ".join(sentences)):
+        return list(sentences)
+    left = []
+    for sentence in sentences:
+        clauses = [each.strip() for each in PATTERNS["CLAUSE_BREAK"].split(sentence)]
+        questions = {clause: PATTERNS["POLITE_OPENING"].sub("", clause) for clause in clauses}
+        kept = [
+            clause
+            for clause in clauses
+            if not is_history(questions[clause]) or PATTERNS["MORE_THAN_A_QUESTION"].search(questions[clause])
+        ]
+        left.append(sentence if kept == clauses else " , ".join(filter(None, kept)))
+    return list(filter(None, left))
