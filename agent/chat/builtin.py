@@ -4,13 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.chat import tools
-from agent.chat.intents import EARLIER, MORE, has, plain, plan
+from agent.chat.history.query import HistoryQuery
 from agent.chat.line import LineFacts
 from agent.chat.preferences import Preferences
+from agent.chat.questions.routing import Understanding, understand
 from agent.chat.records import ChatTurn, Length, Lookup, TraceStep
 from agent.chat.smalltalk import CAN_ANSWER, chat, recall, topic_words
+from agent.chat.words import has, joined, plain, quoted
 
 SHOWN_NOTES = 3
+NAMED_WORDS = 4
+EARLIER = (
+    r"^(and |what about |what |what happened |what came |what was |any |anything |ok |okay |, )*(the (one|time)"
+    r" )?(before( that| then| it| this)?( one)?|earlier( than that)?|prior to that|previous( one)?|older( ones)?)"
+    r"$|and before that"
+)
+MORE = r"^(and |please |can you )*(tell me more|more( details?)?|go on|elaborate|expand( on that)?)( please)?$"
+OF_A_LINE = ("What is happening?", "How many incidents were there today?", "When was the last stop?")
+OF_A_PLANT = ("Which conveyor had the most downtime?", "Which alarm came most often?", "What was the last incident?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +29,8 @@ class Draft:
     text: str
     steps: tuple[TraceStep, ...] = ()
     answered: bool = True
+    query: HistoryQuery | None = None
+    suggestions: tuple[str, ...] = ()
 
 
 def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preferences: Preferences) -> Draft:
@@ -26,23 +39,40 @@ def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preference
     if recalled := recall(question, window, notes):
         return Draft(recalled)
     lookups: Sequence[Lookup]
+    last = HistoryQuery(**window[-1].query) if window and window[-1].query is not None else None
+    understood = Understanding(query=last)
     if has(EARLIER, words):
         earlier = next((turn.earlier for turn in reversed(window) if turn.earlier), None)
         if earlier is None:
             return Draft("Before what? Ask about the line, its alarms or its incidents first.")
         lookups = [earlier]
+        understood = Understanding(query=HistoryQuery(**earlier.arguments) if earlier.tool == "query_history" else None)
     elif has(MORE, words):
         lookups, length = next((turn.lookups for turn in reversed(window) if turn.lookups), ()), Length.DETAILED
     else:
-        lookups = plan(line.catalogue, question)
+        understood = understand(question, line.history, last)
+        lookups = understood.lookups
     courtesy = chat(question)
     if courtesy and not (lookups and has("what|why|how|has|have|is|which|summar\\w+", words.replace("name is", ""))):
         return Draft(courtesy)
     if not lookups:
-        return Draft(f"I cannot answer that without a language model. I can answer:\n{CAN_ANSWER}", answered=False)
+        return _decline(understood, of_a_plant=bool(line.history.conveyors))
     steps = tuple(tools.run(line, each.tool, each.arguments) for each in lookups)
     text = "\n\n".join(dict.fromkeys(step.finding.text(length) for step in steps))
-    return Draft(text + _reminders(notes, f"{question} {text}", length), steps)
+    return Draft(text + _reminders(notes, f"{question} {text}", length), steps, query=understood.query)
+
+
+def _decline(understood: Understanding, *, of_a_plant: bool) -> Draft:
+    words = joined([quoted(each) for each in understood.unplaced[:NAMED_WORDS]], "or")
+    why = understood.reason or (f"I did not understand {words} there" if words else "")
+    usual = OF_A_PLANT if of_a_plant else OF_A_LINE
+    listed = (
+        "\n".join(f"- {each}" for each in understood.nearest or usual)
+        if understood.nearest or of_a_plant
+        else CAN_ANSWER
+    )
+    text = f"I cannot answer that{f': {why}' if why else ' without a language model'}. I can answer:\n{listed}"
+    return Draft(text, answered=False, suggestions=understood.nearest or usual)
 
 
 def _reminders(notes: Sequence[str], subject: str, length: Length) -> str:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from agent.chat import escalations, tools
 from agent.chat.builtin import Draft, draft
-from agent.chat.intents import has, plain
+from agent.chat.history.query import HistoryQuery
 from agent.chat.line import LineFacts
 from agent.chat.loop import Loop, opening
 from agent.chat.preferences import Preferences, heed
 from agent.chat.records import ChatTurn, Escalation, Reply, ReplyType
+from agent.chat.words import has, plain
 from agent.client import ModelClient
 from agent.client.records import tokens_in
 from agent.guardrails import RuleAction, Ruling, screen
@@ -69,7 +70,7 @@ class Conversation:
         offer = ruling.rule.reason if ruling else escalations.UNANSWERED if unanswered else None
         if offer:
             reply = replace(reply, text=f"{reply.text}\n{f'{ruling.rule.reply} ' if ruling else ''}{OFFER}")
-        self._keep(question, reply, offer)
+        self._keep(question, reply, offer, built.query)
         return self._escalate_if_unexplained(reply)
 
     def _stop(self, ruling: Ruling, question: str) -> Reply:
@@ -83,7 +84,9 @@ class Conversation:
         return _with_ticket(reply, escalation, self._open_ticket(escalation)[0])
 
     def _escalate_if_unexplained(self, reply: Reply) -> Reply:
-        escalation = escalations.of_unexplained(self._line) if reply.trace else None
+        escalation = (
+            escalations.of_unexplained(self._line) if reply.trace and not self._line.history.conveyors else None
+        )
         if escalation is None:
             return reply
         ticket_id, is_open = self._open_ticket(escalation)
@@ -91,11 +94,12 @@ class Conversation:
         return _with_ticket(told, escalation, ticket_id) if is_open else reply
 
     def _answer(self, question: str, built: Draft, on_text: OnText | None) -> Reply:
-        steps = built.steps or ((tools.run(self._line, "line_status", {}),) if self._model else ())
+        overview = "query_history" if self._line.history.conveyors else "line_status"
+        steps = built.steps or ((tools.run(self._line, overview, {}),) if self._model else ())
         messages = opening(question, self.turns, self._preferences, steps)
         tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
         own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True, sent=False)
-        own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,))
+        own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,), suggestions=built.suggestions)
         if self._model is None:
             return own
         loop = Loop(self._model, self._line, on_text)
@@ -106,7 +110,7 @@ class Conversation:
             return replace(own, trace=(*loop.steps, *built.steps), notice=notice, calls=(*loop.calls, own_call))
         return Reply(own.type, text, (*steps, *loop.steps), reasoner=self._model.name, calls=tuple(loop.calls))
 
-    def _keep(self, question: str, reply: Reply, offer: str | None) -> None:
+    def _keep(self, question: str, reply: Reply, offer: str | None, query: HistoryQuery | None = None) -> None:
         findings = [step.finding for step in reply.trace]
         said = f"{question} {reply.text}"
         # A model may have reworded any note that it was shown.
@@ -119,6 +123,7 @@ class Conversation:
             offered_ticket=offer,
             forgettings=len(self._line.forgettings),
             notes=(*shown, *(each.fact[0] for each in findings if each.fact)),
+            query=query.arguments if query else None,
         )
         self.turns = [*self.turns, turn][-WINDOW_TURNS:]
 

@@ -1,22 +1,24 @@
 """Tools that report what the agent concluded, what it remembers and what reviewers decided."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.chat.line import AdvisoryEntry, Diagnosis, LineFacts, LineStatus
-from agent.chat.readings import PAGE, Skip, alarm_line, counted, quoted
-from agent.chat.records import Lookup, ToolResult
+from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineFacts, LineStatus
+from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
+from agent.chat.words import counted, joined, quoted
 from agent.episodes import Episode
 from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.tokens import one_line
-from agent.verdicts import UNKNOWN, Candidate, Opinion, Verdict
-from sim.events import day_and_clock
+from agent.verdicts import UNKNOWN, Candidate, Opinion, Stage, Verdict
+from sim.events import HALTS, AlarmCode, RunState, day_and_clock
 
-WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
+PAGE = 5
 MAX_EVIDENCE_LINES = 8
 MIN_RIVAL_P = 0.005
+
+LineState = Literal["", "running", "stopped", "estop", "trip", "lock_out", "well", "trouble", "cause"]
 
 
 def conclusion(line: LineFacts, opinion: Opinion) -> str:
@@ -27,13 +29,27 @@ def conclusion(line: LineFacts, opinion: Opinion) -> str:
     return f"{named} ({opinion.stage}, {min(opinion.confidence, 0.99):.0%})"
 
 
-def line_status(line: LineFacts) -> ToolResult:
+def alarm_line(alarm: AlarmEntry) -> str:
+    state = "active" if alarm.active else "cleared"
+    by = f"acknowledged by {one_line(alarm.acknowledged_by, 60)}" if alarm.acknowledged_by else "not acknowledged"
+    note = f"; note: {quoted(alarm.notes[-1])}" if alarm.notes else ""
+    return f"- {day_and_clock(alarm.t)} {quoted(alarm.text)} (priority {alarm.priority}, {state}, {by}{note})"
+
+
+def yes_or_no(holds: bool | None, headline: str) -> str:
+    """None is not knowing."""
+    return f"{'I cannot tell' if holds is None else 'Yes' if holds else 'No'}. {headline}"
+
+
+def line_status(line: LineFacts, *, whether: LineState = "", cause: str = "") -> ToolResult:
     """The line's state, readings and active alarms, and the agent's latest verdict."""
     status, diagnosis = line.status(), line.diagnosis()
     if status is None:
         return ToolResult(f"Nothing is recorded for {line.name}: it has not run yet.")
     alarms = tuple(map(alarm_line, status.alarms[:PAGE]))
     headline = f"{_state(line, status)} {_verdict(line, diagnosis)}"
+    if whether:
+        headline = yes_or_no(_holds(line, status, whether, cause), headline)
     if diagnosis is None:
         return ToolResult(headline, (*_readings(status), *alarms), earlier=Lookup("alarm_history"))
     incident = diagnosis.verdict.incident
@@ -51,7 +67,9 @@ def line_status(line: LineFacts) -> ToolResult:
     )
 
 
-def verdict_evidence(line: LineFacts) -> ToolResult:
+def verdict_evidence(
+    line: LineFacts, *, cause: str = "", whether: Literal["", "cause", "sure", "other"] = ""
+) -> ToolResult:
     """Why the agent thinks what it does: the evidence for and against its latest verdict, and the rival causes."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
@@ -78,8 +96,19 @@ def verdict_evidence(line: LineFacts) -> ToolResult:
     details += (
         [f"The built-in reasoner disagrees: {conclusion(line, other)}."] if (other := verdict.second_opinion) else []
     )
+    headline = f"The verdict on incident {verdict.incident}, {conclusion(line, opinion)}, {basis}."
+    if cause and cause not in (opinion.cause, opinion.also):
+        chance = next((each.p for each in opinion.candidates if each.cause == cause), 0)
+        headline += f" It gives {line.catalogue.label(cause)} {f'{chance:.0%}' if chance >= 0.01 else 'under 1%'}."
+    if whether == "other":
+        headline = f"It could be {joined(rivals[:3], 'or')}. {headline}" if rivals else headline
+    answers = {
+        "cause": None if opinion.cause == UNKNOWN else cause in (opinion.cause, opinion.also),
+        "sure": opinion.stage is Stage.CONFIRMED,
+        "other": bool(rivals) or opinion.stage is not Stage.CONFIRMED,
+    }
     return ToolResult(
-        f"The verdict on incident {verdict.incident}, {conclusion(line, opinion)}, {basis}.",
+        yes_or_no(answers[whether], headline) if whether else headline,
         (*details, *lessons(line, verdict)),
         (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
@@ -94,11 +123,7 @@ def similar_incidents(
     """Remembered incidents before the latest that look like it, newest first, with what people found."""
     diagnosis = line.diagnosis()
     if diagnosis is None:
-        return (
-            WITHHELD
-            if line.withheld
-            else ToolResult(f"{no_incident(line)} on this line, so there is nothing to compare.")
-        )
+        return WITHHELD if line.withheld else ToolResult(f"I cannot compare it. {no_incident(line)} on this line.")
     incident = diagnosis.verdict.incident
     episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
     if alike:
@@ -119,17 +144,22 @@ def similar_incidents(
     )
 
 
-def advisory_status(line: LineFacts, skip: Skip = 0) -> ToolResult:
+def advisory_status(line: LineFacts, skip: Skip = 0, *, whether: str = "") -> ToolResult:
     """The latest advisory: its steps, and whether a reviewer has approved or rejected it."""
     if line.withheld:
         return WITHHELD
     advisories: Sequence[AdvisoryEntry] = line.advisories()[skip:]
     earlier = Lookup("advisory_status", {"skip": skip + 1})
     if not advisories:
-        return ToolResult(f"There is no {'earlier ' if skip else ''}advisory on this line.", earlier=earlier)
+        none = f"There is no {'earlier ' if skip else ''}advisory on this line."
+        return ToolResult(yes_or_no(False, none) if whether else none, earlier=earlier)
     advisory = advisories[0]
+    holds = advisory.decided_by is not None if whether == "decided" else advisory.status == whether
     return ToolResult(
-        decision(line, advisory), () if advisory.status == "rejected" else numbered(advisory.steps), (), earlier
+        yes_or_no(holds, decision(line, advisory)) if whether else decision(line, advisory),
+        () if advisory.status == "rejected" else numbered(advisory.steps),
+        (),
+        earlier,
     )
 
 
@@ -161,6 +191,26 @@ def numbered(steps: Sequence[str]) -> tuple[str, ...]:
 
 def no_incident(line: LineFacts) -> str:
     return "Nothing is remembered of the latest incident" if line.has_gaps else "There has been no incident"
+
+
+def _holds(line: LineFacts, status: LineStatus, whether: LineState, cause: str) -> bool | None:
+    """Typed alarms come with no state, so there an alarm that stops the line stands for one."""
+    diagnosis, codes = line.diagnosis(), {each.code for each in status.alarms}
+    is_open = diagnosis is not None and (not diagnosis.over or bool(codes))
+    if whether == "cause":
+        opinion = diagnosis.verdict.opinion if diagnosis and is_open else None
+        is_unknown = line.withheld or (opinion is not None and opinion.cause == UNKNOWN)
+        return None if is_unknown else opinion is not None and cause in (opinion.cause, opinion.also)
+    if whether in ("well", "trouble"):
+        is_well = not (is_open or codes or (whether == "well" and status.state not in (None, RunState.RUNNING)))
+        return is_well == (whether == "well")
+    if whether in ("running", "stopped"):
+        is_running = status.state is RunState.RUNNING if status.state else False if codes & HALTS else None
+        return None if is_running is None else is_running == (whether == "running")
+    return {
+        "estop": status.state is RunState.EMERGENCY_STOP or AlarmCode.ESTOP in codes,
+        "trip": status.state is RunState.TRIPPED or bool(codes & HALTS - {AlarmCode.ESTOP}),
+    }.get(whether, status.locked_out)
 
 
 def _is_rival(candidate: Candidate, opinion: Opinion) -> bool:

@@ -1,8 +1,8 @@
 """When a person must take over, and what the reviewer is told."""
 
 from agent.chat.line import AlarmEntry, LineFacts
-from agent.chat.readings import quoted
 from agent.chat.records import Escalation, Priority
+from agent.chat.words import quoted
 from agent.guardrails import Ruling
 from agent.observations import SYMPTOMS
 from agent.verdicts import UNKNOWN, Opinion

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 from agent.catalogue import Catalogue
+from agent.chat.history.happenings import HistoryFacts, SignalName
 from agent.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import Verdict
 from sim.events import Nameplate, RunState
-
-SignalName = Literal["current", "speed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +22,17 @@ class AlarmEntry:
     active: bool
     acknowledged_by: str | None = None
     notes: tuple[str, ...] = ()
+    cleared_t: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """Something that a person did to the line, and that had an effect."""
+
+    t: float
+    kind: str  # as a history query names it
+    title: str
+    by: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +67,8 @@ class AdvisoryEntry:
     reason: str
     true_cause: str | None
     true_steps: tuple[str, ...] = ()
+    cause: str | None = None  # that it blamed
+    decided_t: float | None = None
 
 
 class LineFacts(Protocol):
@@ -67,6 +79,11 @@ class LineFacts(Protocol):
 
     @property
     def catalogue(self) -> Catalogue: ...
+
+    @property
+    def history(self) -> HistoryFacts:
+        """The line's own; or a plant's, where the conversation is about one."""
+        ...
 
     @property
     def now_t(self) -> float: ...
@@ -92,11 +109,15 @@ class LineFacts(Protocol):
 
     def diagnosis(self) -> Diagnosis | None: ...
 
-    def alarms(self, search: str = "") -> Sequence[AlarmEntry]:
+    def deeds(self) -> Sequence[Deed]:
+        """Oldest first."""
+        ...
+
+    def alarms(self) -> Sequence[AlarmEntry]:
         """Newest first."""
         ...
 
-    def samples(self, signal: SignalName, since_t: float) -> Sequence[tuple[float, float]]:
+    def samples(self, signal: SignalName, since_t: float, until_t: float) -> Sequence[tuple[float, float]]:
         """Line time and value, oldest first."""
         ...
 
@@ -108,6 +129,6 @@ class LineFacts(Protocol):
         """Those still in memory, oldest first."""
         ...
 
-    def advisories(self) -> Sequence[AdvisoryEntry]:
-        """Newest first, without the superseded."""
+    def advisories(self, *, superseded: bool = False) -> Sequence[AdvisoryEntry]:
+        """Newest first."""
         ...

@@ -74,7 +74,8 @@ class Loop:
 
     def _complete(self, system: Message, window: list[Message], work: list[Message], *, with_tools: bool) -> Completion:
         """On overflow the earlier turns and the tools' schemas go, once; a tool call always stays with its result."""
-        schemas = tools.tool_schemas(self._line.catalogue) if with_tools and not self._shrunk else ()
+        of_a_plant = bool(self._line.history.conveyors)
+        schemas = tools.tool_schemas(self._line.catalogue, of_a_plant) if with_tools and not self._shrunk else ()
         prompt = PlainPrompt([system, *window, *work])
         request = Request(Purpose.CHAT, prompt, MAX_REPLY_TOKENS, None, schemas, self._show if self._on_text else None)
         try:

@@ -1,12 +1,13 @@
 """The tool that says what to do. Every answer begins with making the line safe."""
 
-from typing import NewType
+from dataclasses import replace
+from typing import Literal, NewType
 
 from agent.advisories import steps_for
 from agent.catalogue import Catalogue
-from agent.chat.diagnoses import WITHHELD, conclusion, decision, episode_line, lessons, no_incident, numbered
+from agent.chat.diagnoses import conclusion, decision, episode_line, lessons, no_incident, numbered
 from agent.chat.line import LineFacts
-from agent.chat.records import ToolResult
+from agent.chat.records import WITHHELD, ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
 
@@ -55,8 +56,11 @@ def topics(catalogue: Catalogue) -> tuple[str, ...]:
     return LATEST, *catalogue.causes, *PROCEDURES
 
 
-def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
+def playbook(line: LineFacts, topic: Topic = LATEST, *, whether: Literal["", "may", "must"] = "") -> ToolResult:
     """What to check and do: for the latest verdict, for a kind of fault, or a safe procedure."""
+    if whether:
+        told = playbook(line, topic)
+        return replace(told, headline=f"{'Yes.' if whether == 'must' else _permission(line, topic)} {told.headline}")
     if topic == "lock_out" and (own := line.catalogue.lock_out):
         return ToolResult(f"{PROCEDURES[topic].headline} This is the site's procedure:", numbered(own))
     if topic in PROCEDURES:
@@ -71,6 +75,16 @@ def playbook(line: LineFacts, topic: Topic = LATEST) -> ToolResult:
         f"Signs of {cause.label}: {cause.summary}. {_first_move(line.catalogue, cause.check)}",
         (*numbered(steps), NEEDS_APPROVAL),
     )
+
+
+def _permission(line: LineFacts, topic: str) -> str:
+    """Never a yes: only someone at the line can see that it is safe."""
+    status = line.status()
+    if status and topic == "lock_out" and not status.locked_out:
+        return "No: the line is not locked out."
+    if status and topic == "restart" and (status.locked_out or status.alarms):
+        return f"No: {'the line is locked out' if status.locked_out else 'an alarm is active'}."
+    return "I cannot tell from here that it is safe."
 
 
 def _for_the_latest(line: LineFacts) -> ToolResult:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from hashlib import sha256
 
-from agent.chat.intents import has, plain
 from agent.chat.records import Length, TraceStep
 from agent.chat.smalltalk import topic_words
+from agent.chat.words import has, plain
 from agent.guardrails import screen, unsafe_advice
 from agent.memory.items import Item, ItemCache, ItemKind
 from agent.tokens import one_line
@@ -44,7 +44,8 @@ LENGTHS = (
 POLITE = r"^\W*(?:(?:please|also|and|can you|could you)[ ,]+)*"
 NOTE = re.compile(
     rf"{POLITE}(?:(?:remember|keep in mind|bear in mind|(?:make|add|save|take) a note|(?:standing )?note)"
-    r"(?!\s+(?:when|what|who|how|why|if|my name\W*$|me\W*$))(?:\s+that\b|\s*[:,])?|from now on,?"
+    r"(?!(?<=note)\s+(?:the|of|down)\b|\s+(?:when|what|who|how|why|if|my name\W*$|me\W*$))(?:\s+that\b|\s*[:,])?|from"
+    r" now on,?"
     r"|(?=always (?:answer|mention|tell|remind|include|give|show|use|call)))\s*(\w.*)",
     re.IGNORECASE | re.DOTALL,
 )

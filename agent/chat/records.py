@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from agent.ledger import BUILT_IN, Call
+
+Skip = Annotated[int, Field(ge=0, le=100_000, description="How many of the newest to pass over")]
 
 
 class Length(StrEnum):
@@ -28,10 +32,14 @@ class ToolResult:
     more: tuple[str, ...] = ()
     earlier: Lookup | None = None  # what "and before that?" would look up
     fact: tuple[str, str] | None = None  # the key and text of a measurement worth keeping; never a guess
+    reading: str = ""  # how the question was read; even a short answer gives it
 
     def text(self, length: Length = Length.DETAILED) -> str:
         shown = {Length.SHORT: (), Length.NORMAL: self.details, Length.DETAILED: self.details + self.more}
-        return "\n".join([self.headline, *shown[length]])
+        return "\n".join(filter(None, [self.headline, self.reading, *shown[length]]))
+
+
+WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +66,7 @@ class ChatTurn:
     offered_ticket: str | None = None  # the reason that a "yes" would open one for
     forgettings: int = 0  # the line's, when it was answered. After one more, a turn with lookups is dropped
     notes: tuple[str, ...] = ()  # keys of the person's own items: forgetting one of them drops the turn
+    query: dict[str, Any] | None = None  # the arguments of the history query that "and yesterday?" would change
 
 
 class Priority(StrEnum):
@@ -93,6 +102,7 @@ class Reply:
     ticket_id: int | None = None
     escalation: Escalation | None = None
     calls: tuple[Call, ...] = ()
+    suggestions: tuple[str, ...] = ()  # the nearest questions, where this one was not understood
 
     @property
     def by_model(self) -> bool:
@@ -115,6 +125,7 @@ class Reply:
             "reasoner": self.reasoner,
             "fallback": self.notice,
             "rule": self.rule,
+            "suggestions": list(self.suggestions),
         }
         if not self.escalation:
             return body

@@ -1,47 +1,58 @@
 """The tool that sums up a shift for the next one."""
 
-from itertools import pairwise
+from collections import Counter
+from math import inf
 from typing import Annotated
 
 from pydantic import Field
 
-from agent.chat.diagnoses import decision, episode_line, line_status
+from agent.chat.diagnoses import alarm_line, decision, episode_line, line_status
+from agent.chat.history.happenings import TimeSpan
+from agent.chat.history.periods import PeriodError, span_of
+from agent.chat.history.query import Short
+from agent.chat.history.ranking import seconds_in
 from agent.chat.line import LineFacts
-from agent.chat.readings import alarm_line, commonest, counted
 from agent.chat.records import ToolResult
-from sim.events import RunState, day_and_clock
+from agent.chat.words import counted, quoted
+from sim.events import day_and_clock
 
 SHIFT_HOURS = 8
 MAX_LISTED = 10
-MOVING = (RunState.STARTING, RunState.RUNNING)
-HALTS = (RunState.STOPPED, RunState.TRIPPED, RunState.EMERGENCY_STOP)
 
 
-def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] = SHIFT_HOURS) -> ToolResult:
-    """A handover: running time, stops, alarms, incidents and advisories over the last hours of line time."""
-    now = line_status(line)
+def shift_summary(
+    line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] = SHIFT_HOURS, period: Short = ""
+) -> ToolResult:
+    """A handover: running time, stops, alarms, incidents and advisories over the last hours, or over a period."""
+    now, history = line_status(line), line.history
     if line.status() is None:
         return now
-    since_t = max(0.0, line.now_t - hours * 3_600)
-    alarms = [each for each in line.alarms() if each.t >= since_t]
-    episodes = [each for each in line.episodes() if each.end_t >= since_t]
-    advisories = [each for each in line.advisories() if each.t >= since_t or each.decided_by is None]
-    diagnosis = line.diagnosis()
-    incidents = {each.incident for each in episodes}
-    if diagnosis and (not diagnosis.over or diagnosis.verdict.t >= since_t):
-        incidents.add(diagnosis.verdict.incident)
+    try:
+        span = span_of(period, history.calendar) if period else TimeSpan(line.now_t - hours * 3_600, inf)
+    except PeriodError as error:
+        return ToolResult(f"I cannot tell {error}.")
+    alarms = [each for each in line.alarms() if span.holds(each.t)]
+    incidents = {e.incident for e in history.happenings("incidents") if e.t < span.to_t and e.end_t >= span.from_t}
+    episodes = [each for each in line.episodes() if each.incident in incidents]
+    advisories = [each for each in line.advisories() if span.holds(each.t) or each.decided_by is None]
     counts = [counted(len(alarms), "alarm")]
     if not line.withheld:
         waiting = sum(each.decided_by is None for each in advisories)
         counts += [counted(len(incidents), "incident"), f"{waiting or 'none'} waiting for a reviewer"]
-    period = f"{day_and_clock(since_t)} to {day_and_clock(line.now_t)}"
-    unacknowledged = sum(each.acknowledged_by is None for each in alarms)
+    covered = f"{day_and_clock(max(0.0, span.from_t))} to {day_and_clock(min(line.now_t, span.to_t))}"
+    frequent = []
+    for key, count in Counter((each.code, each.source) for each in alarms).most_common(1):
+        text = next(each.text for each in alarms if (each.code, each.source) == key)
+        unacknowledged = sum(each.acknowledged_by is None for each in alarms)
+        frequent.append(
+            f"Most frequent alarm: {quoted(text)}, {counted(count, 'time')}. Not acknowledged: {unacknowledged}."
+        )
     return ToolResult(
-        f"Shift on {line.name}, {period}: {', '.join(counts)}.",
+        f"{'Summary of' if period else 'Shift on'} {line.name}, {covered}: {', '.join(counts)}.",
         (
-            *_running(line, since_t),
+            *_running(line, span),
             now.headline,
-            *([f"Most frequent alarm: {commonest(alarms)}. Not acknowledged: {unacknowledged}."] if alarms else []),
+            *frequent,
             *_listed("Closed incidents", [f"- {episode_line(line, each)}" for each in reversed(episodes)]),
             *_listed("Advisories", [f"- {decision(line, each)}" for each in advisories]),
         ),
@@ -49,18 +60,13 @@ def shift_summary(line: LineFacts, hours: Annotated[float, Field(gt=0, le=168)] 
     )
 
 
-def _running(line: LineFacts, since_t: float) -> tuple[str, ...]:
-    changes = line.states()
-    spans = [
-        (state, end_t - max(t, since_t)) for (t, state), (end_t, _) in pairwise(changes) if state and end_t > since_t
-    ]
-    total_s = sum(seconds for _, seconds in spans)
-    if total_s <= 0:
+def _running(line: LineFacts, span: TimeSpan) -> tuple[str, ...]:
+    if not (total_s := line.history.recorded_s(span)):
         return ()
-    running_s = sum(seconds for state, seconds in spans if state is RunState.RUNNING)
-    stops = sum(t >= since_t and now in HALTS and was in MOVING for (_, was), (t, now) in pairwise(changes))
+    stops = line.history.happenings("stops")
+    running, begun = 1 - seconds_in(stops, span) / total_s, sum(span.holds(each.t) for each in stops)
     return (
-        f"Running for {running_s / total_s:.0%} of {total_s / 60:.0f} recorded minutes, with {counted(stops, 'stop')}.",
+        f"Running for {max(0.0, running):.0%} of {total_s / 60:.0f} recorded minutes, with {counted(begun, 'stop')}.",
     )
 
 

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from agent.chat.intents import has, plain
-from agent.chat.readings import quoted
 from agent.chat.records import ChatTurn
+from agent.chat.words import has, plain, quoted
 
 CAN_ANSWER = """\
 - What is happening?
 - Why do you think so?
 - Has this happened before? And before that?
 - What should I check? How do I reset it safely?
+- How many jams today? When was the last stop? Who pressed the E-stop?
+- How long were we down yesterday? Which cause cost the most downtime?
 - Which alarms came in? What was the current in the last hour?
 - Has the advisory been approved?
 - Summarise the shift.
@@ -66,7 +67,11 @@ def recall(question: str, window: Sequence[ChatTurn], notes: Sequence[str]) -> s
         return f"You said: {quoted(about[-1])}"
     if asks_what and window and not topic:
         return f"You said: {quoted(window[0 if has('first', words) else -1].question)}"
-    return "You have not told me that in this conversation." if asks_what or not topic & {"line", "belt"} else None
+    return (
+        "I cannot tell: you have not told me that in this conversation."
+        if asks_what or not topic & {"line", "belt"}
+        else None
+    )
 
 
 def chat(question: str) -> str | None:

@@ -1,4 +1,7 @@
-"""The registry of tools. Each is a function of `LineFacts`; a model is shown its signature and its docstring."""
+"""The registry of tools. Each is a function of `LineFacts`; a model is shown its signature and its docstring.
+
+Keyword-only arguments ask for a yes or a no. They are the built-in reader's, since a model says that for itself.
+"""
 
 import inspect
 import re
@@ -11,9 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from agent.catalogue import Catalogue
 from agent.chat.diagnoses import advisory_status, line_status, similar_incidents, verdict_evidence
+from agent.chat.history.answers import alarm_history, query_history, signal_statistics
+from agent.chat.history.query import HistoryQuery
 from agent.chat.line import LineFacts
 from agent.chat.playbooks import Topic, playbook, topics
-from agent.chat.readings import alarm_history, signal_statistics
 from agent.chat.records import Lookup, ToolResult, TraceStep
 from agent.chat.shift import shift_summary
 from agent.ledger import BUILT_IN
@@ -22,6 +26,7 @@ from agent.tokens import one_line
 _REGISTERED: tuple[Callable[..., ToolResult], ...] = (
     line_status,
     verdict_evidence,
+    query_history,
     alarm_history,
     signal_statistics,
     similar_incidents,
@@ -30,13 +35,15 @@ _REGISTERED: tuple[Callable[..., ToolResult], ...] = (
     shift_summary,
 )
 TOOLS = {tool.__name__: tool for tool in _REGISTERED}
+SHOWN_TO_A_MODEL = ("type", "enum", "items", "description", "default")
+OF_A_PLANT = ("query_history", "alarm_history", "playbook")
 
 
 def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = BUILT_IN) -> TraceStep:
     """`arguments` may be a model's JSON. A wrong name or argument is a finding that the model can learn from."""
-    if name not in TOOLS:
+    if name not in (names := _offered(bool(line.history.conveyors))):
         return TraceStep(
-            Lookup(one_line(name, 60)), ToolResult(f"Error: no such tool. There are: {', '.join(TOOLS)}."), by
+            Lookup(one_line(name, 60)), ToolResult(f"Error: no such tool. There are: {', '.join(names)}."), by
         )
     form = _form(line.catalogue, name)
     try:
@@ -45,27 +52,37 @@ def run(line: LineFacts, name: str, arguments: dict[str, Any] | str, by: str = B
         problem = error.errors()[0]
         fault = one_line(f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}", 400)
         return TraceStep(Lookup(name), ToolResult(f"Error in {fault}."), by)
-    given = checked.model_dump(exclude_unset=True)
+    given = checked.model_dump(mode="json", exclude_unset=True)
     result = TOOLS[name](line, **given)
-    if line.has_gaps and TOOLS[name] in (alarm_history, advisory_status, shift_summary):
+    if (
+        line.has_gaps
+        and not line.history.conveyors
+        and TOOLS[name] in (query_history, alarm_history, advisory_status, shift_summary)
+    ):
         result = replace(result, headline=f"{result.headline} What the agent was told to forget is left out.")
     return TraceStep(Lookup(name, given), result, by)
 
 
 @lru_cache(maxsize=128)
-def tool_schemas(catalogue: Catalogue) -> tuple[dict[str, Any], ...]:
+def tool_schemas(catalogue: Catalogue, of_a_plant: bool = False) -> tuple[dict[str, Any], ...]:
     """As the chat API takes them."""
     return tuple(
         {
             "type": "function",
-            "function": {"name": name, "description": tool.__doc__, "parameters": _schema(catalogue, name)},
+            "function": {"name": name, "description": TOOLS[name].__doc__, "parameters": _schema(catalogue, name)},
         }
-        for name, tool in TOOLS.items()
+        for name in _offered(of_a_plant)
     )
+
+
+def _offered(of_a_plant: bool) -> tuple[str, ...]:
+    return OF_A_PLANT if of_a_plant else tuple(TOOLS)
 
 
 @lru_cache(maxsize=128)
 def _form(catalogue: Catalogue, name: str) -> type[BaseModel]:
+    if TOOLS[name] is query_history:
+        return HistoryQuery
     _, *parameters = inspect.signature(TOOLS[name]).parameters.values()
     known = list(topics(catalogue))
     topic = Annotated[
@@ -82,9 +99,12 @@ def _as_pattern(name: str) -> str:
 
 
 def _schema(catalogue: Catalogue, name: str) -> dict[str, Any]:
-    """Titles, and patterns that only repeat an enum, would be paid for in every call."""
+    """Titles, bounds and patterns would be paid for in every call, and a wrong argument is refused anyway."""
+    parameters = inspect.signature(TOOLS[name]).parameters.values()
+    hidden = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
     properties = {
-        argument: {key: value for key, value in schema.items() if key not in ("title", "pattern")}
+        argument: {key: value for key, value in schema.items() if key in SHOWN_TO_A_MODEL and value != ""}
         for argument, schema in _form(catalogue, name).model_json_schema()["properties"].items()
+        if argument not in hidden
     }
     return {"type": "object", "properties": properties, "additionalProperties": False}

@@ -1,17 +1,22 @@
 """A line as a conversation sees it, read from the store. It holds no means to write or to command."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineStatus, SignalName
+from agent.chat.history.happenings import HistoryFacts, SignalName
+from agent.chat.history.of_a_line import LineHistory
+from agent.chat.line import AdvisoryEntry, AlarmEntry, Deed, Diagnosis, LineStatus
 from agent.episodes import Episode
 from agent.incidents import QUIET_S
 from agent.memory.bank import Memory
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
+from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import AlarmRecord, Status
 from sim.events import Current, Nameplate, RunState, Speed, State
 from sim.views import LineView
@@ -19,21 +24,41 @@ from sim.views import LineView
 RECENT_S = 10
 LEFT_OUT = "(left out, since it may rest on something forgotten)"
 MAX_VERDICTS = 1_000
+DEEDS = {  # by command: its kind in a history query, and its title
+    "start": ("start", "restart"),
+    "stop": ("stop", "stop"),
+    "press_estop": ("estop", "E-stop pressed"),
+    "reset_estop": ("reset", "reset"),
+    "lock_out": ("lock_out", "lock-out"),
+    "unlock": ("unlock", "unlock"),
+    "acknowledge": ("acknowledge", "alarms acknowledged"),
+    "repair": ("repair", "repair"),
+    "run_check": ("check", "field check"),
+}
+IN_VAIN = re.compile(r"\b(already|nothing)\b")  # in a command's outcome
 ORDER_AT_ONE_INSTANT = {None: 1, RunState.STARTING: 2, RunState.RUNNING: 2}
 
 
 class StoredLine:
     """For one question. `view` adds the present readings of a line that is running in this process.
 
+    With `plant`, questions about history are about that plant.
     With `withhold` it gives no verdict, advisory, episode, suggested check or cause.
     What it gives may reach a prompt, so it leaves out the history of whatever the agent was told to forget.
     """
 
     def __init__(
-        self, store: Store, catalogue: Catalogue, name: str, view: LineView | None = None, *, withhold: bool = False
+        self,
+        store: Store,
+        catalogue: Catalogue,
+        name: str,
+        view: LineView | None = None,
+        *,
+        withhold: bool = False,
+        plant: HistoryFacts | None = None,
     ) -> None:
         self.name, self._catalogue, self.withheld = name, catalogue, withhold
-        self._store, self._view = store, view
+        self._store, self._view, self._plant = store, view, plant
         self._record = store.lines.get(name)
         self.run = self._record.run
         self.now_t = max(self._record.t, view.t if view else 0.0)
@@ -43,6 +68,10 @@ class StoredLine:
     def catalogue(self) -> Catalogue:
         """With the causes that people have named on this line."""
         return self._catalogue if self.withheld else self._memory.known()
+
+    @cached_property
+    def history(self) -> HistoryFacts:
+        return self._plant or LineHistory(self)
 
     @property
     def has_gaps(self) -> bool:
@@ -58,7 +87,14 @@ class StoredLine:
             )
         changes = self._store.history.events(self.name, self.run, [State.kind])
         state = next((each.state for each in reversed(changes) if isinstance(each, State)), None)
-        return LineStatus(False, state, self._latest("current"), self._latest("speed"), active)
+        locks = (
+            [each.name for each in self._commands if each.name in ("lock_out", "unlock") and each.t >= changes[0].t]
+            if changes
+            else []
+        )
+        return LineStatus(
+            False, state, self._latest("current"), self._latest("speed"), active, locks[-1:] == ["lock_out"]
+        )
 
     def nameplate(self) -> Nameplate | None:
         plates = self._store.history.events(self.name, self.run, [Nameplate.kind])
@@ -67,15 +103,23 @@ class StoredLine:
     def diagnosis(self) -> Diagnosis | None:
         return None if self.withheld else self._diagnosis
 
-    def alarms(self, search: str = "") -> Sequence[AlarmEntry]:
-        return self._found_alarms(search) if search else self._alarms
+    def alarms(self) -> Sequence[AlarmEntry]:
+        return self._alarms
 
-    def samples(self, signal: SignalName, since_t: float) -> Sequence[tuple[float, float]]:
-        stored = self._store.history.events(self.name, kinds=[signal], since_t=since_t)
+    def deeds(self) -> Sequence[Deed]:
+        done = (each for each in self._commands if not IN_VAIN.search(each.outcome) and self._remembers(each.t))
+        return [Deed(each.t, DEEDS[each.name][0], self._title(each), each.actor) for each in done]
+
+    def samples(self, signal: SignalName, since_t: float, until_t: float = inf) -> Sequence[tuple[float, float]]:
+        stored = self._store.history.events(self.name, kinds=[signal], since_t=since_t, until_t=until_t)
         readings = (each for each in stored if isinstance(each, Current | Speed))
         return [(each.t, each.amps if isinstance(each, Current) else each.mps) for each in readings]
 
     def states(self) -> Sequence[tuple[float, RunState | None]]:
+        return self._states
+
+    @cached_property
+    def _states(self) -> list[tuple[float, RunState | None]]:
         changes = self._store.history.events(self.name, kinds=[State.kind])
         ended = [(t, None) for t in self._store.history.end_times(self.name)]
         # At one instant a run's last stop comes before its end, and the next run's start after it.
@@ -85,11 +129,13 @@ class StoredLine:
     def episodes(self) -> Sequence[Episode]:
         return () if self.withheld else self._episodes
 
-    def advisories(self) -> Sequence[AdvisoryEntry]:
+    def advisories(self, *, superseded: bool = False) -> Sequence[AdvisoryEntry]:
         """One that is forgotten is still listed while it waits or its incident is open, but says nothing of it."""
         if self.withheld:
             return ()
-        found = self._store.advisories.search(self.name, statuses=(Status.WAITING, Status.APPROVED, Status.REJECTED))
+        statuses = [each for each in Status if superseded or each is not Status.SUPERSEDED]
+        found = self._store.advisories.search(self.name, statuses=statuses, limit=None)
+        decided_t = {each.advisory: each.t for each in self._store.audit.entries(self.name) if each.action in statuses}
         current = {each.id for each in found if each.status is Status.WAITING or not each.incident_over}
         entries = [
             AdvisoryEntry(
@@ -103,6 +149,8 @@ class StoredLine:
                 reason=each.reason,
                 true_cause=each.true_cause,
                 true_steps=each.true_steps,
+                cause=each.advice.cause,
+                decided_t=decided_t.get(each.id) if each.decided_by else None,
             )
             for each in found
             if not each.abandoned and (self._remembers(each.t) or each.id in current)
@@ -113,12 +161,20 @@ class StoredLine:
             "reason": "",
             "true_cause": None,
             "true_steps": (),
+            "cause": None,
         }
         return [each if self._remembers(each.t) else replace(each, **blank) for each in entries]
 
     @cached_property
     def _alarms(self) -> list[AlarmEntry]:
-        return self._found_alarms("")
+        """An alarm that is active on a running line is its present state, which no forgetting hides."""
+        found = map(self._entry, self._store.alarms.search(self.name, limit=None))
+        return [each for each in found if self._remembers(each.t) or (each.active and self._record.holder)]
+
+    @cached_property
+    def _commands(self) -> list[CommandRecord]:
+        """Never the trainer's own, which name faults."""
+        return [each for each in self._store.history.commands(self.name) if each.name in DEEDS and not each.refused]
 
     @cached_property
     def _memory(self) -> Memory:
@@ -147,10 +203,11 @@ class StoredLine:
     def _remembers(self, t: float) -> bool:
         return not any(each.covers(t) for each in self.forgettings)
 
-    def _found_alarms(self, search: str) -> list[AlarmEntry]:
-        """An alarm that is active on a running line is its present state, which no forgetting hides."""
-        found = map(self._entry, self._store.alarms.search(self.name, search, limit=None))
-        return [each for each in found if self._remembers(each.t) or (each.active and self._record.holder)]
+    def _title(self, command: CommandRecord) -> str:
+        if command.name == "run_check":
+            return self._catalogue.check(command.body["check"]).label
+        found = command.outcome.partition(": ")[2].rstrip(".") if command.name == "repair" and not self.withheld else ""
+        return f"repair of {found}" if found else DEEDS[command.name][1]
 
     def _latest(self, signal: SignalName) -> float | None:
         samples = self.samples(signal, self.now_t - RECENT_S)
@@ -161,4 +218,6 @@ class StoredLine:
         active = alarm.cleared_t is None and alarm.run == self.run
         notes = tuple(note.text for note in alarm.notes)
         by = alarm.acknowledged_by
-        return AlarmEntry(alarm.t, alarm.code, alarm.source, alarm.text, alarm.priority, active, by, notes)
+        return AlarmEntry(
+            alarm.t, alarm.code, alarm.source, alarm.text, alarm.priority, active, by, notes, alarm.cleared_t
+        )

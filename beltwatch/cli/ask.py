@@ -12,6 +12,10 @@ from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
 from beltwatch.cli.output import plain, print_json, prompt_writer, say
 from beltwatch.errors import BadInput
+from beltwatch.evaluation.site_fit import fitted
+from beltwatch.history.answering import PlantFacts
+from beltwatch.history.plant import PlantHistory
+from beltwatch.history.report import report_on
 from beltwatch.models import connect
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import DEFAULT_LINE, load_settings
@@ -22,6 +26,9 @@ from beltwatch.store.lines import checked_line_name
 def ask(
     question: Annotated[str, typer.Argument(help='In quotes, such as "what is happening?"')],
     line: options.Line = None,
+    plant: Annotated[
+        str | None, typer.Option("--plant", metavar="NAME", help="Ask about this plant's imported history instead.")
+    ] = None,
     user: options.User = None,
     new: Annotated[bool, typer.Option("--new", help="Start a new conversation.")] = False,
     model: options.Model = None,
@@ -29,7 +36,7 @@ def ask(
     prompts: options.Prompts = None,
     as_json: options.Json = False,
 ) -> None:
-    """Ask the agent about a line. The conversation goes on until it has been idle for an hour."""
+    """Ask the agent about a line or a plant. The conversation goes on until it has been idle for an hour."""
     printer = _Printer()
     with help_first(question):
         settings, person = load_settings(model=model, site=site), local_actor(user).name
@@ -38,11 +45,14 @@ def ask(
             raise BadInput("A conversation is private to a person: give your name with --user.")
         with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
-            visit = Visit([] if new else store.conversations.resume(name, person))
+            history = None if plant is None else PlantHistory(store, plant, fitted).existing()
+            facts = PlantFacts(report_on(history), history.days()) if history else None
+            about = f"plant {facts.name}" if facts else name  # no line's name has a space
+            visit = Visit([] if new else store.conversations.resume(about, person))
             catalogue = line_catalogue(store, name, settings.named_site())
-            asker = Asker(store, StoredLine(store, catalogue, name), Actor(person), visit, client)
+            asker = Asker(store, StoredLine(store, catalogue, name, plant=facts), Actor(person), visit, client)
             reply = asker.answer(question, None if as_json else printer.show)
-            store.conversations.save(name, person, visit.turns)
+            store.conversations.save(about, person, visit.turns)
             write_prompts(reply.calls)
     if as_json:
         print_json(reply.to_json())

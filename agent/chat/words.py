@@ -1,0 +1,56 @@
+"""Small turns of phrase that many answers share, and the plain form in which questions are read."""
+
+import re
+from collections.abc import Sequence
+
+from agent.guardrails.wording import sentences
+from agent.tokens import one_line
+
+MAX_TEXT_BYTES = 160
+KEPT_TOGETHER = (  # what would else be split at its punctuation
+    (r"\b(\d{4})[-/](\d\d?)[-/](\d\d?)\b", r"\1y\2y\3"),
+    (r"\b(\d\d?)/(\d\d?)\b(?!/)", r"\1over\2"),
+    (r"\b(\d\d?):(\d\d)(?::\d\d)?(?!\d)", r"\1h\2"),
+    (r"(?<=\d)\.(?=\d)", "point"),
+    (r"(?i)\b([ap])\.m\b\.?", r"\1m"),
+    (r"#(?= of\b)", "number"),
+    ("%", " percent"),
+)
+
+
+def plain(question: str) -> str:
+    """Lower-case words with slips mended, as the guardrails read them. 6:30 is `6h30`, and 1.5 is `1point5`."""
+    for pattern, kept in KEPT_TOGETHER:
+        question = re.sub(pattern, kept, question)
+    return " , ".join(sentences(question))
+
+
+def as_typed(words: str) -> str:
+    """Plain words with their numbers as people write them."""
+    words = re.sub(r"\b(\d{4})y(\d\d?)y", r"\1-\2-", words)
+    return re.sub(r"(?<=\d)(h|point|over)(?=\d)", lambda found: {"h": ":", "point": ".", "over": "/"}[found[1]], words)
+
+
+def has(pattern: str, words: str) -> bool:
+    return re.search(rf"\b(?:{pattern})\b", words) is not None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """Words from a file or a person, marked off from our own."""
+    return '"' + one_line(text, MAX_TEXT_BYTES).replace('"', "'") + '"'
+
+
+def joined(items: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def lasting(seconds: float) -> str:
+    """To the second under ten minutes, and to the minute above."""
+    whole = round(seconds) if seconds < 600 else round(seconds / 60) * 60
+    days, rest = divmod(whole, 86_400) if whole >= 2 * 86_400 else (0, whole)
+    parts = ((days, "days"), (rest // 3_600, "h"), (0 if days else rest % 3_600 // 60, "min"), (rest % 60, "s"))
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 min"
