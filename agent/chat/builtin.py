@@ -20,6 +20,7 @@ EARLIER = (
     r"$|and before that"
 )
 MORE = r"^(and |please |can you )*(tell me more|more( details?)?|go on|elaborate|expand( on that)?)( please)?$"
+ASKS_TOO = r"wh(at|y|o|en|ere|ich)|how|has|have|is|after|for|summar\w+"
 OF_A_LINE = ("What is happening?", "How many incidents were there today?", "When was the last stop?")
 OF_A_PLANT = ("Which conveyor had the most downtime?", "Which alarm came most often?", "What was the last incident?")
 
@@ -53,7 +54,7 @@ def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preference
         understood = understand(question, line.history, last)
         lookups = understood.lookups
     courtesy = chat(question)
-    if courtesy and not (lookups and has("what|why|how|has|have|is|which|summar\\w+", words.replace("name is", ""))):
+    if courtesy and not (lookups and has(ASKS_TOO, words.replace("name is", ""))):
         return Draft(courtesy)
     if not lookups:
         return _decline(understood, of_a_plant=bool(line.history.conveyors))

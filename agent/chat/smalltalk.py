@@ -42,7 +42,10 @@ ASKS_WHAT_WAS_SAID = (
 )
 ASKS_OF_SELF = r"^(and )?(what|which|where|who|when)\b.*\b(am i|is my|was my|are my|do i (work|like|prefer|run|have))"
 TELLS_OF_SELF = r"^((hi|hello|hey|ok|fyi|by the way|btw) (, )?)?(i|my|we|our)"
-ALSO_ASKS = r"wants?|needs?|like to|see|hear|notice|think|wonder\w*|tell me|show me|, (did|is|are|can|should)"
+ALSO_ASKS = (
+    r"wh(at|y|o|en|ere|ich)|how|wants?|needs?|like to|see|hear|notice|think|wonder\w*|tell me|show me|,"
+    r" (did|is|are|can|should)"
+)
 FILLER = (
     r"an?|the|i|me|my|we|our|your?|it|is|am|are|was|were|do|did|does|have|has|what|which|where|who|when|how|why|that"
     r"|this|to|of|in|on|at|for|and|or|not|about|say|said|tell|told|ask|asked|mention|just|earlier|before|with|be|,"

@@ -24,7 +24,7 @@ NAMED_IN_A_SENTENCE = 3
 def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
     """Count, time, rank or list incidents, alarms, stops, people's actions and decisions, or measure a signal."""
     history, query = line.history, HistoryQuery(**arguments)
-    needs_causes = query.cause or query.not_cause or query.around or query.by == "cause"
+    needs_causes = query.cause or query.except_for or query.around or query.by == "cause"
     if history.withheld and (needs_causes or query.what in ("incidents", "decisions")):
         return WITHHELD
     try:
@@ -140,7 +140,10 @@ class _Answer:
             done = "decided" if query.what == "decisions" else DONE_BY.get(query.what, "by").removesuffix("by")
             lead = one.by or f"Nobody has {done.strip()} it"
             return f"{lead}: {named[0].lower()}{named[1:]} was on {when}: {self._described(one)}."
-        if query.asks in ("how_long", "average") or query.pick in ("longest", "shortest"):
+        if query.asks == "until" and one.seconds is not None:
+            ended = "has not ended" if "active" in one.tags else f"ended on {self._calendar.moment(one.end_t)}"
+            return f"{named} {ended}: {self._described(one)}."
+        if query.asks in ("how_long", "average", "until") or query.pick in ("longest", "shortest"):
             if one.seconds is None:
                 return f"I cannot tell: the records do not say when {named[0].lower()}{named[1:]}, on {when}, ended."
             lasted = (
@@ -167,7 +170,7 @@ class _Answer:
         last = max(chosen, key=lambda each: each.t)
         if query.asks == "how_often" and count > 1:
             gap = lasting((last.t - min(each.t for each in chosen)) / (count - 1))
-            return f"On average one came every {gap}: t{self._there(count)}."
+            return f"T{self._there(count)}, on average one every {gap}."
         if query.asks in ("count", "how_often"):
             return f"T{self._there(count)}."
         if query.asks == "any":
@@ -180,7 +183,7 @@ class _Answer:
             last = next((each for each in reversed(chosen) if each.by), last)
             told = self._told(f"The last of {people.total() or count:,} {self._about(count)}", last).removesuffix(".")
             return f"{told}. In all: {tally}." if len(people) > 1 else f"{told}."
-        if query.asks in ("when", "ago"):
+        if query.asks in ("when", "ago", "until"):
             return self._told(f"The last of {count:,} {self._about(count)}", last)
         titles = list(dict.fromkeys(each.title for each in chosen))
         is_few = len(titles) <= NAMED_IN_A_SENTENCE

@@ -17,11 +17,21 @@ UNITS = {"sec": 1, "min": 60, "h": HOUR_S, "shift": SHIFT_S, "d": DAY_S, "w": 7 
 UNITS |= {"month": 30 * DAY_S, "year": 365 * DAY_S}
 COUNTING = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 NUMBERS: dict[str, float] = {word: number for number, word in enumerate(COUNTING)}
-NUMBERS |= {"fifteen": 15, "twenty": 20, "thirty": 30, "twenty four": 24, "half an": 0.5, "half": 0.5, "an": 1, "a": 1}
+NUMBERS |= {
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "twenty four": 24,
+    "half an": 0.5,
+    "half": 0.5,
+    "a quarter of an": 0.25,
+    "an": 1,
+    "a": 1,
+}
 NUMBERS |= {"couple of": 2, "couple": 2, "few": 3, "once": 1, "twice": 2}
 ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
 HOURS_OF = {"morning": (0, 12), "afternoon": (12, 18), "evening": (18, 24), "night": (18, 30), "tonight": (18, 30)}
-HOURS_OF |= {"early hours": (0, 6), "lunchtime": (11, 14)}
+HOURS_OF |= {"early hours": (0, 6), "small hours": (0, 6), "lunchtime": (11, 14)}
 MONTHS = [name.lower()[:3] for name in months.month_abbr[1:]]
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
@@ -35,7 +45,7 @@ HOUR = rf"\d\d?|{'|'.join(COUNTING[1:])}"
 ATOMS = {
     "shift": (
         r"(?:this|my|our|current|the current) shift|(?:the )?(?P<back>previous|(?<!the )last) shift"
-        r"|(?<=in )the shift|(?<=of )the shift|(?<=during )the shift"
+        r"|(?<=in )the shift|(?<=of )the shift|(?<=for )the shift|(?<=during )the shift"
     ),
     "unit": r"(?P<which>this|(?<!the )last|(?:the )?previous) (?P<unit>week|month|year)",
     "rolling": rf"(?:the |these )?(?:last|past|previous) (?:(?P<count>{NUMBER}) ?)?(?P<unit>{UNIT})|this hour",
@@ -52,18 +62,22 @@ ATOMS = {
         rf"the (?P<day>\d\d?){NTH}(?! (?:jam|incident|stop|alarm))|(?P<bare>\d\d?){NTH}?(?= (?:{RANGE}) "
         rf"(?:the )?\d\d?{NTH}? (?:of )?(?:{MONTH})\b)"
     ),
+    "week_from": (
+        rf"the week (?:beginning|commencing|starting|of) (?:the )?(?P<day>\d\d?){NTH}?(?: (?:of )?(?P<month>{MONTH}))?"
+    ),
     "month": rf"(?P<month>(?!may i)(?:{MONTH}))(?: (?P<year>\d{{4}}))?",
     "weekday": rf"(?P<last>last |this )?(?P<name>{'|'.join(WEEKDAYS)})|(?:the|last|this) weekend",
     "part": rf"(?:(?P<this>this )|the |early )?(?P<name>{'|'.join(HOURS_OF)})",
     "clock": (
         rf"(?P<hour>\d\d?)h(?P<minute>\d\d)(?: ?(?P<half>[ap]m))?|(?P<whole>{HOUR}) ?(?P<suffix>[ap]m|o ?clock)"
         rf"|noon|midday|midnight|(?P<bare>{HOUR})(?= (?:this |yesterday|today|in the |last night|(?:{RANGE}) \d\d?"
-        r" ?[ap]m))"
+        r"(?: ?[ap]m| today| yesterday| this )))"
     ),
 }
 PATTERNS = {kind: re.compile(rf"(?:{pattern})s?\b") for kind, pattern in ATOMS.items()}
 LEAD = re.compile(
-    r"(?:(?:just|shortly|at|about|around|round|in|on|of|over|during|within|for|up|between|from|since|after|before"
+    r"(?:(?:just|shortly|prior"
+    r" to|at|about|around|round|in|on|of|over|during|within|for|up|between|from|since|after|before"
     rf"|{RANGE}|the (?:start|beginning) of) )*"
 )
 NEAR_WORDS = ("just", "shortly")
@@ -130,7 +144,7 @@ def _atom_at(words: str, start: int) -> Atom | None:
     found = [(kind, match) for kind, pattern in PATTERNS.items() if (match := pattern.match(words, at))]
     if not found:
         return None
-    return words[start:at].split(), *max(found, key=lambda each: each[1].end())
+    return words[start:at].replace("prior to", "before").split(), *max(found, key=lambda each: each[1].end())
 
 
 def _combined(atoms: list[Atom], calendar: Calendar) -> TimeSpan:
@@ -193,6 +207,8 @@ def _side(atoms: list[Atom], calendar: Calendar) -> _Side:
             is_today = found["this"] or found["name"] == "tonight"
             side = replace(side, days=_day(today_t) if is_today else side.days, hours=HOURS_OF[found["name"]])
         else:
+            if kind == "weekday" and any(other in ("day", "date", "date_after") for _, other, _ in atoms):
+                continue  # "Friday the 13th"
             days = _days(kind, found, calendar)
             if side.days and side.hours != HOURS_OF["night"]:  # "this shift today" is what both cover
                 days = TimeSpan(max(days.from_t, side.days.from_t), min(days.to_t, side.days.to_t))
@@ -276,4 +292,7 @@ def _dates(kind: str, said: dict[str, str], today: datetime) -> TimeSpan:
     year = int(said["year"]) if said.get("year") else year - (year == today.year and month > today.month)
     if kind == "week":
         return span(datetime(year, month, 7 * ORDINALS[said["nth"]] - 6), 7)
-    return span(datetime(year, month, day), months.monthrange(year, month)[1] if kind == "month" else 1)
+    return span(
+        datetime(year, month, day),
+        months.monthrange(year, month)[1] if kind == "month" else 7 if kind == "week_from" else 1,
+    )

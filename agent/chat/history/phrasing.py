@@ -23,7 +23,9 @@ def subject(query: HistoryQuery, catalogue: Catalogue, *, many: bool = True) -> 
         f"{'during' if is_a_signal or query.what == 'alarms' else 'for'} {label}"
         * bool(own_cause and not is_named_for_it),
         f"with {ALARM_KINDS.get(query.kind)} alarms" if query.kind and query.what == "incidents" else "",
-        f"other than {catalogue.label(query.not_cause)}" if query.not_cause else "",
+        f"other than {ALARM_KINDS.get(query.except_for) or catalogue.label(query.except_for)}"
+        if query.except_for
+        else "",
         "" if query.around and query.what != "alarms" else PARTS.get(query.part, f"at the {query.part} eye"),
         f"matching {quoted(query.search)}" if query.search else "",
         f"{DONE_BY.get(query.what, 'by')} {query.person}" if query.person else "",
@@ -76,6 +78,7 @@ def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
         "average": f"How many {many} per day on average?"
         if query.by == "day"
         else f"How long were {these} on average?",
+        "until": f"When did {these} end?",
         "ago": f"How long ago was {these}?",
         "how_often": f"How often were there {many}?",
         "share": f"What was the availability {period_of(query.period)}".rstrip() + "?",

@@ -47,7 +47,7 @@ class HistoryQuery(BaseModel):
 
     what: Literal["incidents", "alarms", "stops", "downtime", "actions", "decisions", "current", "speed"] = "incidents"
     asks: Literal[
-        "list", "count", "any", "when", "who", "how_long", "average", "ago", "how_often", "share",
+        "list", "count", "any", "when", "who", "how_long", "average", "ago", "until", "how_often", "share",
         "most", "least", "each", "more", "fewer", "now",
     ] = "list"  # fmt: skip
     pick: Literal["all", "last", "first", "longest", "shortest"] = "all"
@@ -56,7 +56,7 @@ class HistoryQuery(BaseModel):
     by: Literal["cause", "part", "alarm", "person", "conveyor", "day", "hour", "none"] = "none"
     period: Annotated[Short, Field(description='Such as "today", "the last 2 hours" or "day 2"')] = ""
     cause: Short = ""
-    not_cause: Short = ""
+    except_for: Annotated[Short, Field(description="A cause, kind, person or conveyor to leave out")] = ""
     part: Literal["entry", "middle", "exit", "eye", "motor", "any"] = "any"
     kind: Annotated[str, Field(pattern=f"^({'|'.join(KINDS)})$", json_schema_extra={"enum": [*KINDS[1:]]})] = ""
     state: Literal[

@@ -35,11 +35,11 @@ class Selection:
 def checked(history: HistoryFacts, query: HistoryQuery) -> HistoryQuery:
     """With names as the history has them. A name that it lacks must not pass for "none found"."""
     changes = {}
-    for field in ("cause", "not_cause"):
-        if given := getattr(query, field):
-            changes[field] = history.catalogue.key_for(given) or history.catalogue.named_in(given.casefold())
-            if changes[field] is None:
-                raise Unanswerable(f"I cannot answer that: no cause is called {quoted(given)}.")
+    if given := query.cause:
+        changes["cause"] = history.catalogue.key_for(given) or history.catalogue.named_in(given.casefold())
+        if changes["cause"] is None:
+            raise Unanswerable(f"I cannot answer that: no cause is called {quoted(given)}.")
+    changes["except_for"] = history.catalogue.key_for(query.except_for) or query.except_for
     if query.conveyor:
         changes["conveyor"] = next((e for e in history.conveyors if e.casefold() == query.conveyor.casefold()), None)
         if changes["conveyor"] is None and (history.conveyors or query.conveyor != history.name):
@@ -109,7 +109,10 @@ def fits(happening: Happening, query: HistoryQuery) -> bool:
     return (
         tags <= happening.tags
         and (not query.cause or query.cause in happening.causes)
-        and query.not_cause not in happening.causes
+        and not (
+            query.except_for
+            and query.except_for in {happening.by, happening.conveyor, *happening.causes, *happening.tags}
+        )
         and query.person.casefold() in ("", happening.by.casefold())
         and query.conveyor in ("", happening.conveyor)
         and query.number in (0, happening.number)

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.chat.history.happenings import HistoryFacts
 from agent.chat.history.query import HistoryQuery
-from agent.chat.questions.tagging import Clause, Word
+from agent.chat.questions.tagging import Clause, TaggedWord
 from agent.chat.words import as_typed
 
 # Of the nouns in one question, the first here is its subject, and the rest say where to look.
@@ -35,6 +35,7 @@ class QueryReader:
         self.unplaced = clause.said("unknown", "future", "loose", "topic", "whether")
         self.unplaced += clause.said("self") * clause.any("act", "state", "kind")
         self._compare()
+        self._leave_out()
         self._what = self._fields["what"] = self._subject()
         self._filter()
         self._choose()
@@ -66,6 +67,16 @@ class QueryReader:
         self._fields["than"] = as_typed(" ".join(each.means[slot] for each in other))[:80]
         self._clause = Clause([*words[: at + 1], *(each for each in words[at + 1 :] if each not in other)])
 
+    def _leave_out(self) -> None:
+        """Take out "not" and what follows it, as in "apart from CV-101". "Never" is another question."""
+        words = list(self._clause.words)
+        at = next((i for i, each in enumerate(words) if "not" in each and each.text != "never"), len(words))
+        left = next((each for each in words[at + 1 :] if each.means.keys() - {"past"}), None)
+        slot = next((each for each in ("cause", "kind", "conveyor", "person") if left and each in left), None)
+        if left and slot and not self._clause.asks_yes_or_no:
+            self._fields["except_for"] = left.means[slot]
+            self._clause = Clause([each for each in words if each is not left and each is not words[at]])
+
     def _subject(self) -> str:
         clause, act = self._clause, self._clause.one("act")
         named, asks, kinds = set(clause.all("what")), clause.all("asks"), clause.all("kind")
@@ -94,10 +105,8 @@ class QueryReader:
 
     def _filter(self) -> None:
         clause, what, fields = self._clause, self._what, self._fields
-        cause = self._only("cause")
-        is_negated = any("not" in each and self._run_after(i, "cause") for i, each in enumerate(clause.words))
-        self.unplaced += [] if is_negated else clause.said("not")
-        fields["not_cause" if is_negated else "cause"] = cause
+        cause = fields["cause"] = self._only("cause")
+        self.unplaced += clause.said("not")
         fields["person"], fields["conveyor"] = self._only("person"), self._only("conveyor")
         fields["period"] = as_typed(" ".join(clause.said("period"))).removeprefix("and ")[:80]
         fields["search"] = " ".join([*clause.all("search"), clause.one("check").replace("_", " ")]).strip()[:80]
@@ -142,9 +151,9 @@ class QueryReader:
             return ""
         return kind
 
-    def _run_after(self, index: int, slot: str = "") -> list[Word]:
+    def _run_after(self, index: int, slot: str = "") -> list[TaggedWord]:
         """The noun phrase that follows a word, if it has that slot."""
-        run: list[Word] = []
+        run: list[TaggedWord] = []
         for each in self._clause.words[index + 1 :]:
             if any(modifier in each for modifier in MODIFIERS) or (run and "group" in each):
                 is_a_verb = run and ("state" in each or "act" in each) and any("what" in e or "cause" in e for e in run)
@@ -166,6 +175,9 @@ class QueryReader:
         for index, word in enumerate(clause.words):
             noun = self._noun_after(index) if "pick" in word else word.means.get("what")
             is_about_it = noun == what or {noun, what} == {"stops", "downtime"}
+            is_about_it |= (
+                noun == "incidents" and what == "alarms" and not self._says_incident() and "cause" not in clause
+            )
             is_a_verb = word.text == "last" and not self._run_after(index) and "how_long" in clause.all("asks")
             if "number" in word:
                 fields.update(
@@ -225,6 +237,8 @@ class QueryReader:
                 is_open = True
             elif word.means or word.text not in ("is", "the", "of", "our", "by", "by count"):
                 is_open = is_open and "past" in word and word.text in ("was", "were")
+        if re.match(r"(out )?of the (\w+ )?days\b", clause.text):
+            return "day"
         if "day" in clause.all("group") and "average" in clause.all("asks"):
             return "day"
         return {"who": "person", "where": "place"}.get(clause.one("opens"), "")
@@ -294,7 +308,7 @@ class QueryReader:
         elif asked := next(
             (
                 e
-                for e in ("more", "fewer", "share", "how_often", "average", "ago", "how_long", "count", "when")
+                for e in ("more", "fewer", "share", "how_often", "average", "ago", "how_long", "count", "until", "when")
                 if e in asks
             ),
             "",
@@ -319,6 +333,8 @@ class QueryReader:
             self.unplaced += clause.said("pick")
         if asks in ("how_long", "average") and "acknowledged" in clause.all("state"):
             self.unplaced += clause.said("state")  # an alarm's length is not the time to acknowledge it
+        if asks in ("most", "least") and re.search("highest|lowest|peak", clause.text) and fields["kind"]:
+            self.unplaced += clause.said("asks")  # an alarm's reading is only part of its text
         if "first_out" in clause and not (fields["period"] or fields.get("cause") or "around" in fields):
             fields["around"] = "during the last incident"
         if is_picked or fields["period"] or "total" in clause or "around" in fields:

@@ -27,7 +27,7 @@ SUBJECTS = (
     "signals",
     "part",
 )
-NARROWING = ("period", "cause", "person", "conveyor", "number", "above", "below", "pick", "search")
+NARROWING = ("period", "cause", "person", "conveyor", "number", "above", "below", "pick", "search", "total")
 OF_THE_PAST = ("period", "person", "number", "total", "asks", "above", "below", "lists", "than")
 RESTRICTS = r"\b(only|except|excluding|ignor\w+|counting|without|apart|but|by|per|unless|includ\w+)\b"
 SPEAKS_OF_SELF = r"(i|my|we|our|just|for|it|the boss|boss|manager|need|asking|sorry|thanks|thank|cheers|no rush)\b"
@@ -172,6 +172,8 @@ def _follow_up(clause: Clause, history: HistoryFacts, earlier: HistoryQuery) -> 
 def _of_the_present(clause: Clause, history: HistoryFacts) -> list[Lookup] | None:
     """Status, reasons, steps and summaries. None for a question about history."""
     routes, whats = clause.all("route"), clause.all("what")
+    if re.fullmatch(r"(is|are) (\w+ ){1,2}(back )?(up and )?(running|going|moving)( again)?( yet| now)?", clause.text):
+        return [Lookup("line_status", {"whether": "running"})]
     is_picked = any("pick" in each and "now" not in each for each in clause.words)
     is_dated = is_picked or clause.any(*OF_THE_PAST)
     if "summary" in routes and not clause.any("cause", "person", "number", "pick", "kind"):
@@ -246,6 +248,8 @@ def _status(clause: Clause, history: HistoryFacts) -> list[Lookup] | None:
         r"\b(jams|incidents|stops|stoppages|failures|trips|estops|repairs|slips|overloads)\b", clause.text
     )
     if whats - {"incidents", "stops"} or is_plural or clause.one("opens") == "who" or "search" in clause:
+        return None
+    if clause.text.startswith("which ") and {"part", "conveyor"} & set(clause.all("group")):
         return None
     if history.conveyors and clause.any("what", "cause", "kind") and "now" not in clause:
         return None

@@ -21,7 +21,7 @@ MENDED_FROM = 0.85  # of likeness; and only to the words below, which a slip sel
 MENDED_TO = """
     alarms alarm incidents incident advisory advisories approve approved rejected acknowledged downtime yesterday
     stoppage stoppages conveyor summary supply voltage overload bearing current emergency average longest minutes
-    sensor jammed repaired restarted diagnosis evidence happened morning afternoon stopped
+    priority sensor jammed repaired restarted diagnosis evidence happened morning afternoon stopped
 """
 REAL_WORDS = "overlord|wearing|hearing|overlap|overhead|bearings|minute|overage|advisor|supple|topped|stepped|repaid"
 TAG = re.compile(r"\b[A-Za-z]{1,5}-?\d{2,}[A-Za-z]?\b")
@@ -36,7 +36,7 @@ SEVERAL = re.compile(r"(?P<pick>last|latest|first|longest) (?P<number>\d\d?|two|
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class TaggedWord:
     text: str  # one word or several
     means: Meanings = field(default_factory=dict)  # a bare mark has the value ""
 
@@ -55,7 +55,7 @@ class Tagger:
         self._alarm_words = {word for text in alarm_texts for word in re.findall(r"[^\W\d]{2,}", text.casefold())}
         self._entries = [*self._names(alarm_texts), *_vocabulary()[1]]
 
-    def tag(self, words: str) -> list[Word]:
+    def tag(self, words: str) -> list[TaggedWord]:
         """`words` are plain, with no commas."""
         for pattern, joined in _vocabulary()[0].items():
             words = re.sub(pattern, joined, words)
@@ -63,7 +63,7 @@ class Tagger:
         mended = " ".join(_mended(each.text) if "unknown" in each else each.text for each in found)
         return found if mended == words else list(self._words(mended))
 
-    def _words(self, words: str) -> Iterator[Word]:
+    def _words(self, words: str) -> Iterator[TaggedWord]:
         at = 0
         while at < len(words):
             end, means = max(self._readings(words, at), key=lambda each: each[0], default=(at, {}))
@@ -72,7 +72,7 @@ class Tagger:
                 means = {"search" if words[at:end] in self._alarm_words else "unknown": words[at:end]}
             text = words[at:end]
             place = next((each for each in Place if "cause" in means and each in text.split()), None)
-            yield Word(text, {**means, "part": place} if place else means)
+            yield TaggedWord(text, {**means, "part": place} if place else means)
             at = end + 1
 
     def _readings(self, words: str, at: int) -> Iterator[tuple[int, Meanings]]:
@@ -161,7 +161,7 @@ def _vocabulary() -> tuple[dict[str, str], list[Entry]]:
 class Clause:
     """The words of one question, looked up by slot."""
 
-    def __init__(self, words: Sequence[Word]) -> None:
+    def __init__(self, words: Sequence[TaggedWord]) -> None:
         self.words = words
 
     def __contains__(self, slot: str) -> bool:
@@ -193,5 +193,8 @@ class Clause:
         verb = r"is|are|was|were|has|have|had|did|do|does|any\w*|ever|could|can|might|should|must|may|am"
         if self.any("opens", "asks", "lists") and not re.match(rf"{opening}(?!{polite})(?:{verb})\b", self.text):
             return False
-        asks = rf"^{opening}(?!{polite})(?:{verb})\b|\b(?:yes or no|whether|(?:me|know|check) if)\b"
+        asks = (
+            rf"^{opening}(?!{polite})(?:{verb})\b|\b(?:yes or no|whether|(?:me|know|check) if|ever|confirm)\b|\bnot"
+            r" (?:there|it|we)$"
+        )
         return "asks" not in self and re.search(asks, self.text) is not None
