@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench weights fit pins check-pins
+.PHONY: run test lint bench weights fit compare pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
@@ -30,6 +30,10 @@ weights: .venv/installed
 # Fits the built-in reasoner to seeded runs and rewrites agent/catalogue/signatures.toml.
 fit: .venv/installed
 	$(BIN)/python -m tools.signatures
+
+# Scores every strategy on the standard suite, and rewrites the result that the Compare page opens on.
+compare: .venv/installed
+	$(BIN)/python -m beltwatch.evaluation.stored
 
 # Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
 pins: .venv/installed-dev

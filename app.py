@@ -16,20 +16,21 @@ from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
-from pages.widgets import dialogs, frontend, person, places, shell, trainer, viewer
+from pages.widgets import dialogs, feed, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
 
 PAGES_FOLDER = Path(__file__).parent / "pages"
-PAGES = (  # the script's name, which is also its address; its title; its icon
-    ("live", "Live line", "conveyor_belt"),
-    ("review", "Review", "fact_check"),
-    ("alarms", "Alarm history", "notifications"),
-    ("memory", "Memory", "neurology"),
-    ("compare", "Compare", "leaderboard"),
-    ("ask", "Ask", "forum"),
-    ("training", "Training", "school"),
-    ("site", "Site", "factory"),
-    ("logs", "Plant history", "upload_file"),
+OWN_PLANT, THE_AGENT = "Your plant", "Check the agent"
+PAGES = (  # the script's name, which is also its address; its title; its icon; its group; whose job needs it
+    ("live", "Live line", "conveyor_belt", "", "operator trainee reviewer trainer"),
+    ("alarms", "Alarm history", "notifications", "", "operator trainee reviewer trainer"),
+    ("ask", "Ask", "forum", "", "operator trainee reviewer trainer"),
+    ("training", "Training", "school", "", "operator trainee trainer"),
+    ("review", "Review", "fact_check", THE_AGENT, "reviewer trainer"),
+    ("memory", "Memory", "neurology", THE_AGENT, "trainee reviewer trainer"),
+    ("compare", "Compare", "leaderboard", THE_AGENT, "trainee trainer"),
+    ("logs", "Plant history", "upload_file", OWN_PLANT, "reviewer trainer"),
+    ("site", "Site", "factory", OWN_PLANT, "trainer"),
 )
 OPEN_FROM = {  # any other page is closed in an exam, and while a drill hides the verdict
     "live": Reach.EXAM,
@@ -38,27 +39,35 @@ OPEN_FROM = {  # any other page is closed in an exam, and while a drill hides th
     "ask": Reach.HIDDEN_DRILL,
     "training": Reach.HIDDEN_DRILL,
 }
+MOST_UNGROUPED = 6
 
 
 def is_open(name: str) -> bool:
     return viewer.reach() >= OPEN_FROM.get(name, Reach.ALL)
 
 
-def main() -> None:
-    st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
-    if viewer.arrive():
-        dialogs.forget()
-    pages = [
-        st.Page(
+def navigation() -> dict[str, list[st.Page]]:
+    """A page that is not listed can still be opened by its address. A few pages need no groups."""
+    jobs = viewer.jobs()
+    listed = [name for name, *_, whose in PAGES if is_open(name) and jobs & set(whose.split())]
+    groups: dict[str, list[st.Page]] = {}
+    for name, title, icon, group, _ in PAGES:
+        page = st.Page(
             PAGES_FOLDER / f"{name}.py",
             title=title,
             icon=f":material/{icon}:",
             default=name == places.HOME,
-            visibility="visible" if is_open(name) else "hidden",
+            visibility="visible" if name in listed else "hidden",
         )
-        for name, title, icon in PAGES
-    ]
-    page = st.navigation(pages, position="top")
+        groups.setdefault(group if len(listed) > MOST_UNGROUPED else "", []).append(page)
+    return groups
+
+
+def main() -> None:
+    st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
+    if viewer.arrive():
+        dialogs.forget()
+    page = st.navigation(navigation(), position="top")
     places.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
     frontend.dress()
@@ -80,12 +89,12 @@ def show(page: st.Page) -> None:
     is_closed = not is_open(page.url_path or places.HOME)
     if is_closed and viewer.reach() is Reach.EXAM:
         places.lead_to(places.HOME)
-    if page.url_path:  # the live page refreshes the shell along with itself
-        shell.refresh()
+    shell.show()
     if is_closed:
         shell.closed(page.title)
     else:
         page.run()
+    frontend.show_message("page")
 
 
 @asynccontextmanager
@@ -112,5 +121,6 @@ def explain(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-guard = Middleware(Guard, gate=lambda: current_server().gate)
-app = st.App(main, lifespan=run_server, routes=frontend.ROUTES, middleware=[guard], on_script_error=explain)
+ROUTES = [*frontend.ROUTES, *feed.ROUTES]
+guard = Middleware(Guard, gate=lambda: current_server().gate, base=lambda: st.get_option("server.baseUrlPath"))
+app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=explain)

@@ -10,6 +10,7 @@ from beltwatch.review.exports import alarms_csv
 from beltwatch.store.records import AlarmRecord
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.empty import empty, fill_actions
 from pages.widgets.feedback import as_markdown
 from pages.widgets.fragments import fragment
 from pages.widgets.listing import search_and_export
@@ -36,9 +37,9 @@ def note_form(alarm: AlarmRecord) -> None:
 def history(text: str) -> None:
     alarms = viewer.line().alarms(text, SHOWN)
     if not alarms and text:
-        panel("empty", heading="No alarm matches.", text="Try fewer words, or clear the search.")
+        empty("No alarm matches.", "Try fewer words, or clear the search.")
     elif not alarms:
-        panel("empty", heading="No alarm has come in yet.", text=f"{viewer.how_to_begin()} to see one here.")
+        empty("No alarm has come in yet.", "Every alarm is listed here, with who acknowledged it.", fill_actions())
     else:
         notes = {f"note {each.id}": partial(open_dialog, "Add a note", partial(note_form, each)) for each in alarms}
         run = viewer.line().snapshot.run

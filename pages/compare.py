@@ -11,6 +11,7 @@ from beltwatch.evaluation.background import COMPARISON, JobStatus
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.report import findings, study_html
 from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.stored import stored_board
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from pages.widgets import score_charts, viewer
@@ -147,7 +148,10 @@ with st.container():
         offer("\n".join(map(str, status.estimates)))
 if status.board:
     results(status.board, is_earlier=status.is_earlier)
-elif not status.doing:
-    who = "Press Compare" if viewer.may(Action.TRAIN) else "A trainer can start a comparison"
-    text = f"{who}: each strategy meets the same faults with an empty memory, and is scored against the truth."
-    panel("empty", heading="Nothing has been compared yet.", text=text)
+else:
+    own = "Press Compare to run your own." if viewer.may(Action.TRAIN) else "A trainer can run another."
+    st.info(
+        f"A stored result that came with Beltwatch: the built-in reasoner on the built-in line. {own}",
+        icon=":material/inventory_2:",
+    )
+    results(stored_board(), is_earlier=False)

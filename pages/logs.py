@@ -13,11 +13,11 @@ from beltwatch.history.report import PlantReport
 from beltwatch.history.telling import report_html, report_tables
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.empty import empty
 from pages.widgets.feedback import attempt, show_error
 from pages.widgets.frontend import mount
 from pages.widgets.listing import download
 from pages.widgets.logs import incidents, overview, reading
-from pages.widgets.panel import panel
 from pages.widgets.waiting import progress
 
 FIRST_PLANT, SAMPLE_PLANT = "My plant", "Sample plant"
@@ -89,7 +89,7 @@ def period(whole: PlantReport) -> PlantReport:
 
 def alarms(report: PlantReport, tab: str) -> None:
     if report.log is None:
-        panel("empty", heading="No alarms in these dates.", text="Import an alarm log, or widen the dates.")
+        empty("No alarms in these dates.", "Import an alarm log, or widen the dates.")
     elif not (job := desk.analysis(report)).done:
         progress(job)
     else:
@@ -101,7 +101,7 @@ def alarms(report: PlantReport, tab: str) -> None:
                 st.rerun()
             return
         if tab == "Patterns" and analysis.history is None:
-            panel("empty", heading="These alarms have no order.", text=NO_SEQUENCES)
+            empty("These alarms have no order.", NO_SEQUENCES)
         else:
             (overview.patterns if tab == "Patterns" else overview.draw)(analysis)
 
@@ -162,4 +162,4 @@ else:
         "Alarm logs and historian exports, as CSV, text or xlsx, become a history that the agent diagnoses and learns"
         " from. Only reviewers and trainers see it."
     )
-    panel("empty", heading=f"Upload an export to begin {chosen}, or try a sample.", text=about)
+    empty(f"Upload an export to begin {chosen}, or try a sample.", about)

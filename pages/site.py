@@ -15,6 +15,7 @@ from beltwatch.site import Site, no_site, parse_site, starter
 from beltwatch.site.summary import summary
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.empty import empty
 from pages.widgets.feedback import attempt, show_error
 from pages.widgets.listing import download, kept
 from pages.widgets.panel import panel
@@ -110,4 +111,4 @@ if viewer.may(Action.TRAIN):
     with left:
         in_use(viewer.site())
 else:
-    panel("empty", heading=viewer.site().name, text="Only a trainer can see or change the site file.")
+    empty(viewer.site().name, "Only a trainer can see or change the site file.")

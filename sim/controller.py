@@ -61,17 +61,33 @@ class Controller:
     def driven(self) -> bool:
         return self.state in DRIVEN
 
-    def start(self, t: float) -> str:
-        if self.driven:
-            return f"The line is already {self.state}."
+    @property
+    def refusals(self) -> dict[str, str]:
+        """By command, why it would be refused now. Only what an operator can see is here."""
         obstacles = [
             (self.locked_out, "the line is locked out", "unlock it"),
             (self.latched, "the E-stop is latched", "reset the E-stop"),
             (self._trip is not None, "the motor has tripped", "reset the trip"),
         ]
+        refusals = {}
         if found := [(why, remedy) for applies, why, remedy in obstacles if applies]:
             whys, remedies = zip(*found, strict=True)
-            raise Refused(f"Cannot start: {' and '.join(whys)}. First {', then '.join(remedies)}.")
+            refusals["start"] = f"Cannot start: {' and '.join(whys)}. First {', then '.join(remedies)}."
+        if self.driven:
+            refusals["lock_out"] = f"Cannot lock out: the line is {self.state}. First stop it."
+        if not self.locked_out:
+            first = "stop the line and lock it out" if self.driven else "lock it out"
+            refusals["repair"] = f"Cannot repair a line that is not locked out. First {first}."
+        return refusals
+
+    def _refuse(self, command: str) -> None:
+        if reason := self.refusals.get(command):
+            raise Refused(reason)
+
+    def start(self, t: float) -> str:
+        if self.driven:
+            return f"The line is already {self.state}."
+        self._refuse("start")
         self._energise_t, self._waits_for_downstream = t + WARNING_S, False
         self._enter(t, RunState.STARTING)
         return f"Starting after a {WARNING_S:.0f} s warning."
@@ -106,8 +122,7 @@ class Controller:
         return f"The E-stop is reset, but {self._cooling()}" if hot else "Reset. The line stays stopped until started."
 
     def lock_out(self) -> str:
-        if self.driven:
-            raise Refused(f"Cannot lock out: the line is {self.state}. First stop it.")
+        self._refuse("lock_out")
         self.locked_out, self._waits_for_downstream = True, False
         return "The line is locked out."
 

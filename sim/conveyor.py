@@ -97,6 +97,7 @@ class Conveyor:
             parcels_removed=belt.parcels_removed,
             parcels_per_min=belt.parcels_per_min(t),
             availability=controller.running.at(t) / t if t else 1.0,
+            refusals=controller.refusals,
         )
 
     def truth(self) -> tuple[FaultRecord, ...]:
@@ -152,9 +153,8 @@ class Conveyor:
         return f"Fault {fault.id} is removed."
 
     def _repair(self, command: commands.Repair, t: float) -> Receipt:
-        if not self._controller.locked_out:
-            first = "stop the line and lock it out" if self._controller.driven else "lock it out"
-            raise Unsafe(f"Cannot repair a line that is not locked out. First {first}.")
+        if reason := self._controller.refusals.get("repair"):
+            raise Unsafe(reason)
         found = [fault for fault in self._plant.faults if command.kind in (None, fault.kind)]
         if not found:
             return Receipt("Maintenance found nothing wrong." if command.kind is None else "That fixed nothing.")

@@ -1,6 +1,6 @@
 """Frozen pictures of the conveyor: what an operator can see, and apart from it, the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sim.events import Nameplate, Place, RunState
@@ -70,6 +70,7 @@ class LineView:
     parcels_removed: int  # taken off by hand in a repair
     parcels_per_min: float  # delivered, over the last few minutes
     availability: float  # the share of this run spent running
+    refusals: dict[str, str] = field(default_factory=dict)  # by command, why it would be refused now
 
 
 @dataclass(frozen=True, slots=True)

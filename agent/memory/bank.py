@@ -24,6 +24,7 @@ from agent.verdicts import Opinion
 from sim.events import Nameplate
 
 SUMMARY_KEY = "rolling"
+MOST_CORRECTED = 4  # times the normal current, up or down
 MAX_SUMMARY_BYTES = 900
 MAX_FACT_BYTES = 200
 
@@ -153,7 +154,7 @@ class Memory:
         elif is_new or steps:
             raise ValueError(f"Only an episode has a cause, and this is a {item.kind}.")
         elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
-            self.facts.learn_normal(_amps(value), item.body["basis"], source, self.t)
+            self.facts.learn_normal(_amps(value, item.body["value"]), item.body["basis"], source, self.t)
         elif item.kind is ItemKind.FACT:
             self.facts.reword(item.key, _within(value, MAX_FACT_BYTES), source, self.t)
         elif item.kind is ItemKind.SUMMARY:
@@ -265,13 +266,18 @@ def _correction(item: Item | None) -> str:
     return str(item.body.get("value" if item.key == NORMAL_AMPS else part) or "")
 
 
-def _amps(value: str) -> float:
+def _amps(value: str, held_amps: float) -> float:
     try:
         amps = float(value.strip().removesuffix("A").replace(",", "."))
     except ValueError:
         amps = 0.0
     if not isfinite(amps) or amps <= 0:
         raise ValueError(f"The normal current must be a number of amps above 0, not {value!r}.")
+    if not held_amps / MOST_CORRECTED <= amps <= held_amps * MOST_CORRECTED:
+        raise ValueError(
+            f"{amps:g} A is too far from the {held_amps:.2f} A on record to be this motor's normal current. "
+            "If the motor has changed, forget this fact, and the agent will measure it again."
+        )
     return amps
 
 

@@ -27,9 +27,9 @@ BROWSER_LASTS_S = 365 * 86_400
 MAX_FORM_BYTES = 4_096
 POLICY_VIOLATION = 1008
 OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,500}")
-# All that an examinee is served: two pages, and the scripts and the connection that draw them.
+# All that an examinee is served: two pages, and the scripts and the connections that draw them.
 EXAM_PATHS = re.compile(
-    r"/(alarms/?|favicon\.\w+|manifest\.json|(static|assets)(/\w[\w.-]*)+|(alarms/)?_stcore/(health|host-config|stream))?"
+    r"/(alarms/?|(alarms/)?feed|favicon\.\w+|manifest\.json|(static|assets)(/\w[\w.-]*)+|(alarms/)?_stcore/(health|host-config|stream))?"
 )
 FORM_HEADERS = {
     "Cache-Control": "no-store",
@@ -43,8 +43,9 @@ def require_sign_in(gate: Gate) -> None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, gate: Callable[[], Gate]) -> None:
-        self._app, self._gate = app, gate
+    def __init__(self, app: ASGIApp, gate: Callable[[], Gate], base: Callable[[], str] = str) -> None:
+        """`base` gives the path under which Streamlit serves its pages, if any."""
+        self._app, self._gate, self._base = app, gate, base
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = await self._answer(scope, receive) if scope["type"] in ("http", "websocket") else None
@@ -55,7 +56,8 @@ class Guard:
 
     async def _answer(self, scope: Scope, receive: Receive) -> Response | None:
         """None lets the request through."""
-        gate, connection, path = self._gate(), HTTPConnection(scope), scope["path"]
+        gate, connection, base = self._gate(), HTTPConnection(scope), f"/{self._base().strip('/')}".rstrip("/")
+        path = scope["path"].removeprefix(base) or "/"
         # Under another ASGI server nothing tells us the address beforehand, but each connection does.
         if not gate.required and not addresses.is_home((scope.get("server") or [None])[0]):
             require_sign_in(gate)
@@ -68,13 +70,17 @@ class Guard:
         if scope["type"] == "http" and path == SIGN_OUT and scope["method"] == "POST":
             return await _sign_out(gate, held)
         if held and not EXAM_PATHS.fullmatch(path) and await run_in_threadpool(gate.in_exam, held):
-            return PlainTextResponse(IN_EXAM, 403) if "." in path or path.count("/") > 1 else RedirectResponse("/", 303)
+            return (
+                PlainTextResponse(IN_EXAM, 403)
+                if "." in path or path.count("/") > 1
+                else RedirectResponse(f"{base}/", 303)
+            )
         if held or not gate.required or path == HEALTH:
             return None
         if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/")):
             return JSONResponse(SIGNED_OUT, 401)  # a tab that is still open shows the reason only if it is JSON
         query = scope["query_string"].decode("latin-1")
-        return RedirectResponse(f"{SIGN_IN}?next={quote(quote(path) + '?' * bool(query) + query, safe='')}", 303)
+        return RedirectResponse(f"{SIGN_IN}?next={quote(quote(base + path) + '?' * bool(query) + query, safe='')}", 303)
 
 
 async def _sign_out(gate: Gate, held: Pass | None) -> Response:
@@ -89,7 +95,7 @@ async def _sign_out(gate: Gate, held: Pass | None) -> Response:
 
 
 async def _sign_in(gate: Gate, request: Request) -> Response:
-    joining = request.scope["path"] == JOIN
+    joining = request.scope["path"].endswith(JOIN)
     if not (gate.required or joining):
         return RedirectResponse("/", 303)
 

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -22,8 +23,14 @@ class AgentWorker:
         self.agent = agent
         self._jobs: queue.Queue[Job] = queue.Queue()
         self._stopping = threading.Event()
+        self._taken_at: float | None = None  # when it took the work in hand
         self._thread = threading.Thread(target=self._work, name=f"beltwatch-agent-{agent.line}", daemon=True)
         self._thread.start()
+
+    @property
+    def behind_s(self) -> float:
+        taken_at = self._taken_at
+        return 0.0 if taken_at is None else time.monotonic() - taken_at
 
     def put(self, job: Job) -> None:
         """Events for the agent to hear, or something to do with it."""
@@ -44,7 +51,10 @@ class AgentWorker:
 
     def _work(self) -> None:
         while not self._stopping.is_set():
-            self._do(self._take_jobs(POLL_S))
+            jobs = self._take_jobs(POLL_S)
+            self._taken_at = time.monotonic()
+            self._do(jobs)
+            self._taken_at = None
         self._do([LineAgent.drop_model, *self._take_jobs(0), LineAgent.finish])
 
     def _take_jobs(self, wait_s: float) -> list[Job]:

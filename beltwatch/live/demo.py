@@ -19,6 +19,12 @@ MAKE_SAFE = (commands.Acknowledge(), commands.Stop(), commands.LockOut())
 RECOVERY = (*MAKE_SAFE, commands.Repair(), commands.Unlock(), commands.ResetEStop(), commands.Start())
 
 
+def finish_any_check(driver: Driver) -> None:
+    """A paused demo has no clock to wait on, so a field check gives its result at once."""
+    if (done_t := driver.run.conveyor.view().check_done_t) is not None:
+        driver.advance_to(done_t + 1)
+
+
 class Demo(Script):
     """It follows the alarms as they really come; it knows nothing that the operator could not see."""
 
@@ -45,11 +51,16 @@ class Demo(Script):
                 self._tell_of(event)
             elif isinstance(event, State) and event.state is RunState.STARTING and self.step is not DemoStep.DONE:
                 self.leave()
-                self._go_on(DemoStep.DONE, STORY["done"])
+                is_mended = all(each.end_s is not None for each in self.driver.run.conveyor.truth())
+                self._go_on(DemoStep.DONE, STORY["done" if is_mended else "unmended"])
 
     def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
             self.driver.end_script()  # the trainer has taken over
+
+    def obeyed(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
+        if self.step is DemoStep.PAUSED:
+            finish_any_check(self.driver)
 
     def rewound(self, t: float, events: Sequence[Event]) -> None:
         self.driver.end_script()

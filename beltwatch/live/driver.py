@@ -188,7 +188,7 @@ class Driver:
 
     def snapshot(self, problem: str | None) -> Snapshot:
         worked = self.worker.agent
-        agent = replace(worked.view, memory=self.memory)
+        agent = replace(worked.view, memory=self.memory, behind_s=self.worker.behind_s)
         if self.client:
             status = self.client.status
             agent = replace(agent, model=self.client.name, model_ok=status.ok, model_status=status.text)
@@ -203,6 +203,8 @@ class Driver:
             agent=agent,
             script=self.script.view(),
             start_t=self.run.origin.t,
+            trend=self.run.trend.signals(),
+            done_in_stop=self.run.done_in_stop,
             problem=problem or worked.problem or self.run.journal.lost or worked.journal.lost,
         )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Action, Actor, Role
 from beltwatch.errors import BadInput
-from beltwatch.live.demo import RECOVERY
+from beltwatch.live.demo import RECOVERY, finish_any_check
 from beltwatch.live.driver import Control, Driver, Script
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim import commands
@@ -45,6 +45,10 @@ class LearningDemo(Script):
     def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault):
             self.driver.end_script()  # the trainer has taken over
+
+    def obeyed(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
+        if self.step is DemoStep.PAUSED:
+            finish_any_check(self.driver)
 
     def rewound(self, t: float, events: object) -> None:
         self.driver.end_script()

@@ -12,10 +12,20 @@ from beltwatch.live.journal import LineJournal
 from beltwatch.live.line_agent import LineAgent
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.holds import Hold
-from beltwatch.store.signals import Signals, SignalWindow
+from beltwatch.store.signals import CurrentTrend, Signals, SignalWindow
 from beltwatch.store.tables import now
 from beltwatch.store.writer import LineWriter
-from sim.commands import COMMANDS, Acknowledge, Command, Refused, Unsafe, command_from_json, command_to_json
+from sim.commands import (
+    COMMANDS,
+    Acknowledge,
+    Command,
+    LockOut,
+    Refused,
+    Start,
+    Unsafe,
+    command_from_json,
+    command_to_json,
+)
 from sim.conveyor import Conveyor
 from sim.events import Event
 from sim.scenario import Scenario
@@ -39,7 +49,8 @@ class Run:
         self.conveyor = Conveyor(origin.scenario, origin.seed, hold.line, origin.t)
         self.journal = LineJournal(hold, number)
         self.commands: list[CommandRecord] = []
-        self._window = SignalWindow()
+        self.done_in_stop: frozenset[str] = frozenset()
+        self.trend, self._window = CurrentTrend(), SignalWindow()
         self._signals: Signals | None = None
         self._worker = worker
 
@@ -94,6 +105,7 @@ class Run:
         events = self.conveyor.advance(until_s)
         if events:
             self._window.add(events)
+            self.trend.add(events)
             self._signals = None
             self.journal.add_events(events)
         return events
@@ -101,6 +113,10 @@ class Run:
     def _apply(self, by: str, command: Command) -> Receipt:
         waiting = [alarm for alarm in self.conveyor.view().alarms if alarm.unacknowledged]
         receipt = self.conveyor.apply(command)
+        if isinstance(command, Start):
+            self.done_in_stop = frozenset()
+        elif receipt.fixed or isinstance(command, LockOut):
+            self.done_in_stop |= {command_to_json(command)["do"]}
         for alarm in waiting:
             if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):
                 self.journal.add(partial(LineWriter.acknowledge, run=self.number, alarm=alarm, by=by, t=self.t))

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from agent.context import Layer
 from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict
@@ -47,6 +48,9 @@ class AgentView:
     without_memory: Opinion | None = None  # the same reasoner, shown the newest observation alone
     observations: tuple[Observation, ...] = ()  # what that verdict could see of the open incident
     working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
+    make_up: dict[Layer, int] = field(default_factory=dict)  # tokens in the last prompt
+    held: tuple[tuple[Layer, str], ...] = ()  # what memory put in that prompt, while its incident is open
+    behind_s: float = 0.0  # wall time for which events have waited to be heard
     closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
     points: tuple[Point, ...] = ()  # this run's latest
     cost_usd: float | None = 0.0  # this run's, the built-in's at the example model's price; None if one is unknown
@@ -80,6 +84,8 @@ class Snapshot:
     traffic: str = "steady"
     script: object = None  # the view of whatever follows this run, such as the demo
     start_t: float = 0.0  # of this run
+    trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
+    done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", and a "repair" that found something
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
 

@@ -1,15 +1,18 @@
 """Turning the agent's steps into what pages show: its view, and the points of its three charts."""
 
+import re
 from dataclasses import replace
 
 from agent.agent import Step, Turn
-from agent.context import Layer
+from agent.context import Context, Layer
 from agent.ledger import Purpose
 from agent.memory.folds import Folded, in_time_order
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import AgentView, Point
 
 CHART_POINTS = 150
+HELD_LINES = 20
+NUMBERING = re.compile(r"^#\d+ (\S+ )\w+: ")  # of an observation in a prompt
 START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
 
 
@@ -18,6 +21,7 @@ def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
     costs = [view.cost_usd, *(call.cost_usd for call in step.calls)]
     cost_usd = None if None in costs else sum(filter(None, costs), 0.0)
     view = replace(view, points=(*view.points, point)[-CHART_POINTS:], cost_usd=cost_usd)
+    view = replace(view, make_up=step.context.make_up) if isinstance(step, Turn) else view
     if not (isinstance(step, Turn) and step.verdict.incident):
         return with_no_incident(view)
     return replace(
@@ -25,14 +29,26 @@ def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
         verdict=step.verdict,
         without_memory=step.without_memory,
         observations=step.context.observations,
+        held=_held(step.context),
         working=tuple(
             each.text for each in in_time_order(n for fold in working.folds for n in fold.notes(Layer.WORKING))
         ),
     )
 
 
+def _held(context: Context) -> tuple[tuple[Layer, str], ...]:
+    """The latest of each layer. Playbooks are left out, since they are not remembered but given."""
+    heard = [
+        (Layer.TRANSCRIPT, each.text) for exchange in context.exchanges[-HELD_LINES:] for each in exchange.observations
+    ]
+    noted = [
+        (note.layer, NUMBERING.sub(r"\1", note.text)) for note in context.notes if note.layer is not Layer.PROCEDURAL
+    ]
+    return tuple([*heard, *noted, *((Layer.NEW, each.text) for each in context.new)][-HELD_LINES:])
+
+
 def with_no_incident(view: AgentView) -> AgentView:
-    return replace(view, verdict=None, without_memory=None, observations=(), working=())
+    return replace(view, verdict=None, without_memory=None, observations=(), working=(), held=())
 
 
 def point_after(last: Point, step: Step) -> Point:

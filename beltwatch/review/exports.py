@@ -32,6 +32,9 @@ AUDIT_FIELDS = _own("id", "at", "line", "run", "t", "actor", "role", "action", "
 ALARM_FIELDS: Fields = {
     **_own("line", "run", "t", "priority", "code", "source", "text", "cleared_t", "acknowledged_by", "acknowledged_t"),
     "notes": lambda alarm: tuple(f"{note.author}: {note.text}" for note in alarm.notes),
+    "cleared_time": lambda alarm: _line_time(alarm.cleared_t),
+    "acknowledged_time": lambda alarm: _line_time(alarm.acknowledged_t),
+    "shelved": lambda alarm: tuple(f"{e.by}, {day_and_clock(e.t)}, for {e.duration_s:g} s" for e in alarm.shelvings),
 }
 LEDGER_FIELDS: Fields = {
     **_own("id", "at", "line", "run", "t", "purpose", "model", "strategy"),
@@ -59,6 +62,10 @@ def alarms_csv(alarms: Iterable[AlarmRecord]) -> bytes:
 
 def ledger_csv(rows: Iterable[LedgerRow]) -> bytes:
     return _csv(LEDGER_FIELDS, rows)
+
+
+def _line_time(t: float | None) -> str | None:
+    return None if t is None else day_and_clock(t)
 
 
 def _stamp(at: datetime | None) -> str | None:

@@ -14,6 +14,7 @@ from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.analysis import Analysis, analyse
+from beltwatch.history.answering import PlantFacts
 from beltwatch.history.days import PlantDays
 from beltwatch.history.importing import ImportedFile, Placing, ReadFile
 from beltwatch.history.plant import PlantHistory
@@ -84,6 +85,11 @@ class PlantDesk:
         if again:
             self._work.results.pop(key, None)
         return self._kept(key, lambda: Job(analyse, report.log, row.gap_s))
+
+    def facts(self, plant: str) -> PlantFacts:
+        """For questions about it."""
+        history = self._history(plant).existing()
+        return self._kept(("facts", history.row.revision), lambda: PlantFacts(self.report(plant), history.days()))
 
     def days(self, plant: str) -> PlantDays:
         return self._history(plant).days()

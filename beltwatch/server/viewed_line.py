@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 from agent.catalogue import Catalogue
+from agent.chat.history.happenings import HistoryFacts
 from agent.episodes import Episode
 from agent.memory.items import Item
 from agent.verdicts import Verdict
@@ -123,9 +124,10 @@ class ViewedLine:
         return self._store_at(Reach.EXAM).history.events(self.name, kinds=[Check.kind], since_t=since_t)
 
     def latest_advisory(self) -> Advisory | None:
-        """In a drill, advice on an earlier fault would be taken for advice on this one, and is left to the queue."""
-        latest, drill = self._store.advisories.latest(self.name), drill_of(self._line.snapshot)
-        return None if latest is None or (drill and latest.run < drill.first_run) else self._masked(latest)
+        """In a drill or a demo, advice on an earlier fault would be taken for advice on this one."""
+        latest, snapshot = self._store.advisories.latest(self.name), self._line.snapshot
+        first_run = drill.first_run if (drill := drill_of(snapshot)) else snapshot.run if snapshot.demo else 0
+        return None if latest is None or latest.run < first_run else self._masked(latest)
 
     def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
         return [self._masked(each) for each in self._store.advisories.search(self.name, text, statuses, limit)]
@@ -145,11 +147,15 @@ class ViewedLine:
         records = [] if advisory.abandoned else self._store.history.verdicts(self.name, None, advisory.incident, 1)
         return next((each.verdict for each in records), None)
 
-    def audit(self, advisory: int | None = None) -> list[AuditEntry]:
-        return self._store.audit.entries(self.name, advisory)
+    def audit(self, advisory: int | None = None, limit: int | None = None) -> list[AuditEntry]:
+        return self._store.audit.entries(self.name, advisory, limit)
 
     def ledger(self, limit: int | None = None) -> list[LedgerRow]:
         return self._store.ledger.rows(self.name, limit)
+
+    def calls_at(self, t: float) -> list[LedgerRow]:
+        """All that the agent's answers at this moment cost, upkeep included."""
+        return self._store.ledger.rows(self.name, t=t)
 
     def call(self, call_id: int) -> CallDetail | None:
         key = self._store.ledger.key_of(call_id)
@@ -171,8 +177,11 @@ class ViewedLine:
         found = tickets.closed(self.name) if closed else tickets.waiting(self.name)
         return [each for each in found if not (is_hidden and each.incident)]
 
-    def own_tickets(self) -> list[Ticket]:
-        return self._store_at(Reach.HIDDEN_DRILL).tickets.of_person(self.name, self._actor.name, self._actor.browser)
+    def own_tickets(self, raised: Collection[int] = ()) -> list[Ticket]:
+        """Someone with no name has only those that they `raised` in this visit."""
+        tickets = self._store_at(Reach.HIDDEN_DRILL).tickets
+        named = tickets.of_person(self.name, self._actor.name, self._actor.browser)
+        return [*named, *(tickets.get(each) for each in raised if each not in [own.id for own in named])]
 
     def causes(self) -> Catalogue:
         """With the names of this line's own."""
@@ -199,10 +208,12 @@ class ViewedLine:
     def reset_memory(self) -> None:
         memory.reset(self._store, self.catalogue, self._actor, self.name)
 
-    def asker(self, visit: Visit) -> Asker:
+    def asker(self, visit: Visit, plant: HistoryFacts | None = None) -> Asker:
         """For one question to the agent. A model may cost money, so it answers trainers alone."""
         snapshot, store = self.snapshot, self._store_at(Reach.HIDDEN_DRILL)
-        line = StoredLine(store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
+        line = StoredLine(
+            store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld, plant=plant
+        )
         model = self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
         return Asker(store, line, self._actor, visit, model)
 

@@ -20,8 +20,12 @@ class Audit:
             values = {"actor": actor, "role": role, "action": action, "reason": reason, "advisory": advisory}
             connection.execute(audit.insert().values(**RunKey(line, record.run).at(record.t), at=now(), **values))
 
-    def entries(self, line: str | None = None, advisory: int | None = None) -> list[AuditEntry]:
+    def entries(
+        self, line: str | None = None, advisory: int | None = None, limit: int | None = None
+    ) -> list[AuditEntry]:
+        """The latest `limit`, oldest first."""
         """Oldest first."""
         query = sa.select(audit).where(equals(audit.c.line, line), equals(audit.c.advisory, advisory))
         with self._database.read() as connection:
-            return [AuditEntry(**row._mapping) for row in connection.execute(query.order_by(audit.c.id))]
+            rows = connection.execute(query.order_by(audit.c.id.desc()).limit(limit)).all()
+        return [AuditEntry(**row._mapping) for row in reversed(rows)]

@@ -11,7 +11,7 @@ from agent.context import Context, Layer, Note
 from agent.ledger import Call
 from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
-from beltwatch.store.queries import columns_of, has_id
+from beltwatch.store.queries import columns_of, has_id, of_run
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
@@ -53,9 +53,10 @@ class Ledger:
         with self._database.write() as connection:
             connection.execute(calls.insert().values(key.at(t) | counts_of(call)))
 
-    def rows(self, line: str, limit: int | None = None) -> list[LedgerRow]:
-        """The latest `limit`, oldest first."""
+    def rows(self, line: str, limit: int | None = None, *, t: float | None = None) -> list[LedgerRow]:
+        """The latest `limit`, oldest first. With `t`, only those at that line time in a run that stands."""
         query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
+        query = query if t is None else query.where(calls.c.t == t, of_run(calls, line))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit)).all()
         return [codec.load(LedgerRow, dict(row._mapping)) for row in reversed(rows)]

@@ -67,6 +67,13 @@ class AlarmNote:
 
 
 @dataclass(frozen=True, slots=True)
+class Shelving:
+    by: str
+    t: float
+    duration_s: float  # 0 took it off the shelf
+
+
+@dataclass(frozen=True, slots=True)
 class AlarmRecord:
     """One activation. `notes` are all those on this alarm in this run, so flapping hides none."""
 
@@ -82,6 +89,7 @@ class AlarmRecord:
     acknowledged_by: str | None
     acknowledged_t: float | None
     notes: tuple[AlarmNote, ...]
+    shelvings: tuple[Shelving, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

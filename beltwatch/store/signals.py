@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from math import ceil, log2
 
 from sim.events import Alarm, Current, Event, Nameplate, Place, Proximity, Speed
 
@@ -11,6 +12,7 @@ WINDOW_S = 600
 BUCKET_S = 4
 MAX_EYE_SPANS = 400
 MAX_MARKERS = 60
+MAX_TREND_SAMPLES = 360
 
 Sample = tuple[float, float]  # line time, value
 Span = tuple[float, float]  # from, to
@@ -43,6 +45,24 @@ def thin(samples: Iterable[Sample], bucket_s: float) -> tuple[Sample, ...]:
         bucket = sorted(group, key=lambda sample: sample[1])
         kept += sorted({bucket[0], bucket[-1]})
     return tuple(kept)
+
+
+class CurrentTrend:
+    """The motor current and the alarms of a whole run, ever coarser as it grows."""
+
+    def __init__(self) -> None:
+        self._amps: list[Sample] = []
+        self._markers: deque[Marker] = deque(maxlen=MAX_MARKERS)
+
+    def add(self, events: Sequence[Event]) -> None:
+        self._amps += [(round(each.t, 1), round(each.amps, 1)) for each in events if isinstance(each, Current)]
+        self._markers += [Marker(e.t, e.code, e.text, e.priority) for e in events if isinstance(e, Alarm) and e.active]
+        if len(self._amps) > MAX_TREND_SAMPLES:
+            bucket_s = 2 ** ceil(log2(3 * (self._amps[-1][0] - self._amps[0][0]) / MAX_TREND_SAMPLES))
+            self._amps = list(thin(self._amps, bucket_s))
+
+    def signals(self) -> Signals:
+        return Signals(amps=tuple(self._amps), alarms=tuple(self._markers))
 
 
 class SignalWindow:

@@ -1,7 +1,8 @@
-"""History size, tokens and verdicts over line time."""
+"""History size, tokens and verdicts over line time, drawn to stand one under another on a shared axis."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from math import log2
 
 from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
@@ -10,79 +11,88 @@ from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, ch
 from pages.widgets.wording import percent
 
 MAX_DRAWN = 80
-EMPTY = "No verdicts yet."
-UNLIMITED = "unlimited full (estimate)"
+MIN_WIDTH_S = 120
+UNLIMITED = "if all were kept (estimate)"
+WASH = "rgba(128, 136, 146, 0.28)"
+Y_AXIS = {"rangemode": "tozero", "nticks": 4, "automargin": False, "fixedrange": True}
 STAGE_MARKERS = {
-    Stage.NORMAL: {"symbol": "circle-open", "color": GREY, "size": 6},
-    Stage.WATCHING: {"symbol": "circle", "color": GREY, "size": 7},
-    Stage.EMERGING: {"symbol": "circle", "color": BLUE, "size": 8},
-    Stage.CONFIRMED: {"symbol": "hexagon", "color": VIOLET, "size": 10},
+    Stage.NORMAL: {"symbol": "circle-open", "color": GREY, "size": 8},
+    Stage.WATCHING: {"symbol": "circle", "color": GREY, "size": 9},
+    Stage.EMERGING: {"symbol": "circle", "color": BLUE, "size": 10},
+    Stage.CONFIRMED: {"symbol": "hexagon", "color": VIOLET, "size": 12},
 }
 
 
-def history_chart(
-    points: Sequence[Point], strategy: str, *, key: str = "history", empty: str = EMPTY, height: int | None = 260
-) -> None:
+def shared_axis(from_t: float, to_t: float, revision: object) -> Layout:
+    """Fixed margins keep the charts in line. The range grows in steps, so a quiet chart need not be sent again."""
+    step_s = 2 ** round(log2(max(to_t - from_t, MIN_WIDTH_S) / 24))
+    ends = [from_t // step_s * step_s, (max(to_t, from_t + MIN_WIDTH_S) // step_s + 1.5) * step_s]
+    return {
+        "meta": "agent",
+        "uirevision": str(revision),
+        "showlegend": False,
+        "hovermode": "x unified",
+        "margin": {"l": 44, "r": 44, "t": 4, "b": 5},
+        "xaxis": {"type": LINE_TIME, "range": ends, "showticklabels": False, "automargin": False, "nticks": 8},
+    }
+
+
+def with_times(axis: Layout) -> Layout:
+    """For the chart at the bottom."""
+    return {**axis, "margin": axis["margin"] | {"b": 20}, "xaxis": axis["xaxis"] | {"showticklabels": True}}
+
+
+def history_chart(points: Sequence[Point], strategy: str, axis: Layout) -> None:
     """The messages that `strategy` holds after each reply, beside an unlimited `full`."""
     held = _series(points, lambda point: point.history_messages, strategy)
     unlimited = _series(points, lambda point: point.unlimited_messages, UNLIMITED)
     chart(
-        [unlimited, held] if points else [],
-        _layout(points, yaxis={"rangemode": "tozero", "tickformat": ",d", "nticks": 5}),
-        key=key,
+        [unlimited, held],
+        {**axis, "yaxis": {**Y_AXIS, "tickformat": ",d"}},
+        key="history",
         title="History size",
-        legend=_legend(strategy),
-        note=f"{points[-1].history_messages:,} messages held after the last reply" if points else "",
-        empty=empty,
-        height=height,
+        legend=[("━", BLUE, strategy), ("┅", GREY, UNLIMITED)],
+        note=f"{points[-1].history_messages:,} messages held",
+        height=None,
     )
 
 
-def token_chart(
-    points: Sequence[Point],
-    strategy: str,
-    *,
-    key: str = "tokens",
-    note: str | None = None,
-    empty: str = EMPTY,
-    height: int | None = 260,
-) -> None:
-    """Tokens for each call and in total, beside an unlimited `full`. `note` replaces the total under the title."""
-    estimated = any(point.estimated for point in points)
+def token_chart(points: Sequence[Point], strategy: str, axis: Layout, cost: str) -> None:
+    """Tokens for each call on the left, beside an unlimited `full`; and the total so far on the right."""
+    total = _series(points, lambda point: point.total_tokens, "in all")
     traces = [  # an incident may close with no call made, which is not a call of no tokens
         _series([point for point in points if point.unlimited_tokens], lambda point: point.unlimited_tokens, UNLIMITED),
         _series([point for point in points if point.tokens], lambda point: point.tokens, strategy),
-        {**_series(points, lambda point: point.unlimited_total_tokens, UNLIMITED), "yaxis": "y2"},
-        {**_series(points, lambda point: point.total_tokens, strategy), "yaxis": "y2"},
+        {
+            **total,
+            "yaxis": "y2",
+            "mode": "lines",
+            "line": {"width": 0, "shape": "hv"},
+            "fill": "tozeroy",
+            "fillcolor": WASH,
+        },
     ]
-    axis = {"rangemode": "tozero", "tickformat": "~s", "hoverformat": ",d", "nticks": 3}
-    layout = _layout(
-        points,
-        yaxis={**axis, "domain": [0.56, 1], "title": {"text": "per call"}},
-        yaxis2={**axis, "domain": [0, 0.44], "title": {"text": "total"}},
-    )
-    layout["xaxis"]["anchor"] = "y2"
+    tokens = {**Y_AXIS, "tickformat": "~s", "hoverformat": ",d"}
     chart(
-        traces if points else [],
-        layout,
-        key=key,
-        title="Tokens, estimated" if estimated else "Tokens",
-        legend=_legend(strategy),
-        note=(note or f"{points[-1].total_tokens:,} in all") if points else "",
-        empty=empty,
-        height=height,
+        traces,
+        {
+            **axis,
+            "yaxis": tokens,
+            "yaxis2": {**tokens, "overlaying": "y", "side": "right", "showgrid": False, "tickmode": "auto"},
+        },
+        key="tokens",
+        title="Tokens, estimated" if any(point.estimated for point in points) else "Tokens",
+        legend=[("━", BLUE, "each call"), ("┅", GREY, "if all were kept"), ("■", WASH, "total, right")],
+        note=f"{points[-1].total_tokens:,} in all; {cost}",
+        height=None,
     )
 
 
-def verdict_chart(
-    catalogue: Catalogue,
-    points: Sequence[Point],
-    *,
-    key: str = "verdicts",
-    empty: str = EMPTY,
-    height: int | None = 260,
-) -> None:
-    """Confidence in the leading cause, marked by stage. A verdict that names no cause sits at zero."""
+def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, show: Callable[[float], None]) -> None:
+    """Confidence in the leading cause, marked by stage. A verdict that names no cause sits at zero.
+
+    A click on one calls `show` with its time.
+    """
     drawn = _thinned(points, _confidence)
     path = {
         "x": [round(point.t, 1) for point in drawn],
@@ -91,22 +101,25 @@ def verdict_chart(
         "line": {"color": GREY, "width": 1, "shape": "hv"},
         "hoverinfo": "skip",
     }
-    stages = [_stage(catalogue, stage, [point for point in drawn if point.stage == stage]) for stage in Stage]
+    verdicts = [point for point in drawn if not point.closes_incident]
+    stages = [_stage(catalogue, stage, [point for point in verdicts if point.stage == stage]) for stage in Stage]
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": CONFIRMED_AT, "y1": CONFIRMED_AT}
-    layout = _layout(
-        points,
-        yaxis={"range": [-0.05, 1.07], "tickformat": ".0%", "tickvals": [0, 0.5, CONFIRMED_AT]},
-        shapes=[{**threshold, "layer": "below", "line": {"color": VIOLET, "width": 1, "dash": "dot"}}],
-    )
+    layout = {
+        "hovermode": "closest",
+        "yaxis": {**Y_AXIS, "range": [-0.1, 1.12], "tickformat": ".0%", "tickvals": [0, 0.5, CONFIRMED_AT]},
+        "shapes": [{**threshold, "layer": "below", "line": {"color": VIOLET, "width": 1, "dash": "dot"}}],
+    }
     chart(
-        [path, *stages] if points else [],
-        layout | {"hovermode": "closest"},
-        key=key,
+        [path, *stages],
+        {**with_times(axis), **layout},
+        key="verdicts",
         title="Verdicts",
         legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],
-        note=_verdict_note(points),
-        empty=empty,
-        height=height,
+        note="Click one to see what the agent was given"
+        if any(map(_confidence, points))
+        else "No cause has been named",
+        height=None,
+        actions={f"at {point.t}": partial(show, point.t) for point in points},
     )
 
 
@@ -120,22 +133,13 @@ def _named(catalogue: Catalogue, point: Point) -> str:
     return f"{catalogue.label(point.cause)}, {percent(point.confidence)}" if point.cause else "no fault"
 
 
-def _verdict_note(points: Sequence[Point]) -> str:
-    if any(map(_confidence, points)):
-        return "Confidence in the leading cause"
-    return "No cause has been named" if points else ""
-
-
-def _legend(strategy: str) -> list[tuple[str, str, str]]:
-    return [("━", BLUE, strategy), ("┅", GREY, UNLIMITED)]
-
-
 def _stage(catalogue: Catalogue, stage: Stage, points: Sequence[Point]) -> Trace:
     return {
         "name": stage,
         "x": [round(point.t, 1) for point in points],
         "y": [_confidence(point) for point in points],
         "text": [_named(catalogue, point) for point in points],
+        "customdata": [f"at {point.t}" for point in points],
         "mode": "markers",
         "marker": STAGE_MARKERS[stage],
         "hovertemplate": "%{x}<br>%{text}<extra></extra>",
@@ -164,14 +168,3 @@ def _thinned(points: Sequence[Point], value: Callable[[Point], float]) -> Sequen
     stretches = [range(start, min(start + size, len(points))) for start in range(0, len(points), size)]
     peaks = {pick(stretch, key=values.__getitem__) for stretch in stretches for pick in (min, max)}
     return [points[index] for index in sorted(peaks | {0, len(points) - 1})]
-
-
-def _layout(points: Sequence[Point], **parts: Layout | Sequence[Layout]) -> dict[str, Any]:
-    first_t, last_t = (points[0].t, points[-1].t) if points else (0, 0)
-    margin_s = max(15, (last_t - first_t) * 0.05)
-    return {
-        "xaxis": {"type": LINE_TIME, "range": [max(0, first_t - margin_s), last_t + margin_s], "nticks": 4},
-        "showlegend": False,
-        "hovermode": "x unified",
-        **parts,
-    }

@@ -45,7 +45,7 @@ def yours() -> None:
         _item(item)
     if preferences.notes or preferences.facts or preferences.length is not Length.NORMAL:
         st.button("Clear all of mine", icon=":material/delete:", on_click=partial(_change, Preferences.clear))
-    tickets.own_tickets()
+    tickets.own_tickets(held.tickets)
 
 
 def rule_tester() -> None:

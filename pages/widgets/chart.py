@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pages.widgets.frontend import PLOTLY_JS, mount
+from pages.widgets.frontend import PLOTLY_JS, Actions, mount
 
 Trace = Mapping[str, Any]
 Layout = Mapping[str, Any]
@@ -32,12 +32,14 @@ def chart(
     empty: str = "Nothing to show yet.",
     height: int | None = 260,
     legend: Sequence[tuple[str, str, str]] = (),
+    actions: Actions | None = None,
 ) -> None:
     """Draw plotly.js traces in a titled card, or `empty` where there are none.
 
     Every string is shown as text, with `\\n` for a new line, except a `hovertemplate` or `texttemplate`: never build
     those from outside text. A `height` of None fills the space given. A new `layout["uirevision"]` resets the zoom.
-    A `legend` of (symbol, colour, name) takes one line under a chart too small for Plotly's own.
+    A `legend` of (symbol, colour, name) stands beside the title, for a chart too small for Plotly's own.
+    A click on a point calls the action that its `customdata` names. Charts with one `layout["meta"]` zoom together.
     """
     card = {"title": title, "note": note, "empty": empty, "height": height, "legend": legend}
-    mount("chart", {"library": PLOTLY_JS, "traces": traces, "layout": layout or {}, **card}, key=key)
+    mount("chart", {"library": PLOTLY_JS, "traces": traces, "layout": layout or {}, **card}, key=key, actions=actions)

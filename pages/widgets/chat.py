@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass, field, replace
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import RerunException, StopException
 
+from agent.chat.builtin import OF_A_PLANT
 from agent.chat.records import Priority, Reply, ReplyType
+from beltwatch.access.roles import SERVER, Action
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
 from beltwatch.errors import BeltwatchError
-from beltwatch.server.viewed_line import ViewedLine
+from beltwatch.server.viewed_line import Reach, ViewedLine
 from pages.widgets import viewer
 from pages.widgets.feedback import as_markdown, show_error
 from pages.widgets.listing import download
@@ -17,14 +18,16 @@ from pages.widgets.listing import download
 SUGGESTIONS = (
     "What is happening?",
     "Why do you think so?",
-    "Has this happened before?",
+    "How many stops today?",
     "What should I check?",
     "Summarise the shift",
 )
 SHOWN_REPLIES = 30
-HEIGHT_PX = 570
+HEIGHT_PX = 570  # at most: `layout.css` fits it to the window
+OF_A_PLANT_FIRST = (*OF_A_PLANT, "How many incidents were there last week?")
 AGENT_ICON = ":material/conveyor_belt:"
 PERSON_ICON = ":material/person:"
+_CLICKED = "ask-clicked"
 
 
 @dataclass
@@ -33,6 +36,8 @@ class Thread:
     person: str
     visit: Visit = field(default_factory=Visit)
     shown: list[tuple[str, Reply]] = field(default_factory=list)
+    plant: str | None = None  # whose history it is about, in place of the line
+    tickets: list[int] = field(default_factory=list)  # raised in this visit
 
 
 def thread() -> Thread:
@@ -53,13 +58,13 @@ def conversation() -> None:
     held, line = thread(), viewer.line()
     _toolbar(held, line)
     log = st.container(height=HEIGHT_PX, key="ask-log", autoscroll=True)
-    with st.container(horizontal=True, gap="xsmall"):
-        clicked = [each for each in SUGGESTIONS if st.button(each, key=f"suggest-{each}")]
-    typed = st.container().chat_input("Ask about the line", max_chars=MAX_QUESTION_CHARS, key="ask-input")
-    question = typed or next(iter(clicked), None)
+    offers = st.container(horizontal=True, gap="xsmall", key="ask-offers")
+    about = "this plant's history" if held.plant else "the line"
+    typed = st.container().chat_input(f"Ask about {about}", max_chars=MAX_QUESTION_CHARS, key="ask-input")
+    question = typed or st.session_state.pop(_CLICKED, None)
     with log:
         if not held.shown and not question:
-            st.markdown("**Ask about the line, or pick a question below.**")
+            st.markdown(f"**Ask about {about}, or pick a question below.**")
             st.caption("The agent reads the line through read-only tools, and cannot operate it or approve anything.")
         for asked, reply in held.shown:
             st.chat_message("user", avatar=PERSON_ICON).text(asked)
@@ -67,13 +72,27 @@ def conversation() -> None:
                 _show(reply)
         if question:
             _put(question, held, line)
+    nearest = held.shown[-1][1].suggestions if held.shown else ()
+    for each in nearest or (OF_A_PLANT_FIRST if held.plant else SUGGESTIONS):
+        offers.button(
+            as_markdown(each), key=f"suggest-{each}", on_click=st.session_state.__setitem__, args=(_CLICKED, each)
+        )
 
 
 def _toolbar(held: Thread, line: ViewedLine) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     who = line.asker(held.visit).model_name or "built-in, no language model"
     row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
-    if row.button("New conversation", icon=":material/add_comment:"):
+    plants = (
+        viewer.plants().names() if viewer.actor().may(Action.SEE_PLANTS, SERVER) and line.reach is Reach.ALL else []
+    )
+    plant = (
+        row.selectbox("About", plants, None, placeholder="About this line", label_visibility="collapsed", width=170)
+        if plants
+        else None
+    )
+    if row.button("New conversation", icon=":material/add_comment:") or plant != held.plant:
+        held.plant = plant
         held.shown.clear()
         held.visit.turns.clear()
     download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(held.visit).handover())
@@ -90,17 +109,22 @@ def _put(question: str, held: Thread, line: ViewedLine) -> None:
         try:
             if not interruptions:
                 place.text(text)
-        except (RerunException, StopException) as interruption:
+        except Exception:
+            raise
+        except BaseException as interruption:  # Streamlit's own, which it does not export
             interruptions.append(interruption)
 
     try:
         with help_first(question):
-            reply = line.asker(held.visit).answer(question, stream)
+            plant = viewer.plants().facts(held.plant) if held.plant else None
+            reply = line.asker(held.visit, plant).answer(question, stream)
     except BeltwatchError as error:
         with place:
             show_error(error)
         return
     held.shown = [*held.shown, (question, replace(reply, calls=()))][-SHOWN_REPLIES:]
+    if reply.ticket_id and reply.escalation and not reply.escalation.incident:
+        held.tickets.append(reply.ticket_id)
     if interruptions:
         raise interruptions[0]
     with place.container():

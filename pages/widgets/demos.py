@@ -17,18 +17,25 @@ from pages.widgets.panel import panel
 
 
 def buttons() -> None:
-    if st.button("Run the demo", type="primary", icon=":material/play_arrow:", width="stretch") and attempt(_run_demo):
-        places.go("live")
-    if st.button("Watch it learn", icon=":material/school:", width="stretch") and attempt(viewer.start_learning_demo):
-        places.go("live")
+    row = st.container(horizontal=True, gap="xsmall", wrap=False, key="demos")
+    if row.button("Run the demo", type="primary", width="stretch"):
+        attempt(run_and_watch)
+    if row.button("Watch it learn", width="stretch") and attempt(viewer.start_learning_demo):
+        _watch()
 
 
-def _run_demo() -> None:
+def _watch() -> None:
+    viewer.choose_view("agent")
+    places.go(places.HOME)
+
+
+def run_and_watch() -> None:
     if viewer.is_on_a_demo_line():
         viewer.leave_demo_line()
     snapshot = viewer.line().snapshot
     if not (snapshot.demo and snapshot.demo.step == DemoStep.PLAYING):
         viewer.submit(RunDemo(snapshot.run))
+    _watch()
 
 
 def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:

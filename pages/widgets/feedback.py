@@ -17,7 +17,8 @@ REFUSAL_SHOWN_S = 10
 class Message:
     text: str
     refused: bool
-    until: float
+    shown_s: float
+    until: float  # it also tells one message from the next
 
 
 def as_markdown(text: str) -> str:
@@ -33,7 +34,8 @@ def show_error(error: Exception | str) -> None:
 
 def tell(text: str, *, refused: bool = False) -> None:
     """Show a message at the foot of the window for a few seconds, whatever reruns in between."""
-    st.session_state["message"] = Message(text, refused, time.monotonic() + (REFUSAL_SHOWN_S if refused else SHOWN_S))
+    shown_s = REFUSAL_SHOWN_S if refused else SHOWN_S
+    st.session_state["message"] = Message(text, refused, shown_s, time.monotonic() + shown_s)
 
 
 def current_message() -> Message | None:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from beltwatch.errors import BeltwatchError
 from pages.widgets import viewer
+from pages.widgets.frontend import show_message
 
 Arguments = ParamSpec("Arguments")
 
@@ -29,5 +30,6 @@ def while_open(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
             if viewer.has_moved():
                 st.rerun()
             raise
+        show_message(f"{draw.__module__}.{draw.__name__}".replace(".", "-"))
 
     return guarded

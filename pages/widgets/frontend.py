@@ -15,7 +15,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from pages.widgets.feedback import attempt
+from beltwatch.errors import BadInput
+from pages.widgets.feedback import attempt, current_message
 
 Handler = Callable[[], str | None]  # what it returns is shown to the person
 Actions = Mapping[str, Handler]
@@ -23,6 +24,8 @@ Actions = Mapping[str, Handler]
 ASSETS = Path(__file__).parent / "assets"
 ICON = str(ASSETS / "icon.svg")
 PLOTLY_JS = f"plotly-{version('plotly')}.js"
+
+BASES = ("", "/{base:path}")  # routes answer under any `server.baseUrlPath`, which is not known yet
 
 _FILES = {path.name: path for path in ASSETS.glob("*.js")}
 _FILES[PLOTLY_JS] = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -33,12 +36,14 @@ _LOADER = """export default async (component) =>
 
 
 @dataclass
-class _Group:
-    parts: list[object] = field(default_factory=list)
+class Gathered:
+    """What was drawn, and the handlers of its buttons by `part/action`."""
+
+    parts: list[dict[str, object]] = field(default_factory=list)
     actions: dict[str, Handler] = field(default_factory=dict)
 
 
-_gathering: ContextVar[_Group] = ContextVar("gathering")
+_gathering: ContextVar[Gathered] = ContextVar("gathering")
 
 
 async def _script(request: Request) -> Response:
@@ -49,7 +54,7 @@ async def _script(request: Request) -> Response:
     return FileResponse(_FILES[name], media_type="text/javascript", headers={"Cache-Control": keep})
 
 
-ROUTES = [Route("/assets/{name}", _script)]
+ROUTES = [Route(f"{base}/assets/{{name}}", _script) for base in BASES]
 _component = st.components.v2.component("beltwatch", js=_LOADER, isolate_styles=False)
 
 
@@ -59,35 +64,56 @@ def dress() -> None:
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON)
 
 
-def mount(script: str, data: object, *, key: str, actions: Actions | None = None) -> None:
-    """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data."""
+def as_json(data: object) -> bytes:
+    return to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist())
+
+
+def mount(script: str, data: object, *, key: str, actions: Actions | Callable[[], Actions] | None = None) -> None:
+    """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data.
+
+    `actions` may be a function, which is asked for them when a click comes.
+    """
     part = {"script": script, "key": key, "data": data}
     if gathering := _gathering.get(None):
         gathering.parts.append(part)
-        gathering.actions |= {f"{key}/{name}": action for name, action in (actions or {}).items()}
+        gathering.actions |= {f"{key}/{name}": action for name, action in _offered(actions).items()}
         return
-    message = to_json(part, inf_nan_mode="null", fallback=lambda array: array.tolist())
     key = key.replace("__", "_-")  # Streamlit reserves the double underscore
-    _component(key=key, data=message, on_clicks_change=partial(_carry_out, key, actions or {}))
+    _component(key=key, data=as_json(part), on_clicks_change=partial(_carry_out, key, actions))
 
 
 @contextmanager
-def group(key: str) -> Iterator[None]:
-    """Send the panels and charts drawn inside as one element: each element costs the server about a millisecond."""
-    gathering = _Group()
-    token = _gathering.set(gathering)
+def gathered() -> Iterator[Gathered]:
+    """Collect the panels and charts drawn inside, and send nothing. This needs no Streamlit session."""
+    token = _gathering.set(gathering := Gathered())
     try:
-        yield
+        yield gathering
     finally:
         _gathering.reset(token)
-    mount("group", gathering.parts, key=key, actions=gathering.actions)
 
 
-def _carry_out(key: str, actions: Actions) -> None:
+def show_message(place: str) -> None:
+    """What `feedback.tell` was told. Each kind of run ends with this, since any of them may have had the click."""
+    if message := current_message():
+        with st.container(key=f"unseen-message-{place}"):
+            mount("message", message, key=f"message-{place}")
+
+
+def _offered(actions: Actions | Callable[[], Actions] | None) -> Actions:
+    return actions() if callable(actions) else actions or {}
+
+
+def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> None:
     """Streamlit may merge two messages or deliver one twice, so each holds all the recent clicks, numbered."""
+
+    def click(name: str) -> str | None:
+        if handler := _offered(actions).get(name):
+            return handler()
+        raise BadInput("That is no longer on offer, so nothing was done.")
+
     done = f"{key}-last-click"
     for number, name in st.session_state.get(key, {}).get("clicks") or ():  # it is gone if the click changed the page
         if number > st.session_state.get(done, 0):
             st.session_state[done] = number
-            if name in actions:
-                attempt(actions[name])
+            if name:  # an empty one only asks for the page to be drawn again
+                attempt(partial(click, name))

@@ -5,7 +5,9 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action
+from beltwatch.live.next_step import next_step
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.viewed_line import Reach
 from beltwatch.training.drill import in_drill
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
@@ -22,21 +24,31 @@ SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 
 def controls(snapshot: Snapshot) -> None:
-    """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot."""
+    """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot.
+
+    An exam gives neither the next step nor a reason beforehand, since knowing the order is part of the test.
+    """
     verdict, by_steps = snapshot.agent.verdict, in_drill(snapshot) and viewer.catalogue().lock_out
     actions: Actions = {
         "start": partial(viewer.submit, Start()),
         "stop": partial(viewer.submit, Stop()),
         "estop": partial(viewer.submit, PressEStop()),
         "reset": partial(viewer.submit, ResetEStop()),
-        "lock": partial(open_dialog, "Lock out", lock_out_form) if by_steps else partial(viewer.submit, LockOut()),
+        "lock_out": partial(open_dialog, "Lock out", lock_out_form) if by_steps else partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
         "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill(snapshot))),
         "check": partial(
             open_dialog, "Field check", partial(_choose_check, verdict.opinion.check if verdict else None)
         ),
     }
-    panel("controls", actions if viewer.may(Action.OPERATE) else {}, view=snapshot.view)
+    is_guided = viewer.reach() > Reach.EXAM
+    panel(
+        "controls",
+        actions if viewer.may(Action.OPERATE) else {},
+        view=snapshot.view,
+        next=next_step(snapshot) if is_guided else None,
+        refusals=snapshot.view.refusals if is_guided else {},
+    )
 
 
 def alarm_list(snapshot: Snapshot) -> None:

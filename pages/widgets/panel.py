@@ -11,6 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from agent.reasoners import REASONERS
 from agent.remarks import dropping
+from agent.verdicts import CONFIRMED_AT
 from beltwatch.training.drill import drill_of
 from pages.widgets import viewer, wording
 from pages.widgets.frontend import Actions, mount
@@ -30,6 +31,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
 )
 _TEMPLATES.globals.update(
+    CONFIRMED_AT=CONFIRMED_AT,
     drill_of=drill_of,
     diagnosis=lambda *named, **where: viewer.catalogue().title(*named, **where),
     dropping=dropping,

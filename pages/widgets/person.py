@@ -9,9 +9,8 @@ from beltwatch.server.demo_lines import DEMO_PREFIX
 from pages.widgets import viewer
 from pages.widgets.dialogs import close_dialog, conclude, open_dialog
 from pages.widgets.feedback import as_markdown, show_error
-from pages.widgets.frontend import Handler, mount
+from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
-from sim.views import AlarmView
 
 _SOUND = "alarm-sound"
 EVERYONE = "Everyone at once"
@@ -23,7 +22,7 @@ def person_panel() -> None:
     actions: dict[str, Handler] = {"sound": partial(st.session_state.__setitem__, _SOUND, not sound)}
     if not signed_in:
         actions["name"] = partial(open_dialog, "Your name", _name_form)
-        actions["role"] = partial(open_dialog, "View as", _role_form)
+        actions["role"] = partial(open_dialog, "Act as", _role_form)
     if len(others) == 1:
         actions[f"go {others[0]}"] = partial(_go_to, others[0])
     elif others:
@@ -41,11 +40,6 @@ def person_panel() -> None:
         signed_in=signed_in,
         sound=sound,
     )
-
-
-def horn(unacknowledged: list[AlarmView]) -> None:
-    if st.session_state.get(_SOUND):
-        mount("horn", {"priority": min((each.priority for each in unacknowledged), default=None)}, key="horn")
 
 
 def wrong_line() -> None:
@@ -75,7 +69,10 @@ def _line_form() -> None:
 
 
 def _role_form() -> None:
-    st.caption("Alone on this computer you have every role. With all at once, a drill hides its fault from you too.")
+    st.caption(
+        "Alone on this computer you have every role, and a drill hides its fault from you. Take one role to have only"
+        " its rights and pages."
+    )
     for role in (None, *Role):
         if st.button(role.capitalize() if role else EVERYONE, width="stretch", disabled=role == viewer.viewed_role()):
             viewer.view_as(role)

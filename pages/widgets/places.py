@@ -26,6 +26,10 @@ def lead_to(name: str) -> None:
         st.session_state[_WANTED] = {"path": "./" if name == HOME else name, "move": token_hex(4)}
 
 
+def shown() -> str:
+    return str(st.session_state.get(_SHOWN, HOME))
+
+
 def arrive(page: st.Page) -> None:
     if (name := page.url_path or HOME) != st.session_state.get(_SHOWN):
         st.session_state[_SHOWN], st.session_state[_WANTED] = name, None

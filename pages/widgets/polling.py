@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-import streamlit as st
-
 from beltwatch.errors import StoreError
+from pages.widgets import viewer
 
 Row = TypeVar("Row")
 
@@ -17,10 +16,10 @@ POLL_EVERY_S = 4
 def polled(key: str, read: Callable[[], Sequence[Row]], *, changed_by: object) -> Sequence[Row]:
     """Read every few seconds, and at once when `changed_by` changes. A failing store is the banner's to report."""
     rows: Sequence[Row]
-    seen, due, rows = st.session_state.get(key, (None, 0.0, ()))
+    seen, due, rows = viewer.memo().get(key, (None, 0.0, ()))
     if seen != changed_by or time.monotonic() >= due:
         rows = ()
         with suppress(StoreError):
             rows = read()
-        st.session_state[key] = (changed_by, time.monotonic() + POLL_EVERY_S, rows)
+        viewer.memo()[key] = (changed_by, time.monotonic() + POLL_EVERY_S, rows)
     return rows

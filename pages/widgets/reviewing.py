@@ -1,6 +1,5 @@
 """The parts of the Review page."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -8,18 +7,18 @@ import streamlit as st
 from beltwatch.access.roles import Action
 from beltwatch.errors import BadInput
 from beltwatch.review.exports import advisories_csv, audit_csv
-from beltwatch.store.records import Advisory, AuditEntry, Status
+from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, was_deciding, withdrawal_form
 from pages.widgets.dialogs import open_dialog
+from pages.widgets.empty import empty, fill_actions
 from pages.widgets.fragments import fragment
 from pages.widgets.listing import download, search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
-from pages.widgets.wording import wall_time
-from sim.events import day_and_clock
 
 SHOWN = 50
+SHOWN_ENTRIES = 100
 PAST = (Status.APPROVED, Status.REJECTED, Status.SUPERSEDED)
 _CHOSEN = "advisory-in-review"
 
@@ -39,8 +38,11 @@ def _desk(text: str) -> None:
         if chosen:
             _detail(chosen)
         else:
-            hint = f"{viewer.how_to_begin()}: an advisory opens when several signs agree."
-            panel("empty", heading="Nothing to review.", text=hint)
+            empty(
+                "Nothing to review.",
+                "When several signs agree, the agent's advice waits here for a decision.",
+                fill_actions(),
+            )
 
 
 def _queue(text: str) -> Advisory | None:
@@ -94,7 +96,7 @@ def _detail(advisory: Advisory) -> None:
             _prompt_and_reply(advisory)
     if (trail := st.expander("This advisory's audit trail", key="trail", on_change="rerun")).open:
         with trail:
-            _audit_table(line.audit(advisory.id))
+            panel("audit", entries=line.audit(advisory.id))
 
 
 def _prompt_and_reply(advisory: Advisory) -> None:
@@ -109,27 +111,23 @@ def _prompt_and_reply(advisory: Advisory) -> None:
 
 
 def audit_trail() -> None:
-    entries = viewer.line().audit()
+    line = viewer.line()
     row = st.container(horizontal=True, vertical_alignment="center")
     row.caption("Who did what, when and why. Entries are only ever added.")
-    download(row, "CSV", "audit.csv", partial(audit_csv, entries))
-    _audit_table(entries)
+    download(row, "CSV", "audit.csv", lambda: audit_csv(line.audit()))
+    _latest_entries()
 
 
-def _audit_table(entries: Sequence[AuditEntry]) -> None:
+@fragment(every_s=3)
+def _latest_entries() -> None:
+    entries = viewer.line().audit(limit=SHOWN_ENTRIES)
     if not entries:
-        st.caption("Nothing has been decided yet.")
+        empty(
+            "Nothing has been decided yet.",
+            "Each advisory, decision and change to memory is listed here.",
+            fill_actions(),
+        )
         return
-    rows = [
-        {
-            "When": wall_time(entry.at),
-            "Line time": day_and_clock(entry.t),
-            "Who": entry.actor,
-            "Role": entry.role,
-            "What": entry.action,
-            "Advisory": entry.advisory,
-            "Why": entry.reason,
-        }
-        for entry in sorted(entries, key=lambda entry: -entry.id)
-    ]
-    st.dataframe(rows, hide_index=True, placeholder="", alt="Audit trail, newest first")
+    panel("audit", entries=entries)
+    if len(entries) == SHOWN_ENTRIES:
+        st.caption(f"These are the newest {SHOWN_ENTRIES}. The CSV has them all.")

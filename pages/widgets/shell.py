@@ -1,56 +1,40 @@
 """What every page has: the safety banner with the line's state and alarms, and the sidebar."""
 
-from collections.abc import Callable
-from functools import partial
-
 import streamlit as st
 
-from beltwatch import SAFETY_NOTICE
-from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import CLOSED
-from beltwatch.training.drill import in_drill
-from pages.widgets import person, places, tickets, trainer, viewer
-from pages.widgets.feedback import current_message
+from pages.widgets import board, person, places, trainer, viewer
+from pages.widgets.empty import empty
+from pages.widgets.feed import FEED
 from pages.widgets.fragments import fragment
-from pages.widgets.frontend import group
-from pages.widgets.panel import panel
-from pages.widgets.polling import polled
+from pages.widgets.frontend import mount
 
 
-@fragment(every_s=1)
-def refresh(page: Callable[[Snapshot], None] | None = None) -> None:
-    """Redraw once a second from one snapshot. Each timed fragment has a fixed cost, so a `page` can share this one."""
+@fragment()
+def show() -> None:
+    """It makes the places that the feed fills, and runs again only for a click or when `board.stamp` changes."""
     snapshot = viewer.line().snapshot
-    unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
-    panel(
-        "banner",
-        {"to the drill": partial(places.go, places.HOME)},
-        snapshot=snapshot,
-        notice=SAFETY_NOTICE,
-        unacknowledged=unacknowledged,
-        tickets=polled(
-            "open-tickets", tickets.waiting, changed_by=(snapshot.line, snapshot.agent.withheld, viewer.actor())
-        ),
-        message=current_message(),
-        drill_waits=page is None and _drill_waits(snapshot),
-    )
-    if page:
-        page(snapshot)
+    viewer.choose_view(viewer.chosen_view())
+    _place("banner", stamp=board.stamp(snapshot))
+    if viewer.page() == places.HOME:
+        _place("board")
     places.move_if_asked()
     with st.sidebar:
+        if "faults" in trainer.parts():
+            _place("faults")
         trainer.line_settings(snapshot)
-        with group("sidebar"):
-            trainer.settings_panel(snapshot)
-            person.person_panel()
-            person.horn(unacknowledged)
+        if trainer.parts():
+            _place("settings")
+        person.person_panel()
+    FEED.hurry(snapshot.line)
 
 
-def _drill_waits(snapshot: Snapshot) -> bool:
-    desk = viewer.training()
-    progress = desk.progress()
-    return bool(progress and not progress.finished and not in_drill(snapshot) and desk.is_own_line)
+def _place(slot: str, stamp: str = "") -> None:
+    """A click is looked up among what this very viewer would be offered now, whatever they were sent."""
+    data = {"query": viewer.feed_query(), "slot": slot, "stamp": stamp}
+    mount("feed", data, key=f"{slot}-place", actions=lambda: board.drawn(slot, viewer.line().snapshot).actions)
 
 
 def closed(what: str) -> None:
     """In place of something that a drill or an exam has closed."""
-    panel("empty", key="closed", heading=what, text=CLOSED[viewer.reach()])
+    empty(what, CLOSED[viewer.reach()], {"live": lambda: places.go(places.HOME)}, key="closed")

@@ -4,15 +4,29 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from beltwatch.store.signals import Marker, Sample, Signals, Span
+from pages.widgets.agent_charts import Y_AXIS, with_times
 from pages.widgets.chart import GREY, INK, LINE_TIME, ORANGE, RED, YELLOW, Layout, Trace, chart
 from sim.events import Place
 
 PRIORITY_MARKS = {1: ("square", RED, "#fff"), 2: ("triangle-up", ORANGE, "#111"), 3: ("diamond", YELLOW, "#111")}
 LANES = {Place.ENTRY: 3, Place.MIDDLE: 2, Place.EXIT: 1}
 MIN_WIDTH_S = 60
+ALARM_LANE = {
+    "overlaying": "y",
+    "range": [-1, 0.2],
+    "visible": False,
+    "fixedrange": True,
+}  # along the top of the current
 
 
-def signal_chart(signals: Signals, *, key: str = "signals", height: int | None = 340, revision: object = 0) -> None:
+def signal_chart(
+    signals: Signals,
+    *,
+    key: str = "signals",
+    height: int | None = 340,
+    revision: object = 0,
+    note: str = "Drag to zoom, double-click to go back",
+) -> None:
     """A new `revision` resets the zoom."""
     has_any = signals.amps or signals.speed_mps or any(signals.blocked.values())
     traces = [
@@ -26,9 +40,24 @@ def signal_chart(signals: Signals, *, key: str = "signals", height: int | None =
         _layout(signals, revision) if has_any else {},
         key=key,
         title="Signals",
-        note="Drag to zoom, double-click to go back",
+        note=note,
         empty="No signals have been recorded.",
         height=height,
+    )
+
+
+def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool) -> None:
+    """The motor current and the alarms, above the agent's charts."""
+    yaxis = {**Y_AXIS, **_scale(trend.amps, high_amps, "A"), "nticks": 3}
+    layout = {"hovermode": "closest", "yaxis": yaxis, "yaxis4": ALARM_LANE, "shapes": [_limit_line("y", high_amps)]}
+    chart(
+        [_samples(trend.amps, "Motor current", "A", "y"), *(_alarms(each, trend.alarms) for each in PRIORITY_MARKS)],
+        {**(with_times(axis) if is_last else axis), **layout},
+        key="signals",
+        title="Motor current and alarms",
+        note=trend.alarms[-1].text if trend.alarms else "",
+        legend=[("┅", GREY, f"limit, {high_amps:.3g} A")],
+        height=None,
     )
 
 
@@ -41,26 +70,22 @@ def _layout(signals: Signals, revision: object) -> Layout:
         "uirevision": str(revision),
         "showlegend": False,
         "hovermode": "closest",
-        "margin": {"l": 52, "r": 46},
+        "margin": {"l": 52, "r": 72},
         "xaxis": {"type": LINE_TIME, "range": [start_t, end_t + (end_t - start_t) * 0.02], "anchor": "y3"},
-        "yaxis4": {"domain": [0.91, 1], "range": [-1, 1], **_named_lanes({"alarms": 0})},
-        "yaxis": {"domain": [0.44, 0.9], "title": {"text": "current, A"}, **_scale(signals.amps, signals.high_amps)},
-        "yaxis2": {
-            "domain": [0.22, 0.39],
-            "title": {"text": "m/s"},
-            **_scale(signals.speed_mps, signals.underspeed_mps),
-        },
-        "yaxis3": {"domain": [0, 0.17], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
+        "yaxis4": ALARM_LANE,
+        "yaxis": {"domain": [0.52, 1], **_scale(signals.amps, signals.high_amps, "A"), "nticks": 4},
+        "yaxis2": {"domain": [0.28, 0.45], **_scale(signals.speed_mps, signals.underspeed_mps, "m/s"), "nticks": 2},
+        "yaxis3": {"domain": [0, 0.23], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
         "shapes": [_limit_line(axis, value) for axis, value, _ in limits],
         "annotations": [_limit_label(*limit) for limit in limits],
     }
 
 
-def _scale(samples: Sequence[Sample], limit: float | None) -> Layout:
+def _scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
     """A steady scale. The inrush of a start would flatten all else, so it may run off the top."""
     highest = max((value for _, value in samples), default=0)
     top = min(max(highest * 1.08, limit * 1.5), limit * 2.5) if limit else highest * 1.1 or 1
-    return {"range": [-0.04 * top, top], "nticks": 5}
+    return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}"}
 
 
 def _named_lanes(lanes: dict[str, int]) -> Layout:
@@ -74,7 +99,7 @@ def _limit_line(axis: str, value: float) -> Layout:
 
 def _limit_label(axis: str, value: float, unit: str) -> Layout:
     place = {"xref": "paper", "x": 1, "xanchor": "left", "yref": axis, "y": value}
-    return {**place, "text": f"limit\n{value:.3g} {unit}", "align": "left", "showarrow": False}
+    return {**place, "text": f"limit {value:.3g} {unit}", "align": "left", "showarrow": False}
 
 
 def _samples(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trace:

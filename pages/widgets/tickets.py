@@ -1,5 +1,6 @@
 """Tickets, for the reviewers who close them and for the people who raised them."""
 
+from collections.abc import Collection
 from functools import partial
 
 import streamlit as st
@@ -9,14 +10,15 @@ from beltwatch.access.roles import Action
 from beltwatch.review.desk import MAX_NOTE_CHARS
 from beltwatch.server.viewed_line import Reach
 from beltwatch.store.records import Ticket
-from pages.widgets import viewer
+from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.empty import empty
 from pages.widgets.feedback import as_markdown
 from pages.widgets.fragments import fragment
-from pages.widgets.panel import panel
 from pages.widgets.wording import wall_time
 
 SHOWN = 30
+TO_ASK = {"ask": partial(places.go, "ask")}
 BADGES = {
     Priority.URGENT: ":red-badge[Urgent]",
     Priority.HIGH: ":orange-badge[High]",
@@ -33,7 +35,7 @@ def waiting() -> list[Ticket]:
 def desk() -> None:
     """For the Review page."""
     if not viewer.may(Action.DECIDE):
-        panel("empty", heading="Tickets are for reviewers.", text="Your own are on the Ask page.", key="no-tickets")
+        empty("Tickets are for reviewers.", "Your own are on the Ask page.", TO_ASK)
         return
     queue = waiting()
     open_side, closed_side = st.columns([3, 2], gap="medium")
@@ -43,7 +45,7 @@ def desk() -> None:
             hint = (
                 "One opens when someone reports an emergency or asks for a person, or a serious incident stays unknown."
             )
-            panel("empty", heading="No open tickets.", text=hint, key="no-tickets")
+            empty("No open tickets.", hint, TO_ASK)
         for ticket in queue[:SHOWN]:
             with st.container(border=True, gap="xsmall", key=f"ticket-{ticket.id}"):
                 _describe(ticket)
@@ -59,8 +61,9 @@ def desk() -> None:
                 _describe(ticket)
 
 
-def own_tickets() -> None:
-    for ticket in viewer.line().own_tickets():
+@fragment(every_s=3)
+def own_tickets(raised: Collection[int]) -> None:
+    for ticket in viewer.line().own_tickets(raised):
         with st.container(border=True, gap="xsmall"):
             _describe(ticket)
 

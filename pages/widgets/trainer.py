@@ -18,6 +18,7 @@ from pages.widgets import demos, trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import attempt
 from pages.widgets.fragments import fragment
+from pages.widgets.frontend import Handler
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
@@ -29,8 +30,21 @@ TRAFFIC_HELP = (
 )
 
 
+PARTS = {  # of the sidebar, on each page where they act
+    "live": ("faults", "pace", "run", "memory", "model"),
+    "training": ("pace",),
+    "memory": ("memory",),
+    "compare": ("limits",),
+    "ask": ("model",),
+}
+
+
+def parts() -> tuple[str, ...]:
+    return PARTS.get(viewer.page(), ()) if viewer.may(Action.TRAIN) and viewer.reach() > Reach.EXAM else ()
+
+
 def demo_and_faults() -> None:
-    if viewer.may(Action.TRAIN) and viewer.reach() > Reach.EXAM:
+    if "faults" in parts():
         demos.buttons()
         _fault_form()
 
@@ -41,7 +55,13 @@ def _fault_form() -> None:
     kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: sentence(site.catalogue.label(kind)))
     placed = site.rows[kind].has_place and not site.rows[kind].where
     where = st.segmented_control(
-        "Where", Place, default=Place.MIDDLE, format_func=sentence, disabled=not placed, width="stretch"
+        "Where",
+        Place,
+        default=Place.MIDDLE,
+        format_func=sentence,
+        disabled=not placed,
+        label_visibility="collapsed",
+        width="stretch",
     )
     severity = st.slider("Severity", 0.0, 1.0, 0.5, 0.05)
     row = st.container(horizontal=True, gap="xsmall")
@@ -56,32 +76,38 @@ def _fault_form() -> None:
         )
 
 
-def line_settings(snapshot: Snapshot) -> None:
-    """The part of the sidebar that follows the line, whoever changes it."""
-    if not viewer.may(Action.TRAIN) or viewer.reach() is Reach.EXAM:
+def faults_panel(snapshot: Snapshot) -> None:
+    if "faults" not in parts():
         return
-    line, memory = viewer.line(), snapshot.agent.memory
-    faults = None if viewer.is_projecting() else line.active_faults()
+    faults = None if viewer.is_projecting() else viewer.line().active_faults()
     repairs = {
         f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults or ()
     }
     panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t, projecting=viewer.is_projecting())
-    st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
-    speed = round(snapshot.speed)
-    st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
-    traffic = _shared("traffic", snapshot.traffic, SetTraffic)
-    st.segmented_control(
-        "Traffic",
-        list(TRAFFIC),
-        default=snapshot.traffic,
-        required=True,
-        format_func=sentence,
-        help=TRAFFIC_HELP,
-        width="stretch",
-        **traffic,
-    )
-    strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
-    st.selectbox("Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy)
+
+
+def line_settings(snapshot: Snapshot) -> None:
+    """The part of the sidebar that follows the line, whoever changes it."""
+    shown, memory, speed = parts(), snapshot.agent.memory, round(snapshot.speed)
+    if "pace" in shown:
+        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
+        st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
+    if "memory" in shown:
+        strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+        st.selectbox(
+            "Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy
+        )
+    if "run" in shown:
+        st.segmented_control(
+            "Traffic",
+            list(TRAFFIC),
+            default=snapshot.traffic,
+            required=True,
+            format_func=sentence,
+            help=TRAFFIC_HELP,
+            width="stretch",
+            **_shared("traffic", snapshot.traffic, SetTraffic),
+        )
 
 
 def _strategy_help() -> str:
@@ -90,17 +116,20 @@ def _strategy_help() -> str:
 
 
 def settings_panel(snapshot: Snapshot) -> None:
-    if not viewer.may(Action.TRAIN) or viewer.reach() is Reach.EXAM:
-        return
-    actions = {
-        "limits": partial(open_dialog, "Memory limits", partial(trainer_forms.memory_limits, snapshot.agent.memory)),
-        "clear": partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory),
-        "model": partial(open_dialog, "Model", partial(trainer_forms.model, snapshot.agent.model)),
-        "run": partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run)),
-    }
-    if snapshot.agent.model:
-        actions["test"] = partial(viewer.line().test_model)
-    panel("settings", actions, agent=snapshot.agent)
+    shown, agent = parts(), snapshot.agent
+    offered: list[tuple[object, str, Handler]] = [
+        (
+            {"memory", "limits"} & {*shown},
+            "limits",
+            partial(open_dialog, "Token limits", partial(trainer_forms.memory_limits, agent.memory)),
+        ),
+        ("run" in shown, "clear", partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory)),
+        ("run" in shown, "run", partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run))),
+        ("model" in shown, "model", partial(open_dialog, "Model", partial(trainer_forms.model, agent.model))),
+        ("model" in shown and agent.model, "test", viewer.line().test_model),
+    ]
+    if shown:
+        panel("settings", {name: action for is_shown, name, action in offered if is_shown}, agent=agent)
 
 
 @dataclass(slots=True)

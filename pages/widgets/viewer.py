@@ -1,8 +1,11 @@
 """Who is looking, and at which line. Pages reach the server through here and nowhere else."""
 
-from contextlib import suppress
-from dataclasses import replace
-from urllib.parse import quote, unquote
+from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
 
 import streamlit as st
 
@@ -20,6 +23,7 @@ from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.site import Site
 from beltwatch.training.classroom import Classroom
+from pages.widgets import places
 from sim.commands import Command
 
 _PASS = "viewer-pass"
@@ -31,6 +35,72 @@ _PROJECTING = "viewer-projecting"
 _NAME_COOKIE = "beltwatch_name"
 _LINE_IN_URL = "line"
 _PROJECTING_IN_URL = "projecting"
+_VIEW, _VIEW_IN_URL = "viewer-view", "view"
+
+
+@dataclass(frozen=True, slots=True)
+class Watcher:
+    """A kind of viewer. All of one kind are sent the same drawing, so it holds no name."""
+
+    actor: Actor
+    line: str
+    page: str
+    view: str
+    projecting: bool
+
+
+_watching: ContextVar[tuple[Watcher, dict[str, Any]]] = ContextVar("watching")
+
+
+@contextmanager
+def drawing_for(watcher: Watcher, memo: dict[str, Any]) -> Iterator[None]:
+    """Outside any Streamlit session, this module then answers for `watcher`."""
+    token = _watching.set((watcher, memo))
+    try:
+        yield
+    finally:
+        _watching.reset(token)
+
+
+def watcher_of(cookies: Mapping[str, str], query: Mapping[str, str]) -> Watcher:
+    """Whoever opened the feed with `feed_query`. Their rights come from their pass alone. Raises `NotAllowed`."""
+    gate, name = current_server().gate, query.get(_LINE_IN_URL, DEFAULT_LINE)
+    role = next((each for each in Role if each == query.get("role")), None)
+    found = _actor(gate.read(cookies.get(gate.cookie)), "", role, name)
+    kind = Actor("", found.roles, found.posts)
+    return Watcher(
+        kind, name, query.get("page", "")[:20], query.get(_VIEW_IN_URL, "")[:20], _PROJECTING_IN_URL in query
+    )
+
+
+def feed_query() -> str:
+    chosen = {"page": page(), _VIEW_IN_URL: chosen_view(), "role": viewed_role(), _PROJECTING_IN_URL: is_projecting()}
+    return urlencode({_LINE_IN_URL: line_name()} | {name: value for name, value in chosen.items() if value})
+
+
+def memo() -> MutableMapping[Any, Any]:
+    """What lasts from one drawing to the next."""
+    return drawing[1] if (drawing := _watching.get(None)) else st.session_state
+
+
+def _watcher() -> Watcher | None:
+    return drawing[0] if (drawing := _watching.get(None)) else None
+
+
+def page() -> str:
+    return watcher.page if (watcher := _watcher()) else places.shown()
+
+
+def chosen_view() -> str:
+    """Of the live page. It may be one that is not open to them."""
+    return watcher.view if (watcher := _watcher()) else str(st.session_state.get(_VIEW, ""))
+
+
+def choose_view(view: str) -> None:
+    """It is kept in the URL too, for a reload or a bookmark."""
+    st.session_state[_VIEW] = view
+    if view and page() == places.HOME and st.query_params.get(_VIEW_IN_URL) != view:
+        st.query_params[_VIEW_IN_URL] = view
 
 
 def arrive() -> bool:
@@ -43,7 +113,7 @@ def arrive() -> bool:
         st.session_state[_PASS] = gate.read(st.context.cookies.get(gate.cookie))
     with suppress(NotAllowed):  # they are signed out, and the page will say so
         _find_line()
-    st.session_state[_SITUATION] = _situation()
+    st.session_state[_SITUATION] = situation()
     return bool(reach() < before)
 
 
@@ -57,26 +127,27 @@ def _find_line() -> None:
         choose_line(held.line)
     if st.query_params.get(_LINE_IN_URL, DEFAULT_LINE) != line_name():
         st.query_params[_LINE_IN_URL] = line_name()
+    st.session_state.setdefault(_VIEW, st.query_params.get(_VIEW_IN_URL, "")[:20])
     set_projecting(st.session_state.get(_PROJECTING, _PROJECTING_IN_URL in st.query_params))
 
 
 def reach() -> Reach:
     """How much was open to the viewer when this page was drawn."""
-    opened: Reach = st.session_state[_SITUATION][0]
+    opened: Reach = line().reach if _watcher() else st.session_state[_SITUATION][0]
     return opened
 
 
 def has_moved() -> bool:
     """Since the page was drawn, their line or their pass has gone, more or less is open, or the site has changed."""
-    return bool(_situation() != st.session_state.get(_SITUATION))
+    return bool(situation() != st.session_state.get(_SITUATION))
 
 
-def _situation() -> tuple[Reach, str | None]:
+def situation() -> tuple[Reach, str | None, list[str]]:
     try:
         viewed = line()
     except (NotAllowed, BadInput):
-        return Reach.EXAM, None
-    return viewed.reach, viewed.catalogue.digest
+        return Reach.EXAM, None, []
+    return viewed.reach, viewed.catalogue.digest, sorted(f"{role} {name}" for role, name in actor().posts)
 
 
 def held_pass() -> Pass | None:
@@ -86,13 +157,20 @@ def held_pass() -> Pass | None:
 
 def actor() -> Actor:
     """Someone alone has every role, or the one that they view as, and no name until they give one."""
-    gate, held = current_server().gate, held_pass()
+    if watcher := _watcher():
+        return watcher.actor
+    return _actor(held_pass(), st.session_state.get(_NAME, ""), viewed_role(), line_name())
+
+
+def _actor(held: Pass | None, name: str, role: Role | None, on_line: str) -> Actor:
+    gate = current_server().gate
     if held is None and not gate.required:
-        role = viewed_role()
-        return Actor(st.session_state.get(_NAME, ""), frozenset({role} if role else Role))
+        return Actor(name, frozenset({role} if role else Role))
     if signed_in := held and gate.actor(held):
-        reviews = Role.TRAINER in signed_in.roles and is_on_a_demo_line()  # there the trainer plays that part too
-        return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, line_name())}) if reviews else signed_in
+        reviews = Role.TRAINER in signed_in.roles and current_server().demos.find(
+            on_line
+        )  # in a demo they play that part too
+        return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, on_line)}) if reviews else signed_in
     raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
 
 
@@ -108,7 +186,7 @@ def view_as(role: Role | None) -> None:
 
 def is_projecting() -> bool:
     """A trainer has put this screen before the class, so the board and the sidebar leave out the answers."""
-    return bool(st.session_state.get(_PROJECTING))
+    return watcher.projecting if (watcher := _watcher()) else bool(st.session_state.get(_PROJECTING))
 
 
 def set_projecting(projecting: bool) -> None:
@@ -143,7 +221,7 @@ def leave_demo_line() -> None:
 
 
 def line_name() -> str:
-    name: str = st.session_state.get(_LINE, DEFAULT_LINE)
+    name: str = watcher.line if (watcher := _watcher()) else st.session_state.get(_LINE, DEFAULT_LINE)
     return name
 
 
@@ -198,13 +276,21 @@ def use_site(chosen: Site) -> str:
     return current_server().use_site(actor(), chosen)
 
 
+def is_a_trainee() -> bool:
+    """They have a line of their own in the class."""
+    return any((Role.OPERATOR, seat.line) in actor().posts for seat in classroom().trainees)
+
+
+def jobs() -> set[str]:
+    """Their roles on any line, and "trainee". Someone who is signed out has none."""
+    try:
+        return {*actor().roles, *(role for role, _ in actor().posts), *["trainee"] * is_a_trainee()}
+    except NotAllowed:
+        return set()
+
+
 def may(action: Action) -> bool:
     return actor().may(action, line_name())
-
-
-def how_to_begin() -> str:
-    """Begins a sentence on how this viewer gets something to look at."""
-    return "Run the demo or inject a fault" if may(Action.TRAIN) else "Wait for the first alarm"
 
 
 def submit(command: Command | Control) -> str:

@@ -85,9 +85,9 @@ function legendEntry([symbol, colour, name]) {
   return entry;
 }
 
-export default function (root) {
-  root.innerHTML = `<figure class="card chart"><figcaption><h2></h2><span class="quiet"></span></figcaption>
-    <div class="plot" role="img"></div><p class="legend"></p><p class="empty"></p></figure>`;
+export default function (root, click) {
+  root.innerHTML = `<figure class="card chart"><figcaption><h2></h2><span class="quiet"></span><p class="legend"></p></figcaption>
+    <div class="plot" role="img"></div><p class="empty"></p></figure>`;
   const [card, title, note, plot, empty] = ["figure", "h2", "span", ".plot", ".empty"].map((s) => root.querySelector(s));
   const legend = root.querySelector(".legend");
   let figure, Plotly, dragging, listening;
@@ -100,13 +100,21 @@ export default function (root) {
       if (axis) zoom[axis] = [...plot.layout[axis].range];
     }
     if (keys.some((key) => key.endsWith(".autorange"))) zoom = {};
+    dispatchEvent(new CustomEvent("beltwatch-zoom", { detail: { group: figure.layout.meta, range: zoom.xaxis } }));
     setTimeout(draw);
   }
+
+  function followZoom({ detail }) {
+    if (!detail.group || detail.group !== figure?.layout.meta) return;
+    zoom = detail.range ? { ...zoom, xaxis: detail.range } : {};
+    setTimeout(draw);
+  }
+  addEventListener("beltwatch-zoom", followZoom);
 
   async function draw() {
     if (!figure?.traces.length) return;
     Plotly ??= await loadPlotly(figure.library);
-    if (dragging || !plot.clientWidth || !plot.clientHeight) return;
+    if (dragging || !root.isConnected || !plot.clientWidth || !plot.clientHeight) return;
     const style = getComputedStyle(root);
     const theme = (name) => style.getPropertyValue(name).trim();
     const [traces, layout] = prepared([figure.traces, figure.layout], theme);
@@ -116,8 +124,10 @@ export default function (root) {
     layout.legend = { uirevision: "kept", ...layout.legend };
     const size = { width: plot.clientWidth, height: plot.clientHeight };
     Plotly.react(plot, traces, { template: template(theme), ...layout, ...size }, CONFIG);
-    if (!listening) plot.on("plotly_relayout", noteZoom);
+    if (listening) return;
     listening = true;
+    plot.on("plotly_relayout", noteZoom);
+    plot.on("plotly_click", ({ points }) => typeof points[0]?.customdata === "string" && click(points[0].customdata));
   }
 
   plot.onpointerdown = () => {
@@ -149,6 +159,7 @@ export default function (root) {
     },
     remove() {
       resizing.disconnect();
+      removeEventListener("beltwatch-zoom", followZoom);
       Plotly?.purge(plot);
     },
   };

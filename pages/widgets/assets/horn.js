@@ -5,6 +5,7 @@ const BEEP_S = 0.18;
 let audio;
 
 function beep(hertz) {
+  if (!document.querySelector("[data-action=sound][aria-checked=true]")) return;
   audio ??= new AudioContext();
   if (audio.state !== "running") audio.resume(); // a browser allows it only after a click on the page
   if (audio.state !== "running") return;

@@ -7,11 +7,12 @@ let lastClick = 0;
 // A widget in `parent`, redrawn only when its data or the theme has changed.
 export function createPart(parent, { script, key }, click) {
   const root = parent.appendChild(document.createElement("div"));
-  root.className = script === "group" ? "" : "bw";
+  root.className = script === "feed" ? "" : "bw";
   root.dataset.part = key;
   const widget = import(`./${script}.js`).then((module) => module.default(root, click));
   let shown;
   return {
+    root,
     async update(data) {
       const wanted = getComputedStyle(root).getPropertyValue("--st-text-color") + JSON.stringify(data);
       if (wanted === shown) return;

@@ -1,18 +1,23 @@
 """The make-up of the context over time, and the exact context of any call."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
 from agent.context import Layer
 from agent.ledger import Purpose
+from beltwatch.review.costs import cost_in_words
 from beltwatch.store.records import CallDetail, LedgerRow
 from pages.widgets import viewer
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RED, RULE, VIOLET, YELLOW, Trace, chart
+from pages.widgets.dialogs import open_dialog
+from pages.widgets.empty import empty, fill_actions
 from pages.widgets.panel import panel
-from sim.events import day_and_clock
+from sim.events import clock, day_and_clock
 
 CHARTED = 120
+LISTED = 300
 TEAL = "#2a9d8f"
 COLOURS = {
     Layer.INSTRUCTIONS: RULE,
@@ -28,18 +33,43 @@ COLOURS = {
 
 
 def no_calls() -> None:
-    panel("empty", heading="No calls yet.", text=f"{viewer.how_to_begin()}: each observation is one call.")
+    empty(
+        "No calls yet.",
+        "Each thing that the agent notices is one call. Its prompt and its cost show here.",
+        fill_actions(),
+    )
+
+
+def open_call(t: float) -> None:
+    open_dialog(f"The verdict at {clock(t)}", partial(_call_at, t), "medium")
+
+
+def _call_at(t: float) -> None:
+    line = viewer.line()
+    rows = [row for row in line.calls_at(t) if row.purpose not in (Purpose.CHAT, Purpose.COMPARISON)]
+    if not rows:
+        st.caption("That call is no longer kept.")
+        return
+    row = st.selectbox("Call", rows[::-1], format_func=_name) if len(rows) > 1 else rows[0]
+    counts = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out{', estimated' * row.estimated}"
+    cost = cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated)
+    parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
+    st.text(f"{counts}. Cost: {cost}." + f"\nThe prompt, in tokens: {parts}." * bool(parts))
+    if detail := line.call(row.id):
+        panel("transcript", messages=[*detail.messages, {"role": f"reply from {row.model}", "content": detail.reply}])
 
 
 def show() -> None:
     line = viewer.line()
-    rows = [row for row in line.ledger() if row.purpose is not Purpose.CHAT]
+    rows = [row for row in line.ledger(LISTED) if row.purpose is not Purpose.CHAT]
     if not rows:
         no_calls()
         return
     _make_up([row for row in rows if row.make_up][-CHARTED:])
     by_id = {row.id: row for row in reversed(rows)}
-    chosen = st.selectbox("Call", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown")
+    chosen = st.selectbox(
+        f"Call, of the latest {len(rows)}", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown"
+    )
     if detail := line.call(chosen):
         _detail(by_id[chosen], detail)
 

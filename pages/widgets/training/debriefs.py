@@ -9,7 +9,9 @@ from beltwatch.access.roles import Action
 from beltwatch.formats.markup import style_sheet
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
-from pages.widgets import viewer
+from pages.widgets import places, viewer
+from pages.widgets.empty import empty
+from pages.widgets.feedback import tell
 from pages.widgets.fragments import fragment
 from pages.widgets.frontend import mount
 from pages.widgets.listing import download
@@ -25,7 +27,8 @@ def show() -> None:
     found = _visible(row.container(horizontal=True, vertical_alignment="center"))
     if not found:
         text = "One appears here when a drill ends: the fault, a timeline, and a score with its reasons."
-        panel("empty", heading="No debriefs yet.", text=text)
+        desk = viewer.training()
+        empty("No debriefs yet.", text, {"drill": _start_a_drill} if desk.is_own_line else {})
         return
     own = next((each for each, debrief in found.items() if debrief.line == viewer.line_name()), next(iter(found)))
     newest, chosen = st.session_state.get(_CHOSEN, (None, None))
@@ -41,6 +44,11 @@ def show() -> None:
         panel("drill_history", opens, debriefs=found, chosen=chosen)
     with detail:
         mount("panel", {"html": reports.debrief_html(found[chosen])}, key="debrief")
+
+
+def _start_a_drill() -> None:
+    tell(viewer.training().practise_weak_spot(viewer.line().snapshot.run))
+    places.go(places.HOME)
 
 
 def _visible(row: DeltaGenerator) -> dict[int, Debrief]:

@@ -13,6 +13,7 @@ from beltwatch.training import record_reports, reports
 from beltwatch.training.standings import PersonRecord
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.empty import empty
 from pages.widgets.feedback import as_markdown, attempt
 from pages.widgets.frontend import mount
 from pages.widgets.listing import download, kept
@@ -30,9 +31,9 @@ def show() -> None:
         open_dialog("Add people to the roster", _add_form)
     if not records:
         text = "Add your trainees, and each gets a personal code and a record that lasts from class to class."
-        panel("empty", heading="Nobody is on the roster yet.", text=text)
+        empty("Nobody is on the roster yet.", text)
     elif viewer.is_projecting():
-        panel("empty", heading="Hidden for the projector.", text="Choose Show the answers, on the Class tab.")
+        empty("Hidden for the projector.", "Choose Show the answers, on the Class tab.")
     elif chosen := next((each for each in records if each.person.id == st.session_state.get(_CHOSEN)), None):
         _one_person(row, chosen)
     else:

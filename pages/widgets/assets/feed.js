@@ -1,0 +1,89 @@
+// One place in the page that the server keeps up to date. All such places share one websocket; see feed.py.
+
+import { createPart } from "./mount.js";
+
+const SILENT_S = 3.5;
+const ASK_AGAIN_MS = 2000;
+const RETRY_MS = 1000;
+const places = new Set();
+let link;
+
+function connect(query) {
+  const address = new URL(`feed?${query}`, document.baseURI);
+  address.protocol = address.protocol.replace("http", "ws");
+  const socket = Object.assign(new WebSocket(address), { binaryType: "arraybuffer" });
+  const own = { query, socket, parts: new Map(), heardAt: link?.query === query ? link.heardAt : performance.now() };
+  link?.socket.close();
+  link = own;
+  socket.onmessage = ({ data }) => {
+    if (link !== own) return;
+    const { head, parts } = JSON.parse(new TextDecoder().decode(data));
+    for (const part of parts) own.parts.set(part.key, part);
+    Object.assign(own, { head, heardAt: performance.now() });
+    places.forEach((place) => place.draw());
+  };
+  socket.onclose = () => setTimeout(() => link === own && places.size && connect(query), RETRY_MS);
+}
+
+// The banner's place also holds what only the browser knows: that the server is silent, and the messages.
+function extras(root) {
+  const add = (part, role) => {
+    const box = Object.assign(root.appendChild(document.createElement("div")), { className: "bw", role });
+    box.dataset.part = part;
+    return box;
+  };
+  const late = add("late", "alert");
+  add("messages", "status");
+  return setInterval(() => {
+    const silentS = (performance.now() - link.heardAt) / 1000;
+    const text = silentS > SILENT_S ? "What you see is late: the server is not keeping this page up to date." : "";
+    if (late.textContent !== text) late.textContent = text;
+  }, 500);
+}
+
+export default function (root, click) {
+  const parts = new Map();
+  let wanted, watching, askedAt = -Infinity;
+
+  function draw() {
+    if (!link.head || link.query !== wanted.query) return;
+    const keys = link.head.slots[wanted.slot] ?? [];
+    for (const [key, part] of parts) {
+      if (keys.includes(key)) continue;
+      part.remove();
+      parts.delete(key);
+    }
+    keys.forEach((key, index) => {
+      if (!parts.has(key)) parts.set(key, createPart(root, link.parts.get(key), (action) => click(`${key}/${action}`)));
+      const part = parts.get(key);
+      if (root.children[index] !== part.root) root.insertBefore(part.root, root.children[index]);
+      part.update(link.parts.get(key).data);
+    });
+    root.dataset.view = link.head.view;
+    // What Streamlit itself draws has changed, such as the pages that are open, so it must run again.
+    if (wanted.stamp && wanted.stamp !== link.head.stamp && performance.now() - askedAt > ASK_AGAIN_MS) {
+      askedAt = performance.now();
+      click("");
+    }
+  }
+
+  const place = { draw };
+  return {
+    update(next) {
+      const isNew = !wanted;
+      wanted = next;
+      places.add(place);
+      if (link?.query !== next.query) connect(next.query);
+      if (next.stamp) watching ??= extras(root);
+      if (isNew) draw();
+    },
+    remove() {
+      places.delete(place);
+      clearInterval(watching);
+      parts.forEach((part) => part.remove());
+      if (places.size || !link) return;
+      link.socket.close();
+      link = undefined;
+    },
+  };
+}

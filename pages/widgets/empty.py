@@ -1,0 +1,20 @@
+"""What stands in the place of nothing: what belongs there, and one click that fills it."""
+
+from functools import partial
+
+from beltwatch.access.roles import Action
+from pages.widgets import demos, places, viewer
+from pages.widgets.frontend import Actions
+from pages.widgets.panel import panel
+
+
+def empty(heading: str, text: str, actions: Actions | None = None, *, key: str = "empty") -> None:
+    """`templates/parts.html` has a button for each action's name."""
+    panel("empty", actions, key=key, heading=heading, text=text)
+
+
+def fill_actions() -> Actions:
+    """The demo brings alarms, verdicts, an advisory and a memory. Only a trainer may run it."""
+    if viewer.may(Action.TRAIN):
+        return {"demo": demos.run_and_watch}
+    return {} if viewer.page() == places.HOME else {"live": partial(places.go, places.HOME)}
