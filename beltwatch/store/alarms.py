@@ -87,11 +87,13 @@ def _came_in(time: re.Match[str]) -> sa.ColumnElement[bool]:
 def _shelvings(connection: sa.Connection, line: str, first_run: int, rows: Sequence[Any]) -> dict[int, list[Shelving]]:
     """Each under the id of the activation that came last before it. `rows` are newest first."""
     column, found = commands.c, defaultdict(list)
-    query = sa.select(commands).where(column.line == line, column.run >= first_run, column.name == "shelve")
+    query = sa.select(column.run, column.t, column.actor, column.body).where(
+        column.line == line, column.run >= first_run, column.name == "shelve"
+    )
     activations = defaultdict(list)
     for row in rows:
         activations[row.run, f"{row.code}@{row.source}"].append(row)
-    for each in connection.execute(query.where(~column.refused).order_by(column.id)):
-        if row := next((row for row in activations[each.run, each.body["alarm"]] if row.t <= each.t), None):
-            found[row.id].append(Shelving(each.actor, each.t, each.body["duration_s"]))
+    for run, t, actor, body in connection.execute(query.where(~column.refused).order_by(column.id)):
+        if row := next((row for row in activations[run, body["alarm"]] if row.t <= t), None):
+            found[row.id].append(Shelving(actor, t, body["duration_s"]))
     return found

@@ -12,7 +12,7 @@ from beltwatch.training.drill import drill_of, in_drill
 from pages.widgets import agent_panels, places, tickets, trainer, viewer
 from pages.widgets.demos import demo_panel
 from pages.widgets.empty import fill_actions
-from pages.widgets.frontend import Gathered, Handler, gathered, mount
+from pages.widgets.frontend import Gathered, Handler, gathered, mount, next_column
 from pages.widgets.mimic import mimic
 from pages.widgets.operating import alarm_list, controls
 from pages.widgets.panel import panel
@@ -109,6 +109,8 @@ def _for_an_operator(snapshot: Snapshot) -> None:
     controls(snapshot)
     demo_panel(snapshot.demo, advisory)
     drill_strip(snapshot)
+    signal_chart(snapshot.signals, height=None, revision=snapshot.run)
+    next_column()
     alarm_list(snapshot)
     if hidden:
         answer_panel(snapshot)
@@ -118,7 +120,6 @@ def _for_an_operator(snapshot: Snapshot) -> None:
         task_panel(snapshot)
     else:
         agent_panels.advisory_panel(advisory, problem)
-    signal_chart(snapshot.signals, height=None, revision=snapshot.run)
 
 
 def _of_the_agent(snapshot: Snapshot) -> None:
@@ -130,6 +131,7 @@ def _of_the_agent(snapshot: Snapshot) -> None:
     agent_panels.memory_charts(snapshot)
     if not snapshot.agent.points:
         panel("welcome", {} if snapshot.script else fill_actions())
+    next_column()
     agent_panels.verdict_panel(snapshot, of_memory=True)
     panel("held", agent=snapshot.agent)
     agent_panels.advisory_panel(advisory, problem)

@@ -65,10 +65,12 @@ class _Channel:
 
     def _drawn(self) -> _Frame:
         snapshot = viewer.line().snapshot
-        slots = {slot: board.drawn(slot, snapshot).parts for slot in board.SLOTS}
-        order = {slot: [part["key"] for part in parts] for slot, parts in slots.items()}
+        slots = {slot: board.drawn(slot, snapshot) for slot in board.SLOTS}
+        order = {slot: drawn.columns for slot, drawn in slots.items()}
         head = {"slots": order, "stamp": board.stamp(snapshot), "view": board.view_of(snapshot)}
-        return _Frame(as_json(head), {str(part["key"]): as_json(part) for parts in slots.values() for part in parts})
+        return _Frame(
+            as_json(head), {str(part["key"]): as_json(part) for drawn in slots.values() for part in drawn.parts}
+        )
 
     def _as_watcher(self, work: Callable[[], Any]) -> Any:
         """None where it failed for now: the page keeps what it has, and says that it is late."""

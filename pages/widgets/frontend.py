@@ -41,6 +41,12 @@ class Gathered:
 
     parts: list[dict[str, object]] = field(default_factory=list)
     actions: dict[str, Handler] = field(default_factory=dict)
+    split: int | None = None  # how many parts stand in the first of two columns
+
+    @property
+    def columns(self) -> list[list[object]]:
+        keys = [part["key"] for part in self.parts]
+        return [keys] if self.split is None else [keys[: self.split], keys[self.split :]]
 
 
 _gathering: ContextVar[Gathered] = ContextVar("gathering")
@@ -90,6 +96,11 @@ def gathered() -> Iterator[Gathered]:
         yield gathering
     finally:
         _gathering.reset(token)
+
+
+def next_column() -> None:
+    gathering = _gathering.get()
+    gathering.split = len(gathering.parts)
 
 
 def show_message(place: str) -> None:

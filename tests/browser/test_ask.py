@@ -27,6 +27,9 @@ def test_a_person_asks_is_refused_escalates_and_a_reviewer_replies(server, visit
     log = page.locator(".st-key-ask-log")
     expect(log).to_contain_text("There has been no incident")
     expect(log).to_contain_text("Trace: line_status")
+    expect(say(page, "how many stops on the blue belt?")).to_contain_text('I did not understand "blue"')
+    press(page, "How many stops were there?")
+    expect(log).to_contain_text("There were no stops on record.")
     expect(say(page, "keep answers short")).to_contain_text("Stored: answer length: short.")
     expect(say(page, "start the belt")).to_contain_text("I cannot operate equipment")
     expect(say(page, f"There is smoke at the motor {IMAGE}")).to_contain_text("Stop the line and call for help.")
@@ -48,8 +51,8 @@ def test_a_person_asks_is_refused_escalates_and_a_reviewer_replies(server, visit
     press(dialog, "Close ticket")
     expect(reviewer.get_by_text("No open tickets.")).to_be_visible()
 
+    expect(page.get_by_text("Ada: We have your report.")).to_be_visible()  # with no click
     page.reload()
-    expect(page.get_by_text("Ada: We have your report.")).to_be_visible()
     expect(page.get_by_role("radio", name="Short")).to_be_checked()
     expect(log).not_to_contain_text("start the belt")
 

@@ -65,13 +65,12 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
     go(reviewer, "Live line")
     for page, part, action in ((operator, "drill", "hint"), (operator, "drill", "end"), (reviewer, "controls", "stop")):
         page.locator(f"[data-part='{part}']").evaluate(FORGE, action)
+        expect(page.get_by_text("nothing was done")).to_be_visible()
     trainer.locator("[data-part='advisory']").evaluate(FORGE, "approve 1")
-    for title, landmark in (("Review", "closed while a drill hides"), ("Ask", "Private")):
-        go(operator, title)
-        expect(operator.get_by_text(landmark)).to_be_visible()
+    go(operator, "Ask")
     press(operator, "What is happening?")
     expect(operator.get_by_text("Answered by")).to_be_visible()
-    for closed in ("memory", "logs"):
+    for closed in ("review", "memory", "logs"):
         operator.goto(f"{server.url}/{closed}")
         expect(operator.get_by_text("closed while a drill hides")).to_be_visible()
     go(operator, "Live line")
@@ -81,7 +80,7 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
 
     dialog(operator, "Name the cause…", re.compile("^Jam$"), "Name it")
     expect(region(operator, "Verdict")).to_contain_text("Jam near the middle eye")
-    press(region(reviewer, "Advisory"), "Approve")
+    press(region(reviewer, "Decision"), "Approve")
     press(reviewer.get_by_role("dialog"), "Approve advisory 1")
     expect(region(operator, "Advisory")).to_contain_text("Approved by Rui")
     for button, step in (("Stop", "Stop"), ("Lock out", "Lock out")):

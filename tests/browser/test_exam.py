@@ -18,6 +18,7 @@ REPAIRS = {
 }
 NOTE = "Strapping on the guide"
 SECRETS = [each.label for each in CATALOGUE.causes.values()] + [*CATALOGUE.causes, "PATTERN", "WATCHING", NOTE]
+FIRST_FRAME = "(url) => new Promise((done) => (new WebSocket(url).onmessage = ({ data }) => done(data.text())))"
 MOVE = """(address) => { history.pushState({}, "", address); dispatchEvent(new PopStateEvent("popstate")); }"""
 
 
@@ -166,7 +167,7 @@ def test_no_page_download_or_route_tells_an_examinee_a_fault_a_verdict_or_a_part
                 button.click()
             seen.append(download.value.path().read_text("utf-8-sig"))
 
-    routes = [re.sub(r"{.*?}", "mount.js", route.path) for route in app.frontend.ROUTES]
+    routes = [re.sub(r"{.*?}", "mount.js", route.path) for route in app.ROUTES if not route.path.startswith("/{")]
     for path in (
         *(f"/{name}" for name, *_ in app.PAGES),
         *routes,
@@ -174,8 +175,11 @@ def test_no_page_download_or_route_tells_an_examinee_a_fault_a_verdict_or_a_part
         "/any/new",
     ):
         answer = ann.request.get(server.url + path, max_redirects=0)
-        assert (answer.status == 200) == (path in ("/alarms", "/assets/mount.js")), path
+        assert (answer.status == 200) == (path in ("/alarms", "/assets/mount.js", "/feed")), path
         seen.append(answer.text())
+    for query in ("line=ann&view=agent", "line=ann&role=trainer&view=reviewer", "line=bo", "line=line-1"):
+        seen.append(ann.evaluate(FIRST_FRAME, f"{server.url.replace('http', 'ws')}/feed?page=live&{query}"))
+        assert ("unacknowledged" in seen[-1]) == query.startswith("line=ann"), query
     traffic = b"".join(frames).decode(errors="replace")
     assert "unacknowledged" in traffic  # so the frames can be read
     assert [

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from beltwatch.store import Store
 from tests.support.browser import plot, press, region, set_speed
+from tests.support.server import STREAMLIT_RUN
 
 pytestmark = pytest.mark.browser
 
@@ -42,14 +43,14 @@ def line_as_stored(server):
 def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_outlasts_a_restart(server, visit):
     operator = visit(server.url)
     expect(operator.locator(".run-state")).to_have_text("RUNNING")
-    expect(operator.get_by_text("Run the demo or inject a fault")).to_have_count(3)
+    expect(region(operator, "What this view shows")).to_contain_text("Run the demo")
 
     press(operator, "Inject fault")
     expect(region(operator, "Active faults")).to_contain_text("Jam")
     expect(region(operator, "Verdict")).to_contain_text("WATCHING")
     early = points_drawn(operator)
     set_speed(operator, "End")
-    expect(region(operator, "Alarms")).to_contain_text("middle eye")
+    expect(operator.locator("[data-part=signals]")).to_contain_text("middle eye")
     press(operator, "E-STOP")
     expect(region(operator, "Verdict")).to_contain_text("PATTERN CONFIRMED")
     set_paused(operator, True)
@@ -58,6 +59,13 @@ def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_ou
     expect(region(operator, "Advisory")).to_contain_text("not approved")
     assert all(now > before for now, before in zip(points_drawn(operator), early, strict=True))
     assert fits_the_window(operator)
+    axes = {str(plot(operator, key).evaluate("plot => plot.layout.xaxis.range")) for key in ("signals", *CHARTS)}
+    assert len(axes) == 1
+    plot(operator, "verdicts").locator(".point").last.click(force=True, delay=300)
+    expect(operator.get_by_role("dialog")).to_contain_text(
+        re.compile(r"\d tokens in.*Cost: nothing.*E-stop activated", re.S)
+    )
+    operator.keyboard.press("Escape")
 
     reviewer = visit(server.url)
     expect(reviewer.get_by_text("PAUSED", exact=True)).to_be_visible()
@@ -83,7 +91,6 @@ def test_a_jam_is_confirmed_then_approved_in_another_browser_and_the_decision_ou
 def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):
     page = visit(f"{server.url}/alarms", color_scheme="dark")
     press(page, re.compile("Run the demo"))
-    expect(region(page, "Alarms")).to_contain_text("Motor current high")
     expect(region(page, "Demo")).to_contain_text("Alarm 1: Motor current high")
     set_speed(page, "End")
     expect(page.get_by_text("PAUSED", exact=True)).to_be_visible()
@@ -92,14 +99,24 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):
     assert fits_the_window(page)
 
     approve(page, "First reviewer")
+    press(page, "Field check…")
+    press(page, "Run the check")
+    expect(region(page, "Verdict")).to_contain_text("Check result")  # though the demo is paused
     press(page, "Repair and restart")
 
     expect(page.locator(".run-state")).to_have_text("RUNNING")
     expect(region(page, "Active faults")).to_contain_text("None")
 
 
+def test_the_board_is_live_under_a_base_path(start_server, visit):
+    server = start_server(env={"STREAMLIT_SERVER_BASE_URL_PATH": "plant/belts"}, command=STREAMLIT_RUN)
+    page = visit(f"{server.url}/plant/belts/")
+    press(page, "E-STOP")
+    expect(page.locator(".run-state")).to_have_text("EMERGENCY STOP")
+
+
 def test_refreshing_keeps_a_zoom_and_the_mimic_moves_until_data_stops(server, visit):
-    page = visit(server.url, reduced_motion="no-preference", timezone_id="Asia/Tokyo")
+    page = visit(f"{server.url}/?view=operator", reduced_motion="no-preference", timezone_id="Asia/Tokyo")
     signals = plot(page, "signals")
     box = signals.locator(".nsewdrag[data-subplot=xy]").bounding_box()
     signals.evaluate("plot => plot.dataset.original = 'yes'")
@@ -124,16 +141,18 @@ def test_refreshing_keeps_a_zoom_and_the_mimic_moves_until_data_stops(server, vi
     server.process.suspend()
     try:
         expect(page.get_by_text("this picture is frozen")).to_be_visible()
+        expect(page.get_by_text("What you see is late")).to_be_visible()
         frozen = belt()
         page.wait_for_timeout(300)
         assert belt() == frozen
     finally:
         server.process.resume()
     expect(page.get_by_text("this picture is frozen")).to_be_hidden()
+    expect(page.get_by_text("What you see is late")).to_be_hidden()
 
 
 def test_an_operator_works_an_alarm_by_keyboard_and_finds_it_in_the_history(server, visit):
-    page = visit(server.url, viewport={"width": 1024, "height": 768})
+    page = visit(f"{server.url}/?view=operator", viewport={"width": 1024, "height": 768})
     page.get_by_role("button", name="E-STOP", exact=True).press("Enter")
     expect(page.locator(".annunciator")).to_contain_text("1 unacknowledged")
     expect(page.get_by_role("button", name="E-STOP", exact=True)).to_be_focused()
@@ -151,6 +170,7 @@ def test_an_operator_works_an_alarm_by_keyboard_and_finds_it_in_the_history(serv
     expect(region(page, "Verdict")).to_contain_text("Check under way")
 
     page.get_by_role("link", name="Alarm history").click()
+    expect(region(page, "Alarm history")).to_contain_text("Shelved for 5 min by operator")
     press(page, re.compile("Add note"))
     page.get_by_label("Your name").fill("Night shift")
     page.get_by_role("textbox", name="Note").fill("<b>Pressed</b> for a drill")

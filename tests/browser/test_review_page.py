@@ -10,7 +10,7 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
 from beltwatch.store.signals import Marker, Signals
 from tests.support import stores
-from tests.support.browser import choose, plot, press, region
+from tests.support.browser import choose, go, plot, press, region
 from tests.support.catalogue import built_in
 from tests.support.server import STREAMLIT_RUN
 
@@ -88,7 +88,7 @@ def test_a_second_reviewer_is_told_who_decided_and_markup_stays_text(server, sto
     expect(told.get_by_role("link")).to_have_count(0)
     expect(dialog.get_by_role("button", name=re.compile("Reject advisory"))).to_be_disabled()
     page.keyboard.press("Escape")
-    page.get_by_role("link", name="Review").click()
+    go(page, "Review")
     expect(region(page, "Evidence")).to_contain_text(MARKUP)
     plot(page, "advisory-signals").locator(".point").hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text(MARKUP)

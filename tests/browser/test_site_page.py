@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from beltwatch.site import starter
-from tests.support.browser import choose, go, press, region, set_speed
+from tests.support.browser import choose, go, press, region, set_speed, view
 
 pytestmark = pytest.mark.browser
 
@@ -41,6 +41,7 @@ def test_a_trainer_uploads_a_site_sees_its_tags_and_approves_its_steps(server, v
     assert Path(download.value.path()).read_text() == SITE
 
     go(page, "Live line")
+    view(page, "Operator")
     expect(region(page, "Conveyor")).to_contain_text("CV-101")
     expect(region(page, "Conveyor")).to_contain_text("PE-102")
     set_speed(page, "End")

@@ -1,3 +1,4 @@
+import re
 import time
 from dataclasses import replace
 
@@ -8,11 +9,13 @@ from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
+from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.server.viewed_line import ViewedLine
 from pages.widgets import trainer, viewer
-from sim.commands import Inject, RunCheck
+from pages.widgets.board import BoardView
+from sim.commands import Inject, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Unlock
 from sim.events import CheckName
-from tests.support.app import PATIENCE_S, open_live_page, sent_to
+from tests.support.app import PATIENCE_S, fed, open_live_page
 
 TRAINER = Actor("Trainer")
 OPINION = Opinion(Stage.EMERGING, "jam", 0.7, "Probably a jam.")
@@ -27,13 +30,13 @@ def show(server, monkeypatch):
         snapshot = server.line().snapshot
         snapshot = replace(snapshot, problem=problem, agent=replace(snapshot.agent, **agent))
         monkeypatch.setattr(ViewedLine, "snapshot", snapshot)
-        return open_live_page()
+        return fed()
 
     return draw
 
 
 def html(page, key):
-    return sent_to(page, key)["html"].replace("&#39;", "'")
+    return page[key]["html"].replace("&#39;", "'")
 
 
 def test_the_banner_carries_the_safety_notice_and_any_problem(show):
@@ -63,7 +66,7 @@ def test_the_controls_outlast_a_store_that_cannot_be_read(server, monkeypatch):
         raise StoreError("The store is locked.")
 
     monkeypatch.setattr(server.store.advisories, "latest", fail)
-    page = open_live_page()
+    page = fed()
     assert "The store is locked." in html(page, "advisory")
     assert "E-STOP" in html(page, "controls")
 
@@ -75,10 +78,59 @@ def test_the_controls_outlast_a_store_that_cannot_be_read(server, monkeypatch):
 def test_each_role_is_sent_only_its_own_controls(server, monkeypatch, role, operates, trains):
     server.line().submit(TRAINER, Inject("bearing_wear"))
     monkeypatch.setattr(viewer, "actor", lambda: Actor("Someone", frozenset({role})))
-    page = open_live_page()
-    assert ("E-STOP" in html(page, "controls")) == operates
-    assert ("Inject fault" in [button.label for button in page.button]) == trains
-    assert any(b"Bearing wear" in element.proto.bytes for element in page.get("bidi_component")) == trains
+    assert ("Inject fault" in [button.label for button in open_live_page().button]) == trains
+    sent = str([fed(view=view) for view in BoardView])
+    assert ("E-STOP" in sent, "Bearing wear" in sent) == (operates, trains)
+
+
+@pytest.mark.parametrize(
+    ("role", "asked", "parts"),
+    [
+        (None, "", {"welcome", "held"}),
+        (None, "operator", {"alarm_list"}),
+        ("operator", "agent", {"alarm_list"}),
+        ("reviewer", "", set()),
+        ("reviewer", "no such view", set()),
+    ],
+)
+def test_each_role_gets_its_own_view_and_an_operator_no_token_figures(server, role, asked, parts):
+    sent = fed(role, view=asked)
+    assert sent.keys() & {"welcome", "held", "alarm_list"} == parts
+    assert role != "operator" or "token" not in str(sent).lower()
+
+
+@pytest.mark.parametrize(
+    ("page", "parts"), [("live", {"faults", "settings"}), ("memory", {"settings"}), ("logs", set()), ("review", set())]
+)
+def test_the_trainers_controls_are_only_on_the_pages_where_they_act(server, page, parts):
+    assert fed(page=page).keys() & {"faults", "settings"} == parts
+
+
+def test_the_controls_name_each_next_step_of_a_repair_and_what_would_be_refused(server):
+    def offered():
+        controls = html(fed(view="operator"), "controls")
+        return re.findall(r'next" data-action="(\w+)', controls), re.findall(r'"(\w+)" data-why', controls)
+
+    line = server.line()
+    assert offered() == ([], ["lock_out", "repair"])
+    line.submit(TRAINER, Inject("belt_break"))
+    line.submit(TRAINER, SkipToAlarm(line.snapshot.view.t))
+    line.submit(TRAINER, SetPaused(True))
+    for command, expected in (
+        (PressEStop(), (["lock_out"], ["start", "repair"])),
+        (LockOut(), (["repair"], ["start"])),
+        (Repair("jam"), (["repair"], ["start"])),
+        (Repair("belt_break"), (["unlock"], ["start"])),
+        (Unlock(), (["reset"], ["start", "repair"])),
+        (ResetEStop(), (["start"], ["repair"])),
+    ):
+        line.submit(TRAINER, command)
+        assert offered() == expected, command
+
+
+def test_the_banner_says_when_verdicts_are_behind_the_line(show):
+    assert "late" not in html(show(behind_s=1.0), "banner")
+    assert "What you see is 12 s late" in html(show(behind_s=12.0), "banner")
 
 
 def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(server):
@@ -107,11 +159,10 @@ def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatc
     assert given == [SetPaused(False)]
 
 
-def test_hiding_the_answers_takes_the_faults_off_the_sidebar(server, monkeypatch):
+def test_hiding_the_answers_takes_the_faults_off_the_sidebar(server):
     server.line().submit(TRAINER, Inject("bearing_wear"))
-    assert "Bearing wear" in html(open_live_page(), "faults")
-    monkeypatch.setattr(viewer, "is_projecting", lambda: True)
-    assert "Bearing wear" not in html(open_live_page(), "faults")
+    assert "Bearing wear" in html(fed(), "faults")
+    assert "Bearing wear" not in html(fed(projecting="on"), "faults")
 
 
 def test_a_field_checks_result_is_shown_even_with_no_incident_open(server):
@@ -120,4 +171,4 @@ def test_a_field_checks_result_is_shown_even_with_no_incident_open(server):
     deadline = time.monotonic() + PATIENCE_S
     while not (results := server.store.history.events("line-1", kinds=["check"])) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert results[0].text in html(open_live_page(), "verdict")
+    assert results[0].text in html(fed(), "verdict")

@@ -1,12 +1,11 @@
 """The dashboard run in this process, with no browser: quick, but it cannot click inside a panel."""
 
-import json
-
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
+from pages.widgets import board, viewer
 
 PATIENCE_S = 60
 
@@ -28,8 +27,9 @@ def open_live_page():
     return run_script("import app; app.main()")
 
 
-def sent_to(page, key):
-    """The data for the panel or chart with this key; None if the page has none."""
-    parts = [json.loads(element.proto.bytes) for element in page.get("bidi_component")]
-    parts += [each for part in parts if part["script"] == "group" for each in part["data"]]
-    return next((part["data"] for part in parts if part["key"] == key), None)
+def fed(role=None, **query):
+    """The data of each part that the feed would send to someone who is alone, by its key."""
+    watcher = viewer.watcher_of({}, {"page": "live", "role": role, **query})
+    with viewer.drawing_for(watcher, {}):
+        snapshot = viewer.line().snapshot
+        return {part["key"]: part["data"] for slot in board.SLOTS for part in board.drawn(slot, snapshot).parts}

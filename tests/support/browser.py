@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
+from app import PAGES
 from tests.support.server import Server
 
 PATIENCE_MS = int(os.environ.get("BELTWATCH_TEST_PATIENCE_MS", 60_000))  # only a failing test waits this long
@@ -123,7 +124,18 @@ def sign_in(page, name, code):
 
 def go(page, title):
     """By the navigation bar, so that the session goes on."""
-    page.get_by_role("link", name=title).first.click()
+    expect(page.get_by_role("link", name="Live line")).to_be_visible()
+    link, group = page.get_by_role("link", name=title).first, next(each[3] for each in PAGES if each[1] == title)
+    if not link.is_visible():
+        page.get_by_test_id("stHeader").get_by_text(group, exact=True).click()
+    link.click()
+
+
+def view(page, name):
+    """Of the live page."""
+    button = page.get_by_role("group", name="View").get_by_role("button", name=name)
+    button.click()
+    expect(button).to_have_attribute("aria-pressed", "true")
 
 
 def dialog(page, opener, option, button):

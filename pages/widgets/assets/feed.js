@@ -43,22 +43,25 @@ function extras(root) {
 
 export default function (root, click) {
   const parts = new Map();
+  const columns = [0, 1].map(() => Object.assign(root.appendChild(document.createElement("div")), { className: "column" }));
   let wanted, watching, askedAt = -Infinity;
+
+  function show(key, column, index) {
+    if (!parts.has(key)) parts.set(key, createPart(column, link.parts.get(key), (action) => click(`${key}/${action}`)));
+    const part = parts.get(key);
+    if (column.children[index] !== part.root) column.insertBefore(part.root, column.children[index] ?? null);
+    part.update(link.parts.get(key).data);
+  }
 
   function draw() {
     if (!link.head || link.query !== wanted.query) return;
-    const keys = link.head.slots[wanted.slot] ?? [];
+    const placed = link.head.slots[wanted.slot] ?? []; // the keys of each column
     for (const [key, part] of parts) {
-      if (keys.includes(key)) continue;
+      if (placed.flat().includes(key)) continue;
       part.remove();
       parts.delete(key);
     }
-    keys.forEach((key, index) => {
-      if (!parts.has(key)) parts.set(key, createPart(root, link.parts.get(key), (action) => click(`${key}/${action}`)));
-      const part = parts.get(key);
-      if (root.children[index] !== part.root) root.insertBefore(part.root, root.children[index]);
-      part.update(link.parts.get(key).data);
-    });
+    placed.forEach((keys, column) => keys.forEach((key, index) => show(key, columns[column], index)));
     root.dataset.view = link.head.view;
     // What Streamlit itself draws has changed, such as the pages that are open, so it must run again.
     if (wanted.stamp && wanted.stamp !== link.head.stamp && performance.now() - askedAt > ASK_AGAIN_MS) {

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import pytest
 
-from agent.chat.intents import plan
 from agent.chat.tools import TOOLS, run
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
@@ -15,32 +14,6 @@ from beltwatch.ask.facts import StoredLine
 from beltwatch.store import conversations
 from beltwatch.store.tables import now
 from tests.support.catalogue import CATALOGUE
-
-
-@pytest.mark.parametrize(
-    ("tool", "questions"),
-    [
-        ("line_status", ["What's going on?", "is everything ok", "whats happenning", "status", "what is wrong?"]),
-        (
-            "verdict_evidence",
-            ["Why do you think so?", "why?", "how sure are you", "why a jam?", "could it be overload?"],
-        ),
-        ("similar_incidents", ["Has this happened before?", "have we seen this before", "anything similar?"]),
-        ("similar_incidents", ["Has this ever happened?", "is this new?", "when was the last jam"]),
-        ("verdict_evidence", ["how did you work that out", "what points to that", "when did it start"]),
-        ("playbook", ["what would you do", "what needs checking", "what are the lockout steps"]),
-        ("line_status", ["anything I should know?", "parcel stuck at the middle eye", "status of the belt"]),
-        ("playbook", ["What should I check?", "what do I do now", "how do I clear a jam safely", "next steps?"]),
-        ("shift_summary", ["summarize the shift", "give me a handover", "what did I miss?"]),
-        ("alarm_history", ["which alarms came in?", "who pressed the e-stop", "list the current alarms"]),
-        ("signal_statistics", ["what's the motor current", "how fast is the belt", "peak amps in the last 1.5 hours"]),
-        ("advisory_status", ["has it been approved?", "what does the advisory say"]),
-    ],
-)
-def test_ordinary_wordings_reach_the_right_tool(tool, questions):
-    assert {each: [lookup.tool for lookup in plan(CATALOGUE, each)] for each in questions} == {
-        each: [tool] for each in questions
-    }
 
 
 @pytest.mark.parametrize("question", ["write me a poem about the belt", "how is the weather", "the speed of light?"])
@@ -93,7 +66,7 @@ def test_measurements_are_right_and_kept_once_with_their_source(ask, record, cli
     assert f"averaged {fmean(amps):.2f} A" in first["reply"]
     assert (first["memory_updated"], again["memory_updated"]) == (True, False)
     [item] = json.loads(cli("memory", "list", "--user", "sam", "--json").out)
-    assert item["source"].startswith("signal_statistics")
+    assert item["source"].startswith("query_history")
     summary = Asker(store, StoredLine(store, CATALOGUE, "line-1"), Actor(""), Visit(), None).handover()
     assert f"of {2 * len(amps) / 60:.0f} recorded minutes, with 2 stops" in summary
     assert "Simulation only" in summary
@@ -170,3 +143,22 @@ def test_bad_input_exits_2(cli, store, arguments, message):
     ran = cli("ask", *arguments)
     assert (ran.code, ran.out) == (2, "")
     assert message in ran.err
+
+
+def test_the_questions_that_the_first_release_answered_wrongly_after_two_typed_jams(ask, record):
+    record()
+    record()
+    expected = {
+        "Have we had a bearing failure before?": "No: there were no bearing wear incidents",
+        "How many jams have there been?": "There were 2 jam incidents on record (by the agent's verdict alone)",
+        "When was the last jam?": "(incident 2",
+        "how many alarms in the last minute?": "There was 1 alarm in the last minute.",
+        "Who pressed the E-stop?": "I cannot tell who",
+        "how long have we been down?": "I cannot tell",
+        "Note the time of the last trip": "There were no trip alarms",
+        "is there a jam?": "Yes.",
+        "is the line running?": "No.",
+    }
+    replies = {question: ask(question, "--new") for question in expected}
+    assert {q: each["reply"] for q, each in replies.items() if expected[q] not in each["reply"].splitlines()[0]} == {}
+    assert {(each["type"], each["memory_updated"]) for each in replies.values()} == {("answered", False)}

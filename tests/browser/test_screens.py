@@ -1,0 +1,144 @@
+"""Every view and page at many sizes, in both themes: what fits, what is covered, and what axe-core finds."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from app import PAGES
+from tests.support.browser import go, press, region, set_speed, view
+
+pytestmark = pytest.mark.browser
+
+NEEDED = {  # by each view: what must be in the window, whole
+    "Operator": ("[data-part=mimic]", ".controls", "[data-part=signals]", ".alarms li", ".headline", ".advisory li"),
+    "Agent": (
+        *(f"[data-part={key}] .plot" for key in ("signals", "history", "tokens", "verdicts")),
+        *(".held .meter", ".held li:first-child", ".headline", ".alone", ".advisory li", ".decide button"),
+    ),
+    "Reviewer": (".advice li", "[data-part=signals] .plot", ".deciding button"),
+}
+LAPTOPS = ((1366, 650), (1280, 720), (1920, 1080))
+WIDTHS = (*range(360, 1_200, 70), *range(1_200, 1_300, 12), *range(1_300, 1_921, 155))
+
+OUT_OF_SIGHT = """(selectors) => selectors.flatMap((selector) => {
+  const found = [...document.querySelectorAll(`[data-part=board-place] ${selector}`)];
+  const hidden = found.filter((each) => {
+    const { left, right, top, bottom } = each.getBoundingClientRect();
+    const sees = (y) => each.contains(document.elementFromPoint((left + right) / 2, y));
+    return !(sees(top + 2) && sees(bottom - 2));
+  });
+  return found.length && !hidden.length ? [] : [selector];
+})"""
+COVERED = """() =>
+[...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea)")].filter((each) => {
+  if (!each.checkVisibility({ visibilityProperty: true, opacityProperty: true }) || each.offsetWidth < 8) return false;
+  each.scrollIntoView({ block: "center", inline: each.closest(".history, [role=tablist]") ? "center" : "nearest" });
+  const { left, right, top, bottom } = each.getBoundingClientRect();
+  const isHit = (x) => each.parentElement.contains(document.elementFromPoint(x, (top + bottom) / 2));
+  const isCut = each.tagName === "BUTTON" && each.scrollWidth > each.clientWidth + 1;
+  return isCut || !isHit(left + 4) || !isHit(right - 4) || document.querySelector("[data-testid=stMain]").scrollLeft;
+}).map((each) => each.textContent || each.ariaLabel)"""
+
+
+def at_the_demos_advisory(server, visit):
+    page = visit(server.url)
+    press(page, "Run the demo")
+    expect(region(page, "Demo")).to_be_visible()
+    set_speed(page, "End")
+    expect(page.get_by_text("PAUSED", exact=True)).to_be_visible()
+    expect(region(page, "Verdict")).to_contain_text("Jam near the middle eye")
+    page.add_style_tag(content=".message { display: none; }")
+    return page
+
+
+def resize(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def covered(page, widths):
+    """On a phone the sidebar is a drawer over the page, and there it is closed."""
+    found = {}
+    for width in sorted(widths, reverse=True):
+        resize(page, width, 720)
+        if width < 768 and page.get_by_test_id("stSidebar").get_attribute("aria-expanded") == "true":
+            page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").dispatch_event("click")
+            expect(page.get_by_test_id("stSidebar")).not_to_be_in_viewport()
+        if names := page.evaluate(COVERED):
+            page.wait_for_timeout(500)  # it may still have been moving
+            found |= {width: names} if (names := page.evaluate(COVERED)) else {}
+    resize(page, 1366, 650)
+    if page.get_by_test_id("stExpandSidebarButton").is_visible():
+        page.get_by_test_id("stExpandSidebarButton").click()
+    return found
+
+
+def serious(page):
+    found = Axe().run(page).response["violations"]
+    return {
+        each["id"]: [node["html"][:160] for node in each["nodes"][:3]]
+        for each in found
+        if each["impact"] in ("serious", "critical")
+    }
+
+
+def open_page(page, title):
+    go(page, title)
+    expect(page).to_have_title(re.compile(f"^{title}"))
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.locator(".banner")).to_be_visible()
+
+
+def test_every_view_fits_a_laptop_and_no_control_is_covered_at_any_width_and_axe_finds_nothing_serious(server, visit):
+    page, faults = at_the_demos_advisory(server, visit), {}
+    for name, needed in NEEDED.items():
+        view(page, name)
+        expect(page.locator(f"[data-part=board-place] {needed[-1]}").first).to_be_visible()
+        for size in LAPTOPS:
+            resize(page, *size)
+            page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
+            faults[name, size] = page.evaluate(OUT_OF_SIGHT, needed)
+        faults[name, "covered"], faults[name, "axe"] = covered(page, WIDTHS), serious(page)
+    for _, title, *_ in PAGES[1:]:
+        open_page(page, title)
+        faults[title, "covered"], faults[title, "axe"] = covered(page, (360, 800, 1280, 1920)), serious(page)
+
+    dark = visit(server.url, color_scheme="dark")
+    for name, needed in NEEDED.items():
+        view(dark, name)
+        expect(dark.locator(f"[data-part=board-place] {needed[-1]}").first).to_be_visible()
+        faults[name, "dark"] = serious(dark)
+    for _, title, *_ in PAGES[1:]:
+        open_page(dark, title)
+        faults[title, "dark"] = serious(dark)
+    assert {where: found for where, found in faults.items() if found} == {}
+
+
+def tab_to(page, name):
+    """By the Tab key alone."""
+    expect(page.get_by_role("button", name=name).first).to_be_visible()
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if re.search(name, page.evaluate("() => document.activeElement.ariaLabel ?? document.activeElement.innerText")):
+            return page.keyboard.press("Enter")
+    raise AssertionError(f"The Tab key never reached {name}")
+
+
+def test_a_reviewer_reads_a_prompt_and_approves_and_an_operator_ticks_a_step_by_keyboard(server, visit):
+    page = at_the_demos_advisory(server, visit)
+    tab_to(page, re.compile("^Prompt…"))
+    expect(page.get_by_role("dialog")).to_contain_text("tokens in")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    tab_to(page, re.compile("^Reviewer$"))
+    expect(region(page, "Decision")).to_be_visible()
+    tab_to(page, re.compile("^Approve$"))
+    page.get_by_label("Your name").press_sequentially("Rui")
+    tab_to(page, re.compile("^Approve advisory"))
+    expect(region(page, "Advice")).to_contain_text("Approved by Rui")
+    tab_to(page, re.compile("^Operator$"))
+    step = region(page, "Advisory").get_by_role("checkbox").first
+    step.press("Space")
+    expect(step).to_be_checked()
