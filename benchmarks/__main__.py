@@ -16,6 +16,7 @@ NAMES = (
     "exams",
     "page",
     "crowd",
+    "slow_link",
     "soak",
 )
 

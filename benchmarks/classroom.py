@@ -1,62 +1,86 @@
-"""Twenty trainees' lines at 1x in one process, each in a drill, while the trainer's board is read every two seconds."""
+"""Twenty trainees' lines at 30x, each with its viewer. Each line gets an E-stop every few seconds, and is restarted.
 
+One viewer is a Chromium, which does its own clicking. Run as `python -m benchmarks.classroom PORT`, this is the server.
+"""
+
+import random
+import sys
 import time
-from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Thread
 
 from beltwatch.access.roles import Actor, Role
-from beltwatch.live.rewinder import SkipToAlarm
-from beltwatch.live.snapshot import Snapshot
-from beltwatch.server.server import Server
-from beltwatch.settings import Settings
-from beltwatch.training.controls import StartDrill
+from beltwatch.cli import main as beltwatch
+from beltwatch.errors import BeltwatchError
+from beltwatch.live.controls import SetSpeed
+from beltwatch.live.line import LiveLine
+from beltwatch.server.server import open_server
+from beltwatch.settings import load_settings
+from beltwatch.store import Store
 from benchmarks.figures import report
-from sim.commands import Acknowledge
+from benchmarks.screens import delays_s, in_chromium, p95
+from benchmarks.servers import busy_share, serving, watch
+from benchmarks.viewer import Viewer
+from sim.commands import PressEStop, ResetEStop, Start
+from tests.support.browser import press
 
-LINES = 20
-SETTLE_S, MEASURED_S = 3, 60
-BOARD_EVERY_S = 2
+LINES = [f"trainee-{number}" for number in range(20)]
+SPEED = 30
+SETTLE_S, ROUNDS = 15, 12
 TRAINER = Actor("Trainer", frozenset({Role.TRAINER}))
 
 
-def pace_error(first: Snapshot, last: Snapshot) -> float:
-    return abs((last.view.t - first.view.t) / (last.taken_at - first.taken_at) - 1)
+def work(line: LiveLine) -> None:
+    while True:
+        for command, wait_s in ((PressEStop(), random.uniform(4, 12)), (ResetEStop(), 1.0), (Start(), 1.0)):
+            time.sleep(wait_s)
+            with suppress(BeltwatchError):
+                line.submit(TRAINER, command)
+
+
+def serve(port: str) -> None:
+    server = open_server(load_settings())
+    server.classroom.start(TRAINER)
+    for name in LINES:
+        line = server.line(server.classroom.join(name, name).line)
+        line.submit(TRAINER, SetSpeed(SPEED))
+        if name != LINES[0]:
+            Thread(target=work, args=(line,), daemon=True).start()
+    beltwatch(["serve", "--port", port])
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder:
-        settings = Settings(db=str(Path(folder) / "class.db"), model=None)
-        with closing(Server(settings)) as server:
-            measure(server)
-
-
-def measure(server: Server) -> None:
-    room = server.classroom
-    room.start(TRAINER)
-    names = [room.join(f"Trainee {number}", "").line for number in range(LINES)]
-    lines = [server.line(name) for name in names]
-    began = time.monotonic()
-    room.start_drill(TRAINER, dict.fromkeys(names, 1), StartDrill(0, "jam-amid-chatter"))
-    report(f"Starting a drill on {LINES} lines", time.monotonic() - began, " s")
-    room.tell_all(TRAINER, names, lambda line: SkipToAlarm(line.view.t))
-    time.sleep(SETTLE_S)  # each line makes up the wall time that its skip took
-    first = [line.snapshot for line in lines]
-    assert all(snapshot.speed == 1 for snapshot in first)
-    began, began_cpu_s, oldest_s, slowest_s = time.monotonic(), time.process_time(), 0.0, 0.0
-    for turn in range(MEASURED_S // BOARD_EVERY_S):
-        oldest_s = max(oldest_s, *(row.snapshot.age_s for row in server.training_desk(TRAINER).board()))
-        asked = time.monotonic()
-        lines[turn % LINES].submit(TRAINER, Acknowledge())
-        slowest_s = max(slowest_s, time.monotonic() - asked)
-        time.sleep(BOARD_EVERY_S)
-    busy = (time.process_time() - began_cpu_s) / (time.monotonic() - began)
-    worst = max(pace_error(before, line.snapshot) for before, line in zip(first, lines, strict=True))
-    report(f"Worst error in pace of {LINES} lines at 1x, over {MEASURED_S} s", 100 * worst, "%", at_most=2)
-    report("Oldest snapshot on the board", oldest_s, " s")
-    report("Slowest command, until stored", 1000 * slowest_s, " ms")
-    report("Share of one core", 100 * busy, "%")
+    with (
+        serving((sys.executable, "-m", "benchmarks.classroom")) as server,
+        ThreadPoolExecutor() as pool,
+        in_chromium(f"{server.url}/?line={LINES[0]}") as page,
+    ):
+        viewers = [Viewer(server.port, query=f"line={name}") for name in LINES[1:]]
+        watching = pool.submit(watch, viewers, SETTLE_S + 10 + 7 * ROUNDS, arrive_within_s=5)
+        time.sleep(SETTLE_S)
+        since, clicked = time.time(), []
+        with busy_share(server) as busy:
+            for button in ("E-STOP", "Reset E-stop", "Start") * ROUNDS:
+                page.evaluate("addEventListener('click', () => (window.clickedAt = Date.now() / 1000), true)")
+                press(page, button)
+                clicked.append(page.evaluate("window.clickedAt"))
+                time.sleep(random.uniform(1, 2.5))
+        until = time.time()
+        watching.result()
+        screens = [page.evaluate("window.seen"), *(each.verdicts_seen for each in viewers)]
+        delays = [
+            s for name, seen in zip(LINES, screens, strict=True) for s in delays_s(server, name, [seen], since, until)
+        ]
+        with Store(str(server.db)) as store:
+            done = [each for each in store.history.commands(LINES[0]) if each.at.timestamp() >= since]
+    commands_s = [each.at.timestamp() - at for each, at in zip(done, clicked, strict=True)]
+    pace = (done[-1].t - done[0].t) / (done[-1].at - done[0].at).total_seconds()
+    report(f"Alarm to verdict on screen, 95th percentile of {len(delays)}", p95(delays), " s", at_most=2)
+    report(f"Click to command carried out, 95th percentile of {len(commands_s)}", p95(commands_s), " s", at_most=0.5)
+    report("Error in a line's pace", 100 * abs(pace / SPEED - 1), "%", at_most=2)
+    report("Share of one core", 100 * busy[0], "%")
 
 
 if __name__ == "__main__":
-    main()
+    serve(sys.argv[1]) if sys.argv[1:] else main()

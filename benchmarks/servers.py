@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,14 @@ def serving(command: Sequence[str] = SERVE, **env: str) -> Iterator[Server]:
             server.stop()
         if "Traceback" in server.output:
             raise SystemExit(server.output)
+
+
+@contextmanager
+def busy_share(server: Server) -> Iterator[list[float]]:
+    """Afterwards the list holds the share of one core that the server used meanwhile."""
+    share, began, before_s = list[float](), time.monotonic(), sum(server.process.cpu_times()[:2])
+    yield share
+    share.append((sum(server.process.cpu_times()[:2]) - before_s) / (time.monotonic() - began))
 
 
 def set_speed(server: Server, speed: int) -> None:

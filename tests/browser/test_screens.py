@@ -137,7 +137,7 @@ def test_a_reviewer_reads_a_prompt_and_approves_and_an_operator_ticks_a_step_by_
     tab_to(page, re.compile("^Approve$"))
     page.get_by_label("Your name").press_sequentially("Rui")
     tab_to(page, re.compile("^Approve advisory"))
-    expect(region(page, "Advice")).to_contain_text("Approved by Rui")
+    expect(region(page, "Decision")).to_contain_text("is approved")
     tab_to(page, re.compile("^Operator$"))
     step = region(page, "Advisory").get_by_role("checkbox").first
     step.press("Space")

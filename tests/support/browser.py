@@ -126,8 +126,9 @@ def go(page, title):
     """By the navigation bar, so that the session goes on."""
     expect(page.get_by_role("link", name="Live line")).to_be_visible()
     link, group = page.get_by_role("link", name=title).first, next(each[3] for each in PAGES if each[1] == title)
-    if not link.is_visible():
-        page.get_by_test_id("stHeader").get_by_text(group, exact=True).click()
+    if group and not link.is_visible():
+        press(page, group)
+        link = page.get_by_role("menuitem", name=title)
     link.click()
 
 

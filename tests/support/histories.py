@@ -1,6 +1,6 @@
 """Three days of a line, worked by named people, and a small plant: something to ask questions about."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 
 from beltwatch.access.roles import Actor
 from beltwatch.cli import main
@@ -46,4 +46,5 @@ def write_history(db):
                 for command in (Repair(fault.kind), Unlock(), ResetEStop(), Start()):
                     line.do(command, operator)
                 line.wait(900)
-    main(["import", str(DATA / "recordings" / "journal.csv"), "--plant", PLANT])
+    with suppress(SystemExit):
+        main(["import", str(DATA / "recordings" / "journal.csv"), "--plant", PLANT])

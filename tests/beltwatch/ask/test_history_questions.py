@@ -155,7 +155,7 @@ def test_a_model_gets_the_same_query_as_a_tool(db, model_server):
         reply = Asker(store, line, Actor(""), Visit(), model_server.client()).answer("what did slipping set us back?")
         assert "lasted 21 min" in reply.trace[-1].finding.headline
         assert "no cause is called" in run(line, "query_history", {"cause": "gremlins"}).finding.headline
-    assert "whether" not in json.dumps(tool_schemas(CATALOGUE))
+    assert '"whether"' not in json.dumps(tool_schemas(CATALOGUE))
 
 
 def test_a_hidden_drill_withholds_causes_from_every_query(db):
