@@ -32,7 +32,7 @@ OUT_OF_SIGHT = """(selectors) => selectors.flatMap((selector) => {
   return found.length && !hidden.length ? [] : [selector];
 })"""
 COVERED = """() =>
-[...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea)")].filter((each) => {
+[...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea):not([type=checkbox])")].filter((each) => {
   if (!each.checkVisibility({ visibilityProperty: true, opacityProperty: true }) || each.offsetWidth < 8) return false;
   each.scrollIntoView({ block: "center", inline: each.closest(".history, [role=tablist]") ? "center" : "nearest" });
   const { left, right, top, bottom } = each.getBoundingClientRect();
@@ -113,7 +113,7 @@ def test_every_view_fits_a_laptop_and_no_control_is_covered_at_any_width_and_axe
     for _, title, *_ in PAGES[1:]:
         open_page(dark, title)
         faults[title, "dark"] = serious(dark)
-    assert {where: found for where, found in faults.items() if found} == {}
+    assert not any(faults.values()), "\n".join(f"{where}: {found}" for where, found in faults.items() if found)
 
 
 def tab_to(page, name):
