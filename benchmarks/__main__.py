@@ -12,6 +12,7 @@ NAMES = (
     "guardrails",
     "logs",
     "imports",
+    "year",
     "classroom",
     "exams",
     "page",
