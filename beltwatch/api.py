@@ -30,6 +30,7 @@ from beltwatch.settings import SiteChoice, load_settings
 from beltwatch.site import Site, load_site
 from sim import headless
 from sim.events import DAY_S, EVENT_TYPES, Event, Nameplate
+from sim.tables import FileError
 
 __all__ = [
     "BeltwatchError",
@@ -54,7 +55,15 @@ _EVENTS = tuple(EVENT_TYPES.values())
 
 def simulate(scenario: str | PathLike[str] = "healthy", seed: int = 1, *, site: SitePath = None) -> Iterator[Event]:
     """The events of a built-in scenario, or of a scenario file, with the simulated operator at work."""
-    return iter(headless.simulate(_site(site).scenario(fspath(scenario)), seed))
+    loaded = _site(site).scenario(fspath(scenario))
+
+    def events() -> Iterator[Event]:
+        try:
+            yield from headless.simulate(loaded, seed)
+        except FileError as error:
+            raise BadInput(str(error)) from error
+
+    return events()
 
 
 def read_events(path: str | PathLike[str], *, site: SitePath = None) -> list[Event]:

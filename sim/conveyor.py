@@ -1,5 +1,6 @@
 """The conveyor as the rest of Beltwatch meets it: advance it, command it, look at it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,7 +14,7 @@ from sim.commands import Command, Refused, Unsafe
 from sim.events import Check, Event, FieldCheck, tagged
 from sim.faults import Fault
 from sim.plant import Plant
-from sim.scenario import MAX_FAULTS, FaultPlan, Scenario, check_names
+from sim.scenario import MAX_FAULTS, MAX_FAULTS_AT_ONCE, FaultPlan, Scenario, check_names
 from sim.sizing import size
 from sim.timeline import Timeline
 from sim.views import AlarmState, FaultRecord, LineView, Receipt
@@ -37,15 +38,11 @@ class Conveyor:
         self._plant = Plant(sizing, self._timeline, scenario.site)
         self._controller = self._plant.controller
         self._faults: list[Fault] = []
+        self._due = defaultdict[float, list[Fault]](list)  # by when they strike
         self._check: str | None = None
         self._check_done_t = 0.0
         self._inspectors = {name: Inspector(self._timeline.generator(name), noise) for name in self.checks}
-        strikes = [
-            (plan.at_s + repeat * (plan.every_s or 0.0), plan)
-            for plan in scenario.faults
-            for repeat in range(plan.count(scenario.duration_s))
-        ]
-        for start_t, plan in sorted(strikes, key=lambda strike: strike[0]):
+        for start_t, plan in sorted(scenario.strikes(), key=lambda strike: strike[0]):
             self._schedule(plan, start_t)
         for action in scenario.actions:
             self._timeline.last_at(action.at_s, partial(self._play, action.command))
@@ -105,6 +102,11 @@ class Conveyor:
             self._record(fault) for fault in self._faults if fault.end_t is None or fault.end_t >= fault.start_t
         )
 
+    @property
+    def is_overrun(self) -> bool:
+        """With more faults on the line at once than can be simulated in good time."""
+        return len(self._plant.faults) > MAX_FAULTS_AT_ONCE
+
     def _record(self, fault: Fault) -> FaultRecord:
         line_time = self._timeline.line_time
         end_s = None if fault.end_t is None else line_time(fault.end_t)
@@ -119,6 +121,7 @@ class Conveyor:
         rng = self._timeline.generator(f"fault/{number}")
         fault = Fault(number, plan, start_t, rng, self._sizing, plan.row_in(self._site.rows))
         self._faults.append(fault)
+        self._due[start_t].append(fault)
         if start_t <= self._timeline.t:
             self._strike(fault)
         else:
@@ -133,9 +136,12 @@ class Conveyor:
 
     def _inject(self, command: commands.Inject, t: float) -> str:
         plan = FaultPlan.injected(command)
-        for fault in self._faults:
-            if fault.end_t is None and fault.plan == plan and (fault.start_t <= t or fault.start_t == t + plan.at_s):
-                return f"That is already fault {fault.id}."
+        same = [each for each in self._plant.faults if each.plan == plan]
+        same += [each for each in self._due[t + plan.at_s] if each.end_t is None and each.plan == plan]
+        if same:
+            return f"That is already fault {min(each.id for each in same)}."
+        if self.is_overrun:
+            raise Refused(f"Cannot inject: over {MAX_FAULTS_AT_ONCE} faults are on the line. Repair some first.")
         if len(self._faults) >= MAX_FAULTS:
             raise Refused(f"Cannot inject: a run holds at most {MAX_FAULTS:,} faults. Start a new run.")
         fault = self._schedule(plan, t + plan.at_s)

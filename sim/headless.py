@@ -1,21 +1,29 @@
 """A whole run with no one watching: the conveyor and its simulated operator."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate, chain
 
+from sim.commands import RemoveFault, Repair
 from sim.conveyor import Conveyor
-from sim.events import Event
+from sim.events import Event, day_and_clock
 from sim.operator import Adviser, Operator
-from sim.scenario import Scenario
+from sim.scenario import MAX_FAULTS_AT_ONCE, Scenario
+from sim.tables import FileError
 from sim.views import FaultRecord
 
 MAX_STEP_S = 60.0
+OVERRUN = f"faults pile up: over {MAX_FAULTS_AT_ONCE} are on the line at once. Give them lasts_s, or raise every_s."
 
 
 class HeadlessRun:
-    """Iterate it once. The line moves only as events are taken, so a run of any length needs little memory."""
+    """Iterate it once. The line moves only as events are taken, so a run of any length needs little memory.
+
+    Raises `FileError` for faults that pile up: at once where nobody is there to repair them, or else when they have.
+    """
 
     def __init__(self, conveyor: Conveyor, scenario: Scenario, adviser: Adviser | None) -> None:
+        if _most_at_once(scenario) > MAX_FAULTS_AT_ONCE:
+            raise FileError(f"With no operator, this scenario's {OVERRUN}")
         self._conveyor = conveyor
         self._operator = Operator(conveyor, scenario.operator, adviser)
         self._end_s = conveyor.now_s + scenario.duration_s
@@ -29,12 +37,23 @@ class HeadlessRun:
         while conveyor.now_s < self._end_s:
             operator.act()
             events = conveyor.advance(min(operator.next_s, conveyor.now_s + MAX_STEP_S, self._end_s))
+            if conveyor.is_overrun:
+                raise FileError(f"By {day_and_clock(conveyor.now_s)}, this scenario's {OVERRUN}")
             operator.see(events)
             yield events
 
     def truth(self) -> tuple[FaultRecord, ...]:
         """The faults that have struck so far."""
         return tuple(fault for fault in self._conveyor.truth() if fault.start_s <= self._conveyor.now_s)
+
+
+def _most_at_once(scenario: Scenario) -> int:
+    """0 where that depends on what people do."""
+    if scenario.operator.present or any(isinstance(each.command, Repair | RemoveFault) for each in scenario.actions):
+        return 0
+    strikes = list(scenario.strikes())
+    changes = [(t, 1) for t, _ in strikes] + [(t + plan.lasts_s, -1) for t, plan in strikes if plan.lasts_s]
+    return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
 def simulate(

@@ -34,6 +34,7 @@ from sim.tables import (
 )
 
 MAX_FAULTS = 10_000
+MAX_FAULTS_AT_ONCE = 200  # each costs time in every second that it is on the line
 BUILT_IN = files("sim") / "scenarios"
 REFERENCE = "reference-jam"  # the one that the demo plays, and that menus offer first
 SAMPLER = (REFERENCE, "sensor-dirty", "belt-slip", REFERENCE, "downstream-blockage", "overload")  # a sample log's
@@ -165,6 +166,12 @@ class Scenario(FileTable):
         if sum(fault.count(self.duration_s) for fault in self.faults) > MAX_FAULTS:
             raise ValueError(f"faults must strike at most {MAX_FAULTS:,} times in all; raise every_s")
         return self
+
+    def strikes(self) -> Iterator[tuple[float, FaultPlan]]:
+        """Each time that a planned fault strikes."""
+        for plan in self.faults:
+            for repeat in range(plan.count(self.duration_s)):
+                yield plan.at_s + repeat * (plan.every_s or 0.0), plan
 
     def to_toml(self) -> str:
         """Text that `parse_scenario` reads back to an equal scenario."""
