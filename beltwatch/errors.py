@@ -17,6 +17,10 @@ class StoreError(BeltwatchError):
     """The store could not be read or written. Nothing was confirmed."""
 
 
+class NoStore(StoreError):
+    """There is none at that place, and none was to be created."""
+
+
 class Unstorable(StoreError):
     """The store works, but will never take this value."""
 

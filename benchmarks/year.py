@@ -19,10 +19,9 @@ from beltwatch.review.desk import ReviewDesk
 from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.site import no_site
 from beltwatch.store import Store, tables
-from beltwatch.store.history import CommandRecord
+from beltwatch.store.history import SIGNAL_KINDS, CommandRecord
 from beltwatch.store.holds import Hold
 from beltwatch.store.records import Status
-from beltwatch.store.writer import SIGNAL_KINDS
 from benchmarks.figures import report, run_command
 from sim.events import DAY_S
 from sim.headless import simulate

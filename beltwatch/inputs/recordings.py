@@ -50,9 +50,11 @@ def read_recording(catalogue: Catalogue, path: str, choices: Choices | None = No
     """`-` is standard input. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
     chunks = _chunks(path, name)
-    head = b""
-    while len(head.strip(b" \t\r\n\0")) < 8 and len(head) < MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
-        head += chunk
+    opening, marks = bytearray(), 0
+    while marks < 8 and len(opening) < MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
+        opening += chunk
+        marks += len(chunk.strip(b" \t\r\n\0"))
+    head = bytes(opening)
     encoding = json.detect_encoding(head)  # by byte-order mark, or by where the zero bytes fall
     start = head.decode(encoding, errors="replace").lstrip()
     if re.match(r"\[\s*\{|\{\s*\n", start):
@@ -124,12 +126,15 @@ def _lines(pieces: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
     number, rest = 1, ""
     for piece in chain(pieces, ["\n"]):
         *whole, rest = (rest + piece).split("\n")
+        for place, line in enumerate((*whole, rest), number):
+            if len(line.removesuffix("\r")) > MAX_LINE_CHARS:
+                raise BadInput(
+                    f"{name}, line {place}: over {MAX_LINE_CHARS:,} characters; each event needs its own line."
+                )
         for line in whole:
             if line := line.strip(" \t\r\ufeff\x1a"):
                 yield number, line
             number += 1
-        if len(rest) > MAX_LINE_CHARS:
-            raise BadInput(f"{name}, line {number}: over {MAX_LINE_CHARS:,} characters; each event needs its own line.")
 
 
 def _events(catalogue: Catalogue, lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:

@@ -14,6 +14,7 @@ from sim.events import DAY_S, Alarm
 
 MAX_LINE_CHARS = 10_000
 OUT_OF_ORDER_S = 3_600  # with no dates, a step back this small is a line out of order; a larger one is the next day
+NEAR_CHARS = 30  # how far before a date or a time its words are looked for
 SOURCE = "typed"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
@@ -82,7 +83,7 @@ def _split(raw: str, where: str) -> _Line:
 
 
 def _is_beside_a_time(dated: re.Match[str], text: str) -> bool:
-    before, after = text[: dated.start()], text[dated.end() :]
+    before, after = _just_before(dated, text), text[dated.end() :]
     return bool(
         re.match(r"\W*(?:at )?\d\d?[:.h]\d\d", after) or re.search(r":\d\d(?: ?[apAP][mM])?\W*(?:on )?$", before)
     )
@@ -90,11 +91,17 @@ def _is_beside_a_time(dated: re.Match[str], text: str) -> bool:
 
 def _is_a_time_of_day(timed: re.Match[str], text: str) -> bool:
     """Inside an alarm's words, `1:20` may as well be a duration, a ratio or a code."""
-    before = text[: timed.start()]
+    before = _just_before(timed, text)
     if re.search(r"\b(?:for|after|of|ratio|code|error)\W*$", before, re.IGNORECASE):
         return False
     is_set_off = re.search(r"(?:^|[\[(<,;|@-]|\b(?:at|time):?)[\s\"]*$", before, re.IGNORECASE)
     return bool(is_set_off or timed["s"] or timed["half"] or len(timed["h"] or "") == 2)
+
+
+def _just_before(match: re.Match[str], text: str) -> str:
+    """Where it is cut short, a letter stands for the rest, so that it is not taken for the start of the line."""
+    start = match.start()
+    return text[:start] if start <= NEAR_CHARS else "x" + text[start - NEAR_CHARS : start]
 
 
 def _unprefixed(text: str) -> str:

@@ -13,7 +13,7 @@ from agent.client import ModelClient
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.driver import Control, Driver
-from beltwatch.settings import Settings
+from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.site import Site
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
@@ -131,7 +131,8 @@ class LiveLine:
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:
-        if time.monotonic() - self._stored_at >= STORE_EVERY_S or self._store_problem:
+        # A command is refused at once while the store fails, and does not wait for it to fail again.
+        if time.monotonic() - self._stored_at >= STORE_EVERY_S or (self._store_problem and not order):
             self._store_all()
         moment = time.monotonic()
         wall_s, self._paced_at = min(moment - self._paced_at, LONGEST_BEAT_S), moment
@@ -170,9 +171,10 @@ class LiveLine:
             if self._stored_at - self._pruned_at >= PRUNE_EVERY_S:
                 with self._hold.write() as writer:
                     writer.prune_signals(self._driver.run.t - self._retention_s)
-                self._pruned_at = self._stored_at
+                if not (self.name == DEFAULT_LINE and self._hold.store.history.prune_closed()):
+                    self._pruned_at = self._stored_at
         except StoreError as error:
-            self._store_problem = str(error)
+            self._store_problem, self._stored_at = str(error), time.monotonic()
         else:
             self._store_problem = None
 

@@ -1,14 +1,14 @@
 """Playing a recording through the agent: in the air, or as a new run of a stored line."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from math import ceil
 
 from agent.agent import Step
 from agent.catalogue import Catalogue
 from agent.incidents import QUIET_S
-from beltwatch.errors import BadInput, StoreError
+from beltwatch.errors import StoreError
 from beltwatch.inputs.recordings import Recording
+from beltwatch.inputs.spool import Spool
 from beltwatch.live.journal import AgentJournal, LineJournal
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.models import connect
@@ -16,11 +16,13 @@ from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
 from beltwatch.site import Site
 from beltwatch.store import Store
+from beltwatch.store.history import SIGNAL_KINDS
 from beltwatch.store.holds import Hold
 from beltwatch.store.lines import LineRecord
 from sim.events import DAY_S, Event
 
 ANOTHER_CLOCK_S = 5 * 365 * DAY_S
+EVENTS_A_WRITE = 5_000
 
 
 def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
@@ -40,23 +42,34 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
     """The whole recording is read first, so a bad one leaves the line as it was."""
     memory_settings, plugins = settings.memory_for(site.catalogue), settings.plugins
     plugins.agent(site.catalogue, memory_settings)  # so does a plug-in that cannot start
-    events = _each_once(recording.events)
-    with Store(settings.db) as store, Hold(store, line) as hold:
+    with Spool(recording.events) as spool, Store(settings.db) as store, Hold(store, line) as hold:
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
-        events = _placed(events, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed)
+        shift_s = _shift_s(
+            spool.earliest_t, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed
+        )
+        signals_from_t, reached_t = spool.latest_t + shift_s - settings.retention_s, 0.0
         sync = MemorySync(hold, line_catalogue(store, line, site), memory_settings, client, live=False, plugins=plugins)
         agent, sync.agent.latching = sync.agent, not recording.typed
         with hold.write() as writer:
-            run = writer.begin_run(events[0].t, site=site.text)
+            run = writer.begin_run(spool.first_t + shift_s, site=site.text)
         line_journal, journal = LineJournal(hold, run), AgentJournal(sync, run)
 
         def heard() -> Iterator[Event]:
-            """Only what the agent has reached is stored, so a run that is cut short does not look whole."""
-            for event in events:
-                line_journal.add_events([event])
+            """Only what the agent has reached is stored, so a run that is cut short does not look whole.
+
+            Signals that will have passed the retention by its end are not stored at all.
+            """
+            nonlocal reached_t
+            for count, event in enumerate(spool.events(line, shift_s), 1):
+                reached_t = max(reached_t, event.t)
+                if event.t >= signals_from_t or event.kind not in SIGNAL_KINDS:
+                    line_journal.add_events([event])
+                if count % EVENTS_A_WRITE == 0:
+                    line_journal.flush()
                 yield event
 
         def save(steps: Iterable[Step]) -> None:
+            line_journal.add(lambda writer: writer.advance(reached_t))
             line_journal.flush()
             for step in steps:
                 journal.add_step(step)
@@ -77,18 +90,9 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
             raise StoreError(lost)
 
 
-def _each_once(events: Iterable[Event]) -> list[Event]:
-    by_id: dict[int, Event] = {}
-    for event in events:
-        if by_id.setdefault(event.id, event) != event:
-            raise BadInput(f"Two different events have the `id` {event.id}; each needs its own to be stored.")
-    return list(by_id.values())
-
-
-def _placed(events: list[Event], line: LineRecord, *, keep_time_of_day: bool) -> list[Event]:
-    """After the line's last time, and by whole days where people typed the times."""
-    shift_s = line.t + QUIET_S - min(event.t for event in events) if line.run else 0.0
+def _shift_s(earliest_t: float, line: LineRecord, *, keep_time_of_day: bool) -> float:
+    """To after the line's last time, and by whole days where people typed the times."""
+    shift_s = line.t + QUIET_S - earliest_t if line.run else 0.0
     step_s = DAY_S if keep_time_of_day else 1
     # A file years ahead is on another clock, such as Unix time. Following it would expire all that the line remembers.
-    shift_s = 0 if -ANOTHER_CLOCK_S < shift_s < 0 else ceil(shift_s / step_s) * step_s
-    return [replace(event, t=event.t + shift_s, line=line.name) for event in events]
+    return 0 if -ANOTHER_CLOCK_S < shift_s < 0 else ceil(shift_s / step_s) * step_s

@@ -2,7 +2,6 @@
 
 from typing import Self
 
-from beltwatch.errors import StoreError
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
 from beltwatch.store.assessments import Assessments
@@ -23,14 +22,15 @@ from beltwatch.store.tickets import Tickets
 
 
 class Store:
-    """Opens, or creates, the store at a file path or database URL. Any thread may use it."""
+    """Opens, or creates, the store at a file path or database URL. Any thread may use it.
 
-    def __init__(self, target: str, *, create: bool = True) -> None:
+    `quick` is for a command that only reads: a large file is then not checked from end to end first.
+    """
+
+    def __init__(self, target: str, *, create: bool = True, quick: bool = False) -> None:
         self.database = database = Database(target)
         try:
-            if not create and database.path and not database.path.exists():
-                raise StoreError(f"There is no store at {database.path}. Check BELTWATCH_DB, or store something first.")
-            prepare(database)
+            prepare(database, create=create, quick=quick)
         except BaseException:
             database.close()
             raise

@@ -51,13 +51,20 @@ class Advisories:
         return next(iter(self._select(advisories.c.id == newest.correlate(None))), None)
 
     def search(
-        self, line: str | None = None, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500
+        self,
+        line: str | None = None,
+        text: str = "",
+        statuses: Collection[Status] = (),
+        limit: int | None = 500,
+        offset: int = 0,
     ) -> list[Advisory]:
         """Newest first."""
         column = advisories.c
         searched = column.words, column.status, column.decided_by, column.reason, column.true_cause
         found = matching(text, *searched)
-        return self._select(equals(column.line, line), column.status.in_(statuses or list(Status)), found, limit=limit)
+        return self._select(
+            equals(column.line, line), column.status.in_(statuses or list(Status)), found, limit=limit, offset=offset
+        )
 
     def signals(self, advisory_id: int) -> Signals:
         with self._database.read() as connection:
@@ -88,7 +95,7 @@ class Advisories:
         with self._database.write() as connection:
             connection.execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
 
-    def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Advisory]:
+    def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[Advisory]:
         query = sa.select(*columns_of(Advisory, advisories)).where(*where).order_by(advisories.c.id.desc()).limit(limit)
         with self._database.read() as connection:
-            return [codec.load(Advisory, dict(row._mapping)) for row in connection.execute(query)]
+            return [codec.load(Advisory, dict(row._mapping)) for row in connection.execute(query.offset(offset))]

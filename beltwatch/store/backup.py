@@ -4,13 +4,15 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from beltwatch.errors import BadInput, StoreError
-from beltwatch.store.database import Database
+from beltwatch.store.database import STATEMENT_TIMEOUT_S, Database, read_only
 
 PRIVATE = 0o600  # a store holds people's notes, and the key that signs their cookies
+UNFINISHED = ".partial"
 
 
 def back_up(database: Database, target: Path) -> None:
@@ -19,20 +21,20 @@ def back_up(database: Database, target: Path) -> None:
         raise BadInput(f"{target} exists already. Choose another name for the backup.")
     if not target.parent.is_dir():
         raise BadInput(f"There is no folder {target.parent} to put the backup in.")
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        partial.touch(PRIVATE)
-        (_copy_file if database.path else _dump_server)(database, partial)
-        partial.replace(target)
+        # A folder, so that whatever SQLite leaves beside a copy that failed goes with it.
+        with tempfile.TemporaryDirectory(UNFINISHED, f".{target.name}.", target.parent) as folder:
+            partial = Path(folder) / target.name
+            partial.touch(PRIVATE)
+            if database.path:
+                with closing(read_only(database.path)) as source, closing(sqlite3.connect(partial)) as copy:
+                    source.backup(copy)
+            else:
+                _dump_server(database, partial)
+            partial.replace(target)
     except (OSError, sqlite3.Error) as error:
-        raise StoreError(f"The backup {target} could not be written: {error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _copy_file(database: Database, target: Path) -> None:
-    with closing(sqlite3.connect(database.name)) as source, closing(sqlite3.connect(target)) as copy:
-        source.backup(copy)
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise StoreError(f"The backup {target} could not be written: {cause}.") from error
 
 
 def _dump_server(database: Database, target: Path) -> None:
@@ -43,6 +45,7 @@ def _dump_server(database: Database, target: Path) -> None:
     environment = os.environ | ({"PGPASSWORD": url.password} if url.password else {})
     address = url._replace(drivername="postgresql", password=None).render_as_string()
     command = [program, "--format=custom", "--no-password", f"--file={target}", f"--dbname={address}"]
+    command.append(f"--lock-wait-timeout={STATEMENT_TIMEOUT_S * 1000}")
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise StoreError(f"pg_dump failed: {done.stderr.strip()}")

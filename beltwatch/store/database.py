@@ -1,11 +1,12 @@
 """Connections and transactions, on SQLite or PostgreSQL, with every failure turned into a `StoreError`."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +15,13 @@ from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, SQLAlchemyError
 
 from beltwatch.errors import BadInput, StoreError, Unstorable
 
-BUSY_TIMEOUT_S = 5
+BUSY_TIMEOUT_S = 3  # for a lock that another program holds
+STILL_BUSY_TIMEOUT_S = 0.02  # for each write that was queued behind one that waited in vain
+QUEUE_TIMEOUT_S = 10  # for this process's other writers
+CONNECT_TIMEOUT_S = 5
+STATEMENT_TIMEOUT_S = 30
+OLDEST_SQLITE = (3, 26)
+LOCK_NOT_AVAILABLE = "55P03"
 
 
 def parse_url(target: str) -> sa.URL:
@@ -32,6 +39,18 @@ def parse_url(target: str) -> sa.URL:
     raise BadInput("BELTWATCH_DB must be a file path, a sqlite:/// URL of a file, or a postgresql:// URL.")
 
 
+def file_uri(path: PurePath) -> str:
+    """SQLite allows no host in a URI, so that of a UNC path goes in the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    """SQLite makes files beside a store even to read it, unless it is told that the store cannot change."""
+    is_frozen = not (all(os.access(each, os.W_OK) for each in (path, path.parent)) or Path(f"{path}-wal").exists())
+    return sqlite3.connect(f"{file_uri(path)}?mode=ro&immutable={is_frozen:d}", uri=True, timeout=BUSY_TIMEOUT_S)
+
+
 class Database:
     def __init__(self, target: str) -> None:
         url = parse_url(target)
@@ -42,6 +61,7 @@ class Database:
         self._open = threading.local()
         # SQLite has one writer at a time. Queueing here is fairer and quicker than its own sleep and retry.
         self._writer = threading.Lock() if self.path else None
+        self._times_locked_out = 0
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -59,11 +79,12 @@ class Database:
         if connection := getattr(self._open, "connection", None):
             yield connection
             return
+        times_locked_out = self._times_locked_out
         with self._translated("written"), self._turn_to_write():
             self._check_file()
             with self.engine.connect() as connection, connection.begin():
                 if self.path:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    self._lock_file(connection, is_still_busy=self._times_locked_out > times_locked_out)
                 self._open.connection = connection
                 try:
                     yield connection
@@ -78,6 +99,19 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _lock_file(self, connection: sa.Connection, *, is_still_busy: bool) -> None:
+        """Writers share one wait, or the last of a queue would be told only after all the others' waits."""
+        if is_still_busy:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {STILL_BUSY_TIMEOUT_S * 1000:.0f}")
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        except DBAPIError:
+            self._times_locked_out += 1
+            raise
+        finally:
+            if is_still_busy:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000:.0f}")
+
     def _check_file(self) -> None:
         if self.path is None or self._inode is None:
             return
@@ -88,7 +122,7 @@ class Database:
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
-        if self._writer and not self._writer.acquire(timeout=2 * BUSY_TIMEOUT_S):
+        if self._writer and not self._writer.acquire(timeout=QUEUE_TIMEOUT_S):
             raise StoreError(f"The store {self.name} could not be written: it is busy.")
         try:
             yield
@@ -104,12 +138,19 @@ class Database:
             raise StoreError(f"The store {self.name} holds a damaged row. Restore a backup.") from error
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
+            if getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE:
+                cause = "database is locked"  # as SQLite says it
             is_the_value = type(error) is StatementError or isinstance(error, DataError)
             failure = Unstorable if is_the_value else StoreError
             raise failure(f"The store {self.name} could not be {done}: {cause}.") from error
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Beltwatch needs"
+            f" {OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later. Use a newer Python, or PostgreSQL."
+        )
     engine = sa.create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_S}, pool_size=8, max_overflow=-1)
 
     @sa.event.listens_for(engine, "connect")
@@ -128,9 +169,18 @@ def _lower(text: str | None) -> str | None:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
+    """Every wait has an end: for a connection, for a server that has gone silent, for a lock and for a statement."""
+    waits = {"connect_timeout": CONNECT_TIMEOUT_S, "tcp_user_timeout": 2_000 * CONNECT_TIMEOUT_S}
+    waits |= {"keepalives_idle": CONNECT_TIMEOUT_S, "keepalives_interval": 1}
+    arguments = {name: value for name, value in waits.items() if name not in url.query} | {"client_encoding": "utf8"}
     try:
-        return sa.create_engine(
-            url, pool_pre_ping=True, max_overflow=60, connect_args={"connect_timeout": BUSY_TIMEOUT_S}
-        )
+        engine = sa.create_engine(url, pool_pre_ping=True, max_overflow=60, connect_args=arguments)
     except ImportError as error:
         raise BadInput('PostgreSQL needs the postgres extra: pip install ".[postgres]" in the project.') from error
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute(f"SET lock_timeout = '{BUSY_TIMEOUT_S}s'; SET statement_timeout = '{STATEMENT_TIMEOUT_S}s'")
+        connection.commit()
+
+    return engine

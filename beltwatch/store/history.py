@@ -13,8 +13,11 @@ from agent.observations import Observation
 from agent.verdicts import Verdict
 from beltwatch.store.database import Database
 from beltwatch.store.queries import columns_of, equals, of_run
-from beltwatch.store.tables import commands, events, verdicts
-from sim.events import EVENT_TYPES, Event
+from beltwatch.store.tables import commands, events, lines, runs, seats, verdicts
+from sim.events import EVENT_TYPES, Current, Event, Proximity, Speed
+
+SIGNAL_KINDS = (Current.kind, Speed.kind, Proximity.kind)
+PRUNED_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +67,31 @@ class History:
         query = sa.select(sa.func.max(events.c.t)).where(of_run(events, line, run)).group_by(events.c.run)
         with self._database.read() as connection:
             return list(connection.scalars(query))
+
+    def prune_closed(self) -> bool:
+        """Delete some signals of the simulated lines that nobody holds or has a seat at. Says if more may be left.
+
+        Such a line's time stands still, so they would never pass the retention. Each run keeps its last event, which
+        says when it ended. Only a few go in one transaction, so that no running line is held up.
+        """
+        closed = sa.select(lines.c.name).where(lines.c.holder.is_(None), lines.c.name.not_in(sa.select(seats.c.line)))
+        same = events.alias()
+        last = sa.select(sa.func.max(same.c.id)).where(same.c.line == events.c.line, same.c.run == events.c.run)
+        simulated = sa.exists().where(
+            runs.c.line == events.c.line, runs.c.run == events.c.run, runs.c.seed.is_not(None)
+        )
+        stale = sa.select(events.c.line, events.c.run, events.c.id).where(
+            events.c.line.in_(closed.where(sa.exists().where(runs.c.line == lines.c.name, runs.c.seed.is_not(None)))),
+            events.c.kind.in_(SIGNAL_KINDS),
+            events.c.id < last.scalar_subquery(),
+            simulated,
+        )
+        with self._database.read() as connection:
+            found = [dict(row._mapping) for row in connection.execute(stale.limit(PRUNED_AT_ONCE))]
+        if found:
+            with self._database.write() as connection:
+                connection.execute(events.delete().where(*(events.c[n] == sa.bindparam(n) for n in found[0])), found)
+        return len(found) == PRUNED_AT_ONCE
 
     def commands(self, line: str, run: int | None = None) -> list[CommandRecord]:
         """Oldest first. They include the trainer's, which name faults."""

@@ -29,6 +29,11 @@ class Items:
         wanted = sa.true() if incident is None else episode | (items.c.kind == ItemKind.FACT)
         return self._select(_owned_by(owner), ~items.c.superseded, wanted)
 
+    def page(self, owner: Owner, t: float, limit: int, offset: int) -> list[Item]:
+        """Of those that have not expired by `t`, oldest first."""
+        ids = sa.select(items.c.id).where(_owned_by(owner), ~items.c.superseded, items.c.expires_t > t)
+        return self._select(items.c.id.in_(ids.order_by(items.c.id).limit(limit).offset(offset).correlate(None)))
+
     def owners(self, person: str) -> list[Owner]:
         """Every owner that stands for this person."""
         query = sa.select(items.c.line).where(items.c.person == person).distinct().order_by(items.c.line)
@@ -68,7 +73,8 @@ def apply_changes(connection: sa.Connection, cache: ItemCache) -> None:
     for change in cache.unsaved:
         versions = _versions_of(owner, change.kind, change.key)
         if isinstance(change, Erase):
-            if ids := connection.scalars(items.delete().where(versions).returning(items.c.id)).all():
+            if ids := connection.scalars(sa.select(items.c.id).where(versions)).all():
+                connection.execute(items.delete().where(versions))
                 freed[change.kind, change.key] = {"id": max(ids)}
             continue
         count = connection.execute(items.update().where(versions).values(superseded=True)).rowcount

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from beltwatch.store.database import Database
+from beltwatch.store.queries import inserted_id
 from beltwatch.store.records import Person
 from beltwatch.store.tables import alarm_notes, alarms, commands, drills, items, people, seats, sittings
 from beltwatch.store.tickets import tickets
@@ -34,8 +35,7 @@ class People:
 
     def add(self, name: str, code: str | None = None) -> Person:
         with self._database.write() as connection:
-            added = people.insert().values(name=name, code=code).returning(people.c.id)
-            return Person(connection.execute(added).scalar_one(), name, code)
+            return Person(inserted_id(connection, people.insert().values(name=name, code=code)), name, code)
 
     def put(self, person: Person) -> None:
         with self._database.write() as connection:

@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from beltwatch.errors import BeltwatchError
 from beltwatch.store.database import Database
-from beltwatch.store.queries import columns_of, equals
+from beltwatch.store.queries import columns_of, equals, inserted_id
 from beltwatch.store.tables import RowId, Text, WallTime, metadata, now
 
 plants = sa.Table(
@@ -186,7 +186,7 @@ class Plants:
             import_id: int | None = None
             if change.files:
                 new = imports.insert().values(**key, by=change.by, at=now(), files=list(change.files))
-                import_id = connection.scalar(new.returning(imports.c.id))
+                import_id = inserted_id(connection, new)
                 add(days, change.days, import_id=import_id)
             if change.undone is not None:
                 connection.execute(imports.delete().where(imports.c.plant == plant.key, imports.c.id == change.undone))

@@ -1,7 +1,7 @@
 """Pieces that several tables' queries share."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -18,6 +18,11 @@ def matching(text: str, *columns: sa.ColumnElement[Any]) -> sa.ColumnElement[boo
 
 def columns_of(record_type: Any, table: sa.Table) -> list[sa.Column[Any]]:
     return [table.c[field.name] for field in fields(record_type) if field.name in table.c]
+
+
+def inserted_id(connection: sa.Connection, insert: sa.Insert) -> int:
+    """Without RETURNING where there is none, as in SQLite before 3.35."""
+    return cast(tuple[int], connection.execute(insert).inserted_primary_key)[0]
 
 
 def has_id(table: sa.Table, row_id: int) -> sa.ColumnElement[bool]:

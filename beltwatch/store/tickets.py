@@ -9,7 +9,7 @@ from agent.chat.records import Escalation, Priority
 from beltwatch.errors import BadInput
 from beltwatch.store.database import Database
 from beltwatch.store.lines import Lines, RunKey
-from beltwatch.store.queries import columns_of, equals, has_id
+from beltwatch.store.queries import columns_of, equals, has_id, inserted_id
 from beltwatch.store.records import Ticket
 from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
 
@@ -55,7 +55,7 @@ class Tickets:
             record = Lines(self._database).get(line)
             values = RunKey(line, record.run).at(record.t) | asdict(escalation)
             insert = tickets.insert().values(**values, at=now(), person=person, browser=browser, reply="")
-            return self.get(connection.execute(insert.returning(column.id)).scalar_one())
+            return self.get(inserted_id(connection, insert))
 
     def get(self, ticket_id: int) -> Ticket:
         found = self._select(has_id(tickets, ticket_id))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,18 +17,18 @@ from agent.observations import Observation
 from agent.verdicts import Verdict
 from beltwatch.store import Store, tables
 from beltwatch.store.advisories import UNDECIDED
-from beltwatch.store.history import CommandRecord
+from beltwatch.store.history import SIGNAL_KINDS, CommandRecord
 from beltwatch.store.items import apply_changes
 from beltwatch.store.ledger import counts_of, packed_detail
 from beltwatch.store.lines import RunKey
+from beltwatch.store.queries import inserted_id
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import Signals
 from beltwatch.store.tables import advisories, alarms, classes, events, forgettings, lines, now
-from sim.events import Alarm, Current, Event, Proximity, Speed
+from sim.events import Alarm, Event
 from sim.views import AlarmView
 
 AGENT = "agent"
-SIGNAL_KINDS = (Current.kind, Speed.kind, Proximity.kind)
 OWN_COLUMNS = ("id", "t", "line", "kind")
 
 
@@ -55,7 +55,7 @@ class LineWriter:
             for event in batch
         ]
         self.connection.execute(events.insert(), rows)
-        self._advance(max(event.t for event in batch))
+        self.advance(max(event.t for event in batch))
         for alarm in (event for event in batch if isinstance(event, Alarm)):
             if alarm.active:
                 named = {"code": alarm.code, "source": alarm.source, "text": alarm.text, "priority": alarm.priority}
@@ -76,7 +76,7 @@ class LineWriter:
 
     def add_command(self, run: int, command: CommandRecord) -> None:
         self._insert(tables.commands, run, **asdict(command))
-        self._advance(command.t)
+        self.advance(command.t)
 
     def add_call(self, run: int, t: float, call: Call, settings: MemorySettings) -> int:
         values = counts_of(call) | {"detail": packed_detail(call)}
@@ -166,14 +166,15 @@ class LineWriter:
 
     def update(self, table: sa.Table, where: sa.ColumnElement[bool], **values: Any) -> Sequence[int]:
         """Rows of this line alone. Returns their ids."""
-        update = table.update().where(table.c.line == self.line, where).values(**values)
-        return self.connection.scalars(update.returning(table.c.id)).all()
+        own = (table.c.line == self.line) & where
+        if ids := self.connection.scalars(sa.select(table.c.id).where(own).order_by(table.c.id)).all():
+            self.connection.execute(table.update().where(own).values(**values))
+        return ids
 
     def _insert(self, table: sa.Table, run: int, t: float, **values: Any) -> int:
-        inserted = self.connection.execute(table.insert().values(RunKey(self.line, run).at(t) | values))
-        return cast(tuple[int], inserted.inserted_primary_key)[0]
+        return inserted_id(self.connection, table.insert().values(RunKey(self.line, run).at(t) | values))
 
-    def _advance(self, t: float) -> None:
+    def advance(self, t: float) -> None:
         self.set_line(t=sa.case((lines.c.t < t, t), else_=lines.c.t))
 
 

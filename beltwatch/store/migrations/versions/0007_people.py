@@ -1,7 +1,7 @@
 """People and assessments. Each stored debrief goes on the record of a guest with its trainee's name."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 from alembic import op
@@ -53,8 +53,8 @@ def _give_to_people(connection: sa.Connection, people: sa.Table) -> None:
 
     def person(name: str) -> int:
         if name.casefold() not in ids:
-            added = people.insert().values(name=name.replace("\0", " ")).returning(people.c.id)
-            ids[name.casefold()] = connection.execute(added).scalar_one()
+            added = people.insert().values(name=name.replace("\0", " "))
+            ids[name.casefold()] = cast(tuple[int], connection.execute(added).inserted_primary_key)[0]
         return ids[name.casefold()]
 
     for row_id, debrief in connection.execute(sa.select(drills.c.id, drills.c.debrief).order_by("id")).all():
