@@ -2,18 +2,23 @@
 
 import errno
 import io
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import version
 from keyword import iskeyword
-
-import typer
+from typing import TYPE_CHECKING
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError
 
+if TYPE_CHECKING:  # whatever is slow to import is imported in `main`, which can take a Ctrl+C
+    import typer
+
+INTERRUPTED = 130
 COMMANDS = (
     "serve",
     "simulate",
@@ -31,7 +36,9 @@ COMMANDS = (
 )
 
 
-def build(names: Sequence[str]) -> typer.Typer:
+def build(names: Sequence[str]) -> "typer.Typer":
+    import typer
+
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=f"A simulated conveyor and a diagnostic agent that remembers.\n\n{SAFETY_NOTICE}")(lambda: None)
     for name in names:
@@ -44,20 +51,43 @@ def build(names: Sequence[str]) -> typer.Typer:
     return app
 
 
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Ctrl+C ends the process at once. Raised inside an import, it may come out as any error, or be swallowed."""
+    usual = signal.getsignal(signal.SIGINT)
+    is_ours = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
+    if is_ours:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, usual)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """With no subcommand, serve. Bad input exits 2 with one message on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack the letters of a file or a name
     args = list(sys.argv[1:] if arguments is None else arguments)
-    if args == ["--version"]:
-        print(f"beltwatch {version('beltwatch')}")
-        return
-    if not args or (args[0].startswith("-") and args[0] != "--help"):
+    if not args or (args[0].startswith("-") and args[0] != "--help" and args != ["--version"]):
         args.insert(0, "serve")
-    try:
+    with _starting():
+        from importlib.metadata import version
+
+        from beltwatch.cli.output import say
+        from sim.tables import FileError
+
+        if args == ["--version"]:
+            print(f"beltwatch {version('beltwatch')}")
+            return
         # Only the command asked for is imported, so `simulate` does not wait for Streamlit or pandas.
-        build(args[:1] if args[0] in COMMANDS else COMMANDS)(args, prog_name="beltwatch")
-    except BeltwatchError as error:
+        app = build(args[:1] if args[0] in COMMANDS else COMMANDS)
+    try:
+        app(args, prog_name="beltwatch")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except (BeltwatchError, FileError) as error:
         say(f"beltwatch: {error}", err=True)
         sys.exit(2)
     except OSError as error:

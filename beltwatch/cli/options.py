@@ -12,6 +12,8 @@ Model = Annotated[
 ]
 Prompts = Annotated[Path | None, typer.Option("--prompts", metavar="FILE", help="Write each prompt as a JSON line.")]
 User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Your name; by default, your login.")]
+Limit = Annotated[int | None, typer.Option(metavar="N", min=1, max=10**9, help="With list: at most this many.")]
+Offset = Annotated[int, typer.Option(metavar="N", min=0, max=10**9, help="With list: leave out the first N.")]
 NewCause = Annotated[bool, typer.Option("--new-cause", help="The cause is one that the agent does not know yet.")]
 Steps = Annotated[
     list[str] | None,

@@ -20,16 +20,22 @@ from beltwatch.formats.spreadsheets import Listing
 from beltwatch.jobs import Progress
 
 PROGRESS_EVERY_S = 2
+MOST_FITTED_ROWS = 200
+MOST_PADDED_CHARS = 60
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def plain(text: str) -> str:
     """Without the control characters that a terminal would obey."""
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() or char == "\n" else " " for char in text)
 
 
 def say(text: str, style: str = "", *, err: bool = False) -> None:
-    Console(stderr=err, soft_wrap=True).print(Text(plain(text), style=style))
+    stream = sys.stderr if err else sys.stdout
+    if style and stream and stream.isatty():
+        Console(stderr=err, soft_wrap=True).print(Text(plain(text), style=style))
+    elif stream:
+        print(plain(text), file=stream, flush=True)
 
 
 def confirm(question: str, *, yes: bool) -> None:
@@ -44,11 +50,18 @@ def print_json(value: Any) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """A long one has a row on each line: fitting its cells to the terminal would take a millisecond a row."""
+    cells = [[plain(str(cell)) for cell in row] for row in (columns, *rows)]
+    if len(cells) > MOST_FITTED_ROWS:
+        widths = [min(MOST_PADDED_CHARS, max(map(len, column))) for column in zip(*cells, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).replace("\n", " ").rstrip() for row in cells)
+        print(*filter(None, [title and plain(title)]), *lines, sep="\n", flush=True)
+        return
     table = Table(title=Text(plain(title)) if title else None, title_justify="left", box=None, pad_edge=False)
-    for column in columns:
-        table.add_column(Text(plain(column)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(str(cell))) for cell in row))
+    for column in cells[0]:
+        table.add_column(Text(column), overflow="fold")
+    for row in cells[1:]:
+        table.add_row(*map(Text, row))
     Console().print(table)
 
 

@@ -1,5 +1,6 @@
 """`beltwatch review`."""
 
+from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from typing import Annotated
@@ -10,7 +11,7 @@ from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, say
-from beltwatch.errors import BadInput
+from beltwatch.errors import BadInput, NoStore
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.exports import advisory_fields
 from beltwatch.review.sites import line_catalogue
@@ -40,6 +41,8 @@ def review(
     if_version: Annotated[
         int | None, typer.Option(metavar="N", help="Refuse if the advisory's `version` is no longer this.")
     ] = None,
+    limit: options.Limit = None,
+    offset: options.Offset = 0,
     line: options.Line = None,
     user: options.User = None,
     site: options.SitePath = None,
@@ -49,13 +52,23 @@ def review(
     for flag, given in (("--cause", cause is not None), ("--new-cause", new_cause), ("--step", step)):
         if given and verb is not ReviewVerb.REJECT:
             raise BadInput(f"{flag} goes with `review reject`.")
+    if (limit or offset) and verb is not ReviewVerb.LIST:
+        raise BadInput("--limit and --offset go with `review list`.")
     settings = load_settings(site=site)
-    with Store(settings.db) as store:
-        if verb is ReviewVerb.LIST:
-            statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
-            found = store.advisories.search(line, statuses=statuses, limit=None)
-            _print_list([each for each in found if advisory in (None, each.id)], as_json=as_json)
-            return
+    if verb is ReviewVerb.LIST:
+        statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
+        found: list[Advisory] = []
+        try:
+            with Store(settings.db, create=False, quick=True) as store, suppress(BadInput):  # no such ID lists nothing
+                if advisory is None:
+                    found = store.advisories.search(line, statuses=statuses, limit=limit, offset=offset)
+                elif (one := store.advisories.get(advisory)).status in statuses and line in (None, one.line):
+                    found = [one]
+        except NoStore as absent:
+            say(str(absent), "dim", err=True)
+        _print_list(found, as_json=as_json)
+        return
+    with Store(settings.db, create=False) as store:
         if advisory is None:
             raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
         if line not in (None, store.advisories.get(advisory).line):

@@ -47,6 +47,15 @@ def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
     return sorted((_readable(item, catalogue) for item in held), key=lambda item: item.id)
 
 
+def some_items(store: Store, catalogue: Catalogue, line: str, limit: int | None, offset: int) -> list[Item]:
+    """A stretch of `items`. With a limit it reads no others, unless it meets one of format 0003."""
+    if limit:
+        page = store.items.page(Owner(line), store.lines.get(line).t, limit, offset)
+        if all(_readable(item, catalogue) is item for item in page):
+            return page
+    return items(store, catalogue, line)[offset:][:limit]
+
+
 def _readable(item: Item, catalogue: Catalogue) -> Item:
     """An episode of format 0003 has a list of codes for its text."""
     is_old = item.kind is ItemKind.EPISODE and "measured" not in item.body
