@@ -13,6 +13,8 @@ NAMES = (
     "logs",
     "imports",
     "year",
+    "fuzz",
+    "kills",
     "classroom",
     "exams",
     "page",

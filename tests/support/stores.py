@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -13,7 +13,7 @@ from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play_on_line
 from beltwatch.settings import Settings
 from beltwatch.store import Store
-from beltwatch.store.database import parse_url
+from beltwatch.store.database import Database, parse_url
 from beltwatch.store.signals import Signals
 from beltwatch.store.writer import LineWriter
 from tests.support.alarms import REFERENCE
@@ -59,6 +59,13 @@ def store(db):
 def play_jam(line="L", path=REFERENCE, **settings):
     """One more incident, with its advisory, on a line of the store that BELTWATCH_DB names."""
     return list(play_on_line(NO_SITE, read_recording(CATALOGUE, str(path)), Settings(**settings), line))
+
+
+def row_counts(db):
+    """Of each table, without migrating the store."""
+    with closing(Database(db)) as database, database.read() as connection:
+        names = sa.inspect(connection).get_table_names()
+        return {name: connection.scalar(sa.text(f"SELECT count(*) FROM {name}")) for name in names}
 
 
 def eventually(look):

@@ -52,6 +52,13 @@ def locked(server):
 
 
 @contextmanager
+def table_locked(server):
+    with server.store.database.engine.begin() as other:
+        other.exec_driver_sql("SET LOCAL lock_timeout = 0; LOCK TABLE lines")
+        yield "locked"
+
+
+@contextmanager
 def moved_away(server):
     path = server.store.database.path
     path.rename("elsewhere.db")
@@ -82,10 +89,10 @@ def cut_off(server):
         admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
 
-@pytest.mark.parametrize("failure", [locked, moved_away, full, cut_off])
+@pytest.mark.parametrize("failure", [locked, table_locked, moved_away, full, cut_off])
 def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(failure, monkeypatch, request):
-    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.2 if failure is locked else 5)
-    if failure is cut_off:
+    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.2 if failure in (locked, table_locked) else 5)
+    if failure in (cut_off, table_locked):
         request.getfixturevalue("postgres_db")
     play_jam()
     with running() as server:

@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import sqlalchemy as sa
@@ -13,10 +15,11 @@ from alembic.migration import MigrationContext
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store, schema
+from beltwatch.store.database import file_uri
 from beltwatch.store.holds import Hold, LineHeld
 from beltwatch.store.tables import metadata
 from tests.support.catalogue import built_in
-from tests.support.stores import FIRST, play_jam
+from tests.support.stores import FIRST, play_jam, postgres_admin, row_counts
 
 NEXT_MIGRATION = """
 import sqlalchemy as sa
@@ -160,3 +163,73 @@ def test_a_store_and_its_backup_are_for_their_owner_alone(cli, path):
 def test_a_damaged_row_is_named_without_a_traceback(cli, path, advice):
     run_sql(path, f"UPDATE advisories SET advice = '{advice}'")
     assert "holds a damaged row" in cli("review", "list").err
+
+
+def test_a_backup_that_fails_leaves_nothing_behind(cli, path, monkeypatch, tmp_path):
+    class FullDisk(sqlite3.Connection):
+        def backup(self, copy):
+            Path(copy.execute("PRAGMA database_list").fetchone()[2] + "-journal").write_text("half")
+            raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr("beltwatch.store.backup.read_only", lambda each: sqlite3.connect(each, factory=FullDisk))
+    (tmp_path / "backups").mkdir()
+    assert "disk is full" in cli("backup", "backups/copy.db").err
+    assert list((tmp_path / "backups").iterdir()) == []
+
+
+def test_a_read_only_store_is_backed_up_without_a_file_being_made_beside_it(cli, path, monkeypatch):
+    before = set(path.parent.iterdir())
+    monkeypatch.setattr(
+        os, "access", lambda each, mode: (each, mode) != (path.parent, os.W_OK)
+    )  # root may write anywhere
+    assert cli("backup", "copy.db").code == 0
+    assert set(path.parent.iterdir()) - before == {path.with_name("copy.db")}
+    assert row_counts("copy.db") == row_counts(str(path))
+
+
+@pytest.mark.parametrize(
+    ("place", "uri"),
+    [(r"\\server\my share\b.db", "file:////server/my%20share/b.db"), (r"C:\a#b\b.db", "file:///C:/a%23b/b.db")],
+)
+def test_a_windows_path_becomes_a_uri_with_no_host(place, uri):
+    assert file_uri(PureWindowsPath(place)) == uri
+
+
+def test_a_sqlite_that_is_too_old_is_named(cli, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    assert "needs 3.26 or later" in cli("review", "list").err
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_no_store_is_made_in_a_database_that_is_not_in_utf_8(postgres_db, encoding):
+    name = sa.make_url(postgres_db).database
+    with postgres_admin() as admin:
+        admin.exec_driver_sql(f"DROP DATABASE {name}")
+        admin.exec_driver_sql(f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(StoreError, match=f"is in {encoding}, and Beltwatch needs UTF-8"):
+        Store(postgres_db)
+    assert row_counts(postgres_db) == {}
+
+
+def test_commands_that_only_use_a_store_create_none(cli, db, tmp_path):
+    for command in ("review list", "memory list", "memory export"):
+        ran = cli(*command.split(), "--json")
+        assert (ran.code, json.loads(ran.out), "There is no store at" in ran.err) == (0, [], True)
+    assert cli("memory", "reset", "--yes").code == 0
+    for command in ("review approve 1", "memory forget 1", "plant list", "report --plant P"):
+        ran = cli(*command.split())
+        assert (ran.code, "There is no store at" in ran.err) == (2, True)
+    assert (list(tmp_path.iterdir()), row_counts(db)) == ([], {})
+
+
+def test_writers_that_queue_for_a_locked_store_share_one_wait(path, monkeypatch):
+    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.3)
+    monkeypatch.setattr("beltwatch.store.database.QUEUE_TIMEOUT_S", 2.5)  # too short for twelve whole waits
+    with Store(str(path)) as store, ThreadPoolExecutor(12) as threads:
+        with closing(sqlite3.connect(path, isolation_level=None)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            tries = [threads.submit(store.lines.revise, "L") for _ in range(12)]
+            assert all("database is locked" in str(each.exception()) for each in tries)
+        before = store.lines.get("L").revision
+        store.lines.revise("L")
+        assert store.lines.get("L").revision == before + 1

@@ -1,11 +1,16 @@
-"""A store written by any release opens whole. Each file in tests/data/stores is one, and is never written again."""
+"""A store written by any release opens whole. Each file in tests/data/stores is one, and is never written again.
 
+The PostgreSQL dump was made by release daeb6b2's own code. The JSON beside it is what that release's lists printed.
+"""
+
+import gzip
+import json
 import os
 import shutil
-import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from agent import codec
 from agent.chat.records import ChatTurn
@@ -17,6 +22,7 @@ from beltwatch.review import memory
 from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store, schema
 from beltwatch.store.conversations import conversations
+from beltwatch.store.database import Database
 from beltwatch.store.records import Status
 from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
@@ -24,7 +30,7 @@ from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR
 from tests.support.lines import running
-from tests.support.stores import play_jam
+from tests.support.stores import play_jam, row_counts
 
 STORES = sorted((DATA / "stores").glob("format-*.db"))
 
@@ -34,12 +40,12 @@ def released(request):
     return shutil.copy(request.param, os.environ["BELTWATCH_DB"])
 
 
-def row_counts(path):
-    with closing(sqlite3.connect(path)) as connection:
-        tables = connection.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-        ).fetchall()
-        return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables}
+@pytest.fixture
+def released_on_postgresql(postgres_db):
+    dump = gzip.decompress((DATA / "stores" / "daeb6b2-postgresql.sql.gz").read_bytes())
+    with closing(Database(postgres_db)) as database, database.write() as connection:
+        connection.connection.execute(dump)
+    return postgres_db
 
 
 def test_todays_format_has_a_sample():
@@ -47,6 +53,24 @@ def test_todays_format_has_a_sample():
 
 
 def test_every_row_is_kept_and_can_be_read(released):
+    check_every_row(released)
+
+
+def test_a_postgresql_store_of_the_release_lists_what_it_did_and_carries_on(released_on_postgresql, cli):
+    check_every_row(released_on_postgresql)
+    for command, before in json.loads((DATA / "stores" / "daeb6b2-postgresql.json").read_text()).items():
+        for was, now_is in zip(before, json.loads(cli(*command.split()).out), strict=True):
+            reworded = {"text": now_is["text"]} if was.get("kind") == "episode" else {}
+            assert (was | reworded).items() <= now_is.items()
+    assert play_jam("typed")[-2].verdict.seen_before == 3
+    with running() as server:
+        (record,) = server.training_desk(INSTRUCTOR).records()
+        assert (record.person.name, len(record.debriefs)) == ("Operator One", 1)
+        with server.store.database.read() as connection:
+            assert connection.scalar(sa.text("SELECT count(*) FROM beltwatch_format_0003.advisories")) == 5
+
+
+def check_every_row(released):
     before = row_counts(released)
     assert all(before.values())
     with Store(released) as store, store.database.read() as connection:
