@@ -38,7 +38,7 @@ class Conveyor:
         self._plant = Plant(sizing, self._timeline, scenario.site)
         self._controller = self._plant.controller
         self._faults: list[Fault] = []
-        self._due = defaultdict[float, list[Fault]](list)  # by when they strike
+        self._due = defaultdict[tuple[float, str], list[Fault]](list)  # by when they strike, and their plan
         self._check: str | None = None
         self._check_done_t = 0.0
         self._inspectors = {name: Inspector(self._timeline.generator(name), noise) for name in self.checks}
@@ -121,7 +121,7 @@ class Conveyor:
         rng = self._timeline.generator(f"fault/{number}")
         fault = Fault(number, plan, start_t, rng, self._sizing, plan.row_in(self._site.rows))
         self._faults.append(fault)
-        self._due[start_t].append(fault)
+        self._due[start_t, plan.model_dump_json()].append(fault)
         if start_t <= self._timeline.t:
             self._strike(fault)
         else:
@@ -137,7 +137,7 @@ class Conveyor:
     def _inject(self, command: commands.Inject, t: float) -> str:
         plan = FaultPlan.injected(command)
         same = [each for each in self._plant.faults if each.plan == plan]
-        same += [each for each in self._due[t + plan.at_s] if each.end_t is None and each.plan == plan]
+        same += [each for each in self._due[t + plan.at_s, plan.model_dump_json()] if each.end_t is None]
         if same:
             return f"That is already fault {min(each.id for each in same)}."
         if self.is_overrun:

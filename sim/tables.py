@@ -18,10 +18,12 @@ from sim.events import DAY_S
 
 MAX_FILE_BYTES = 1_000_000
 MAX_DURATION_S = 366 * DAY_S
+MAX_KEY_PARTS = 20  # the TOML parser's time and memory grow with their square
 SHOWN_CHARS = 40
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_KEY = r"""(?:[\w-]++|"[^"]*+"|'[^']*+')"""
+_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _STATEMENT = re.compile(rf"\s*+(\[{{0,2}}+)\s*+({_KEY}(?:\s*+\.\s*+{_KEY})*+)\s*+[\]=]")
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 Steps = tuple[str | int, ...]
 
@@ -96,6 +98,9 @@ def as_text(content: str | bytes, source: str) -> str:
 
 def read_toml(text: str, source: str) -> dict[str, Any]:
     """With every key folded."""
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.end()) + 1
+        raise FileError(f"{source}: line {line}: a key has over {MAX_KEY_PARTS} parts, which no key here has.")
     try:
         values: dict[str, Any] = _with_folded_keys(tomllib.loads(text), ())
     except RecursionError:

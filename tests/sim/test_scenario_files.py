@@ -20,6 +20,8 @@ ACTION = "duration_s = 60\n[[actions]]\nat_s = 5\n"
         ("duration_s = nan", "duration_s must be"),
         ("duration_s = true", "duration_s must be"),
         ("duration_s = 1" + "0" * 400, "duration_s must be"),
+        ("duration_s = 1\na" + ".a" * 5000 + " = 1", "line 2: a key has over 20 parts"),
+        ("line = {a" + ' . "a"' * 5000 + " = 1}", "line 1: a key has over 20 parts"),
         ("duration_s = ", "not valid TOML"),
         ("duration_s = " + "[" * 5000, "not valid TOML"),
         ("duration_s = 60\nline = 3", "line must be a table"),
@@ -105,3 +107,21 @@ def test_a_kind_of_the_scenarios_own_is_a_sum_of_effects():
     ):
         with pytest.raises(FileError, match=why):
             parse_scenario(own.replace(old, new))
+
+
+REPEATING = 'duration_s = 13000\n[operator]\npresent = {}\n[[faults]]\nkind = "jam"\nseverity = 0\nevery_s = 60\n'
+
+
+@pytest.mark.parametrize(("present", "message"), [("false", "With no operator"), ("true", "By day 1 03:20")])
+def test_faults_that_pile_up_are_refused(cli, present, message):
+    Path("pile.toml").write_text(REPEATING.format(present))
+    ran = cli("simulate", "pile.toml")
+    assert (ran.code, bool(ran.out)) == (2, present == "true")
+    assert message in ran.err
+    assert "Give them lasts_s" in ran.err
+
+
+def test_faults_that_end_by_themselves_may_repeat_as_often(cli):
+    Path("passing.toml").write_text(REPEATING.format("false") + "lasts_s = 30\n")
+    assert cli("simulate", "passing.toml", "--truth", "truth").code == 0
+    assert len(Path("truth").read_text().splitlines()) == 217

@@ -173,7 +173,10 @@ def _unpunctuated(column: "pd.Series[str]", name: str, longest: int) -> Times | 
 
 def floats_of(column: "pd.Series[str]") -> Floats:
     numbers = column.str.replace(",", ".").str.replace(":", ".").replace("", None)
-    return numbers.astype(pd.ArrowDtype(pa.float64())).to_numpy(np.float64, na_value=np.nan)
+    try:
+        return numbers.astype(pd.ArrowDtype(pa.float64())).to_numpy(np.float64, na_value=np.nan)
+    except pa.ArrowInvalid:  # digits of another script, which Python reads
+        return np.array([float(each) for each in numbers.fillna("nan")])
 
 
 def _read_numbers(numbers: Floats, name: str, unit: TimeUnit | None, *, fine: bool) -> Times:

@@ -49,5 +49,5 @@ def is_bad(quality: "pd.Series[str]", usual: str) -> Mask:
 
 def unit_in(name: str) -> str:
     """`A` from `Current [A]`, `Current (A)`, `current_A` or from `A` alone. Empty if it gives none."""
-    ends = [*re.findall(r"[\[(]\s*([^\])]+?)\s*[\])]", name), re.split(r"[ _,;]", name.strip())[-1]]
+    ends = [*re.findall(r"[\[(]\s*+([^\])]{1,10}?)\s*+[\])]", name), re.split(r"[ _,;]", name.strip())[-1]]
     return next((each.casefold() for each in ends if each.casefold() in _UNITS), "")

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -188,3 +189,25 @@ def test_a_played_files_signals_are_kept_only_for_the_retention(cli, monkeypatch
     with Store(os.environ["BELTWATCH_DB"]) as store:
         assert store.history.events("L", kinds=["current"])[0].t == pytest.approx(410, abs=1)
         assert store.history.events("L", kinds=["alarm"])[0].t < 100
+
+
+def test_signals_past_the_retention_never_reach_the_file(cli, monkeypatch):
+    Path("run.jsonl").write_text(cli("simulate", "reference-jam").out)
+    events = json_lines(Path("run.jsonl").read_text())
+    monkeypatch.setenv("BELTWATCH_RETENTION_HOURS", "0.01")
+    assert verdicts(cli, "run.jsonl", "--line", "L") == verdicts(cli, "run.jsonl")
+    with Store(os.environ["BELTWATCH_DB"]) as store, store.database.read() as connection:
+        end_t, signals = events[-1]["t"], ("current", "speed", "proximity")
+        kept = [each["id"] for each in events if each["t"] >= end_t - 36 or each["kind"] not in signals]
+        assert ([each.id for each in store.history.events("L")], store.lines.get("L").t) == (kept, end_t)
+        assert connection.exec_driver_sql("PRAGMA freelist_count").scalar() < 10
+
+
+def test_ctrl_c_while_a_command_starts_prints_nothing():
+    Path("typer.py").write_text(f"import signal\nsignal.raise_signal({signal.SIGINT:d})\n")  # as it is being imported
+    usual = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a job in the background ignores it
+    )
+    command = [sys.executable, "-c", f"{usual}; from beltwatch.cli import main; main(['diagnose', '-'])"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (130, b"")

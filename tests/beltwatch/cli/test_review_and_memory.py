@@ -137,3 +137,22 @@ def test_a_new_causes_name_does_not_outlive_a_reset(cli):
     cli("memory", "reset", "--line", "L", "--yes")
     cli("diagnose", REFERENCE, "--line", "L")
     assert "is no known cause" in cli("review", "reject", first + 1, "--cause", "gearbox").err
+
+
+@pytest.mark.parametrize("command", ["review", "memory"])
+def test_pages_of_a_list_make_up_the_whole_of_it(cli, db, listed, command):
+    for _ in range(2):
+        cli("diagnose", REFERENCE, "--line", "L")
+    whole = listed(command, "list", "--line", "L")
+    pages = [listed(command, "list", "--line", "L", "--limit", 2, "--offset", offset) for offset in (0, 2, 4)]
+    assert (len(whole), pages) == (3, [whole[:2], whole[2:], []])
+    assert listed(command, "list", "--line", "L", "--offset", 1) == whole[1:]
+    assert cli(command, "list", "--limit", 0).code == 2
+    assert "go with" in cli(command, {"review": "approve", "memory": "forget"}[command], 1, "--limit", 1).err
+
+
+def test_a_long_table_has_each_item_whole_on_one_line(cli, listed, monkeypatch):
+    monkeypatch.setattr("beltwatch.cli.output.MOST_FITTED_ROWS", 1)
+    (item,) = listed("memory", "list", "--line", "L")
+    title, _, row = cli("memory", "list", "--line", "L").out.splitlines()
+    assert (title, row.split()) == ("Memory of line L", f"{item['id']} episode {item['text']} {item['source']}".split())

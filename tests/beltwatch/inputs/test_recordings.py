@@ -158,3 +158,15 @@ def test_a_foreign_code_is_kept_unless_its_words_can_be_placed(read):
     door, current = read(jsonl(*(each.to_json() for each in alarms))).events
     assert door == alarms[0]
     assert (current.code, current.source, current.value, current.limit) == ("current_high", "motor", 15.2, 12)
+
+
+def test_a_line_of_events_may_have_100_000_characters_and_no_more(read):
+    line = json.dumps(CURRENT)[:-1].ljust(99_999) + "}"
+    assert len(list(read(f"{line}\r\n").events)) == 1
+    with pytest.raises(BadInput, match="line 2: over 100,000 characters"):
+        list(read(f"{line}\n {line}\n").events)
+
+
+def test_a_time_is_found_after_many_that_are_none(read):
+    (alarm,) = read("Overload " + "1:20 " * 1_900 + "at 8:00").events
+    assert alarm.t == EIGHT

@@ -19,6 +19,8 @@ from beltwatch.store.records import Status
 from sim.commands import PressEStop, Start, Stop
 from sim.events import RunState
 from tests.support.catalogue import built_in
+from tests.support.classes import Member, enrol
+from tests.support.drills import INSTRUCTOR
 from tests.support.lines import TRAINER, running
 from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
@@ -149,3 +151,14 @@ def test_a_command_that_could_not_be_stored_is_not_confirmed_and_is_stored_later
         with server.store.database.write() as connection:
             connection.exec_driver_sql("DROP TRIGGER no")
         assert [each.name for each in eventually(lambda: history.commands("line-1"))] == ["press_estop"]
+
+
+def test_the_signals_of_a_class_go_once_it_has_ended(monkeypatch):
+    monkeypatch.setattr("beltwatch.live.line.PRUNE_EVERY_S", 0)
+    with running(sign_in=True) as server:
+        line = Member(server, *enrol(server, "Operator One")).line
+        line.submit(INSTRUCTOR, SetSpeed(60))
+        eventually(lambda: len(server.store.history.events(line.name, kinds=["current"])) > 5)
+        server.classroom.end(INSTRUCTOR)
+        eventually(lambda: len(server.store.history.events(line.name, kinds=["current", "speed"])) <= 1)
+        assert server.store.history.commands(line.name)[0].name == "set_speed"

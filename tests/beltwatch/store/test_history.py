@@ -5,7 +5,7 @@ from beltwatch.review.costs import cost_in_words, spend
 from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.lines import RunKey
-from beltwatch.store.records import Fate
+from beltwatch.store.records import Fate, Seat
 from sim.events import Alarm, Current, Proximity, Speed
 from sim.scenario import load_scenario
 from tests.support.alarms import HIGH, TIMEOUT
@@ -68,3 +68,17 @@ def test_an_item_is_superseded_with_a_few_versions_kept_and_erased_with_them_all
     store.items.save_personal(mine)
     assert store.items.superseded(item) == store.items.load(Owner("L", "Ann")) == []
     assert [each.text for each in store.items.load(Owner("M", "Ann"))] == ["Theirs"]
+
+
+def test_only_a_closed_simulated_line_loses_its_signals_and_it_keeps_when_its_run_ended(store, monkeypatch):
+    monkeypatch.setattr("beltwatch.store.history.PRUNED_AT_ONCE", 3)
+    for line in ("closed", "seated", "held", "from a file"):
+        signals = [Current(n, n, line, "motor", 8.8) for n in range(1, 9)]
+        with Hold(store, line) as hold, hold.write() as writer:
+            run = writer.begin_run(0, seed=None if line == "from a file" else 1)
+            writer.add_events(run, [Alarm(0, 0, line, "motor", "current_high", "High", 2, True), *signals])
+    store.classes.put_seat(Seat("seated"))
+    with Hold(store, "held"):
+        assert [store.history.prune_closed() for _ in range(3)] == [True, True, False]
+    assert [each.id for each in store.history.events("closed")] == [0, 8]
+    assert [len(store.history.events(line)) for line in ("seated", "held", "from a file")] == [9] * 3
