@@ -19,6 +19,8 @@ from beltwatch.store.records import Status
 from sim.commands import PressEStop, Start, Stop
 from sim.events import RunState
 from tests.support.catalogue import built_in
+from tests.support.classes import Member, enrol
+from tests.support.drills import INSTRUCTOR
 from tests.support.lines import TRAINER, running
 from tests.support.stores import FIRST, eventually, play_jam, postgres_admin
 
@@ -48,6 +50,13 @@ def test_two_servers_cannot_drive_one_line(db):
 def locked(server):
     with closing(sqlite3.connect(server.store.database.path, isolation_level=None)) as other:
         other.execute("BEGIN EXCLUSIVE")
+        yield "locked"
+
+
+@contextmanager
+def table_locked(server):
+    with server.store.database.engine.begin() as other:
+        other.exec_driver_sql("SET LOCAL lock_timeout = 0; LOCK TABLE lines")
         yield "locked"
 
 
@@ -82,10 +91,10 @@ def cut_off(server):
         admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
 
-@pytest.mark.parametrize("failure", [locked, moved_away, full, cut_off])
+@pytest.mark.parametrize("failure", [locked, table_locked, moved_away, full, cut_off])
 def test_a_failing_store_shows_confirms_nothing_and_recovers_with_nothing_lost(failure, monkeypatch, request):
-    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.2 if failure is locked else 5)
-    if failure is cut_off:
+    monkeypatch.setattr("beltwatch.store.database.BUSY_TIMEOUT_S", 0.2 if failure in (locked, table_locked) else 5)
+    if failure in (cut_off, table_locked):
         request.getfixturevalue("postgres_db")
     play_jam()
     with running() as server:
@@ -142,3 +151,14 @@ def test_a_command_that_could_not_be_stored_is_not_confirmed_and_is_stored_later
         with server.store.database.write() as connection:
             connection.exec_driver_sql("DROP TRIGGER no")
         assert [each.name for each in eventually(lambda: history.commands("line-1"))] == ["press_estop"]
+
+
+def test_the_signals_of_a_class_go_once_it_has_ended(monkeypatch):
+    monkeypatch.setattr("beltwatch.live.line.PRUNE_EVERY_S", 0)
+    with running(sign_in=True) as server:
+        line = Member(server, *enrol(server, "Operator One")).line
+        line.submit(INSTRUCTOR, SetSpeed(60))
+        eventually(lambda: len(server.store.history.events(line.name, kinds=["current"])) > 5)
+        server.classroom.end(INSTRUCTOR)
+        eventually(lambda: len(server.store.history.events(line.name, kinds=["current", "speed"])) <= 1)
+        assert server.store.history.commands(line.name)[0].name == "set_speed"
