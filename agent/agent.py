@@ -272,7 +272,9 @@ class Agent:
 
     def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
-        dropped = 2 * context.dropped_exchanges if self._strategy.shows_everything else 0
+        dropped = (
+            2 * (context.dropped_exchanges + ruling.did_without.exchanges) if self._strategy.shows_everything else 0
+        )
         start_t = self.incidents.open.start_t if self.incidents.open else t
         returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t, t)
         said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
@@ -283,6 +285,7 @@ class Agent:
             remarks.recurrence(context.recurrence, t),
             returning,
             remarks.fallback(self._reasoner.name, ruling.fallback),
+            ruling.did_without.prompt,
             remarks.dropping(dropped),
         ]
         return Verdict(
@@ -304,4 +307,6 @@ class Agent:
             fallback=ruling.fallback,
             second_opinion=ruling.second_opinion,
             returning=bool(returning),
+            notice=ruling.did_without.notice,
+            shortened=bool(ruling.did_without.prompt),
         )

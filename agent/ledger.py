@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 BUILT_IN = "built-in"
-EXAMPLE_MODEL = "gpt-4o-mini"  # prices what the built-in reasoner's prompts would have cost
+LOCAL = "local"  # the provider of a model on this computer
 
 Message = dict[str, Any]
 
@@ -18,6 +18,7 @@ class Purpose(StrEnum):
     SUMMARY = "summary"
     EMBEDDING = "embedding"
     CHAT = "chat"
+    TEST = "test"  # of the connection
 
 
 class Prompt(Protocol):
@@ -47,16 +48,11 @@ class Call:
     latency_s: float = 0.0
     error: str | None = None
     sent: bool = True  # False where it was answered in this process, and only counted as if by a model
+    provider: str = ""  # `LOCAL` or the server's address; empty where it is not known
 
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
-
-    @property
-    def cost_usd(self) -> float | None:
-        return price_usd(
-            self.model if self.sent else EXAMPLE_MODEL, self.prompt_tokens, self.completion_tokens, self.cached_tokens
-        )
 
 
 class CallFailed(Exception):
@@ -68,14 +64,18 @@ class CallFailed(Exception):
 
 
 @lru_cache(maxsize=1024)
-def price_usd(model: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float | None:
-    """From the price list that ships with genai-prices; None for a model that is not in it."""
+def price_usd(
+    model: str, provider: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0
+) -> float | None:
+    """From the list that ships with genai-prices; None if it is not there. With no provider, at the maker's price."""
+    if provider == LOCAL:
+        return 0.0
     from genai_prices import Usage, calc_price  # slow to import, and most commands never price anything
 
     usage = Usage(
         input_tokens=prompt_tokens, output_tokens=completion_tokens, cache_read_tokens=min(cached_tokens, prompt_tokens)
     )
     try:
-        return float(calc_price(usage, model).total_price)
+        return float(calc_price(usage, model, provider_api_url=provider or None).total_price)
     except LookupError:
         return None

@@ -71,6 +71,8 @@ class Verdict:
     fallback: str | None = None  # why the built-in reasoner answered in a model's place
     second_opinion: Opinion | None = None  # the built-in reasoner's, where a model disagrees with it
     returning: bool = False  # its cause keeps coming back
+    notice: str | None = None  # what the model had to do without, such as a schema or a part of the prompt
+    shortened: bool = False  # the prompt was cut to fit the model's context
 
     def to_json(self) -> dict[str, Any]:
         """The public form, as `diagnose --json` prints it."""
@@ -96,4 +98,5 @@ class Verdict:
             "observations": list(self.observations),
             "dropped_messages": self.dropped_messages,
             "fallback": self.fallback,
+            "notice": self.notice,
         }

@@ -207,7 +207,7 @@ def evaluate(
     study = Study(names, seeds, strategies, settings.memory_for(plant.catalogue), tuple(clients) or (None,), plugins)
     tasks, workers = study.tasks(plant), running.threads(1)
     if clients:
-        check_against(estimates(running.evaluate(rehearsal(tasks), workers), tasks), settings.daily_tokens)
+        check_against(estimates(running.evaluate(rehearsal(tasks), workers), tasks, clients), settings.daily_tokens)
     return Scoreboard(study, running.evaluate(tasks, workers, clients)).to_json()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from beltwatch.cli import main
+from beltwatch.prices import example_model
 
 pytest_plugins = ["tests.support.model_server", "tests.support.stores", "tests.support.lines"]
 
@@ -30,6 +31,7 @@ def own_settings(tmp_path, tmp_path_factory, monkeypatch, closed_port_url):
     monkeypatch.setenv("OPENAI_BASE_URL", closed_port_url)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
+    example_model.cache_clear()
 
 
 @pytest.fixture(autouse=True)

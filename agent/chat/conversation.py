@@ -108,7 +108,14 @@ class Conversation:
         except CallFailed as failure:
             notice = f"{failure} The built-in answerer replied instead."
             return replace(own, trace=(*loop.steps, *built.steps), notice=notice, calls=(*loop.calls, own_call))
-        return Reply(own.type, text, (*steps, *loop.steps), reasoner=self._model.name, calls=tuple(loop.calls))
+        return Reply(
+            own.type,
+            text,
+            (*steps, *loop.steps),
+            reasoner=self._model.name,
+            notice=loop.notice,
+            calls=tuple(loop.calls),
+        )
 
     def _keep(self, question: str, reply: Reply, offer: str | None, query: HistoryQuery | None = None) -> None:
         findings = [step.finding for step in reply.trace]

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 from agent.chat import tools
 from agent.chat.line import LineFacts
 from agent.chat.preferences import Preferences
 from agent.chat.records import ChatTurn, Length, TraceStep
-from agent.client import Completion, ModelClient, Overflow, Request, ToolCall
+from agent.client import Completion, ModelClient, Overflow, Request
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 
@@ -58,8 +60,13 @@ class Loop:
         self.steps: list[TraceStep] = []
         self.calls: list[Call] = []
         self._client, self._line, self._on_text = client, line, on_text
-        self._shown = ""
-        self._shrunk = False
+        self._shown = self._shortened = ""
+        self._losses: dict[str, None] = {}  # in order, each once
+
+    @property
+    def notice(self) -> str | None:
+        """What the model had to do without."""
+        return " ".join([*self._losses, self._shortened]).strip() or None
 
     def answer(self, messages: list[Message]) -> str:
         system, *window, question = messages
@@ -69,46 +76,56 @@ class Loop:
             if not completion.tool_calls:
                 return self._checked(completion.text)
             if step < MAX_STEPS:
-                work += self._use_tools(completion.tool_calls)
+                work += self._use_tools(completion)
         raise self._set_aside(f"it gave no answer within {MAX_STEPS} steps")
 
     def _complete(self, system: Message, window: list[Message], work: list[Message], *, with_tools: bool) -> Completion:
-        """On overflow the earlier turns and the tools' schemas go, once; a tool call always stays with its result."""
-        of_a_plant = bool(self._line.history.conveyors)
-        schemas = tools.tool_schemas(self._line.catalogue, of_a_plant) if with_tools and not self._shrunk else ()
-        prompt = PlainPrompt([system, *window, *work])
-        request = Request(Purpose.CHAT, prompt, MAX_REPLY_TOKENS, None, schemas, self._show if self._on_text else None)
+        """After an overflow it asks once more, if there is anything left to leave out."""
+        schemas = tools.tool_schemas(self._line.catalogue, bool(self._line.history.conveyors)) if with_tools else ()
+        request = self._fitted(system, window, work, schemas)
+        try:
+            return self._send(request)
+        except Overflow:
+            shorter = self._fitted(system, window, work, schemas)
+            if shorter.estimated_tokens >= request.estimated_tokens:
+                raise
+            return self._send(shorter)
+
+    def _fitted(
+        self, system: Message, window: list[Message], work: list[Message], schemas: Sequence[dict[str, Any]]
+    ) -> Request:
+        """The oldest turns go first, and the tools only if that is not enough. A tool call stays with its result."""
+        room, show = self._client.prompt_room(MAX_REPLY_TOKENS), self._show if self._on_text else None
+        for offered, start in product((schemas, ()), range(0, len(window) + 1, 2)):
+            prompt = PlainPrompt([system, *window[start:], *work])
+            request = Request(Purpose.CHAT, prompt, MAX_REPLY_TOKENS, None, offered, show)
+            if room is None or request.estimated_tokens <= room:
+                break
+        left_out = {"its tools": offered != schemas, "the oldest turns of this conversation": start > 0}
+        if what := " and ".join(name for name, is_out in left_out.items() if is_out):
+            self._shortened = f"{self._client.shortens or ''} The model answered without {what}.".lstrip()
+        return request
+
+    def _send(self, request: Request) -> Completion:
         try:
             completion = self._client.complete(request)
         except CallFailed as failure:
             self.calls += failure.calls
-            if self._shrunk or not isinstance(failure, Overflow):
-                raise
-            self._shrunk = True
-            window.clear()
-            return self._complete(system, window, work, with_tools=with_tools)
+            raise
         self.calls += completion.calls
+        self._losses |= dict.fromkeys(completion.losses)
         return completion
 
-    def _use_tools(self, asked: Sequence[ToolCall]) -> list[Message]:
+    def _use_tools(self, completion: Completion) -> list[Message]:
         """Calls beyond the limit are left out of the transcript altogether, so none lacks its result."""
-        asked = asked[:MAX_TOOLS_A_STEP]
-        steps = [tools.run(self._line, each.name, each.arguments, self._client.name) for each in asked]
-        self.steps += steps
-        # The checked arguments go back in place of the model's own: servers reject a transcript with broken JSON.
-        calls = [
-            {
-                "id": each.id,
-                "type": "function",
-                "function": {"name": step.lookup.tool, "arguments": json.dumps(step.lookup.arguments)},
-            }
-            for each, step in zip(asked, steps, strict=True)
-        ]
-        results = [
-            {"role": "tool", "tool_call_id": each.id, "content": step.finding.text()}
-            for each, step in zip(asked, steps, strict=True)
-        ]
-        return [{"role": "assistant", "content": None, "tool_calls": calls}, *results]
+        results = []
+        for call in completion.tool_calls[:MAX_TOOLS_A_STEP]:
+            step = tools.run(self._line, call.name, call.arguments, self._client.name)
+            self.steps.append(step)
+            # The checked arguments go back in place of the model's own: servers reject a transcript with broken JSON.
+            checked = replace(call, name=step.lookup.tool, arguments=json.dumps(step.lookup.arguments))
+            results.append((checked, step.finding.text()))
+        return completion.with_results(results)
 
     def _show(self, so_far: str) -> None:
         """Whole sentences only, and none from the first that a guardrail stops."""
@@ -133,6 +150,5 @@ class Loop:
 
 
 def _spoken(text: str) -> str:
-    """Without a block of thinking, finished or not, and without control characters."""
-    text = text.rpartition("</think>")[2].partition("<think>")[0]
+    """Without control characters."""
     return "".join(char if char.isprintable() or char == "\n" else " " for char in text).lstrip()

@@ -97,7 +97,7 @@ class Reply:
     trace: tuple[TraceStep, ...] = ()
     stored: tuple[str, ...] = ()  # each change to the person's memory, in words
     reasoner: str = BUILT_IN
-    notice: str | None = None  # why the model's answer is not the one shown
+    notice: str | None = None  # why the model's answer is not the one shown, or what the model had to do without
     rule: str | None = None  # the guardrail that fired, and on which words
     ticket_id: int | None = None
     escalation: Escalation | None = None
@@ -123,7 +123,8 @@ class Reply:
             "memory_updated": bool(self.stored),
             "stored": list(self.stored),
             "reasoner": self.reasoner,
-            "fallback": self.notice,
+            "fallback": None if self.by_model else self.notice,
+            "notice": self.notice if self.by_model else None,
             "rule": self.rule,
             "suggestions": list(self.suggestions),
         }

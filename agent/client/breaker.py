@@ -17,7 +17,7 @@ MAX_PAUSE_S = 3_600.0
 
 @dataclass(frozen=True, slots=True)
 class ModelStatus:
-    ok: bool | None  # None until the first call
+    ok: bool | None  # None until the first call, and while a test is under way
     text: str
 
 
@@ -39,6 +39,10 @@ class Breaker:
         if pause := self._pause():
             raise CallFailed(pause)
 
+    def resume(self) -> None:
+        with self._lock:
+            self._paused_until = 0.0
+
     def succeeded(self, latency_s: float) -> None:
         with self._lock:
             self._failures, self._paused_until = 0, 0.0
@@ -47,7 +51,7 @@ class Breaker:
     def failed(self, trouble: Trouble) -> None:
         with self._lock:
             self._last = ModelStatus(False, trouble.reason)
-            if trouble.kind in (TroubleKind.UNUSABLE, TroubleKind.OVERFLOW):
+            if not trouble.kind.is_the_servers:
                 self._failures = 0  # the server itself is well
                 return
             self._failures += 1

@@ -1,15 +1,19 @@
 """The client: it tries, adapts, retries once, and accounts for every attempt."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
+from threading import Event, Lock
 from typing import TYPE_CHECKING
 
 from agent.client.breaker import Breaker, DailyCap, ModelStatus
-from agent.client.dialect import Dialect, Feature, as_sent, parameters
-from agent.client.records import Completion, Endpoint, Request, ToolCall
+from agent.client.dialect import Dialect, Feature, as_sent, blamed_for, losses, parameters, thinking_tokens, wanted_for
+from agent.client.records import Completion, Endpoint, Request
 from agent.client.replies import RawReply
-from agent.client.troubles import Trouble, TroubleKind, share_that_fits
+from agent.client.troubles import HUNG_UP, Trouble, TroubleKind
+from agent.client.window import Window
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
@@ -20,15 +24,11 @@ RETRY_WAIT_S = 0.5
 MAX_RETRY_WAIT_S = 5.0  # a longer Retry-After pauses the client instead of holding up its caller
 MAX_KEPT_CHARS = 20_000
 
-Send = Callable[[Request, frozenset[Feature], RawReply], None]
+TESTING = ModelStatus(None, "Testing the connection: asking for a verdict and a tool call…")
 
 
 class Overflow(CallFailed):
-    """The prompt is too long for the model; about `share` of it would fit."""
-
-    def __init__(self, reason: str, calls: Sequence[Call], share: float) -> None:
-        super().__init__(reason, calls)
-        self.share = share
+    """The prompt is too long for the model. `ModelClient.prompt_room` now says how long one may be."""
 
 
 class ModelClient:
@@ -43,30 +43,64 @@ class ModelClient:
         daily_tokens: int = 0,
         spent_today: Callable[[], int] = lambda: 0,
         clock: Callable[[], float] = time.monotonic,
-        sleep: Callable[[float], None] = time.sleep,
+        sleep: Callable[[float], object] | None = None,
     ) -> None:
         self.name = name
         self.embedding_model = embedding_model
-        self._endpoint = endpoint
-        self._sleep = sleep
-        self._dialect = Dialect()
+        self.provider, self._endpoint, self._clock = endpoint.provider, endpoint, clock
+        self._hung_up, self._testing = Event(), Lock()
+        self._sleep = sleep or self._hung_up.wait
+        self._dialect, self._window = Dialect(clock), Window(clock)
         self._breaker = Breaker(clock)
         self._embedding_breaker = Breaker(clock)  # a server with no embeddings may still give verdicts
         self.daily_tokens, self._cap = daily_tokens, DailyCap(daily_tokens, spent_today)
         self._capped: str | None = None
+        self._tested: ModelStatus | None = None  # stands until the next call
 
     @property
     def status(self) -> ModelStatus:
-        """As of the last call; reading it calls nothing."""
-        return ModelStatus(False, capped) if (capped := self._capped) else self._breaker.status
+        """As of the last call or test, with all that the client is doing without. Reading it calls nothing."""
+        if self._testing.locked():
+            return TESTING
+        status = self._tested or (ModelStatus(False, capped) if (capped := self._capped) else self._breaker.status)
+        return replace(status, text=" ".join(filter(None, [status.text, *losses(self._dialect.lacks), self.shortens])))
+
+    @property
+    def shortens(self) -> str | None:
+        """A sentence on why `prompt_room` has a limit."""
+        return self._window.why
+
+    def prompt_room(self, reply_tokens: int) -> int | None:
+        """The estimated tokens that a prompt may have; None where the server has shown no limit lately."""
+        return self._window.prompt_tokens(reply_tokens, thinking_tokens(self._dialect.lacks))
 
     def complete(self, request: Request) -> Completion:
         """Raises `Overflow` where a shorter prompt might do."""
-        self._breaker.check()
-        received, calls = self._call(self.name, request, self._send_chat, self._breaker)
-        redact = self._endpoint.redact
-        tool_calls = (ToolCall(redact(c.id), redact(c.name), redact(c.arguments)) for c in received.tool_calls.values())
-        return Completion(redact(received.text), tuple(tool_calls), calls)
+        self._tested = None
+        self._check(self._breaker, request)
+        calls: list[Call] = []
+        for_this_call: set[Feature] = set()
+        may_retry = True
+        while True:  # ends, as each turn spends a feature, the retry, or the ignorance of the window
+            lacks = self._dialect.lacks | for_this_call
+            wanted = wanted_for(request, lacks)
+            sent = as_sent(request, wanted - lacks)
+            sent = replace(sent, max_tokens=self._window.reply_tokens(sent, thinking_tokens(lacks)))
+            try:
+                received = self._attempt(self.name, sent, partial(self._send_chat, sent, wanted - lacks), calls)
+            except Trouble as trouble:
+                if blamed := blamed_for(trouble, wanted - lacks):
+                    for_this_call.add(blamed)
+                    if trouble.kind is not TroubleKind.GARBLED:  # one bad reply says nothing of the next
+                        self._dialect.give_up(blamed)
+                elif may_retry and (wait_s := _wait_before_retry_s(trouble)) is not None:
+                    may_retry = False
+                    self._sleep(wait_s)
+                elif not self._fits_with_less_thinking(trouble, request, sent):
+                    raise _failure(trouble, calls, self._breaker) from None
+            else:
+                self._breaker.succeeded(calls[-1].latency_s)
+                return self._completion(received, calls, losses(wanted & lacks))
 
     def write(self, purpose: Purpose, messages: Sequence[Message], max_tokens: int) -> tuple[Call, ...]:
         """Plain text, which is the last call's reply."""
@@ -75,60 +109,41 @@ class ModelClient:
     def embed(self, text: str) -> tuple[list[float], Call]:
         if not (model := self.embedding_model):
             raise CallFailed("No embedding model is set; BELTWATCH_EMBEDDING_MODEL names one.")
-        self._embedding_breaker.check()
         request = Request(Purpose.EMBEDDING, PlainPrompt([{"role": "user", "content": text}]), 0)
-
-        def send(_: Request, __: frozenset[Feature], into: RawReply) -> None:
-            self._transport.embed(model, text, into)
-
-        received, calls = self._call(model, request, send, self._embedding_breaker, retries=0)
+        self._check(self._embedding_breaker, request)
+        calls: list[Call] = []
+        try:
+            received = self._attempt(model, request, lambda into: self._transport.embed(model, text, into), calls)
+        except Trouble as trouble:
+            raise _failure(trouble, calls, self._embedding_breaker) from None
+        self._embedding_breaker.succeeded(calls[-1].latency_s)
         return received.vector, calls[-1]
 
-    def test_connection(self) -> tuple[Call, ...]:
-        """One tiny call, even while calls are paused. It never raises: `status` then says how it went."""
-        request = Request(Purpose.CHAT, PlainPrompt([{"role": "user", "content": "Reply with the word OK."}]), 16)
-        try:
-            return self._call(self.name, request, self._send_test, self._breaker, retries=0)[1]
-        except CallFailed as failure:
-            return failure.calls
+    def begin_test(self) -> bool:
+        """Ends any pause, and tries again all that was given up. False if a test is already under way."""
+        if began := self._testing.acquire(blocking=False):
+            self._dialect, self._window = Dialect(self._clock), Window(self._clock)
+            self._breaker.resume()
+        return began
+
+    def end_test(self, result: ModelStatus) -> None:
+        self._tested = result
+        self._testing.release()
+
+    def hang_up(self) -> None:
+        """For good: calls under way fail at once, and so do later ones."""
+        self._hung_up.set()
 
     @cached_property
     def _transport(self) -> "Transport":
         from agent.client.transport import Transport
 
-        return Transport(self._endpoint)
+        return Transport(self._endpoint, self._hung_up)
 
-    def _call(
-        self, model: str, request: Request, send: Send, breaker: Breaker, retries: int = 1
-    ) -> tuple[RawReply, tuple[Call, ...]]:
-        self._check_cap(request)
-        _ = self._transport  # importing the SDK is no part of the latency
-        calls: list[Call] = []
-        while True:  # ends, as each turn spends a feature or the retry
-            features = self._dialect.features_for(request)
-            sent, received, started = as_sent(request, features), RawReply(), time.perf_counter()
-            try:
-                send(sent, features, received)
-            except Trouble as trouble:
-                if trouble.may_have_cost:
-                    calls.append(self._account(model, sent, received, started, trouble.reason))
-                if self._adapts_to(trouble, request, features):
-                    continue
-                if retries and (wait_s := _wait_before_retry_s(trouble)) is not None:
-                    retries -= 1
-                    self._sleep(wait_s)
-                    continue
-                breaker.failed(trouble)
-                raise _failure(trouble, calls, request) from None
-            calls.append(self._account(model, sent, received, started, None))
-            breaker.succeeded(calls[-1].latency_s)
-            return received, tuple(calls)
-
-    def _adapts_to(self, trouble: Trouble, request: Request, features: frozenset[Feature]) -> bool:
-        is_chat = request.purpose is not Purpose.EMBEDDING
-        return is_chat and trouble.kind is not TroubleKind.OVERFLOW and self._dialect.learn(trouble.complaint, features)
-
-    def _check_cap(self, request: Request) -> None:
+    def _check(self, breaker: Breaker, request: Request) -> None:
+        if self._hung_up.is_set():
+            raise CallFailed(HUNG_UP)
+        breaker.check()
         try:
             self._cap.check(request.estimated_tokens)
         except CallFailed as failure:
@@ -136,25 +151,64 @@ class ModelClient:
             raise
         self._capped = None
 
+    def _attempt(self, model: str, request: Request, send: Callable[[RawReply], None], calls: list[Call]) -> RawReply:
+        """It joins `calls` if it may have cost anything."""
+        if self._hung_up.is_set():
+            raise Trouble(TroubleKind.BROKEN, HUNG_UP)
+        _ = self._transport  # importing the SDK is no part of the latency
+        received, started = RawReply(), time.perf_counter()
+        try:
+            send(received)
+        except Trouble as trouble:
+            if trouble.may_have_cost:
+                calls.append(self._account(model, request, received, started, trouble.reason))
+            raise
+        calls.append(self._account(model, request, received, started, None))
+        return received
+
+    def _fits_with_less_thinking(self, trouble: Trouble, request: Request, sent: Request) -> bool:
+        """Learns from an overflow. The prompt itself may fit, if it was the room to think that did not."""
+        if trouble.kind is not TroubleKind.OVERFLOW or not trouble.complaint:
+            return False
+        is_news = self.shortens is None
+        self._window.refused(sent, trouble.complaint)
+        fits = sent.estimated_tokens <= (self.prompt_room(request.max_tokens) or 0)
+        return is_news and fits and sent.max_tokens > request.max_tokens
+
     def _send_chat(self, request: Request, features: frozenset[Feature], into: RawReply) -> None:
         def show() -> None:
             """The last word is held back, since it may be the first half of the key."""
             if request.on_text:
                 request.on_text(self._endpoint.redact(into.text[: into.text.rfind(" ") + 1]))
 
-        self._transport.complete({"model": self.name, **parameters(request, features)}, into, show)
-
-    def _send_test(self, request: Request, features: frozenset[Feature], into: RawReply) -> None:
         try:
-            self._send_chat(request, features, into)
+            self._transport.complete({"model": self.name, **parameters(request, features)}, into, show)
         except Trouble as trouble:
-            if trouble.kind is not TroubleKind.UNUSABLE:  # a model that rambles past 16 tokens is still connected
-                raise
+            if trouble.kind is TroubleKind.UNUSABLE:  # as a reply to half a prompt may well be
+                self._check_all_was_read(request, into)
+            raise
+        self._check_all_was_read(request, into)
+
+    def _check_all_was_read(self, request: Request, received: RawReply) -> None:
+        counted = received.usage.prompt_tokens
+        if counted and self._window.was_cut(request, counted):
+            reason = f"The server read only {counted:,} tokens of the prompt; give the model a larger context."
+            raise Trouble(TroubleKind.OVERFLOW, reason, may_have_cost=True)
+
+    def _completion(self, received: RawReply, calls: Sequence[Call], lost: tuple[str, ...]) -> Completion:
+        redact = self._endpoint.redact
+        tool_calls = tuple(
+            replace(each, id=redact(each.id), name=redact(each.name), arguments=redact(each.arguments))
+            for each in received.tool_calls
+        )
+        thoughts = json.loads(redact(json.dumps(received.thoughts)))
+        return Completion(redact(received.text), tool_calls, tuple(calls), thoughts, lost)
 
     def _account(self, model: str, request: Request, received: RawReply, started: float, error: str | None) -> Call:
         """The server's counts where it gave them; some send zeros in place of none."""
-        asked = [f"{each.name}({each.arguments})" for each in received.tool_calls.values()]
-        reply = "\n".join(part for part in (received.text, received.refusal, *asked) if part)
+        asked = [f"{each.name}({each.arguments})" for each in received.tool_calls]
+        reply = "\n".join(filter(None, (received.text, received.refusal, *asked)))
+        written = received.thinking + received.content.removesuffix(received.text) + reply
         usage = received.usage
         call = Call(
             purpose=request.purpose,
@@ -162,11 +216,12 @@ class ModelClient:
             prompt=request.prompt,
             reply=self._endpoint.redact(reply)[:MAX_KEPT_CHARS].replace("\0", " "),
             prompt_tokens=usage.prompt_tokens or request.estimated_tokens,
-            completion_tokens=usage.completion_tokens or estimate_tokens(reply),
-            estimated=not usage.prompt_tokens or bool(reply and not usage.completion_tokens),
+            completion_tokens=usage.written_tokens or estimate_tokens(written),
+            estimated=not usage.prompt_tokens or bool(written and not usage.written_tokens),
             cached_tokens=min(usage.cached_tokens, usage.prompt_tokens or 0),
             latency_s=time.perf_counter() - started,
             error=error,
+            provider=self.provider,
         )
         self._cap.add(call.tokens)
         return call
@@ -178,7 +233,6 @@ def _wait_before_retry_s(trouble: Trouble) -> float | None:
     return wait_s if worth_retrying and wait_s <= MAX_RETRY_WAIT_S else None
 
 
-def _failure(trouble: Trouble, calls: Sequence[Call], request: Request) -> CallFailed:
-    if trouble.kind is TroubleKind.OVERFLOW:
-        return Overflow(trouble.reason, calls, share_that_fits(trouble.complaint, request.max_tokens))
-    return CallFailed(trouble.reason, calls)
+def _failure(trouble: Trouble, calls: Sequence[Call], breaker: Breaker) -> CallFailed:
+    breaker.failed(trouble)
+    return (Overflow if trouble.kind is TroubleKind.OVERFLOW else CallFailed)(trouble.reason, calls)

@@ -1,52 +1,105 @@
-"""Which optional parameters a server takes. All are tried, and each is dropped for good once it is rejected."""
+"""Which optional parameters a server takes. One that it rejects is left out for a while, and then tried again."""
 
 import json
+import logging
 import re
+from collections.abc import Callable, Set
 from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from agent.client.records import Request
+from agent.client.records import TRY_AGAIN_S, Request
+from agent.client.troubles import Trouble, TroubleKind
 from agent.ledger import PlainPrompt
 
-REASONING_TOKENS = 4_000  # models that insist on `max_completion_tokens` spend it on hidden reasoning first
+THINKING_TOKENS = 4_000
+
+log = logging.getLogger(__name__)
 
 
 class Feature(Enum):
     """Each value matches a server's complaint about that feature. Earlier ones are blamed first."""
 
+    THINKING_SWITCH = r"reasoning[_ .]?effort"  # `reasoning_effort="none"`, sent only once thinking is given up
+    THINKING_WITH_TOOLS = r"tools with reasoning_effort"
+    THINKING = r"(?!)"  # no server complains of it: the reply shows that it took all the room
     TEMPERATURE = r"temperature"
     MAX_TOKENS = r"max_completion_tokens|max_tokens.{0,20}(not supported|unsupported)"
     STREAM_USAGE = r"stream_options|include_usage"
+    RICH_SCHEMA = r"\benum\b|maxitems|maxlength"
     SCHEMA = r"response[_ ]format|schema|structured output|grammar"
     JSON_MODE = r"response[_ ]format|json_object|json mode"
     TOOLS = r"\btools?\b|tool[_ ](choice|call|use)|function[_ ]call"
     STREAM = r"(?<![a-z])stream"
 
 
+# Nothing is lost with the others.
+LOSSES = {
+    Feature.THINKING_WITH_TOOLS: "The server allows tools only without thinking, so thinking is off in Ask.",
+    Feature.THINKING: "The model spent its reply on thinking, so it gets more room and is asked not to think.",
+    Feature.TEMPERATURE: "The server refuses temperature 0, so answers may vary.",
+    Feature.STREAM_USAGE: "The server counts no tokens in a stream, so those counts are estimates.",
+    Feature.SCHEMA: "The server did not enforce the reply's schema, so the schema goes in the prompt.",
+    Feature.TOOLS: "Tools did not work on this server, so the model answers without them.",
+    Feature.STREAM: "The server does not stream, so each answer comes whole.",
+}
+
+
 class Dialect:
-    def __init__(self) -> None:
-        self._lacks: frozenset[Feature] = frozenset()  # replaced whole, so that threads need no lock
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._lacks_until: dict[Feature, float] = {}  # replaced whole, so that threads need no lock
 
-    def features_for(self, request: Request) -> frozenset[Feature]:
-        wanted = {Feature.TEMPERATURE, Feature.MAX_TOKENS}
-        if request.schema:
-            wanted.add(Feature.JSON_MODE if Feature.SCHEMA in self._lacks else Feature.SCHEMA)
-        if request.tools:
-            wanted.add(Feature.TOOLS)
-        if request.on_text and Feature.STREAM not in self._lacks:
-            wanted |= {Feature.STREAM, Feature.STREAM_USAGE}
-        return frozenset(wanted - self._lacks)
+    @property
+    def lacks(self) -> frozenset[Feature]:
+        now = self._clock()
+        return frozenset(feature for feature, until in self._lacks_until.items() if now < until)
 
-    def learn(self, complaint: str, used: frozenset[Feature]) -> bool:
-        """Whether the complaint is about one of the features `used`, which is then not used again."""
-        blamed = next((each for each in Feature if each in used and re.search(each.value, complaint)), None)
-        if blamed:
-            self._lacks |= {blamed}
-        return blamed is not None
+    def give_up(self, feature: Feature) -> None:
+        if feature in LOSSES and feature not in self.lacks:
+            log.warning("%s It is tried again in %d minutes.", LOSSES[feature], TRY_AGAIN_S // 60)
+        self._lacks_until = self._lacks_until | {feature: self._clock() + TRY_AGAIN_S}
 
 
-def as_sent(request: Request, features: frozenset[Feature]) -> Request:
+def wanted_for(request: Request, lacks: Set[Feature]) -> frozenset[Feature]:
+    """All that the request would use, with what stands in for the features that the server `lacks`."""
+    wanted = {Feature.THINKING, Feature.TEMPERATURE, Feature.MAX_TOKENS}
+    if request.schema:
+        wanted |= {Feature.SCHEMA, Feature.JSON_MODE if Feature.SCHEMA in lacks else Feature.RICH_SCHEMA}
+    if request.tools:
+        wanted |= {Feature.TOOLS} if Feature.TOOLS in lacks else {Feature.TOOLS, Feature.THINKING_WITH_TOOLS}
+    if request.on_text:
+        wanted |= {Feature.STREAM} if Feature.STREAM in lacks else {Feature.STREAM, Feature.STREAM_USAGE}
+    if wanted & lacks & {Feature.THINKING, Feature.THINKING_WITH_TOOLS}:
+        wanted.add(Feature.THINKING_SWITCH)
+    return frozenset(wanted)
+
+
+def losses(lacks: Set[Feature]) -> tuple[str, ...]:
+    return tuple(words for feature, words in LOSSES.items() if feature in lacks)
+
+
+def blamed_for(trouble: Trouble, used: Set[Feature]) -> Feature | None:
+    """The feature without which the same request may succeed."""
+    if trouble.kind is TroubleKind.THINKING:
+        suspects = [Feature.THINKING]
+    elif trouble.kind is TroubleKind.GARBLED:
+        suspects = [Feature.TOOLS, Feature.SCHEMA, Feature.JSON_MODE]
+    elif trouble.kind is TroubleKind.OVERFLOW or not trouble.complaint:
+        suspects = []
+    else:
+        suspects = [each for each in Feature if re.search(each.value, trouble.complaint)]
+        if trouble.kind is TroubleKind.BROKEN:  # servers refuse the switch in too many ways to list
+            suspects.append(Feature.THINKING_SWITCH)
+    return next((each for each in suspects if each in used), None)
+
+
+def thinking_tokens(lacks: Set[Feature]) -> int:
+    """Room on top of the reply's own. Models that insist on `max_completion_tokens` are those that think."""
+    return THINKING_TOKENS if lacks & {Feature.THINKING, Feature.MAX_TOKENS} else 0
+
+
+def as_sent(request: Request, features: Set[Feature]) -> Request:
     """Without what the server lacks. A schema that it cannot enforce joins the system message instead."""
     if Feature.TOOLS not in features:
         request = replace(request, tools=())
@@ -54,23 +107,33 @@ def as_sent(request: Request, features: frozenset[Feature]) -> Request:
         system, *rest = request.prompt.messages
         told = f"{system['content']}\nJSON schema: {json.dumps(request.schema, separators=(',', ':'))}"
         request = replace(request, prompt=PlainPrompt([system | {"content": told}, *rest]), schema=None)
+    if request.schema and Feature.RICH_SCHEMA not in features:
+        request = replace(request, schema=_plain(request.schema))
     return request
 
 
-def parameters(request: Request, features: frozenset[Feature]) -> dict[str, Any]:
+def parameters(request: Request, features: Set[Feature]) -> dict[str, Any]:
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     optional: dict[Feature, dict[str, Any]] = {
+        Feature.THINKING_SWITCH: {"reasoning_effort": "none"},
         Feature.TEMPERATURE: {"temperature": 0},
-        Feature.MAX_TOKENS: {"max_tokens": request.max_tokens},
         Feature.STREAM_USAGE: {"stream_options": {"include_usage": True}},
         Feature.SCHEMA: {"response_format": {"type": "json_schema", "json_schema": schema}},
         Feature.JSON_MODE: {"response_format": {"type": "json_object"}},
         Feature.TOOLS: {"tools": request.tools},
         Feature.STREAM: {"stream": True},
     }
-    chosen: dict[str, Any] = {"messages": request.prompt.messages}
-    if Feature.MAX_TOKENS not in features:
-        chosen["max_completion_tokens"] = request.max_tokens + REASONING_TOKENS
+    limit = "max_tokens" if Feature.MAX_TOKENS in features else "max_completion_tokens"
+    chosen: dict[str, Any] = {"messages": request.prompt.messages, limit: request.max_tokens}
     for feature in features:
-        chosen |= optional[feature]
+        chosen |= optional.get(feature, {})
     return chosen
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """As Anthropic takes it: no bounds, and a choice that may be null spelled out as two."""
+    if None in schema.get("enum", ()):
+        names = [name for name in schema["enum"] if name is not None]
+        return {"anyOf": [{"type": "string", "enum": names}, {"type": "null"}]}
+    kept = {key: value for key, value in schema.items() if key not in ("maxItems", "maxLength")}
+    return {key: _plain(value) if isinstance(value, dict) else value for key, value in kept.items()}

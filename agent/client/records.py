@@ -1,15 +1,18 @@
 """What goes to a server and what comes back."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
-from agent.ledger import Call, Message, Prompt, Purpose
+from agent.ledger import LOCAL, Call, Message, Prompt, Purpose
 from agent.tokens import estimate_tokens, message_tokens
 
 OPENAI_URL = "https://api.openai.com/v1"
+TRY_AGAIN_S = 600.0  # how long the client does without something that a server has refused
 MIN_SECRET_CHARS = 7  # shorter keys are placeholders such as "ollama", and hiding them would garble ordinary words
 
 
@@ -24,8 +27,34 @@ class Endpoint:
         """The part of the address that is safe to show: a password or a query may hold a secret."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the server runs on this computer."""
+        name = urlsplit(self.base_url).hostname or ""
+        try:
+            return ip_address(name).is_loopback or ip_address(name).is_unspecified
+        except ValueError:
+            return name.rpartition(".")[2] == "localhost"
+
+    @property
+    def provider(self) -> str:
+        """Whose prices apply."""
+        return LOCAL if self.is_local else f"https://{self.host.lower()}/"
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.base_url).query))
+
+    @property
+    def root(self) -> str:
+        """What a route is added to. Azure shows its users an address that has the route and a query already."""
+        parts = urlsplit(self.base_url)
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return parts._replace(path=path, query="", fragment="").geturl()
+
     def redact(self, text: str) -> str:
-        for secret in (self.api_key, urlsplit(self.base_url).password):
+        in_query = (value for name, value in self.query.items() if re.search("key|token|code|sig", name.lower()))
+        for secret in (self.api_key, urlsplit(self.base_url).password, *in_query):
             if secret and len(secret) >= MIN_SECRET_CHARS:
                 text = text.replace(secret, "[key]")
         return text
@@ -51,6 +80,7 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, not yet checked
+    extra_content: dict[str, Any] | None = None  # Gemini's signature of its thinking, which it wants back
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +88,20 @@ class Completion:
     text: str
     tool_calls: tuple[ToolCall, ...]
     calls: tuple[Call, ...]  # every attempt that may have used tokens; the last gave this reply
+    thoughts: dict[str, Any] = field(default_factory=dict)  # fields that the server wants back with its tool calls
+    losses: tuple[str, ...] = ()  # a sentence for each thing that this call did without
+
+    def with_results(self, results: Sequence[tuple[ToolCall, str]]) -> list[Message]:
+        """The messages that carry a conversation on: the model's calls, and what each gave."""
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            | ({"extra_content": call.extra_content} if call.extra_content else {})
+            for call, _ in results
+        ]
+        given = [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results]
+        return [{"role": "assistant", "content": None, "tool_calls": calls, **self.thoughts}, *given]
 
 
 def tokens_in(message: Message) -> int:
-    tool_calls = json.dumps(message["tool_calls"]) if "tool_calls" in message else ""
+    tool_calls = "".join(json.dumps(each["function"]) for each in message.get("tool_calls", ()))
     return message_tokens((message.get("content") or "") + tool_calls)

@@ -1,17 +1,28 @@
 """The ways a call goes wrong, told apart from the little that servers agree on."""
 
+import json
 import re
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from math import isfinite
+from typing import Any
 
-OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many (input )?tokens|input is too long")
+from agent.tokens import one_line
+
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|(prompt|input) is too long|too many (input )?tokens|maximum model length"
+    r"|input token count.{0,20} exceeds"
+)
 QUOTA = re.compile(r"insufficient[ _](quota|credit|balance)|exceeded your current quota|billing_hard_limit")
-WINDOW = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \(|limit of )(\d{3,9})")
-SENT = re.compile(r"(?:n_prompt_tokens\W+|resulted in |requested |request \()(\d{3,9})")
+# Gemini words a rate limit as it does a spent quota; only the details tell them apart.
+BY_THE_MINUTE, BY_THE_DAY = re.compile(r"per[ _]?minute|retrydelay|retry in \d"), re.compile(r"per_?day|limit: 0\b")
+RETRY_IN = re.compile(r"(?:retrydelay\W+|(?:retry|try again) in )(\d{1,6}(?:\.\d+)?)s")
+GARBLED = re.compile(r"tool_use_failed|json_validate_failed|failed_generation|(parse|parsing) tool call")
+HUNG_UP = "The call was abandoned, because the line was closed or its model was changed."
 
 
 class TroubleKind(Enum):
@@ -21,6 +32,12 @@ class TroubleKind(Enum):
     BROKEN = auto()  # the server failed, and asking again at once would not help
     OVERFLOW = auto()
     UNUSABLE = auto()  # the server works, but the model's reply is no good
+    THINKING = auto()  # the model thought, and never came to its answer
+    GARBLED = auto()  # the server could not read this one tool call or JSON reply of its model
+
+    @property
+    def is_the_servers(self) -> bool:
+        return self in (TroubleKind.PASSING, TroubleKind.RATE_LIMIT, TroubleKind.LASTING, TroubleKind.BROKEN)
 
 
 @dataclass(eq=False)
@@ -32,20 +49,54 @@ class Trouble(Exception):
     wait_s: float | None = None
 
 
-def of_status(status: int, body: str, message: str, headers: Mapping[str, str]) -> Trouble:
-    """`body` is the whole error, and `message` its part for people. Neither may hold the key."""
-    body = body.lower()
-    said = f": {message.rstrip('.')}." if message else "."
+def of_error(status: int, error: Any, headers: Mapping[str, str], redact: Callable[[str], str]) -> Trouble:
+    """`error` is the server's JSON or text. With a status of 200, it came in a reply or in place of one."""
+    error = _unwrapped(error)
+    is_page = isinstance(error, str) and error.lstrip().startswith("<")
+    message = "" if is_page else one_line(redact(_message(error)), 160).rstrip(".")
+    body, said = "" if is_page else redact(str(error))[:8_000].lower(), f": {message}." if message else "."
+    if status != 200:
+        return _of_status(status, body, said, headers)
+    codes = (error.get("code"), error.get("status_code")) if isinstance(error, dict) else ()
+    status = next((int(str(code)) for code in codes if re.fullmatch(r"[45][0-9]{2}", str(code))), status)
+    return replace(_of_status(status, body, said, headers), may_have_cost=status == 200 or status >= 500)
+
+
+def _unwrapped(error: Any) -> Any:
+    """Gemini sends its error in a list."""
+    error = error[0] if isinstance(error, list) and error else error
+    return error["error"] if isinstance(error, dict) and error.get("error") and "message" not in error else error
+
+
+def _message(error: Any) -> str:
+    """OpenRouter's own message says only that the provider failed, and the provider's is beside it."""
+    if not isinstance(error, dict):
+        return error if isinstance(error, str) else ""
+    metadata = error.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    with suppress(TypeError, ValueError, RecursionError):
+        raw = _message(_unwrapped(json.loads(raw or "")))
+    return next(
+        (each for each in (raw, error.get("message"), error.get("detail")) if each and isinstance(each, str)), ""
+    )
+
+
+def _of_status(status: int, body: str, said: str, headers: Mapping[str, str]) -> Trouble:
+    """`body` is the whole error in lower case, and `said` its part for people, as the end of a sentence."""
     if status == 401:  # the server's words are left out, since they quote a part of the key
         return Trouble(TroubleKind.LASTING, "The server rejected the API key (401); check OPENAI_API_KEY.")
-    if status == 402 or QUOTA.search(body):
+    if GARBLED.search(body):
+        return Trouble(TroubleKind.GARBLED, f"The server could not read the model's reply{said}", may_have_cost=True)
+    passes = status == 429 and BY_THE_MINUTE.search(body) and not BY_THE_DAY.search(body)
+    if status == 402 or (QUOTA.search(body) and not passes):
         return Trouble(TroubleKind.LASTING, "The account's quota is used up; check its plan and billing.")
     if status == 429:
-        return Trouble(
-            TroubleKind.RATE_LIMIT, "The server's rate limit was reached (429).", wait_s=_retry_after_s(headers)
-        )
+        told = RETRY_IN.search(body)
+        wait_s = _retry_after_s(headers) or (float(told[1]) if told else None)
+        said = "." if QUOTA.search(body) else said
+        return Trouble(TroubleKind.RATE_LIMIT, f"The server's rate limit was reached (429){said}", wait_s=wait_s)
     if status == 413 or OVERFLOW.search(body):
-        return Trouble(TroubleKind.OVERFLOW, "The prompt is longer than the model's context.", complaint=body)
+        return Trouble(TroubleKind.OVERFLOW, "The prompt is longer than the model's context.", complaint=body or said)
     if status == 403:
         return Trouble(TroubleKind.LASTING, "The server denied access (403); check that the key may use this model.")
     if status == 404:
@@ -53,15 +104,10 @@ def of_status(status: int, body: str, message: str, headers: Mapping[str, str]) 
         return Trouble(TroubleKind.LASTING, reason, complaint=body)
     if status >= 500 or status == 408:
         return Trouble(TroubleKind.PASSING, f"The server failed ({status}){said}", False, body, _retry_after_s(headers))
-    return Trouble(TroubleKind.BROKEN, f"The server rejected the request ({status}){said}", complaint=body)
-
-
-def share_that_fits(complaint: str, reply_tokens: int) -> float:
-    """How much of an overlong prompt to keep. There is one retry, so without the server's figures it keeps little."""
-    window, sent = WINDOW.search(complaint), SENT.search(complaint)
-    if not (window and sent and int(sent[1])):
-        return 0.35
-    return 0.9 * min(1.0, max(0, int(window[1]) - reply_tokens) / int(sent[1]))
+    if "thought_signature" in body:  # it speaks of tools, but leaving them out would not help
+        return Trouble(TroubleKind.UNUSABLE, f"The server rejected the model's own tool call{said}")
+    failed = "reported an error" if status == 200 else f"rejected the request ({status})"
+    return Trouble(TroubleKind.BROKEN, f"The server {failed}{said}", complaint=body)
 
 
 def _retry_after_s(headers: Mapping[str, str]) -> float | None:

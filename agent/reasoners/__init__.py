@@ -10,9 +10,23 @@ from agent.verdicts import Opinion
 
 
 @dataclass(frozen=True, slots=True)
+class DidWithout:
+    """What had to be given up to get a model's answer."""
+
+    features: tuple[str, ...] = ()  # a sentence for each
+    prompt: str = ""  # how and why it was shortened
+    exchanges: int = 0  # how many that left out
+
+    @property
+    def notice(self) -> str | None:
+        return " ".join([*self.features, self.prompt]).strip() or None
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     opinion: Opinion
     calls: tuple[Call, ...]  # every attempt; the last gave the opinion, and its reply is what memory keeps
+    did_without: DidWithout
 
 
 class Reasoner(Protocol):

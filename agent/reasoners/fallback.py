@@ -1,12 +1,12 @@
 """Who answers: the model where there is one, and the built-in reasoner whenever it cannot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agent.client import ModelClient
 from agent.context import Context
 from agent.ledger import Call, CallFailed, Purpose
-from agent.reasoners import LocalReasoner, Reasoner
+from agent.reasoners import DidWithout, LocalReasoner, Reasoner
 from agent.reasoners.prompt import render_reply
 from agent.tokens import estimate_tokens
 from agent.verdicts import Opinion
@@ -19,6 +19,7 @@ class Judgement:
     calls: tuple[Call, ...]  # failed attempts first
     fallback: str | None = None
     second_opinion: Opinion | None = None
+    did_without: DidWithout = field(default_factory=DidWithout)
 
     @property
     def call(self) -> Call:
@@ -49,8 +50,8 @@ class FallbackReasoner:
             answer = self._model.reason(context)
         except CallFailed as failure:
             return Judgement(own, self._local.name, (*failure.calls, self._unsent(context, own)), fallback=str(failure))
-        differs = own.cause != answer.opinion.cause
-        return Judgement(answer.opinion, self._model.name, answer.calls, second_opinion=own if differs else None)
+        second_opinion = own if own.cause != answer.opinion.cause else None
+        return Judgement(answer.opinion, self._model.name, answer.calls, None, second_opinion, answer.did_without)
 
     def ask_again(
         self, ruling: Judgement, context: Context, purpose: Purpose

@@ -14,7 +14,7 @@ from agent.context import Context
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
 from agent.lessons import worth_citing
-from agent.reasoners import Answer
+from agent.reasoners import Answer, DidWithout
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
@@ -77,7 +77,7 @@ class ModelReasoner:
         return self._client.name
 
     def reason(self, context: Context) -> Answer:
-        context, completion = self._ask(context)
+        whole, (context, completion) = context, self._ask(context)
         *earlier, last = completion.calls
         try:
             reply = _checked(_json_object(completion.text), context)
@@ -87,14 +87,16 @@ class ModelReasoner:
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
         shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
         cited = replace(opinion, episodes=tuple(sorted(each.incident for each in shown)))
-        return Answer(cited, (*earlier, _fit_to_remember(last, opinion)))
+        calls = (*earlier, _fit_to_remember(last, opinion))
+        return Answer(cited, calls, self._did_without(completion, whole, context))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """The completion, with the context that the model really saw."""
+        context = self._fitted(context)
         try:
             return context, self._complete(context)
         except Overflow as overflow:
-            shorter = context.shrunk(int(context.tokens * overflow.share))
+            shorter = self._fitted(context)
             if shorter.tokens == context.tokens:
                 raise
             try:
@@ -103,6 +105,17 @@ class ModelReasoner:
                 raise CallFailed(str(failure), overflow.calls + failure.calls) from None
             return shorter, replace(completion, calls=overflow.calls + completion.calls)
 
+    def _fitted(self, context: Context) -> Context:
+        room = self._client.prompt_room(MAX_REPLY_TOKENS)
+        return context if room is None or context.tokens <= room else context.shrunk(room)
+
+    def _did_without(self, completion: Completion, whole: Context, seen: Context) -> DidWithout:
+        if seen.tokens == whole.tokens:
+            return DidWithout(completion.losses)
+        share = f"The model was given {seen.tokens:,} of this prompt's {whole.tokens:,} tokens."
+        how = f"{self._client.shortens or ''} {share}".lstrip()
+        return DidWithout(completion.losses, how, seen.dropped_exchanges - whole.dropped_exchanges)
+
     def _complete(self, context: Context) -> Completion:
         return self._client.complete(
             Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, reply_schema(context.catalogue))
@@ -110,8 +123,7 @@ class ModelReasoner:
 
 
 def _json_object(text: str) -> Any:
-    """Models that are not held to a schema wrap their JSON in fences, remarks or a block of thinking."""
-    text = text.rpartition("</think>")[2]
+    """Models that are not held to a schema wrap their JSON in fences or remarks."""
     if opening := re.search(r'\{\s*["}]', text):
         with suppress(ValueError, RecursionError):
             return json.JSONDecoder().raw_decode(text, opening.start())[0]

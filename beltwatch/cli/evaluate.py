@@ -83,7 +83,7 @@ def evaluate(
     tasks, models = study.tasks(plant), {name: each for name, each in clients.items() if name and each}
     workers = _workers(jobs, scheduler, len(tasks), with_models=bool(models))
     if models:
-        _agree_cost(tasks, workers, settings, ask=not yes and sys.stdin.isatty())
+        _agree_cost(tasks, workers, models, settings, ask=not yes and sys.stdin.isatty())
         workers = running.threads(jobs or 1)
     with ExitStack() as files:
         read = [
@@ -133,8 +133,10 @@ def _workers(jobs: int | None, scheduler: str | None, tasks: int, *, with_models
     return running.cluster(scheduler)
 
 
-def _agree_cost(tasks: Sequence[Task], workers: running.Workers, settings: Settings, *, ask: bool) -> None:
-    planned = estimates(_run(rehearsal(tasks), workers, {}, "Estimating"), tasks)
+def _agree_cost(
+    tasks: Sequence[Task], workers: running.Workers, models: Mapping[str, ModelClient], settings: Settings, *, ask: bool
+) -> None:
+    planned = estimates(_run(rehearsal(tasks), workers, {}, "Estimating"), tasks, models)
     say("\n".join(map(str, planned)), err=True)
     check_against(planned, settings.daily_tokens)
     if ask:

@@ -98,7 +98,7 @@ class Comparison:
         try:
             outcomes = running.evaluate(tasks, workers, job.clients, count)
             if rehearsing:
-                ending = replace(ending, estimates=tuple(estimates(outcomes, job.tasks)))
+                ending = replace(ending, estimates=tuple(estimates(outcomes, job.tasks, job.clients)))
             else:
                 ending = JobStatus(board=Scoreboard(job.study, outcomes))
         except _Cancelled:

@@ -1,9 +1,10 @@
 """What a study would cost on a model, before anything is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent.ledger import price_usd
+from agent.client import ModelClient
+from agent.ledger import LOCAL, price_usd
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.playing import Outcome, Task
 
@@ -11,6 +12,7 @@ from beltwatch.evaluation.playing import Outcome, Task
 @dataclass(frozen=True, slots=True)
 class Estimate:
     model: str
+    provider: str
     calls: int
     prompt_tokens: int
     completion_tokens: int
@@ -23,12 +25,14 @@ class Estimate:
     def cost_usd(self) -> float | None:
         """Priced by the mean call, since some models charge more for each token of a very long prompt."""
         calls = self.calls or 1
-        price = price_usd(self.model, self.prompt_tokens // calls, self.completion_tokens // calls)
+        price = price_usd(self.model, self.provider, self.prompt_tokens // calls, self.completion_tokens // calls)
         return None if price is None else price * self.calls
 
     def __str__(self) -> str:
         cost = self.cost_usd
         price = "its price is unknown" if cost is None else "under $0.01" if cost < 0.01 else f"about ${cost:,.2f}"
+        if self.provider == LOCAL:
+            price = "a server on this computer is taken to be free"
         return (
             f"Estimate for {self.model}: about {self.calls:,} calls and {self.tokens:,} tokens; {price}. "
             "Retries, summaries and embeddings come on top."
@@ -43,14 +47,16 @@ def rehearsal(tasks: Sequence[Task]) -> list[Task]:
     ]
 
 
-def estimates(rehearsed: Sequence[Outcome], tasks: Sequence[Task]) -> list[Estimate]:
+def estimates(
+    rehearsed: Sequence[Outcome], tasks: Sequence[Task], clients: Mapping[str, ModelClient]
+) -> list[Estimate]:
     runs = [outcome.with_checks for outcome in rehearsed]
     runs += [outcome.without_checks for outcome in rehearsed if outcome.with_checks.checks]
     seeds = len({task.trial.seed for task in tasks})
     totals = [
         seeds * sum(getattr(run, name) for run in runs) for name in ("calls", "prompt_tokens", "completion_tokens")
     ]
-    return [Estimate(model, *totals) for model in dict.fromkeys(task.model for task in tasks) if model]
+    return [Estimate(name, client.provider, *totals) for name, client in clients.items()]
 
 
 def check_against(planned: Sequence[Estimate], daily_tokens: int) -> None:

@@ -58,6 +58,7 @@ class Played:
     tokens_estimated: bool
     fallbacks: int  # questions that the model could not answer, each of which counts as its miss
     verdicts: tuple[Said, ...]
+    shortened: int = 0  # prompts that were cut to fit the model's context
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +132,7 @@ class _Game:
             tokens_estimated=counts["estimated"] > 0,
             fallbacks=counts["fallbacks"],
             verdicts=tuple(self._verdicts) if self._task.keep_verdicts else (),
+            shortened=counts["shortened"],
         )
 
     def next_check(self) -> str | None:
@@ -194,4 +196,5 @@ class _Game:
         )
         self._verdicts.append(said)
         self._counts["fallbacks"] += verdict.fallback is not None
+        self._counts["shortened"] += verdict.shortened
         self._wanted = opinion.check if verdict.incident else None

@@ -116,6 +116,7 @@ class Score:
             "wear_warned": rounded(self.wear_warned.value),
             "checks": self.total("checks"),
             "fallbacks": self.total("fallbacks"),
+            "shortened": self.total("shortened"),
             "top1_by_kind": {kind: rounded(self.share("top1", kind).value) for kind in self.kinds},
             "confusion": self.confusion,
             **self.learning.to_json(),
@@ -176,6 +177,10 @@ class Scoreboard:
         for reasoner in self.reasoners:
             if failed := sum(score.total("fallbacks") for score in self.scores() if score.reasoner == reasoner):
                 notes.append(f"{reasoner} gave no usable answer {failed:,} times; each counts as its miss.")
+        for score in self.scores():
+            if cut := score.total("shortened"):
+                lost = f"so these figures are not those of the whole {score.memory} memory"
+                notes.append(f"{cut:,} prompts were shortened to fit the context of {score.reasoner}, {lost}.")
         return notes
 
     def to_json(self) -> list[dict[str, Any]]:

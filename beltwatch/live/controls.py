@@ -51,7 +51,9 @@ class SetModel(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.model != (driver.client.name if driver.client else None):
-            driver.client = driver.connect(self.model)
+            client = driver.connect(self.model)
+            driver.hang_up()
+            driver.client = client
             driver.configure_agent()
         return f"Model: {driver.client.name}." if driver.client else "The built-in reasoner answers."
 

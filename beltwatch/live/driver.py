@@ -182,6 +182,11 @@ class Driver:
     def connect(self, model: str | None) -> ModelClient | None:
         return connect(self._settings, model, self.store.ledger.spent_today) if model else None
 
+    def hang_up(self) -> None:
+        """The built-in reasoner answers in place of the model, also for a call that is under way."""
+        if self.client:
+            self.client.hang_up()
+
     def configure_agent(self) -> None:
         settings, client = self.memory, self.client
         self.worker.put(lambda each: each.agent.configure(settings, client))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
+from agent.connection import ConnectionTest
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.driver import Control, Driver
@@ -103,18 +104,24 @@ class LiveLine:
             raise BeltwatchError(f"The line {self.name} is not answering, and the command {outcome}.") from None
 
     def test_model(self, actor: Actor) -> None:
-        """The result shows in the snapshot."""
+        """It has a thread of its own, so it neither waits for a verdict nor holds one up. The snapshot shows it."""
         permit(actor, Action.TRAIN, self.name)
         if (client := self._driver.client) is None:
             raise BadInput("Name a model first: the built-in reasoner needs no connection.")
-        self._driver.worker.put(lambda agent: agent.test_model(client))
+        if client.begin_test():
+            threading.Thread(target=self._test, args=(client,), name=f"beltwatch-test-{self.name}", daemon=True).start()
 
     def close(self) -> None:
         self._stopping.set()
         self._orders.put(None)
         self._thread.join(ANSWER_WITHIN_S)
+        self._driver.hang_up()
         self._driver.worker.close(CLOSE_WITHIN_S)
         self._hold.release()
+
+    def _test(self, client: ModelClient) -> None:
+        calls = ConnectionTest(client, self.catalogue).run()
+        self._driver.worker.put(lambda agent: agent.count(calls))
 
     def _work(self) -> None:
         while not self._stopping.is_set():

@@ -11,8 +11,8 @@ from math import inf
 from agent.agent import Agent, Step
 from agent.catalogue import Catalogue
 from agent.chat.escalations import of_unexplained
-from agent.client import ModelClient
 from agent.episodes import Found
+from agent.ledger import Call
 from agent.verdicts import UNKNOWN
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import StoreError
@@ -86,8 +86,8 @@ class LineAgent:
             self.agent.repaired(found)
             self.checkpoints.add(t, self.agent, self._view)
 
-    def test_model(self, client: ModelClient) -> None:
-        self.journal.add_calls(self.agent.memory.t, client.test_connection())
+    def count(self, calls: Sequence[Call]) -> None:
+        self.journal.add_calls(self.agent.memory.t, calls)
 
     def drop_model(self) -> None:
         self.agent.configure(self.agent.settings, None)

@@ -8,6 +8,7 @@ from agent.ledger import Purpose
 from agent.memory.folds import Folded, in_time_order
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import AgentView, Point
+from beltwatch.prices import cost_of
 
 CHART_POINTS = 150
 START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
@@ -15,7 +16,7 @@ START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
 
 def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
     point = point_after(view.points[-1] if view.points else START, step)
-    costs = [view.cost_usd, *(call.cost_usd for call in step.calls)]
+    costs = [view.cost_usd, *(cost_of(call) for call in step.calls)]
     cost_usd = None if None in costs else sum(filter(None, costs), 0.0)
     view = replace(view, points=(*view.points, point)[-CHART_POINTS:], cost_usd=cost_usd)
     if not (isinstance(step, Turn) and step.verdict.incident):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from agent.ledger import EXAMPLE_MODEL, Purpose
+from agent.ledger import Purpose
+from beltwatch.prices import example_model
 from beltwatch.store.records import LedgerRow
 
 
@@ -36,7 +37,9 @@ def cost_in_words(cost_usd: float | None, *, sent: bool, estimated: bool) -> str
         return "unknown"
     dollars = f"${cost_usd:.2f}" if cost_usd >= 1 else f"${cost_usd:.5f}"
     if not sent:
-        return f"nothing (estimate on {EXAMPLE_MODEL}: {dollars})"
+        return f"nothing (estimate on {example_model()}: {dollars})"
+    if not cost_usd:
+        return "nothing"
     return f"{dollars} (estimate)" if estimated else dollars
 
 

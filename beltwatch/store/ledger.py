@@ -15,9 +15,17 @@ from beltwatch.store.queries import columns_of, has_id
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
+SERVED_BY = "\t"  # in the `model` column, between the name and the provider that sets its price
+
 
 def counts_of(call: Call) -> dict[str, Any]:
-    return {column.name: getattr(call, column.name) for column in columns_of(Call, calls)} | {"at": now()}
+    counts = {column.name: getattr(call, column.name) for column in columns_of(Call, calls)}
+    return counts | {"at": now(), "model": f"{call.model}{SERVED_BY}{call.provider}" if call.provider else call.model}
+
+
+def _ledger_row(row: sa.Row[Any]) -> LedgerRow:
+    model, _, provider = row.model.partition(SERVED_BY)
+    return codec.load(LedgerRow, dict(row._mapping) | {"model": model, "provider": provider})
 
 
 def packed_detail(call: Call) -> bytes:
@@ -58,7 +66,7 @@ class Ledger:
         query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit)).all()
-        return [codec.load(LedgerRow, dict(row._mapping)) for row in reversed(rows)]
+        return [_ledger_row(row) for row in reversed(rows)]
 
     def key_of(self, call_id: int) -> RunKey | None:
         with self._database.read() as connection:

@@ -7,7 +7,8 @@ from enum import StrEnum
 from agent.advisories import Advice
 from agent.chat.records import Priority
 from agent.context import Layer
-from agent.ledger import EXAMPLE_MODEL, Message, Purpose, price_usd
+from agent.ledger import Message, Purpose
+from beltwatch.prices import cost_of
 
 
 class Status(StrEnum):
@@ -103,13 +104,11 @@ class LedgerRow:
     strategy: str | None  # this and the next two are set for a verdict's call
     budget_tokens: int | None  # None where there is no limit
     make_up: dict[Layer, int] | None
+    provider: str = ""
 
     @property
     def cost_usd(self) -> float | None:
-        """None where the price is unknown. For the built-in reasoner, what the same prompt would cost."""
-        return price_usd(
-            self.model if self.sent else EXAMPLE_MODEL, self.prompt_tokens, self.completion_tokens, self.cached_tokens
-        )
+        return cost_of(self)
 
 
 @dataclass(frozen=True, slots=True)

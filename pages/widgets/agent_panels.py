@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from agent.ledger import EXAMPLE_MODEL
 from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
 from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.prices import example_model
 from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.agent_charts import history_chart, token_chart, verdict_chart
@@ -85,5 +85,5 @@ def _cost(agent: AgentView) -> str:
     if agent.cost_usd is None:
         return "The price is unknown"
     if agent.model is None:
-        return f"Would cost ${agent.cost_usd:.4f} on {EXAMPLE_MODEL}"
+        return f"Would cost ${agent.cost_usd:.4f} on {example_model()}"
     return f"This run is priced at ${agent.cost_usd:.4f}"

@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from agent.ledger import EXAMPLE_MODEL
 from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from beltwatch.errors import BadInput
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
+from beltwatch.prices import example_model
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude
 from sim.scenario import scenario_names
@@ -40,7 +40,7 @@ def memory_limits(settings: MemorySettings) -> None:
 
 def model(current: str | None) -> None:
     with st.form("model", border=False):
-        name = st.text_input("Model name", current or "", placeholder=f"Such as {EXAMPLE_MODEL}")
+        name = st.text_input("Model name", current or "", placeholder=f"Such as {example_model()}")
         st.caption(
             "Leave it empty for the built-in reasoner, which needs no key or network. "
             "A model is reached through the server's `OPENAI_BASE_URL` and `OPENAI_API_KEY`."

@@ -34,14 +34,14 @@ def test_full_is_the_plain_transcript_with_each_whole_reply(model_server):
     assert roles(last) == ["system", "user", "assistant", "user", "assistant", "user"]
     assert [message["content"] for message in last[2::2]] == [turn.answered_by.reply for turn in played[:2]]
     assert [turn.verdict.history_messages for turn in played] == [3, 5, 7]
-    assert {turn.verdict.reasoner for turn in played} == {"gpt-4o-mini"}
+    assert {turn.verdict.reasoner for turn in played} == {"some-model"}
 
 
 def test_when_a_call_fails_the_built_in_answers_and_no_observation_is_lost_or_doubled(model_server):
     model_server.script(verdict("jam", 0.4), error(400, "No such thing."))
     played = turns(agent_for("full", model=model_server.client()), jam())
-    assert [turn.verdict.reasoner for turn in played] == ["gpt-4o-mini", "built-in", "gpt-4o-mini"]
-    assert "built-in reasoner answered in place of gpt-4o-mini" in played[1].verdict.text
+    assert [turn.verdict.reasoner for turn in played] == ["some-model", "built-in", "some-model"]
+    assert "built-in reasoner answered in place of some-model" in played[1].verdict.text
     asked = words_of(message for message in model_server.prompts[-1] if message["role"] == "user")
     assert [asked.count(text) for text in (HIGH, TIMEOUT, ESTOP)] == [1, 1, 1]
     assert "No such thing" not in words_of(model_server.prompts[-1])
@@ -110,7 +110,6 @@ def test_cached_tokens_are_counted_once(model_server):
     (call,) = turn.calls
     assert call.prompt.messages == model_server.prompts[0]
     assert (call.tokens, call.cached_tokens) == (1050, 800)
-    assert call.cost_usd == pytest.approx((200 * 0.15 + 800 * 0.075 + 50 * 0.60) / 1e6)
 
 
 def test_the_servers_embeddings_are_used_once_an_observation_and_counted(model_server):

@@ -9,27 +9,15 @@ from email.utils import formatdate
 
 import pytest
 
-from agent.client import Endpoint, ModelClient, Overflow, Request, ToolCall
-from agent.ledger import CallFailed, PlainPrompt, Purpose
+from agent.client import Endpoint, ModelClient, ToolCall
+from agent.ledger import CallFailed, Purpose
+from tests.support.calling import MESSAGES, TOOLS, ask, failure_of
 from tests.support.model_server import KEY, MODEL, Raw, Say, error, silence
-
-MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "How is the line?"}]
-TOOLS = [{"type": "function", "function": {"name": "line_status", "parameters": {"type": "object"}}}]
 
 
 @pytest.fixture
 def server(model_server):
     return model_server
-
-
-def ask(client, **options):
-    return client.complete(Request(Purpose.CHAT, PlainPrompt(MESSAGES), 100, **options))
-
-
-def failure_of(client, **options):
-    with pytest.raises(CallFailed) as raised:
-        ask(client, **options)
-    return raised.value
 
 
 @pytest.mark.parametrize("content_type", ["application/json", "text/event-stream"])
@@ -78,7 +66,7 @@ def test_missing_usage_is_estimated_and_marked(server, usage, on_text):
         (Raw(200, "not json"), "not the API's JSON", 1, 1),
         (Raw(200, "[1]"), "not the API's JSON", 1, 1),
         (Raw(200, '{"choices": []}'), "no choices", 1, 1),
-        (Raw(200, '{"error": {"message": "busy"}}'), "reported an error", 1, 1),
+        (Raw(200, '{"error": {"message": "busy"}}'), "reported an error: busy", 1, 1),
         (Raw(200, '{"choi', {"Content-Length": "500"}), "cut short", 2, 2),
         (Say("Half a sen", finish="length"), "truncated", 1, 1),
         (Say(refusal="I will not."), "refused", 1, 1),
@@ -146,16 +134,6 @@ def test_a_failing_server_is_left_alone_and_then_tried_again(server):
     assert client.status.ok
 
 
-def test_a_connection_test_ends_a_pause_and_never_raises(server):
-    server.script(error(401), error(401), Say("OK, and so", finish="length"))
-    client = server.client()
-    failure_of(client)
-    assert client.test_connection() == ()
-    assert client.status.ok is False
-    assert len(client.test_connection()) == 1
-    assert client.status.ok
-
-
 def test_the_daily_cap_counts_the_ledger_and_this_clients_own_calls(server):
     spent = [990]
     client = server.client(daily_tokens=1000, spent_today=lambda: spent[0])
@@ -167,7 +145,8 @@ def test_the_daily_cap_counts_the_ledger_and_this_clients_own_calls(server):
     assert "995 used" in str(failure_of(client))
 
 
-def test_rejected_parameters_are_dropped_once_and_for_good(server):
+def test_rejected_parameters_are_left_out_for_a_while_and_it_is_said(server, caplog):
+    now = [0]
     complaints = {
         "temperature": error(400, "Unsupported value: 'temperature' does not support 0 with this model."),
         "max_tokens": error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
@@ -177,30 +156,21 @@ def test_rejected_parameters_are_dropped_once_and_for_good(server):
         "stream": error(400, "Streaming is not supported"),
     }
     server.default = lambda body: next((step for name, step in complaints.items() if name in body), Say("{}"))
-    client = server.client()
+    client = server.client(clock=lambda: now[0])
     options = {"schema": {"type": "object"}, "tools": TOOLS, "on_text": len}
     [call] = ask(client, **options).calls
     assert server.requests[-1].keys() == {"model", "messages", "max_completion_tokens"}
     assert server.prompts[-1][0]["content"] == 'Be brief.\nJSON schema: {"type":"object"}'
     assert call.prompt.messages == server.prompts[-1]
     before = len(server.requests)
-    ask(client, **options)
+    losses = ask(client, **options).losses
     assert len(server.requests) == before + 1
-
-
-@pytest.mark.parametrize(
-    ("step", "share"),
-    [
-        (error(400, "maximum context length is 8100 tokens. However, your messages resulted in 16000 tokens."), 0.45),
-        (error(400, "too long", type="exceed_context_size_error", n_prompt_tokens=8000, n_ctx=4100), 0.45),
-        (error(400, "Too long.", code="context_length_exceeded"), 0.35),
-    ],
-)
-def test_overflow_says_how_much_would_fit(server, step, share):
-    server.script(step)
-    failure = failure_of(server.client())
-    assert isinstance(failure, Overflow)
-    assert failure.share == pytest.approx(share)
+    assert [any(word in loss for loss in losses) for word in ("temperature", "schema", "Tools", "stream")] == [True] * 4
+    assert all(loss in client.status.text and caplog.text.count(loss) == 1 for loss in losses)
+    now[0], server.default = 601, Say("{}")
+    assert ask(client, **options).losses == ()
+    assert server.requests[-1].keys() >= complaints.keys()
+    assert client.status.text.count(".") == 2  # "Answered in 0.0 s."
 
 
 def test_a_stream_gives_words_as_they_come_and_whole_tool_calls(server):

@@ -29,7 +29,7 @@ def test_bad_settings_are_named_without_showing_the_key(monkeypatch, url, key, m
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     monkeypatch.setenv("OPENAI_API_KEY", key)
     with pytest.raises(BadInput, match=message) as raised:
-        connect(load_settings(), "gpt-4o-mini", lambda: 0)
+        connect(load_settings(), "some-model", lambda: 0)
     assert KEY not in str(raised.value)
 
 

@@ -2,7 +2,7 @@
 
     with ModelServer() as server:
         server.script(verdict("jam", 0.9), error(500), Say("A summary."))
-        cli("diagnose", path, "--model", "gpt-4o-mini")      # with OPENAI_BASE_URL set to server.url
+        cli("diagnose", path, "--model", MODEL)      # with OPENAI_BASE_URL set to server.url
         assert server.prompts[0][0]["role"] == "system"
 
 A step is a `Say`, a `Raw`, or a function from the request's body to either. Once the script runs out, `default`
@@ -15,7 +15,7 @@ import re
 import threading
 import zlib
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -23,7 +23,7 @@ import pytest
 from agent.client import Endpoint, ModelClient
 
 KEY = "sk-test-0123456789abcdef"
-MODEL = "gpt-4o-mini"
+MODEL = "some-model"
 
 
 @dataclass
@@ -37,6 +37,8 @@ class Say:
     usage: bool | dict = True  # True counts characters / 4, False sends none
     cut_after: int | None = None  # chunks of a stream to send before hanging up
     hold: threading.Event | None = None  # answers only once this is set
+    more: dict = field(default_factory=dict)  # further fields of the message, such as `reasoning`
+    signature: dict | None = None  # the `extra_content` of each tool call
 
 
 @dataclass
@@ -77,11 +79,62 @@ def sensible(body):
     return verdict()(body) if "Reply in JSON" in body["messages"][0]["content"] else Say("The model's plain answer.")
 
 
+def tokens_of(messages):
+    return len(json.dumps(messages)) // 4
+
+
+def thinker(tokens, *, obeys=True, field_name="reasoning"):
+    """A model that thinks for so many tokens before each answer, unless it `obeys` a request not to."""
+
+    def answer(body):
+        said = sensible(body)
+        if obeys and body.get("reasoning_effort") == "none":
+            return said
+        if body.get("max_tokens", body.get("max_completion_tokens")) < tokens + 100:
+            said = Say("", finish="length")
+        if field_name == "content":
+            return replace(said, text=f"<think>Hmm, {{}}.{f'</think> {said.text}' if said.text else ''}")
+        return replace(said, more={field_name: "Hmm."})
+
+    return answer
+
+
+def like_vllm(window, answer=sensible):
+    """It refuses a request whose prompt and longest reply would not fit together, and stops counting there."""
+
+    def check(body):
+        asked = body["max_tokens"]
+        if tokens_of(body["messages"]) + asked <= window:
+            return answer(body)
+        return error(
+            400,
+            f"This model's maximum context length is {window} tokens. However, you requested {asked} output tokens and"
+            f" your prompt contains at least {max(1, window + 1 - asked)} input tokens, for a total of at least"
+            f" {window + 1} tokens. Please reduce the length of the input prompt or the number of requested output"
+            " tokens.",
+        )
+
+    return check
+
+
+def like_ollama(window):
+    """It drops the oldest messages until the prompt fits, and only its count shows that."""
+
+    def answer(body):
+        system, *rest = body["messages"]
+        while len(rest) > 1 and tokens_of([system, *rest]) > window:
+            del rest[0]
+        return replace(sensible(body), usage={"prompt_tokens": tokens_of([system, *rest]), "completion_tokens": 40})
+
+    return answer
+
+
 class ModelServer:
     def __init__(self, default=sensible):
         self.default = default
         self.requests = []  # the bodies, oldest first
         self.keys = []  # the bearer token of each
+        self.heads = []  # the path and the headers of each
         self.usages = []  # the usage of each completion that reported one
         self._steps = deque()
         self._closing = threading.Event()
@@ -125,6 +178,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         owner = self.server.owner
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        owner.heads.append((self.path, self.headers))
         owner.requests.append(body)
         owner.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
         try:
@@ -163,12 +217,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _say(self, say, body):
         calls = [
             {"id": f"call_{len(self.server.owner.requests)}_{index}", "type": "function", "function": _function(*tool)}
+            | ({"extra_content": say.signature} if say.signature else {})
             for index, tool in enumerate(say.tools)
         ]
         finish = say.finish or ("tool_calls" if calls else "stop")
         if not body.get("stream"):
             message = {"role": "assistant", "content": say.text, "refusal": say.refusal, "tool_calls": calls or None}
-            choices = [{"index": 0, "message": message, "finish_reason": finish}]
+            choices = [{"index": 0, "message": message | say.more, "finish_reason": finish}]
             self._send(Raw(200, json.dumps({"choices": choices, "usage": self._usage(say, body)})))
             return
         chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in _deltas(say, calls)]
@@ -182,7 +237,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not say.usage:
             return None
         counted = {
-            "prompt_tokens": len(json.dumps(body["messages"])) // 4,
+            "prompt_tokens": tokens_of(body["messages"]),
             "completion_tokens": len(f"{say.text}{say.tools}") // 4,
         }
         self.server.owner.usages.append(counted if say.usage is True else say.usage)
@@ -194,6 +249,8 @@ def _function(name, arguments):
 
 
 def _deltas(say, calls):
+    if say.more:
+        yield say.more
     yield from ({"content": word} for word in re.findall(r"\s*\S+", say.text or ""))
     if say.refusal:
         yield {"refusal": say.refusal}

@@ -73,7 +73,8 @@ def test_the_loop_ends_after_five_steps(ask, server):
 
 def test_a_server_without_tools_is_still_given_the_facts(ask, server):
     server.script(error(400, "This model does not support tools"))
-    assert ask("why do you think so?")["reasoner"] == MODEL
+    reply = ask("why do you think so?")
+    assert (reply["reasoner"], reply["fallback"], "without them" in reply["notice"]) == (MODEL, None, True)
     assert "tools" not in server.requests[-1]
     assert "15.2 A" in server.prompts[-1][-1]["content"]
 
@@ -110,14 +111,37 @@ def test_replies_stream_by_the_sentence_and_an_unsafe_one_is_never_shown(server,
 
 
 def test_the_window_holds_whole_recent_turns_and_gives_way_on_overflow(server, store):
-    visit, client = Visit(), server.client()
+    server.default, visit, client = Say("All is well. " * 60), Visit(), server.client()
     for number in range(WINDOW_TURNS + 2):
         sam(store, visit, client).answer(f"question {number}")
     assert [each["role"] for each in server.prompts[-1]] == ["system", *["user", "assistant"] * WINDOW_TURNS, "user"]
     assert server.prompts[-1][1]["content"] == "question 1"
-    server.script(error(400, "Too long.", code="context_length_exceeded"))
-    assert sam(store, visit, client).answer("and now?").reasoner == MODEL
-    assert len(server.prompts[-1]) == 2
+    server.script(error(400, "This model's maximum context length is 5000 tokens."))
+    reply = sam(store, visit, client).answer("and now?")
+    assert (reply.reasoner, "the oldest turns" in reply.notice, "tools" in server.requests[-1]) == (MODEL, True, True)
+    assert server.prompts[-1][1:] == server.prompts[-2][1 - len(server.prompts[-1]) :] != server.prompts[-2][1:]
+
+
+def test_tools_that_a_server_silently_cuts_through_are_left_out_and_it_is_said(ask, server):
+    server.script(Say("Eh?", usage={"prompt_tokens": 2_048, "completion_tokens": 2}))
+    reply = ask("what is happening?")
+    assert (reply["reply"], ["tools" in each for each in server.requests]) == (
+        "The model's plain answer.",
+        [True, False],
+    )
+    assert "to 2,048 without an error" in reply["notice"]
+
+
+@pytest.mark.parametrize("on_text", [None, len])
+def test_what_a_thinking_model_wants_back_goes_back_with_its_tool_call(server, store, on_text):
+    signature, thoughts = (
+        {"google": {"thought_signature": "c2ln"}},
+        {"reasoning_content": "Hm", "reasoning_details": [{}]},
+    )
+    server.script(Say(tools=(("line_status", {}),), signature=signature, more=thoughts))
+    assert sam(store, Visit(), server.client()).answer("what is happening?", on_text).reasoner == MODEL
+    called = server.prompts[1][-2]
+    assert (called["tool_calls"][0]["extra_content"], called | thoughts) == (signature, called)
 
 
 def test_a_first_question_that_overflows_is_asked_once_more_without_the_tools(ask, server):

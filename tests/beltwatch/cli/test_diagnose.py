@@ -54,7 +54,7 @@ def test_the_simulated_jam_piped_between_two_processes_ends_confirmed():
 
 
 def test_prompts_are_written_as_they_were_sent(cli, model_server):
-    said = verdicts(cli, REFERENCE, "--model", "gpt-4o-mini", "--prompts", "prompts.jsonl")
+    said = verdicts(cli, REFERENCE, "--model", "some-model", "--prompts", "prompts.jsonl")
     assert [each["messages"] for each in json_lines(Path("prompts.jsonl").read_text())] == model_server.prompts
     assert [each["prompt_tokens"] for each in said] == [each["prompt_tokens"] for each in model_server.usages]
     assert not any(each["tokens_estimated"] for each in said)

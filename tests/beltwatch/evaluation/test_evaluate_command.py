@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sim.scenario import load_scenario
-from tests.support.model_server import MODEL, Say, error, model_server, verdict  # noqa: F401
+from tests.support.model_server import MODEL, Say, error, like_vllm, model_server, verdict  # noqa: F401
 
 SMALL = ("evaluate", "reference-jam", "lookalike-blockage", "--seeds", "1-2", "--memory", "none", "layered", "--json")
 ONE = ("evaluate", "lookalike-blockage", "--seeds", "1", "--memory", "layered", "--json")
@@ -75,8 +75,17 @@ def test_a_model_is_priced_first_and_scored_on_its_own_answers(cli, model_server
     ran = cli(*ONE, "--model", MODEL)
     (score,) = json.loads(ran.out)
     assert ran.err.startswith(f"Estimate for {MODEL}: about ")
+    assert "taken to be free" in ran.err
     assert (score["reasoner"], score["fallbacks"], score["tokens_estimated"]) == (MODEL, 0, False)
     assert score["confusion"] == {"downstream_blockage": {"unknown": 1}}
+
+
+def test_a_memory_that_did_not_fit_the_models_context_is_not_passed_off_as_whole(cli, model_server):  # noqa: F811
+    model_server.default = like_vllm(1_400)
+    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", "--model", MODEL)
+    (score,) = json.loads(ran.out)
+    assert (score["fallbacks"], score["shortened"] > 0) == (0, True)
+    assert "not those of the whole full memory" in " ".join(ran.err.split())
 
 
 def test_a_run_that_would_pass_the_daily_cap_calls_nothing(cli, model_server, monkeypatch):  # noqa: F811

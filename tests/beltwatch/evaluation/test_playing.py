@@ -158,7 +158,7 @@ def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa
     comparison = Comparison()
     client = model_server.client()
     comparison.start(TRAINER, study_of("none", models=(client.name,)), NO_SITE, {client.name: client})
-    assert settled(comparison).estimates[0].cost_usd > 0
+    assert settled(comparison).estimates[0].tokens > 0
     assert (comparison.status.board, model_server.requests) == (None, [])
     for _ in range(2):
         comparison.accept(TRAINER)

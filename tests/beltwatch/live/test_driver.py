@@ -170,7 +170,7 @@ def test_the_strategy_switches_on_a_running_line(crank):
 def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_call(crank, model_server):
     release = Event()
     model_server.script(lambda body: Say(sensible(body).text, hold=release))
-    line = crank(model="gpt-4o-mini")
+    line = crank(model="some-model")
     line.do(NewRun(1, "reference-jam", seed=1))
     line.driver.pace(100)
     eventually(lambda: model_server.prompts)
@@ -178,7 +178,7 @@ def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_
     line.do(PressEStop())
     assert line.driver.snapshot(None).view.state is RunState.EMERGENCY_STOP
     release.set()
-    assert line.snapshot.agent.verdict.reasoner == "gpt-4o-mini"
+    assert line.snapshot.agent.verdict.reasoner == "some-model"
     first, second = (each.verdict.observations for each in line.store.history.verdicts("line-1"))
     assert len(second) >= 2
     assert first + second == tuple(range(1, second[-1] + 1))

@@ -100,14 +100,14 @@ def test_decisions_since_are_taken_back_while_audit_and_ledger_keep_everything(d
 
 
 def test_a_rewind_calls_no_model_and_keeps_the_models_verdict(crank, model_server):
-    line = crank(model="gpt-4o-mini")
+    line = crank(model="some-model")
     at_fork = begin_jam(line)
     line.wait(300)
     asked = len(model_server.prompts)
     verdict = rewind(line, at_fork.view.t).agent.verdict
-    assert (verdict, verdict.reasoner) == (at_fork.agent.verdict, "gpt-4o-mini")
+    assert (verdict, verdict.reasoner) == (at_fork.agent.verdict, "some-model")
     assert len(model_server.prompts) == asked
-    assert line.wait(300).agent.verdict.reasoner == "gpt-4o-mini"
+    assert line.wait(300).agent.verdict.reasoner == "some-model"
 
 
 @pytest.mark.parametrize("wholesale", [False, True])

@@ -1,6 +1,7 @@
 from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
 from agent.memory.items import ItemCache, ItemKind, Owner
+from beltwatch.prices import example_model
 from beltwatch.review.costs import cost_in_words, spend
 from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
@@ -44,13 +45,13 @@ def test_a_calls_context_says_what_was_kept_folded_and_dropped(store, tmp_path):
 def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
     play_jam()
     key, prompt = RunKey("L", 1), PlainPrompt([{"role": "user", "content": "Private"}])
-    store.ledger.count(key, 0, Call(Purpose.CHAT, "gpt-4o-mini", prompt, "Hello", 10**6, 0, estimated=False))
+    store.ledger.count(key, 0, Call(Purpose.CHAT, "gpt-4.1-mini", prompt, "Hello", 10**6, 0, estimated=False))
     store.ledger.count(key, 0, Call(Purpose.SUMMARY, "home-made", prompt, "Hello", 7, 3, estimated=True))
     costs = [
         cost_in_words(s.cost_usd, sent=s.sent, estimated=s.estimated_calls > 0) for s in spend(store.ledger.rows("L"))
     ]
-    assert costs[0].startswith("nothing (estimate on gpt-4o-mini: $0.000")
-    assert costs[1:] == ["$0.15000", "unknown"]
+    assert costs[0].startswith(f"nothing (estimate on {example_model()}: $0.000")
+    assert costs[1:] == ["$0.40000", "unknown"]
     assert store.ledger.detail(store.ledger.rows("L")[-2].id) is None
     assert store.ledger.spent_today() == 10**6 + 10
 

@@ -116,11 +116,11 @@ def test_a_class_outlasts_a_restart_and_its_passes_end_with_it(db):
 
 
 def test_a_trainees_line_calls_no_model_unless_the_trainer_names_one(model_server):
-    with closing(Server(Settings(sign_in=True, model="gpt-4o-mini"))) as server:
+    with closing(Server(Settings(sign_in=True, model="some-model"))) as server:
         join(server, "Ann")
         assert server.line("ann").model_client is None
         assert server.viewed(OPERATOR).asker(Visit()).model_name is None
-        assert server.viewed(INSTRUCTOR).asker(Visit()).model_name == "gpt-4o-mini"
+        assert server.viewed(INSTRUCTOR).asker(Visit()).model_name == "some-model"
 
 
 def everything_shown(viewed):

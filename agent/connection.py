@@ -1,0 +1,65 @@
+"""Testing a model's connection with the two things that it is needed for: a whole verdict, and a tool call."""
+
+from dataclasses import replace
+
+from agent.catalogue import Catalogue
+from agent.chat.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
+from agent.chat.tools import tool_schemas
+from agent.client import ModelClient, ModelStatus, Request
+from agent.context import Context
+from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
+from agent.observations import Kind, Observation
+from agent.reasoners.model import ModelReasoner
+from agent.reasoners.prompt import frame_for
+
+ALARMS = (
+    Observation(0, Kind.ALARM, "current_high", "motor", "Motor current high: 15.2 A", id=1, incident=1),
+    Observation(20, Kind.ALARM, "eye_timeout", "middle", "Middle photo eye blocked for 20 s", id=2, incident=1),
+)
+QUESTION = "Call the line_status tool, and then tell me whether the line is running."
+RESULT = "The line is running, and no alarm is active."
+
+
+class ConnectionTest:
+    """The alarms and the tool's result are made up, so it reads nothing of a line and adds nothing to its memory."""
+
+    def __init__(self, client: ModelClient, catalogue: Catalogue) -> None:
+        self._client, self._catalogue = client, catalogue
+        self._calls: list[Call] = []
+
+    def run(self) -> tuple[Call, ...]:
+        """After `client.begin_test()`. It gives the calls for the ledger, and leaves the result in `client.status`."""
+        status = ModelStatus(False, "The test could not be finished.")
+        try:
+            status = self._result()
+        finally:
+            self._client.end_test(status)
+        return tuple(replace(call, purpose=Purpose.TEST) for call in self._calls)
+
+    def _result(self) -> ModelStatus:
+        try:
+            context = Context(frame_for(self._catalogue, None), ALARMS)
+            self._calls += ModelReasoner(self._client).reason(context).calls
+        except CallFailed as failure:
+            self._calls += failure.calls
+            return ModelStatus(False, f"The test got no verdict. {failure}")
+        verdict = f"The test got a valid verdict in {sum(call.latency_s for call in self._calls):.1f} s"
+        try:
+            self._use_a_tool()
+        except CallFailed as failure:
+            self._calls += failure.calls
+            return ModelStatus(False, f"{verdict}, but no working tool call. {failure}")
+        return ModelStatus(True, f"{verdict}, and a tool call worked.")
+
+    def _use_a_tool(self) -> None:
+        """As Ask does it: streamed, with every tool on offer, and with the result sent back."""
+        messages: list[Message] = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": QUESTION}]
+        schemas = tool_schemas(self._catalogue)
+        request = Request(Purpose.CHAT, PlainPrompt(messages), MAX_REPLY_TOKENS, None, schemas, lambda _: None)
+        completion = self._client.complete(request)
+        self._calls += completion.calls
+        call = next((each for each in completion.tool_calls if each.name == "line_status"), None)
+        if call is None:
+            raise CallFailed("The model did not call the tool, so Ask will rely on the facts given with each question.")
+        answered = [*messages, *completion.with_results([(replace(call, arguments="{}"), RESULT)])]
+        self._calls += self._client.complete(replace(request, prompt=PlainPrompt(answered))).calls
