@@ -3,8 +3,22 @@
 from functools import cache
 from typing import Protocol
 
+from pydantic import Field, field_validator
+from pydantic_core import PydanticCustomError
+
 from agent.ledger import price_usd
-from beltwatch.settings import load_settings
+from beltwatch.environment import FromEnvironment
+
+
+class ExampleChoice(FromEnvironment):
+    example_model: str = Field("gpt-6-luna", validate_default=False)  # suggested on pages, and quoted in costs
+
+    @field_validator("example_model")
+    @classmethod
+    def _has_a_price(cls, name: str) -> str:
+        if price_usd(name, "", 1, 1) is None:
+            raise PydanticCustomError("unpriced", "Input should be a model whose price genai-prices lists")
+        return name
 
 
 class Counted(Protocol):
@@ -27,7 +41,7 @@ class Counted(Protocol):
 @cache
 def example_model() -> str:
     """Read once, so that every page and export of a process quotes the same one."""
-    return load_settings().example_model
+    return ExampleChoice().example_model
 
 
 def cost_of(call: Counted) -> float | None:

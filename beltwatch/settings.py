@@ -4,26 +4,22 @@ from functools import cached_property
 from typing import Any
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_core import PydanticCustomError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError
 
 from agent.catalogue import Catalogue
-from agent.ledger import BUILT_IN, price_usd
+from agent.ledger import BUILT_IN
 from agent.memory.settings import MemorySettings
+from beltwatch.environment import FromEnvironment
 from beltwatch.errors import BadInput
 from beltwatch.plugins import Plugins, read_instructions, site_tokens, strategy_named
+from beltwatch.prices import ExampleChoice
 from beltwatch.site import Site, load_site
 
 DEFAULT_LINE = "line-1"
 _MEMORY = MemorySettings()
 
 
-class SiteChoice(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="BELTWATCH_", env_file=".env", extra="ignore", env_ignore_empty=True, frozen=True
-    )
-
+class SiteChoice(FromEnvironment):
     site: str | None = None  # a file
 
     def named_site(self) -> Site | None:
@@ -31,7 +27,7 @@ class SiteChoice(BaseSettings):
         return load_site(self.site) if self.site else None
 
 
-class Settings(SiteChoice):
+class Settings(SiteChoice, ExampleChoice):
     db: str = Field(default_factory=lambda: str(user_data_path("beltwatch") / "beltwatch.db"))
     host: str = "127.0.0.1"
     port: int = Field(8501, ge=1, le=65535)
@@ -49,19 +45,11 @@ class Settings(SiteChoice):
     window: int = _MEMORY.window
 
     model: str | None = None
-    example_model: str = Field("gpt-6-luna", validate_default=False)  # suggested on pages, and quoted in costs
     embedding_model: str | None = None
     model_timeout_s: float = Field(30, gt=0, allow_inf_nan=False)
     daily_tokens: int = Field(2_000_000, ge=0)  # 0 is no cap
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
-
-    @field_validator("example_model")
-    @classmethod
-    def _has_a_price(cls, name: str) -> str:
-        if price_usd(name, "", 1, 1) is None:
-            raise PydanticCustomError("unpriced", "Input should be a model whose price genai-prices lists")
-        return name
 
     @property
     def retention_s(self) -> float:

@@ -13,7 +13,7 @@ from agent.client.dialect import Dialect, Feature, as_sent, blamed_for, losses, 
 from agent.client.records import Completion, Endpoint, Request
 from agent.client.replies import RawReply
 from agent.client.troubles import HUNG_UP, Trouble, TroubleKind
-from agent.client.window import Window
+from agent.client.window import ContextWindow
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 
@@ -50,7 +50,7 @@ class ModelClient:
         self.provider, self._endpoint, self._clock = endpoint.provider, endpoint, clock
         self._hung_up, self._testing = Event(), Lock()
         self._sleep = sleep or self._hung_up.wait
-        self._dialect, self._window = Dialect(clock), Window(clock)
+        self._dialect, self._window = Dialect(clock), ContextWindow(clock)
         self._breaker = Breaker(clock)
         self._embedding_breaker = Breaker(clock)  # a server with no embeddings may still give verdicts
         self.daily_tokens, self._cap = daily_tokens, DailyCap(daily_tokens, spent_today)
@@ -122,7 +122,7 @@ class ModelClient:
     def begin_test(self) -> bool:
         """Ends any pause, and tries again all that was given up. False if a test is already under way."""
         if began := self._testing.acquire(blocking=False):
-            self._dialect, self._window = Dialect(self._clock), Window(self._clock)
+            self._dialect, self._window = Dialect(self._clock), ContextWindow(self._clock)
             self._breaker.resume()
         return began
 

@@ -24,8 +24,8 @@ MARGIN = 0.9
 BLIND_SHARE = 0.35  # there is one retry, so without the server's figures it keeps little
 USUAL_RATE = 1.1  # the server's tokens for each one estimated, where nothing better is known
 LEAST_RATE, MOST_RATE = 0.5, 1.5  # for any tokeniser and any of our prompts
-NEVER_CUT_TOKENS = 1_500  # no server's context is this small
-LEAST_COUNTED = 256  # the instructions alone are longer, so a smaller count is not of the prompt
+LEAST_COUNTED = 1_024  # a cut prompt fills most of its context, and none is under 2,048
+TEMPLATE_TOKENS = 40  # by which a server's framing of the same messages may differ
 PROMPTS_KEPT = 256
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class _Limit:
     why: str
 
 
-class Window:
+class ContextWindow:
     """Safe to share between threads. A limit lapses after a while, so that a server given more room is noticed."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
@@ -83,7 +83,7 @@ class Window:
     def was_cut(self, request: Request, counted: int) -> bool:
         """Whether the count shows that the server silently read only a part of the prompt, as Ollama does."""
         messages, size = request.prompt.messages, request.estimated_tokens
-        sizes, openings = [tokens_in(message) for message in messages], _openings(request, messages)
+        sizes, (*openings, whole) = [tokens_in(message) for message in messages], _openings(request, messages)
         with self._lock:
             # An earlier prompt that began in the same way shows what the server counts for that beginning.
             known = [self._least_counted.get(opening, 0.0) for opening in openings]
@@ -91,11 +91,12 @@ class Window:
             least = max(before + LEAST_RATE * rest for before, rest in zip(known, rests, strict=True))
             # Tools are left out of that, since some servers ignore them. Cut through, they fill a context exactly.
             is_full = request.tools and counted < size and 1 in (counted.bit_count(), (counted + 1).bit_count())
-            is_cut = size > NEVER_CUT_TOKENS and counted >= LEAST_COUNTED and bool(counted < least or is_full)
+            is_cut = min(size, counted) >= LEAST_COUNTED and bool(counted < least or is_full)
             if not is_cut:
                 self._longest = max(self._longest, (counted, size))
-                self._least_counted[openings[-1]] = counted - MOST_RATE * sizes[-1]
-                if len(self._least_counted) > PROMPTS_KEPT:
+                self._least_counted[openings[-1]] = max(known[-1], counted - MOST_RATE * sizes[-1] - TEMPLATE_TOKENS)
+                self._least_counted[whole] = counted - TEMPLATE_TOKENS
+                while len(self._least_counted) > PROMPTS_KEPT:
                     self._least_counted.popitem(last=False)
                 return False
         rate = self._usual_rate
@@ -123,6 +124,6 @@ class Window:
 
 
 def _openings(request: Request, messages: Sequence[Message]) -> list[int]:
-    """For each message, a hash of all that comes before it."""
-    extras = hash((request.purpose, bool(request.schema), len(request.tools)))
-    return list(accumulate(messages[:-1], lambda before, message: hash((before, str(message))), initial=extras))
+    """For each message, a hash of all that comes before it; and last, one of them all."""
+    extras = hash((request.purpose, bool(request.schema), str(request.tools)))
+    return list(accumulate(messages, lambda before, message: hash((before, str(message))), initial=extras))
