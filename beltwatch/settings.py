@@ -5,24 +5,21 @@ from typing import Any
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agent.catalogue import Catalogue
 from agent.ledger import BUILT_IN
 from agent.memory.settings import MemorySettings
+from beltwatch.environment import FromEnvironment
 from beltwatch.errors import BadInput
 from beltwatch.plugins import Plugins, read_instructions, site_tokens, strategy_named
+from beltwatch.prices import ExampleChoice
 from beltwatch.site import Site, load_site
 
 DEFAULT_LINE = "line-1"
 _MEMORY = MemorySettings()
 
 
-class SiteChoice(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="BELTWATCH_", env_file=".env", extra="ignore", env_ignore_empty=True, frozen=True
-    )
-
+class SiteChoice(FromEnvironment):
     site: str | None = None  # a file
 
     def named_site(self) -> Site | None:
@@ -30,7 +27,7 @@ class SiteChoice(BaseSettings):
         return load_site(self.site) if self.site else None
 
 
-class Settings(SiteChoice):
+class Settings(SiteChoice, ExampleChoice):
     db: str = Field(default_factory=lambda: str(user_data_path("beltwatch") / "beltwatch.db"))
     host: str = "127.0.0.1"
     port: int = Field(8501, ge=1, le=65535)

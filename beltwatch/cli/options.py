@@ -7,9 +7,7 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Line = Annotated[str | None, typer.Option("--line", metavar="NAME", help="The line's name.")]
-Model = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="An OpenAI-compatible model, such as gpt-4o-mini.")
-]
+Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A model on any OpenAI-compatible server.")]
 Prompts = Annotated[Path | None, typer.Option("--prompts", metavar="FILE", help="Write each prompt as a JSON line.")]
 User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Your name; by default, your login.")]
 Limit = Annotated[int | None, typer.Option(metavar="N", min=1, max=10**9, help="With list: at most this many.")]

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from agent.ledger import EXAMPLE_MODEL
 from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
 from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.prices import example_model
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import WINDOW_S
 from pages.widgets import places, viewer
@@ -103,5 +103,5 @@ def _cost(agent: AgentView) -> str:
     if agent.cost_usd is None:
         return "price unknown"
     if agent.model is None:
-        return f"would be ${agent.cost_usd:.4f} on {EXAMPLE_MODEL}"
+        return f"would be ${agent.cost_usd:.4f} on {example_model()}"
     return f"${agent.cost_usd:.4f}"
