@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench weights fit compare pins check-pins
+.PHONY: run test lint bench weights fit compare recording pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
@@ -34,6 +34,10 @@ fit: .venv/installed
 # Scores every strategy on the standard suite, and rewrites the result that the Compare page opens on.
 compare: .venv/installed
 	$(BIN)/python -m beltwatch.evaluation.stored
+
+# Records the demo in Chromium, for the README.
+recording: .venv/installed-dev
+	$(BIN)/python -m tools.recording
 
 # Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
 pins: .venv/installed-dev

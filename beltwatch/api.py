@@ -1,4 +1,4 @@
-"""Beltwatch for programs. `__all__` names all that is promised to keep working; docs/api.md describes it."""
+"""Beltwatch for programs. `__all__` names all that is promised to keep working; see docs/python.md."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

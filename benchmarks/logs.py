@@ -47,7 +47,7 @@ def public_logs() -> None:
     print(
         "Next alarm on the public logs"
         if PUBLIC_DATA.is_dir()
-        else "The public logs are absent; docs/logs.md says where they go."
+        else "The public logs are absent; docs/figures.md says where they go."
     )
     for name, target in PUBLIC_LOGS.items() if PUBLIC_DATA.is_dir() else ():
         analysis = analyse(read((PUBLIC_DATA / name).read_bytes()))

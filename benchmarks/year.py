@@ -1,5 +1,6 @@
-"""A line with a year of history: what the list commands cost, against a week."""
+"""A line with a year of history: what each page and the list commands cost, against a week."""
 
+import asyncio
 import json
 import tempfile
 from collections import deque
@@ -23,14 +24,24 @@ from beltwatch.store.history import SIGNAL_KINDS, CommandRecord
 from beltwatch.store.holds import Hold
 from beltwatch.store.records import Status
 from benchmarks.figures import report, run_command
+from benchmarks.servers import serving
+from benchmarks.viewer import Viewer
 from sim.events import DAY_S
 from sim.headless import simulate
 from sim.scenario import load_scenario
+from tests.support.server import Server
 
 Row = dict[str, Any]
 COPIED = ("runs", "events", "commands", "alarms", "calls", "verdicts", "advisories", "audit", "items")
 TIMES = ("t", "cleared_t", "acknowledged_t", "expires_t", "start_t", "end_t")
 PAGE = 50
+WARM_UP, LOADS = 3, 15
+PAGES = (  # its address, its query and its tab
+    *(("", f"view={view}", "") for view in ("agent", "operator", "reviewer")),
+    *((page, "", "") for page in ("alarms", "ask", "training", "compare", "logs", "site")),
+    *(("review", "", tab) for tab in ("Advisories", "Tickets", "Audit trail")),
+    *(("memory", "", tab) for tab in ("What it remembers", "Context of each call", "Token ledger", "Sandbox")),
+)
 
 
 def write_history(db: str, days: int) -> None:
@@ -117,19 +128,40 @@ class _Copier:
         return value + self._steps[name] if is_moved else value
 
 
+def page_cost_ms(server: Server, page: str, query: str, tab: str) -> float:
+    """The server's CPU time for one load."""
+    busy_s, viewer = list[float](), Viewer(server.port, page, query, tab)
+    asyncio.run(viewer.reload(WARM_UP + LOADS, lambda: busy_s.append(sum(server.process.cpu_times()[:2]))))
+    if viewer.errors:
+        raise SystemExit(f"A page failed: {viewer.errors[0]}")
+    return 1_000 * (busy_s[-1] - busy_s[-1 - LOADS]) / LOADS
+
+
+def list_commands(folder: Path) -> None:
+    for command in ("review", "memory"):
+        count = len(json.loads(run_command(folder, command, "list", "--json")[0]))
+        report(f"`{command} list`, all {count:,}", run_command(folder, command, "list")[1].cpu_s, " s")
+        paged = run_command(folder, command, "list", "--limit", str(PAGE))[1]
+        report(f"`{command} list --limit {PAGE}`", paged.cpu_s, " s", at_most=2)
+
+
 def main() -> None:
-    for span, days in (("a week", 7), ("a year", 365)):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            write_history(str(folder / "b.db"), days)
-            report(f"The store after {span}", (folder / "b.db").stat().st_size / 1e6, " MB")
-            for command in ("review", "memory"):
-                count = len(json.loads(run_command(folder, command, "list", "--json")[0]))
-                report(
-                    f"`{command} list`, all {count:,}", run_command(folder, command, "list")[1].cpu_s, " s", at_most=4
-                )
-                paged = run_command(folder, command, "list", "--limit", str(PAGE))[1]
-                report(f"`{command} list --limit {PAGE}`", paged.cpu_s, " s", at_most=2)
+    with tempfile.TemporaryDirectory() as name:
+        week, year = (Path(name) / span / "b.db" for span in ("week", "year"))
+        for db, days in ((week, 7), (year, 365)):
+            db.parent.mkdir()
+            write_history(str(db), days)
+            report(f"The store after a {db.parent.name}", db.stat().st_size / 1e6, " MB")
+            list_commands(db.parent)
+        compare_pages(week, year)
+
+
+def compare_pages(week: Path, year: Path) -> None:
+    with serving(BELTWATCH_DB=str(week)) as early, serving(BELTWATCH_DB=str(year)) as late:
+        for page in PAGES:
+            week_ms, year_ms = page_cost_ms(early, *page), page_cost_ms(late, *page)
+            name = f"/{' '.join(filter(None, page))}: {year_ms:.0f} ms, against a week"
+            report(name, year_ms / week_ms, "x", at_most=1.5)
 
 
 if __name__ == "__main__":

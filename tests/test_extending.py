@@ -1,4 +1,4 @@
-"""The examples in docs/architecture.md, added just as a developer would add them, in a copy of the source."""
+"""The examples in docs/develop.md, added just as a developer would add them, in a copy of the source."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.server import ROOT
 
-GUIDE = (ROOT / "docs/architecture.md").read_text("utf-8")
+GUIDE = (ROOT / "docs/develop.md").read_text("utf-8")
 ROW, ENTRY = re.findall(r"^```toml\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
 (STRATEGY,) = re.findall(r"^```python\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
 SCENARIO = """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agent.catalogue import Catalogue
-from agent.chat.history.happenings import HistoryFacts, SignalName
+from agent.chat.happenings import HistoryFacts, SignalName
 from agent.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import Verdict

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.chat.diagnoses import alarm_line, decision, episode_line, line_status
-from agent.chat.history.happenings import TimeSpan
+from agent.chat.happenings import TimeSpan
 from agent.chat.history.periods import PeriodError, span_of
 from agent.chat.history.query import Short
 from agent.chat.history.ranking import seconds_in

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.chat.history.happenings import HistoryFacts, SignalName
+from agent.chat.happenings import HistoryFacts, SignalName
 from agent.chat.history.of_a_line import LineHistory
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Deed, Diagnosis, LineStatus
 from agent.episodes import Episode

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite
 
-from agent.chat.history.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
+from agent.chat.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
 from agent.chat.words import quoted
 from agent.verdicts import UNKNOWN
 from beltwatch.history.days import PlantDays

@@ -26,14 +26,15 @@ def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | N
     """
     owner = Owner(line)
     memory = Memory(catalogue, ItemCache(owner, store.items.load(owner, incident)), store.lines.get(line).t)
-    memory.match_reviews(store.advisories.reviews(line))
+    memory.match_reviews(store.advisories.reviews(line, incident))
     return memory
 
 
 def known_causes(store: Store, catalogue: Catalogue, line: str) -> Catalogue:
     """With the names of the causes that people have given on this line. It reads no episode, so it has no steps."""
-    counted = (item.body["cause"] for item in store.items.load(Owner(line), incident=0))
-    decided = store.advisories.reviews(line).get(store.lines.get(line).open_incident)  # it has no episode yet
+    counted = (item.body["cause"] for item in store.items.of_kind(Owner(line), ItemKind.FACT))
+    open_incident = store.lines.get(line).open_incident  # it has no episode yet
+    decided = store.advisories.reviews(line, open_incident).get(open_incident)
     return catalogue.knowing(dict.fromkeys(filter(None, (*counted, decided.cause if decided else None)), ()))
 
 
@@ -54,6 +55,17 @@ def some_items(store: Store, catalogue: Catalogue, line: str, limit: int | None,
         if all(_readable(item, catalogue) is item for item in page):
             return page
     return items(store, catalogue, line)[offset:][:limit]
+
+
+def latest_episodes(store: Store, catalogue: Catalogue, line: str, limit: int, text: str = "") -> list[Item]:
+    """Newest first, of those that hold every word of `text`."""
+    found = (_readable(item, catalogue) for item in store.items.latest_episodes(Owner(line), limit, text))
+    return [item for item in found if holds_words(text, item.text, item.source)]
+
+
+def holds_words(sought: str, *texts: str) -> bool:
+    whole = " ".join(texts).casefold()
+    return all(word in whole for word in sought.casefold().split())
 
 
 def _readable(item: Item, catalogue: Catalogue) -> Item:

@@ -6,9 +6,9 @@ from enum import IntEnum
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.chat.history.happenings import HistoryFacts
+from agent.chat.happenings import HistoryFacts
 from agent.episodes import Episode
-from agent.memory.items import Item
+from agent.memory.items import Item, ItemKind, Owner
 from agent.verdicts import Verdict
 from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
@@ -164,6 +164,15 @@ class ViewedLine:
     def items(self) -> list[Item]:
         return memory.items(self._store, self.catalogue, self.name)
 
+    def items_of(self, kind: ItemKind) -> list[Item]:
+        return self._store.items.of_kind(Owner(self.name), kind)
+
+    def episodes(self, limit: int, text: str = "") -> list[Item]:
+        return memory.latest_episodes(self._store, self.catalogue, self.name, limit, text)
+
+    def episode_count(self) -> int:
+        return self._store.items.episode_count(Owner(self.name))
+
     def superseded(self, item: Item) -> list[Item]:
         return self._store.items.superseded(item)
 
@@ -221,7 +230,7 @@ class ViewedLine:
         permit(self._actor, Action.SEE_TRUTH, self.name)
         if not self.sees_truth:
             raise NotAllowed(
-                "The faults are hidden until the debrief. Outside an exam, view as the trainer to see them."
+                "The faults are hidden until the debrief. Outside an exam, act as the trainer to see them."
             )
 
     @property

@@ -71,7 +71,7 @@ class Advisories:
             body = connection.scalar(sa.select(advisories.c.signals).where(has_id(advisories, advisory_id)))
         return codec.load(Signals, body or {})
 
-    def reviews(self, line: str) -> dict[int, Review]:
+    def reviews(self, line: str, incident: int | None = None) -> dict[int, Review]:
         """Each incident's standing decision. Approving a diagnosis that was later replaced verifies nothing.
 
         Nor does any decision on advice that was planted, or that a rewind left behind.
@@ -81,14 +81,14 @@ class Advisories:
         advised = column.advice["cause"].as_string()
         query = sa.select(column.incident, column.status, column.true_cause, column.true_steps, advised)
         query = query.where(column.line == line, approved | (column.status == Status.REJECTED)).order_by(column.id)
-        query = query.where(~column.planted, ~column.abandoned)
+        query = query.where(~column.planted, ~column.abandoned, equals(column.incident, incident))
         standing: dict[int, Review] = {}
         with self._database.read() as connection:
-            for incident, status, true_cause, steps, cause in connection.execute(query):
+            for number, status, true_cause, steps, cause in connection.execute(query):
                 review = Review(True, cause) if status == Status.APPROVED else Review(False, true_cause, tuple(steps))
-                earlier = standing.get(incident)
+                earlier = standing.get(number)
                 if review.cause or not (earlier and earlier.cause):
-                    standing[incident] = review
+                    standing[number] = review
         return standing
 
     def _update(self, advisory_id: int, **values: Any) -> None:

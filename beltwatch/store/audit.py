@@ -24,7 +24,6 @@ class Audit:
         self, line: str | None = None, advisory: int | None = None, limit: int | None = None
     ) -> list[AuditEntry]:
         """The latest `limit`, oldest first."""
-        """Oldest first."""
         query = sa.select(audit).where(equals(audit.c.line, line), equals(audit.c.advisory, advisory))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(audit.c.id.desc()).limit(limit)).all()

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from agent.memory.items import Erase, Item, ItemCache, ItemKind, Owner
 from beltwatch.store.database import Database
 from beltwatch.store.lines import Forgetting, Lines
-from beltwatch.store.queries import has_id
+from beltwatch.store.queries import has_id, matching
 from beltwatch.store.tables import items
 
 KEPT_VERSIONS = 5
@@ -13,6 +13,10 @@ KEPT_VERSIONS = 5
 
 def _owned_by(owner: Owner) -> sa.ColumnElement[bool]:
     return (items.c.line == owner.line) & (items.c.person == owner.person)
+
+
+def _episodes_of(owner: Owner) -> sa.ColumnElement[bool]:
+    return _owned_by(owner) & (items.c.kind == ItemKind.EPISODE)
 
 
 def _versions_of(owner: Owner, kind: ItemKind, key: str) -> sa.ColumnElement[bool]:
@@ -25,14 +29,34 @@ class Items:
 
     def load(self, owner: Owner, incident: int | None = None) -> list[Item]:
         """Oldest first. With `incident`, only what a decision on it can change: its episode, and the facts."""
-        episode = (items.c.kind == ItemKind.EPISODE) & (items.c.key == str(incident))
-        wanted = sa.true() if incident is None else episode | (items.c.kind == ItemKind.FACT)
-        return self._select(_owned_by(owner), ~items.c.superseded, wanted)
+        if incident is None:
+            return self._select(_owned_by(owner), ~items.c.superseded)
+        episode = self._select(_versions_of(owner, ItemKind.EPISODE, str(incident)), ~items.c.superseded)
+        return sorted([*episode, *self.of_kind(owner, ItemKind.FACT)], key=lambda item: item.id)
 
     def page(self, owner: Owner, t: float, limit: int, offset: int) -> list[Item]:
         """Of those that have not expired by `t`, oldest first."""
         ids = sa.select(items.c.id).where(_owned_by(owner), ~items.c.superseded, items.c.expires_t > t)
         return self._select(items.c.id.in_(ids.order_by(items.c.id).limit(limit).offset(offset).correlate(None)))
+
+    def episode_count(self, owner: Owner) -> int:
+        query = sa.select(sa.func.count(items.c.key.distinct())).where(_episodes_of(owner))
+        with self._database.read() as connection:
+            return connection.scalar(query) or 0
+
+    def latest_episodes(self, owner: Owner, limit: int, text: str = "") -> list[Item]:
+        """Newest first. A search also gives those of format 0003, whose stored text is only codes."""
+        keys = sa.select(items.c.key).where(_episodes_of(owner)).group_by(items.c.key)
+        if text:
+            is_old = items.c.body["measured"].as_string().is_(None)
+            keys = keys.where(~items.c.superseded, matching(text, items.c.text, items.c.source) | is_old)
+        keys = keys.order_by(sa.cast(items.c.key, sa.BigInteger).desc()).limit(limit).correlate(None)
+        found = self._select(_episodes_of(owner), items.c.key.in_(keys), ~items.c.superseded)
+        return sorted(found, key=lambda item: -int(item.key))
+
+    def of_kind(self, owner: Owner, kind: ItemKind) -> list[Item]:
+        """Oldest first."""
+        return self._select(_owned_by(owner), items.c.kind == kind, ~items.c.superseded)
 
     def owners(self, person: str) -> list[Owner]:
         """Every owner that stands for this person."""

@@ -10,7 +10,7 @@ from beltwatch import api
 from tests.support.alarms import ESTOP, HIGH, REFERENCE, TIMEOUT, json_lines
 from tests.support.server import ROOT
 
-GUIDE = (ROOT / "docs/api.md").read_text("utf-8")
+GUIDE = (ROOT / "docs/python.md").read_text("utf-8")
 
 
 def test_the_guide_names_the_whole_surface_and_its_examples_run():

@@ -37,7 +37,7 @@ def test_a_stored_call_is_priced_by_whoever_served_it(store, address, model, cac
 
 
 def test_the_built_in_reasoner_is_quoted_on_the_example_model(monkeypatch):
-    assert f"`{example_model()}`" in (ROOT / "docs/configuration.md").read_text("utf-8")
+    assert f"`{example_model()}`" in (ROOT / "docs/commands.md").read_text("utf-8")
     assert cost_of(call(BUILT_IN, sent=False)) == cost_of(call(example_model(), Endpoint(OPENAI).provider)) > 0
     monkeypatch.setenv("BELTWATCH_EXAMPLE_MODEL", "gpt-4.1-mini")
     example_model.cache_clear()

@@ -32,7 +32,8 @@ OUT_OF_SIGHT = """(selectors) => selectors.flatMap((selector) => {
   return found.length && !hidden.length ? [] : [selector];
 })"""
 COVERED = """() =>
-[...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea):not([type=checkbox])")].filter((each) => {
+[...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea):not([type=checkbox])")]
+.filter((each) => {
   if (!each.checkVisibility({ visibilityProperty: true, opacityProperty: true }) || each.offsetWidth < 8) return false;
   each.scrollIntoView({ block: "center", inline: each.closest(".history, [role=tablist]") ? "center" : "nearest" });
   const { left, right, top, bottom } = each.getBoundingClientRect();

@@ -16,7 +16,7 @@ def printed_code(server, role):
 
 def documented_proxy(server):
     """The block that the manual gives, so that the manual is tested too."""
-    manual = (ROOT / "docs" / "access.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "hosting.md").read_text("utf-8")
     return re.search(r"location / \{.*?\}", manual, re.DOTALL)[0].replace("http://127.0.0.1:8501", server.url)
 
 

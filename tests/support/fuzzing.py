@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
-from agent.chat.history.happenings import Calendar
+from agent.chat.happenings import Calendar
 from agent.chat.history.periods import PeriodError, span_of
 from beltwatch.errors import BadInput
 from beltwatch.history import tables

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from agent.chat.history.happenings import Happening, HistoryFacts, SignalName
+from agent.chat.happenings import Happening, HistoryFacts, SignalName
 from agent.chat.history.measuring import measure
 from agent.chat.history.phrasing import DONE_BY, period_of, picked, question_for, subject
 from agent.chat.history.query import HistoryQuery

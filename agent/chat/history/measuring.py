@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from agent.chat.history.happenings import HistoryFacts, SignalName, TimeSpan
+from agent.chat.happenings import HistoryFacts, SignalName, TimeSpan
 from agent.chat.history.phrasing import SIGNALS, subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Unanswerable, anchor_of, span_for

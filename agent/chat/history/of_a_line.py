@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from agent.chat.history.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
+from agent.chat.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
 from agent.chat.line import AlarmEntry, LineFacts
 from agent.chat.words import quoted
 from agent.tokens import one_line

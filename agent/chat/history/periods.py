@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from math import inf
 
-from agent.chat.history.happenings import EPOCH, Calendar, TimeSpan
+from agent.chat.happenings import EPOCH, Calendar, TimeSpan
 from agent.chat.words import as_typed, plain
 from sim.events import DAY_S
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agent.chat.history.happenings import Happening, HistoryFacts, TimeSpan
+from agent.chat.happenings import Happening, HistoryFacts, TimeSpan
 from agent.chat.history.phrasing import subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Selection, Unanswerable, checked, select

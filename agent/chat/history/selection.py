@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from agent.chat.history.happenings import Happening, HistoryFacts, Record, TimeSpan
+from agent.chat.happenings import Happening, HistoryFacts, Record, TimeSpan
 from agent.chat.history.periods import PeriodError, span_of
 from agent.chat.history.query import HistoryQuery
 from agent.chat.words import joined, quoted

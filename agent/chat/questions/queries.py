@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from agent.chat.history.happenings import HistoryFacts
+from agent.chat.happenings import HistoryFacts
 from agent.chat.history.query import HistoryQuery
 from agent.chat.questions.tagging import Clause, TaggedWord
 from agent.chat.words import as_typed

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent.chat.history.happenings import HistoryFacts
+from agent.chat.happenings import HistoryFacts
 from agent.chat.history.phrasing import question_for
 from agent.chat.history.query import HistoryQuery
 from agent.chat.questions.queries import QueryReader

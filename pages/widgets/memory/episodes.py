@@ -1,6 +1,6 @@
 """Episodes as cards, each with the trace of its motor current."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,9 +25,7 @@ class EpisodeCard:
     amps: tuple[Sample, ...]
 
 
-def cards(line: ViewedLine, held: Sequence[Item], is_sought: Callable[[str, str], bool]) -> None:
-    items = sorted((item for item in held if item.kind is ItemKind.EPISODE), key=lambda item: -int(item.key))
-    found = [item for item in items if is_sought(item.text, item.source)]
+def cards(line: ViewedLine, found: Sequence[Item], held: int) -> None:
     episodes = [(item, codec.load(Episode, item.body)) for item in found[:SHOWN]]
     actions: dict[str, Handler] = {}
     for item, _ in episodes if viewer.may(Action.MANAGE_MEMORY) else ():
@@ -35,4 +33,4 @@ def cards(line: ViewedLine, held: Sequence[Item], is_sought: Callable[[str, str]
         actions[f"forget {item.id}"] = partial(open_forgetting, item)
     shown = [EpisodeCard(item, episode, line.current_trace(episode)) for item, episode in episodes]
     policy = POLICIES[ItemKind.EPISODE]
-    panel("episodes", actions, cards=shown, catalogue=line.catalogue, held=len(items), found=len(found), policy=policy)
+    panel("episodes", actions, cards=shown, catalogue=line.catalogue, held=held, more=len(found) > SHOWN, policy=policy)

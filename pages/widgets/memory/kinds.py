@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -10,6 +9,7 @@ from agent.advisories import MAKE_SAFE
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
 from beltwatch.review.learned import TrackRecord
+from beltwatch.review.memory import holds_words
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import as_markdown
@@ -21,51 +21,48 @@ from pages.widgets.wording import check_needs, sentence
 from sim.events import day_and_clock
 
 SHOWN = 8
+JUDGED = 200  # the latest episodes, on which its record is drawn up
 NO_MATCH = "No match."
 
 
 def show() -> None:
     line = viewer.line()
-    held = line.items()
     row = st.container(horizontal=True, gap="xsmall")
-    words = row.text_input(
+    sought = row.text_input(
         "Search memory", type="search", placeholder="Search memory", label_visibility="collapsed", live=True
-    ).split()
+    ).strip()
     row.button("Refresh", icon=":material/refresh:")
     download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):
         open_dialog("Reset memory", trainer_forms.clear_memory)
-    record = TrackRecord.of(held)
+    latest, count = line.episodes(JUDGED), line.episode_count()
+    record = TrackRecord.of(latest)
     left, right = st.columns(2)
     with left:
-        _working(words)
-        episodes.cards(line, held, partial(_found, words))
+        _working(sought)
+        episodes.cards(line, line.episodes(JUDGED, sought) if sought else latest, count)
     with right:
-        panel("learned", record=record, catalogue=line.catalogue)
-        _shelf("Semantic", ItemKind.FACT, held, words, "Facts come from measurements and from what people verify.")
-        _procedural(words, record)
+        panel("learned", record=record, catalogue=line.catalogue, of_latest=JUDGED if count > JUDGED else None)
+        facts = line.items_of(ItemKind.FACT)
+        _shelf("Semantic", ItemKind.FACT, facts, sought, "Facts come from measurements and from what people verify.")
+        _procedural(sought, record)
         for title, kind in (("Rolling summary", ItemKind.SUMMARY), ("Vector archive", ItemKind.EXCHANGE)):
-            if any(item.kind is kind for item in held):
-                _shelf(title, kind, held, words, "")
+            if held := line.items_of(kind):
+                _shelf(title, kind, held, sought, "")
 
 
-def _found(words: Sequence[str], *texts: str) -> bool:
-    text = " ".join(texts).casefold()
-    return all(word.casefold() in text for word in words)
-
-
-def _working(words: Sequence[str]) -> None:
+def _working(sought: str) -> None:
     lines, empty = viewer.line().snapshot.agent.working, "No incident is open."
     with st.container(border=True, gap="xsmall", key="card-working"):
         st.subheader(f"Working · {len(lines)}", anchor=False)
         st.caption("The open incident, with repeats folded into counts. It lasts until the incident closes.")
-        st.text("\n".join(each for each in lines if _found(words, each)) or (NO_MATCH if lines else empty))
+        st.text("\n".join(each for each in lines if holds_words(sought, each)) or (NO_MATCH if lines else empty))
 
 
-def _shelf(title: str, kind: ItemKind, held: Sequence[Item], words: Sequence[str], empty: str) -> None:
+def _shelf(title: str, kind: ItemKind, held: Sequence[Item], sought: str, empty: str) -> None:
     policy = POLICIES[kind]
-    items = [item for item in reversed(held) if item.kind is kind]
-    found = [item for item in items if _found(words, item.text, item.source)]
+    items = held[::-1]
+    found = [item for item in items if holds_words(sought, item.text, item.source)]
     with st.container(border=True, gap="xsmall", key=f"card-{kind}"):
         st.subheader(f"{title} · {len(items):,}", anchor=False)
         st.caption(
@@ -93,8 +90,12 @@ def _item(item: Item) -> None:
         open_forgetting(item)
 
 
-def _procedural(words: Sequence[str], record: TrackRecord) -> None:
-    known = viewer.catalogue().knowing({each.cause: each.steps for each in record.causes})
+def _procedural(sought: str, record: TrackRecord) -> None:
+    line, steps = viewer.line(), {each.cause: each.steps for each in record.causes}
+    for cause in line.causes().causes.keys() - line.catalogue.causes.keys() - steps.keys():  # not seen of late
+        earlier = TrackRecord.of(line.episodes(JUDGED, cause)).causes
+        steps[cause] = next((each.steps for each in earlier if each.cause == cause), ())
+    known = line.catalogue.knowing(steps)
     playbooks = {
         sentence(cause.label): "\n".join(
             f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *known.lock_out, *cause.steps), start=1)
@@ -102,7 +103,7 @@ def _procedural(words: Sequence[str], record: TrackRecord) -> None:
         for cause in known.causes.values()
     }
     tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in known.field_checks.values())}
-    found = {name: text for name, text in (playbooks | tools).items() if _found(words, name, text)}
+    found = {name: text for name, text in (playbooks | tools).items() if holds_words(sought, name, text)}
     with st.container(border=True, gap="xsmall", key="card-procedural"):
         st.subheader(f"Procedural · {len(playbooks) + len(tools)}", anchor=False)
         st.caption("Playbooks and tools. They come with Beltwatch or from reviewers, and the agent cannot change them.")

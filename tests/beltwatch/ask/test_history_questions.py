@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from agent.chat.history.happenings import Calendar
+from agent.chat.happenings import Calendar
 from agent.chat.history.periods import PeriodError, span_of
 from agent.chat.questions.routing import understand
 from agent.chat.tools import run, tool_schemas

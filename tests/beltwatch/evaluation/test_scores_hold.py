@@ -1,4 +1,4 @@
-"""A small seeded slice of the scores in docs/evaluation.md, with room for a few cases to change."""
+"""A small seeded slice of the scores in docs/figures.md, with room for a few cases to change."""
 
 import json
 

@@ -11,13 +11,13 @@ from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.demo import RECOVERY, FinishDemo, RunDemo
+from beltwatch.live.demo import RECOVERY, STORY, FinishDemo, RunDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from beltwatch.training.controls import StartDrill
-from sim.commands import Acknowledge, Inject, PressEStop, Refused, Start
+from sim.commands import Acknowledge, Inject, PressEStop, Refused, ResetEStop, RunCheck, Start
 from sim.events import Place, RunState
 from sim.kinds import FAULTS
 from tests.support.catalogue import CATALOGUE, built_in
@@ -54,6 +54,17 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     assert (after.view.state, after.demo.step, after.speed) == (RunState.RUNNING, DemoStep.DONE, 1)
     assert (after.view.alarms, after.agent.verdict) == ((), None)
     assert "Confirmed by the repair." in " ".join(item.text for item in memory.items(line.store, CATALOGUE, "line-1"))
+
+
+def test_a_paused_demo_finishes_a_check_and_says_so_when_it_is_restarted_unmended(crank):
+    line = crank()
+    line.do(RunDemo(after_run=1))
+    line.wait(70, 0.5)
+    line.do(RunCheck("walk_line"))
+    assert (line.wait(1).view.check, line.snapshot.paused) == (None, True)
+    line.do(ResetEStop())
+    line.do(Start())
+    assert line.wait(2).demo.caption == STORY["unmended"]
 
 
 @pytest.mark.parametrize("seed", range(5))

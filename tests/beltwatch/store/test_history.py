@@ -7,9 +7,12 @@ from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Fate, Seat
-from sim.events import Alarm, Current, Proximity, Speed
+from sim.events import Alarm, Current, Proximity, Speed, day_and_clock
 from sim.scenario import load_scenario
 from tests.support.alarms import HIGH, TIMEOUT
+from beltwatch.review import memory
+from tests.support.catalogue import CATALOGUE
+from tests.support.lines import TRAINER
 from tests.support.runs import attended
 from tests.support.stores import play_jam
 
@@ -83,3 +86,30 @@ def test_only_a_closed_simulated_line_loses_its_signals_and_it_keeps_when_its_ru
         assert [store.history.prune_closed() for _ in range(3)] == [True, True, False]
     assert [each.id for each in store.history.events("closed")] == [0, 8]
     assert [len(store.history.events(line)) for line in ("seated", "held", "from a file")] == [9] * 3
+
+
+def test_alarms_are_found_by_the_day_and_time_that_the_page_shows(store, tmp_path):
+    (tmp_path / "a.txt").write_text(f"day 1 08:15:59 {HIGH}\nday 1 08:16:00 {TIMEOUT}\nday 2 08:15:10 {HIGH}")
+    play_jam(path=tmp_path / "a.txt")
+
+    def found(text):
+        return [day_and_clock(each.t) for each in store.alarms.search("L", text)]
+
+    assert found("08:15") == ["day 2 08:15:10", "day 1 08:15:59"]
+    assert found("day 1 8:") == ["day 1 08:16:00", "day 1 08:15:59"]
+    assert found("current day 1") == found("08:15:59") == ["day 1 08:15:59"]
+    assert found("day 3") == found("09:15") == []
+
+
+def test_the_latest_episodes_come_newest_first_and_once_each_however_often_corrected(store):
+    for _ in range(11):
+        play_jam()
+    second = next(each for each in memory.items(store, CATALOGUE, "L") if each.key == "2")
+    for cause in ("belt_slip", "overload"):
+        memory.correct(store, CATALOGUE, TRAINER, second.id, cause)
+
+    def latest(limit, text=""):
+        return [int(each.key) for each in memory.latest_episodes(store, CATALOGUE, "L", limit, text)]
+
+    assert (store.items.episode_count(Owner("L")), latest(3), latest(20)[-3:]) == (11, [11, 10, 9], [3, 2, 1])
+    assert (latest(1, "OVERLOAD"), latest(5, "slip"), latest(5, "%")) == ([2], [], [])

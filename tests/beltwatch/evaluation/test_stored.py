@@ -1,0 +1,11 @@
+from beltwatch.evaluation.playing import play
+from beltwatch.evaluation.stored import STUDY, stored_board
+from beltwatch.site import no_site
+
+
+def test_the_result_that_compare_opens_on_is_what_todays_agent_gives():
+    tasks, stored = list(STUDY.tasks(no_site())), stored_board().outcomes
+    assert len(stored) == len(tasks)
+    for task in tasks:
+        if task.trial.name == "reference-jam":
+            assert play(task) in stored, "Run `make compare`."
