@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from pages.widgets import ask_side, chat
+from pages.widgets import ask_side, chat, tickets
 
 st.title("Ask")
 talk, side = st.columns([2.3, 1], gap="medium")
 with talk:
     chat.conversation()
 with side:  # drawn second, so that it shows what the reply has just stored
+    tickets.own_tickets(chat.thread().tickets)
     yours, rules = st.tabs(["Yours", "Rule tester"])
     with yours:
         ask_side.yours()

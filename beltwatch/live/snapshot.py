@@ -50,7 +50,7 @@ class AgentView:
     working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
     make_up: dict[Layer, int] = field(default_factory=dict)  # tokens in the last prompt
     held: tuple[tuple[Layer, str], ...] = ()  # what memory put in that prompt, while its incident is open
-    behind_s: float = 0.0  # wall time for which events have waited to be heard
+    behind_s: float = field(default=0.0, compare=False)  # wall time for which events have waited to be heard
     closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
     points: tuple[Point, ...] = ()  # this run's latest
     cost_usd: float | None = 0.0  # this run's, the built-in's at the example model's price; None if one is unknown

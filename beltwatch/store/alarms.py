@@ -94,6 +94,6 @@ def _shelvings(connection: sa.Connection, line: str, first_run: int, rows: Seque
     for row in rows:
         activations[row.run, f"{row.code}@{row.source}"].append(row)
     for run, t, actor, body in connection.execute(query.where(~column.refused).order_by(column.id)):
-        if row := next((row for row in activations[run, body["alarm"]] if row.t <= t), None):
+        if row := next((row for row in activations[run, body["alarm"]] if row._mapping["t"] <= t), None):
             found[row.id].append(Shelving(actor, t, body["duration_s"]))
     return found

@@ -136,6 +136,7 @@ alarms = sa.Table(
     Column("acknowledged_by", Text),
     Column("acknowledged_t", sa.Double),
     sa.Index("alarms_by_code", "line", "run", "code", "source"),
+    sa.Index("alarms_by_line", "line", "id"),
 )
 
 alarm_notes = sa.Table(
@@ -207,6 +208,7 @@ advisories = sa.Table(
     Column("version", sa.Integer, nullable=False, server_default="1"),
     Column("true_steps", sa.JSON, nullable=False, server_default="[]"),
     sa.Index("advisories_by_incident", "line", "incident"),
+    sa.Index("advisories_by_line", "line", "id", "status"),
 )
 
 audit = sa.Table(  # triggers refuse to update or delete a row
@@ -219,6 +221,7 @@ audit = sa.Table(  # triggers refuse to update or delete a row
     Column("action", Text, nullable=False),
     Column("advisory", sa.BigInteger, index=True),
     Column("reason", Text, nullable=False),
+    sa.Index("audit_by_line", "line", "id"),
 )
 
 items = sa.Table(

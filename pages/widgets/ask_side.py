@@ -11,7 +11,7 @@ from agent.guardrails import RULES, screen, unsafe_advice
 from agent.memory.items import Item, ItemKind
 from beltwatch.ask.asking import MAX_QUESTION_CHARS
 from beltwatch.errors import BadInput
-from pages.widgets import chat, tickets, viewer
+from pages.widgets import chat, viewer
 from pages.widgets.feedback import as_markdown, attempt, show_error
 
 _LENGTH = "ask-length"
@@ -45,7 +45,6 @@ def yours() -> None:
         _item(item)
     if preferences.notes or preferences.facts or preferences.length is not Length.NORMAL:
         st.button("Clear all of mine", icon=":material/delete:", on_click=partial(_change, Preferences.clear))
-    tickets.own_tickets(held.tickets)
 
 
 def rule_tester() -> None:

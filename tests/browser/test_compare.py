@@ -10,7 +10,8 @@ pytestmark = pytest.mark.browser
 
 def test_a_comparison_runs_in_the_background_and_is_there_for_every_viewer(server, visit):
     page = visit(f"{server.url}/compare")
-    expect(page.get_by_text("Nothing has been compared yet.")).to_be_visible()
+    expect(page.get_by_text("stored result")).to_be_visible()
+    expect(region(page, "Scoreboard")).to_contain_text("Scenarios: standard.")
     scenarios = page.get_by_role("combobox", name="Scenarios")
     scenarios.press("Backspace")
     choose(page, "Scenarios", "reference-jam")

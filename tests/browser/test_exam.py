@@ -50,7 +50,7 @@ def mend(page, trainer, name, wrong_first=None):
     expect(region(page, "Drill")).to_contain_text("Make it safe")
     fault = row_of(trainer, name).get_by_role("cell").nth(3)
     expect(row_of(trainer, name)).to_contain_text("no cause named")
-    repair = REPAIRS[fault.inner_text().strip()]
+    repair = REPAIRS[fault.inner_text().strip().splitlines()[0]]
     for button in ("Acknowledge all", "Stop", "Lock out"):
         press(page, button)
     expect(region(page, "Conveyor")).to_contain_text("locked out")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from beltwatch.store import Store
-from tests.support.browser import press, region, set_speed
+from tests.support.browser import go, press, region, set_speed
 
 pytestmark = pytest.mark.browser
 
@@ -30,6 +30,7 @@ def test_the_agent_misjudges_an_odd_fault_is_told_and_knows_it_and_no_shared_lin
     expect(region(page, "What it has learned")).to_contain_text("named by a reviewer")
     expect(region(page, "Episodes").get_by_role("img", name=re.compile("Motor current"))).to_be_visible()
 
+    go(page, "Live line")
     page.get_by_role("button", name="Watch it learn").click()
     expect(demo).to_contain_text("A fresh agent")
     set_speed(page, "End")

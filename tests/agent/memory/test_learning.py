@@ -151,6 +151,17 @@ def test_a_normal_learned_under_another_nameplate_is_not_used():
     assert facts(agent)[0].startswith("Normal loaded current is 2")
 
 
+def test_a_normal_current_far_from_the_measured_one_is_refused():
+    agent = Agent(CATALOGUE)
+    agent.memory.facts.learn_normal(8.8, None, "measured", 0)
+    (normal,) = agent.memory.cache.items(ItemKind.FACT)
+    for amps in ("0.001", "880 A"):
+        with pytest.raises(ValueError, match=r"too far from the 8\.80 A"):
+            agent.memory.correct(normal, amps, "trainer")
+    agent.memory.correct(normal, "9,4 A", "trainer")
+    assert facts(agent) == ["Normal loaded current is 9.40 A."]
+
+
 def test_a_persons_words_on_a_count_outlast_its_next_change():
     agent = corrected(2)
     agent.memory.correct(agent.memory.cache.items(ItemKind.FACT)[0], "Only in the peak season.", "trainer")

@@ -2,6 +2,7 @@ from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
 from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.prices import example_model
+from beltwatch.review import memory
 from beltwatch.review.costs import cost_in_words, spend
 from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
@@ -10,7 +11,6 @@ from beltwatch.store.records import Fate, Seat
 from sim.events import Alarm, Current, Proximity, Speed, day_and_clock
 from sim.scenario import load_scenario
 from tests.support.alarms import HIGH, TIMEOUT
-from beltwatch.review import memory
 from tests.support.catalogue import CATALOGUE
 from tests.support.lines import TRAINER
 from tests.support.runs import attended
