@@ -26,12 +26,16 @@ PAGES = (  # its title, its download, and something that the file holds
 
 
 async def relay(port: int, to_port: int) -> None:
+    def pass_on(writer: asyncio.StreamWriter, data: bytes) -> None:
+        if not writer.is_closing():
+            writer.write(data)
+
     async def pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         loop, free_at = asyncio.get_running_loop(), 0.0
         try:
             while data := await reader.read(65_536):
                 free_at = max(free_at, loop.time()) + len(data) / BYTES_A_SECOND
-                loop.call_at(free_at + DELAY_S, writer.write, data)
+                loop.call_at(free_at + DELAY_S, pass_on, writer, data)
         except ConnectionError:
             pass
         loop.call_at(max(free_at, loop.time()) + DELAY_S + 0.01, writer.close)
