@@ -82,7 +82,7 @@ def _worsening(report: PlantReport) -> Iterator[str]:
     own = [each for each in report.worsening if (each.asset, each.incidents[0].number) not in report.held_up_by]
     for each in own[:MOST_WORSENING]:
         counts = ", ".join(map(str, report.coverage.counts(each.times)))
-        yield f"{_named(each)} is getting worse: {counts} a {_step(report)}."
+        yield f"{_named(each)} is getting worse: {_step(report)} by {_step(report)}, it came {counts} times."
 
 
 def _step(report: PlantReport) -> str:

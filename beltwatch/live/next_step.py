@@ -17,7 +17,8 @@ def next_step(snapshot: Snapshot) -> NextStep:
         return NextStep("", "Wait for the result of the field check.")
     if view.state in (RunState.STARTING, RunState.RUNNING):
         if any(each.active for each in view.alarms):
-            return NextStep("stop", "Next: stop the belt, if the fault needs hands-on work.")
+            first = "acknowledge the alarm. Then " * any(each.unacknowledged for each in view.alarms)
+            return NextStep("stop", f"Next: {first}stop the belt, if the fault needs hands-on work.")
         return NextStep("", "Nothing needs doing.")
     if view.locked_out:
         if "repair" in done:

@@ -82,7 +82,7 @@ def token_chart(points: Sequence[Point], strategy: str, axis: Layout, cost: str)
         },
         key="tokens",
         title="Tokens, estimated" if any(point.estimated for point in points) else "Tokens",
-        legend=[("━", BLUE, "each call"), ("┅", GREY, "if all were kept"), ("■", WASH, "total, right")],
+        legend=[("━", BLUE, "each call"), ("┅", GREY, "if all were kept"), ("■", WASH, "running total")],
         note=f"{points[-1].total_tokens:,} in all; {cost}",
         height=None,
     )

@@ -55,8 +55,12 @@ def latest_advisory() -> tuple[Advisory | None, str | None]:
         return None, str(error)
 
 
-def advisory_panel(advisory: Advisory | None, problem: str | None, if_none: Actions | None = None) -> None:
-    panel("advisory", _advisory_actions(advisory) if advisory else if_none, advisory=advisory, problem=problem)
+def advisory_panel(
+    advisory: Advisory | None, problem: str | None, if_none: Actions | None = None, *, approved_only: bool = False
+) -> None:
+    """`approved_only` leaves out steps that nobody may act on."""
+    actions = _advisory_actions(advisory) if advisory else if_none
+    panel("advisory", actions, advisory=advisory, problem=problem, approved_only=approved_only)
 
 
 def whole_advisory(advisory: Advisory) -> None:

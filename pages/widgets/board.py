@@ -119,7 +119,7 @@ def _for_an_operator(snapshot: Snapshot) -> None:
     if has_task:
         task_panel(snapshot)
     else:
-        agent_panels.advisory_panel(advisory, problem)
+        agent_panels.advisory_panel(advisory, problem, approved_only=not viewer.may(Action.DECIDE))
 
 
 def _of_the_agent(snapshot: Snapshot) -> None:

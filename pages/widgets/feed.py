@@ -51,8 +51,11 @@ class _Channel:
         self.drawn_at, self.cost_s, self.is_hurried = -inf, 0.0, True
         self._memo: dict[str, Any] = {}
         self._news: object = None
+        self._failed_at = -inf
 
     def has_news(self) -> bool:
+        if time.monotonic() < self._failed_at + REFRESH_S:
+            return False
         return self.is_hurried or self._as_watcher(board.news) != self._news
 
     def draw(self) -> None:
@@ -83,6 +86,7 @@ class _Channel:
             return GONE
         except Exception:
             log.exception("The board of %s could not be drawn", self.watcher.line)
+            self._failed_at = time.monotonic()
             return None
 
     def _wake(self) -> None:

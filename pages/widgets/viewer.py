@@ -101,6 +101,8 @@ def choose_view(view: str) -> None:
     st.session_state[_VIEW] = view
     if view and page() == places.HOME and st.query_params.get(_VIEW_IN_URL) != view:
         st.query_params[_VIEW_IN_URL] = view
+    elif not view and _VIEW_IN_URL in st.query_params:
+        del st.query_params[_VIEW_IN_URL]
 
 
 def arrive() -> bool:

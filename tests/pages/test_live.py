@@ -106,6 +106,19 @@ def test_the_trainers_controls_are_only_on_the_pages_where_they_act(server, page
     assert fed(page=page).keys() & {"faults", "settings"} == parts
 
 
+def test_an_operator_is_sent_an_advisorys_steps_only_once_they_are_approved(server):
+    line = server.line()
+    line.submit(TRAINER, Inject("belt_break"))
+    line.submit(TRAINER, SetSpeed(60))
+    eventually(lambda: server.store.advisories.latest("line-1"))
+    line.submit(TRAINER, SetPaused(True))
+    eventually(lambda: not line.snapshot.agent.behind_s)
+    waiting = html(fed("operator"), "advisory")
+    assert ("not approved" in waiting, "stop the belt and lock out" in waiting) == (True, False)
+    server.desk_of("line-1").approve(FIRST, server.store.advisories.latest("line-1").id)
+    assert "stop the belt and lock out" in html(fed("operator"), "advisory")
+
+
 def test_the_controls_name_each_next_step_of_a_repair_and_what_would_be_refused(server):
     def offered():
         controls = html(fed(view="operator"), "controls")

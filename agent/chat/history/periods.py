@@ -80,6 +80,7 @@ LEAD = re.compile(
     r" to|at|about|around|round|in|on|of|over|during|within|for|up|between|from|since|after|before"
     rf"|{RANGE}|the (?:start|beginning) of) )*"
 )
+EVERY_SUCH = rf"(?:the )?(?:night shift|morning|afternoon|evening|night|lunchtime|weekend|{'|'.join(WEEKDAYS)})s"
 NEAR_WORDS = ("just", "shortly")
 
 
@@ -171,9 +172,11 @@ def _combined(atoms: list[Atom], calendar: Calendar) -> TimeSpan:
     if bound is None or (side.clock_s is not None and set(bound[0]) & set(NEAR_WORDS)):
         return _span(side, calendar)
     span = _span(side, calendar, exact=True)
-    day = side.days if side.days and side.clock_s is not None else TimeSpan(-inf, inf)
     if "since" in bound[0]:
         return TimeSpan(span.from_t, inf)
+    day = TimeSpan(-inf, inf) if side.clock_s is None else side.days or _day(calendar.now_t // DAY_S * DAY_S)
+    if side.days is None and (calendar.dated or span.from_t < day.from_t):
+        raise PeriodError('which day that means; add "today" or "yesterday"')
     if "after" in bound[0]:
         return TimeSpan(span.to_t, day.to_t)
     return TimeSpan(day.from_t, span.to_t if "until" in bound[0] else span.from_t)
@@ -198,7 +201,9 @@ def _span(side: _Side, calendar: Calendar, *, exact: bool = False) -> TimeSpan:
 
 def _side(atoms: list[Atom], calendar: Calendar) -> _Side:
     side, today_t = _Side(), calendar.now_t // DAY_S * DAY_S
-    for _, kind, found in atoms:
+    for lead, kind, found in atoms:
+        if lead and re.fullmatch(EVERY_SUCH, found[0]):
+            raise PeriodError("about the same hours of several days, nor the same day of several weeks")
         if kind == "clock":
             side = _at_clock(side, found)
         elif kind == "night":

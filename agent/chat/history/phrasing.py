@@ -68,9 +68,13 @@ def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
         chosen = picked(query.without(*query.tested), catalogue)
         return f"Was {chosen} among the {subject(query, catalogue)}?"
     than = query.than if query.than.isdecimal() else period_of(catalogue.label(query.than))
+    undated, when = subject(query.without("period"), catalogue), f" {period_of(query.period)}".rstrip()
+    last = these if is_one else picked(query.but(pick="last"), catalogue)
+    has = f"had the {query.asks} {amount}"
+    has = f"came {query.asks} often{when}" if amount == f"{group}s{when}" else has
     forms = {
         "list": f"What {'was' if is_one and query.limit == 1 else 'were'} {these}?",
-        "count": f"How many {many} were there?",
+        "count": f"How many {many} were there?" if is_one else f"How many {undated} were there{when}?",
         "any": f"Were there any {many}?",
         "when": f"When {'was' if is_one else 'were'} {these}?",
         "who": f"Who {'acknowledged' if query.what == 'alarms' else 'handled'} {these}?",
@@ -79,11 +83,11 @@ def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
         if query.by == "day"
         else f"How long were {these} on average?",
         "until": f"When did {these} end?",
-        "ago": f"How long ago was {these}?",
+        "ago": f"How long ago was {last}?",
         "how_often": f"How often were there {many}?",
         "share": f"What was the availability {period_of(query.period)}".rstrip() + "?",
-        "most": f"Which {group} had the most {amount}{f', or {than}' * bool(than)}?",
-        "least": f"Which {group} had the least {amount}{f', or {than}' * bool(than)}?",
+        "most": f"Which {group} {has}{f', or {than}' * bool(than)}?",
+        "least": f"Which {group} {has}{f', or {than}' * bool(than)}?",
         "each": f"Show {amount} by {group}.",
         "more": f"Was there more {amount} than {than}?" if amount != many else f"Were there more {many} than {than}?",
         "fewer": f"Was there less {amount} than {than}?" if amount != many else f"Were there fewer {many} than {than}?",

@@ -120,6 +120,7 @@ class QueryReader:
             )
         else:
             self.unplaced += clause.said("state")
+        self.unplaced += clause.said("person") * (state == "unacknowledged")  # it has nobody's name
         fields["kind"] = self._kind()
         parts = clause.all("part")
         part = self._only("part", [each for each in parts if each not in ("eye", "motor")] or parts)

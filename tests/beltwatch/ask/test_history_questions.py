@@ -45,8 +45,9 @@ def test_held_out_questions_are_answered_rightly_and_seldom_wrongly(examiner):
     assert (marks.total(), marks[RIGHT] >= 85, marks[WRONG] <= 2) == (100, True, True), marks
 
 
-def test_a_keyword_does_not_answer_for_the_whole_question(examiner):
-    assert [row for mark, row, _ in examiner.marks(QUESTIONS / "development-4.txt") if mark == WRONG] == []
+@pytest.mark.parametrize("name", ["development-4.txt", "development-6.txt"])
+def test_a_keyword_does_not_answer_for_the_whole_question(examiner, name):
+    assert [row for mark, row, _ in examiner.marks(QUESTIONS / name) if mark == WRONG] == []
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_ordinary_wordings_reach_the_right_tool(examiner, tool, questions):
 def test_the_answer_comes_first_and_then_how_the_question_was_read(examiner):
     assert examiner.ask("how many jams yesterday?").text.splitlines()[:2] == [
         "There was 1 jam incident yesterday.",
-        "I read this as: How many jam incidents yesterday were there? Time covered: day 2 at 00:00 to day 3 at 00:00.",
+        "I read this as: How many jam incidents were there yesterday? Time covered: day 2 at 00:00 to day 3 at 00:00.",
     ]
 
 
