@@ -85,7 +85,8 @@ def mount(script: str, data: object, *, key: str, actions: Actions | Callable[[]
         gathering.actions |= {f"{key}/{name}": action for name, action in _offered(actions).items()}
         return
     key = key.replace("__", "_-")  # Streamlit reserves the double underscore
-    _component(key=key, data=as_json(part), on_clicks_change=partial(_carry_out, key, actions))
+    heard = st.session_state.get(f"{key}-last-click", 0)
+    _component(key=key, data=as_json(part | {"heard": heard}), on_clicks_change=partial(_carry_out, key, actions))
 
 
 @contextmanager
@@ -115,7 +116,7 @@ def _offered(actions: Actions | Callable[[], Actions] | None) -> Actions:
 
 
 def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> None:
-    """Streamlit may merge two messages or deliver one twice, so each holds all the recent clicks, numbered."""
+    """Streamlit may merge two messages or deliver one twice, so each holds all the clicks not yet heard, numbered."""
 
     def click(name: str) -> str | None:
         if handler := _offered(actions).get(name):

@@ -16,6 +16,7 @@ from pages.widgets.board import BoardView
 from sim.commands import Inject, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Unlock
 from sim.events import CheckName
 from tests.support.app import PATIENCE_S, fed, open_live_page
+from tests.support.stores import FIRST, eventually
 
 TRAINER = Actor("Trainer")
 OPINION = Opinion(Stage.EMERGING, "jam", 0.7, "Probably a jam.")

@@ -2,7 +2,8 @@
 
 import { createPart } from "./mount.js";
 
-const SILENT_S = 3.5;
+const TICK_MS = 500;
+const LATE_TICKS = 7; // counted, not timed: a browser that was itself busy has frames waiting
 const ASK_AGAIN_MS = 2000;
 const RETRY_MS = 1000;
 const places = new Set();
@@ -12,14 +13,14 @@ function connect(query) {
   const address = new URL(`feed?${query}`, document.baseURI);
   address.protocol = address.protocol.replace("http", "ws");
   const socket = Object.assign(new WebSocket(address), { binaryType: "arraybuffer" });
-  const own = { query, socket, parts: new Map(), heardAt: link?.query === query ? link.heardAt : performance.now() };
+  const own = { query, socket, parts: new Map(), silentTicks: link?.query === query ? link.silentTicks : 0 };
   link?.socket.close();
   link = own;
   socket.onmessage = ({ data }) => {
     if (link !== own) return;
     const { head, parts } = JSON.parse(new TextDecoder().decode(data));
     for (const part of parts) own.parts.set(part.key, part);
-    Object.assign(own, { head, heardAt: performance.now() });
+    Object.assign(own, { head, silentTicks: 0 });
     places.forEach((place) => place.draw());
   };
   socket.onclose = () => setTimeout(() => link === own && places.size && connect(query), RETRY_MS);
@@ -35,10 +36,9 @@ function extras(root) {
   const late = add("late", "alert");
   add("messages", "status");
   return setInterval(() => {
-    const silentS = (performance.now() - link.heardAt) / 1000;
-    const text = silentS > SILENT_S ? "What you see is late: the server is not keeping this page up to date." : "";
+    const text = ++link.silentTicks > LATE_TICKS ? "What you see is late: the server is not keeping this page up to date." : "";
     if (late.textContent !== text) late.textContent = text;
-  }, 500);
+  }, TICK_MS);
 }
 
 export default function (root, click) {

@@ -1,6 +1,6 @@
 // Runs the script that a message names. A script exports `(root, click) => ({ update(data), remove() })`.
 
-const RESEND_MS = 5000;
+const RESEND_MS = 60_000; // a click goes with every later one, until the server has heard it
 const mounted = new WeakMap();
 let lastClick = 0;
 
@@ -28,10 +28,10 @@ export function createPart(parent, { script, key }, click) {
 
 function start(parent, message) {
   let clicks = [];
-  const state = {};
+  const state = { heard: 0 };
   state.part = createPart(parent, message, (action) => {
     lastClick = Math.max(lastClick + 1, Date.now());
-    clicks = [...clicks.filter(([at]) => at > lastClick - RESEND_MS), [lastClick, action]];
+    clicks = [...clicks.filter(([at]) => at > Math.max(state.heard, lastClick - RESEND_MS)), [lastClick, action]];
     state.send("clicks", clicks);
   });
   return state;
@@ -42,6 +42,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   if (!mounted.has(parentElement)) mounted.set(parentElement, start(parentElement, message));
   const state = mounted.get(parentElement);
   state.send = setTriggerValue;
+  state.heard = Math.max(state.heard, message.heard);
   state.part.update(message.data);
   // Streamlit also calls this when newer data overtakes a first draw, and then the widget is still wanted.
   return () => parentElement.isConnected || state.part.remove();
