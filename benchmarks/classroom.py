@@ -75,12 +75,6 @@ def main() -> None:
         with Store(str(server.db)) as store:
             done = [each for each in store.history.commands(LINES[0]) if each.at.timestamp() >= since]
     report(f"Clicks lost or doubled, of {len(clicked)}", abs(len(done) - len(clicked)), at_most=0)
-    print(
-        [(e.name[:7], round(e.at.timestamp() - since, 2)) for e in done],
-        [round(c - since, 2) for c in clicked],
-        busy,
-        p95(delays),
-    )
     commands_s = [each.at.timestamp() - at for each, at in zip(done, clicked, strict=True)]
     pace = (done[-1].t - done[0].t) / (done[-1].at - done[0].at).total_seconds()
     report(f"Alarm to verdict on screen, 95th percentile of {len(delays)}", p95(delays), " s", at_most=2)
