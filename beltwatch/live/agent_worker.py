@@ -24,6 +24,7 @@ class AgentWorker:
         self._jobs: queue.Queue[Job] = queue.Queue()
         self._stopping = threading.Event()
         self._taken_at: float | None = None  # when it took the work in hand
+        self._saved_at = -POLL_S
         self._thread = threading.Thread(target=self._work, name=f"beltwatch-agent-{agent.line}", daemon=True)
         self._thread.start()
 
@@ -67,7 +68,9 @@ class AgentWorker:
 
     def _do(self, jobs: list[Job]) -> None:
         """Events that came while a model was answering are heard together, and so go into one call."""
-        in_order: list[Job] = [LineAgent.save, *jobs, LineAgent.escalate, LineAgent.save]
+        in_order: list[Job] = jobs
+        if any(map(callable, jobs)) or time.monotonic() - self._saved_at >= POLL_S:  # a verdict saves for itself
+            in_order, self._saved_at = [LineAgent.save, *jobs, LineAgent.escalate, LineAgent.flush], time.monotonic()
         for is_events, group in groupby(in_order, key=lambda job: isinstance(job, list)):
             if is_events:
                 self.agent.hear([event for job in group if isinstance(job, list) for event in job])

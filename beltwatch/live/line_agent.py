@@ -138,6 +138,9 @@ class LineAgent:
             self._forecast, self._view = AlarmForecast(), with_no_incident(self._view)
         if self._seen.revision != seen.revision:
             self.journal.offer_again()
+        self.flush()
+
+    def flush(self) -> None:
         try:
             for journal in self._journals:
                 journal.flush()

@@ -51,7 +51,6 @@ class Run:
         self.commands: list[CommandRecord] = []
         self.done_in_stop: frozenset[str] = frozenset()
         self.trend, self._window = CurrentTrend(), SignalWindow()
-        self._signals: Signals | None = None
         self._worker = worker
 
     @property
@@ -60,9 +59,7 @@ class Run:
 
     @property
     def signals(self) -> Signals:
-        """Thinning them is the dearest part of a snapshot, and most beats bring no event."""
-        self._signals = self._signals or self._window.signals()
-        return self._signals
+        return self._window.signals()
 
     def advance(self, until_s: float) -> list[Event]:
         if events := self._advance(until_s):
@@ -106,7 +103,6 @@ class Run:
         if events:
             self._window.add(events)
             self.trend.add(events)
-            self._signals = None
             self.journal.add_events(events)
         return events
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import dropwhile, groupby
 from math import ceil, log2
 
 from sim.events import Alarm, Current, Event, Nameplate, Place, Proximity, Speed
@@ -65,14 +65,31 @@ class CurrentTrend:
         return Signals(amps=tuple(self._amps), alarms=tuple(self._markers))
 
 
+class _ThinnedSamples:
+    """The latest samples of one signal, thinned as they come."""
+
+    def __init__(self) -> None:
+        self._kept: deque[Sample] = deque(maxlen=2 * WINDOW_S // BUCKET_S)
+        self._bucket: list[Sample] = []
+
+    def append(self, sample: Sample) -> None:
+        bucket = self._bucket
+        if bucket and (sample[0] // BUCKET_S != bucket[0][0] // BUCKET_S or len(bucket) >= WINDOW_S):
+            self._kept += thin(bucket, BUCKET_S)
+            bucket.clear()
+        bucket.append(sample)
+
+    def since(self, t: float) -> tuple[Sample, ...]:
+        return tuple(dropwhile(lambda sample: sample[0] < t, (*self._kept, *thin(self._bucket, BUCKET_S))))
+
+
 class SignalWindow:
     """Holds a fixed amount however long the run."""
 
     def __init__(self) -> None:
         self._nameplate: Nameplate | None = None
         self._t = 0.0
-        self._amps: deque[Sample] = deque(maxlen=WINDOW_S)
-        self._speed: deque[Sample] = deque(maxlen=WINDOW_S)
+        self._amps, self._speed = _ThinnedSamples(), _ThinnedSamples()
         self._spans: dict[str, deque[Span]] = {place: deque(maxlen=MAX_EYE_SPANS) for place in Place}
         self._blocked_since: dict[str, float] = {}
         self._markers: deque[Marker] = deque(maxlen=MAX_MARKERS)
@@ -99,8 +116,8 @@ class SignalWindow:
         return Signals(
             start_t=start_t,
             end_t=self._t,
-            amps=thin((sample for sample in self._amps if sample[0] >= start_t), BUCKET_S),
-            speed_mps=thin((sample for sample in self._speed if sample[0] >= start_t), BUCKET_S),
+            amps=self._amps.since(start_t),
+            speed_mps=self._speed.since(start_t),
             blocked={place: self._blocked(place, start_t) for place in Place},
             alarms=tuple(marker for marker in self._markers if marker.t >= start_t),
             high_amps=self._nameplate.high_amps if self._nameplate else None,
