@@ -13,6 +13,7 @@ from agent.memory.bank import Memory
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
+from beltwatch.formats.search import holds_words
 from beltwatch.store import Store
 from beltwatch.store.lines import Forgetting
 
@@ -61,11 +62,6 @@ def latest_episodes(store: Store, catalogue: Catalogue, line: str, limit: int, t
     """Newest first, of those that hold every word of `text`."""
     found = (_readable(item, catalogue) for item in store.items.latest_episodes(Owner(line), limit, text))
     return [item for item in found if holds_words(text, item.text, item.source)]
-
-
-def holds_words(sought: str, *texts: str) -> bool:
-    whole = " ".join(texts).casefold()
-    return all(word in whole for word in sought.casefold().split())
 
 
 def _readable(item: Item, catalogue: Catalogue) -> Item:

@@ -8,8 +8,8 @@ import streamlit as st
 from agent.advisories import MAKE_SAFE
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
+from beltwatch.formats.search import holds_words
 from beltwatch.review.learned import TrackRecord
-from beltwatch.review.memory import holds_words
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import as_markdown
