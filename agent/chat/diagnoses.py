@@ -43,7 +43,7 @@ def yes_or_no(holds: bool | None, headline: str) -> str:
 
 def line_status(line: LineFacts, *, whether: LineState = "", cause: str = "") -> ToolResult:
     """The line's state, readings and active alarms, and the agent's latest verdict."""
-    status, diagnosis = line.status(), line.diagnosis()
+    status, diagnosis = line.status(), line.diagnosis
     if status is None:
         return ToolResult(f"Nothing is recorded for {line.name}: it has not run yet.")
     alarms = tuple(map(alarm_line, status.alarms[:PAGE]))
@@ -71,7 +71,7 @@ def verdict_evidence(
     line: LineFacts, *, cause: str = "", whether: Literal["", "cause", "sure", "other"] = ""
 ) -> ToolResult:
     """Why the agent thinks what it does: the evidence for and against its latest verdict, and the rival causes."""
-    diagnosis = line.diagnosis()
+    diagnosis = line.diagnosis
     if diagnosis is None:
         return (
             WITHHELD
@@ -121,11 +121,11 @@ def similar_incidents(
     skip: Skip = 0,
 ) -> ToolResult:
     """Remembered incidents before the latest that look like it, newest first, with what people found."""
-    diagnosis = line.diagnosis()
+    diagnosis = line.diagnosis
     if diagnosis is None:
         return WITHHELD if line.withheld else ToolResult(f"I cannot compare it. {no_incident(line)} on this line.")
     incident = diagnosis.verdict.incident
-    episodes = [each for each in reversed(line.episodes()) if each.incident < incident]
+    episodes = [each for each in reversed(line.episodes) if each.incident < incident]
     if alike:
         codes = codes_of(pattern_of(diagnosis.observations))
         episodes = [each for each in episodes if overlap(codes, codes_of(each.pattern)) >= ALIKE_AT]
@@ -181,7 +181,7 @@ def lessons(line: LineFacts, verdict: Verdict) -> tuple[str, ...]:
     leads = dict.fromkeys(verdict.opinion.episodes, "It is like an earlier one.") | {
         verdict.incident: "It is verified."
     }
-    verified = (each for each in reversed(line.episodes()) if each.incident in leads and each.outcomes)
+    verified = (each for each in reversed(line.episodes) if each.incident in leads and each.outcomes)
     return tuple(f"{leads[each.incident]} {episode_line(line, each)}." for each in verified)
 
 
@@ -195,7 +195,7 @@ def no_incident(line: LineFacts) -> str:
 
 def _holds(line: LineFacts, status: LineStatus, whether: LineState, cause: str) -> bool | None:
     """Typed alarms come with no state, so there an alarm that stops the line stands for one."""
-    diagnosis, codes = line.diagnosis(), {each.code for each in status.alarms}
+    diagnosis, codes = line.diagnosis, {each.code for each in status.alarms}
     is_open = diagnosis is not None and (not diagnosis.over or bool(codes))
     if whether == "cause":
         opinion = diagnosis.verdict.opinion if diagnosis and is_open else None

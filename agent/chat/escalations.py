@@ -31,7 +31,7 @@ def on_request(reason: str, message: str) -> Escalation:
 
 def of_unexplained(line: LineFacts) -> Escalation | None:
     """An incident with a serious alarm still active, whose cause is unknown after five minutes or three symptoms."""
-    diagnosis = line.diagnosis()
+    diagnosis = line.diagnosis
     if diagnosis is None or _explains(diagnosis.verdict.opinion):
         return None
     symptoms = [each for each in diagnosis.observations if each.kind in SYMPTOMS]

@@ -107,12 +107,14 @@ class LineFacts(Protocol):
 
     def nameplate(self) -> Nameplate | None: ...
 
+    @property
     def diagnosis(self) -> Diagnosis | None: ...
 
     def deeds(self) -> Sequence[Deed]:
         """Oldest first."""
         ...
 
+    @property
     def alarms(self) -> Sequence[AlarmEntry]:
         """Newest first."""
         ...
@@ -121,10 +123,12 @@ class LineFacts(Protocol):
         """Line time and value, oldest first."""
         ...
 
+    @property
     def states(self) -> Sequence[tuple[float, RunState | None]]:
         """Each change, oldest first. None marks the end of a run: nothing is known until the next begins."""
         ...
 
+    @property
     def episodes(self) -> Sequence[Episode]:
         """Those still in memory, oldest first."""
         ...

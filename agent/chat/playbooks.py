@@ -88,7 +88,7 @@ def _permission(line: LineFacts, topic: str) -> str:
 
 
 def _for_the_latest(line: LineFacts) -> ToolResult:
-    diagnosis = line.diagnosis()
+    diagnosis = line.diagnosis
     if diagnosis is None:
         status = line.status()
         act = (
@@ -100,7 +100,7 @@ def _for_the_latest(line: LineFacts) -> ToolResult:
     verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
     advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
     about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."
-    catalogue, episode = line.catalogue, next((e for e in line.episodes() if e.incident == verdict.incident), None)
+    catalogue, episode = line.catalogue, next((e for e in line.episodes if e.incident == verdict.incident), None)
     if episode and episode.written:  # a person's word comes before the agent's
         about, opinion, advisory = (
             f"{episode_line(line, episode)}.",

@@ -31,9 +31,9 @@ def shift_summary(
         span = span_of(period, history.calendar) if period else TimeSpan(line.now_t - hours * 3_600, inf)
     except PeriodError as error:
         return ToolResult(f"I cannot tell {error}.")
-    alarms = [each for each in line.alarms() if span.holds(each.t)]
+    alarms = [each for each in line.alarms if span.holds(each.t)]
     incidents = {e.incident for e in history.happenings("incidents") if e.t < span.to_t and e.end_t >= span.from_t}
-    episodes = [each for each in line.episodes() if each.incident in incidents]
+    episodes = [each for each in line.episodes if each.incident in incidents]
     advisories = [each for each in line.advisories() if span.holds(each.t) or each.decided_by is None]
     counts = [counted(len(alarms), "alarm")]
     if not line.withheld:

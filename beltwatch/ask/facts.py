@@ -80,7 +80,7 @@ class StoredLine:
     def status(self) -> LineStatus | None:
         if not self.run:
             return None
-        active = tuple(each for each in reversed(self._alarms) if each.active)
+        active = tuple(each for each in reversed(self.alarms) if each.active)
         if view := self._view:
             return LineStatus(
                 True, view.state, view.amps, view.speed_mps, active, view.locked_out, view.parcels_per_min
@@ -100,11 +100,29 @@ class StoredLine:
         plates = self._store.history.events(self.name, self.run, [Nameplate.kind])
         return next((each for each in plates if isinstance(each, Nameplate)), None)
 
+    @cached_property
     def diagnosis(self) -> Diagnosis | None:
-        return None if self.withheld else self._diagnosis
+        incident = self._record.last_incident
+        if self.withheld or not incident:
+            return None
+        records = self._store.history.verdicts(self.name, incident=incident, limit=MAX_VERDICTS)
+        records = [each for each in records if self._remembers(each.verdict.t)]
+        if not records:
+            return None
+        last = records[-1]
+        verdict = next((each.verdict for each in reversed(records) if each.verdict.opinion.cause), last.verdict)
+        if any(verdict.t <= each.t for each in self.forgettings):  # its words may quote anything that was in memory
+            verdict = replace(verdict, text=LEFT_OUT, opinion=replace(verdict.opinion, text=LEFT_OUT))
+        quiet = self.now_t - last.verdict.t > QUIET_S and not any(each.active for each in self.alarms)
+        closed = last.run < self.run or quiet or any(each.incident == incident for each in self.episodes)
+        observations = tuple(each for record in records for each in record.observations)
+        return Diagnosis(verdict, observations, over=closed or last.verdict.opinion.cause is None)
 
-    def alarms(self) -> Sequence[AlarmEntry]:
-        return self._alarms
+    @cached_property
+    def alarms(self) -> list[AlarmEntry]:
+        """An alarm that is active on a running line is its present state, which no forgetting hides."""
+        found = map(self._entry, self._store.alarms.search(self.name, limit=None))
+        return [each for each in found if self._remembers(each.t) or (each.active and self._record.holder)]
 
     def deeds(self) -> Sequence[Deed]:
         done = (each for each in self._commands if not IN_VAIN.search(each.outcome) and self._remembers(each.t))
@@ -115,19 +133,17 @@ class StoredLine:
         readings = (each for each in stored if isinstance(each, Current | Speed))
         return [(each.t, each.amps if isinstance(each, Current) else each.mps) for each in readings]
 
-    def states(self) -> Sequence[tuple[float, RunState | None]]:
-        return self._states
-
     @cached_property
-    def _states(self) -> list[tuple[float, RunState | None]]:
+    def states(self) -> list[tuple[float, RunState | None]]:
         changes = self._store.history.events(self.name, kinds=[State.kind])
         ended = [(t, None) for t in self._store.history.end_times(self.name)]
         # At one instant a run's last stop comes before its end, and the next run's start after it.
         began = [(each.t, each.state) for each in changes if isinstance(each, State)]
         return sorted([*ended, *began], key=lambda change: (change[0], ORDER_AT_ONE_INSTANT.get(change[1], 0)))
 
-    def episodes(self) -> Sequence[Episode]:
-        return () if self.withheld else self._episodes
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        return [] if self.withheld else list(self._memory.episodes)
 
     def advisories(self, *, superseded: bool = False) -> Sequence[AdvisoryEntry]:
         """One that is forgotten is still listed while it waits or its incident is open, but says nothing of it."""
@@ -166,12 +182,6 @@ class StoredLine:
         return [each if self._remembers(each.t) else replace(each, **blank) for each in entries]
 
     @cached_property
-    def _alarms(self) -> list[AlarmEntry]:
-        """An alarm that is active on a running line is its present state, which no forgetting hides."""
-        found = map(self._entry, self._store.alarms.search(self.name, limit=None))
-        return [each for each in found if self._remembers(each.t) or (each.active and self._record.holder)]
-
-    @cached_property
     def _commands(self) -> list[CommandRecord]:
         """Never the trainer's own, which name faults."""
         return [each for each in self._store.history.commands(self.name) if each.name in DEEDS and not each.refused]
@@ -179,26 +189,6 @@ class StoredLine:
     @cached_property
     def _memory(self) -> Memory:
         return open_memory(self._store, self._catalogue, self.name)
-
-    @cached_property
-    def _episodes(self) -> list[Episode]:
-        return list(self._memory.episodes)
-
-    @cached_property
-    def _diagnosis(self) -> Diagnosis | None:
-        incident = self._record.last_incident
-        records = self._store.history.verdicts(self.name, incident=incident, limit=MAX_VERDICTS) if incident else []
-        records = [each for each in records if self._remembers(each.verdict.t)]
-        if not records:
-            return None
-        last = records[-1]
-        verdict = next((each.verdict for each in reversed(records) if each.verdict.opinion.cause), last.verdict)
-        if any(verdict.t <= each.t for each in self.forgettings):  # its words may quote anything that was in memory
-            verdict = replace(verdict, text=LEFT_OUT, opinion=replace(verdict.opinion, text=LEFT_OUT))
-        quiet = self.now_t - last.verdict.t > QUIET_S and not any(each.active for each in self._alarms)
-        closed = last.run < self.run or quiet or any(each.incident == incident for each in self._episodes)
-        observations = tuple(each for record in records for each in record.observations)
-        return Diagnosis(verdict, observations, over=closed or last.verdict.opinion.cause is None)
 
     def _remembers(self, t: float) -> bool:
         return not any(each.covers(t) for each in self.forgettings)

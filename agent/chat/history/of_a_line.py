@@ -37,7 +37,7 @@ class LineHistory:
         return self._all[record]
 
     def recorded_s(self, span: TimeSpan) -> float:
-        known = ((t, end_t) for (t, state), (end_t, _) in pairwise(self._line.states()) if state)
+        known = ((t, end_t) for (t, state), (end_t, _) in pairwise(self._line.states) if state)
         return sum(max(0.0, min(end_t, span.to_t) - max(t, span.from_t)) for t, end_t in known)
 
     def samples(self, signal: SignalName, span: TimeSpan, conveyor: str) -> Samples:
@@ -58,7 +58,7 @@ class LineHistory:
         stops = sorted(self._stops(), key=_time)
         incidents = [_with_its_stops(each, stops) for each in self._incidents()]
         by_number = {each.incident: each for each in incidents}
-        alarms = [_tied(self._alarm(each), incidents) for each in reversed(self._line.alarms())]
+        alarms = [_tied(self._alarm(each), incidents) for each in reversed(self._line.alarms)]
         actions = [_tied(each, incidents) for each in sorted(self._actions(), key=_time)]
         parts = defaultdict(list)
         for each in (*alarms, *actions):
@@ -72,7 +72,7 @@ class LineHistory:
         }
 
     def _incidents(self) -> Iterator[Happening]:
-        episodes, catalogue = self._line.episodes(), self.catalogue
+        episodes, catalogue = self._line.episodes, self.catalogue
         for each in episodes:
             guessed = {each.guess} if each.guess and each.guess != UNKNOWN and not each.review else set()
             places = [found.place for found in each.outcomes] or [each.place]
@@ -85,7 +85,7 @@ class LineHistory:
                 incident=each.incident,
                 number=each.incident,
             )
-        latest = self._line.diagnosis()
+        latest = self._line.diagnosis
         if latest and all(each.incident != latest.verdict.incident for each in episodes):
             opinion, number = latest.verdict.opinion, latest.verdict.incident
             causes = frozenset(each for each in (opinion.cause, opinion.also) if each and each != UNKNOWN)
@@ -116,7 +116,7 @@ class LineHistory:
 
     def _stops(self) -> list[Happening]:
         """From the controller's states; and, for typed alarms, which have none, from the alarms that stop a line."""
-        changes, stops = self._line.states(), list[Happening]()
+        changes, stops = self._line.states, list[Happening]()
         presses = [each for each in self._line.deeds() if each.kind in ("stop", "estop")]
         for index, ((_, was), (t, state)) in enumerate(pairwise(changes), start=1):
             if was in MOVING and state in STOP_TITLES:
@@ -127,7 +127,7 @@ class LineHistory:
                 by = next((each.by for each in presses if abs(each.t - t) <= SAME_S), "")
                 tags = frozenset({kind, "active" if is_open else "cleared"})
                 stops.append(Happening(t, title, tags, by=one_line(by, MAX_NAME_BYTES), seconds=end_t - t))
-        for alarm in reversed(self._line.alarms()):
+        for alarm in reversed(self._line.alarms):
             if alarm.code in HALTS and not any(e.t - SAME_S <= alarm.t <= e.end_t + SLACK_S for e in stops):
                 title, kind = STOP_TITLES[RunState.EMERGENCY_STOP if alarm.code == "estop" else RunState.TRIPPED]
                 stops.append(Happening(alarm.t, title, frozenset({kind, "active" if alarm.active else "cleared"})))
@@ -139,7 +139,7 @@ class LineHistory:
         for each in deeds:
             yield Happening(each.t, each.title, frozenset({each.kind}), by=one_line(each.by, MAX_NAME_BYTES))
         pressed = [each.t for each in deeds if each.kind == "estop"]
-        for alarm in self._line.alarms():
+        for alarm in self._line.alarms:
             if alarm.code == AlarmCode.ESTOP and not any(abs(alarm.t - t) <= SAME_S for t in pressed):
                 yield Happening(alarm.t, "E-stop pressed", frozenset({"estop"}))
 
