@@ -44,6 +44,11 @@ def quoted(text: str) -> str:
     return '"' + one_line(text, MAX_TEXT_BYTES).replace('"', "'") + '"'
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the capitals of a name further on."""
+    return text[:1].upper() + text[1:]
+
+
 def joined(items: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 

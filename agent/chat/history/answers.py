@@ -9,12 +9,12 @@ from pydantic import Field
 from agent.chat.happenings import Happening, HistoryFacts, SignalName
 from agent.chat.history.measuring import measure
 from agent.chat.history.phrasing import DONE_BY, period_of, picked, question_for, subject
-from agent.chat.history.query import HistoryQuery
+from agent.chat.history.query import HistoryQuery, Short
 from agent.chat.history.ranking import compare, rank, seconds_in
 from agent.chat.history.selection import Selection, Unanswerable, checked, select
 from agent.chat.line import LineFacts
 from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
-from agent.chat.words import counted, joined, lasting
+from agent.chat.words import capitalised, counted, joined, lasting
 from sim.events import DAY_S
 
 PAGE = 5
@@ -40,7 +40,7 @@ def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
     return replace(result, reading=f"I read this as: {question_for(query, history.catalogue)}{covered}")
 
 
-def alarm_history(line: LineFacts, search: Annotated[str, Field(max_length=80)] = "", skip: Skip = 0) -> ToolResult:
+def alarm_history(line: LineFacts, search: Short = "", skip: Skip = 0) -> ToolResult:
     """Alarms, newest first, with who acknowledged them. `search` keeps those that hold all its words."""
     return query_history(line, what="alarms", search=search, skip=skip)
 
@@ -66,6 +66,8 @@ class _Answer:
         self._history, self._query, self._found = history, query, found
         self._catalogue, self._calendar = history.catalogue, history.calendar
         self._is_one = (query.pick != "all" and query.limit == 1) or (query.number > 0 and len(found.chosen) == 1)
+        self._is_a_total = query.asks == "how_long" and query.pick == "all"
+        self._own = found.overlapping if self._is_a_total else found.chosen
 
     def result(self) -> ToolResult:
         query, found = self._query, self._found
@@ -73,14 +75,14 @@ class _Answer:
             return compare(self._history, query)
         if query.asks == "share":
             return ToolResult(self._availability())
-        is_a_total = query.asks == "how_long" and query.pick == "all"
-        if not (found.overlapping if is_a_total else found.chosen):
+        if not self._own:
             return ToolResult(self._none(), self._doubts())
         if query.asks in ("most", "least", "each") and not self._is_one:
             return rank(self._history, query, found)
         if self._is_one:
             earlier = Lookup("query_history", query.but(skip=query.skip + 1).arguments)
-            return ToolResult(self._of_one(found.chosen[0]), earlier=earlier if query.pick == "last" else None)
+            named = picked(query.without(*query.tested), self._catalogue)
+            return ToolResult(self._told(named, found.chosen[0]), earlier=earlier if query.pick == "last" else None)
         newest = list(reversed(found.chosen) if query.pick == "all" else found.chosen)
         skip = query.skip if query.pick == "all" else 0
         page = newest[skip : skip + max(PAGE, query.limit)]
@@ -98,7 +100,7 @@ class _Answer:
         return subject(self._query, self._catalogue, many=count != 1)
 
     def _the_only(self) -> str:
-        return f"The {'' if self._query.state == 'active' else 'only '}{self._about(1)}"
+        return f"the {'' if self._query.state == 'active' else 'only '}{self._about(1)}"
 
     def _there(self, count: int) -> str:
         query = self._query
@@ -124,39 +126,37 @@ class _Answer:
             )
         return f"{lead}{self._there(0)}."
 
-    def _of_one(self, one: Happening) -> str:
-        query = self._query
-        named = picked(query.without(*query.tested), self._catalogue)
-        return self._told(named[0].upper() + named[1:], one)
-
     def _told(self, named: str, one: Happening) -> str:
         query, when = self._query, self._calendar.moment(one.t)
         if query.asks == "any":
             holds = not query.tested or one in select(self._history, query.but(pick="all")).matching
-            return f"{'Yes' if holds else 'No'}: {named[0].lower()}{named[1:]} was on {when}: {self._described(one)}."
+            return f"{'Yes' if holds else 'No'}: {named} was on {when}: {self._described(one)}."
         if query.asks == "who":
             if not one.by and query.what not in ("alarms", "decisions"):
-                return f"I cannot tell who: nobody is named for {named[0].lower()}{named[1:]}, on {when}."
+                return f"I cannot tell who: nobody is named for {named}, on {when}."
             done = "decided" if query.what == "decisions" else DONE_BY.get(query.what, "by").removesuffix("by")
             lead = one.by or f"Nobody has {done.strip()} it"
-            return f"{lead}: {named[0].lower()}{named[1:]} was on {when}: {self._described(one)}."
+            return f"{lead}: {named} was on {when}: {self._described(one)}."
         if query.asks == "until" and one.seconds is not None:
             ended = "has not ended" if "active" in one.tags else f"ended on {self._calendar.moment(one.end_t)}"
-            return f"{named} {ended}: {self._described(one)}."
+            return f"{capitalised(named)} {ended}: {self._described(one)}."
         if query.asks in ("how_long", "average", "until") or query.pick in ("longest", "shortest"):
             if one.seconds is None:
-                return f"I cannot tell: the records do not say when {named[0].lower()}{named[1:]}, on {when}, ended."
+                return f"I cannot tell: the records do not say when {named}, on {when}, ended."
             lasted = (
                 f"has lasted {lasting(one.seconds)} so far"
                 if "active" in one.tags
                 else f"lasted {lasting(one.seconds)}"
             )
-            return f"{named} {lasted}, from {when}: {self._described(one, timed=False)}."
+            return f"{capitalised(named)} {lasted}, from {when}: {self._described(one, timed=False)}."
         if query.asks == "ago":
             has_ended = query.what in ("stops", "downtime") and one.seconds and "active" not in one.tags
             ended = f" and ended {lasting(self._calendar.now_t - one.end_t)} ago" if has_ended else ""
-            return f"{named} was {lasting(self._calendar.now_t - one.t)} ago{ended}, on {when}: {self._described(one)}."
-        return f"{named} was on {when}: {self._described(one)}."
+            return (
+                f"{capitalised(named)} was {lasting(self._calendar.now_t - one.t)} ago{ended}, on {when}:"
+                f" {self._described(one)}."
+            )
+        return f"{capitalised(named)} was on {when}: {self._described(one)}."
 
     def _of_many(self) -> str:
         query, chosen, count = self._query, self._found.chosen, len(self._found.chosen)
@@ -181,23 +181,21 @@ class _Answer:
             people = Counter(each.by for each in chosen if each.by)
             tally = joined([f"{name} {times}" for name, times in people.most_common(PAGE)])
             last = next((each for each in reversed(chosen) if each.by), last)
-            told = self._told(f"The last of {people.total() or count:,} {self._about(count)}", last).removesuffix(".")
+            told = self._told(f"the last of {people.total() or count:,} {self._about(count)}", last).removesuffix(".")
             return f"{told}. In all: {tally}." if len(people) > 1 else f"{told}."
         if query.asks in ("when", "ago", "until"):
-            return self._told(f"The last of {count:,} {self._about(count)}", last)
+            return self._told(f"the last of {count:,} {self._about(count)}", last)
         titles = list(dict.fromkeys(each.title for each in chosen))
         is_few = len(titles) <= NAMED_IN_A_SENTENCE
-        lead = picked(query, self._catalogue).capitalize() if query.pick != "all" else f"T{self._there(count)}"
+        lead = capitalised(picked(query, self._catalogue)) if query.pick != "all" else f"T{self._there(count)}"
         return f"{lead}: {'; '.join(titles)}." if is_few else f"{lead}; the last was on {self._dated(last)}."
 
     def _duration(self) -> str:
-        query, found = self._query, self._found
-        is_a_total = query.asks == "how_long" and query.pick == "all"
-        own = found.overlapping if is_a_total else found.chosen
+        query, own = self._query, self._own
         timed = [each for each in own if each.seconds is not None]
         if not timed:
             return f"I cannot tell: the records do not say when the {self._about(len(own))} ended."
-        total_s = seconds_in(timed, found.span) if is_a_total else sum(each.seconds or 0 for each in timed)
+        total_s = seconds_in(timed, self._found.span) if self._is_a_total else sum(each.seconds or 0 for each in timed)
         if len(own) == 1 and total_s == own[0].seconds:
             return self._told(self._the_only(), own[0])
         over = f"{len(timed):,} {self._about(len(timed))}"
@@ -235,9 +233,11 @@ class _Answer:
         facts = (
             f"incident {one.number}" if what == "incidents" else "",
             f"{DONE_BY.get(what, 'by')} {one.by}" if one.by else "not acknowledged" * ("unacknowledged" in one.tags),
-            f"{lasting(one.seconds)}{' so far' * is_active}"
-            if timed and one.seconds
-            else "still active" * (timed and is_active),
+            (
+                f"{lasting(one.seconds)}{' so far' * is_active}"
+                if timed and one.seconds
+                else "still active" * (timed and is_active)
+            ),
             f"stopped for {lasting(one.down_s)}" if one.down_s else "",
             one.note,
         )

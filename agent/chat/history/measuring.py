@@ -9,7 +9,7 @@ from agent.chat.history.phrasing import SIGNALS, subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Unanswerable, anchor_of, span_for
 from agent.chat.records import ToolResult
-from agent.chat.words import joined
+from agent.chat.words import capitalised, joined
 
 MOVING_FROM = 0.05  # of the highest reading
 
@@ -44,18 +44,17 @@ def measure(history: HistoryFacts, query: HistoryQuery) -> tuple[ToolResult, Tim
     )
     read = f"over {len(values):,} readings from {calendar.moment(times[0])} to {calendar.moment(times[-1])}"
     spread = f"ranging from {values.min():.2f} to {values[high]:.2f} {unit}"
-    averaged = f"{about[0].upper()}{about[1:]} averaged {values.mean():.2f} {unit} {read}, {spread}."
+    averaged = f"{capitalised(about)} averaged {values.mean():.2f} {unit} {read}, {spread}."
     headline = {
         "most": f"{extremes[0]}.",
         "least": f"{extremes[1]}.",
         "now": f"The last reading of {name} was {reading(-1)}.",
     }.get(query.asks, averaged)
     if query.asks == "any":
-        is_low = bool(query.below) or (not query.above and signal == "speed")
         if not (limit := query.below or query.above or limit):
             raise Unanswerable(f"I cannot tell: no limit of {name} is on record. Give one in the question.")
-        passed = values[low] < limit if is_low else values[high] > limit
-        headline = f"{'Yes' if passed else 'No'}: t{extremes[is_low][1:]}, against {limit:g} {unit}."
+        passed = values[low] < limit if query.asks_if_low else values[high] > limit
+        headline = f"{'Yes' if passed else 'No'}: t{extremes[query.asks_if_low][1:]}, against {limit:g} {unit}."
     stood = [f"While moving it averaged {values[moving].mean():.2f} {unit}."] if len(moving) < len(values) else []
     is_recent = headline == averaged and span.to_t > calendar.now_t and not history.conveyors
     result = ToolResult(

@@ -7,7 +7,6 @@ from agent.chat.words import quoted
 SIGNALS = {"current": ("motor current", "A"), "speed": ("belt speed", "m/s")}
 DONE_BY = {"alarms": "acknowledged by", "incidents": "dealt with by"}
 PARTS = {"any": "", "eye": "at an eye", "motor": "at the motor"}
-GROUPS = {"part": "eye"}
 ORDINALS = ("", "second ", "third ", "fourth ", "fifth ")
 
 
@@ -61,7 +60,7 @@ def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
         return _of_a_signal(query, catalogue)
     is_one = query.pick != "all" or query.number
     many = picked(query, catalogue) if is_one else subject(query, catalogue)
-    these, group = many if is_one else f"the {many}", GROUPS.get(query.by, query.by)
+    these, group = many if is_one else f"the {many}", "eye" if query.by == "part" else query.by
     stops = subject(query.but(what="stops"), catalogue) if query.what == "downtime" else many
     amount = f"downtime in {stops}" if query.what == "downtime" else many
     if query.tested:
@@ -99,8 +98,7 @@ def _of_a_signal(query: HistoryQuery, catalogue: Catalogue) -> str:
     about, unit = subject(query, catalogue), SIGNALS[query.what][1]
     if query.asks == "any":
         limit = f"{query.above or query.below:g} {unit}" if query.above or query.below else "its limit"
-        is_low = query.below or (not query.above and query.what == "speed")
-        return f"Was the {about} {'below' if is_low else 'above'} {limit}?"
+        return f"Was the {about} {'below' if query.asks_if_low else 'above'} {limit}?"
     if query.asks == "now":
         return f"What is the {about} now?"
     return f"What was the {({'most': 'highest', 'least': 'lowest'}).get(query.asks, 'average')} {about}?"

@@ -92,3 +92,8 @@ class HistoryQuery(BaseModel):
     @property
     def is_of_a_signal(self) -> bool:
         return self.what in ("current", "speed")
+
+    @property
+    def asks_if_low(self) -> bool:
+        """Of a signal. With no figure given, a speed fails by being low and a current by being high."""
+        return bool(self.below) or (not self.above and self.what == "speed")

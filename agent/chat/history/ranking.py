@@ -9,7 +9,7 @@ from agent.chat.history.phrasing import subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Selection, Unanswerable, checked, select
 from agent.chat.records import ToolResult
-from agent.chat.words import joined, lasting
+from agent.chat.words import capitalised, joined, lasting
 from sim.events import DAY_S, Place
 
 SHOWN_GROUPS = 5
@@ -47,7 +47,7 @@ def rank(history: HistoryFacts, query: HistoryQuery, found: Selection) -> ToolRe
     extreme = "most" if query.asks == "most" else "least" if query.what == "downtime" else "fewest"
     tie = " each" * (len(top) > 1)
     headline = f"{joined(top[:SHOWN_GROUPS])} had the {extreme} {about}: {_said(query, amounts[top[0]])}{tie}."
-    return ToolResult(headline[0].upper() + headline[1:], tuple(details))
+    return ToolResult(capitalised(headline), tuple(details))
 
 
 def compare(history: HistoryFacts, query: HistoryQuery) -> ToolResult:
@@ -77,7 +77,7 @@ def compare(history: HistoryFacts, query: HistoryQuery) -> ToolResult:
     if query.asks in ("more", "fewer"):
         return ToolResult(f"{'Yes' if holds else 'No'}: {said[0]}, against {said[1]}.")
     winner = history.catalogue.label(getattr(sides[not holds], field))
-    lead = "Neither" if a == b else winner[0].upper() + winner[1:]
+    lead = "Neither" if a == b else capitalised(winner)
     return ToolResult(f"{lead}: {said[not holds]}, against {said[holds]}.")
 
 

@@ -192,3 +192,9 @@ def test_periods(period, covered):
 def test_a_period_that_is_unclear_or_impossible_is_refused(period):
     with pytest.raises(PeriodError):
         span_of(period, SUNDAY)
+
+
+def test_a_list_keeps_the_capitals_of_a_name(examiner):
+    conveyor = examiner.lines["plant"].history.conveyors[0]
+    [said] = first_lines(examiner, f"What were the last 2 incidents on {conveyor}?", about="plant")
+    assert said.startswith(f"The last 2 incidents on {conveyor}")
