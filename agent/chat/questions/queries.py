@@ -21,6 +21,9 @@ STATES = {
     "downtime": ("active",),
     "decisions": ("waiting", "decided", "approved", "rejected", "superseded"),
 }
+# Of the figures that one question asks for, the first here is given.
+FIGURES = ("more", "fewer", "share", "how_often", "average", "ago", "how_long", "count", "until", "when")
+USUAL_GROUPS = {"alarms": "alarm", "actions": "person"}  # for a ranking that names none
 LEADS_TO_A_NOUN = ("the", "a", "an", "that", "this", "is", "caused", "by")
 THINGS = "parcels|boxes|cartons|packages"
 FILTERS = ("cause", "part", "kind", "state", "person", "conveyor", "search")
@@ -141,9 +144,8 @@ class QueryReader:
                 {"speed": "underspeed"}.get(each, each) for each in clause.all("what") if each in ("current", "speed")
             ]
         if what == "actions":
-            acts = clause.all("act")
             self.unplaced += [each.text for each in clause.words if each.means.get("kind", "estop") != "estop"]
-            return self._only("act", acts) or ("estop" if "estop" in kinds else "")
+            return self._only("act") or ("estop" if "estop" in kinds else "")
         kind = self._only("kind", kinds)
         if kind and not (
             what in ("alarms", "incidents") or (what in ("stops", "downtime") and kind in ("estop", "trip"))
@@ -152,8 +154,8 @@ class QueryReader:
             return ""
         return kind
 
-    def _run_after(self, index: int, slot: str = "") -> list[TaggedWord]:
-        """The noun phrase that follows a word, if it has that slot."""
+    def _run_after(self, index: int) -> list[TaggedWord]:
+        """The noun phrase that follows a word."""
         run: list[TaggedWord] = []
         for each in self._clause.words[index + 1 :]:
             if any(modifier in each for modifier in MODIFIERS) or (run and "group" in each):
@@ -163,7 +165,7 @@ class QueryReader:
                 run.append(each)
             elif run or not ("pick" in each or "period" in each or each.text in LEADS_TO_A_NOUN):
                 break
-        return run if not slot or any(slot in each for each in run) else []
+        return run
 
     def _noun_after(self, index: int) -> str:
         run = self._run_after(index)
@@ -181,12 +183,11 @@ class QueryReader:
             )
             is_a_verb = word.text == "last" and not self._run_after(index) and "how_long" in clause.all("asks")
             if "number" in word:
-                fields.update(
-                    {"number": int(word.means["number"])}
-                    if is_about_it
-                    else {"around": f"during incident {word.means['number']}"}
-                )
-                self.unplaced += [word.text] * (not is_about_it and noun != "incidents")
+                if is_about_it:
+                    fields["number"] = int(word.means["number"])
+                else:
+                    fields["around"] = f"during incident {word.means['number']}"
+                    self.unplaced += [word.text] * (noun != "incidents")
             elif "pick" not in word or is_a_verb:
                 continue
             elif is_about_it and fields.get("pick", word.means["pick"]) == word.means["pick"]:
@@ -258,11 +259,10 @@ class QueryReader:
             clause.said("limit", "signals") + clause.said("much") * (what != "downtime") + self._miscounted()
         )
         if clause.any("more", "fewer"):
-            asks.add(
-                ("more", "fewer", "most", "least")[
-                    ("fewer" in clause) + 2 * (not clause.asks_yes_or_no or "or" in clause)
-                ]
-            )
+            if clause.asks_yes_or_no and "or" not in clause:
+                asks.add("fewer" if "fewer" in clause else "more")
+            else:
+                asks.add("least" if "fewer" in clause else "most")
             if asks & {"more", "fewer"} and "than" not in fields:
                 self.unplaced += clause.said("more", "fewer")
                 asks -= {"more", "fewer"}
@@ -290,42 +290,25 @@ class QueryReader:
         ]
 
     def _kind_of_answer(self, asks: set[str], group: str, *, is_picked: bool) -> dict[str, str]:
-        clause, what, fields = self._clause, self._fields["what"], dict[str, str]()
+        clause, what = self._clause, self._fields["what"]
         if "average" in asks and group == "day":
-            fields.update(asks="average", by="day")
-        elif ranked := next(
-            (each for each in ("most", "least", "each") if each in asks and not (each == "each" and not group)), ""
-        ):
-            by = group or (
-                "hour"
-                if "when" in asks
-                else "alarm"
-                if what == "alarms"
-                else "person"
-                if what == "actions"
-                else "cause"
-            )
-            fields.update(asks=ranked, by=by)
-        elif asked := next(
-            (
-                e
-                for e in ("more", "fewer", "share", "how_often", "average", "ago", "how_long", "count", "until", "when")
-                if e in asks
-            ),
-            "",
-        ):
-            fields["asks"] = "how_long" if asked == "count" and what == "downtime" else asked
-        elif group == "person":
-            fields["asks"] = "who"
-        elif clause.asks_yes_or_no:
-            fields["asks"] = "any"
-        elif group in ("part", "conveyor", "day") and not is_picked:
-            fields.update(asks="each", by=group)
-        elif what == "downtime" and group != "cause" and clause.one("opens") != "why":
-            fields["asks"] = "how_long"
-        elif "total" in clause and not clause.any("opens", "lists"):
-            fields["asks"] = "count"
-        return fields
+            return {"asks": "average", "by": "day"}
+        rankings = ("most", "least", "each") if group else ("most", "least")
+        if ranked := next((each for each in rankings if each in asks), ""):
+            return {"asks": ranked, "by": group or ("hour" if "when" in asks else USUAL_GROUPS.get(what, "cause"))}
+        if asked := next((each for each in FIGURES if each in asks), ""):
+            return {"asks": "how_long" if asked == "count" and what == "downtime" else asked}
+        if group == "person":
+            return {"asks": "who"}
+        if clause.asks_yes_or_no:
+            return {"asks": "any"}
+        if group in ("part", "conveyor", "day") and not is_picked:
+            return {"asks": "each", "by": group}
+        if what == "downtime" and group != "cause" and clause.one("opens") != "why":
+            return {"asks": "how_long"}
+        if "total" in clause and not clause.any("opens", "lists"):
+            return {"asks": "count"}
+        return {}
 
     def _narrow(self, is_picked: bool) -> None:
         """What the tense or the article says: "have we been down" is this stop, and "the jam" is the last one."""

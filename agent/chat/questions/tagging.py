@@ -81,23 +81,15 @@ class Tagger:
         if found := QUANTITY.match(words, at):
             number, unit, side = as_number(found["number"]), found["unit"], "above" if found["above"] else "below"
             signal = "current" if unit in ("a", "amp", "amps") else "speed" if unit in ("m s", "mps") else None
-            yield (
-                found.end(),
-                {side: str(number), "what": signal} if signal else {side: str(number * unit_s(unit) / 60)},
-            )
+            bound = {side: str(number), "what": signal} if signal else {side: str(number * unit_s(unit) / 60)}
+            yield found.end(), bound
         if found := OFTENER.match(words, at):
-            yield (
-                found.end(),
-                {"more" if found["more"] else "fewer": "", "than_count": f"{as_number(found['number']):.0f}"},
-            )
+            yield found.end(), {"more" if found["more"] else "fewer": "", "than_count": _whole_number(found)}
         if found := NUMBERED.match(words, at):
             what = "incidents" if found["noun"] == "incident" else "decisions"
-            yield found.end(), {"what": what, "number": f"{as_number(found['number']):.0f}"}
+            yield found.end(), {"what": what, "number": _whole_number(found)}
         if found := SEVERAL.match(words, at):
-            yield (
-                found.end(),
-                {"pick": found["pick"].replace("latest", "last"), "limit_to": f"{as_number(found['number']):.0f}"},
-            )
+            yield found.end(), {"pick": found["pick"].replace("latest", "last"), "limit_to": _whole_number(found)}
         for pattern, means in self._entries:
             if (found := pattern.match(words, at)) and found.end() > at:
                 yield found.end(), means
@@ -122,6 +114,10 @@ class Tagger:
                 yield _phrase(f"{_spelt(name)}s?|{re.escape(first)}s?"), {"person": name}
         for tag in sorted({tag for text in alarm_texts for tag in TAG.findall(text)}):
             yield _phrase(_spelt(tag)), {"search": tag}
+
+
+def _whole_number(found: re.Match[str]) -> str:
+    return f"{as_number(found['number']):.0f}"
 
 
 def _spelt(name: str) -> str:
