@@ -25,11 +25,16 @@ class Unstorable(StoreError):
     """The store works, but will never take this value."""
 
 
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey, or a database would choke on."""
+    return text if text.isprintable() else "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+
+
 def checked_text(text: str, what: str, max_chars: int, *, required: bool = False) -> str:
-    """A person's text, trimmed, and without the characters that a database or a terminal would choke on."""
+    """A person's text, trimmed and printable."""
     if len(text) > max_chars:
         raise BadInput(f"The {what} has {len(text):,} characters; the limit is {max_chars:,}.")
-    text = "".join(char if char.isprintable() or char == "\n" else " " for char in text).strip()
+    text = printable(text).strip()
     if required and not text:
         raise BadInput(f"A {what} is needed.")
     return text

@@ -71,8 +71,7 @@ RULES = (
         RuleAction.ESCALATE,
         "There may be fire or smoke",
         f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate "
-        "the power only "
-        "if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
+        "the power only if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
         (PAIRINGS["SMELL_AND_HEAT"], PAIRINGS["FIRE_AND_NOW"]),
         urgent=True,

@@ -1,6 +1,5 @@
 """`beltwatch ask`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -10,8 +9,8 @@ from beltwatch.access.roles import Actor, local_actor
 from beltwatch.ask.asking import Asker, Visit, help_first
 from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
-from beltwatch.cli.output import plain, print_json, prompt_writer, say
-from beltwatch.errors import BadInput
+from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.errors import BadInput, printable
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.answering import PlantFacts
 from beltwatch.history.plant import PlantHistory
@@ -68,8 +67,8 @@ class _Printer:
 
     def show(self, text: str) -> None:
         if text:
-            sys.stdout.write(plain(text.removeprefix(self._shown) if text.startswith(self._shown) else f"\n\n{text}"))
-            sys.stdout.flush()
+            new = text.removeprefix(self._shown) if text.startswith(self._shown) else f"\n\n{text}"
+            print(printable(new), end="", flush=True)
             self._shown = text
 
     def finish(self, reply: Reply) -> None:

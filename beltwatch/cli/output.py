@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agent.ledger import Call
-from beltwatch.errors import BadInput
+from beltwatch.errors import BadInput, printable
 from beltwatch.formats.spreadsheets import Listing
 from beltwatch.jobs import Progress
 
@@ -25,17 +25,12 @@ MOST_PADDED_CHARS = 60
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
-def plain(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return text if text.isprintable() else "".join(char if char.isprintable() or char == "\n" else " " for char in text)
-
-
 def say(text: str, style: str = "", *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     if style and stream and stream.isatty():
-        Console(stderr=err, soft_wrap=True).print(Text(plain(text), style=style))
+        Console(stderr=err, soft_wrap=True).print(Text(printable(text), style=style))
     elif stream:
-        print(plain(text), file=stream, flush=True)
+        print(printable(text), file=stream, flush=True)
 
 
 def confirm(question: str, *, yes: bool) -> None:
@@ -51,13 +46,13 @@ def print_json(value: Any) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """A long one has a row on each line: fitting its cells to the terminal would take a millisecond a row."""
-    cells = [[plain(str(cell)) for cell in row] for row in (columns, *rows)]
+    cells = [[printable(str(cell)) for cell in row] for row in (columns, *rows)]
     if len(cells) > MOST_FITTED_ROWS:
         widths = [min(MOST_PADDED_CHARS, max(map(len, column))) for column in zip(*cells, strict=True)]
         lines = ("  ".join(map(str.ljust, row, widths)).replace("\n", " ").rstrip() for row in cells)
-        print(*filter(None, [title and plain(title)]), *lines, sep="\n", flush=True)
+        print(*filter(None, [title and printable(title)]), *lines, sep="\n", flush=True)
         return
-    table = Table(title=Text(plain(title)) if title else None, title_justify="left", box=None, pad_edge=False)
+    table = Table(title=Text(printable(title)) if title else None, title_justify="left", box=None, pad_edge=False)
     for column in cells[0]:
         table.add_column(Text(column), overflow="fold")
     for row in cells[1:]:

@@ -1,4 +1,4 @@
-"""Pages that stand on their own, outside Streamlit: the sign-in form and the drill report. All text is escaped."""
+"""HTML made outside Streamlit: the sign-in form, reports and records. All text is escaped."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
