@@ -26,7 +26,7 @@ from beltwatch.inputs.recordings import read_recording
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.models import connect
 from beltwatch.plugins import Plugins, reasoner_named, strategy_named
-from beltwatch.settings import SiteChoice, load_settings
+from beltwatch.settings import load_settings, site_file
 from beltwatch.site import Site, load_site
 from sim import headless
 from sim.events import DAY_S, EVENT_TYPES, Event, Nameplate
@@ -222,7 +222,7 @@ def evaluate(
 
 def _site(given: SitePath) -> Site:
     _expect(given, str | PathLike | None, "`site` must be the path of a site file")
-    return load_site(SiteChoice().site if given is None else fspath(given))
+    return load_site(site_file() if given is None else fspath(given))
 
 
 def _several(given: Any) -> Sequence[Any]:

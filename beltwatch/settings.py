@@ -16,6 +16,7 @@ from beltwatch.prices import ExampleChoice
 from beltwatch.site import Site, load_site
 
 DEFAULT_LINE = "line-1"
+NOT_UTF8 = ".env is not UTF-8 text; save it as UTF-8."
 _MEMORY = MemorySettings()
 
 
@@ -79,4 +80,12 @@ def load_settings(**flags: Any) -> Settings:
         place = f"--{name.replace('_', '-')}" if flags.get(name) is not None else f"BELTWATCH_{name.upper()}"
         raise BadInput(f"{place}: {problem['msg']}, not {problem['input']!r}.") from error
     except UnicodeDecodeError as error:
-        raise BadInput(".env is not UTF-8 text; save it as UTF-8.") from error
+        raise BadInput(NOT_UTF8) from error
+
+
+def site_file() -> str | None:
+    """For work that needs no other setting, and so should not fail for a bad one."""
+    try:
+        return SiteChoice().site
+    except UnicodeDecodeError as error:
+        raise BadInput(NOT_UTF8) from error

@@ -42,7 +42,7 @@ def ask(
         name = checked_line_name(DEFAULT_LINE if line is None else line)
         if not person:
             raise BadInput("A conversation is private to a person: give your name with --user.")
-        with Store(settings.db) as store, prompt_writer(prompts) as write_prompts:
+        with Store(settings.db) as store, prompt_writer(prompts, settings.site) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             history = None if plant is None else PlantHistory(store, plant, fitted).existing()
             facts = PlantFacts(report_on(history), history.days()) if history else None

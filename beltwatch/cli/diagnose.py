@@ -61,7 +61,7 @@ def diagnose(
         else play_on_line(plant, recording, settings, checked_line_name(line))
     )
     verdicts, unknown = 0, dict[str, str]()
-    with prompt_writer(prompts, file, settings.site or file) as write_prompts:
+    with prompt_writer(prompts, file, settings.site, settings.instructions) as write_prompts:
         for step in steps:
             write_prompts(step.calls)
             if isinstance(step, Turn) and as_json:

@@ -86,12 +86,8 @@ def evaluate(
         _agree_cost(tasks, workers, models, settings, ask=not yes and sys.stdin.isatty())
         workers = running.threads(jobs or 1)
     with ExitStack() as files:
-        read = [
-            *names,
-            *(each.rpartition(":")[0] for each in (*strategies, settings.reasoner)),
-            instructions or "",
-            settings.site or "",
-        ]
+        plugin_files = (each.rpartition(":")[0] for each in (*strategies, settings.reasoner))
+        read = [*names, *plugin_files, settings.instructions, settings.site]
         cases_file = cases and files.enter_context(_open_output(cases, "--cases", "a CSV", read))
         report_file = report and files.enter_context(_open_output(report, "--report", "an HTML", [*read, str(cases)]))
         board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
@@ -184,7 +180,7 @@ def _print_curve(scores: Sequence[Score]) -> None:
     print()
 
 
-def _open_output(path: Path, flag: str, kind: str, read: Sequence[str]) -> TextIO:
+def _open_output(path: Path, flag: str, kind: str, read: Sequence[str | None]) -> TextIO:
     if path.suffix.lower() == ".toml":
         raise BadInput(f"{flag}: {path} looks like a scenario; name {kind} file.")
-    return open_output(path, flag, *filter(None, read))
+    return open_output(path, flag, *read)

@@ -81,11 +81,11 @@ def write_tables(folder: Path, listings: Mapping[str, Listing], source: str = ""
         raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
 
 
-def open_output(path: Path, flag: str, *inputs: str | Path) -> TextIO:
+def open_output(path: Path, flag: str, *inputs: str | Path | None) -> TextIO:
     """A file to write, unless it is one that the command reads, or a store."""
     try:
         if path.is_file():
-            if any(Path(each).exists() and path.samefile(each) for each in inputs):
+            if any(Path(each).exists() and path.samefile(each) for each in filter(None, inputs)):
                 raise BadInput(f"{flag} would overwrite {path}, the file to be read.")
             with path.open("rb") as existing:
                 if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
@@ -96,7 +96,7 @@ def open_output(path: Path, flag: str, *inputs: str | Path) -> TextIO:
 
 
 @contextmanager
-def prompt_writer(path: Path | None, *inputs: str | Path) -> Iterator[Callable[[Iterable[Call]], None]]:
+def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable[Call]], None]]:
     """For `--prompts`: writes each call as `{"messages": [...]}`, or nothing where no path was given."""
     if path is None:
         yield lambda calls: None

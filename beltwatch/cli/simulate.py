@@ -10,7 +10,7 @@ import typer
 
 from beltwatch.cli import options
 from beltwatch.cli.output import open_output
-from beltwatch.settings import SiteChoice
+from beltwatch.settings import site_file
 from beltwatch.site import load_site
 from sim import headless
 from sim.scenario import scenario_names
@@ -23,10 +23,10 @@ def simulate(
     site: options.SitePath = None,
 ) -> None:
     """Run a scenario with a simulated operator, and print its events as JSON Lines."""
-    site = site or SiteChoice().site
+    site = site or site_file()
     run = headless.simulate(load_site(site).scenario(scenario), seed)
     with ExitStack() as stack:
-        truth_file = stack.enter_context(open_output(truth, "--truth", scenario, site or scenario)) if truth else None
+        truth_file = stack.enter_context(open_output(truth, "--truth", scenario, site)) if truth else None
         for events in run.batches():
             sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
         sys.stdout.flush()

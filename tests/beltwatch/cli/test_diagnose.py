@@ -211,3 +211,19 @@ def test_ctrl_c_while_a_command_starts_prints_nothing():
     command = [sys.executable, "-c", f"{usual}; from beltwatch.cli import main; main(['diagnose', '-'])"]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+def test_prompts_never_overwrite_the_site_file_or_the_instructions(cli):
+    kept = {"site.toml": 'name = "Mine"\n', "rules.txt": "Be brief.\n"}
+    for name, text in kept.items():
+        Path(name).write_text(text)
+    assert "would overwrite" in cli("ask", "hi", "--user", "sam", "--site", "site.toml", "--prompts", "site.toml").err
+    assert "would overwrite" in cli("diagnose", REFERENCE, "--instructions", "rules.txt", "--prompts", "rules.txt").err
+    assert {name: Path(name).read_text() for name in kept} == kept
+
+
+@pytest.mark.parametrize("command", [("diagnose", REFERENCE), ("simulate", "healthy")])
+def test_a_settings_file_that_is_not_utf8_is_one_message(cli, command):
+    Path(".env").write_text("BELTWATCH_WINDOW=1\n", "utf-16")
+    ran = cli(*command)
+    assert (ran.code, ran.err) == (2, "beltwatch: .env is not UTF-8 text; save it as UTF-8.\n")
