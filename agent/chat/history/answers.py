@@ -152,10 +152,8 @@ class _Answer:
         if query.asks == "ago":
             has_ended = query.what in ("stops", "downtime") and one.seconds and "active" not in one.tags
             ended = f" and ended {lasting(self._calendar.now_t - one.end_t)} ago" if has_ended else ""
-            return (
-                f"{capitalised(named)} was {lasting(self._calendar.now_t - one.t)} ago{ended}, on {when}:"
-                f" {self._described(one)}."
-            )
+            ago = lasting(self._calendar.now_t - one.t)
+            return f"{capitalised(named)} was {ago} ago{ended}, on {when}: {self._described(one)}."
         return f"{capitalised(named)} was on {when}: {self._described(one)}."
 
     def _of_many(self) -> str:
@@ -233,11 +231,9 @@ class _Answer:
         facts = (
             f"incident {one.number}" if what == "incidents" else "",
             f"{DONE_BY.get(what, 'by')} {one.by}" if one.by else "not acknowledged" * ("unacknowledged" in one.tags),
-            (
-                f"{lasting(one.seconds)}{' so far' * is_active}"
-                if timed and one.seconds
-                else "still active" * (timed and is_active)
-            ),
+            f"{lasting(one.seconds)}{' so far' * is_active}"
+            if timed and one.seconds
+            else "still active" * (timed and is_active),
             f"stopped for {lasting(one.down_s)}" if one.down_s else "",
             one.note,
         )

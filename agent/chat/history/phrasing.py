@@ -50,7 +50,7 @@ def picked(query: HistoryQuery, catalogue: Catalogue) -> str:
         return f"{'advisory' if query.what == 'decisions' else 'incident'} {query.number}"
     if query.limit > 1:
         return f"the {query.pick} {query.limit} {subject(query, catalogue)}"
-    nth = ORDINALS[query.skip] if query.skip < len(ORDINALS) else f"{query.skip + 1}th "
+    nth = ORDINALS[query.skip] if query.skip < len(ORDINALS) else f"{_ordinal(query.skip + 1)} "
     pick = "" if query.skip and query.pick == "first" else f"{query.pick} "
     return f"the {nth}{pick}{subject(query, catalogue, many=False)}"
 
@@ -92,6 +92,11 @@ def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
         "fewer": f"Was there less {amount} than {than}?" if amount != many else f"Were there fewer {many} than {than}?",
     }
     return forms.get(query.asks, forms["list"])
+
+
+def _ordinal(number: int) -> str:
+    suffix = "th" if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
 
 
 def _of_a_signal(query: HistoryQuery, catalogue: Catalogue) -> str:

@@ -8,6 +8,8 @@ import pytest
 
 from agent.chat.happenings import Calendar
 from agent.chat.history.periods import PeriodError, span_of
+from agent.chat.history.phrasing import picked
+from agent.chat.history.query import HistoryQuery
 from agent.chat.questions.routing import understand
 from agent.chat.tools import run, tool_schemas
 from beltwatch.access.roles import Actor
@@ -198,3 +200,8 @@ def test_a_list_keeps_the_capitals_of_a_name(examiner):
     conveyor = examiner.lines["plant"].history.conveyors[0]
     [said] = first_lines(examiner, f"What were the last 2 incidents on {conveyor}?", about="plant")
     assert said.startswith(f"The last 2 incidents on {conveyor}")
+
+
+@pytest.mark.parametrize(("skip", "nth"), [(1, "second"), (5, "6th"), (11, "12th"), (20, "21st"), (22, "23rd")])
+def test_one_far_back_has_its_ordinal(skip, nth):
+    assert picked(HistoryQuery(pick="last", skip=skip), CATALOGUE) == f"the {nth} last incident"
