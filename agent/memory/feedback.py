@@ -3,13 +3,14 @@
 It is read from the episodes for each prompt, so a decision that is withdrawn or forgotten leaves nothing behind.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from agent.context import Exchange, Frame, Layer, Note
 from agent.evidence import gather
 from agent.memory.bank import Memory
+from agent.observations import Observation
 from agent.shapes import shape_of
 
 
@@ -17,14 +18,16 @@ def feedback_on(
     memory: Memory, frame: Frame, exchanges: Sequence[Exchange], summarised: Collection[int]
 ) -> Iterator[Note]:
     """Of an incident that is shown in part, the reasoner is given the shape of that part alone."""
-    shown = {incident: list(group) for incident, group in groupby(exchanges, key=lambda each: each.incident)}
+    shown = defaultdict[int, list[Observation]](list)
+    for exchange in exchanges:  # those of two conveyors may alternate
+        shown[exchange.incident] += exchange.observations
     for episode in filter(None, map(memory.episodes.get, sorted({*shown, *summarised}))):
         if not (episode.outcomes or episode.review):
             continue
         if episode.incident in summarised:
             yield Note(Layer.FEEDBACK, episode.render(), episode=episode)
             continue
-        seen = [each for exchange in shown[episode.incident] for each in exchange.observations]
+        seen = shown[episode.incident]
         if seen[0].t > episode.start_t or seen[-1].id - seen[0].id >= len(seen):
             episode = replace(episode, measured=shape_of(gather(seen, frame.nameplate)))
         yield Note(Layer.FEEDBACK, f"Incident {episode.incident}: {episode.ending()}", episode=episode)

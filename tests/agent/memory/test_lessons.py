@@ -56,6 +56,18 @@ def test_true_corrections_of_five_kinds_in_turn_leave_every_verdict_right():
         teach(agent, kind)
 
 
+def test_a_lesson_is_whole_though_another_conveyors_alarms_came_in_between():
+    agent = agent_for("full")
+    here = [replace(each, asset="conveyor 1") for each in jam()]
+    there = [replace(alarm(each.t + 10, "Belt running slow"), asset="conveyor 2") for each in here]
+    turns(agent, sorted(here + there, key=lambda each: each.t))
+    agent.finish()
+    agent.memory.review(1, Review(approved=False, cause="overload"))
+    last = turns(agent, jam(day=1))[-1]
+    assert last.context.episodes[0].shape.terse() == "rise, blocked"
+    assert last.verdict.opinion.episodes == (1,)
+
+
 def test_a_look_alike_is_learned_by_its_third_showing_and_a_changed_habit_within_three():
     agent, said = Agent(CATALOGUE), []
     for number, kind in enumerate(["bearing_wear"] * 5 + ["undervoltage"] * 4):
