@@ -13,7 +13,7 @@ from agent.client import ModelClient
 from agent.context import Context, Exchange, Layer
 from agent.episodes import Episode, Found, basis_of
 from agent.incidents import Incident, Incidents
-from agent.ledger import BUILT_IN, Call, Purpose
+from agent.ledger import BUILT_IN, Call
 from agent.memory.bank import Memory, OpenWork
 from agent.memory.facts import Facts
 from agent.memory.settings import MemorySettings
@@ -21,8 +21,8 @@ from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners import REASONERS, LocalReasoner
-from agent.reasoners.fallback import FallbackReasoner, Judgement
+from agent.reasoners import REASONERS, Judgement, LocalReasoner
+from agent.reasoners.fallback import FallbackReasoner
 from agent.reasoners.prompt import frame_for, schema_tokens_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict
@@ -268,7 +268,7 @@ class Agent:
     def _without_memory(self, context: Context, ruling: Judgement) -> tuple[Opinion | None, tuple[Call, ...]]:
         if not context.exchanges and not context.notes and len(context.new) == 1:
             return ruling.opinion, ()
-        return self._reasoner.ask_again(ruling, Context(self._frame, context.new[-1:]), Purpose.COMPARISON)
+        return self._reasoner.ask_again(ruling, Context(self._frame, context.new[-1:]))
 
     def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript

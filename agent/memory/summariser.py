@@ -1,10 +1,10 @@
 """A model's help with upkeep. Every call is counted, and a failure leaves memory as it was."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
+from agent.client import ModelClient
 from agent.guardrails import unsafe_advice
-from agent.ledger import Call, CallFailed, Message, Purpose
+from agent.ledger import Call, CallFailed, Purpose
 from agent.memory.bank import MAX_SUMMARY_BYTES
 from agent.tokens import one_line
 
@@ -15,20 +15,8 @@ SUMMARY_INSTRUCTIONS = (
 )
 
 
-class UpkeepModel(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def embedding_model(self) -> str | None: ...
-
-    def write(self, purpose: Purpose, messages: Sequence[Message], max_tokens: int) -> tuple[Call, ...]: ...
-
-    def embed(self, text: str) -> tuple[list[float], Call]: ...
-
-
 class Summariser:
-    def __init__(self, model: UpkeepModel | None = None) -> None:
+    def __init__(self, model: ModelClient | None) -> None:
         self.model = model
         self.notice: str | None = None  # why the latest try failed
         self._calls: list[Call] = []

@@ -1,6 +1,6 @@
-"""The protocol that the built-in reasoner and a model both meet."""
+"""What a reasoner answers, and the protocol of those that run in this process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from agent.context import Context
@@ -23,19 +23,18 @@ class DidWithout:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Judgement:
     opinion: Opinion
-    calls: tuple[Call, ...]  # every attempt; the last gave the opinion, and its reply is what memory keeps
-    did_without: DidWithout
+    reasoner: str
+    calls: tuple[Call, ...]  # failed attempts first
+    fallback: str | None = None
+    second_opinion: Opinion | None = None
+    did_without: DidWithout = field(default_factory=DidWithout)
 
-
-class Reasoner(Protocol):
     @property
-    def name(self) -> str: ...
-
-    def reason(self, context: Context) -> Answer:
-        """A function of `context` alone. Raises `CallFailed` if there is no answer that can be trusted."""
-        ...
+    def call(self) -> Call:
+        """The call that gave the opinion. Its reply is what memory keeps."""
+        return self.calls[-1]
 
 
 class LocalReasoner(Protocol):

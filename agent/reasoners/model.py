@@ -14,7 +14,7 @@ from agent.context import Context
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
 from agent.lessons import worth_citing
-from agent.reasoners import Answer, DidWithout
+from agent.reasoners import DidWithout, Judgement
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
@@ -76,7 +76,8 @@ class ModelReasoner:
     def name(self) -> str:
         return self._client.name
 
-    def reason(self, context: Context) -> Answer:
+    def reason(self, context: Context) -> Judgement:
+        """Raises `CallFailed` if there is no answer that can be trusted."""
         whole, (context, completion) = context, self._ask(context)
         *earlier, last = completion.calls
         try:
@@ -88,7 +89,7 @@ class ModelReasoner:
         shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
         cited = replace(opinion, episodes=tuple(sorted(each.incident for each in shown)))
         calls = (*earlier, _fit_to_remember(last, opinion))
-        return Answer(cited, calls, self._did_without(completion, whole, context))
+        return Judgement(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """The completion, with the context that the model really saw."""

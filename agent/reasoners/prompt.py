@@ -1,4 +1,4 @@
-"""What every reasoner is told, and the form of its reply. This module does not import the slow openai SDK."""
+"""What every reasoner is told, and the form of its reply."""
 
 import json
 import re

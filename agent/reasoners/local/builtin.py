@@ -43,25 +43,21 @@ class BuiltIn:
     rank: ClassVar[int] = 0
 
     def opine(self, context: Context) -> Opinion:
-        return opine(context)
-
-
-def opine(context: Context) -> Opinion:
-    """A function of `context` alone."""
-    evidence, lessons = context.evidence, context.lessons
-    shows = evidence.signs or any(each.finding != Finding.NORMAL for each in evidence.checks)
-    if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
-        opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
-    elif not evidence.settled and (shows or lessons):
-        opinion = _diagnose(context.catalogue, evidence, Habits(faded_counts(context.episodes, context.facts), lessons))
-    elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
-        candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
-        opinion = Opinion(
-            Stage.WATCHING, UNKNOWN, MOST_CONFIDENCE[0], "", candidates=candidates, evidence=tuple(unplaced)
-        )
-    else:
-        opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], "")
-    return replace(opinion, text=explain.with_news(opinion, context.new))
+        evidence, lessons = context.evidence, context.lessons
+        shows = evidence.signs or any(each.finding != Finding.NORMAL for each in evidence.checks)
+        if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
+            opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
+        elif not evidence.settled and (shows or lessons):
+            habits = Habits(faded_counts(context.episodes, context.facts), lessons)
+            opinion = _diagnose(context.catalogue, evidence, habits)
+        elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
+            candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
+            opinion = Opinion(
+                Stage.WATCHING, UNKNOWN, MOST_CONFIDENCE[0], "", candidates=candidates, evidence=tuple(unplaced)
+            )
+        else:
+            opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], "")
+        return replace(opinion, text=explain.with_news(opinion, context.new))
 
 
 def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opinion:

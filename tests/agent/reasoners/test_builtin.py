@@ -6,7 +6,7 @@ import pytest
 from agent.agent import Agent
 from agent.context import Context
 from agent.perception import Perception
-from agent.reasoners.local.builtin import opine
+from agent.reasoners.local.builtin import BuiltIn
 from agent.reasoners.prompt import MAX_TEXT_CHARS, frame_for
 from sim.events import Alarm, Check, CheckName, Finding, Place
 from sim.kinds import FAULTS
@@ -42,7 +42,7 @@ def opinion_on(events):
     perception = Perception(CATALOGUE)
     seen = [each for event in events for each in perception.see(event)]
     new = tuple(replace(each, id=number, incident=9) for number, each in enumerate(seen, 1))
-    return opine(Context(frame_for(CATALOGUE, None), new))
+    return BuiltIn().opine(Context(frame_for(CATALOGUE, None), new))
 
 
 def test_every_fault_has_words_a_prior_and_a_signature():
