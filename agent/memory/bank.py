@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import inf, isfinite
+from math import isfinite
 
 from agent import codec
 from agent.catalogue import Catalogue
@@ -30,6 +30,15 @@ MAX_FACT_BYTES = 200
 
 
 @dataclass(frozen=True, slots=True)
+class OpenWork:
+    """What memory holds of one open incident."""
+
+    working: Folded = field(default_factory=Folded)
+    leading: Opinion | None = None  # the latest that named a cause
+    found: tuple[Found, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Bookmark:
     """A memory as it stood. It shares nearly everything with the memory itself, so one for each turn is cheap."""
 
@@ -38,20 +47,9 @@ class Bookmark:
     last_exchange: int
     archived_upto: int
     digest: Digest
-    working: Folded
-    leading: Opinion | None
-    found: tuple[Found, ...]
+    work: OpenWork
     resets: int
     edits: int
-
-
-@dataclass(frozen=True, slots=True)
-class OpenWork:
-    """What memory holds of one open incident."""
-
-    working: Folded = field(default_factory=Folded)
-    leading: Opinion | None = None
-    found: tuple[Found, ...] = ()
 
 
 class Memory:
@@ -65,9 +63,7 @@ class Memory:
         self.archived_upto = 0  # the last exchange that `vector` has archived
         self._reviews: dict[int, Review] = {}
         self.transcript = Transcript()
-        self.working = Folded()  # the open incident
-        self.leading: Opinion | None = None  # and the latest cause named for it
-        self._found: tuple[Found, ...] = ()
+        self._work = OpenWork()
         self._resets = 0
         self._edits: list[Erase | Item] = []  # what people forgot and corrected, which going back does not undo
         self.digest = Digest()
@@ -76,36 +72,40 @@ class Memory:
         self._read_cache()
         self.advance(t)
 
+    @property
+    def working(self) -> Folded:
+        """The open incident."""
+        return self._work.working
+
     def advance(self, t: float) -> None:
         self.t = max(self.t, t)
         self._let_go(self.cache.expire(self.t))
 
-    def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float = inf) -> None:
+    def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float) -> None:
         self.transcript.add(exchange, keep_tokens)
         if exchange.incident:
-            self.working = self.working.plus(exchange.observations)
-            self.leading = opinion if opinion.cause else self.leading
+            leading = opinion if opinion.cause else self._work.leading
+            self._work = replace(self._work, working=self.working.plus(exchange.observations), leading=leading)
 
     def repaired(self, found: Found) -> None:
-        if found not in self._found:
-            self._found += (found,)
+        if found not in self._work.found:
+            self._work = replace(self._work, found=(*self._work.found, found))
 
     def set_aside(self, resumed: OpenWork) -> OpenWork:
-        left = OpenWork(self.working, self.leading, self._found)
-        self.working, self.leading, self._found = resumed.working, resumed.leading, resumed.found
+        left, self._work = self._work, resumed
         return left
 
     def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
         """Turn the open incident into an episode, unless there was no symptom to know it by."""
-        pattern, leading, found = pattern_of(self.working.firsts), self.leading, self._found
-        shape = shape_of(gather(self.working.observations, nameplate))
-        self._clear_working()
+        work = self.set_aside(OpenWork())
+        pattern = pattern_of(work.working.firsts)
         if not pattern:
             return None
-        guess, place = (leading.cause, leading.place) if leading else (None, None)
+        shape = shape_of(gather(work.working.observations, nameplate))
+        guess, place = (work.leading.cause, work.leading.place) if work.leading else (None, None)
         review = self._reviews.get(incident.id)
         span = incident.id, incident.start_t, incident.end_t
-        episode = Episode(*span, pattern, guess, place, found, review, measured=shape)
+        episode = Episode(*span, pattern, guess, place, work.found, review, measured=shape)
         self.keep(episode)
         return episode
 
@@ -178,12 +178,12 @@ class Memory:
     def reset(self) -> None:
         self._resets += 1
         self.cache.clear()
-        self._clear_working()
+        self._work = OpenWork()
         self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
 
     def bookmark(self) -> Bookmark:
         last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
-        held = self.archived_upto, self.digest, self.working, self.leading, self._found
+        held = self.archived_upto, self.digest, self._work
         return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._edits))
 
     def go_back(self, mark: Bookmark, standing: Mapping[int, Review]) -> None:
@@ -195,7 +195,7 @@ class Memory:
         self.cache.restore(mark.cache)
         self._read_cache()
         self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
-        self.digest, self.working, self.leading, self._found = mark.digest, mark.working, mark.leading, mark.found
+        self.digest, self._work = mark.digest, mark.work
         self.match_reviews(standing)  # first, since a decision may have made what was then forgotten
         since, self._edits = self._edits[mark.edits :], self._edits[: mark.edits]
         for edit in since:
@@ -220,9 +220,6 @@ class Memory:
         summary = self.cache.get(ItemKind.SUMMARY, SUMMARY_KEY)
         self.digest = codec.load(Digest, summary.body) if summary else Digest(upto=self.digest.upto)
 
-    def _clear_working(self) -> None:
-        self.working, self.leading, self._found = Folded(), None, ()
-
     def _let_go(self, items: list[Item]) -> None:
         """These have expired or passed their cap."""
         for item in items:
@@ -236,7 +233,7 @@ class Memory:
         self.facts.discount(incident, self.t)
         self.transcript.remove({each.id for each in self.transcript.exchanges if each.incident == incident})
         if self.working.folds and incident_of(self.working) == incident:  # a rewind has opened it again
-            self._clear_working()
+            self._work = OpenWork()
         for item in self.cache.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
                 self.cache.erase(item.kind, item.key)
