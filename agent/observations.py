@@ -8,6 +8,7 @@ from agent.tokens import one_line
 from sim.events import day_and_clock
 
 MAX_TEXT_BYTES = 200
+QUOTED_BYTES = 60
 OURS = "ours"  # in the detail of an unknown alarm that is about this conveyor
 
 
@@ -46,6 +47,16 @@ class Observation:
     def key(self) -> tuple[Kind, str, str]:
         """Observations with the same key are repeats of one another."""
         return self.kind, self.code, self.source
+
+    @property
+    def excess(self) -> float:
+        """How far its value is over normal, or over the limit."""
+        return (self.value or 0.0) - (self.limit or 0.0)
+
+    @property
+    def quoted(self) -> str:
+        """Its words, short enough to stand inside a sentence."""
+        return one_line(self.text, QUOTED_BYTES)
 
     def render(self) -> str:
         incident = f" (incident {self.incident})" if self.incident else ""

@@ -9,13 +9,11 @@ from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, S
 from agent.evidence import Evidence, Seen, gather
 from agent.likeness import Pattern
 from agent.observations import Kind, Observation
-from agent.tokens import one_line
 from agent.traits import first_signal
 from sim.events import Finding, Place
 
 MAX_MARKS = 12
 SHOWN_MARKS = 4
-QUOTED_BYTES = 60
 ELSEWHERE = "other:"  # begins the code of an alarm that could not be placed
 
 # What is left of a perfect resemblance by each difference.
@@ -60,7 +58,7 @@ class MeasuredSign:
         """For people."""
         if self.quoted:
             return f'the alarm "{self.quoted}" came'
-        words = Sign[self.sign.upper()].value.format(eye=f"the {self.place} eye" if self.place else "an eye")
+        words = Sign[self.sign.upper()].clause(self.place)
         return words + (f" ({self._measures('')})" if self.size else "")
 
     def _measures(self, lead: str) -> str:
@@ -96,8 +94,7 @@ def shape_of(evidence: Evidence) -> IncidentShape:
     firsts = [*(seen.observations[0] for seen in signs), *evidence.unplaced]
     start_t = min((each.t for each in firsts), default=0.0)
     marks = [_mark(seen, start_t) for seen in signs] + [
-        MeasuredSign(each.code, after_s=round(each.t - start_t), quoted=one_line(each.text, QUOTED_BYTES))
-        for each in evidence.unplaced
+        MeasuredSign(each.code, after_s=round(each.t - start_t), quoted=each.quoted) for each in evidence.unplaced
     ]
     kept = sorted(zip(firsts[:MAX_MARKS], marks, strict=False), key=lambda pair: (pair[0].t, pair[0].id))
     checks = tuple((each.check, each.finding) for each in evidence.checks)
@@ -143,7 +140,7 @@ def _kind(code: str) -> Kind:
 def _mark(seen: Seen, start_t: float) -> MeasuredSign:
     first, size = first_signal(seen.observations), None
     if seen.cause:
-        return MeasuredSign(first.code, seen.place, round(first.t - start_t), quoted=one_line(first.text, QUOTED_BYTES))
+        return MeasuredSign(first.code, seen.place, round(first.t - start_t), quoted=first.quoted)
     if seen.sign in _SIZED and first.kind is Kind.SIGNAL and first.value is not None and first.limit:
         size = round(first.value / first.limit - 1, 2)
     onset_s = round(float(first.detail["took_s"])) if size and "took_s" in first.detail else None

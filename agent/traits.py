@@ -61,7 +61,7 @@ def of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
     is_flat = (
         len(measured) > 1
         and measured[-1].t - measured[0].t > CLIMBING_AFTER_S
-        and _excess(measured[-1]) < STILL_CLIMBING * _excess(measured[0])
+        and measured[-1].excess < STILL_CLIMBING * measured[0].excess
     )
     return (size, *((Pace.FLAT,) if is_flat else (pace,) if paces else ()), *_load(measured))
 
@@ -69,8 +69,8 @@ def of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
 def first_signal(rise: Sequence[Observation]) -> Observation:
     """Of several rises, a much larger one counts for more than an earlier."""
     rose = [each for each in rise if "took_s" in each.detail]
-    largest = max(map(_excess, rose), default=0.0)
-    signals = [each for each in rose if _excess(each) >= largest / 2] or [e for e in rise if e.kind is Kind.SIGNAL]
+    largest = max((each.excess for each in rose), default=0.0)
+    signals = [each for each in rose if each.excess >= largest / 2] or [e for e in rise if e.kind is Kind.SIGNAL]
     return (signals or rise)[0]
 
 
@@ -83,22 +83,16 @@ def _lead_s(rise: Sequence[Observation], stall: Observation, nameplate: Nameplat
 
 
 def _growth(first: Observation, latest: Observation) -> Growth:
-    if _excess(latest) < CLIMBED * _excess(first):
+    if latest.excess < CLIMBED * first.excess:
         return Growth.LEVEL
     is_late = latest.t - first.t >= CLIMBING_AFTER_S
-    is_growing = float(latest.detail.get("grew", 0.0)) >= STILL_CLIMBING or _excess(latest) > 3 * CLIMBED * _excess(
-        first
-    )
+    is_growing = float(latest.detail.get("grew", 0.0)) >= STILL_CLIMBING or latest.excess > 3 * CLIMBED * first.excess
     return Growth.CLIMBING if is_late and is_growing else Growth.CLIMBED
 
 
 def _load(reports: Sequence[Observation]) -> list[Trait]:
     shares = [float(each.detail["by_load"]) for each in reports if "by_load" in each.detail]
     return [list(Load)[bisect(LOAD_SHARES, share)] for share in shares[-1:]]
-
-
-def _excess(observation: Observation) -> float:
-    return (observation.value or 0.0) - (observation.limit or 0.0)
 
 
 def _times_normal(observation: Observation, nameplate: Nameplate | None) -> float | None:

@@ -17,8 +17,9 @@ from sim.commands import (
     Stop,
     Unlock,
 )
+from sim.controller import DRIVEN
 from sim.conveyor import Conveyor
-from sim.events import HALTS, Alarm, AlarmCode, Event, RunState
+from sim.events import HALTS, Alarm, AlarmCode, Event
 from sim.scenario import OperatorPlan
 from sim.views import FaultRecord, Receipt
 
@@ -139,7 +140,7 @@ class Operator:
         if not needs.needs_stop:
             self._begin(check)
             return
-        was_running = self._conveyor.view().state in (RunState.STARTING, RunState.RUNNING)
+        was_running = self._conveyor.view().state in DRIVEN
         self._try(Stop())
         self._try(LockOut())
         self._begin(check)

@@ -2,7 +2,7 @@
 
 from enum import Enum, StrEnum
 
-from sim.events import AlarmCode
+from sim.events import AlarmCode, Place
 
 
 class Signal(StrEnum):
@@ -61,6 +61,9 @@ class Sign(Enum):
     PASSING = "parcels passed {eye} unseen"
     HELD = "no parcels passed {eye}"
     NAMED = "an alarm named it"
+
+    def clause(self, place: Place | None) -> str:
+        return self.value.format(eye=f"the {place} eye" if place else "an eye")
 
 
 # The sign that each code gives, before the other signs are taken into account.

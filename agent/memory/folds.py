@@ -22,7 +22,7 @@ class Fold:
     peak: Observation | None = None  # one in between that was far larger than the first
 
     def plus(self, repeat: Observation) -> "Fold":
-        is_peak = self.count > 1 and _excess(self.latest) > PEAK * _excess(self.peak or self.first) > 0
+        is_peak = self.count > 1 and self.latest.excess > PEAK * (self.peak or self.first).excess > 0
         return Fold(self.first, repeat, self.count + 1, self.latest if is_peak else self.peak)
 
     @property
@@ -49,10 +49,6 @@ def in_time_order(notes: Iterable[Note]) -> list[Note]:
 
 def _line(observation: Observation, text: str) -> str:
     return f"#{observation.id} {clock(observation.t)} {observation.kind}: {one_line(text, MAX_TEXT_BYTES)}"
-
-
-def _excess(observation: Observation) -> float:
-    return (observation.value or 0.0) - (observation.limit or 0.0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
 from agent.episodes import Episode
 from agent.evidence import Evidence, Seen
-from agent.observations import OURS, Kind, Observation
+from agent.observations import OURS, QUOTED_BYTES, Kind, Observation
 from agent.reasoners.weighing import Fit
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Opinion, Stage
@@ -16,7 +16,6 @@ from sim.events import Place
 OVER = "The trouble has cleared."
 RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
-QUOTED_BYTES = 60
 
 
 def diagnosis(
@@ -38,14 +37,14 @@ def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recal
     if evidence.calm:
         parts = [signs, "It has cleared for now.", causes and f"It looked like {causes}."]
     elif opinion.cause == UNKNOWN:
-        rivals = _rivals(catalogue, opinion, RIVAL_AT)
+        rivals = _rivals(catalogue, opinion)
         perhaps = f" well; it could be {_listed(rivals, 'or')}" if rivals else ""
         parts = [signs, f"No known fault fits{perhaps}."]
     elif opinion.stage is Stage.CONFIRMED:
         caveat = _unexplained(opinion, evidence) or _look_alikes(catalogue, opinion, evidence)
         parts = [f"{_sentence(_causes(catalogue, opinion))}.", signs, caveat or _hidden(catalogue, opinion)]
     else:
-        rivals = [] if opinion.also else _rivals(catalogue, opinion, RIVAL_AT)
+        rivals = [] if opinion.also else _rivals(catalogue, opinion)
         doubt = f"It could be {_listed([causes, *rivals], 'or')}." if rivals else f"It is probably {causes}."
         parts = [signs, doubt, "" if rivals or not opinion.stage.calls_for_advice else _hidden(catalogue, opinion)]
     return " ".join(
@@ -89,12 +88,12 @@ def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:
             if is_said and (opinion.episodes or not effect)
             else f"Kept as an unknown alarm{effect}. {opinion.text}"
         )
-    return f'"{one_line(unplaced[-1].text, QUOTED_BYTES)}" could not be placed, and is kept as an unknown alarm.'
+    return f'"{unplaced[-1].quoted}" could not be placed, and is kept as an unknown alarm.'
 
 
 def missing(fit: Fit) -> tuple[str, ...]:
     known = fit.place_p > 0.5
-    return tuple(dict.fromkeys(_words(sign, place if known else None) for sign, place in fit.overdue))
+    return tuple(dict.fromkeys(sign.clause(place if known else None) for sign, place in fit.overdue))
 
 
 def _causes(catalogue: Catalogue, opinion: Opinion, name: Callable[[Catalogue, str], str] = Catalogue.label) -> str:
@@ -111,11 +110,10 @@ def _spoken(catalogue: Catalogue, cause: str) -> str:
     return f"{catalogue.causes[cause].article} {catalogue.label(cause)}".lstrip()
 
 
-def _rivals(catalogue: Catalogue, opinion: Opinion, at: float) -> list[str]:
+def _rivals(catalogue: Catalogue, opinion: Opinion) -> list[str]:
     named = (opinion.cause, opinion.also, UNKNOWN)
-    return [_spoken(catalogue, each.cause) for each in opinion.candidates if each.cause not in named and each.p >= at][
-        :2
-    ]
+    rivals = [each.cause for each in opinion.candidates if each.cause not in named and each.p >= RIVAL_AT]
+    return [_spoken(catalogue, each) for each in rivals[:2]]
 
 
 def _hidden(catalogue: Catalogue, opinion: Opinion) -> str:
@@ -144,7 +142,7 @@ def _unexplained(opinion: Opinion, evidence: Evidence) -> str:
 def _unknown_alarm(opinion: Opinion, evidence: Evidence) -> str:
     if opinion.episodes or opinion.cause == UNKNOWN or not evidence.unexplained:
         return ""
-    return f'That does not explain the unknown alarm "{one_line(evidence.unexplained[0].text, QUOTED_BYTES)}".'
+    return f'That does not explain the unknown alarm "{evidence.unexplained[0].quoted}".'
 
 
 def _look_alikes(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
@@ -164,10 +162,9 @@ def _signs(catalogue: Catalogue, opinion: Opinion, evidence: Evidence) -> str:
     signs = [seen for seen in evidence.signs if not is_confirmed or seen.observations[0].id in opinion.evidence]
     shown = sorted(signs, key=lambda seen: not seen.standing)[:SHOWN_SIGNS]
     said = [(seen.observations[0].id, _clause(seen)) for seen in signs if seen in shown]
-    if opinion.episodes and (
-        not signs or catalogue.is_taught(opinion.cause or "")
-    ):  # an unknown alarm may be what tells it
-        said += [(each.id, f'the alarm "{one_line(each.text, QUOTED_BYTES)}" came') for each in evidence.unplaced[:1]]
+    # An unknown alarm may be what tells it.
+    if opinion.episodes and (not signs or catalogue.is_taught(opinion.cause or "")):
+        said += [(each.id, f'the alarm "{each.quoted}" came') for each in evidence.unplaced[:1]]
     clauses = list(dict.fromkeys(clause for _, clause in sorted(said))) or [""]
     first, later = clauses[0], [_after(earlier, clause) for earlier, clause in pairwise(clauses)]
     text = first + (f", then {_listed(later, 'and')}" if later else "")
@@ -188,15 +185,11 @@ def _after(earlier: str, clause: str) -> str:
 
 def _clause(seen: Seen) -> str:
     if seen.cause:
-        return f'the alarm "{one_line(seen.observations[0].text, QUOTED_BYTES)}" came'
+        return f'the alarm "{seen.observations[0].quoted}" came'
     onset = next((trait.value for trait in seen.traits if isinstance(trait, Onset)), None)
     load = next((f" {trait.value}" for trait in seen.traits if trait in (Load.REGARDLESS, Load.WITH_LOAD)), "")
     again = " again and again" * (seen.is_recurring and seen.sign not in OF_PULSES)
-    return (onset or _words(seen.sign, seen.place)) + (again or load)
-
-
-def _words(sign: Sign, place: Place | None) -> str:
-    return sign.value.format(eye=f"the {place} eye" if place else "an eye")
+    return (onset or seen.sign.clause(seen.place)) + (again or load)
 
 
 def _time_to_limit(evidence: Evidence) -> str:
