@@ -106,8 +106,8 @@ class Agent:
         self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.summariser)
         self.use_learned_normal()
 
-    def see(self, events: Iterable[Event], *, together: bool = False) -> list[Step]:
-        return list(self.steps(events, together=together))
+    def see(self, events: Iterable[Event]) -> list[Step]:
+        return list(self.steps(events))
 
     def steps(self, events: Iterable[Event], *, together: bool = False) -> Iterator[Step]:
         """One turn for each observation; or with `together`, one for all that an incident has waiting."""

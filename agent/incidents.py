@@ -65,9 +65,9 @@ class Incidents:
         closed, self.open, self.closes_t, self.repaired = self.open, None, inf, False
         return closed
 
-    def set_aside(self, resumed: "Incidents | None") -> "Incidents":
+    def set_aside(self, resumed: "Incidents") -> "Incidents":
         """Hand over the open incident and its alarms, and carry on with those `resumed`. The numbering goes on."""
-        left, resumed = copy(self), resumed or Incidents()
+        left = copy(self)
         self.open, self.closes_t, self.repaired = resumed.open, resumed.closes_t, resumed.repaired
         self._alarms, self._active = resumed._alarms, resumed._active
         return left

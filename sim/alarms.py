@@ -127,7 +127,7 @@ class AlarmPoint:
 
 
 class AlarmPanel:
-    def __init__(self, timeline: Timeline, site: Equipment, delay_s: float | None = None) -> None:
+    def __init__(self, timeline: Timeline, site: Equipment, delay_s: float | None) -> None:
         self.timeline, self._site, self._delay_s = timeline, site, delay_s
         self.points: dict[str, AlarmPoint] = {}
         self.first_out: AlarmPoint | None = None

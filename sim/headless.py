@@ -56,8 +56,6 @@ def _most_at_once(scenario: Scenario) -> int:
     return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
-def simulate(
-    scenario: Scenario, seed: int, line: str = "line-1", start_s: float = 0.0, adviser: Adviser | None = None
-) -> HeadlessRun:
+def simulate(scenario: Scenario, seed: int, start_s: float = 0.0, adviser: Adviser | None = None) -> HeadlessRun:
     """Without an `adviser`, the operator runs no field checks."""
-    return HeadlessRun(Conveyor(scenario, seed, line, start_s), scenario, adviser)
+    return HeadlessRun(Conveyor(scenario, seed, start_s=start_s), scenario, adviser)

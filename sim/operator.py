@@ -43,7 +43,7 @@ class Adviser(Protocol):
 
 
 class Operator:
-    def __init__(self, conveyor: Conveyor, plan: OperatorPlan, adviser: Adviser | None = None) -> None:
+    def __init__(self, conveyor: Conveyor, plan: OperatorPlan, adviser: Adviser | None) -> None:
         self._conveyor = conveyor
         self._plan = plan
         self._adviser = adviser

@@ -14,7 +14,7 @@ EYES_APART_M = 0.25
 HUB_KEYS = ("waves", "lull_every_s", "lull_s", "weight_spread", "length_spread", "double_pulses")
 
 
-def share(high: float = 1.0) -> Any:
+def share(high: float) -> Any:
     return number(0, high, "a share")
 
 
@@ -80,9 +80,8 @@ class LineSpec(FileTable):
     def under(self, keys: Mapping[str, Any]) -> dict[str, Any]:
         """Its own keys, with these laid over them. Those of its own that they make meaningless are left out."""
         dropped = [*HUB_KEYS] * (folded(str(keys.get("traffic"))) == "steady")
-        dropped += [f"{place}_eye_m" for place in Place] * ("length_m" in keys) + ["middle_eye_m"] * (
-            "middle_eye" in keys
-        )
+        dropped += [f"{place}_eye_m" for place in Place] * ("length_m" in keys)
+        dropped += ["middle_eye_m"] * ("middle_eye" in keys)
         dropped += ["high_amps", "low_amps"] * ("rated_amps" in keys)
         return self.model_dump(exclude_defaults=True, exclude=set(dropped)) | dict(keys)
 

@@ -52,12 +52,6 @@ class Phrase:
         return what + where + ", cleared" * (not self.active)
 
 
-def recognise(catalogue: Catalogue, text: str) -> Phrase | None:
-    """The conveyor alarm that `text` reports; None if it reports something else, or too little to tell."""
-    phrase = read_alarm(catalogue, text)
-    return phrase if is_placed(phrase.code) else None
-
-
 def reading_of(catalogue: Catalogue, alarm: Alarm) -> Phrase:
     return read_alarm(catalogue, alarm.text, "" if alarm.code.startswith(own_code("")) else alarm.code)
 

@@ -129,14 +129,8 @@ def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool
 def _is_an_order(words: Sequence[AlarmWord]) -> bool:
     """After an alarm, "reset drive" says what to do, but "reset by operator" and "reset at 8:05" are news."""
     texts = [each.text for each in words]
-    is_news = _has(words[1:2], {*OVER, "joiner"}) or texts[1:2] in (
-        [],
-        [BREAK],
-        ["by"],
-        ["after"],
-        ["done"],
-        ["complete"],
-    )
+    following = texts[1] if len(texts) > 1 else BREAK
+    is_news = _has(words[1:2], {*OVER, "joiner"}) or following in (BREAK, "by", "after", "done", "complete")
     return texts[:1] in (["reset"], ["clear"]) and not is_news and not any(each[0].isdigit() for each in texts)
 
 

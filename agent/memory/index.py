@@ -72,13 +72,11 @@ class EpisodeIndex:
         if self._next_slot > 2 * len(self) + 64:
             self._rebuild(list(self))
 
-    def recall(
-        self, pattern: Pattern, at_least: float = ALIKE_AT, wanted: int = SHORTLIST
-    ) -> tuple[Recurrence, list[Recalled]]:
-        """How many episodes share `at_least` this overlap of codes with `pattern`, and the likest few, best first."""
+    def recall(self, pattern: Pattern, wanted: int = SHORTLIST) -> tuple[Recurrence, list[Recalled]]:
+        """How many episodes are alike to `pattern` by their codes, and the likest few, best first."""
         sharing, sizes = self._sharing(pattern), self._by_size
         tiers, alike = [], 0
-        for overlap, size, shared in _overlaps(len(pattern), at_least):
+        for overlap, size, shared in _overlaps(len(pattern)):
             if sharing[shared] and size in sizes and (tier := sizes[size] & sharing[shared] | alike) != alike:
                 tiers.append((overlap, tier ^ alike))
                 alike = tier
@@ -91,7 +89,7 @@ class EpisodeIndex:
     def newest(self, count: int) -> list[Episode]:
         return list(islice(reversed(self._episodes.values()), count))
 
-    def verified(self, pattern: Pattern, unplaced: Iterable[str] = ()) -> list[Episode]:
+    def verified(self, pattern: Pattern, unplaced: Iterable[str]) -> list[Episode]:
         """The newest verified episodes that share a third of this pattern's codes, or one of these unknown alarms."""
         if not self._verified or not pattern:
             return []
@@ -145,11 +143,11 @@ class EpisodeIndex:
 
 
 @cache
-def _overlaps(codes: int, at_least: float) -> list[tuple[float, int, int]]:
+def _overlaps(codes: int) -> list[tuple[float, int, int]]:
     """Each way to be alike to a pattern of so many codes, as overlap, size and codes shared; the closest first."""
     ways = (
         (shared / sqrt(codes * size), size, shared)
         for size in range(1, MAX_SIGNS + 1)
         for shared in range(1, min(codes, size) + 1)
     )
-    return sorted((way for way in ways if way[0] >= at_least - 1e-9), reverse=True)
+    return sorted((way for way in ways if way[0] >= ALIKE_AT - 1e-9), reverse=True)

@@ -125,9 +125,9 @@ class Traffic:
         seconds -= sum(to_s - transit_s - each for each in entry.starts[left])
         return entry.count(from_s - transit_s, from_s) + seconds / (to_s - from_s)
 
-    def counts(self, now_s: float, over_s: float = 60.0) -> str:
+    def counts(self, now_s: float) -> str:
         """For a model to read. Empty if the eyes do not report."""
-        counted = [f"{eye.place} {eye.count(now_s - over_s, now_s)}" for eye in self.eyes if eye.blocked is not None]
+        counted = [f"{eye.place} {eye.count(now_s - 60, now_s)}" for eye in self.eyes if eye.blocked is not None]
         return f"; parcels last minute: {', '.join(counted)}" if counted else ""
 
     def _learn(self) -> None:

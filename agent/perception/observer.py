@@ -48,7 +48,7 @@ Found = list[Observation] | None
 class Perception:
     """One run of one line. Its memory does not grow, and a healthy line gives next to no observations."""
 
-    def __init__(self, catalogue: Catalogue, normal_amps: float | None = None) -> None:
+    def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
         self._ids: set[int] = set()
         self._older_ids: set[int] = set()
@@ -59,7 +59,7 @@ class Perception:
         self._look_t = inf  # set by the first reading: a list of alarms has nothing to look at
         self._has_readings, self._late_s, self._off_amps = False, 0.0, OFF_AMPS
         self._stops = StopWatch(self._alarms)
-        self._watch(None, normal_amps)
+        self._watch(nameplate=None, normal_amps=None)
         self._handlers: dict[type[Event], Callable[[Any], Found]] = {
             Current: self._see_current,
             Speed: self._see_speed,

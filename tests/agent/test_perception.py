@@ -109,7 +109,9 @@ def test_the_normal_is_measured_over_ten_quiet_minutes_and_never_during_an_upset
 
 
 def test_drift_is_judged_against_the_learned_normal():
-    first = observed(unattended(Scenario(duration_s=400)), Perception(CATALOGUE, normal_amps=8.2))[0]
+    perception = Perception(CATALOGUE)
+    perception.normal_amps = 8.2
+    first = observed(unattended(Scenario(duration_s=400)), perception)[0]
     assert (first.code, first.limit) == ("current_drift", 8.2)
 
 

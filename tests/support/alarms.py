@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from agent.agent import Agent, Turn
+from agent.alarms import read_alarm
+from agent.catalogue.signs import is_placed
 from agent.memory.settings import MemorySettings
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import DAY_S
@@ -23,6 +25,12 @@ def alarm(t, text):
     return replace(read, id=next(_ids), t=t)
 
 
+def recognise(text):
+    """The conveyor alarm that `text` reports; None if it reports something else, or too little to tell."""
+    phrase = read_alarm(CATALOGUE, text)
+    return phrase if is_placed(phrase.code) else None
+
+
 def jam(day=0, amps="15.2"):
     start = day * DAY_S + 8 * 3600
     return [alarm(start, HIGH.replace("15.2", amps)), alarm(start + 300, TIMEOUT), alarm(start + 420, ESTOP)]
@@ -33,7 +41,7 @@ def agent_for(strategy="layered", memory=None, model=None, **limits):
 
 
 def turns(agent, events, **options):
-    return [step for step in agent.see(events, **options) if isinstance(step, Turn)]
+    return [step for step in agent.steps(events, **options) if isinstance(step, Turn)]
 
 
 def whole_incident(agent, events):

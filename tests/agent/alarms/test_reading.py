@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from agent.alarms import Phrase, read_alarm, recognise
+from agent.alarms import Phrase, read_alarm
 from sim.events import AlarmCode
+from tests.support.alarms import recognise
 from tests.support.catalogue import CATALOGUE
 
 
@@ -36,7 +37,7 @@ from tests.support.catalogue import CATALOGUE
     ],
 )
 def test_a_high_current_gives_its_reading_and_limit(text):
-    assert recognise(CATALOGUE, text) == Phrase(AlarmCode.CURRENT_HIGH, "motor", 15.2, 12)
+    assert recognise(text) == Phrase(AlarmCode.CURRENT_HIGH, "motor", 15.2, 12)
 
 
 @pytest.mark.parametrize(
@@ -83,13 +84,13 @@ def test_a_high_current_gives_its_reading_and_limit(text):
     ],
 )
 def test_ordinary_wordings_are_placed(text, code, source):
-    phrase = recognise(CATALOGUE, text)
+    phrase = recognise(text)
     assert (phrase.code, phrase.source, phrase.active) == (code, source, True)
 
 
 @pytest.mark.parametrize("code", AlarmCode)
 def test_every_code_is_placed_by_its_own_name(code):
-    assert recognise(CATALOGUE, code.upper()).code is code
+    assert recognise(code.upper()).code is code
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_every_code_is_placed_by_its_own_name(code):
     ],
 )
 def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, code):
-    phrase = recognise(CATALOGUE, text)
+    phrase = recognise(text)
     assert (phrase.code, phrase.active) == (code, False)
 
 
@@ -139,12 +140,12 @@ def test_an_alarm_that_is_over_denied_or_within_its_limit_is_not_active(text, co
     ],
 )
 def test_other_alarms_are_not_claimed(text):
-    assert recognise(CATALOGUE, text) is None
+    assert recognise(text) is None
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("after 8 s", 8), ("(8000 ms)", 8), ("for 2 minutes", 120), ("", None)])
 def test_a_timeout_is_read_in_seconds(text, seconds):
-    assert recognise(CATALOGUE, f"Proximity eye timed out {text}").value == seconds
+    assert recognise(f"Proximity eye timed out {text}").value == seconds
 
 
 def listed_wordings(name="wordings.txt"):
@@ -158,7 +159,7 @@ def listed_wordings(name="wordings.txt"):
 
 @pytest.mark.parametrize(("heading", "text"), list(listed_wordings()))
 def test_tags_asides_and_remarks_do_not_change_what_is_reported(heading, text):
-    phrase = recognise(CATALOGUE, text)
+    phrase = recognise(text)
     placed = "other" if phrase is None else phrase.code if phrase.active else "clear"
     assert ("eye" if placed in ("eye_timeout", "eye_blocked", "parcel_overdue") else placed) == heading
     if heading == "current_high" and "15.2" in text:
@@ -171,6 +172,6 @@ def test_plants_wordings_are_mostly_understood_and_none_is_read_as_its_opposite(
     alarms = [(heading, text, phrase) for heading, text, phrase in read if heading not in ("clear", "other")]
     assert [text for _, text, phrase in alarms if not phrase.active] == []
     clears = [text for heading, text, _ in read if heading == "clear"]
-    assert [text for text in clears if (phrase := recognise(CATALOGUE, text)) and phrase.active] == []
+    assert [text for text in clears if (phrase := recognise(text)) and phrase.active] == []
     right = [phrase.code.removeprefix("cause:") in alike.get(heading, [heading]) for heading, _, phrase in alarms]
     assert len(right) > 500 and sum(right) / len(right) >= 0.85

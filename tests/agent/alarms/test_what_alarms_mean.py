@@ -5,10 +5,10 @@ import json
 import pytest
 
 from agent.agent import Closed, Turn
-from agent.alarms import read_alarm, recognise
+from agent.alarms import read_alarm
 from agent.memory.strategy import STRATEGIES
 from beltwatch.inputs.typed_alarms import read_typed
-from tests.support.alarms import DATA, agent_for
+from tests.support.alarms import DATA, agent_for, recognise
 from tests.support.catalogue import CATALOGUE
 
 JAM = ["08:00 Motor current high", "08:05 Proximity timeout", "08:07 E-stop pressed"]
@@ -100,7 +100,7 @@ def test_an_unknown_alarm_of_this_conveyor_weakens_the_verdict_once_and_anothers
     ],
 )
 def test_an_order_to_clear_an_alarm_is_no_clear(text, is_active):
-    assert recognise(CATALOGUE, text).active is is_active
+    assert recognise(text).active is is_active
 
 
 @pytest.mark.parametrize(("one", "other"), [("CV-01-010", "CV-01-020"), ("Conveyor 3.1", "Conveyor 3.2")])
