@@ -111,7 +111,7 @@ class PlantReader:
             raise BadInput(
                 f"{error} The choices saved with {last.name} were used; give others, or undo that import."
             ) from error
-        first_t, last_t = (read.first_t, read.last_t) if isinstance(read, SignalExport) else read.span_t
+        first_t, last_t = read.span_t
         shift_s, notes = self._shift(name, read.clock, first_t, placing.first_day)
         notes += [f"It has the shape of {last.name}, so it was read in the same way."] if last else []
         kept = replace(choices, day_first=None, usual_order=read.order or choices.usual_order)

@@ -66,11 +66,11 @@ def export_events(
         read = read_export(file, sample, choices, catalogue.tags)
     except DateOrderNeeded:  # with only one date, it does not matter which that is
         read = read_export(file, sample, replace(choices, day_first=True), catalogue.tags)
-        first_t, last_t = read.span_t if isinstance(read, Log) else (read.first_t, read.last_t)
+        first_t, last_t = read.span_t
         if first_t // DAY_S != last_t // DAY_S:
             raise
     if isinstance(read, SignalExport):
-        first = int(read.first_t // DAY_S)
+        first = int(read.span_t[0] // DAY_S)
         days = (
             (day - first, {role: Series(each.t - first * DAY_S, each.value) for role, each in samples.items()})
             for day, samples in read.by_day()

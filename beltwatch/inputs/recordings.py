@@ -113,9 +113,8 @@ def _text(data: bytes, encoding: str, name: str) -> str:
     except UnicodeDecodeError:
         # Every word that can be placed is ASCII, so a wrong code page only misspells the rest.
         text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
-    text = re.sub(
-        "\x1b\\[[0-9;]*[A-Za-z]|(?<!\0)\0+(?=[\r\n]|$)", "", text
-    )  # a terminal's colours, and fixed-width padding
+    # Without a terminal's colours, or fixed-width padding.
+    text = re.sub("\x1b\\[[0-9;]*[A-Za-z]|(?<!\0)\0+(?=[\r\n]|$)", "", text)
     controls = len(re.findall("[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]", text))
     if controls > len(text) / 20 or text.startswith(("%PDF", "{\\rtf")):
         raise BadInput(f"{name} is not plain text. Give events as JSON Lines, or alarms typed one a line.")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.inputs.logs.decoding import encoding_of
+from beltwatch.inputs.logs.layouts import Row
 from beltwatch.inputs.logs.workbooks import WORKBOOK_STARTS
 
 MAX_PEOPLE = 2_000
@@ -23,8 +24,6 @@ HEADINGS = {
     "code": r"personal ?code",
 }
 PEOPLE = r"person|people|trainees?|learners?|students?|employees?|operators?"  # a name, where no other column is
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,12 @@ def labels_of(column: "pd.Series[str]") -> Labels:
     return Labels(np.array(merged, dtype=np.intp)[index], names)
 
 
+def renamed(labels: Labels, names: Sequence[str]) -> Labels:
+    """With a new name for each of its own. Those that get the same name become one."""
+    merged = labels_of(pd.Series(names, dtype="str"))
+    return Labels(merged.index[labels.index], merged.names)
+
+
 def unread(text: str) -> str:
     """`Current 15.2 A` as `Current # A`."""
     return _READING.sub("#", text)
@@ -52,8 +59,8 @@ def without_readings(texts: Labels) -> Labels | None:
     """None unless it is their readings that keep most of the texts apart."""
     if len(texts.names) < MANY_TEXTS:
         return None
-    merged = labels_of(pd.Series([unread(name) for name in texts.names], dtype="str"))
-    return Labels(merged.index[texts.index], merged.names) if 3 * len(merged.names) < len(texts.names) else None
+    merged = renamed(texts, [unread(name) for name in texts.names])
+    return merged if 3 * len(merged.names) < len(texts.names) else None
 
 
 def is_empty(cell: str) -> bool:

@@ -9,19 +9,13 @@ from beltwatch.inputs.logs.label_columns import (
     most_troubled,
     stand_in_code,
 )
-from beltwatch.inputs.logs.profiles import SUBJECTS, ColumnProfile, best_of
-from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, ColumnRole, Columns, listed, quoted
+from beltwatch.inputs.logs.profiles import SUBJECTS, ColumnProfile, best_of, profiles_of
+from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, Choices, ColumnRole, Columns, listed, quoted
 from beltwatch.inputs.logs.state_columns import cycling_state, likeliest_state, pairing_state, tells_of_returns
 from beltwatch.inputs.logs.tables import Table
-from beltwatch.inputs.logs.time_columns import (
-    is_a_duration,
-    likeliest_duration,
-    likeliest_time,
-    spread_time,
-    with_partner,
-)
+from beltwatch.inputs.logs.time_columns import likeliest_duration, likeliest_time, spread_time, with_partner
 from beltwatch.inputs.logs.times import Shape
-from beltwatch.inputs.logs.vocabulary import Word, meaning, plain
+from beltwatch.inputs.logs.vocabulary import Word, is_a_duration, plain
 
 DESCRIBING = frozenset({Word.MESSAGE, Word.CODE, Word.RANK, Word.TEXT, Word.TYPE, Word.ACK})
 
@@ -36,10 +30,18 @@ def column_named(name: str, table: Table) -> str:
     raise BadInput(f"{table.name} has no column {quoted(name)}. Its columns are {listed(table.headers)}.")
 
 
+def wanted_values(table: Table, choices: Choices) -> dict[str, set[str]]:
+    """For each column that `where` names, the values to keep, in lower case."""
+    wanted: dict[str, set[str]] = {}
+    for name, value in choices.where:
+        wanted.setdefault(column_named(name, table), set()).add(value.strip().casefold())
+    return wanted
+
+
 def find_columns(table: Table, chosen: Columns) -> Columns:
     """Every role's columns: those chosen, and for the rest the likeliest. Time and code may come back empty."""
     found = {role: _resolved(names, table) for role, names in chosen.items()}
-    every = {name: ColumnProfile(name, place, table.cells[name]) for place, name in enumerate(table.headers)}
+    every = {each.name: each for each in profiles_of(table)}
 
     def free() -> list[ColumnProfile]:
         taken = {name for names in found.values() for name in names}
@@ -101,7 +103,7 @@ def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
 
 def _is_foreign(table: Table, columns: Columns) -> bool:
     """Accounts, and a historian's readings of tags, have times and names too."""
-    words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
+    words = table.words
     readings = {Word.TAG, Word.VALUE} <= words and words.isdisjoint(DESCRIBING)
     return Word.ALARM not in words and (Word.TRADE in words or (readings and not columns[ColumnRole.STATE]))
 

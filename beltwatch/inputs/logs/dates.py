@@ -96,10 +96,8 @@ def _order(
         proofs = ((each, line) for each, line in dates if isnan(each.day(other)) and not isnan(each.day(order)))
         return next((f"{quoted(each.text)} on line {line}" for each, line in proofs), None)
 
-    by_day, by_month = (
-        only(DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST),
-        only(DateOrder.MONTH_FIRST, DateOrder.DAY_FIRST),
-    )
+    by_day = only(DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST)
+    by_month = only(DateOrder.MONTH_FIRST, DateOrder.DAY_FIRST)
     if day_first is not None:
         proof, against = (by_day, by_month) if day_first else (by_month, by_day)
         if against and not proof:

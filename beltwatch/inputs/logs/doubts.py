@@ -5,17 +5,16 @@ import re
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.logs.cells import labels_of
+from beltwatch.inputs.logs.cells import renamed
 from beltwatch.inputs.logs.records import ChoiceNeeded, ColumnRole, Columns, Floats, Labels, Mask, listed, quoted
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, is_even, shape_of
-from beltwatch.inputs.logs.vocabulary import Word, meaning, speaks_of_trouble
+from beltwatch.inputs.logs.vocabulary import OF_ALARMS, Word, meaning, speaks_of_trouble
 from sim.events import DAY_S
 
 YEARS_OFF_S = 2 * 365 * DAY_S
 STRAY_SHARE = 0.1
 LOOKED_AT = 300  # names, or cells
-_OF_ALARMS = frozenset({Word.ALARM, Word.MESSAGE, Word.RANK, Word.ACK})
 
 
 def years_off(t: Floats, kept: Mask) -> Mask:
@@ -30,8 +29,8 @@ def years_off(t: Floats, kept: Mask) -> Mask:
 
 def is_too_coarse(code: Labels, text: Labels, kept: Mask) -> bool:
     """Whether each code stands for several alarms, as `HI` does, which only their texts tell apart."""
-    wording = labels_of(pd.Series([re.sub(r"[\d.,]+", "", name) for name in text.names], dtype="str")).index
-    rows = pd.DataFrame({"code": code.index, "wording": wording[text.index]})[kept & text.where(bool)]
+    wording = renamed(text, [re.sub(r"[\d.,]+", "", name) for name in text.names])
+    rows = pd.DataFrame({"code": code.index, "wording": wording.index})[kept & text.where(bool)]
     codes, pairs = rows["code"].nunique(), len(rows.drop_duplicates())
     are_remarks = 2 * pairs > len(rows) and (codes > 1 or len(rows) > 20)  # people's own words seldom repeat
     shared = rows["code"].map(rows.groupby("code")["wording"].nunique()) > 1
@@ -43,7 +42,7 @@ def check_codeless(table: Table, columns: Columns, codeless: Mask, worded: Mask)
     lost = codeless & worded
     if 2 * lost.sum() <= len(lost):
         return
-    for name in (each for each in table.headers if not any(each in names for names in columns.values())):
+    for name in table.unused(columns):
         cells = table.cells[name]
         if cells.nunique() <= 10 and set(cells[lost]).isdisjoint(cells[~codeless]) and all(map(bool, set(cells[lost]))):
             return
@@ -64,13 +63,11 @@ def check_most_are_left(table: Table, dropped: Mask, among: Mask, reason: str, r
 
 def subject_warnings(table: Table, columns: Columns, t: Floats, code: Labels, text: Labels) -> list[str]:
     """Weather and production records have times and names too. They come by the clock, and bring measurements."""
-    words = {word for name in (*table.headers, *(table.titles or ())) for word in meaning(name)}
     names = [*code.names[:LOOKED_AT], *text.names[:LOOKED_AT]]
     troubled = 5 * sum(map(speaks_of_trouble, names)) >= len(list(filter(None, names)))
-    if words & _OF_ALARMS or columns[ColumnRole.STATE] or troubled:
+    if table.words & OF_ALARMS or columns[ColumnRole.STATE] or troubled:
         return []
-    unused = [name for name in table.headers if not any(name in used for used in columns.values())]
-    measured = [name for name in unused if _is_measured(name, table.cells[name].head(LOOKED_AT))]
+    measured = [name for name in table.unused(columns) if _is_measured(name, table.cells[name].head(LOOKED_AT))]
     if measured and is_even(t):
         problem = f"{table.name} does not look like an alarm log: nothing in it speaks of alarms, and its rows come"
         remedy = "If each row is an alarm, name the column that tells them apart with --code."

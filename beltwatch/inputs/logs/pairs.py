@@ -5,9 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from beltwatch.inputs.logs.cells import labels_of, unread
+from beltwatch.inputs.logs.cells import renamed, unread
 from beltwatch.inputs.logs.records import Ints, Labels, Mask
 from beltwatch.inputs.logs.vocabulary import Change, change_of, is_a_level
 
@@ -77,8 +76,7 @@ def split_marks(texts: Labels) -> MarkedTexts | None:
                 break
     if all(change is not Change.OFF for _, _, change in rows):
         return None
-    parts = (labels_of(pd.Series(each, dtype="str")) for each in zip(*rows, strict=True))
-    return MarkedTexts(*(Labels(each.index[texts.index], each.names) for each in parts))
+    return MarkedTexts(*(renamed(texts, names) for names in zip(*rows, strict=True)))
 
 
 def _marks(text: str) -> list[tuple[str, str, Change]]:

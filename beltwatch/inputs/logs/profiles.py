@@ -9,8 +9,9 @@ from functools import cached_property
 import pandas as pd
 
 from beltwatch.inputs.logs.cells import is_empty, tidy
+from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, shape_of
-from beltwatch.inputs.logs.vocabulary import Word, meaning
+from beltwatch.inputs.logs.vocabulary import Word, is_a_duration, meaning
 
 SAMPLE_ROWS = 400
 LABELLING = frozenset({Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE})
@@ -26,10 +27,8 @@ class ColumnProfile:
 
     @cached_property
     def words(self) -> frozenset[Word]:
-        """A duration is set aside, but `Downtime start` is a time like any other."""
-        words = meaning(self.name)
-        is_a_moment = not words.isdisjoint({Word.BEGIN, Word.END, Word.DATE})
-        return words | {Word.ASIDE} if Word.DURATION in words and not is_a_moment else words
+        """A duration is set aside."""
+        return meaning(self.name) | {Word.ASIDE} if is_a_duration(self.name) else meaning(self.name)
 
     @cached_property
     def filled(self) -> "pd.Series[str]":
@@ -65,6 +64,10 @@ class ColumnProfile:
 
     def says(self, *words: Word) -> bool:
         return not self.words.isdisjoint(words)
+
+
+def profiles_of(table: Table) -> list[ColumnProfile]:
+    return [ColumnProfile(name, place, table.cells[name]) for place, name in enumerate(table.headers)]
 
 
 def best_of(scored: Sequence[tuple[float, ColumnProfile]]) -> tuple[str, ...]:

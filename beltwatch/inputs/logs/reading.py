@@ -1,6 +1,5 @@
 """From a table to a log of activations. Each row becomes an alarm, or is skipped for a stated reason."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
-from beltwatch.inputs.logs.columns import check_columns, column_named, find_columns
+from beltwatch.inputs.logs.columns import check_columns, find_columns, wanted_values
 from beltwatch.inputs.logs.doubts import check_codeless, check_most_are_left, is_too_coarse, subject_warnings, years_off
 from beltwatch.inputs.logs.pairs import MarkedTexts, split_marks
 from beltwatch.inputs.logs.records import (
@@ -41,9 +40,8 @@ from beltwatch.inputs.logs.states import (
     without_unranked,
 )
 from beltwatch.inputs.logs.tables import Table
-from beltwatch.inputs.logs.time_columns import is_a_duration
 from beltwatch.inputs.logs.times import Times, read_durations, read_times, unit_named
-from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, plain
+from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, is_a_duration, meaning, plain
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
 
@@ -164,7 +162,7 @@ class _Alarms:
     def read_state_in_texts(self) -> None:
         """`Pressure high ON`, and then `Pressure high OFF`: in the text, the code or any other column of words."""
         columns, table = self.columns, self.table
-        unused = [name for name in table.headers if not any(name in names for names in columns.values())]
+        unused = table.unused(columns)
         others = [(name,) for name in unused if meaning(name) & {Word.TYPE, Word.STATE, Word.TEXT, Word.MESSAGE}]
         for names in filter(None, dict.fromkeys([columns[ColumnRole.TEXT], columns[ColumnRole.CODE], *others])):
             is_the_code = names == columns[ColumnRole.CODE]
@@ -193,11 +191,8 @@ class _Alarms:
         order = kept[np.argsort(times.t[kept], kind="stable")]
         t, code, text, machine = times.t[order], self.code.take(order), self.text.take(order), self.machine.take(order)
         notes = self.notes + _remarks(self.table, self.columns, t, code, machine)
-        notes += (
-            subject_warnings(self.table, self.columns, t, code, text)
-            if is_code_found and np.isnan(self.end_t).all()
-            else []
-        )
+        if is_code_found and np.isnan(self.end_t).all():
+            notes += subject_warnings(self.table, self.columns, t, code, text)
         local_t = times.t + np.nan_to_num(times.offset_s)
         returns = tuple((float(local_t[row]), self.machine[row], self.code[row]) for row in self.returns.tolist())
         how = times.clock, self.columns, tuple(self.row_filter.skipped), tuple(notes), times.order
@@ -260,9 +255,7 @@ def _can_shift(table: Table, columns: Columns) -> bool:
 
 def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> set[str]:
     """Applies `where`. Values of the state column are given back instead, since its other rows tell of returns."""
-    wanted: defaultdict[str, set[str]] = defaultdict(set)
-    for name, value in choices.where:
-        wanted[column_named(name, table)].add(value.strip().casefold())
+    wanted = wanted_values(table, choices)
     for name, values in wanted.items():
         labels = labels_of(table.cells[name])
         if missing := values - {each.casefold() for each in labels.names}:
@@ -270,7 +263,7 @@ def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFi
         if (name,) != columns[ColumnRole.STATE]:
             matches = np.array([each.casefold() in values for each in labels.names])[labels.index]
             row_filter.drop(~matches, f"left out by the filter on {quoted(name)}")
-    return wanted[columns[ColumnRole.STATE][0]] if len(columns[ColumnRole.STATE]) == 1 else set()
+    return wanted.get(columns[ColumnRole.STATE][0], set()) if len(columns[ColumnRole.STATE]) == 1 else set()
 
 
 def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> tuple[Times, Floats]:
@@ -306,9 +299,8 @@ def _blank(group: pd.DataFrame) -> Mask:
 def _remarks(table: Table, columns: Columns, t: Floats, code: Labels, machine: Labels) -> list[str]:
     twins = int(pd.DataFrame({"t": t, "code": code.index, "machine": machine.index}).duplicated().sum())
     all_differ = len(code.names) == len(t) > REPEATS_WITHIN
-    used = {name for names in columns.values() for name in names}
-    clocks = [name for name in table.headers if name not in used and meaning(name) == {Word.TIME}]
-    conditions = [name for name in table.headers if name not in used and plain(name).startswith("condition")]
+    clocks = [name for name in table.unused(columns) if meaning(name) == {Word.TIME}]
+    conditions = [name for name in table.unused(columns) if plain(name).startswith("condition")]
     unitless = [
         name for name in table.headers if is_a_duration(name) and not (columns[ColumnRole.END] or unit_named(name))
     ]

@@ -41,6 +41,9 @@ class StateRows:
         firsts = self.state.index[order[np.unique(self.source[order], return_index=True)[1]]]
         return self.state.names[np.bincount(firsts).argmax()]
 
+    def ordered(self, among: Mask) -> Ints:
+        return self.in_order[among[self.in_order]]
+
     def saying(self, changes: list[Change | None], wanted: Change | None) -> Mask:
         said: Mask = np.array([change is wanted for change in changes])[self.state.index]
         return said
@@ -52,7 +55,7 @@ class StateRows:
 
     def question(self, problem: str, on: Mask) -> ChoiceNeeded:
         """With the first rows of the commonest alarm, as they would be counted."""
-        rows = self.in_order[self.source[self.in_order] == pd.Series(self.source).mode()[0]][:MAX_LISTED]
+        rows = self.ordered(self.source == pd.Series(self.source).mode()[0])[:MAX_LISTED]
         remedy = f'Name the activations with --where "{self.column}=VALUE", or count every row with --state none.'
         return ChoiceNeeded(problem, remedy, self.shown(rows, ["an alarm" if each else "skipped" for each in on[rows]]))
 
@@ -83,9 +86,9 @@ def read_states(
         problem = f"{column} holds {values}, and its other rows do not match its activations"
         raise rows.question(f"{problem}: it may give each alarm's last state, and not its changes.", on)
     blank = on & rows.state.where(lambda name: not name)
-    if not chosen and 2 * (blank & ~np.isin(rows.source, rows.source[~on])).sum() > max(blank.sum(), MIN_UNMATCHED):
+    stray = np.flatnonzero(blank & ~np.isin(rows.source, rows.source[~on]))
+    if not chosen and 2 * len(stray) > max(blank.sum(), MIN_UNMATCHED):
         problem = f"{column} is blank for an alarm, but most rows where it is blank are never acknowledged or cleared"
-        stray = np.flatnonzero(blank & ~np.isin(rows.source, rows.source[~on]))
         remedy = "Keep the alarms with --where COL=VALUE on another column, or count those rows too with --state."
         raise ChoiceNeeded(
             f"{problem}, so they may be no alarms.", remedy, rows.shown(stray, ["an alarm?"] * MAX_LISTED)
@@ -100,8 +103,7 @@ def end_times(rows: StateRows, changes: list[Change | None]) -> Floats:
     """When each activation returned to normal: NaN where no row says so, infinite where it never did."""
     on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
     end_t = np.full(len(rows.t), np.nan)
-    order = rows.in_order
-    order = order[(on | off)[order]]
+    order = rows.ordered(on | off)
     if off.any():
         same = np.append(rows.source[order][1:] == rows.source[order][:-1], False)
         following = np.roll(order, -1)
@@ -127,17 +129,14 @@ def without_restatements(rows: StateRows) -> StateRows:
     """Some logs write each alarm several times while it is in. Only the first of those rows is an activation."""
     changes = _meanings(rows)
     on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
-    order = rows.in_order[(on | off)[rows.in_order]]
+    order = rows.ordered(on | off)
     if not off.any():
         return rows
     cycles = Cycles.of(rows.source[order], off[order])
     comings = np.bincount(cycles.number, on[order])[cycles.number[off[order]]]
     is_the_habit = len(comings) > 1 and np.mean(comings > 1) >= MOSTLY
-    return (
-        rows.restated(order[on[order] & ~cycles.opens & np.isin(rows.source[order], rows.source[off])], STILL_IN)
-        if is_the_habit
-        else rows
-    )
+    again = on[order] & ~cycles.opens & np.isin(rows.source[order], rows.source[off])
+    return rows.restated(order[again], STILL_IN) if is_the_habit else rows
 
 
 def without_unranked(rows: StateRows, ranked: Mask) -> StateRows:
@@ -151,7 +150,7 @@ def without_unranked(rows: StateRows, ranked: Mask) -> StateRows:
 def late_returns(rows: StateRows, changes: list[Change | None]) -> Ints:
     """The returns of alarms that came in before the first row."""
     on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
-    order = rows.in_order[(on | off)[rows.in_order]]
+    order = rows.ordered(on | off)
     firsts: Ints = order[np.unique(rows.source[order], return_index=True)[1]]
     return firsts[off[firsts]]
 
@@ -172,16 +171,15 @@ def _meanings(rows: StateRows) -> list[Change | None]:
 
 def _answered_states(rows: StateRows, said: list[Change | None]) -> set[int]:
     """A state that we have no word for is an activation if returns answer it, and answer nothing else before them."""
-    off, unknown = rows.saying(said, Change.OFF), rows.saying(said, None)
+    on, off, unknown = rows.saying(said, Change.ON), rows.saying(said, Change.OFF), rows.saying(said, None)
     heard = ~rows.saying(said, Change.ACK) & np.isin(rows.source, rows.source[off])
-    order = rows.in_order[heard[rows.in_order]]
+    order = rows.ordered(heard)
     if not unknown[order].any():
         return set()
     cycles = Cycles.of(rows.source[order], off[order])
-    has_known = np.bincount(cycles.number, rows.saying(said, Change.ON)[order])[cycles.number] > 0
-    is_late = np.append(True, rows.source[order][1:] != rows.source[order][:-1]) & np.isin(
-        rows.source[order], rows.source[rows.saying(said, Change.ON)]
-    )
+    has_known = np.bincount(cycles.number, on[order])[cycles.number] > 0
+    source = rows.source[order]
+    is_late = np.append(True, source[1:] != source[:-1]) & np.isin(source, rows.source[on])
     opens = cycles.opens & ~has_known & ~is_late
     shares = pd.Series(opens[unknown[order]]).groupby(rows.state.index[order][unknown[order]]).mean()
     return set(shares.index[shares >= MOSTLY]) & set(rows.state.index[order][opens & cycles.closed].tolist())
@@ -191,7 +189,7 @@ def _unmatched(rows: StateRows, changes: list[Change | None]) -> bool:
     """In a journal of changes, an alarm comes before each return, or, with no returns, before each acknowledgement."""
     returns = Change.OFF in changes
     on, after = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF if returns else Change.ACK)
-    order = rows.in_order[(on | after)[rows.in_order]]
+    order = rows.ordered(on | after)
     earlier, later = order[:-1], order[1:]
     same = (rows.source[earlier] == rows.source[later]) & (rows.state.index[earlier] == rows.state.index[later])
     again = (same & after[later] & (rows.t[earlier] < rows.t[later])).sum()

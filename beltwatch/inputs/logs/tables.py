@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -13,8 +13,9 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.layouts import MAX_COLUMNS, Row, filled_width
-from beltwatch.inputs.logs.records import Choices, Ints, Mask, Skipped, quoted
+from beltwatch.inputs.logs.records import Choices, Columns, Ints, Mask, Skipped, quoted
 from beltwatch.inputs.logs.texts import BLOCK_LINES, TextRows
+from beltwatch.inputs.logs.vocabulary import Word, meaning
 from beltwatch.inputs.logs.workbooks import WORKBOOK_STARTS, SheetRows
 from beltwatch.jobs import Progress, no_progress
 
@@ -55,6 +56,14 @@ class Table:
     @property
     def headers(self) -> list[str]:
         return list(self.cells.columns)
+
+    @property
+    def words(self) -> set[Word]:
+        """What its header, and the text above that, speak of."""
+        return {word for text in (*self.headers, *(self.titles or ())) for word in meaning(text)}
+
+    def unused(self, columns: Columns) -> list[str]:
+        return [name for name in self.headers if not any(name in names for names in columns.values())]
 
     def shown(self, rows: Ints, remarks: Sequence[str] = ()) -> list[str]:
         """The first few of these rows, to go with a question. Each may have a remark on how it would be counted."""
@@ -141,15 +150,12 @@ class TableFile:
         skipped: defaultdict[str, list[Ints]] = defaultdict(list)
         for each in (each for table in tables for each in table.skipped):
             skipped[each.reason].append(each.lines)
-        return Table(
-            self.name,
-            tables[0].form,
-            pd.concat([each.cells for each in tables], ignore_index=True),
-            np.concatenate([each.lines for each in tables]),
-            np.concatenate([each.overlong for each in tables]),
-            tables[0].titles,
-            tuple(Skipped(reason, np.concatenate(found)) for reason, found in skipped.items()),
-            tables[0].sheets,
+        return replace(
+            tables[0],
+            cells=pd.concat([each.cells for each in tables], ignore_index=True),
+            lines=np.concatenate([each.lines for each in tables]),
+            overlong=np.concatenate([each.overlong for each in tables]),
+            skipped=tuple(Skipped(reason, np.concatenate(found)) for reason, found in skipped.items()),
         )
 
 

@@ -3,18 +3,17 @@
 import re
 from itertools import takewhile
 
-from beltwatch.inputs.logs.profiles import ColumnProfile, best_of
+from beltwatch.inputs.logs.profiles import ColumnProfile, best_of, profiles_of
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, unit_named
-from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Word, meaning, plain
+from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Word, is_a_duration, meaning, plain
 
 TIMELY = frozenset({Word.TIME, Word.DATE, Word.BEGIN, Word.END})
 
 
 def time_columns(table: Table) -> list[tuple[str, ...]]:
     """Every column of whole times. Some historians write one beside each tag."""
-    every = (ColumnProfile(name, place, table.cells[name]) for place, name in enumerate(table.headers))
-    return [(each.name,) for each in every if each.sample and each.shape is Shape.STAMP]
+    return [(each.name,) for each in profiles_of(table) if each.sample and each.shape is Shape.STAMP]
 
 
 def likeliest_time(columns: list[ColumnProfile], *, ending: bool, headed: bool) -> tuple[str, ...]:
@@ -46,10 +45,6 @@ def likeliest_time(columns: list[ColumnProfile], *, ending: bool, headed: bool) 
 def _ends(column: ColumnProfile) -> bool:
     """`Stop time` is an end, but `Stop start` and `Cleared on` are what their other word says."""
     return column.says(Word.END) and not (column.says(Word.BEGIN) and plain(column.name).startswith("stop"))
-
-
-def is_a_duration(name: str) -> bool:
-    return Word.DURATION in meaning(name) and meaning(name).isdisjoint({Word.BEGIN, Word.END, Word.DATE})
 
 
 def likeliest_duration(columns: list[ColumnProfile]) -> tuple[str, ...]:

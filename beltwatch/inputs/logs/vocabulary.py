@@ -11,16 +11,19 @@ _TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "æ": "ae", "º": "o", "°": "o", "№": " no ", "#": " no "})
 
 
+def _without_accents(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+
+
 def plain(text: str) -> str:
     """Lower-case words without accents, from `MsgNumber` as from `N° défaut`."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text[:200]).casefold()
-    letters = (char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", "".join(letters).translate(_UNACCENTED)))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", _without_accents(text).translate(_UNACCENTED)))
 
 
 def _words(words: str) -> re.Pattern[str]:
     """Whole words, where `*` stands for the rest of a compound and `_` for a space."""
-    stems = "".join(char for char in unicodedata.normalize("NFKD", words) if not unicodedata.combining(char)).split()
+    stems = _without_accents(words).split()
     return re.compile(rf"\b(?:{'|'.join(stems)})\b".replace("*", r"\w*").replace("_", " "))
 
 
@@ -52,6 +55,7 @@ class Word(Enum):
     TRADE = auto()
 
 
+OF_ALARMS = frozenset({Word.ALARM, Word.MESSAGE, Word.RANK, Word.ACK})
 _HEADER_WORDS = {Word[name]: _words(words) for name, words in _TABLES["headers"].items()}
 
 
@@ -59,6 +63,11 @@ _HEADER_WORDS = {Word[name]: _words(words) for name, words in _TABLES["headers"]
 def meaning(header: str) -> frozenset[Word]:
     words = plain(header)
     return frozenset(word for word, pattern in _HEADER_WORDS.items() if pattern.search(words))
+
+
+def is_a_duration(header: str) -> bool:
+    """`Downtime start` is none: it is a time like any other."""
+    return Word.DURATION in meaning(header) and meaning(header).isdisjoint({Word.BEGIN, Word.END, Word.DATE})
 
 
 TIME_PARTS = [_words(names) for names in _TABLES["time_parts"].values()]  # for a time spread over a column each

@@ -11,7 +11,7 @@ import pandas as pd
 from agent.alarms import asset_key
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import labels_of
-from beltwatch.inputs.logs.columns import column_named
+from beltwatch.inputs.logs.columns import wanted_values
 from beltwatch.inputs.logs.records import (
     NO_COLUMN,
     ChoiceNeeded,
@@ -50,8 +50,7 @@ class SignalExport:
     chosen: Mapping[SignalRole, str]  # those that a person set, now or for an earlier export
     tags: tuple[str, ...]  # all that the file has
     samples: int
-    first_t: float
-    last_t: float
+    span_t: tuple[float, float]  # the first sample and the last
     clock: Clock
     order: DateOrder | None
     notes: tuple[str, ...]
@@ -96,15 +95,13 @@ def read_signals(
         raise BadInput(f"--signal leaves {file.name} with no signal to read.")
     notes += [f"Samples of bad quality, or with no number, were left out: {bad:,}."] * bool(bad)
     notes += [f"Rows with {reason} were skipped: {count:,}." for reason, count in reader.skipped.items() if count]
-    notes += [_NO_STOPS] * (not roles.keys() & {*ANALOGUE, SignalRole.RUNNING})
+    if not roles.keys() & {*ANALOGUE, SignalRole.RUNNING}:
+        notes.append("No signal says when the belt runs, so an ordinary stop may pass for a fault.")
     names = {role: tag.name for role, tag in roles.items()}
-    span = float(min(ends)), float(max(ends))
+    span_t = float(min(ends)), float(max(ends))
     return SignalExport(
-        days, names, chosen, tuple(reader.pieces), samples, *span, times.clock, times.order, tuple(notes)
+        days, names, chosen, tuple(reader.pieces), samples, span_t, times.clock, times.order, tuple(notes)
     )
-
-
-_NO_STOPS = "No signal says when the belt runs, so an ordinary stop may pass for a fault."
 
 
 def _usual(choices: Choices, asset: str, names: Collection[str]) -> Mapping[SignalRole, str]:
@@ -194,11 +191,8 @@ def _first_times(sample: Table, names: tuple[str, ...], choices: Choices) -> Tim
 
 
 def _matching(block: Table, choices: Choices) -> Mask:
-    wanted: defaultdict[str, list[str]] = defaultdict(list)
-    for name, value in choices.where:
-        wanted[column_named(name, block)].append(value.casefold())
     matches = np.ones(len(block.lines), dtype=bool)
-    for name, values in wanted.items():
+    for name, values in wanted_values(block, choices).items():
         matches &= block.cells[name].str.strip().str.casefold().isin(values).to_numpy()
     return matches
 

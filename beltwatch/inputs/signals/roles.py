@@ -22,6 +22,12 @@ ANALOGUE = (SignalRole.CURRENT, SignalRole.SPEED)
 BUSY_EDGES = 40  # a nameless switch that changes this often, and as often as once a minute, is an eye
 LONGEST_LAG_S = 120
 _ROLE_WORDS = frozenset({"current", "speed", "estop", "running", "eye"})
+_PARTS = {
+    SignalRole.CURRENT: Part.MOTOR,
+    SignalRole.SPEED: Part.SPEED,
+    SignalRole.ESTOP: Part.ESTOP,
+    SignalRole.RUNNING: Part.CONVEYOR,
+}
 
 
 class RolesNeeded(ChoiceNeeded):
@@ -63,7 +69,8 @@ def roles_of(
     if len({each.name for each in roles.values()}) < len(roles):
         raise BadInput("--signal gives two roles to one column or tag; each needs its own.")
 
-    conveyors = conveyors_in(tag.name for tag in found)
+    names = [each.name for each in found]
+    conveyors = conveyors_in(names)
     asset = asset or next(filter(None, (conveyor_in(each.name) for each in roles.values())), "")
     others = conveyors.keys() - {asset_key(asset)} if asset_key(asset) in conveyors else set()
 
@@ -78,48 +85,38 @@ def roles_of(
         ]
 
     is_mixed = False
-    for role in (*ANALOGUE, SignalRole.ESTOP, SignalRole.RUNNING):
-        part = tags.get(
-            {SignalRole.CURRENT: Part.MOTOR, SignalRole.SPEED: Part.SPEED, SignalRole.ESTOP: Part.ESTOP}.get(
-                role, Part.CONVEYOR
-            ),
-            "",
-        )
+    for role, part in _PARTS.items():
+        site_tag = tags.get(part, "")
         among = free(switches=role not in ANALOGUE)
         fitting = [each for each in among if role in each.words]
         fitting = fitting or [
-            e for e in among if role is not SignalRole.RUNNING and _is_tag(part, e.name) and not e.words & _ROLE_WORDS
+            e
+            for e in among
+            if role is not SignalRole.RUNNING and _is_tag(site_tag, e.name) and not e.words & _ROLE_WORDS
         ]
         is_mixed |= len(fitting) + (role in roles) > 1 and role is SignalRole.CURRENT
-        if role not in chosen and (fitting := _narrowed(fitting, part, asset)):
+        if role not in chosen and (fitting := _narrowed(fitting, site_tag, asset)):
             if len(fitting) > 1 and role in ANALOGUE:
                 problem = f"Several signals could be the {role}: {listed([each.name for each in fitting])}."
-                raise RolesNeeded(
-                    problem,
-                    f"Name this conveyor's with --signal {role}=NAME, or the conveyor with --asset.",
-                    [e.name for e in found],
-                )
+                remedy = f"Name this conveyor's with --signal {role}=NAME, or the conveyor with --asset."
+                raise RolesNeeded(problem, remedy, names)
             if len(fitting) == 1:
                 roles[role] = fitting[0]
     eyes = [
-        e
-        for e in free(switches=True)
-        if "eye" in e.words
-        or (e.is_busy and not e.words & _ROLE_WORDS)
-        or any(_is_tag(tags.get(Part(r), ""), e.name) for r in EYES)
+        each
+        for each in free(switches=True)
+        if "eye" in each.words or (each.is_busy and not each.words & _ROLE_WORDS) or _is_a_sites_eye(tags, each.name)
     ]
     roles |= _eyes(eyes, [role for role in EYES if role not in chosen], tags, asset, is_mixed)
     if not roles.keys() - {SignalRole.ESTOP, SignalRole.RUNNING} and not chosen:
-        problem = f"None of {listed([each.name for each in found])} looks like a conveyor's current, speed or eye."
+        problem = f"None of {listed(names)} looks like a conveyor's current, speed or eye."
         remedy = f"Name them with --signal ROLE=NAME; the roles are {', '.join(SignalRole)}."
-        raise RolesNeeded(
-            problem, f"{remedy} If it is an alarm log, name its codes with --code.", [e.name for e in found]
-        )
+        raise RolesNeeded(problem, f"{remedy} If it is an alarm log, name its codes with --code.", names)
     guessed = sorted(conveyors_in(tag.name for role, tag in roles.items() if role not in chosen))
     if len(guessed) > 1:
         problem = f"The signals belong to several conveyors: {listed([conveyors[each] for each in guessed])}."
         remedy = "Import one at a time with --asset, or name its signals with --signal ROLE=NAME."
-        raise RolesNeeded(problem, remedy, [each.name for each in found])
+        raise RolesNeeded(problem, remedy, names)
     return {role: roles[role] for role in SignalRole if role in roles}
 
 
@@ -134,6 +131,10 @@ def _words(name: str, unit: str) -> frozenset[str]:
 
 def _is_tag(tag: str, name: str) -> bool:
     return bool(plain(tag)) and AlarmRule(plain(tag), "").fits(plain(name))
+
+
+def _is_a_sites_eye(tags: Mapping[Part, str], name: str) -> bool:
+    return any(_is_tag(tags.get(Part(role), ""), name) for role in EYES)
 
 
 def _named(name: str, found: Sequence[SignalTag], role: SignalRole) -> SignalTag:
@@ -163,11 +164,7 @@ def _eyes(
     """Those that say where they are, and then the rest in the order that parcels pass them."""
     roles: dict[SignalRole, SignalTag] = {}
     if is_mixed or len(eyes) > len(EYES):
-        own = [
-            each
-            for each in eyes
-            if _is_tag(asset, each.name) or any(_is_tag(tags.get(Part(r), ""), each.name) for r in EYES)
-        ]
+        own = [each for each in eyes if _is_tag(asset, each.name) or _is_a_sites_eye(tags, each.name)]
         eyes = own if own or is_mixed else eyes
     for role in open_roles:
         named = [each for each in eyes if _is_tag(tags.get(Part(role), ""), each.name)]

@@ -9,14 +9,13 @@ from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.records import Choices, ColumnRole
 from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.time_columns import time_columns
-from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, signal_words
+from beltwatch.inputs.logs.vocabulary import OF_ALARMS, Change, Word, change_of, meaning, signal_words
 from beltwatch.inputs.signals.cells import unit_in, values_of
 from beltwatch.inputs.signals.roles import may_have_a_role
 from sim.events import Part
 
 MAX_TAGS = 500
 LOOKED_AT = 2_000  # rows
-_OF_ALARMS = frozenset({Word.ALARM, Word.MESSAGE, Word.RANK, Word.ACK})
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +57,10 @@ def signal_shape(sample: Table, choices: Choices, tags: Mapping[Part, str]) -> S
     if wanted & {name.casefold() for name in names}:
         return shape
     worded = [name for name in rest if name not in numeric and sample.cells[name].nunique() > 1]
-    speaks_of_alarms = any(meaning(name) & _OF_ALARMS or _comes_and_goes(sample, name) for name in worded)
+    speaks_of_alarms = any(meaning(name) & OF_ALARMS or _comes_and_goes(sample, name) for name in worded)
     with_roles = [name for name in names if may_have_a_role(f"{name} {names[name]}", shape.units.get(name, ""), tags)]
     if shape.columns and shape.columns[0].tag:
-        speaks_of_alarms |= any(meaning(name) & _OF_ALARMS for name in rest)
+        speaks_of_alarms |= any(meaning(name) & OF_ALARMS for name in rest)
         speaks_of_alarms |= all(Word.ALARM in meaning(name) for name in names)
         is_plausible = bool(with_roles or wanted) or len(sample.lines) >= 10 * len(names)
         are_readings = _are_readings(sample, shape.columns[0], all_have_roles=len(with_roles) == len(names))

@@ -181,7 +181,7 @@ def test_days_that_run_on_settle_day_or_month_first_in_every_block(monkeypatch):
     monkeypatch.setattr(texts, "BLOCK_LINES", 25)
     rows = (f"03/0{day}/2026 10:00:{n:02},3.{n}" for day in (2, 3, 4) for n in range(30))
     export = read("\n".join(["time,amps", *rows]))
-    assert (export.samples, export.first_t) == (90, (datetime(2026, 3, 2, 10) - datetime(1970, 1, 1)).total_seconds())
+    assert (export.samples, export.span_t[0]) == (90, (datetime(2026, 3, 2, 10) - datetime(1970, 1, 1)).total_seconds())
 
 
 @pytest.mark.parametrize(
