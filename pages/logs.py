@@ -73,10 +73,8 @@ def choose_plant() -> str:
 
 
 def period(whole: PlantReport) -> PlantReport:
-    row, key = (
-        st.container(horizontal=True, vertical_alignment="bottom"),
-        f"{whole.plant}-{whole.first_day}-{whole.last_day}",
-    )
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    key = f"{whole.plant}-{whole.first_day}-{whole.last_day}"
     first = row.date_input("From", whole.first_day, EPOCH.date(), date(2200, 1, 1), key=f"from-{key}", width=130)
     last = row.date_input("To", whole.last_day, EPOCH.date(), date(2200, 1, 1), key=f"to-{key}", width=130)
     report = whole if (first, last) == (whole.first_day, whole.last_day) else desk.report(whole.plant, first, last)

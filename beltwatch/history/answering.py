@@ -13,6 +13,7 @@ from agent.verdicts import UNKNOWN
 from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident
 from beltwatch.history.report import PlantReport
+from beltwatch.history.trends import Coverage
 from beltwatch.inputs.logs.records import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, merged
 from sim.events import DAY_S, AlarmCode
@@ -35,8 +36,8 @@ class PlantFacts:
 
     def recorded_s(self, span: TimeSpan) -> float:
         """A file is taken to cover the whole of its first day."""
-        whole_days = ((a // DAY_S * DAY_S, b + 1) for a, b in self._report.coverage.spans)
-        return sum(max(0.0, min(b, span.to_t) - max(a, span.from_t)) for a, b in whole_days)
+        whole_days = tuple((a // DAY_S * DAY_S, b + 1) for a, b in self._report.coverage.spans)
+        return Coverage(whole_days).seconds(span.from_t, span.to_t)
 
     def samples(self, signal: SignalName, span: TimeSpan, conveyor: str) -> Samples:
         days = (each for each in self._days.signal_days(conveyor) if span.from_t - DAY_S < each * DAY_S < span.to_t)

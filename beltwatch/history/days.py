@@ -98,7 +98,6 @@ def log_of(alarms: Mapping[str, Sequence[PlantAlarm]]) -> Log | None:
     table = table[table["is_timed"] == is_timed].sort_values("t", kind="stable")
     if table.empty:
         return None
-    labels = (labels_of(table[name].astype("str")) for name in ("code", "text", "asset"))
+    code, text, asset = (labels_of(table[name].astype("str")) for name in ("code", "text", "asset"))
     times = table["t"].to_numpy(), np.full(len(table), np.nan), table["end_t"].to_numpy()
-    code, text, asset = labels
     return Log(*times, code, text, asset, Clock.CALENDAR if is_timed else Clock.DATES, {}, (), ())

@@ -13,6 +13,7 @@ from agent.incidents import Incidents
 from agent.observations import SYMPTOMS, Kind, Observation
 from agent.perception import Perception
 from beltwatch.history.records import IncidentFacts
+from beltwatch.history.trends import Span
 from beltwatch.inputs.journals import PlantAlarm, alarm_events
 from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
 
@@ -21,8 +22,6 @@ NO_SIGNALS_S = 1_800.0  # after so long without one, alarms are judged as alarms
 TOLD_WITHIN_S = 10.0  # a stop may show in the signals a moment before its alarm
 FIRST_KEPT, LAST_KEPT = 60, 140  # of one incident's observations
 WAITS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history import tables
 from beltwatch.history.days import alarm_days
 from beltwatch.history.records import EPOCH, moment
+from beltwatch.history.tables import counted
 from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
 from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
 from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Clock, ColumnRole, Columns, Log, SignalRole, listed
@@ -28,6 +29,7 @@ MAX_ASSETS = 5_000
 ONLY_CONVEYOR = "Conveyor"
 UNDATED_DAYS = 3_650  # since 1970: a history that ends before this has no real dates
 SHOWN_ALARMS = 8
+_NO_ROWS = Listing((), ())
 _KEPT_COLUMNS = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
 
 
@@ -54,8 +56,8 @@ class ReadFile:
     about: ImportedFile
     days: tuple[DayRow, ...]
     notes: tuple[str, ...]
-    skipped: Listing
-    first_alarms: Listing
+    skipped: Listing = _NO_ROWS
+    first_alarms: Listing = _NO_ROWS
     columns: Columns = field(default_factory=dict)  # of a log
     tags: tuple[str, ...] = ()  # all those of a file of signals
     roles: Mapping[SignalRole, str] = field(default_factory=dict)
@@ -116,52 +118,29 @@ class PlantReader:
         notes += [f"It has the shape of {last.name}, so it was read in the same way."] if last else []
         kept = replace(choices, day_first=None, usual_order=read.order or choices.usual_order)
         span = first_t + shift_s, last_t + shift_s
-        when = f"from {moment(span[0])} to {moment(span[1])}"
+
+        def about(holds: str, saved: Choices) -> ImportedFile:
+            summary = f"{holds}, from {moment(span[0])} to {moment(span[1])}."
+            return ImportedFile(one_line(name, 200), shape_key(sample), saved, summary, *span)
+
         if isinstance(read, Log):
             columns = {role: read.columns[role] for role in _KEPT_COLUMNS if read.columns[role]} | dict(choices.columns)
+            kept = replace(kept, columns=numbered(columns, sample.headers))
             days = self._alarm_days(name, read, asset, shift_s)
             on = sorted({each.asset for each in days})
-            summary = (
-                f"{tables.counted(len(read), 'alarm')} on {on[0] if len(on) == 1 else f'{len(on)} conveyors'}, {when}."
-            )
-            about = ImportedFile(
-                one_line(name, 200),
-                shape_key(sample),
-                replace(kept, columns=_numbered(columns, sample)),
-                summary,
-                *span,
-            )
-            return ReadFile(
-                about,
-                days,
-                (*read.notes, *notes),
-                tables.skip_reasons(read),
-                tables.alarms(read, SHOWN_ALARMS),
-                read.columns,
-            )
+            holds = f"{counted(len(read), 'alarm')} on {on[0] if len(on) == 1 else f'{len(on)} conveyors'}"
+            listings = tables.skip_reasons(read), tables.alarms(read, SHOWN_ALARMS)
+            return ReadFile(about(holds, kept), days, (*read.notes, *notes), *listings, read.columns)
         on_one = self._asset(name, asset or self._named_in(read))
+        kept = replace(kept, signals={}, usual_signals={**choices.usual_signals, on_one: read.chosen})
         days = tuple(
             DayRow(on_one, role, day + int(shift_s // DAY_S), data)
             for role, own in read.days.items()
             for day, data in own.items()
         )
-        summary = (
-            f"{tables.counted(read.samples, 'sample')} of {tables.counted(len(read.roles), 'signal')} on {on_one},"
-            f" {when}."
-        )
-        kept = replace(kept, signals={}, usual_signals={**choices.usual_signals, on_one: read.chosen})
-        about = ImportedFile(one_line(name, 200), shape_key(sample), kept, summary, *span)
-        return ReadFile(
-            about,
-            days,
-            (roles_in_words(read), *read.notes, *notes),
-            Listing((), []),
-            Listing((), []),
-            {},
-            read.tags,
-            read.roles,
-            read.chosen,
-        )
+        holds = f"{counted(read.samples, 'sample')} of {counted(len(read.roles), 'signal')} on {on_one}"
+        notes = [roles_in_words(read), *read.notes, *notes]
+        return ReadFile(about(holds, kept), days, tuple(notes), tags=read.tags, roles=read.roles, chosen=read.chosen)
 
     def _last_like(self, sample: Table) -> ImportedFile | None:
         return next((each for each in self.earlier if each.shape == shape_key(sample)), None)
@@ -184,9 +163,8 @@ class PlantReader:
         known, gathered = self._known, dict[str, list[PlantAlarm]]()
         for machine, alarms in by_asset.items():
             machine = machine or (self._asset(name, "") if len(by_asset) == 1 else "Unnamed")
-            gathered.setdefault(known.setdefault(asset_key(machine), one_line(machine, MAX_ASSET_CHARS)), []).extend(
-                alarms
-            )
+            spelt = known.setdefault(asset_key(machine), one_line(machine, MAX_ASSET_CHARS))
+            gathered.setdefault(spelt, []).extend(alarms)
         return tuple(day for machine, alarms in gathered.items() for day in alarm_days(machine, alarms))
 
     @property
@@ -210,9 +188,9 @@ class PlantReader:
         return named.popitem()[1] if len(named) == 1 else ""
 
 
-def _numbered(columns: dict[ColumnRole, tuple[str, ...]], sample: Table) -> dict[ColumnRole, tuple[str, ...]]:
-    """By their places, which hold in any encoding."""
+def numbered(columns: Columns, headers: list[str]) -> Columns:
+    """Names that are not ASCII give way to their places, which hold in any encoding."""
     return {
-        role: tuple(str(sample.headers.index(n) + 1) if n in sample.headers and not n.isascii() else n for n in names)
+        role: tuple(str(headers.index(n) + 1) if n in headers and not n.isascii() else n for n in names)
         for role, names in columns.items()
     }

@@ -19,10 +19,8 @@ from beltwatch.store.plants import CauseRow
 
 def naming(causes: Sequence[CauseRow], facts: IncidentFacts) -> list[CauseRow]:
     """Those that were named for a moment in this incident, the latest word last. `causes` are in time order."""
-    first, last = (
-        bisect_left(causes, facts.start_t, key=lambda e: e.t),
-        bisect_right(causes, facts.end_t, key=lambda e: e.t),
-    )
+    first = bisect_left(causes, facts.start_t, key=lambda each: each.t)
+    last = bisect_right(causes, facts.end_t, key=lambda each: each.t)
     return sorted(causes[first:last], key=lambda each: each.at)
 
 

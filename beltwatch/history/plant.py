@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from math import inf
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from beltwatch.history.importing import ImportedFile, PlantReader, ReadFile
 from beltwatch.history.judging import ConveyorAgent, naming
 from beltwatch.history.records import IncidentDetail, PlantIncident, as_row, from_row
 from beltwatch.history.tables import counted
+from beltwatch.history.trends import Span
 from beltwatch.inputs.logs.records import listed, quoted
 from beltwatch.inputs.signals.events import Day, signal_events
 from beltwatch.inputs.signals.series import NO_SAMPLES
@@ -41,7 +41,6 @@ WARM_UP_S = 2 * 3_600  # of signals before a change, from which perception learn
 TRIES = 3
 MOST_RELEARNED = 2_000  # of the later incidents that begin like a named one, the newest so many are judged again
 
-T = TypeVar("T")
 Judged = tuple[PlantIncident, IncidentDetail]
 
 
@@ -154,10 +153,8 @@ class PlantHistory:
                     name, own_steps = checked_cause(self.causes(seen.asset), cause, is_new=is_new, steps=steps)
                 except ValueError as error:
                     raise BadInput(str(error)) from error
-                causes = sorted(
-                    [*causes, CauseRow(seen.asset, incident.facts.start_t, name, own_steps, by, now())],
-                    key=lambda e: e.t,
-                )
+                causes.append(CauseRow(seen.asset, incident.facts.start_t, name, own_steps, by, now()))
+                causes.sort(key=lambda each: each.t)
             changed = _changed(rows, self._relearned(stored, place, causes))
             self._store.plants.change(
                 self.row, PlantChange(incidents={seen.asset: (len(rows), changed)}, causes={seen.asset: causes})
@@ -169,9 +166,7 @@ class PlantHistory:
 
     def ask(self, incident: PlantIncident, model: ModelClient) -> Verdict:
         """Sends this one incident, and what is remembered of those like it. Nothing of the answer is kept."""
-        agent = ConveyorAgent(
-            self._catalogue(incident.asset), incident.asset, self._store.plants.causes(self.row, incident.asset), model
-        )
+        agent = self._agent(incident.asset, model)
         for row in self._store.plants.incidents(self.row, incident.asset)[: incident.number - 1]:
             agent.recall(*from_row(row))
         return agent.ask(self.incident(incident.asset, incident.number)[1].observations).verdict
@@ -183,7 +178,10 @@ class PlantHistory:
     def _catalogue(self, asset: str) -> Catalogue:
         return catalogue_for(self._fitted, asset)
 
-    def _tried(self, attempt: Callable[[], T]) -> T:
+    def _agent(self, asset: str, model: ModelClient | None = None) -> ConveyorAgent:
+        return ConveyorAgent(self._catalogue(asset), asset, self._store.plants.causes(self.row, asset), model)
+
+    def _tried(self, attempt: Callable[[], str]) -> str:
         """Again, if someone else's change came first."""
         for _ in range(TRIES - 1):
             try:
@@ -199,10 +197,8 @@ class PlantHistory:
         named = stored[place][0]
         codes = {each.code for each in stored[place][1].observations}
         alike = [n for n in range(place + 1, len(stored)) if any(e.code in codes for e in stored[n][1].observations)]
-        again, agent = (
-            {place, *alike[-MOST_RELEARNED:]},
-            ConveyorAgent(self._catalogue(named.asset), named.asset, causes),
-        )
+        again = {place, *alike[-MOST_RELEARNED:]}
+        agent = ConveyorAgent(self._catalogue(named.asset), named.asset, causes)
         for number, (incident, detail) in enumerate(stored[: max(again) + 1]):
             if number in again:
                 yield agent.judge(Sighting(incident.facts, detail.observations))
@@ -215,39 +211,34 @@ class PlantHistory:
         """None if it would change nothing. Under another site or gap, all is diagnosed again."""
         before, after, incidents = self.days(), self.days(added, undone), {}
         touched = [*added, *(each for each in before.listed if each.import_id == undone)]
-        spans = {
-            asset: _difference(before, after, asset, touched) for asset in sorted({each.asset for each in touched})
-        }
-        spans = {asset: span for asset, span in spans.items() if span}
+        assets = sorted({each.asset for each in touched})
+        spans = {asset: span for asset in assets if (span := _difference(before, after, asset, touched))}
         is_new = bool(spans)
         if row != self.row:
             spans |= dict.fromkeys(before.assets, (-inf, inf))
         for done, (asset, span) in enumerate(spans.items()):
 
-            def report(stage: str, share: float, done: int = done) -> None:
+            def report(share: float, done: int = done) -> None:
                 progress("Diagnosing", (done + share) / len(spans))
 
-            incidents[asset] = self._diagnosed(after, asset, span or (-inf, inf), row.gap_s, report)
+            incidents[asset] = self._diagnosed(after, asset, span, row.gap_s, report)
         return PlantChange(days=added if is_new else (), incidents=incidents) if spans else None
 
     def _diagnosed(
-        self, days: PlantDays, asset: str, span: tuple[float, float], gap_s: float, progress: Progress
+        self, days: PlantDays, asset: str, span: Span, gap_s: float, progress: Callable[[float], None]
     ) -> tuple[int, list[IncidentRow]]:
         """Incidents are found afresh where the records have changed. Later ones are only judged again."""
         rows = self._store.plants.incidents(self.row, asset)
         stored, (from_t, until_t) = [from_row(each) for each in rows], span
         from_t, until_t = from_t - gap_s, until_t + WARM_UP_S
         for incident, _ in reversed(stored):
-            from_t = (
-                min(from_t, incident.facts.start_t)
-                if incident.facts.end_t + gap_s >= from_t or (incident is stored[-1][0] and incident.facts.is_open)
-                else from_t
-            )
+            if incident.facts.end_t + gap_s >= from_t or (incident is stored[-1][0] and incident.facts.is_open):
+                from_t = min(from_t, incident.facts.start_t)
         for incident, _ in stored:
             until_t = max(until_t, incident.facts.end_t) if incident.facts.start_t <= until_t else until_t
         finder = IncidentFinder(self._catalogue(asset), days.alarms(asset), gap_s, from_t, until_t)
         found = finder.find(signal_events(_signals(days, asset, from_t - WARM_UP_S, until_t, progress)))
-        agent = ConveyorAgent(self._catalogue(asset), asset, self._store.plants.causes(self.row, asset))
+        agent = self._agent(asset)
         for incident, detail in (each for each in stored if each[0].facts.start_t < from_t):
             agent.recall(incident, detail)
         later = [Sighting(e.facts, detail.observations) for e, detail in stored if e.facts.start_t >= finder.reached_t]
@@ -255,7 +246,7 @@ class PlantHistory:
         def judged() -> Iterator[Judged]:
             for done, sighting in enumerate(chain(found, later)):
                 if done % 200 == 0:
-                    progress("", 0.5 + 0.5 * done / (len(found) + len(later)))
+                    progress(0.5 + 0.5 * done / (len(found) + len(later)))
                 if done >= len(found) or not agent.is_noise(sighting):
                     yield agent.judge(sighting)
 
@@ -269,19 +260,17 @@ def _changed(rows: list[IncidentRow], judged: Iterator[Judged]) -> list[Incident
 
 
 def _signals(
-    days: PlantDays, asset: str, from_t: float, until_t: float, progress: Progress
+    days: PlantDays, asset: str, from_t: float, until_t: float, progress: Callable[[float], None]
 ) -> Iterator[tuple[int, Day]]:
     wanted = [day for day in days.signal_days(asset) if (day + 1) * DAY_S > from_t]
     for done, day in enumerate(wanted):
-        progress("", 0.5 * min(1.0, done / max(1, sum(each * DAY_S <= until_t for each in wanted))))
+        progress(0.5 * min(1.0, done / max(1, sum(each * DAY_S <= until_t for each in wanted))))
         samples = {role: each.between(from_t, inf) for role, each in days.signals(asset, day).items()}
         if samples := {role: each for role, each in samples.items() if len(each.t)}:
             yield day, samples
 
 
-def _difference(
-    before: PlantDays, after: PlantDays, asset: str, touched: Sequence[DayRow]
-) -> tuple[float, float] | None:
+def _difference(before: PlantDays, after: PlantDays, asset: str, touched: Sequence[DayRow]) -> Span | None:
     """From the first moment at which the two differ to the last."""
     own, times = [each for each in touched if each.asset == asset], list[float]()
     if any(each.kind == ALARMS for each in own):

@@ -53,8 +53,10 @@ class Flood:
 
 
 def floods_of(log: Log) -> list[Flood]:
-    """The largest first."""
-    period = ((log.t + log.zone_s) // PERIOD_S).astype(np.int64)
+    """The largest first. A log of dates only has none."""
+    if log.clock is Clock.DATES:
+        return []
+    period = _periods(log)
     key = log.machine.index * (period[-1] - period[0] + 2) + period - period[0]
     keys, counts = np.unique(key, return_counts=True)
     rows = np.flatnonzero(np.isin(key, keys[counts > FLOOD_ABOVE]))
@@ -69,14 +71,14 @@ def floods_of(log: Log) -> list[Flood]:
 
 def most_stale(log: Log) -> int:
     """The most alarms that were stale at one time."""
-    end_t = np.where(np.isinf(log.end_t), log.t[-1], log.end_t)
+    end_t = _ends_t(log)
     stale = end_t - log.t > STALE_AFTER_S
     starts, ends = log.t[stale] + STALE_AFTER_S, np.sort(end_t[stale])
     return int((np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts)).max(initial=0))
 
 
 def rates_of(log: Log) -> Rates:
-    period = ((log.t + log.zone_s) // PERIOD_S).astype(np.int64)
+    period = _periods(log)
     machines, first, periods = len(log.machine.names), int(period[0]), int(period[-1] - period[0]) + 1
     keys, counts = np.unique((period - first) * machines + log.machine.index, return_counts=True)
     size = -(-periods // MAX_STRETCHES)
@@ -99,11 +101,20 @@ def rates_of(log: Log) -> Rates:
 def offenders_of(log: Log) -> list[Offender]:
     """Every code, the most frequent first."""
     chattering = _chattering(log) if log.clock is not Clock.DATES else np.zeros(len(log), dtype=bool)
-    stale = np.where(np.isinf(log.end_t), log.t[-1], log.end_t) - log.t > STALE_AFTER_S
+    stale = _ends_t(log) - log.t > STALE_AFTER_S
     counts = pd.DataFrame({"alarms": 1, "chattering": chattering, "stale": stale}).groupby(log.code.index).sum()
     first_texts = log.text.take(np.unique(log.code.index, return_index=True)[1]).tolist()
     rows = zip(log.code.names, first_texts, counts.to_numpy().tolist(), strict=True)
     return sorted((Offender(code, text, *row) for code, text, row in rows), key=lambda each: (-each.alarms, each.code))
+
+
+def _periods(log: Log) -> Ints:
+    return ((log.t + log.zone_s) // PERIOD_S).astype(np.intp)
+
+
+def _ends_t(log: Log) -> Floats:
+    """An alarm that never cleared stood until the log's last one."""
+    return np.where(np.isinf(log.end_t), log.t[-1], log.end_t)
 
 
 def _chattering(log: Log) -> Mask:

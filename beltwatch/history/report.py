@@ -165,7 +165,7 @@ class PlantReport:
     def to_json(self, findings: Sequence[str]) -> dict[str, Any]:
         """The public form, as `report --json` prints it."""
         log, rates = self.log, self.rates
-        floods = floods_of(log) if log and rates else []
+        floods = floods_of(log) if log else []
         return {
             "plant": self.plant,
             "from": self.first_day.isoformat(),

@@ -10,7 +10,7 @@ from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history.analysis import Analysis, collector_paused
 from beltwatch.history.leads import WINDOW_S
 from beltwatch.history.rates import FLOOD_ABOVE, FLOOD_TARGET, STALE_TARGET, TARGET_PER_PERIOD, floods_of, most_stale
-from beltwatch.inputs.logs.records import Clock, Ints, Log
+from beltwatch.inputs.logs.records import Ints, Log
 
 LISTED_LINES = 10
 ARROW = " → "
@@ -157,7 +157,7 @@ def offenders(analysis: Analysis) -> Listing:
 def floods(log: Log) -> Listing:
     rows = (
         (log.shown(each.first), log.shown(each.last), log.machine[each.first], each.alarms, each.commonest)
-        for each in (floods_of(log) if log.clock is not Clock.DATES else ())
+        for each in floods_of(log)
     )
     return Listing(("From", "To", "Machine", "Alarms", "Commonest alarm"), list(rows))
 

@@ -50,10 +50,8 @@ def _downtime(report: PlantReport) -> Iterator[str]:
         yield "The alarms have dates but no time of day, so they make no incidents."
         return
     worst, total_s = report.troubles[0], sum(each.downtime_s or 0 for each in report.troubles)
-    count, unknown = (
-        counted(len(report.incidents), "incident"),
-        sum(e.facts.downtime_s is None for e in report.incidents),
-    )
+    count = counted(len(report.incidents), "incident")
+    unknown = sum(each.facts.downtime_s is None for each in report.incidents)
     if not worst.downtime_s:
         most = max(report.troubles, key=lambda each: len(each.incidents))
         said = "the records do not say for how long they stopped a conveyor" if unknown else "none stopped a conveyor"
@@ -107,7 +105,7 @@ def _load(report: PlantReport) -> Iterator[str]:
             f"One alarm, “{noisiest.text or noisiest.code}”, makes up {noisiest.alarms / len(report.log):.0%} of all"
             f" {len(report.log):,}."
         )
-    if report.rates and (floods := floods_of(report.log)):
+    if floods := floods_of(report.log):
         worst = floods[0]
         where = (
             f"{worst.alarms:,} alarms on {report.log.machine[worst.first]} from {report.log.shown(worst.first)[:16]}"
@@ -130,9 +128,8 @@ def report_tables(report: PlantReport) -> dict[str, ReportTable]:
     """By the names of their CSV files."""
     figures = ("Incidents", "Verified", "Downtime, min", "In alarm, min", "Between failures, h", "To repair, min")
     steps = [f"{moment(start_t):%d %b}" for start_t, _ in report.coverage.steps]
-    returns = sorted(
-        ((b.facts.start_t, each, a, b) for each in report.troubles for a, b in each.returns), key=lambda e: -e[0]
-    )
+    returns = [(each, stop, back.facts.start_t) for each in report.troubles for stop, back in each.returns]
+    returns.sort(key=lambda each: -each[2])
     total, rates = len(report.log or ()), report.rates
     load = (
         f"{rates.mean:.2g} in ten minutes on a conveyor, and {rates.peak:,} at most; the usual target is about"
@@ -169,7 +166,7 @@ def report_tables(report: PlantReport) -> dict[str, ReportTable]:
                 ("Conveyor", "Cause", "Running again", "Back at", "Hours later"),
                 [
                     (e.asset, e.title, _at(a.facts.end_t), _at(t), round(max(0, t - a.facts.end_t) / 3600, 1))
-                    for t, e, a, _ in returns
+                    for e, a, t in returns
                 ],
             ),
         ),
@@ -237,14 +234,10 @@ def _at(t: float) -> str:
 
 def report_html(report: PlantReport, *, whole: bool = True) -> str:
     """A file that prints; or for the page, only its article, without the list of incidents."""
-    shown = [
-        (
-            each,
-            *each.listing.shown(PRINTED_INCIDENTS if name == "incidents" else SHOWN_ROWS),
-            len(list(each.listing.rows)),
-        )
-        for name, each in report_tables(report).items()
-        if whole or name != "incidents"
-    ]
+    shown = []
+    for name, table in report_tables(report).items():
+        if whole or name != "incidents":
+            columns, rows = table.listing.shown(PRINTED_INCIDENTS if name == "incidents" else SHOWN_ROWS)
+            shown.append((table, columns, rows, len(list(table.listing.rows))))
     values = {"report": report, "findings": findings(report), "tables": shown, "made": f"{datetime.now():%Y-%m-%d}"}
     return render("plant_report.html" if whole else "plant_article.html", **values)

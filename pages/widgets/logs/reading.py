@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from beltwatch.errors import BeltwatchError
-from beltwatch.history.importing import Placing
+from beltwatch.history.importing import Placing, numbered
 from beltwatch.history.uploads import Opened
 from beltwatch.inputs.logs.records import NO_COLUMN, ColumnRole, Columns, SignalRole, TimeUnit
 from beltwatch.server.plant_desk import Upload
@@ -162,7 +162,7 @@ def _signals(opened: Opened) -> dict[SignalRole, str]:
 
 
 def _fixed(picked: Columns, opened: Opened, headers: list[str]) -> Columns:
-    """What is shown stays, so that changing one column moves no other. Numbers hold in any encoding.
+    """What is shown stays, so that changing one column moves no other.
 
     A state column that was only found is not fixed, since that would answer a question about it unasked.
     """
@@ -170,8 +170,4 @@ def _fixed(picked: Columns, opened: Opened, headers: list[str]) -> Columns:
     shown = {role for role, names in picked.items() if role is not ColumnRole.STATE and (names or opened.read)}
     is_about_the_code = bool(opened.rows) and not opened.columns.get(ColumnRole.STATE)
     kept = changed | opened.choices.columns.keys() | (shown if changed or is_about_the_code else set())
-    return {
-        role: tuple(n if n.isascii() else str(headers.index(n) + 1) for n in names)
-        for role, names in picked.items()
-        if role in kept
-    }
+    return numbered({role: names for role, names in picked.items() if role in kept}, headers)

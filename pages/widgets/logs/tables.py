@@ -24,10 +24,8 @@ def show(listing: Listing, alt: str, *, empty: str = "None.", rows: int = 8, **o
 
 def titled(title: str, name: str, listing: Listing, hint: str | None = None, **options: Any) -> None:
     """Under a heading, with a button that exports every row."""
-    listing, row = (
-        Listing(listing.columns, list(listing.rows)),
-        st.container(horizontal=True, vertical_alignment="center"),
-    )
+    listing = Listing(listing.columns, list(listing.rows))
+    row = st.container(horizontal=True, vertical_alignment="center")
     row.subheader(title, anchor=False, help=hint, width="stretch")
     download(row, "CSV", f"{name}.csv", listing.csv)
     show(listing, title, **options)
