@@ -36,7 +36,7 @@ _TRAIT_AT = {trait: index for index, trait in enumerate(_TRAITS)}
 _SAME_KIND = np.array([[type(a) is type(b) for b in _TRAITS] for a in _TRAITS], dtype=float)
 
 
-def fit_forms(examples: Sequence[Example], seed: int = 0) -> tuple[Form, ...]:
+def fit_forms(examples: Sequence[Example]) -> tuple[Form, ...]:
     """The examples are of one cause, and one kind of record."""
     by_place: dict[Place | None, list[Example]] = defaultdict(list)
     for each in examples:
@@ -44,7 +44,7 @@ def fit_forms(examples: Sequence[Example], seed: int = 0) -> tuple[Form, ...]:
     forms: list[Form] = []
     usual = sum((_traits_of(each) for each in examples), np.zeros((len(COLUMNS), len(_TRAITS))))
     for place in sorted(by_place, key=[None, *Place].index):
-        mixture = _Mixture(by_place[place], usual, np.random.default_rng(seed))
+        mixture = _Mixture(by_place[place], usual, np.random.default_rng(0))
         forms += mixture.forms(place, len(by_place[place]) / len(examples))
     return tuple(forms)
 

@@ -118,11 +118,9 @@ def _time_right(fault: FaultRecord, truth: Sequence[FaultRecord], heard: Sequenc
         until_t - said.t for said, until_t in zip(naming, ends_t, strict=False) if is_right(said, fault, truth)
     )
     first_t = next((said.t for said in heard if said.incident), end_t)
-    return (
-        min(1.0, right_s / (end_t - first_t))
-        if end_t > first_t
-        else float(bool(naming) and is_right(naming[-1], fault, truth))
-    )
+    if end_t > first_t:
+        return min(1.0, right_s / (end_t - first_t))
+    return float(bool(naming) and is_right(naming[-1], fault, truth))
 
 
 def _wrong_answer(last: Said | None, truth: Iterable[FaultRecord]) -> str:

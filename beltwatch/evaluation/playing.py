@@ -58,7 +58,7 @@ class Played:
     tokens_estimated: bool
     fallbacks: int  # questions that the model could not answer, each of which counts as its miss
     verdicts: tuple[Said, ...]
-    shortened: int = 0  # prompts that were cut to fit the model's context
+    shortened: int  # prompts that were cut to fit the model's context
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,6 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
-from agent.ledger import BUILT_IN
 from beltwatch.evaluation.judging import Case
 from beltwatch.evaluation.learning import Learning
 from beltwatch.evaluation.playing import Outcome, Played
@@ -28,8 +27,8 @@ class Score:
 
     memory: str
     runs: tuple[Played, ...]
-    reasoner: str = BUILT_IN
-    name: str = ""  # what tells it from the others on its board
+    reasoner: str
+    name: str  # what tells it from the others on its board
 
     @property
     def cases(self) -> list[Case]:
@@ -126,7 +125,7 @@ class Score:
         """The headline figures in words, by column."""
         seconds, error = self.median_seconds_to_cause, self.calibration_error
         return {
-            "Memory": self.name or self.memory,
+            "Memory": self.name,
             "Right first": str(self.share("top1")),
             "95% interval": self.share("top1").span,
             "Time right": "-" if self.time_right is None else f"{self.time_right:.1%}",

@@ -24,5 +24,5 @@ def stored_board() -> Scoreboard:
 
 
 if __name__ == "__main__":
-    outcomes = running.evaluate(STUDY.tasks(no_site()), running.processes(running.cores()), {}, lambda _: None)
+    outcomes = running.evaluate(STUDY.tasks(no_site()), running.processes(running.cores()))
     FILE.write_bytes(gzip.compress(json.dumps([codec.dump(each) for each in outcomes]).encode(), mtime=0))

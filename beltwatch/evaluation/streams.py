@@ -40,15 +40,11 @@ def learning_stream(rng: Random) -> Stream:
         changed += [len(plans) + place for place, each in enumerate(turn) if each is after]
         plans += [_showing(each, rng) if each else _any_fault(rng.choice(list(FAULTS)), rng, line) for each in turn]
     timed = [plan.model_copy(update={"at_s": float(rng.randint(400, 700))}) for plan in plans]
-    return Stream(
-        tuple(
-            Scenario(
-                duration_s=plan.at_s + (plan.ramp_s or 0) + SHOWS_WITHIN_S, line=line, operator=operator, faults=(plan,)
-            )
-            for plan in timed
-        ),
-        tuple(changed),
-    )
+    scenarios = []
+    for plan in timed:
+        duration_s = plan.at_s + (plan.ramp_s or 0) + SHOWS_WITHIN_S
+        scenarios.append(Scenario(duration_s=duration_s, line=line, operator=operator, faults=(plan,)))
+    return Stream(tuple(scenarios), tuple(changed))
 
 
 def _habits(rng: Random, line: LineSpec) -> tuple[list[FaultPlan], list[FaultPlan | None]]:

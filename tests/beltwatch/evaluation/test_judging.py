@@ -85,7 +85,8 @@ def test_intervals_are_wilsons(hits, of, interval):
 def test_a_score_sums_up_its_cases():
     endings = [[said(110, "jam", 0.9)], [said(130, "jam", 1.0)], [said(110, "overload", 0.3)], []]
     cases = tuple(judge(JAM, [JAM], verdicts, [], 900) for verdicts in endings)
-    score = Score("full", (Played(cases, (), 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, ()),)).to_json()
+    played = Played(cases, (), 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, (), 0)
+    score = Score("full", (played,), "built-in", "full").to_json()
     assert score["calibration_error"] == pytest.approx((0.1 + 0.3) / 3, abs=1e-4)
     assert score["confusion"] == {"jam": {"jam": 2, "overload": 1, "no verdict": 1}}
     assert (score["top1"], score["median_seconds_to_cause"], score["tokens"], score["healthy_hours"]) == (
