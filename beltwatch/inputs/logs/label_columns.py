@@ -79,7 +79,7 @@ def stand_in_code(columns: list[ColumnProfile], texts: list[ColumnProfile]) -> t
 
 def most_troubled(columns: list[ColumnProfile]) -> tuple[str, ...]:
     """Whatever its name, the column whose words mostly speak of trouble."""
-    worded = [each for each in columns if each.shape is None and not each.says(Word.RANK, Word.ASIDE)]
+    worded = [each for each in columns if each.sample and each.shape is None and not each.says(Word.RANK, Word.ASIDE)]
     shares = [(sum(map(speaks_of_trouble, each.sample)) / len(each.sample), each) for each in worded]
     return best_of([(share * each.distinct * (share >= 0.5), each) for share, each in shares])
 

@@ -142,6 +142,11 @@ def workbook(change):
     return file.getvalue()
 
 
+def test_an_empty_column_chosen_as_the_text_leaves_the_code_to_be_found():
+    log = read(log_of("Time,Foo,Bar", *["Motor fault,", "Belt jam,"] * 3), columns={ColumnRole.TEXT: ("Bar",)})
+    assert log.code.names == ["Motor fault", "Belt jam"]
+
+
 def test_a_stray_cell_far_out_is_named_before_the_sheet_is_loaded():
     data = workbook(lambda sheet: sheet.__setitem__("XFD3000", "x"))
     assert sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist()) < 50_000
