@@ -158,8 +158,7 @@ class ViewedLine:
         return self._store.ledger.rows(self.name, t=t)
 
     def call(self, call_id: int) -> CallDetail | None:
-        key = self._store.ledger.key_of(call_id)
-        return self._store.ledger.detail(call_id) if key and key.line == self.name else None
+        return self._store.ledger.detail(call_id, self.name)
 
     def items(self) -> list[Item]:
         return memory.items(self._store, self.catalogue, self.name)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from agent import codec
 from agent.episodes import Review
 from beltwatch.errors import BadInput
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import Signals
@@ -24,10 +24,7 @@ UNDECIDED: dict[str, Any] = {
 }
 
 
-class Advisories:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Advisories(StorePart):
     def change(self, advisory_id: int, **values: Any) -> None:
         """A change to where it stands, which makes a new version."""
         self._update(advisory_id, version=advisories.c.version + 1, **values)
@@ -67,8 +64,7 @@ class Advisories:
         )
 
     def signals(self, advisory_id: int) -> Signals:
-        with self._database.read() as connection:
-            body = connection.scalar(sa.select(advisories.c.signals).where(has_id(advisories, advisory_id)))
+        body = self._scalar(sa.select(advisories.c.signals).where(has_id(advisories, advisory_id)))
         return codec.load(Signals, body or {})
 
     def reviews(self, line: str, incident: int | None = None) -> dict[int, Review]:
@@ -92,10 +88,8 @@ class Advisories:
         return standing
 
     def _update(self, advisory_id: int, **values: Any) -> None:
-        with self._database.write() as connection:
-            connection.execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
+        self._execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
 
     def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[Advisory]:
         query = sa.select(*columns_of(Advisory, advisories)).where(*where).order_by(advisories.c.id.desc()).limit(limit)
-        with self._database.read() as connection:
-            return [codec.load(Advisory, dict(row._mapping)) for row in connection.execute(query.offset(offset))]
+        return self._decoded(Advisory, query.offset(offset))

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from beltwatch.errors import BadInput
-from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import has_id, matching, of_run
 from beltwatch.store.records import AlarmNote, AlarmRecord, Shelving
 from beltwatch.store.tables import alarm_notes, alarms, commands, now
@@ -20,10 +20,7 @@ TIME = re.compile(
 )
 
 
-class Alarms:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Alarms(StorePart):
     def line_of(self, alarm_id: int) -> str:
         return str(self._row(alarm_id).line)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.tables import assessments, sittings
 
 
@@ -21,26 +21,19 @@ class SittingRow:
     ended: bool
 
 
-class Assessments:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Assessments(StorePart):
     def saved(self) -> list[dict[str, Any]]:
-        with self._database.read() as connection:
-            return list(connection.scalars(sa.select(assessments.c.body).order_by(assessments.c.name)))
+        return self._scalars(sa.select(assessments.c.body).order_by(assessments.c.name))
 
     def save(self, name: str, body: Mapping[str, Any]) -> None:
-        with self._database.write() as connection:
-            connection.execute(assessments.insert().values(name=name, body=body))
+        self._execute(assessments.insert().values(name=name, body=body))
 
     def delete(self, name: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(assessments.delete().where(assessments.c.name == name))
+        self._execute(assessments.delete().where(assessments.c.name == name))
 
     def sittings(self) -> list[SittingRow]:
         """Oldest first. Only the last can still be open."""
-        with self._database.read() as connection:
-            return [SittingRow(**row._mapping) for row in connection.execute(sa.select(sittings).order_by("id"))]
+        return self._rows(SittingRow, sa.select(sittings).order_by("id"))
 
     def start(self, body: Mapping[str, Any], exam: bool, seed: int, line: str | None, person: int | None) -> None:
         values = {"assessment": body, "exam": exam, "seed": seed, "line": line, "person": person, "ended": False}
@@ -49,5 +42,4 @@ class Assessments:
             connection.execute(sittings.insert().values(values))
 
     def end(self) -> None:
-        with self._database.write() as connection:
-            connection.execute(sittings.update().where(~sittings.c.ended).values(ended=True))
+        self._execute(sittings.update().where(~sittings.c.ended).values(ended=True))

@@ -2,17 +2,14 @@
 
 import sqlalchemy as sa
 
-from beltwatch.store.database import Database
 from beltwatch.store.lines import Lines, RunKey
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
 from beltwatch.store.records import AuditEntry
 from beltwatch.store.tables import audit, now
 
 
-class Audit:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Audit(StorePart):
     def add(self, line: str, actor: str, role: str, action: str, reason: str = "", advisory: int | None = None) -> None:
         """Dated by the wall clock, and by the line's latest run and time."""
         with self._database.write() as connection:
@@ -25,6 +22,4 @@ class Audit:
     ) -> list[AuditEntry]:
         """The latest `limit`, oldest first."""
         query = sa.select(audit).where(equals(audit.c.line, line), equals(audit.c.advisory, advisory))
-        with self._database.read() as connection:
-            rows = connection.execute(query.order_by(audit.c.id.desc()).limit(limit)).all()
-        return [AuditEntry(**row._mapping) for row in reversed(rows)]
+        return self._rows(AuditEntry, query.order_by(audit.c.id.desc()).limit(limit))[::-1]

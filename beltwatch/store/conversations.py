@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from agent import codec
 from agent.chat.records import ChatTurn
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
 from beltwatch.store.tables import Text, WallTime, metadata, now
 
@@ -23,15 +23,11 @@ conversations = sa.Table(
 )
 
 
-class Conversations:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Conversations(StorePart):
     def resume(self, line: str, person: str) -> list[ChatTurn]:
         column = conversations.c
         query = sa.select(column.turns).where(column.line == line, column.person == person, column.at >= now() - IDLE)
-        with self._database.read() as connection:
-            turns = connection.scalar(query)
+        turns = self._scalar(query)
         return [codec.load(ChatTurn, turn) for turn in turns or ()]
 
     def save(self, line: str, person: str, turns: Sequence[ChatTurn]) -> None:
@@ -45,5 +41,4 @@ class Conversations:
     def erase(self, person: str, line: str | None = None) -> None:
         """On every line, unless one is named."""
         theirs = (conversations.c.person == person) & equals(conversations.c.line, line)
-        with self._database.write() as connection:
-            connection.execute(conversations.delete().where(theirs))
+        self._execute(conversations.delete().where(theirs))

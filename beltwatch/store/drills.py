@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
 from beltwatch.store.tables import drills, open_drills, people
 
@@ -24,17 +24,12 @@ class DrillRow:
     name: str | None  # the person's, as it is now
 
 
-class Drills:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Drills(StorePart):
     def rows(self, limit: int | None = None, **wanted: object) -> list[DrillRow]:
         """Newest first. `wanted` gives the values of columns, and one that is None is not asked about."""
         query = sa.select(drills, people.c.name).outerjoin(people, people.c.id == drills.c.person)
         query = query.where(*(equals(drills.c[column], value) for column, value in wanted.items()))
-        with self._database.read() as connection:
-            rows = connection.execute(query.order_by(drills.c.id.desc()).limit(limit))
-            return [DrillRow(**row._mapping) for row in rows]
+        return self._rows(DrillRow, query.order_by(drills.c.id.desc()).limit(limit))
 
     def under_way(self) -> dict[str, dict[str, Any]]:
         """By line. They name their faults."""

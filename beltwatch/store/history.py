@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from agent import codec
 from agent.observations import Observation
 from agent.verdicts import Verdict
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, of_run
 from beltwatch.store.tables import commands, events, lines, runs, seats, verdicts
 from sim.events import EVENT_TYPES, Current, Event, Proximity, Speed
@@ -41,10 +41,7 @@ class VerdictRecord:
     call: int | None
 
 
-class History:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class History(StorePart):
     def events(
         self,
         line: str,
@@ -65,8 +62,7 @@ class History:
     def end_times(self, line: str, run: int | None = None) -> list[float]:
         """The time of each run's last event."""
         query = sa.select(sa.func.max(events.c.t)).where(of_run(events, line, run)).group_by(events.c.run)
-        with self._database.read() as connection:
-            return list(connection.scalars(query))
+        return self._scalars(query)
 
     def prune_closed(self) -> bool:
         """Delete some signals of the simulated lines that nobody holds or has a seat at. Says if more may be left.
@@ -86,9 +82,7 @@ class History:
             events.c.id < last.scalar_subquery(),
             simulated,
         )
-        with self._database.read() as connection:
-            found = [dict(row._mapping) for row in connection.execute(stale.limit(PRUNED_AT_ONCE))]
-        if found:
+        if found := self._rows(dict, stale.limit(PRUNED_AT_ONCE)):
             with self._database.write() as connection:
                 connection.execute(events.delete().where(*(events.c[n] == sa.bindparam(n) for n in found[0])), found)
         return len(found) == PRUNED_AT_ONCE
@@ -97,22 +91,13 @@ class History:
         """Oldest first. They include the trainer's, which name faults."""
         query = sa.select(*columns_of(CommandRecord, commands))
         query = query.where(of_run(commands, line, run)).order_by(commands.c.id)
-        with self._database.read() as connection:
-            return [CommandRecord(**row._mapping) for row in connection.execute(query)]
+        return self._rows(CommandRecord, query)
 
     def verdicts(
         self, line: str, run: int | None = None, incident: int | None = None, limit: int | None = None
     ) -> list[VerdictRecord]:
         """The latest `limit`, oldest first."""
-        query = sa.select(verdicts).where(of_run(verdicts, line, run), equals(verdicts.c.incident, incident))
-        with self._database.read() as connection:
-            rows = connection.execute(query.order_by(verdicts.c.id.desc()).limit(limit)).all()
-        return [
-            VerdictRecord(
-                row.run,
-                codec.load(Verdict, row.body),
-                tuple(codec.load(Observation, each) for each in row.observations),
-                row.call,
-            )
-            for row in reversed(rows)
-        ]
+        column = verdicts.c
+        query = sa.select(column.run, column.body.label("verdict"), column.observations, column.call)
+        query = query.where(of_run(verdicts, line, run), equals(column.incident, incident))
+        return self._decoded(VerdictRecord, query.order_by(column.id.desc()).limit(limit))[::-1]

@@ -1,10 +1,12 @@
 """Memory items, of lines and of people."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from agent.memory.items import Erase, Item, ItemCache, ItemKind, Owner
-from beltwatch.store.database import Database
 from beltwatch.store.lines import Forgetting, Lines
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import has_id, matching
 from beltwatch.store.tables import items
 
@@ -23,10 +25,7 @@ def _versions_of(owner: Owner, kind: ItemKind, key: str) -> sa.ColumnElement[boo
     return _owned_by(owner) & (items.c.kind == kind) & (items.c.key == key)
 
 
-class Items:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Items(StorePart):
     def load(self, owner: Owner, incident: int | None = None) -> list[Item]:
         """Oldest first. With `incident`, only what a decision on it can change: its episode, and the facts."""
         if incident is None:
@@ -41,8 +40,7 @@ class Items:
 
     def episode_count(self, owner: Owner) -> int:
         query = sa.select(sa.func.count(items.c.key.distinct())).where(_episodes_of(owner))
-        with self._database.read() as connection:
-            return connection.scalar(query) or 0
+        return self._scalar(query) or 0
 
     def latest_episodes(self, owner: Owner, limit: int, text: str = "") -> list[Item]:
         """Newest first. A search also gives those of format 0003, whose stored text is only codes."""
@@ -61,8 +59,7 @@ class Items:
     def owners(self, person: str) -> list[Owner]:
         """Every owner that stands for this person."""
         query = sa.select(items.c.line).where(items.c.person == person).distinct().order_by(items.c.line)
-        with self._database.read() as connection:
-            return [Owner(line, person) for line in connection.scalars(query)] if person else []
+        return [Owner(line, person) for line in self._scalars(query)] if person else []
 
     def get(self, item_id: int) -> Item | None:
         """Any version."""
@@ -86,8 +83,7 @@ class Items:
             apply_changes(connection, cache)
 
     def _select(self, *where: sa.ColumnElement[bool]) -> list[Item]:
-        with self._database.read() as connection:
-            return list(map(_item, connection.execute(sa.select(items).where(*where).order_by(items.c.id)).mappings()))
+        return self._rows(_item, sa.select(items).where(*where).order_by(items.c.id))
 
 
 def apply_changes(connection: sa.Connection, cache: ItemCache) -> None:
@@ -110,6 +106,6 @@ def apply_changes(connection: sa.Connection, cache: ItemCache) -> None:
         connection.execute(items.insert(), values | owned | freed.pop((change.kind, change.key), {}))
 
 
-def _item(row: sa.RowMapping) -> Item:
+def _item(**row: Any) -> Item:
     plain = {name: row[name] for name in ("id", "key", "text", "body", "source", "t", "expires_t")}
     return Item(Owner(row["line"], row["person"]), ItemKind(row["kind"]), **plain)

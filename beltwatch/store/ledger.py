@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from agent import codec
 from agent.context import Context, Layer, Note
 from agent.ledger import Call
-from beltwatch.store.database import Database
 from beltwatch.store.lines import RunKey
-from beltwatch.store.queries import columns_of, has_id, of_run
+from beltwatch.store.part import StorePart
+from beltwatch.store.queries import columns_of, equals, has_id, of_run
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
@@ -23,9 +23,9 @@ def counts_of(call: Call) -> dict[str, Any]:
     return counts | {"at": now(), "model": f"{call.model}{SERVED_BY}{call.provider}" if call.provider else call.model}
 
 
-def _ledger_row(row: sa.Row[Any]) -> LedgerRow:
-    model, _, provider = row.model.partition(SERVED_BY)
-    return codec.load(LedgerRow, dict(row._mapping) | {"model": model, "provider": provider})
+def _ledger_row(model: str, **row: Any) -> LedgerRow:
+    name, _, provider = model.partition(SERVED_BY)
+    return codec.load(LedgerRow, row | {"model": name, "provider": provider})
 
 
 def packed_detail(call: Call) -> bytes:
@@ -52,36 +52,24 @@ def _entries(context: Context) -> tuple[ContextEntry, ...]:
     return (*entries, ContextEntry(Layer.NEW, Fate.KEPT, new, make_up[Layer.NEW]))
 
 
-class Ledger:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Ledger(StorePart):
     def count(self, key: RunKey, t: float, call: Call) -> None:
         """A call that is no part of a run, such as a person's private chat. None of its words are kept."""
-        with self._database.write() as connection:
-            connection.execute(calls.insert().values(key.at(t) | counts_of(call)))
+        self._execute(calls.insert().values(key.at(t) | counts_of(call)))
 
     def rows(self, line: str, limit: int | None = None, *, t: float | None = None) -> list[LedgerRow]:
         """The latest `limit`, oldest first. With `t`, only those at that line time in a run that stands."""
         query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
         query = query if t is None else query.where(calls.c.t == t, of_run(calls, line))
-        with self._database.read() as connection:
-            rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit)).all()
-        return [_ledger_row(row) for row in reversed(rows)]
+        return self._rows(_ledger_row, query.order_by(calls.c.id.desc()).limit(limit))[::-1]
 
-    def key_of(self, call_id: int) -> RunKey | None:
-        with self._database.read() as connection:
-            row = connection.execute(sa.select(calls.c.line, calls.c.run).where(has_id(calls, call_id))).first()
-        return RunKey(row.line, row.run) if row else None
-
-    def detail(self, call_id: int) -> CallDetail | None:
-        with self._database.read() as connection:
-            packed = connection.scalar(sa.select(calls.c.detail).where(has_id(calls, call_id)))
+    def detail(self, call_id: int, line: str | None = None) -> CallDetail | None:
+        """With `line`, a call on another line has none."""
+        packed = self._scalar(sa.select(calls.c.detail).where(has_id(calls, call_id), equals(calls.c.line, line)))
         return codec.load(CallDetail, json.loads(zlib.decompress(packed))) if packed else None
 
     def spent_today(self) -> int:
         """Tokens that models have used since midnight UTC, on every line."""
         midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
         total = sa.select(sa.func.sum(calls.c.prompt_tokens + calls.c.completion_tokens))
-        with self._database.read() as connection:
-            return int(connection.scalar(total.where(calls.c.at >= midnight, calls.c.sent)) or 0)
+        return int(self._scalar(total.where(calls.c.at >= midnight, calls.c.sent)) or 0)

@@ -9,10 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agent import codec
 from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of
 from beltwatch.store.tables import forgettings, lines, runs
 
@@ -76,38 +75,31 @@ def checked_line_name(name: str) -> str:
     return name
 
 
-class Lines:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Lines(StorePart):
     def names(self) -> list[str]:
-        with self._database.read() as connection:
-            return list(connection.scalars(sa.select(lines.c.name).where(lines.c.run > 0).order_by(lines.c.name)))
+        return self._scalars(sa.select(lines.c.name).where(lines.c.run > 0).order_by(lines.c.name))
 
     def get(self, name: str) -> LineRecord:
         """A line that has never run has run 0."""
-        with self._database.read() as connection:
-            row = connection.execute(sa.select(lines).where(lines.c.name == name)).first()
-        return LineRecord(**row._mapping) if row else LineRecord(name)
+        found = self._rows(LineRecord, sa.select(lines).where(lines.c.name == name))
+        return found[0] if found else LineRecord(name)
 
     @contextmanager
     def locked(self, name: str) -> Iterator[LineRecord]:
         """A transaction in which nobody else can change this line's history, memory or decisions."""
-        with self._database.write() as connection:
-            row = connection.execute(sa.select(lines).where(lines.c.name == name).with_for_update()).first()
-            yield LineRecord(**row._mapping) if row else LineRecord(name)
+        with self._database.write():
+            found = self._rows(LineRecord, sa.select(lines).where(lines.c.name == name).with_for_update())
+            yield found[0] if found else LineRecord(name)
 
     def runs(self, name: str) -> list[RunRecord]:
         """Newest first."""
         query = sa.select(*columns_of(RunRecord, runs)).where(runs.c.line == name).order_by(runs.c.run.desc())
-        with self._database.read() as connection:
-            return [RunRecord(**row._mapping) for row in connection.execute(query)]
+        return self._rows(RunRecord, query)
 
     def forgettings(self, name: str) -> list[Forgetting]:
         """Oldest first."""
         query = sa.select(*columns_of(Forgetting, forgettings)).where(forgettings.c.line == name).order_by("revision")
-        with self._database.read() as connection:
-            return [codec.load(Forgetting, dict(row._mapping)) for row in connection.execute(query)]
+        return self._decoded(Forgetting, query)
 
     def revise(self, name: str, forgotten: Forgetting | None = None) -> None:
         """Tell whoever holds the line to read its memory and its decisions again."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import inserted_id
 from beltwatch.store.records import Person
 from beltwatch.store.tables import alarm_notes, alarms, commands, drills, items, people, seats, sittings
@@ -14,14 +14,10 @@ ERASED = "someone erased"
 NAMED_IN = (commands.c.actor, alarms.c.acknowledged_by, alarm_notes.c.author, tickets.c.person)
 
 
-class People:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class People(StorePart):
     def all(self) -> list[Person]:
         """By name; of two with one name, the one on the roster first."""
-        with self._database.read() as connection:
-            found = [Person(**row._mapping) for row in connection.execute(sa.select(people))]
+        found = self._rows(Person, sa.select(people))
         return sorted(found, key=lambda each: (each.name.casefold(), each.code is None))
 
     def named(self, name: str, *, trusted: bool = False) -> Person | None:
@@ -38,11 +34,10 @@ class People:
             return Person(inserted_id(connection, people.insert().values(name=name, code=code)), name, code)
 
     def put(self, person: Person) -> None:
-        with self._database.write() as connection:
-            connection.execute(
-                people.update().where(people.c.id == person.id).values(name=person.name, code=person.code)
-            )
-            connection.execute(seats.update().where(seats.c.person == person.id).values(trainee=person.name))
+        self._execute(
+            people.update().where(people.c.id == person.id).values(name=person.name, code=person.code),
+            seats.update().where(seats.c.person == person.id).values(trainee=person.name),
+        )
 
     def merge(self, guest: Person, into: Person) -> None:
         with self._database.write() as connection:

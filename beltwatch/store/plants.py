@@ -11,7 +11,7 @@ from sqlalchemy import Column
 from sqlalchemy.dialects import postgresql, sqlite
 
 from beltwatch.errors import BeltwatchError
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, inserted_id
 from beltwatch.store.tables import RowId, Text, WallTime, metadata, now
 
@@ -121,16 +121,12 @@ class PlantChange:
     files: Sequence[dict[str, Any]] = ()  # those of a new import
     days: Sequence[DayRow] = ()
     undone: int | None = None
-    incidents: Mapping[str, tuple[int, Sequence[IncidentRow]]] = field(
-        default_factory=dict
-    )  # how many, and the changed
+    # By conveyor: how many it has now, and those that have changed.
+    incidents: Mapping[str, tuple[int, Sequence[IncidentRow]]] = field(default_factory=dict)
     causes: Mapping[str, Sequence[CauseRow]] = field(default_factory=dict)  # all of that conveyor's
 
 
-class Plants:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Plants(StorePart):
     def all(self) -> list[PlantRow]:
         return self._rows(PlantRow, sa.select(*columns_of(PlantRow, plants)).order_by(plants.c.key))
 
@@ -159,8 +155,7 @@ class Plants:
         return self._rows(IncidentRow, query.order_by(incidents.c.number))
 
     def summaries(self, plant: PlantRow) -> list[dict[str, Any]]:
-        with self._database.read() as connection:
-            return list(connection.scalars(sa.select(incidents.c.summary).where(incidents.c.plant == plant.key)))
+        return self._scalars(sa.select(incidents.c.summary).where(incidents.c.plant == plant.key))
 
     def causes(self, plant: PlantRow, asset: str) -> list[CauseRow]:
         query = sa.select(*columns_of(CauseRow, causes)).where(causes.c.plant == plant.key, causes.c.asset == asset)
@@ -208,7 +203,3 @@ class Plants:
             connection.execute(plants.delete().where(plants.c.key == plant.key))
             for table in (imports, days, incidents, causes):
                 connection.execute(table.delete().where(table.c.plant == plant.key))
-
-    def _rows(self, record: type[Any], query: sa.Select[Any]) -> list[Any]:
-        with self._database.read() as connection:
-            return [record(**row._mapping) for row in connection.execute(query)]

@@ -5,17 +5,14 @@ from hashlib import sha256
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from beltwatch.store.database import Database
+from beltwatch.store.part import StorePart
 from beltwatch.store.tables import keys, runs, sites
 
 CHOSEN = "site"
 
 
-class Sites:
+class Sites(StorePart):
     """An empty text stands for the built-in line."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
 
     def keep(self, text: str) -> str | None:
         """Returns its digest."""
@@ -23,8 +20,7 @@ class Sites:
             return None
         digest = sha256(text.encode(errors="replace")).hexdigest()
         insert = (sqlite if self._database.path else postgresql).insert(sites)
-        with self._database.write() as connection:
-            connection.execute(insert.values(digest=digest, text=text).on_conflict_do_nothing())
+        self._execute(insert.values(digest=digest, text=text).on_conflict_do_nothing())
         return digest
 
     def of_line(self, line: str) -> list[str]:
@@ -32,18 +28,15 @@ class Sites:
         used = sa.select(runs.c.site, sa.func.max(runs.c.run).label("last")).where(runs.c.line == line)
         latest = used.group_by(runs.c.site).subquery()
         query = sa.select(sites.c.text).select_from(latest.outerjoin(sites, sites.c.digest == latest.c.site))
-        with self._database.read() as connection:
-            return [text or "" for text in connection.scalars(query.order_by(latest.c.last.desc()))]
+        return [text or "" for text in self._scalars(query.order_by(latest.c.last.desc()))]
 
     def of_run(self, line: str, run: int) -> str:
         query = sa.select(sites.c.text).join(runs, runs.c.site == sites.c.digest)
-        with self._database.read() as connection:
-            return connection.scalar(query.where(runs.c.line == line, runs.c.run == run)) or ""
+        return self._scalar(query.where(runs.c.line == line, runs.c.run == run)) or ""
 
     def chosen(self) -> str:
         query = sa.select(sites.c.text).join(keys, keys.c.value == sites.c.digest).where(keys.c.name == CHOSEN)
-        with self._database.read() as connection:
-            return connection.scalar(query) or ""
+        return self._scalar(query) or ""
 
     def choose(self, text: str) -> None:
         with self._database.write() as connection:

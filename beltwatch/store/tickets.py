@@ -4,14 +4,16 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from agent import codec
 from agent.chat.records import Escalation, Priority
 from beltwatch.errors import BadInput
-from beltwatch.store.database import Database
 from beltwatch.store.lines import Lines, RunKey
+from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, inserted_id
 from beltwatch.store.records import Ticket
 from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
+
+LATEST_CLOSED = 20
+LATEST_OWN = 5
 
 tickets = sa.Table(
     "tickets",
@@ -37,10 +39,7 @@ def _of(person: str, browser: str) -> sa.ColumnElement[bool]:
     return (tickets.c.person == person) & (tickets.c.browser == browser)
 
 
-class Tickets:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Tickets(StorePart):
     def open(self, line: str, person: str, escalation: Escalation, browser: str = "") -> Ticket:
         """An incident has one ticket for good; a person who repeats a message has one for as long as it is open."""
         column = tickets.c
@@ -68,13 +67,13 @@ class Tickets:
         found = self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_(None))
         return sorted(found, key=lambda ticket: (list(Priority).index(ticket.priority), ticket.id))
 
-    def closed(self, line: str | None = None, limit: int = 20) -> list[Ticket]:
+    def closed(self, line: str) -> list[Ticket]:
         """Newest first."""
-        return self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_not(None), limit=limit)
+        return self._select(tickets.c.line == line, tickets.c.closed_at.is_not(None), limit=LATEST_CLOSED)
 
-    def of_person(self, line: str, person: str, browser: str = "", limit: int = 5) -> list[Ticket]:
+    def of_person(self, line: str, person: str, browser: str = "") -> list[Ticket]:
         """Newest first. Those who gave no name cannot be told apart, so they are shown none."""
-        return self._select(tickets.c.line == line, _of(person, browser), limit=limit) if person else []
+        return self._select(tickets.c.line == line, _of(person, browser), limit=LATEST_OWN) if person else []
 
     def close(self, ticket_id: int, by: str, reply: str) -> bool:
         """False where it was closed already: the first to close it wins."""
@@ -85,5 +84,4 @@ class Tickets:
 
     def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Ticket]:
         query = sa.select(*columns_of(Ticket, tickets)).where(*where).order_by(tickets.c.id.desc()).limit(limit)
-        with self._database.read() as connection:
-            return [codec.load(Ticket, dict(row._mapping)) for row in connection.execute(query)]
+        return self._decoded(Ticket, query)

@@ -165,6 +165,13 @@ def test_a_damaged_row_is_named_without_a_traceback(cli, path, advice):
     assert "holds a damaged row" in cli("review", "list").err
 
 
+def test_a_damaged_verdict_is_reported_as_a_damaged_row(path):
+    play_jam()
+    run_sql(path, "UPDATE verdicts SET body = '{}'")
+    with Store(str(path)) as store, pytest.raises(StoreError, match="holds a damaged row"):
+        store.history.verdicts("L")
+
+
 def test_a_backup_that_fails_leaves_nothing_behind(cli, path, monkeypatch, tmp_path):
     class FullDisk(sqlite3.Connection):
         def backup(self, copy):
