@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from beltwatch.store.conversations import conversations
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import inserted_id
 from beltwatch.store.records import Person
@@ -53,5 +54,6 @@ class People(StorePart):
             for name in names:
                 theirs = (items.c.person == name) | items.c.person.startswith(f"{name} @", autoescape=True)
                 connection.execute(items.delete().where(theirs))
+                connection.execute(conversations.delete().where(conversations.c.person == name))
                 for column in NAMED_IN:
                     connection.execute(column.table.update().where(column == name).values({column: ERASED}))

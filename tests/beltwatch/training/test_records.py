@@ -116,6 +116,7 @@ def test_erasing_someone_in_mid_drill_leaves_neither_of_their_names_in_the_store
         server.desk.note_alarm(zed.actor, zed.viewed.alarms()[0].id, "Seen it")
         for message in ("Remember that I work nights", "I have hurt my hand in the belt"):
             zed.viewed.asker(Visit()).answer(message)
+        server.store.conversations.save("line-1", "Zed Quux", [])
         person = records(server)["Zed Quux"].person
         roster(server).rename(person.id, "Zed Corge")
         zed.desk.practise_weak_spot(zed.line.snapshot.run)
