@@ -19,18 +19,27 @@ MAKE_SAFE = (commands.Acknowledge(), commands.Stop(), commands.LockOut())
 RECOVERY = (*MAKE_SAFE, commands.Repair(), commands.Unlock(), commands.ResetEStop(), commands.Start())
 
 
-def finish_any_check(driver: Driver) -> None:
-    """A paused demo has no clock to wait on, so a field check gives its result at once."""
-    if (done_t := driver.run.conveyor.view().check_done_t) is not None:
-        driver.advance_to(done_t + 1)
+class CaptionedDemo(Script):
+    """What both demos do alike."""
+
+    def __init__(self, driver: Driver, caption: str) -> None:
+        super().__init__(driver)
+        self.step, self._caption = DemoStep.PLAYING, caption
+
+    def obeyed(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
+        """A paused demo has no clock to wait on, so a field check gives its result at once."""
+        if self.step is DemoStep.PAUSED and (done_t := self.driver.run.conveyor.view().check_done_t) is not None:
+            self.driver.advance_to(done_t + 1)
+
+    def rewound(self, t: float, events: Sequence[Event]) -> None:
+        self.driver.end_script()
 
 
-class Demo(Script):
+class Demo(CaptionedDemo):
     """It follows the alarms as they really come; it knows nothing that the operator could not see."""
 
     def __init__(self, driver: Driver, actor: Actor) -> None:
-        super().__init__(driver)
-        self.step, self._caption = DemoStep.PLAYING, STORY["opening"]
+        super().__init__(driver, STORY["opening"])
         self._actor, self._speed_before, driver.speed = actor, driver.speed, STORY["speed"]
         self._estop_t, self._pause_t, self._alarms = inf, inf, 0
 
@@ -57,13 +66,6 @@ class Demo(Script):
     def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
             self.driver.end_script()  # the trainer has taken over
-
-    def obeyed(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
-        if self.step is DemoStep.PAUSED:
-            finish_any_check(self.driver)
-
-    def rewound(self, t: float, events: Sequence[Event]) -> None:
-        self.driver.end_script()
 
     def leave(self) -> None:
         if self.step is not DemoStep.DONE:

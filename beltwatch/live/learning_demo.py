@@ -9,8 +9,8 @@ from pathlib import Path
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Action, Actor, Role
 from beltwatch.errors import BadInput
-from beltwatch.live.demo import RECOVERY, finish_any_check
-from beltwatch.live.driver import Control, Driver, Script
+from beltwatch.live.demo import RECOVERY, CaptionedDemo
+from beltwatch.live.driver import Control, Driver
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim import commands
 from sim.scenario import Scenario
@@ -19,12 +19,12 @@ LESSON = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="u
 CATCH_UP_S = 5.0
 
 
-class LearningDemo(Script):
+class LearningDemo(CaptionedDemo):
     """Its captions quote the agent's own verdicts, so they stay true whatever the reviewer decides."""
 
     def __init__(self, driver: Driver) -> None:
-        super().__init__(driver)
-        self.step, self._caption, driver.speed = DemoStep.PLAYING, LESSON["captions"]["first"], LESSON["speed"]
+        super().__init__(driver, LESSON["captions"]["first"])
+        driver.speed = LESSON["speed"]
         origin = driver.run.origin
         self._pauses_t = [origin.t + each.at_s + LESSON["judged_after_s"] for each in origin.scenario.faults]
 
@@ -45,13 +45,6 @@ class LearningDemo(Script):
     def vet(self, role: Role, command: commands.Command | Control) -> None:
         if isinstance(command, commands.Inject | commands.RemoveFault):
             self.driver.end_script()  # the trainer has taken over
-
-    def obeyed(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
-        if self.step is DemoStep.PAUSED:
-            finish_any_check(self.driver)
-
-    def rewound(self, t: float, events: object) -> None:
-        self.driver.end_script()
 
     def go_on(self, actor: Actor) -> None:
         for command in RECOVERY:
