@@ -12,7 +12,6 @@ Layout = Mapping[str, Any]
 INK = "var(--st-text-color)"
 GREY = "var(--st-gray-color)"
 RULE = "var(--st-border-color)"
-PAPER = "var(--st-secondary-background-color)"
 BLUE = "var(--st-blue-color)"
 VIOLET = "var(--st-violet-color)"
 RED = "var(--st-red-color)"

@@ -60,13 +60,17 @@ def kept(key: str) -> dict[str, Any]:
     return {"key": f"kept-{key}", "persist_state": "session"}
 
 
+def search_box(row: DeltaGenerator, what: str) -> str:
+    label = f"Search {what}"
+    return row.text_input(label, type="search", placeholder=label, label_visibility="collapsed", live=True).strip()
+
+
 def search_and_export(what: str, export: Callable[[str], bytes]) -> str:
     """The text searched for. `export(text)` runs only on a click, and gives every row that matches.
 
     Draw it outside any timed fragment, whose next refresh would drop a download that is on its way.
     """
     row = st.container(horizontal=True, gap="xsmall", wrap=False)
-    label = f"Search {what}"
-    text = row.text_input(label, type="search", placeholder=label, label_visibility="collapsed", live=True).strip()
+    text = search_box(row, what)
     download(row, "CSV", f"{what}.csv", partial(export, text))
     return text

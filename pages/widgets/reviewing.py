@@ -14,6 +14,7 @@ from pages.widgets.dialogs import open_dialog
 from pages.widgets.empty import empty, fill_actions
 from pages.widgets.fragments import fragment
 from pages.widgets.listing import download, search_and_export
+from pages.widgets.memory.calls import prompt_and_reply
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
 
@@ -93,21 +94,13 @@ def _detail(advisory: Advisory) -> None:
         panel("evidence", advice=advisory.advice)
     if (prompt := st.expander("The exact prompt and reply", key="prompt", on_change="rerun")).open:
         with prompt:
-            _prompt_and_reply(advisory)
+            if advisory.call and (call := line.call(advisory.call)):
+                prompt_and_reply(call, advisory.advice.reasoner)
+            else:
+                st.caption("This prompt is no longer kept.")
     if (trail := st.expander("This advisory's audit trail", key="trail", on_change="rerun")).open:
         with trail:
             panel("audit", entries=line.audit(advisory.id))
-
-
-def _prompt_and_reply(advisory: Advisory) -> None:
-    call = viewer.line().call(advisory.call) if advisory.call else None
-    if not call:
-        st.caption("This prompt is no longer kept.")
-        return
-    panel(
-        "transcript",
-        messages=[*call.messages, {"role": f"reply from {advisory.advice.reasoner}", "content": call.reply}],
-    )
 
 
 def audit_trail() -> None:

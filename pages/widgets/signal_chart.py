@@ -11,12 +11,9 @@ from sim.events import Place
 PRIORITY_MARKS = {1: ("square", RED, "#fff"), 2: ("triangle-up", ORANGE, "#111"), 3: ("diamond", YELLOW, "#111")}
 LANES = {Place.ENTRY: 3, Place.MIDDLE: 2, Place.EXIT: 1}
 MIN_WIDTH_S = 60
-ALARM_LANE = {
-    "overlaying": "y",
-    "range": [-1, 0.2],
-    "visible": False,
-    "fixedrange": True,
-}  # along the top of the current
+# Along the top of the current.
+ALARM_LANE = {"overlaying": "y", "range": [-1, 0.2], "visible": False, "fixedrange": True}
+EYE_LANES = {"tickvals": list(LANES.values()), "ticktext": list(LANES), "showgrid": False, "fixedrange": True}
 
 
 def signal_chart(
@@ -75,7 +72,7 @@ def _layout(signals: Signals, revision: object) -> Layout:
         "yaxis4": ALARM_LANE,
         "yaxis": {"domain": [0.52, 1], **_scale(signals.amps, signals.high_amps, "A"), "nticks": 4},
         "yaxis2": {"domain": [0.28, 0.45], **_scale(signals.speed_mps, signals.underspeed_mps, "m/s"), "nticks": 2},
-        "yaxis3": {"domain": [0, 0.23], "range": [0.4, 3.6], **_named_lanes({str(k): v for k, v in LANES.items()})},
+        "yaxis3": {"domain": [0, 0.23], "range": [0.4, 3.6], **EYE_LANES},
         "shapes": [_limit_line(axis, value) for axis, value, _ in limits],
         "annotations": [_limit_label(*limit) for limit in limits],
     }
@@ -86,10 +83,6 @@ def _scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
     highest = max((value for _, value in samples), default=0)
     top = min(max(highest * 1.08, limit * 1.5), limit * 2.5) if limit else highest * 1.1 or 1
     return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}"}
-
-
-def _named_lanes(lanes: dict[str, int]) -> Layout:
-    return {"tickvals": list(lanes.values()), "ticktext": list(lanes), "showgrid": False, "fixedrange": True}
 
 
 def _limit_line(axis: str, value: float) -> Layout:

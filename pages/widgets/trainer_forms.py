@@ -8,6 +8,7 @@ import streamlit as st
 from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from beltwatch.errors import BadInput
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
+from beltwatch.live.driver import MAX_SEED
 from beltwatch.prices import example_model
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude
@@ -16,7 +17,9 @@ from sim.scenario import scenario_names
 
 def new_run(after_run: int) -> None:
     scenario = st.selectbox("Scenario", scenario_names(), index=None, placeholder="A line with nothing wrong")
-    seed = st.number_input("Seed", 0, 2**31 - 1, None, placeholder="Any", help="The same seed gives the same parcels.")
+    seed = st.number_input(
+        "Seed", 0, MAX_SEED - 1, None, placeholder="Any", help="The same seed gives the same parcels."
+    )
     st.caption("The line starts afresh on the same clock. The agent keeps its memory.")
     if st.button("Start the run", type="primary"):
         conclude(partial(viewer.submit, NewRun(after_run, scenario, seed)))

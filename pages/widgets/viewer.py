@@ -169,9 +169,8 @@ def _actor(held: Pass | None, name: str, role: Role | None, on_line: str) -> Act
     if held is None and not gate.required:
         return Actor(name, frozenset({role} if role else Role))
     if signed_in := held and gate.actor(held):
-        reviews = Role.TRAINER in signed_in.roles and current_server().demos.find(
-            on_line
-        )  # in a demo they play that part too
+        # In a demo the trainer plays the reviewer's part too.
+        reviews = Role.TRAINER in signed_in.roles and current_server().demos.find(on_line)
         return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, on_line)}) if reviews else signed_in
     raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
 

@@ -40,6 +40,10 @@ def no_calls() -> None:
     )
 
 
+def prompt_and_reply(detail: CallDetail, reasoner: str) -> None:
+    panel("transcript", messages=[*detail.messages, {"role": f"reply from {reasoner}", "content": detail.reply}])
+
+
 def open_call(t: float) -> None:
     open_dialog(f"The verdict at {clock(t)}", partial(_call_at, t), "medium")
 
@@ -56,7 +60,7 @@ def _call_at(t: float) -> None:
     parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
     st.text(f"{counts}. Cost: {cost}." + f"\nThe prompt, in tokens: {parts}." * bool(parts))
     if detail := line.call(row.id):
-        panel("transcript", messages=[*detail.messages, {"role": f"reply from {row.model}", "content": detail.reply}])
+        prompt_and_reply(detail, row.model)
 
 
 def show() -> None:
@@ -126,4 +130,4 @@ def _detail(row: LedgerRow, detail: CallDetail) -> None:
             st.caption("An upkeep call is shown only what it is to summarise or embed.")
     with prompt:
         st.subheader("The exact prompt and reply", anchor=False)
-        panel("transcript", messages=[*detail.messages, {"role": f"reply from {row.model}", "content": detail.reply}])
+        prompt_and_reply(detail, row.model)

@@ -13,7 +13,7 @@ from beltwatch.review.memory import holds_words
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
 from pages.widgets.feedback import as_markdown
-from pages.widgets.listing import download
+from pages.widgets.listing import download, search_box
 from pages.widgets.memory import episodes
 from pages.widgets.memory.changing import open_correction, open_forgetting
 from pages.widgets.panel import panel
@@ -28,9 +28,7 @@ NO_MATCH = "No match."
 def show() -> None:
     line = viewer.line()
     row = st.container(horizontal=True, gap="xsmall")
-    sought = row.text_input(
-        "Search memory", type="search", placeholder="Search memory", label_visibility="collapsed", live=True
-    ).strip()
+    sought = search_box(row, "memory")
     row.button("Refresh", icon=":material/refresh:")
     download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):

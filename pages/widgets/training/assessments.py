@@ -1,6 +1,5 @@
 """Choosing an assessment and starting it, and building another."""
 
-from collections import Counter
 from functools import partial
 
 import streamlit as st
@@ -56,7 +55,7 @@ def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
     alone_on = viewer.line_name() if is_alone else None
     tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
     if is_alone:
-        places.go("live")
+        places.go(places.HOME)
     open_tab("Class")
 
 
@@ -64,7 +63,7 @@ def _name_form(assessment: Assessment, *, exam: bool) -> None:
     def start() -> str:
         actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
         said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
-        places.lead_to("live")
+        places.lead_to(places.HOME)
         return said
 
     with st.form("examinee", border=False):
@@ -103,7 +102,7 @@ def _build_form() -> None:
                 *[DrillChoice()] * surprises,
                 *[DrillChoice(review=True)] * reviews,
             )
-            counts = Counter({"Surprise drills": surprises, "Advisories to review": reviews})
-            parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in (+counts).items())]
+            counts = {"Surprise drills": surprises, "Advisories to review": reviews}
+            parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in counts.items() if count)]
             built = Assessment(name, mark, tasks, ". ".join(parts) + ".")
             conclude(partial(viewer.classroom().proctor.save, viewer.actor(), built))

@@ -74,7 +74,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
 
 def _open(line: str) -> None:
     viewer.choose_line(line)
-    places.go("live")
+    places.go(places.HOME)
 
 
 def _everyone() -> list[str]:

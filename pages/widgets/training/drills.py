@@ -37,7 +37,7 @@ def show() -> None:
         st.subheader(as_markdown(f"Start a drill on {viewer.line_name()}"), anchor=False)
         st.caption("Something goes wrong, and only the debrief says what. Make the line safe, mend it and restart it.")
         if drill_form("own", _start):
-            places.go("live")
+            places.go(places.HOME)
         if viewer.training().is_own_line:
             weak_spots_button()
     with right:

@@ -16,7 +16,7 @@ from pages.widgets.dialogs import conclude, open_dialog
 from pages.widgets.empty import empty
 from pages.widgets.feedback import as_markdown, attempt
 from pages.widgets.frontend import mount
-from pages.widgets.listing import download, kept
+from pages.widgets.listing import download, kept, search_box
 from pages.widgets.panel import panel
 from pages.widgets.training.debriefs import follow_drills
 
@@ -57,7 +57,7 @@ def weak_spots_button() -> None:
     about = "A drill on a fault that you last failed, or else on one that you have not tried."
     pressed = st.button("Practise my weak spots", icon=":material/target:", help=about)
     if pressed and attempt(partial(viewer.training().practise_weak_spot, viewer.line().snapshot.run)):
-        places.go("live")
+        places.go(places.HOME)
 
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
@@ -70,10 +70,8 @@ def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
     topic = row.segmented_control(
         "Show", topics, default=topics[0], required=True, label_visibility="collapsed", **kept("topic")
     )
-    text = row.text_input(
-        "Search people", type="search", placeholder="Search people", label_visibility="collapsed", live=True
-    )
-    found = [each for each in records if text.strip().casefold() in each.person.name.casefold()]
+    text = search_box(row, "people")
+    found = [each for each in records if text.casefold() in each.person.name.casefold()]
     rows = [(each.person, record_reports.TOPICS[topic](each)) for each in found[:SHOWN]]
     columns = record_reports.columns(site, topic, records)
     opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
