@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -55,7 +56,7 @@ def show() -> None:
         current=room.current,
         sitting=room.proctor.current,
         url=url,
-        local_only=is_home(st.get_option("server.address")) and is_home(url.split("/")[2].rpartition(":")[0]),
+        local_only=is_home(st.get_option("server.address")) and is_home(urlsplit(url).hostname),
         rows=rows,
         steps=DrillStep,
         projecting=projecting,
