@@ -52,7 +52,7 @@ class Upload:
 class PlantWork:
     """What all viewers of a server share."""
 
-    uploads: OrderedDict[str, Upload] = field(default_factory=OrderedDict)
+    uploads: dict[str, Upload] = field(default_factory=dict)
     undoing: dict[str, Job[str]] = field(default_factory=dict)  # by plant
     results: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
     lock: threading.RLock = field(default_factory=threading.RLock)

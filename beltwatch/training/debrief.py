@@ -229,13 +229,8 @@ def _beliefs(record: DrillRecord) -> Iterator[TimelineEntry]:
         if opinion.cause:
             sure = opinion.stage.calls_for_advice
             mark = _judged(record.is_right(opinion.cause, verdict.t)) if sure else Mark.PLAIN
-            yield TimelineEntry(
-                verdict.t,
-                Lane.AGENT,
-                f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})",
-                end_t,
-                mark=mark,
-            )
+            text = f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})"
+            yield TimelineEntry(verdict.t, Lane.AGENT, text, end_t, mark=mark)
 
 
 def _belief(catalogue: Catalogue, opinion: Opinion) -> str:

@@ -27,14 +27,14 @@ class DrillRecord:
     drill: Drill
     end_t: float
     faults: tuple[FaultRecord, ...]  # those that struck
-    alarms: tuple[Alarm, ...] = ()
-    states: tuple[State, ...] = ()
-    checks: tuple[Check, ...] = ()
-    commands: tuple[CommandRecord, ...] = ()
-    verdicts: tuple[Verdict, ...] = ()
-    advisories: tuple[Advisory, ...] = ()
-    decisions: tuple[AuditEntry, ...] = ()
-    ended_early: bool = False  # before its first fault had struck
+    alarms: tuple[Alarm, ...]
+    states: tuple[State, ...]
+    checks: tuple[Check, ...]
+    commands: tuple[CommandRecord, ...]
+    verdicts: tuple[Verdict, ...]
+    advisories: tuple[Advisory, ...]
+    decisions: tuple[AuditEntry, ...]
+    ended_early: bool  # before its first fault had struck
 
     @classmethod
     def read(

@@ -114,13 +114,10 @@ class PersonRecord:
         faults, reviewing = self.faults, self.skills.get(REVIEWING)
         lasts = {kind: faults[label].last for kind in site.rows if (label := site.catalogue.label(kind)) in faults}
         failed = [kind for kind, last in lasts.items() if not last.passed]
-        untried, aided = (
-            [kind for kind in site.rows if kind not in lasts],
-            [k for k, last in lasts.items() if last.aids],
-        )
-        weak = (
-            failed or untried or aided or sorted(lasts, key=lambda kind: (lasts[kind].points, lasts[kind].at))[:WEAKEST]
-        )
+        untried = [kind for kind in site.rows if kind not in lasts]
+        aided = [kind for kind, last in lasts.items() if last.aids]
+        lowest = sorted(lasts, key=lambda kind: (lasts[kind].points, lasts[kind].at))[:WEAKEST]
+        weak = failed or untried or aided or lowest
         if reviewing and not reviewing.last.passed and rng.randrange(len(failed) + 1) == 0:
             kind = rng.choice(list(site.rows))
             return Deal(kind, rng.randrange(MAX_SEED), proposal_for(site, kind, rng, sound=rng.random() < 0.5))
