@@ -82,7 +82,8 @@ class History(StorePart):
             events.c.id < last.scalar_subquery(),
             simulated,
         )
-        if found := self._rows(dict, stale.limit(PRUNED_AT_ONCE)):
+        found: list[dict[str, Any]] = self._rows(dict, stale.limit(PRUNED_AT_ONCE))
+        if found:
             with self._database.write() as connection:
                 connection.execute(events.delete().where(*(events.c[n] == sa.bindparam(n) for n in found[0])), found)
         return len(found) == PRUNED_AT_ONCE

@@ -166,7 +166,6 @@ def test_a_damaged_row_is_named_without_a_traceback(cli, path, advice):
 
 
 def test_a_damaged_verdict_is_reported_as_a_damaged_row(path):
-    play_jam()
     run_sql(path, "UPDATE verdicts SET body = '{}'")
     with Store(str(path)) as store, pytest.raises(StoreError, match="holds a damaged row"):
         store.history.verdicts("L")
