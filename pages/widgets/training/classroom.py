@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -55,7 +56,7 @@ def show() -> None:
         current=room.current,
         sitting=room.proctor.current,
         url=url,
-        local_only=is_home(st.get_option("server.address")) and is_home(url.split("/")[2].rpartition(":")[0]),
+        local_only=is_home(st.get_option("server.address")) and is_home(urlsplit(url).hostname),
         rows=rows,
         steps=DrillStep,
         projecting=projecting,
@@ -74,7 +75,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
 
 def _open(line: str) -> None:
     viewer.choose_line(line)
-    places.go("live")
+    places.go(places.HOME)
 
 
 def _everyone() -> list[str]:
