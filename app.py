@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -108,6 +109,7 @@ async def run_server(_: st.App) -> AsyncIterator[None]:
     if gate.required or not is_home(st.get_option("server.address")):
         require_sign_in(gate)
     gc.freeze()  # what is loaded by now stays; walking it in every full collection would stall all viewers
+    sys.setswitchinterval(0.001)  # a command gives way at each read or write, and waits this long to go on
     try:
         yield
     finally:

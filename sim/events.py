@@ -5,7 +5,7 @@ This is all of the simulator that the agent may import. No event names an inject
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -149,8 +149,8 @@ class Event:
     source: str
 
     def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {"kind": self.kind} | {name: value for name, value in values.items() if value is not None}
+        values = ((name, getattr(self, name)) for name in ("kind", *self.__match_args__))
+        return {name: value for name, value in values if value is not None}
 
 
 @dataclass(frozen=True, slots=True)

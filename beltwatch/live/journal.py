@@ -13,7 +13,7 @@ from beltwatch.errors import StoreError, Unstorable
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.store.holds import Hold
 from beltwatch.store.signals import Signals, SignalWindow
-from beltwatch.store.writer import LineWriter
+from beltwatch.store.writer import LineWriter, body_of
 from sim.events import Event
 
 Write = Callable[[LineWriter], object]
@@ -64,14 +64,15 @@ class Outbox:
 class LineJournal(Outbox):
     """The conveyor's side of a run: events, alarms and commands."""
 
-    _batch: list[Event] | None = None  # events that have come one after another go in together
+    _batch: tuple[list[Event], list[str]] | None = None  # events that come one after another go in together
 
     def add_events(self, events: Sequence[Event]) -> None:
         if self._batch is None or not self._writes:
-            batch: list[Event] = []
-            self.add(lambda writer: writer.add_events(self.run, batch))
-            self._batch = batch
-        self._batch += events
+            batch, bodies = list[Event](), list[str]()
+            self.add(lambda writer: writer.add_events(self.run, batch, bodies))
+            self._batch = batch, bodies
+        self._batch[0].extend(events)
+        self._batch[1].extend(map(body_of, events))
 
     def add(self, write: Write) -> None:
         self._batch = None

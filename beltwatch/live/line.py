@@ -23,6 +23,7 @@ from sim.views import FaultRecord
 
 BEAT_S = 0.2
 STORE_EVERY_S = 1.0
+STORE_AT_LEAST_EVERY_S = 5.0
 PRUNE_EVERY_S = 60.0
 LONGEST_BEAT_S = 5.0  # after the computer has slept, the line does not race to catch up
 CRASH_SHOWN_S = 60.0
@@ -138,8 +139,7 @@ class LiveLine:
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:
-        # A command is refused at once while the store fails, and does not wait for it to fail again.
-        if time.monotonic() - self._stored_at >= STORE_EVERY_S or (self._store_problem and not order):
+        if not order and self._is_due_to_store():  # a command stores all, or is refused at once if the store fails
             self._store_all()
         moment = time.monotonic()
         wall_s, self._paced_at = min(moment - self._paced_at, LONGEST_BEAT_S), moment
@@ -154,6 +154,11 @@ class LiveLine:
             order.answer.set_result(outcome)
         elif order and not isinstance(outcome, str):
             order.answer.set_exception(outcome)
+
+    def _is_due_to_store(self) -> bool:
+        """For a while, signals give way to other lines' commands and verdicts."""
+        every_s = STORE_AT_LEAST_EVERY_S if self._hold.store.database.is_busy else STORE_EVERY_S
+        return bool(self._store_problem) or time.monotonic() - self._stored_at >= every_s
 
     def _obey(self, order: _Order) -> str | BeltwatchError:
         if problem := self._problem():

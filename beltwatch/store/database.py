@@ -91,6 +91,11 @@ class Database:
                 finally:
                     self._open.connection = None
 
+    @property
+    def is_busy(self) -> bool:
+        """A write would have to wait for another of this process."""
+        return self._writer is not None and self._writer.locked()
+
     def pin_file(self) -> None:
         """From now on, notice if the file goes: SQLite would carry on writing to one that nobody can open."""
         if self.path:
@@ -115,9 +120,12 @@ class Database:
     def _check_file(self) -> None:
         if self.path is None or self._inode is None:
             return
-        if not self.path.exists():
-            raise StoreError(f"The store {self.name} is gone. Put it back, or restart Beltwatch to begin a new one.")
-        if self.path.stat().st_ino != self._inode:
+        try:
+            inode = self.path.stat().st_ino
+        except FileNotFoundError:
+            gone = f"The store {self.name} is gone. Put it back, or restart Beltwatch to begin a new one."
+            raise StoreError(gone) from None
+        if inode != self._inode:
             raise StoreError(f"The store {self.name} has been replaced by another file. Restart Beltwatch to use it.")
 
     @contextmanager

@@ -125,7 +125,10 @@ class SignalWindow:
         )
 
     def _blocked(self, place: Place, start_t: float) -> tuple[Span, ...]:
-        spans = [span for span in self._spans[place] if span[1] >= start_t]
+        held = self._spans[place]
+        while held and held[0][1] < start_t:
+            held.popleft()
+        spans = list(held)
         if place in self._blocked_since:
             spans.append((max(start_t, self._blocked_since[place]), round(self._t, 1)))
         return tuple(spans)

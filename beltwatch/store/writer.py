@@ -1,7 +1,9 @@
 """Every write that a run makes. A `LineWriter` comes only from `Hold.write`, and lasts for that one transaction."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain, islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,6 +32,7 @@ from sim.views import AlarmView
 
 AGENT = "agent"
 OWN_COLUMNS = ("id", "t", "line", "kind")
+ROWS_AT_ONCE = 160  # SQLite before 3.32 takes 999 values in a statement
 
 
 class LineWriter:
@@ -47,14 +50,18 @@ class LineWriter:
         self.update(advisories, ~advisories.c.incident_over, incident_over=True)
         return run
 
-    def add_events(self, run: int, batch: Sequence[Event]) -> None:
-        rows = [
-            RunKey(self.line, run).at(event.t)
-            | {"id": event.id, "kind": event.kind}
-            | {"body": {name: value for name, value in event.to_json().items() if name not in OWN_COLUMNS}}
-            for event in batch
-        ]
-        self.connection.execute(events.insert(), rows)
+    def add_events(self, run: int, batch: Sequence[Event], bodies: Iterable[str] | None = None) -> None:
+        """Other writers wait meanwhile, so a live line works out the `bodies` beforehand.
+
+        Many rows go in one statement, because after each this thread must queue again for the interpreter.
+        """
+        bodies = map(body_of, batch) if bodies is None else bodies
+        waiting = ((self.line, run, e.id, e.t, e.kind, body) for e, body in zip(batch, bodies, strict=True))
+        mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+        while rows := list(islice(waiting, ROWS_AT_ONCE)):
+            marks = ", ".join([f"({', '.join([mark] * len(rows[0]))})"] * len(rows))
+            insert = f"INSERT INTO events (line, run, id, t, kind, body) VALUES {marks}"
+            self.connection.exec_driver_sql(insert, tuple(chain.from_iterable(rows)))
         self.advance(max(event.t for event in batch))
         for alarm in (event for event in batch if isinstance(event, Alarm)):
             if alarm.active:
@@ -176,6 +183,10 @@ class LineWriter:
 
     def advance(self, t: float) -> None:
         self.set_line(t=sa.case((lines.c.t < t, t), else_=lines.c.t))
+
+
+def body_of(event: Event) -> str:
+    return json.dumps({name: value for name, value in event.to_json().items() if name not in OWN_COLUMNS})
 
 
 def _same_alarm(run: int, alarm: Alarm | AlarmView) -> sa.ColumnElement[bool]:

@@ -25,7 +25,7 @@ REFRESH_S = 1.0
 SLOWEST_REFRESH_S = 10.0
 NEWS_WITHIN_S = 0.2
 LOOK_EVERY_S = 0.05
-MOST_BUSY = 0.5  # the share of the time that refreshes may take
+MOST_BUSY = 0.2  # the share of the time that refreshes may take
 
 log = logging.getLogger(__name__)
 
