@@ -19,13 +19,12 @@ NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten
 
 
 def recurrence(seen: Recurrence, t: float) -> str:
-    """Such as `Third time in two days, last on day 2 at 08:00.`"""
+    """It counts incidents with signs like these, whatever caused them."""
     if not seen.count:
         return ""
     when = f"in {_span(t - seen.first_t)}, last on day {int(seen.last_t) // DAY_S + 1} at {clock(seen.last_t)[:-3]}."
-    return (
-        f"{ORDINALS[seen.count - 1]} time {when}" if seen.count <= len(ORDINALS) else f"{seen.count + 1} times {when}"
-    )
+    times = f"{ORDINALS[seen.count - 1]} time" if seen.count <= len(ORDINALS) else f"{seen.count + 1} times"
+    return f"These signs have come before. {times} {when}"
 
 
 def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode], start_t: float, t: float) -> str:

@@ -46,7 +46,7 @@ def ask(
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             history = None if plant is None else PlantHistory(store, plant, fitted).existing()
             facts = PlantFacts(report_on(history), history.days()) if history else None
-            about = f"plant {facts.name}" if facts else name  # no line's name has a space
+            about = f"plant: {facts.name}" if facts else name  # no line's name has a colon
             visit = Visit([] if new else store.conversations.resume(about, person))
             catalogue = line_catalogue(store, name, settings.named_site())
             asker = Asker(store, StoredLine(store, catalogue, name, plant=facts), Actor(person), visit, client)

@@ -21,4 +21,4 @@ EIGHT = 8 * 3600
     ],
 )
 def test_recurrence_is_said_in_words(seen, t, said):
-    assert recurrence(seen, t) == said
+    assert recurrence(seen, t) == (said and f"These signs have come before. {said}")

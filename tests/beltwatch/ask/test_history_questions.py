@@ -150,6 +150,14 @@ def test_the_command_line_asks_about_a_plant_and_agrees_with_its_report(db, cli,
     assert (missing.code, "There is no plant" in missing.err) == (2, True)
 
 
+def test_a_plants_conversation_is_not_that_of_a_line_named_like_it(db, cli, monkeypatch):
+    shutil.copy(db, "plant.db")
+    monkeypatch.setenv("BELTWATCH_DB", "plant.db")
+    assert cli("ask", "how many incidents?", "--plant", PLANT, "--user", "sam").code == 0
+    with Store("plant.db") as store:
+        assert store.conversations.resume(f"plant {PLANT}", "sam") == []
+
+
 def test_a_model_gets_the_same_query_as_a_tool(db, model_server):
     query = {"what": "downtime", "asks": "how_long", "cause": "belt slip"}
     model_server.script(Say(tools=(("query_history", query),)), Say("21 minutes."))
