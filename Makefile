@@ -6,13 +6,16 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench weights fit compare recording pins check-pins
+.PHONY: run test test-slow lint bench weights fit compare recording pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not browser and not slow" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "browser or slow" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from agent.catalogue import Catalogue
 from sim.events import DAY_S, AlarmCode, Place
 
 EPOCH = datetime(1970, 1, 1)
+MAY_HAVE_STOOD = "may have stood"  # tags an incident whose records neither tell of a stop nor rule one out
 
 SignalName = Literal["current", "speed"]
 Record = Literal["incidents", "alarms", "stops", "actions", "decisions"]

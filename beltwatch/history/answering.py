@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite
 
-from agent.chat.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
+from agent.chat.happenings import MAY_HAVE_STOOD, Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
 from agent.chat.words import quoted
 from agent.verdicts import UNKNOWN
 from beltwatch.history.days import PlantDays
@@ -64,9 +64,10 @@ class PlantFacts:
                     replace(e, causes=incident.causes, incident=each.number) for e in alarms[asset][within]
                 ]
                 incidents.append(incident)
-                if each.facts.downtime_s:
-                    halt_t = next((e.t for e in alarms[asset][within] if "halts" in e.tags), incident.t)
-                    stops.append(replace(incident, t=halt_t, seconds=each.facts.downtime_s, down_s=None, number=None))
+                halts = [e.t for e in alarms[asset][within] if "halts" in e.tags]
+                if (down_s := each.facts.downtime_s) or (halts and down_s is None):
+                    halt_t = min(halts, default=incident.t)
+                    stops.append(replace(incident, t=halt_t, seconds=down_s, down_s=None, number=None))
         every = sorted((each for own in alarms.values() for each in own), key=_time)
         return {
             "incidents": sorted(incidents, key=_time),
@@ -90,6 +91,7 @@ class PlantFacts:
         facts, cause = incident.facts, self._report.cause_of(incident)
         tags = {tag for each in alarms for tag in each.tags} - {"active", "cleared"}
         tags |= {"verified" if incident.named else "unverified", "active" if facts.is_open else "cleared"}
+        tags |= {MAY_HAVE_STOOD} if facts.downtime_s is None and "halts" not in tags else set()
         return Happening(
             facts.start_t,
             self._report.title_of(incident),

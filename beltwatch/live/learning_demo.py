@@ -62,8 +62,9 @@ class LearningDemo(CaptionedDemo):
         self._caption = LESSON["captions"][caption].format(said=said, alone=alone)
 
     def _words(self, opinion: Opinion | None) -> str:
-        named = opinion and opinion.cause not in (None, UNKNOWN) and opinion.cause
-        return f"“{self.driver.catalogue.label(named)}”" if named else "that it does not know"
+        if not (opinion and opinion.cause) or opinion.cause == UNKNOWN:
+            return "that it does not know"
+        return f"“{'perhaps ' * (not opinion.stage.calls_for_advice)}{self.driver.catalogue.label(opinion.cause)}”"
 
 
 @dataclass(frozen=True)

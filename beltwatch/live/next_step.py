@@ -23,7 +23,9 @@ def next_step(snapshot: Snapshot) -> NextStep:
     if view.locked_out:
         if "repair" in done:
             return NextStep("unlock", "Next: see that everyone is clear, and unlock.")
-        return NextStep("repair", "Next: find the fault and repair it. A field check can help.")
+        if "run_check" in done:
+            return NextStep("repair", "Next: repair the fault, or run another field check.")
+        return NextStep("check", "Next: run a field check, unless you are sure of the fault. Then repair it.")
     if "lock_out" not in done and any(each.code != AlarmCode.ESTOP for each in view.alarms):
         return NextStep("lock_out", "Next: lock out, before anyone reaches in.")
     if view.estop_latched or view.state is RunState.TRIPPED:

@@ -21,6 +21,7 @@ from sim.commands import (
     Command,
     LockOut,
     Refused,
+    RunCheck,
     Start,
     Unsafe,
     command_from_json,
@@ -111,7 +112,7 @@ class Run:
         receipt = self.conveyor.apply(command)
         if isinstance(command, Start):
             self.done_in_stop = frozenset()
-        elif receipt.fixed or isinstance(command, LockOut):
+        elif receipt.fixed or isinstance(command, LockOut | RunCheck):
             self.done_in_stop |= {command_to_json(command)["do"]}
         for alarm in waiting:
             if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):

@@ -85,7 +85,7 @@ class Snapshot:
     script: object = None  # the view of whatever follows this run, such as the demo
     start_t: float = 0.0  # of this run
     trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
-    done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", and a "repair" that found something
+    done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", "run_check", a useful "repair"
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
 

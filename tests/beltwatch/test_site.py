@@ -207,6 +207,7 @@ def test_the_simulator_runs_the_sites_line_from_the_flag_or_the_variable(cli, mo
     assert any(each.get("text", "").startswith("IT-101.HI Motor M-101 current high: ") for each in events)
 
 
+@pytest.mark.slow
 def test_the_examples_own_faults_are_named_in_runs_that_were_not_fitted_to():
     (score,) = api.evaluate([f"own-line/{kind}" for kind in OWN], seeds=range(1, 4), memory="layered", site=EXAMPLE)
     assert score["cases"] == 9 and score["top1"] >= 0.85

@@ -1,12 +1,15 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from beltwatch.store import Store
 from tests.support.alarms import HIGH
 from tests.support.browser import choose, plot, press, region
 from tests.support.stores import play_jam
+
+pytestmark = pytest.mark.browser
 
 
 def tab(page, name):

@@ -132,13 +132,15 @@ def test_the_controls_name_each_next_step_of_a_repair_and_what_would_be_refused(
     line.submit(TRAINER, SetPaused(True))
     for command, expected in (
         (PressEStop(), (["lock_out"], ["start", "repair"])),
-        (LockOut(), (["repair"], ["start"])),
-        (Repair("jam"), (["repair"], ["start"])),
+        (LockOut(), (["check"], ["start"])),
+        (Repair("jam"), (["check"], ["start"])),
+        (RunCheck("walk_line"), ([], ["start"])),
+        (None, (["repair"], ["start"])),
         (Repair("belt_break"), (["unlock"], ["start"])),
         (Unlock(), (["reset"], ["start", "repair"])),
         (ResetEStop(), (["start"], ["repair"])),
     ):
-        line.submit(TRAINER, command)
+        line.submit(TRAINER, command or SkipToAlarm(line.snapshot.view.t))
         assert offered() == expected, command
 
 

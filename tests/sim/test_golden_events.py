@@ -10,6 +10,7 @@ from sim.headless import simulate
 from sim.scenario import load_scenario, parse_scenario, scenario_names
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "data/golden/events.json").read_text())
+LONG = ("bearing-wear-shifts", "mixed-week")
 
 
 def digest(scenario, seed):
@@ -24,7 +25,7 @@ def test_every_built_in_scenario_has_a_digest():
     assert set(scenario_names()) == set(GOLDEN["built_in"])
 
 
-@pytest.mark.parametrize("name", GOLDEN["built_in"])
+@pytest.mark.parametrize("name", [pytest.param(e, marks=[pytest.mark.slow] * (e in LONG)) for e in GOLDEN["built_in"]])
 def test_a_built_in_scenario_gives_the_events_that_it_always_has(name):
     expected = GOLDEN["built_in"][name]
     assert {seed: digest(load_scenario(name), int(seed)) for seed in expected} == expected

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from agent.chat.happenings import Happening, HistoryFacts, SignalName
+from agent.chat.happenings import MAY_HAVE_STOOD, Happening, HistoryFacts, SignalName
 from agent.chat.history.measuring import measure
 from agent.chat.history.phrasing import DONE_BY, period_of, picked, question_for, subject
 from agent.chat.history.query import HistoryQuery, Short
 from agent.chat.history.ranking import compare, rank, seconds_in
-from agent.chat.history.selection import Selection, Unanswerable, checked, select
+from agent.chat.history.selection import RECORDS, Selection, Unanswerable, checked, select
 from agent.chat.line import LineFacts
 from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
 from agent.chat.words import capitalised, counted, joined, lasting
@@ -36,7 +36,8 @@ def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
             result, span = _Answer(history, query, found).result(), found.span
     except Unanswerable as reason:
         return ToolResult(str(reason))
-    covered = "" if query.than else f" Time covered: {history.calendar.between(span)}."
+    has_a_past = history.calendar.now_t > history.calendar.first_t
+    covered = f" Time covered: {history.calendar.between(span)}." if has_a_past and not query.than else ""
     return replace(result, reading=f"I read this as: {question_for(query, history.catalogue)}{covered}")
 
 
@@ -120,6 +121,8 @@ class _Answer:
             return f"{lead}here is no other {self._about(1)}: the records hold {len(self._found.matching)}."
         if self._found.matching:
             return f"I cannot tell: the records do not say how long the {self._about(2)} lasted."
+        if unsaid := self._may_have_stood():
+            return f"I cannot tell: the records do not say whether {counted(unsaid, 'incident')} stopped a conveyor."
         if query.asks == "how_long" and query.what in ("stops", "downtime"):
             return (
                 f"{self._history.name} is not stopped now." if query.state == "active" else f"0 min: t{self._there(0)}."
@@ -218,9 +221,15 @@ class _Answer:
             raise Unanswerable("I cannot tell: the records do not say when it ran.")
         down_s = seconds_in(self._found.overlapping, self._found.span)
         when = f" {period_of(self._query.period)}".rstrip()
+        unsaid = self._may_have_stood() + sum(each.seconds is None for each in self._found.overlapping)
+        if unsaid and not down_s:
+            raise Unanswerable(
+                f"I cannot tell: the records do not say how long it stood in {counted(unsaid, 'incident')}."
+            )
+        left_out = f" That leaves out {counted(unsaid, 'incident')} with no known downtime." * bool(unsaid)
         return (
             f"It ran for {1 - down_s / recorded_s:.1%} of the recorded time{when}, "
-            f"and stood for {down_s / recorded_s:.1%}: {lasting(down_s)} of {lasting(recorded_s)}."
+            f"and stood for {down_s / recorded_s:.1%}: {lasting(down_s)} of {lasting(recorded_s)}.{left_out}"
         )
 
     def _dated(self, happening: Happening) -> str:
@@ -240,10 +249,18 @@ class _Answer:
         told = "; ".join(filter(None, facts))
         return one.title + f" on {one.conveyor}" * bool(one.conveyor) + f" ({told})" * bool(told)
 
+    def _may_have_stood(self) -> int:
+        query = self._query
+        if RECORDS[query.what] != "stops" or query.kind or query.state == "active":
+            return 0
+        incidents = select(self._history, query.but(what="incidents", pick="all", above=0, below=0)).matching
+        return sum(MAY_HAVE_STOOD in each.tags for each in incidents)
+
     def _doubts(self) -> tuple[str, ...]:
-        """A count by cause leaves out whatever has none."""
-        if not self._query.cause or self._query.around:
-            return ()
-        others = select(self._history, HistoryQuery(period=self._query.period, conveyor=self._query.conveyor)).matching
-        unknown = sum(not each.causes for each in others)
-        return (f"Not counted: {counted(unknown, 'incident')} with no known cause.",) if unknown else ()
+        """A count by cause leaves out whatever has none, and a count of stops those that are not on record."""
+        query, unknown = self._query, 0
+        if query.cause and not query.around:
+            others = select(self._history, HistoryQuery(period=query.period, conveyor=query.conveyor)).matching
+            unknown = sum(not each.causes for each in others)
+        left_out = {"with no known cause": unknown, "that may have stopped a conveyor": self._may_have_stood()}
+        return tuple(f"Not counted: {counted(count, 'incident')} {why}." for why, count in left_out.items() if count)

@@ -1,12 +1,16 @@
 """A query in words: what it is about, and the plain question that it stands for."""
 
+import re
+
 from agent.catalogue import Catalogue
+from agent.chat.history.periods import MONTH, WEEKDAYS
 from agent.chat.history.query import ACTION_KINDS, ALARM_KINDS, HistoryQuery
 from agent.chat.words import quoted
 
 SIGNALS = {"current": ("motor current", "A"), "speed": ("belt speed", "m/s")}
 DONE_BY = {"alarms": "acknowledged by", "incidents": "dealt with by"}
 PARTS = {"any": "", "eye": "at an eye", "motor": "at the motor"}
+CAPITALISED = re.compile(rf"\b(?:{MONTH}|{'|'.join(WEEKDAYS)})\b")
 ORDINALS = ("", "second ", "third ", "fourth ", "fifth ")
 
 
@@ -39,6 +43,7 @@ def subject(query: HistoryQuery, catalogue: Catalogue, *, many: bool = True) -> 
 
 def period_of(period: str) -> str:
     """With the small word that it needs inside a sentence."""
+    period = CAPITALISED.sub(lambda found: found[0].capitalize(), period)
     if period.startswith(("day ", "days ")) or period[:1].isdigit():
         return f"on {period}"
     return f"in {period}" if period.startswith(("the last", "the past")) else period

@@ -9,7 +9,7 @@ from agent.chat.history.phrasing import subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Selection, Unanswerable, checked, select
 from agent.chat.records import ToolResult
-from agent.chat.words import capitalised, joined, lasting
+from agent.chat.words import capitalised, counted, joined, lasting
 from sim.events import DAY_S, Place
 
 SHOWN_GROUPS = 5
@@ -29,6 +29,7 @@ def rank(history: HistoryFacts, query: HistoryQuery, found: Selection) -> ToolRe
     about = subject(query, history.catalogue)
     if not groups:
         raise Unanswerable(f"I cannot tell: the records name no {query.by} for the {about}.")
+    untimed = _untimed(query, found.chosen)
     amounts = {name: _amount(query, own, found.span) for name, own in groups.items()}
     if query.asks == "least" and query.by == "conveyor" and not query.conveyor:
         amounts = dict.fromkeys(history.conveyors, 0.0) | amounts
@@ -39,6 +40,7 @@ def rank(history: HistoryFacts, query: HistoryQuery, found: Selection) -> ToolRe
     unnamed = sum(not _groups_of(history, each, query.by) for each in found.chosen)
     details = [f"- {each}" for each in shown[:LISTED_GROUPS]] if len(shown) > 1 else []
     details += [f"{unnamed:,} of {len(found.chosen):,} have no {query.by} on record."] if unnamed else []
+    details += untimed
     if query.asks == "each":
         rest = [f"{len(shown) - SHOWN_GROUPS} more"] if len(shown) > SHOWN_GROUPS else []
         headline = f"By {query.by}, the {about}: {joined([*shown[:SHOWN_GROUPS], *rest])}."
@@ -68,6 +70,7 @@ def compare(history: HistoryFacts, query: HistoryQuery) -> ToolResult:
     sides = query, checked(history, query.but(**{field: query.than}))
     found = [select(history, side) for side in sides]
     a, b = (_amount(query, e.overlapping if query.what == "downtime" else e.matching, e.span) for e in found)
+    untimed = tuple(note for each in found for note in _untimed(query, each.overlapping))
     said = [
         f"{_said(query, amount)}"
         f" {'in ' * (query.what == 'downtime')}{subject(side, history.catalogue, many=amount != 1)}"
@@ -75,10 +78,18 @@ def compare(history: HistoryFacts, query: HistoryQuery) -> ToolResult:
     ]
     holds = a > b if query.asks in ("more", "most") else a < b
     if query.asks in ("more", "fewer"):
-        return ToolResult(f"{'Yes' if holds else 'No'}: {said[0]}, against {said[1]}.")
+        return ToolResult(f"{'Yes' if holds else 'No'}: {said[0]}, against {said[1]}.", untimed)
     winner = history.catalogue.label(getattr(sides[not holds], field))
     lead = "Neither" if a == b else capitalised(winner)
-    return ToolResult(f"{lead}: {said[not holds]}, against {said[holds]}.")
+    return ToolResult(f"{lead}: {said[not holds]}, against {said[holds]}.", untimed)
+
+
+def _untimed(query: HistoryQuery, stops: Sequence[Happening]) -> list[str]:
+    """A stop with no known end must not pass for no downtime."""
+    count = sum(each.seconds is None for each in stops) if query.what == "downtime" else 0
+    if count and count == len(stops):
+        raise Unanswerable(f"I cannot tell: the records do not say when {counted(count, 'stop')} ended.")
+    return [f"Not counted: {counted(count, 'stop')} with no known end."] if count else []
 
 
 def _amount(query: HistoryQuery, happenings: Sequence[Happening], span: TimeSpan) -> float:

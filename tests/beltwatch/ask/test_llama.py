@@ -22,10 +22,9 @@ from tests.support.catalogue import CATALOGUE
 URL = os.environ.get("BELTWATCH_TEST_LLAMA_URL")
 MODEL = "smollm2"
 EARLIER_REPLY = render_reply(Opinion(Stage.WATCHING, "jam", 0.4, "Current is high.", evidence=(2,)))
+NO_SERVER = "No llama.cpp server in BELTWATCH_TEST_LLAMA_URL; .ci/local-model/with-server starts one"
 
-pytestmark = pytest.mark.skipif(
-    not URL, reason="No llama.cpp server in BELTWATCH_TEST_LLAMA_URL; .ci/local-model/with-server starts one"
-)
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason=NO_SERVER)]
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,19 @@
+import json
+
+from agent import codec
 from beltwatch.evaluation.playing import play
 from beltwatch.evaluation.stored import STUDY, stored_board
 from beltwatch.site import no_site
 
 
+def rounded(outcome):
+    """Processors differ in the last digit of a confidence."""
+    return json.loads(json.dumps(codec.dump(outcome)), parse_float=lambda text: round(float(text), 8))
+
+
 def test_the_result_that_compare_opens_on_is_what_todays_agent_gives():
-    tasks, stored = list(STUDY.tasks(no_site())), stored_board().outcomes
+    tasks, stored = list(STUDY.tasks(no_site())), [rounded(each) for each in stored_board().outcomes]
     assert len(stored) == len(tasks)
     for task in tasks:
         if task.trial.name == "reference-jam":
-            assert play(task) in stored, "Run `make compare`."
+            assert rounded(play(task)) in stored, "Run `make compare`."

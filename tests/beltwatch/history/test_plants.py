@@ -373,3 +373,22 @@ def test_chosen_roles_hold_for_the_next_export_that_has_those_tags(plant):
     plant.add(on_change(run, {"motor": "X1"}), flags=["--signal", "current=X1", "--asset", "A"])
     assert "current = X1" in plant.add(on_change(run, {"motor": "X1"}, start=START + week))
     assert "current = CV7.Motor.Current" in plant.add(on_change(run))
+
+
+UNTIMED = "Time,Conveyor,Message\n2026-03-13 08:00:00,CV-1,Oil level low\n2026-03-14 08:00:00,CV-1,Oil level low\n"
+
+
+@pytest.mark.parametrize(
+    ("stop", "question", "answer"),
+    [
+        ("", "how long were we down on 14 March?", "I cannot tell: the records do not say whether 1 incident stopped"),
+        ("", "how many stops were there?", "I cannot tell: the records do not say whether 2 incidents stopped"),
+        ("E-stop pressed", "how many stops on 14 March?", "There was 1 stop on 14 March."),
+        ("E-stop pressed", "how long were we down on 14 March?", "I cannot tell: the records do not say when"),
+        ("E-stop pressed", "which conveyor had the most downtime?", "I cannot tell: the records do not say when"),
+        ("E-stop pressed", "what was the availability?", "I cannot tell: the records do not say how long it stood"),
+    ],
+)
+def test_downtime_that_the_records_do_not_give_is_not_answered_as_none(plant, stop, question, answer):
+    plant.add(UNTIMED + f"2026-03-14 08:01:00,CV-1,{stop}\n" * bool(stop))
+    assert plant.run("ask", question, "--user", "sam").startswith(answer)
