@@ -57,6 +57,7 @@ def run(extended, tmp_path):
     return python
 
 
+@pytest.mark.slow
 def test_a_new_fault_is_injected_diagnosed_advised_on_and_asked_about(run):
     events = run("-m", "beltwatch", "simulate", "run.toml")
     verdicts = run("-m", "beltwatch", "diagnose", "-", "--line", "line-1", "--json", "--prompts", "sent", stdin=events)

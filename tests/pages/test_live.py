@@ -135,12 +135,14 @@ def test_the_controls_name_each_next_step_of_a_repair_and_what_would_be_refused(
         (LockOut(), (["check"], ["start"])),
         (Repair("jam"), (["check"], ["start"])),
         (RunCheck("walk_line"), ([], ["start"])),
-        (None, (["repair"], ["start"])),
+        (SetSpeed(60), ([], ["start"])),
+        (SetPaused(False), (["repair"], ["start"])),
         (Repair("belt_break"), (["unlock"], ["start"])),
         (Unlock(), (["reset"], ["start", "repair"])),
         (ResetEStop(), (["start"], ["repair"])),
     ):
-        line.submit(TRAINER, command or SkipToAlarm(line.snapshot.view.t))
+        line.submit(TRAINER, command)
+        eventually(lambda: line.snapshot.paused or not line.snapshot.view.check)
         assert offered() == expected, command
 
 

@@ -222,11 +222,10 @@ class _Answer:
         down_s = seconds_in(self._found.overlapping, self._found.span)
         when = f" {period_of(self._query.period)}".rstrip()
         unsaid = self._may_have_stood() + sum(each.seconds is None for each in self._found.overlapping)
+        incidents = counted(unsaid, "incident")
         if unsaid and not down_s:
-            raise Unanswerable(
-                f"I cannot tell: the records do not say how long it stood in {counted(unsaid, 'incident')}."
-            )
-        left_out = f" That leaves out {counted(unsaid, 'incident')} with no known downtime." * bool(unsaid)
+            raise Unanswerable(f"I cannot tell: the records do not say how long it stood in {incidents}.")
+        left_out = f" That leaves out {incidents} with no known downtime." * bool(unsaid)
         return (
             f"It ran for {1 - down_s / recorded_s:.1%} of the recorded time{when}, "
             f"and stood for {down_s / recorded_s:.1%}: {lasting(down_s)} of {lasting(recorded_s)}.{left_out}"

@@ -20,6 +20,7 @@ UNKNOWN_TO_PATTERNS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_shipped_weights_are_what_the_examples_give():
     fitted, shipped = fit(example for path in SETS for example in labelled(path)), shipped_weights()
     assert list(fitted) == list(shipped), "run make weights"

@@ -26,6 +26,7 @@ def test_each_strategy_gets_a_score_and_each_case_a_row(cli):
     assert (len(rows), sum(right) / 4) == (16, none["without_checks"]["top1"])
 
 
+@pytest.mark.slow
 def test_processes_and_a_dask_cluster_give_the_same_results(cli):
     distributed = pytest.importorskip("distributed")
     alone = cli(*SMALL, "--jobs", 1).out

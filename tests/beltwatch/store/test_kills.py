@@ -9,6 +9,7 @@ from tests.support.killing import WORK, kill
 
 
 @pytest.mark.parametrize(("work", "times"), [("decisions", 28), ("imports", 8), ("drills", 6)])
+@pytest.mark.slow
 def test_kills_lose_nothing_that_was_confirmed_and_double_nothing(work, times):
     assert len(kill(WORK[work], os.environ["BELTWATCH_DB"], times, Random(8))) >= times
 

@@ -72,6 +72,7 @@ def test_on_every_fault_only_a_right_first_answer_passes(crank, kind):
 
 
 @SHIPPED
+@pytest.mark.slow
 def test_only_the_careful_trainee_passes_a_shipped_exam(crank, assessment):
     """`make bench ARGS=exams` has each of them sit it forty times."""
     line, kinds = crank(), (trainees.Careful, trainees.Guesser, trainees.TriesEveryRepair, trainees.AlwaysJam)
