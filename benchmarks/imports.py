@@ -2,25 +2,29 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
+from math import inf
 from pathlib import Path
+from typing import Any
 
 from benchmarks.figures import CommandCost, report, run_command
 from sim.events import DAY_S, Current, Proximity, Speed
-from sim.headless import simulate
+from sim.headless import HeadlessRun, simulate
 from sim.scenario import load_scenario
+from sim.views import FaultRecord
 
 START = datetime(2026, 3, 2)
 TAGS = {"motor": "CV7.Current", "tail": "CV7.Speed", "entry": "PE71", "middle": "PE72", "exit": "PE73"}
 DAYS = 10
 
 
-def seconds() -> Iterator[str]:
+def seconds(run: HeadlessRun) -> Iterator[str]:
     """The five rows of each second."""
     held, due = dict.fromkeys(TAGS, 0.0), 0
-    for event in simulate(load_scenario("mixed-week").model_copy(update={"duration_s": DAYS * DAY_S + 5}), 1):
+    for event in run:
         while event.t > due:
             stamp, due = START + timedelta(seconds=due), due + 1
             yield "".join(f"{stamp},{tag},{held[source]:.3g},Good\n" for source, tag in TAGS.items())
@@ -29,10 +33,20 @@ def seconds() -> Iterator[str]:
                 held[event.source] = value
 
 
+def fate(fault: FaultRecord, incidents: Sequence[dict[str, Any]]) -> str:
+    """By the first incident that overlaps it."""
+    for each in incidents:
+        start_s, end_s = ((datetime.fromisoformat(each[key]) - START).total_seconds() for key in ("start", "end"))
+        if start_s <= (fault.end_s or inf) and fault.start_s <= end_s:
+            return {fault.kind: "named rightly", "unknown": "seen, with no cause"}.get(each["cause"], "named wrongly")
+    return "not seen"
+
+
 def main() -> None:
     costs: dict[int, CommandCost] = {}
+    run = simulate(load_scenario("mixed-week").model_copy(update={"duration_s": DAYS * DAY_S + 5}), 1)
     with tempfile.TemporaryDirectory() as folder:
-        export, rows, written = Path(folder) / "export.csv", seconds(), 0
+        export, rows, written = Path(folder) / "export.csv", seconds(run), 0
         export.write_text("Timestamp,Tag,Value,Quality\n")
         for days in (1, 7, DAYS):
             with export.open("a") as file:
@@ -41,6 +55,9 @@ def main() -> None:
             costs[days] = run_command(Path(folder), "import", str(export), *plant)[1]
             found = json.loads(run_command(Path(folder), "report", *plant)[0])["incidents"]
             print(f"{5 * days * DAY_S:,} rows: {len(found)} incidents in {costs[days].wall_s:.1f} s", flush=True)
+    for outcome, count in Counter(fate(each, found) for each in run.truth()).most_common():
+        kinds = Counter(each.kind for each in run.truth() if fate(each, found) == outcome)
+        report(f"of {len(run.truth())} faults, {outcome} (most often {kinds.most_common(1)[0][0]})", count)
     report("a week, wall time", costs[7].wall_s, " s", at_most=90)
     report("a week, peak memory", costs[7].gigabytes, " GB", at_most=1)
     report("ten days against one, wall time", costs[DAYS].wall_s / costs[1].wall_s, "x", at_most=11)
