@@ -307,6 +307,6 @@ class Agent:
             fallback=ruling.fallback,
             second_opinion=ruling.second_opinion,
             returning=bool(returning),
-            notice=ruling.did_without.notice,
+            notice=" ".join(filter(None, [ruling.did_without.notice, self.summariser.notice])) or None,
             shortened=bool(ruling.did_without.prompt),
         )

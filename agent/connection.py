@@ -1,6 +1,9 @@
 """Testing a model's connection with the two things that it is needed for: a whole verdict, and a tool call."""
 
 from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from agent.catalogue import Catalogue
 from agent.chat.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
@@ -61,5 +64,10 @@ class ConnectionTest:
         call = next((each for each in completion.tool_calls if each.name == "line_status"), None)
         if call is None:
             raise CallFailed("The model did not call the tool, so Ask will rely on the facts given with each question.")
-        answered = [*messages, *completion.with_results([(replace(call, arguments="{}"), RESULT)])]
+        call = replace(call, arguments=call.arguments or "{}")
+        try:
+            TypeAdapter(dict[str, Any]).validate_json(call.arguments)
+        except ValidationError:
+            raise CallFailed("The model's arguments for the tool were not a JSON object.") from None
+        answered = [*messages, *completion.with_results([(call, RESULT)])]
         self._calls += self._client.complete(replace(request, prompt=PlainPrompt(answered))).calls

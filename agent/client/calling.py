@@ -86,8 +86,9 @@ class ModelClient:
             wanted = wanted_for(request, lacks)
             sent = as_sent(request, wanted - lacks)
             sent = replace(sent, max_tokens=self._window.reply_tokens(sent, thinking_tokens(lacks)))
+            received = RawReply(should_be_json=bool(request.schema))
             try:
-                received = self._attempt(self.name, sent, partial(self._send_chat, sent, wanted - lacks), calls)
+                self._attempt(self.name, sent, partial(self._send_chat, sent, wanted - lacks), received, calls)
             except Trouble as trouble:
                 if blamed := blamed_for(trouble, wanted - lacks):
                     for_this_call.add(blamed)
@@ -112,8 +113,9 @@ class ModelClient:
         request = Request(Purpose.EMBEDDING, PlainPrompt([{"role": "user", "content": text}]), 0)
         self._check(self._embedding_breaker, request)
         calls: list[Call] = []
+        received = RawReply()
         try:
-            received = self._attempt(model, request, lambda into: self._transport.embed(model, text, into), calls)
+            self._attempt(model, request, lambda into: self._transport.embed(model, text, into), received, calls)
         except Trouble as trouble:
             raise _failure(trouble, calls, self._embedding_breaker) from None
         self._embedding_breaker.succeeded(calls[-1].latency_s)
@@ -151,12 +153,14 @@ class ModelClient:
             raise
         self._capped = None
 
-    def _attempt(self, model: str, request: Request, send: Callable[[RawReply], None], calls: list[Call]) -> RawReply:
+    def _attempt(
+        self, model: str, request: Request, send: Callable[[RawReply], None], received: RawReply, calls: list[Call]
+    ) -> None:
         """It joins `calls` if it may have cost anything."""
         if self._hung_up.is_set():
             raise Trouble(TroubleKind.BROKEN, HUNG_UP)
         _ = self._transport  # importing the SDK is no part of the latency
-        received, started = RawReply(), time.perf_counter()
+        started = time.perf_counter()
         try:
             send(received)
         except Trouble as trouble:
@@ -164,7 +168,6 @@ class ModelClient:
                 calls.append(self._account(model, request, received, started, trouble.reason))
             raise
         calls.append(self._account(model, request, received, started, None))
-        return received
 
     def _fits_with_less_thinking(self, trouble: Trouble, request: Request, sent: Request) -> bool:
         """Learns from an overflow. The prompt itself may fit, if it was the room to think that did not."""

@@ -12,7 +12,7 @@ from agent.client.records import TRY_AGAIN_S, Request
 from agent.client.troubles import Trouble, TroubleKind
 from agent.ledger import PlainPrompt
 
-THINKING_TOKENS = 4_000
+THINKING_TOKENS = 3_300  # with the reply itself, within the 4,096 that many servers allow
 
 log = logging.getLogger(__name__)
 

@@ -104,6 +104,7 @@ class ErrorInReply(Exception):
 class RawReply:
     """All that has arrived of one reply. It outlives a failure, so that a broken reply is still counted."""
 
+    should_be_json: bool = False
     content: str = ""
     thinking: str = ""
     thoughts: dict[str, Any] = field(default_factory=dict)  # DeepSeek and OpenRouter want these back
@@ -142,7 +143,9 @@ class RawReply:
         if self.finish_reason == "error":
             raise Trouble(TroubleKind.PASSING, "The server failed in the middle of its reply.", may_have_cost=True)
         is_cut, is_empty = self.finish_reason == "length", not self.text.strip() and not self.tool_calls
-        thought = self.thinking or self.text != self.content or self.usage.shows_thinking or (is_cut and is_empty)
+        # Some templates open the block of thinking in the prompt, so that the reply begins as plain prose.
+        never_began = is_empty or (self.should_be_json and not self.text.lstrip().startswith(("{", "```")))
+        thought = self.thinking or self.text != self.content or self.usage.shows_thinking or (is_cut and never_began)
         if thought and (is_cut or is_empty):
             raise Trouble(TroubleKind.THINKING, "The model's thinking left no room for its answer.", may_have_cost=True)
         if is_cut or is_empty:

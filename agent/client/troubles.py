@@ -15,7 +15,7 @@ from agent.tokens import one_line
 
 OVERFLOW = re.compile(
     r"context[ _](length|size|window)|(prompt|input) is too long|too many (input )?tokens|maximum model length"
-    r"|input token count.{0,20} exceeds"
+    r"|input token count.{0,20} exceeds|greater than max_model_len"
 )
 QUOTA = re.compile(r"insufficient[ _](quota|credit|balance)|exceeded your current quota|billing_hard_limit")
 # Gemini words a rate limit as it does a spent quota; only the details tell them apart.

@@ -15,7 +15,8 @@ from agent.client.records import TRY_AGAIN_S, Request, tokens_in
 from agent.ledger import Message
 
 WINDOW = re.compile(
-    r"(?:n_ctx\W+|context length (?:is|of) (?:only )?|context size \(|limit of |tokens > |model length of )(\d{3,9})"
+    r"(?:n_ctx\W+|context length (?:is|of) (?:only )?|context size \(|limit of |tokens > |model length of "
+    r"|max_model_len=(?:max_total_tokens=)?)(\d{3,9})"
 )
 SENT = re.compile(
     r"(?:n_prompt_tokens\W+|resulted in |request \(|too long: )(\d{3,9})|(\d{3,9}) (?:in the messages|input tokens)"

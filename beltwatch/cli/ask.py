@@ -10,7 +10,7 @@ from beltwatch.ask.asking import Asker, Visit, help_first
 from beltwatch.ask.facts import StoredLine
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
-from beltwatch.errors import BadInput, printable
+from beltwatch.errors import BadInput, NoStore, printable
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.answering import PlantFacts
 from beltwatch.history.plant import PlantHistory
@@ -42,7 +42,7 @@ def ask(
         name = checked_line_name(DEFAULT_LINE if line is None else line)
         if not person:
             raise BadInput("A conversation is private to a person: give your name with --user.")
-        with Store(settings.db) as store, prompt_writer(prompts, settings.site) as write_prompts:
+        with _store_at(settings.db) as store, prompt_writer(prompts, settings.site) as write_prompts:
             client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
             history = None if plant is None else PlantHistory(store, plant, fitted).existing()
             facts = PlantFacts(report_on(history), history.days()) if history else None
@@ -57,6 +57,20 @@ def ask(
         print_json(reply.to_json())
     else:
         printer.finish(reply)
+
+
+def _store_at(place: str) -> Store:
+    """A question on how to clear a jam needs no history, so a missing store is no error."""
+    try:
+        return Store(place, create=False)
+    except NoStore:
+        store = Store(place)
+        say(
+            f"There was no store at {store.database.name}, so this starts one. BELTWATCH_DB names another.",
+            "dim",
+            err=True,
+        )
+        return store
 
 
 class _Printer:

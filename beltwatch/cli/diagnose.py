@@ -60,7 +60,7 @@ def diagnose(
         if line is None
         else play_on_line(plant, recording, settings, checked_line_name(line))
     )
-    verdicts, unknown = 0, dict[str, str]()
+    verdicts, unknown, notices = 0, dict[str, str](), set[str]()
     with prompt_writer(prompts, file, settings.site, settings.instructions) as write_prompts:
         for step in steps:
             write_prompts(step.calls)
@@ -70,6 +70,9 @@ def diagnose(
                 verdicts += 1
                 unknown |= {each.code: each.text for each in step.observations if each.kind is Kind.UNKNOWN}
                 _print_turn(step, timed=recording.timed)
+                if (notice := step.verdict.notice) and notice not in notices and notice not in step.verdict.text:
+                    notices.add(notice)
+                    say(f"  {notice}\n", "yellow")
     if lines := mapping_lines(plant.catalogue, unknown.values()):
         say(f"These lines of a site file would map the unknown alarms (`beltwatch site new FILE` begins one):\n{lines}")
     if not as_json:

@@ -52,8 +52,8 @@ def review(
     for flag, given in (("--cause", cause is not None), ("--new-cause", new_cause), ("--step", step)):
         if given and verb is not ReviewVerb.REJECT:
             raise BadInput(f"{flag} goes with `review reject`.")
-    if (limit or offset) and verb is not ReviewVerb.LIST:
-        raise BadInput("--limit and --offset go with `review list`.")
+    if (limit or offset) and (verb is not ReviewVerb.LIST or advisory is not None):
+        raise BadInput("--limit and --offset go with `review list`, without an ID.")
     settings = load_settings(site=site)
     if verb is ReviewVerb.LIST:
         statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
@@ -66,7 +66,7 @@ def review(
                     found = [one]
         except NoStore as absent:
             say(str(absent), "dim", err=True)
-        _print_list(found, as_json=as_json)
+        _print_list(found, offset, as_json=as_json)
         return
     with Store(settings.db, create=False) as store:
         if advisory is None:
@@ -94,7 +94,7 @@ def _standing(advisory: Advisory) -> str:
     return f"{advisory.status}{by}{', incident over' * advisory.incident_over}"
 
 
-def _print_list(advisories: list[Advisory], *, as_json: bool) -> None:
+def _print_list(advisories: list[Advisory], offset: int, *, as_json: bool) -> None:
     if as_json:
         print_json([advisory_fields(each) for each in advisories])
         return
@@ -107,4 +107,4 @@ def _print_list(advisories: list[Advisory], *, as_json: bool) -> None:
         elif each.reason:
             say(f"  Reason: {each.reason}")
         say("")
-    say(("" if advisories else "No advisories.\n") + SAFETY_NOTICE, "dim")
+    say(("" if advisories else f"No {'more ' * bool(offset)}advisories.\n") + SAFETY_NOTICE, "dim")

@@ -91,6 +91,8 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def _announce(host: str, port: int) -> None:
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    if base := os.environ.get("STREAMLIT_SERVER_BASE_URL_PATH", "").strip("/"):
+        url += f"/{base}/"
     say(f"Beltwatch is at {url} (Ctrl+C stops it).", "bold")
     say(SAFETY_NOTICE)
     # With no desktop, `webbrowser` would take over this terminal with a text browser.

@@ -59,6 +59,7 @@ class Played:
     fallbacks: int  # questions that the model could not answer, each of which counts as its miss
     verdicts: tuple[Said, ...]
     shortened: int  # prompts that were cut to fit the model's context
+    notice: str = ""  # the latest on what else the model had to do without
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +109,7 @@ class _Game:
         self._losses = Random(f"{task.trial.seed}/dropped events")
         self._checks_allowed = self._checks_left = checks_allowed
         self._wanted: str | None = None
+        self._notice = ""
         self._cases: list[Case] = []
         self._verdicts: list[Said] = []
         self._counts: Counter[str] = Counter()
@@ -133,6 +135,7 @@ class _Game:
             fallbacks=counts["fallbacks"],
             verdicts=tuple(self._verdicts) if self._task.keep_verdicts else (),
             shortened=counts["shortened"],
+            notice=self._notice,
         )
 
     def next_check(self) -> str | None:
@@ -197,4 +200,6 @@ class _Game:
         self._verdicts.append(said)
         self._counts["fallbacks"] += verdict.fallback is not None
         self._counts["shortened"] += verdict.shortened
+        if verdict.notice and not verdict.shortened:
+            self._notice = verdict.notice
         self._wanted = opinion.check if verdict.incident else None

@@ -180,6 +180,8 @@ class Scoreboard:
             if cut := score.total("shortened"):
                 lost = f"so these figures are not those of the whole {score.memory} memory"
                 notes.append(f"{cut:,} prompts were shortened to fit the context of {score.reasoner}, {lost}.")
+            if notice := next((run.notice for run in score.runs if run.notice), None):
+                notes.append(f"For {score.reasoner} with {score.memory} memory: {notice}")
         return notes
 
     def to_json(self) -> list[dict[str, Any]]:

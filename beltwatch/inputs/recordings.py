@@ -65,6 +65,9 @@ def read_recording(catalogue: Catalogue, path: str, choices: Choices | None = No
     data = bytearray(head)
     while len(data) <= MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
         data += chunk
+    if event := re.search(rb'(?m)^\{[^\n]*"kind":', data[:CHUNK_BYTES]):
+        line = data.count(b"\n", 0, event.start()) + 1
+        raise BadInput(f"{name} has JSON events from line {line}. Take out what stands above them.")
     if choices or re.search(rb"[,;|\t]|  |^PK|^\xd0\xcf", data[:CHUNK_BYTES]):
         is_a_file = path != "-" and Path(path).is_file()
         if export := _export(catalogue, Path(path) if is_a_file else bytes(data) + b"".join(chunks), name, choices):

@@ -17,11 +17,11 @@ UNFINISHED = ".partial"
 
 def back_up(database: Database, target: Path) -> None:
     """`target` appears only once it is complete, and nothing that exists is overwritten."""
-    if target.exists():
-        raise BadInput(f"{target} exists already. Choose another name for the backup.")
-    if not target.parent.is_dir():
-        raise BadInput(f"There is no folder {target.parent} to put the backup in.")
     try:
+        if target.exists():
+            raise BadInput(f"{target} exists already. Choose another name for the backup.")
+        if not target.parent.is_dir():
+            raise BadInput(f"There is no folder {target.parent} to put the backup in.")
         # A folder, so that whatever SQLite leaves beside a copy that failed goes with it.
         with tempfile.TemporaryDirectory(UNFINISHED, f".{target.name}.", target.parent) as folder:
             partial = Path(folder) / target.name

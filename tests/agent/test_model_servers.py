@@ -61,6 +61,9 @@ def stream(*deltas):
         lambda body: NO_SWITCH if "reasoning_effort" in body else thinker(2_000),
         lambda body: error(400, "Unknown field.") if "reasoning_effort" in body else thinker(2_000),
         like_vllm(4_096, thinker(1_500, obeys=False)),
+        like_vllm(3_000, thinker(900, obeys=False)),
+        lambda body: error(400, "At most 4096 completion tokens.") if body["max_tokens"] > 4_096 else thinker(900),
+        lambda body: sensible(body) if body["max_tokens"] > 900 else Say("Hmm, the user wants {a", finish="length"),
     ],
 )
 def test_a_model_that_thinks_gives_verdicts_with_no_setting(server, model):
@@ -71,11 +74,24 @@ def test_a_model_that_thinks_gives_verdicts_with_no_setting(server, model):
     assert "Hmm" not in json.dumps(server.prompts)
 
 
+def test_a_verdict_that_began_and_was_cut_is_not_taken_for_thinking(server):
+    server.default = Say('{"evidence": [1, 1, 1', finish="length")
+    assert all("truncated" in each.fallback for each in verdicts(server.client()))
+    assert {body["max_tokens"] for body in server.requests} == {400}
+
+
+def test_a_verdict_says_while_local_vectors_stand_in(server):
+    server.script(error(400, "No embeddings here"))
+    agent = agent_for("vector", model=server.client(embedding_model="vectors"))
+    first, *later = (turn.verdict.notice for turn in turns(agent, jam()))
+    assert ("local vectors stand in" in first, later) == (True, [None, None])
+
+
 def test_thinking_that_only_the_total_shows_is_noticed_and_counted(server):
     usage = {"prompt_tokens": 20, "completion_tokens": 4, "total_tokens": 120}
     server.script(Say("The line", finish="length", usage=usage))
     assert ask(server.client()).calls[0].completion_tokens == 100
-    assert [body["max_tokens"] for body in server.requests] == [100, 4_100]
+    assert [body["max_tokens"] for body in server.requests] == [100, 3_400]
 
 
 def test_thinking_without_end_is_named_and_stays_out_of_a_summary(server):

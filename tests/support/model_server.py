@@ -104,6 +104,8 @@ def like_vllm(window, answer=sensible):
 
     def check(body):
         asked = body["max_tokens"]
+        if asked > window:
+            return error(400, f"max_tokens={asked} cannot be greater than max_model_len=max_total_tokens={window}.")
         if tokens_of(body["messages"]) + asked <= window:
             return answer(body)
         return error(

@@ -10,6 +10,7 @@ import pytest
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from tests.support.alarms import DATA, HIGH, REFERENCE, json_lines, words_of
+from tests.support.model_server import MODEL, error, sensible
 from tests.support.server import ROOT
 
 FIELDS = {"t", "stage", "cause", "confidence", "also", "candidates", "evidence", "check", "seen_before", "text"}
@@ -227,3 +228,11 @@ def test_a_settings_file_that_is_not_utf8_is_one_message(cli, command):
     Path(".env").write_text("BELTWATCH_WINDOW=1\n", "utf-16")
     ran = cli(*command)
     assert (ran.code, ran.err) == (2, "beltwatch: .env is not UTF-8 text; save it as UTF-8.\n")
+
+
+def test_what_a_model_did_without_is_printed_once(cli, model_server):
+    garbled = error(400, "Failed to validate JSON.", code="json_validate_failed")
+    model_server.default = lambda body: garbled if "json_schema" in body["response_format"] else sensible(body)
+    assert cli("diagnose", REFERENCE, "--model", MODEL).out.count("The server did not enforce") == 1
+    scored = cli("evaluate", "reference-jam", "--memory", "layered", "--model", MODEL, "--yes", "--seeds", "1-1")
+    assert "The server did not enforce" in " ".join(scored.out.split())

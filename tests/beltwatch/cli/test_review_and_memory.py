@@ -156,3 +156,14 @@ def test_a_long_table_has_each_item_whole_on_one_line(cli, listed, monkeypatch):
     (item,) = listed("memory", "list", "--line", "L")
     title, _, row = cli("memory", "list", "--line", "L").out.splitlines()
     assert (title, row.split()) == ("Memory of line L", f"{item['id']} episode {item['text']} {item['source']}".split())
+
+
+def test_a_page_past_the_end_does_not_say_that_the_list_is_empty(cli, db):
+    cli("diagnose", REFERENCE, "--line", "L")
+    assert "No more advisories." in cli("review", "list", "--offset", 99).out
+    assert "without an ID" in cli("review", "list", 1, "--offset", 1).err
+
+
+def test_ask_says_when_it_starts_a_store(cli):
+    first, second = (cli("ask", "what is happening?", "--user", "u") for _ in range(2))
+    assert (first.code, "There was no store at" in first.err, second.err) == (0, True, "")

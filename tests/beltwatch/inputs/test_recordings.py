@@ -110,6 +110,7 @@ def test_usual_encodings_give_the_same_alarms_and_events(read, encoding):
         ("E-stop\n25:61 E-stop", "line 2: '25:61' is not a time"),
         ("2026-02-30 08:00 E-stop", "line 1: '2026-02-30' is not a date"),
         ("01/02/2026 08:00 E-stop\n02/02/2026 08:00 E-stop", "day first or month first"),
+        ("# Monday's run\n" + jsonl(CURRENT), "has JSON events from line 2"),
         (json.dumps([CURRENT]), "must be JSON Lines"),
         (jsonl(CURRENT) + '{"kind": "cur', "line 2: not valid JSON"),
         (jsonl(CURRENT, [1]), "line 2: an event must be a JSON object"),

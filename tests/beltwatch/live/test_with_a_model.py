@@ -28,6 +28,7 @@ def result_of_test(line):
         ((sensible, CALLS_THE_TOOL), True, "and a tool call worked."),
         ((thinker(900), thinker(900), CALLS_THE_TOOL), True, "worked. The model spent its reply on thinking"),
         ((Say("OK"),), False, "no verdict. The model's reply was set aside: it is not valid JSON."),
+        ((sensible, Say(tools=(("line_status", '{"broken'),))), False, "not a JSON object"),
         ((sensible, Say("It runs.")), False, "did not call the tool"),
         ((sensible, error(400, "x does not support tools")), False, "Tools did not work on this server"),
         ((sensible, CALLS_THE_TOOL, error(400, "No thought_signature")), False, "No thought_signature"),

@@ -135,6 +135,7 @@ def test_a_backup_taken_while_the_line_is_held_has_everything(cli, path):
             assert copy.audit.entries() == store.audit.entries()
     assert "exists already" in cli("backup", "copy.db").err
     assert "no folder" in cli("backup", "nowhere/copy.db").err
+    assert "File name too long" in cli("backup", "x" * 300).err
 
 
 def test_a_backup_of_postgresql_is_a_dump_that_pg_restore_reads(cli, postgres_db):
