@@ -17,7 +17,7 @@ from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
-from pages.widgets import dialogs, feed, frontend, person, places, shell, trainer, viewer
+from pages.widgets import dialogs, downloads, feed, frontend, person, places, shell, trainer, viewer
 from pages.widgets.feedback import show_error
 
 PAGES_FOLDER = Path(__file__).parent / "pages"
@@ -68,6 +68,7 @@ def main() -> None:
     st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
     if viewer.arrive():
         dialogs.forget()
+        downloads.forget()
     page = st.navigation(navigation(), position="top")
     places.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")

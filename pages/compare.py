@@ -15,9 +15,10 @@ from beltwatch.evaluation.stored import stored_board
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from pages.widgets import score_charts, viewer
+from pages.widgets.downloads import download
 from pages.widgets.feedback import as_markdown, attempt, show_error
 from pages.widgets.fragments import fragment
-from pages.widgets.listing import download, kept
+from pages.widgets.listing import kept
 from pages.widgets.panel import panel
 from sim.events import day_and_clock
 from sim.scenario import REFERENCE, scenario_names

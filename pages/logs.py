@@ -13,10 +13,10 @@ from beltwatch.history.report import PlantReport
 from beltwatch.history.telling import report_html, report_tables
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.empty import empty
 from pages.widgets.feedback import attempt, show_error
 from pages.widgets.frontend import mount
-from pages.widgets.listing import download
 from pages.widgets.logs import incidents, overview, reading
 from pages.widgets.waiting import progress
 

@@ -15,9 +15,10 @@ from beltwatch.site import Site, no_site, parse_site, starter
 from beltwatch.site.summary import summary
 from pages.widgets import viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.empty import empty
 from pages.widgets.feedback import attempt, show_error
-from pages.widgets.listing import download, kept
+from pages.widgets.listing import kept
 from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
 from pages.widgets.waiting import progress

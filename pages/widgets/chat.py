@@ -12,8 +12,8 @@ from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
 from beltwatch.errors import BeltwatchError
 from beltwatch.server.viewed_line import Reach, ViewedLine
 from pages.widgets import viewer
+from pages.widgets.downloads import download
 from pages.widgets.feedback import as_markdown, show_error
-from pages.widgets.listing import download
 
 SUGGESTIONS = (
     "What is happening?",

@@ -11,9 +11,10 @@ from beltwatch.store.records import Advisory, Status
 from pages.widgets import viewer
 from pages.widgets.decision import advice_panel, decision_form, was_deciding, withdrawal_form
 from pages.widgets.dialogs import open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.empty import empty, fill_actions
 from pages.widgets.fragments import fragment
-from pages.widgets.listing import download, search_and_export
+from pages.widgets.listing import search_and_export
 from pages.widgets.memory.calls import prompt_and_reply
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart

@@ -12,7 +12,7 @@ from beltwatch.history.analysis import Analysis
 from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
 from beltwatch.inputs.logs.records import Clock
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
-from pages.widgets.listing import download
+from pages.widgets.downloads import download
 from pages.widgets.logs.tables import titled
 from pages.widgets.panel import panel
 from pages.widgets.wording import duration

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from beltwatch.formats.spreadsheets import Listing
-from pages.widgets.listing import download
+from pages.widgets.downloads import download
 
 SHOWN_ROWS = 5_000
 ROW_PX = 30

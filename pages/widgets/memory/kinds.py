@@ -12,8 +12,9 @@ from beltwatch.formats.search import holds_words
 from beltwatch.review.learned import TrackRecord
 from pages.widgets import trainer_forms, viewer
 from pages.widgets.dialogs import open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.feedback import as_markdown
-from pages.widgets.listing import download, search_box
+from pages.widgets.listing import search_box
 from pages.widgets.memory import episodes
 from pages.widgets.memory.changing import open_correction, open_forgetting
 from pages.widgets.panel import panel

@@ -6,7 +6,7 @@ from beltwatch.review.costs import Spend, cost_in_words, spend
 from beltwatch.review.exports import ledger_csv
 from beltwatch.store.records import LedgerRow
 from pages.widgets import viewer
-from pages.widgets.listing import download
+from pages.widgets.downloads import download
 from pages.widgets.memory.calls import no_calls
 from sim.events import day_and_clock
 

@@ -10,11 +10,11 @@ from beltwatch.formats.markup import style_sheet
 from beltwatch.training import reports
 from beltwatch.training.debrief import Debrief
 from pages.widgets import places, viewer
+from pages.widgets.downloads import download
 from pages.widgets.empty import empty
 from pages.widgets.feedback import tell
 from pages.widgets.fragments import fragment
 from pages.widgets.frontend import mount
-from pages.widgets.listing import download
 from pages.widgets.panel import panel
 
 SHOWN = 500

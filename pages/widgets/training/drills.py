@@ -16,9 +16,9 @@ from beltwatch.training.exercises import drill_names
 from beltwatch.training.scoring import HINT
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.feedback import as_markdown, attempt
 from pages.widgets.fragments import fragment
-from pages.widgets.listing import download
 from pages.widgets.panel import panel
 from pages.widgets.training.people import weak_spots_button
 from pages.widgets.training.strip import drill_actions

@@ -13,10 +13,11 @@ from beltwatch.training import record_reports, reports
 from beltwatch.training.standings import PersonRecord
 from pages.widgets import places, viewer
 from pages.widgets.dialogs import conclude, open_dialog
+from pages.widgets.downloads import download
 from pages.widgets.empty import empty
 from pages.widgets.feedback import as_markdown, attempt
 from pages.widgets.frontend import mount
-from pages.widgets.listing import download, kept, search_box
+from pages.widgets.listing import kept, search_box
 from pages.widgets.panel import panel
 from pages.widgets.training.debriefs import follow_drills
 
