@@ -83,6 +83,7 @@ def cluster(scheduler: str) -> Workers:
 def _pool(executor: Executor, width: int) -> Iterator[Pool]:
     try:
         yield Pool(executor, width)
+        executor.shutdown()  # a pool that is still closing when Python exits can print a traceback
     except BrokenExecutor as error:
         raise BeltwatchError("A worker process died, perhaps for lack of memory. Try fewer jobs.") from error
     finally:

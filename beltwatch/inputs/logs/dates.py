@@ -49,7 +49,7 @@ class DateText(NamedTuple):
 
 def read_date(before: str, after: str) -> DateText:
     """From the text on either side of the time of day."""
-    rest, offset_s = after.casefold(), nan
+    rest, offset_s = re.sub(r"\s+", " ", after.casefold()), nan  # a run of spaces would make the search quadratic
     if offset := _OFFSET.search(rest):
         seconds = int(offset[2]) * 3600 + int(offset[3] or 0) * 60
         if seconds <= 14 * 3600:
