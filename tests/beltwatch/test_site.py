@@ -192,6 +192,7 @@ def test_the_starter_is_valid_with_its_comments_in_use_too_and_overwrites_nothin
     assert list(parse_site(used, "a").base.site.faults) == ["belt_mistracking"]
 
 
+@pytest.mark.slow
 def test_site_check_says_how_well_a_cause_is_told(cli):
     Path("site.toml").write_text(SMALL)
     (told,) = json.loads(cli("site", "check", "site.toml", "--json").out)["causes"]
@@ -213,6 +214,7 @@ def test_the_examples_own_faults_are_named_in_runs_that_were_not_fitted_to():
     assert score["cases"] == 9 and score["top1"] >= 0.85
 
 
+@pytest.mark.slow
 def test_only_a_fault_that_has_changed_is_fitted_again(monkeypatch):
     text, fitted_again = EXAMPLE.read_text(), []
     site_fit.fitted(parse_site(text, "a"))
