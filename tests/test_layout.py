@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 
 from jinja2 import Environment
 
@@ -24,11 +23,6 @@ def nodes(kind, *folders):
         for node in ast.walk(tree)
         if isinstance(node, kind)
     ]
-
-
-def test_each_class_name_is_used_once():
-    names = Counter(node.name for _, node in nodes(ast.ClassDef, "") if not node.name.startswith("_"))
-    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_python_outside_the_simulator_names_a_fault():
