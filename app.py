@@ -17,12 +17,15 @@ from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
-from pages.widgets import dialogs, downloads, feed, frontend, person, places, shell, trainer, viewer
-from pages.widgets.feedback import show_error
+from pages import shell
+from pages.runtime import dialogs, downloads, frontend, places, viewer
+from pages.runtime.feedback import show_error
+from pages.sidebar import person, trainer
+from pages.widgets.empty import closed
 
 PAGES_FOLDER = Path(__file__).parent / "pages"
 OWN_PLANT, THE_AGENT = "Your plant", "Check the agent"
-PAGES = (  # the script's name, which is also its address; its title; its icon; its group; whose job needs it
+PAGES = (  # its address; its title; its icon; its group; whose job needs it
     ("live", "Live line", "conveyor_belt", "", "operator trainee reviewer trainer"),
     ("alarms", "Alarm history", "notifications", "", "operator trainee reviewer trainer"),
     ("ask", "Ask", "forum", "", "operator trainee reviewer trainer"),
@@ -33,6 +36,7 @@ PAGES = (  # the script's name, which is also its address; its title; its icon; 
     ("logs", "Plant history", "upload_file", OWN_PLANT, "reviewer trainer"),
     ("site", "Site", "factory", OWN_PLANT, "trainer"),
 )
+FOLDERS = {"logs": "plant"}  # any other page's folder is named as its address
 OPEN_FROM = {  # any other page is closed in an exam, and while a drill hides the verdict
     "live": Reach.EXAM,
     "alarms": Reach.EXAM,
@@ -54,7 +58,8 @@ def navigation() -> dict[str, list[st.Page]]:
     groups: dict[str, list[st.Page]] = {}
     for name, title, icon, group, _ in PAGES:
         page = st.Page(
-            PAGES_FOLDER / f"{name}.py",
+            PAGES_FOLDER / FOLDERS.get(name, name) / "page.py",
+            url_path=name,
             title=title,
             icon=f":material/{icon}:",
             default=name == places.HOME,
@@ -93,7 +98,7 @@ def show(page: st.Page) -> None:
         places.lead_to(places.HOME)
     shell.show()
     if is_closed:
-        shell.closed(page.title)
+        closed(page.title)
     else:
         page.run()
     frontend.show_message("page")
@@ -124,6 +129,6 @@ def explain(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-ROUTES = [*frontend.ROUTES, *feed.ROUTES]
+ROUTES = [*frontend.ROUTES, *shell.FEED.routes]
 guard = Middleware(Guard, gate=lambda: current_server().gate, base=lambda: st.get_option("server.baseUrlPath"))
 app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=explain)

@@ -1,1 +1,1 @@
-"""One script a page. A page says what is shown; `pages.widgets` holds what pages share."""
+"""The dashboard's pages. Each has a folder, whose script is `page.py`."""

@@ -38,7 +38,7 @@ def test_no_page_reaches_a_store_or_a_model_client_through_another_object():
 
 def test_every_fragment_first_checks_what_is_open_to_the_viewer():
     users = {name for name, node in nodes(ast.Attribute, "pages") if node.attr in ("fragment", "dialog")}
-    assert users == {"pages/widgets/fragments.py", "pages/widgets/dialogs.py"}
+    assert users == {"pages/runtime/fragments.py", "pages/runtime/dialogs.py"}
 
 
 def test_every_template_compiles():

@@ -48,7 +48,7 @@ def serve(
         site=site,
     )
     _check_address(settings.host, settings.port)
-    if problem := shadowed("app", "pages/widgets/viewer.py") or shadowed("pages", "widgets/viewer.py"):
+    if problem := shadowed("app", "pages/runtime/viewer.py") or shadowed("pages", "runtime/viewer.py"):
         raise BadInput(problem)
     app = import_module("app").app
     # Streamlit looks for its settings beside the launcher, and ours are beside the app.

@@ -1,1 +1,1 @@
-"""Charts, panels and forms that pages are built from."""
+"""Charts, panels and forms that several pages share."""

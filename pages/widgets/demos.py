@@ -10,9 +10,9 @@ from beltwatch.live.demo import STORY, FinishDemo, RunDemo
 from beltwatch.live.learning_demo import LESSON, RepairAndGoOn
 from beltwatch.live.snapshot import DemoStep, DemoView
 from beltwatch.store.records import Advisory, Status
-from pages.widgets import places, viewer
-from pages.widgets.feedback import attempt
-from pages.widgets.frontend import Handler
+from pages.runtime import places, viewer
+from pages.runtime.feedback import attempt
+from pages.runtime.frontend import Handler
 from pages.widgets.panel import panel
 
 

@@ -3,8 +3,10 @@
 from functools import partial
 
 from beltwatch.access.roles import Action
-from pages.widgets import demos, places, viewer
-from pages.widgets.frontend import Actions
+from beltwatch.server.viewed_line import CLOSED
+from pages.runtime import places, viewer
+from pages.runtime.frontend import Actions
+from pages.widgets import demos
 from pages.widgets.panel import panel
 
 
@@ -18,3 +20,8 @@ def fill_actions() -> Actions:
     if viewer.may(Action.TRAIN):
         return {"demo": demos.run_and_watch}
     return {} if viewer.page() == places.HOME else {"live": partial(places.go, places.HOME)}
+
+
+def closed(what: str) -> None:
+    """In place of something that a drill or an exam has closed."""
+    empty(what, CLOSED[viewer.reach()], {"live": lambda: places.go(places.HOME)}, key="closed")

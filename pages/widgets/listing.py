@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.widgets.downloads import download
+from pages.runtime.downloads import download
 
 
 def kept(key: str) -> dict[str, Any]:

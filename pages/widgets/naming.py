@@ -6,9 +6,9 @@ import streamlit as st
 
 from agent.catalogue import Catalogue
 from agent.memory.naming import MAX_STEP_CHARS, MAX_STEPS
-from pages.widgets import viewer
-from pages.widgets.feedback import as_markdown
-from pages.widgets.polling import polled
+from pages.runtime import viewer
+from pages.runtime.feedback import as_markdown
+from pages.runtime.polling import polled
 from pages.widgets.wording import sentence
 
 

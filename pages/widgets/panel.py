@@ -13,14 +13,15 @@ from agent.reasoners import REASONERS
 from agent.remarks import dropping
 from agent.verdicts import CONFIRMED_AT
 from beltwatch.training.drill import drill_of
-from pages.widgets import viewer, wording
-from pages.widgets.frontend import Actions, mount
+from pages.runtime import viewer
+from pages.runtime.frontend import Actions, mount
+from pages.widgets import wording
 from sim.events import clock, day_and_clock
 
 
 def _source(name: str) -> str:
     """Without the indentation, which would be sent with every refresh."""
-    return re.sub(r"(?m)^ +", "", (Path(__file__).parent / "templates" / name).read_text("utf-8"))
+    return re.sub(r"(?m)^ +", "", (Path(__file__).parents[1] / "templates" / name).read_text("utf-8"))
 
 
 _TEMPLATES = Environment(

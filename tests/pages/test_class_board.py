@@ -1,12 +1,12 @@
 import pytest
 import streamlit as st
 
-from pages.widgets.training import classroom
+from pages.training import classroom
 from tests.support.app import run_script
 
 BOARD = """
-from pages.widgets import viewer
-from pages.widgets.training import classroom
+from pages.runtime import viewer
+from pages.training import classroom
 viewer.arrive()
 classroom.show()
 """

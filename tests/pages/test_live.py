@@ -11,8 +11,9 @@ from beltwatch.errors import StoreError
 from beltwatch.live.controls import SetPaused, SetSpeed
 from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.server.viewed_line import ViewedLine
-from pages.widgets import trainer, viewer
-from pages.widgets.board import BoardView
+from pages.live.board import BoardView
+from pages.runtime import viewer
+from pages.sidebar import trainer
 from sim.commands import Inject, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Unlock
 from sim.events import CheckName
 from tests.support.app import PATIENCE_S, fed, open_live_page

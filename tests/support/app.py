@@ -5,7 +5,8 @@ from streamlit.testing.v1 import AppTest
 
 from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
-from pages.widgets import board, viewer
+from pages.live import board
+from pages.runtime import viewer
 
 PATIENCE_S = 60
 

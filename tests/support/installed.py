@@ -18,7 +18,9 @@ def main(program, folder):
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(viewport=DESKTOP)
             page.goto(server.url)
             expect(plot(page, "signals")).to_be_visible()
-            for script in sorted({each.stem for each in ROOT.glob("pages/[a-z]*.py")} - {"live"}):
+            for script in sorted(
+                {script.parent.name for script in ROOT.glob("pages/*/page.py")} - {"live", "plant"} | {"logs"}
+            ):
                 page.goto(f"{server.url}/{script}")
                 expect(page.get_by_role("heading", level=1)).to_be_visible()
     finally:

@@ -1,0 +1,54 @@
+"""Every alarm that has come in: when, who acknowledged it, and what people noted."""
+
+from functools import partial
+
+import streamlit as st
+
+from agent.catalogue.signs import is_placed
+from beltwatch.access.roles import Action
+from beltwatch.review.exports import alarms_csv
+from beltwatch.store.records import AlarmRecord
+from pages.runtime import viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.feedback import as_markdown
+from pages.runtime.fragments import fragment
+from pages.widgets.empty import empty, fill_actions
+from pages.widgets.listing import search_and_export
+from pages.widgets.panel import panel
+from pages.widgets.unknown_alarms import how_to_map
+
+SHOWN = 100
+
+
+def note_form(alarm: AlarmRecord) -> None:
+    st.markdown(as_markdown(alarm.text))
+    name = viewer.name_box("name-note")
+    text = st.text_area("Note", height=100, placeholder="It stays with this alarm however often it comes and goes")
+
+    def save() -> str:
+        viewer.desk().note_alarm(viewer.set_name(name), alarm.id, text)
+        return "The note is saved."
+
+    if st.button("Save the note", type="primary"):
+        conclude(save)
+
+
+@fragment(every_s=3)
+def history(text: str) -> None:
+    alarms = viewer.line().alarms(text, SHOWN)
+    if not alarms and text:
+        empty("No alarm matches.", "Try fewer words, or clear the search.")
+    elif not alarms:
+        empty("No alarm has come in yet.", "Every alarm is listed here, with who acknowledged it.", fill_actions())
+    else:
+        notes = {f"note {each.id}": partial(open_dialog, "Add a note", partial(note_form, each)) for each in alarms}
+        run = viewer.line().snapshot.run
+        panel("alarm_history", notes if viewer.may(Action.OPERATE) else {}, alarms=alarms, run=run)
+    if len(alarms) == SHOWN:
+        st.caption(f"These are the newest {SHOWN}. Search for older ones, or export them all.")
+
+
+st.title("Alarm history")
+line = viewer.line()
+history(search_and_export("alarms", lambda text: alarms_csv(line.alarms(text, limit=None))))
+how_to_map(line.catalogue, (each.text for each in line.alarms(limit=SHOWN) if not is_placed(each.code)))

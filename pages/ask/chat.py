@@ -1,0 +1,149 @@
+"""The Ask page's conversation. It lives in the browser's session and nowhere else."""
+
+import json
+from dataclasses import dataclass, field, replace
+
+import streamlit as st
+
+from agent.chat.builtin import OF_A_PLANT
+from agent.chat.records import Priority, Reply, ReplyType
+from beltwatch.access.roles import SERVER, Action
+from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
+from beltwatch.errors import BeltwatchError
+from beltwatch.server.viewed_line import Reach, ViewedLine
+from pages.runtime import viewer
+from pages.runtime.downloads import download
+from pages.runtime.feedback import as_markdown, show_error
+
+SUGGESTIONS = (
+    "What is happening?",
+    "Why do you think so?",
+    "How many stops today?",
+    "What should I check?",
+    "Summarise the shift",
+)
+SHOWN_REPLIES = 30
+HEIGHT_PX = 570  # at most: `layout.css` fits it to the window
+OF_A_PLANT_FIRST = (*OF_A_PLANT, "How many incidents were there last week?")
+AGENT_ICON = ":material/conveyor_belt:"
+PERSON_ICON = ":material/person:"
+_CLICKED = "ask-clicked"
+
+
+@dataclass
+class Thread:
+    line: str
+    person: str
+    visit: Visit = field(default_factory=Visit)
+    shown: list[tuple[str, Reply]] = field(default_factory=list)
+    plant: str | None = None  # whose history it is about, in place of the line
+    tickets: list[int] = field(default_factory=list)  # raised in this visit
+
+
+def thread() -> Thread:
+    """Another line or another person starts afresh. Giving a name for the first time does not."""
+    line, person = viewer.line_name(), viewer.actor().name
+    held: Thread | None = st.session_state.get("ask-thread")
+    if held is None or held.line != line or held.person not in ("", person):
+        held = st.session_state["ask-thread"] = Thread(line, person)
+    held.person = person
+    return held
+
+
+def asker() -> Asker:
+    return viewer.line().asker(thread().visit)
+
+
+def conversation() -> None:
+    held, line = thread(), viewer.line()
+    _toolbar(held, line)
+    log = st.container(height=HEIGHT_PX, key="ask-log", autoscroll=True)
+    offers = st.container(horizontal=True, gap="xsmall", key="ask-offers")
+    about = "this plant's history" if held.plant else "the line"
+    typed = st.container().chat_input(f"Ask about {about}", max_chars=MAX_QUESTION_CHARS, key="ask-input")
+    question = typed or st.session_state.pop(_CLICKED, None)
+    with log:
+        if not held.shown and not question:
+            st.markdown(f"**Ask about {about}, or pick a question below.**")
+            st.caption("The agent reads the line through read-only tools, and cannot operate it or approve anything.")
+        for asked, reply in held.shown:
+            st.chat_message("user", avatar=PERSON_ICON).text(asked)
+            with st.chat_message("assistant", avatar=AGENT_ICON):
+                _show(reply)
+        if question:
+            _put(question, held, line)
+    nearest = held.shown[-1][1].suggestions if held.shown else ()
+    for each in nearest or (OF_A_PLANT_FIRST if held.plant else SUGGESTIONS):
+        offers.button(
+            as_markdown(each), key=f"suggest-{each}", on_click=st.session_state.__setitem__, args=(_CLICKED, each)
+        )
+
+
+def _toolbar(held: Thread, line: ViewedLine) -> None:
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
+    who = line.asker(held.visit).model_name or "built-in, no language model"
+    row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
+    plants = (
+        viewer.plants().names() if viewer.actor().may(Action.SEE_PLANTS, SERVER) and line.reach is Reach.ALL else []
+    )
+    plant = (
+        row.selectbox("About", plants, None, placeholder="About this line", label_visibility="collapsed", width=170)
+        if plants
+        else None
+    )
+    if row.button("New conversation", icon=":material/add_comment:") or plant != held.plant:
+        held.plant = plant
+        held.shown.clear()
+        held.visit.turns.clear()
+    download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(held.visit).handover())
+
+
+def _put(question: str, held: Thread, line: ViewedLine) -> None:
+    st.chat_message("user", avatar=PERSON_ICON).text(question)
+    place = st.chat_message("assistant", avatar=AGENT_ICON).empty()
+    place.caption("Looking at the line...")
+    interruptions: list[BaseException] = []
+
+    def stream(text: str) -> None:
+        """A click stops the script at its next drawing. That waits here, so the call still reaches the ledger."""
+        try:
+            if not interruptions:
+                place.text(text)
+        except Exception:
+            raise
+        except BaseException as interruption:  # Streamlit's own, which it does not export
+            interruptions.append(interruption)
+
+    try:
+        with help_first(question):
+            plant = viewer.plants().facts(held.plant) if held.plant else None
+            reply = line.asker(held.visit, plant).answer(question, stream)
+    except BeltwatchError as error:
+        with place:
+            show_error(error)
+        return
+    held.shown = [*held.shown, (question, replace(reply, calls=()))][-SHOWN_REPLIES:]
+    if reply.ticket_id and reply.escalation and not reply.escalation.incident:
+        held.tickets.append(reply.ticket_id)
+    if interruptions:
+        raise interruptions[0]
+    with place.container():
+        _show(reply)
+
+
+def _show(reply: Reply) -> None:
+    if reply.escalation and reply.escalation.priority is Priority.URGENT:
+        st.error(as_markdown(reply.text), icon=":material/emergency:")
+    else:
+        st.text(reply.text)
+    if reply.notice:
+        st.warning(as_markdown(reply.notice), icon=":material/warning:")
+    by = reply.reasoner if reply.by_model else f"the {reply.reasoner} answerer"
+    origin = f"Answered by {by}." if reply.type is ReplyType.ANSWERED else f"{reply.type.capitalize()}."
+    rule = f" {reply.rule}." if reply.rule else ""
+    st.caption(as_markdown(f"{origin}{rule} {reply.what_was_stored}"))
+    if reply.trace:
+        with st.expander(f"Trace: {as_markdown(', '.join(step.lookup.tool for step in reply.trace))}", type="compact"):
+            for step in reply.trace:
+                called = f"{step.lookup.tool}({json.dumps(step.lookup.arguments)}), chosen by {step.by}"
+                st.code(f"{called}\n{step.finding.text()}", language=None, wrap_lines=True)

@@ -1,0 +1,18 @@
+"""A private conversation about the line, a person's preferences, and the guardrails' tester."""
+
+import streamlit as st
+
+from pages.ask import ask_side, chat
+from pages.review import tickets
+
+st.title("Ask")
+talk, side = st.columns([2.3, 1], gap="medium")
+with talk:
+    chat.conversation()
+with side:  # drawn second, so that it shows what the reply has just stored
+    tickets.own_tickets(chat.thread().tickets)
+    yours, rules = st.tabs(["Yours", "Rule tester"])
+    with yours:
+        ask_side.yours()
+    with rules:
+        ask_side.rule_tester()

@@ -1,0 +1,159 @@
+"""Every memory strategy on the same seeded scenarios, scored against the simulator's truth."""
+
+import json
+
+import streamlit as st
+
+from agent.memory.strategy import STRATEGIES
+from beltwatch.access.roles import Action
+from beltwatch.evaluation import side_by_side
+from beltwatch.evaluation.background import COMPARISON, JobStatus
+from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
+from beltwatch.evaluation.report import findings, study_html
+from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.stored import stored_board
+from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
+from pages.compare import score_charts
+from pages.runtime import viewer
+from pages.runtime.downloads import download
+from pages.runtime.feedback import as_markdown, attempt, show_error
+from pages.runtime.fragments import fragment
+from pages.widgets.listing import kept
+from pages.widgets.panel import panel
+from sim.events import day_and_clock
+from sim.scenario import REFERENCE, scenario_names
+
+WITH_CHECKS, SIGNALS_ALONE = "With field checks", "Signals alone"
+SUITES_HELP = "\n".join(f"- **{name}**: {about}." for name, about in SUITES.items())
+MODELS_HELP = "Type the name of any model on the configured server. You see the cost before anything is sent."
+ABLATE_HELP = "Also score `layered` with each of its four kinds of memory switched off in turn."
+
+
+def set_up(status: JobStatus) -> None:
+    agent, local = viewer.line().snapshot.agent, viewer.local_reasoner()
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    names = row.multiselect(
+        "Scenarios", [*SUITES, *scenario_names()], [STANDARD], help=SUITES_HELP, **kept("scenarios")
+    )
+    seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.", **kept("seeds"))
+    offered = [local, *filter(None, [agent.model])]
+    reasoners = row.multiselect(
+        "Reasoners", offered, [local], help=MODELS_HELP, accept_new_options=True, **kept("reasoners")
+    )
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    strategies = row.pills(
+        "Memory", list(STRATEGIES), selection_mode="multi", default=list(STRATEGIES), **kept("memory")
+    )
+    ablate = row.toggle("Each kind off", help=ABLATE_HELP, **kept("ablate"))
+    models = tuple(None if name == local else name for name in reasoners)
+
+    def start() -> None:
+        chosen = tuple(name for name in STRATEGIES if name in strategies)
+        viewer.compare(Study(tuple(names), parse_seeds(seeds), chosen, agent.memory, models, ablate=ablate))
+
+    caption = "Estimate the cost" if any(models) else "Compare"
+    if row.button(caption, key="compare", type="primary", disabled=bool(status.doing)) and attempt(start):
+        st.rerun()
+
+
+@fragment(every_s=1)
+def progress() -> None:
+    status = COMPARISON.status
+    if not status.doing:
+        st.rerun()
+    with st.container(border=True):
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.markdown(f"**{as_markdown(status.doing)}.** It goes on if you leave this page.", width="stretch")
+        if viewer.may(Action.TRAIN) and row.button("Cancel"):
+            COMPARISON.cancel(viewer.actor())
+            st.rerun()
+        st.progress(status.done / status.tasks, f"{status.done:,} of {status.tasks:,} trials")
+
+
+def offer(estimates: str) -> None:
+    row = st.container(border=True, horizontal=True, vertical_alignment="center")
+    row.text(estimates, width="stretch")
+    if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor())):
+        st.rerun()
+    if row.button("Not now"):
+        COMPARISON.cancel(viewer.actor())
+        st.rerun()
+
+
+def results(board: Scoreboard, *, is_earlier: bool) -> None:
+    if is_earlier:
+        st.info(
+            as_markdown(f"Below is an earlier comparison, not the one last begun. {' '.join(board.study.conditions)}")
+        )
+    row = st.container(horizontal=True, vertical_alignment="center")
+    hint = f"The simulated operator does at most {CHECKS_AN_INCIDENT} of the agent's checks an incident."
+    modes, catalogue = (WITH_CHECKS, SIGNALS_ALONE), viewer.catalogue()
+    mode = row.segmented_control("Scored", modes, default=WITH_CHECKS, required=True, label_visibility="collapsed")
+    checks = mode == WITH_CHECKS
+    row.caption(hint if checks else "The simulated operator does no field checks.", width="stretch")
+    download(row, "Report", "report.html", lambda: study_html(board, catalogue))
+    download(row, "Scores as JSON", "scores.json", lambda: json.dumps(board.to_json(), indent=2))
+    download(row, "Cases as CSV", "cases.csv", board.cases_csv)
+
+    scores = board.scores(checks)
+    summaries, note = [score.summary() for score in scores], f"{board.scope}. {' '.join(board.notes)}"
+    panel("scores", heading="Scoreboard", note=note, rows=summaries, findings=findings(scores))
+    if scores[0].learning.is_measured:
+        score_charts.learning_chart(scores)
+        rows = [{"Memory": score.name} | score.learning.summary() for score in scores]
+        panel("scores", key="learning", heading="What it learned", note="", rows=rows, findings=())
+    left, right = st.columns(2)
+    with left:
+        score_charts.accuracy_chart(scores)
+    with right:
+        score_charts.time_chart(scores)
+    if scores[0].cases:
+        by_kind(scores)
+        one_incident(board, [score.name for score in scores], checks)
+
+
+def by_kind(scores: list[Score]) -> None:
+    named = {score.name: score for score in scores}
+    chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
+    score_charts.confusion_chart(named[chosen])
+    rows = [
+        {"Fault": viewer.catalogue().label(kind), "Cases": scores[0].share("top1", kind).of}
+        | {score.name: score.share("top1", kind) for score in scores}
+        for kind in scores[0].kinds
+    ]
+    panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows, findings=())
+
+
+def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:
+    def describe(subject: side_by_side.Subject) -> str:
+        fault = subject.fault
+        named = viewer.catalogue().title(fault.kind, place=fault.where)
+        return f"{subject.trial}: {named}, from {day_and_clock(fault.start_s)}"
+
+    if subjects := side_by_side.subjects(board):
+        first = next((n for n, subject in enumerate(subjects) if subject.trial == REFERENCE), 0)
+        subject = st.selectbox("One incident under each strategy", subjects, first, format_func=describe, width=620)
+        panel("side_by_side", strategies=strategies, checks=checks, rows=side_by_side.rows(board, subject, checks))
+
+
+st.title("Compare memory strategies")
+status = COMPARISON.status
+if viewer.may(Action.TRAIN):
+    set_up(status)
+with st.container():
+    if status.doing:
+        progress()
+    elif status.problem:
+        show_error(status.problem)
+    elif status.estimates and viewer.may(Action.TRAIN):
+        offer("\n".join(map(str, status.estimates)))
+if status.board:
+    results(status.board, is_earlier=status.is_earlier)
+else:
+    own = "Press Compare to run your own." if viewer.may(Action.TRAIN) else "A trainer can run another."
+    st.info(
+        f"A stored result that came with Beltwatch: the built-in reasoner on the built-in line. {own}",
+        icon=":material/inventory_2:",
+    )
+    results(stored_board(), is_earlier=False)

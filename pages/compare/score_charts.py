@@ -1,0 +1,117 @@
+"""The Compare page's charts."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from beltwatch.evaluation.scores import Score
+from pages.runtime import viewer
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
+from pages.widgets.wording import duration
+
+HEIGHT = 300
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "triangle-down", "x")
+DASHES = ("solid", "dash", "dot")
+TIME_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 7_200, 36_000)
+NO_CASES = "These scenarios hold no fault to score."
+CLEAR = "rgba(128, 136, 146, 0)"
+
+
+def accuracy_chart(scores: Sequence[Score]) -> None:
+    traces = []
+    for score, symbol in zip(scores, cycle(SYMBOLS)):
+        share = score.share("top1")
+        if share.value is None:
+            continue
+        low, high = share.interval
+        traces.append(
+            {
+                "name": score.name,
+                "x": [score.tokens],
+                "y": [share.value],
+                "error_y": {"array": [high - share.value], "arrayminus": [share.value - low], "thickness": 1.2},
+                "mode": "markers",
+                "marker": {"size": 11, "symbol": f"{symbol}-open", "line": {"width": 2}},
+                "hovertemplate": "%{fullData.name}: %{y:.1%} right, %{x:,} tokens<extra></extra>",
+            }
+        )
+    estimated = any(score.tokens_estimated for score in scores)
+    layout = {
+        "xaxis": {"rangemode": "tozero", "tickformat": "~s", "title": {"text": "tokens" + ", estimated" * estimated}},
+        "yaxis": {"range": [-0.05, 1.05], "tickformat": ".0%"},
+        "showlegend": True,
+    }
+    note = "Right cause first, with 95% intervals"
+    chart(traces, layout, key="accuracy", title="Accuracy against tokens", note=note, empty=NO_CASES, height=HEIGHT)
+
+
+def learning_chart(scores: Sequence[Score]) -> None:
+    traces = [
+        {
+            "name": score.name,
+            "x": [f"{each.first}-{each.last}" for each in score.learning.curve],
+            "y": [each.top1.value for each in score.learning.curve],
+            "mode": "lines+markers",
+            "line": {"width": 2, "dash": dash},
+            "marker": {"size": 7, "symbol": symbol},
+            "hovertemplate": "%{fullData.name}, faults %{x}: %{y:.0%} right<extra></extra>",
+        }
+        for score, symbol, dash in zip(scores, cycle(SYMBOLS), cycle(DASHES))
+    ]
+    layout = {
+        "xaxis": {"type": "category", "title": {"text": "faults, in the order that they came"}},
+        "yaxis": {"range": [-0.03, 1.03], "tickformat": ".0%"},
+        "showlegend": True,
+    }
+    chart(traces, layout, key="learning-curve", title="Learning curve", note="Right cause first", height=HEIGHT + 60)
+
+
+def time_chart(scores: Sequence[Score]) -> None:
+    """A log axis, since a parted belt is named in seconds and a worn bearing in half an hour."""
+    traces = [
+        {"type": "box", "name": score.name, "x": [max(1, round(s)) for s in seconds], "line": {"width": 1.2}}
+        | {"marker": {"color": BLUE, "size": 4}, "hoverinfo": "x"}
+        for score in scores
+        if (seconds := score.seconds_to_cause)
+    ]
+    ticks = {seconds: duration(seconds) for seconds in TIME_TICKS_S}
+    layout = {
+        "xaxis": {"type": "log", "tickvals": list(ticks), "ticktext": list(ticks.values())},
+        "yaxis": {"autorange": "reversed"},
+        "showlegend": False,
+    }
+    note, empty = "From the fault's start, in the cases that ended right", "No case ended right."
+    chart(traces, layout, key="time-to-cause", title="Time to cause", note=note, empty=empty, height=HEIGHT)
+
+
+def confusion_chart(score: Score) -> None:
+    """Each cell is shaded by its share of the row: blue where the answer is right, and orange where it is not."""
+    confusion = score.confusion
+    others = sorted({answer for row in confusion.values() for answer in row} - set(confusion))
+    answers = [*confusion, *others]
+
+    def layer(right: bool, colour: str) -> dict[str, object]:
+        counts = [[row.get(a) if (a == kind) == right else None for a in answers] for kind, row in confusion.items()]
+        totals = [sum(row.values()) for row in confusion.values()]
+        return {
+            "type": "heatmap",
+            "x": [viewer.catalogue().label(answer) for answer in answers],
+            "y": [viewer.catalogue().label(kind) for kind in confusion],
+            "z": [[count and count / total for count in row] for row, total in zip(counts, totals, strict=True)],
+            "text": [[str(count or "") for count in row] for row in counts],
+            "texttemplate": "%{text}",
+            "textfont": {"color": INK, "size": 12},
+            "hovertemplate": "%{y}, answered %{x}: %{text}<extra></extra>",
+            "colorscale": [[0, CLEAR], [1, colour]],
+            **{"zmin": -0.4, "zmax": 1.8, "xgap": 2, "ygap": 2, "showscale": False, "hoverongaps": False},
+        }
+
+    axis = {"showgrid": False, "showline": False, "fixedrange": True, "dtick": 1, "tickfont": {"color": GREY}}
+    chart(
+        [layer(True, BLUE), layer(False, ORANGE)] if confusion else [],
+        {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}},
+        key="confusion",
+        title=f"Confusion matrix: {score.name}",
+        note="A row for each injected fault, a column for each last answer",
+        empty=NO_CASES,
+        height=max(200, 130 + 26 * len(confusion)),
+    )

@@ -1,0 +1,133 @@
+"""The make-up of the context over time, and the exact context of any call."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from agent.context import Layer
+from agent.ledger import Purpose
+from beltwatch.review.costs import cost_in_words
+from beltwatch.store.records import CallDetail, LedgerRow
+from pages.runtime import viewer
+from pages.runtime.dialogs import open_dialog
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RED, RULE, VIOLET, YELLOW, Trace, chart
+from pages.widgets.empty import empty, fill_actions
+from pages.widgets.panel import panel
+from sim.events import clock, day_and_clock
+
+CHARTED = 120
+LISTED = 300
+TEAL = "#2a9d8f"
+COLOURS = {
+    Layer.INSTRUCTIONS: RULE,
+    Layer.TRANSCRIPT: GREY,
+    Layer.FEEDBACK: RED,
+    Layer.SUMMARY: ORANGE,
+    Layer.WORKING: BLUE,
+    Layer.EPISODIC: VIOLET,
+    Layer.SEMANTIC: TEAL,
+    Layer.PROCEDURAL: YELLOW,
+    Layer.NEW: INK,
+}
+
+
+def no_calls() -> None:
+    empty(
+        "No calls yet.",
+        "Each thing that the agent notices is one call. Its prompt and its cost show here.",
+        fill_actions(),
+    )
+
+
+def prompt_and_reply(detail: CallDetail, reasoner: str) -> None:
+    panel("transcript", messages=[*detail.messages, {"role": f"reply from {reasoner}", "content": detail.reply}])
+
+
+def open_call(t: float) -> None:
+    open_dialog(f"The verdict at {clock(t)}", partial(_call_at, t), "medium")
+
+
+def _call_at(t: float) -> None:
+    line = viewer.line()
+    rows = [row for row in line.calls_at(t) if row.purpose not in (Purpose.CHAT, Purpose.COMPARISON)]
+    if not rows:
+        st.caption("That call is no longer kept.")
+        return
+    row = st.selectbox("Call", rows[::-1], format_func=_name) if len(rows) > 1 else rows[0]
+    counts = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out{', estimated' * row.estimated}"
+    cost = cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated)
+    parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
+    st.text(f"{counts}. Cost: {cost}." + f"\nThe prompt, in tokens: {parts}." * bool(parts))
+    if detail := line.call(row.id):
+        prompt_and_reply(detail, row.model)
+
+
+def show() -> None:
+    line = viewer.line()
+    rows = [row for row in line.ledger(LISTED) if row.purpose is not Purpose.CHAT]
+    if not rows:
+        no_calls()
+        return
+    _make_up([row for row in rows if row.make_up][-CHARTED:])
+    by_id = {row.id: row for row in reversed(rows)}
+    chosen = st.selectbox(
+        f"Call, of the latest {len(rows)}", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown"
+    )
+    if detail := line.call(chosen):
+        _detail(by_id[chosen], detail)
+
+
+def _name(row: LedgerRow) -> str:
+    what = f"{row.purpose} under {row.strategy}" if row.strategy else row.purpose
+    return f"Call {row.id} · {day_and_clock(row.t)} · {what} · {row.model}{' · failed' if row.error else ''}"
+
+
+def _make_up(rows: Sequence[LedgerRow]) -> None:
+    calls = [str(row.id) for row in rows]
+    layers = {layer: [(row.make_up or {}).get(layer, 0) for row in rows] for layer in Layer}
+    traces: list[Trace] = [
+        {"type": "bar", "name": layer, "x": calls, "y": tokens, "marker": {"color": COLOURS[layer]}}
+        for layer, tokens in layers.items()
+        if any(tokens)
+    ]
+    tallest = max((sum((row.make_up or {}).values()) for row in rows), default=0)
+    budgets = [row.budget_tokens if (row.budget_tokens or 0) <= 4 * tallest else None for row in rows]
+    if any(budgets):  # a limit far above every prompt would only flatten the bars
+        line = {"color": INK, "width": 1.5, "dash": "dash", "shape": "hvh"}
+        marker = {"symbol": "line-ew-open"}
+        traces.append(
+            {"name": "budget", "x": calls, "y": budgets, "mode": "lines+markers", "line": line, "marker": marker}
+        )
+    limit = rows[-1].budget_tokens if rows else None
+    chart(
+        traces,
+        {
+            "barmode": "stack",
+            "hovermode": "x unified",
+            "showlegend": True,
+            "legend": {"traceorder": "normal"},
+            "xaxis": {"type": "category", "title": {"text": "call"}, "nticks": 20},
+            "yaxis": {"title": {"text": "tokens"}, "tickformat": ",d"},
+        },
+        key="make-up",
+        title="Make-up of the context",
+        note=f"Estimated tokens in the latest {len(rows)} prompts" + (f"; the limit is {limit:,}" if limit else ""),
+        height=280,
+    )
+
+
+def _detail(row: LedgerRow, detail: CallDetail) -> None:
+    if row.error:
+        st.text(f"This call failed: {row.error}")
+    entries, prompt = st.columns(2)
+    with entries:
+        st.subheader("Kept, folded and dropped", anchor=False)
+        table = [{"Fate": e.fate, "Layer": e.layer, "Tokens": e.tokens or None, "What": e.text} for e in detail.entries]
+        if table:
+            st.dataframe(table, hide_index=True, placeholder="", alt="What memory did with each entry")
+        else:
+            st.caption("An upkeep call is shown only what it is to summarise or embed.")
+    with prompt:
+        st.subheader("The exact prompt and reply", anchor=False)
+        prompt_and_reply(detail, row.model)

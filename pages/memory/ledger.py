@@ -1,0 +1,57 @@
+"""The token ledger."""
+
+import streamlit as st
+
+from beltwatch.review.costs import Spend, cost_in_words, spend
+from beltwatch.review.exports import ledger_csv
+from beltwatch.store.records import LedgerRow
+from pages.memory.calls import no_calls
+from pages.runtime import viewer
+from pages.runtime.downloads import download
+from sim.events import day_and_clock
+
+SHOWN = 2_000
+
+
+def show() -> None:
+    line = viewer.line()
+    rows = line.ledger(SHOWN)
+    if not rows:
+        no_calls()
+        return
+    top = st.container(horizontal=True, vertical_alignment="center")
+    top.caption(
+        "Cached tokens are part of the prompt tokens. Counts that no server gave are estimated, and marked. "
+        "The built-in reasoner costs nothing: its rows show what the same prompts would cost."
+    )
+    download(top, "CSV", "ledger.csv", lambda: ledger_csv(line.ledger()))
+    st.subheader(f"Totals of the latest {SHOWN:,} calls" if len(rows) == SHOWN else "Totals", anchor=False)
+    st.dataframe([_total(each) for each in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
+    st.subheader("Each call", anchor=False)
+    st.dataframe([_call(each) for each in reversed(rows)], hide_index=True, placeholder="", alt="Calls, newest first")
+
+
+def _counts(each: Spend | LedgerRow) -> dict[str, object]:
+    tokens = {"Prompt": each.prompt_tokens, "Cached": each.cached_tokens, "Completion": each.completion_tokens}
+    return {"Reasoner": each.model, "Purpose": each.purpose, **tokens}
+
+
+def _total(each: Spend) -> dict[str, object]:
+    return _counts(each) | {
+        "Calls": each.calls,
+        "Of them estimated": each.estimated_calls,
+        "Mean latency, s": round(each.mean_latency_s, 2) if each.sent else None,
+        "Cost": cost_in_words(each.cost_usd, sent=each.sent, estimated=bool(each.estimated_calls)),
+    }
+
+
+def _call(row: LedgerRow) -> dict[str, object]:
+    return {
+        "Call": row.id,
+        "Line time": day_and_clock(row.t),
+        **_counts(row),
+        "Counts": "estimated" if row.estimated else "the server's",
+        "Latency, s": round(row.latency_s, 2) if row.sent else None,
+        "Cost": cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated),
+        "Error": row.error,
+    }

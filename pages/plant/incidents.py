@@ -1,0 +1,134 @@
+"""A plant's incidents, and one of them with its trace, its diagnosis and the place to name its cause."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from agent.tokens import one_line
+from agent.verdicts import UNKNOWN
+from beltwatch.history.records import PlantIncident, moment
+from beltwatch.history.report import PlantReport
+from beltwatch.history.telling import incident_listing, spoken
+from beltwatch.history.traces import IncidentTrace, trace_of
+from pages.plant.tables import show
+from pages.runtime import viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.feedback import as_markdown, attempt
+from pages.widgets.chart import ORANGE, chart
+from pages.widgets.listing import search_and_export
+from pages.widgets.naming import cause_box
+from pages.widgets.panel import panel
+from pages.widgets.signal_chart import signal_chart
+
+SHOWN = 1_000
+MOST_LANES = 8
+_OPEN, _ANSWER = "plant-incident-open", "plant-incident-answer"
+
+
+def draw(report: PlantReport) -> None:
+    text = search_and_export("incidents", lambda text: incident_listing(report, report.matching(text)).csv())
+    found = report.matching(text)
+    listed, table = found[:SHOWN], f"incidents-{report.plant}-{len(found)}-{text}"
+
+    def select() -> None:
+        for place in st.session_state[table].selection.rows:
+            st.session_state[_OPEN] = listed[place].asset, listed[place].number
+
+    picking: dict[str, Any] = {"key": table, "on_select": select, "selection_mode": "single-row"}
+    show(
+        incident_listing(report, listed), "Incidents, the latest first", empty="No incident matches.", rows=5, **picking
+    )
+    if len(found) > SHOWN:
+        st.caption(f"These are the latest {SHOWN:,} of {len(found):,}. Search, or narrow the dates.")
+    if st.session_state.setdefault(f"{_OPEN}-search", text) != text:
+        st.session_state[f"{_OPEN}-search"], st.session_state[_OPEN] = text, None
+    chosen = st.session_state.get(_OPEN)
+    every = viewer.plants().report(report.plant).incidents if chosen else []
+    if incident := next((each for each in every if (each.asset, each.number) == chosen), next(iter(found), None)):
+        _one(report, incident)
+
+
+def _one(report: PlantReport, incident: PlantIncident) -> None:
+    facts, identity = incident.facts, (report.plant, incident.asset, incident.facts.start_t)
+    down = "The records do not say whether it stood." if facts.downtime_s is None else "It did not stand."
+    asked, answer = st.session_state.get(_ANSWER, (None, None))
+    opens = {
+        f"open {n}": partial(st.session_state.__setitem__, _OPEN, (incident.asset, n)) for n in incident.diagnosis.likes
+    }
+    left, right = st.columns([2, 3])
+    with left:
+        panel(
+            "plant_incident",
+            opens,
+            incident=incident,
+            title=report.title_of(incident),
+            start=moment(facts.start_t),
+            end=moment(facts.end_t),
+            downtime=f"It stood for {spoken(facts.downtime_s)}." if facts.downtime_s else down,
+            is_held_up=(incident.asset, incident.number) in report.held_up_by,
+            second=answer if asked == identity else None,
+        )
+        _buttons(report, incident, identity)
+    with right:
+        _trace(trace_of(viewer.plants().days(report.plant), incident), identity)
+
+
+def _buttons(report: PlantReport, incident: PlantIncident, identity: object) -> None:
+    row, name = st.container(horizontal=True), partial(viewer.plants().name_cause, report.plant, incident)
+    key, cause = f"{incident.asset}-{incident.facts.start_t}", report.cause_of(incident)
+    if incident.named:
+        if row.button("Take the name back", key=f"unname-{key}") and attempt(partial(name, None)):
+            st.rerun()
+    elif (
+        cause != UNKNOWN
+        and row.button("Confirm this cause", key=f"confirm-{key}", type="primary")
+        and attempt(partial(name, cause))
+    ):
+        st.rerun()
+    if row.button("Name the cause…", key=f"name-{key}"):
+        open_dialog("What was it really?", partial(_name, report.plant, incident))
+    model, hint = viewer.line().snapshot.agent.model, "This sends the incident, and earlier ones like it, to the model."
+    if model and row.button(as_markdown(f"Ask {model}"), key=f"ask-{key}", help=hint):
+        with st.spinner("Waiting for the model"):
+            st.session_state[_ANSWER] = identity, viewer.plants().ask_model(report.plant, incident, model)
+        st.rerun()
+
+
+def _name(plant: str, incident: PlantIncident) -> None:
+    st.text(f"Incident {incident.number} on {incident.asset}. Later incidents like it will cite what you name.")
+    named = cause_box("The cause", "of-a-plant", known=viewer.plants().causes(plant, incident.asset))
+    name = viewer.name_box("plant-namer")
+
+    def save() -> str:
+        viewer.set_name(name)
+        return viewer.plants().name_cause(plant, incident, named.cause, is_new=named.is_new, steps=named.steps)
+
+    if st.button("Save", type="primary", disabled=not named.cause):
+        conclude(save)
+
+
+def _trace(trace: IncidentTrace, revision: object) -> None:
+    if trace.signals:
+        signal_chart(trace.signals, key="incident-signals", height=300, revision=revision)
+    elif trace.spans:
+        lanes = list(dict.fromkeys(words for words, _, _ in trace.spans))[:MOST_LANES]
+        spans = [each for each in trace.spans if each[0] in lanes]
+        bars = {
+            "x": [x for _, start, end in spans for x in (start, end, None)],
+            "y": [lanes.index(words) for words, _, _ in spans for _ in range(3)],
+            "mode": "lines+markers",
+            "line": {"color": ORANGE, "width": 9},
+            "marker": {"symbol": "square", "size": 9},
+            "hovertemplate": "%{x}<extra></extra>",
+        }
+        names = {"tickvals": list(range(len(lanes))), "ticktext": [one_line(each, 34) for each in lanes]}
+        layout = {"xaxis": {"type": "date"}, "yaxis": {**names, "range": [len(lanes) - 0.5, -0.5], "fixedrange": True}}
+        chart(
+            [bars],
+            layout | {"uirevision": str(revision)},
+            key="incident-alarms",
+            title="When each alarm was in",
+            height=110 + 26 * len(lanes),
+        )
+    show(trace.alarms, "This incident's alarms", empty="It raised no alarm.", rows=5)

@@ -1,0 +1,149 @@
+"""Rates against the usual targets, the worst offenders, and what follows what."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from agent.tokens import one_line
+from beltwatch.history import tables
+from beltwatch.history.analysis import Analysis
+from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
+from beltwatch.inputs.logs.records import Clock
+from pages.plant.tables import titled
+from pages.runtime.downloads import download
+from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
+from pages.widgets.panel import panel
+from pages.widgets.wording import duration
+
+BARS = 10
+LEADS_HINT = (
+    "Each alarm is shared out between chance and the codes that came up to five minutes before it on its machine. "
+    "“Alarms put down to it” is how many fall to this pair, less the reverse. Order in time is no proof of cause."
+)
+
+
+def draw(analysis: Analysis) -> None:
+    if analysis.rates:
+        panel("log_figures", figures=tables.figures(analysis))
+        _rate_chart(analysis, analysis.rates)
+    no_ends = "The log does not say when alarms end."
+    no_chatter = "No code came three times in a minute." if analysis.rates else "The log gives no time of day."
+    worst, chatter, stale = st.columns(3)
+    with worst:
+        top = sum(each.alarms for each in analysis.offenders[:BARS]) / len(analysis.log)
+        _bars(analysis, lambda each: each.alarms, "Worst offenders", f"{top:.0%} of all alarms", "", BLUE)
+    with chatter:
+        _bars(analysis, lambda each: each.chattering, "Chattering", "Three or more in a minute", no_chatter, ORANGE)
+    with stale:
+        none = "No alarm stood for a day." if analysis.knows_ends else no_ends
+        _bars(analysis, lambda each: each.stale, "Stale", "Active for over 24 hours", none, ORANGE)
+    titled("Every code", "codes", tables.offenders(analysis))
+    row = st.container(horizontal=True)
+    download(row, "Every alarm", "alarms.csv", lambda: tables.alarms(analysis.log).csv())
+    download(row, "The alarm rate", "rates.csv", lambda: tables.rates(analysis).csv())
+
+
+def patterns(analysis: Analysis) -> None:
+    hint = "Runs of codes that came in several incidents, ranked by how far they beat chance."
+    titled("Recurring sequences", "sequences", tables.sequences(analysis), hint, empty="No run of codes came twice.")
+    titled("Which alarms lead to which", "leads-to", tables.leads(analysis), LEADS_HINT, empty="", rows=6)
+    _leads_chart(analysis)
+    titled("The likely next alarm", "next-alarm", tables.next_alarms(analysis), "After the last alarm.", rows=5)
+
+
+def _rate_chart(analysis: Analysis, rates: Rates) -> None:
+    starts = rates.starts_t + rates.stretch_s / 2
+    x = Clock.CALENDAR.isos(starts, np.full(len(starts), np.nan))
+    colours = [ORANGE if peak > FLOOD_ABOVE else GREY for peak in rates.peaks]
+    traces: list[dict[str, Any]] = [
+        {"name": "busiest", "type": "bar", "x": x, "y": rates.peaks.tolist(), "marker": {"color": colours}},
+        {
+            "name": "mean",
+            "x": x,
+            "y": rates.means.round(2).tolist(),
+            "mode": "lines",
+            "line": {"color": BLUE, "width": 1.5},
+        },
+    ]
+    limits = [
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": y,
+            "y1": y,
+            "line": {"color": colour, "width": 1, "dash": "dot"},
+        }
+        for y, colour in ((TARGET_PER_PERIOD, INK), (FLOOD_ABOVE, ORANGE))
+    ]
+    layout = {
+        "xaxis": {"type": "date"},
+        "shapes": limits,
+        "bargap": 0.1,
+        "uirevision": len(analysis.log),
+    }
+    each_bar = (
+        f". A bar stands for {duration(rates.stretch_s)}, and shows its busiest ten minutes"
+        if rates.stretch_s > PERIOD_S
+        else ""
+    )
+    chart(
+        traces,
+        layout | {"showlegend": False, "hovermode": "x unified"},
+        key="log-rate",
+        title="Alarm rate",
+        note=f"Alarms on one machine in ten minutes{each_bar}",
+        legend=[("■", GREY, "busiest"), ("■", ORANGE, "flood"), ("━", BLUE, "mean"), ("┅", INK, "target")],
+        height=240,
+    )
+
+
+def _bars(analysis: Analysis, count: Callable[[Offender], int], title: str, note: str, empty: str, colour: str) -> None:
+    top = [each for each in sorted(analysis.offenders, key=count, reverse=True)[:BARS] if count(each)]
+    texts = [one_line(each.text or each.code, 80) for each in top]
+    names = [f"{each.code} {analysis.words.get(each.code, '')}".strip() for each in top]
+    _ranking(names, [count(each) for each in top], texts, colour, title, note, empty)
+
+
+def _leads_chart(analysis: Analysis) -> None:
+    top = analysis.leads[:BARS]
+    names = [tables.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
+    texts = [f"followed {each.followed:,} times" for each in top]
+    counts = [round(each.explained) for each in top]
+    _ranking(
+        names, counts, texts, BLUE, "Strongest links", "Alarms put down to it", "No code tends to follow another.", 60
+    )
+
+
+def _ranking(
+    names: list[str],
+    counts: list[int],
+    texts: list[str],
+    colour: str,
+    title: str,
+    note: str,
+    empty: str,
+    chars: int = 26,
+) -> None:
+    places = list(range(len(names)))
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": counts,
+        "y": places,
+        "customdata": texts,
+        "marker": {"color": colour},
+        "hovertemplate": "%{x:,}: %{customdata}<extra></extra>",
+    }
+    labels = {"tickvals": places, "ticktext": [one_line(name, chars) for name in names]}
+    layout = {
+        "yaxis": {**labels, "range": [max(len(names), 5) - 0.5, -0.5], "showgrid": False, "fixedrange": True},
+        "xaxis": {"tickformat": ",d", "fixedrange": True, "nticks": 5}
+        | ({"dtick": 1} if max(counts, default=0) < 5 else {}),
+        "bargap": 0.3,
+    }
+    key = "log-" + title.lower().replace(" ", "-")
+    chart([bars] if names else [], layout, key=key, title=title, note=note if names else "", empty=empty, height=270)

@@ -1,0 +1,163 @@
+"""A plant's own history: import its exports, read its report, and teach its agents."""
+
+from datetime import date
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.errors import BeltwatchError
+from beltwatch.formats.markup import style_sheet
+from beltwatch.history.analysis import NO_SEQUENCES
+from beltwatch.history.records import EPOCH
+from beltwatch.history.report import PlantReport
+from beltwatch.history.telling import report_html, report_tables
+from pages.plant import incidents, overview, reading
+from pages.runtime import viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.downloads import download
+from pages.runtime.feedback import attempt, show_error
+from pages.runtime.frontend import mount
+from pages.widgets.empty import empty
+from pages.widgets.waiting import progress
+
+FIRST_PLANT, SAMPLE_PLANT = "My plant", "Sample plant"
+MAX_UPLOAD_MB = 1_000
+TABS = ("Report", "Incidents", "Alarms", "Patterns", "Imports")
+PLANT, UPLOAD, BOXES = "plant", "upload", "log-boxes"  # the first two are kept in the address, to outlast a reload
+
+
+def remembered(name: str) -> str:
+    value = st.session_state.setdefault(f"logs-{name}", st.query_params.get(name, ""))
+    if value != st.query_params.get(name, ""):
+        st.query_params.from_dict({k: v for k, v in (st.query_params.to_dict() | {name: value}).items() if v})
+    return str(value)
+
+
+def remember(**values: str) -> None:
+    st.session_state.update({f"logs-{name}": value for name, value in values.items()})
+    st.session_state[BOXES] = st.session_state.get(BOXES, 0) + 1  # empties the uploader
+
+
+def take(plant: str, name: str, data: bytes | None) -> None:
+    desk.discard(st.session_state.get(f"logs-{UPLOAD}", ""))
+    if attempt(lambda: remember(plant=plant, upload=desk.begin_upload(plant, name, data))):
+        st.rerun()
+
+
+def choose_plant() -> str:
+    names, row = desk.names(), st.container(horizontal=True, vertical_alignment="bottom")
+    before, boxes = remembered(PLANT) or next(iter(names), FIRST_PLANT), st.session_state.get(BOXES, 0)
+    options = list(dict.fromkeys([*names, before]))
+    row.title("Plant history", anchor=False, width="content")
+    hint = "Type a new name to begin another plant."
+    plant = row.selectbox(
+        "Plant", options, options.index(before), key=f"plant-{boxes}", accept_new_options=True, help=hint, width=200
+    )
+    plant = next((each for each in names if each.casefold() == plant.strip().casefold()), plant.strip() or before)
+    if plant != before:
+        if upload := desk.upload(remembered(UPLOAD)):
+            take(plant, upload.name, upload.data)
+        remember(plant=plant)
+        st.rerun()
+    file = row.file_uploader(
+        "An export of alarms or signals",
+        key=f"log-file-{boxes}",
+        max_upload_size=MAX_UPLOAD_MB,
+        label_visibility="collapsed",
+    )
+    if file:
+        take(plant, file.name, file.getvalue())
+    if plant not in names and row.button("Try a sample"):
+        take(SAMPLE_PLANT, "Simulated alarms", None)
+    return plant
+
+
+def period(whole: PlantReport) -> PlantReport:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    key = f"{whole.plant}-{whole.first_day}-{whole.last_day}"
+    first = row.date_input("From", whole.first_day, EPOCH.date(), date(2200, 1, 1), key=f"from-{key}", width=130)
+    last = row.date_input("To", whole.last_day, EPOCH.date(), date(2200, 1, 1), key=f"to-{key}", width=130)
+    report = whole if (first, last) == (whole.first_day, whole.last_day) else desk.report(whole.plant, first, last)
+    download(row, "Report to print", "report.html", partial(report_html, report))
+    with row.popover("Tables as CSV"):
+        for name, table in report_tables(report).items():
+            download(st.container(), table.title, f"report-{name}.csv", table.listing.csv)
+    return report
+
+
+def alarms(report: PlantReport, tab: str) -> None:
+    if report.log is None:
+        empty("No alarms in these dates.", "Import an alarm log, or widen the dates.")
+    elif not (job := desk.analysis(report)).done:
+        progress(job)
+    else:
+        try:
+            analysis = job.result()
+        except BeltwatchError as error:
+            show_error(error)
+            if st.button("Try again") and desk.analysis(report, again=True):
+                st.rerun()
+            return
+        if tab == "Patterns" and analysis.history is None:
+            empty("These alarms have no order.", NO_SEQUENCES)
+        else:
+            (overview.patterns if tab == "Patterns" else overview.draw)(analysis)
+
+
+def imports(plant: str) -> None:
+    for number, (made, files) in desk.imports(plant).items():
+        row = st.container(border=True, horizontal=True, vertical_alignment="center")
+        row.text(
+            "\n".join([f"Import {number}, {made}", *(f"{each.name}: {each.summary}" for each in files)]),
+            width="stretch",
+        )
+        if row.button("Undo", key=f"undo-{number}") and attempt(partial(desk.undo, plant, number)):
+            st.rerun()
+    if st.button("Delete this plant…"):
+        open_dialog("Delete this plant?", partial(delete, plant))
+
+
+def delete(plant: str) -> None:
+    st.text(f"All of {plant}'s imports and incidents go, and so do the causes that people named. It cannot be undone.")
+    if st.button("Delete", type="primary"):
+        remember(plant="")
+        conclude(partial(viewer.plants().delete, plant))
+
+
+def history(plant: str) -> None:
+    report = period(desk.report(plant))
+    tabs = zip(TABS, st.tabs(TABS, key="log-tab", on_change="rerun"), strict=True)
+    name, tab = next(each for each in tabs if each[1].open)
+    with tab:
+        if name == "Report":
+            st.html(f"<style>{style_sheet('plant_report')}</style>")
+            mount("panel", {"html": report_html(report, whole=False)}, key="plant-report")
+        elif name == "Incidents":
+            incidents.draw(report)
+        elif name == "Imports":
+            imports(plant)
+        else:
+            alarms(report, name)
+
+
+desk = viewer.plants()
+chosen = choose_plant()
+if waiting := desk.upload(token := remembered(UPLOAD)):
+    if reading.draw(waiting):
+        desk.discard(token)
+        remember(upload="")
+        st.rerun()
+elif undoing := desk.undoing(chosen):
+    if undoing.done:
+        desk.undoing(chosen, take=True)
+        attempt(undoing.result)
+        st.rerun()
+    progress(undoing)
+elif chosen in desk.names():
+    history(chosen)
+else:
+    about = (
+        "Alarm logs and historian exports, as CSV, text or xlsx, become a history that the agent diagnoses and learns"
+        " from. Only reviewers and trainers see it."
+    )
+    empty(f"Upload an export to begin {chosen}, or try a sample.", about)

@@ -1,0 +1,64 @@
+"""Dialogs that stay open while the page under them refreshes."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import streamlit as st
+
+from beltwatch.errors import BeltwatchError
+from pages.runtime.feedback import show_error, tell
+from pages.runtime.fragments import while_open
+
+_KEY = "open-dialog"
+_REFUSAL = "refusal"
+
+
+def open_dialog(title: str, body: Callable[[], None], width: Literal["small", "medium"] = "small") -> None:
+    """A dialog opened inside a fragment would go with that fragment's next refresh, so the app opens it."""
+    st.session_state[_KEY] = (title, body, width)
+    st.rerun()
+
+
+def show_open() -> None:
+    if _KEY in st.session_state:
+        title, body, width = st.session_state[_KEY]
+        st.dialog(title, width=width, on_dismiss=forget)(_draw)(body)
+
+
+def conclude(action: Callable[[], str], key: str | None = None, *, stay_open: bool = False) -> None:
+    """Do what a form was for, close its dialog and say so. A refusal shows in place, with all that was typed.
+
+    A form that refreshes on a timer would lose the refusal at once: it gives a `key`, and calls `show_refusal`.
+    """
+    try:
+        tell(action())
+    except BeltwatchError as error:
+        if key:
+            st.session_state[_REFUSAL] = (key, str(error))
+        else:
+            show_error(error)
+    else:
+        if not stay_open:
+            forget()
+        st.rerun()
+
+
+def close_dialog() -> None:
+    forget()
+    st.rerun()
+
+
+def show_refusal(key: str) -> None:
+    refused, reason = st.session_state.get(_REFUSAL, (None, ""))
+    if refused == key:
+        show_error(reason)
+
+
+@while_open
+def _draw(body: Callable[[], None]) -> None:
+    body()
+
+
+def forget() -> None:
+    st.session_state.pop(_KEY, None)
+    st.session_state.pop(_REFUSAL, None)

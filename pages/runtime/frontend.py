@@ -1,0 +1,131 @@
+"""The browser's half of the widgets: the files in `assets/`, and the one Streamlit component that runs them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import streamlit as st
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from beltwatch.errors import BadInput
+from pages.runtime.feedback import attempt, current_message
+
+Handler = Callable[[], str | None]  # what it returns is shown to the person
+Actions = Mapping[str, Handler]
+
+ASSETS = Path(__file__).parents[1] / "assets"
+ICON = str(ASSETS / "icon.svg")
+PLOTLY_JS = f"plotly-{version('plotly')}.js"
+
+BASES = ("", "/{base:path}")  # routes answer under any `server.baseUrlPath`, which is not known yet
+
+_FILES = {path.name: path for path in ASSETS.glob("*.js")}
+_FILES[PLOTLY_JS] = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+# Streamlit sends a component's script again with every refresh, so this one only fetches the real ones.
+_LOADER = """export default async (component) =>
+(await import(new URL("assets/mount.js", document.baseURI))).default(component)"""
+
+
+@dataclass
+class Gathered:
+    """What was drawn, and the handlers of its buttons by `part/action`."""
+
+    parts: list[dict[str, object]] = field(default_factory=list)
+    actions: dict[str, Handler] = field(default_factory=dict)
+    split: int | None = None  # how many parts stand in the first of two columns
+
+    @property
+    def columns(self) -> list[list[object]]:
+        keys = [part["key"] for part in self.parts]
+        return [keys] if self.split is None else [keys[: self.split], keys[self.split :]]
+
+
+_gathering: ContextVar[Gathered] = ContextVar("gathering")
+
+
+async def _script(request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in _FILES:
+        return Response(status_code=404)
+    keep = "max-age=31536000, immutable" if name == PLOTLY_JS else "no-cache"
+    return FileResponse(_FILES[name], media_type="text/javascript", headers={"Cache-Control": keep})
+
+
+ROUTES = [Route(f"{base}/assets/{{name}}", _script) for base in BASES]
+_component = st.components.v2.component("beltwatch", js=_LOADER, isolate_styles=False)
+
+
+def dress() -> None:
+    """Give the page its style sheets and logo."""
+    st.html(f"<style>{''.join(path.read_text('utf-8') for path in sorted(ASSETS.glob('*.css')))}</style>")
+    st.logo(str(ASSETS / "logo.svg"), icon_image=ICON)
+
+
+def as_json(data: object) -> bytes:
+    return to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist())
+
+
+def mount(script: str, data: object, *, key: str, actions: Actions | Callable[[], Actions] | None = None) -> None:
+    """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data.
+
+    `actions` may be a function, which is asked for them when a click comes.
+    """
+    part = {"script": script, "key": key, "data": data}
+    if gathering := _gathering.get(None):
+        gathering.parts.append(part)
+        gathering.actions |= {f"{key}/{name}": action for name, action in _offered(actions).items()}
+        return
+    key = key.replace("__", "_-")  # Streamlit reserves the double underscore
+    heard = st.session_state.get(f"{key}-last-click", 0)
+    _component(key=key, data=as_json(part | {"heard": heard}), on_clicks_change=partial(_carry_out, key, actions))
+
+
+@contextmanager
+def gathered() -> Iterator[Gathered]:
+    """Collect the panels and charts drawn inside, and send nothing. This needs no Streamlit session."""
+    token = _gathering.set(gathering := Gathered())
+    try:
+        yield gathering
+    finally:
+        _gathering.reset(token)
+
+
+def next_column() -> None:
+    gathering = _gathering.get()
+    gathering.split = len(gathering.parts)
+
+
+def show_message(place: str) -> None:
+    """What `feedback.tell` was told. Each kind of run ends with this, since any of them may have had the click."""
+    if message := current_message():
+        with st.container(key=f"unseen-message-{place}"):
+            mount("message", message, key=f"message-{place}")
+
+
+def _offered(actions: Actions | Callable[[], Actions] | None) -> Actions:
+    return actions() if callable(actions) else actions or {}
+
+
+def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> None:
+    """Streamlit may merge two messages or deliver one twice, so each holds all the clicks not yet heard, numbered."""
+
+    def click(name: str) -> str | None:
+        if handler := _offered(actions).get(name):
+            return handler()
+        raise BadInput("That is no longer on offer, so nothing was done.")
+
+    done = f"{key}-last-click"
+    for number, name in st.session_state.get(key, {}).get("clicks") or ():  # it is gone if the click changed the page
+        if number > st.session_state.get(done, 0):
+            st.session_state[done] = number
+            if name:  # an empty one only asks for the page to be drawn again
+                attempt(partial(click, name))

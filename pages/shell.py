@@ -1,0 +1,37 @@
+"""What every page has: the safety banner with the line's state and alarms, and the sidebar."""
+
+import streamlit as st
+
+from pages.live import board
+from pages.runtime import places, viewer
+from pages.runtime.feed import Feed, Source
+from pages.runtime.fragments import fragment
+from pages.runtime.frontend import mount
+from pages.sidebar import person, trainer
+
+FEED = Feed(Source(board.frame, board.news))
+
+
+@fragment()
+def show() -> None:
+    """It makes the places that the feed fills, and runs again only for a click or when `board.stamp` changes."""
+    snapshot = viewer.line().snapshot
+    viewer.choose_view(viewer.chosen_view())
+    _place("banner", stamp=board.stamp(snapshot))
+    if viewer.page() == places.HOME:
+        _place("board")
+    places.move_if_asked()
+    with st.sidebar:
+        if "faults" in trainer.parts():
+            _place("faults")
+        trainer.line_settings(snapshot)
+        if trainer.parts():
+            _place("settings")
+        person.person_panel()
+    FEED.hurry(snapshot.line)
+
+
+def _place(slot: str, stamp: str = "") -> None:
+    """A click is looked up among what this very viewer would be offered now, whatever they were sent."""
+    data = {"query": viewer.feed_query(), "slot": slot, "stamp": stamp}
+    mount("feed", data, key=f"{slot}-place", actions=lambda: board.drawn(slot, viewer.line().snapshot).actions)

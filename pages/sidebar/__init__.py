@@ -1,0 +1,1 @@
+"""The sidebar that every page has."""

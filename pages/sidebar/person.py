@@ -1,0 +1,87 @@
+"""The viewer's own part of the sidebar: their name, role and line, and the alarm sound."""
+
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
+from beltwatch.server.demo_lines import DEMO_PREFIX
+from pages.runtime import viewer
+from pages.runtime.dialogs import close_dialog, conclude, open_dialog
+from pages.runtime.feedback import as_markdown, show_error
+from pages.runtime.frontend import Handler
+from pages.widgets.panel import panel
+
+_SOUND = "alarm-sound"
+EVERYONE = "Everyone at once"
+
+
+def person_panel() -> None:
+    actor, line, signed_in = viewer.actor(), viewer.line_name(), bool(viewer.held_pass())
+    sound, others = st.session_state.get(_SOUND, False), [each for each in viewer.lines() if each != line]
+    actions: dict[str, Handler] = {"sound": partial(st.session_state.__setitem__, _SOUND, not sound)}
+    if not signed_in:
+        actions["name"] = partial(open_dialog, "Your name", _name_form)
+        actions["role"] = partial(open_dialog, "Act as", _role_form)
+    if len(others) == 1:
+        actions[f"go {others[0]}"] = partial(_go_to, others[0])
+    elif others:
+        actions["line"] = partial(open_dialog, "Choose a line", _line_form)
+    roles = [role for role in Role if role in actor.roles_on(line)]
+    reviews = any(actor.roles_on(each) == {Role.REVIEWER} for each in others) and Role.OPERATOR in roles
+    panel(
+        "person",
+        actions,
+        reviews=reviews,
+        name=actor.name,
+        roles=roles,
+        line=line,
+        others=others,
+        signed_in=signed_in,
+        sound=sound,
+    )
+
+
+def wrong_line() -> None:
+    """In place of a page, when the URL names a line that is not running or not this viewer's."""
+    name, home = viewer.line_name(), viewer.lines()[0]
+    is_demo = name.startswith(DEMO_PREFIX)
+    missing = f"There is no line {name[:60]!r} that you may see on this server."
+    show_error("That demo has ended, and its line has gone with it." if is_demo else missing)
+    row = st.container(horizontal=True)
+    if row.button(as_markdown(f"Go to {home}"), type="primary"):
+        _go_to(home)
+    if not is_demo and viewer.actor().may(Action.TRAIN, SERVER) and row.button("Start a line with this name"):
+        viewer.classroom().add_line(viewer.actor(), name)
+        st.rerun()
+
+
+def _go_to(line: str) -> None:
+    viewer.choose_line(line)
+    close_dialog()
+
+
+def _line_form() -> None:
+    row = st.container(horizontal=True, gap="xsmall")
+    for line in viewer.lines():
+        if row.button(as_markdown(line), key=f"go-{line}", disabled=line == viewer.line_name()):
+            _go_to(line)
+
+
+def _role_form() -> None:
+    st.caption(
+        "Alone on this computer you have every role, and a drill hides its fault from you. Take one role to have only"
+        " its rights and pages."
+    )
+    for role in (None, *Role):
+        if st.button(role.capitalize() if role else EVERYONE, width="stretch", disabled=role == viewer.viewed_role()):
+            viewer.view_as(role)
+            close_dialog()
+
+
+def _name_form() -> None:
+    with st.form("name", border=False):
+        name = st.text_input("Name", viewer.actor().name, max_chars=MAX_NAME_CHARS)
+        st.caption("It is recorded with your commands, acknowledgements, notes and decisions.")
+        if st.form_submit_button("Save", type="primary"):
+            conclude(lambda: f"You are {viewer.set_name(name).name or 'unnamed'}.")

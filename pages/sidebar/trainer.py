@@ -1,0 +1,158 @@
+"""The trainer's sidebar."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from secrets import token_hex
+from typing import Any
+
+import streamlit as st
+
+from agent.memory.strategy import STRATEGIES
+from beltwatch.access.roles import Action
+from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
+from beltwatch.live.driver import TRAFFIC, Control
+from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.viewed_line import Reach
+from pages.runtime import viewer
+from pages.runtime.dialogs import open_dialog
+from pages.runtime.feedback import attempt
+from pages.runtime.fragments import fragment
+from pages.runtime.frontend import Handler
+from pages.sidebar import trainer_forms
+from pages.widgets import demos
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+from sim.commands import Inject, RemoveFault
+from sim.events import Place
+
+TRAFFIC_HELP = (
+    "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
+    "Changing it starts a new run with no faults. The agent keeps its memory."
+)
+
+
+PARTS = {  # of the sidebar, on each page where they act
+    "live": ("faults", "pace", "run", "memory", "model"),
+    "training": ("pace",),
+    "memory": ("memory",),
+    "compare": ("limits",),
+    "ask": ("model",),
+}
+
+
+def parts() -> tuple[str, ...]:
+    return PARTS.get(viewer.page(), ()) if viewer.may(Action.TRAIN) and viewer.reach() > Reach.EXAM else ()
+
+
+def demo_and_faults() -> None:
+    if "faults" in parts():
+        demos.buttons()
+        _fault_form()
+
+
+@fragment()
+def _fault_form() -> None:
+    site = viewer.line().site
+    kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: sentence(site.catalogue.label(kind)))
+    placed = site.rows[kind].has_place and not site.rows[kind].where
+    where = st.segmented_control(
+        "Where",
+        Place,
+        default=Place.MIDDLE,
+        format_func=sentence,
+        disabled=not placed,
+        label_visibility="collapsed",
+        width="stretch",
+    )
+    severity = st.slider("Severity", 0.0, 1.0, 0.5, 0.05)
+    row = st.container(horizontal=True, gap="xsmall")
+    inject = row.button("Inject fault", width="stretch")
+    with row.popover("Timing"):
+        delay_s = st.number_input("Begins after, in seconds", 0, 86_400, 0, 30)
+        ramp_s = st.number_input("Builds up over, in seconds", 0, 864_000, None, 10, placeholder="Its natural time")
+        intermittent = st.checkbox("Comes and goes")
+    if inject:
+        attempt(
+            partial(viewer.submit, Inject(kind, severity, where if placed else None, ramp_s, delay_s, intermittent))
+        )
+
+
+def faults_panel(snapshot: Snapshot) -> None:
+    if "faults" not in parts():
+        return
+    faults = None if viewer.is_projecting() else viewer.line().active_faults()
+    repairs = {
+        f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults or ()
+    }
+    panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t, projecting=viewer.is_projecting())
+
+
+def line_settings(snapshot: Snapshot) -> None:
+    """The part of the sidebar that follows the line, whoever changes it."""
+    shown, memory, speed = parts(), snapshot.agent.memory, round(snapshot.speed)
+    if "pace" in shown:
+        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
+        st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
+    if "memory" in shown:
+        strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+        st.selectbox(
+            "Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy
+        )
+    if "run" in shown:
+        st.segmented_control(
+            "Traffic",
+            list(TRAFFIC),
+            default=snapshot.traffic,
+            required=True,
+            format_func=sentence,
+            help=TRAFFIC_HELP,
+            width="stretch",
+            **_shared("traffic", snapshot.traffic, SetTraffic),
+        )
+
+
+def _strategy_help() -> str:
+    rows = (f"- **{name}**: {strategy.about}" for name, strategy in STRATEGIES.items())
+    return "\n".join(["What the reasoner is shown of the past.", *rows])
+
+
+def settings_panel(snapshot: Snapshot) -> None:
+    shown, agent = parts(), snapshot.agent
+    offered: list[tuple[object, str, Handler]] = [
+        (
+            {"memory", "limits"} & {*shown},
+            "limits",
+            partial(open_dialog, "Token limits", partial(trainer_forms.memory_limits, agent.memory)),
+        ),
+        ("run" in shown, "clear", partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory)),
+        ("run" in shown, "run", partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run))),
+        ("model" in shown, "model", partial(open_dialog, "Model", partial(trainer_forms.model, agent.model))),
+        ("model" in shown and agent.model, "test", viewer.line().test_model),
+    ]
+    if shown:
+        panel("settings", {name: action for is_shown, name, action in offered if is_shown}, agent=agent)
+
+
+@dataclass(slots=True)
+class _Widget:
+    key: str
+    value: object  # what the browser holds
+
+
+def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict[str, Any]:
+    """Arguments for a widget that shows `value`, a setting of the line, and changes it for every viewer.
+
+    When someone else changes the setting, the widget is replaced. A refresh already on its way still brings back the
+    old value, which Streamlit reports as a change; so only a value that the widget did not hold counts as a choice.
+    """
+    widget: _Widget | None = st.session_state.get(f"{name}-widget")
+    if widget is None or widget.value != value:
+        widget = st.session_state[f"{name}-widget"] = _Widget(f"{name}-{token_hex(4)}", value)
+
+    def choose() -> None:
+        if (chosen := st.session_state.get(widget.key, widget.value)) != widget.value:
+            widget.value = chosen
+            attempt(partial(viewer.submit, control(chosen)))
+
+    return {"key": widget.key, "on_change": choose}

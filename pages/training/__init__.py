@@ -1,0 +1,1 @@
+"""The Training page, and a drill's part of the Live line page."""

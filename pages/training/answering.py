@@ -1,0 +1,86 @@
+"""The trainee's answer and task, which stand in for the verdict and the advisory while a drill hides those."""
+
+from functools import partial
+
+import streamlit as st
+
+from agent.advisories import MAKE_SAFE
+from beltwatch.access.roles import Action
+from beltwatch.live.snapshot import Snapshot
+from beltwatch.server.training_desk import AssessmentProgress
+from beltwatch.training.controls import DoLockOutStep, NameCause
+from beltwatch.training.drill import DrillView, drill_of
+from pages.runtime import viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.feedback import as_markdown
+from pages.runtime.frontend import Handler
+from pages.widgets.checks import check_result
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+from sim.commands import LockOut
+
+NO_FAULT = "no fault"
+
+
+def answer_panel(snapshot: Snapshot) -> None:
+    drill = _under_way(snapshot)
+    result = check_result(snapshot) if drill else None
+    panel("answer", naming_action(drill), drill=drill, view=snapshot.view, result=result)
+
+
+def naming_action(drill: DrillView | None) -> dict[str, Handler]:
+    may_name = drill and not (drill.over or drill.is_review) and viewer.may(Action.OPERATE)
+    return {"name": partial(open_dialog, "What is wrong?", _name_form)} if may_name else {}
+
+
+def task_panel(snapshot: Snapshot) -> None:
+    drill, actions = _under_way(snapshot), dict[str, Handler]()
+    proposal = drill.proposal if drill else None
+    steps = (MAKE_SAFE, *viewer.catalogue().causes[proposal].steps) if proposal else ()
+    if proposal and viewer.may(Action.OPERATE):
+        actions["approve"] = partial(open_dialog, "Approve this advice?", partial(_approval_form, proposal, steps))
+        actions["reject"] = partial(open_dialog, "Reject it. What is really wrong?", partial(_name_form, proposal))
+    panel("task", actions, drill=drill, proposal=proposal, steps=steps, progress=progress_in(drill))
+
+
+def progress_in(drill: DrillView | None) -> AssessmentProgress | None:
+    """None for a drill that is taken after the assessment, while that is still open for others."""
+    progress = viewer.training().progress()
+    return None if progress and progress.finished and drill and not drill.part else progress
+
+
+def lock_out_form() -> None:
+    """An exam lists the steps by their first letters, since knowing their order is part of the test."""
+    drill, procedure = drill_of(viewer.line().snapshot), list(dict.fromkeys(viewer.catalogue().lock_out))
+    done, is_exam = drill.lock_out_done if drill else (), bool(drill and drill.exam)
+    st.caption(
+        "Do each step of the site's procedure" + ", in the right order. They are listed from A to Z" * is_exam + "."
+    )
+    for place, step in enumerate(sorted(procedure) if is_exam else procedure):
+        icon = ":material/check_box:" if step in done else ":material/check_box_outline_blank:"
+        if st.button(as_markdown(step), key=f"lock-out-{place}", icon=icon, width="stretch", disabled=step in done):
+            conclude(partial(viewer.submit, DoLockOutStep(step)), stay_open=True)
+    if st.button("The line is locked out", type="primary"):
+        conclude(partial(viewer.submit, LockOut()))
+
+
+def _under_way(snapshot: Snapshot) -> DrillView | None:
+    drill = drill_of(snapshot)
+    return None if drill is None or drill.over else drill
+
+
+def _name_form(other_than: str | None = None) -> None:
+    site = viewer.line().site
+    causes = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows if kind != other_than}
+    causes[NO_FAULT] = "Nothing is wrong with the line"
+    question = "Your first answer is the one that is scored."
+    choice = st.radio(question, list(causes), index=None, format_func=lambda kind: as_markdown(causes[kind]))
+    if st.button("Name it", type="primary", disabled=choice is None) and choice:
+        conclude(partial(viewer.submit, NameCause(None if choice == NO_FAULT else choice)))
+
+
+def _approval_form(proposal: str, steps: tuple[str, ...]) -> None:
+    st.markdown(f"**{as_markdown(sentence(viewer.catalogue().label(proposal)))}**")
+    st.text("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
+    if st.button("Approve it", type="primary"):
+        conclude(partial(viewer.submit, NameCause(proposal)))

@@ -1,0 +1,108 @@
+"""Choosing an assessment and starting it, and building another."""
+
+from functools import partial
+
+import streamlit as st
+
+from beltwatch.access.roles import MAX_NAME_CHARS
+from beltwatch.errors import checked_text
+from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
+from beltwatch.training.exercises import drill_names
+from pages.runtime import places, viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.feedback import as_markdown, tell
+from pages.runtime.fragments import fragment
+from pages.runtime.frontend import Handler
+from pages.training.strip import end_assessment_form, open_tab
+from pages.widgets.panel import panel
+from pages.widgets.wording import sentence
+
+USUAL_PASS_MARK = 70
+
+
+@fragment(every_s=3)
+def show() -> None:
+    room, actions = viewer.classroom(), dict[str, Handler]()
+    listed, is_alone = room.proctor.assessments(), room.current is None and viewer.training().is_own_line
+    for each in listed:
+        if room.current or is_alone:
+            actions[f"exam {each.name}"] = partial(_start, each, exam=True, is_alone=is_alone)
+            actions[f"practice {each.name}"] = partial(_start, each, exam=False, is_alone=is_alone)
+        if each not in shipped():
+            actions[f"delete {each.name}"] = partial(
+                open_dialog, "Delete this assessment?", partial(_delete_form, each)
+            )
+    actions["build"] = partial(open_dialog, "Build an assessment", _build_form, "medium")
+    if room.current is None:
+        actions["class"] = _start_class
+    if sitting := room.proctor.current:
+        actions["end assessment"] = partial(open_dialog, "End the assessment?", end_assessment_form)
+    panel(
+        "assessments",
+        actions,
+        assessments=listed,
+        sitting=sitting,
+        is_alone=is_alone,
+        has_class=bool(room.current),
+        projecting=viewer.is_projecting(),
+    )
+
+
+def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
+    if is_alone and not viewer.actor().name:
+        open_dialog("Whose record is this for?", partial(_name_form, assessment, exam=exam))
+        return
+    alone_on = viewer.line_name() if is_alone else None
+    tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
+    if is_alone:
+        places.go(places.HOME)
+    open_tab("Class")
+
+
+def _name_form(assessment: Assessment, *, exam: bool) -> None:
+    def start() -> str:
+        actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
+        said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
+        places.lead_to(places.HOME)
+        return said
+
+    with st.form("examinee", border=False):
+        name = st.text_input("Your name", max_chars=MAX_NAME_CHARS)
+        if st.form_submit_button("Begin", type="primary"):
+            conclude(start)
+
+
+def _start_class() -> None:
+    tell(viewer.classroom().start(viewer.actor()))
+    open_tab("Class")
+
+
+def _delete_form(assessment: Assessment) -> None:
+    st.markdown(as_markdown(f"{assessment.name} leaves this list. Its results stay in people's records."))
+    if st.button("Delete it", type="primary"):
+        conclude(partial(viewer.classroom().proctor.delete, viewer.actor(), assessment.name))
+
+
+def _build_form() -> None:
+    site = viewer.site()
+    labels = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows}
+    labels |= {name: f"Scenario: {name}" for name in drill_names(site) if name.replace("-", "_") not in labels}
+    with st.form("assessment", border=False):
+        name = st.text_input("Name", max_chars=MAX_TITLE_CHARS, placeholder="Such as Night shift refresher")
+        about = "Everyone gets each of these, in an order of their own."
+        chosen = st.multiselect("Drills that you choose", list(labels), format_func=labels.__getitem__, help=about)
+        row = st.container(horizontal=True)
+        surprises = row.number_input("Surprise drills", 0, MAX_TASKS, 0, help="Any fault, drawn for each trainee.")
+        reviews = row.number_input("Advisories to review", 0, MAX_TASKS, 0, help="About half of them are wrong.")
+        mark = row.number_input("Pass mark", PASS_MARKS[0], PASS_MARKS[-1], USUAL_PASS_MARK, 5)
+        st.caption("The score is the mean of the drills' scores, and a drill that is not passed counts as 0.")
+        if st.form_submit_button("Save the assessment", type="primary"):
+            tasks = (
+                *(DrillChoice((each,)) for each in chosen),
+                *[DrillChoice()] * surprises,
+                *[DrillChoice(review=True)] * reviews,
+            )
+            counts = {"Surprise drills": surprises, "Advisories to review": reviews}
+            parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in counts.items() if count)]
+            built = Assessment(name, mark, tasks, ". ".join(parts) + ".")
+            conclude(partial(viewer.classroom().proctor.save, viewer.actor(), built))

@@ -1,0 +1,20 @@
+"""Drills, the class, assessments, people's records and debriefs. A trainee has only their own record and debriefs."""
+
+import streamlit as st
+
+from beltwatch.access.roles import Action
+from pages.runtime import viewer
+from pages.training import assessments, classroom, debriefs, drills, people, strip
+
+TRAINERS = {"Drill": drills.show, "Class": classroom.show, "Assessments": assessments.show, "People": people.show}
+tabs = (TRAINERS if viewer.may(Action.TRAIN) else {}) | {"Debriefs": debriefs.show}
+if viewer.training().is_own_line:
+    tabs["Your record"] = people.own_record
+
+st.title("Training")
+if (wanted := st.session_state.pop(strip.WANTED_TAB, None)) in tabs:
+    st.session_state["training-tab"] = wanted
+for tab, show in zip(st.tabs(list(tabs), key="training-tab", on_change="rerun"), tabs.values(), strict=True):
+    if tab.open:
+        with tab:
+            show()

@@ -1,0 +1,141 @@
+"""People's records: the trainer's table and roster, and each person's own."""
+
+from functools import partial
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from beltwatch.access.roles import MAX_NAME_CHARS, Action, Role
+from beltwatch.formats.markup import style_sheet
+from beltwatch.inputs.rosters import read_roster, typed_roster
+from beltwatch.store.records import Person
+from beltwatch.training import record_reports, reports
+from beltwatch.training.standings import PersonRecord
+from pages.runtime import places, viewer
+from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.downloads import download
+from pages.runtime.feedback import as_markdown, attempt
+from pages.runtime.frontend import mount
+from pages.training.debriefs import follow_drills
+from pages.widgets.empty import empty
+from pages.widgets.listing import kept, search_box
+from pages.widgets.panel import panel
+
+SHOWN = 100
+_CHOSEN = "record-shown"
+
+
+def show() -> None:
+    follow_drills()
+    records, row = viewer.training().records(), st.container(horizontal=True, vertical_alignment="center")
+    if row.button("Add people…", icon=":material/person_add:", type="secondary" if records else "primary"):
+        open_dialog("Add people to the roster", _add_form)
+    if not records:
+        text = "Add your trainees, and each gets a personal code and a record that lasts from class to class."
+        empty("Nobody is on the roster yet.", text)
+    elif viewer.is_projecting():
+        empty("Hidden for the projector.", "Choose Show the answers, on the Class tab.")
+    elif chosen := next((each for each in records if each.person.id == st.session_state.get(_CHOSEN)), None):
+        _one_person(row, chosen)
+    else:
+        _table(row, records)
+
+
+def own_record() -> None:
+    follow_drills()
+    record, row = viewer.training().own_record(), st.container(horizontal=True, vertical_alignment="center")
+    with row:
+        weak_spots_button()
+    if viewer.may(Action.TRAIN) and not record.debriefs:
+        st.caption(
+            f'Drills taken with no name are kept under the guest "{Role.OPERATOR}". '
+            "To make them yours, give that guest your name under People."
+        )
+    _record(row, record)
+
+
+def weak_spots_button() -> None:
+    about = "A drill on a fault that you last failed, or else on one that you have not tried."
+    pressed = st.button("Practise my weak spots", icon=":material/target:", help=about)
+    if pressed and attempt(partial(viewer.training().practise_weak_spot, viewer.line().snapshot.run)):
+        places.go(places.HOME)
+
+
+def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
+    site, people = viewer.site(), [each.person for each in records]
+    download(row, "Personal codes", "roster.csv", partial(record_reports.roster_csv, people))
+    download(row, "Table as CSV", "standings.csv", partial(record_reports.standings_csv, records))
+    download(row, "Print all", "records.html", partial(record_reports.records_html, site, records))
+    row = st.container(horizontal=True, vertical_alignment="center")
+    topics = list(record_reports.TOPICS)
+    topic = row.segmented_control(
+        "Show", topics, default=topics[0], required=True, label_visibility="collapsed", **kept("topic")
+    )
+    text = search_box(row, "people")
+    found = [each for each in records if text.casefold() in each.person.name.casefold()]
+    rows = [(each.person, record_reports.TOPICS[topic](each)) for each in found[:SHOWN]]
+    columns = record_reports.columns(site, topic, records)
+    opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
+    panel("standings", opens, rows=rows, columns=columns, arrows=record_reports.ARROWS, more=len(found) - len(rows))
+
+
+def _choose(person: int | None) -> None:
+    st.session_state[_CHOSEN] = person
+
+
+def _one_person(row: DeltaGenerator, record: PersonRecord) -> None:
+    row.button("Back to everyone", icon=":material/arrow_back:", on_click=_choose, args=(None,))
+    if row.button("Name and code…"):
+        open_dialog("Name and code", partial(_name_form, record.person.id))
+    if row.button("Erase…"):
+        open_dialog("Erase this person?", partial(_erase_form, record.person))
+    _record(row, record)
+
+
+def _record(row: DeltaGenerator, record: PersonRecord) -> None:
+    site = viewer.site()
+    download(row, "Print", "record.html", partial(record_reports.records_html, site, [record]))
+    download(row, "Export as CSV", "record.csv", partial(reports.results_csv, record.debriefs))
+    st.html(f"<style>{style_sheet('record')}</style>")
+    mount("panel", {"html": record_reports.record_html(site, record)}, key="record")
+
+
+def _add_form() -> None:
+    def add() -> str:
+        entries = read_roster(file.getvalue(), file.name[:80]) if file else []
+        typed = typed_roster(text) if text.strip() or not file else []
+        return viewer.training().roster().add([*{each.name.casefold(): each for each in (*typed, *entries)}.values()])
+
+    text = st.text_area("Names, one a line", max_chars=20_000)
+    about = 'A column headed "Name", or "First name" and "Last name". A "Personal code" column is optional.'
+    file = st.file_uploader("Or a CSV file", ["csv", "tsv", "txt"], max_upload_size=1, help=about)
+    st.caption("Each gets a personal code to join classes with. A guest of the same name keeps their results.")
+    if st.button("Add them", type="primary"):
+        conclude(add)
+
+
+def _name_form(person_id: int) -> None:
+    roster = viewer.training().roster()
+    if (person := next((each for each in roster.people() if each.id == person_id), None)) is None:
+        return
+    with st.form("rename", border=False):
+        name = st.text_input("Name", person.name, max_chars=MAX_NAME_CHARS)
+        if not person.code:
+            st.caption("Give a guest the name of another person to join their two records. That cannot be undone.")
+        if st.form_submit_button("Rename", type="primary"):
+            conclude(partial(roster.rename, person.id, name))
+    st.text(f"Personal code: {person.code}" if person.code else "A guest has no personal code.")
+    if st.button("Make a new code" if person.code else "Put them on the roster"):
+        conclude(partial(roster.new_code, person.id), stay_open=True)
+
+
+def _erase_form(person: Person) -> None:
+    st.markdown(
+        f"This deletes the record, code and debriefs of **{as_markdown(person.name)}**, and what Ask kept for them. "
+        "It takes their name off commands, alarms, notes and tickets. It cannot be undone."
+    )
+    st.caption(
+        "Their decisions on advisories stay, as does the audit trail, and a line named after them keeps its name."
+    )
+    if st.button("Erase", type="primary"):
+        conclude(partial(viewer.training().roster().erase, person.id))

@@ -1,1 +1,0 @@
-"""The tabs of the Training page, and the drill's part of the live page."""
