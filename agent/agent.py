@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
 
-from agent import remarks
 from agent.alarms import catalogue_for
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.client import ModelClient
-from agent.context import Context, Exchange, Layer
-from agent.episodes import Episode, Found, basis_of
-from agent.incidents import Incident, Incidents
+from agent.incidents.tracker import Incident, Incidents
 from agent.ledger import BUILT_IN, Call
 from agent.memory.bank import Memory, OpenWork
+from agent.memory.context import Context, Exchange, Layer
+from agent.memory.episodes import Episode, Found, basis_of
 from agent.memory.facts import Facts
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
 from agent.observations import Kind, Observation
 from agent.perception import Perception
-from agent.reasoners import REASONERS, Judgement, LocalReasoner
+from agent.reasoners import REASONERS, Judgement, LocalReasoner, remarks
 from agent.reasoners.fallback import FallbackReasoner
 from agent.reasoners.prompt import frame_for, schema_tokens_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens

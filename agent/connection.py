@@ -9,8 +9,8 @@ from agent.catalogue import Catalogue
 from agent.chat.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
 from agent.chat.tools import tool_schemas
 from agent.client import ModelClient, ModelStatus, Request
-from agent.context import Context
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
+from agent.memory.context import Context
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for

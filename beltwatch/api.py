@@ -8,9 +8,9 @@ from types import UnionType
 from typing import Any
 
 from agent.agent import Turn
-from agent.context import Context, Exchange, Frame
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 from agent.ledger import BUILT_IN
+from agent.memory.context import Context, Exchange, Frame
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES, Strategy
 from agent.observations import Observation

@@ -16,9 +16,9 @@ from typing import Any
 from agent import codec
 from agent.agent import Agent
 from agent.catalogue import Catalogue, load_catalogue
-from agent.context import Context, Frame
 from agent.guardrails import unsafe_advice
 from agent.ledger import BUILT_IN
+from agent.memory.context import Context, Frame
 from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.reasoners import REASONERS

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from beltwatch.access.roles import Actor
 from beltwatch.inputs.recordings import Recording
 from beltwatch.live.playback import play_on_line

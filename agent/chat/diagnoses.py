@@ -8,8 +8,8 @@ from pydantic import Field
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineFacts, LineStatus
 from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
 from agent.chat.words import counted, joined, quoted
-from agent.episodes import Episode
-from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
+from agent.memory.episodes import Episode
+from agent.memory.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Candidate, Opinion, Stage, Verdict
 from sim.events import HALTS, AlarmCode, RunState, day_and_clock

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from agent.catalogue import Catalogue
 from agent.chat.happenings import HistoryFacts, SignalName
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import Verdict
 from sim.events import Nameplate, RunState

@@ -6,19 +6,19 @@ from math import isfinite
 
 from agent import codec
 from agent.catalogue import Catalogue
-from agent.context import Exchange
-from agent.episodes import NORMAL_AMPS, Episode, Found, Review
-from agent.evidence import gather
-from agent.incidents import Incident
-from agent.likeness import pattern_of
+from agent.incidents.evidence import gather
+from agent.incidents.tracker import Incident
+from agent.memory.context import Exchange
 from agent.memory.digest import Digest, incident_of
+from agent.memory.episodes import NORMAL_AMPS, Episode, Found, Review
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
 from agent.memory.index import EpisodeIndex
 from agent.memory.items import Erase, Item, ItemCache, ItemKind, Picture
+from agent.memory.likeness import pattern_of
 from agent.memory.naming import checked_cause
+from agent.memory.shapes import shape_of
 from agent.memory.transcript import FORGOTTEN_REPLY, Transcript
-from agent.shapes import shape_of
 from agent.tokens import one_line
 from agent.verdicts import Opinion
 from sim.events import Nameplate

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from agent.context import Layer, Note
+from agent.memory.context import Layer, Note
 from agent.memory.folds import Folded, in_time_order
 from agent.observations import SYMPTOMS, Observation
 from agent.tokens import one_line

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agent import codec
 from agent.catalogue import Catalogue
-from agent.episodes import NORMAL_AMPS, Episode, Fact, Found
+from agent.memory.episodes import NORMAL_AMPS, Episode, Fact, Found
 from agent.memory.items import Item, ItemCache, ItemKind
 
 MAX_COUNTED = 50

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from agent.context import Exchange, Frame, Layer, Note
-from agent.evidence import gather
+from agent.incidents.evidence import gather
 from agent.memory.bank import Memory
+from agent.memory.context import Exchange, Frame, Layer, Note
+from agent.memory.shapes import shape_of
 from agent.observations import Observation
-from agent.shapes import shape_of
 
 
 def feedback_on(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import inf
 
-from agent.context import Layer, Note
+from agent.memory.context import Layer, Note
 from agent.observations import MAX_TEXT_BYTES, Kind, Observation
 from agent.tokens import one_line
 from sim.events import clock

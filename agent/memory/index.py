@@ -11,9 +11,9 @@ from functools import cache
 from itertools import islice
 from math import ceil, sqrt
 
-from agent.context import Recurrence
-from agent.episodes import Episode, Recalled
-from agent.likeness import ALIKE_AT, MAX_SIGNS, Pattern, likeness
+from agent.memory.context import Recurrence
+from agent.memory.episodes import Episode, Recalled
+from agent.memory.likeness import ALIKE_AT, MAX_SIGNS, Pattern, likeness
 
 SHORTLIST = 8
 CANDIDATES = 64

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent.context import Layer
+from agent.memory.context import Layer
 from agent.memory.strategy import STRATEGIES
 
 MIN_PROMPT_TOKENS = 1_050  # the instructions, the reply's schema and one observation

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import ClassVar, Protocol
 
-from agent.context import Context, Exchange, Frame, Layer, Note, Recurrence
-from agent.episodes import Episode
-from agent.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.memory.bank import Memory
+from agent.memory.context import Context, Exchange, Frame, Layer, Note, Recurrence
+from agent.memory.episodes import Episode
 from agent.memory.feedback import feedback_on
 from agent.memory.items import ItemKind
+from agent.memory.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.registry import Registry

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from agent.context import Exchange
+from agent.memory.context import Exchange
 
 KEPT_EXCHANGES = 1_000
 FORGOTTEN_REPLY = '{"text":"This reply may have rested on something since forgotten."}'

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
-from agent.context import Context
 from agent.ledger import Call
+from agent.memory.context import Context
 from agent.registry import Registry
 from agent.verdicts import Opinion
 

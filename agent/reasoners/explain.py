@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
-from agent.episodes import Episode
-from agent.evidence import Evidence, Seen
+from agent.incidents.evidence import Evidence, Seen
+from agent.memory.episodes import Episode
 from agent.observations import OURS, QUOTED_BYTES, Kind, Observation
 from agent.reasoners.weighing import Fit
 from agent.tokens import one_line

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent.client import ModelClient
-from agent.context import Context
 from agent.ledger import Call, CallFailed, Purpose
+from agent.memory.context import Context
 from agent.reasoners import Judgement, LocalReasoner
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import render_reply

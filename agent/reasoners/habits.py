@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.catalogue import Catalogue
-from agent.evidence import Checked, Evidence
-from agent.lessons import Lesson
+from agent.incidents.evidence import Checked, Evidence
+from agent.memory.lessons import Lesson
 from agent.reasoners.hypotheses import Floats, Hypotheses, Signature
 from agent.verdicts import UNKNOWN
 from sim.events import Finding, Place

@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, Validat
 
 from agent.catalogue import Catalogue
 from agent.client import Completion, ModelClient, Overflow, Request
-from agent.context import Context
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
-from agent.lessons import worth_citing
+from agent.memory.context import Context
+from agent.memory.lessons import worth_citing
 from agent.reasoners import DidWithout, Judgement
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.context import Frame
+from agent.memory.context import Frame
 from agent.tokens import estimate_tokens
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
 from sim.events import Nameplate, Place

@@ -10,7 +10,7 @@ import numpy as np
 from agent.catalogue import Catalogue
 from agent.catalogue.schema import Shows
 from agent.catalogue.signs import TELLING, Course, Sign, Trait
-from agent.evidence import Checked, Evidence, Seen
+from agent.incidents.evidence import Checked, Evidence, Seen
 from agent.reasoners.habits import NO_HABITS, Habits
 from agent.reasoners.hypotheses import (
     COLUMNS,

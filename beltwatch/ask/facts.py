@@ -11,9 +11,9 @@ from agent.catalogue import Catalogue
 from agent.chat.happenings import HistoryFacts, SignalName
 from agent.chat.history.of_a_line import LineHistory
 from agent.chat.line import AdvisoryEntry, AlarmEntry, Deed, Diagnosis, LineStatus
-from agent.episodes import Episode
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 from agent.memory.bank import Memory
+from agent.memory.episodes import Episode
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 from beltwatch.cli import options, reading
 from beltwatch.cli.output import print_json, print_listing, progress_shown, say, write_tables
 from beltwatch.formats.spreadsheets import Listing

@@ -9,8 +9,8 @@ from random import Random
 from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS
 from agent.catalogue.signs import NUISANCES
-from agent.evidence import Evidence, gather
-from agent.incidents import Incidents
+from agent.incidents.evidence import Evidence, gather
+from agent.incidents.tracker import Incidents
 from agent.observations import Kind, Observation
 from agent.perception import Perception
 from beltwatch.evaluation.sights import Recorder, Sight

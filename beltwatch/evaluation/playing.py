@@ -9,8 +9,8 @@ from typing import ClassVar
 from agent.agent import Agent, Step, Turn
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.context import Context
-from agent.episodes import Found
+from agent.memory.context import Context
+from agent.memory.episodes import Found
 from agent.memory.settings import MemorySettings
 from agent.observations import Kind
 from agent.verdicts import UNKNOWN, Opinion, Stage

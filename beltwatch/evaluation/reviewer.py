@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
-from agent.episodes import Episode, Review
 from agent.memory.bank import Memory
+from agent.memory.episodes import Episode, Review
 from beltwatch.evaluation.judging import present
 from sim.views import FaultRecord
 

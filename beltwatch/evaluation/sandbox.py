@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from agent.agent import Agent, Turn
 from agent.catalogue import Catalogue
-from agent.context import Context, Layer
 from agent.memory.bank import Memory
+from agent.memory.context import Context, Layer
 from agent.memory.digest import incident_of
 from agent.memory.items import ItemKind
 from agent.memory.settings import MemorySettings

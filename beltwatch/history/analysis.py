@@ -10,8 +10,8 @@ from math import isfinite
 
 import numpy as np
 
-from agent.forecast import Forecaster, LikelyAlarm
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
+from agent.memory.forecast import Forecaster, LikelyAlarm
 from beltwatch.errors import BadInput
 from beltwatch.history.incidents import REMEMBERED, LogIncidents, history_of
 from beltwatch.history.leads import MAX_ALARMS, Lead, leads_of

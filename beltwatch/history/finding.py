@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import NUISANCES, Signal, is_placed, sign_of
-from agent.incidents import Incidents
+from agent.incidents.tracker import Incidents
 from agent.observations import SYMPTOMS, Kind, Observation
 from agent.perception import Perception
 from beltwatch.history.records import IncidentFacts

@@ -8,11 +8,11 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from agent.episodes import Episode
-from agent.incidents import Incidents
-from agent.likeness import Pattern, pattern_of
+from agent.incidents.tracker import Incidents
+from agent.memory.episodes import Episode
 from agent.memory.index import EpisodeIndex
 from agent.memory.items import POLICIES, ItemKind
+from agent.memory.likeness import Pattern, pattern_of
 from agent.observations import Kind, Observation
 from beltwatch.inputs.logs.records import Floats, Ints, Log
 from beltwatch.jobs import Progress

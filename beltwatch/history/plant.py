@@ -14,7 +14,7 @@ from agent import codec
 from agent.alarms import asset_key, catalogue_for
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 from agent.memory.naming import checked_cause
 from agent.verdicts import Verdict
 from beltwatch.errors import BadInput, checked_text

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pydantic import TypeAdapter
 
 from agent import codec
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import UNKNOWN
 from beltwatch.store.plants import IncidentRow

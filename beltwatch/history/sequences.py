@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agent.likeness import MAX_SIGNS
+from agent.memory.likeness import MAX_SIGNS
 from beltwatch.history.incidents import LogIncidents
 from beltwatch.inputs.logs.records import Log
 

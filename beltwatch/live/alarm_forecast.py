@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
-from agent.forecast import Forecaster
+from agent.memory.forecast import Forecaster
 from beltwatch.live.memory_sync import last_reset_t
 from beltwatch.live.snapshot import NextAlarm
 from beltwatch.store import Store

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import inf, nextafter
 
 from agent.agent import Agent
-from agent.episodes import NORMAL_AMPS, Review
-from agent.incidents import Incidents
+from agent.incidents.tracker import Incidents
 from agent.memory.bank import Bookmark
+from agent.memory.episodes import NORMAL_AMPS, Review
 from agent.memory.items import ItemKind
 from beltwatch.live.snapshot import AgentView
 from beltwatch.store.rewinds import Fork

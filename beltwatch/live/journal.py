@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agent.advisories import Advice, advise
 from agent.agent import Step, Turn
 from agent.ledger import Call
 from agent.memory.settings import MemorySettings
+from agent.reasoners.advisories import Advice, advise
 from beltwatch.errors import StoreError, Unstorable
 from beltwatch.live.memory_sync import MemorySync
 from beltwatch.store.holds import Hold

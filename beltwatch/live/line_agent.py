@@ -11,8 +11,8 @@ from math import inf
 from agent.agent import Agent, Step
 from agent.catalogue import Catalogue
 from agent.chat.escalations import of_unexplained
-from agent.episodes import Found
 from agent.ledger import Call
+from agent.memory.episodes import Found
 from agent.verdicts import UNKNOWN
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import StoreError

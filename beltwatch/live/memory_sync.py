@@ -5,13 +5,13 @@ from math import inf
 
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.episodes import Episode
-from agent.evidence import gather
-from agent.incidents import Incidents
-from agent.likeness import pattern_of
+from agent.incidents.evidence import gather
+from agent.incidents.tracker import Incidents
+from agent.memory.episodes import Episode
 from agent.memory.items import Erase, Owner
+from agent.memory.likeness import pattern_of
 from agent.memory.settings import MemorySettings
-from agent.shapes import shape_of
+from agent.memory.shapes import shape_of
 from beltwatch.errors import StoreError
 from beltwatch.plugins import NO_PLUGINS, Plugins
 from beltwatch.review.memory import open_memory

@@ -5,7 +5,7 @@ from math import ceil
 
 from agent.agent import Step
 from agent.catalogue import Catalogue
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 from beltwatch.errors import StoreError
 from beltwatch.inputs.recordings import Recording
 from beltwatch.inputs.spool import Spool

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from agent.episodes import Found
+from agent.memory.episodes import Found
 from beltwatch.access.roles import Actor, Role
 from beltwatch.live.agent_worker import AgentWorker
 from beltwatch.live.journal import LineJournal

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from agent.context import Layer
+from agent.memory.context import Layer
 from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from agent.agent import Step, Turn
-from agent.context import Context, Layer
 from agent.ledger import Purpose
+from agent.memory.context import Context, Layer
 from agent.memory.folds import Folded, in_time_order
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import AgentView, Point

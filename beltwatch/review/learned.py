@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent import codec
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemKind
 from sim.events import Place
 

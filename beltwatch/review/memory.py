@@ -8,8 +8,8 @@ from typing import Any
 
 from agent import codec
 from agent.catalogue import Catalogue
-from agent.episodes import Episode
 from agent.memory.bank import Memory
+from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text

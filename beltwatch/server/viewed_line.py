@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.catalogue import Catalogue
 from agent.chat.happenings import HistoryFacts
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemKind, Owner
 from agent.verdicts import Verdict
 from beltwatch.access.gate import IN_EXAM

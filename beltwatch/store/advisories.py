@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.episodes import Review
+from agent.memory.episodes import Review
 from beltwatch.errors import BadInput
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, matching

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.context import Context, Layer, Note
 from agent.ledger import Call
+from agent.memory.context import Context, Layer, Note
 from beltwatch.store.lines import RunKey
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, of_run

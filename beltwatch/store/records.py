@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from agent.advisories import Advice
 from agent.chat.records import Priority
-from agent.context import Layer
 from agent.ledger import Message, Purpose
+from agent.memory.context import Layer
+from agent.reasoners.advisories import Advice
 from beltwatch.prices import cost_of
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.advisories import Advice
 from agent.chat.records import Escalation
-from agent.context import Context
 from agent.ledger import Call, Purpose
+from agent.memory.context import Context
 from agent.memory.items import ItemCache
 from agent.memory.settings import MemorySettings
 from agent.observations import Observation
+from agent.reasoners.advisories import Advice
 from agent.verdicts import Verdict
 from beltwatch.store import Store, tables
 from beltwatch.store.advisories import UNDECIDED

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from agent.advisories import Advice, advise
 from agent.agent import Turn
-from agent.evidence import gather
+from agent.incidents.evidence import gather
 from agent.reasoners import explain
+from agent.reasoners.advisories import Advice, advise
 from agent.verdicts import Candidate
 
 

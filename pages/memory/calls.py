@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from agent.context import Layer
 from agent.ledger import Purpose
+from agent.memory.context import Layer
 from beltwatch.review.costs import cost_in_words
 from beltwatch.store.records import CallDetail, LedgerRow
 from pages.runtime import viewer

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from agent.episodes import NORMAL_AMPS
+from agent.memory.episodes import NORMAL_AMPS
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES
 from pages.runtime import viewer

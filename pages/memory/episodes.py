@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from agent import codec
-from agent.episodes import Episode
+from agent.memory.episodes import Episode
 from agent.memory.items import POLICIES, Item, ItemKind
 from beltwatch.access.roles import Action
 from beltwatch.server.viewed_line import ViewedLine

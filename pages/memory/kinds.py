@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from agent.advisories import MAKE_SAFE
 from agent.memory.items import POLICIES, Item, ItemKind
+from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
 from beltwatch.formats.search import holds_words
 from beltwatch.review.learned import TrackRecord

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from agent.advisories import MAKE_SAFE
+from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.training_desk import AssessmentProgress

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from agent.reasoners import REASONERS
-from agent.remarks import dropping
+from agent.reasoners.remarks import dropping
 from agent.verdicts import CONFIRMED_AT
 from beltwatch.training.drill import drill_of
 from pages.runtime import viewer

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from agent.advisories import MAKE_SAFE, advise, steps_for
 from agent.guardrails import unsafe_advice
+from agent.reasoners.advisories import MAKE_SAFE, advise, steps_for
 from agent.verdicts import UNKNOWN, Opinion, Stage
 from sim.events import CheckName
 from tests.support.alarms import agent_for, jam, turns

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agent.episodes import Review
 from agent.ledger import Purpose
+from agent.memory.episodes import Review
 from agent.memory.items import ItemKind
 from agent.memory.strategy import STRATEGIES
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, jam, turns, whole_incident, words_of

@@ -1,7 +1,7 @@
 import pytest
 
-from agent import forecast
-from agent.forecast import Forecaster
+from agent.memory import forecast
+from agent.memory.forecast import Forecaster
 from benchmarks.made_up_logs import SHAPES, baselines, made_up
 
 SAMPLING_ERROR = 0.015  # one standard error on 1,200 guesses: on some shapes a baseline is the best guess there is

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agent.agent import Agent, Closed, Turn
-from agent.episodes import Found
+from agent.memory.episodes import Found
 from sim.events import Alarm
 from sim.scenario import Scenario
 from tests.support.alarms import ESTOP, HIGH, TIMEOUT, agent_for, alarm, turns

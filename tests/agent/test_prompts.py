@@ -3,8 +3,8 @@
 import re
 
 from agent.agent import Agent
-from agent.context import Layer
-from agent.episodes import Review
+from agent.memory.context import Layer
+from agent.memory.episodes import Review
 from agent.memory.folds import Folded, in_time_order
 from agent.observations import Kind, Observation
 from sim.scenario import load_scenario

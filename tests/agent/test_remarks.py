@@ -1,7 +1,7 @@
 import pytest
 
-from agent.context import Recurrence
-from agent.remarks import recurrence
+from agent.memory.context import Recurrence
+from agent.reasoners.remarks import recurrence
 from sim.events import DAY_S
 
 EIGHT = 8 * 3600

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from agent.advisories import MAKE_SAFE
 from agent.alarms import read_alarm
 from agent.catalogue.rules import AlarmRule
+from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch import api
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import site_fit

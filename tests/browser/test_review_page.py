@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from agent.advisories import MAKE_SAFE, Advice
+from agent.reasoners.advisories import MAKE_SAFE, Advice
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor
 from beltwatch.review.desk import ReviewDesk

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from agent.client import Endpoint, ModelClient, Overflow, Request
-from agent.context import Context, Exchange
 from agent.ledger import CallFailed, PlainPrompt, Purpose
+from agent.memory.context import Context, Exchange
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for, render_reply, reply_schema

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.remarks import dropping
+from agent.reasoners.remarks import dropping
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import StoreError

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from agent.catalogue import Catalogue
-from agent.context import MEMORY_HEADING, NEW_HEADING, Context, Frame, Layer, Note, Recurrence
-from agent.episodes import NORMAL_AMPS, Episode, Fact, basis_of
-from agent.evidence import gather
-from agent.lessons import COUNTED, lessons_for
-from agent.likeness import pattern_of
+from agent.incidents.evidence import gather
+from agent.memory.context import MEMORY_HEADING, NEW_HEADING, Context, Frame, Layer, Note, Recurrence
+from agent.memory.episodes import NORMAL_AMPS, Episode, Fact, basis_of
 from agent.memory.folds import Folded, in_time_order
 from agent.memory.items import ItemKind
+from agent.memory.lessons import COUNTED, lessons_for
+from agent.memory.likeness import pattern_of
+from agent.memory.shapes import shape_of
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
 from agent.reasoners.prompt import schema_tokens_for
-from agent.shapes import shape_of
 from agent.tokens import estimate_tokens
 from sim.events import day_and_clock
 

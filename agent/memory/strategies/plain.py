@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from agent.context import Context, Frame, Layer
+from agent.memory.context import Context, Frame, Layer
 from agent.memory.folds import in_time_order
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind

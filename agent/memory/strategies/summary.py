@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agent.context import Context, Frame
+from agent.memory.context import Context, Frame
 from agent.memory.digest import incident_of
 from agent.memory.items import ItemKind
 from agent.memory.strategies.plain import Window

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent import codec
-from agent.context import Context, Exchange, Frame
 from agent.memory.bank import Memory
+from agent.memory.context import Context, Exchange, Frame
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES, Limits, New, Strategy
 from agent.memory.summariser import Summariser

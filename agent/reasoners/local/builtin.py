@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Sign, Size
-from agent.context import Context
-from agent.evidence import Evidence
+from agent.incidents.evidence import Evidence
 from agent.ledger import BUILT_IN
-from agent.lessons import faded_counts, worth_citing
+from agent.memory.context import Context
+from agent.memory.lessons import faded_counts, worth_citing
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
 from agent.reasoners.habits import NO_HABITS, Habits

@@ -1,8 +1,8 @@
 import random
 
-from agent.episodes import Episode
-from agent.likeness import ALIKE_AT, Symptom, codes_of, likeness, overlap
+from agent.memory.episodes import Episode
 from agent.memory.index import EpisodeIndex
+from agent.memory.likeness import ALIKE_AT, Symptom, codes_of, likeness, overlap
 
 
 def pattern(*codes, source="middle"):

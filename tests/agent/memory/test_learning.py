@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from agent.agent import Agent
-from agent.episodes import Found, Review
 from agent.memory.bank import Memory
+from agent.memory.episodes import Found, Review
 from agent.memory.items import POLICIES, ItemKind, Policy
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES

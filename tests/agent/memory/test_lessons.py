@@ -6,11 +6,11 @@ from itertools import cycle, islice
 
 import pytest
 
-from agent.advisories import MAKE_SAFE, ROOT_CAUSE, advise
 from agent.agent import Agent
-from agent.episodes import Found, Review
+from agent.memory.episodes import Found, Review
 from agent.memory.items import ItemKind
 from agent.memory.settings import MemorySettings
+from agent.reasoners.advisories import MAKE_SAFE, ROOT_CAUSE, advise
 from agent.verdicts import Stage
 from sim.events import DAY_S
 from sim.headless import simulate

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.episodes import Review
+from agent.memory.episodes import Review
 from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.tokens import message_tokens

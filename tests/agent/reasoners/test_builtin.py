@@ -4,7 +4,7 @@ from itertools import groupby, takewhile
 import pytest
 
 from agent.agent import Agent
-from agent.context import Context
+from agent.memory.context import Context
 from agent.perception import Perception
 from agent.reasoners.local.builtin import BuiltIn
 from agent.reasoners.prompt import MAX_TEXT_CHARS, frame_for

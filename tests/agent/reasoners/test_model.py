@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import pytest
 
-from agent.context import Context, Exchange
 from agent.ledger import CallFailed
+from agent.memory.context import Context, Exchange
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for, render_reply, reply_schema

@@ -9,8 +9,8 @@ import pytest
 from filelock import FileLock
 
 from agent.client import Request
-from agent.context import Context, Exchange
 from agent.ledger import CallFailed, PlainPrompt, Purpose
+from agent.memory.context import Context, Exchange
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for, render_reply, reply_schema

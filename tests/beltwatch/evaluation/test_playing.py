@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from agent.agent import Agent
-from agent.episodes import Found, Review
+from agent.memory.episodes import Found, Review
 from agent.memory.settings import MemorySettings
 from agent.reasoners.local.builtin import BuiltIn
 from agent.verdicts import Stage

@@ -6,7 +6,7 @@ from threading import Barrier
 
 import pytest
 
-from agent.episodes import Review
+from agent.memory.episodes import Review
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed, StoreError

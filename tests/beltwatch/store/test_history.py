@@ -1,5 +1,5 @@
-from agent.context import Layer
 from agent.ledger import Call, PlainPrompt, Purpose
+from agent.memory.context import Layer
 from agent.memory.items import ItemCache, ItemKind, Owner
 from beltwatch.prices import example_model
 from beltwatch.review import memory

@@ -5,12 +5,12 @@ from enum import StrEnum
 from functools import cached_property
 
 from agent.catalogue import Catalogue
-from agent.episodes import Episode, Fact
-from agent.evidence import Evidence, gather
+from agent.incidents.evidence import Evidence, gather
 from agent.ledger import Message
-from agent.lessons import Lesson, lessons_for
+from agent.memory.episodes import Episode, Fact
+from agent.memory.lessons import Lesson, lessons_for
+from agent.memory.shapes import shape_of
 from agent.observations import Observation
-from agent.shapes import shape_of
 from agent.tokens import estimate_tokens, message_tokens
 from sim.events import Nameplate
 

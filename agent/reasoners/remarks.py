@@ -6,8 +6,8 @@ from math import ceil
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import spoken_s
-from agent.context import Context, Recurrence
-from agent.episodes import Episode
+from agent.memory.context import Context, Recurrence
+from agent.memory.episodes import Episode
 from agent.verdicts import Opinion
 from sim.events import DAY_S, Place, clock
 

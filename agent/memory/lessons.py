@@ -8,8 +8,8 @@ from math import prod
 from statistics import median
 
 from agent.catalogue import Catalogue, Cause
-from agent.episodes import Episode, Fact
-from agent.shapes import IncidentShape, resemblance
+from agent.memory.episodes import Episode, Fact
+from agent.memory.shapes import IncidentShape, resemblance
 from sim.events import DAY_S, Finding, Place
 
 OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it

@@ -10,7 +10,7 @@ from math import exp
 from statistics import median
 from typing import NamedTuple
 
-from agent.incidents import QUIET_S
+from agent.incidents.tracker import QUIET_S
 
 LEARNING_RATE = 0.3
 MAX_TALLIES = 300_000  # some 150 MB; the less used half is then forgotten

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
-from agent.context import Context
+from agent.memory.context import Context
 from agent.observations import Kind, Observation
 from agent.verdicts import Candidate, Opinion, Stage, Verdict
 from sim.events import Nameplate, Place, RunState, clock

@@ -23,8 +23,8 @@ from agent.catalogue.signs import (
     is_placed,
     sign_of,
 )
+from agent.incidents.traits import began_t, follows, of_creep, of_rise
 from agent.observations import OURS, Kind, Observation
-from agent.traits import began_t, follows, of_creep, of_rise
 from sim.events import HALTS, AlarmCode, Finding, Nameplate, Place, RunState
 
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by

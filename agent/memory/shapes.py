@@ -6,10 +6,10 @@ from functools import lru_cache
 from math import exp, inf, log
 
 from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, is_placed, spoken_s
-from agent.evidence import Evidence, Seen, gather
-from agent.likeness import Pattern
+from agent.incidents.evidence import Evidence, Seen, gather
+from agent.incidents.traits import first_signal
+from agent.memory.likeness import Pattern
 from agent.observations import Kind, Observation
-from agent.traits import first_signal
 from sim.events import Finding, Place
 
 MAX_MARKS = 12

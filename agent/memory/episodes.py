@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import spoken_s
-from agent.likeness import Pattern
-from agent.shapes import IncidentShape, shape_of_pattern
+from agent.memory.likeness import Pattern
+from agent.memory.shapes import IncidentShape, shape_of_pattern
 from agent.verdicts import UNKNOWN
 from sim.events import Nameplate, Place, day_and_clock
 
