@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.connection import ConnectionTest
 from beltwatch.access.roles import Action, Actor, Role, permit
+from beltwatch.ask.connection import ConnectionTest
 from beltwatch.errors import BadInput, BeltwatchError, StoreError
 from beltwatch.live.driver import Control, Driver
 from beltwatch.settings import DEFAULT_LINE, Settings
