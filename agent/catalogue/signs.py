@@ -192,12 +192,3 @@ class Course(Enum):
 
 Trait = Onset | Size | Growth | Load | Order | Pace | Course
 TRAITS = (Onset, Size, Growth, Load, Order, Pace, Course)
-
-
-def spoken_s(seconds: float) -> str:
-    """A length of time, as roughly as an estimate deserves."""
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds < 5_400:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3_600:.2g} h" if seconds < 172_800 else f"{seconds / 86_400:.0f} days"

@@ -51,11 +51,3 @@ def capitalised(text: str) -> str:
 
 def joined(items: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def lasting(seconds: float) -> str:
-    """To the second under ten minutes, and to the minute above."""
-    whole = round(seconds) if seconds < 600 else round(seconds / 60) * 60
-    days, rest = divmod(whole, 86_400) if whole >= 2 * 86_400 else (0, whole)
-    parts = ((days, "days"), (rest // 3_600, "h"), (0 if days else rest % 3_600 // 60, "min"), (rest % 60, "s"))
-    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 min"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from agent import durations
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import spoken_s
 from agent.memory.likeness import Pattern
 from agent.memory.shapes import IncidentShape, shape_of_pattern
 from agent.verdicts import UNKNOWN
@@ -112,7 +112,7 @@ class Episode:
 
     def describe(self, catalogue: Catalogue) -> str:
         """For people."""
-        lasted = f", lasted {spoken_s(self.end_t - self.start_t)}" * (self.end_t > self.start_t)
+        lasted = f", lasted {durations.rough(self.end_t - self.start_t)}" * (self.end_t > self.start_t)
         heading = f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}{lasted}: {self.title(catalogue)}."
         return " ".join(filter(None, (heading, self.standing(catalogue), self.shape.sentence())))
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import exp, inf, log
 
-from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, is_placed, spoken_s
+from agent import durations
+from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, is_placed
 from agent.incidents.evidence import Evidence, Seen, gather
 from agent.incidents.traits import first_signal
 from agent.memory.likeness import Pattern
@@ -62,7 +63,7 @@ class MeasuredSign:
         return words + (f" ({self._measures('')})" if self.size else "")
 
     def _measures(self, lead: str) -> str:
-        onset = "" if self.onset_s is None else f" in {spoken_s(self.onset_s)}"
+        onset = "" if self.onset_s is None else f" in {durations.rough(self.onset_s)}"
         return f"{lead}{self.size:+.0%}{onset}" if self.size else ""
 
 

@@ -5,7 +5,8 @@ from itertools import islice
 from math import hypot, inf
 from statistics import fmean
 
-from agent.catalogue.signs import QUICK_S, Signal, spoken_s
+from agent import durations
+from agent.catalogue.signs import QUICK_S, Signal
 from agent.observations import Observation
 from agent.perception.curves import Reading, fit_ramp, slope_of_changes, steepest, upward_trend
 from agent.perception.flow import FlowWatch, Stall
@@ -217,7 +218,7 @@ class CurrentWatch:
             ramp.rise, amps - expected
         )
         took_s = 1.0 if is_step and ramp.took_s > QUICK_S else ramp.took_s
-        how = "in one step" if took_s <= 1 else f"over {spoken_s(took_s)}"
+        how = "in one step" if took_s <= 1 else f"over {durations.rough(took_s)}"
         return [self._rose.say(t, f"Current rose {how} to {text}", amps, expected, took_s=took_s, began_t=ramp.began_t)]
 
     def _report_still_high(self, t: float) -> list[Observation]:
@@ -259,7 +260,7 @@ class CurrentWatch:
                 detail["share_an_hour"] = 3_600 * slope / base
             if slope and self._high_amps and normal.level < self._high_amps:
                 detail["limit_in_s"] = (self._high_amps - normal.level) / slope
-                text += f"; limit in {spoken_s(detail['limit_in_s'])}"
+                text += f"; limit in {durations.rough(detail['limit_in_s'])}"
             return [self._creep.say(t, text, normal.level, base, **detail)]
         return self._creep.end(t, f"Current is back to {self._against(normal.level, parcels)}") if over < 0.5 else []
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from math import inf
 from statistics import fmean
 
-from agent.catalogue.signs import Signal, spoken_s
+from agent import durations
+from agent.catalogue.signs import Signal
 from agent.observations import Observation
 from agent.perception.eyes import EyeLog, Traffic
 from agent.perception.lasting import Lasting
@@ -174,7 +175,8 @@ class FlowWatch:
 
     def _say_blocked(self, t: float, now_s: float, signs: _EyeSigns) -> Observation:
         eye = signs.eye
-        text = f"The {eye.place} eye has been blocked for {spoken_s(now_s - eye.edge_s)}{self.traffic.counts(now_s)}"
+        blocked = durations.rough(now_s - eye.edge_s)
+        text = f"The {eye.place} eye has been blocked for {blocked}{self.traffic.counts(now_s)}"
         return signs.blocked.say(t, text, began_t=eye.edge_t)
 
     def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: EyeLog) -> bool:
@@ -200,8 +202,9 @@ class FlowWatch:
         is_dry = self._quiet_s >= max(least_s, 2 * traffic.longest_lull_s) and now_s - self._from_s >= again_s
         if not (is_dry and self._quiet.due(t)):
             return []
-        lull = spoken_s(max(traffic.longest_lull_s, traffic.gap_s))
-        text = f"No parcel has come for {spoken_s(quiet_s)}, and the belt is empty; the longest lull before was {lull}"
+        lull = durations.rough(max(traffic.longest_lull_s, traffic.gap_s))
+        quiet = durations.rough(quiet_s)
+        text = f"No parcel has come for {quiet}, and the belt is empty; the longest lull before was {lull}"
         return [self._quiet.say(t, text, began_t=entry.edge_t)]
 
     def _compare_pulses(self, t: float, now_s: float) -> list[Observation]:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from agent import durations
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign, spoken_s
+from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign
 from agent.incidents.evidence import Evidence, Seen
 from agent.memory.episodes import Episode
 from agent.observations import OURS, QUOTED_BYTES, Kind, Observation
@@ -197,7 +198,11 @@ def _time_to_limit(evidence: Evidence) -> str:
     if creep is None or any(each.kind is Kind.ALARM for each in creep.observations):
         return ""
     limit_in_s = creep.observations[-1].detail.get("limit_in_s")
-    return "" if limit_in_s is None else f"At this rate it reaches the limit in about {spoken_s(float(limit_in_s))}."
+    return (
+        ""
+        if limit_in_s is None
+        else f"At this rate it reaches the limit in about {durations.rough(float(limit_in_s))}."
+    )
 
 
 def _listed(items: Sequence[str], last: str) -> str:

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from itertools import pairwise
-from math import ceil
 
+from agent import durations
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import spoken_s
 from agent.memory.context import Context, Recurrence
 from agent.memory.episodes import Episode
 from agent.verdicts import Opinion
@@ -15,14 +14,14 @@ ORDINALS = ("Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth", 
 RETURNS = 3  # showings, with the present one
 RETURNS_WITHIN_S = 30 * DAY_S
 SOONER, MUCH_SOONER = 0.9, 0.75  # of the gap before: over three gaps, and over only two
-NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 def recurrence(seen: Recurrence, t: float) -> str:
     """It counts incidents with signs like these, whatever caused them."""
     if not seen.count:
         return ""
-    when = f"in {_span(t - seen.first_t)}, last on day {int(seen.last_t) // DAY_S + 1} at {clock(seen.last_t)[:-3]}."
+    span = durations.rough(t - seen.first_t)
+    when = f"in {span}, last on day {int(seen.last_t) // DAY_S + 1} at {clock(seen.last_t)[:-3]}."
     times = f"{ORDINALS[seen.count - 1]} time" if seen.count <= len(ORDINALS) else f"{seen.count + 1} times"
     return f"These signs have come before. {times} {when}"
 
@@ -46,8 +45,8 @@ def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode
     if not (stays or quickens):
         return ""
     what = catalogue.title(opinion.cause, place=opinion.place if stays else None)
-    pace = f", and sooner each time (after {', then '.join(map(spoken_s, gaps))})" * quickens
-    times = f"{len(counted) + 1} times in {_span(t - counted[0].start_t)}"
+    pace = f", and sooner each time (after {', then '.join(map(durations.rough, gaps))})" * quickens
+    times = f"{len(counted) + 1} times in {durations.rough(t - counted[0].start_t)}"
     return f"This keeps returning: {what}, {times}{pace}. What is the root cause behind it?"
 
 
@@ -73,11 +72,3 @@ def fallback(model: str, reason: str | None) -> str:
 
 def dropping(messages: int) -> str:
     return f"Context limit reached: the oldest {messages} messages are dropped." if messages else ""
-
-
-def _span(seconds: float) -> str:
-    if seconds >= 0.9 * DAY_S:
-        count, one, unit = ceil(seconds / DAY_S - 0.05), "a day", "days"
-    else:
-        count, one, unit = ceil(seconds / 3600), "an hour", "hours"
-    return one if count <= 1 else f"{NUMBERS[count - 2] if count <= 10 else count} {unit}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from agent import durations
 from beltwatch.formats.markup import render
 from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history import tables
@@ -25,13 +26,6 @@ class ReportTable:
     about: str
     listing: Listing
     empty: str = "None."
-
-
-def spoken(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if minutes < 1:
-        return f"{seconds:.0f} s"
-    return f"{minutes // 60:,} h {minutes % 60} min".removeprefix("0 h ").removesuffix(" 0 min")
 
 
 def findings(report: PlantReport) -> list[str]:
@@ -64,13 +58,14 @@ def _downtime(report: PlantReport) -> Iterator[str]:
         f" It held up {asset} {counted(times, 'time')}." for asset, times in report.holds_up(worst).most_common(2)
     )
     yield (
-        f"{_named(worst)} cost the most: {counted(len(worst.incidents), 'incident')} and {spoken(worst.downtime_s)} of "
-        f"downtime, which is {worst.downtime_s / total_s:.0%} of {spoken(total_s)} in all.{held}"
+        f"{_named(worst)} cost the most: {counted(len(worst.incidents), 'incident')} and "
+        f"{durations.exact(worst.downtime_s)} of "
+        f"downtime, which is {worst.downtime_s / total_s:.0%} of {durations.exact(total_s)} in all.{held}"
     )
     for second in (each for each in report.troubles[1:2] if each.downtime_s):
         yield (
             f"Next came {_named(second)}: {counted(len(second.incidents), 'incident')} and"
-            f" {spoken(second.downtime_s or 0)}."
+            f" {durations.exact(second.downtime_s or 0)}."
         )
     if unknown:
         yield f"For {unknown:,} of the {count}, the records do not say whether or how long the conveyor stood."

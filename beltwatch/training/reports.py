@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
+from agent import durations
 from beltwatch import SAFETY_NOTICE
 from beltwatch.formats.markup import render
 from beltwatch.formats.spreadsheets import to_csv
 from beltwatch.store.records import Status
 from beltwatch.training.debrief import Debrief, Lane, TimelineEntry
-from beltwatch.training.scoring import PASS_MARK, minutes
+from beltwatch.training.scoring import PASS_MARK
 from sim.events import clock
 
 TICK_STEPS_S = (10, 30, 60, 120, 300, 600, 1_800, 3_600, 7_200, 21_600, 86_400)
@@ -74,7 +75,7 @@ def debrief_html(debrief: Debrief) -> str:
 def report_html(heading: str, debriefs: Sequence[Debrief]) -> str:
     """One file that fetches nothing. Each debrief prints on a page of its own, after a summary if there are several."""
     articles = [debrief_html(each) for each in debriefs]
-    return render("report.html", heading=heading, debriefs=debriefs, articles=articles, minutes=minutes)
+    return render("report.html", heading=heading, debriefs=debriefs, articles=articles, minutes=durations.exact)
 
 
 def results_csv(debriefs: Sequence[Debrief]) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from agent import durations
 from beltwatch.training.conduct import Naming, lock_out_states, namings
 from beltwatch.training.record import DrillRecord
 from sim.events import AlarmCode, CheckName, clock
@@ -70,12 +71,6 @@ class DrillScore:
         if self.unsafe_acts:
             return "failed: unsafe act"
         return "passed" if self.passed else "not passed" if self.restored else "not finished"
-
-
-def minutes(seconds: float) -> str:
-    """Such as `45 s`, `3 min` or `3 min 20 s`."""
-    whole, rest = divmod(round(seconds), 60)
-    return " ".join(filter(None, [f"{whole} min" if whole else "", f"{rest} s" if rest or not whole else ""]))
 
 
 def score(record: DrillRecord) -> DrillScore:
@@ -160,7 +155,8 @@ def _timed(scale: Scale, seconds: float | None, if_never: str) -> Reason:
     if seconds is None:
         return Reason(scale.name, if_never, 0, scale.points)
     share = min(1.0, max(0.0, (scale.none_s - seconds) / (scale.none_s - scale.full_s)))
-    text = f"{minutes(seconds)}. Full points within {minutes(scale.full_s)}, none after {minutes(scale.none_s)}."
+    full, none = durations.exact(scale.full_s), durations.exact(scale.none_s)
+    text = f"{durations.exact(seconds)}. Full points within {full}, none after {none}."
     return Reason(scale.name, text, round(share * scale.points), scale.points)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import cycle
 
+from agent import durations
 from beltwatch.evaluation.scores import Score
 from pages.runtime import viewer
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
-from pages.widgets.wording import duration
 
 HEIGHT = 300
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "triangle-down", "x")
@@ -73,7 +73,7 @@ def time_chart(scores: Sequence[Score]) -> None:
         for score in scores
         if (seconds := score.seconds_to_cause)
     ]
-    ticks = {seconds: duration(seconds) for seconds in TIME_TICKS_S}
+    ticks = {seconds: durations.rough(seconds) for seconds in TIME_TICKS_S}
     layout = {
         "xaxis": {"type": "log", "tickvals": list(ticks), "ticktext": list(ticks.values())},
         "yaxis": {"autorange": "reversed"},

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from agent import durations
 from beltwatch.access.roles import Action
 from beltwatch.live.next_step import next_step
 from beltwatch.live.snapshot import Snapshot
@@ -15,7 +16,7 @@ from pages.runtime.feedback import as_markdown
 from pages.runtime.frontend import Actions
 from pages.training.answering import lock_out_form
 from pages.widgets.panel import panel
-from pages.widgets.wording import check_needs, duration
+from pages.widgets.wording import check_needs
 from sim.commands import Acknowledge, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Shelve, Start, Stop, Unlock
 from sim.views import AlarmState, AlarmView
 
@@ -72,7 +73,7 @@ def _alarm_actions(alarm: AlarmView) -> Actions:
 
 def _choose_shelf_time(alarm: AlarmView) -> None:
     st.markdown(as_markdown(alarm.text))
-    duration_s = st.radio("Silence it for, in line time", SHELF_TIMES_S, format_func=duration, horizontal=True)
+    duration_s = st.radio("Silence it for, in line time", SHELF_TIMES_S, format_func=durations.rough, horizontal=True)
     if st.button("Shelve", type="primary"):
         conclude(partial(viewer.submit, Shelve(alarm.key, duration_s)))
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import streamlit as st
 
+from agent import durations
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.history.report import PlantReport
-from beltwatch.history.telling import incident_listing, spoken
+from beltwatch.history.telling import incident_listing
 from beltwatch.history.traces import IncidentTrace, trace_of
 from pages.plant.tables import show
 from pages.runtime import viewer
@@ -65,7 +66,7 @@ def _one(report: PlantReport, incident: PlantIncident) -> None:
             title=report.title_of(incident),
             start=moment(facts.start_t),
             end=moment(facts.end_t),
-            downtime=f"It stood for {spoken(facts.downtime_s)}." if facts.downtime_s else down,
+            downtime=f"It stood for {durations.exact(facts.downtime_s)}." if facts.downtime_s else down,
             is_held_up=(incident.asset, incident.number) in report.held_up_by,
             second=answer if asked == identity else None,
         )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from agent import durations
 from agent.tokens import one_line
 from beltwatch.history import tables
 from beltwatch.history.analysis import Analysis
@@ -15,7 +16,6 @@ from pages.plant.tables import titled
 from pages.runtime.downloads import download
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
 from pages.widgets.panel import panel
-from pages.widgets.wording import duration
 
 BARS = 10
 LEADS_HINT = (
@@ -86,7 +86,7 @@ def _rate_chart(analysis: Analysis, rates: Rates) -> None:
         "uirevision": len(analysis.log),
     }
     each_bar = (
-        f". A bar stands for {duration(rates.stretch_s)}, and shows its busiest ten minutes"
+        f". A bar stands for {durations.rough(rates.stretch_s)}, and shows its busiest ten minutes"
         if rates.stretch_s > PERIOD_S
         else ""
     )

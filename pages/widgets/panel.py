@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from agent import durations
 from agent.reasoners import REASONERS
 from agent.reasoners.remarks import dropping
 from agent.verdicts import CONFIRMED_AT
@@ -44,7 +45,7 @@ _TEMPLATES.filters.update(
     day_and_clock=day_and_clock,
     label=lambda cause: viewer.catalogue().label(cause),
     check_needs=wording.check_needs,
-    duration=wording.duration,
+    duration=durations.rough,
     percent=wording.percent,
     sentence=wording.sentence,
     wall_time=wording.wall_time,

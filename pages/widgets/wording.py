@@ -2,20 +2,14 @@
 
 from datetime import datetime
 
+from agent import durations
 from sim.events import FieldCheck
-
-
-def duration(seconds: float) -> str:
-    """In the one unit that suits it: `45 s`, `10 min`, `8 h`."""
-    if seconds < 120:
-        return f"{max(seconds, 0):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:.0f} h"
 
 
 def check_needs(check: FieldCheck) -> str:
     """Such as `2 min, locked out`."""
     state = ", locked out" if check.needs_lock_out else ", belt stopped" if check.needs_stop else ""
-    return duration(check.duration_s) + state
+    return durations.rough(check.duration_s) + state
 
 
 def percent(share: float) -> str:

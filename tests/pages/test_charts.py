@@ -5,7 +5,7 @@ import pytest
 from agent.verdicts import Stage
 from beltwatch.live.snapshot import Point
 from pages.widgets import agent_charts, chart
-from pages.widgets.wording import duration, percent
+from pages.widgets.wording import percent
 from tests.support.catalogue import CATALOGUE
 
 AXIS = agent_charts.shared_axis(0, 600, 1)
@@ -63,10 +63,6 @@ def test_an_unknown_cause_is_not_drawn_as_confidence_in_a_cause(drawn):
 
 def test_confidence_is_never_rounded_to_certainty():
     assert [percent(share) for share in (0.001, 0.744, 0.999, 1.0)] == ["<1%", "74%", "99%", "100%"]
-
-
-def test_a_duration_takes_the_unit_that_suits_it():
-    assert [duration(seconds) for seconds in (-1, 45, 600, 28_800)] == ["0 s", "45 s", "10 min", "8 h"]
 
 
 def test_closing_an_incident_with_no_call_draws_no_call(drawn):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from agent import durations
 from agent.chat.happenings import MAY_HAVE_STOOD, Happening, HistoryFacts, SignalName
 from agent.chat.history.measuring import measure
 from agent.chat.history.phrasing import DONE_BY, period_of, picked, question_for, subject
@@ -14,7 +15,7 @@ from agent.chat.history.ranking import compare, rank, seconds_in
 from agent.chat.history.selection import RECORDS, Selection, Unanswerable, checked, select
 from agent.chat.line import LineFacts
 from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
-from agent.chat.words import capitalised, counted, joined, lasting
+from agent.chat.words import capitalised, counted, joined
 from sim.events import DAY_S
 
 PAGE = 5
@@ -147,15 +148,15 @@ class _Answer:
             if one.seconds is None:
                 return f"I cannot tell: the records do not say when {named}, on {when}, ended."
             lasted = (
-                f"has lasted {lasting(one.seconds)} so far"
+                f"has lasted {durations.exact(one.seconds)} so far"
                 if "active" in one.tags
-                else f"lasted {lasting(one.seconds)}"
+                else f"lasted {durations.exact(one.seconds)}"
             )
             return f"{capitalised(named)} {lasted}, from {when}: {self._described(one, timed=False)}."
         if query.asks == "ago":
             has_ended = query.what in ("stops", "downtime") and one.seconds and "active" not in one.tags
-            ended = f" and ended {lasting(self._calendar.now_t - one.end_t)} ago" if has_ended else ""
-            ago = lasting(self._calendar.now_t - one.t)
+            ended = f" and ended {durations.exact(self._calendar.now_t - one.end_t)} ago" if has_ended else ""
+            ago = durations.exact(self._calendar.now_t - one.t)
             return f"{capitalised(named)} was {ago} ago{ended}, on {when}: {self._described(one)}."
         return f"{capitalised(named)} was on {when}: {self._described(one)}."
 
@@ -166,11 +167,11 @@ class _Answer:
         if query.asks == "average":
             days = max(1.0, self._covered_s() / DAY_S)
             if query.what == "downtime":
-                return f"{lasting(seconds_in(chosen, self._found.span) / days)} a day, over {days:.1f} days."
+                return f"{durations.exact(seconds_in(chosen, self._found.span) / days)} a day, over {days:.1f} days."
             return f"{count / days:.1f} {self._about(2)} a day: {count:,} in {days:.1f} days."
         last = max(chosen, key=lambda each: each.t)
         if query.asks == "how_often" and count > 1:
-            gap = lasting((last.t - min(each.t for each in chosen)) / (count - 1))
+            gap = durations.exact((last.t - min(each.t for each in chosen)) / (count - 1))
             return f"T{self._there(count)}, on average one every {gap}."
         if query.asks in ("count", "how_often"):
             return f"T{self._there(count)}."
@@ -203,11 +204,13 @@ class _Answer:
         notes = [f"{counted(len(own) - len(timed), 'other')} with no known end left out"] if timed != list(own) else []
         notes += ["one still going on"] if any("active" in each.tags for each in timed) else []
         if query.what == "incidents" and (down_s := sum(each.down_s or 0 for each in timed)):
-            notes.append(f"stopped for {lasting(down_s / (len(timed) if query.asks == 'average' else 1))} of that")
+            notes.append(
+                f"stopped for {durations.exact(down_s / (len(timed) if query.asks == 'average' else 1))} of that"
+            )
         noted = f" ({'; '.join(notes)})" if notes else ""
         if query.asks == "average":
-            return f"{lasting(total_s / len(timed))} on average, over {over}{noted}."
-        return f"{lasting(total_s)} in all, over {over}{noted}."
+            return f"{durations.exact(total_s / len(timed))} on average, over {over}{noted}."
+        return f"{durations.exact(total_s)} in all, over {over}{noted}."
 
     def _covered_s(self) -> float:
         span, calendar = self._found.span, self._calendar
@@ -228,7 +231,8 @@ class _Answer:
         left_out = f" That leaves out {incidents} with no known downtime." * bool(unsaid)
         return (
             f"It ran for {1 - down_s / recorded_s:.1%} of the recorded time{when}, "
-            f"and stood for {down_s / recorded_s:.1%}: {lasting(down_s)} of {lasting(recorded_s)}.{left_out}"
+            f"and stood for {down_s / recorded_s:.1%}: {durations.exact(down_s)} "
+            f"of {durations.exact(recorded_s)}.{left_out}"
         )
 
     def _dated(self, happening: Happening) -> str:
@@ -239,10 +243,10 @@ class _Answer:
         facts = (
             f"incident {one.number}" if what == "incidents" else "",
             f"{DONE_BY.get(what, 'by')} {one.by}" if one.by else "not acknowledged" * ("unacknowledged" in one.tags),
-            f"{lasting(one.seconds)}{' so far' * is_active}"
+            f"{durations.exact(one.seconds)}{' so far' * is_active}"
             if timed and one.seconds
             else "still active" * (timed and is_active),
-            f"stopped for {lasting(one.down_s)}" if one.down_s else "",
+            f"stopped for {durations.exact(one.down_s)}" if one.down_s else "",
             one.note,
         )
         told = "; ".join(filter(None, facts))

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from agent import durations
 from agent.chat.happenings import Happening, HistoryFacts, TimeSpan
 from agent.chat.history.phrasing import subject
 from agent.chat.history.query import HistoryQuery
 from agent.chat.history.selection import Selection, Unanswerable, checked, select
 from agent.chat.records import ToolResult
-from agent.chat.words import capitalised, counted, joined, lasting
+from agent.chat.words import capitalised, counted, joined
 from sim.events import DAY_S, Place
 
 SHOWN_GROUPS = 5
@@ -97,7 +98,7 @@ def _amount(query: HistoryQuery, happenings: Sequence[Happening], span: TimeSpan
 
 
 def _said(query: HistoryQuery, amount: float) -> str:
-    return lasting(amount) if query.what == "downtime" else f"{amount:,.0f}"
+    return durations.exact(amount) if query.what == "downtime" else f"{amount:,.0f}"
 
 
 def _groups_of(history: HistoryFacts, happening: Happening, by: str) -> list[str]:

@@ -34,7 +34,7 @@ def test_two_corrections_rank_the_reviewers_cause_first_and_are_cited():
     assert last.verdict.opinion.candidates[0].cause == "overload"
     assert sorted(last.verdict.opinion.episodes) == [1, 2]
     assert prompt_of(last).count("reviewer corrected it to overload") == 2
-    assert "Third time in two days, last on day 2 at 08:00." in last.verdict.text
+    assert "Third time in 2 days, last on day 2 at 08:00." in last.verdict.text
 
 
 def test_corrections_still_count_after_many_unreviewed_incidents():

@@ -304,7 +304,7 @@ def returning(places, hours):
 
 
 def test_a_fault_that_keeps_returning_to_one_place_or_sooner_each_time_asks_for_its_root_cause():
-    assert returning(["middle"] * 3, [0, 5, 10]).startswith("jam near the middle eye, 3 times in 11 hours. ")
+    assert returning(["middle"] * 3, [0, 5, 10]).startswith("jam near the middle eye, 3 times in 10 h. ")
     assert "sooner each time (after 20 h, then 10 h, then 4 h)" in returning(["entry", "middle"] * 2, [0, 20, 30, 34])
     assert returning(["middle"] * 2, [0, 5]) == ""
     assert returning(["entry", "middle", "entry"], [0, 5, 10]) == ""

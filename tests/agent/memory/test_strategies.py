@@ -38,7 +38,7 @@ def test_any_memory_confirms_the_reference_jam_and_knows_it_the_next_day(strateg
     assert stages == [Stage.WATCHING, Stage.EMERGING, Stage.CONFIRMED]
     again = whole_incident(agent, jam(1)).verdict
     assert again.seen_before == 1
-    assert "Second time in a day, last on day 1 at 08:00." in again.text
+    assert "Second time in 24 h, last on day 1 at 08:00." in again.text
 
 
 def test_the_baselines_hold_the_active_alarms_and_the_open_incident_and_nothing_earlier():
