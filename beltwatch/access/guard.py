@@ -4,22 +4,25 @@ import hashlib
 import re
 import secrets
 from collections.abc import Callable
+from importlib.resources import files
 from urllib.parse import parse_qsl, quote
 
+from jinja2 import Template
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from beltwatch import SAFETY_NOTICE
 from beltwatch.access import addresses
 from beltwatch.access.attempts import TooManyAttempts
 from beltwatch.access.gate import IN_EXAM, PASS_LASTS_S, Gate, Pass
 from beltwatch.access.roles import MAX_NAME_CHARS
 from beltwatch.errors import BeltwatchError, NotAllowed
-from beltwatch.formats.markup import render
 
 SIGN_IN, JOIN, SIGN_OUT = "/sign-in", "/join", "/sign-out"
+SIGN_IN_FORM = Template(files("beltwatch.access").joinpath("sign_in.html").read_text("utf-8"), autoescape=True)
 HEALTH = "/_stcore/health"
 SIGNED_OUT = "You are signed out. Reload the page to sign in."
 BROWSER_COOKIE = "beltwatch_browser"
@@ -100,7 +103,9 @@ async def _sign_in(gate: Gate, request: Request) -> Response:
         return RedirectResponse("/", 303)
 
     def form(status: int = 200, name: str = "", problem: str = "") -> Response:
-        page = render("sign_in.html", joining=joining, name=name, problem=problem, max_chars=MAX_NAME_CHARS)
+        page = SIGN_IN_FORM.render(
+            joining=joining, name=name, problem=problem, max_chars=MAX_NAME_CHARS, notice=SAFETY_NOTICE
+        )
         return HTMLResponse(page, status, FORM_HEADERS)
 
     if request.method != "POST":

@@ -7,12 +7,12 @@ import typer
 from agent.incidents.tracker import QUIET_S
 from beltwatch.cli import options, reading
 from beltwatch.cli.output import print_json, print_listing, progress_shown, say, write_tables
-from beltwatch.formats.spreadsheets import Listing
-from beltwatch.history import tables
+from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Choices
 from beltwatch.inputs.logs.tables import ALARM_LIMIT, TableFile
+from beltwatch.reports.csv import Listing
 
 SHOWN = 10
 
@@ -32,31 +32,31 @@ def analyze(
     with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
         analysis = analyse(read_log(opened.whole(progress), choices, progress), incident_gap, progress)
     if export:
-        write_tables(export, {name: listing(analysis) for name, listing in tables.EXPORTS.items()}, file)
+        write_tables(export, {name: listing(analysis) for name, listing in alarm_report.EXPORTS.items()}, file)
     if as_json:
-        print_json(tables.to_json(analysis))
+        print_json(alarm_report.to_json(analysis))
     else:
         _print(analysis)
 
 
 def _print(analysis: Analysis) -> None:
-    say(tables.overview(analysis), "bold")
+    say(alarm_report.overview(analysis), "bold")
     say(
         "Columns: "
         + ", ".join(f"{role} = {' + '.join(names) or 'none'}" for role, names in analysis.log.columns.items())
     )
     for note in analysis.notes:
         say(note)
-    figures = [(each.name, each.value, each.target) for each in tables.figures(analysis)]
+    figures = [(each.name, each.value, each.target) for each in alarm_report.figures(analysis)]
     listings = {
-        "Rows that are no alarms": tables.skip_reasons(analysis.log),
+        "Rows that are no alarms": alarm_report.skip_reasons(analysis.log),
         "Against the usual targets": Listing(("Figure", "Value", "Note"), figures),
-        "Floods": tables.floods(analysis.log),
-        "Worst offenders": tables.offenders(analysis),
-        "Recurring sequences": tables.sequences(analysis),
-        "Which alarms lead to which": tables.leads(analysis),
-        "Latest incidents": tables.incidents(analysis, SHOWN),
-        "The likely next alarm": tables.next_alarms(analysis),
+        "Floods": alarm_report.floods(analysis.log),
+        "Worst offenders": alarm_report.offenders(analysis),
+        "Recurring sequences": alarm_report.sequences(analysis),
+        "Which alarms lead to which": alarm_report.leads(analysis),
+        "Latest incidents": alarm_report.incidents(analysis, SHOWN),
+        "The likely next alarm": alarm_report.next_alarms(analysis),
     }
     for title, listing in listings.items():
         print_listing(title, listing, None if title.startswith("Rows") else SHOWN)

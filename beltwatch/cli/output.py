@@ -16,8 +16,8 @@ from rich.text import Text
 
 from agent.ledger import Call
 from beltwatch.errors import BadInput, printable
-from beltwatch.formats.spreadsheets import Listing
 from beltwatch.jobs import Progress
+from beltwatch.reports.csv import Listing
 
 PROGRESS_EVERY_S = 2
 MOST_FITTED_ROWS = 200

@@ -8,8 +8,8 @@ import typer
 from beltwatch.cli import options
 from beltwatch.cli.output import open_output, print_json, print_listing, say, write_tables
 from beltwatch.cli.plant import day_of, opened
+from beltwatch.history.plant_report import SHOWN_ROWS, findings, report_html, report_tables
 from beltwatch.history.report import report_on
-from beltwatch.history.telling import SHOWN_ROWS, findings, report_html, report_tables
 
 
 def report(

@@ -12,7 +12,7 @@ from beltwatch.evaluation.learning import LATE_FROM
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.suites import SUITES
-from beltwatch.formats.markup import render
+from beltwatch.reports.html import render
 
 BASELINE = "incident"  # the open incident alone: what is gained over it was gained from earlier incidents
 NAMED = 3  # the best of the others; the table has them all

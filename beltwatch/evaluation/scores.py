@@ -12,7 +12,7 @@ from beltwatch.evaluation.learning import Learning
 from beltwatch.evaluation.playing import Outcome, Played
 from beltwatch.evaluation.shares import Share, rounded
 from beltwatch.evaluation.study import Study
-from beltwatch.formats.spreadsheets import to_csv
+from beltwatch.reports.csv import to_csv
 from sim.kinds import FAULTS
 
 BINS = 10

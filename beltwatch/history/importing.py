@@ -10,17 +10,17 @@ from agent.alarms.assets import conveyors_in
 from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from beltwatch.errors import BadInput, checked_text
-from beltwatch.formats.spreadsheets import Listing
-from beltwatch.history import tables
+from beltwatch.history import alarm_report
+from beltwatch.history.alarm_report import counted
 from beltwatch.history.days import alarm_days
 from beltwatch.history.records import EPOCH, moment
-from beltwatch.history.tables import counted
 from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
 from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
 from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Clock, ColumnRole, Columns, Log, SignalRole, listed
 from beltwatch.inputs.logs.tables import Source, Table, TableFile
 from beltwatch.inputs.signals.reading import SignalExport
 from beltwatch.jobs import Progress
+from beltwatch.reports.csv import Listing
 from beltwatch.store.plants import DayRow
 from sim.events import DAY_S, Part
 
@@ -129,7 +129,7 @@ class PlantReader:
             days = self._alarm_days(name, read, asset, shift_s)
             on = sorted({each.asset for each in days})
             holds = f"{counted(len(read), 'alarm')} on {on[0] if len(on) == 1 else f'{len(on)} conveyors'}"
-            listings = tables.skip_reasons(read), tables.alarms(read, SHOWN_ALARMS)
+            listings = alarm_report.skip_reasons(read), alarm_report.alarms(read, SHOWN_ALARMS)
             return ReadFile(about(holds, kept), days, (*read.notes, *notes), *listings, read.columns)
         on_one = self._asset(name, asset or self._named_in(read))
         kept = replace(kept, signals={}, usual_signals={**choices.usual_signals, on_one: read.chosen})

@@ -18,12 +18,12 @@ from agent.incidents.tracker import QUIET_S
 from agent.memory.naming import checked_cause
 from agent.verdicts import Verdict
 from beltwatch.errors import BadInput, checked_text
+from beltwatch.history.alarm_report import counted
 from beltwatch.history.days import ALARMS, PlantDays
 from beltwatch.history.finding import IncidentFinder, Sighting
 from beltwatch.history.importing import ImportedFile, PlantReader, ReadFile
 from beltwatch.history.judging import ConveyorAgent, naming
 from beltwatch.history.records import IncidentDetail, PlantIncident, as_row, from_row
-from beltwatch.history.tables import counted
 from beltwatch.history.trends import Span
 from beltwatch.inputs.logs.records import listed, quoted
 from beltwatch.inputs.signals.events import Day, signal_events

@@ -5,11 +5,11 @@ from math import isfinite
 
 import numpy as np
 
-from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.inputs.logs.records import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
+from beltwatch.reports.csv import Listing
 from beltwatch.store.signals import Marker, Sample, Signals, Span, thin
 from sim.events import DAY_S, Place
 

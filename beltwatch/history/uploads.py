@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from beltwatch.errors import BadInput
-from beltwatch.formats.spreadsheets import to_csv
 from beltwatch.history.importing import Placing, PlantReader, ReadFile
 from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Columns
 from beltwatch.inputs.signals.roles import RolesNeeded
 from beltwatch.jobs import Progress
+from beltwatch.reports.csv import to_csv
 from sim.events import Alarm
 from sim.headless import simulate
 from sim.scenario import SAMPLER, load_scenario

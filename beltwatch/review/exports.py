@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.formats.spreadsheets import to_csv
+from beltwatch.reports.csv import to_csv
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, LedgerRow
 from sim.events import day_and_clock
 

@@ -13,7 +13,7 @@ from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
-from beltwatch.formats.search import holds_words
+from beltwatch.review.search import holds_words
 from beltwatch.store import Store
 from beltwatch.store.lines import Forgetting
 

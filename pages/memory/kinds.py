@@ -8,8 +8,8 @@ import streamlit as st
 from agent.memory.items import POLICIES, Item, ItemKind
 from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
-from beltwatch.formats.search import holds_words
 from beltwatch.review.learned import TrackRecord
+from beltwatch.review.search import holds_words
 from pages.memory import episodes
 from pages.memory.changing import open_correction, open_forgetting
 from pages.runtime import viewer

@@ -8,9 +8,9 @@ import streamlit as st
 from agent import durations
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
+from beltwatch.history.plant_report import incident_listing
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.history.report import PlantReport
-from beltwatch.history.telling import incident_listing
 from beltwatch.history.traces import IncidentTrace, trace_of
 from pages.plant.tables import show
 from pages.runtime import viewer

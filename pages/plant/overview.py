@@ -8,7 +8,7 @@ import streamlit as st
 
 from agent import durations
 from agent.tokens import one_line
-from beltwatch.history import tables
+from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
 from beltwatch.inputs.logs.records import Clock
@@ -26,7 +26,7 @@ LEADS_HINT = (
 
 def draw(analysis: Analysis) -> None:
     if analysis.rates:
-        panel("log_figures", figures=tables.figures(analysis))
+        panel("log_figures", figures=alarm_report.figures(analysis))
         _rate_chart(analysis, analysis.rates)
     no_ends = "The log does not say when alarms end."
     no_chatter = "No code came three times in a minute." if analysis.rates else "The log gives no time of day."
@@ -39,18 +39,20 @@ def draw(analysis: Analysis) -> None:
     with stale:
         none = "No alarm stood for a day." if analysis.knows_ends else no_ends
         _bars(analysis, lambda each: each.stale, "Stale", "Active for over 24 hours", none, ORANGE)
-    titled("Every code", "codes", tables.offenders(analysis))
+    titled("Every code", "codes", alarm_report.offenders(analysis))
     row = st.container(horizontal=True)
-    download(row, "Every alarm", "alarms.csv", lambda: tables.alarms(analysis.log).csv())
-    download(row, "The alarm rate", "rates.csv", lambda: tables.rates(analysis).csv())
+    download(row, "Every alarm", "alarms.csv", lambda: alarm_report.alarms(analysis.log).csv())
+    download(row, "The alarm rate", "rates.csv", lambda: alarm_report.rates(analysis).csv())
 
 
 def patterns(analysis: Analysis) -> None:
     hint = "Runs of codes that came in several incidents, ranked by how far they beat chance."
-    titled("Recurring sequences", "sequences", tables.sequences(analysis), hint, empty="No run of codes came twice.")
-    titled("Which alarms lead to which", "leads-to", tables.leads(analysis), LEADS_HINT, empty="", rows=6)
+    titled(
+        "Recurring sequences", "sequences", alarm_report.sequences(analysis), hint, empty="No run of codes came twice."
+    )
+    titled("Which alarms lead to which", "leads-to", alarm_report.leads(analysis), LEADS_HINT, empty="", rows=6)
     _leads_chart(analysis)
-    titled("The likely next alarm", "next-alarm", tables.next_alarms(analysis), "After the last alarm.", rows=5)
+    titled("The likely next alarm", "next-alarm", alarm_report.next_alarms(analysis), "After the last alarm.", rows=5)
 
 
 def _rate_chart(analysis: Analysis, rates: Rates) -> None:
@@ -110,7 +112,7 @@ def _bars(analysis: Analysis, count: Callable[[Offender], int], title: str, note
 
 def _leads_chart(analysis: Analysis) -> None:
     top = analysis.leads[:BARS]
-    names = [tables.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
+    names = [alarm_report.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
     texts = [f"followed {each.followed:,} times" for each in top]
     counts = [round(each.explained) for each in top]
     _ranking(

@@ -6,11 +6,11 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.errors import BeltwatchError
-from beltwatch.formats.markup import style_sheet
 from beltwatch.history.analysis import NO_SEQUENCES
+from beltwatch.history.plant_report import report_html, report_tables
 from beltwatch.history.records import EPOCH
 from beltwatch.history.report import PlantReport
-from beltwatch.history.telling import report_html, report_tables
+from beltwatch.reports.html import style_sheet
 from pages.plant import incidents, overview, reading
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog

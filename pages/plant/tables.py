@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from beltwatch.formats.spreadsheets import Listing
+from beltwatch.reports.csv import Listing
 from pages.runtime.downloads import download
 
 SHOWN_ROWS = 5_000

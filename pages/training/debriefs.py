@@ -6,8 +6,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import Action
-from beltwatch.formats.markup import style_sheet
-from beltwatch.training import reports
+from beltwatch.reports.html import style_sheet
+from beltwatch.training import debrief_report
 from beltwatch.training.debrief import Debrief
 from pages.runtime import places, viewer
 from pages.runtime.downloads import download
@@ -34,16 +34,16 @@ def show() -> None:
     newest, chosen = st.session_state.get(_CHOSEN, (None, None))
     chosen = chosen if newest == own and chosen in found else own
     listed = list(found.values())[::-1]
-    download(row, "This report", "debrief.html", partial(reports.report_html, "Drill report", [found[chosen]]))
-    download(row, "Report of all", "drills.html", partial(reports.report_html, "Drill reports", listed))
-    download(row, "CSV", "drills.csv", partial(reports.results_csv, listed))
+    download(row, "This report", "debrief.html", partial(debrief_report.report_html, "Drill report", [found[chosen]]))
+    download(row, "Report of all", "drills.html", partial(debrief_report.report_html, "Drill reports", listed))
+    download(row, "CSV", "drills.csv", partial(debrief_report.results_csv, listed))
     st.html(f"<style>{style_sheet('debrief')}</style>")
     history, detail = st.columns([1, 4.2])
     with history:
         opens = {f"open {each}": partial(st.session_state.__setitem__, _CHOSEN, (own, each)) for each in found}
         panel("drill_history", opens, debriefs=found, chosen=chosen)
     with detail:
-        mount("panel", {"html": reports.debrief_html(found[chosen])}, key="debrief")
+        mount("panel", {"html": debrief_report.debrief_html(found[chosen])}, key="debrief")
 
 
 def _start_a_drill() -> None:

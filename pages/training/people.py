@@ -6,10 +6,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Role
-from beltwatch.formats.markup import style_sheet
 from beltwatch.inputs.rosters import read_roster, typed_roster
+from beltwatch.reports.html import style_sheet
 from beltwatch.store.records import Person
-from beltwatch.training import record_reports, reports
+from beltwatch.training import debrief_report, record_report
 from beltwatch.training.standings import PersonRecord
 from pages.runtime import places, viewer
 from pages.runtime.dialogs import conclude, open_dialog
@@ -63,20 +63,20 @@ def weak_spots_button() -> None:
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
     site, people = viewer.site(), [each.person for each in records]
-    download(row, "Personal codes", "roster.csv", partial(record_reports.roster_csv, people))
-    download(row, "Table as CSV", "standings.csv", partial(record_reports.standings_csv, records))
-    download(row, "Print all", "records.html", partial(record_reports.records_html, site, records))
+    download(row, "Personal codes", "roster.csv", partial(record_report.roster_csv, people))
+    download(row, "Table as CSV", "standings.csv", partial(record_report.standings_csv, records))
+    download(row, "Print all", "records.html", partial(record_report.records_html, site, records))
     row = st.container(horizontal=True, vertical_alignment="center")
-    topics = list(record_reports.TOPICS)
+    topics = list(record_report.TOPICS)
     topic = row.segmented_control(
         "Show", topics, default=topics[0], required=True, label_visibility="collapsed", **kept("topic")
     )
     text = search_box(row, "people")
     found = [each for each in records if text.casefold() in each.person.name.casefold()]
-    rows = [(each.person, record_reports.TOPICS[topic](each)) for each in found[:SHOWN]]
-    columns = record_reports.columns(site, topic, records)
+    rows = [(each.person, record_report.TOPICS[topic](each)) for each in found[:SHOWN]]
+    columns = record_report.columns(site, topic, records)
     opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
-    panel("standings", opens, rows=rows, columns=columns, arrows=record_reports.ARROWS, more=len(found) - len(rows))
+    panel("standings", opens, rows=rows, columns=columns, arrows=record_report.ARROWS, more=len(found) - len(rows))
 
 
 def _choose(person: int | None) -> None:
@@ -94,10 +94,10 @@ def _one_person(row: DeltaGenerator, record: PersonRecord) -> None:
 
 def _record(row: DeltaGenerator, record: PersonRecord) -> None:
     site = viewer.site()
-    download(row, "Print", "record.html", partial(record_reports.records_html, site, [record]))
-    download(row, "Export as CSV", "record.csv", partial(reports.results_csv, record.debriefs))
+    download(row, "Print", "record.html", partial(record_report.records_html, site, [record]))
+    download(row, "Export as CSV", "record.csv", partial(debrief_report.results_csv, record.debriefs))
     st.html(f"<style>{style_sheet('record')}</style>")
-    mount("panel", {"html": record_reports.record_html(site, record)}, key="record")
+    mount("panel", {"html": record_report.record_html(site, record)}, key="record")
 
 
 def _add_form() -> None:

@@ -13,7 +13,7 @@ from random import Random
 from agent.chat.happenings import Calendar
 from agent.chat.history.periods import PeriodError, span_of
 from beltwatch.errors import BadInput
-from beltwatch.history import tables
+from beltwatch.history import alarm_report
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Choices
@@ -148,7 +148,7 @@ def _diagnose(text, file):
 
 def _analyze(text, _):
     log = read_log(TableFile(text.encode(), "log", Choices()).whole(), Choices(), no_progress)
-    return json.dumps(tables.to_json(analyse(log, 600, no_progress)), allow_nan=False)
+    return json.dumps(alarm_report.to_json(analyse(log, 600, no_progress)), allow_nan=False)
 
 
 def _simulate(text, _):

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from beltwatch.errors import BadInput, BeltwatchError
+from beltwatch.history import alarm_report
 from beltwatch.history import incidents as history
-from beltwatch.history import tables
 from beltwatch.history.analysis import analyse
 from beltwatch.jobs import Job
 from tests.support.logs import EXPORTS, analysed, read
@@ -20,7 +20,9 @@ def upsets(*incidents, machine="M", step=10):
 
 
 def incidents(analysis):
-    return [(each["codes"], each["seen_before"], each["most_like"]) for each in tables.to_json(analysis)["incidents"]]
+    return [
+        (each["codes"], each["seen_before"], each["most_like"]) for each in alarm_report.to_json(analysis)["incidents"]
+    ]
 
 
 def test_a_flood_is_over_ten_on_one_machine_in_ten_minutes_of_the_clock():
@@ -111,14 +113,16 @@ def test_an_alarms_own_time_does_not_help_to_guess_it():
 
 def test_floods_that_follow_one_another_are_listed_as_one():
     rows = [(590 + n, "A", "x" if n % 3 else "y") for n in range(-5, 25)] + [(5_000 + n, "B", "z") for n in range(11)]
-    listed = [row[2:] for row in tables.floods(analysed(rows).log).rows]
+    listed = [row[2:] for row in alarm_report.floods(analysed(rows).log).rows]
     assert listed == [("A", 30, "x"), ("B", 11, "z")]
 
 
 @pytest.mark.parametrize("table", ["alarms", "codes", "incidents", "sequences", "leads-to", "next-alarm"])
 def test_exports_keep_formulas_as_text(table):
     analysis = analysed([(HOUR * n + k, "@M", f"={k}+1", "+text") for n in range(3) for k in range(2)])
-    cells = [cell for row in csv.reader(io.StringIO(tables.EXPORTS[table](analysis).csv().decode())) for cell in row]
+    cells = [
+        cell for row in csv.reader(io.StringIO(alarm_report.EXPORTS[table](analysis).csv().decode())) for cell in row
+    ]
     assert any(cell.startswith("'=") for cell in cells)
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 

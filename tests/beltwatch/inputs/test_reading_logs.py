@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beltwatch.errors import BadInput
+from beltwatch.history.alarm_report import to_json
 from beltwatch.history.analysis import analyse
-from beltwatch.history.tables import to_json
 from beltwatch.inputs.logs import tables
 from beltwatch.inputs.logs.records import Choices, Clock, ColumnRole, TimeUnit
 from tests.support.logs import EXPORTS, read, skipped

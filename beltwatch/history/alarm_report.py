@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from beltwatch.formats.spreadsheets import Listing
 from beltwatch.history.analysis import Analysis, collector_paused
 from beltwatch.history.leads import WINDOW_S
 from beltwatch.history.rates import FLOOD_ABOVE, FLOOD_TARGET, STALE_TARGET, TARGET_PER_PERIOD, floods_of, most_stale
 from beltwatch.inputs.logs.records import Ints, Log
+from beltwatch.reports.csv import Listing
 
 LISTED_LINES = 10
 ARROW = " → "

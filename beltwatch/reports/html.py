@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from beltwatch import SAFETY_NOTICE
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("beltwatch.formats"),
+    loader=PackageLoader("beltwatch.reports"),
     autoescape=True,
     auto_reload=False,
     undefined=StrictUndefined,

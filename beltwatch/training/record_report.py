@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.formats.markup import render
-from beltwatch.formats.spreadsheets import to_csv
+from beltwatch.reports.csv import to_csv
+from beltwatch.reports.html import render
 from beltwatch.site import Site
 from beltwatch.store.records import Person
 from beltwatch.training.assessments import shipped

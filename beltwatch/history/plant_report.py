@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from agent import durations
-from beltwatch.formats.markup import render
-from beltwatch.formats.spreadsheets import Listing
-from beltwatch.history import tables
+from beltwatch.history import alarm_report
+from beltwatch.history.alarm_report import counted
 from beltwatch.history.rates import FLOOD_ABOVE, TARGET_PER_PERIOD, floods_of
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.history.report import IncidentGroup, PlantReport
-from beltwatch.history.tables import counted
 from beltwatch.history.trends import WEEK_S
+from beltwatch.reports.csv import Listing
+from beltwatch.reports.html import render
 
 SHOWN_ROWS = 15
 PRINTED_INCIDENTS = 300
@@ -176,7 +176,7 @@ def report_tables(report: PlantReport) -> dict[str, ReportTable]:
         "floods": ReportTable(
             "Floods",
             f"More than {FLOOD_ABOVE} alarms on one conveyor in ten minutes.",
-            tables.floods(report.log) if report.log else Listing(("From",), []),
+            alarm_report.floods(report.log) if report.log else Listing(("From",), []),
         ),
         "incidents": ReportTable("Incidents", "The latest first.", incident_listing(report, report.incidents[::-1])),
     }

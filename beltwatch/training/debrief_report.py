@@ -6,8 +6,8 @@ from math import ceil
 
 from agent import durations
 from beltwatch import SAFETY_NOTICE
-from beltwatch.formats.markup import render
-from beltwatch.formats.spreadsheets import to_csv
+from beltwatch.reports.csv import to_csv
+from beltwatch.reports.html import render
 from beltwatch.store.records import Status
 from beltwatch.training.debrief import Debrief, Lane, TimelineEntry
 from beltwatch.training.scoring import PASS_MARK
