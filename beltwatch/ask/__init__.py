@@ -1,1 +1,1 @@
-"""The join between a conversation, the store and a line."""
+"""A person's conversation with the agent about a line or a plant. It can change nothing on a line."""

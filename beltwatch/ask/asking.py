@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from agent.chat.conversation import Conversation, OnText
-from agent.chat.preferences import Preferences
-from agent.chat.records import ChatTurn, Escalation, Reply
-from agent.chat.shift import shift_summary
 from agent.client import ModelClient
 from agent.guardrails import screen
 from agent.memory.items import ItemCache, Owner
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor
+from beltwatch.ask.conversation import Conversation, OnText
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.preferences import Preferences
+from beltwatch.ask.records import Reply
+from beltwatch.ask.tools.shift import shift_summary
 from beltwatch.errors import BeltwatchError, checked_text
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
+from beltwatch.store.records import ChatTurn, Escalation
 
 MAX_QUESTION_CHARS = 2_000
 PASTED_KEY = re.compile(r"\bsk-[\w-]{16,}")

@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from agent.catalogue import Catalogue
-from agent.chat.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
-from agent.chat.tools import tool_schemas
 from agent.client import ModelClient, ModelStatus, Request
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.memory.context import Context
 from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for
+from beltwatch.ask.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
+from beltwatch.ask.tools.toolbox import tool_schemas
 
 ALARMS = (
     Observation(0, Kind.ALARM, "current_high", "motor", "Motor current high: 15.2 A", id=1, incident=1),

@@ -8,12 +8,12 @@ from math import inf
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.chat.happenings import HistoryFacts, SignalName
-from agent.chat.history.of_a_line import LineHistory
-from agent.chat.line import AdvisoryEntry, AlarmEntry, Deed, Diagnosis, LineStatus
 from agent.incidents.tracker import QUIET_S
 from agent.memory.bank import Memory
 from agent.memory.episodes import Episode
+from beltwatch.ask.happenings import HistoryFacts, SignalName
+from beltwatch.ask.line import AdvisoryEntry, AlarmEntry, Deed, Diagnosis, LineStatus
+from beltwatch.ask.of_a_line import LineHistory
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord

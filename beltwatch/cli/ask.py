@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from agent.chat.records import Reply
 from beltwatch.access.roles import Actor, local_actor
 from beltwatch.ask.asking import Asker, Visit, help_first
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.plant import PlantFacts
+from beltwatch.ask.records import Reply
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
 from beltwatch.errors import BadInput, NoStore, printable
 from beltwatch.evaluation.site_fit import fitted
-from beltwatch.history.answering import PlantFacts
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.models import connect

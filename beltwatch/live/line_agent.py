@@ -10,10 +10,10 @@ from math import inf
 
 from agent.agent import Agent, Step
 from agent.catalogue import Catalogue
-from agent.chat.escalations import of_unexplained
 from agent.ledger import Call
 from agent.memory.episodes import Found
 from agent.verdicts import UNKNOWN
+from beltwatch.ask.escalations import of_unexplained
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import StoreError
 from beltwatch.live.alarm_forecast import AlarmForecast

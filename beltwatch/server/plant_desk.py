@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from agent.catalogue import Catalogue
 from agent.verdicts import Verdict
 from beltwatch.access.roles import SERVER, Action, Actor, permit
+from beltwatch.ask.plant import PlantFacts
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.analysis import Analysis, analyse
-from beltwatch.history.answering import PlantFacts
 from beltwatch.history.days import PlantDays
 from beltwatch.history.importing import ImportedFile, Placing, ReadFile
 from beltwatch.history.plant import PlantHistory

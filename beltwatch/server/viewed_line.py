@@ -6,7 +6,6 @@ from enum import IntEnum
 from typing import Any
 
 from agent.catalogue import Catalogue
-from agent.chat.happenings import HistoryFacts
 from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemKind, Owner
 from agent.verdicts import Verdict
@@ -14,6 +13,7 @@ from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.happenings import HistoryFacts
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.driver import Control
 from beltwatch.live.line import LiveLine

@@ -6,7 +6,6 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from agent.alarms.reading import OF_AN_EYE
 from agent.catalogue.rules import IGNORED
-from agent.chat.playbooks import PROCEDURES
 from agent.memory.naming import MAX_NAME_BYTES, MAX_STEP_CHARS, RESERVED, tidy
 from sim.equipment import CheckTable, Tags
 from sim.events import FIELD_CHECKS, AlarmCode, Place
@@ -21,7 +20,8 @@ MAX_STEPS = 20
 MAX_PATTERNS = 50
 MAX_PATTERN_CHARS = 120
 LONGEST_RAMP_S = 6 * 3600
-TAKEN_NAMES = frozenset({*RESERVED, *PROCEDURES, *AlarmCode, IGNORED, "surprise"})
+PROCEDURE_TOPICS = ("restart", "lock_out", "safeguards", "stages", "emergency")  # Ask explains these beside the causes
+TAKEN_NAMES = frozenset({*RESERVED, *PROCEDURE_TOPICS, *AlarmCode, IGNORED, "surprise"})
 
 
 def _line_of_text(most: int) -> Any:

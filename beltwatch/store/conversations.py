@@ -6,9 +6,9 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from agent import codec
-from agent.chat.records import ChatTurn
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
+from beltwatch.store.records import ChatTurn
 from beltwatch.store.tables import Text, WallTime, metadata, now
 
 IDLE = timedelta(hours=1)

@@ -1,10 +1,10 @@
 """What the store hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
-from agent.chat.records import Priority
 from agent.ledger import Message, Purpose
 from agent.memory.context import Layer
 from agent.reasoners.advisories import Advice
@@ -117,6 +117,45 @@ class LedgerRow:
     @property
     def cost_usd(self) -> float | None:
         return cost_of(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """A call of one of Ask's tools."""
+
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ChatTurn:
+    """A question and its reply, which a conversation keeps or drops together."""
+
+    question: str
+    reply: str
+    lookups: tuple[Lookup, ...] = ()
+    earlier: Lookup | None = None  # what "and before that?" would look up
+    offered_ticket: str | None = None  # the reason that a "yes" would open one for
+    forgettings: int = 0  # the line's, when it was answered. After one more, a turn with lookups is dropped
+    notes: tuple[str, ...] = ()  # keys of the person's own items: forgetting one of them drops the turn
+    query: dict[str, Any] | None = None  # the arguments of the history query that "and yesterday?" would change
+
+
+class Priority(StrEnum):
+    URGENT = "urgent"
+    HIGH = "high"
+    NORMAL = "normal"
+
+
+@dataclass(frozen=True, slots=True)
+class Escalation:
+    """A request to open a ticket."""
+
+    reason: str
+    priority: Priority
+    message: str
+    suggested_reply: str
+    incident: int | None = None  # an incident gets one ticket, whoever asks
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,11 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from agent.chat.records import Escalation, Priority
 from beltwatch.errors import BadInput
 from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, inserted_id
-from beltwatch.store.records import Ticket
+from beltwatch.store.records import Escalation, Priority, Ticket
 from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
 
 LATEST_CLOSED = 20

@@ -9,7 +9,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from agent.chat.records import Escalation
 from agent.ledger import Call, Purpose
 from agent.memory.context import Context
 from agent.memory.items import ItemCache
@@ -24,7 +23,7 @@ from beltwatch.store.items import apply_changes
 from beltwatch.store.ledger import counts_of, packed_detail
 from beltwatch.store.lines import RunKey
 from beltwatch.store.queries import inserted_id
-from beltwatch.store.records import Advisory, Status
+from beltwatch.store.records import Advisory, Escalation, Status
 from beltwatch.store.signals import Signals
 from beltwatch.store.tables import advisories, alarms, classes, events, forgettings, lines, now
 from sim.events import Alarm, Event

@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from agent.chat.preferences import MAX_NOTE_CHARS, NoteRefused, Preferences
-from agent.chat.records import Length
 from agent.guardrails import RULES, screen, unsafe_advice
 from agent.memory.items import Item, ItemKind
 from beltwatch.ask.asking import MAX_QUESTION_CHARS
+from beltwatch.ask.preferences import MAX_NOTE_CHARS, NoteRefused, Preferences
+from beltwatch.ask.records import Length
 from beltwatch.errors import BadInput
 from pages.ask import chat
 from pages.runtime import viewer

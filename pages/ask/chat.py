@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
-from agent.chat.builtin import OF_A_PLANT
-from agent.chat.records import Priority, Reply, ReplyType
 from beltwatch.access.roles import SERVER, Action
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
+from beltwatch.ask.builtin import OF_A_PLANT
+from beltwatch.ask.records import Reply, ReplyType
 from beltwatch.errors import BeltwatchError
 from beltwatch.server.viewed_line import Reach, ViewedLine
+from beltwatch.store.records import Priority
 from pages.runtime import viewer
 from pages.runtime.downloads import download
 from pages.runtime.feedback import as_markdown, show_error

@@ -5,11 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from agent.chat.records import Priority
 from beltwatch.access.roles import Action
 from beltwatch.review.desk import MAX_NOTE_CHARS
 from beltwatch.server.viewed_line import Reach
-from beltwatch.store.records import Ticket
+from beltwatch.store.records import Priority, Ticket
 from pages.runtime import places, viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.feedback import as_markdown

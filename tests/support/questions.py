@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.plant import PlantFacts
 from beltwatch.evaluation.site_fit import fitted
-from beltwatch.history.answering import PlantFacts
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.store import Store

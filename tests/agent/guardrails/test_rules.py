@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.chat.playbooks import PROCEDURES
 from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
 from agent.reasoners.advisories import MAKE_SAFE, RESTART
+from beltwatch.ask.tools.playbooks import PROCEDURES
 from tests.support.catalogue import CATALOGUE
 from tests.support.labelled import stopped_by
 

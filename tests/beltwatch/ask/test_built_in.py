@@ -7,10 +7,10 @@ from statistics import fmean
 
 import pytest
 
-from agent.chat.tools import TOOLS, run
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.tools.toolbox import TOOLS, run
 from beltwatch.store import conversations
 from beltwatch.store.tables import now
 from tests.support.catalogue import CATALOGUE

@@ -6,15 +6,15 @@ from collections import Counter
 
 import pytest
 
-from agent.chat.happenings import Calendar
-from agent.chat.history.periods import PeriodError, span_of
-from agent.chat.history.phrasing import picked
-from agent.chat.history.query import HistoryQuery
-from agent.chat.questions.routing import understand
-from agent.chat.tools import run, tool_schemas
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.happenings import Calendar
+from beltwatch.ask.periods import PeriodError, span_of
+from beltwatch.ask.questions.routing import understand
+from beltwatch.ask.tools.phrasing import picked
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.tools.toolbox import run, tool_schemas
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE
 from tests.support.histories import PLANT, write_history

@@ -1,10 +1,10 @@
 """Tickets and conversations, on SQLite and on PostgreSQL."""
 
-from agent.chat.escalations import on_request
-from agent.chat.records import ChatTurn, Lookup
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
+from beltwatch.ask.escalations import on_request
 from beltwatch.ask.facts import StoredLine
+from beltwatch.store.records import ChatTurn, Lookup
 from tests.support.catalogue import CATALOGUE
 from tests.support.stores import db, play_jam, postgres_db, store  # noqa: F401
 

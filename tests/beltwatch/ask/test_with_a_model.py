@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from agent.chat.conversation import WINDOW_TURNS
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
+from beltwatch.ask.conversation import WINDOW_TURNS
 from beltwatch.ask.facts import StoredLine
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import KEY, MODEL, Raw, Say, error

@@ -5,8 +5,8 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from agent.chat.questions.routing import understand
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.questions.routing import understand
 from beltwatch.inputs.signals.cells import values_of
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE

@@ -13,7 +13,6 @@ import pytest
 import sqlalchemy as sa
 
 from agent import codec
-from agent.chat.records import ChatTurn
 from agent.memory.items import ItemKind
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
@@ -23,7 +22,7 @@ from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store, schema
 from beltwatch.store.conversations import conversations
 from beltwatch.store.database import Database
-from beltwatch.store.records import Status
+from beltwatch.store.records import ChatTurn, Status
 from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
 from tests.support.alarms import DATA

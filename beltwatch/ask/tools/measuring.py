@@ -4,12 +4,12 @@ from math import inf
 
 import numpy as np
 
-from agent.chat.happenings import HistoryFacts, SignalName, TimeSpan
-from agent.chat.history.phrasing import SIGNALS, subject
-from agent.chat.history.query import HistoryQuery
-from agent.chat.history.selection import Unanswerable, anchor_of, span_for
-from agent.chat.records import ToolResult
-from agent.chat.words import capitalised, joined
+from beltwatch.ask.happenings import HistoryFacts, SignalName, TimeSpan
+from beltwatch.ask.records import ToolResult
+from beltwatch.ask.tools.phrasing import SIGNALS, subject
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.tools.selection import Unanswerable, anchor_of, span_for
+from beltwatch.ask.words import capitalised, joined
 
 MOVING_FROM = 0.05  # of the highest reading
 

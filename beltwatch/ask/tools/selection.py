@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from agent.chat.happenings import Happening, HistoryFacts, Record, TimeSpan
-from agent.chat.history.periods import PeriodError, span_of
-from agent.chat.history.query import HistoryQuery
-from agent.chat.words import joined, quoted
+from beltwatch.ask.happenings import Happening, HistoryFacts, Record, TimeSpan
+from beltwatch.ask.periods import PeriodError, span_of
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.words import joined, quoted
 
 RECORDS: dict[str, Record] = {
     "incidents": "incidents",

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.chat.diagnoses import alarm_line, decision, episode_line, line_status
-from agent.chat.happenings import TimeSpan
-from agent.chat.history.periods import PeriodError, span_of
-from agent.chat.history.query import Short
-from agent.chat.history.ranking import seconds_in
-from agent.chat.line import LineFacts
-from agent.chat.records import ToolResult
-from agent.chat.words import counted, quoted
+from beltwatch.ask.happenings import TimeSpan
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.periods import PeriodError, span_of
+from beltwatch.ask.records import ToolResult
+from beltwatch.ask.tools.diagnoses import alarm_line, decision, episode_line, line_status
+from beltwatch.ask.tools.query import Short
+from beltwatch.ask.tools.ranking import seconds_in
+from beltwatch.ask.words import counted, quoted
 from sim.events import day_and_clock
 
 SHIFT_HOURS = 8

@@ -7,9 +7,18 @@ from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite
 
-from agent.chat.happenings import MAY_HAVE_STOOD, Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
-from agent.chat.words import quoted
 from agent.verdicts import UNKNOWN
+from beltwatch.ask.happenings import (
+    MAY_HAVE_STOOD,
+    Calendar,
+    Happening,
+    Record,
+    Samples,
+    SignalName,
+    TimeSpan,
+    alarm_tags,
+)
+from beltwatch.ask.words import quoted
 from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident
 from beltwatch.history.report import PlantReport

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.chat.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineFacts, LineStatus
-from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
-from agent.chat.words import counted, joined, quoted
 from agent.memory.episodes import Episode
 from agent.memory.likeness import ALIKE_AT, codes_of, overlap, pattern_of
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Candidate, Opinion, Stage, Verdict
+from beltwatch.ask.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineFacts, LineStatus
+from beltwatch.ask.records import WITHHELD, Skip, ToolResult
+from beltwatch.ask.words import counted, joined, quoted
+from beltwatch.store.records import Lookup
 from sim.events import HALTS, AlarmCode, RunState, day_and_clock
 
 PAGE = 5

@@ -3,9 +3,9 @@
 import re
 
 from agent.catalogue import Catalogue
-from agent.chat.history.periods import MONTH, WEEKDAYS
-from agent.chat.history.query import ACTION_KINDS, ALARM_KINDS, HistoryQuery
-from agent.chat.words import quoted
+from beltwatch.ask.periods import MONTH, WEEKDAYS
+from beltwatch.ask.tools.query import ACTION_KINDS, ALARM_KINDS, HistoryQuery
+from beltwatch.ask.words import quoted
 
 SIGNALS = {"current": ("motor current", "A"), "speed": ("belt speed", "m/s")}
 DONE_BY = {"alarms": "acknowledged by", "incidents": "dealt with by"}

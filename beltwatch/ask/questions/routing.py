@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent.chat.happenings import HistoryFacts
-from agent.chat.history.phrasing import question_for
-from agent.chat.history.query import HistoryQuery
-from agent.chat.questions.queries import QueryReader
-from agent.chat.questions.tagging import Clause, Tagger
-from agent.chat.records import Lookup
-from agent.chat.words import as_typed, plain
+from beltwatch.ask.happenings import HistoryFacts
+from beltwatch.ask.questions.queries import QueryReader
+from beltwatch.ask.questions.tagging import Clause, Tagger
+from beltwatch.ask.tools.phrasing import question_for
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.words import as_typed, plain
+from beltwatch.store.records import Lookup
 
 MAX_LOOKUPS = 3
 MAX_WORDS = 120

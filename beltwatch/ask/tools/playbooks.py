@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Literal, NewType
 
 from agent.catalogue import Catalogue
-from agent.chat.diagnoses import conclusion, decision, episode_line, lessons, no_incident, numbered
-from agent.chat.line import LineFacts
-from agent.chat.records import WITHHELD, ToolResult
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.reasoners.advisories import steps_for
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.records import WITHHELD, ToolResult
+from beltwatch.ask.tools.diagnoses import conclusion, decision, episode_line, lessons, no_incident, numbered
 
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from agent.chat.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
-from agent.chat.line import AlarmEntry, LineFacts
-from agent.chat.words import quoted
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
+from beltwatch.ask.happenings import Calendar, Happening, Record, Samples, SignalName, TimeSpan, alarm_tags
+from beltwatch.ask.line import AlarmEntry, LineFacts
+from beltwatch.ask.words import quoted
 from sim.events import HALTS, AlarmCode, Place, RunState
 
 MOVING = (RunState.STARTING, RunState.RUNNING)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agent.chat.records import ChatTurn
-from agent.chat.words import has, plain, quoted
+from beltwatch.ask.words import has, plain, quoted
+from beltwatch.store.records import ChatTurn
 
 CAN_ANSWER = """\
 - What is happening?

@@ -1,11 +1,11 @@
 """When a person must take over, and what the reviewer is told."""
 
-from agent.chat.line import AlarmEntry, LineFacts
-from agent.chat.records import Escalation, Priority
-from agent.chat.words import quoted
 from agent.guardrails import Ruling
 from agent.observations import SYMPTOMS
 from agent.verdicts import UNKNOWN, Opinion
+from beltwatch.ask.line import AlarmEntry, LineFacts
+from beltwatch.ask.words import quoted
+from beltwatch.store.records import Escalation, Priority
 from sim.events import AlarmCode
 
 EXPLAINED_AT = 0.5

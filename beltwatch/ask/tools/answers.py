@@ -7,15 +7,16 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agent import durations
-from agent.chat.happenings import MAY_HAVE_STOOD, Happening, HistoryFacts, SignalName
-from agent.chat.history.measuring import measure
-from agent.chat.history.phrasing import DONE_BY, period_of, picked, question_for, subject
-from agent.chat.history.query import HistoryQuery, Short
-from agent.chat.history.ranking import compare, rank, seconds_in
-from agent.chat.history.selection import RECORDS, Selection, Unanswerable, checked, select
-from agent.chat.line import LineFacts
-from agent.chat.records import WITHHELD, Lookup, Skip, ToolResult
-from agent.chat.words import capitalised, counted, joined
+from beltwatch.ask.happenings import MAY_HAVE_STOOD, Happening, HistoryFacts, SignalName
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.records import WITHHELD, Skip, ToolResult
+from beltwatch.ask.tools.measuring import measure
+from beltwatch.ask.tools.phrasing import DONE_BY, period_of, picked, question_for, subject
+from beltwatch.ask.tools.query import HistoryQuery, Short
+from beltwatch.ask.tools.ranking import compare, rank, seconds_in
+from beltwatch.ask.tools.selection import RECORDS, Selection, Unanswerable, checked, select
+from beltwatch.ask.words import capitalised, counted, joined
+from beltwatch.store.records import Lookup
 from sim.events import DAY_S
 
 PAGE = 5

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.chat import tools
-from agent.chat.history.query import HistoryQuery
-from agent.chat.line import LineFacts
-from agent.chat.preferences import Preferences
-from agent.chat.questions.routing import Understanding, understand
-from agent.chat.records import ChatTurn, Length, Lookup, TraceStep
-from agent.chat.smalltalk import CAN_ANSWER, chat, recall, topic_words
-from agent.chat.words import has, joined, plain, quoted
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.preferences import Preferences
+from beltwatch.ask.questions.routing import Understanding, understand
+from beltwatch.ask.records import Length, TraceStep
+from beltwatch.ask.smalltalk import CAN_ANSWER, chat, recall, topic_words
+from beltwatch.ask.tools import toolbox
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.words import has, joined, plain, quoted
+from beltwatch.store.records import ChatTurn, Lookup
 
 SHOWN_NOTES = 3
 NAMED_WORDS = 4
@@ -58,7 +59,7 @@ def draft(question: str, window: Sequence[ChatTurn], line: LineFacts, preference
         return Draft(courtesy)
     if not lookups:
         return _decline(understood, of_a_plant=bool(line.history.conveyors))
-    steps = tuple(tools.run(line, each.tool, each.arguments) for each in lookups)
+    steps = tuple(toolbox.run(line, each.tool, each.arguments) for each in lookups)
     text = "\n\n".join(dict.fromkeys(step.finding.text(length) for step in steps))
     return Draft(text + _reminders(notes, f"{question} {text}", length), steps, query=understood.query)
 

@@ -13,15 +13,16 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from agent.catalogue import Catalogue
-from agent.chat.diagnoses import advisory_status, line_status, similar_incidents, verdict_evidence
-from agent.chat.history.answers import alarm_history, query_history, signal_statistics
-from agent.chat.history.query import HistoryQuery
-from agent.chat.line import LineFacts
-from agent.chat.playbooks import Topic, playbook, topics
-from agent.chat.records import Lookup, ToolResult, TraceStep
-from agent.chat.shift import shift_summary
 from agent.ledger import BUILT_IN
 from agent.tokens import one_line
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.records import ToolResult, TraceStep
+from beltwatch.ask.tools.answers import alarm_history, query_history, signal_statistics
+from beltwatch.ask.tools.diagnoses import advisory_status, line_status, similar_incidents, verdict_evidence
+from beltwatch.ask.tools.playbooks import Topic, playbook, topics
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.tools.shift import shift_summary
+from beltwatch.store.records import Lookup
 
 _REGISTERED: tuple[Callable[..., ToolResult], ...] = (
     line_status,

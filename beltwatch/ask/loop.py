@@ -7,13 +7,14 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from agent.chat import tools
-from agent.chat.line import LineFacts
-from agent.chat.preferences import Preferences
-from agent.chat.records import ChatTurn, Length, TraceStep
 from agent.client import Completion, ModelClient, Overflow, Request
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.preferences import Preferences
+from beltwatch.ask.records import Length, TraceStep
+from beltwatch.ask.tools import toolbox
+from beltwatch.store.records import ChatTurn
 
 MAX_STEPS = 5
 MAX_TOOLS_A_STEP = 4
@@ -81,7 +82,7 @@ class Loop:
 
     def _complete(self, system: Message, window: list[Message], work: list[Message], *, with_tools: bool) -> Completion:
         """After an overflow it asks once more, if there is anything left to leave out."""
-        schemas = tools.tool_schemas(self._line.catalogue, bool(self._line.history.conveyors)) if with_tools else ()
+        schemas = toolbox.tool_schemas(self._line.catalogue, bool(self._line.history.conveyors)) if with_tools else ()
         request = self._fitted(system, window, work, schemas)
         try:
             return self._send(request)
@@ -120,7 +121,7 @@ class Loop:
         """Calls beyond the limit are left out of the transcript altogether, so none lacks its result."""
         results = []
         for call in completion.tool_calls[:MAX_TOOLS_A_STEP]:
-            step = tools.run(self._line, call.name, call.arguments, self._client.name)
+            step = toolbox.run(self._line, call.name, call.arguments, self._client.name)
             self.steps.append(step)
             # The checked arguments go back in place of the model's own: servers reject a transcript with broken JSON.
             checked = replace(call, name=step.lookup.tool, arguments=json.dumps(step.lookup.arguments))

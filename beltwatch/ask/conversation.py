@@ -3,19 +3,21 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from agent.chat import escalations, tools
-from agent.chat.builtin import Draft, draft
-from agent.chat.history.query import HistoryQuery
-from agent.chat.line import LineFacts
-from agent.chat.loop import Loop, opening
-from agent.chat.preferences import Preferences, heed
-from agent.chat.records import ChatTurn, Escalation, Reply, ReplyType
-from agent.chat.words import has, plain
 from agent.client import ModelClient
 from agent.client.records import tokens_in
 from agent.guardrails import RuleAction, Ruling, screen
 from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
+from beltwatch.ask import escalations
+from beltwatch.ask.builtin import Draft, draft
+from beltwatch.ask.line import LineFacts
+from beltwatch.ask.loop import Loop, opening
+from beltwatch.ask.preferences import Preferences, heed
+from beltwatch.ask.records import Reply, ReplyType
+from beltwatch.ask.tools import toolbox
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.words import has, plain
+from beltwatch.store.records import ChatTurn, Escalation
 
 WINDOW_TURNS = 8
 OFFER = 'If you would like a person to look at this, say "yes" and I will open a ticket.'
@@ -95,7 +97,7 @@ class Conversation:
 
     def _answer(self, question: str, built: Draft, on_text: OnText | None) -> Reply:
         overview = "query_history" if self._line.history.conveyors else "line_status"
-        steps = built.steps or ((tools.run(self._line, overview, {}),) if self._model else ())
+        steps = built.steps or ((toolbox.run(self._line, overview, {}),) if self._model else ())
         messages = opening(question, self.turns, self._preferences, steps)
         tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
         own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True, sent=False)

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from hashlib import sha256
 
-from agent.chat.records import Length, TraceStep
-from agent.chat.smalltalk import topic_words
-from agent.chat.words import has, plain
 from agent.guardrails import screen, unsafe_advice
 from agent.memory.items import Item, ItemCache, ItemKind
 from agent.tokens import one_line
+from beltwatch.ask.records import Length, TraceStep
+from beltwatch.ask.smalltalk import topic_words
+from beltwatch.ask.words import has, plain
 from sim.events import day_and_clock
 
 LENGTH_KEY = "length"

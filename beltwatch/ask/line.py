@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agent.catalogue import Catalogue
-from agent.chat.happenings import HistoryFacts, SignalName
 from agent.memory.episodes import Episode
 from agent.observations import Observation
 from agent.verdicts import Verdict
+from beltwatch.ask.happenings import HistoryFacts, SignalName
 from sim.events import Nameplate, RunState
 
 

@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from agent.chat.happenings import HistoryFacts
-from agent.chat.history.query import HistoryQuery
-from agent.chat.questions.tagging import Clause, TaggedWord
-from agent.chat.words import as_typed
+from beltwatch.ask.happenings import HistoryFacts
+from beltwatch.ask.questions.tagging import Clause, TaggedWord
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.words import as_typed
 
 # Of the nouns in one question, the first here is its subject, and the rest say where to look.
 SUBJECTS = ("decisions", "actions", "downtime", "current", "speed", "alarms", "stops", "incidents")

@@ -1,12 +1,13 @@
 """What passes through a conversation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from agent.ledger import BUILT_IN, Call
+from beltwatch.store.records import Escalation, Lookup
 
 Skip = Annotated[int, Field(ge=0, le=100_000, description="How many of the newest to pass over")]
 
@@ -15,12 +16,6 @@ class Length(StrEnum):
     SHORT = "short"
     NORMAL = "normal"
     DETAILED = "detailed"
-
-
-@dataclass(frozen=True, slots=True)
-class Lookup:
-    tool: str
-    arguments: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,35 +48,6 @@ class TraceStep:
     def to_json(self) -> dict[str, Any]:
         lookup = self.lookup
         return {"tool": lookup.tool, "arguments": lookup.arguments, "result": self.finding.text(), "by": self.by}
-
-
-@dataclass(frozen=True, slots=True)
-class ChatTurn:
-    """A question and its reply, which the window keeps or drops together."""
-
-    question: str
-    reply: str
-    lookups: tuple[Lookup, ...] = ()
-    earlier: Lookup | None = None
-    offered_ticket: str | None = None  # the reason that a "yes" would open one for
-    forgettings: int = 0  # the line's, when it was answered. After one more, a turn with lookups is dropped
-    notes: tuple[str, ...] = ()  # keys of the person's own items: forgetting one of them drops the turn
-    query: dict[str, Any] | None = None  # the arguments of the history query that "and yesterday?" would change
-
-
-class Priority(StrEnum):
-    URGENT = "urgent"
-    HIGH = "high"
-    NORMAL = "normal"
-
-
-@dataclass(frozen=True, slots=True)
-class Escalation:
-    reason: str
-    priority: Priority
-    message: str
-    suggested_reply: str
-    incident: int | None = None  # an incident gets one ticket, whoever asks
 
 
 class ReplyType(StrEnum):

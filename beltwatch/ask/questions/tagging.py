@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
-from agent.chat.happenings import HistoryFacts, Record
-from agent.chat.history.periods import MONTH, NUMBER, UNIT, WEEKDAYS, as_number, period_at, unit_s
-from agent.chat.words import plain
+from beltwatch.ask.happenings import HistoryFacts, Record
+from beltwatch.ask.periods import MONTH, NUMBER, UNIT, WEEKDAYS, as_number, period_at, unit_s
+from beltwatch.ask.words import plain
 from sim.events import Place
 
 Meanings = Mapping[str, str]

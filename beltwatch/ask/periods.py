@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from math import inf
 
-from agent.chat.happenings import EPOCH, Calendar, TimeSpan
-from agent.chat.words import as_typed, plain
+from beltwatch.ask.happenings import EPOCH, Calendar, TimeSpan
+from beltwatch.ask.words import as_typed, plain
 from sim.events import DAY_S
 
 HOUR_S = 3_600

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from agent import durations
-from agent.chat.happenings import Happening, HistoryFacts, TimeSpan
-from agent.chat.history.phrasing import subject
-from agent.chat.history.query import HistoryQuery
-from agent.chat.history.selection import Selection, Unanswerable, checked, select
-from agent.chat.records import ToolResult
-from agent.chat.words import capitalised, counted, joined
+from beltwatch.ask.happenings import Happening, HistoryFacts, TimeSpan
+from beltwatch.ask.records import ToolResult
+from beltwatch.ask.tools.phrasing import subject
+from beltwatch.ask.tools.query import HistoryQuery
+from beltwatch.ask.tools.selection import Selection, Unanswerable, checked, select
+from beltwatch.ask.words import capitalised, counted, joined
 from sim.events import DAY_S, Place
 
 SHOWN_GROUPS = 5
