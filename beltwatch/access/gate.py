@@ -20,7 +20,7 @@ from beltwatch.store.records import Person, Seat
 
 PASS_LASTS_S = 12 * 3600
 TRAINEE = "trainee"
-IN_EXAM = "This is closed until you have finished your exam."
+IN_EXAM = "This is closed until the exam has ended."
 
 
 @dataclass(frozen=True, slots=True)

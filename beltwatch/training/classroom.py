@@ -227,9 +227,9 @@ class Classroom:
 
     def _may_review(self, own: str, partners: str) -> bool:
         """Not during an exam, nor while the partner's line could give away the trainee's own drill."""
-        lines, sitting = [self._registry.find(own), self._registry.find(partners)], self.proctor.current
+        lines = [self._registry.find(own), self._registry.find(partners)]
         mine, theirs = (drill_of(line.snapshot) if line else None for line in lines)
-        if sitting and sitting.exam and not sitting.line:
+        if self.proctor.is_class_exam:
             return False
         if mine is None or mine.over:
             return True

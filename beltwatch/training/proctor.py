@@ -67,7 +67,7 @@ class Proctor:
         return "The assessment has ended."
 
     def give_way(self, to: str) -> None:
-        if any(self.is_sitting(line) for line in self.sitters()):
+        if self.is_class_exam or any(self.is_sitting(line) for line in self.sitters()):
             raise BadInput(f"An assessment is under way. End it before you {to}.")
 
     def sitters(self) -> dict[str, int]:
@@ -95,7 +95,19 @@ class Proctor:
         result = self.result(line)
         return result is not None and not result.finished
 
+    @property
+    def is_class_exam(self) -> bool:
+        sitting = self.current
+        return sitting is not None and sitting.exam and sitting.line is None
+
     def in_exam(self, line: str) -> bool:
+        """Whether an exam hides this line's answers.
+
+        A class exam lasts until the trainer ends it, because someone who finished early could pass the answers on.
+        An exam that is taken alone ends with its last drill.
+        """
+        if self.is_class_exam:
+            return line in self.sitters()
         sitting = self.current
         return bool(sitting and sitting.exam) and self.is_sitting(line)
 

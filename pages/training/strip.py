@@ -26,12 +26,12 @@ def drill_strip(snapshot: Snapshot) -> None:
     drill, desk = drill_of(snapshot), viewer.training()
     progress, actions = progress_in(drill), drill_actions(snapshot) if drill else {}
     if progress and not in_drill(snapshot) and desk.is_own_line:
-        if progress.finished:
-            actions["result"] = partial(open_tab, "Your record")
-        else:
+        if not progress.finished:
             actions["begin"] = partial(desk.begin_next, snapshot.run)
             if viewer.may(Action.TRAIN):
                 actions["quit"] = partial(open_dialog, "End the assessment?", end_assessment_form)
+        elif viewer.reach() > Reach.EXAM:
+            actions["result"] = partial(open_tab, "Your record")
     panel("drill", actions, drill=drill, progress=progress, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
 
 

@@ -115,7 +115,12 @@ def test_two_trainees_sit_a_three_drill_exam_across_a_killed_server_and_get_thei
         hurry(trainer)
         expect(row_of(trainer, "Bo Chen")).to_contain_text(f"{number} of 3 done" if number < 3 else "not passed")
 
-    press(ann, "See your result")
+    expect(region(ann, "Drill")).to_contain_text("Results come when the trainer ends the exam")
+    expect(ann.get_by_role("link", name="Training")).to_have_count(0)
+    press(trainer, "End the assessment…")
+    press(trainer.get_by_role("dialog"), "End the assessment")
+    press(ann, "See the debrief")
+    tab(ann, "Your record")
     expect(ann.get_by_role("article", name="Training record")).to_contain_text("3 of 3 drills passed")
     tab(ann, "Debriefs")
     expect(ann.get_by_role("navigation", name="Drill history")).to_contain_text("History (3)")

@@ -109,7 +109,7 @@ def test_each_trainee_goes_at_their_own_pace_and_a_late_joiner_gets_it_too(db):
         for member, wrong in ((ann, ()), (late, ("jam",))):
             member.begin()
             member.mend(*wrong)
-        assert (ann.viewed.reach, late.viewed.reach) == (Reach.ALL, Reach.EXAM)
+        assert (ann.viewed.reach, late.viewed.reach) == (Reach.EXAM, Reach.EXAM)
         with pytest.raises(BadInput, match="no drill left"):
             ann.begin()
         server.classroom.proctor.end(INSTRUCTOR)
@@ -117,7 +117,7 @@ def test_each_trainee_goes_at_their_own_pace_and_a_late_joiner_gets_it_too(db):
             name: [(each.points, each.result) for each in record.results] for name, record in records(server).items()
         }
         assert results == {"Ann": [(100, "passed")], "Late": [(0, "not finished")]}
-        assert late.viewed.reach is Reach.ALL
+        assert (ann.viewed.reach, late.viewed.reach) == (Reach.ALL, Reach.ALL)
         assert [each.trainee for each in late.desk.debriefs().values()] == ["Late"]
 
 
@@ -146,6 +146,34 @@ def test_an_examinee_reaches_their_own_controls_signals_and_alarms_and_nothing_e
     ann.begin()
     ann.mend()
     assert (server.lines_of(ann.actor), server.lines_of(bo.actor)) == (["ann"], ["bo"])
+
+
+def test_a_guest_who_hands_in_every_drill_is_shown_no_fault_until_the_trainer_ends_the_exam():
+    with running(sign_in=True) as server:
+        sitting(server, "Ann")
+        guest = Member(server, server.classroom.code, "Guest")
+        for _ in TWO.tasks:
+            guest.begin()
+            guest.do(HandIn(guest.drill.first_run))
+        assert guest.desk.progress().finished
+        assert_is_shown_no_fault(guest)
+        with pytest.raises(BadInput, match="An assessment is under way"):
+            server.classroom.proctor.start(INSTRUCTOR, ONE, exam=False)
+    with running(sign_in=True) as server:
+        guest.server = server
+        assert_is_shown_no_fault(guest)
+        server.classroom.proctor.end(INSTRUCTOR)
+        assert {debrief.truth for debrief in guest.desk.debriefs().values()} == {"broken belt", "belt slip"}
+
+
+def assert_is_shown_no_fault(member):
+    server = member.server
+    assert server.gate.in_exam(member.held)  # which closes downloads and every other route
+    assert set(readable(member.desk, type(member.desk))) == {"is_own_line", "progress"}
+    for viewed in (member.viewed, server.viewed(REVIEWER, member.held.line)):
+        shown = readable(viewed, ViewedLine)
+        assert set(shown) == {"reach", "snapshot", "sees_truth", "active_faults", "alarms"}
+        assert not any(kind in repr(shown) for kind in NO_SITE.rows)
 
 
 def test_the_trainer_cannot_help_in_an_exam_nor_begin_it_for_the_trainee(server):
@@ -178,6 +206,7 @@ def test_one_unsafe_act_fails_the_whole_assessment(server):
     ann.mend()
     ann.begin()
     ann.mend()
+    server.classroom.proctor.end(INSTRUCTOR)
     (result,) = ann.desk.own_record().results
     assert (result.points, result.result) == (50, "failed: unsafe act")
 
