@@ -26,7 +26,7 @@ from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetai
 from beltwatch.store.signals import Sample, Signals, thin
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.saving import scenario_file
-from sim.commands import Command
+from sim.commands import Command, Repair, RunCheck
 from sim.events import Check, Current, Event
 from sim.views import FaultRecord
 
@@ -86,6 +86,9 @@ class ViewedLine:
         return self._sees_all or (self._actor.may(Action.SEE_TRUTH, self.name) and not is_secret)
 
     def submit(self, command: Command | Control) -> str:
+        """Give the line a command. After an exam's drill, a repair or a check would name its fault at no cost."""
+        if isinstance(command, Repair | RunCheck) and self.reach is Reach.EXAM and not in_drill(self._line.snapshot):
+            raise NotAllowed("In an exam, repairs and field checks can be done only during a drill.")
         return self._line.submit(self._actor, command)
 
     def test_model(self) -> None:

@@ -37,7 +37,7 @@ def controls(snapshot: Snapshot) -> None:
         "reset": partial(viewer.submit, ResetEStop()),
         "lock_out": partial(open_dialog, "Lock out", lock_out_form) if by_steps else partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
-        "repair": partial(open_dialog, "Repair", partial(_choose_repair, in_drill(snapshot))),
+        "repair": partial(open_dialog, "Repair", _choose_repair),
         "check": partial(
             open_dialog, "Field check", partial(_choose_check, verdict.opinion.check if verdict else None)
         ),
@@ -93,13 +93,14 @@ def _choose_check(suggested: str | None) -> None:
         conclude(partial(viewer.submit, RunCheck(check)))
 
 
-def _choose_repair(drilling: bool) -> None:
-    site = viewer.line().site
+def _choose_repair() -> None:
+    line = viewer.line()
+    site = line.site
     repairs = {kind: site.catalogue.repair(kind) for kind in site.rows}
     question = "The line must be locked out. The wrong repair fixes nothing."
-    if drilling:
+    if in_drill(line.snapshot):
         question += " A repair counts as naming its cause."
-    else:
+    elif line.reach > Reach.EXAM:
         repairs[ANY_REPAIR] = "Have maintenance find and fix it"
     choice = st.radio(question, list(repairs), index=None, format_func=lambda kind: as_markdown(repairs[kind]))
     if st.button("Do the repair", type="primary", disabled=choice is None) and choice:

@@ -96,6 +96,10 @@ def test_two_trainees_sit_a_three_drill_exam_across_a_killed_server_and_get_thei
     bo = join(visit, server, "", codes["Bo Chen"])  # late
 
     for number in (1, 2, 3):
+        press(ann, "Repair…")
+        expect(ann.get_by_role("dialog")).to_contain_text("Clear the jam")
+        expect(ann.get_by_role("dialog")).not_to_contain_text("Have maintenance")
+        ann.keyboard.press("Escape")
         for page in (ann, bo):
             press(page, f"Begin drill {number}")
         if number == 2:

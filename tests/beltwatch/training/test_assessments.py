@@ -19,7 +19,7 @@ from beltwatch.store.backup import back_up
 from beltwatch.training.assessments import Assessment, DrillChoice, shipped
 from beltwatch.training.controls import CarryOn, GiveHint, HandIn, NameCause, StartDrill
 from beltwatch.training.exercises import Deal
-from sim.commands import Acknowledge, Inject, Repair, Start, Stop
+from sim.commands import Acknowledge, Inject, LockOut, Repair, RunCheck, Start, Stop
 from tests.support import trainees
 from tests.support.catalogue import NO_SITE
 from tests.support.classes import Member, enrol, records
@@ -174,6 +174,21 @@ def assert_is_shown_no_fault(member):
         shown = readable(viewed, ViewedLine)
         assert set(shown) == {"reach", "snapshot", "sees_truth", "active_faults", "alarms"}
         assert not any(kind in repr(shown) for kind in NO_SITE.rows)
+
+
+@pytest.mark.parametrize("assessment", [ONE, TWO], ids=["after the last drill", "between drills"])
+def test_no_repair_or_check_names_the_fault_of_an_exam_drill_that_was_handed_in(server, assessment):
+    (ann,) = sitting(server, "Ann", assessment=assessment)
+    ann.begin()
+    ann.do(Stop(), LockOut())
+    with pytest.raises(BadInput, match="you must name the repair"):
+        ann.do(Repair())
+    ann.do(HandIn(ann.drill.first_run))
+    for command in (Repair(), Repair(ann.fault), RunCheck("walk_line")):
+        with pytest.raises(NotAllowed, match="only during a drill"):
+            ann.do(command)
+    server.classroom.proctor.end(INSTRUCTOR)
+    assert ann.do(Repair())[0].startswith("Found and fixed")
 
 
 def test_the_trainer_cannot_help_in_an_exam_nor_begin_it_for_the_trainee(server):
