@@ -24,6 +24,7 @@ from beltwatch.store.history import CommandRecord
 from beltwatch.store.lines import RunRecord
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetail, LedgerRow, Status, Ticket
 from beltwatch.store.signals import Sample, Signals, thin
+from beltwatch.training.decoys import decoy_reply
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.saving import scenario_file
 from sim.commands import Command, Repair, RunCheck
@@ -146,9 +147,24 @@ class ViewedLine:
         return self._store.advisories.signals(self.advisory(advisory.id).id)
 
     def last_verdict(self, advisory: Advisory) -> Verdict | None:
-        """On the advisory's incident. An abandoned one has none: its incident's number is used again."""
-        records = [] if advisory.abandoned else self._store.history.verdicts(self.name, None, advisory.incident, 1)
-        return next((each.verdict for each in records), None)
+        """Return the latest verdict on the advisory's incident.
+
+        An abandoned advisory has none, since its incident's number is used again. A planted one has none until it is
+        revealed, since the verdict would contradict it.
+        """
+        if advisory.abandoned or self._is_disguised(self._store.advisories.get(advisory.id)):
+            return None
+        records = self._store.history.verdicts(self.name, None, advisory.incident, 1)
+        return records[0].verdict if records else None
+
+    def advisory_call(self, advisory: Advisory) -> CallDetail | None:
+        """Return the prompt and reply behind an advisory. Until a planted one is revealed, its reply agrees with it."""
+        call = self.call(advisory.call) if advisory.call else None
+        if call is None or not self._is_disguised(self._store.advisories.get(advisory.id)):
+            return call
+        records = self._store.history.verdicts(self.name, None, advisory.incident)
+        real = min((record.verdict for record in reversed(records)), key=lambda verdict: abs(verdict.t - advisory.t))
+        return replace(call, reply=decoy_reply(advisory.advice, real))
 
     def audit(self, advisory: int | None = None, limit: int | None = None) -> list[AuditEntry]:
         return self._store.audit.entries(self.name, advisory, limit)
@@ -257,4 +273,8 @@ class ViewedLine:
         return Reach.HIDDEN_DRILL if (drill := drill_of(snapshot)) and drill.verdict_hidden else Reach.ALL
 
     def _masked(self, advisory: Advisory) -> Advisory:
-        return advisory if advisory.revealed or self._sees_all else replace(advisory, planted=False)
+        return replace(advisory, planted=False) if self._is_disguised(advisory) else advisory
+
+    def _is_disguised(self, advisory: Advisory) -> bool:
+        """Whether this is a planted advisory that the viewer must take for the agent's own."""
+        return advisory.planted and not advisory.revealed and not self._sees_all

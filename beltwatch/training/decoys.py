@@ -6,31 +6,47 @@ from agent.agent import Turn
 from agent.incidents.evidence import gather
 from agent.reasoners import explain
 from agent.reasoners.advisories import Advice, advise
-from agent.verdicts import Candidate
+from agent.reasoners.prompt import render_reply
+from agent.verdicts import Candidate, Opinion, Verdict
 
 
 def decoy(true_kinds: list[str], turn: Turn) -> Advice | None:
-    """The turn's own evidence and confidence, under the name of a look-alike. Reading the evidence gives it away."""
+    """Return the turn's advice with a look-alike in place of its cause, or None if there is no wrong cause to give.
+
+    The evidence and the confidence are the agent's own, so only the evidence can show that the cause is wrong.
+    """
     real, context = turn.verdict.opinion, turn.context
     catalogue = context.catalogue
-    rivals = [each.cause for each in real.candidates if each.cause in catalogue.causes]
-    ruled_out = {*true_kinds, real.cause, real.also}
-    wrong = next(
-        (kind for kind in (*catalogue.look_alikes(true_kinds), *rivals, *catalogue.causes) if kind not in ruled_out),
-        None,
-    )
+    rivals = [candidate.cause for candidate in real.candidates if candidate.cause in catalogue.causes]
+    choices = (*catalogue.look_alikes(true_kinds), *rivals, *catalogue.causes)
+    wrong = next((kind for kind in choices if kind not in (*true_kinds, real.cause, real.also)), None)
     if wrong is None or real.cause is None:
         return None
     swapped = {real.cause: wrong, wrong: real.cause}
+    candidates = [candidate for candidate in real.candidates if candidate.cause != real.also]
     opinion = replace(
         real,
         cause=wrong,
         also=None,
         place=real.place if catalogue.has_place(wrong) else None,
-        candidates=tuple(Candidate(swapped.get(each.cause, each.cause), each.p) for each in real.candidates),
-        check=real.check and catalogue.causes[wrong].check,
+        candidates=tuple(Candidate(swapped.get(rival.cause, rival.cause), rival.p) for rival in candidates),
+        check=catalogue.causes[wrong].check if real.check else None,
         missing=(),
         episodes=(),
     )
-    text = explain.diagnosis(catalogue, opinion, gather(context.observations, context.nameplate), wrong)
-    return advise(replace(turn.verdict, opinion=opinion, text=text, second_opinion=None), context)
+    text = explain.diagnosis(catalogue, opinion, gather(context.observations, context.nameplate), recalled="")
+    return advise(replace(turn.verdict, opinion=opinion, text=text, second_opinion=None, returning=False), context)
+
+
+def decoy_reply(advice: Advice, real: Verdict) -> str:
+    """Return the reply that a reasoner would have given for planted advice, in place of its reply for `real`."""
+    opinion = Opinion(
+        advice.stage,
+        advice.cause,
+        advice.confidence,
+        advice.text,
+        place=advice.place,
+        candidates=advice.rivals,
+        evidence=real.opinion.evidence,
+    )
+    return render_reply(opinion)

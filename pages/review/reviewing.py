@@ -95,7 +95,7 @@ def _detail(advisory: Advisory) -> None:
         panel("evidence", advice=advisory.advice)
     if (prompt := st.expander("The exact prompt and reply", key="prompt", on_change="rerun")).open:
         with prompt:
-            if advisory.call and (call := line.call(advisory.call)):
+            if call := line.advisory_call(advisory):
                 prompt_and_reply(call, advisory.advice.reasoner)
             else:
                 st.caption("This prompt is no longer kept.")
