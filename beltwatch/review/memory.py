@@ -18,6 +18,7 @@ from beltwatch.store import Store
 from beltwatch.store.lines import Forgetting
 
 MAX_CORRECTION_CHARS = 1_000
+CORRECTED_BY = "corrected by "  # and a name, as the source of an item that a person corrected
 
 
 def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | None = None) -> Memory:
@@ -131,7 +132,7 @@ def correct(
         if current is None:
             raise BadInput(f"Memory item {item_id} has expired or been forgotten.")
         try:
-            memory.correct(current, value, f"corrected by {actor.name or 'the trainer'}", is_new=is_new, steps=steps)
+            memory.correct(current, value, CORRECTED_BY + (actor.name or "the trainer"), is_new=is_new, steps=steps)
         except ValueError as error:
             raise BadInput(str(error)) from error
 

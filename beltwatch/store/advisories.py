@@ -87,6 +87,13 @@ class Advisories(StorePart):
                     standing[number] = review
         return standing
 
+    def reviewers(self, line: str) -> dict[int, str]:
+        """Who last decided on each incident's advice."""
+        column = advisories.c
+        query = sa.select(column.incident, column.decided_by).where(column.line == line, column.decided_by.is_not(None))
+        query = query.where(~column.planted, ~column.abandoned).order_by(column.id)
+        return dict(self._rows(lambda incident, decided_by: (incident, decided_by), query))
+
     def _update(self, advisory_id: int, **values: Any) -> None:
         self._execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
 
