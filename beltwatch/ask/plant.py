@@ -23,7 +23,7 @@ from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident
 from beltwatch.history.report import PlantReport
 from beltwatch.history.trends import Coverage
-from beltwatch.inputs.logs.records import SignalRole
+from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, merged
 from sim.events import DAY_S, AlarmCode
 

@@ -10,8 +10,8 @@ from beltwatch.cli.output import print_json, print_listing, progress_shown, say,
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import Choices
-from beltwatch.inputs.logs.tables import ALARM_LIMIT, TableFile
+from beltwatch.inputs.reading import Reading
+from beltwatch.inputs.tables import ALARM_LIMIT, TableFile
 from beltwatch.reports.csv import Listing
 
 SHOWN = 10
@@ -24,7 +24,7 @@ def analyze(
     export: options.Export = None,
     as_json: options.Json = False,
     *,
-    choices: Choices,
+    choices: Reading,
 ) -> None:
     """Find the rates, floods, repeats and likely next alarms in a recorded alarm log."""
     checked_gap(incident_gap)

@@ -13,7 +13,7 @@ from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer, say
 from beltwatch.cli.reading import with_reading_flags
 from beltwatch.cli.site import open_site
-from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play, play_on_line
 from beltwatch.settings import load_settings
@@ -46,13 +46,13 @@ def diagnose(
     prompts: options.Prompts = None,
     as_json: options.Json = False,
     *,
-    choices: Choices,
+    choices: Reading,
 ) -> None:
     """Print the agent's verdict on each observation in a file."""
     limits = {"budget": budget, "context_limit": context_limit, "window": window, "site": site}
     settings = load_settings(memory=memory, model=model, reasoner=reasoner, instructions=instructions, **limits)
     plant = open_site(settings.site)
-    recording = read_recording(plant.catalogue, file, choices if choices != Choices() else None)
+    recording = read_recording(plant.catalogue, file, choices if choices != Reading() else None)
     for note in recording.notes:
         say(note, "dim", err=True)
     steps = (

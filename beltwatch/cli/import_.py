@@ -12,8 +12,8 @@ from beltwatch.cli.plant import day_of, opened
 from beltwatch.errors import BadInput
 from beltwatch.history.analysis import checked_gap
 from beltwatch.history.importing import Placing, ReadFile
-from beltwatch.inputs.logs.records import Choices
-from beltwatch.inputs.logs.tables import SIGNAL_LIMIT
+from beltwatch.inputs.reading import Reading
+from beltwatch.inputs.tables import SIGNAL_LIMIT
 
 
 @reading.with_reading_flags(signals=True)
@@ -29,7 +29,7 @@ def import_(
     user: options.User = None,
     as_json: options.Json = False,
     *,
-    choices: Choices,
+    choices: Reading,
 ) -> None:
     """Add a plant's exports to its history, and diagnose them. All the files are stored, or none."""
     placing, gap_s = Placing(asset, day_of(date, "--date")), None if incident_gap is None else checked_gap(incident_gap)

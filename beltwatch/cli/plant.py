@@ -13,7 +13,7 @@ from beltwatch.cli.output import confirm, print_json, print_table, progress_show
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
-from beltwatch.inputs.logs.records import quoted
+from beltwatch.inputs.reading import quoted
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 

@@ -10,9 +10,26 @@ from typing import Annotated, Any
 import typer
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import Choices, ColumnRole, TimeUnit, condition, role_choice
+from beltwatch.inputs.reading import ColumnRole, Reading, SignalRole, TimeUnit, quoted
 
 LONG_BYTES = 2_000_000  # from here on, progress is shown even where standard error is no terminal
+
+
+def condition(text: str) -> tuple[str, str]:
+    """`COL=VALUE` as a column and a value."""
+    column, equals, value = text.partition("=")
+    if not equals or not column.strip():
+        raise BadInput(f"--where takes COL=VALUE, such as State=1, not {quoted(text)}.")
+    return column.strip(), value.strip()
+
+
+def role_choice(text: str) -> tuple[SignalRole, str]:
+    """`ROLE=COLUMN_OR_TAG` as its two parts."""
+    role, _, name = (each.strip() for each in text.partition("="))
+    role = role.casefold().replace("-", "")
+    if not name or role not in tuple(SignalRole):
+        raise BadInput(f"--signal takes ROLE=COLUMN_OR_TAG, not {quoted(text)}. The roles are {', '.join(SignalRole)}.")
+    return SignalRole(role), name
 
 
 def _column(what: str) -> Any:
@@ -34,6 +51,9 @@ def _choices(
     time_unit: Annotated[TimeUnit | None, typer.Option(help="What a time that is a number counts.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The zone of times that give none, such as Europe/Berlin.")
+    ] = None,
     signal: Annotated[
         list[str] | None,
         typer.Option(
@@ -44,11 +64,11 @@ def _choices(
             ),
         ),
     ] = None,
-) -> Choices:
+) -> Reading:
     if day_first and month_first:
         raise BadInput("Give --day-first or --month-first, not both.")
     named = dict(zip(ColumnRole, (time, end, code, text, machine, state), strict=True))
-    return Choices(
+    return Reading(
         {role: (name,) for role, name in named.items() if name is not None},
         tuple(map(condition, where or ())),
         day_first if day_first or month_first else None,
@@ -56,6 +76,7 @@ def _choices(
         encoding,
         sheet,
         dict(map(role_choice, signal or ())),
+        timezone,
     )
 
 

@@ -12,7 +12,8 @@ import pandas as pd
 
 from beltwatch.inputs.journals import PlantAlarm
 from beltwatch.inputs.logs.cells import labels_of
-from beltwatch.inputs.logs.records import Clock, Log, SignalRole
+from beltwatch.inputs.logs.records import Clock, Log
+from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import Series, merged, unpack
 from beltwatch.store import Store
 from beltwatch.store.plants import DayRow, PlantRow

@@ -16,9 +16,10 @@ from beltwatch.history.days import alarm_days
 from beltwatch.history.records import EPOCH, moment
 from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
 from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
-from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Clock, ColumnRole, Columns, Log, SignalRole, listed
-from beltwatch.inputs.logs.tables import Source, Table, TableFile
+from beltwatch.inputs.logs.records import Clock, Log
+from beltwatch.inputs.reading import ColumnRole, Columns, Question, Reading, SignalRole, listed
 from beltwatch.inputs.signals.reading import SignalExport
+from beltwatch.inputs.tables import Source, Table, TableFile
 from beltwatch.jobs import Progress
 from beltwatch.reports.csv import Listing
 from beltwatch.store.plants import DayRow
@@ -45,7 +46,7 @@ class Placing:
 class ImportedFile:
     name: str
     shape: str
-    choices: Choices  # for the next export of this shape
+    choices: Reading  # for the next export of this shape
     summary: str
     first_t: float
     last_t: float
@@ -67,7 +68,7 @@ class ReadFile:
 class OpenFile(NamedTuple):
     file: TableFile
     sample: Table
-    choices: Choices
+    choices: Reading
     last: ImportedFile | None  # the last export of this shape
 
 
@@ -77,7 +78,7 @@ class PlantReader:
     earlier: Sequence[ImportedFile]  # newest first
     stored: Sequence[DayRow]
 
-    def open(self, source: Source, name: str, given: Choices) -> OpenFile:
+    def open(self, source: Source, name: str, given: Reading) -> OpenFile:
         """With the choices of the last export of this shape, under those that are given now."""
         file = TableFile(source, name, given)
         sample = file.sample()
@@ -99,7 +100,7 @@ class PlantReader:
             sample = file.sample()
         return OpenFile(file, sample, choices, last)
 
-    def read(self, source: Source, name: str, given: Choices, placing: Placing, progress: Progress) -> ReadFile:
+    def read(self, source: Source, name: str, given: Reading, placing: Placing, progress: Progress) -> ReadFile:
         return self.read_open(self.open(source, name, given), placing, progress)
 
     def read_open(self, opened: OpenFile, placing: Placing, progress: Progress) -> ReadFile:
@@ -108,7 +109,7 @@ class PlantReader:
         try:
             read = read_export(file, sample, choices, self.catalogue.tags, asset, progress)
         except BadInput as error:
-            if last is None or isinstance(error, ChoiceNeeded):
+            if last is None or isinstance(error, Question):
                 raise
             raise BadInput(
                 f"{error} The choices saved with {last.name} were used; give others, or undo that import."
@@ -119,7 +120,7 @@ class PlantReader:
         kept = replace(choices, day_first=None, usual_order=read.order or choices.usual_order)
         span = first_t + shift_s, last_t + shift_s
 
-        def about(holds: str, saved: Choices) -> ImportedFile:
+        def about(holds: str, saved: Reading) -> ImportedFile:
             summary = f"{holds}, from {moment(span[0])} to {moment(span[1])}."
             return ImportedFile(one_line(name, 200), shape_key(sample), saved, summary, *span)
 
@@ -151,7 +152,7 @@ class PlantReader:
         if first_day:
             return ((first_day - EPOCH.date()).days - first_t // DAY_S) * DAY_S, []
         if any(each.day > UNDATED_DAYS for each in self.stored):
-            raise ChoiceNeeded(
+            raise Question(
                 f"{name} has no dates, and this plant's history has.", "Say on which day it begins with --date."
             )
         return 0.0, ["The file has no dates, so its days are counted from 1970-01-01; --date changes that."]
@@ -159,7 +160,7 @@ class PlantReader:
     def _alarm_days(self, name: str, log: Log, asset: str, shift_s: float) -> tuple[DayRow, ...]:
         by_asset = alarms_by_asset(self.catalogue, log, asset or None, shift_s)
         if len(by_asset) > MAX_ASSETS:
-            raise ChoiceNeeded(f"{name} names over {MAX_ASSETS:,} machines.", "Name their column with --machine.")
+            raise Question(f"{name} names over {MAX_ASSETS:,} machines.", "Name their column with --machine.")
         known, gathered = self._known, dict[str, list[PlantAlarm]]()
         for machine, alarms in by_asset.items():
             machine = machine or (self._asset(name, "") if len(by_asset) == 1 else "Unnamed")
@@ -179,7 +180,7 @@ class PlantReader:
             problem = (
                 f"{name} does not say which conveyor it is about, and this plant has {listed(sorted(known.values()))}."
             )
-            raise ChoiceNeeded(problem, "Name it with --asset.")
+            raise Question(problem, "Name it with --asset.")
         return known.get(asset_key(named), named) if named else next(iter(known.values()), ONLY_CONVEYOR)
 
     def _named_in(self, signals: SignalExport) -> str:

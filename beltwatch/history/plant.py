@@ -25,7 +25,7 @@ from beltwatch.history.importing import ImportedFile, PlantReader, ReadFile
 from beltwatch.history.judging import ConveyorAgent, naming
 from beltwatch.history.records import IncidentDetail, PlantIncident, as_row, from_row
 from beltwatch.history.trends import Span
-from beltwatch.inputs.logs.records import listed, quoted
+from beltwatch.inputs.reading import listed, quoted
 from beltwatch.inputs.signals.events import Day, signal_events
 from beltwatch.inputs.signals.series import NO_SAMPLES
 from beltwatch.jobs import Progress, no_progress

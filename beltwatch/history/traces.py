@@ -7,7 +7,7 @@ import numpy as np
 
 from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident, moment
-from beltwatch.inputs.logs.records import SignalRole
+from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
 from beltwatch.reports.csv import Listing
 from beltwatch.store.signals import Marker, Sample, Signals, Span, thin

@@ -8,7 +8,7 @@ import pandas as pd
 from beltwatch.errors import BadInput
 from beltwatch.history.importing import Placing, PlantReader, ReadFile
 from beltwatch.inputs.logs.columns import find_columns
-from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, Columns
+from beltwatch.inputs.reading import Columns, Question, Reading
 from beltwatch.inputs.signals.roles import RolesNeeded
 from beltwatch.jobs import Progress
 from beltwatch.reports.csv import to_csv
@@ -29,14 +29,14 @@ class Opened:
     problem: str = ""
     rows: tuple[str, ...] = ()  # that show the problem
     preview: pd.DataFrame = field(default_factory=pd.DataFrame)
-    choices: Choices = field(default_factory=Choices)  # with those that were saved for its shape
+    choices: Reading = field(default_factory=Reading)  # with those that were saved for its shape
     columns: Columns = field(default_factory=dict)
     tags: tuple[str, ...] = ()  # of a file of signals
     sheets: tuple[str, ...] = ()
 
 
 def open_upload(
-    reader: PlantReader, data: bytes | None, name: str, choices: Choices, placing: Placing, progress: Progress
+    reader: PlantReader, data: bytes | None, name: str, choices: Reading, placing: Placing, progress: Progress
 ) -> Opened:
     """With no data, the sample."""
     opened, data = Opened(choices=choices), _sample(progress) if data is None else data
@@ -48,7 +48,7 @@ def open_upload(
         opened = replace(opened, columns=find_columns(sample, merged.columns))
         read = reader.read_open(file, placing, progress)
         return replace(opened, read=read, columns=read.columns or opened.columns, tags=read.tags)
-    except ChoiceNeeded as error:
+    except Question as error:
         tags = error.tags if isinstance(error, RolesNeeded) else ()
         return replace(opened, problem=f"{error.problem} Settle it below.", rows=error.rows, tags=tags)
     except BadInput as error:

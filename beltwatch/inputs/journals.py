@@ -14,9 +14,10 @@ from agent.alarms import Phrase, asset_key, read_alarm, with_assets
 from agent.alarms.assets import conveyor_in, conveyors_in
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
-from beltwatch.inputs.logs.records import Clock, ColumnRole, Labels, Log
+from beltwatch.inputs.logs.records import Clock, Labels, Log
 from beltwatch.inputs.logs.states import MOSTLY
 from beltwatch.inputs.logs.vocabulary import speaks_of_a_reason, speaks_of_a_stop
+from beltwatch.inputs.reading import ColumnRole
 from beltwatch.inputs.signals.events import LINE
 from sim.events import DAY_S, HALTS, Alarm, Part, own_code
 

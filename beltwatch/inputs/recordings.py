@@ -20,7 +20,7 @@ from agent.catalogue import Catalogue
 from agent.perception import REMEMBERED_IDS
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import EVENT_TYPES, Alarm, Check, Event, Finding, Nameplate, Place
 
@@ -46,7 +46,7 @@ class Recording:
     notes: tuple[str, ...] = ()  # how a plant's export was read
 
 
-def read_recording(catalogue: Catalogue, path: str, choices: Choices | None = None) -> Recording:
+def read_recording(catalogue: Catalogue, path: str, choices: Reading | None = None) -> Recording:
     """`-` is standard input. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
     chunks = _chunks(path, name)
@@ -81,13 +81,13 @@ def read_recording(catalogue: Catalogue, path: str, choices: Choices | None = No
     return Recording(alarms, typed=True, timed=timed)
 
 
-def _export(catalogue: Catalogue, source: bytes | Path, name: str, choices: Choices | None) -> Recording | None:
+def _export(catalogue: Catalogue, source: bytes | Path, name: str, choices: Reading | None) -> Recording | None:
     """None for what is no table with a header, unless a person has said how to read it as one."""
     from beltwatch.inputs.exports import export_events, is_an_export  # pandas is slow to load, and seldom needed
-    from beltwatch.inputs.logs.tables import TableFile
+    from beltwatch.inputs.tables import TableFile
 
     try:
-        file = TableFile(source, name, choices or Choices())
+        file = TableFile(source, name, choices or Reading())
         sample = file.sample()
     except BadInput:
         if choices or (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_TYPED_BYTES:
@@ -95,7 +95,7 @@ def _export(catalogue: Catalogue, source: bytes | Path, name: str, choices: Choi
         return None
     if not (choices or is_an_export(sample, catalogue)):
         return None
-    events, notes = export_events(catalogue, file, sample, choices or Choices())
+    events, notes = export_events(catalogue, file, sample, choices or Reading())
     return Recording(events, typed=False, timed=True, notes=tuple(notes))
 
 

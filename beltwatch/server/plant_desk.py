@@ -21,7 +21,7 @@ from beltwatch.history.plant import PlantHistory
 from beltwatch.history.records import PlantIncident
 from beltwatch.history.report import PlantReport, report_on
 from beltwatch.history.uploads import Opened, open_upload
-from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import Job, Progress
 from beltwatch.models import connect
 from beltwatch.review.sites import stored_site
@@ -40,7 +40,7 @@ class Upload:
     plant: str
     name: str
     data: bytes | None  # None is the sample
-    choices: Choices = field(default_factory=Choices)
+    choices: Reading = field(default_factory=Reading)
     placing: Placing = field(default_factory=Placing)
     gap_s: float | None = None
     readings: int = 0  # so far

@@ -8,7 +8,7 @@ import streamlit as st
 from beltwatch.errors import BeltwatchError
 from beltwatch.history.importing import Placing, numbered
 from beltwatch.history.uploads import Opened
-from beltwatch.inputs.logs.records import NO_COLUMN, ColumnRole, Columns, SignalRole, TimeUnit
+from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, SignalRole, TimeUnit
 from beltwatch.server.plant_desk import Upload
 from pages.plant.tables import show
 from pages.runtime import viewer

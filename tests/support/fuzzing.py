@@ -16,10 +16,10 @@ from beltwatch.errors import BadInput
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import Choices
-from beltwatch.inputs.logs.tables import TableFile
+from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.inputs.rosters import read_roster
+from beltwatch.inputs.tables import TableFile
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.jobs import no_progress
 from beltwatch.live.playback import play
@@ -147,7 +147,7 @@ def _diagnose(text, file):
 
 
 def _analyze(text, _):
-    log = read_log(TableFile(text.encode(), "log", Choices()).whole(), Choices(), no_progress)
+    log = read_log(TableFile(text.encode(), "log", Reading()).whole(), Reading(), no_progress)
     return json.dumps(alarm_report.to_json(analyse(log, 600, no_progress)), allow_nan=False)
 
 

@@ -19,7 +19,7 @@ from agent import codec
 from beltwatch.access.roles import Actor
 from beltwatch.history.importing import Placing
 from beltwatch.history.plant import PlantHistory
-from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store import Store
@@ -98,7 +98,7 @@ def _import(db, pipe):
             )
             rows = "".join(f"{day} 08:0{n}:00,CV-{n},Motor overload\n" for n in (1, 2))
             file = history.reader().read(
-                f"Time,Conveyor,Message\n{rows}".encode(), str(day), Choices(), Placing(), no_progress
+                f"Time,Conveyor,Message\n{rows}".encode(), str(day), Reading(), Placing(), no_progress
             )
             history.add([file], "Someone")
             pipe.send(str(day))

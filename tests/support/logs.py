@@ -4,15 +4,15 @@ from pathlib import Path
 
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import Choices
-from beltwatch.inputs.logs.tables import ALARM_LIMIT, TableFile
+from beltwatch.inputs.reading import Reading
+from beltwatch.inputs.tables import ALARM_LIMIT, TableFile
 
 EXPORTS = Path(__file__).parents[1] / "beltwatch" / "inputs" / "exports"
 
 
 def read(text, **choices):
     data = text if isinstance(text, bytes) else text.encode()
-    return read_log(TableFile(data, "log.csv", Choices(**choices), ALARM_LIMIT).whole(), Choices(**choices))
+    return read_log(TableFile(data, "log.csv", Reading(**choices), ALARM_LIMIT).whole(), Reading(**choices))
 
 
 def analysed(rows, **options):

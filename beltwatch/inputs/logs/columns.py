@@ -10,12 +10,12 @@ from beltwatch.inputs.logs.label_columns import (
     stand_in_code,
 )
 from beltwatch.inputs.logs.profiles import SUBJECTS, ColumnProfile, best_of, profiles_of
-from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, Choices, ColumnRole, Columns, listed, quoted
 from beltwatch.inputs.logs.state_columns import cycling_state, likeliest_state, pairing_state, tells_of_returns
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.time_columns import likeliest_duration, likeliest_time, spread_time, with_partner
 from beltwatch.inputs.logs.times import Shape
 from beltwatch.inputs.logs.vocabulary import Word, is_a_duration, plain
+from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, Question, Reading, listed, quoted
+from beltwatch.inputs.tables import Table
 
 DESCRIBING = frozenset({Word.MESSAGE, Word.CODE, Word.RANK, Word.TEXT, Word.TYPE, Word.ACK})
 
@@ -30,7 +30,7 @@ def column_named(name: str, table: Table) -> str:
     raise BadInput(f"{table.name} has no column {quoted(name)}. Its columns are {listed(table.headers)}.")
 
 
-def wanted_values(table: Table, choices: Choices) -> dict[str, set[str]]:
+def wanted_values(table: Table, choices: Reading) -> dict[str, set[str]]:
     """For each column that `where` names, the values to keep, in lower case."""
     wanted: dict[str, set[str]] = {}
     for name, value in choices.where:
@@ -89,9 +89,9 @@ def find_columns(table: Table, chosen: Columns) -> Columns:
 def check_columns(table: Table, columns: Columns, chosen: Columns) -> None:
     """Refuses a table that does not say when what happened."""
 
-    def refusal(lacking: str, flag: str) -> ChoiceNeeded:
+    def refusal(lacking: str, flag: str) -> Question:
         problem = f"{table.name} does not look like an alarm log: no column holds {lacking}."
-        return ChoiceNeeded(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
+        return Question(f"{problem} Its columns are {listed(table.headers)}.", f"If one does, name it with {flag}.")
 
     if not columns[ColumnRole.TIME]:
         raise refusal("dates or times", "--time")

@@ -7,8 +7,8 @@ from math import isnan, nan
 from typing import NamedTuple
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import ChoiceNeeded, Choices, DateOrder, DateOrderNeeded, quoted
 from beltwatch.inputs.logs.vocabulary import month_of, plain
+from beltwatch.inputs.reading import DateOrder, DateOrderNeeded, Question, Reading, quoted
 
 YEARS = range(1970, 2200)  # panels write 1899 or 9999 for "never"
 REMEDY = "Say which with --day-first or --month-first."
@@ -80,7 +80,7 @@ def _numbers(words: str) -> tuple[tuple[int, ...], DateOrder | None]:
 
 
 def days_of(
-    dates: Sequence[tuple[DateText, int]], choices: Choices
+    dates: Sequence[tuple[DateText, int]], choices: Reading
 ) -> tuple[dict[DateText, float], DateOrder | None, list[str]]:
     """Each date, given with the first line that it is on, as days since 1970; their order, and a note on it."""
     open_dates = [(each, line) for each, line in dates if each.numbers and not each.order]
@@ -108,7 +108,7 @@ def _order(
     if _is_year_first([each for each, _ in dates]):
         return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
     if by_day and by_month:
-        raise ChoiceNeeded(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", REMEDY)
+        raise Question(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", REMEDY)
     if by_day or by_month:
         note = f"Dates were read {'day' if by_day else 'month'} first, as {by_day or by_month} must be."
         return DateOrder.DAY_FIRST if by_day else DateOrder.MONTH_FIRST, [note]

@@ -9,7 +9,7 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import quoted
+from beltwatch.inputs.reading import quoted
 
 SAMPLE_LINES = 300
 WESTERN = "cp1252"

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from beltwatch.inputs.logs.cells import renamed
-from beltwatch.inputs.logs.records import ChoiceNeeded, ColumnRole, Columns, Floats, Labels, Mask, listed, quoted
-from beltwatch.inputs.logs.tables import Table
+from beltwatch.inputs.logs.records import Floats, Labels, Mask
 from beltwatch.inputs.logs.times import Shape, is_even, shape_of
 from beltwatch.inputs.logs.vocabulary import OF_ALARMS, Word, meaning, speaks_of_trouble
+from beltwatch.inputs.reading import ColumnRole, Columns, Question, listed, quoted
+from beltwatch.inputs.tables import Table
 from sim.events import DAY_S
 
 YEARS_OFF_S = 2 * 365 * DAY_S
@@ -50,15 +51,13 @@ def check_codeless(table: Table, columns: Columns, codeless: Mask, worded: Mask)
     problem = f"{lost.sum():,} of {len(lost):,} rows have a text and nothing in {quoted(code)}."
     remedy = f'Count them by their text with --code "{text}", or skip them with --code "{code}".'
     rows = np.arange(len(lost))[:LOOKED_AT]
-    raise ChoiceNeeded(
-        problem, remedy, table.shown(rows, ["skipped" if each else "an alarm" for each in codeless[rows]])
-    )
+    raise Question(problem, remedy, table.shown(rows, ["skipped" if each else "an alarm" for each in codeless[rows]]))
 
 
 def check_most_are_left(table: Table, dropped: Mask, among: Mask, reason: str, remedy: str) -> None:
     if 2 * (dropped & among).sum() > among.sum() > 3 and (among & ~dropped).any():
         problem = f"{(dropped & among).sum():,} of {among.sum():,} rows would be skipped, for {reason}."
-        raise ChoiceNeeded(problem, remedy, table.shown(np.flatnonzero(dropped & among), ["skipped"] * LOOKED_AT))
+        raise Question(problem, remedy, table.shown(np.flatnonzero(dropped & among), ["skipped"] * LOOKED_AT))
 
 
 def subject_warnings(table: Table, columns: Columns, t: Floats, code: Labels, text: Labels) -> list[str]:
@@ -72,7 +71,7 @@ def subject_warnings(table: Table, columns: Columns, t: Floats, code: Labels, te
         problem = f"{table.name} does not look like an alarm log: nothing in it speaks of alarms, and its rows come"
         remedy = "If each row is an alarm, name the column that tells them apart with --code."
         problem += f" at even intervals, with readings in {listed(measured)}."
-        raise ChoiceNeeded(problem, remedy, table.shown(np.arange(3), ["an alarm?"] * 3))
+        raise Question(problem, remedy, table.shown(np.arange(3), ["an alarm?"] * 3))
     is_bare_codes = not measured and (table.titles is None or Word.CODE in meaning(columns[ColumnRole.CODE][0]))
     return [] if is_bare_codes else ["Nothing in this file speaks of alarms. Each row was counted as one; check that."]
 

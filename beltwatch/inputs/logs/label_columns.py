@@ -2,9 +2,9 @@
 
 from agent.alarms.assets import conveyor_in
 from beltwatch.inputs.logs.profiles import SUBJECTS, ColumnProfile, best_of
-from beltwatch.inputs.logs.records import ColumnRole
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.vocabulary import Word, plain, speaks_of_trouble
+from beltwatch.inputs.reading import ColumnRole
+from beltwatch.inputs.tables import Table
 
 
 def likeliest_code(columns: list[ColumnProfile], *, spoken: bool) -> tuple[str, ...]:

@@ -9,9 +9,9 @@ from functools import cached_property
 import pandas as pd
 
 from beltwatch.inputs.logs.cells import is_empty, tidy
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, shape_of
 from beltwatch.inputs.logs.vocabulary import Word, is_a_duration, meaning
+from beltwatch.inputs.tables import Table
 
 SAMPLE_ROWS = 400
 LABELLING = frozenset({Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE})

@@ -11,22 +11,7 @@ from beltwatch.inputs.logs.cells import is_empty, labels_of, without_readings
 from beltwatch.inputs.logs.columns import check_columns, find_columns, wanted_values
 from beltwatch.inputs.logs.doubts import check_codeless, check_most_are_left, is_too_coarse, subject_warnings, years_off
 from beltwatch.inputs.logs.pairs import MarkedTexts, split_marks
-from beltwatch.inputs.logs.records import (
-    ChoiceNeeded,
-    Choices,
-    Clock,
-    ColumnRole,
-    Columns,
-    Floats,
-    Ints,
-    Labels,
-    Log,
-    Mask,
-    Skipped,
-    listed,
-    quoted,
-    sources_of,
-)
+from beltwatch.inputs.logs.records import Clock, Floats, Ints, Labels, Log, Mask, Skipped, sources_of
 from beltwatch.inputs.logs.state_columns import acknowledged_flag, rank_column
 from beltwatch.inputs.logs.states import (
     MOSTLY,
@@ -39,9 +24,10 @@ from beltwatch.inputs.logs.states import (
     without_restatements,
     without_unranked,
 )
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Times, read_durations, read_times, unit_named
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, is_a_duration, meaning, plain
+from beltwatch.inputs.reading import ColumnRole, Columns, Question, Reading, listed, quoted
+from beltwatch.inputs.tables import Table
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
 
@@ -67,7 +53,7 @@ class _RowFilter:
             raise BadInput(f"{self._table.name} holds no alarms: every row was skipped ({reasons}).")
 
 
-def read_log(table: Table, choices: Choices, progress: Progress = no_progress) -> Log:
+def read_log(table: Table, choices: Reading, progress: Progress = no_progress) -> Log:
     progress("Finding the columns", 0)
     columns = dict(find_columns(table, choices.columns))
     check_columns(table, columns, choices.columns)
@@ -253,7 +239,7 @@ def _can_shift(table: Table, columns: Columns) -> bool:
     return table.headers[max(used)] not in columns[ColumnRole.TEXT]
 
 
-def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> set[str]:
+def _filter(table: Table, columns: Columns, choices: Reading, row_filter: _RowFilter) -> set[str]:
     """Applies `where`. Values of the state column are given back instead, since its other rows tell of returns."""
     wanted = wanted_values(table, choices)
     for name, values in wanted.items():
@@ -266,7 +252,7 @@ def _filter(table: Table, columns: Columns, choices: Choices, row_filter: _RowFi
     return wanted.get(columns[ColumnRole.STATE][0], set()) if len(columns[ColumnRole.STATE]) == 1 else set()
 
 
-def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFilter) -> tuple[Times, Floats]:
+def _times(table: Table, columns: Columns, choices: Reading, row_filter: _RowFilter) -> tuple[Times, Floats]:
     lasted = next((name for name in columns[ColumnRole.END] if is_a_duration(name)), None)
     roles = (ColumnRole.TIME,) if lasted else (ColumnRole.TIME, ColumnRole.END)
     groups = [table.cells[list(columns[role])] for role in roles if columns[role]]
@@ -277,7 +263,7 @@ def _times(table: Table, columns: Columns, choices: Choices, row_filter: _RowFil
         row = int(np.argmax(unread))
         example = f"{quoted(' '.join(groups[0].iloc[row]))} on line {table.lines[row]}"
         problem = f"Most of {quoted(' + '.join(columns[ColumnRole.TIME]))} cannot be read as a time, such as {example}."
-        raise ChoiceNeeded(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
+        raise Question(problem, "Name another column with --time, or write times like 2026-03-11 06:05:09.")
     if ColumnRole.TIME not in choices.columns:
         check_most_are_left(table, blank, row_filter.kept, "they have no time", "Name the column of times with --time.")
     row_filter.drop(blank, "no time")

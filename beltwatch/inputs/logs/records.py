@@ -1,115 +1,19 @@
 """What a person may say about a file, and the log that is read from it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.tokens import one_line
-from beltwatch.errors import BadInput
+from beltwatch.inputs.reading import Columns, DateOrder
 from sim.events import day_and_clock
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-
-NO_COLUMN = "none"
-MAX_LISTED = 12
-
-
-def quoted(value: object) -> str:
-    """A cell or a column's name, short enough for a message."""
-    return f"'{one_line(str(value), 60)}'"
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quoted, names[:MAX_LISTED])) + " and more" * (len(names) > MAX_LISTED)
-
-
-class ChoiceNeeded(BadInput):
-    """The file can be read once a person has made a choice. `problem` says why; the message adds the flag."""
-
-    def __init__(self, problem: str, remedy: str, rows: Sequence[str] = ()) -> None:
-        super().__init__("\n  ".join([f"{problem} {remedy}", *rows]))
-        self.problem, self.rows = problem, tuple(rows)
-
-
-class DateOrderNeeded(ChoiceNeeded):
-    """No date in the file says whether the day or the month comes first."""
-
-
-class DateOrder(StrEnum):
-    """How year, month and day stand among a date's three numbers."""
-
-    DAY_FIRST = "dmy"
-    MONTH_FIRST = "mdy"
-    YEAR_FIRST = "ymd"
-
-
-class SignalRole(StrEnum):
-    CURRENT = "current"
-    SPEED = "speed"
-    ENTRY = "entry"
-    MIDDLE = "middle"
-    EXIT = "exit"
-    ESTOP = "estop"
-    RUNNING = "running"
-
-
-class ColumnRole(StrEnum):
-    TIME = "time"
-    END = "end"
-    CODE = "code"
-    TEXT = "text"
-    MACHINE = "machine"
-    STATE = "state"
-
-
-# A role has several columns where date and time stand apart, and none where the file has no such column.
-Columns = Mapping[ColumnRole, tuple[str, ...]]
-
-
-class TimeUnit(StrEnum):
-    SECONDS = "seconds"
-    MILLISECONDS = "milliseconds"
-    MINUTES = "minutes"
-    HOURS = "hours"
-    EXCEL = "excel"
-
-
-@dataclass(frozen=True, slots=True)
-class Choices:
-    """Whatever is left out is found from the file."""
-
-    columns: Columns = field(default_factory=dict)
-    where: tuple[tuple[str, str], ...] = ()  # values of one column are alternatives; different columns must all match
-    day_first: bool | None = None
-    time_unit: TimeUnit | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    signals: Mapping[SignalRole, str] = field(default_factory=dict)  # a column or a tag
-    usual_signals: Mapping[str, Mapping[SignalRole, str]] = field(default_factory=dict)  # as last chosen, by conveyor
-    usual_order: DateOrder | None = None  # that of other rows from the same source; it holds unless a date belies it
-
-
-def condition(text: str) -> tuple[str, str]:
-    """`COL=VALUE` as a column and a value."""
-    column, equals, value = text.partition("=")
-    if not equals or not column.strip():
-        raise BadInput(f"--where takes COL=VALUE, such as State=1, not {quoted(text)}.")
-    return column.strip(), value.strip()
-
-
-def role_choice(text: str) -> tuple[SignalRole, str]:
-    """`ROLE=COLUMN_OR_TAG` as its two parts."""
-    role, _, name = (each.strip() for each in text.partition("="))
-    role = role.casefold().replace("-", "")
-    if not name or role not in tuple(SignalRole):
-        raise BadInput(f"--signal takes ROLE=COLUMN_OR_TAG, not {quoted(text)}. The roles are {', '.join(SignalRole)}.")
-    return SignalRole(role), name
 
 
 class Clock(StrEnum):

@@ -6,9 +6,9 @@ import pandas as pd
 
 from beltwatch.inputs.logs.pairs import pairs_up
 from beltwatch.inputs.logs.profiles import SAMPLE_ROWS, SUBJECTS, ColumnProfile, best_of
-from beltwatch.inputs.logs.records import ColumnRole, Columns
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning, plain
+from beltwatch.inputs.reading import ColumnRole, Columns
+from beltwatch.inputs.tables import Table
 
 MAX_STATES = 16
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from beltwatch.inputs.logs.pairs import Cycles
-from beltwatch.inputs.logs.records import MAX_LISTED, ChoiceNeeded, Floats, Ints, Labels, Mask, listed, quoted
+from beltwatch.inputs.logs.records import Floats, Ints, Labels, Mask
 from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning
+from beltwatch.inputs.reading import MAX_LISTED, Question, listed, quoted
 
 ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
 MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
@@ -53,11 +54,11 @@ class StateRows:
         index[rows] = len(self.state.names)
         return replace(self, state=Labels(index, [*self.state.names, state])) if len(rows) else self
 
-    def question(self, problem: str, on: Mask) -> ChoiceNeeded:
+    def question(self, problem: str, on: Mask) -> Question:
         """With the first rows of the commonest alarm, as they would be counted."""
         rows = self.ordered(self.source == pd.Series(self.source).mode()[0])[:MAX_LISTED]
         remedy = f'Name the activations with --where "{self.column}=VALUE", or count every row with --state none.'
-        return ChoiceNeeded(problem, remedy, self.shown(rows, ["an alarm" if each else "skipped" for each in on[rows]]))
+        return Question(problem, remedy, self.shown(rows, ["an alarm" if each else "skipped" for each in on[rows]]))
 
 
 def read_states(
@@ -90,9 +91,7 @@ def read_states(
     if not chosen and 2 * len(stray) > max(blank.sum(), MIN_UNMATCHED):
         problem = f"{column} is blank for an alarm, but most rows where it is blank are never acknowledged or cleared"
         remedy = "Keep the alarms with --where COL=VALUE on another column, or count those rows too with --state."
-        raise ChoiceNeeded(
-            f"{problem}, so they may be no alarms.", remedy, rows.shown(stray, ["an alarm?"] * MAX_LISTED)
-        )
+        raise Question(f"{problem}, so they may be no alarms.", remedy, rows.shown(stray, ["an alarm?"] * MAX_LISTED))
     counted = " or ".join(
         quoted(name) if name else "blank" for name in rows.state.take(np.flatnonzero(on)).names[:MAX_LISTED]
     )

@@ -4,9 +4,9 @@ import re
 from itertools import takewhile
 
 from beltwatch.inputs.logs.profiles import ColumnProfile, best_of, profiles_of
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.times import Shape, unit_named
 from beltwatch.inputs.logs.vocabulary import TIME_PARTS, Word, is_a_duration, meaning, plain
+from beltwatch.inputs.tables import Table
 
 TIMELY = frozenset({Word.TIME, Word.DATE, Word.BEGIN, Word.END})
 

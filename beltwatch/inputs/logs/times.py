@@ -11,8 +11,9 @@ import pyarrow as pa  # type: ignore[import-untyped]
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.dates import DateText, days_of, read_date
-from beltwatch.inputs.logs.records import Choices, Clock, DateOrder, Floats, Ints, TimeUnit, quoted
+from beltwatch.inputs.logs.records import Clock, Floats, Ints
 from beltwatch.inputs.logs.vocabulary import Word, meaning, plain
+from beltwatch.inputs.reading import DateOrder, Reading, TimeUnit, quoted
 from sim.events import DAY_S
 
 EXCEL_1970 = 25_569
@@ -88,7 +89,7 @@ def shape_of(cell: str) -> Shape | None:
     return Shape.CLOCK if clock and date.absent else None
 
 
-def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Choices) -> list[Times]:
+def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Reading) -> list[Times]:
     """Each group is one time, in one column or several. All of them help to settle day first or month first."""
     groups = [_gathered(group) if len(group.columns) > 2 else group for group in groups]
     parts = [
@@ -140,7 +141,7 @@ def stripped(column: "pd.Series[str]") -> "pd.Series[str]":
     return column.str.strip(" \t\n\0'\"=[]#\ufeff")
 
 
-def _read(column: "pd.Series[str]", name: str, choices: Choices, of_day: bool) -> Times | _Written:
+def _read(column: "pd.Series[str]", name: str, choices: Reading, of_day: bool) -> Times | _Written:
     if of_day:  # a spreadsheet gives a time of day the date that it counts from
         column = column.str.replace(r"^[-/.\d]*(?:1899|1900)[-/.\d]*[ T]", "", regex=True)
     filled = column[column != ""]

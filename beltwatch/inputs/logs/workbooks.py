@@ -12,8 +12,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.layouts import HEAD_ROWS, Row, layout_of
-from beltwatch.inputs.logs.records import listed, quoted
 from beltwatch.inputs.logs.texts import BLOCK_LINES
+from beltwatch.inputs.reading import listed, quoted
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 1_000 * 2**20

@@ -5,8 +5,9 @@ from itertools import chain, count, pairwise
 
 import numpy as np
 
-from beltwatch.inputs.logs.records import Floats, SignalRole
+from beltwatch.inputs.logs.records import Floats
 from beltwatch.inputs.logs.times import is_even
+from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.roles import ANALOGUE, EYES
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
 from sim.events import DAY_S, Current, EStop, Event, Proximity, RunState, Speed, State

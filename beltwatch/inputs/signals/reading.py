@@ -12,26 +12,24 @@ from agent.alarms import asset_key
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.cells import labels_of
 from beltwatch.inputs.logs.columns import wanted_values
-from beltwatch.inputs.logs.records import (
+from beltwatch.inputs.logs.records import Clock, Floats, Mask
+from beltwatch.inputs.logs.times import Times, read_times
+from beltwatch.inputs.logs.vocabulary import plain
+from beltwatch.inputs.reading import (
     NO_COLUMN,
-    ChoiceNeeded,
-    Choices,
-    Clock,
     DateOrder,
     DateOrderNeeded,
-    Floats,
-    Mask,
+    Question,
+    Reading,
     SignalRole,
     TimeUnit,
     quoted,
 )
-from beltwatch.inputs.logs.tables import Table, TableFile
-from beltwatch.inputs.logs.times import Times, read_times
-from beltwatch.inputs.logs.vocabulary import plain
 from beltwatch.inputs.signals.cells import AMPS, MPS, is_bad, unit_in, values_of
 from beltwatch.inputs.signals.roles import ANALOGUE, EYES, SignalTag, roles_of
 from beltwatch.inputs.signals.series import Series, by_day, merged, pack, unpack
 from beltwatch.inputs.signals.shapes import MAX_TAGS, SignalShape
+from beltwatch.inputs.tables import Table, TableFile
 from beltwatch.jobs import Progress
 from sim.events import DAY_S, Part
 
@@ -64,7 +62,7 @@ def read_signals(
     file: TableFile,
     sample: Table,
     shape: SignalShape,
-    choices: Choices,
+    choices: Reading,
     tags: Mapping[Part, str],
     asset: str,
     progress: Progress,
@@ -104,7 +102,7 @@ def read_signals(
     )
 
 
-def _usual(choices: Choices, asset: str, names: Collection[str]) -> Mapping[SignalRole, str]:
+def _usual(choices: Reading, asset: str, names: Collection[str]) -> Mapping[SignalRole, str]:
     """What was last chosen for this conveyor, if the file has those tags."""
     there = {NO_COLUMN, *map(plain, names)}
     fitting = {
@@ -117,7 +115,7 @@ def _usual(choices: Choices, asset: str, names: Collection[str]) -> Mapping[Sign
 
 
 class _BlockReader:
-    def __init__(self, shape: SignalShape, choices: Choices, clock: Clock) -> None:
+    def __init__(self, shape: SignalShape, choices: Reading, clock: Clock) -> None:
         self.pieces: defaultdict[str, defaultdict[int, list[bytes]]] = defaultdict(lambda: defaultdict(list))
         self.skipped = Counter[str]()
         self._shape, self._choices, self._clock = shape, choices, clock
@@ -168,10 +166,10 @@ class _BlockReader:
         return t
 
 
-def _first_times(sample: Table, names: tuple[str, ...], choices: Choices) -> Times:
+def _first_times(sample: Table, names: tuple[str, ...], choices: Reading) -> Times:
     """Signals run on from day to day, which settles dates that could be day first or month first."""
 
-    def read(choices: Choices) -> Times:
+    def read(choices: Reading) -> Times:
         return read_times([sample.cells[list(names)]], sample.lines, choices)[0]
 
     try:
@@ -186,11 +184,11 @@ def _first_times(sample: Table, names: tuple[str, ...], choices: Choices) -> Tim
         times = replace(near, notes=(f"Dates were read {which} first, since the samples then run on from day to day.",))
     if np.isnan(times.t).mean() > 0.5 or times.clock is Clock.DATES:
         problem = f"Most of {quoted(' + '.join(names))} cannot be read as a time of day."
-        raise ChoiceNeeded(problem, "Name another column with --time.", sample.shown(np.arange(len(sample.lines))))
+        raise Question(problem, "Name another column with --time.", sample.shown(np.arange(len(sample.lines))))
     return times
 
 
-def _matching(block: Table, choices: Choices) -> Mask:
+def _matching(block: Table, choices: Reading) -> Mask:
     matches = np.ones(len(block.lines), dtype=bool)
     for name, values in wanted_values(block, choices).items():
         matches &= block.cells[name].str.strip().str.casefold().isin(values).to_numpy()

@@ -11,8 +11,8 @@ from agent.alarms import asset_key
 from agent.alarms.assets import conveyor_in, conveyors_in
 from agent.catalogue.rules import AlarmRule
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.records import NO_COLUMN, ChoiceNeeded, SignalRole, listed, quoted
 from beltwatch.inputs.logs.vocabulary import Word, meaning, plain, signal_words
+from beltwatch.inputs.reading import NO_COLUMN, Question, SignalRole, listed, quoted
 from beltwatch.inputs.signals.cells import AMPS, MPS, unit_in
 from beltwatch.inputs.signals.series import Series
 from sim.events import Part
@@ -30,7 +30,7 @@ _PARTS = {
 }
 
 
-class RolesNeeded(ChoiceNeeded):
+class RolesNeeded(Question):
     def __init__(self, problem: str, remedy: str, tags: Sequence[str]) -> None:
         super().__init__(problem, remedy)
         self.tags = tuple(tags)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from beltwatch.inputs.logs.columns import find_columns
-from beltwatch.inputs.logs.records import Choices, ColumnRole
-from beltwatch.inputs.logs.tables import Table
 from beltwatch.inputs.logs.time_columns import time_columns
 from beltwatch.inputs.logs.vocabulary import OF_ALARMS, Change, Word, change_of, meaning, signal_words
+from beltwatch.inputs.reading import ColumnRole, Reading
 from beltwatch.inputs.signals.cells import unit_in, values_of
 from beltwatch.inputs.signals.roles import may_have_a_role
+from beltwatch.inputs.tables import Table
 from sim.events import Part
 
 MAX_TAGS = 500
@@ -34,7 +34,7 @@ class SignalShape:
     descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
-def signal_shape(sample: Table, choices: Choices, tags: Mapping[Part, str]) -> SignalShape | None:
+def signal_shape(sample: Table, choices: Reading, tags: Mapping[Part, str]) -> SignalShape | None:
     """None for a table of alarms, or of anything else."""
     if (
         choices.columns.keys() & {ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.STATE, ColumnRole.END}

@@ -11,7 +11,7 @@ from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history import plant as plants
 from beltwatch.history.importing import Placing
 from beltwatch.history.plant import PlantHistory
-from beltwatch.inputs.logs.records import Choices
+from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress
 from beltwatch.store import Store
 from tests.support.alarms import DATA
@@ -174,7 +174,7 @@ def test_an_import_that_another_overtakes_is_worked_out_again(plant, db, monkeyp
     with Store(db) as store:
         history = PlantHistory(store, "Hub", fitted)
         data = "\n".join([HEADER, *between("2026-03-15", "2026-03-30")]).encode()
-        read = history.reader().read(data, "late.csv", Choices(), Placing(), no_progress)
+        read = history.reader().read(data, "late.csv", Reading(), Placing(), no_progress)
         plant.add(between("2026-03-09", "2026-03-15"))
         history.add([read], "Ann")
     assert [each["number"] for each in plant.incidents("CV-102")] == list(range(1, 16))

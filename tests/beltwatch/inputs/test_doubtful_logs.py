@@ -10,7 +10,7 @@ import pytest
 
 from beltwatch.errors import BadInput
 from beltwatch.history.analysis import analyse
-from beltwatch.inputs.logs.records import ColumnRole
+from beltwatch.inputs.reading import ColumnRole
 from tests.support.logs import read, skipped
 
 MISREAD = Path(__file__).parent / "misread"

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from beltwatch.errors import BadInput
 from beltwatch.history.alarm_report import to_json
 from beltwatch.history.analysis import analyse
-from beltwatch.inputs.logs import tables
-from beltwatch.inputs.logs.records import Choices, Clock, ColumnRole, TimeUnit
+from beltwatch.inputs import tables
+from beltwatch.inputs.logs.records import Clock
+from beltwatch.inputs.reading import ColumnRole, Reading, TimeUnit
 from tests.support.logs import EXPORTS, read, skipped
 
 AT = "2026-03-14T18:05:09"
@@ -454,7 +455,7 @@ def test_files_over_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate((200 << 20) + 1)
     with pytest.raises(BadInput, match="200 MB"):
-        tables.TableFile(tmp_path / "big.csv", "big.csv", Choices(), tables.ALARM_LIMIT)
+        tables.TableFile(tmp_path / "big.csv", "big.csv", Reading(), tables.ALARM_LIMIT)
     with pytest.raises(BadInput, match="2 million rows"):
         read(b"time,code\n" + b"1,1\n" * 2_000_001)
     monkeypatch.setattr(tables, "ALARM_LIMIT", tables.Limit("alarms", 200, 3))

@@ -7,11 +7,13 @@ import openpyxl
 import pytest
 
 from beltwatch.errors import BadInput
+from beltwatch.inputs import tables
 from beltwatch.inputs.exports import read_export
-from beltwatch.inputs.logs import tables, texts
-from beltwatch.inputs.logs.records import Choices, Log, SignalRole
-from beltwatch.inputs.logs.tables import TableFile
+from beltwatch.inputs.logs import texts
+from beltwatch.inputs.logs.records import Log
+from beltwatch.inputs.reading import Reading, SignalRole
 from beltwatch.inputs.signals.shapes import signal_shape
+from beltwatch.inputs.tables import TableFile
 from tests.support.alarms import DATA
 from tests.support.historians import TAGS, changes, on_change, stamp, wide
 from tests.support.logs import EXPORTS
@@ -25,8 +27,8 @@ def jam():
 
 
 def read(text, tags=None, asset="", **choices):
-    file = TableFile(text if isinstance(text, bytes) else text.encode(), "export.csv", Choices(**choices))
-    return read_export(file, file.sample(), Choices(**choices), tags or {}, asset)
+    file = TableFile(text if isinstance(text, bytes) else text.encode(), "export.csv", Reading(**choices))
+    return read_export(file, file.sample(), Reading(**choices), tags or {}, asset)
 
 
 def values(export, role):
@@ -201,7 +203,7 @@ def test_a_file_over_the_limit_is_refused_before_it_is_read(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate((tables.SIGNAL_LIMIT.megabytes << 20) + 1)
     with pytest.raises(BadInput, match="2,000 MB for signals"):
-        TableFile(tmp_path / "big.csv", "big.csv", Choices())
+        TableFile(tmp_path / "big.csv", "big.csv", Reading())
 
 
 def test_a_journal_keeps_its_conveyors_apart_and_its_returned_alarms_cleared(diagnose):
@@ -223,10 +225,10 @@ def test_typed_alarms_with_commas_and_a_title_are_still_typed_alarms(diagnose):
 )
 def test_no_alarm_log_among_the_samples_is_taken_for_signals(path):
     try:
-        sample = TableFile(path, path.name, Choices()).sample()
+        sample = TableFile(path, path.name, Reading()).sample()
     except BadInput:
         return
-    assert (signal_shape(sample, Choices(), {}) is not None) == ("historian" in path.name)
+    assert (signal_shape(sample, Reading(), {}) is not None) == ("historian" in path.name)
 
 
 @pytest.mark.parametrize("tags", [TAGS, {"motor": "Amps"}])

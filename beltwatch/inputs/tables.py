@@ -13,10 +13,11 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.logs.layouts import MAX_COLUMNS, Row, filled_width
-from beltwatch.inputs.logs.records import Choices, Columns, Ints, Mask, Skipped, quoted
+from beltwatch.inputs.logs.records import Ints, Mask, Skipped
 from beltwatch.inputs.logs.texts import BLOCK_LINES, TextRows
 from beltwatch.inputs.logs.vocabulary import Word, meaning
 from beltwatch.inputs.logs.workbooks import WORKBOOK_STARTS, SheetRows
+from beltwatch.inputs.reading import Columns, Reading, quoted
 from beltwatch.jobs import Progress, no_progress
 
 BLOCK_CELLS = 400_000
@@ -75,7 +76,7 @@ class Table:
 class TableFile:
     """A file that has been opened far enough to know its layout. It can be read whole, or a block at a time."""
 
-    def __init__(self, source: Source, name: str, choices: Choices, limit: Limit = SIGNAL_LIMIT) -> None:
+    def __init__(self, source: Source, name: str, choices: Reading, limit: Limit = SIGNAL_LIMIT) -> None:
         def opened() -> BinaryIO:
             try:
                 return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
