@@ -113,8 +113,9 @@ class Memory:
         self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
         self.episodes.put(episode)
         key, source = str(episode.incident), source or f"incident {episode.incident}"
-        text = episode.describe(self.catalogue)
-        self._let_go(self.cache.put(ItemKind.EPISODE, key, text, codec.dump(episode), source, self.t))
+        text, body = episode.describe(self.catalogue), codec.dump(episode)
+        is_verified = bool(episode.outcomes)
+        self._let_go(self.cache.put(ItemKind.EPISODE, key, text, body, source, self.t, permanent=is_verified))
 
     def known(self, causes: Iterable[str] | None = None) -> Catalogue:
         """The catalogue, with these of the causes that people have named on this line, or else with all of them."""

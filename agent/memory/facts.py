@@ -67,7 +67,8 @@ class Facts:
         self._put(fact, t)
 
     def _put(self, fact: Fact, t: float) -> None:
-        self._cache.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t)
+        is_verified = fact.cause is not None
+        self._cache.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t, permanent=is_verified)
 
     def _get(self, key: str) -> Fact | None:
         item = self._cache.get(ItemKind.FACT, key)

@@ -152,8 +152,8 @@ def reset_personal(store: Store, actor: Actor, line: str | None = None) -> None:
 
 def item_fields(item: Item) -> dict[str, Any]:
     """The public form, as `memory list --json` prints it."""
-    named = {name: getattr(item, name) for name in ("id", "kind", "text", "purpose", "source", "t", "expires_t")}
-    return named | {"owner": str(item.owner)}
+    named = {name: getattr(item, name) for name in ("id", "kind", "text", "purpose", "source", "t")}
+    return named | {"expires_t": None if item.is_permanent else item.expires_t, "owner": str(item.owner)}
 
 
 def export(store: Store, held: list[Item]) -> list[dict[str, Any]]:

@@ -80,7 +80,8 @@ def _item(item: Item) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     with row.container(gap=None):
         st.text(item.text)
-        valid = f"from {day_and_clock(item.t)[:-3]} until {day_and_clock(item.expires_t)[:-9]}"
+        until = "a person removes it" if item.is_permanent else day_and_clock(item.expires_t)[:-9]
+        valid = f"from {day_and_clock(item.t)[:-3]} until {until}"
         st.caption(as_markdown(f"Item {item.id} of {item.owner} · {item.source} · {valid}"))
     if not viewer.may(Action.MANAGE_MEMORY):
         return

@@ -126,6 +126,31 @@ def test_the_cap_lets_the_oldest_episode_go(monkeypatch):
     assert [item.key for item in agent.memory.cache.items(ItemKind.EPISODE)] == ["4", "5"]
 
 
+def test_a_verified_cause_outlasts_the_expiry_and_still_sways_a_verdict():
+    agent = corrected(2)
+    last = whole_incident(agent, jam(3_000))
+    assert (last.verdict.opinion.cause, last.verdict.opinion.episodes) == ("overload", (1, 2))
+    assert facts(agent) == ["People have verified overload twice."]
+
+
+def test_verified_causes_do_not_count_towards_the_caps(monkeypatch):
+    for kind in (ItemKind.EPISODE, ItemKind.FACT):
+        monkeypatch.setitem(POLICIES, kind, Policy("test", cap=1, keep_days=365))
+    agent = corrected(2)
+    agent.memory.facts.learn_normal(8.8, None, "measured", 0)
+    for day in range(2, 5):
+        whole_incident(agent, jam(day))
+    assert [episode.incident for episode in agent.memory.episodes] == [1, 2, 5]
+    assert len(facts(agent)) == 2
+
+
+def test_an_episode_expires_again_once_its_decision_is_withdrawn():
+    agent = corrected(1)
+    agent.memory.review(1, None)
+    agent.memory.advance(400 * DAY_S)
+    assert agent.memory.cache.items() == []
+
+
 def test_a_rise_against_the_learned_normal_is_noticed_after_a_restart():
     """The motor runs light at first, so that the nameplate alone sees nothing wrong later."""
 

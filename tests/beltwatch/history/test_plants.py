@@ -147,6 +147,15 @@ def test_a_named_cause_is_cited_for_the_next_weeks_export_on_that_conveyor_alone
     assert {each["cause"] for each in plant.incidents("CV-103")} == {"unknown"}
 
 
+def test_a_named_cause_is_still_recognised_more_than_a_year_later(plant):
+    week = between("2026-03-01", "2026-03-09")
+    plant.add(week)
+    plant.run("plant", "cause", "cv103", 1, "--to", "Braking resistor", "--new-cause")
+    plant.add([row.replace("2026-03-", "2027-05-") for row in week])
+    latest = plant.incidents("CV-103")[-1]
+    assert (latest["start"][:7], latest["cause"], latest["cites"]) == ("2027-05", "Braking resistor", [1])
+
+
 def test_a_name_follows_its_incident_when_older_history_comes_in_and_when_it_is_imported_again(plant):
     plant.add(between("2026-03-09", "2026-03-30"))
     plant.run("plant", "cause", "CV-102", 1, "--to", "overload")

@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -149,3 +150,23 @@ def test_stored_episodes_read_as_sentences_and_count_in_the_agents_record(releas
     assert any("corrected it to overload; the agent had said jam." in item.text for item in held)
     record = TrackRecord.of(held)
     assert [(each.cause, len(each.episodes), each.right) for each in record.causes] == [("overload", 2, 0)]
+
+
+def test_causes_that_were_stored_with_an_expiry_now_stay(released, cli):
+    check_verified_causes_stay(cli)
+
+
+def test_causes_that_postgresql_stored_with_an_expiry_now_stay(released_on_postgresql, cli):
+    check_verified_causes_stay(cli)
+
+
+def check_verified_causes_stay(cli):
+    def listed():
+        return json.loads(cli("memory", "list", "--line", "typed", "--json").out)
+
+    verified = [item for item in listed() if "overload" in item["text"] and item["kind"] in ("episode", "fact")]
+    assert {(item["kind"], item["expires_t"]) for item in verified} == {("episode", None), ("fact", None)}
+    Path("mistyped.txt").write_text("2025-03-01 08:00 Label printer low\n2027-03-01 08:05 Label printer low")
+    assert cli("diagnose", "mistyped.txt", "--line", "typed").code == 0
+    assert listed()[: len(verified)] == verified
+    assert play_jam("typed")[-2].verdict.opinion.episodes
