@@ -1,7 +1,6 @@
 """The `beltwatch` command. Each subcommand is the function or Typer group of its name, in the module of its name."""
 
 import errno
-import io
 import os
 import signal
 import sys
@@ -67,17 +66,16 @@ def _starting() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """With no subcommand, serve. Bad input exits 2 with one message on standard error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal may lack the letters of a file or a name
     args = list(sys.argv[1:] if arguments is None else arguments)
     if not args or (args[0].startswith("-") and args[0] != "--help" and args != ["--version"]):
         args.insert(0, "serve")
     with _starting():
         from importlib.metadata import version
 
-        from beltwatch.cli.output import say
+        from beltwatch.cli.output import say, set_up_streams
         from sim.tables import FileError
 
+        set_up_streams()
         if args == ["--version"]:
             print(f"beltwatch {version('beltwatch')}")
             return

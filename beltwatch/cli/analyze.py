@@ -6,7 +6,7 @@ import typer
 
 from agent.incidents.tracker import QUIET_S
 from beltwatch.cli import options, reading
-from beltwatch.cli.output import print_json, print_listing, progress_shown, say, write_tables
+from beltwatch.cli.output import export_tables, print_json, print_listing, progress_shown, say
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
@@ -32,7 +32,7 @@ def analyze(
     with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
         analysis = analyse(read_log(opened.whole(progress), choices, progress), incident_gap, progress)
     if export:
-        write_tables(export, {name: listing(analysis) for name, listing in alarm_report.EXPORTS.items()}, file)
+        export_tables(export, {name: listing(analysis) for name, listing in alarm_report.EXPORTS.items()}, file)
     if as_json:
         print_json(alarm_report.to_json(analysis))
     else:

@@ -1,11 +1,11 @@
 """`beltwatch evaluate`: every memory strategy against the simulator's truth."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -15,7 +15,7 @@ from agent.client import ModelClient
 from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from beltwatch.cli import options
-from beltwatch.cli.output import open_output, print_json, print_table, say
+from beltwatch.cli.output import check_output, print_json, print_table, say
 from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
@@ -26,6 +26,7 @@ from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
+from beltwatch.files import write_files
 from beltwatch.models import connect
 from beltwatch.settings import Settings, load_settings
 
@@ -82,19 +83,18 @@ def evaluate(
     )
     tasks, models = study.tasks(plant), {name: each for name, each in clients.items() if name and each}
     workers = _workers(jobs, scheduler, len(tasks), with_models=bool(models))
+    plugin_files = [name.rpartition(":")[0] for name in (*strategies, settings.reasoner)]
+    _check_outputs(cases, report, [*names, *plugin_files, settings.instructions, settings.site])
     if models:
         _agree_cost(tasks, workers, models, settings, ask=not yes and sys.stdin.isatty())
         workers = running.threads(jobs or 1)
-    with ExitStack() as files:
-        plugin_files = (each.rpartition(":")[0] for each in (*strategies, settings.reasoner))
-        read = [*names, *plugin_files, settings.instructions, settings.site]
-        cases_file = cases and files.enter_context(_open_output(cases, "--cases", "a CSV", read))
-        report_file = report and files.enter_context(_open_output(report, "--report", "an HTML", [*read, str(cases)]))
-        board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
-        if cases_file:
-            cases_file.buffer.write(board.cases_csv())
-        if report_file:
-            report_file.buffer.write(study_html(board, plant.catalogue).encode())
+    board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
+    files = {}
+    if cases:
+        files[cases] = board.cases_csv()
+    if report:
+        files[report] = study_html(board, plant.catalogue).encode(errors="replace")
+    write_files(files)
     if json:
         print_json(board.to_json())
     else:
@@ -180,7 +180,11 @@ def _print_curve(scores: Sequence[Score]) -> None:
     print()
 
 
-def _open_output(path: Path, flag: str, kind: str, read: Sequence[str | None]) -> TextIO:
-    if path.suffix.lower() == ".toml":
-        raise BadInput(f"{flag}: {path} looks like a scenario; name {kind} file.")
-    return open_output(path, flag, *read)
+def _check_outputs(cases: Path | None, report: Path | None, inputs: Sequence[str | None]) -> None:
+    if cases and report and os.path.realpath(cases) == os.path.realpath(report):
+        raise BadInput(f"--report would overwrite {report}, the file of --cases.")
+    for path, flag, kind in ((cases, "--cases", "a CSV"), (report, "--report", "an HTML")):
+        if path and path.suffix.lower() == ".toml":
+            raise BadInput(f"{flag}: {path} looks like a scenario; name {kind} file.")
+        if path:
+            check_output(path, flag, *inputs)

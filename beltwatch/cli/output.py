@@ -1,12 +1,13 @@
 """Printing: outside text stays text, and JSON stays one record a line."""
 
+import io
 import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import typer
 from rich.console import Console
@@ -16,6 +17,7 @@ from rich.text import Text
 
 from agent.ledger import Call
 from beltwatch.errors import BadInput, printable
+from beltwatch.files import atomic_writer, check_writable, write_files
 from beltwatch.jobs import Progress
 from beltwatch.reports.csv import Listing
 
@@ -23,6 +25,13 @@ PROGRESS_EVERY_S = 2
 MOST_FITTED_ROWS = 200
 MOST_PADDED_CHARS = 60
 SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def set_up_streams() -> None:
+    """Make redirected output UTF-8 on every system. A terminal keeps its encoding, and shows ? for what that lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
 
 
 def say(text: str, style: str = "", *, err: bool = False) -> None:
@@ -68,41 +77,46 @@ def print_listing(title: str, listing: Listing, limit: int | None = None) -> Non
         print_table(columns, (["" if cell is None else cell for cell in row] for row in rows), title)
 
 
-def write_tables(folder: Path, listings: Mapping[str, Listing], source: str = "") -> None:
-    """For `--export`."""
-    paths = {name: folder / f"beltwatch-{name}.csv" for name in listings}
-    if any(path.resolve() == Path(source).resolve() for path in paths.values()):
-        raise BadInput(f"--export would overwrite {source}, the file that was read.")
+def check_output(path: Path, flag: str, *inputs: str | Path | None) -> None:
+    """Refuse an output file that cannot be written, that the command reads, or that is a store."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, path in paths.items():
-            path.write_bytes(listings[name].csv())
-    except OSError as error:
-        raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
-
-
-def open_output(path: Path, flag: str, *inputs: str | Path | None) -> TextIO:
-    """A file to write, unless it is one that the command reads, or a store."""
-    try:
-        if path.is_file():
-            if any(Path(each).exists() and path.samefile(each) for each in filter(None, inputs)):
-                raise BadInput(f"{flag} would overwrite {path}, the file to be read.")
-            with path.open("rb") as existing:
-                if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
-                    raise BadInput(f"{flag} would overwrite {path}, which is a database.")
-        return path.open("w", encoding="utf-8")
+        check_writable(path)
+        if not path.is_file():
+            return
+        if any(Path(source).exists() and path.samefile(source) for source in inputs if source):
+            raise BadInput(f"{flag} would overwrite {path}, the file to be read.")
+        with path.open("rb") as existing:
+            if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
+                raise BadInput(f"{flag} would overwrite {path}, which is a database.")
     except OSError as error:
         raise BadInput(f"{flag}: cannot write {path}: {error.strerror}.") from error
 
 
+def export_tables(folder: Path, listings: Mapping[str, Listing], source: str = "") -> None:
+    """Write each table into the folder of `--export` as CSV: all of them, or none."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
+    paths = {name: folder / f"beltwatch-{name}.csv" for name in listings}
+    for path in paths.values():
+        check_output(path, "--export", source)
+    write_files({path: listings[name].csv() for name, path in paths.items()})
+
+
 @contextmanager
-def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable[Call]], None]]:
-    """For `--prompts`: writes each call as `{"messages": [...]}`, or nothing where no path was given."""
+def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable[Call]], object]]:
+    """A function that writes each call to the file of `--prompts` as a JSON line. With no path, it does nothing."""
     if path is None:
         yield lambda calls: None
         return
-    with open_output(path, "--prompts", *inputs) as file:
-        yield lambda calls: file.writelines(json.dumps({"messages": call.prompt.messages}) + "\n" for call in calls)
+    check_output(path, "--prompts", *inputs)
+    with atomic_writer(path) as file:
+        yield lambda calls: file.write(json_lines({"messages": call.prompt.messages} for call in calls))
+
+
+def json_lines(records: Iterable[object]) -> bytes:
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
 @contextmanager

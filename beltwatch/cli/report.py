@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from beltwatch.cli import options
-from beltwatch.cli.output import open_output, print_json, print_listing, say, write_tables
+from beltwatch.cli.output import check_output, export_tables, print_json, print_listing, say
 from beltwatch.cli.plant import day_of, opened
+from beltwatch.files import write_files
 from beltwatch.history.plant_report import SHOWN_ROWS, findings, report_html, report_tables
 from beltwatch.history.report import report_on
 
@@ -23,13 +24,14 @@ def report(
 ) -> None:
     """Downtime, trends and alarm load in a plant's imported history."""
     dates = day_of(first_day, "--from"), day_of(last_day, "--to")
+    if html:
+        check_output(html, "--html")
     with opened(plant, site) as history:
         made = report_on(history, *dates)
     if html:
-        with open_output(html, "--html") as file:
-            file.write(report_html(made))
+        write_files({html: report_html(made).encode(errors="replace")})
     if export:
-        write_tables(export, {name: each.listing for name, each in report_tables(made).items()})
+        export_tables(export, {name: each.listing for name, each in report_tables(made).items()})
     if as_json:
         print_json(made.to_json(findings(made)))
         return

@@ -2,14 +2,14 @@
 
 import json
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from beltwatch.cli import options
-from beltwatch.cli.output import open_output
+from beltwatch.cli.output import check_output, json_lines
+from beltwatch.files import write_files
 from beltwatch.settings import site_file
 from beltwatch.site import load_site
 from sim import headless
@@ -25,12 +25,11 @@ def simulate(
     """Run a scenario with a simulated operator, and print its events as JSON Lines."""
     site = site or site_file()
     run = headless.simulate(load_site(site).scenario(scenario), seed)
-    with ExitStack() as stack:
-        truth_file = stack.enter_context(open_output(truth, "--truth", scenario, site)) if truth else None
-        for events in run.batches():
-            sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
-        sys.stdout.flush()
-        if truth_file:
-            for fault in run.truth():
-                record = {name: getattr(fault, name) for name in ("kind", "start_s", "end_s", "where", "severity")}
-                truth_file.write(json.dumps(record) + "\n")
+    if truth:
+        check_output(truth, "--truth", scenario, site)
+    for events in run.batches():
+        sys.stdout.writelines(json.dumps(event.to_json()) + "\n" for event in events)
+    sys.stdout.flush()
+    if truth:
+        fields = ("kind", "start_s", "end_s", "where", "severity")
+        write_files({truth: json_lines({name: getattr(fault, name) for name in fields} for fault in run.truth())})

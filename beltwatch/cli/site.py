@@ -1,5 +1,6 @@
 """`beltwatch site`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from beltwatch.errors import BadInput
 from beltwatch.evaluation.running import cores
 from beltwatch.evaluation.site_check import check_site
 from beltwatch.evaluation.site_fit import fitted
+from beltwatch.files import write_files
 from beltwatch.site import Site, load_site, starter
 from beltwatch.site.summary import summary
 
@@ -29,11 +31,10 @@ def open_site(path: str | None) -> Site:
 @site.command()
 def new(file: Annotated[Path, typer.Argument(help="Where to write it, such as my-line.toml.")]) -> None:
     """Write a starter, with comments that explain each key."""
+    if os.path.lexists(file):
+        raise BadInput(f"{file} is already there, and is left as it is. Name a new file.")
     try:
-        with file.open("x", encoding="utf-8") as written:
-            written.write(starter())
-    except FileExistsError as error:
-        raise BadInput(f"{file} is already there, and is left as it is. Name a new file.") from error
+        write_files({file: starter().encode()})
     except OSError as error:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from error
     say(f"Wrote {file}. Edit it, then run: beltwatch site check {file}")

@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from platformdirs import user_cache_path
 
@@ -15,6 +13,7 @@ from agent.catalogue import load_catalogue
 from agent.catalogue.schema import Fitted, Signatures
 from beltwatch.evaluation.examples import examples
 from beltwatch.evaluation.fitting import VIEWS, as_toml, forms_by_cause
+from beltwatch.files import write_files
 from beltwatch.jobs import Progress, no_progress
 from beltwatch.site import Site
 
@@ -47,7 +46,8 @@ def _fit(site: Site, kind: str, progress: Progress) -> Signatures:
     views = {view: [each for each in found if each.alarms_only == alarms_only] for view, alarms_only in VIEWS.items()}
     text = "".join(as_toml(view, Fitted(), forms_by_cause(own)) for view, own in views.items())
     with suppress(OSError):  # then it is fitted again next time
-        _write(path, text)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_files({path: text.encode()})
     return Signatures.model_validate(tomllib.loads(text))
 
 
@@ -57,11 +57,3 @@ def _digest(site: Site, kind: str) -> str:
     means = row.alarm and read_alarm(site.catalogue, row.alarm).code
     physics = (site.base.line, kind, row.effects, row.ramp_s, row.where, means)
     return sha256(repr((version("beltwatch"), load_catalogue().digest, RUNS, physics)).encode()).hexdigest()
-
-
-def _write(path: Path, text: str) -> None:
-    """Whole or not at all, since another process may be reading it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
-        file.write(text)
-    Path(file.name).replace(path)

@@ -92,6 +92,7 @@ def test_the_report_shows_what_was_chosen_and_keeps_text_as_text(cli, tmp_path):
 
 def test_letters_that_the_terminal_lacks_do_not_stop_the_report(cli, monkeypatch):
     terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr(terminal, "isatty", lambda: True)
     with monkeypatch.context() as patch:
         patch.setattr("sys.stdout", terminal)
         assert cli("analyze", EXPORTS / "clean.csv").code == 0
