@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from math import ceil
 from threading import Lock
 
-from agent.client.troubles import Trouble, TroubleKind
+from agent.client.errors import AttemptFailed, Failure
 from agent.ledger import CallFailed
 
 FAILURES_TO_PAUSE = 3
@@ -17,6 +17,8 @@ MAX_PAUSE_S = 3_600.0
 
 @dataclass(frozen=True, slots=True)
 class ModelStatus:
+    """Whether the model is working, with a sentence for the sidebar."""
+
     ok: bool | None  # None until the first call, and while a test is under way
     text: str
 
@@ -33,9 +35,11 @@ class Breaker:
 
     @property
     def status(self) -> ModelStatus:
-        return ModelStatus(False, pause) if (pause := self._pause()) else self._last
+        pause = self._pause()
+        return ModelStatus(False, pause) if pause else self._last
 
     def check(self) -> None:
+        """Raise `CallFailed` during a pause."""
         if pause := self._pause():
             raise CallFailed(pause)
 
@@ -48,16 +52,16 @@ class Breaker:
             self._failures, self._paused_until = 0, 0.0
             self._last = ModelStatus(True, f"Answered in {latency_s:.1f} s.")
 
-    def failed(self, trouble: Trouble) -> None:
+    def failed(self, error: AttemptFailed) -> None:
         with self._lock:
-            self._last = ModelStatus(False, trouble.reason)
-            if not trouble.kind.is_the_servers:
+            self._last = ModelStatus(False, error.reason)
+            if not error.kind.is_server_fault:
                 self._failures = 0  # the server itself is well
                 return
             self._failures += 1
             pause_s = max(
-                min(trouble.wait_s or 0.0, MAX_PAUSE_S),
-                LASTING_PAUSE_S if trouble.kind is TroubleKind.LASTING else 0.0,
+                min(error.wait_s or 0.0, MAX_PAUSE_S),
+                LASTING_PAUSE_S if error.kind is Failure.LASTING else 0.0,
                 PAUSE_S if self._failures >= FAILURES_TO_PAUSE else 0.0,
             )
             self._paused_until = max(self._paused_until, self._clock() + pause_s)
@@ -69,7 +73,10 @@ class Breaker:
 
 
 class DailyCap:
-    """`spent_today` reads the ledger. Calls made here are tallied too, for callers that store nothing."""
+    """Refuses calls once the day's tokens are spent.
+
+    `spent_today` reads the ledger. Calls made here are tallied too, for callers that store nothing.
+    """
 
     def __init__(self, tokens: int, spent_today: Callable[[], int]) -> None:
         self._tokens = tokens  # 0 is no cap

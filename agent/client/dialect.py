@@ -8,8 +8,8 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
+from agent.client.errors import AttemptFailed, Failure
 from agent.client.records import TRY_AGAIN_S, Request
-from agent.client.troubles import Trouble, TroubleKind
 from agent.ledger import PlainPrompt
 
 THINKING_TOKENS = 3_300  # with the reply itself, within the 4,096 that many servers allow
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Feature(Enum):
-    """Each value matches a server's complaint about that feature. Earlier ones are blamed first."""
+    """An optional part of a request. Each value matches a server's complaint, and earlier ones are blamed first."""
 
     THINKING_SWITCH = r"reasoning[_ .]?effort"  # `reasoning_effort="none"`, sent only once thinking is given up
     THINKING_WITH_TOOLS = r"tools with reasoning_effort"
@@ -33,7 +33,7 @@ class Feature(Enum):
     STREAM = r"(?<![a-z])stream"
 
 
-# Nothing is lost with the others.
+# What people are told when a feature is left out. Leaving out any other costs them nothing.
 LOSSES = {
     Feature.THINKING_WITH_TOOLS: "The server allows tools only without thinking, so thinking is off in Ask.",
     Feature.THINKING: "The model spent its reply on thinking, so it gets more room and is asked not to think.",
@@ -41,11 +41,13 @@ LOSSES = {
     Feature.STREAM_USAGE: "The server counts no tokens in a stream, so those counts are estimates.",
     Feature.SCHEMA: "The server did not enforce the reply's schema, so the schema goes in the prompt.",
     Feature.TOOLS: "Tools did not work on this server, so the model answers without them.",
-    Feature.STREAM: "The server does not stream, so each answer comes whole.",
+    Feature.STREAM: "The server did not stream the answer, so it comes whole.",
 }
 
 
 class Dialect:
+    """The features that one server has rejected lately."""
+
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._lacks_until: dict[Feature, float] = {}  # replaced whole, so that threads need no lock
@@ -62,7 +64,7 @@ class Dialect:
 
 
 def wanted_for(request: Request, lacks: Set[Feature]) -> frozenset[Feature]:
-    """All that the request would use, with what stands in for the features that the server `lacks`."""
+    """The features that a request would use, with those that stand in for the ones that the server `lacks`."""
     wanted = {Feature.THINKING, Feature.TEMPERATURE, Feature.MAX_TOKENS}
     if request.schema:
         wanted |= {Feature.SCHEMA, Feature.JSON_MODE if Feature.SCHEMA in lacks else Feature.RICH_SCHEMA}
@@ -76,31 +78,34 @@ def wanted_for(request: Request, lacks: Set[Feature]) -> frozenset[Feature]:
 
 
 def losses(lacks: Set[Feature]) -> tuple[str, ...]:
+    """A sentence for each missing feature that people would notice."""
     return tuple(words for feature, words in LOSSES.items() if feature in lacks)
 
 
-def blamed_for(trouble: Trouble, used: Set[Feature]) -> Feature | None:
+def blamed_for(error: AttemptFailed, used: Set[Feature]) -> Feature | None:
     """The feature without which the same request may succeed."""
-    if trouble.kind is TroubleKind.THINKING:
+    if error.kind is Failure.THINKING:
         suspects = [Feature.THINKING]
-    elif trouble.kind is TroubleKind.GARBLED:
+    elif error.kind is Failure.BROKEN_STREAM:
+        suspects = [Feature.STREAM]
+    elif error.kind is Failure.GARBLED:
         suspects = [Feature.TOOLS, Feature.SCHEMA, Feature.JSON_MODE]
-    elif trouble.kind is TroubleKind.OVERFLOW or not trouble.complaint:
+    elif error.kind is Failure.OVERFLOW or not error.complaint:
         suspects = []
     else:
-        suspects = [each for each in Feature if re.search(each.value, trouble.complaint)]
-        if trouble.kind is TroubleKind.BROKEN:  # servers refuse the switch in too many ways to list
+        suspects = [feature for feature in Feature if re.search(feature.value, error.complaint)]
+        if error.kind is Failure.BROKEN:  # servers refuse the switch in too many ways to list
             suspects.append(Feature.THINKING_SWITCH)
-    return next((each for each in suspects if each in used), None)
+    return next((feature for feature in suspects if feature in used), None)
 
 
 def thinking_tokens(lacks: Set[Feature]) -> int:
-    """Room on top of the reply's own. Models that insist on `max_completion_tokens` are those that think."""
+    """The extra tokens to allow for thinking. Models that insist on `max_completion_tokens` are those that think."""
     return THINKING_TOKENS if lacks & {Feature.THINKING, Feature.MAX_TOKENS} else 0
 
 
 def as_sent(request: Request, features: Set[Feature]) -> Request:
-    """Without what the server lacks. A schema that it cannot enforce joins the system message instead."""
+    """The request with only these features. A schema that cannot be enforced joins the system message instead."""
     if Feature.TOOLS not in features:
         request = replace(request, tools=())
     if request.schema and Feature.SCHEMA not in features:
@@ -113,6 +118,7 @@ def as_sent(request: Request, features: Set[Feature]) -> Request:
 
 
 def parameters(request: Request, features: Set[Feature]) -> dict[str, Any]:
+    """The SDK's keyword arguments for a request with these features."""
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     optional: dict[Feature, dict[str, Any]] = {
         Feature.THINKING_SWITCH: {"reasoning_effort": "none"},
@@ -131,7 +137,7 @@ def parameters(request: Request, features: Set[Feature]) -> dict[str, Any]:
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """As Anthropic takes it: no bounds, and a choice that may be null spelled out as two."""
+    """The schema as Anthropic takes it: with no bounds, and with a choice that may be null spelled out as two."""
     if None in schema.get("enum", ()):
         names = [name for name in schema["enum"] if name is not None]
         return {"anyOf": [{"type": "string", "enum": names}, {"type": "null"}]}

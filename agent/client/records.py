@@ -18,6 +18,8 @@ MIN_SECRET_CHARS = 7  # shorter keys are placeholders such as "ollama", and hidi
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """A server's address and key."""
+
     base_url: str = field(default=OPENAI_URL, repr=False)
     api_key: str | None = field(default=None, repr=False)  # a local server needs none
     timeout_s: float = 30.0
@@ -38,7 +40,7 @@ class Endpoint:
 
     @property
     def provider(self) -> str:
-        """Whose prices apply."""
+        """The name by which this server's prices are looked up."""
         return LOCAL if self.is_local else f"https://{self.host.lower()}/"
 
     @property
@@ -47,12 +49,13 @@ class Endpoint:
 
     @property
     def root(self) -> str:
-        """What a route is added to. Azure shows its users an address that has the route and a query already."""
+        """The address without a route or a query. Azure shows its users an address that has both."""
         parts = urlsplit(self.base_url)
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         return parts._replace(path=path, query="", fragment="").geturl()
 
     def redact(self, text: str) -> str:
+        """The text without the key, or any secret of the address."""
         in_query = (value for name, value in self.query.items() if re.search("key|token|code|sig", name.lower()))
         for secret in (self.api_key, urlsplit(self.base_url).password, *in_query):
             if secret and len(secret) >= MIN_SECRET_CHARS:
@@ -62,6 +65,8 @@ class Endpoint:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One chat call, as the caller would like it made."""
+
     purpose: Purpose
     prompt: Prompt
     max_tokens: int
@@ -82,9 +87,16 @@ class ToolCall:
     arguments: str  # JSON as the model wrote it, not yet checked
     extra_content: dict[str, Any] | None = None  # Gemini's signature of its thinking, which it wants back
 
+    def as_sent(self) -> dict[str, Any]:
+        """The call as it goes back to the server in the assistant's message."""
+        sent = {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}}
+        return {**sent, "extra_content": self.extra_content} if self.extra_content else sent
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """A model's usable reply, and what it cost."""
+
     text: str
     tool_calls: tuple[ToolCall, ...]
     calls: tuple[Call, ...]  # every attempt that may have used tokens; the last gave this reply
@@ -93,15 +105,12 @@ class Completion:
 
     def with_results(self, results: Sequence[tuple[ToolCall, str]]) -> list[Message]:
         """The messages that carry a conversation on: the model's calls, and what each gave."""
-        calls = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            | ({"extra_content": call.extra_content} if call.extra_content else {})
-            for call, _ in results
-        ]
+        calls = [call.as_sent() for call, _ in results]
         given = [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results]
         return [{"role": "assistant", "content": None, "tool_calls": calls, **self.thoughts}, *given]
 
 
 def tokens_in(message: Message) -> int:
-    tool_calls = "".join(json.dumps(each["function"]) for each in message.get("tool_calls", ()))
+    """The estimated tokens of a message, with its tool calls."""
+    tool_calls = "".join(json.dumps(call["function"]) for call in message.get("tool_calls", ()))
     return message_tokens((message.get("content") or "") + tool_calls)

@@ -41,7 +41,10 @@ class _Limit:
 
 
 class ContextWindow:
-    """Safe to share between threads. A limit lapses after a while, so that a server given more room is noticed."""
+    """What is known of one model's context size. It is safe to share between threads.
+
+    A limit lapses after a while, so that a server which has been given more room is noticed.
+    """
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
@@ -53,7 +56,8 @@ class ContextWindow:
     @property
     def why(self) -> str | None:
         """A sentence on why prompts are shortened; None while they are not."""
-        return limit.why if (limit := self._limit) else None
+        limit = self._limit
+        return limit.why if limit else None
 
     def prompt_tokens(self, reply_tokens: int, thinking_tokens: int) -> int | None:
         """The longest prompt that fits. Thinking may claim up to a third of the window."""
@@ -63,13 +67,14 @@ class ContextWindow:
         return int(MARGIN * max(0, limit.counted - kept_free) / limit.rate)
 
     def reply_tokens(self, request: Request, thinking_tokens: int) -> int:
-        """With as much room to think as the window has: vLLM refuses a request that could overrun it."""
+        """The reply's limit, with as much room to think as fits. vLLM refuses a request that could overrun."""
         if limit := self._limit:
             free = limit.counted - int(request.estimated_tokens * limit.rate / MARGIN) - request.max_tokens
             thinking_tokens = max(0, min(thinking_tokens, free))
         return request.max_tokens + thinking_tokens
 
     def refused(self, request: Request, complaint: str) -> None:
+        """Learn a limit from the words with which the server refused a prompt as too long."""
         window, sent, size = WINDOW.search(complaint), SENT.search(complaint), request.estimated_tokens
         rate = int(sent[1] or sent[2]) / size if sent else 0.0
         if not rate or "at least" in complaint:  # vLLM stops counting at the first token too many
@@ -84,14 +89,16 @@ class ContextWindow:
     def was_cut(self, request: Request, counted: int) -> bool:
         """Whether the count shows that the server silently read only a part of the prompt, as Ollama does."""
         messages, size = request.prompt.messages, request.estimated_tokens
-        sizes, (*openings, whole) = [tokens_in(message) for message in messages], _openings(request, messages)
+        sizes = [tokens_in(message) for message in messages]
+        *openings, whole = _openings(request, messages)
         with self._lock:
             # An earlier prompt that began in the same way shows what the server counts for that beginning.
             known = [self._least_counted.get(opening, 0.0) for opening in openings]
             rests = reversed(list(accumulate(reversed(sizes))))
             least = max(before + LEAST_RATE * rest for before, rest in zip(known, rests, strict=True))
-            # Tools are left out of that, since some servers ignore them. Cut through, they fill a context exactly.
-            is_full = request.tools and counted < size and 1 in (counted.bit_count(), (counted + 1).bit_count())
+            # Tools are left out of that, since some servers ignore them. A prompt cut in them fills the context.
+            fills_a_context = _is_power_of_two(counted) or _is_power_of_two(counted + 1)
+            is_full = request.tools and counted < size and fills_a_context
             is_cut = min(size, counted) >= LEAST_COUNTED and bool(counted < least or is_full)
             if not is_cut:
                 self._longest = max(self._longest, (counted, size))
@@ -115,13 +122,18 @@ class ContextWindow:
     @property
     def _usual_rate(self) -> float:
         counted, size = self._longest
-        return max(USUAL_RATE, counted / size if size else 0.0, limit.rate if (limit := self._limit) else 0.0)
+        limit = self._limit
+        return max(USUAL_RATE, counted / size if size else 0.0, limit.rate if limit else 0.0)
 
     def _learn(self, counted: int, rate: float, cause: str) -> None:
         why = f"{cause}, so long prompts are shortened."
         if self._limit is None:
             log.warning("%s Whole prompts are tried again in %d minutes.", why, TRY_AGAIN_S // 60)
         self._learned = _Limit(counted, rate, self._clock() + TRY_AGAIN_S, why)
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number.bit_count() == 1
 
 
 def _openings(request: Request, messages: Sequence[Message]) -> list[int]:

@@ -25,11 +25,11 @@ def server(model_server):
     "body",
     [
         '\n{"choices": [\n{"message": {"content": "Running."}}]}',
-        ': hello\r\n\r\ndata: {"choices": [{"delta": {"content": "Running."}}]}\r\n\r\ndata: [DONE]',
+        ': hello\r\n\r\ndata: {"choices": [{"delta": {"content": "Running."}, "finish_reason": "stop"}]}\r\n\r\n',
     ],
 )
 def test_a_reply_is_read_as_what_it_is_whatever_its_label(server, content_type, body):
-    server.script(Raw(200, body, {"Content-Type": content_type}))
+    server.default = Raw(200, body, {"Content-Type": content_type})
     assert ask(server.client(), on_text=lambda _: None).text == "Running."
 
 
@@ -65,6 +65,7 @@ def test_missing_usage_is_estimated_and_marked(server, usage, on_text):
         (Raw(200, "<!doctype html><p>Sign in", {"Content-Type": "text/html"}), "HTML", 1, 0),
         (Raw(200, "not json"), "not the API's JSON", 1, 1),
         (Raw(200, "[1]"), "not the API's JSON", 1, 1),
+        (Raw(200, '{"choices": [{"message": {"content": 7}}]}'), "not the API's JSON", 1, 1),
         (Raw(200, '{"choices": []}'), "no choices", 1, 1),
         (Raw(200, '{"error": {"message": "busy"}}'), "reported an error: busy", 1, 1),
         (Raw(200, '{"choi', {"Content-Length": "500"}), "cut short", 2, 2),
@@ -187,6 +188,19 @@ def test_a_cut_stream_is_counted_and_asked_again(server):
     completion = ask(server.client(), on_text=len)
     assert completion.text == "Running."
     assert [(call.reply, call.estimated) for call in completion.calls] == [("The line", True), ("Running.", False)]
+
+
+def test_a_stream_that_never_says_it_is_finished_is_asked_for_whole_that_once(server):
+    unfinished = 'data: {"choices": [{"delta": {"content": "Run"}}]}\n\ndata: [DONE]\n\n'
+    server.script(Raw(200, unfinished, {"Content-Type": "text/event-stream"}), Say("Running."), Say("Stopped."))
+    client = server.client()
+    assert [ask(client, on_text=len).text for _ in range(2)] == ["Running.", "Stopped."]
+    assert [body.get("stream") for body in server.requests] == [True, None, True]
+
+
+def test_a_reply_without_end_is_dropped(server):
+    server.script(Raw(200, " " * 5_000_000))
+    assert "does not end" in str(failure_of(server.client()))
 
 
 def test_a_key_echoed_by_the_server_is_hidden(server):

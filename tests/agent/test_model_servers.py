@@ -125,7 +125,7 @@ def test_a_model_that_takes_tools_neither_way_answers_without_them(server):
 def test_one_garbled_tool_call_costs_the_tools_for_that_call_alone(server, step):
     server.script(step)
     client = server.client()
-    assert [len(ask(client, tools=TOOLS).losses) for _ in range(2)] == [1, 0]
+    assert [len(ask(client, tools=TOOLS, on_text=len).losses) for _ in range(2)] == [1, 0]
     assert ["tools" in body for body in server.requests] == [True, False, True]
 
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from agent.client.breaker import Breaker, DailyCap, ModelStatus
 from agent.client.dialect import Dialect, Feature, as_sent, blamed_for, losses, parameters, thinking_tokens, wanted_for
+from agent.client.errors import HUNG_UP, AttemptFailed, Failure
 from agent.client.records import Completion, Endpoint, Request
-from agent.client.replies import RawReply
-from agent.client.troubles import HUNG_UP, Trouble, TroubleKind
+from agent.client.replies import Reply
 from agent.client.window import ContextWindow
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
@@ -32,7 +32,10 @@ class Overflow(CallFailed):
 
 
 class ModelClient:
-    """Safe to share between threads. Every method that calls raises `CallFailed`, which never holds the key."""
+    """Calls one model on one server. It is safe to share between threads.
+
+    A call that fails raises `CallFailed`, whose message never holds the key.
+    """
 
     def __init__(
         self,
@@ -54,15 +57,15 @@ class ModelClient:
         self._breaker = Breaker(clock)
         self._embedding_breaker = Breaker(clock)  # a server with no embeddings may still give verdicts
         self.daily_tokens, self._cap = daily_tokens, DailyCap(daily_tokens, spent_today)
-        self._capped: str | None = None
+        self._capped: ModelStatus | None = None
         self._tested: ModelStatus | None = None  # stands until the next call
 
     @property
     def status(self) -> ModelStatus:
-        """As of the last call or test, with all that the client is doing without. Reading it calls nothing."""
+        """How the last call or test went, and what the client is doing without. Reading this makes no call."""
         if self._testing.locked():
             return TESTING
-        status = self._tested or (ModelStatus(False, capped) if (capped := self._capped) else self._breaker.status)
+        status = self._tested or self._capped or self._breaker.status
         return replace(status, text=" ".join(filter(None, [status.text, *losses(self._dialect.lacks), self.shortens])))
 
     @property
@@ -75,36 +78,37 @@ class ModelClient:
         return self._window.prompt_tokens(reply_tokens, thinking_tokens(self._dialect.lacks))
 
     def complete(self, request: Request) -> Completion:
-        """Raises `Overflow` where a shorter prompt might do."""
+        """Get a reply, leaving out any feature that the server rejects. Raises `Overflow` if the prompt is too long."""
         self._tested = None
         self._check(self._breaker, request)
         calls: list[Call] = []
         for_this_call: set[Feature] = set()
         may_retry = True
-        while True:  # ends, as each turn spends a feature, the retry, or the ignorance of the window
+        while True:  # each further turn gives up a feature, uses the one retry, or has learned the context's size
             lacks = self._dialect.lacks | for_this_call
             wanted = wanted_for(request, lacks)
             sent = as_sent(request, wanted - lacks)
             sent = replace(sent, max_tokens=self._window.reply_tokens(sent, thinking_tokens(lacks)))
-            received = RawReply(should_be_json=bool(request.schema))
+            received = Reply(should_be_json=bool(request.schema))
             try:
                 self._attempt(self.name, sent, partial(self._send_chat, sent, wanted - lacks), received, calls)
-            except Trouble as trouble:
-                if blamed := blamed_for(trouble, wanted - lacks):
+            except AttemptFailed as error:
+                if blamed := blamed_for(error, wanted - lacks):
                     for_this_call.add(blamed)
-                    if trouble.kind is not TroubleKind.GARBLED:  # one bad reply says nothing of the next
+                    # One bad reply says nothing of the next.
+                    if error.kind not in (Failure.GARBLED, Failure.BROKEN_STREAM):
                         self._dialect.give_up(blamed)
-                elif may_retry and (wait_s := _wait_before_retry_s(trouble)) is not None:
+                elif may_retry and (wait_s := _wait_before_retry_s(error)) is not None:
                     may_retry = False
                     self._sleep(wait_s)
-                elif not self._fits_with_less_thinking(trouble, request, sent):
-                    raise _failure(trouble, calls, self._breaker) from None
+                elif not self._fits_with_less_thinking(error, request, sent):
+                    raise _failure(error, calls, self._breaker) from None
             else:
                 self._breaker.succeeded(calls[-1].latency_s)
                 return self._completion(received, calls, losses(wanted & lacks))
 
     def write(self, purpose: Purpose, messages: Sequence[Message], max_tokens: int) -> tuple[Call, ...]:
-        """Plain text, which is the last call's reply."""
+        """Ask for plain text. It is the `reply` of the last call returned."""
         return self.complete(Request(purpose, PlainPrompt(messages), max_tokens)).calls
 
     def embed(self, text: str) -> tuple[list[float], Call]:
@@ -113,16 +117,16 @@ class ModelClient:
         request = Request(Purpose.EMBEDDING, PlainPrompt([{"role": "user", "content": text}]), 0)
         self._check(self._embedding_breaker, request)
         calls: list[Call] = []
-        received = RawReply()
+        received = Reply()
         try:
             self._attempt(model, request, lambda into: self._transport.embed(model, text, into), received, calls)
-        except Trouble as trouble:
-            raise _failure(trouble, calls, self._embedding_breaker) from None
+        except AttemptFailed as error:
+            raise _failure(error, calls, self._embedding_breaker) from None
         self._embedding_breaker.succeeded(calls[-1].latency_s)
         return received.vector, calls[-1]
 
     def begin_test(self) -> bool:
-        """Ends any pause, and tries again all that was given up. False if a test is already under way."""
+        """Start a connection test, which ends any pause and tries every feature again. False if one is under way."""
         if began := self._testing.acquire(blocking=False):
             self._dialect, self._window = Dialect(self._clock), ContextWindow(self._clock)
             self._breaker.resume()
@@ -133,7 +137,7 @@ class ModelClient:
         self._testing.release()
 
     def hang_up(self) -> None:
-        """For good: calls under way fail at once, and so do later ones."""
+        """Close the client for good: calls under way fail at once, and so do later ones."""
         self._hung_up.set()
 
     @cached_property
@@ -149,79 +153,78 @@ class ModelClient:
         try:
             self._cap.check(request.estimated_tokens)
         except CallFailed as failure:
-            self._capped = str(failure)
+            self._capped = ModelStatus(False, str(failure))
             raise
         self._capped = None
 
     def _attempt(
-        self, model: str, request: Request, send: Callable[[RawReply], None], received: RawReply, calls: list[Call]
+        self, model: str, request: Request, send: Callable[[Reply], None], received: Reply, calls: list[Call]
     ) -> None:
-        """It joins `calls` if it may have cost anything."""
+        """Send one request, and add it to `calls` if it may have cost anything."""
         if self._hung_up.is_set():
-            raise Trouble(TroubleKind.BROKEN, HUNG_UP)
+            raise AttemptFailed(Failure.BROKEN, HUNG_UP)
         _ = self._transport  # importing the SDK is no part of the latency
         started = time.perf_counter()
         try:
             send(received)
-        except Trouble as trouble:
-            if trouble.may_have_cost:
-                calls.append(self._account(model, request, received, started, trouble.reason))
+        except AttemptFailed as error:
+            if error.may_have_cost:
+                calls.append(self._account(model, request, received, started, error.reason))
             raise
         calls.append(self._account(model, request, received, started, None))
 
-    def _fits_with_less_thinking(self, trouble: Trouble, request: Request, sent: Request) -> bool:
-        """Learns from an overflow. The prompt itself may fit, if it was the room to think that did not."""
-        if trouble.kind is not TroubleKind.OVERFLOW or not trouble.complaint:
+    def _fits_with_less_thinking(self, error: AttemptFailed, request: Request, sent: Request) -> bool:
+        """Learn the limit from an overflow, and say whether the same prompt would fit with less room to think."""
+        if error.kind is not Failure.OVERFLOW or not error.complaint:
             return False
         is_news = self.shortens is None
-        self._window.refused(sent, trouble.complaint)
+        self._window.refused(sent, error.complaint)
         fits = sent.estimated_tokens <= (self.prompt_room(request.max_tokens) or 0)
         return is_news and fits and sent.max_tokens > request.max_tokens
 
-    def _send_chat(self, request: Request, features: frozenset[Feature], into: RawReply) -> None:
+    def _send_chat(self, request: Request, features: frozenset[Feature], into: Reply) -> None:
         def show() -> None:
-            """The last word is held back, since it may be the first half of the key."""
+            """Pass on the text so far, but not its last word, which may be the first half of the key."""
             if request.on_text:
                 request.on_text(self._endpoint.redact(into.text[: into.text.rfind(" ") + 1]))
 
         try:
             self._transport.complete({"model": self.name, **parameters(request, features)}, into, show)
-        except Trouble as trouble:
-            if trouble.kind is TroubleKind.UNUSABLE:  # as a reply to half a prompt may well be
+        except AttemptFailed as error:
+            if error.kind is Failure.UNUSABLE:  # as a reply to half a prompt may well be
                 self._check_all_was_read(request, into)
             raise
         self._check_all_was_read(request, into)
 
-    def _check_all_was_read(self, request: Request, received: RawReply) -> None:
-        counted = received.usage.prompt_tokens
+    def _check_all_was_read(self, request: Request, received: Reply) -> None:
+        counted = received.prompt_tokens
         if counted and self._window.was_cut(request, counted):
             reason = f"The server read only {counted:,} tokens of the prompt; give the model a larger context."
-            raise Trouble(TroubleKind.OVERFLOW, reason, may_have_cost=True)
+            raise AttemptFailed(Failure.OVERFLOW, reason, may_have_cost=True)
 
-    def _completion(self, received: RawReply, calls: Sequence[Call], lost: tuple[str, ...]) -> Completion:
+    def _completion(self, received: Reply, calls: Sequence[Call], lost: tuple[str, ...]) -> Completion:
         redact = self._endpoint.redact
         tool_calls = tuple(
-            replace(each, id=redact(each.id), name=redact(each.name), arguments=redact(each.arguments))
-            for each in received.tool_calls
+            replace(call, id=redact(call.id), name=redact(call.name), arguments=redact(call.arguments))
+            for call in received.tool_calls
         )
         thoughts = json.loads(redact(json.dumps(received.thoughts)))
         return Completion(redact(received.text), tool_calls, tuple(calls), thoughts, lost)
 
-    def _account(self, model: str, request: Request, received: RawReply, started: float, error: str | None) -> Call:
-        """The server's counts where it gave them; some send zeros in place of none."""
-        asked = [f"{each.name}({each.arguments})" for each in received.tool_calls]
+    def _account(self, model: str, request: Request, received: Reply, started: float, error: str | None) -> Call:
+        """The ledger's record of an attempt, with the server's counts where it gave them and estimates elsewhere."""
+        asked = [f"{tool.name}({tool.arguments})" for tool in received.tool_calls]
         reply = "\n".join(filter(None, (received.text, received.refusal, *asked)))
         written = received.thinking + received.content.removesuffix(received.text) + reply
-        usage = received.usage
         call = Call(
             purpose=request.purpose,
             model=model,
             prompt=request.prompt,
             reply=self._endpoint.redact(reply)[:MAX_KEPT_CHARS].replace("\0", " "),
-            prompt_tokens=usage.prompt_tokens or request.estimated_tokens,
-            completion_tokens=usage.written_tokens or estimate_tokens(written),
-            estimated=not usage.prompt_tokens or bool(written and not usage.written_tokens),
-            cached_tokens=min(usage.cached_tokens, usage.prompt_tokens or 0),
+            prompt_tokens=received.prompt_tokens or request.estimated_tokens,
+            completion_tokens=received.completion_tokens or estimate_tokens(written),
+            estimated=not received.prompt_tokens or bool(written and not received.completion_tokens),
+            cached_tokens=min(received.cached_tokens, received.prompt_tokens),
             latency_s=time.perf_counter() - started,
             error=error,
             provider=self.provider,
@@ -230,12 +233,14 @@ class ModelClient:
         return call
 
 
-def _wait_before_retry_s(trouble: Trouble) -> float | None:
-    wait_s = RETRY_WAIT_S if trouble.wait_s is None else trouble.wait_s
-    worth_retrying = trouble.kind in (TroubleKind.PASSING, TroubleKind.RATE_LIMIT)
+def _wait_before_retry_s(error: AttemptFailed) -> float | None:
+    wait_s = RETRY_WAIT_S if error.wait_s is None else error.wait_s
+    worth_retrying = error.kind in (Failure.PASSING, Failure.RATE_LIMIT)
     return wait_s if worth_retrying and wait_s <= MAX_RETRY_WAIT_S else None
 
 
-def _failure(trouble: Trouble, calls: Sequence[Call], breaker: Breaker) -> CallFailed:
-    breaker.failed(trouble)
-    return (Overflow if trouble.kind is TroubleKind.OVERFLOW else CallFailed)(trouble.reason, calls)
+def _failure(error: AttemptFailed, calls: Sequence[Call], breaker: Breaker) -> CallFailed:
+    breaker.failed(error)
+    if error.kind is Failure.OVERFLOW:
+        return Overflow(error.reason, calls)
+    return CallFailed(error.reason, calls)
