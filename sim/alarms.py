@@ -10,6 +10,8 @@ from sim.views import AlarmState, AlarmView
 
 @dataclass(frozen=True, slots=True)
 class AlarmSpec:
+    """How an alarm is worded, how urgent it is, and how long a reading must last to raise or clear it."""
+
     priority: int
     name: str
     reading: str = ""
@@ -36,7 +38,7 @@ DELAYED = (AlarmCode.CURRENT_HIGH, AlarmCode.CURRENT_LOW, AlarmCode.UNDERSPEED)
 
 
 def _figure(value: float | None) -> str:
-    """To three significant digits, and never with an exponent."""
+    """The value to three significant digits, and never with an exponent."""
     return "" if value is None else f"{float(f'{value:.3g}'):g}"
 
 
@@ -62,7 +64,10 @@ class AlarmPoint:
         self._raised_t = 0.0
 
     def judge(self, t: float, beyond: bool, back: bool, value: float | None = None) -> None:
-        """`beyond` is past the limit and `back` is inside the deadband; each must last for its delay."""
+        """Take one reading, and raise or clear the alarm once the change has lasted for its delay.
+
+        `beyond` says that the reading is past the limit, and `back` that it is back inside the deadband.
+        """
         if not (back if self.active else beyond):
             self._changing_since_t = None
             self.watchful = self.active
@@ -74,6 +79,7 @@ class AlarmPoint:
             self.set(t, not self.active, value)
 
     def set(self, t: float, active: bool, value: float | None = None) -> None:
+        """Raise or clear the alarm now, and report it if that is a change."""
         self._changing_since_t = None
         self.watchful = active
         if active == self.active:
@@ -89,12 +95,12 @@ class AlarmPoint:
         timeline.report(Alarm, t, self._source, self._code, text, spec.priority, active, value, self.limit)
 
     def suppress(self, t: float) -> None:
-        """Its reading means nothing on a stopped line."""
+        """Clear the alarm and mark it as suppressed, because its reading means nothing on a stopped line."""
         self.suppressed |= self.active
         self.silence(t)
 
     def silence(self, t: float) -> None:
-        """The stop ends it, which is no recovery."""
+        """Clear the alarm because the line has stopped. Its state shows that this is no recovery."""
         silenced = self._silenced or self.active
         self.set(t, False)
         self._silenced = silenced
@@ -127,6 +133,8 @@ class AlarmPoint:
 
 
 class AlarmPanel:
+    """All the alarms of one conveyor, and which of them came first."""
+
     def __init__(self, timeline: Timeline, site: Equipment, delay_s: float | None) -> None:
         self.timeline, self._site, self._delay_s = timeline, site, delay_s
         self.points: dict[str, AlarmPoint] = {}
@@ -140,7 +148,7 @@ class AlarmPanel:
         return self.points.setdefault(point.key, point)
 
     def add_own(self, text: str) -> AlarmPoint:
-        """A site's own alarm. Its code comes from its words, so it says no more than they do."""
+        """Add an alarm that a site has defined. Its code is made from its words, so it gives nothing more away."""
         code = own_code(text)
         while f"{code}@field" in self.points and self.points[f"{code}@field"].name != text:
             code += "+"

@@ -40,7 +40,7 @@ class Parcel:
 
 
 class Belt:
-    """It begins moving and loaded. Weights are counted in usual parcels."""
+    """The belt and the parcels on it. It begins moving and loaded. A usual parcel weighs 1."""
 
     def __init__(self, sizing: Sizing, eyes: list[Eye], rng: Random, glints: Random) -> None:
         self.travel = Odometer(sizing.nameplate.speed_mps)
@@ -65,6 +65,7 @@ class Belt:
         self._replan(0.0)
 
     def run_to(self, t: float) -> None:
+        """Carry out, in order, all that the belt's travel brings about up to time `t`."""
         marks, travel = self._marks, self.travel
         while travel.rate:
             due_t = travel.since_t + (marks[0][0] - travel.since_value) / travel.rate
@@ -74,13 +75,18 @@ class Belt:
             happen(due_t, subject)
 
     def hold_at(self, t: float, holds_m: list[float]) -> None:
+        """Stop parcels at these distances from the infeed, in place of any earlier holds."""
         self._holds_m = sorted(holds_m)
         self._replan(t)
 
     def take_off(self, t: float, *, held: bool, heavy: bool) -> None:
-        """What a repair clears by hand: the queue behind a hold, and parcels that are too heavy."""
+        """Remove what a repair clears by hand: the queue behind a hold, and parcels that are too heavy."""
         travel_m = self.travel.at(t)
-        kept = [p for p in self._parcels if not ((held and p.held(travel_m)) or (heavy and p.weight > 1 + SIZE_SPREAD))]
+        kept = list(self._parcels)
+        if held:
+            kept = [parcel for parcel in kept if not parcel.held(travel_m)]
+        if heavy:
+            kept = [parcel for parcel in kept if parcel.weight <= 1 + SIZE_SPREAD]
         self.parcels_removed += len(self._parcels) - len(kept)
         self._parcels = deque(kept)
         self._replan(t)
@@ -106,6 +112,7 @@ class Belt:
         heappush(self._marks, (travel_m, next(self._order), happen, subject))
 
     def _replan(self, t: float) -> None:
+        """Schedule every parcel's future again, after a hold or a repair has changed it."""
         travel_m = self.travel.at(t)
         self._marks.clear()
         self._mark(self._next_arrival_m, self._arrive, None)

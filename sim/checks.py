@@ -29,6 +29,8 @@ class CheckResult:
 
 @dataclass(frozen=True, slots=True)
 class Inspector:
+    """The person who makes a check. Their readings are noisy, and they sometimes miss or imagine things."""
+
     rng: Random
     noise: float
 
@@ -141,7 +143,7 @@ READINGS: dict[str, Callable[[Condition, Inspector], CheckResult]] = {
 def inspect(
     name: str, check: FieldCheck, condition: Condition, faults: Iterable[Fault], person: Inspector
 ) -> CheckResult:
-    """A site's own fault is found by the check that it names. Otherwise a check reads the line's condition."""
+    """Make a field check. It finds any site's own fault that names it, or else reads the line's condition."""
     for fault in faults:
         if fault.row.check == name and fault.shows and person.notices(True):
             text = f"{check.label}: {fault.row.found or f'found {fault.row.label or fault.kind}'}"
@@ -152,8 +154,8 @@ def inspect(
 
 
 def findings_of(row: FaultRow, sizing: Sizing) -> list[str]:
-    """What the built-in checks make of its effects, once it has built up."""
+    """The abnormal findings that the built-in checks give for this kind of fault, once it has built up."""
     condition, rng = Condition(), Random(0)
     Fault(1, FaultPlan(kind="any", severity=0.7, ramp_s=0), 0.0, rng, sizing, row).act(3_600.0, condition)
     found = (read(condition, Inspector(rng, 0.0)).finding for name, read in READINGS.items() if name != row.check)
-    return list(dict.fromkeys(each for each in found if each != Finding.NORMAL))
+    return list(dict.fromkeys(finding for finding in found if finding != Finding.NORMAL))

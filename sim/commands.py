@@ -65,7 +65,7 @@ class RunCheck:
 
 @dataclass(frozen=True)
 class Acknowledge:
-    """`alarm` is an `AlarmView.key`; None acknowledges all."""
+    """Acknowledge the alarm whose `AlarmView.key` is `alarm`, or all of them if it is None."""
 
     alarm: str | None = None
 
@@ -80,7 +80,7 @@ class Shelve:
 
 @dataclass(frozen=True)
 class Inject:
-    """What is left as None takes the kind's natural default, or is drawn from the seed."""
+    """Inject a fault. A field that is None takes the kind's default, or is drawn from the seed."""
 
     kind: str
     severity: float = 0.5
@@ -135,7 +135,7 @@ _NAMES = {command_type: name for name, command_type in COMMANDS.items()}
 
 
 def command_to_json(command: Command) -> dict[str, Any]:
-    """Plain values that JSON and TOML can both hold: `{"do": "run_check", "check": "walk_line"}`."""
+    """The command as values that JSON and TOML can both hold: `{"do": "run_check", "check": "walk_line"}`."""
     values = {name: value for name, value in asdict(command).items() if value is not None}
     plain = {name: value.value if isinstance(value, StrEnum) else value for name, value in values.items()}
     return {"do": _NAMES[type(command)]} | plain

@@ -9,7 +9,7 @@ FULL_GRIP = 2.6  # more than the motor can give, so a sound drive stalls before 
 
 @dataclass(slots=True)
 class Condition:
-    """The defaults are a healthy line. Torques are shares of rated torque."""
+    """The state of the machine under the present faults. The defaults are healthy, and torques are shares of rated."""
 
     drag: dict[Place, float] = field(default_factory=dict)  # torque lost to something caught there
     bearing_torque: float = 0.0

@@ -24,7 +24,7 @@ DRIVEN = (RunState.STARTING, RunState.RUNNING)
 
 
 class Controller:
-    """Each action returns what to tell the person, or raises Refused and changes nothing."""
+    """The conveyor's PLC. Each action returns what to tell the person, or raises Refused and changes nothing."""
 
     def __init__(self, sizing: Sizing, motor: Motor, timeline: Timeline, site: Equipment) -> None:
         nameplate, self._line = sizing.nameplate, sizing.line
@@ -63,7 +63,7 @@ class Controller:
 
     @property
     def refusals(self) -> dict[str, str]:
-        """By command, why it would be refused now. Only what an operator can see is here."""
+        """Why each command would be refused now, by its name. It uses only what an operator can see."""
         obstacles = [
             (self.locked_out, "the line is locked out", "unlock it"),
             (self.latched, "the E-stop is latched", "reset the E-stop"),
@@ -131,7 +131,7 @@ class Controller:
         return "The line is unlocked."
 
     def sense_channels(self, t: float, broken: tuple[bool, bool]) -> None:
-        """Either channel opening latches the E-stop, whether a hand or a wire opened it."""
+        """Read the E-stop circuit. Either channel opening latches it, whether a hand or a wire opened it."""
         self._broken = broken
         channels = (True, True) if self._pressed else broken
         if channels != self._channels:
@@ -153,7 +153,7 @@ class Controller:
             self._motor.switch_on()
 
     def scan(self, t: float, amps: float, mps: float) -> None:
-        """Once a second, with that second's readings."""
+        """Run the trips and alarms on this second's readings."""
         disagree = self._channels[0] != self._channels[1]
         if disagree or self._mismatch.watchful:
             self._mismatch.judge(t, disagree, not disagree)
@@ -175,6 +175,7 @@ class Controller:
             self.start(t)
 
     def _protect(self, t: float, amps: float) -> None:
+        """Finish a start, or trip the motor."""
         self._overcurrent_s = self._overcurrent_s + 1 if amps > self._overcurrent_amps or self._motor.limited else 0
         if self._drive_faulted:
             self._trip_on(t, self._drive_fault)
@@ -213,16 +214,19 @@ class Controller:
         self._halt(t)
 
     def _halt(self, t: float, by: str = "controller") -> None:
+        """Switch the motor off, and enter the state that says why."""
         self._motor.switch_off()
         self._waits_for_downstream = False
         self._overcurrent_s = 0
-        tripped_or_stopped = RunState.TRIPPED if self._trip else RunState.STOPPED
-        self._enter(t, RunState.EMERGENCY_STOP if self.latched else tripped_or_stopped, by)
+        if self.latched:
+            self._enter(t, RunState.EMERGENCY_STOP, by)
+        else:
+            self._enter(t, RunState.TRIPPED if self._trip else RunState.STOPPED, by)
         for point in (self._high, self._low, self._slow):
             point.suppress(t)
 
     def _enter(self, t: float, state: RunState, by: str = "controller") -> None:
         if state is not self.state:
             self.state = state
-            self.running.set_rate(t, float(state is RunState.RUNNING))
+            self.running.set_rate(t, 1.0 if state is RunState.RUNNING else 0.0)
             self._timeline.report(State, t, by, state)

@@ -13,7 +13,7 @@ from sim.checks import Inspector, inspect
 from sim.commands import Command, Refused, Unsafe
 from sim.events import Check, Event, FieldCheck, tagged
 from sim.faults import Fault
-from sim.plant import Plant
+from sim.machine import Machine
 from sim.scenario import MAX_FAULTS, MAX_FAULTS_AT_ONCE, FaultPlan, Scenario, check_names
 from sim.sizing import size
 from sim.timeline import Timeline
@@ -35,8 +35,8 @@ class Conveyor:
         self.now_s, self._site, self.checks = start_s, scenario.site, scenario.site.field_checks
         noise = scenario.line.noise
         self._timeline = Timeline(sizing.nameplate, seed)
-        self._plant = Plant(sizing, self._timeline, scenario.site)
-        self._controller = self._plant.controller
+        self._machine = Machine(sizing, self._timeline, scenario.site)
+        self._controller = self._machine.controller
         self._faults: list[Fault] = []
         self._due = defaultdict[tuple[float, str], list[Fault]](list)  # by when they strike, and their plan
         self._check: str | None = None
@@ -54,7 +54,7 @@ class Conveyor:
             raise ValueError(f"Cannot advance to {until_s}.")
         self.now_s = max(self.now_s, until_s)
         self._timeline.run_to(self._timeline.run_time(self.now_s))
-        self._plant.belt.run_to(self._timeline.t)
+        self._machine.belt.run_to(self._timeline.t)
         return self._timeline.hand_over()
 
     def apply(self, command: Command) -> Receipt:
@@ -62,28 +62,27 @@ class Conveyor:
         try:
             check_names(command, self._site)
         except ValueError as error:
-            raise Refused(
-                f"Cannot {'inject' if isinstance(command, commands.Inject) else 'do that'}: {error}"
-            ) from None
+            action = "inject" if isinstance(command, commands.Inject) else "do that"
+            raise Refused(f"Cannot {action}: {error}") from None
         t = self._timeline.t
-        self._plant.belt.run_to(t)
+        self._machine.belt.run_to(t)
         outcome = HANDLERS[type(command)](self, command, t)
-        if not self._plant.motor.energised and self._plant.belt.travel.rate:
-            self._plant.follow_motor(t)
+        if not self._machine.motor.energised and self._machine.belt.travel.rate:
+            self._machine.follow_motor(t)
         return outcome if isinstance(outcome, Receipt) else Receipt(outcome)
 
     def view(self) -> LineView:
-        t, plant, belt, controller = self._timeline.t, self._plant, self._plant.belt, self._controller
+        t, machine, belt, controller = self._timeline.t, self._machine, self._machine.belt, self._controller
         return LineView(
             t=self.now_s,
             nameplate=self.nameplate,
             state=controller.state,
-            amps=plant.amps if plant.motor.energised else 0.0,
+            amps=machine.amps if machine.motor.energised else 0.0,
             speed_mps=belt.travel.rate,
             belt_m=belt.travel.at(t),
-            thermal=plant.motor.thermal,
+            thermal=machine.motor.thermal,
             parcels=belt.view(t),
-            eyes={eye.place: bool(eye.blocked) for eye in plant.eyes},
+            eyes={eye.place: bool(eye.blocked) for eye in machine.eyes},
             estop_latched=controller.latched,
             locked_out=controller.locked_out,
             alarms=controller.panel.view(t, controller.locked_out),
@@ -105,8 +104,8 @@ class Conveyor:
 
     @property
     def is_overrun(self) -> bool:
-        """With more faults on the line at once than can be simulated in good time."""
-        return len(self._plant.faults) > MAX_FAULTS_AT_ONCE
+        """Whether more faults are on the line at once than can be simulated in good time."""
+        return len(self._machine.faults) > MAX_FAULTS_AT_ONCE
 
     def _record(self, fault: Fault) -> FaultRecord:
         line_time = self._timeline.line_time
@@ -133,14 +132,14 @@ class Conveyor:
 
     def _strike(self, fault: Fault) -> None:
         if fault.end_t is None:
-            self._plant.faults.append(fault)
+            self._machine.faults.append(fault)
 
     def _inject(self, command: commands.Inject, t: float) -> str:
         plan = FaultPlan.injected(command)
-        same = [each for each in self._plant.faults if each.plan == plan]
-        same += [each for each in self._due[t + plan.at_s, plan.model_dump_json()] if each.end_t is None]
+        same = [fault for fault in self._machine.faults if fault.plan == plan]
+        same += [fault for fault in self._due[t + plan.at_s, plan.model_dump_json()] if fault.end_t is None]
         if same:
-            return f"That is already fault {min(each.id for each in same)}."
+            return f"That is already fault {min(fault.id for fault in same)}."
         if self.is_overrun:
             raise Refused(f"Cannot inject: over {MAX_FAULTS_AT_ONCE} faults are on the line. Repair some first.")
         if len(self._faults) >= MAX_FAULTS:
@@ -152,8 +151,8 @@ class Conveyor:
         if not 1 <= command.fault <= len(self._faults):
             raise Refused(f"There is no fault {command.fault} in this run.")
         fault = self._faults[command.fault - 1]
-        if fault in self._plant.faults:
-            self._plant.mend(t, [fault])
+        if fault in self._machine.faults:
+            self._machine.mend(t, [fault])
         elif fault.end_t is None:
             fault.end_t = t
         return f"Fault {fault.id} is removed."
@@ -161,12 +160,13 @@ class Conveyor:
     def _repair(self, command: commands.Repair, t: float) -> Receipt:
         if reason := self._controller.refusals.get("repair"):
             raise Unsafe(reason)
-        found = [fault for fault in self._plant.faults if command.kind in (None, fault.kind)]
+        found = [fault for fault in self._machine.faults if command.kind in (None, fault.kind)]
         if not found:
             return Receipt("Maintenance found nothing wrong." if command.kind is None else "That fixed nothing.")
-        self._plant.mend(t, found)
-        names = ((f.row.label or f.kind.replace("_", " ")) + (f" ({f.where})" if f.where else "") for f in found)
-        return Receipt(f"Found and fixed: {', '.join(names)}.", tuple(map(self._record, found)))
+        self._machine.mend(t, found)
+        return Receipt(
+            f"Found and fixed: {', '.join(fault.title for fault in found)}.", tuple(map(self._record, found))
+        )
 
     def _run_check(self, command: commands.RunCheck, t: float) -> str:
         check = self.checks[command.check]
@@ -184,8 +184,10 @@ class Conveyor:
 
     def _finish_check(self, name: str) -> None:
         t, self._check = self._timeline.t, None
-        self._plant.belt.run_to(t)
-        reading = inspect(name, self.checks[name], self._plant.condition, self._plant.faults, self._inspectors[name])
+        self._machine.belt.run_to(t)
+        reading = inspect(
+            name, self.checks[name], self._machine.condition, self._machine.faults, self._inspectors[name]
+        )
         source = reading.place.value if reading.place else "field"
         text = tagged(reading.text, self._site.tags)
         self._timeline.report(Check, t, source, name, reading.finding, text, reading.value, reading.unit)
@@ -204,12 +206,14 @@ class Conveyor:
         return self._controller.unlock()
 
     def _acknowledge(self, command: commands.Acknowledge, t: float) -> str:
-        """A shelved alarm is out of sight, so it is not waiting."""
+        """Acknowledge the waiting alarms. A shelved alarm is out of sight, so it is not one of them."""
         points = list(self._controller.panel.points.values()) if command.alarm is None else [self._point(command.alarm)]
         waiting = [point for point in points if not point.acknowledged and t >= point.shelved_until_t]
         for point in waiting:
             point.acknowledged = True
-        return f"Acknowledged {len(waiting)} alarm{'s' * (len(waiting) > 1)}." if waiting else "Nothing to acknowledge."
+        if not waiting:
+            return "Nothing to acknowledge."
+        return "Acknowledged 1 alarm." if len(waiting) == 1 else f"Acknowledged {len(waiting)} alarms."
 
     def _shelve(self, command: commands.Shelve, t: float) -> str:
         point = self._point(command.alarm)

@@ -20,6 +20,7 @@ _GRADED = ON_THE_MOTOR_ALONE | {Effect.DRAG, Effect.SLIP, Effect.DIM_EYE}
 
 
 def steady_line(rng: Random) -> LineSpec:
+    """A random line with evenly spaced parcels."""
     return LineSpec(
         rated_amps=round(rng.uniform(4, 40), 1),
         length_m=round(rng.uniform(12, 60), 1),
@@ -30,7 +31,7 @@ def steady_line(rng: Random) -> LineSpec:
 
 
 def hub_line(rng: Random, family: str | None = None) -> LineSpec:
-    """Of one of the families in `LEFT_OUT`, or else of none of them."""
+    """A random hub line, of the given family in `LEFT_OUT`, or else of none of those families."""
 
     def between(low: float, high: float) -> float:
         return round(rng.uniform(low, high), 3)
@@ -100,7 +101,11 @@ def varied_fault(
     mildest: float,
     rows: Mapping[str, FaultRow] = FAULTS,
 ) -> FaultPlan:
-    """`mildest` is the least severity of a fault that comes in degrees. With `any_ramp`, some are intermittent too."""
+    """A random fault of this kind.
+
+    `mildest` is the least severity of a fault that comes in degrees. With `any_ramp`, it builds up at any pace,
+    and may come and go.
+    """
     effects = rows[kind].effects
     form = rng.choice([None, *(form for form, effect in FORMS.items() if effect in effects)])
     least = 0.3 if _GRADED.isdisjoint(effects) else mildest
@@ -120,8 +125,8 @@ def varied_fault(
 
 
 def varied_operator(rng: Random) -> OperatorPlan:
-    """One who stops the line early, late or not at all."""
-    never_s = float(DAY_S) * (rng.random() < 0.15)
+    """A random operator, who stops the line early, late or not at all."""
+    never_s = float(DAY_S) if rng.random() < 0.15 else 0.0
     return OperatorPlan(
         estop_after_s=max(never_s, round(_log_uniform(rng, 30, 400), 0)),
         patience_s=max(never_s, round(_log_uniform(rng, 120, 900), 0)),

@@ -35,7 +35,7 @@ class Effect(StrEnum):
 
 
 class FaultForm(StrEnum):
-    """Another way than its usual one in which an effect can strike."""
+    """A way in which an effect can strike, other than its usual one."""
 
     HOLD = "hold"  # parcels are held at once, with hardly any drag
     STALL = "stall"  # they are held at once, and the drag grows until the drive gives up
@@ -77,24 +77,24 @@ class Strike:
 
     @property
     def size(self) -> float:
-        """Rises quickly at low severities, so that 0.3 is already plain in the signals."""
+        """The strength for its severity, 0 to 1. It rises quickly, so that severity 0.3 is plain in the signals."""
         return sqrt(self.severity)
 
     @property
-    def bites(self) -> bool:
-        """For effects that are all or nothing: a mild or young one lasts only for part of each minute."""
+    def is_acting(self) -> bool:
+        """Whether an all-or-nothing effect acts now. A mild or young one acts for only part of each minute."""
         return self.age_s % LAPSE_CYCLE_S < LAPSE_CYCLE_S * self.severity * self.level / STEADY_SEVERITY
 
     def extra_torque(self, most_current: float) -> float:
-        """Severity is defined by the current it causes: `most_current` more, as a share of rated, at 1."""
+        """The torque that it adds now. At full severity that raises the current by `most_current` of rated."""
         return self.sizing.torque_to_add(most_current * self.size) * self.level
 
 
 def _drag(line: Condition, strike: Strike, most: float) -> None:
     torque = STALLING_TORQUE * strike.level if strike.form is FaultForm.STALL else strike.extra_torque(most)
-    line.drag[strike.place] = line.drag.get(strike.place, 0.0) + torque * (
-        LIGHT_DRAG if strike.form is FaultForm.HOLD else 1
-    )
+    if strike.form is FaultForm.HOLD:
+        torque *= LIGHT_DRAG
+    line.drag[strike.place] = line.drag.get(strike.place, 0.0) + torque
 
 
 def _hold(line: Condition, strike: Strike, _: float) -> None:
@@ -128,7 +128,7 @@ def _rub(line: Condition, strike: Strike, most: float) -> None:
 
 
 def _trip_drive(line: Condition, strike: Strike, _: float) -> None:
-    line.drive_faulted |= strike.bites and strike.level >= 1
+    line.drive_faulted |= strike.is_acting and strike.level >= 1
 
 
 def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
@@ -137,19 +137,19 @@ def _dim_eye(line: Condition, strike: Strike, most: float) -> None:
 
 
 def _freeze_eye(line: Condition, strike: Strike, _: float) -> None:
-    if strike.bites:
+    if strike.is_acting:
         line.frozen[strike.place] = strike.stuck_on
 
 
 def _close_exit(line: Condition, strike: Strike, _: float) -> None:
-    if strike.bites:
+    if strike.is_acting:
         line.accepting = False
         line.holds |= {(Place.EXIT, 0.0)}
         line.queue_friction = 0.4 + 0.2 * strike.severity
 
 
 def _stop_feed(line: Condition, strike: Strike, _: float) -> None:
-    line.sending &= not strike.bites
+    line.sending &= not strike.is_acting
 
 
 def _low_volts(line: Condition, strike: Strike, most: float) -> None:
@@ -157,14 +157,14 @@ def _low_volts(line: Condition, strike: Strike, most: float) -> None:
 
 
 def _drop_phase(line: Condition, strike: Strike, _: float) -> None:
-    line.phase_lost |= strike.bites
+    line.phase_lost |= strike.is_acting
 
 
 def _open_estop(line: Condition, strike: Strike, _: float) -> None:
     """A broken core opens one channel for good; a loose plug drops both for a second, again and again."""
     line.loose_wire = True
     is_open = strike.age_s % strike.dropout_every_s < 1 if all(strike.channels) else True
-    if is_open and strike.bites:
+    if is_open and strike.is_acting:
         was_a, was_b = line.open_channels
         line.open_channels = (was_a or strike.channels[0], was_b or strike.channels[1])
 

@@ -26,17 +26,19 @@ class CheckTable(FileTable):
     needs: Annotated[Literal["nothing", "stop", "lock_out"] | None, one_of(*NEEDS)] = None
 
     def as_check(self, name: str) -> FieldCheck:
-        """A built-in check never needs less than it does elsewhere."""
+        """The field check that this table describes. A built-in one never needs less safety than it does elsewhere."""
         usual = FIELD_CHECKS.get(name) or FieldCheck(name.replace("_", " ").capitalize(), 60, needs_stop=False)
         return FieldCheck(
             " ".join((self.label or usual.label).split()),
             self.duration_s or usual.duration_s,
-            needs_stop=usual.needs_stop or self.needs in NEEDS[1:],
-            needs_lock_out=usual.needs_lock_out or self.needs == NEEDS[2],
+            needs_stop=usual.needs_stop or self.needs in ("stop", "lock_out"),
+            needs_lock_out=usual.needs_lock_out or self.needs == "lock_out",
         )
 
 
 class Equipment(FileTable):
+    """A site's tags, alarm wordings, faults and checks."""
+
     tags: Tags = {}
     alarms: Annotated[dict[str, Annotated[str, words(120)]], Field(description="words for each code@source")] = {}
     faults: Annotated[dict[str, FaultRow], Field(description="a table for each fault")] = {}

@@ -36,16 +36,16 @@ _SPOKEN = {Part.CONVEYOR: "the belt(?! speed|'s)", Part.MOTOR: "motor", Part.SPE
 
 
 def tagged(text: str, tags: Mapping[Part, str]) -> str:
-    """With each part's tag after its first mention outside quotes: `Motor M-101 current high`."""
+    """The text with each part's tag after its first mention outside quotes: `Motor M-101 current high`."""
     for part, tag in tags.items():
         mentions = re.finditer(rf'"[^"]*"|\b({_SPOKEN.get(part, f"{part} eye")})\b', text, re.IGNORECASE)
-        if tag not in text and (end := next((each.end() for each in mentions if each[1]), None)):
+        if tag not in text and (end := next((mention.end() for mention in mentions if mention[1]), None)):
             text = f"{text[:end]} {tag}{text[end:]}"
     return text
 
 
 def own_code(text: str) -> str:
-    """The code of an alarm that is none of ours. Readings are left out, so that its repeats are known as repeats."""
+    """A code for an alarm that is not built in, made from its words. Numbers are left out, so that repeats match."""
     return "other:" + "_".join(re.findall(r"[^\W\d_]\w*", text.casefold()) or re.findall(r"\w+", text))[:60]
 
 
@@ -58,7 +58,7 @@ class RunState(StrEnum):
 
 
 class AlarmCode(StrEnum):
-    """An alarm is known by its code and source. The source of an eye's alarm is its `Place`."""
+    """The built-in alarms. An alarm is known by its code and its source, which for an eye is its `Place`."""
 
     CURRENT_HIGH = "current_high"  # source "motor"; amps against the limit
     CURRENT_LOW = "current_low"  # "motor"
@@ -140,7 +140,7 @@ FIELD_CHECKS: dict[str, FieldCheck] = {
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """`id` is unique in its run and rises; `t` is seconds of line time and never falls."""
+    """One report from the line. `id` is unique in its run and rises; `t` is seconds of line time and never falls."""
 
     kind: ClassVar[str]
     id: int
@@ -155,7 +155,7 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Nameplate(Event):
-    """First in a run: rated values, thresholds and where the eyes are."""
+    """The first event of a run: rated values, alarm limits and where the eyes are."""
 
     kind = "nameplate"
     rated_amps: float
@@ -194,7 +194,7 @@ class Proximity(Event):
 
 @dataclass(frozen=True, slots=True)
 class EStop(Event):
-    """A channel is closed while healthy; a press opens both."""
+    """A change in the E-stop circuit. Both channels are closed while healthy, and a press opens both."""
 
     kind = "estop"
     channel_a_open: bool

@@ -12,6 +12,8 @@ DIRT_SHADOW = 0.8  # how much longer a parcel looks to an eye that is nearly bli
 
 
 class Eye:
+    """One photo-eye. It reports an event whenever its output changes."""
+
     def __init__(self, place: Place, nameplate: Nameplate, timeline: Timeline) -> None:
         self.place = place
         self.position_m = nameplate.eyes_m[place]
@@ -35,14 +37,17 @@ class Eye:
             self._timeline.report(Proximity, t, self._source, blocked)
             self.on_edge(t, blocked)
 
-    def suffer(self, t: float, dirt: float, glare: float, frozen: bool | None) -> None:
+    def set_condition(self, t: float, dirt: float, glare: float, frozen: bool | None) -> None:
         self._dirt = max(dirt, min(glare, MOST_GLARE))
         self._forced = True if frozen is None and dirt >= 1 else frozen
         self.shadow_m = BEAM_WIDTH_M + DIRT_SHADOW * self._parcel_m * min(1.0, dirt)
         self.update(t)
 
     def next_flicker(self, t: float) -> tuple[float, float] | None:
-        """With little light to spare, the shaking of the running belt breaks the beam. Says when, in this second."""
+        """When a dirty eye flickers in this second, as a start and an end; or None.
+
+        With little light to spare, the shaking of the running belt breaks the beam.
+        """
         if not FLICKER_DIRT <= self._dirt < 1 or self._rng.random() > 0.15 + 0.7 * (self._dirt - FLICKER_DIRT):
             return None
         start_t = t + self._rng.uniform(0.05, 0.6)

@@ -17,12 +17,13 @@ DROPOUT_EVERY_S = (20, 50)
 
 
 class Fault:
-    """All that its plan leaves open is drawn once, from its own generator."""
+    """A fault that is due or has struck. What its plan leaves open is drawn once, from its own generator."""
 
     def __init__(
         self, number: int, plan: FaultPlan, start_t: float, rng: Random, sizing: Sizing, row: FaultRow
     ) -> None:
         self.row = row
+        # These are drawn even where the plan gives them, so that the later draws do not depend on the plan.
         place, hold_after_s, stuck = rng.choice(list(Place)), rng.uniform(*DRAG_STAGE_S), rng.choice(("on", "off"))
         self._strike = Strike(
             severity=plan.severity,
@@ -46,6 +47,7 @@ class Fault:
         self._turns_at_s = rng.uniform(*SPELL_S) if plan.intermittent else inf
 
     def act(self, t: float, condition: Condition) -> None:
+        """Add this fault's effects at time `t` to the line's condition."""
         self._strike.age_s = t - self.start_t
         while self._strike.age_s >= self._turns_at_s:
             self._present = not self._present
@@ -57,6 +59,11 @@ class Fault:
                 condition.switches |= {self.row.alarm}
 
     @property
+    def title(self) -> str:
+        name = self.row.label or self.kind.replace("_", " ")
+        return f"{name} ({self.where})" if self.where else name
+
+    @property
     def shows(self) -> bool:
-        """False in a respite."""
+        """Whether it is acting on the line now. An intermittent fault has spells when it is not."""
         return self._present and self.severity > 0

@@ -16,7 +16,7 @@ OVERRUN = f"faults pile up: over {MAX_FAULTS_AT_ONCE} are on the line at once. G
 
 
 class HeadlessRun:
-    """Iterate it once. The line moves only as events are taken, so a run of any length needs little memory.
+    """The events of a scenario, to be iterated once. The line moves only as they are taken, so it needs little memory.
 
     Raises `FileError` for faults that pile up: at once where nobody is there to repair them, or else when they have.
     """
@@ -48,8 +48,9 @@ class HeadlessRun:
 
 
 def _most_at_once(scenario: Scenario) -> int:
-    """0 where that depends on what people do."""
-    if scenario.operator.present or any(isinstance(each.command, Repair | RemoveFault) for each in scenario.actions):
+    """The most faults that the scenario has on the line at once; 0 where that depends on what people do."""
+    has_repairs = any(isinstance(action.command, Repair | RemoveFault) for action in scenario.actions)
+    if scenario.operator.present or has_repairs:
         return 0
     strikes = list(scenario.strikes())
     changes = [(t, 1) for t, _ in strikes] + [(t + plan.lasts_s, -1) for t, plan in strikes if plan.lasts_s]
@@ -57,5 +58,5 @@ def _most_at_once(scenario: Scenario) -> int:
 
 
 def simulate(scenario: Scenario, seed: int, start_s: float = 0.0, adviser: Adviser | None = None) -> HeadlessRun:
-    """Without an `adviser`, the operator runs no field checks."""
+    """Run a scenario. The operator makes field checks only if an `adviser` asks for them."""
     return HeadlessRun(Conveyor(scenario, seed, start_s=start_s), scenario, adviser)

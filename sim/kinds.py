@@ -24,9 +24,9 @@ LARGEST_SHARE = 0.9
 
 
 def _sized(effects: Any) -> Any:
-    """A list of names, or a table of them with a size or `true` each."""
+    """Effects as a table of sizes. A file may give a list of names, or a table with a size or `true` for each."""
     effects = [effects] if isinstance(effects, str) else effects
-    if isinstance(effects, list) and all(isinstance(each, str) for each in effects):
+    if isinstance(effects, list) and all(isinstance(name, str) for name in effects):
         effects = dict.fromkeys(map(folded, effects), True)
     if not isinstance(effects, dict):
         return effects
@@ -35,7 +35,7 @@ def _sized(effects: Any) -> Any:
     }
 
 
-def _leave_something(effects: dict[Effect, float]) -> dict[Effect, float]:
+def _check_shares_lost(effects: dict[Effect, float]) -> dict[Effect, float]:
     for effect in (Effect.SLIP, Effect.LOW_VOLTS):
         if effects.get(effect, 0) > LARGEST_SHARE:
             raise ValueError(f"{effect} is the share that is lost, so it must be at most {LARGEST_SHARE}")
@@ -43,7 +43,7 @@ def _leave_something(effects: dict[Effect, float]) -> dict[Effect, float]:
 
 
 Effects = Annotated[
-    dict[Effect, Annotated[float, Field(gt=0, le=2)]], BeforeValidator(_sized), AfterValidator(_leave_something)
+    dict[Effect, Annotated[float, Field(gt=0, le=2)]], BeforeValidator(_sized), AfterValidator(_check_shares_lost)
 ]
 EFFECTS = Field(
     description=f"a list of effects, or a table of their sizes over 0 and up to 2, from {', '.join(Effect)}"
@@ -51,6 +51,8 @@ EFFECTS = Field(
 
 
 class FaultRow(FileTable):
+    """One kind of fault: its effects, and how quickly they build up."""
+
     effects: Annotated[Effects, EFFECTS] = {}
     ramp_s: Annotated[float, seconds()] = 0.0
     lesson_ramp_s: Annotated[float | None, seconds()] = None
@@ -67,7 +69,7 @@ class FaultRow(FileTable):
 
     @property
     def is_slow(self) -> bool:
-        """It takes hours to show, so it could be named long before its first alarm."""
+        """Whether it takes hours to show, and so could be named long before its first alarm."""
         return self.ramp_s >= SLOW_RAMP_S
 
     @property

@@ -20,7 +20,7 @@ COOLS_IN_S = 2_400.0
 
 
 class Motor:
-    """`current` and `belt_speed` are shares of rated current and set speed. It begins running."""
+    """The drive motor, which begins running. `current` and `belt_speed` are shares of rated current and set speed."""
 
     def __init__(self, sizing: Sizing) -> None:
         line = sizing.line
@@ -47,7 +47,7 @@ class Motor:
         self.current = self.belt_speed = 0.0
 
     def step(self, demand: float, condition: Condition, mains: float) -> None:
-        """`demand` is the torque that would move the belt at full speed, and `mains` the supply's own drift."""
+        """Run for a second. `demand` is the torque needed for full speed, and `mains` is the supply's drift."""
         if self.energised:
             self._turn(demand, condition, condition.volts * mains)
             self._cold -= self._cold / WARMS_IN_S
@@ -83,7 +83,7 @@ class Motor:
                 self._regulate(self.current / volts, traction)
 
     def _regulate(self, wanted: float, traction: float) -> None:
-        """It holds the speed whatever the load, until the current reaches its limit."""
+        """Hold the speed whatever the load, as a variable-speed drive does until the current reaches its limit."""
         self.limited = wanted > CURRENT_LIMIT
         self.current = min(wanted, CURRENT_LIMIT)
         self.belt_speed = traction * (self.current / wanted) ** 2

@@ -33,16 +33,18 @@ Waits = Iterator[float]  # a piece of work, as the line times at which it goes o
 
 
 class Adviser(Protocol):
-    """Someone at the operator's side."""
+    """Tells the simulated operator which field checks to make, and hears what each repair found."""
 
     def next_check(self) -> str | None:
-        """Asked whenever the operator is free; the check named is begun at once."""
+        """The check to begin now, if any. It is asked whenever the operator is free."""
 
     def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
-        """Told what a repair found, after all earlier events and before any later one."""
+        """Hear what a repair found. This comes after all earlier events, and before any later one."""
 
 
 class Operator:
+    """Acknowledges alarms, stops the line when they last, calls maintenance, and restarts."""
+
     def __init__(self, conveyor: Conveyor, plan: OperatorPlan, adviser: Adviser | None) -> None:
         self._conveyor = conveyor
         self._plan = plan
@@ -83,13 +85,13 @@ class Operator:
         self._active.add((alarm.code, alarm.source))
         self._acknowledge_s = min(self._acknowledge_s, alarm.t + self._plan.acknowledge_after_s)
         if alarm.code not in HALTS:
-            bears_s = self._plan.estop_after_s if alarm.code in FLOW_STOPPERS else self._plan.patience_s
-            self._estop_s = min(self._estop_s, alarm.t + bears_s)
+            waits_s = self._plan.estop_after_s if alarm.code in FLOW_STOPPERS else self._plan.patience_s
+            self._estop_s = min(self._estop_s, alarm.t + waits_s)
 
     def _shift(self) -> Waits:
         while True:
             now_s = self._conveyor.now_s
-            if self._sounding(HALTS):
+            if self._is_active(HALTS):
                 yield from self._recover()
             elif self._active and now_s >= self._estop_s:
                 self._try(PressEStop() if self._plan.stops_with == "estop" else Stop())
@@ -100,12 +102,12 @@ class Operator:
                 yield min(now_s + GLANCE_S, self._estop_s if self._estop_s > now_s else inf)
 
     def _recover(self) -> Waits:
-        """The line stopped by itself or by another's hand: try one restart before calling maintenance."""
+        """Try one restart of a line that has tripped or been stopped, and call maintenance if that fails."""
         if self._conveyor.now_s - self._retried_s > RETRY_ONCE_IN_S:
             yield self._after(self._plan.retry_after_s)
             self._retried_s = self._conveyor.now_s
             yield from self._restart()
-            if not self._sounding(HALTS):
+            if not self._is_active(HALTS):
                 return
         yield from self._have_repaired()
 
@@ -129,7 +131,7 @@ class Operator:
     def _restart(self) -> Waits:
         self._try(ResetEStop())
         yield self._after(GLANCE_S)
-        while self._sounding({AlarmCode.THERMAL_TRIP}) and not self._sounding({AlarmCode.ESTOP}):
+        while self._is_active({AlarmCode.THERMAL_TRIP}) and not self._is_active({AlarmCode.ESTOP}):
             self._try(ResetEStop())
             yield self._after(GLANCE_S)
         self._try(Start())
@@ -159,7 +161,7 @@ class Operator:
         self._try(RunCheck(check))
         self._check_done_s = self._after(self._conveyor.checks[check].duration_s)
 
-    def _sounding(self, codes: Iterable[str]) -> bool:
+    def _is_active(self, codes: Iterable[str]) -> bool:
         return any(code in codes for code, _ in self._active)
 
     def _after(self, seconds: float) -> float:

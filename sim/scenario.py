@@ -41,6 +41,8 @@ SAMPLER = (REFERENCE, "sensor-dirty", "belt-slip", REFERENCE, "downstream-blocka
 
 
 class FaultPlan(FileTable):
+    """One of a scenario's `[[faults]]`."""
+
     kind: Annotated[str, Field(min_length=1, max_length=60, description=f"one of {', '.join(FAULTS)}")]
     at_s: Annotated[float, seconds()] = 0.0
     severity: Annotated[float, number(0, 1)] = 0.5
@@ -62,7 +64,7 @@ class FaultPlan(FileTable):
         return values | {"kind": folded(values["kind"])} if is_known else values
 
     def row_in(self, rows: Mapping[str, FaultRow]) -> FaultRow:
-        """Raises ValueError unless its keys suit its kind."""
+        """The kind of fault that it is. Raises ValueError if one of its keys does not suit that kind."""
         if self.effects and (folded(self.kind) in FAULTS or not self.kind.isprintable()):
             raise ValueError("effects is allowed only where kind is a name of your own, on one line")
         if not self.effects and self.kind not in rows:
@@ -113,6 +115,8 @@ def _at_key(key: str) -> Iterator[None]:
 
 
 class OperatorPlan(FileTable):
+    """A scenario's `[operator]`: how the simulated operator behaves."""
+
     present: Flag = True
     acknowledge_after_s: Annotated[float, seconds()] = 15.0
     estop_after_s: Annotated[float, seconds()] = 120.0
@@ -203,7 +207,7 @@ def load_scenario(name_or_path: str | Path, base: Scenario = PLAIN) -> Scenario:
 
 
 def parse_scenario(toml_text: str | bytes, source: str = "scenario", base: Scenario = PLAIN) -> Scenario:
-    """It has the line and the site of `base`, but for what it says itself. Raises FileError."""
+    """Read a scenario from TOML. What it does not say of the line and the site comes from `base`. Raises FileError."""
     text = as_text(toml_text, source)
     values = read_toml(text, source)
     if isinstance(line := values.get("line", {}), dict):

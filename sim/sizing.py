@@ -30,6 +30,8 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Sizing:
+    """The figures that are worked out from a line's description."""
+
     line: LineSpec
     nameplate: Nameplate
     curve: Curve
@@ -38,11 +40,12 @@ class Sizing:
     parcel_torque: float  # of one parcel of usual weight
 
     def torque_to_add(self, current: float) -> float:
-        """What raises the usual current by this much."""
+        """The torque that raises the usual current by this much."""
         return self.curve.torque(self.line.usual_load + current) - self.usual_torque
 
 
 def size(line: LineSpec, name: str, start_s: float) -> Sizing:
+    """Size the drive for the line's load, and work out its nameplate."""
     usual_parcels, peak = line.length_m / line.spacing_m, _peak_load(line)
     no_load_share = line.no_load_share or (HUB_NO_LOAD_SHARE if line.is_hub else None)
     curve = Curve((line.idle_share * no_load_share * line.usual_load) ** 2 if no_load_share else MAGNETISING)

@@ -19,7 +19,7 @@ def share(high: float) -> Any:
 
 
 class LineSpec(FileTable):
-    """A key that is None is worked out from the others. The defaults are a tidy line with metered parcels."""
+    """A line's description. A key that is None is worked out from the others. The defaults are a steady line."""
 
     rated_amps: Annotated[float, number(1, 500)] = 11.0
     length_m: Annotated[float, number(6, 200)] = 30.0
@@ -78,12 +78,17 @@ class LineSpec(FileTable):
         }
 
     def under(self, keys: Mapping[str, Any]) -> dict[str, Any]:
-        """Its own keys, with these laid over them. Those of its own that they make meaningless are left out."""
-        dropped = [*HUB_KEYS] * (folded(str(keys.get("traffic"))) == "steady")
-        dropped += [f"{place}_eye_m" for place in Place] * ("length_m" in keys)
-        dropped += ["middle_eye_m"] * ("middle_eye" in keys)
-        dropped += ["high_amps", "low_amps"] * ("rated_amps" in keys)
-        return self.model_dump(exclude_defaults=True, exclude=set(dropped)) | dict(keys)
+        """This line's keys with the given ones laid over them, less those that the given ones make meaningless."""
+        dropped: set[str] = set()
+        if folded(str(keys.get("traffic"))) == "steady":
+            dropped.update(HUB_KEYS)
+        if "length_m" in keys:
+            dropped.update(f"{place}_eye_m" for place in Place)
+        if "middle_eye" in keys:
+            dropped.add("middle_eye_m")
+        if "rated_amps" in keys:
+            dropped.update(("high_amps", "low_amps"))
+        return self.model_dump(exclude_defaults=True, exclude=dropped) | dict(keys)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

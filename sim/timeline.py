@@ -12,9 +12,10 @@ Process = Generator[simpy.Event, Any, None]
 
 
 class Timeline:
-    """The SimPy clock moves only from one scheduled event to the next, and never to where a caller paused.
+    """The SimPy clock of one run, with its random generators and the events that have not been collected yet.
 
-    That keeps every sum of times the same, however a run is sliced.
+    The clock moves only from one scheduled event to the next, and never to where a caller paused. That keeps every
+    sum of times the same, however a run is sliced.
     """
 
     def __init__(self, nameplate: Nameplate, seed: int) -> None:
@@ -27,7 +28,7 @@ class Timeline:
         self._events: list[Event] = [nameplate]
 
     def generator(self, purpose: str) -> Random:
-        """Each source of chance has its own, so that drawing from one never shifts another."""
+        """A random generator for one purpose alone, so that drawing from one never shifts another."""
         return Random(f"{self._seed}/{purpose}")
 
     def line_time(self, t: float) -> float:
@@ -44,11 +45,11 @@ class Timeline:
         self.env.timeout(max(0.0, t - self.env.now)).callbacks.append(act)
 
     def last_at(self, t: float, action: Callable[[], object]) -> None:
-        """After all else that is due at `t`, which is when a command given from outside takes effect."""
+        """Schedule an action after all else that is due at `t`, which is when a command from outside takes effect."""
         self.at(t, lambda: self.at(t, action))
 
     def run_to(self, t: float) -> None:
-        """Everything due at or before `t` happens."""
+        """Carry out everything that is due at or before `t`."""
         env = self.env
         while env.peek() <= t:
             env.step()

@@ -19,7 +19,7 @@ MAX_EXPECTED = 500
 
 
 class EyeWatch:
-    """Times here are seconds of running, so a parcel that rests at an eye during a stop is never late."""
+    """The timers and alarms of one eye. They count seconds of running, so a stop never makes a parcel late."""
 
     def __init__(self, place: Place, sizing: Sizing, panel: AlarmPanel, running: Odometer) -> None:
         nameplate, self._is_hub = sizing.nameplate, sizing.line.is_hub
@@ -35,7 +35,9 @@ class EyeWatch:
         self._shortest_dwell_s = (
             (HUB_PULSE if self._is_hub else PULSE) * nameplate.parcel_length_m / nameplate.speed_mps
         )
-        self._early_s = max(30 / nameplate.parcels_per_min, HUB_EARLY * self.position_s * self._is_hub)
+        self._early_s = 30 / nameplate.parcels_per_min  # half the usual gap
+        if self._is_hub:
+            self._early_s = max(self._early_s, HUB_EARLY * self.position_s)
         self._resumed_s = 0.0
         self._pulses_s: deque[float] = deque()
         self._stays_blocked = panel.add(AlarmCode.EYE_BLOCKED, place.value, self._timeout_s)
@@ -56,13 +58,13 @@ class EyeWatch:
         self.blocked, self.edge_s, self.bypassed = blocked, now_s, False
 
     def resume(self, now_s: float) -> None:
-        """People may have moved parcels, so timing starts afresh."""
+        """Start timing afresh, since people may have moved parcels."""
         self.edge_s = self._resumed_s = now_s
         self.expected_s.clear()
         self._pulses_s.clear()
 
     def scan(self, t: float, now_s: float) -> bool:
-        """Returns whether this eye is a reason to stop the infeed."""
+        """Update this eye's alarms, and return whether it is a reason to stop the infeed."""
         blocked_s = now_s - self.edge_s if self.blocked else 0.0
         late_s = now_s - self.expected_s[0] if self.expected_s and not self.blocked else 0.0
         stays_blocked, overdue = blocked_s >= self._timeout_s, late_s >= self._timeout_s
@@ -98,7 +100,10 @@ class EyeWatch:
 
 
 class Tracking:
-    """With an interlock, a timeout stops the infeed until it ends or the next eye sees parcels get through."""
+    """Follows parcels past the three eyes.
+
+    With an interlock, a timeout stops the infeed until it ends or the next eye sees parcels get through.
+    """
 
     def __init__(self, sizing: Sizing, panel: AlarmPanel, running: Odometer) -> None:
         nameplate, line = sizing.nameplate, sizing.line

@@ -29,7 +29,7 @@ def arrivals(sizing: Sizing, rng: Random) -> Iterator[Arrival]:
 
 
 def _metered(sizing: Sizing, rng: Random) -> Iterator[Arrival]:
-    """Geared to the belt, with nearly even gaps."""
+    """Parcels with nearly even gaps, geared to the belt."""
     random, parcel_m, spacing_m = rng.random, sizing.nameplate.parcel_length_m, sizing.line.spacing_m
     while True:
         length_m = parcel_m * (1 + SIZE_SPREAD * (random() - random()))
@@ -38,7 +38,7 @@ def _metered(sizing: Sizing, rng: Random) -> Iterator[Arrival]:
 
 
 def _hub(sizing: Sizing, rng: Random) -> Iterator[Arrival]:
-    """At random, in waves, with lulls. Between lulls the mean rate is the line's."""
+    """Parcels that come at random, in waves, with lulls. Between lulls the mean rate is the line's."""
     line, parcel_m = sizing.line, sizing.nameplate.parcel_length_m
     wave_s, phase = rng.uniform(*WAVE_S), rng.uniform(0, 2 * pi)
     belt_s, lull_at_s = 0.0, rng.expovariate(1 / line.lull_every_s)
@@ -56,7 +56,7 @@ def _hub(sizing: Sizing, rng: Random) -> Iterator[Arrival]:
 
 
 def _skewed(rng: Random, spread: float) -> float:
-    """Its mean is 1."""
+    """A log-normal draw whose mean is 1."""
     return rng.lognormvariate(-(spread**2) / 2, spread)
 
 

@@ -21,7 +21,9 @@ MAINS_PERIODS_S = ((400, 1_500), (2_000, 10_000))
 HOLD_PAST_EYE = 0.5  # parcel lengths, so that the first parcel held stands in the beam
 
 
-class Plant:
+class Machine:
+    """One conveyor's parts, and the SimPy process that steps them."""
+
     def __init__(self, sizing: Sizing, timeline: Timeline, site: Equipment) -> None:
         self.motor = Motor(sizing)
         self.controller = Controller(sizing, self.motor, timeline, site)
@@ -51,7 +53,7 @@ class Plant:
             self.faults.remove(fault)
         before, after = self.condition, self._condition_at(t)
         self.belt.take_off(t, held=bool(before.holds - after.holds), heavy=after.weight < before.weight)
-        self._suffer(t, after)
+        self._set_condition(t, after)
         self.controller.tracking.resume(t)
 
     def _run(self) -> Process:
@@ -60,7 +62,7 @@ class Plant:
             self._timeline.t = t = float(second)
             self.belt.run_to(t)
             if self.faults:
-                self._suffer(t, self._condition_at(t))
+                self._set_condition(t, self._condition_at(t))
                 self._shake_eyes(t)
             self._step(t)
             yield timeout(1)
@@ -92,18 +94,19 @@ class Plant:
             fault.act(t, condition)
         return condition
 
-    def _suffer(self, t: float, condition: Condition) -> None:
+    def _set_condition(self, t: float, condition: Condition) -> None:
         if condition.holds != self.condition.holds:
             plate = self._sizing.nameplate
             past_m = HOLD_PAST_EYE * plate.parcel_length_m
             first_m, last_m = plate.eyes_m[Place.ENTRY], plate.eyes_m[Place.EXIT]
             held_m = (plate.eyes_m[place] + offset_m for place, offset_m in condition.holds)
-            self.belt.hold_at(t, [min(max(each_m, first_m), last_m) + past_m for each_m in held_m])
+            self.belt.hold_at(t, [min(max(at_m, first_m), last_m) + past_m for at_m in held_m])
         self.condition = condition
         self.belt.arriving_weight = condition.weight
         for eye in self.eyes:
             place = eye.place
-            eye.suffer(t, condition.dirt.get(place, 0.0), condition.glare.get(place, 0.0), condition.frozen.get(place))
+            dirt, glare = condition.dirt.get(place, 0.0), condition.glare.get(place, 0.0)
+            eye.set_condition(t, dirt, glare, condition.frozen.get(place))
         self.controller.sense_channels(t, condition.open_channels)
         self.controller.sense_site(t, condition.switches, condition.drive_faulted)
         self.follow_motor(t)
