@@ -7,6 +7,7 @@ from typing import Any
 
 from beltwatch.ask.happenings import HistoryFacts
 from beltwatch.ask.questions.queries import QueryReader
+from beltwatch.ask.questions.states import state_lookup
 from beltwatch.ask.questions.tagging import Clause, Tagger
 from beltwatch.ask.tools.phrasing import question_for
 from beltwatch.ask.tools.query import HistoryQuery
@@ -89,6 +90,8 @@ def _is_an_aside(clause: Clause, *, leads: bool) -> bool:
 
 
 def _of_clause(clause: Clause, history: HistoryFacts, earlier: HistoryQuery | None = None) -> Understanding:
+    if not history.conveyors and (of_a_state := _of_a_state(clause, history)):
+        return of_a_state
     if earlier and (followed := _follow_up(clause, history, earlier)):
         return followed
     is_about_a_plant = bool(history.conveyors)
@@ -112,6 +115,19 @@ def _of_clause(clause: Clause, history: HistoryFacts, earlier: HistoryQuery | No
     if is_about_a_plant and not all(each.tool == "query_history" or "topic" in each.arguments for each in lookups):
         return Understanding(reason=PLANTS_HAVE_NO_PRESENT, nearest=("What was the last incident?",))
     return Understanding(tuple(lookups))
+
+
+def _of_a_state(clause: Clause, history: HistoryFacts) -> Understanding | None:
+    """The present state first. Where the question also names a person, a cause or a period, the record follows."""
+    lookup = state_lookup(clause, history)
+    if lookup is None:
+        return None
+    if unknown := clause.said("unknown", "future"):
+        return Understanding(unplaced=_typed(unknown), nearest=("What is happening?",))
+    if "facts_only" not in lookup.arguments:
+        return Understanding((lookup,))
+    past = _of_history(clause, history)
+    return Understanding((lookup, *past.lookups), past.query)
 
 
 def _typed(words: Sequence[str]) -> tuple[str, ...]:

@@ -15,12 +15,22 @@ from beltwatch.ask.tools.phrasing import DONE_BY, period_of, picked, question_fo
 from beltwatch.ask.tools.query import HistoryQuery, Short
 from beltwatch.ask.tools.ranking import compare, rank, seconds_in
 from beltwatch.ask.tools.selection import RECORDS, Selection, Unanswerable, checked, select
+from beltwatch.ask.tools.states import Present, State
 from beltwatch.ask.words import capitalised, counted, joined
 from beltwatch.store.records import Lookup
 from sim.events import DAY_S
 
 PAGE = 5
 NAMED_IN_A_SENTENCE = 3
+PRESENT_STATES: dict[str, State] = {
+    "lock_out": "lock_out",
+    "unlock": "unlock",
+    "repair": "repair",
+    "reset": "reset",
+    "estop": "estop",
+    "start": "running",
+    "stops": "stopped",
+}
 
 
 def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
@@ -38,9 +48,19 @@ def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
             result, span = _Answer(history, query, found).result(), found.span
     except Unanswerable as reason:
         return ToolResult(str(reason))
+    if now := _present_state(line, query):
+        result = replace(result, headline=f"{result.headline} {now}")
     has_a_past = history.calendar.now_t > history.calendar.first_t
     covered = f" Time covered: {history.calendar.between(span)}." if has_a_past and not query.than else ""
     return replace(result, reading=f"I read this as: {question_for(query, history.catalogue)}{covered}")
+
+
+def _present_state(line: LineFacts, query: HistoryQuery) -> str:
+    """The present state of what a yes-or-no question about the past concerns, so that its "Yes" cannot mislead."""
+    state = PRESENT_STATES.get(query.kind if query.what == "actions" else query.what)
+    if query.asks != "any" or state is None or line.history.conveyors or (status := line.status()) is None:
+        return ""
+    return Present(line, status).of(state).text
 
 
 def alarm_history(line: LineFacts, search: Short = "", skip: Skip = 0) -> ToolResult:

@@ -11,15 +11,14 @@ from agent.tokens import one_line
 from agent.verdicts import UNKNOWN, Candidate, Opinion, Stage, Verdict
 from beltwatch.ask.line import AdvisoryEntry, AlarmEntry, Diagnosis, LineFacts, LineStatus
 from beltwatch.ask.records import WITHHELD, Skip, ToolResult
+from beltwatch.ask.tools.states import Answer, Present, State, yes_or_no
 from beltwatch.ask.words import counted, joined, quoted
 from beltwatch.store.records import Lookup
-from sim.events import HALTS, AlarmCode, RunState, day_and_clock
+from sim.events import day_and_clock
 
 PAGE = 5
 MAX_EVIDENCE_LINES = 8
 MIN_RIVAL_P = 0.005
-
-LineState = Literal["", "running", "stopped", "estop", "trip", "lock_out", "well", "trouble", "cause"]
 
 
 def conclusion(line: LineFacts, opinion: Opinion) -> str:
@@ -37,12 +36,9 @@ def alarm_line(alarm: AlarmEntry) -> str:
     return f"- {day_and_clock(alarm.t)} {quoted(alarm.text)} (priority {alarm.priority}, {state}, {by}{note})"
 
 
-def yes_or_no(holds: bool | None, headline: str) -> str:
-    """None is not knowing."""
-    return f"{'I cannot tell' if holds is None else 'Yes' if holds else 'No'}. {headline}"
-
-
-def line_status(line: LineFacts, *, whether: LineState = "", cause: str = "") -> ToolResult:
+def line_status(
+    line: LineFacts, *, whether: State = "", also: tuple[State, ...] = (), cause: str = "", facts_only: bool = False
+) -> ToolResult:
     """The line's state, readings and active alarms, and the agent's latest verdict."""
     status, diagnosis = line.status(), line.diagnosis
     if status is None:
@@ -50,7 +46,11 @@ def line_status(line: LineFacts, *, whether: LineState = "", cause: str = "") ->
     alarms = tuple(map(alarm_line, status.alarms[:PAGE]))
     headline = f"{_state(line, status)} {_verdict(line, diagnosis)}"
     if whether:
-        headline = yes_or_no(_holds(line, status, whether, cause), headline)
+        present = Present(line, status, cause)
+        findings = [present.of(state) for state in (whether, *also)]
+        answer = min((finding.answer for finding in findings), key=list(Answer).index)
+        facts = dict.fromkeys(finding.text for finding in findings if finding.text)
+        headline = " ".join([*facts, headline] if facts_only else [answer, *facts, headline])
     if diagnosis is None:
         return ToolResult(headline, (*_readings(status), *alarms), earlier=Lookup("alarm_history"))
     incident = diagnosis.verdict.incident
@@ -109,7 +109,7 @@ def verdict_evidence(
         "other": bool(rivals) or opinion.stage is not Stage.CONFIRMED,
     }
     return ToolResult(
-        yes_or_no(answers[whether], headline) if whether else headline,
+        f"{yes_or_no(answers[whether])} {headline}" if whether else headline,
         (*details, *lessons(line, verdict)),
         (f"In the words of {verdict.reasoner}, with {verdict.memory} memory: {opinion.text}",),
         Lookup("similar_incidents", {"alike": False}),
@@ -145,23 +145,33 @@ def similar_incidents(
     )
 
 
-def advisory_status(line: LineFacts, skip: Skip = 0, *, whether: str = "") -> ToolResult:
+def advisory_status(line: LineFacts, skip: Skip = 0, *, whether: str = "", facts_only: bool = False) -> ToolResult:
     """The latest advisory: its steps, and whether a reviewer has approved or rejected it."""
     if line.withheld:
         return WITHHELD
-    advisories: Sequence[AdvisoryEntry] = line.advisories()[skip:]
+    advisories = line.advisories()[skip:]
     earlier = Lookup("advisory_status", {"skip": skip + 1})
+    steps: tuple[str, ...] = ()
+    holds = False
     if not advisories:
-        none = f"There is no {'earlier ' if skip else ''}advisory on this line."
-        return ToolResult(yes_or_no(False, none) if whether else none, earlier=earlier)
-    advisory = advisories[0]
-    holds = advisory.decided_by is not None if whether == "decided" else advisory.status == whether
-    return ToolResult(
-        yes_or_no(holds, decision(line, advisory)) if whether else decision(line, advisory),
-        () if advisory.status == "rejected" else numbered(advisory.steps),
-        (),
-        earlier,
-    )
+        headline = f"There is no {'earlier ' if skip else ''}advisory on this line."
+    elif not skip and _has_later_trouble(line, advisories[0]):
+        headline = f"There is no advisory for the latest trouble. Before it: {decision(line, advisories[0])}"
+    else:
+        advisory = advisories[0]
+        headline = decision(line, advisory)
+        holds = advisory.decided_by is not None if whether == "decided" else advisory.status == whether
+        if advisory.status != "rejected":
+            steps = numbered(advisory.steps)
+    if whether and not facts_only:
+        headline = f"{yes_or_no(holds)} {headline}"
+    return ToolResult(headline, steps, earlier=earlier)
+
+
+def _has_later_trouble(line: LineFacts, advisory: AdvisoryEntry) -> bool:
+    """Whether a decided advisory belongs to an incident before the latest."""
+    incidents = line.history.happenings("incidents")
+    return advisory.decided_by is not None and bool(incidents) and incidents[-1].number != advisory.incident
 
 
 def decision(line: LineFacts, advisory: AdvisoryEntry) -> str:
@@ -192,26 +202,6 @@ def numbered(steps: Sequence[str]) -> tuple[str, ...]:
 
 def no_incident(line: LineFacts) -> str:
     return "Nothing is remembered of the latest incident" if line.has_gaps else "There has been no incident"
-
-
-def _holds(line: LineFacts, status: LineStatus, whether: LineState, cause: str) -> bool | None:
-    """Typed alarms come with no state, so there an alarm that stops the line stands for one."""
-    diagnosis, codes = line.diagnosis, {each.code for each in status.alarms}
-    is_open = diagnosis is not None and (not diagnosis.over or bool(codes))
-    if whether == "cause":
-        opinion = diagnosis.verdict.opinion if diagnosis and is_open else None
-        is_unknown = line.withheld or (opinion is not None and opinion.cause == UNKNOWN)
-        return None if is_unknown else opinion is not None and cause in (opinion.cause, opinion.also)
-    if whether in ("well", "trouble"):
-        is_well = not (is_open or codes or (whether == "well" and status.state not in (None, RunState.RUNNING)))
-        return is_well == (whether == "well")
-    if whether in ("running", "stopped"):
-        is_running = status.state is RunState.RUNNING if status.state else False if codes & HALTS else None
-        return None if is_running is None else is_running == (whether == "running")
-    return {
-        "estop": status.state is RunState.EMERGENCY_STOP or AlarmCode.ESTOP in codes,
-        "trip": status.state is RunState.TRIPPED or bool(codes & HALTS - {AlarmCode.ESTOP}),
-    }.get(whether, status.locked_out)
 
 
 def _is_rival(candidate: Candidate, opinion: Opinion) -> bool:
