@@ -35,6 +35,7 @@ ALARM_FIELDS: Fields = {
     "cleared_time": lambda alarm: _line_time(alarm.cleared_t),
     "acknowledged_time": lambda alarm: _line_time(alarm.acknowledged_t),
     "shelved": lambda alarm: tuple(f"{e.by}, {day_and_clock(e.t)}, for {e.duration_s:g} s" for e in alarm.shelvings),
+    **_own("came_while_shelved"),
 }
 LEDGER_FIELDS: Fields = {
     **_own("id", "at", "line", "run", "t", "purpose", "model", "strategy"),

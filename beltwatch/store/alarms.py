@@ -19,6 +19,8 @@ TIME = re.compile(
     r"\bday (?P<day>\d{1,6})\b|\b(?P<hour>\d\d?):(?:(?P<minute>\d\d)(?::(?P<second>\d\d))?)?", re.IGNORECASE
 )
 
+AlarmKey = tuple[int, str]  # a run, and the `AlarmView.key` of an alarm in it
+
 
 class Alarms(StorePart):
     def line_of(self, alarm_id: int) -> str:
@@ -45,22 +47,15 @@ class Alarms(StorePart):
         words, timed = TIME.sub("", text), map(_came_in, TIME.finditer(text))
         found = matching(words, alarms.c.text, alarms.c.code, alarms.c.source, alarms.c.acknowledged_by, noted)
         query = sa.select(alarms).where(of_run(alarms, line), found, *timed).order_by(alarms.c.id.desc()).limit(limit)
-        by_alarm = defaultdict(list)
+        written: dict[AlarmKey, list[AlarmNote]] = defaultdict(list)
         with self._database.read() as connection:
-            rows = connection.execute(query).all()
-            first_run = min((row.run for row in rows), default=0)
-            written = sa.select(alarm_notes).where(notes.line == line, notes.run >= first_run).order_by(notes.id)
-            for note in connection.execute(written):
-                by_alarm[note.run, note.code, note.source].append(AlarmNote(note.author, note.at, note.text))
-            shelvings = _shelvings(connection, line, first_run, rows)
-        return [
-            AlarmRecord(
-                **row._mapping,
-                notes=tuple(by_alarm.get((row.run, row.code, row.source), ())),
-                shelvings=tuple(shelvings.get(row.id, ())),
-            )
-            for row in rows
-        ]
+            rows = connection.execute(query).mappings().all()
+            first_run = min((row["run"] for row in rows), default=0)
+            note_query = sa.select(alarm_notes).where(notes.line == line, notes.run >= first_run).order_by(notes.id)
+            for note in connection.execute(note_query).mappings():
+                written[_key(note)].append(AlarmNote(note["author"], note["at"], note["text"]))
+            shelvings = _shelvings(connection, line, first_run)
+        return [_record(row, written[_key(row)], shelvings[_key(row)]) for row in rows]
 
     def _row(self, alarm_id: int) -> sa.Row[*tuple[Any, ...]]:
         with self._database.read() as connection:
@@ -68,6 +63,10 @@ class Alarms(StorePart):
         if row is None:
             raise BadInput(f"There is no alarm {alarm_id}.")
         return row
+
+
+def _key(row: sa.RowMapping) -> AlarmKey:
+    return row["run"], f"{row['code']}@{row['source']}"
 
 
 def _came_in(time: re.Match[str]) -> sa.ColumnElement[bool]:
@@ -81,16 +80,32 @@ def _came_in(time: re.Match[str]) -> sa.ColumnElement[bool]:
     return (whole_s % DAY_S).between(from_s, from_s + length_s - 1)
 
 
-def _shelvings(connection: sa.Connection, line: str, first_run: int, rows: Sequence[Any]) -> dict[int, list[Shelving]]:
-    """Each under the id of the activation that came last before it. `rows` are newest first."""
-    column, found = commands.c, defaultdict(list)
-    query = sa.select(column.run, column.t, column.actor, column.body).where(
-        column.line == line, column.run >= first_run, column.name == "shelve"
-    )
-    activations = defaultdict(list)
-    for row in rows:
-        activations[row.run, f"{row.code}@{row.source}"].append(row)
-    for run, t, actor, body in connection.execute(query.where(~column.refused).order_by(column.id)):
-        if row := next((row for row in activations[run, body["alarm"]] if row._mapping["t"] <= t), None):
-            found[row.id].append(Shelving(actor, t, body["duration_s"]))
+def _shelvings(connection: sa.Connection, line: str, first_run: int) -> dict[AlarmKey, list[tuple[int, Shelving]]]:
+    """Return each alarm's shelvings, oldest first, each with the id of the activation that it belongs to.
+
+    That is the latest activation before it. Taking an alarm off the shelf belongs with the shelving that it ends.
+    """
+    command, alarm = commands.c, alarms.c
+    query = sa.select(commands).where(command.line == line, command.run >= first_run, command.name == "shelve")
+    found: dict[AlarmKey, list[tuple[int, Shelving]]] = defaultdict(list)
+    for row in connection.execute(query.where(~command.refused).order_by(command.id)).mappings().all():
+        shelving, key = Shelving(row["actor"], row["t"], row["body"]["duration_s"]), row["body"]["alarm"]
+        earlier = found[row["run"], key]
+        if shelving.duration_s:
+            same = (alarm.line == line) & (alarm.run == row["run"]) & (alarm.code + "@" + alarm.source == key)
+            activation = connection.scalar(sa.select(sa.func.max(alarm.id)).where(same, alarm.t <= shelving.t))
+            earlier.append((activation or 0, shelving))
+        elif earlier:
+            earlier.append((earlier[-1][0], shelving))
     return found
+
+
+def _record(row: sa.RowMapping, notes: Sequence[AlarmNote], shelvings: Sequence[tuple[int, Shelving]]) -> AlarmRecord:
+    """Make one activation's record, given all the notes and shelvings of its alarm in its run."""
+    before = [shelving for _, shelving in shelvings if shelving.t < row["t"]]
+    return AlarmRecord(
+        **row,
+        notes=tuple(notes),
+        shelvings=tuple(shelving for activation, shelving in shelvings if activation == row["id"]),
+        came_while_shelved=bool(before) and row["t"] < before[-1].t + before[-1].duration_s,
+    )

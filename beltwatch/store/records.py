@@ -91,6 +91,7 @@ class AlarmRecord:
     acknowledged_t: float | None
     notes: tuple[AlarmNote, ...]
     shelvings: tuple[Shelving, ...] = ()
+    came_while_shelved: bool = False  # so the operator was not shown it
 
 
 @dataclass(frozen=True, slots=True)
