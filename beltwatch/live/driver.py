@@ -210,6 +210,7 @@ class Driver:
             start_t=self.run.origin.t,
             trend=self.run.trend.signals(),
             done_in_stop=self.run.done_in_stop,
+            check_result=self.run.check_result(agent.incident_start_t),
             problem=problem or worked.problem or self.run.journal.lost or worked.journal.lost,
         )
 

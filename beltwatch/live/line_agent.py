@@ -61,7 +61,10 @@ class LineAgent:
         thinking = self.agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
         notice = self.agent.summariser.notice or view.notice
         if thinking and interim and interim[0].incident:
-            view = replace(view, verdict=interim[0], observations=interim[1], without_memory=None)
+            start_t = view.incident_start_t if view.verdict else interim[0].t
+            view = replace(
+                view, verdict=interim[0], incident_start_t=start_t, observations=interim[1], without_memory=None
+            )
             notice = MEANWHILE.format(clock(interim[0].t))
         return replace(
             view,

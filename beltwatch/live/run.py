@@ -28,9 +28,11 @@ from sim.commands import (
     command_to_json,
 )
 from sim.conveyor import Conveyor
-from sim.events import Event
+from sim.events import Check, Event
 from sim.scenario import Scenario
 from sim.views import Receipt
+
+CHECK_SHOWN_S = 1_200
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class Run:
         self.done_in_stop: frozenset[str] = frozenset()
         self.trend, self._window = CurrentTrend(), SignalWindow()
         self._worker = worker
+        self._last_check: Check | None = None
 
     @property
     def t(self) -> float:
@@ -61,6 +64,11 @@ class Run:
     @property
     def signals(self) -> Signals:
         return self._window.signals()
+
+    def check_result(self, incident_start_t: float | None) -> Check | None:
+        """Return the latest field check's result, unless it is old or came before the open incident."""
+        since_t = max(self.t - CHECK_SHOWN_S, incident_start_t or 0.0)
+        return self._last_check if self._last_check and self._last_check.t >= since_t else None
 
     def advance(self, until_s: float) -> list[Event]:
         if events := self._advance(until_s):
@@ -105,12 +113,17 @@ class Run:
             self._window.add(events)
             self.trend.add(events)
             self.journal.add_events(events)
+        for event in events:
+            if isinstance(event, Check):
+                self._last_check = event
         return events
 
     def _apply(self, by: str, command: Command) -> Receipt:
         waiting = [alarm for alarm in self.conveyor.view().alarms if alarm.unacknowledged]
         receipt = self.conveyor.apply(command)
         if isinstance(command, Start):
+            if "repair" in self.done_in_stop:  # what the check found is gone
+                self._last_check = None
             self.done_in_stop = frozenset()
         elif receipt.fixed or isinstance(command, LockOut | RunCheck):
             self.done_in_stop |= {command_to_json(command)["do"]}

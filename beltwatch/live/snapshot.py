@@ -9,6 +9,7 @@ from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.store.signals import Signals
+from sim.events import Check
 from sim.views import LineView
 
 
@@ -45,6 +46,7 @@ class AgentView:
     model_status: str = ""
     thinking: bool = False  # a model call is under way
     verdict: Verdict | None = None  # None while no incident is open
+    incident_start_t: float | None = None
     without_memory: Opinion | None = None  # the same reasoner, shown the newest observation alone
     observations: tuple[Observation, ...] = ()  # what that verdict could see of the open incident
     working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
@@ -86,6 +88,7 @@ class Snapshot:
     start_t: float = 0.0  # of this run
     trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
     done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", "run_check", a useful "repair"
+    check_result: Check | None = None  # the latest field check that bears on the present trouble
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
 

@@ -28,6 +28,7 @@ def view_after(view: AgentView, step: Step, working: Folded) -> AgentView:
     return replace(
         view,
         verdict=step.verdict,
+        incident_start_t=view.incident_start_t if view.verdict else step.observations[0].t,
         without_memory=step.without_memory,
         observations=step.context.observations,
         held=_held(step.context),
@@ -49,7 +50,7 @@ def _held(context: Context) -> tuple[tuple[Layer, str], ...]:
 
 
 def with_no_incident(view: AgentView) -> AgentView:
-    return replace(view, verdict=None, without_memory=None, observations=(), working=(), held=())
+    return replace(view, verdict=None, incident_start_t=None, without_memory=None, observations=(), working=(), held=())
 
 
 def point_after(last: Point, step: Step) -> Point:

@@ -28,7 +28,7 @@ from beltwatch.training.decoys import decoy_reply
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.saving import scenario_file
 from sim.commands import Command, Repair, RunCheck
-from sim.events import Check, Current, Event
+from sim.events import Current
 from sim.views import FaultRecord
 
 TRACE_BEFORE_S, TRACE_S, TRACE_AFTER_S = 90.0, 1_200.0, 20.0
@@ -123,9 +123,6 @@ class ViewedLine:
 
     def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
         return self._store_at(Reach.EXAM).alarms.search(self.name, text, limit)
-
-    def check_results(self, since_t: float) -> list[Event]:
-        return self._store_at(Reach.EXAM).history.events(self.name, kinds=[Check.kind], since_t=since_t)
 
     def latest_advisory(self) -> Advisory | None:
         """In a drill or a demo, advice on an earlier fault would be taken for advice on this one."""

@@ -14,7 +14,6 @@ from pages.runtime import places, viewer
 from pages.runtime.frontend import Actions, Handler
 from pages.runtime.polling import polled
 from pages.widgets.agent_charts import history_chart, shared_axis, token_chart, verdict_chart
-from pages.widgets.checks import check_result
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart, trend_chart
 from sim.commands import RunCheck
@@ -33,7 +32,7 @@ def verdict_panel(snapshot: Snapshot, *, of_memory: bool) -> None:
     if of_memory and agent.verdict:
         actions["given"] = partial(open_call, agent.verdict.t)
     seen = {each.id: each for each in agent.observations}
-    result = check_result(snapshot)
+    result = snapshot.check_result
     panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=result, of_memory=of_memory)
 
 

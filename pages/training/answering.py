@@ -14,7 +14,6 @@ from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.feedback import as_markdown
 from pages.runtime.frontend import Handler
-from pages.widgets.checks import check_result
 from pages.widgets.panel import panel
 from pages.widgets.wording import sentence
 from sim.commands import LockOut
@@ -24,7 +23,7 @@ NO_FAULT = "no fault"
 
 def answer_panel(snapshot: Snapshot) -> None:
     drill = _under_way(snapshot)
-    result = check_result(snapshot) if drill else None
+    result = snapshot.check_result if drill else None
     panel("answer", naming_action(drill), drill=drill, view=snapshot.view, result=result)
 
 
