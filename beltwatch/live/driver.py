@@ -24,8 +24,8 @@ from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
 from beltwatch.site import Site
 from beltwatch.store.holds import Hold
-from sim.commands import Command, Inject, RemoveFault
-from sim.events import Alarm, Event
+from sim.commands import Command, Inject, LockOut, PressEStop, RemoveFault, Stop
+from sim.events import Alarm, Event, RunState, State, clock
 from sim.scenario import Scenario
 from sim.spec import LineSpec
 
@@ -35,6 +35,7 @@ TRAFFIC: dict[str, dict[str, object]] = {
     "hub": {"traffic": "hub", "warm_up": 0.04, "mains_drift": 0.015},
 }
 MAX_SEED = 2**31
+THE_SERVER = Actor("the server", frozenset({Role.TRAINER}))
 
 
 def checked_seed(seed: int | None) -> int:
@@ -107,6 +108,28 @@ class Driver:
         self.worker = AgentWorker(LineAgent(sync, number, origin.t))
         self.run = Run(hold, number, origin, self.worker)
         self.advance_to(origin.t)
+        if self.name not in self.store.drills.under_way():  # a drill is replayed, and so brings back its own state
+            self.keep_last_stop()
+
+    def keep_last_stop(self) -> None:
+        """Stop this new run as the last one ended: stopped, at its E-stop or locked out. A belt never starts itself."""
+        earlier = [run for run in self.store.lines.runs(self.name) if run.scenario and run.run < self.run.number]
+        if not earlier:
+            return
+        history, last = self.store.history, earlier[0].run
+        states = [event.state for event in history.events(self.name, last, [State.kind]) if isinstance(event, State)]
+        if not states or states[-1] in (RunState.STARTING, RunState.RUNNING):
+            return
+        obeyed = [command.name for command in history.commands(self.name, last) if not command.refused]
+        locking = [name for name in obeyed if name in ("lock_out", "unlock")]
+        is_latched = states[-1] is RunState.EMERGENCY_STOP
+        self.carry_out(THE_SERVER, PressEStop() if is_latched else Stop())
+        kept = "at its E-stop" if is_latched else "stopped"
+        if locking and locking[-1] == "lock_out":
+            self.carry_out(THE_SERVER, LockOut())
+            kept += " and locked out"
+        began = f"A new run began at {clock(self.run.origin.t)}, with no fault, after a restart."
+        self.run.notice = f"{began} The line came back as it was left: {kept}."
 
     def pace(self, wall_s: float) -> None:
         if not self.paused:
@@ -211,6 +234,7 @@ class Driver:
             trend=self.run.trend.signals(),
             done_in_stop=self.run.done_in_stop,
             check_result=self.run.check_result(agent.incident_start_t),
+            notice=self.run.notice,
             problem=problem or worked.problem or self.run.journal.lost or worked.journal.lost,
         )
 

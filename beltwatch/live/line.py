@@ -146,6 +146,7 @@ class LiveLine:
         if self._crashed and not self._store_problem:
             self._driver.new_run()
             self._crashed = False
+            self._driver.keep_last_stop()
         if not self._problem():
             self._driver.pace(wall_s)
         outcome = self._obey(order) if order else ""

@@ -54,6 +54,7 @@ class Run:
         self.commands: list[CommandRecord] = []
         self.done_in_stop: frozenset[str] = frozenset()
         self.trend, self._window = CurrentTrend(), SignalWindow()
+        self.notice: str | None = None  # why the run began stopped, until the belt is started
         self._worker = worker
         self._last_check: Check | None = None
 
@@ -124,7 +125,7 @@ class Run:
         if isinstance(command, Start):
             if "repair" in self.done_in_stop:  # what the check found is gone
                 self._last_check = None
-            self.done_in_stop = frozenset()
+            self.done_in_stop, self.notice = frozenset(), None
         elif receipt.fixed or isinstance(command, LockOut | RunCheck):
             self.done_in_stop |= {command_to_json(command)["do"]}
         for alarm in waiting:

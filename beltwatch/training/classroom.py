@@ -14,7 +14,7 @@ from beltwatch.access.access_codes import matches, new_code
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.live.controls import SetMemory
-from beltwatch.live.driver import Control, checked_seed
+from beltwatch.live.driver import THE_SERVER, Control, checked_seed
 from beltwatch.live.registry import LineRegistry
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.settings import DEFAULT_LINE
@@ -26,7 +26,7 @@ from beltwatch.training.controls import StartDrill
 from beltwatch.training.drill import drill_of
 from beltwatch.training.exercises import SURPRISE, exercise
 from beltwatch.training.proctor import Proctor
-from beltwatch.training.recovery import THE_SERVER, resume_interrupted
+from beltwatch.training.recovery import resume_interrupted
 
 SLUG_CHARS = 30
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agent import codec
-from beltwatch.access.roles import Actor, Role
-from beltwatch.live.driver import Control, Driver
+from beltwatch.access.roles import Actor
+from beltwatch.live.driver import THE_SERVER, Control, Driver
 from beltwatch.live.registry import LineRegistry
 from beltwatch.review.sites import line_catalogue
 from beltwatch.store import Store
@@ -18,8 +18,6 @@ from beltwatch.training.drill import SavedDrill
 from beltwatch.training.drill_runner import DrillRunner
 from beltwatch.training.results import write_debrief
 from sim.scenario import Scenario
-
-THE_SERVER = Actor("the server", frozenset({Role.TRAINER}))
 
 
 def score_interrupted(store: Store) -> None:

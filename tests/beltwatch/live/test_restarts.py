@@ -1,0 +1,51 @@
+"""How a line comes back after the server has stopped."""
+
+import pytest
+
+from sim.commands import LockOut, PressEStop, ResetEStop, Start, Stop, Unlock
+from sim.events import RunState
+from tests.support.lines import TRAINER, running
+
+
+@pytest.mark.parametrize(
+    ("commands", "state", "locked_out", "words"),
+    [
+        ([Stop(), LockOut()], RunState.STOPPED, True, "stopped and locked out"),
+        ([PressEStop()], RunState.EMERGENCY_STOP, False, "at its E-stop"),
+        ([PressEStop(), LockOut()], RunState.EMERGENCY_STOP, True, "at its E-stop and locked out"),
+        ([PressEStop(), LockOut(), Unlock(), ResetEStop()], RunState.STOPPED, False, "stopped"),
+    ],
+)
+def test_a_line_that_stood_comes_back_as_it_was_left_after_each_of_two_restarts(commands, state, locked_out, words):
+    with running() as server:
+        for command in commands:
+            server.line().submit(TRAINER, command)
+    for _ in range(2):
+        with running() as server:
+            snapshot = server.line().snapshot
+            assert (snapshot.view.state, snapshot.view.locked_out) == (state, locked_out)
+            assert snapshot.view.estop_latched == (state is RunState.EMERGENCY_STOP)
+            assert snapshot.notice.startswith("A new run began")
+            assert snapshot.notice.endswith(f"as it was left: {words}.")
+
+
+def test_the_notice_goes_once_the_belt_is_started_and_the_line_then_comes_back_running(db):
+    with running() as server:
+        for command in (Stop(), LockOut()):
+            server.line().submit(TRAINER, command)
+    with running() as server:
+        for command in (Unlock(), Start()):
+            server.line().submit(TRAINER, command)
+        assert server.line().snapshot.notice is None
+    with running() as server:
+        snapshot = server.line().snapshot
+        assert (snapshot.view.state, snapshot.notice) == (RunState.RUNNING, None)
+
+
+def test_an_e_stop_that_is_kept_over_a_restart_brings_no_advice(crank):
+    before = crank()
+    before.do(PressEStop())
+    before.close()
+    after = crank()
+    assert after.wait(600).view.estop_latched
+    assert after.store.advisories.search("line-1") == []
