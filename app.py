@@ -71,6 +71,7 @@ def navigation() -> dict[str, list[st.Page]]:
 
 def main() -> None:
     st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
+    frontend.watch_connection()
     if viewer.arrive():
         dialogs.forget()
         downloads.forget()

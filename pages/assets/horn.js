@@ -3,9 +3,24 @@
 const TONES = { 1: [880, 700], 2: [660, 1400], 3: [520, 2800] }; // hertz, and milliseconds between beeps
 const BEEP_S = 0.18;
 let audio;
+let isOn = false;
+
+// The browser keeps this switch, so that it outlasts a restart of the server. A reload turns it off, since a browser
+// plays no sound until the page has been clicked.
+customElements.define("bw-sound-switch", class extends HTMLElement {
+  connectedCallback() {
+    const button = Object.assign(document.createElement("button"), { type: "button", role: "switch", ariaLabel: "Alarm sound" });
+    const draw = () => Object.assign(button, { ariaChecked: String(isOn), textContent: `Sound: ${isOn ? "on" : "off"}` });
+    button.onclick = () => {
+      isOn = !isOn;
+      draw();
+    };
+    this.replaceChildren(draw());
+  }
+});
 
 function beep(hertz) {
-  if (!document.querySelector("[data-action=sound][aria-checked=true]")) return;
+  if (!isOn) return;
   audio ??= new AudioContext();
   if (audio.state !== "running") audio.resume(); // a browser allows it only after a click on the page
   if (audio.state !== "running") return;

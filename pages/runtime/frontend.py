@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from secrets import token_hex
 
 import streamlit as st
 from pydantic_core import to_json
@@ -70,6 +71,13 @@ def dress() -> None:
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON)
 
 
+def watch_connection() -> None:
+    """Have the browser ask for a full run whenever it has connected again. Call this in every full run."""
+    run = {"session": st.session_state.setdefault("session-id", token_hex(4)), "run": token_hex(4)}
+    with st.container(key="unseen-connection"):
+        mount("connection", run, key="connection")
+
+
 def as_json(data: object) -> bytes:
     return to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist())
 
@@ -127,5 +135,4 @@ def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> Non
     for number, name in st.session_state.get(key, {}).get("clicks") or ():  # it is gone if the click changed the page
         if number > st.session_state.get(done, 0):
             st.session_state[done] = number
-            if name:  # an empty one only asks for the page to be drawn again
-                attempt(partial(click, name))
+            attempt(partial(click, name))

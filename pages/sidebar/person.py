@@ -12,14 +12,13 @@ from pages.runtime.feedback import as_markdown, show_error
 from pages.runtime.frontend import Handler
 from pages.widgets.panel import panel
 
-_SOUND = "alarm-sound"
 EVERYONE = "Everyone at once"
 
 
 def person_panel() -> None:
     actor, line, signed_in = viewer.actor(), viewer.line_name(), bool(viewer.held_pass())
-    sound, others = st.session_state.get(_SOUND, False), [each for each in viewer.lines() if each != line]
-    actions: dict[str, Handler] = {"sound": partial(st.session_state.__setitem__, _SOUND, not sound)}
+    others = [name for name in viewer.lines() if name != line]
+    actions: dict[str, Handler] = {}
     if not signed_in:
         actions["name"] = partial(open_dialog, "Your name", _name_form)
         actions["role"] = partial(open_dialog, "Act as", _role_form)
@@ -38,7 +37,6 @@ def person_panel() -> None:
         line=line,
         others=others,
         signed_in=signed_in,
-        sound=sound,
     )
 
 

@@ -66,7 +66,7 @@ def visit(chromium):
         context.set_default_timeout(PATIENCE_MS)
         context.route(lambda address: urlsplit(address).hostname != urlsplit(url).hostname, refuse)
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("pageerror", lambda error: faults.append(f"{error}\n{error.stack}"))
         if frames is not None:
             page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         page.goto(url)
@@ -79,7 +79,7 @@ def visit(chromium):
     yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    assert not faults, faults
 
 
 def region(page, name):
