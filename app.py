@@ -10,7 +10,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from beltwatch.access.addresses import is_home
+from beltwatch.access.addresses import is_loopback
 from beltwatch.access.guard import Guard, require_sign_in
 from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError, NotAllowed
@@ -113,7 +113,7 @@ async def run_server(_: st.App) -> AsyncIterator[None]:
     except BeltwatchError as error:
         say(f"beltwatch: {error}", err=True)
         os._exit(2)  # the server would bury the message under a traceback, even of SystemExit
-    if gate.required or not is_home(st.get_option("server.address")):
+    if gate.required or not is_loopback(st.get_option("server.address")):
         require_sign_in(gate)
     gc.freeze()  # what is loaded by now stays; walking it in every full collection would stall all viewers
     sys.setswitchinterval(0.001)  # a command gives way at each read or write, and waits this long to go on

@@ -1,4 +1,4 @@
-"""Which addresses count as this computer alone, and which requests may go without sign-in."""
+"""Checks on where a request comes from, and the address at which trainees can join."""
 
 from collections.abc import Mapping
 from ipaddress import ip_address
@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 import ifaddr
 
-HOME = frozenset({"127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"})
+LOOPBACK = frozenset({"127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"})
 EVERYWHERE = frozenset({None, "", "0.0.0.0", "::"})
 FORWARDING = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip", "true-client-ip")
+DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 PROXIED = (
     "This request came through a proxy, and Beltwatch is running without sign-in, which is for one person on this "
@@ -18,49 +19,56 @@ FOREIGN = (
     "Without sign-in Beltwatch answers only at 127.0.0.1 or localhost. "
     "Use one of those, or start it with --sign-in to share it."
 )
-CROSS_SITE = "This request came from another site's page. A proxy in front must pass on the Host header."
+CROSS_SITE = "This request came from another site's page. A proxy in front must pass on the Host header, with its port."
 
 
-def is_home(address: str | None) -> bool:
-    return (address or "").lower() in HOME
+def is_loopback(address: str | None) -> bool:
+    """Whether this is one of the addresses that go without sign-in."""
+    return (address or "").lower() in LOOPBACK
 
 
-def refusal_alone(headers: Mapping[str, str], client: str | None) -> str | None:
-    """Why a request may not have every role without signing in. Header names are in lower case."""
+def refusal_without_sign_in(headers: Mapping[str, str], client: str | None) -> str | None:
+    """Why this request may not have every role without signing in, or None. Header names are in lower case."""
     if any(name.startswith(FORWARDING) for name in headers):
         return PROXIED
-    host, origin = headers.get("host", ""), headers.get("origin")
-    if not is_home(_hostname(f"//{host}")) or not is_home(client):
+    if not is_loopback(_hostname(headers.get("host", ""))) or not is_loopback(client):
         return FOREIGN
     # A proxy that adds no header and rewrites Host still shows in the browser's Origin.
-    return PROXIED if origin is not None and origin.partition("://")[2].lower() != host.lower() else None
+    return None if is_same_origin(headers) else PROXIED
 
 
-def refusal_shared(headers: Mapping[str, str]) -> str | None:
-    """Another site's page must not act with a visitor's cookie."""
-    origin = headers.get("origin")
-    hosts = {_hostname(f"//{headers.get(name, '')}") for name in ("host", "x-forwarded-host")} - {None}
-    return CROSS_SITE if origin is not None and _hostname(origin) not in hosts else None
+def is_same_origin(headers: Mapping[str, str]) -> bool:
+    """Whether the request comes from one of our own pages, or from no page at all.
+
+    The port counts, because browsers send our cookie from a page on any port of the same host.
+    """
+    if "origin" not in headers:
+        return True
+    scheme, _, page_host = headers["origin"].lower().partition("://")
+    if scheme not in DEFAULT_PORTS or (scheme == "http" and headers.get("x-forwarded-proto") == "https"):
+        return False
+    own_hosts = [headers[name].lower() for name in ("host", "x-forwarded-host") if name in headers]
+    return page_host in [host.removesuffix(DEFAULT_PORTS[scheme]) for host in own_hosts]
 
 
-def join_url(browser_url: str, address: str | None) -> str:
-    """Where trainees should go: where the trainer is, unless only this computer knows it by that name."""
+def join_url(browser_url: str, listening_on: str | None) -> str:
+    """The URL for trainees: the trainer's own, with this computer's network address in place of a loopback one."""
     url = urlsplit(browser_url)
-    place = url.netloc
-    if is_home(url.hostname) and address in EVERYWHERE and (own := _network_address()):
-        place = f"{own}:{url.port}" if url.port else own
-    return f"{url.scheme}://{place}/join"
+    host = url.netloc
+    if is_loopback(url.hostname) and listening_on in EVERYWHERE and (address := _network_address()):
+        host = f"{address}:{url.port}" if url.port else address
+    return f"{url.scheme}://{host}/join"
 
 
 def _network_address() -> str | None:
-    """Read from the interfaces; nothing is sent. Containers' bridges usually have 172.x, so those come last."""
-    found = [each.ip for adapter in ifaddr.get_adapters() for each in adapter.ips if isinstance(each.ip, str)]
-    usable = [each for each in found if not (ip_address(each).is_loopback or ip_address(each).is_link_local)]
-    return min(usable, key=lambda each: each.startswith("172."), default=None)
+    """This computer's IPv4 address, read from its interfaces. Containers' bridges usually have 172.x, and come last."""
+    addresses = [ip_address(ip.ip) for adapter in ifaddr.get_adapters() for ip in adapter.ips if isinstance(ip.ip, str)]
+    usable = [str(address) for address in addresses if not (address.is_loopback or address.is_link_local)]
+    return min(usable, key=lambda address: address.startswith("172."), default=None)
 
 
-def _hostname(url: str) -> str | None:
+def _hostname(host: str) -> str | None:
     try:
-        return urlsplit(url).hostname
+        return urlsplit(f"//{host}").hostname
     except ValueError:
         return None

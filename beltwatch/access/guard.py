@@ -11,7 +11,7 @@ from jinja2 import Template
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from beltwatch import SAFETY_NOTICE
@@ -36,36 +36,48 @@ EXAM_PATHS = re.compile(
 )
 FORM_HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
 }
+# A page that framed ours could lead someone to click a control that they cannot see.
+NO_FRAMING = [(b"x-frame-options", b"DENY"), (b"content-security-policy", b"frame-ancestors 'none'")]
 
 
 def require_sign_in(gate: Gate) -> None:
+    """Turn sign-in on, and print the access codes."""
     gate.required = True
     print(gate.announcement(), flush=True)
 
 
 class Guard:
+    """Serves the sign-in form, and refuses what the sender of a request may not have."""
+
     def __init__(self, app: ASGIApp, gate: Callable[[], Gate], base: Callable[[], str] = str) -> None:
-        """`base` gives the path under which Streamlit serves its pages, if any."""
+        """`base` returns the path under which Streamlit serves its pages, if any."""
         self._app, self._gate, self._base = app, gate, base
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = await self._answer(scope, receive) if scope["type"] in ("http", "websocket") else None
-        if answer and scope["type"] == "websocket":
+        async def send_unframed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *NO_FRAMING]
+            await send(message)
+
+        if scope["type"] == "http":
+            app = await self._own_response(scope, receive) or self._app
+            await app(scope, receive, send_unframed)
+        elif scope["type"] == "websocket" and await self._own_response(scope, receive):
             await WebSocketClose(POLICY_VIOLATION)(scope, receive, send)
         else:
-            await (answer or self._app)(scope, receive, send)
+            await self._app(scope, receive, send)
 
-    async def _answer(self, scope: Scope, receive: Receive) -> Response | None:
-        """None lets the request through."""
-        gate, connection, base = self._gate(), HTTPConnection(scope), f"/{self._base().strip('/')}".rstrip("/")
+    async def _own_response(self, scope: Scope, receive: Receive) -> Response | None:
+        """The response to send in place of the app's, or None to let the request through."""
+        gate, connection = self._gate(), HTTPConnection(scope)
+        base = f"/{self._base().strip('/')}".rstrip("/")
         path = scope["path"].removeprefix(base) or "/"
         # Under another ASGI server nothing tells us the address beforehand, but each connection does.
-        if not gate.required and not addresses.is_home((scope.get("server") or [None])[0]):
+        if not gate.required and not addresses.is_loopback((scope.get("server") or [None])[0]):
             require_sign_in(gate)
-        headers, client = connection.headers, connection.client.host if connection.client else None
-        if refusal := addresses.refusal_shared(headers) if gate.required else addresses.refusal_alone(headers, client):
+        if refusal := _refusal_of_sender(gate, connection):
             return PlainTextResponse(refusal, 403)
         held = gate.read(connection.cookies.get(gate.cookie))
         if scope["type"] == "http" and path in (SIGN_IN, JOIN):
@@ -73,17 +85,23 @@ class Guard:
         if scope["type"] == "http" and path == SIGN_OUT and scope["method"] == "POST":
             return await _sign_out(gate, held)
         if held and not EXAM_PATHS.fullmatch(path) and await run_in_threadpool(gate.in_exam, held):
-            return (
-                PlainTextResponse(IN_EXAM, 403)
-                if "." in path or path.count("/") > 1
-                else RedirectResponse(f"{base}/", 303)
-            )
+            is_page = "." not in path and path.count("/") == 1
+            return RedirectResponse(f"{base}/", 303) if is_page else PlainTextResponse(IN_EXAM, 403)
         if held or not gate.required or path == HEALTH:
             return None
-        if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/")):
+        if scope.get("method") != "GET" or path.startswith(("/_stcore/", "/media/", "/download/")):
             return JSONResponse(SIGNED_OUT, 401)  # a tab that is still open shows the reason only if it is JSON
-        query = scope["query_string"].decode("latin-1")
-        return RedirectResponse(f"{SIGN_IN}?next={quote(quote(base + path) + '?' * bool(query) + query, safe='')}", 303)
+        wanted = quote(base + path)
+        if scope["query_string"]:
+            wanted += "?" + scope["query_string"].decode("latin-1")
+        return RedirectResponse(f"{SIGN_IN}?next={quote(wanted, safe='')}", 303)
+
+
+def _refusal_of_sender(gate: Gate, connection: HTTPConnection) -> str | None:
+    if gate.required:
+        return None if addresses.is_same_origin(connection.headers) else addresses.CROSS_SITE
+    client = connection.client.host if connection.client else None
+    return addresses.refusal_without_sign_in(connection.headers, client)
 
 
 async def _sign_out(gate: Gate, held: Pass | None) -> Response:
@@ -110,14 +128,19 @@ async def _sign_in(gate: Gate, request: Request) -> Response:
 
     if request.method != "POST":
         return form()
-    fields = await _fields(request)
-    name, browser = fields.get("name", ""), request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(16)
-    address, known_as = request.client.host if request.client else "", hashlib.sha256(browser.encode()).hexdigest()[:16]
+    fields = await _form_fields(request)
+    name = fields.get("name", "")
+    address = request.client.host if request.client else ""
+    browser = request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(16)
+    browser_id = hashlib.sha256(browser.encode()).hexdigest()[:16]
     try:
-        cookie = await run_in_threadpool(gate.sign_in, name, fields.get("code", ""), address, known_as)
+        cookie = await run_in_threadpool(gate.sign_in, name, fields.get("code", ""), address, browser_id)
+    except TooManyAttempts as error:
+        return form(429, name, str(error))
+    except NotAllowed as error:
+        return form(403, name, str(error))
     except BeltwatchError as error:
-        status = 429 if isinstance(error, TooManyAttempts) else 403 if isinstance(error, NotAllowed) else 400
-        return form(status, name[:MAX_NAME_CHARS], str(error))
+        return form(400, name, str(error))
     wanted = request.query_params.get("next", "")
     response = RedirectResponse(wanted if OWN_PATH.fullmatch(wanted) else "/", 303)
     secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
@@ -126,8 +149,8 @@ async def _sign_in(gate: Gate, request: Request) -> Response:
     return response
 
 
-async def _fields(request: Request) -> dict[str, str]:
-    """No more is read than a name and a code could need."""
+async def _form_fields(request: Request) -> dict[str, str]:
+    """The fields of a posted form. No more is read than a name and a code could need."""
     body = b""
     async for chunk in request.stream():
         body += chunk

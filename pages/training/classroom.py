@@ -8,7 +8,7 @@ import streamlit as st
 
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
-from beltwatch.access.addresses import is_home, join_url
+from beltwatch.access.addresses import is_loopback, join_url
 from beltwatch.live.controls import MAX_SPEED, SetPaused, SetSpeed
 from beltwatch.live.driver import Control
 from beltwatch.live.snapshot import Snapshot
@@ -56,7 +56,7 @@ def show() -> None:
         current=room.current,
         sitting=room.proctor.current,
         url=url,
-        local_only=is_home(st.get_option("server.address")) and is_home(urlsplit(url).hostname),
+        local_only=is_loopback(st.get_option("server.address")) and is_loopback(urlsplit(url).hostname),
         rows=rows,
         steps=DrillStep,
         projecting=projecting,

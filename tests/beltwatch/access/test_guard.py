@@ -72,6 +72,36 @@ def test_alone_there_is_no_sign_in_and_no_way_in_through_a_proxy_or_another_name
     assert not server.gate.required
 
 
+@pytest.mark.parametrize(
+    ("origin", "headers", "is_let_in"),
+    [
+        (f"http://{HOME}", {}, True),
+        ("http://127.0.0.1:8080", {}, False),
+        ("http://127.0.0.1", {}, False),
+        ("null", {}, False),
+        ("https://belt.example", {"host": "belt.example", "x-forwarded-proto": "https"}, True),
+        ("https://belt.example", {"host": "Belt.example:443"}, True),
+        ("https://belt.example:8443", {"x-forwarded-host": "belt.example:8443"}, True),
+        ("https://belt.example:8443", {"host": "belt.example", "x-forwarded-proto": "https"}, False),
+        ("http://belt.example", {"host": "belt.example", "x-forwarded-proto": "https"}, False),
+    ],
+)
+def test_a_signed_in_browser_gets_in_only_from_a_page_of_the_same_host_and_port(shared, origin, headers, is_let_in):
+    cookie = f"{shared.gate.cookie}={shared.gate.sign_in('Sam', 'belt-trainer', '127.0.0.1', 'b')}"
+    assert gets_in(browser(shared), origin=origin, cookie=cookie, **headers) == is_let_in
+
+
+@pytest.mark.parametrize("required", [False, True])
+def test_no_page_can_be_framed(server, required):
+    server.gate.required = required
+    client = browser(server)
+    sign_in(client, "belt-trainer")
+    for path in ("/", "/review", "/join"):
+        headers = client.get(path).headers
+        assert headers["x-frame-options"] == "DENY"
+        assert "frame-ancestors 'none'" in headers["content-security-policy"]
+
+
 def test_a_connection_on_any_other_address_turns_sign_in_on(server, capsys):
     assert not gets_in(browser(server, "127.0.0.2:8501"), host=HOME)
     assert not gets_in(browser(server))
@@ -82,7 +112,7 @@ def test_a_connection_on_any_other_address_turns_sign_in_on(server, capsys):
 
 @pytest.mark.parametrize("address", [None, "", "0.0.0.0", "::", "127.0.0.2", "192.0.2.7", "unix:///tmp/socket"])
 def test_only_the_home_address_goes_without_sign_in(address):
-    assert not addresses.is_home(address)
+    assert not addresses.is_loopback(address)
 
 
 @pytest.mark.parametrize("role", Role)
