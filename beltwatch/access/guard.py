@@ -121,6 +121,7 @@ async def _sign_in(gate: Gate, request: Request) -> Response:
         return RedirectResponse("/", 303)
 
     def form(status: int = 200, name: str = "", problem: str = "") -> Response:
+        name = name[:MAX_NAME_CHARS]
         page = SIGN_IN_FORM.render(
             joining=joining, name=name, problem=problem, max_chars=MAX_NAME_CHARS, notice=SAFETY_NOTICE
         )
