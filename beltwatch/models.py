@@ -44,7 +44,9 @@ def _endpoint(settings: Settings, name: str) -> Endpoint:
         raise BadInput("OPENAI_API_KEY holds a character that no key has; copy it again.")
     if url and not _is_web_address(url):
         raise BadInput("OPENAI_BASE_URL is not an address like http://localhost:11434/v1.")
-    return Endpoint(url or OPENAI_URL, key or None, settings.model_timeout_s)
+    return Endpoint(
+        url or OPENAI_URL, key or None, settings.model_timeout_s, shell_headers=not settings.server_from_dotenv
+    )
 
 
 def _is_web_address(url: str) -> bool:

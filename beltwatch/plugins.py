@@ -73,20 +73,21 @@ def site_tokens(catalogue: Catalogue) -> int:
 
 def strategy_named(given: str | type[Strategy]) -> str:
     """The name that a strategy goes by, once it is loaded."""
-    if isinstance(given, str) and not is_file(given):
+    if isinstance(given, str) and not names_python_file(given):
         return given
     return _add_strategy(_class_in(given) if isinstance(given, str) else given)
 
 
 def reasoner_named(given: str | type) -> str:
-    if not isinstance(given, str) or is_file(given):
+    if not isinstance(given, str) or names_python_file(given):
         return _add_reasoner(_class_in(given) if isinstance(given, str) else given)
     if given not in REASONERS:
         raise BadInput(f"There is no reasoner {given[:60]!r}; give {', '.join(REASONERS)} or FILE.py:CLASS.")
     return given
 
 
-def is_file(given: str) -> bool:
+def names_python_file(given: str) -> bool:
+    """Whether a strategy or reasoner is given as FILE.py:CLASS, and not by name."""
     return ":" in given or given.lower().endswith(".py")
 
 

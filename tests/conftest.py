@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from beltwatch.cli import main
-from beltwatch.prices import example_model
+from beltwatch.settings import example_model
 
 pytest_plugins = ["tests.support.model_server", "tests.support.stores", "tests.support.lines"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from beltwatch.settings import Settings
+from beltwatch.settings import VARIABLES
 from tests.support.server import ROOT
 
 README = (ROOT / "README.md").read_text("utf-8")
@@ -51,5 +51,4 @@ def test_every_link_leads_somewhere(page):
 
 def test_every_setting_is_documented():
     documented = set(re.findall(r"`((?:BELTWATCH|OPENAI)_[A-Z_]+)`", (ROOT / "docs/commands.md").read_text("utf-8")))
-    fields = Settings.model_fields.items()
-    assert documented == {field.validation_alias or f"BELTWATCH_{name.upper()}" for name, field in fields}
+    assert documented == set(VARIABLES)

@@ -23,6 +23,7 @@ class Endpoint:
     base_url: str = field(default=OPENAI_URL, repr=False)
     api_key: str | None = field(default=None, repr=False)  # a local server needs none
     timeout_s: float = 30.0
+    shell_headers: bool = True  # whether the SDK may add the organisation, project and headers that the shell names
 
     @property
     def host(self) -> str:

@@ -44,7 +44,7 @@ class Transport:
             api_key=key,
             base_url=endpoint.root,
             default_query=endpoint.query,
-            default_headers={"api-key": key} if _is_azure(endpoint) else None,
+            default_headers=_headers(endpoint, key),
             http_client=_http_client(endpoint),
             timeout=endpoint.timeout_s,
             max_retries=0,  # the SDK's own retries would be hidden from the ledger
@@ -207,6 +207,19 @@ def _whole_completion(body: str) -> Any:
     if body.lstrip().startswith("<"):
         return body
     return ChatCompletion.construct(**json.loads(body))
+
+
+def _headers(endpoint: Endpoint, key: str) -> dict[str, Any]:
+    """Return the headers that override the SDK's own, which it takes from environment variables."""
+    headers: dict[str, Any] = {}
+    if not endpoint.shell_headers:
+        custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.Omit())
+        headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {key}"
+    if _is_azure(endpoint):
+        headers["api-key"] = key
+    return headers
 
 
 def _is_azure(endpoint: Endpoint) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from agent.ledger import Purpose
-from beltwatch.prices import example_model
+from beltwatch.settings import example_model
 from beltwatch.store.records import LedgerRow
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
 from beltwatch.live.snapshot import AgentView, Snapshot
-from beltwatch.prices import example_model
+from beltwatch.settings import example_model
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import WINDOW_S
 from pages.memory.calls import open_call

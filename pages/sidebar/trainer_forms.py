@@ -9,7 +9,7 @@ from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from beltwatch.errors import BadInput
 from beltwatch.live.controls import NewRun, SetMemory, SetModel
 from beltwatch.live.driver import MAX_SEED
-from beltwatch.prices import example_model
+from beltwatch.settings import example_model
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude
 from sim.scenario import scenario_names

@@ -3,8 +3,8 @@ import pytest
 from agent.client import Endpoint
 from agent.ledger import BUILT_IN, Call, PlainPrompt, Purpose
 from beltwatch.errors import BadInput
-from beltwatch.prices import cost_of, example_model
-from beltwatch.settings import load_settings
+from beltwatch.prices import cost_of
+from beltwatch.settings import example_model, load_settings
 from beltwatch.store.holds import Hold
 from beltwatch.store.lines import RunKey
 from tests.support.server import ROOT

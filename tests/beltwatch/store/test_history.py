@@ -1,9 +1,9 @@
 from agent.ledger import Call, PlainPrompt, Purpose
 from agent.memory.context import Layer
 from agent.memory.items import ItemCache, ItemKind, Owner
-from beltwatch.prices import example_model
 from beltwatch.review import memory
 from beltwatch.review.costs import cost_in_words, spend
+from beltwatch.settings import example_model
 from beltwatch.store.holds import Hold
 from beltwatch.store.items import KEPT_VERSIONS
 from beltwatch.store.lines import RunKey
