@@ -1,6 +1,8 @@
 """Stores for tests: each test that takes `store` runs on SQLite, and on PostgreSQL where a server is named."""
 
+import gzip
 import os
+import shutil
 import time
 import uuid
 from contextlib import closing, contextmanager
@@ -16,9 +18,10 @@ from beltwatch.store import Store
 from beltwatch.store.database import Database, parse_url
 from beltwatch.store.signals import Signals
 from beltwatch.store.writer import LineWriter
-from tests.support.alarms import REFERENCE
+from tests.support.alarms import DATA, REFERENCE
 from tests.support.catalogue import CATALOGUE, NO_SITE
 
+SAMPLES = DATA / "stores"
 POSTGRES = "BELTWATCH_TEST_POSTGRES_URL"
 FIRST, SECOND = Actor("First reviewer"), Actor("Second reviewer")
 PATIENCE_S = 60  # only a failing test waits this long
@@ -54,6 +57,16 @@ def db(request):
 def store(db):
     with Store(db) as opened:
         yield opened
+
+
+def install_sample(name):
+    """Fill the store that BELTWATCH_DB names from a sample in tests/data/stores, and return its address."""
+    db = os.environ["BELTWATCH_DB"]
+    if not name.endswith("postgresql"):
+        return shutil.copy(SAMPLES / f"{name}.db", db)
+    with closing(Database(db)) as database, database.write() as connection:
+        connection.connection.execute(gzip.decompress((SAMPLES / f"{name}.sql.gz").read_bytes()))
+    return db
 
 
 def play_jam(line="L", path=REFERENCE, **settings):

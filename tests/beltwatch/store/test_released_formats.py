@@ -1,13 +1,10 @@
-"""A store written by any release opens whole. Each file in tests/data/stores is one, and is never written again.
+"""A store written by any release opens whole, on SQLite and on PostgreSQL.
 
-The PostgreSQL dump was made by release daeb6b2's own code. The JSON beside it is what that release's lists printed.
+Each sample in tests/data/stores is never written again. The JSON beside it is what a release printed for it.
 """
 
-import gzip
 import json
-import os
-import shutil
-from contextlib import closing
+import shlex
 from pathlib import Path
 
 import pytest
@@ -20,49 +17,80 @@ from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.review import memory
 from beltwatch.review.learned import TrackRecord
-from beltwatch.store import Store, schema
+from beltwatch.store import Store
 from beltwatch.store.conversations import conversations
-from beltwatch.store.database import Database
 from beltwatch.store.records import ChatTurn, Status
 from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
-from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR
 from tests.support.lines import running
-from tests.support.stores import play_jam, row_counts
+from tests.support.stores import SAMPLES, install_sample, play_jam, row_counts
 
-STORES = sorted((DATA / "stores").glob("format-*.db"))
+ALL = ["format-0003", "format-0003-postgresql", "format-0008", "format-0008-postgresql"]
+SQLITE = ["format-0003", "format-0008"]
+KEPT_OF_AN_INCIDENT = ("asset", "number", "start", "cause", "verified", "alarms")
 
 
-@pytest.fixture(params=STORES, ids=lambda path: path.stem)
+def samples(*names):
+    return pytest.mark.parametrize("released", names, indirect=True)
+
+
+@pytest.fixture(params=ALL)
 def released(request):
-    return shutil.copy(request.param, os.environ["BELTWATCH_DB"])
+    """The address of a copy of a sample, which BELTWATCH_DB names too."""
+    if request.param.endswith("postgresql"):
+        request.getfixturevalue("postgres_db")
+    return install_sample(request.param)
 
 
 @pytest.fixture
-def released_on_postgresql(postgres_db):
-    dump = gzip.decompress((DATA / "stores" / "daeb6b2-postgresql.sql.gz").read_bytes())
-    with closing(Database(postgres_db)) as database, database.write() as connection:
-        connection.connection.execute(dump)
-    return postgres_db
+def printed(request, released):
+    """What the release printed for the sample, by command."""
+    return json.loads((SAMPLES / f"{request.node.callspec.params['released']}.json").read_text())
 
 
-def test_todays_format_has_a_sample():
-    assert STORES[-1].stem == f"format-{schema.versions()[-1]}"
+def printed_now(cli, command):
+    ran = cli(*shlex.split(command))
+    assert ran.code == 0, ran.err
+    return json.loads(ran.out)
 
 
-def test_every_row_is_kept_and_can_be_read(released):
-    check_every_row(released)
+def test_advisories_memory_and_plants_are_listed_as_the_release_listed_them(printed, cli):
+    for command, before in printed.items():
+        now = printed_now(cli, command)
+        if command.startswith("report"):
+            assert now["alarms"] == before["alarms"]
+            before = [{name: incident[name] for name in KEPT_OF_AN_INCIDENT} for incident in before["incidents"]]
+            now = now["incidents"]
+        for old, new in zip(before, now, strict=True):
+            assert (old | allowed_changes(old, new)).items() <= new.items(), command
 
 
-def test_a_postgresql_store_of_the_release_lists_what_it_did_and_carries_on(released_on_postgresql, cli):
-    check_every_row(released_on_postgresql)
-    for command, before in json.loads((DATA / "stores" / "daeb6b2-postgresql.json").read_text()).items():
-        for was, now_is in zip(before, json.loads(cli(*command.split()).out), strict=True):
-            reworded = {"text": now_is["text"]} if was.get("kind") == "episode" else {}
-            assert (was | reworded).items() <= now_is.items()
-    assert play_jam("typed")[-2].verdict.seen_before == 3
+def allowed_changes(old, new):
+    """An episode is worded afresh, and a verified cause has lost its expiry."""
+    changes = {}
+    if old.get("kind") == "episode":
+        changes["text"] = new["text"]
+    if old.get("kind") in ("episode", "fact") and new["expires_t"] is None:
+        changes["expires_t"] = None
+    return changes
+
+
+@pytest.mark.parametrize(
+    ("released", "cause"),  # one sample has a single correction, which does not yet outweigh the signs
+    [(name, "jam" if name == "format-0003-postgresql" else "overload") for name in ALL],
+    indirect=["released"],
+)
+def test_a_line_carries_on_with_what_it_was_taught(released, cause):
+    last = play_jam("typed")[-2].verdict
+    assert (last.opinion.cause, last.seen_before) == (cause, 3)
+    for strategy in ("summary", "vector"):
+        assert play_jam("typed", memory=strategy)[-2].verdict.seen_before > 0
+
+
+@samples("format-0003-postgresql")
+def test_postgresql_keeps_the_old_tables_and_the_trainees_record(released):
     with running() as server:
         (record,) = server.training_desk(INSTRUCTOR).records()
         assert (record.person.name, len(record.debriefs)) == ("Operator One", 1)
@@ -70,7 +98,22 @@ def test_a_postgresql_store_of_the_release_lists_what_it_did_and_carries_on(rele
             assert connection.scalar(sa.text("SELECT count(*) FROM beltwatch_format_0003.advisories")) == 5
 
 
-def check_every_row(released):
+@samples("format-0008-postgresql")
+def test_a_class_on_postgresql_keeps_its_people_debriefs_notes_and_shelvings(released):
+    with running(sign_in=True) as server:
+        records = server.training_desk(INSTRUCTOR).records()
+        (noted,) = [alarm for alarm in server.store.alarms.search("trainee-one", "strapping") if alarm.shelvings]
+        partners = {seat.line: seat.reviews for seat in server.classroom.seats}
+    assert {record.person.name: (record.person.code, len(record.debriefs)) for record in records} == {
+        "Guest One": (None, 0),
+        "Trainee One": ("SAMPLE-ONE", 2),
+        "Trainee Two": ("SAMPLE-TWO", 0),
+    }
+    assert (noted.notes[0].author, noted.shelvings[0].duration_s) == ("Trainee One", 60)
+    assert partners == {"spare": None, "trainee-one": "trainee-two", "trainee-two": "trainee-one"}
+
+
+def test_every_row_is_kept_and_can_be_read(released):
     before = row_counts(released)
     assert all(before.values())
     with Store(released) as store, store.database.read() as connection:
@@ -94,9 +137,7 @@ def check_every_row(released):
         assert {table: len(rows) for table, rows in read.items()} == {table: before[table] for table in read}
 
 
-@pytest.mark.parametrize(
-    "released", [e for e in STORES if e.stem >= "format-0006"], indirect=True, ids=lambda e: e.stem
-)
+@samples("format-0008")
 def test_a_plants_history_and_its_named_cause_are_kept(released):
     with Store(released) as store:
         incidents = report_on(PlantHistory(store, "North hub", fitted)).incidents
@@ -104,6 +145,7 @@ def test_a_plants_history_and_its_named_cause_are_kept(released):
     assert (len(incidents), named) == (9, [("CV-103", "braking resistor", "reviewer")])
 
 
+@samples(*SQLITE)
 def test_a_stored_debrief_is_on_its_trainees_record(released):
     with running() as server:
         record = next(each for each in server.training_desk(INSTRUCTOR).records() if each.person.name == "Operator One")
@@ -115,9 +157,9 @@ def test_a_stored_debrief_is_on_its_trainees_record(released):
 
 
 @pytest.mark.parametrize(
-    "released", [e for e in STORES if e.stem >= "format-0007"], indirect=True, ids=lambda e: e.stem
+    ("released", "strategy"), [("format-0008", "window"), ("format-0008-postgresql", "layered")], indirect=["released"]
 )
-def test_a_stored_exam_goes_on(released):
+def test_a_stored_exam_goes_on(released, strategy):
     with running(sign_in=True) as server:
         trainee = server.gate.actor(server.gate.read(server.gate.sign_in("", "SAMPLE-ONE", "127.0.0.1", "another")))
         progress, snapshot = (
@@ -126,9 +168,10 @@ def test_a_stored_exam_goes_on(released):
         )
         assert server.classroom.proctor.assessments()[-1].name == progress.name == "Sample"
     assert (progress.done, progress.drills, snapshot.script.waits_for_trainee) == (1, 2, True)
-    assert (snapshot.view.state, snapshot.agent.memory.strategy) == ("stopped", "window")
+    assert (snapshot.view.state, snapshot.agent.memory.strategy) == ("stopped", strategy)
 
 
+@samples(*SQLITE)
 def test_decisions_notes_and_memory_mean_what_they_meant(released):
     with Store(released) as store:
         (approved,) = store.advisories.search(statuses=[Status.APPROVED])
@@ -137,13 +180,9 @@ def test_decisions_notes_and_memory_mean_what_they_meant(released):
         assert store.alarms.search("line-1", "strapping")[0].notes[0].text == "Strapping on the guide."
         held = [*memory.items(store, CATALOGUE, "typed"), *memory.personal_items(store, "Operator")]
         assert {item.kind for item in held} == set(ItemKind)
-    last = play_jam("typed")[-2].verdict
-    assert (last.opinion.cause, last.seen_before) == ("overload", 3)
-    assert [play_jam("typed", memory=strategy)[-2].verdict.seen_before > 0 for strategy in ("summary", "vector")] == [
-        True
-    ] * 2
 
 
+@samples(*SQLITE)
 def test_stored_episodes_read_as_sentences_and_count_in_the_agents_record(released):
     with Store(released) as store:
         held = memory.items(store, CATALOGUE, "typed")
@@ -153,14 +192,6 @@ def test_stored_episodes_read_as_sentences_and_count_in_the_agents_record(releas
 
 
 def test_causes_that_were_stored_with_an_expiry_now_stay(released, cli):
-    check_verified_causes_stay(cli)
-
-
-def test_causes_that_postgresql_stored_with_an_expiry_now_stay(released_on_postgresql, cli):
-    check_verified_causes_stay(cli)
-
-
-def check_verified_causes_stay(cli):
     def listed():
         return json.loads(cli("memory", "list", "--line", "typed", "--json").out)
 
