@@ -25,6 +25,7 @@ from agent.reasoners import REASONERS
 from agent.reasoners.prompt import frame_for
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
 from beltwatch.errors import BadInput, BeltwatchError
+from sim.tables import SAVE_AS_UTF8
 
 MAX_INSTRUCTIONS_BYTES = 20_000
 
@@ -95,7 +96,7 @@ def read_instructions(path: str | Path) -> str:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_INSTRUCTIONS_BYTES + 1)
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = content.decode("utf-8-sig")
     except OSError as error:
         raise BadInput(f"The instructions in {path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
@@ -103,7 +104,7 @@ def read_instructions(path: str | Path) -> str:
     if len(content) > MAX_INSTRUCTIONS_BYTES:
         raise BadInput(f"The instructions in {path} are too long; the limit is {MAX_INSTRUCTIONS_BYTES:,} bytes.")
     if "\0" in text:
-        raise BadInput(f"The instructions in {path} are not text; save them as UTF-8.")
+        raise BadInput(f"The instructions in {path} are not UTF-8 text. {SAVE_AS_UTF8}")
     if not text.strip():
         raise BadInput(f"The instructions in {path} are empty.")
     return "\n".join(text.strip().splitlines())

@@ -3,7 +3,6 @@
 Letter case in names and quotes round numbers do not matter. An error names the line, the key and what is allowed.
 """
 
-import codecs
 import re
 import tomllib
 from collections import Counter
@@ -16,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from sim.events import DAY_S
 
+SAVE_AS_UTF8 = "Open it in an editor and save it again as UTF-8 (in Notepad: File, Save as, Encoding)."
 MAX_FILE_BYTES = 1_000_000
 MAX_DURATION_S = 366 * DAY_S
 MAX_KEY_PARTS = 20  # the TOML parser's time and memory grow with their square
@@ -86,14 +86,16 @@ def as_meant(value: Any, annotation: Any) -> Any:
 
 
 def as_text(content: str | bytes, source: str) -> str:
-    """Whatever an editor on any system saved, as the plain text that the TOML parser wants."""
+    """Return a UTF-8 file's content as the plain text that the TOML parser wants."""
     if len(content) > MAX_FILE_BYTES:
         raise FileError(f"{source}: too large; the limit is {MAX_FILE_BYTES:,} bytes.")
     try:
-        text = content if isinstance(content, str) else _decode(content)
-    except UnicodeError:
-        raise FileError(f"{source}: not text; save it as UTF-8.") from None
-    return text.lstrip("\ufeff").replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").replace("\r", "\n")
+        text = content if isinstance(content, str) else content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:  # as in UTF-16
+        raise FileError(f"{source}: not UTF-8 text. {SAVE_AS_UTF8}")
+    return text.replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(text: str, source: str) -> dict[str, Any]:
@@ -147,17 +149,6 @@ def explain(error: ValidationError, root: type[FileTable]) -> str:
 
 def shown(value: object) -> str:
     return repr(value)[:SHOWN_CHARS]
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16")
-    if b"\0" in content[:2]:
-        return content.decode("utf-16-be" if content[0] == 0 else "utf-16-le")
-    try:
-        return content.decode("utf-8")
-    except UnicodeDecodeError:
-        return content.decode("cp1252")
 
 
 def _with_folded_keys(value: Any, steps: Steps) -> Any:

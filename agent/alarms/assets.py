@@ -1,67 +1,99 @@
-"""Which conveyor an alarm is about. A part's tag, such as M1 or PE2, names none."""
+"""Conveyors' names: finding one in an alarm's words, and the key by which two names are the same conveyor."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from agent.catalogue import Catalogue
-from agent.catalogue.wordings import normalised
 from sim.events import Alarm, Part
 
 MAX_CHARS = 500
-FAMILIES = ("conveyor|conveyer|conv|cnv|cvr|cv|belt|bc", "line")  # a line may hold several conveyors
-_CONVEYOR = re.compile(rf"(?i)(?<![a-z])(?:{FAMILIES[0]})[-_ ]?\d+(?:-\d+)*")
-_NOT_A_NAME = (
-    r"(?![./:]?\d| ?(?:%|m/s|mps|fpm|amps?|m?s|secs?|seconds?|min|minutes?|mm?|k?v|kw|hz|times)(?![a-z])| a\b)"
+CONVEYOR_WORDS = "conveyor|conveyer|conv|cnv|cvr|cv|belt|bc"  # a part's tag, such as M1 or PE2, names no conveyor
+_LEADING_WORDS = re.compile("^(?:conveyor|belt|cv)+")
+_QUALIFIER = (
+    r"(?:in|out)(?:bound|feed)[-_ ]|(?:upper|lower|left|right|north|south|east|west)[-_ ]"
+    r"|line[-_ ]?\d+[-_ ./]|[a-z]{1,8}\d+[-_./]"
 )
+_NUMBER = r"\d{1,6}(?:[-_./]\d{1,6}){0,3}(?:[a-z](?![a-z]))?(?!\d|[.,:]\d)"
+_UNIT = r" ?(?:%|m/s|mps|fpm|amps?|m?s|secs?|seconds?|min|minutes?|mm?|k?v|kw|hz|times)(?![a-z])| a\b"
+
+
+def asset_key(name: str) -> str:
+    """Return the key that two names share only if they are one conveyor, such as `conveyor 101` for `CV-101`.
+
+    Case, spaces, punctuation, leading zeros and a leading CV, Conveyor or Belt make no difference. All else does.
+    """
+    letters_joined = re.sub(r"(?<=[^\W\d_])[\W_]+(?=[^\W\d_])", "", name.casefold())
+    parts = re.findall(r"[^\W\d_]+|\d+", letters_joined)
+    key = " ".join(re.sub(r"^0+(?=\d)", "", part) for part in parts)
+    key = _LEADING_WORDS.sub("", key).strip() or key
+    key = re.sub(r"(?<=\d) (?=\d)", "-", key)
+    key = re.sub(r"(?<=\d) ", "", key)
+    if key[:1].isdecimal() or len(key) == 1:
+        return f"conveyor {key}"
+    return key or name
+
+
+def likely_same(one: str, other: str) -> bool:
+    """Whether two names with different keys may still be one conveyor, as `BC-7` and `Conveyor 7` may.
+
+    This is only for suggesting a join to a person.
+    """
+    first, second = asset_key(one), asset_key(other)
+    if first == second:
+        return False
+    first, second = sorted((re.sub(rf"(?:{CONVEYOR_WORDS}) ?", "", key) for key in (first, second)), key=len)
+    return first == second or bool(first and re.fullmatch(rf"\D+{re.escape(first)}", second) and first[0].isdecimal())
+
+
+def conveyor_in(text: str, words: str = CONVEYOR_WORDS) -> str:
+    """Return the first conveyor that a text names, as spelt there: `CV101` in `Hub.CV101_Jam`. Or else nothing."""
+    numbered = rf"[-_ ]?(?:no\.? |number |#|c-?)?{_NUMBER}(?!{_UNIT})"
+    lettered = r" (?-i:[A-Z])\b(?![-/])"  # "conveyor A", but not "conveyor a"
+    found = re.search(rf"(?i)(?<![a-z])(?:{_QUALIFIER})?(?:{words})(?:{numbered}|{lettered})", text[:MAX_CHARS])
+    return re.sub(r"(?i)(?<=[a-z]) (?:no\.?|number) ", " ", found[0]) if found else ""
+
+
+def conveyors_in(texts: Iterable[str]) -> dict[str, str]:
+    """Return the conveyor that each text names, or nothing.
+
+    Where paths lead to like names, as in `Hub.CV1.Jam` and `Annex.CV1.Jam`, the path is a part of the name.
+    """
+    names = {text: conveyor_in(text) for text in texts}
+    paths: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for text, name in names.items():
+        path, _, rest = text.partition(name) if name else ("", "", "")
+        if rest and re.fullmatch(r"\S+[./\\_]", path):
+            paths[asset_key(name)][text] = path
+    for by_text in paths.values():
+        if len(set(by_text.values())) > 1:
+            names |= {text: path + names[text] for text, path in by_text.items()}
+    return names
 
 
 def with_assets(catalogue: Catalogue, alarms: Sequence[Alarm]) -> list[Alarm]:
-    """An alarm that names no conveyor is about the site's own, or else about the one that was last named."""
-    tag = catalogue.tags.get(Part.CONVEYOR, "")
-    prefix = re.match(r"[a-z]*", normalised(tag))
-    families = (FAMILIES[0] + (f"|{prefix[0]}" if prefix and prefix[0] else ""), *FAMILIES[1:])
-    for family in families:
-        named = [_named(each.text, family) for each in alarms]
-        if any(named):
-            own = _named(tag, family)
-            last, placed = own or next(filter(None, named)), []
-            for alarm, name in zip(alarms, named, strict=True):
-                last = name or own or last
-                placed.append(replace(alarm, asset=tag if last == own else f"{family.partition('|')[0]} {last}"))
+    """Return the alarms, each with the conveyor that its words name.
+
+    An alarm that names none is about the site's own conveyor, or else about the one that was last named. Lines are
+    looked for only where no alarm names a conveyor, since a line may hold several.
+    """
+    own = catalogue.tags.get(Part.CONVEYOR, "")
+    conveyor_words = "|".join([CONVEYOR_WORDS, *re.findall("^[A-Za-z]+", own)])
+    for words in (conveyor_words, "line"):
+        keys = [asset_key(conveyor_in(alarm.text, words)) for alarm in alarms]
+        if any(keys):
+            own_key = asset_key(conveyor_in(own, words))
+            last, placed = own_key or next(filter(None, keys)), []
+            for alarm, key in zip(alarms, keys, strict=True):
+                last = key or own_key or last
+                placed.append(replace(alarm, asset=own if last == own_key else last))
             return placed
     return list(alarms)
 
 
-def _named(text: str, family: str) -> str | None:
-    """`Conveyor 7`, `CV7` and `CV-007` are one conveyor. The first that is named is the one reported."""
-    text = re.sub(r"(?<=[a-zA-Z] )([A-Z])\b(?![-/])", r"#\1", text[:MAX_CHARS])  # "conveyor A", but not "a"
-    text = normalised(re.sub(r"(?<=\d)[-_.](?=\d)", "/", text))  # the groups of `CV-01-020` are one number
-    number = r"\d{1,6}(?:/\d{1,6}){0,3}[a-z]?"
-    found = re.search(rf"\b(?:{family}) ?(?:(?:no\.? |number |#|c )?({number})\b{_NOT_A_NAME}|#([a-z])\b)", text)
-    return re.sub(r"\b0+(?=\d)", "", found[1] or found[2]).replace("/", "-") if found else None
-
-
-def asset_key(name: str) -> str:
-    """The same for `CV-101`, `cv101` and `Conveyor 101`."""
-    words = [each.lstrip("0") or each for each in re.findall(r"[^\W\d_]+|\d+", name.casefold())]
-    is_spelt_out = len(words) > 1 and re.fullmatch(FAMILIES[0], words[0])
-    return " ".join(["conveyor", *words[1:]] if is_spelt_out else words) or name
-
-
-def conveyor_in(text: str) -> str:
-    """As it is spelt there: `CV101` in `Hub.CV101_Jam`. Empty if the text names none."""
-    found = _CONVEYOR.search(text[:MAX_CHARS])
-    return found[0] if found else ""
-
-
-def conveyors_in(texts: Iterable[str]) -> dict[str, str]:
-    """Each that they name, by its `asset_key`."""
-    return {asset_key(each): each for each in map(conveyor_in, texts) if each}
-
-
 def catalogue_for(catalogue: Catalogue, asset: str | None) -> Catalogue:
-    """A site's tags and lock-out are those of its own conveyor, and of no other."""
+    """Return the catalogue for one conveyor. A site's tags and lock-out apply to its own conveyor, and to no other."""
     tag = catalogue.tags.get(Part.CONVEYOR)
     if not (asset and tag) or asset_key(asset) == asset_key(tag):
         return catalogue

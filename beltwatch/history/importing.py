@@ -185,7 +185,7 @@ class PlantReader:
 
     def _named_in(self, signals: SignalExport) -> str:
         """`CV101 v [m/s]` names a conveyor, if no other of the signals in use names another."""
-        named = conveyors_in(signals.roles.values())
+        named = {asset_key(name): name for name in conveyors_in(signals.roles.values()).values() if name}
         return named.popitem()[1] if len(named) == 1 else ""
 
 

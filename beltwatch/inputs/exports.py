@@ -9,17 +9,15 @@ from agent.catalogue import Catalogue
 from beltwatch.errors import BadInput
 from beltwatch.inputs.journals import alarm_events, alarms_by_asset
 from beltwatch.inputs.logs.cells import tidy
-from beltwatch.inputs.logs.columns import find_columns
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Clock, Log
 from beltwatch.inputs.logs.times import shape_of
-from beltwatch.inputs.logs.vocabulary import Word, meaning
-from beltwatch.inputs.reading import ColumnRole, DateOrderNeeded, Reading
+from beltwatch.inputs.reading import DateOrderNeeded, Reading
 from beltwatch.inputs.signals.events import signal_events
 from beltwatch.inputs.signals.reading import SignalExport, read_signals
 from beltwatch.inputs.signals.series import Series
 from beltwatch.inputs.signals.shapes import signal_shape
-from beltwatch.inputs.tables import Table, TableFile
+from beltwatch.inputs.tables import Source, Table, TableFile
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S, Event, Part
 
@@ -47,22 +45,12 @@ def shape_key(table: Table) -> str:
     )
 
 
-def is_an_export(sample: Table, catalogue: Catalogue) -> bool:
-    """Typed alarms may have commas and a title too, but no header that names a column of times."""
-    if sample.sheets:
-        return True
-    if shape := signal_shape(sample, Reading(), catalogue.tags):
-        tag = shape.columns[0].tag  # a historian names each many times
-        is_typed = tag is not None and 3 * sample.cells[tag].nunique() > len(sample.lines)
-        return not is_typed and (sample.titles is not None or len(sample.headers) > 2)
-    times = find_columns(sample, {})[ColumnRole.TIME]
-    return sample.titles is not None and any(meaning(name) & {Word.TIME, Word.DATE, Word.BEGIN} for name in times)
-
-
 def export_events(
-    catalogue: Catalogue, file: TableFile, sample: Table, choices: Reading
+    catalogue: Catalogue, source: Source, name: str, choices: Reading
 ) -> tuple[Iterator[Event], list[str]]:
     """For `diagnose`: the events, timed from the midnight before the first, and how the file was read."""
+    file = TableFile(source, name, choices)
+    sample = file.sample()
     try:
         read = read_export(file, sample, choices, catalogue.tags)
     except DateOrderNeeded:  # with only one date, it does not matter which that is

@@ -83,7 +83,7 @@ def _conveyors(catalogue: Catalogue, log: Log) -> list[str]:
         return log.machine.tolist()
     (machine,) = log.machine.names
     for labels in (log.code, log.text):
-        spelt = conveyors_in(labels.names)
+        spelt = {asset_key(name): name for name in conveyors_in(labels.names).values() if name}
         if labels.where(lambda name: bool(conveyor_in(name))).mean() >= MOSTLY and len(spelt) >= (2 if machine else 1):
             named = [spelt.get(asset_key(conveyor_in(name)), machine) for name in labels.names]
             return Labels(labels.index, named).tolist()

@@ -1,13 +1,12 @@
 """Reading what `diagnose` is given: events as JSON Lines, alarms typed one a line, or a plant's export."""
 
-import codecs
-import json
 import re
 import sys
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -20,123 +19,100 @@ from agent.catalogue import Catalogue
 from agent.perception import REMEMBERED_IDS
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
+from beltwatch.inputs.encodings import WORKBOOK_STARTS, check_text, encoding_of
 from beltwatch.inputs.reading import Reading
-from beltwatch.inputs.typed_alarms import read_typed
+from beltwatch.inputs.typed_alarms import is_a_table, read_typed
 from sim.events import EVENT_TYPES, Alarm, Check, Event, Finding, Nameplate, Place
+from sim.tables import SAVE_AS_UTF8
 
 MAX_TYPED_BYTES = 5_000_000
 MAX_LINE_CHARS = 100_000
 MAX_NUMBER = 1e11  # room for Unix times, and far from overflow when squared
-CHUNK_BYTES = 65_536
 MAX_INTEGERS = {"id": 2**63 - 1, "priority": 2**31 - 1}  # what the store can hold
 LATE_S = 120.0
 _MAY_BE_ZERO = frozenset({"id", "t", "low_amps", "empty_amps", "underspeed_mps"})
-# A list, because pydantic takes no configuration for a bare dataclass.
-_ADAPTERS: dict[str, TypeAdapter[list[Event]]] = {
-    kind: TypeAdapter(list[event_type], config=ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True))  # type: ignore[valid-type]
-    for kind, event_type in EVENT_TYPES.items()
-}
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The events of a file that `diagnose` was given."""
+
     events: Iterable[Event]  # events are read as they are asked for, and a bad one raises `BadInput` then
     typed: bool
     timed: bool  # False for typed alarms with no time of day: all are then at 0, in order
-    notes: tuple[str, ...] = ()  # how a plant's export was read
+    notes: tuple[str, ...] = ()  # how the file was read
 
 
-def read_recording(catalogue: Catalogue, path: str, choices: Reading | None = None) -> Recording:
-    """`-` is standard input. Raises `BadInput`, naming the cause and the place."""
+def read_recording(catalogue: Catalogue, path: str, reading: Reading | None = None) -> Recording:
+    """Read a file, or standard input for `-`. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
-    chunks = _chunks(path, name)
-    opening, marks = bytearray(), 0
-    while marks < 8 and len(opening) < MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
-        opening += chunk
-        marks += len(chunk.strip(b" \t\r\n\0"))
-    head = bytes(opening)
-    encoding = json.detect_encoding(head)  # by byte-order mark, or by where the zero bytes fall
-    start = head.decode(encoding, errors="replace").lstrip()
-    if re.match(r"\[\s*\{|\{\s*\n", start):
+    lines = _lines(path, name)
+    head: list[bytes] = []
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            break
+    start = b"".join(head).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")  # in any form of Unicode
+    if re.match(rb"\[\s*(?:\{|$)|\{\s*$", start):
         raise BadInput(f"{name} is one JSON document; events must be JSON Lines, one whole object a line.")
-    if re.match(r"""\{\s*["'}]""", start):
-        text = codecs.iterdecode(chain([head], chunks), encoding, errors="replace")
-        return Recording(_events(catalogue, _lines(text, name), name), typed=False, timed=True)
-    data = bytearray(head)
-    while len(data) <= MAX_TYPED_BYTES and (chunk := next(chunks, b"")):
-        data += chunk
-    if event := re.search(rb'(?m)^\{[^\n]*"kind":', data[:CHUNK_BYTES]):
-        line = data.count(b"\n", 0, event.start()) + 1
-        raise BadInput(f"{name} has JSON events from line {line}. Take out what stands above them.")
-    if choices or re.search(rb"[,;|\t]|  |^PK|^\xd0\xcf", data[:CHUNK_BYTES]):
-        is_a_file = path != "-" and Path(path).is_file()
-        if export := _export(catalogue, Path(path) if is_a_file else bytes(data) + b"".join(chunks), name, choices):
-            return export
-    if len(data) > MAX_TYPED_BYTES:
-        raise BadInput(
-            f"{name} is over {MAX_TYPED_BYTES // 10**6} MB, too long for typed alarms, and has no header as an export"
-            " has."
-        )
-    alarms, timed = read_typed(catalogue, _text(bytes(data), encoding, name), name)
-    return Recording(alarms, typed=True, timed=timed)
+    if re.match(rb"""\{\s*["'}]""", start):
+        return Recording(_events(catalogue, _json_lines(chain(head, lines), name), name), typed=False, timed=True)
+    data, is_a_file = bytearray(b"".join(head)), path != "-" and Path(path).is_file()
+    for line in lines:
+        data += line
+        if is_a_file and len(data) > MAX_TYPED_BYTES:  # only an export is this long, and it is read from its path
+            break
+    return read_alarms(catalogue, bytes(data), name, reading or Reading(), Path(path) if is_a_file else None)
 
 
-def _export(catalogue: Catalogue, source: bytes | Path, name: str, choices: Reading | None) -> Recording | None:
-    """None for what is no table with a header, unless a person has said how to read it as one."""
-    from beltwatch.inputs.exports import export_events, is_an_export  # pandas is slow to load, and seldom needed
-    from beltwatch.inputs.tables import TableFile
+def read_alarms(catalogue: Catalogue, data: bytes, name: str, reading: Reading, path: Path | None = None) -> Recording:
+    """Read typed alarms or a plant's export. Where `path` is given, `data` may be only the start of that file."""
+    names_columns = reading.columns or reading.where or reading.signals or reading.sheet or reading.time_unit
+    if not names_columns and not data.startswith(WORKBOOK_STARTS):
+        encoding = encoding_of([data], name, reading.encoding)
+        text = data.decode(encoding, errors="replace")
+        if event := re.search(r'(?m)^\{[^\n]*"kind":', text[:MAX_LINE_CHARS]):
+            line = text.count("\n", 0, event.start()) + 1
+            raise BadInput(f"{name} has JSON events from line {line}. Take out what stands above them.")
+        check_text(text, name)
+        if not is_a_table(text):
+            if len(data) > MAX_TYPED_BYTES:
+                size = f"{MAX_TYPED_BYTES // 10**6} MB"
+                raise BadInput(f"{name} is over {size}, too long for typed alarms, and it is no table.")
+            without_colours = re.sub("\x1b\\[[0-9;]*[A-Za-z]", "", text)
+            alarms, timed = read_typed(catalogue, without_colours, name, reading)
+            notes = () if encoding.startswith("utf") else (f"Read as {encoding} text; --encoding changes that.",)
+            return Recording(alarms, typed=True, timed=timed, notes=notes)
+    from beltwatch.inputs.exports import export_events  # pandas is slow to load, and only a table needs it
 
-    try:
-        file = TableFile(source, name, choices or Reading())
-        sample = file.sample()
-    except BadInput:
-        if choices or (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_TYPED_BYTES:
-            raise
-        return None
-    if not (choices or is_an_export(sample, catalogue)):
-        return None
-    events, notes = export_events(catalogue, file, sample, choices or Reading())
-    return Recording(events, typed=False, timed=True, notes=tuple(notes))
+    events, how_read = export_events(catalogue, path or data, name, reading)
+    return Recording(events, typed=False, timed=True, notes=tuple(how_read))
 
 
-def _chunks(path: str, name: str) -> Iterator[bytes]:
+def _lines(path: str, name: str) -> Iterator[bytes]:
+    """Yield a file's lines as they come, so that events from a running process are answered at once."""
     if path == "-" and sys.stdin is None:
         raise BadInput("Cannot read standard input: it is closed.")
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-            # By lines, so that events piped from a running process are answered as they come.
-            yield from iter(lambda: file.readline(CHUNK_BYTES), b"")
+            yield from iter(lambda: file.readline(5 * MAX_LINE_CHARS), b"")
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
 
 
-def _text(data: bytes, encoding: str, name: str) -> str:
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        # Every word that can be placed is ASCII, so a wrong code page only misspells the rest.
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
-    # Without a terminal's colours, or fixed-width padding.
-    text = re.sub("\x1b\\[[0-9;]*[A-Za-z]|(?<!\0)\0+(?=[\r\n]|$)", "", text)
-    controls = len(re.findall("[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]", text))
-    if controls > len(text) / 20 or text.startswith(("%PDF", "{\\rtf")):
-        raise BadInput(f"{name} is not plain text. Give events as JSON Lines, or alarms typed one a line.")
-    return text
-
-
-def _lines(pieces: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
-    number, rest = 1, ""
-    for piece in chain(pieces, ["\n"]):
-        *whole, rest = (rest + piece).split("\n")
-        for place, line in enumerate((*whole, rest), number):
-            if len(line.removesuffix("\r")) > MAX_LINE_CHARS:
-                raise BadInput(
-                    f"{name}, line {place}: over {MAX_LINE_CHARS:,} characters; each event needs its own line."
-                )
-        for line in whole:
-            if line := line.strip(" \t\r\ufeff\x1a"):
-                yield number, line
-            number += 1
+def _json_lines(lines: Iterable[bytes], name: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, with its number."""
+    for number, line in enumerate(lines, 1):
+        try:
+            text = line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            text = "\0"
+        if len(text) > MAX_LINE_CHARS or len(line) >= 5 * MAX_LINE_CHARS:
+            raise BadInput(f"{name}, line {number}: over {MAX_LINE_CHARS:,} characters; each event needs its own line.")
+        if "\0" in text:  # as in UTF-16
+            raise BadInput(f"{name}, line {number}: not UTF-8 text. {SAVE_AS_UTF8}")
+        if text := text.strip(" \t\x1a"):
+            yield number, text
 
 
 def _events(catalogue: Catalogue, lines: Iterable[tuple[int, str]], name: str) -> Iterator[Event]:
@@ -167,6 +143,13 @@ def _check_follows(event: Event, newest: Event, same_id: Event | None) -> None:
         )
 
 
+@cache
+def _validator(kind: str) -> TypeAdapter[list[Event]]:
+    """Return the validator of a list of such events. pydantic takes no configuration for a bare dataclass."""
+    config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    return TypeAdapter(list[EVENT_TYPES[kind]], config=config)  # type: ignore[valid-type]
+
+
 def _event(catalogue: Catalogue, line: str) -> Event:
     try:
         record = from_json(line)
@@ -175,11 +158,11 @@ def _event(catalogue: Catalogue, line: str) -> Event:
     if not isinstance(record, dict):
         raise ValueError("an event must be a JSON object")
     kind = record.get("kind")
-    if not isinstance(kind, str) or kind not in _ADAPTERS:
+    if not isinstance(kind, str) or kind not in EVENT_TYPES:
         found = "is missing" if kind is None else f"is {one_line(repr(kind), 40)}"
         raise ValueError(f"`kind` {found}; it must be one of {', '.join(EVENT_TYPES)}")
     try:
-        (event,) = _ADAPTERS[kind].validate_python([record])
+        (event,) = _validator(kind).validate_python([record])
     except ValidationError as error:
         first = error.errors()[0]
         field = one_line(".".join(map(str, first["loc"][1:])), 60)

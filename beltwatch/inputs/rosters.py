@@ -8,9 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from beltwatch.errors import BadInput, checked_text
-from beltwatch.inputs.logs.decoding import encoding_of
-from beltwatch.inputs.logs.layouts import Row
-from beltwatch.inputs.logs.workbooks import WORKBOOK_STARTS
+from beltwatch.inputs.encodings import WORKBOOK_STARTS, check_text, encoding_of
 
 MAX_PEOPLE = 2_000
 MAX_ROSTER_BYTES = 2**20
@@ -26,28 +24,43 @@ HEADINGS = {
 PEOPLE = r"person|people|trainees?|learners?|students?|employees?|operators?"  # a name, where no other column is
 
 
+Row = tuple[int, list[str]]  # a line's number, and its cells
+
+
 @dataclass(frozen=True, slots=True)
 class RosterEntry:
     name: str
     code: str = ""  # empty to have one made
 
 
+@dataclass(frozen=True, slots=True)
+class RosterFile:
+    entries: list[RosterEntry]
+    encoding: str
+
+
 def typed_roster(text: str) -> list[RosterEntry]:
-    """One name a line."""
+    """Read one name from each line."""
     return _entries(((n, [line]) for n, line in enumerate(text.splitlines(), 1)), {"name": 0}, "The list")
 
 
-def read_roster(content: bytes, source: str) -> list[RosterEntry]:
-    """CSV with a column of names, or of first and last names. A bare list of names needs no heading."""
+def read_roster(content: bytes, source: str, encoding: str | None = None) -> RosterFile:
+    """Read CSV with a column of names, or of first and last names. A bare list of names needs no heading."""
     if len(content) > MAX_ROSTER_BYTES:
         raise BadInput(f"{source} is over 1 MB, which is too large for a roster.")
-    text = content.decode(encoding_of(content, None), errors="replace").lstrip("\ufeff").rstrip("\x1a\0")
-    if content.startswith(WORKBOOK_STARTS) or "\0" in text:
+    if content.startswith(WORKBOOK_STARTS):
         raise BadInput(f"{source} is not a text file. Save the sheet as CSV.")
+    encoding = encoding_of([content], source, encoding)
+    text = content.decode(encoding, errors="replace").replace("\0", "").rstrip("\x1a")
+    check_text(text, source)
+    return RosterFile(_entries_in(text, source), encoding)
+
+
+def _entries_in(text: str, source: str) -> list[RosterEntry]:
     headed = [found for separator in SEPARATORS if (found := _under_header(text, separator, source))]
     if headed:
         rows, columns, width = max(headed, key=lambda found: found[2])
-        return _entries(_whole(rows, columns, width, source), columns, source)
+        return _entries(_checked_rows(rows, columns, width, source), columns, source)
     rows = _rows(text, max(SEPARATORS, key=text.count), source)
     if crowded := next((n for n, cells in rows if sum(map(bool, cells)) > 1), None):
         raise BadInput(
@@ -66,7 +79,7 @@ def _rows(text: str, separator: str, source: str) -> list[Row]:
 
 
 def _under_header(text: str, separator: str, source: str) -> tuple[list[Row], dict[str, int], int] | None:
-    """The rows below the header, the columns that matter, and how many there are in all."""
+    """Return the rows below the header, the columns that matter and the width; or None if there is no header."""
     rows = _rows(text, separator, source)
     for place, (_, header) in enumerate(rows[:HEADER_WITHIN]):
         words = [" ".join(re.findall(r"[^\W_]+", cell.casefold())) for cell in header]
@@ -86,21 +99,24 @@ def _under_header(text: str, separator: str, source: str) -> tuple[list[Row], di
 
 
 def _columns(words: Sequence[str], headings: dict[str, str]) -> dict[str, int]:
-    found = (
-        (key, n) for key, pattern in headings.items() for n, each in enumerate(words) if re.fullmatch(pattern, each)
-    )
-    return dict(reversed(list(found)))
+    """Return the place of the first column that has each heading."""
+    columns: dict[str, int] = {}
+    for key, pattern in headings.items():
+        for place, heading in enumerate(words):
+            if re.fullmatch(pattern, heading):
+                columns.setdefault(key, place)
+    return columns
 
 
 def _has_header(rows: Sequence[Row]) -> bool:
-    """So that a title such as "Trainees" is not taken for the header below it."""
+    """Whether one of these rows is a header. A title such as "Trainees" above it is then not taken for one."""
     return any(
         re.fullmatch(f"{HEADINGS['name']}|{HEADINGS['first']}", cell.casefold()) for _, row in rows for cell in row
     )
 
 
-def _whole(rows: Sequence[Row], columns: dict[str, int], width: int, source: str) -> Iterable[Row]:
-    """A row with more cells than the header has a separator in a name. Under one heading that is plain enough."""
+def _checked_rows(rows: Sequence[Row], columns: dict[str, int], width: int, source: str) -> Iterable[Row]:
+    """Yield the rows, refusing one that has no name or too many cells. Under one heading, all cells are the name."""
     for number, cells in rows:
         if width == 1:
             yield number, [", ".join(filter(None, cells))]
@@ -115,7 +131,7 @@ def _whole(rows: Sequence[Row], columns: dict[str, int], width: int, source: str
 def _entries(rows: Iterable[Row], columns: dict[str, int], source: str) -> list[RosterEntry]:
     found: dict[str, tuple[int, RosterEntry]] = {}
     for number, cells in rows:
-        values = {key: _plain(cells[n]) for key, n in columns.items() if n < len(cells)}
+        values = {key: _unescaped(cells[n]) for key, n in columns.items() if n < len(cells)}
         try:
             name = checked_text(
                 " ".join(values.get(key, "") for key in ("name", "first", "last")).strip(), "name", MAX_CHARS
@@ -135,6 +151,6 @@ def _entries(rows: Iterable[Row], columns: dict[str, int], source: str) -> list[
     return [entry for _, entry in found.values()]
 
 
-def _plain(cell: str) -> str:
-    """Without the apostrophe that an export puts before what looks like a formula."""
+def _unescaped(cell: str) -> str:
+    """Return a cell without the apostrophe that an export puts before what looks like a formula."""
     return unicodedata.normalize("NFC", re.sub(r"^'(?=[=+@-])", "", cell.strip()))

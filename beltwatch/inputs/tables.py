@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from beltwatch.errors import BadInput
+from beltwatch.inputs.encodings import WORKBOOK_STARTS
 from beltwatch.inputs.logs.layouts import MAX_COLUMNS, Row, filled_width
 from beltwatch.inputs.logs.records import Ints, Mask, Skipped
 from beltwatch.inputs.logs.texts import BLOCK_LINES, TextRows
 from beltwatch.inputs.logs.vocabulary import Word, meaning
-from beltwatch.inputs.logs.workbooks import WORKBOOK_STARTS, SheetRows
+from beltwatch.inputs.logs.workbooks import SheetRows
 from beltwatch.inputs.reading import Columns, Reading, quoted
 from beltwatch.jobs import Progress, no_progress
 

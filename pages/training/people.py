@@ -1,11 +1,14 @@
 """People's records: the trainer's table and roster, and each person's own."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Role
+from beltwatch.errors import BadInput
+from beltwatch.inputs.reading import listed
 from beltwatch.inputs.rosters import read_roster, typed_roster
 from beltwatch.reports.html import style_sheet
 from beltwatch.store.records import Person
@@ -102,13 +105,21 @@ def _record(row: DeltaGenerator, record: PersonRecord) -> None:
 
 def _add_form() -> None:
     def add() -> str:
-        entries = read_roster(file.getvalue(), file.name[:80]) if file else []
+        entries = read_roster(file.getvalue(), file.name[:80], encoding).entries if file else []
         typed = typed_roster(text) if text.strip() or not file else []
         return viewer.training().roster().add([*{each.name.casefold(): each for each in (*typed, *entries)}.values()])
 
     text = st.text_area("Names, one a line", max_chars=20_000)
     about = 'A column headed "Name", or "First name" and "Last name". A "Personal code" column is optional.'
     file = st.file_uploader("Or a CSV file", ["csv", "tsv", "txt"], max_upload_size=1, help=about)
+    encoding = None
+    if file:
+        hint = "If letters look wrong below, give the file's own, such as cp1250."
+        encoding = st.text_input("Encoding", max_chars=30, placeholder="Find from the file", help=hint).strip()
+        with suppress(BadInput):  # adding them gives the reason
+            roster = read_roster(file.getvalue(), file.name[:80], encoding)
+            names = sorted((entry.name for entry in roster.entries), key=str.isascii)
+            st.text(f"Read as {roster.encoding}: {listed(names)}.")
     st.caption("Each gets a personal code to join classes with. A guest of the same name keeps their results.")
     if st.button("Add them", type="primary"):
         conclude(add)

@@ -63,7 +63,7 @@ def test_a_strategy_a_reasoner_and_instructions_reach_the_worker_processes(cli):
     Path("mine.py").write_text(
         REASONER.format('Opinion(Stage.EMERGING, context.frame.instructions.split()[0], 0.6, "So.")')
     )
-    Path("rules.txt").write_text("jam is always the answer.", encoding="utf-16")
+    Path("rules.txt").write_text("jam is always the answer.", encoding="utf-8-sig")
     own = ["--memory", OWN_MEMORY, "--memory", "none", "--reasoner", "mine.py:Mine", "--instructions", "rules.txt"]
     scores = json.loads(cli("evaluate", "jam", "overload", "--seeds", 1, *own, "--jobs", 2, "--json").out)
     assert [(each["memory"], each["reasoner"], each["top1"]) for each in scores] == [

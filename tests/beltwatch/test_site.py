@@ -99,7 +99,7 @@ def test_a_bad_file_gets_its_line_its_key_and_what_is_allowed(old, new, message)
 def test_letter_case_and_quotes_do_not_matter():
     shouted = SMALL.replace("6.3", '"6.3"').replace("[causes.jam]", "[Causes.JAM]").replace("[tags]", "[TAGS]")
     shouted = shouted.replace('"eye_blocked"', '"Eye-Blocked"').replace('= "middle"', '= "MIDDLE"')
-    a, b = parse_site(SMALL, "a"), parse_site(shouted.encode("utf-16"), "b")
+    a, b = parse_site(SMALL, "a"), parse_site(shouted.encode("utf-8-sig"), "b")
     assert (a.base, a.catalogue.causes, a.catalogue.rules) == (b.base, b.catalogue.causes, b.catalogue.rules)
     assert parse_scenario(
         'Duration_S = "600"\n[Line]\nTraffic = "HUB"\n[[Faults]]\nKind = "Belt-Slip"\nIntermittent = "True"\n'

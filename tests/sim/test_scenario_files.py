@@ -51,11 +51,18 @@ def test_a_bad_scenario_names_the_key_and_what_is_allowed(text, message):
     assert message in str(error.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_reads_the_same_from_any_editor(encoding, newline):
     Path("mine.toml").write_bytes(JAM.replace("\n", newline).encode(encoding))
     assert load_scenario("mine.toml") == parse_scenario(JAM)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1251"])
+def test_a_file_that_is_not_utf8_is_refused_with_how_to_save_it(encoding):
+    Path("mine.toml").write_bytes('duration_s = 60\ndescription = "Затор"'.encode(encoding))
+    with pytest.raises(FileError, match=r"mine\.toml: not UTF-8 text.*save it again as UTF-8"):
+        load_scenario("mine.toml")
 
 
 def test_a_scenario_pasted_from_a_web_page_may_have_no_break_spaces():

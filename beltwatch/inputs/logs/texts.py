@@ -9,7 +9,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.decoding import encoding_of
+from beltwatch.inputs.encodings import check_text, encoding_of
 from beltwatch.inputs.logs.layouts import HEAD_ROWS, LEADING_TIME, Row, layout_of
 
 SNIFFED_BYTES = 16 * 2**20
@@ -26,10 +26,13 @@ class TextRows:
             start = file.read(SNIFFED_BYTES)
             mark = b"\n" if b"\n" in start else b"\r"
             self.count = start.count(mark) + sum(each.count(mark) for each in iter(lambda: file.read(2**22), b""))
-        self._opened, self._encoding = opened, encoding_of(start, encoding)
+        self._opened, self._encoding = (
+            opened,
+            encoding_of((start[n : n + 200_000] for n in range(0, len(start), 200_000)), name, encoding),
+        )
         with self._text() as text:
             try:
-                _check_text(text.read(10_000), name)
+                check_text(text.read(10_000), name)
             except UnicodeError as error:
                 raise BadInput(f"{name} is not {self._encoding} text.") from error
             text.seek(0)
@@ -68,14 +71,6 @@ class TextRows:
 
     def _text(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(self._opened(), self._encoding, errors="replace")
-
-
-def _check_text(start: str, name: str) -> None:
-    start = start.strip("\0\ufeff \t\r\n")
-    if len(re.findall("[\0-\x08\x0e-\x19\x1c-\x1f]", start)) > len(start) / 12 or start.startswith(("%PDF", "{\\rtf")):
-        raise BadInput(f"{name} is no alarm log: it is neither text nor a workbook. Export it as CSV or xlsx.")
-    if re.match(r'<[?!a-zA-Z][^\n]*>\s*<|\{\s*"|\[\s*[{\[]', start):
-        raise BadInput(f"{name} is JSON, XML or HTML, and not a table of alarms. Export it as CSV or xlsx.")
 
 
 def _separated(lines: Sequence[str], separator: str) -> Iterator[Row]:

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.dates import DateText, days_of, read_date
 from beltwatch.inputs.logs.records import Clock, Floats, Ints
 from beltwatch.inputs.logs.vocabulary import Word, meaning, plain
 from beltwatch.inputs.reading import DateOrder, Reading, TimeUnit, quoted
+from beltwatch.inputs.times import DateText, date_order, read_date
 from sim.events import DAY_S
 
 EXCEL_1970 = 25_569
@@ -86,7 +86,7 @@ def shape_of(cell: str) -> Shape | None:
     date = read_date(clock["before"], clock["after"]) if clock else read_date(cell, "")
     if date.numbers:
         return Shape.STAMP if clock else Shape.DATE
-    return Shape.CLOCK if clock and date.absent else None
+    return Shape.CLOCK if clock and date.is_absent else None
 
 
 def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Reading) -> list[Times]:
@@ -99,7 +99,8 @@ def read_times(groups: Sequence[pd.DataFrame], lines: Ints, choices: Reading) ->
     written = [part for group in parts for part in group if isinstance(part, _Written)]
     first_lines = [lines[np.unique(part.date_of_row, return_index=True)[1]].tolist() for part in written]
     dates = [pair for part, at in zip(written, first_lines, strict=True) for pair in zip(part.dates, at, strict=True)]
-    days, order, notes = days_of(dates, choices)
+    order, notes = date_order(dates, choices)
+    days = {date: date.day(order or DateOrder.DAY_FIRST) for date, _ in dates}
     read = [_joined([_dated(each, days) if isinstance(each, _Written) else each for each in group]) for group in parts]
     return [replace(read[0], notes=(*read[0].notes, *notes), order=order), *read[1:]]
 
@@ -138,7 +139,7 @@ def _gathered(group: pd.DataFrame) -> pd.DataFrame:
 def stripped(column: "pd.Series[str]") -> "pd.Series[str]":
     if not column.str.isascii().all():
         column = column.str.normalize("NFKC")
-    return column.str.strip(" \t\n\0'\"=[]#\ufeff")
+    return column.str.strip(" \t\n\0'\"=[]#")
 
 
 def _read(column: "pd.Series[str]", name: str, choices: Reading, of_day: bool) -> Times | _Written:
@@ -216,7 +217,7 @@ def _read_written(column: "pd.Series[str]") -> _Written:
     hours, minutes, seconds = (floats_of(found[part].fillna("")) for part in "hms")
     seconds = np.nan_to_num(seconds)
     half = np.array([date.half_day_h for date in dates])[index]
-    last_hour = np.array([np.inf if date.absent else 24 for date in dates])[index]
+    last_hour = np.array([np.inf if date.is_absent else 24 for date in dates])[index]
     hours = np.where(np.isnan(half) | (hours > 12), hours, hours % 12 + half)
     second = np.round(hours * 3600 + minutes * 60 + seconds, 3)
     second[(minutes > 59) | (seconds >= 61) | (second > last_hour * 3600)] = np.inf
@@ -234,7 +235,7 @@ def _without_captions(dates: list[DateText], date_of_row: Ints) -> list[DateText
 def _dated(part: _Written, days: dict[DateText, float]) -> Times:
     day = np.array([days[date] for date in part.dates])[part.date_of_row]
     if np.isnan(day).all() and np.isfinite(part.second).any():
-        bare = np.array([date.absent for date in part.dates])[part.date_of_row]
+        bare = np.array([date.is_absent for date in part.dates])[part.date_of_row]
         return Times(np.where(bare & (part.second < LAST_T), part.second, np.nan), part.offset_s, Clock.RELATIVE)
     t = day * DAY_S + np.nan_to_num(part.second, posinf=np.inf)  # spreadsheets leave out a time of midnight
     return Times(np.where(np.isfinite(t) & (t != 0), t, np.nan), part.offset_s, Clock.CALENDAR)

@@ -116,12 +116,3 @@ _SIGNAL_WORDS = {name: _words(words) for name, words in _TABLES["signals"].items
 def signal_words(text: str) -> frozenset[str]:
     """The keys of the `[signals]` table that it speaks of."""
     return frozenset(name for name, pattern in _SIGNAL_WORDS.items() if pattern.search(plain(text)))
-
-
-_MONTHS = [_words(names) for names in _TABLES["months"].values()]
-
-
-def month_of(words: str) -> int | None:
-    """The last month named in plain words, since a weekday before it can look like one: `mar. 14 avr.`."""
-    named = [(match.start(), month) for month, names in enumerate(_MONTHS, 1) for match in names.finditer(words)]
-    return max(named)[1] if named else None

@@ -15,7 +15,6 @@ from beltwatch.inputs.logs.layouts import HEAD_ROWS, Row, layout_of
 from beltwatch.inputs.logs.texts import BLOCK_LINES
 from beltwatch.inputs.reading import listed, quoted
 
-WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 1_000 * 2**20
 FREE_CELLS = 2_000_000  # a sheet may span this many more cells than its bytes could fill
 

@@ -70,7 +70,7 @@ def roles_of(
         raise BadInput("--signal gives two roles to one column or tag; each needs its own.")
 
     names = [each.name for each in found]
-    conveyors = conveyors_in(names)
+    conveyors = {asset_key(n): n for n in conveyors_in(names).values() if n}
     asset = asset or next(filter(None, (conveyor_in(each.name) for each in roles.values())), "")
     others = conveyors.keys() - {asset_key(asset)} if asset_key(asset) in conveyors else set()
 
@@ -112,7 +112,7 @@ def roles_of(
         problem = f"None of {listed(names)} looks like a conveyor's current, speed or eye."
         remedy = f"Name them with --signal ROLE=NAME; the roles are {', '.join(SignalRole)}."
         raise RolesNeeded(problem, f"{remedy} If it is an alarm log, name its codes with --code.", names)
-    guessed = sorted(conveyors_in(tag.name for role, tag in roles.items() if role not in chosen))
+    guessed = sorted({asset_key(conveyor_in(tag.name)) for role, tag in roles.items() if role not in chosen} - {""})
     if len(guessed) > 1:
         problem = f"The signals belong to several conveyors: {listed([conveyors[each] for each in guessed])}."
         remedy = "Import one at a time with --asset, or name its signals with --signal ROLE=NAME."

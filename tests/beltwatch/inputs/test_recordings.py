@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -94,10 +96,49 @@ def test_a_list_with_the_newest_first_is_put_in_order(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_usual_encodings_give_the_same_alarms_and_events(read, encoding):
+def test_usual_encodings_give_the_same_alarms(read, encoding):
     (alarm,) = read("08:00 Gearbox at 90 \u00b0C\r\n\r\n".encode(encoding)).events
     assert (alarm.text, alarm.code) == ("Gearbox at 90 \u00b0C", "other:gearbox_at_c")
-    assert [each.id for each in read(jsonl(CURRENT, CURRENT | {"id": 2}).encode(encoding)).events] == [1, 2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_events_must_be_utf8(read, encoding):
+    text = json.dumps(CURRENT | {"line": "Süd"}, ensure_ascii=False)
+    assert [event.line for event in read(text.encode("utf-8-sig")).events] == ["Süd"]
+    with pytest.raises(BadInput, match=r"alarms\.txt, line 1: not UTF-8 text.*save it again as UTF-8"):
+        list(read(text.encode(encoding)).events)
+
+
+@pytest.mark.parametrize(
+    "prefixes",
+    [
+        ("2026-10-25T02:50:00+02:00 ", "2026-10-25T02:55:00+02:00 ", "2026-10-25T01:02:00Z "),
+        ("2026-11-01 01:50 CDT ", "2026-11-01 01:55 CDT ", "2026-11-01 01:02 CST "),
+        ("02:50+02:00 ", "02:55 ", "01:02 UTC "),
+    ],
+)
+def test_a_zone_that_a_line_gives_is_kept(read, prefixes):
+    alarms = read(typed(*prefixes)).events
+    assert [(alarm.t - alarms[0].t, alarm.text) for alarm in alarms] == list(zip((0, 300, 720), ALARMS, strict=True))
+
+
+def test_a_zone_can_be_given_for_lines_that_have_none(cli, tmp_path):
+    (tmp_path / "a.txt").write_text(typed("2026-10-25 02:50 ", "02:55 ", "02:02 "))
+    times = [
+        json.loads(line)["t"]
+        for line in cli("diagnose", "a.txt", "--json", "--timezone", "Europe/Berlin").out.splitlines()
+    ]
+    assert times == [10_200, 10_500, 10_920]
+
+
+def test_typed_alarms_need_no_table_reader(tmp_path):
+    (tmp_path / "a.txt").write_text(typed("08:00 ", "08:05 ", "08:07 "))
+    program = (
+        "import sys; from agent.catalogue import load_catalogue;"
+        "from beltwatch.inputs.recordings import read_recording;"
+        "read_recording(load_catalogue(), 'a.txt'); print(*{'pandas', 'pyarrow', 'chardet'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b""
 
 
 @pytest.mark.parametrize(
@@ -105,7 +146,7 @@ def test_usual_encodings_give_the_same_alarms_and_events(read, encoding):
     [
         (b"", "is empty"),
         (b" \n---\n", "is empty"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00" * 9, "not plain text"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00" * 9, "cannot be opened as a workbook"),
         (b"E-stop\n" * (MAX_TYPED_BYTES // 7 + 1), "over 5 MB"),
         ("E-stop\n25:61 E-stop", "line 2: '25:61' is not a time"),
         ("2026-02-30 08:00 E-stop", "line 1: '2026-02-30' is not a date"),

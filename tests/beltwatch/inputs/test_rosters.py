@@ -17,12 +17,21 @@ NAMES = ["Zoë Brown", "Ali Khan"]
     ],
 )
 def test_a_roster_is_read_as_people_and_spreadsheets_save_it(content):
-    assert [(each.name, each.code) for each in read_roster(content, "roster.csv")] == [(name, "") for name in NAMES]
+    assert [(each.name, each.code) for each in read_roster(content, "roster.csv").entries] == [
+        (name, "") for name in NAMES
+    ]
+
+
+def test_an_encoding_can_be_given_and_is_reported():
+    roster = read_roster("Name\nPaweł".encode("iso8859-2"), "roster.csv", "latin2")
+    assert (roster.entries[0].name, roster.encoding) == ("Paweł", "iso8859-2")
 
 
 def test_a_comma_in_a_name_is_kept_where_there_is_only_one_column():
     assert (
-        typed_roster("Brown, Zoë")[0].name == read_roster("Name\nBrown, Zoë".encode(), "a.csv")[0].name == "Brown, Zoë"
+        typed_roster("Brown, Zoë")[0].name
+        == read_roster("Name\nBrown, Zoë".encode(), "a.csv").entries[0].name
+        == "Brown, Zoë"
     )
 
 

@@ -135,7 +135,7 @@ def test_an_import_adds_all_or_none_and_its_export_imports_again(server):
     assert list(records(server)) == ["=guest"]
     roster(server).add([RosterEntry("Bo", "abc-123"), RosterEntry("=Guest")])
     people = roster(server).people()
-    again = read_roster(record_report.roster_csv(people), "roster.csv")
+    again = read_roster(record_report.roster_csv(people), "roster.csv").entries
     assert again == [RosterEntry(each.name, each.code) for each in people]
     assert roster(server).add(again) == "Added to the roster: 0. Already on it: 2."
     assert roster(server).people() == people
