@@ -74,7 +74,6 @@ def main() -> None:
     frontend.watch_connection()
     if viewer.arrive():
         dialogs.forget()
-        downloads.forget()
     page = st.navigation(navigation(), position="top")
     places.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
@@ -102,6 +101,7 @@ def show(page: st.Page) -> None:
         closed(page.title)
     else:
         page.run()
+    downloads.refuse_unmade()
     frontend.show_message("page")
 
 
@@ -130,6 +130,6 @@ def explain(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-ROUTES = [*frontend.ROUTES, *shell.FEED.routes]
+ROUTES = [*frontend.ROUTES, *downloads.ROUTES, *shell.FEED.routes]
 guard = Middleware(Guard, gate=lambda: current_server().gate, base=lambda: st.get_option("server.baseUrlPath"))
 app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=explain)

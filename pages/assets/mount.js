@@ -3,6 +3,7 @@
 // All are imported at once: a browser never tries again an import that failed while the server was down.
 import chart from "./chart.js";
 import watchConnection, { connection, notify } from "./connection.js";
+import download from "./download.js";
 import feed from "./feed.js";
 import horn from "./horn.js";
 import message from "./message.js";
@@ -10,7 +11,7 @@ import mimic from "./mimic.js";
 import move from "./move.js";
 import panel from "./panel.js";
 
-const SCRIPTS = { chart, connection: watchConnection, feed, horn, message, mimic, move, panel };
+const SCRIPTS = { chart, connection: watchConnection, download, feed, horn, message, mimic, move, panel };
 const PATIENCE_MS = 15_000;
 const UNANSWERED_SHOWN_MS = 60_000;
 const UNANSWERED = "The server has not answered your click yet. Check whether it took effect.";

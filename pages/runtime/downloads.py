@@ -1,95 +1,87 @@
-"""Download buttons whose file is made on a click.
+"""Download buttons, and the route that serves their files.
 
-Streamlit alone loses such downloads in two ways. Each rerun gives the button a new id and forgets the old one, so a
-click made during a rerun fails. And a file that no page refers to is dropped after any two refreshes, often before the
-browser has fetched it. So a button here keeps one id for its session, and its file is held for a while.
+A click runs the script, which makes the file from what the page's inputs hold at that moment. The browser then
+fetches it from the route, which keeps it for a minute and serves it only to the viewer who asked.
 """
 
-import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import cycle
-from pathlib import PurePath
+from dataclasses import dataclass
+from functools import partial
+from secrets import token_urlsafe
 from threading import Timer
-from typing import Any
-from weakref import WeakValueDictionary
+from urllib.parse import quote
 
 import streamlit as st
-from streamlit import runtime
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
 from streamlit.delta_generator import DeltaGenerator
 
+from beltwatch.errors import BeltwatchError
 from beltwatch.server.viewed_line import Reach
 from pages.runtime import viewer
+from pages.runtime.feedback import tell
+from pages.runtime.frontend import BASES, mount
 
-HELD_S = 60
-MEDIA_TYPES = {
-    ".csv": "text/csv",
-    ".html": "text/html",
-    ".json": "application/json",
-    ".toml": "application/toml",
-    ".txt": "text/plain",
-}
-_OFFERS = "downloads-on-offer"
-_PLACES = cycle(range(1_000))
+KEPT_S = 60
+GONE = "This file is no longer on offer. Choose its button again."
+_WANTED, _URLS = "downloads-wanted", "download-urls"
 
 
-@dataclass(eq=False)
-class _Offer:
-    file_name: str
-    media_type: str
-    content: Callable[[], str | bytes]
-    id: str = field(default_factory=secrets.token_hex)
-
-    def __call__(self) -> bytes:
-        made = self.content()
-        return made.encode() if isinstance(made, str) else made
+@dataclass(frozen=True, slots=True)
+class _File:
+    name: str
+    content: str | bytes
+    made_for: viewer.Requester
 
 
-_by_id: WeakValueDictionary[str, _Offer] = WeakValueDictionary()  # an offer ends with its session
+_files: dict[str, _File] = {}  # by the token in their URL
 
 
 def download(row: DeltaGenerator, caption: str, name: str, content: Callable[[], str | bytes]) -> None:
-    """`content` runs only on a click. The file's `name` tells one button on a page from another."""
-    if viewer.reach() is Reach.EXAM:  # the server would refuse the file
+    """Show a download button. `content` runs only on a click. Each button on a page needs a `name` of its own."""
+    if viewer.reach() is Reach.EXAM:  # the guard would refuse the file
         return
-    _answer_for_offers(runtime.get_instance().media_file_mgr)
-    new = _Offer(f"beltwatch-{name}", MEDIA_TYPES[PurePath(name).suffix], content)
-    offer = st.session_state.setdefault(_OFFERS, {}).setdefault(name, new)
-    offer.content, _by_id[offer.id] = content, offer
-    row.download_button(
-        caption,
-        offer,
-        offer.file_name,
-        offer.media_type,
-        key=f"download-{name}",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    wanted: set[str] = st.session_state.setdefault(_WANTED, set())
+    urls: dict[str, str] = st.session_state.setdefault(_URLS, {})
+    if name in wanted:
+        try:
+            urls[name] = _keep(_File(f"beltwatch-{name}", content(), viewer.requester()))
+        except BeltwatchError as error:
+            tell(str(error), refused=True)
+        wanted.discard(name)
+    with row:
+        data, actions = {"caption": caption, "url": urls.get(name)}, {"make": partial(_want, name)}
+        mount("download", data, key=f"download-{name}", actions=actions, width="content")
 
 
-def forget() -> None:
-    """Withdraw all that this viewer was offered."""
-    for offer in st.session_state.pop(_OFFERS, {}).values():
-        _by_id.pop(offer.id, None)
+def refuse_unmade() -> None:
+    """At the end of a full run, say so if a button was clicked and then left the page before it made its file."""
+    if wanted := st.session_state.get(_WANTED):
+        wanted.clear()
+        tell("The page changed before the file was made. Choose its button again.", refused=True)
 
 
-@lru_cache(maxsize=1)
-def _answer_for_offers(files: Any) -> None:
-    """Stand in for the two methods of Streamlit's file manager that name a button and make its file."""
-    add, execute = files.add_deferred, files.execute_deferred
+def _want(name: str) -> None:
+    st.session_state[_WANTED].add(name)
 
-    def add_deferred(data: object, *arguments: Any, **options: Any) -> Any:
-        return data.id if isinstance(data, _Offer) else add(data, *arguments, **options)
 
-    def execute_deferred(id_: str) -> Any:
-        if (offer := _by_id.get(id_)) is None:
-            return execute(id_)
-        place = f"download-{next(_PLACES)}"
-        url = files.add(offer(), offer.media_type, place, offer.file_name, is_for_static_download=True)
-        release = Timer(HELD_S, files.add, (b"", "text/plain", place))
-        release.daemon = True
-        release.start()
-        return url
+def _keep(file: _File) -> str:
+    """Keep a file for the route, and return its URL."""
+    token = token_urlsafe(16)
+    _files[token] = file
+    expiry = Timer(KEPT_S, _files.pop, [token])
+    expiry.daemon = True
+    expiry.start()
+    return f"download/{token}"
 
-    files.add_deferred, files.execute_deferred = add_deferred, execute_deferred
+
+def _serve(request: Request) -> Response:
+    file = _files.get(request.path_params["token"])
+    if file is None or not file.made_for.is_unchanged(request.cookies):
+        return PlainTextResponse(GONE, 404)
+    headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(file.name)}", "Cache-Control": "no-store"}
+    return Response(file.content, headers=headers, media_type="application/octet-stream")
+
+
+ROUTES = [Route(f"{base}/download/{{token}}", _serve) for base in BASES]

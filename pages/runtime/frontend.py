@@ -9,6 +9,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from secrets import token_hex
+from typing import Literal
 
 import streamlit as st
 from pydantic_core import to_json
@@ -82,7 +83,14 @@ def as_json(data: object) -> bytes:
     return to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist())
 
 
-def mount(script: str, data: object, *, key: str, actions: Actions | Callable[[], Actions] | None = None) -> None:
+def mount(
+    script: str,
+    data: object,
+    *,
+    key: str,
+    actions: Actions | Callable[[], Actions] | None = None,
+    width: Literal["stretch", "content"] = "stretch",
+) -> None:
     """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data.
 
     `actions` may be a function, which is asked for them when a click comes.
@@ -94,7 +102,9 @@ def mount(script: str, data: object, *, key: str, actions: Actions | Callable[[]
         return
     key = key.replace("__", "_-")  # Streamlit reserves the double underscore
     heard = st.session_state.get(f"{key}-last-click", 0)
-    _component(key=key, data=as_json(part | {"heard": heard}), on_clicks_change=partial(_carry_out, key, actions))
+    _component(
+        key=key, data=as_json(part | {"heard": heard}), width=width, on_clicks_change=partial(_carry_out, key, actions)
+    )
 
 
 @contextmanager

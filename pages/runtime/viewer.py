@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import streamlit as st
 
@@ -76,6 +76,28 @@ def watcher_of(cookies: Mapping[str, str], query: Mapping[str, str]) -> Watcher:
 def feed_query() -> str:
     chosen = {"page": page(), _VIEW_IN_URL: chosen_view(), "role": viewed_role(), _PROJECTING_IN_URL: is_projecting()}
     return urlencode({_LINE_IN_URL: line_name()} | {name: value for name, value in chosen.items() if value})
+
+
+@dataclass(frozen=True, slots=True)
+class Requester:
+    """A session's viewer as they were at one moment, so that a route can check a later request against them."""
+
+    held: Pass | None
+    query: str
+    situation: object
+
+    def is_unchanged(self, cookies: Mapping[str, str]) -> bool:
+        """Whether these cookies hold the same pass, and it still opens what it opened then."""
+        gate = current_server().gate
+        if gate.read(cookies.get(gate.cookie)) != self.held:
+            return False
+        with suppress(NotAllowed), drawing_for(watcher_of(cookies, dict(parse_qsl(self.query))), {}):
+            return situation() == self.situation
+        return False
+
+
+def requester() -> Requester:
+    return Requester(held_pass(), feed_query(), situation())
 
 
 def memo() -> MutableMapping[Any, Any]:

@@ -171,7 +171,7 @@ def test_no_page_download_or_route_tells_an_examinee_a_fault_a_verdict_or_a_part
         ann.evaluate(MOVE, "/" + name * (name != "live") + "?line=bo")  # within the session, as a link would
         ann.wait_for_timeout(700)
         expect(ann.get_by_role("heading", name=re.compile("^(Conveyor|Alarm history)$"))).to_be_visible()
-        for button in ann.locator("[data-testid=stDownloadButton] button").all():
+        for button in ann.locator("button.download").all():
             with ann.expect_download() as download:
                 button.click()
             seen.append(download.value.path().read_text("utf-8-sig"))

@@ -2,9 +2,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from streamlit.proto.BackMsg_pb2 import BackMsg
 
-from beltwatch.site import starter
 from tests.support.browser import choose, go, press, region, set_speed, view
 
 pytestmark = pytest.mark.browser
@@ -57,37 +55,3 @@ def test_a_trainer_uploads_a_site_sees_its_tags_and_approves_its_steps(server, v
     choose(page, "Fault", f"Belt drift {MARKUP}")
     press(page, "Inject fault")
     expect(region(page, "Alarms")).to_contain_text("ZS-101")
-
-
-def test_a_download_outlasts_the_refreshes_that_follow_its_click(server, visit):
-    page = visit(f"{server.url}/site")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download a starter").click()
-    page.wait_for_timeout(4_000)
-    assert page.request.get(download.value.url).text() == starter()
-
-
-def test_a_click_that_a_rerun_overtakes_still_gets_its_file(server, visit):
-    page, delayed = visit(f"{server.url}/site"), []
-
-    def relay(browser):
-        def pass_on(message):
-            if BackMsg.FromString(message).backend_operation_request.HasField("deferred_file"):
-                delayed.append(lambda: link.send(message))
-            else:
-                link.send(message)
-
-        link = browser.connect_to_server()
-        browser.on_message(pass_on)
-
-    page.route_web_socket("**/_stcore/stream", relay)
-    page.reload()
-    for typed in ("Gearbox leaking", "Chute cracked"):
-        with page.expect_download() as download:
-            press(page, "Download a starter")
-            page.get_by_label("Try alarms").fill(typed)
-            page.get_by_label("Try alarms").blur()
-            expect(page.get_by_text(f'match = "{typed}"')).to_be_visible()
-            page.wait_for_timeout(1_000)
-            delayed.pop()()
-        assert download.value.path().read_text() == starter()
