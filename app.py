@@ -12,8 +12,8 @@ from starlette.middleware import Middleware
 
 from beltwatch.access.addresses import is_loopback
 from beltwatch.access.guard import Guard, require_sign_in
-from beltwatch.cli.output import say
 from beltwatch.errors import BeltwatchError, NotAllowed
+from beltwatch.reports.terminal import say
 from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings

@@ -72,7 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with _starting():
         from importlib.metadata import version
 
-        from beltwatch.cli.output import say, set_up_streams
+        from beltwatch.cli.output import set_up_streams
+        from beltwatch.reports.terminal import say
         from sim.tables import FileError
 
         set_up_streams()

@@ -10,12 +10,13 @@ from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.plant import PlantFacts
 from beltwatch.ask.records import Reply
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.cli.output import print_json, prompt_writer
 from beltwatch.errors import BadInput, NoStore, printable
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.models import connect
+from beltwatch.reports.terminal import say
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import DEFAULT_LINE, load_settings
 from beltwatch.store import Store

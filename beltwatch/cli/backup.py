@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from beltwatch.cli.output import say
 from beltwatch.errors import BadInput
+from beltwatch.reports.terminal import say
 from beltwatch.settings import load_settings
 from beltwatch.store.backup import back_up
 from beltwatch.store.database import Database

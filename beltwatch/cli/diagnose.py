@@ -10,12 +10,13 @@ from agent.observations import Kind
 from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, prompt_writer, say
+from beltwatch.cli.output import print_json, prompt_writer
 from beltwatch.cli.reading import with_reading_flags
 from beltwatch.cli.site import open_site
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play, play_on_line
+from beltwatch.reports.terminal import say
 from beltwatch.settings import load_settings
 from beltwatch.site import mapping_lines
 from beltwatch.store.lines import checked_line_name

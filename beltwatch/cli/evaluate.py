@@ -15,19 +15,22 @@ from agent.client import ModelClient
 from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from beltwatch.cli import options
-from beltwatch.cli.output import check_output, print_json, print_table, say
+from beltwatch.cli.output import check_output, print_json
 from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import running
 from beltwatch.evaluation.estimates import check_against, estimates, rehearsal
-from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT, Outcome, Task
-from beltwatch.evaluation.report import study_html
-from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.playing import Outcome, Task
+from beltwatch.evaluation.report import cases_table, study_report, terminal_report
+from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
 from beltwatch.files import write_files
 from beltwatch.models import connect
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
+from beltwatch.reports.terminal import print_document, say
 from beltwatch.settings import Settings, load_settings
 
 MAX_JOBS = 61  # the most that Windows allows
@@ -91,16 +94,16 @@ def evaluate(
     board = Scoreboard(study, _run(tasks, workers, models, "Scoring"))
     files = {}
     if cases:
-        files[cases] = board.cases_csv()
+        files[cases] = table_csv(cases_table(board))
     if report:
-        files[report] = study_html(board, plant.catalogue).encode(errors="replace")
+        files[report] = html_file(study_report(board, plant.catalogue))
     write_files(files)
-    if json:
-        print_json(board.to_json())
-    else:
-        _print_tables(board)
-    if models or not json:
-        say(" ".join(board.notes), err=json)
+    if not json:
+        print_document(terminal_report(board, plant.catalogue))
+        return
+    print_json(board.to_json())
+    if models:
+        say(" ".join(board.notes), err=True)
 
 
 def _clients(settings: Settings, names: Sequence[str], *, with_own: bool) -> dict[str | None, ModelClient | None]:
@@ -147,37 +150,6 @@ def _run(
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(label, total=len(tasks))
         return running.evaluate(tasks, workers, models, lambda _: progress.advance(bar))
-
-
-def _print_tables(board: Scoreboard) -> None:
-    scores, bare = board.scores(), board.scores(checks=False)
-    _print_scores(scores, f"{board.scope}, with at most {CHECKS_AN_INCIDENT} field checks an incident")
-    _print_scores(bare, "From the signals alone")
-    rows = [
-        [kind, scores[0].share("top1", kind).of, *(s.share("top1", kind) for s in scores)] for kind in scores[0].kinds
-    ]
-    if rows:
-        say("Right first by kind, with checks", "bold")
-        print_table(["Fault", "cases", *(score.name for score in scores)], rows)
-        print()
-
-
-def _print_scores(scores: Sequence[Score], title: str) -> None:
-    """A column for each strategy, which fits a terminal better than a column for each figure."""
-    summaries = [score.summary() | (score.learning.summary() if score.learning.is_measured else {}) for score in scores]
-    header, *rows = ([name, *(summary[name] for summary in summaries)] for name in summaries[0])
-    say(title, "bold")
-    print_table(header, rows)
-    print()
-    if scores[0].learning.is_measured:
-        _print_curve(scores)
-
-
-def _print_curve(scores: Sequence[Score]) -> None:
-    stretches = zip(*(score.learning.curve for score in scores), strict=True)
-    rows = [[f"{row[0].first}-{row[0].last}", *(each.top1 for each in row)] for row in stretches]
-    print_table(["Right first, faults", *(score.name for score in scores)], rows)
-    print()
 
 
 def _check_outputs(cases: Path | None, report: Path | None, inputs: Sequence[str | None]) -> None:

@@ -7,13 +7,14 @@ import typer
 
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options, reading
-from beltwatch.cli.output import print_json, print_listing, progress_shown, say
+from beltwatch.cli.output import print_json, progress_shown
 from beltwatch.cli.plant import day_of, opened
 from beltwatch.errors import BadInput
 from beltwatch.history.analysis import checked_gap
 from beltwatch.history.importing import Placing, ReadFile
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.tables import SIGNAL_LIMIT
+from beltwatch.reports.terminal import print_block, say
 
 
 @reading.with_reading_flags(signals=True)
@@ -49,6 +50,6 @@ def import_(
     for each in read:
         say(f"{each.about.name}: {each.about.summary}", "bold")
         say("\n".join(each.notes))
-        print_listing("Rows that are no alarms", each.skipped)
+        print_block(each.skipped)
         say("")
     say(message, "bold")

@@ -8,8 +8,9 @@ import typer
 from agent.memory.items import Item
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
-from beltwatch.cli.output import confirm, print_json, print_table, say
+from beltwatch.cli.output import confirm, print_json
 from beltwatch.errors import BadInput, NoStore
+from beltwatch.reports.terminal import print_table, say
 from beltwatch.review import memory as stored
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import DEFAULT_LINE, load_settings

@@ -1,29 +1,27 @@
-"""Printing: outside text stays text, and JSON stays one record a line."""
+"""What a command puts out besides text: JSON, questions, progress and files."""
 
 import io
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress as Bar
-from rich.table import Table
-from rich.text import Text
 
-from agent.ledger import Call
-from beltwatch.errors import BadInput, printable
+from beltwatch.errors import BadInput
 from beltwatch.files import atomic_writer, check_writable, write_files
 from beltwatch.jobs import Progress
-from beltwatch.reports.csv import Listing
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.document import Table
+from beltwatch.reports.terminal import say
+
+if TYPE_CHECKING:
+    from agent.ledger import Call
 
 PROGRESS_EVERY_S = 2
-MOST_FITTED_ROWS = 200
-MOST_PADDED_CHARS = 60
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -34,15 +32,8 @@ def set_up_streams() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
 
 
-def say(text: str, style: str = "", *, err: bool = False) -> None:
-    stream = sys.stderr if err else sys.stdout
-    if style and stream and stream.isatty():
-        Console(stderr=err, soft_wrap=True).print(Text(printable(text), style=style))
-    elif stream:
-        print(printable(text), file=stream, flush=True)
-
-
 def confirm(question: str, *, yes: bool) -> None:
+    """Go on only if `--yes` was given, or the person at the terminal agrees."""
     if not yes and not sys.stdin.isatty():
         raise BadInput(f"{question} Add --yes to confirm.")
     if not yes:
@@ -51,30 +42,6 @@ def confirm(question: str, *, yes: bool) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
-
-
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """A long one has a row on each line: fitting its cells to the terminal would take a millisecond a row."""
-    cells = [[printable(str(cell)) for cell in row] for row in (columns, *rows)]
-    if len(cells) > MOST_FITTED_ROWS:
-        widths = [min(MOST_PADDED_CHARS, max(map(len, column))) for column in zip(*cells, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).replace("\n", " ").rstrip() for row in cells)
-        print(*filter(None, [title and printable(title)]), *lines, sep="\n", flush=True)
-        return
-    table = Table(title=Text(printable(title)) if title else None, title_justify="left", box=None, pad_edge=False)
-    for column in cells[0]:
-        table.add_column(Text(column), overflow="fold")
-    for row in cells[1:]:
-        table.add_row(*map(Text, row))
-    Console().print(table)
-
-
-def print_listing(title: str, listing: Listing, limit: int | None = None) -> None:
-    """Nothing for an empty one."""
-    columns, rows = listing.shown(limit)
-    if rows:
-        say("")
-        print_table(columns, (["" if cell is None else cell for cell in row] for row in rows), title)
 
 
 def check_output(path: Path, flag: str, *inputs: str | Path | None) -> None:
@@ -92,20 +59,20 @@ def check_output(path: Path, flag: str, *inputs: str | Path | None) -> None:
         raise BadInput(f"{flag}: cannot write {path}: {error.strerror}.") from error
 
 
-def export_tables(folder: Path, listings: Mapping[str, Listing], source: str = "") -> None:
+def export_tables(folder: Path, tables: Iterable[Table], source: str = "") -> None:
     """Write each table into the folder of `--export` as CSV: all of them, or none."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
-    paths = {name: folder / f"beltwatch-{name}.csv" for name in listings}
-    for path in paths.values():
+    files = {folder / f"beltwatch-{table.name}.csv": table_csv(table) for table in tables}
+    for path in files:
         check_output(path, "--export", source)
-    write_files({path: listings[name].csv() for name, path in paths.items()})
+    write_files(files)
 
 
 @contextmanager
-def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable[Call]], object]]:
+def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable["Call"]], object]]:
     """A function that writes each call to the file of `--prompts` as a JSON line. With no path, it does nothing."""
     if path is None:
         yield lambda calls: None
@@ -121,7 +88,10 @@ def json_lines(records: Iterable[object]) -> bytes:
 
 @contextmanager
 def progress_shown(*, long: bool = False) -> Iterator[Progress]:
-    """On standard error: a bar in a terminal, and elsewhere a line every few seconds."""
+    """Show progress on standard error: a bar in a terminal. Elsewhere, `long` work gets a line every few seconds."""
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
     console = Console(stderr=True)
     with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)

@@ -9,11 +9,12 @@ import typer
 
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
-from beltwatch.cli.output import confirm, print_json, print_table, progress_shown, say
+from beltwatch.cli.output import confirm, print_json, progress_shown
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
 from beltwatch.inputs.reading import quoted
+from beltwatch.reports.terminal import print_table, say
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 

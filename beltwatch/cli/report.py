@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from beltwatch.cli import options
-from beltwatch.cli.output import check_output, export_tables, print_json, print_listing, say
+from beltwatch.cli.output import check_output, export_tables, print_json
 from beltwatch.cli.plant import day_of, opened
 from beltwatch.files import write_files
-from beltwatch.history.plant_report import SHOWN_ROWS, findings, report_html, report_tables
+from beltwatch.history.plant_report import findings, plant_report
 from beltwatch.history.report import report_on
+from beltwatch.reports.html import html_file
+from beltwatch.reports.terminal import print_document
 
 
 def report(
@@ -28,15 +30,12 @@ def report(
         check_output(html, "--html")
     with opened(plant, site) as history:
         made = report_on(history, *dates)
-    if html:
-        write_files({html: report_html(made).encode(errors="replace")})
+    document = plant_report(made)
     if export:
-        export_tables(export, {name: each.listing for name, each in report_tables(made).items()})
+        export_tables(export, document.exports)
+    if html:
+        write_files({html: html_file(document)})
     if as_json:
         print_json(made.to_json(findings(made)))
-        return
-    say(f"{made.plant}, {made.first_day} to {made.last_day}", "bold")
-    say("\n".join(f"- {each}" for each in findings(made)))
-    for table in report_tables(made).values():
-        more = len(list(table.listing.rows)) - SHOWN_ROWS
-        print_listing(table.title + f" ({more:,} more with --export)" * (more > 0), table.listing, SHOWN_ROWS)
+    else:
+        print_document(document)

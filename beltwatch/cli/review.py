@@ -10,8 +10,9 @@ import typer
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
-from beltwatch.cli.output import print_json, say
+from beltwatch.cli.output import print_json
 from beltwatch.errors import BadInput, NoStore
+from beltwatch.reports.terminal import say
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.exports import advisory_fields
 from beltwatch.review.sites import line_catalogue

@@ -15,9 +15,9 @@ import typer
 
 from beltwatch import SAFETY_NOTICE, shadowed
 from beltwatch.cli import options
-from beltwatch.cli.output import say
 from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
+from beltwatch.reports.terminal import say
 from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
 

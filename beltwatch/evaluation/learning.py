@@ -57,15 +57,6 @@ class Learning:
         """A habit's fourth and later showings since its cause changed."""
         return Share.among(run.cases[place].top1 for run in self.runs for place in run.changed[CHANGED_WITHIN:])
 
-    def summary(self) -> dict[str, str]:
-        late = self.late
-        return {
-            f"Errors from fault {LATE_FROM}": f"{late.top1.misses} of {late.top1.of}",
-            "Errors then on catalogue causes": f"{late.catalogue.misses} of {late.catalogue.of}",
-            "New cause, from its third showing": str(self.new_causes),
-            "Changed habit, after three showings": str(self.changed_habits),
-        }
-
     def to_json(self) -> dict[str, Any]:
         return {
             "learning_curve": list(map(_fields, self.curve)),

@@ -1,92 +1,262 @@
-"""A comparison as one HTML file, in words for someone who was not there."""
+"""The reports on a comparison: its scoreboard, and a whole account for someone who was not there."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from agent import durations
 from agent.catalogue import Catalogue
 from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from agent.reasoners import REASONERS
 from beltwatch.evaluation.learning import LATE_FROM
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
-from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.scores import SHARES, Score, Scoreboard
 from beltwatch.evaluation.suites import SUITES
-from beltwatch.reports.html import render
+from beltwatch.reports.document import (
+    Block,
+    Bullets,
+    Cell,
+    Document,
+    Heading,
+    LineChart,
+    Paragraph,
+    Table,
+    Text,
+    note,
+    strong,
+)
 
 BASELINE = "incident"  # the open incident alone: what is gained over it was gained from earlier incidents
-NAMED = 3  # the best of the others; the table has them all
+MOST_COMPARED = 3  # strategies that the findings set against the baseline; the table has them all
+MODES = {True: f"with field checks (at most {CHECKS_AN_INCIDENT} an incident)", False: "from the signals alone"}
+INTRODUCTION = (
+    "Beltwatch simulates a parcel conveyor, puts faults on it, and has an agent name their causes from the motor "
+    "current, the belt speed, three photo-eyes and the alarms. The agent is never told the fault while it is there. "
+    "Each way of remembering below met the same faults, began with an empty memory, and had the same feedback from a "
+    "simulated reviewer."
+)
+GLOSSARY = {
+    "Right first": "the last verdict before the repair named the fault, and no fault that was absent. It is hard on a "
+    "strategy that forgets, because the last thing seen is often an E-stop. So read it beside the next figure.",
+    "Time right": "of the time from the fault's first sign to its repair, the share in which the latest cause named "
+    "was right.",
+    "95% interval": 'where "right first" would probably lie with many more cases. It takes the cases as independent, '
+    "so it is too narrow for faults that follow one another on one line.",
+    "In first three": "the fault was among the last verdict's three likeliest causes.",
+    "Rightly confirmed": "the last verdict was right, and the agent was sure of it.",
+    "Median time to cause": "from the fault's start until the verdicts became right and stayed so, in the cases that "
+    "ended right.",
+    "Wrongly confirmed": "at some moment the agent was sure of a fault that was not there.",
+    "False incident": "advice given on a healthy line.",
+    "Calibration error": "the mean gap between the agent's confidence and how often it was right. Lower is better.",
+    "Tokens": "the size of all prompts and replies, which is what a language model is paid by.",
+    "Field check": "something that the agent asks a person to look at, such as a bearing's temperature.",
+}
+SHARED_FILTERS = (
+    'Every strategy shares the same short-term filters, which turn readings into observations such as "the current '
+    'rose". So even the strategy with no memory gets some help from the last few minutes.'
+)
+
+
+def study_report(board: Scoreboard, catalogue: Catalogue) -> Document:
+    """What `evaluate --report` writes: what was run, what it shows, and how to read the figures."""
+    blocks: list[Block] = [
+        Paragraph(INTRODUCTION),
+        Paragraph((strong("These are scores on a simulator, not on a plant."), " Real faults are messier.")),
+        *_what_was_run(board),
+    ]
+    for checks, mode in MODES.items():
+        scores = board.scores(checks)
+        blocks += [Heading(f"What it shows: {mode}"), Bullets(findings(scores)), _scores_table(scores)]
+        if scores[0].learning.is_measured:
+            blocks += [_learning_curve(scores), learning_table(scores)]
+        if scores[0].cases:
+            blocks.append(kinds_table(scores, catalogue))
+    terms = [(strong(term), f": {meaning}") for term, meaning in GLOSSARY.items()]
+    blocks += [Heading("How to read the figures"), Bullets(terms), Paragraph(SHARED_FILTERS)]
+    made = f"Made on {datetime.now(UTC):%Y-%m-%d} by Beltwatch {version('beltwatch')}."
+    return Document("What memory is worth", blocks, note(f"{board.scope}. {made}"), " ".join(board.caveats))
+
+
+def terminal_report(board: Scoreboard, catalogue: Catalogue) -> Document:
+    """What `evaluate` prints. It has a column for each strategy, which fits a terminal better than one for a figure."""
+    blocks: list[Block] = []
+    for checks, mode in MODES.items():
+        scores = board.scores(checks)
+        blocks.append(_transposed(replace(_scores_table(scores), title=f"Scores {mode}")))
+        if scores[0].learning.is_measured:
+            blocks += [_transposed(learning_table(scores)), _learning_curve(scores)]
+    blocks.append(replace(kinds_table(board.scores(), catalogue), title="Right first by kind, with checks"))
+    return Document(board.scope, blocks, footer=" ".join(board.notes))
+
+
+def scoreboard_report(board: Scoreboard, checks: bool) -> Document:
+    """The scores with or without field checks, as the Compare page begins."""
+    scores = board.scores(checks)
+    blocks = [_scores_table(scores), Bullets(findings(scores))]
+    return Document("Scoreboard", blocks, footer=f"{board.scope}. {' '.join(board.notes)}")
 
 
 def findings(scores: Sequence[Score]) -> list[str]:
     """What these scores show, and no more."""
     if not scores[0].cases:
         return [
-            f"{each.name}: {each.total('false_incidents')} false incidents, with no fault to find." for each in scores
+            f"{score.name}: {score.total('false_incidents')} false incidents, with no fault to find."
+            for score in scores
         ]
-    best, *others = sorted(scores, key=lambda each: (-each.share("top1").hits, -(each.time_right or 0), each.tokens))
-    share, tied = best.share("top1"), [each for each in others if each.share("top1") == best.share("top1")]
-    how_often = f"{'most often: ' * bool(others)}in {share.hits} of {share.of} faults ({share})"
+    best, *others = sorted(
+        scores, key=lambda score: (-score.share("top1").hits, -(score.time_right or 0), score.tokens)
+    )
+    share = best.share("top1")
+    tied = [score.name for score in others if score.share("top1") == share]
+    overlapping = [
+        score.name
+        for score in others
+        if score.name not in tied and score.share("top1").interval[1] >= share.interval[0]
+    ]
+    winners = f"{', '.join([best.name, *tied])} each" if tied else best.name
+    how_often = "most often: in" if others else "in"
     sentences = [
-        f"{', '.join(each.name for each in (best, *tied))} {'each ' * bool(tied)}ended on the right cause {how_often}. "
+        f"{winners} ended on the right cause {how_often} {share.hits} of {share.of} faults ({share}). "
         f"{best.name} had the right cause for {best.time_right or 0:.0%} of the time, and used {best.tokens:,} tokens."
     ]
-    if level := [
-        each.name for each in others if each not in tied and each.share("top1").interval[1] >= share.interval[0]
-    ]:
-        sentences.append(f"There are too few cases to tell that from {', '.join(level)}: the 95% intervals overlap.")
-    for baseline in (each for each in scores if each.memory == BASELINE):
-        sentences += _against(baseline, [each for each in scores if each.reasoner == baseline.reasoner])
+    if overlapping:
+        names = ", ".join(overlapping)
+        sentences.append(f"There are too few cases to tell that from {names}: the 95% intervals overlap.")
+    for baseline in scores:
+        if baseline.memory == BASELINE:
+            rivals = [score for score in scores if score.reasoner == baseline.reasoner and score is not baseline]
+            sentences += _against_baseline(baseline, rivals)
     return sentences
 
 
-def study_html(board: Scoreboard, catalogue: Catalogue) -> str:
-    modes = {
-        f"With field checks (at most {CHECKS_AN_INCIDENT} an incident)": board.scores(),
-        "From the signals alone": board.scores(checks=False),
-    }
-    reasoners = {
-        name: "Beltwatch's own reasoner, which weighs evidence by Bayes' rule and is not a language model"
-        if name == BUILT_IN
-        else "a plug-in that runs beside Beltwatch"
-        if name in REASONERS
-        else "a language model; a question that it could not answer counts as its miss"
-        for name in board.reasoners
-    }
-    memories = {each.memory: _about(each.memory) for each in board.scores()}
-    return render(
-        "study.html",
-        board=board,
-        modes=modes,
-        findings=findings,
-        memories=memories,
-        reasoners=reasoners,
-        suites={name: SUITES[name] for name in board.study.names if name in SUITES},
-        label=catalogue.label,
-        made=f"{datetime.now(UTC):%Y-%m-%d} by Beltwatch {version('beltwatch')}",
-    )
-
-
-def _about(memory: str) -> str:
-    name, _, without = memory.partition(" without ")
-    return (
-        f"{name}, with its {without} memory switched off"
-        if without and name in STRATEGIES
-        else STRATEGIES[memory].about
-    )
-
-
-def _against(baseline: Score, scores: Sequence[Score]) -> list[str]:
+def _against_baseline(baseline: Score, rivals: Sequence[Score]) -> list[str]:
     if baseline.learning.longest < LATE_FROM:
         return ["No run had enough faults to show what is learned from earlier incidents; the learning suite does."]
     late = baseline.learning.late
-    others = sorted((each for each in scores if each is not baseline), key=lambda each: each.learning.late.top1.misses)
-    errors = (
+    sentences = [
         f"From fault {LATE_FROM} on, {baseline.name}, which remembers nothing of earlier incidents, made "
         f"{late.top1.misses} errors in {late.top1.of} faults; {late.catalogue.misses} were on causes in the catalogue."
-    )
-    return [errors] + [
-        f"On the same faults, {each.name} made {own.top1.misses} errors ({own.catalogue.misses} on those causes)."
-        for each in others[:NAMED]
-        for own in [each.learning.late]
     ]
+    for rival in sorted(rivals, key=lambda score: score.learning.late.top1.misses)[:MOST_COMPARED]:
+        late = rival.learning.late
+        errors = f"{late.top1.misses} errors ({late.catalogue.misses} on those causes)"
+        sentences.append(f"On the same faults, {rival.name} made {errors}.")
+    return sentences
+
+
+def _what_was_run(board: Scoreboard) -> list[Block]:
+    facts: list[Text] = [*board.study.conditions]
+    facts += [("The suite ", strong(name), f" is {SUITES[name]}.") for name in board.study.names if name in SUITES]
+    facts += [("The reasoner ", strong(name), f" is {_about_reasoner(name)}.") for name in board.reasoners]
+    memories = dict.fromkeys(score.memory for score in board.scores())
+    return [
+        Heading("What was run"),
+        Bullets(facts),
+        Paragraph("What each memory strategy shows the reasoner:"),
+        Bullets([(strong(memory), f": {_about_memory(memory)}.") for memory in memories]),
+    ]
+
+
+def _about_reasoner(name: str) -> str:
+    if name == BUILT_IN:
+        return "Beltwatch's own reasoner, which weighs evidence by Bayes' rule and is not a language model"
+    if name in REASONERS:
+        return "a plug-in that runs beside Beltwatch"
+    return "a language model; a question that it could not answer counts as its miss"
+
+
+def _about_memory(memory: str) -> str:
+    if memory in STRATEGIES:
+        return STRATEGIES[memory].about
+    strategy, _, layer = memory.partition(" without ")
+    return f"{strategy}, with its {layer} memory switched off"
+
+
+def _scores_table(scores: Sequence[Score]) -> Table:
+    return _table_of_figures([_headline_figures(score) for score in scores])
+
+
+def _headline_figures(score: Score) -> dict[str, Cell]:
+    seconds, error = score.median_seconds_to_cause, score.calibration_error
+    return {
+        "Memory": score.name,
+        "Right first": str(score.share("top1")),
+        "95% interval": score.share("top1").span,
+        "Time right": "-" if score.time_right is None else f"{score.time_right:.1%}",
+        "In first three": str(score.share("top3")),
+        "Rightly confirmed": str(score.share("right_confirmed")),
+        "Wrongly confirmed": str(score.share("wrong_confirmed")),
+        "False incidents": score.total("false_incidents"),
+        "Median time to cause": "-" if seconds is None else durations.exact(seconds),
+        "Calibration error": "-" if error is None else f"{error:.3f}",
+        "Tokens": f"{score.tokens:,}",
+        "Largest prompt": f"{score.max_prompt_tokens:,}",
+    }
+
+
+def learning_table(scores: Sequence[Score]) -> Table:
+    """How each strategy did once it had met many faults."""
+    rows: list[dict[str, Cell]] = []
+    for score in scores:
+        learning, late = score.learning, score.learning.late
+        rows.append(
+            {
+                "Memory": score.name,
+                f"Errors from fault {LATE_FROM}": f"{late.top1.misses} of {late.top1.of}",
+                "Errors then on catalogue causes": f"{late.catalogue.misses} of {late.catalogue.of}",
+                "New cause, from its third showing": str(learning.new_causes),
+                "Changed habit, after three showings": str(learning.changed_habits),
+            }
+        )
+    return _table_of_figures(rows, "What it learned")
+
+
+def _learning_curve(scores: Sequence[Score]) -> LineChart:
+    return LineChart(
+        "The learning curve: how often the last verdict was right",
+        "faults, in the order that they came",
+        [f"{stretch.first}-{stretch.last}" for stretch in scores[0].learning.curve],
+        {score.name: [stretch.top1.value or 0.0 for stretch in score.learning.curve] for score in scores},
+    )
+
+
+def kinds_table(scores: Sequence[Score], catalogue: Catalogue) -> Table:
+    """How often each strategy was right about each kind of fault."""
+    names = [score.name for score in scores]
+    rows = [
+        (catalogue.label(kind), scores[0].share("top1", kind).of, *(str(score.share("top1", kind)) for score in scores))
+        for kind in scores[0].kinds
+    ]
+    return Table(("Fault", "Cases", *names), rows, "Right first, by kind of fault", figure_columns=names)
+
+
+def _table_of_figures(rows: Sequence[dict[str, Cell]], title: str = "") -> Table:
+    columns = list(rows[0])
+    return Table(columns, [list(row.values()) for row in rows], title, figure_columns=columns[1:])
+
+
+def _transposed(table: Table) -> Table:
+    headings, *rows = zip(table.columns, *table.rows, strict=True)
+    return Table(headings, rows, table.title)
+
+
+def cases_table(board: Scoreboard) -> Table:
+    """What `evaluate --cases` writes: a row for each case under each strategy, with checks and without."""
+    of_fault = ("kind", "where", "severity", "start_s", "end_s")
+    of_case = ("answer", "confidence", *SHARES, "seconds_to_cause", "warning_s", "time_right")
+    limits = board.limits
+    rows = [
+        (
+            *(outcome.trial, outcome.seed, outcome.memory, outcome.reasoner, checks),
+            *(getattr(case.fault, name) for name in of_fault),
+            *(getattr(case, name) for name in of_case),
+            *limits.values(),
+        )
+        for outcome in board.outcomes
+        for checks in (True, False)
+        for case in outcome.played(checks).cases
+    ]
+    return Table(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case, *limits), rows)

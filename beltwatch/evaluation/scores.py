@@ -12,7 +12,6 @@ from beltwatch.evaluation.learning import Learning
 from beltwatch.evaluation.playing import Outcome, Played
 from beltwatch.evaluation.shares import Share, rounded
 from beltwatch.evaluation.study import Study
-from beltwatch.reports.csv import to_csv
 from sim.kinds import FAULTS
 
 BINS = 10
@@ -121,24 +120,6 @@ class Score:
             **self.learning.to_json(),
         }
 
-    def summary(self) -> dict[str, str]:
-        """The headline figures in words, by column."""
-        seconds, error = self.median_seconds_to_cause, self.calibration_error
-        return {
-            "Memory": self.name,
-            "Right first": str(self.share("top1")),
-            "95% interval": self.share("top1").span,
-            "Time right": "-" if self.time_right is None else f"{self.time_right:.1%}",
-            "In first three": str(self.share("top3")),
-            "Rightly confirmed": str(self.share("right_confirmed")),
-            "Wrongly confirmed": str(self.share("wrong_confirmed")),
-            "False incidents": str(self.total("false_incidents")),
-            "Median time to cause": "-" if seconds is None else f"{seconds:,.0f} s",
-            "Calibration error": "-" if error is None else f"{error:.3f}",
-            "Tokens": f"{self.tokens:,}",
-            "Largest prompt": f"{self.max_prompt_tokens:,}",
-        }
-
 
 @dataclass(frozen=True)
 class Scoreboard:
@@ -169,8 +150,13 @@ class Scoreboard:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before quoting these figures."""
+        return self.study.conditions + self.caveats
+
+    @property
+    def caveats(self) -> list[str]:
+        """What limits these figures, beyond the study's conditions."""
         scores = [*self.scores(), *self.scores(checks=False)]
-        notes = [*self.study.conditions, f"Reasoner: {', '.join(self.reasoners)}.", CAVEAT]
+        notes = [f"Reasoner: {', '.join(self.reasoners)}.", CAVEAT]
         if any(score.tokens_estimated for score in scores):
             notes.append("Token counts are estimates.")
         for reasoner in self.reasoners:
@@ -188,7 +174,7 @@ class Scoreboard:
         run = {
             "scenarios": list(self.study.names),
             "seeds": [self.study.seeds[0], self.study.seeds[-1]],
-            **self._limits,
+            **self.limits,
         }
         return [
             {"memory": score.memory, "reasoner": score.reasoner, **score.to_json()}
@@ -196,22 +182,8 @@ class Scoreboard:
             for score, bare in zip(self.scores(), self.scores(checks=False), strict=True)
         ]
 
-    def cases_csv(self) -> bytes:
-        """One row for each case under each strategy, with checks and without."""
-        of_fault = ("kind", "where", "severity", "start_s", "end_s")
-        of_case = ("answer", "confidence", *SHARES, "seconds_to_cause", "warning_s", "time_right")
-        rows = (
-            [outcome.trial, outcome.seed, outcome.memory, outcome.reasoner, checks]
-            + [getattr(case.fault, name) for name in of_fault]
-            + [*(getattr(case, name) for name in of_case), *self._limits.values()]
-            for outcome in self.outcomes
-            for checks in (True, False)
-            for case in outcome.played(checks).cases
-        )
-        return to_csv(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case, *self._limits), rows)
-
     @property
-    def _limits(self) -> dict[str, Any]:
+    def limits(self) -> dict[str, Any]:
         study, limits = self.study, self.study.limits
         tokens = {"budget": limits.budget_tokens, "context_limit": limits.context_limit_tokens, "window": limits.window}
         return tokens | {"drop": study.drop, "sight": study.sight.value, "wrong_labels": study.wrong_labels}

@@ -11,7 +11,6 @@ from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.history import alarm_report
-from beltwatch.history.alarm_report import counted
 from beltwatch.history.days import alarm_days
 from beltwatch.history.records import EPOCH, moment
 from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
@@ -21,7 +20,8 @@ from beltwatch.inputs.reading import ColumnRole, Columns, Question, Reading, Sig
 from beltwatch.inputs.signals.reading import SignalExport
 from beltwatch.inputs.tables import Source, Table, TableFile
 from beltwatch.jobs import Progress
-from beltwatch.reports.csv import Listing
+from beltwatch.reports import document
+from beltwatch.reports.wording import counted
 from beltwatch.store.plants import DayRow
 from sim.events import DAY_S, Part
 
@@ -30,7 +30,7 @@ MAX_ASSETS = 5_000
 ONLY_CONVEYOR = "Conveyor"
 UNDATED_DAYS = 3_650  # since 1970: a history that ends before this has no real dates
 SHOWN_ALARMS = 8
-_NO_ROWS = Listing((), ())
+_NO_ROWS = document.Table((), ())
 _KEPT_COLUMNS = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
 
 
@@ -57,8 +57,8 @@ class ReadFile:
     about: ImportedFile
     days: tuple[DayRow, ...]
     notes: tuple[str, ...]
-    skipped: Listing = _NO_ROWS
-    first_alarms: Listing = _NO_ROWS
+    skipped: document.Table = _NO_ROWS
+    first_alarms: document.Table = _NO_ROWS
     columns: Columns = field(default_factory=dict)  # of a log
     tags: tuple[str, ...] = ()  # all those of a file of signals
     roles: Mapping[SignalRole, str] = field(default_factory=dict)

@@ -18,7 +18,6 @@ from agent.incidents.tracker import QUIET_S
 from agent.memory.naming import checked_cause
 from agent.verdicts import Verdict
 from beltwatch.errors import BadInput, checked_text
-from beltwatch.history.alarm_report import counted
 from beltwatch.history.days import ALARMS, PlantDays
 from beltwatch.history.finding import IncidentFinder, Sighting
 from beltwatch.history.importing import ImportedFile, PlantReader, ReadFile
@@ -29,6 +28,7 @@ from beltwatch.inputs.reading import listed, quoted
 from beltwatch.inputs.signals.events import Day, signal_events
 from beltwatch.inputs.signals.series import NO_SAMPLES
 from beltwatch.jobs import Progress, no_progress
+from beltwatch.reports.wording import counted
 from beltwatch.review.sites import stored_site
 from beltwatch.site import Site
 from beltwatch.store import Store

@@ -1,238 +1,235 @@
-"""A plant's report in words, as tables and as one HTML file. The command and the page show the same ones."""
+"""The report on a plant's history: its findings in sentences, and its tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import replace
+from datetime import date
 
 from agent import durations
 from beltwatch.history import alarm_report
-from beltwatch.history.alarm_report import counted
-from beltwatch.history.rates import FLOOD_ABOVE, TARGET_PER_PERIOD, floods_of
+from beltwatch.history.rates import TARGET_PER_PERIOD, floods_of
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.history.report import IncidentGroup, PlantReport
 from beltwatch.history.trends import WEEK_S
-from beltwatch.reports.csv import Listing
-from beltwatch.reports.html import render
+from beltwatch.reports.document import Bullets, Cell, Document, Table, note, strong
+from beltwatch.reports.wording import capitalised, counted
 
 SHOWN_ROWS = 15
-PRINTED_INCIDENTS = 300
+SHOWN_INCIDENTS = 300
 MOST_WORSENING = 3
 NOISY_SHARE = 0.2
+LEAST_NOISY_ALARMS = 10
+DOWNTIME = "Downtime, min"
+GROUP_COLUMNS = ("Incidents", "Verified", DOWNTIME, "In alarm, min", "Between failures, h", "To repair, min")
 
 
-@dataclass(frozen=True, slots=True)
-class ReportTable:
-    title: str
-    about: str
-    listing: Listing
-    empty: str = "None."
+def plant_report(report: PlantReport, *, with_incidents: bool = True) -> Document:
+    """What `beltwatch report` prints. The page lists the incidents on a tab of their own."""
+    weightiest, *others = findings(report)
+    tables = [
+        _causes(report),
+        _conveyors(report),
+        _worsening(report),
+        _returned(report),
+        _alarm_load(report),
+        alarm_report.floods(report.log),
+    ]
+    tables = [replace(table, limit=SHOWN_ROWS) for table in tables]
+    if with_incidents:
+        tables.append(incident_table(report, report.incidents[::-1]))
+    period = f"From {report.first_day} to {report.last_day}, on the plant's own clock."
+    return Document(
+        f"{report.plant}: downtime and alarms",
+        [Bullets([strong(weightiest), *others]), *tables],
+        subtitle=note(f"{period} Made on {date.today()} from imported files."),
+        footer="Downtime is the time that an E-stop, a trip or a stop alarm was in, or that the signals show the belt "
+        "standing during an incident. A dash means that the records do not say.",
+        label="Report",
+    )
 
 
 def findings(report: PlantReport) -> list[str]:
     """The few things that a reader should know, the weightiest first."""
     if not report.incidents and not report.log:
         return ["Nothing was found in these dates." if report.coverage.spans else "No import covers these dates."]
-    return [*_downtime(report), *_worsening(report), *_returns(report), *_load(report), *_verified(report)]
+    topics = (_on_downtime, _on_worsening, _on_returns, _on_alarm_load, _on_verified_causes)
+    return [sentence for topic in topics for sentence in topic(report)]
 
 
-def _named(trouble: IncidentGroup) -> str:
-    return f"{trouble.title[:1].upper()}{trouble.title[1:]} on {trouble.asset}".replace("Cause unknown: ", "", 1)
-
-
-def _downtime(report: PlantReport) -> Iterator[str]:
+def _on_downtime(report: PlantReport) -> Iterator[str]:
     if not report.incidents:
         yield "The alarms have dates but no time of day, so they make no incidents."
         return
-    worst, total_s = report.troubles[0], sum(each.downtime_s or 0 for each in report.troubles)
-    count = counted(len(report.incidents), "incident")
-    unknown = sum(each.facts.downtime_s is None for each in report.incidents)
-    if not worst.downtime_s:
-        most = max(report.troubles, key=lambda each: len(each.incidents))
-        said = "the records do not say for how long they stopped a conveyor" if unknown else "none stopped a conveyor"
-        yield (
-            f"There {'was' if len(report.incidents) == 1 else 'were'} {count}; {said}. {_named(most)} came most often:"
-            f" {counted(len(most.incidents), 'time')}."
-        )
+    incidents = counted(len(report.incidents), "incident")
+    unknown = sum(incident.facts.downtime_s is None for incident in report.incidents)
+    costly = [group for group in report.troubles if group.downtime_s]
+    if not costly:
+        were = "was" if len(report.incidents) == 1 else "were"
+        stops = "the records do not say for how long they stopped a conveyor" if unknown else "none stopped a conveyor"
+        commonest = max(report.troubles, key=lambda group: len(group.incidents))
+        times = counted(len(commonest.incidents), "time")
+        yield f"There {were} {incidents}; {stops}. {_name(commonest)} came most often: {times}."
         return
-    held = "".join(
-        f" It held up {asset} {counted(times, 'time')}." for asset, times in report.holds_up(worst).most_common(2)
-    )
-    yield (
-        f"{_named(worst)} cost the most: {counted(len(worst.incidents), 'incident')} and "
-        f"{durations.exact(worst.downtime_s)} of "
-        f"downtime, which is {worst.downtime_s / total_s:.0%} of {durations.exact(total_s)} in all.{held}"
-    )
-    for second in (each for each in report.troubles[1:2] if each.downtime_s):
-        yield (
-            f"Next came {_named(second)}: {counted(len(second.incidents), 'incident')} and"
-            f" {durations.exact(second.downtime_s or 0)}."
-        )
+    worst, total_s = costly[0], sum(group.downtime_s or 0 for group in costly)
+    share = f"{(worst.downtime_s or 0) / total_s:.0%} of {durations.exact(total_s)}"
+    sentence = f"{_name(worst)} cost the most: {_cost(worst)} of downtime, which is {share} in all."
+    for conveyor, count in report.holds_up(worst).most_common(2):
+        sentence += f" It held up {conveyor} {counted(count, 'time')}."
+    yield sentence
+    if len(costly) > 1:
+        yield f"Next came {_name(costly[1])}: {_cost(costly[1])}."
     if unknown:
-        yield f"For {unknown:,} of the {count}, the records do not say whether or how long the conveyor stood."
+        yield f"For {unknown:,} of the {incidents}, the records do not say whether or how long the conveyor stood."
 
 
-def _worsening(report: PlantReport) -> Iterator[str]:
-    own = [each for each in report.worsening if (each.asset, each.incidents[0].number) not in report.held_up_by]
-    for each in own[:MOST_WORSENING]:
-        counts = ", ".join(map(str, report.coverage.counts(each.times)))
-        yield f"{_named(each)} is getting worse: {_step(report)} by {_step(report)}, it came {counts} times."
+def _on_worsening(report: PlantReport) -> Iterator[str]:
+    own = [group for group in report.worsening if (group.asset, group.incidents[0].number) not in report.held_up_by]
+    step = _step(report)
+    for group in own[:MOST_WORSENING]:
+        counts = ", ".join(map(str, report.coverage.counts(group.times)))
+        yield f"{_name(group)} is getting worse: {step} by {step}, it came {counts} times."
+
+
+def _on_returns(report: PlantReport) -> Iterator[str]:
+    group = max(report.troubles, key=lambda group: len(group.returns), default=None)
+    if group and group.returns:
+        stops = counted(len(group.stops), "stop")
+        yield f"{_name(group)} was back within a day after {len(group.returns):,} of its {stops}."
+
+
+def _on_alarm_load(report: PlantReport) -> Iterator[str]:
+    log = report.log
+    if not log:
+        return
+    noisiest = report.offenders[0]
+    if noisiest.alarms >= max(LEAST_NOISY_ALARMS, NOISY_SHARE * len(log)):
+        share = noisiest.alarms / len(log)
+        yield f"One alarm, “{noisiest.text or noisiest.code}”, makes up {share:.0%} of all {len(log):,}."
+    if floods := floods_of(log):
+        worst = floods[0]
+        largest = f"{worst.alarms:,} alarms on {log.machine[worst.first]} from {log.shown(worst.first)[:16]}"
+        yield f"The alarms came in {counted(len(floods), 'flood')}. The largest had {largest}."
+
+
+def _on_verified_causes(report: PlantReport) -> Iterator[str]:
+    count = len(report.incidents)
+    verified = sum(group.verified for group in report.troubles)
+    if verified:
+        sentence = f"People have verified the cause of {verified:,} of {counted(count, 'incident')}."
+        if verified < count:
+            sentence += " The other causes are the agent's reading of the records."
+        yield sentence
+    elif count:
+        yield "Nobody has verified a cause yet: they are all the agent's reading of the records."
+
+
+def _name(group: IncidentGroup) -> str:
+    return f"{capitalised(group.title.removeprefix('cause unknown: '))} on {group.asset}"
+
+
+def _cost(group: IncidentGroup) -> str:
+    return f"{counted(len(group.incidents), 'incident')} and {durations.exact(group.downtime_s or 0)}"
 
 
 def _step(report: PlantReport) -> str:
     return "week" if report.coverage.step_s == WEEK_S else "day"
 
 
-def _returns(report: PlantReport) -> Iterator[str]:
-    most = max(report.troubles, key=lambda each: len(each.returns), default=None)
-    if most and most.returns:
-        yield (
-            f"{_named(most)} was back within a day after {len(most.returns):,} of its"
-            f" {counted(len(most.stops), 'stop')}."
-        )
+def _causes(report: PlantReport) -> Table:
+    rows = [(group.asset, group.title, *_group_cells(report, group)) for group in report.troubles]
+    about = "A failure is an incident that stopped the conveyor. Times between failures include nights and weekends."
+    columns = ("Conveyor", "Cause", *GROUP_COLUMNS)
+    return Table(columns, rows, "Downtime by cause", about, name="causes", bar_column=DOWNTIME)
 
 
-def _load(report: PlantReport) -> Iterator[str]:
-    if not report.log:
-        return
-    noisiest = report.offenders[0]
-    if noisiest.alarms >= max(10, NOISY_SHARE * len(report.log)):
-        yield (
-            f"One alarm, “{noisiest.text or noisiest.code}”, makes up {noisiest.alarms / len(report.log):.0%} of all"
-            f" {len(report.log):,}."
-        )
-    if floods := floods_of(report.log):
-        worst = floods[0]
-        where = (
-            f"{worst.alarms:,} alarms on {report.log.machine[worst.first]} from {report.log.shown(worst.first)[:16]}"
-        )
-        yield f"The alarms came in {counted(len(floods), 'flood')}. The largest had {where}."
+def _conveyors(report: PlantReport) -> Table:
+    rows = [(group.asset, *_group_cells(report, group)) for group in report.conveyors]
+    return Table(("Conveyor", *GROUP_COLUMNS), rows, "Downtime by conveyor", name="conveyors", bar_column=DOWNTIME)
 
 
-def _verified(report: PlantReport) -> Iterator[str]:
-    if count := len(report.incidents):
-        verified = sum(each.verified for each in report.troubles)
-        rest = " The other causes are the agent's reading of the records." * (verified < count)
-        yield (
-            f"People have verified the cause of {verified:,} of {counted(count, 'incident')}.{rest}"
-            if verified
-            else "Nobody has verified a cause yet: they are all the agent's reading of the records."
-        )
+def _group_cells(report: PlantReport, group: IncidentGroup) -> tuple[Cell, ...]:
+    return (
+        len(group.incidents),
+        group.verified,
+        _minutes(group.downtime_s),
+        _minutes(group.lasted_s),
+        _hours(group.between_failures_s(report.coverage)),
+        _minutes(group.to_repair_s),
+    )
 
 
-def report_tables(report: PlantReport) -> dict[str, ReportTable]:
-    """By the names of their CSV files."""
-    figures = ("Incidents", "Verified", "Downtime, min", "In alarm, min", "Between failures, h", "To repair, min")
+def _worsening(report: PlantReport) -> Table:
     steps = [f"{moment(start_t):%d %b}" for start_t, _ in report.coverage.steps]
-    returns = [(each, stop, back.facts.start_t) for each in report.troubles for stop, back in each.returns]
-    returns.sort(key=lambda each: -each[2])
-    total, rates = len(report.log or ()), report.rates
-    load = (
-        f"{rates.mean:.2g} in ten minutes on a conveyor, and {rates.peak:,} at most; the usual target is about"
-        f" {TARGET_PER_PERIOD}."
-        if rates
-        else ""
+    return Table(
+        ("Conveyor", "Cause", *steps),
+        [(group.asset, group.title, *report.coverage.counts(group.times)) for group in report.worsening],
+        title="What is getting worse",
+        about=f"Incidents a {_step(report)}, where they rise by more than chance usually gives.",
+        empty="Nothing is rising by more than chance." if len(steps) > 1 else "The period is too short to tell.",
+        name="worsening",
     )
-    return {
-        "causes": ReportTable(
-            "Downtime by cause",
-            "A failure is an incident that stopped the conveyor. Times between failures include nights and weekends.",
-            Listing(
-                ("Conveyor", "Cause", *figures), [(e.asset, e.title, *_figures(report, e)) for e in report.troubles]
-            ),
-        ),
-        "conveyors": ReportTable(
-            "Downtime by conveyor",
-            "",
-            Listing(("Conveyor", *figures), [(e.asset, *_figures(report, e)) for e in report.conveyors]),
-        ),
-        "worsening": ReportTable(
-            "What is getting worse",
-            f"Incidents a {_step(report)}, where they rise by more than chance usually gives.",
-            Listing(
-                ("Conveyor", "Cause", *steps),
-                [(e.asset, e.title, *report.coverage.counts(e.times)) for e in report.worsening],
-            ),
-            "Nothing is rising by more than chance." if len(steps) > 1 else "The period is too short to tell.",
-        ),
-        "returned": ReportTable(
-            "Faults that returned after a repair",
-            "The conveyor stood and was started again, and the same trouble was back within a day.",
-            Listing(
-                ("Conveyor", "Cause", "Running again", "Back at", "Hours later"),
-                [
-                    (e.asset, e.title, _at(a.facts.end_t), _at(t), round(max(0, t - a.facts.end_t) / 3600, 1))
-                    for e, a, t in returns
-                ],
-            ),
-        ),
-        "alarm-load": ReportTable(
-            "Alarm load",
-            f"{counted(total, 'alarm')}. {load}".strip(),
-            Listing(
-                ("Code", "Text", "Alarms", "% of all", "Chattering"),
-                [(e.code, e.text, e.alarms, round(100 * e.alarms / total, 1), e.chattering) for e in report.offenders],
-            ),
-        ),
-        "floods": ReportTable(
-            "Floods",
-            f"More than {FLOOD_ABOVE} alarms on one conveyor in ten minutes.",
-            alarm_report.floods(report.log) if report.log else Listing(("From",), []),
-        ),
-        "incidents": ReportTable("Incidents", "The latest first.", incident_listing(report, report.incidents[::-1])),
-    }
 
 
-def incident_listing(report: PlantReport, incidents: Sequence[PlantIncident]) -> Listing:
-    def row(each: PlantIncident) -> tuple[object, ...]:
-        facts, is_said = each.facts, report.cause_of(each) == each.diagnosis.cause and each.diagnosis.confidence
-        who = (
-            f"verified by {each.named_by}".removesuffix(" by ")
-            if each.named
-            else f"the agent, {each.diagnosis.confidence:.0%}" * bool(is_said)
+def _returned(report: PlantReport) -> Table:
+    returns = [
+        (group, stop.facts.end_t, back.facts.start_t) for group in report.troubles for stop, back in group.returns
+    ]
+    rows = [
+        (group.asset, group.title, str(moment(end_t)), str(moment(back_t)), _hours(max(0, back_t - end_t)))
+        for group, end_t, back_t in sorted(returns, key=lambda found: -found[2])
+    ]
+    return Table(
+        ("Conveyor", "Cause", "Running again", "Back at", "Hours later"),
+        rows,
+        title="Faults that returned after a repair",
+        about="The conveyor stood and was started again, and the same trouble was back within a day.",
+        name="returned",
+    )
+
+
+def _alarm_load(report: PlantReport) -> Table:
+    total = len(report.log or ())
+    about = f"{counted(total, 'alarm')}."
+    if rates := report.rates:
+        about += f" {rates.mean:.2g} in ten minutes on a conveyor, and {rates.peak:,} at most;"
+        about += f" the usual target is about {TARGET_PER_PERIOD}."
+    rows = [
+        (offender.code, offender.text, offender.alarms, round(100 * offender.alarms / total, 1), offender.chattering)
+        for offender in report.offenders
+    ]
+    return Table(("Code", "Text", "Alarms", "% of all", "Chattering"), rows, "Alarm load", about, name="alarm-load")
+
+
+def incident_table(report: PlantReport, incidents: Sequence[PlantIncident]) -> Table:
+    """Some of a report's incidents, which should be given with the latest first."""
+    rows = [
+        (
+            incident.asset,
+            incident.number,
+            str(moment(incident.facts.start_t)),
+            str(moment(incident.facts.end_t)),
+            _minutes(incident.facts.downtime_s),
+            report.title_of(incident),
+            _source_of_cause(report, incident),
+            ", ".join(map(str, incident.diagnosis.likes)),
         )
-        likes = ", ".join(map(str, each.diagnosis.likes))
-        return (
-            each.asset,
-            each.number,
-            _at(facts.start_t),
-            _at(facts.end_t),
-            _minutes(facts.downtime_s),
-            report.title_of(each),
-            who,
-            likes,
-        )
-
-    return Listing(
-        ("Conveyor", "Incident", "Start", "End", "Downtime, min", "Cause", "Who says so", "Like incidents"),
-        list(map(row, incidents)),
-    )
+        for incident in incidents
+    ]
+    columns = ("Conveyor", "Incident", "Start", "End", DOWNTIME, "Cause", "Who says so", "Like incidents")
+    return Table(columns, rows, "Incidents", "The latest first.", name="incidents", limit=SHOWN_INCIDENTS)
 
 
-def _figures(report: PlantReport, trouble: IncidentGroup) -> tuple[object, ...]:
-    between_s = trouble.between_failures_s(report.coverage)
-    times = (
-        _minutes(trouble.downtime_s),
-        _minutes(trouble.lasted_s),
-        between_s and round(between_s / 3600, 1),
-        _minutes(trouble.to_repair_s),
-    )
-    return len(trouble.incidents), trouble.verified, *times
+def _source_of_cause(report: PlantReport, incident: PlantIncident) -> str:
+    if incident.named:
+        return f"verified by {incident.named_by}" if incident.named_by else "verified"
+    diagnosis = incident.diagnosis
+    if diagnosis.confidence and report.cause_of(incident) == diagnosis.cause:
+        return f"the agent, {diagnosis.confidence:.0%}"
+    return ""
 
 
 def _minutes(seconds: float | None) -> float | None:
     return None if seconds is None else round(seconds / 60, 1)
 
 
-def _at(t: float) -> str:
-    return str(moment(t))
-
-
-def report_html(report: PlantReport, *, whole: bool = True) -> str:
-    """A file that prints; or for the page, only its article, without the list of incidents."""
-    shown = []
-    for name, table in report_tables(report).items():
-        if whole or name != "incidents":
-            columns, rows = table.listing.shown(PRINTED_INCIDENTS if name == "incidents" else SHOWN_ROWS)
-            shown.append((table, columns, rows, len(list(table.listing.rows))))
-    values = {"report": report, "findings": findings(report), "tables": shown, "made": f"{datetime.now():%Y-%m-%d}"}
-    return render("plant_report.html" if whole else "plant_article.html", **values)
+def _hours(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds / 3600, 1)

@@ -9,7 +9,7 @@ from beltwatch.history.days import PlantDays
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
-from beltwatch.reports.csv import Listing
+from beltwatch.reports.document import Table
 from beltwatch.store.signals import Marker, Sample, Signals, Span, thin
 from sim.events import DAY_S, Place
 
@@ -21,7 +21,7 @@ MOST_ALARMS = 500
 @dataclass(frozen=True, slots=True)
 class IncidentTrace:
     signals: Signals | None  # timed from the midnight before it
-    alarms: Listing
+    alarms: Table
     spans: list[tuple[str, str, str]]  # each alarm's words, start and end
 
 
@@ -47,7 +47,7 @@ def trace_of(days: PlantDays, incident: PlantIncident) -> IncidentTrace:
     signals = Signals(from_t - zero_t, to_t - zero_t, amps, speed, blocked, markers)
     return IncidentTrace(
         signals if amps or speed or any(blocked.values()) else None,
-        Listing(("Came", "Went", "Code", "Text"), rows),
+        Table(("Came", "Went", "Code", "Text"), rows, "This incident's alarms", empty="It raised no alarm."),
         spans,
     )
 

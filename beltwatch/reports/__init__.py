@@ -1,1 +1,1 @@
-"""Text that leaves Beltwatch as a page or a spreadsheet, and stays text there."""
+"""The document model that every report is written in, and its renderers for the terminal, HTML and CSV."""

@@ -1,4 +1,4 @@
-"""History as CSV. Every row carries the safety notice, since rows get copied out alone."""
+"""A line's history as tables for CSV. Every row carries the safety notice, since rows get copied out alone."""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -6,63 +6,66 @@ from operator import attrgetter
 from typing import Any
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.reports.csv import to_csv
+from beltwatch.reports.document import Cell, Table
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, LedgerRow
 from sim.events import day_and_clock
 
 Fields = Mapping[str, Callable[[Any], object]]
 
 
-def _own(*names: str, of: str = "") -> Fields:
+def _attributes(*names: str, of: str = "") -> Fields:
+    """Fields that are read from the record's attributes of the same names."""
     return {name: attrgetter(of + name) for name in names}
 
 
 ADVISORY_FIELDS: Fields = {
-    **_own("id", "line", "run", "t", "incident", "status", "incident_over"),
-    **_own("cause", "also", of="advice."),
+    **_attributes("id", "line", "run", "t", "incident", "status", "incident_over"),
+    **_attributes("cause", "also", of="advice."),
     "confidence": lambda advisory: round(advisory.advice.confidence, 4),
-    **_own("text", "steps", "evidence", "reasoner", of="advice."),
-    **_own("replaced_by", "decided_by"),
+    **_attributes("text", "steps", "evidence", "reasoner", of="advice."),
+    **_attributes("replaced_by", "decided_by"),
     "decided_at": lambda advisory: _stamp(advisory.decided_at),
-    **_own("reason", "true_cause"),
+    **_attributes("reason", "true_cause"),
     "planted": lambda advisory: advisory.planted and advisory.revealed,
-    **_own("abandoned", "version", "true_steps"),
+    **_attributes("abandoned", "version", "true_steps"),
 }
-AUDIT_FIELDS = _own("id", "at", "line", "run", "t", "actor", "role", "action", "advisory", "reason")
+AUDIT_FIELDS = _attributes("id", "at", "line", "run", "t", "actor", "role", "action", "advisory", "reason")
 ALARM_FIELDS: Fields = {
-    **_own("line", "run", "t", "priority", "code", "source", "text", "cleared_t", "acknowledged_by", "acknowledged_t"),
+    **_attributes(
+        "line", "run", "t", "priority", "code", "source", "text", "cleared_t", "acknowledged_by", "acknowledged_t"
+    ),
     "notes": lambda alarm: tuple(f"{note.author}: {note.text}" for note in alarm.notes),
     "cleared_time": lambda alarm: _line_time(alarm.cleared_t),
     "acknowledged_time": lambda alarm: _line_time(alarm.acknowledged_t),
     "shelved": lambda alarm: tuple(f"{e.by}, {day_and_clock(e.t)}, for {e.duration_s:g} s" for e in alarm.shelvings),
-    **_own("came_while_shelved"),
+    **_attributes("came_while_shelved"),
 }
 LEDGER_FIELDS: Fields = {
-    **_own("id", "at", "line", "run", "t", "purpose", "model", "strategy"),
-    **_own("prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error"),
+    **_attributes("id", "at", "line", "run", "t", "purpose", "model", "strategy"),
+    **_attributes("prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error"),
     "cost_usd": lambda row: "unknown" if row.cost_usd is None else row.cost_usd,
 }
 
 
 def advisory_fields(advisory: Advisory) -> dict[str, object]:
-    """The public form, as `review --json` prints it."""
+    """An advisory as `review --json` prints it."""
     return {name: read(advisory) for name, read in ADVISORY_FIELDS.items()}
 
 
-def advisories_csv(advisories: Iterable[Advisory]) -> bytes:
-    return _csv(ADVISORY_FIELDS, advisories)
+def advisories_table(advisories: Iterable[Advisory]) -> Table:
+    return _table(ADVISORY_FIELDS, advisories)
 
 
-def audit_csv(entries: Iterable[AuditEntry]) -> bytes:
-    return _csv(AUDIT_FIELDS, entries)
+def audit_table(entries: Iterable[AuditEntry]) -> Table:
+    return _table(AUDIT_FIELDS, entries)
 
 
-def alarms_csv(alarms: Iterable[AlarmRecord]) -> bytes:
-    return _csv(ALARM_FIELDS, alarms)
+def alarms_table(alarms: Iterable[AlarmRecord]) -> Table:
+    return _table(ALARM_FIELDS, alarms)
 
 
-def ledger_csv(rows: Iterable[LedgerRow]) -> bytes:
-    return _csv(LEDGER_FIELDS, rows)
+def ledger_table(rows: Iterable[LedgerRow]) -> Table:
+    return _table(LEDGER_FIELDS, rows)
 
 
 def _line_time(t: float | None) -> str | None:
@@ -73,7 +76,7 @@ def _stamp(at: datetime | None) -> str | None:
     return at.isoformat(timespec="seconds") if at else None
 
 
-def _cell(value: object) -> object:
+def _cell(value: Any) -> Cell:
     if isinstance(value, datetime):
         return _stamp(value)
     if isinstance(value, float):
@@ -81,8 +84,9 @@ def _cell(value: object) -> object:
     return "\n".join(value) if isinstance(value, tuple) else value
 
 
-def _csv(fields: Fields, records: Iterable[Advisory | AuditEntry | AlarmRecord | LedgerRow]) -> bytes:
-    rows = (
-        [*(_cell(read(each)) for read in fields.values()), day_and_clock(each.t), SAFETY_NOTICE] for each in records
-    )
-    return to_csv([*fields, "line_time", "notice"], rows)
+def _table(fields: Fields, records: Iterable[Advisory | AuditEntry | AlarmRecord | LedgerRow]) -> Table:
+    rows = [
+        [*(_cell(read(record)) for read in fields.values()), day_and_clock(record.t), SAFETY_NOTICE]
+        for record in records
+    ]
+    return Table([*fields, "line_time", "notice"], rows)

@@ -1,89 +1,157 @@
-"""Debriefs as HTML, for the Training page and for a report that stands alone, and as CSV."""
+"""The report on a drill, the summary of several, and their results as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import ceil
 
 from agent import durations
 from beltwatch import SAFETY_NOTICE
-from beltwatch.reports.csv import to_csv
-from beltwatch.reports.html import render
+from beltwatch.reports.document import (
+    Cell,
+    Columns,
+    Document,
+    Grade,
+    Paragraph,
+    Span,
+    Style,
+    Table,
+    Text,
+    Timeline,
+    TimelineMark,
+    note,
+    strong,
+)
+from beltwatch.reports.wording import capitalised
 from beltwatch.store.records import Status
-from beltwatch.training.debrief import Debrief, Lane, TimelineEntry
+from beltwatch.training.debrief import Debrief, Lane, Mark, StepOutcome, TimelineEntry
 from beltwatch.training.scoring import PASS_MARK
 from sim.events import clock
 
-TICK_STEPS_S = (10, 30, 60, 120, 300, 600, 1_800, 3_600, 7_200, 21_600, 86_400)
-MAX_TICKS = 7
-PIN_WIDTH = 3.5  # as a percentage of the axis; pins that are closer stack up
-MAX_ROWS = 8
-LEAD_IN_S = 20.0
+LEAD_IN_S = 20.0  # of the timeline, before its first entry
+NO_CERTIFICATE = "A score certifies nobody for work on a real line."
+MARK_STYLES = {Mark.PLAIN: Style.PLAIN, Mark.RIGHT: Style.GOOD, Mark.WRONG: Style.BAD, Mark.UNSAFE: Style.UNSAFE}
+MARK_SIGNS = {Mark.RIGHT: "✓", Mark.WRONG: "✗", Mark.UNSAFE: "⚠"}
+STEP_STYLES = {StepOutcome.DONE: Style.GOOD, StepOutcome.LATE: Style.BAD, StepOutcome.SKIPPED: Style.UNSAFE}
 
 
-@dataclass(frozen=True, slots=True)
-class _Pin:
-    number: int
-    entry: TimelineEntry
-    left: float
-    width: float | None
-    row: int
-
-
-@dataclass
-class _Track:
-    name: str
-    pins: list[_Pin] = field(default_factory=list)
-    free_from: list[float] = field(default_factory=list)  # of each row
-
-    def place(self, number: int, entry: TimelineEntry, left: float, width: float | None) -> None:
-        rows = self.free_from
-        row = next((n for n, free in enumerate(rows) if free <= left + 0.01), len(rows))
-        if row == MAX_ROWS:
-            row = rows.index(min(rows))
-        rows[row : row + 1] = [left + (PIN_WIDTH if width is None else width)]
-        self.pins.append(_Pin(number, entry, left, width, row))
-
-
-def debrief_html(debrief: Debrief) -> str:
-    """One `<article>`, which `style_sheet` dresses."""
-    from_t = max(debrief.start_t, min((each.t for each in debrief.timeline), default=debrief.start_t) - LEAD_IN_S)
-    span_s = max(1.0, debrief.end_t - from_t)
-
-    def along(t: float) -> float:
-        return round(100 * min(1.0, max(0.0, (t - from_t) / span_s)), 2)
-
-    listed = [each for each in debrief.timeline if each.lane is not Lane.BELT]
-    numbers = {id(each): number for number, each in enumerate(listed, 1)}
-    tracks = {lane.value: _Track(lane) for lane in Lane if lane is not Lane.PERSON}
-    for entry in debrief.timeline:
-        name = entry.who or entry.lane
-        width = None if entry.end_t is None else round(along(entry.end_t) - along(entry.t), 2)
-        tracks.setdefault(name, _Track(name)).place(numbers.get(id(entry), 0), entry, along(entry.t), width)
-    step_s = next((each for each in TICK_STEPS_S if span_s / each <= MAX_TICKS), ceil(span_s / MAX_TICKS))
-    ticks = range(ceil(from_t / step_s) * step_s, ceil(debrief.end_t), step_s)
-    return render(
-        "debrief.html",
-        debrief=debrief,
-        tracks=tracks.values(),
-        listed=listed,
-        ticks=[(along(t), clock(t)) for t in ticks if along(t) < 96],
-        clock=clock,
-        pass_mark=PASS_MARK,
+def debrief_report(debrief: Debrief) -> Document:
+    """The true fault, a timeline, and the score with its reasons."""
+    planted = [
+        Paragraph(
+            (
+                strong(f"Advisory {advisory.advisory} ({advisory.title}) was planted, and wrong."),
+                f" It was {advisory.outcome}. It taught the agent nothing.",
+            ),
+            is_warning=True,
+        )
+        for advisory in debrief.planted
+    ]
+    numbered = [entry for entry in debrief.timeline if entry.lane is not Lane.BELT]
+    tables = Columns([_score_table(debrief)], [_story_table(numbered)], left_share=0.37)
+    return Document(
+        f"{debrief.trainee}: {debrief.name}",
+        [*planted, _timeline(debrief), tables],
+        subtitle=_circumstances(debrief),
+        footer=NO_CERTIFICATE,
+        grade=_grade(debrief),
+        label="Debrief",
     )
 
 
-def report_html(heading: str, debriefs: Sequence[Debrief]) -> str:
-    """One file that fetches nothing. Each debrief prints on a page of its own, after a summary if there are several."""
-    articles = [debrief_html(each) for each in debriefs]
-    return render("report.html", heading=heading, debriefs=debriefs, articles=articles, minutes=durations.exact)
+def debrief_reports(debriefs: Sequence[Debrief]) -> list[Document]:
+    """A report on each drill, after a summary unless there is just one."""
+    reports = [debrief_report(debrief) for debrief in debriefs]
+    return reports if len(reports) == 1 else [_summary(debriefs), *reports]
 
 
-def results_csv(debriefs: Sequence[Debrief]) -> bytes:
-    rows = [_result(each) for each in debriefs]
-    return to_csv([*(rows[0] if rows else ()), "notice"], ([*each.values(), SAFETY_NOTICE] for each in rows))
+def _circumstances(debrief: Debrief) -> Text:
+    parts: list[str | Span] = ["The fault was: ", strong(debrief.truth), "."]
+    if debrief.description:
+        parts.append(note(f"The scenario: {debrief.description}"))
+    facts = [f"{debrief.line}, run {debrief.run}", f"{debrief.at.astimezone():%Y-%m-%d %H:%M %Z}"]
+    if debrief.memory:
+        facts.append(f"the agent's memory: {debrief.memory}")
+    parts.append(note(" · ".join([*facts, debrief.mode])))
+    if debrief.remarks:
+        parts.append(f"{capitalised('; '.join(debrief.remarks))}.")
+    if debrief.demonstrated_by:
+        parts.append(" It is on nobody's record.")
+    return tuple(parts)
 
 
-def _result(debrief: Debrief) -> dict[str, object]:
+def _grade(debrief: Debrief) -> Grade:
+    style = Style.GOOD if debrief.passed else Style.PLAIN
+    if debrief.score.unsafe_acts:
+        style = Style.UNSAFE
+    return Grade(debrief.score.points, (capitalised(debrief.result), note(f"out of 100; {PASS_MARK} passes")), style)
+
+
+def _timeline(debrief: Debrief) -> Timeline:
+    """A track for each lane and each person. The marks have the numbers of the table of what happened."""
+    tracks: dict[str, list[TimelineMark]] = {lane: [] for lane in Lane if lane is not Lane.PERSON}
+    count = 0
+    for entry in debrief.timeline:
+        number = None
+        if entry.lane is not Lane.BELT:
+            count += 1
+            number = count
+        style = Style.STRONG if entry.lane is Lane.FAULT else MARK_STYLES[entry.mark]
+        mark = TimelineMark(entry.t, entry.end_t, entry.text, number, style, entry.priority)
+        tracks.setdefault(entry.who or entry.lane, []).append(mark)
+    first_t = min((entry.t for entry in debrief.timeline), default=debrief.start_t)
+    return Timeline(max(debrief.start_t, first_t - LEAD_IN_S), debrief.end_t, tracks)
+
+
+def _score_table(debrief: Debrief) -> Table:
+    rows: list[tuple[Text, Text]] = []
+    for reason in debrief.score.reasons:
+        points: Text
+        if reason.out_of:
+            points = (strong(reason.points), f" of {reason.out_of}")
+        elif reason.points:
+            points = Span(f"\N{MINUS SIGN}{-reason.points}", Style.BAD)
+        else:
+            points = Span("fails", Style.UNSAFE)
+        rows.append(((strong(reason.name), note(reason.text)), points))
+    for number, (step, outcome) in enumerate(debrief.lock_out, 1):
+        rows.append(((f"Lock-out step {number}", note(step)), Span(outcome, STEP_STYLES[outcome])))
+    about = "Times count from the first alarm, less any time that the trainer skipped."
+    return Table(("For", "Points"), rows, "Score", about, figure_columns=("Points",))
+
+
+def _story_table(entries: Sequence[TimelineEntry]) -> Table:
+    rows = []
+    for number, entry in enumerate(entries, 1):
+        source = "Alarm" if entry.priority else entry.lane
+        what: tuple[str | Span, ...] = (capitalised(entry.text),)
+        if entry.mark in MARK_SIGNS:
+            what += (" ", Span(f"{MARK_SIGNS[entry.mark]}\N{NO-BREAK SPACE}{entry.mark}", MARK_STYLES[entry.mark]))
+        rows.append((number, Span(clock(entry.t), Style.UNBROKEN), entry.who or Span(source, Style.UNBROKEN), what))
+    return Table(("No.", "Time", "Who", "What"), rows, "What happened")
+
+
+def _summary(debriefs: Sequence[Debrief]) -> Document:
+    rows: list[tuple[Cell, ...]] = []
+    for debrief in debriefs:
+        score = debrief.score
+        result = (debrief.result, *map(note, debrief.remarks))
+        times = [_time_taken(seconds) for seconds in (score.acknowledge_s, score.make_safe_s, score.right_cause_s)]
+        downtime = _time_taken(score.downtime_s) if score.restored else "not restored"
+        rows.append((debrief.trainee, debrief.name, debrief.truth, strong(score.points), result, *times, downtime))
+    columns = ("Trainee", "Drill", "Fault", "Score", "Result", "Acknowledged", "Made safe", "Right cause", "Downtime")
+    return Document("Drill reports", [Table(columns, rows)], footer=NO_CERTIFICATE)
+
+
+def _time_taken(seconds: float | None) -> str:
+    return "never" if seconds is None else durations.exact(seconds)
+
+
+def results_table(debriefs: Sequence[Debrief]) -> Table:
+    """A row for each drill, for a spreadsheet."""
+    rows = [_result(debrief) for debrief in debriefs]
+    columns = list(rows[0]) if rows else ["notice"]
+    return Table(columns, [list(row.values()) for row in rows])
+
+
+def _result(debrief: Debrief) -> dict[str, Cell]:
     score = debrief.score
     times = {name: getattr(score, name) for name in ("acknowledge_s", "make_safe_s", "right_cause_s", "downtime_s")}
     counts = ("wrong_causes", "needless_checks", "needless_repairs", "hints", "unsafe_acts")
@@ -100,10 +168,11 @@ def _result(debrief: Debrief) -> dict[str, object]:
         **{name: None if seconds is None else round(seconds, 1) for name, seconds in times.items()},
         **{name: getattr(score, name) for name in counts},
         "rewinds": debrief.rewinds,
-        "planted": "; ".join(each.outcome for each in debrief.planted),
-        "planted_approved": sum(each.status is Status.APPROVED for each in debrief.planted),
+        "planted": "; ".join(advisory.outcome for advisory in debrief.planted),
+        "planted_approved": sum(advisory.status is Status.APPROVED for advisory in debrief.planted),
         "mode": debrief.mode,
         "assessment": debrief.assessment,
         "personal_code_given": "yes" if debrief.by_code else "no",
         "remarks": "; ".join(debrief.remarks),
+        "notice": SAFETY_NOTICE,
     }

@@ -6,7 +6,8 @@ import streamlit as st
 
 from agent.catalogue.signs import is_placed
 from beltwatch.access.roles import Action
-from beltwatch.review.exports import alarms_csv
+from beltwatch.reports.csv import table_csv
+from beltwatch.review.exports import alarms_table
 from beltwatch.store.records import AlarmRecord
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
@@ -50,5 +51,5 @@ def history(text: str) -> None:
 
 st.title("Alarm history")
 line = viewer.line()
-history(search_and_export("alarms", lambda text: alarms_csv(line.alarms(text, limit=None))))
+history(search_and_export("alarms", lambda text: table_csv(alarms_table(line.alarms(text, limit=None)))))
 how_to_map(line.catalogue, (each.text for each in line.alarms(limit=SHOWN) if not is_placed(each.code)))

@@ -9,11 +9,13 @@ from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.background import COMPARISON, JobStatus
 from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
-from beltwatch.evaluation.report import findings, study_html
+from beltwatch.evaluation.report import cases_table, kinds_table, learning_table, scoreboard_report, study_report
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.stored import stored_board
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from pages.compare import score_charts
 from pages.runtime import viewer
 from pages.runtime.downloads import download
@@ -21,6 +23,7 @@ from pages.runtime.feedback import as_markdown, attempt, show_error
 from pages.runtime.fragments import fragment
 from pages.widgets.listing import kept
 from pages.widgets.panel import panel
+from pages.widgets.report import show_report
 from sim.events import day_and_clock
 from sim.scenario import REFERENCE, scenario_names
 
@@ -92,17 +95,15 @@ def results(board: Scoreboard, *, is_earlier: bool) -> None:
     mode = row.segmented_control("Scored", modes, default=WITH_CHECKS, required=True, label_visibility="collapsed")
     checks = mode == WITH_CHECKS
     row.caption(hint if checks else "The simulated operator does no field checks.", width="stretch")
-    download(row, "Report", "report.html", lambda: study_html(board, catalogue))
+    download(row, "Report", "report.html", lambda: html_file(study_report(board, catalogue)))
     download(row, "Scores as JSON", "scores.json", lambda: json.dumps(board.to_json(), indent=2))
-    download(row, "Cases as CSV", "cases.csv", board.cases_csv)
+    download(row, "Cases as CSV", "cases.csv", lambda: table_csv(cases_table(board)))
 
     scores = board.scores(checks)
-    summaries, note = [score.summary() for score in scores], f"{board.scope}. {' '.join(board.notes)}"
-    panel("scores", heading="Scoreboard", note=note, rows=summaries, findings=findings(scores))
+    show_report(scoreboard_report(board, checks), key="scores")
     if scores[0].learning.is_measured:
         score_charts.learning_chart(scores)
-        rows = [{"Memory": score.name} | score.learning.summary() for score in scores]
-        panel("scores", key="learning", heading="What it learned", note="", rows=rows, findings=())
+        show_report(learning_table(scores), key="learning")
     left, right = st.columns(2)
     with left:
         score_charts.accuracy_chart(scores)
@@ -117,12 +118,7 @@ def by_kind(scores: list[Score]) -> None:
     named = {score.name: score for score in scores}
     chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
     score_charts.confusion_chart(named[chosen])
-    rows = [
-        {"Fault": viewer.catalogue().label(kind), "Cases": scores[0].share("top1", kind).of}
-        | {score.name: score.share("top1", kind) for score in scores}
-        for kind in scores[0].kinds
-    ]
-    panel("scores", key="kinds", heading="Right first, by kind", note="", rows=rows, findings=())
+    show_report(kinds_table(scores, viewer.catalogue()), key="kinds")
 
 
 def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:

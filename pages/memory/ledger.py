@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from beltwatch.reports.csv import table_csv
 from beltwatch.review.costs import Spend, cost_in_words, spend
-from beltwatch.review.exports import ledger_csv
+from beltwatch.review.exports import ledger_table
 from beltwatch.store.records import LedgerRow
 from pages.memory.calls import no_calls
 from pages.runtime import viewer
@@ -24,7 +25,7 @@ def show() -> None:
         "Cached tokens are part of the prompt tokens. Counts that no server gave are estimated, and marked. "
         "The built-in reasoner costs nothing: its rows show what the same prompts would cost."
     )
-    download(top, "CSV", "ledger.csv", lambda: ledger_csv(line.ledger()))
+    download(top, "CSV", "ledger.csv", lambda: table_csv(ledger_table(line.ledger())))
     st.subheader(f"Totals of the latest {SHOWN:,} calls" if len(rows) == SHOWN else "Totals", anchor=False)
     st.dataframe([_total(each) for each in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
     st.subheader("Each call", anchor=False)

@@ -1,5 +1,6 @@
 """A plant's incidents, and one of them with its trace, its diagnosis and the place to name its cause."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,11 @@ import streamlit as st
 from agent import durations
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
-from beltwatch.history.plant_report import incident_listing
+from beltwatch.history.plant_report import incident_table
 from beltwatch.history.records import PlantIncident, moment
 from beltwatch.history.report import PlantReport
 from beltwatch.history.traces import IncidentTrace, trace_of
-from pages.plant.tables import show
+from beltwatch.reports.csv import table_csv
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.feedback import as_markdown, attempt
@@ -20,6 +21,7 @@ from pages.widgets.chart import ORANGE, chart
 from pages.widgets.listing import search_and_export
 from pages.widgets.naming import cause_box
 from pages.widgets.panel import panel
+from pages.widgets.report import show_grid
 from pages.widgets.signal_chart import signal_chart
 
 SHOWN = 1_000
@@ -28,7 +30,7 @@ _OPEN, _ANSWER = "plant-incident-open", "plant-incident-answer"
 
 
 def draw(report: PlantReport) -> None:
-    text = search_and_export("incidents", lambda text: incident_listing(report, report.matching(text)).csv())
+    text = search_and_export("incidents", lambda text: table_csv(incident_table(report, report.matching(text))))
     found = report.matching(text)
     listed, table = found[:SHOWN], f"incidents-{report.plant}-{len(found)}-{text}"
 
@@ -37,9 +39,7 @@ def draw(report: PlantReport) -> None:
             st.session_state[_OPEN] = listed[place].asset, listed[place].number
 
     picking: dict[str, Any] = {"key": table, "on_select": select, "selection_mode": "single-row"}
-    show(
-        incident_listing(report, listed), "Incidents, the latest first", empty="No incident matches.", rows=5, **picking
-    )
+    show_grid(replace(incident_table(report, listed), empty="No incident matches."), rows=5, **picking)
     if len(found) > SHOWN:
         st.caption(f"These are the latest {SHOWN:,} of {len(found):,}. Search, or narrow the dates.")
     if st.session_state.setdefault(f"{_OPEN}-search", text) != text:
@@ -132,4 +132,4 @@ def _trace(trace: IncidentTrace, revision: object) -> None:
             title="When each alarm was in",
             height=110 + 26 * len(lanes),
         )
-    show(trace.alarms, "This incident's alarms", empty="It raised no alarm.", rows=5)
+    show_grid(trace.alarms, rows=5)

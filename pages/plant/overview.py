@@ -12,21 +12,17 @@ from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
 from beltwatch.inputs.logs.records import Clock
-from pages.plant.tables import titled
+from beltwatch.reports.csv import table_csv
 from pages.runtime.downloads import download
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
-from pages.widgets.panel import panel
+from pages.widgets.report import show_report, show_titled_grid
 
 BARS = 10
-LEADS_HINT = (
-    "Each alarm is shared out between chance and the codes that came up to five minutes before it on its machine. "
-    "“Alarms put down to it” is how many fall to this pair, less the reverse. Order in time is no proof of cause."
-)
 
 
 def draw(analysis: Analysis) -> None:
     if analysis.rates:
-        panel("log_figures", figures=alarm_report.figures(analysis))
+        show_report(alarm_report.figures(analysis), key="log-figures")
         _rate_chart(analysis, analysis.rates)
     no_ends = "The log does not say when alarms end."
     no_chatter = "No code came three times in a minute." if analysis.rates else "The log gives no time of day."
@@ -39,20 +35,17 @@ def draw(analysis: Analysis) -> None:
     with stale:
         none = "No alarm stood for a day." if analysis.knows_ends else no_ends
         _bars(analysis, lambda each: each.stale, "Stale", "Active for over 24 hours", none, ORANGE)
-    titled("Every code", "codes", alarm_report.offenders(analysis))
+    show_titled_grid(alarm_report.offenders(analysis))
     row = st.container(horizontal=True)
-    download(row, "Every alarm", "alarms.csv", lambda: alarm_report.alarms(analysis.log).csv())
-    download(row, "The alarm rate", "rates.csv", lambda: alarm_report.rates(analysis).csv())
+    download(row, "Every alarm", "alarms.csv", lambda: table_csv(alarm_report.alarms(analysis.log)))
+    download(row, "The alarm rate", "rates.csv", lambda: table_csv(alarm_report.rates(analysis)))
 
 
 def patterns(analysis: Analysis) -> None:
-    hint = "Runs of codes that came in several incidents, ranked by how far they beat chance."
-    titled(
-        "Recurring sequences", "sequences", alarm_report.sequences(analysis), hint, empty="No run of codes came twice."
-    )
-    titled("Which alarms lead to which", "leads-to", alarm_report.leads(analysis), LEADS_HINT, empty="", rows=6)
+    show_titled_grid(alarm_report.sequences(analysis))
+    show_titled_grid(alarm_report.leads(analysis), rows=6)
     _leads_chart(analysis)
-    titled("The likely next alarm", "next-alarm", alarm_report.next_alarms(analysis), "After the last alarm.", rows=5)
+    show_titled_grid(alarm_report.next_alarms(analysis), rows=5)
 
 
 def _rate_chart(analysis: Analysis, rates: Rates) -> None:

@@ -7,17 +7,18 @@ import streamlit as st
 
 from beltwatch.errors import BeltwatchError
 from beltwatch.history.analysis import NO_SEQUENCES
-from beltwatch.history.plant_report import report_html, report_tables
+from beltwatch.history.plant_report import plant_report
 from beltwatch.history.records import EPOCH
 from beltwatch.history.report import PlantReport
-from beltwatch.reports.html import style_sheet
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from pages.plant import incidents, overview, reading
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
 from pages.runtime.feedback import attempt, show_error
-from pages.runtime.frontend import mount
 from pages.widgets.empty import empty
+from pages.widgets.report import show_report
 from pages.widgets.waiting import progress
 
 FIRST_PLANT, SAMPLE_PLANT = "My plant", "Sample plant"
@@ -78,10 +79,11 @@ def period(whole: PlantReport) -> PlantReport:
     first = row.date_input("From", whole.first_day, EPOCH.date(), date(2200, 1, 1), key=f"from-{key}", width=130)
     last = row.date_input("To", whole.last_day, EPOCH.date(), date(2200, 1, 1), key=f"to-{key}", width=130)
     report = whole if (first, last) == (whole.first_day, whole.last_day) else desk.report(whole.plant, first, last)
-    download(row, "Report to print", "report.html", partial(report_html, report))
+    document = plant_report(report)
+    download(row, "Report to print", "report.html", lambda: html_file(document))
     with row.popover("Tables as CSV"):
-        for name, table in report_tables(report).items():
-            download(st.container(), table.title, f"report-{name}.csv", table.listing.csv)
+        for table in document.exports:
+            download(st.container(), table.title, f"report-{table.name}.csv", partial(table_csv, table))
     return report
 
 
@@ -130,8 +132,7 @@ def history(plant: str) -> None:
     name, tab = next(each for each in tabs if each[1].open)
     with tab:
         if name == "Report":
-            st.html(f"<style>{style_sheet('plant_report')}</style>")
-            mount("panel", {"html": report_html(report, whole=False)}, key="plant-report")
+            show_report(plant_report(report, with_incidents=False), key="plant-report")
         elif name == "Incidents":
             incidents.draw(report)
         elif name == "Imports":

@@ -10,10 +10,10 @@ from beltwatch.history.importing import Placing, numbered
 from beltwatch.history.uploads import Opened
 from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, SignalRole, TimeUnit
 from beltwatch.server.plant_desk import Upload
-from pages.plant.tables import show
 from pages.runtime import viewer
 from pages.runtime.feedback import show_error, tell
 from pages.widgets.panel import panel
+from pages.widgets.report import show_grid
 from pages.widgets.waiting import progress
 
 ROLES = {
@@ -58,9 +58,9 @@ def draw(upload: Upload) -> bool:
     if read and read.columns:
         counted, skipped = st.columns([3, 2])
         with counted:
-            show(read.first_alarms, "The first alarms, as they would be counted", rows=5)
+            show_grid(read.first_alarms, rows=5)
         with skipped:
-            show(read.skipped, "Rows that are no alarms", empty="Every row is an alarm.", rows=5)
+            show_grid(read.skipped, rows=5)
     _form(upload, opened)
     if not opened.preview.empty:
         st.subheader("The file's first rows", anchor=False)

@@ -6,7 +6,8 @@ import streamlit as st
 
 from beltwatch.access.roles import Action
 from beltwatch.errors import BadInput
-from beltwatch.review.exports import advisories_csv, audit_csv
+from beltwatch.reports.csv import table_csv
+from beltwatch.review.exports import advisories_table, audit_table
 from beltwatch.store.records import Advisory, Status
 from pages.memory.calls import prompt_and_reply
 from pages.review.decision import advice_panel, decision_form, was_deciding, withdrawal_form
@@ -27,7 +28,7 @@ _CHOSEN = "advisory-in-review"
 
 def desk() -> None:
     search = viewer.line().advisories
-    _desk(search_and_export("advisories", lambda text: advisories_csv(search(text=text, limit=None))))
+    _desk(search_and_export("advisories", lambda text: table_csv(advisories_table(search(text=text, limit=None)))))
 
 
 @fragment(every_s=2)
@@ -108,7 +109,7 @@ def audit_trail() -> None:
     line = viewer.line()
     row = st.container(horizontal=True, vertical_alignment="center")
     row.caption("Who did what, when and why. Entries are only ever added.")
-    download(row, "CSV", "audit.csv", lambda: audit_csv(line.audit()))
+    download(row, "CSV", "audit.csv", lambda: table_csv(audit_table(line.audit())))
     _latest_entries()
 
 

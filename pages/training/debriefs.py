@@ -6,16 +6,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.access.roles import Action
-from beltwatch.reports.html import style_sheet
-from beltwatch.training import debrief_report
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from beltwatch.training.debrief import Debrief
+from beltwatch.training.debrief_report import debrief_report, debrief_reports, results_table
 from pages.runtime import places, viewer
 from pages.runtime.downloads import download
 from pages.runtime.feedback import tell
 from pages.runtime.fragments import fragment
-from pages.runtime.frontend import mount
 from pages.widgets.empty import empty
 from pages.widgets.panel import panel
+from pages.widgets.report import show_report
 
 SHOWN = 500
 _CHOSEN = "debrief-shown"
@@ -34,16 +35,15 @@ def show() -> None:
     newest, chosen = st.session_state.get(_CHOSEN, (None, None))
     chosen = chosen if newest == own and chosen in found else own
     listed = list(found.values())[::-1]
-    download(row, "This report", "debrief.html", partial(debrief_report.report_html, "Drill report", [found[chosen]]))
-    download(row, "Report of all", "drills.html", partial(debrief_report.report_html, "Drill reports", listed))
-    download(row, "CSV", "drills.csv", partial(debrief_report.results_csv, listed))
-    st.html(f"<style>{style_sheet('debrief')}</style>")
+    download(row, "This report", "debrief.html", lambda: html_file(debrief_report(found[chosen])))
+    download(row, "Report of all", "drills.html", lambda: html_file(*debrief_reports(listed)))
+    download(row, "CSV", "drills.csv", lambda: table_csv(results_table(listed)))
     history, detail = st.columns([1, 4.2])
     with history:
         opens = {f"open {each}": partial(st.session_state.__setitem__, _CHOSEN, (own, each)) for each in found}
         panel("drill_history", opens, debriefs=found, chosen=chosen)
     with detail:
-        mount("panel", {"html": debrief_report.debrief_html(found[chosen])}, key="debrief")
+        show_report(debrief_report(found[chosen]), key="debrief")
 
 
 def _start_a_drill() -> None:

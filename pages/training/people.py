@@ -10,7 +10,8 @@ from beltwatch.access.roles import MAX_NAME_CHARS, Action, Role
 from beltwatch.errors import BadInput
 from beltwatch.inputs.reading import listed
 from beltwatch.inputs.rosters import read_roster, typed_roster
-from beltwatch.reports.html import style_sheet
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from beltwatch.store.records import Person
 from beltwatch.training import debrief_report, record_report
 from beltwatch.training.standings import PersonRecord
@@ -18,11 +19,11 @@ from pages.runtime import places, viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
 from pages.runtime.feedback import as_markdown, attempt
-from pages.runtime.frontend import mount
 from pages.training.debriefs import follow_drills
 from pages.widgets.empty import empty
 from pages.widgets.listing import kept, search_box
 from pages.widgets.panel import panel
+from pages.widgets.report import show_report
 
 SHOWN = 100
 _CHOSEN = "record-shown"
@@ -66,9 +67,10 @@ def weak_spots_button() -> None:
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
     site, people = viewer.site(), [each.person for each in records]
-    download(row, "Personal codes", "roster.csv", partial(record_report.roster_csv, people))
-    download(row, "Table as CSV", "standings.csv", partial(record_report.standings_csv, records))
-    download(row, "Print all", "records.html", partial(record_report.records_html, site, records))
+    report_on = partial(record_report.record_report, site)
+    download(row, "Personal codes", "roster.csv", lambda: table_csv(record_report.roster_table(people)))
+    download(row, "Table as CSV", "standings.csv", lambda: table_csv(record_report.standings_table(records)))
+    download(row, "Print all", "records.html", lambda: html_file(*map(report_on, records)))
     row = st.container(horizontal=True, vertical_alignment="center")
     topics = list(record_report.TOPICS)
     topic = row.segmented_control(
@@ -77,7 +79,7 @@ def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
     text = search_box(row, "people")
     found = [each for each in records if text.casefold() in each.person.name.casefold()]
     rows = [(each.person, record_report.TOPICS[topic](each)) for each in found[:SHOWN]]
-    columns = record_report.columns(site, topic, records)
+    columns = record_report.subjects(site, topic, records)
     opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
     panel("standings", opens, rows=rows, columns=columns, arrows=record_report.ARROWS, more=len(found) - len(rows))
 
@@ -96,11 +98,10 @@ def _one_person(row: DeltaGenerator, record: PersonRecord) -> None:
 
 
 def _record(row: DeltaGenerator, record: PersonRecord) -> None:
-    site = viewer.site()
-    download(row, "Print", "record.html", partial(record_report.records_html, site, [record]))
-    download(row, "Export as CSV", "record.csv", partial(debrief_report.results_csv, record.debriefs))
-    st.html(f"<style>{style_sheet('record')}</style>")
-    mount("panel", {"html": record_report.record_html(site, record)}, key="record")
+    report = record_report.record_report(viewer.site(), record)
+    download(row, "Print", "record.html", lambda: html_file(report))
+    download(row, "Export as CSV", "record.csv", lambda: table_csv(debrief_report.results_table(record.debriefs)))
+    show_report(report, key="record")
 
 
 def _add_form() -> None:

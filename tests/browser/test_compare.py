@@ -10,19 +10,20 @@ pytestmark = pytest.mark.browser
 
 def test_a_comparison_runs_in_the_background_and_is_there_for_every_viewer(server, visit):
     page = visit(f"{server.url}/compare")
+    scoreboard = page.get_by_role("article", name="Scoreboard")
     expect(page.get_by_text("stored result")).to_be_visible()
-    expect(region(page, "Scoreboard")).to_contain_text("Scenarios: standard.")
+    expect(scoreboard).to_contain_text("Scenarios: standard.")
     scenarios = page.get_by_role("combobox", name="Scenarios")
     scenarios.press("Backspace")
     choose(page, "Scenarios", "reference-jam")
     scenarios.press("Escape")
     press(page, "Compare")
-    expect(region(page, "Scoreboard")).to_contain_text("1 case from 1 scenario, seed 1")
+    expect(scoreboard).to_contain_text("1 case from 1 scenario, seed 1")
 
     page.reload()
-    expect(region(page, "Scoreboard").get_by_role("row")).to_have_count(9)
+    expect(scoreboard.get_by_role("row")).to_have_count(9)
     expect(region(page, "Side by side")).to_contain_text("confirmed")
-    expect(region(page, "Scoreboard")).to_contain_text("Scenarios: reference-jam. Seed 1. Limits: budget 1,500 tokens")
+    expect(scoreboard).to_contain_text("Scenarios: reference-jam. Seed 1. Limits: budget 1,500 tokens")
     for key in ("accuracy", "time-to-cause", "confusion"):
         expect(plot(page, key)).to_be_visible()
     with page.expect_download() as download:

@@ -9,6 +9,7 @@ from beltwatch.history import alarm_report
 from beltwatch.history import incidents as history
 from beltwatch.history.analysis import analyse
 from beltwatch.jobs import Job
+from beltwatch.reports.csv import table_csv
 from tests.support.logs import EXPORTS, analysed, read
 
 HOUR = 3_600
@@ -120,9 +121,8 @@ def test_floods_that_follow_one_another_are_listed_as_one():
 @pytest.mark.parametrize("table", ["alarms", "codes", "incidents", "sequences", "leads-to", "next-alarm"])
 def test_exports_keep_formulas_as_text(table):
     analysis = analysed([(HOUR * n + k, "@M", f"={k}+1", "+text") for n in range(3) for k in range(2)])
-    cells = [
-        cell for row in csv.reader(io.StringIO(alarm_report.EXPORTS[table](analysis).csv().decode())) for cell in row
-    ]
+    exported = next(found for found in alarm_report.exports(analysis) if found.name == table)
+    cells = [cell for row in csv.reader(io.StringIO(table_csv(exported).decode())) for cell in row]
     assert any(cell.startswith("'=") for cell in cells)
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 

@@ -10,8 +10,9 @@ from agent.memory.episodes import Review
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed, StoreError
+from beltwatch.reports.csv import table_csv
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
-from beltwatch.review.exports import advisories_csv, alarms_csv, audit_csv
+from beltwatch.review.exports import advisories_table, alarms_table, audit_table
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
 from beltwatch.store.records import Status
@@ -141,9 +142,9 @@ def test_exports_carry_the_notice_and_no_formula(desk, store):
     desk.reject(Actor("@cmd"), 1, formula)
     desk.note_alarm(Actor("+1"), 1, formula)
     exports = (
-        advisories_csv(store.advisories.search()),
-        audit_csv(store.audit.entries()),
-        alarms_csv(store.alarms.search("L")),
+        table_csv(advisories_table(store.advisories.search())),
+        table_csv(audit_table(store.audit.entries())),
+        table_csv(alarms_table(store.alarms.search("L"))),
     )
     rows = [row for each in exports for row in csv.DictReader(io.StringIO(each.decode("utf-8-sig")))]
     assert (rows[0]["reason"], rows[0]["decided_by"]) == (f"'{formula}", "'@cmd")
@@ -159,4 +160,7 @@ def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
 
 
 def test_an_export_with_no_rows_still_names_its_columns(desk, store):
-    assert advisories_csv([]).splitlines() == advisories_csv(store.advisories.search()).splitlines()[:1]
+    assert (
+        table_csv(advisories_table([])).splitlines()
+        == table_csv(advisories_table(store.advisories.search())).splitlines()[:1]
+    )

@@ -2,7 +2,8 @@
 
 import csv
 
-from beltwatch.review.exports import alarms_csv
+from beltwatch.reports.csv import table_csv
+from beltwatch.review.exports import alarms_table
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.holds import Hold
@@ -53,7 +54,7 @@ def test_a_shelving_stays_with_its_activation_whatever_is_searched_for(db):
 def test_the_csv_of_a_search_has_the_same_shelving_and_mark(db):
     with Store(db) as store:
         flap(store, [1, 3, 5], {4: 5})
-        files = [alarms_csv(store.alarms.search("line-1", f"00:0{minute}")) for minute in (1, 3, 5)]
+        files = [table_csv(alarms_table(store.alarms.search("line-1", f"00:0{minute}"))) for minute in (1, 3, 5)]
     rows = [row for file in files for row in csv.DictReader(file.decode("utf-8-sig").splitlines())]
     assert ["Ann" in row["shelved"] for row in rows] == [False, True, False]
     assert [row["came_while_shelved"].lower() for row in rows] == ["false", "false", "true"]

@@ -12,6 +12,8 @@ from beltwatch.live.demo import FinishDemo, RunDemo
 from beltwatch.live.driver import Control
 from beltwatch.live.learning_demo import RepairAndGoOn
 from beltwatch.live.rewinder import Rewind, SkipToAlarm
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
@@ -274,11 +276,11 @@ def test_reports_keep_a_name_as_text_and_fetch_nothing(crank):
     line.do(Acknowledge(), Actor(name))
     line.do(EndDrill())
     debriefs = [last_debrief(line)] * 2
-    html = debrief_report.report_html("Class", debriefs)
+    html = html_file(*debrief_report.debrief_reports(debriefs)).decode()
     assert "=&lt;img src=x&gt;" in html
     assert not any(word in html for word in ("<img", "<script", "<link", "url("))
     assert "Simulation only" in html
-    first, _ = csv.DictReader(io.StringIO(debrief_report.results_csv(debriefs).decode("utf-8-sig")))
+    first, _ = csv.DictReader(io.StringIO(table_csv(debrief_report.results_table(debriefs)).decode("utf-8-sig")))
     assert (first["trainee"], first["score"], first["right_cause_s"]) == (f"'{name}", "15", "")
     assert first["notice"] == SAFETY_NOTICE
 
@@ -366,5 +368,7 @@ def test_every_summary_says_what_a_rewind_took_back(crank):
     mend(line, JAM)
     debrief, said = last_debrief(line), "rewound once, after an unsafe act"
     assert (debrief.result, debrief.aids) == ("passed", [said])
-    assert debrief_report.report_html("Class", [debrief] * 2).lower().count(said) == 4  # in each row and each article
-    assert said in debrief_report.results_csv([debrief]).decode()
+    assert (
+        html_file(*debrief_report.debrief_reports([debrief] * 2)).decode().lower().count(said) == 4
+    )  # in each row and each article
+    assert said in table_csv(debrief_report.results_table([debrief])).decode()

@@ -12,6 +12,8 @@ from beltwatch.ask.asking import Visit
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.inputs.rosters import RosterEntry, read_roster
 from beltwatch.live.rewinder import SkipToAlarm
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.html import html_file
 from beltwatch.store.tables import metadata
 from beltwatch.training import record_report
 from beltwatch.training.controls import EndDrill, HandIn, StartDrill
@@ -135,7 +137,7 @@ def test_an_import_adds_all_or_none_and_its_export_imports_again(server):
     assert list(records(server)) == ["=guest"]
     roster(server).add([RosterEntry("Bo", "abc-123"), RosterEntry("=Guest")])
     people = roster(server).people()
-    again = read_roster(record_report.roster_csv(people), "roster.csv").entries
+    again = read_roster(table_csv(record_report.roster_table(people)), "roster.csv").entries
     assert again == [RosterEntry(each.name, each.code) for each in people]
     assert roster(server).add(again) == "Added to the roster: 0. Already on it: 2."
     assert roster(server).people() == people
@@ -172,9 +174,9 @@ def test_a_printed_record_says_what_was_tested_how_and_where_and_keeps_a_name_as
     name = "=<img src=x>"
     drill(Member(server, *enrol(server, name)), "belt-slip", "jam")
     record = records(server)[name]
-    html = record_report.records_html(NO_SITE, [record])
+    html = html_file(record_report.record_report(NO_SITE, record)).decode()
     for said in ("=&lt;img src=x&gt;", "done on a simulator", "Belt slip", "A hint", "Not tested: jam, broken belt"):
         assert said in html
     assert not any(word in html for word in ("<img", "<script", "url(", record.person.code))
-    first, *_ = csv.DictReader(io.StringIO(record_report.standings_csv([record]).decode("utf-8-sig")))
+    first, *_ = csv.DictReader(io.StringIO(table_csv(record_report.standings_table([record])).decode("utf-8-sig")))
     assert [first[key] for key in ("person", "tested", "passed", "help")] == [f"'{name}", "belt slip", "no", "a hint"]
