@@ -76,8 +76,6 @@ def review(
             raise BadInput(f"There is no advisory {advisory} on {line}.")
         desk, actor = ReviewDesk(store, partial(line_catalogue, store, site=settings.named_site())), local_actor(user)
         if verb is ReviewVerb.REJECT:
-            # Naming the true cause is a reason in itself.
-            reason = reason.strip() or (f"It was {cause}." if cause else "")
             decided = desk.reject(
                 actor, advisory, reason, cause, is_new=new_cause, steps=step or (), version=if_version
             )

@@ -55,6 +55,7 @@ class SetModel(Control):
             driver.hang_up()
             driver.client = client
             driver.configure_agent()
+        driver.lost_model = None
         return f"Model: {driver.client.name}." if driver.client else "The built-in reasoner answers."
 
 

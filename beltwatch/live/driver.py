@@ -110,6 +110,20 @@ class Driver:
         self.advance_to(origin.t)
         if self.name not in self.store.drills.under_way():  # a drill is replayed, and so brings back its own state
             self.keep_last_stop()
+        self.lost_model = self._report_lost_model()
+
+    def _report_lost_model(self) -> str | None:
+        """A notice if a restart has undone a trainer's choice of model. It is not resumed: it may cost money."""
+        choices = [
+            command for command in self.store.history.commands(self.name, name="set_model") if not command.refused
+        ]
+        model = self._settings.model
+        if not choices or choices[-1].actor == THE_SERVER.name or choices[-1].body.get("model") == model:
+            return None
+        chosen = choices[-1].body.get("model") or "the built-in reasoner"
+        notice = f"The choice of {chosen} was lost in the restart, so {model or 'the built-in reasoner'} answers now."
+        self.run.record(THE_SERVER, Role.TRAINER, "set_model", {"model": model}, notice)  # so that it is said once
+        return notice
 
     def keep_last_stop(self) -> None:
         """Stop this new run as the last one ended: stopped, at its E-stop or locked out. A belt never starts itself."""
@@ -167,6 +181,7 @@ class Driver:
         """On the same clock and with the same memory."""
         origin = Origin(scenario or self._plain, checked_seed(seed), floor(self.run.t) + 1.0)
         self.end_script()
+        self.lost_model = None
         self.run.journal.flush()
         number = self._store_run(origin)
         self.worker.put(lambda agent: agent.begin_run(number, origin.t))
@@ -234,7 +249,7 @@ class Driver:
             trend=self.run.trend.signals(),
             done_in_stop=self.run.done_in_stop,
             check_result=self.run.check_result(agent.incident_start_t),
-            notice=self.run.notice,
+            notice=" ".join(filter(None, (self.run.notice, self.lost_model))) or None,
             problem=problem or worked.problem or self.run.journal.lost or worked.journal.lost,
         )
 

@@ -89,7 +89,7 @@ class Snapshot:
     trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
     done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", "run_check", a useful "repair"
     check_result: Check | None = None  # the latest field check that bears on the present trouble
-    notice: str | None = None  # why this run began stopped: show this on every page
+    notice: str | None = None  # what a restart did to the line: show this on every page
     problem: str | None = None  # the store or a thread is failing: show this on every page
     taken_at: float = field(default_factory=time.monotonic)
 

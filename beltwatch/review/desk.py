@@ -52,6 +52,8 @@ class ReviewDesk:
                 cause, steps = checked_cause(known, cause, is_new=is_new, steps=steps)
             except ValueError as error:
                 raise BadInput(str(error)) from error
+            if not reason.strip():  # naming the true cause is a reason in itself
+                reason = f"It was {known.label(cause)}."
         elif is_new or steps:
             raise BadInput("A new cause, and steps for one, need its name.")
         reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS, required=True)

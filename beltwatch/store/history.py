@@ -88,10 +88,10 @@ class History(StorePart):
                 connection.execute(events.delete().where(*(events.c[n] == sa.bindparam(n) for n in found[0])), found)
         return len(found) == PRUNED_AT_ONCE
 
-    def commands(self, line: str, run: int | None = None) -> list[CommandRecord]:
+    def commands(self, line: str, run: int | None = None, name: str | None = None) -> list[CommandRecord]:
         """Oldest first. They include the trainer's, which name faults."""
         query = sa.select(*columns_of(CommandRecord, commands))
-        query = query.where(of_run(commands, line, run)).order_by(commands.c.id)
+        query = query.where(of_run(commands, line, run), equals(commands.c.name, name)).order_by(commands.c.id)
         return self._rows(CommandRecord, query)
 
     def verdicts(

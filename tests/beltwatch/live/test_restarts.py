@@ -2,9 +2,11 @@
 
 import pytest
 
+from beltwatch.live.controls import SetModel
 from sim.commands import LockOut, PressEStop, ResetEStop, Start, Stop, Unlock
 from sim.events import RunState
 from tests.support.lines import TRAINER, running
+from tests.support.model_server import ModelServer
 
 
 @pytest.mark.parametrize(
@@ -49,3 +51,20 @@ def test_an_e_stop_that_is_kept_over_a_restart_brings_no_advice(crank):
     after = crank()
     assert after.wait(600).view.estop_latched
     assert after.store.advisories.search("line-1") == []
+
+
+def test_a_model_that_a_trainer_chose_is_said_to_be_lost_after_one_restart_and_not_after_the_next(db, monkeypatch):
+    with ModelServer() as model_server:
+        monkeypatch.setenv("OPENAI_BASE_URL", model_server.url)
+        with running() as server:
+            server.line().submit(TRAINER, SetModel("some-model"))
+        with running() as server:
+            snapshot = server.line().snapshot
+            assert snapshot.agent.model is None
+            assert "some-model was lost in the restart, so the built-in reasoner answers now" in snapshot.notice
+        with running() as server:
+            assert server.line().snapshot.notice is None
+            server.line().submit(TRAINER, SetModel("some-model"))
+        with running() as server:
+            server.line().submit(TRAINER, SetModel("some-model"))
+            assert server.line().snapshot.notice is None

@@ -152,6 +152,16 @@ def test_exports_carry_the_notice_and_no_formula(desk, store):
     assert [cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "@"))] == []
 
 
+def test_a_true_cause_is_reason_enough_to_reject(store):
+    play_jam()
+    rejected = ReviewDesk(store, built_in).reject(FIRST, 1, " ", "belt_slip")
+    assert (rejected.status, rejected.true_cause, rejected.reason) == (
+        Status.REJECTED,
+        "belt_slip",
+        "It was belt slip.",
+    )
+
+
 def test_a_rejection_cannot_name_the_advisorys_own_cause(store):
     play_jam()
     with pytest.raises(BadInput, match="already says jam"):
