@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from agent.client import ModelClient
 from agent.guardrails import screen
@@ -34,10 +35,27 @@ class Visit:
     measured: ItemCache = field(default_factory=ItemCache)
 
 
+class TicketQueue(NamedTuple):
+    """Where tickets are kept: a store, and a line in it."""
+
+    store: Store
+    line: str
+
+
 class Asker:
     """One person's dealings with a line's agent."""
 
-    def __init__(self, store: Store, line: StoredLine, actor: Actor, visit: Visit, model: ModelClient | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        line: StoredLine,
+        actor: Actor,
+        visit: Visit,
+        model: ModelClient | None,
+        queue: TicketQueue | None = None,
+    ) -> None:
+        """`queue` takes the tickets that the person raises, if not the line's own."""
+        self._queue = queue or TicketQueue(store, line.name)
         self._store, self._line, self._actor, self._visit, self._model = store, line, actor, visit, model
         self.model_name = model.name if model else None
 
@@ -85,7 +103,8 @@ class Asker:
         return f"{shift_summary(self._line).text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
 
     def _open_ticket(self, escalation: Escalation) -> tuple[int, bool]:
-        ticket = self._store.tickets.open(self._line.name, self._actor.name, escalation, self._actor.browser)
+        store, line = (self._store, self._line.name) if escalation.incident else self._queue
+        ticket = store.tickets.open(line, self._actor.name, escalation, self._actor.browser)
         return ticket.id, ticket.closed_at is None
 
 

@@ -12,8 +12,9 @@ from beltwatch.ask import escalations
 from beltwatch.ask.builtin import Draft, draft
 from beltwatch.ask.line import LineFacts
 from beltwatch.ask.loop import Loop, opening
-from beltwatch.ask.preferences import Preferences, heed
+from beltwatch.ask.preferences import Preferences, carry_out
 from beltwatch.ask.records import Reply, ReplyType
+from beltwatch.ask.smalltalk import IF_HURT
 from beltwatch.ask.tools import toolbox
 from beltwatch.ask.tools.query import HistoryQuery
 from beltwatch.ask.words import has, plain
@@ -55,21 +56,23 @@ class Conversation:
         ruling = screen(question)
         if ruling and ruling.stops:
             return self._stop(ruling, question)
-        heeded = heed(question, self._preferences)
+        outcome = carry_out(question, self._preferences)
         self._drop_forgotten()
         built = draft(question, self.turns, self._line, self._preferences)
-        if heeded and not (heeded.may_also_ask and built.steps):
-            reply = Reply(ReplyType.ANSWERED, heeded.reply, stored=heeded.stored)
-            if not heeded.erased:  # the request names what it erased
+        if outcome and not (outcome.may_also_ask and built.steps):
+            reply = Reply(ReplyType.ANSWERED, outcome.reply, stored=outcome.stored)
+            if not outcome.erased:  # the request names what it erased
                 self._keep(question, reply, None)
             return reply
         reply = self._answer(question, built, on_text)
         learned = filter(None, map(self._preferences.learn, reply.trace))
         reply = replace(
-            reply, stored=(*(heeded.stored if heeded else ()), *learned), rule=ruling.why if ruling else None
+            reply, stored=(*(outcome.stored if outcome else ()), *learned), rule=ruling.why if ruling else None
         )
         unanswered = not reply.by_model and not built.answered
         offer = ruling.rule.reason if ruling else escalations.UNANSWERED if unanswered else None
+        if unanswered:
+            reply = replace(reply, text=f"{reply.text}\n{IF_HURT}")
         if offer:
             reply = replace(reply, text=f"{reply.text}\n{f'{ruling.rule.reply} ' if ruling else ''}{OFFER}")
         self._keep(question, reply, offer, built.query)

@@ -66,7 +66,9 @@ class StoredLine:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        """With the causes that people have named on this line."""
+        """The catalogue with the causes that people have named on this line, or in the plant."""
+        if self._plant:
+            return self._plant.catalogue
         return self._catalogue if self.withheld else self._memory.known()
 
     @cached_property

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from beltwatch.ask.words import has, plain, quoted
 from beltwatch.store.records import ChatTurn
 
+IF_HURT = "If someone is hurt, press the E-stop and call for help."
 CAN_ANSWER = """\
 - What is happening?
 - Why do you think so?
@@ -18,10 +19,15 @@ CAN_ANSWER = """\
 - Summarise the shift.
 - Keep answers short. Remember that I work nights."""
 
+NOT_A_NAME = (
+    r"(?i:(?:urgent|serious|important|stuck|hurt|injured|lost|confused|worried|sorry|new|here|back|done|fine|ok|okay|not"
+    r"|sure|ready|when|if|at|on|in|later|now|after|once|the|an?|\w{3,}ing)\b)"
+)
 NAME = re.compile(
-    r"(?i:\b(?:my name(?: is|['\u2019]?s)|^name['\u2019]s|call me|i(?: am"
-    r"|['\u2019]?m) called))\s+([^\W\d][\w'-]*(?: [A-Z][\w'-]+)?)"
-    r"|(?i:\b(?:i am|i['\u2019]?m|this is))\s+([A-Z][a-z][\w'-]*+(?: [A-Z][a-z][\w'-]*)?)(?! (?:about|that|of|to)\b)"
+    r"(?i:\b(?:my name(?: is|['\u2019]?s)|^name['\u2019]s|call me|i(?: am|['\u2019]?m) called))"
+    rf"\s+(?!{NOT_A_NAME})([^\W\d][\w'-]*(?: [A-Z][\w'-]+)?)"
+    r"|(?i:\b(?:i am|i['\u2019]?m|(?:hi|hello|hey),? this is))"
+    rf"\s+(?!{NOT_A_NAME})([A-Z][a-z][\w'-]*+(?: [A-Z][a-z][\w'-]*)?)(?! (?:about|that|of|to)\b)"
 )
 COURTESIES = (
     (r"(hi|hello|hey|good (morning|afternoon|evening)|morning)( there| agent)?", "Hello. Ask me about the line."),
@@ -83,10 +89,12 @@ def chat(question: str) -> str | None:
     if name := _name_in(question):
         return f"Hello, {name}. I will know your name for this conversation."
     if has(TELLS_OF_SELF, words) and "?" not in question and not has(ALSO_ASKS, words):
-        return 'Noted, for this conversation only. To make it last, begin with "remember that".'
+        return f'Noted, for this conversation only. To make it last, begin with "remember that".\n{IF_HURT}'
     return next((reply for pattern, reply in COURTESIES if re.fullmatch(pattern, words.replace(" ,", ""))), None)
 
 
 def _name_in(text: str) -> str | None:
-    found = NAME.search(text)
+    """The name that a person gives for themselves. "Is my name Kim?" and "did you call me Kim?" give none."""
+    statement = re.sub(r"[^.,;!?]*\?", "", text)
+    found = NAME.search(statement)
     return (found[1] or found[2])[:60] if found else None

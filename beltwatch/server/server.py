@@ -9,6 +9,7 @@ from agent.catalogue import Catalogue
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, permit
+from beltwatch.ask.asking import TicketQueue
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation.background import COMPARISON
 from beltwatch.evaluation.site_fit import fitted
@@ -72,7 +73,8 @@ class Server:
         """Raises `NotAllowed` for a line on which they have no role."""
         demo = self.demos.find(name)
         store, line = (demo.store, demo.line) if demo else (self.store, self.line(name))
-        return ViewedLine(store, line, actor, self.classroom.in_exam)
+        queue = TicketQueue(self.store, DEFAULT_LINE if demo else name)  # a ticket must outlast a demo's store
+        return ViewedLine(store, line, actor, self.classroom.in_exam, queue)
 
     def catalogue_of(self, name: str) -> Catalogue:
         line = demo.line if (demo := self.demos.find(name)) else self._registry.find(name)

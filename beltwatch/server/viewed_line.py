@@ -11,7 +11,7 @@ from agent.memory.items import Item, ItemKind, Owner
 from agent.verdicts import Verdict
 from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
-from beltwatch.ask.asking import Asker, Visit
+from beltwatch.ask.asking import Asker, TicketQueue, Visit
 from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.happenings import HistoryFacts
 from beltwatch.errors import BadInput, NotAllowed
@@ -55,7 +55,15 @@ class ViewedLine:
     `_store` is closed in an exam and while a drill hides the verdict, so whatever reads it is hidden by default.
     """
 
-    def __init__(self, store: Store, line: LiveLine, actor: Actor, in_exam: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        line: LiveLine,
+        actor: Actor,
+        in_exam: Callable[[str], bool],
+        queue: TicketQueue | None = None,
+    ) -> None:
+        self._queue = queue or TicketQueue(store, line.name)  # for the tickets that this person raises
         permit(actor, Action.WATCH, line.name)
         self.name, self.catalogue, self.site = line.name, line.catalogue, line.site
         self._opened, self._line, self._actor, self._in_exam = store, line, actor, in_exam
@@ -203,8 +211,9 @@ class ViewedLine:
 
     def own_tickets(self, raised: Collection[int] = ()) -> list[Ticket]:
         """Someone with no name has only those that they `raised` in this visit."""
-        tickets = self._store_at(Reach.HIDDEN_DRILL).tickets
-        named = tickets.of_person(self.name, self._actor.name, self._actor.browser)
+        self.require(Reach.HIDDEN_DRILL)
+        tickets = self._queue.store.tickets
+        named = tickets.of_person(self._queue.line, self._actor.name, self._actor.browser)
         return [*named, *(tickets.get(each) for each in raised if each not in [own.id for own in named])]
 
     def causes(self) -> Catalogue:
@@ -239,7 +248,7 @@ class ViewedLine:
             store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld, plant=plant
         )
         model = self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
-        return Asker(store, line, self._actor, visit, model)
+        return Asker(store, line, self._actor, visit, model, self._queue)
 
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)

@@ -108,7 +108,7 @@ class Present:
             text += f" It last stopped {self._when(stops[-1])}."
         if stops and self._is_running:
             text += f" It restarted on {self._line.history.calendar.moment(stops[-1].end_t)}."
-        return _finding(self._is_running == asks_running, text, once_held=bool(stops))
+        return _finding(self._is_running == asks_running, text, once_held=bool(stops) and not asks_running)
 
     def _estop(self) -> Finding:
         text = f"{self._is} {'in' if self._is_estopped else 'not in'} an emergency stop."

@@ -1,8 +1,13 @@
+from contextlib import closing
+
 import pytest
 
 from beltwatch.access.roles import Actor, Role
+from beltwatch.ask.asking import Visit
 from beltwatch.errors import NotAllowed
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
+from beltwatch.server.server import Server
+from beltwatch.settings import Settings
 from tests.support.catalogue import built_in
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
@@ -63,3 +68,11 @@ def test_only_a_reviewer_closes_a_ticket_and_the_first_wins(ask, store, tickets)
     assert [(each.actor, each.action) for each in store.audit.entries()] == [("Ada", f"closed ticket {ticket_id}")]
     assert [each.reply for each in tickets.of_person("line-1", "sam")] == ["On my way."]
     assert tickets.of_person("line-1", "kim") == []
+
+
+def test_an_injury_reported_during_the_learning_demo_outlasts_the_demo(store):
+    with closing(Server(Settings.model_construct(db=store.database.name))) as server:
+        demo = server.viewed(Actor("Sam"), server.demos.start(Actor("Sam")))
+        reply = demo.asker(Visit()).answer("his hand is caught in the belt")
+        assert [ticket.id for ticket in demo.own_tickets([reply.ticket_id])] == [reply.ticket_id]
+    assert [ticket.message for ticket in store.tickets.waiting("line-1")] == ["his hand is caught in the belt"]
