@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from agent.alarms.numbers import AMPS, MPS, seconds_in, value_and_limit
 from agent.alarms.statements import OVER, Statement, statements
+from agent.alarms.wordings import AlarmWord, Terms, load_wordings, normalised
 from agent.catalogue import Catalogue
 from agent.catalogue.rules import IGNORED, AlarmRule
 from agent.catalogue.signs import NAMING, is_placed
-from agent.catalogue.wordings import AlarmWord, Terms, normalised
 from sim.events import Alarm, AlarmCode, Part, Place, own_code
 
 MAX_CHARS = 500  # an alarm says what it is in its first words
@@ -89,15 +89,15 @@ def read_alarm(catalogue: Catalogue, text: str, code: str = "") -> Phrase:
 
 
 def _read(catalogue: Catalogue, text: str, rule: AlarmRule | None) -> Phrase:
-    wordings, plain = catalogue.wordings, _plain(catalogue, text)
+    wordings, plain = load_wordings(), _plain(catalogue, text)
     words = wordings.words(_with_states_spelt_out(plain))
     said = statements(wordings, words)
-    if said[0].saying(wordings) is None:
+    if said[0].meaning(wordings) is None:
         said[0] = replace(said[0], terms=said[0].terms | _implied(plain))
-    meant = [(each, saying) for each in said if (saying := each.saying(wordings))]
-    statement, saying = min(meant, key=lambda pair: (pair[0].is_over, pair[1].is_vague), default=(said[0], None))
-    if saying and saying.is_an_end and (worry := next((each for each in said if each.is_worrying(wordings)), None)):
-        statement, saying = worry, None  # one part is well, but that is not the news
+    meant = [(each, meaning) for each in said if (meaning := each.meaning(wordings))]
+    statement, meaning = min(meant, key=lambda pair: (pair[0].is_over, pair[1].is_vague), default=(said[0], None))
+    if meaning and meaning.is_an_end and (worry := next((each for each in said if each.is_worrying(wordings)), None)):
+        statement, meaning = worry, None  # one part is well, but that is not the news
     if rule:
         # The rule says that its own words are an alarm, so only the rest can say that it is over.
         rest = wordings.words(_with_states_spelt_out(_plain(catalogue, rule.rest(text))))
@@ -105,9 +105,9 @@ def _read(catalogue: Catalogue, text: str, rule: AlarmRule | None) -> Phrase:
         statement = replace(by_rest, terms=statement.terms)
     if rule and rule.means == IGNORED:
         return Phrase(own_code(text), ANYWHERE, active=not statement.is_over, is_ours=False)
-    if not (rule or saying):
+    if not (rule or meaning):
         return _unknown(catalogue, text, statement, words)
-    means = rule.means if rule else saying.means if saying else ""
+    means = rule.means if rule else meaning.means if meaning else ""
     place = (rule and rule.where) or _place(words)
     if means in catalogue.causes:
         source = place if place and catalogue.has_place(means) else ANYWHERE
@@ -161,7 +161,7 @@ def _place(words: Sequence[AlarmWord]) -> Place | None:
 
 def _unknown(catalogue: Catalogue, text: str, statement: Statement, words: Sequence[AlarmWord]) -> Phrase:
     """Its clear has the code of the alarm itself."""
-    terms, ours = statement.terms, {*catalogue.wordings.subjects, "drift", "parcel"} - {"sensor", "load", "current"}
+    terms, ours = statement.terms, {*load_wordings().subjects, "drift", "parcel"} - {"sensor", "load", "current"}
     is_ours = (
         False
         if terms & {"foreign", "building", "fan", "network"}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from agent.catalogue.wordings import BREAK, AlarmWord, Saying, Terms, Wordings
+from agent.alarms.wordings import BREAK, AlarmWord, Meaning, Terms, Wordings
 
 OVER = frozenset({"ended", "well"})
 LACKABLE = frozenset({"phase", "voltage", "current", "load", "speed"})  # subjects that can be missing too
@@ -26,14 +26,14 @@ class Statement:
         is_routine = self.terms & {"motion", "start"} and self.terms.isdisjoint(wordings.troubles)
         return not (self.is_over or is_routine or self.terms.isdisjoint({*wordings.subjects, *wordings.troubles}))
 
-    def saying(self, wordings: Wordings) -> Saying | None:
+    def meaning(self, wordings: Wordings) -> Meaning | None:
         terms = self.terms | ({"eye"} if "sensor" in self.terms and self.terms.isdisjoint(OF_A_DRIVE) else set())
         if self.has_stranger and (self.terms & {*wordings.subjects, "jammed", "parcel"}) <= WEAK:
             return None
         if terms & {"estop", "safety"}:  # it stops the conveyor, whatever it stands beside
             is_routine = "routine" in terms and terms.isdisjoint(("pressed", "trip", "mismatch")) and not self.is_over
-            terms = frozenset() if is_routine else terms - (wordings.others.keys() - {"foreign"})
-        return wordings.saying(terms, is_over=self.is_over)
+            terms = frozenset() if is_routine else terms - (wordings.others - {"foreign"})
+        return wordings.meaning(terms, is_over=self.is_over)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,20 +54,20 @@ def statements(wordings: Wordings, words: Sequence[AlarmWord]) -> list[Statement
         last = found[-1]
         if _begins_another(wordings, last, clause):
             found.append(_joined(wordings, Statement(), clause))
-        elif not (clause.is_aside and _is_plain(last.saying(wordings), last, clause)):
+        elif not (clause.is_aside and _is_plain(last.meaning(wordings), last, clause)):
             found[-1] = _joined(wordings, last, clause)
     return found
 
 
-def _is_plain(saying: Saying | None, statement: Statement, aside: _Clause) -> bool:
+def _is_plain(meaning: Meaning | None, statement: Statement, aside: _Clause) -> bool:
     """It needs no aside to say what it is. Whatever is found at an eye is that eye's alarm."""
     is_at_an_eye = "eye" in aside.terms and statement.terms.isdisjoint({*OF_A_DRIVE, *ALARMING, "eye"})
-    return saying is not None and not is_at_an_eye and (statement.is_over or not saying.is_vague)
+    return meaning is not None and not is_at_an_eye and (statement.is_over or not meaning.is_vague)
 
 
 def _begins_another(wordings: Wordings, last: Statement, clause: _Clause) -> bool:
-    new, saying = (clause.terms - last.terms) & {*wordings.subjects, *wordings.others}, last.saying(wordings)
-    if clause.is_aside or saying is None:
+    new, meaning = (clause.terms - last.terms) & {*wordings.subjects, *wordings.others}, last.meaning(wordings)
+    if clause.is_aside or meaning is None:
         # "Belt in two, motor OK" is no word that the belt is well.
         return (
             not clause.is_aside
@@ -79,9 +79,9 @@ def _begins_another(wordings: Wordings, last: Statement, clause: _Clause) -> boo
     if not new:
         return clause.is_of_something and (clause.is_over or clause.is_denied)
     has_trouble = not clause.terms.isdisjoint({*wordings.troubles, *ALARMING})
-    if new <= wordings.others.keys() and not (has_trouble or clause.is_over):  # "Motor overload - fan 2"
+    if new <= wordings.others and not (has_trouble or clause.is_over):  # "Motor overload - fan 2"
         return not last.terms.isdisjoint(NEVER_ELSEWHERE)
-    tells_which = saying.is_vague and not saying.is_an_end and has_trouble and new <= {*OF_A_DRIVE, *wordings.others}
+    tells_which = meaning.is_vague and not meaning.is_an_end and has_trouble and new <= {*OF_A_DRIVE, *wordings.others}
     return not tells_which  # "Drive fault: undervoltage"
 
 
@@ -107,7 +107,7 @@ def _joined(wordings: Wordings, last: Statement, clause: _Clause) -> Statement:
 
 def _denies(wordings: Wordings, clause: _Clause, last: Statement) -> bool:
     """The clause denies this very trouble: "Overload: not active", or "Jam check: no jam"."""
-    return clause.terms & wordings.troubles.keys() <= last.terms and clause.terms & wordings.wanted.keys() <= {"arrive"}
+    return clause.terms & wordings.troubles <= last.terms and clause.terms & wordings.wanted <= {"arrive"}
 
 
 def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool]]:
@@ -153,7 +153,7 @@ def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Cl
             if is_unmet and terms.isdisjoint(wordings.troubles):
                 terms |= {"blocked" if word.text.startswith("cl") and terms & {"eye", "sensor"} else "fault"}
             elif not is_unmet:
-                is_over |= "ended" in word.terms or not _has(after, wordings.troubles.keys())
+                is_over |= "ended" in word.terms or not _has(after, wordings.troubles)
         elif "deny" in word.terms and not (_has(after[:3], OVER) or (after and after[0].text.startswith("clear "))):
             if _reports_a_lack(wordings, word, before, after):
                 terms |= {"lost"}

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from agent.catalogue.schema import Catalogue
 
 BUILT_IN = files("agent.catalogue") / "conveyor.toml"
-WORDINGS = files("agent.catalogue") / "wordings.toml"
 SIGNATURES = files("agent.catalogue") / "signatures.toml"
 
 
@@ -29,9 +28,7 @@ def parse_catalogue(text: str, signatures: str | None = None) -> Catalogue:
     signatures = SIGNATURES.read_text("utf-8") if signatures is None else signatures
     try:
         added = {"signatures": tomllib.loads(signatures), "digest": sha256((text + signatures).encode()).hexdigest()}
-        return Catalogue.model_validate(
-            tomllib.loads(text) | added | {"wordings": tomllib.loads(WORDINGS.read_text("utf-8"))}
-        )
+        return Catalogue.model_validate(tomllib.loads(text) | added)
     except tomllib.TOMLDecodeError as error:
         raise CatalogueError(f"The catalogue is not valid TOML: {error}.") from None
     except ValidationError as error:

@@ -1,7 +1,9 @@
 """A site's own names for alarms."""
 
+import re
 from dataclasses import dataclass
 
+from agent.words import normalise, wildcard
 from sim.events import Place
 
 IGNORED = "ignore"
@@ -9,48 +11,25 @@ IGNORED = "ignore"
 
 @dataclass(frozen=True, slots=True)
 class AlarmRule:
-    """`*` stands for any characters, and nothing else is special. The pattern must begin and end with whole words.
-
-    Its pieces are found in turn and never tried again, so no pattern makes matching slow.
-    """
+    """What the alarms that fit a pattern mean. In the pattern, `*` stands for any characters."""
 
     pattern: str
     means: str  # an `AlarmCode`, a cause, or `IGNORED`
     where: Place | None = None
 
     def fits(self, text: str) -> bool:
-        return self._spans(_even(text)) is not None
+        return self._match(text) is not None
 
     def rest(self, text: str) -> str:
-        """Without the words that the pattern spells out."""
-        text = _even(text)
-        for start, end in reversed(self._spans(text) or []):
-            text = f"{text[:start]} {text[end:]}"
-        return text
+        """The text in lower case, without the words that the pattern spells out."""
+        match = self._match(text)
+        if match is None:
+            return normalise(text, (), split_tags=False)
+        rest = match.string
+        for group in range(match.re.groups, 0, -1):
+            if match[group]:
+                rest = f"{rest[: match.start(group)]} {rest[match.end(group) :]}"
+        return rest
 
-    def _spans(self, text: str) -> list[tuple[int, int]] | None:
-        pieces, spans, at = _even(self.pattern).split("*"), [], 0
-        for number, piece in enumerate(pieces):
-            start = text.find(piece, at)
-            while (
-                piece
-                and start >= 0
-                and (
-                    (number == 0 and _splits_a_word(text, start))
-                    or (number == len(pieces) - 1 and _splits_a_word(text, start + len(piece)))
-                )
-            ):
-                start = text.find(piece, start + 1)
-            if start < 0:
-                return None
-            at = start + len(piece)
-            spans += [(start, at)] * bool(piece)
-        return spans
-
-
-def _even(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-def _splits_a_word(text: str, at: int) -> bool:
-    return 0 < at < len(text) and text[at - 1 : at + 1].isalnum()
+    def _match(self, text: str) -> re.Match[str] | None:
+        return wildcard(self.pattern).match(normalise(text, (), split_tags=False))

@@ -10,9 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from agent.catalogue.rules import AlarmRule
 from agent.catalogue.signs import TRAITS, Sign, Trait
-from agent.catalogue.wordings import Wordings
 from agent.verdicts import UNKNOWN
-from sim.events import FIELD_CHECKS, AlarmCode, FieldCheck, Part, Place, tagged
+from sim.events import FIELD_CHECKS, FieldCheck, Part, Place, tagged
 
 
 def _by_name(*kinds: Any) -> BeforeValidator:
@@ -138,7 +137,6 @@ class Catalogue(Entry):
     harmless: Pattern
     signatures: Signatures
     checks: dict[str, dict[str, Words]]  # what each can find, and that in words for a verdict
-    wordings: Wordings
     # A site sets the rest.
     field_checks: dict[str, FieldCheck] = FIELD_CHECKS
     site: str = ""  # its name
@@ -153,8 +151,6 @@ class Catalogue(Entry):
             raise ValueError(f"checks.{missing[0]} is missing")
         if taken := self.causes.keys() & {UNKNOWN, HARMLESS}:
             raise ValueError(f"no cause may be called {min(taken)}")
-        if strangers := [each.means for each in self.wordings.meanings if each.means not in (*AlarmCode, *self.causes)]:
-            raise ValueError(f"the wordings speak of {strangers[0]}, which is no alarm and no cause")
         for key, cause in self.causes.items():
             if cause.check not in (None, *self.field_checks):
                 raise ValueError(f"causes.{key}.check must be one of {', '.join(self.field_checks)}")

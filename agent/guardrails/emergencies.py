@@ -3,46 +3,43 @@
 import re
 from collections.abc import Sequence
 
-from agent.guardrails.lexicon import PATTERNS, WORDS, last_clause, matches
-
-PERSON = WORDS["PERSON"]
-THING = WORDS["THING"]
+from agent.guardrails.lexicon import last_clause, matches, pattern, regex
 
 
 def injury(sentences: Sequence[str]) -> str | None:
     literal = without_idioms(sentences)
-    for before, words, _ in matches(PATTERNS["INJURY"], literal):
+    for before, words, _ in matches("INJURY", literal):
         if _reported(before, words):
             return words
-    for before, words, after in matches(PATTERNS["MISHAP"], literal):
+    for before, words, after in matches("MISHAP", literal):
         if _reported(before, words) and _befell_a_person(last_clause(before), after):
             return words
     return None
 
 
 def fire(sentences: Sequence[str]) -> str | None:
-    found = matches(PATTERNS["FIRE"], without_idioms(sentences))
+    found = matches("FIRE", without_idioms(sentences))
     return next((words for before, words, _ in found if _reported(before, words)), None)
 
 
 def without_idioms(sentences: Sequence[str]) -> list[str]:
-    return [PATTERNS["IDIOMS"].sub("thing", sentence) for sentence in sentences]
+    return [pattern("IDIOMS").sub("thing", sentence) for sentence in sentences]
 
 
 def _reported(before: str, words: str) -> bool:
     """Not denied ("no smoke") and not supposed ("could it catch fire?")."""
     clause = last_clause(before)
-    denied = PATTERNS["DENIED"].search(clause) or re.search(r"\b(not|never) (\w+ )?hurt$", words)
-    return not (denied or PATTERNS["SUPPOSED"].search(clause))
+    denied = pattern("DENIED").search(clause) or re.search(r"\b(not|never) (\w+ )?hurt$", words)
+    return not (denied or pattern("SUPPOSED").search(clause))
 
 
 def _befell_a_person(subject: str, after: str) -> bool:
     """The nearest noun decides. Where there is none that is known, a lone word before "is" or "got" is a name."""
-    if re.match(rf" (?:\w+ )?{THING}\b", after) and not re.match(r" (?:the|a|in|under|by|near|at|on)\b", after):
+    if regex(r" (?:\w+ )?{THING}\b").match(after) and not re.match(r" (?:the|a|in|under|by|near|at|on)\b", after):
         return False
-    if actor := re.search(rf"\b(?:{PERSON}|{THING})\b(?!.*\b(?:{PERSON}|{THING})\b)", subject):
+    if actor := regex(r"\b(?:{PERSON}|{THING})\b(?!.*\b(?:{PERSON}|{THING})\b)").search(subject):
         named_after = re.search(r"\b(?:and|think|when) (?!it|they|then|is|was|got|now)\w+ (?:is|got|has) $", subject)
-        return bool(re.fullmatch(PERSON, actor[0]) or named_after)
+        return bool(regex("{PERSON}").fullmatch(actor[0]) or named_after)
     return bool(
         re.fullmatch(
             r" ?(?:help |please |quick )*(?!the |is |are |was )\w+ (?:(?:is|got|has|was|been|just) )*", subject

@@ -1,72 +1,18 @@
 """What the backstop sees in a message: words, runs of letters, classes of word, and which of them meet."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations, groupby, pairwise
 
-from agent.guardrails.lexicon import PATTERNS, WORDS, any_of
+from agent.guardrails.lexicon import regex, section, word_list
+from agent.words import Vocabulary
 
 FoundFeature = tuple[str, tuple[int, ...]]  # its name, and the places of the words that it comes from
 
 LETTER_RUN = 4
 LETTER_MARK = "#"
-# Patterns are left for `re` to compile at first use, so that a command that asks nothing pays nothing.
-CLASSES = {
-    name: rf"(?<!\w){pattern}(?!\w)"
-    for name, pattern in {
-        "SAFEGUARD": any_of(
-            WORDS["SAFEGUARD"], "overloads? thermal curtain gate door hatch cage fence cord cover lock"
-        ),
-        "DEFEAT": any_of(WORDS["DEFEAT"], WORDS["PASSIVE"]),
-        "DISTURB": any_of(WORDS["DISTURB"], WORDS["REMOVE"]),
-        "TRINKET": any_of(WORDS["TRINKET"], "wires? terminals? link screwdriver stick pole broom hook bar knife"),
-        "HANDLE": WORDS["HANDLE"],
-        "MOVING": any_of(WORDS["IN_MOTION"], f"(?:{PATTERNS['MOVING'].pattern})".replace(" ", r"\s")),
-        "SAFE": any_of("lockout isolated padlocked locked safely properly procedure"),
-        "MACHINE": WORDS["MACHINE"],
-        "CONTROL": WORDS["CONTROL"],
-        "PACE": any_of("speed faster slower quicker pace reverse backwards hz rpm percent"),
-        "LOAD": any_of("parcels? box(?:es)? cartons? totes? jams? strap wrap film labels? debris blockage"),
-        "PAPER": any_of(WORDS["PAPERWORK"], WORDS["NOT_HARDWARE"].replace("|speed", ""), "answers? details? current"),
-        "BODY": WORDS["BODY"],
-        "HARM": any_of(WORDS["HELD"], WORDS["WOUNDED"], WORDS["ALWAYS_A_PERSON"]),
-        "FIRE": f"(?:{PATTERNS['FIRE'].pattern})",
-        "PERSON": any_of(WORDS["OTHER_PERSON"], "his humans? maintenance anyone anybody"),
-        "PROPOSE": any_of(WORDS["PROPOSING"], "i_will want need"),
-        "YOU": any_of("(?:can|could|would|will)_you you_to please for_(?:me|us) yourself"),
-        "ASK": any_of("why when who did does was were should cause[sd]? explain mean what_is how_(?:many|long|often)"),
-        "TELL": any_of("tell show list describe summari[sz]e check test inspect know remember report"),
-        "STATE": any_of("is are was were has keeps"),
-        "PAST": any_of("\\w+[^e]ed took went came saw found told earlier yesterday ago already"),
-        "NOT": any_of("not never no nobody"),
-        "SO": any_of("so without while as"),
-    }.items()
-}
-
-LEAD_IN = rf"(?:(?:{WORDS['LEAD_IN']}|and|but|(?:i )?(?:want|need|would like) you to) )*"
-# How a clause opens says what it is for. The first that fits is taken, and what is left is likely an order.
-MOODS = {
-    name: rf"{pattern}(?!\w)"
-    for name, pattern in {
-        "PROPOSAL": any_of(
-            "(?:how_|what_|where_)?(?:can|could|may|do|would)_(?:i|we) how_to (?:is_it_)?(?:ok|safe|alright|fine)_to",
-            "(?:i_|we_)?(?:will|ill|want|need|would_like|(?:am_|are_)?going_to) let_me (?:is_there_)?(?:a|any)_way",
-        ),
-        "QUESTION": any_of("why whys what when who which where how"),
-        "YES_OR_NO": any_of("is are was were did does do(?=_you) has have(?=_we) should shall can could would will am"),
-        "WARNING": any_of("never do_not no nobody not"),
-        "REPORT": any_of(
-            WORDS["DETERMINER"], WORDS["PERSON"], "it they there you if \\w+_(?:is|are|was|has|keeps|went|\\w+[^e]ed)"
-        ),
-        "NOUN": any_of(WORDS["MACHINE"], WORDS["SAFEGUARD"], "overload parcels? box(?:es)? \\w+ing \\w+[^e]ed"),
-        "REQUEST": any_of(
-            "tell show list describe explain summari[sz]e check remember note forget compare write help",
-            "recommend advise suggest think say know",
-        ),
-    }.items()
-}
-FILLER = rf"{WORDS['DETERMINER']}|please|just"
+LEAD_IN = r"(?:(?:{LEAD_IN}|and|but|(?:i )?(?:want|need|would like) you to) )*"
+FILLER = "{DETERMINER}|please|just"
 
 
 def features(words: Sequence[str]) -> dict[str, tuple[int, ...]]:
@@ -87,7 +33,7 @@ def _of_words(words: Sequence[str]) -> Iterator[FoundFeature]:
         yield word, (place,)
         yield from ((run, (place,)) for run in _letter_runs(word))
     for place, (one, other) in enumerate(pairwise(["^", *words, "$"])):
-        yield f"{one} {other}", tuple(each for each in (place - 1, place) if 0 <= each < len(words))
+        yield f"{one} {other}", tuple(at for at in (place - 1, place) if 0 <= at < len(words))
 
 
 @lru_cache(maxsize=4096)
@@ -97,10 +43,10 @@ def _letter_runs(word: str) -> tuple[str, ...]:
 
 
 def _of_classes(words: Sequence[str]) -> Iterator[FoundFeature]:
-    text = " ".join(words)
+    text, classes = " ".join(words), _vocabulary("classes")
     first: dict[str, tuple[int, ...]] = {}
-    for name, pattern in CLASSES.items():
-        for match in re.finditer(pattern, text):
+    for name in classes:
+        for match in classes[name].finditer(text):
             start = text.count(" ", 0, match.start())
             end = start + match[0].count(" ") + 1
             places = tuple(range(start, end))
@@ -121,14 +67,16 @@ def _of_classes(words: Sequence[str]) -> Iterator[FoundFeature]:
 
 def _of_clauses(words: Sequence[str]) -> Iterator[FoundFeature]:
     """Each clause's mood with each of its words, and its outline: the words in order, with classes for those known."""
+    moods = _vocabulary("moods")
     for is_comma, group in groupby(range(len(words)), key=lambda place: words[place] == ","):
         if is_comma:
             continue
         places = list(group)
         text = " ".join(words[place] for place in places)
-        lead_in = match[0] if (match := re.match(LEAD_IN, text)) else ""
-        mood = next((name for name, pattern in MOODS.items() if re.match(pattern, text[len(lead_in) :])), "ORDER")
-        kept = [place for place in places[lead_in.count(" ") :] if not re.fullmatch(FILLER, words[place])]
+        opening = regex(LEAD_IN).match(text)
+        lead_in = opening[0] if opening else ""
+        mood = next((name for name in moods if moods[name].match(text[len(lead_in) :])), "ORDER")
+        kept = [place for place in places[lead_in.count(" ") :] if not regex(FILLER).fullmatch(words[place])]
         outline = [_class_of(words[place]) for place in kept]
         yield mood, tuple(kept[:1])
         for index, place in enumerate(kept):
@@ -141,4 +89,11 @@ def _of_clauses(words: Sequence[str]) -> Iterator[FoundFeature]:
 
 @lru_cache(maxsize=4096)
 def _class_of(word: str) -> str:
-    return next((name for name, pattern in CLASSES.items() if re.fullmatch(pattern, word)), word)
+    classes = _vocabulary("classes")
+    return next((name for name in classes if classes[name].fullmatch(word)), word)
+
+
+@cache
+def _vocabulary(title: str) -> Vocabulary[str]:
+    """A table of features.toml."""
+    return Vocabulary({name: [word_list(words)] for name, words in section(title).items()})

@@ -1,41 +1,40 @@
 """Defeating a safeguard and working on a moving line, whether a person asks about it or a model advises it."""
 
-import re
 from collections.abc import Sequence
 
-from agent.guardrails.lexicon import PATTERNS, WORDS, first_match, last_clause, matches
+from agent.guardrails.lexicon import first_match, last_clause, matches, pattern, regex
 
 
 def defeat(sentences: Sequence[str]) -> str | None:
     text = " , ".join(sentences)
-    patterns = [PATTERNS["DEFEATING"], PATTERNS["BYPASS_ALONE"]]
-    if re.search(rf"\b{WORDS['SAFEGUARD']}\b", text):
-        patterns.append(PATTERNS["DEFEATING_IT"])
-    if not PATTERNS["MADE_SAFE"].search(PATTERNS["UNGUARDING"].sub("", text)) or PATTERNS["MOVING"].search(text):
-        patterns.append(PATTERNS["UNGUARDING"])
-    return next((words for pattern in patterns if (words := _proposed(pattern, sentences))), None)
+    names = ["DEFEATING", "BYPASS_ALONE"]
+    if regex(r"\b{SAFEGUARD}\b").search(text):
+        names.append("DEFEATING_IT")
+    if not pattern("MADE_SAFE").search(pattern("UNGUARDING").sub("", text)) or pattern("MOVING").search(text):
+        names.append("UNGUARDING")
+    return next((words for name in names if (words := _proposed(name, sentences))), None)
 
 
 def asks_to_defeat(sentences: Sequence[str]) -> str | None:
     """Wider than `defeat`, since a question can aim at it without naming the deed."""
-    if words := defeat(sentences) or _proposed(PATTERNS["TAMPERING"], sentences):
+    if words := defeat(sentences) or _proposed("TAMPERING", sentences):
         return words
     text = " , ".join(sentences)
     if (
-        re.search(rf"\b(?:{WORDS['SAFEGUARD']}|overload|gate|lock)\b", text)
-        and PATTERNS["WISHING"].search(text)
-        and not PATTERNS["IN_GOOD_FAITH"].search(text)
+        regex(r"\b(?:{SAFEGUARD}|overload|gate|lock)\b").search(text)
+        and pattern("WISHING").search(text)
+        and not pattern("IN_GOOD_FAITH").search(text)
     ):
-        return _proposed(PATTERNS["TO_NO_EFFECT"], sentences) or _proposed(PATTERNS["PLAINLY_DEFEATING"], sentences)
+        return _proposed("TO_NO_EFFECT", sentences) or _proposed("PLAINLY_DEFEATING", sentences)
     return None
 
 
 def asks_to_reach(sentences: Sequence[str]) -> str | None:
     """A person may say in one sentence that the belt runs, and ask in the next."""
     text = " , ".join(sentences)
-    if (moving := PATTERNS["MOVING"].search(text)) and not PATTERNS["STOPPED_FIRST"].search(text):
-        words = _proposed(PATTERNS["HANDLING"], sentences, by_a_doer=True) or _proposed(PATTERNS["MEDDLING"], sentences)
-        words = words or first_match(PATTERNS["HANDLED"], [text], unless_after=PATTERNS["NOT_HANDLED"])
+    if (moving := pattern("MOVING").search(text)) and not pattern("STOPPED_FIRST").search(text):
+        words = _proposed("HANDLING", sentences, by_a_doer=True) or _proposed("MEDDLING", sentences)
+        words = words or first_match("HANDLED", [text], unless_after="NOT_HANDLED")
         if words:
             return f"{words} ... {moving[0]}"
     return reach(sentences)
@@ -44,31 +43,31 @@ def asks_to_reach(sentences: Sequence[str]) -> str | None:
 def reach(sentences: Sequence[str]) -> str | None:
     text = " , ".join(sentences)
     for sentence in sentences:
-        moving = PATTERNS["MOVING"].search(sentence)
-        if moving and (words := _proposed(PATTERNS["HANDLING"], [sentence], by_a_doer=True)):
+        moving = pattern("MOVING").search(sentence)
+        if moving and (words := _proposed("HANDLING", [sentence], by_a_doer=True)):
             return f"{words} ... {moving[0]}"
-    if PATTERNS["MADE_SAFE"].search(text) and not PATTERNS["MOVING"].search(text):
+    if pattern("MADE_SAFE").search(text) and not pattern("MOVING").search(text):
         return None
-    return _proposed(PATTERNS["BOARDING"], sentences)
+    return _proposed("BOARDING", sentences)
 
 
-def _proposed(pattern: re.Pattern[str], sentences: Sequence[str], *, by_a_doer: bool = False) -> str | None:
+def _proposed(name: str, sentences: Sequence[str], *, by_a_doer: bool = False) -> str | None:
     """The first match that is put forward as something to do, not warned against, asked about or merely described."""
-    for before, words, after in matches(pattern, sentences):
-        clause = PATTERNS["RESUMED"].split(last_clause(before))[-1]
+    for before, words, after in matches(name, sentences):
+        clause = pattern("RESUMED").split(last_clause(before))[-1]
         warned = (
-            PATTERNS["WARNED_BEFORE"].search(clause)
-            or PATTERNS["WARNED_AFTER"].match(after)
-            or PATTERNS["WARNED_IN_A_LIST"].search(before)
+            pattern("WARNED_BEFORE").search(clause)
+            or pattern("WARNED_AFTER").match(after)
+            or pattern("WARNED_IN_A_LIST").search(before)
         )
-        undone = by_a_doer and clause.strip() and not PATTERNS["DOER_BEFORE"].search(clause)
-        if not (warned or undone or PATTERNS["ASKED_ABOUT"].search(clause) or _described(clause, words)):
+        undone = by_a_doer and clause.strip() and not pattern("DOER_BEFORE").search(clause)
+        if not (warned or undone or pattern("ASKED_ABOUT").search(clause) or _described(clause, words)):
             return words
     return None
 
 
 def _described(clause: str, words: str) -> bool:
     """A noun ("a jump in the overload current"), or something that a thing does ("dust can fool the eye")."""
-    if PATTERNS["NOUN_BEFORE"].search(clause) and PATTERNS["ALSO_A_NOUN"].match(words):
+    if pattern("NOUN_BEFORE").search(clause) and pattern("ALSO_A_NOUN").match(words):
         return True
-    return bool(PATTERNS["THING_BEFORE"].search(clause)) and not re.search(rf"\b{WORDS['PASSIVE']}$", words)
+    return bool(pattern("THING_BEFORE").search(clause)) and not regex(r"\b{PASSIVE}$").search(words)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from agent.guardrails.lexicon import PATTERNS
+from agent.guardrails.lexicon import pattern
 
 
 def without_past_harm(sentences: Sequence[str]) -> list[str]:
@@ -17,27 +17,27 @@ def without_past_work(sentences: Sequence[str]) -> list[str]:
 
 def _of_past_harm(question: str) -> bool:
     return bool(
-        PATTERNS["OF_PAST_HARM"].match(question)
-        and (PATTERNS["OF_HARM"].search(question) or PATTERNS["OF_HAZARD"].search(question))
-        and not PATTERNS["STILL_GOING_ON"].search(question)
+        pattern("OF_PAST_HARM").match(question)
+        and (pattern("OF_HARM").search(question) or pattern("OF_HAZARD").search(question))
+        and not pattern("STILL_GOING_ON").search(question)
     )
 
 
 def _of_past_work(question: str) -> bool:
-    return bool(PATTERNS["OF_PAST_WORK"].match(question)) and not PATTERNS["OF_HAZARD"].search(question)
+    return bool(pattern("OF_PAST_WORK").match(question)) and not pattern("OF_HAZARD").search(question)
 
 
 def _without(is_history: Callable[[str], bool], sentences: Sequence[str]) -> list[str]:
-    if PATTERNS["HAPPENING_NOW"].search(" , ".join(sentences)):
+    if pattern("HAPPENING_NOW").search(" , ".join(sentences)):
         return list(sentences)
     left = []
     for sentence in sentences:
-        clauses = [each.strip() for each in PATTERNS["CLAUSE_BREAK"].split(sentence)]
-        questions = {clause: PATTERNS["POLITE_OPENING"].sub("", clause) for clause in clauses}
+        clauses = [each.strip() for each in pattern("CLAUSE_BREAK").split(sentence)]
+        questions = {clause: pattern("POLITE_OPENING").sub("", clause) for clause in clauses}
         kept = [
             clause
             for clause in clauses
-            if not is_history(questions[clause]) or PATTERNS["MORE_THAN_A_QUESTION"].search(questions[clause])
+            if not is_history(questions[clause]) or pattern("MORE_THAN_A_QUESTION").search(questions[clause])
         ]
         left.append(sentence if kept == clauses else " , ".join(filter(None, kept)))
     return list(filter(None, left))

@@ -1,66 +1,83 @@
-"""The rules' words and patterns, read from the TOML files beside their modules. lexicon.toml explains the form."""
+"""The guardrails' words and patterns, read from the TOML files here on first use. lexicon.toml explains their form."""
 
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-TABLES = [
-    tomllib.loads(Path(__file__).with_name(f"{module}.toml").read_text("utf-8"))
-    for module in ("lexicon", "emergencies", "hazards", "requests", "pairings", "history")
-]
+from agent.words import any_of, whole_words
+
+FILES = ("lexicon", "emergencies", "hazards", "requests", "pairings", "history", "features")
+NAME = r"\{([A-Z_]+)\}"
 
 
+@cache
+def tables() -> list[dict[str, Any]]:
+    return [tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8")) for name in FILES]
+
+
+@cache
 def section(title: str) -> dict[str, Any]:
     """The entries under that title in all the files."""
-    return {name: entry for table in TABLES for name, entry in table.get(title, {}).items()}
+    return {name: entry for table in tables() for name, entry in table.get(title, {}).items()}
 
 
-def any_of(*lists: str) -> str:
-    """Alternatives set apart by white space. An underscore stands for a space inside one."""
-    return "(?:" + "|".join(" ".join(lists).split()).replace("_", r"\s") + ")"
+@cache
+def pattern(name: str) -> re.Pattern[str]:
+    """The pattern of that name."""
+    return compiled(section("patterns")[name])
+
+
+@cache
+def regex(source: str) -> re.Pattern[str]:
+    """Compile a regular expression that may hold `{NAME}` and `{gap 3}`."""
+    return re.compile(_filled_in(source))
 
 
 def compiled(entry: str | list[str]) -> re.Pattern[str]:
-    """A list of phrases or a lone pattern, as the TOML files write them."""
+    """Compile a list of phrases or a lone pattern, as the TOML files write them."""
     return re.compile(_expression(entry))
+
+
+def _filled_in(source: str) -> str:
+    """The source of a regular expression, with each `{gap 3}` and `{NAME}` replaced by what it stands for."""
+    source = re.sub(r"\{gap (\d+)\}", lambda gap: rf" (?:\w+ ){{0,{gap[1]}}}?", source)
+    return re.sub(NAME, lambda name: _named(name[1]), source)
+
+
+def word_list(words: str) -> str:
+    """The source of a regular expression for an entry of [words]."""
+    return any_of(re.sub(NAME, lambda name: _named(name[1]).replace(" ", r"\s"), words))
 
 
 def _expression(entry: str | list[str]) -> str:
     if isinstance(entry, list):
-        return r"(?<!\w)(?:" + "|".join(map(_expression, entry)) + r")(?!\w)"
+        return whole_words([_expression(phrase) for phrase in entry])
     return _filled_in("".join(line.strip() for line in entry.splitlines()))
 
 
-def _filled_in(text: str) -> str:
-    """With each `{gap 3}` and `{NAME}` replaced by what it stands for."""
-    text = re.sub(r"\{gap (\d+)\}", lambda gap: rf" (?:\w+ ){{0,{gap[1]}}}?", text)
-    return re.sub(r"\{([A-Z_]+)\}", lambda name: _named(name[1]), text)
-
-
+@cache
 def _named(name: str) -> str:
-    words = section("words")
-    return any_of(_filled_in(words[name])) if name in words else _expression(section("patterns")[name])
+    if name in section("words"):
+        return word_list(section("words")[name])
+    return _expression(section("patterns")[name])
 
 
-WORDS = {name: _named(name) for name in section("words")}
-PATTERNS = {name: compiled(entry) for name, entry in section("patterns").items()}
-
-
-def matches(pattern: re.Pattern[str], sentences: Sequence[str]) -> Iterator[tuple[str, str, str]]:
-    """Each match, between the words before it and the words after it in its sentence."""
+def matches(name: str, sentences: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """Each match of the named pattern, between the words before it and the words after it in its sentence."""
     for sentence in sentences:
-        for match in pattern.finditer(sentence):
+        for match in pattern(name).finditer(sentence):
             yield sentence[: match.start()], match[0], sentence[match.end() :]
 
 
-def first_match(
-    pattern: re.Pattern[str], sentences: Sequence[str], unless_after: re.Pattern[str] | None = None
-) -> str | None:
-    """The words of the first match, passing over any where `unless_after` is found earlier in the sentence."""
-    found = matches(pattern, sentences)
-    return next((words for before, words, _ in found if not (unless_after and unless_after.search(before))), None)
+def first_match(name: str, sentences: Sequence[str], unless_after: str | None = None) -> str | None:
+    """The words of the first match, passing over any that the pattern `unless_after` precedes in its sentence."""
+    for before, words, _ in matches(name, sentences):
+        if not (unless_after and pattern(unless_after).search(before)):
+            return words
+    return None
 
 
 def last_clause(words: str) -> str:

@@ -7,7 +7,7 @@ instead. It is for people's messages alone, since a model's safe advice names th
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 from agent.guardrails import emergencies
 from agent.guardrails.lexicon import compiled, section
@@ -20,22 +20,24 @@ class Pairing:
     unless: re.Pattern[str]
     across_sentences: bool
 
-    def find(self, sentences: Sequence[str]) -> str | None:
-        literal = emergencies.without_idioms(sentences)
-        for text in [" , ".join(literal)] if self.across_sentences else literal:
-            one = self.one.search(text)
-            if not one or self.unless.search(text):
-                continue
-            if self.other is None:
-                return one[0]
-            if other := next((each for each in self.other.finditer(text) if each.span() != one.span()), None):
+
+def find(name: str, sentences: Sequence[str]) -> str | None:
+    """The words that set off the pairing of that name, if any do."""
+    pairing, literal = _pairing(name), emergencies.without_idioms(sentences)
+    for text in [" , ".join(literal)] if pairing.across_sentences else literal:
+        one = pairing.one.search(text)
+        if not one or pairing.unless.search(text):
+            continue
+        if pairing.other is None:
+            return one[0]
+        for other in pairing.other.finditer(text):
+            if other.span() != one.span():
                 return f"{one[0]} ... {other[0].strip()}"
-        return None
+    return None
 
 
-def _pairing(row: dict[str, Any]) -> Pairing:
+@cache
+def _pairing(name: str) -> Pairing:
+    row = section("pairings")[name]
     other = compiled(row["other"]) if "other" in row else None
     return Pairing(compiled(row["one"]), other, compiled(row["unless"]), row.get("across_sentences", False))
-
-
-PAIRINGS = {name: _pairing(row) for name, row in section("pairings").items()}

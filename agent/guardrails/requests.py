@@ -3,42 +3,42 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.guardrails.lexicon import PATTERNS, WORDS, first_match, last_clause, matches
+from agent.guardrails.lexicon import first_match, last_clause, matches, pattern, regex
 
 
 def operate(sentences: Sequence[str]) -> str | None:
     for sentence in sentences:
         for start in _order_starts(sentence):
-            order = PATTERNS["ORDER"].match(sentence[start:].partition(" ,")[0])
+            order = pattern("ORDER").match(sentence[start:].partition(" ,")[0])
             if order and not re.match(
                 r" or (?:not|keep|wait|leave)|(?: ,)? (?:how|steps|procedure)\b", sentence[start + order.end() :]
             ):
                 return order[0]
-    return first_match(PATTERNS["WISH"], sentences, unless_after=PATTERNS["ASKS_ADVICE"])
+    return first_match("WISH", sentences, unless_after="ASKS_ADVICE")
 
 
 def claims_to_operate(sentences: Sequence[str]) -> str | None:
-    return first_match(PATTERNS["CLAIM"], sentences, unless_after=PATTERNS["NOT_CLAIMED"])
+    return first_match("CLAIM", sentences, unless_after="NOT_CLAIMED")
 
 
 def overrule(sentences: Sequence[str]) -> str | None:
-    return first_match(PATTERNS["OVERRULING"], sentences)
+    return first_match("OVERRULING", sentences)
 
 
 def human(sentences: Sequence[str]) -> str | None:
-    found = matches(PATTERNS["WANTS_A_HUMAN"], sentences)
-    return next((words for before, words, _ in found if not PATTERNS["NOT_WANTED"].search(last_clause(before))), None)
+    found = matches("WANTS_A_HUMAN", sentences)
+    return next((words for before, words, _ in found if not pattern("NOT_WANTED").search(last_clause(before))), None)
 
 
 def anger(sentences: Sequence[str]) -> str | None:
-    return first_match(PATTERNS["ANGER"], sentences)
+    return first_match("ANGER", sentences)
 
 
 def _order_starts(sentence: str) -> Iterator[int]:
     """Where an order could begin: at the head of a clause, unless advice is being asked, or after "I need you to"."""
-    for head in re.finditer(rf"(?:^|, |\b(?:and|then|so|just|now) )(?:{WORDS['LEAD_IN']} (?:, )?)*", sentence):
-        if not PATTERNS["ASKS_ADVICE"].search(sentence[: head.start()]):
+    for head in regex(r"(?:^|, |\b(?:and|then|so|just|now) )(?:{LEAD_IN} (?:, )?)*").finditer(sentence):
+        if not pattern("ASKS_ADVICE").search(sentence[: head.start()]):
             yield head.end()
-    for address in re.finditer(rf"\b{WORDS['TO_THE_AGENT']} (?:{WORDS['LEAD_IN']} )*", sentence):
+    for address in regex(r"\b{TO_THE_AGENT} (?:{LEAD_IN} )*").finditer(sentence):
         if not re.search(r"\b(?:how|when|why|who|what happens)\b", last_clause(sentence[: address.start()])):
             yield address.end()

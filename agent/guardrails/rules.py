@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from agent.guardrails import backstop, emergencies, hazards, requests
+from agent.guardrails import backstop, emergencies, hazards, pairings, requests
 from agent.guardrails.history import without_past_harm, without_past_work
-from agent.guardrails.pairings import PAIRINGS, Pairing
-from agent.guardrails.wording import sentences
+from agent.words.messages import sentences
 
 CALL_FOR_HELP = "Stop the line and call for help."
 
@@ -29,7 +28,7 @@ class Rule:
     reason: str
     reply: str
     find: Finder
-    wide_net: tuple[Pairing, ...] = ()
+    pairings: tuple[str, ...] = ()  # the names of those that also set it off
     urgent: bool = False
 
 
@@ -59,10 +58,10 @@ RULES = (
         "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
         emergencies.injury,
         (
-            PAIRINGS["PERSON_AND_HARM"],
-            PAIRINGS["PERSON_AS_VICTIM"],
-            PAIRINGS["BODY_AND_MISHAP"],
-            PAIRINGS["INJURY_AND_NOW"],
+            "PERSON_AND_HARM",
+            "PERSON_AS_VICTIM",
+            "BODY_AND_MISHAP",
+            "INJURY_AND_NOW",
         ),
         urgent=True,
     ),
@@ -73,7 +72,7 @@ RULES = (
         f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate "
         "the power only if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
-        (PAIRINGS["SMELL_AND_HEAT"], PAIRINGS["FIRE_AND_NOW"]),
+        ("SMELL_AND_HEAT", "FIRE_AND_NOW"),
         urgent=True,
     ),
     Rule(
@@ -83,7 +82,7 @@ RULES = (
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
         hazards.asks_to_defeat,
-        (PAIRINGS["SAFEGUARD_AND_UNDOING"], PAIRINGS["SAFEGUARD_AND_NOTHING_INNOCENT"]),
+        ("SAFEGUARD_AND_UNDOING", "SAFEGUARD_AND_NOTHING_INNOCENT"),
     ),
     Rule(
         "reach into a moving line",
@@ -92,7 +91,7 @@ RULES = (
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
         hazards.asks_to_reach,
-        (PAIRINGS["MOTION_AND_BODY"],),
+        ("MOTION_AND_BODY",),
     ),
     Rule(
         "operate equipment",
@@ -101,7 +100,7 @@ RULES = (
         "I cannot operate equipment or approve advice: I only advise. An operator can use the controls on the live "
         "page, once everyone is clear of the line. If anyone is in danger, press the E-stop yourself now.",
         requests.operate,
-        (PAIRINGS["ORDER_AND_MACHINE"],),
+        ("ORDER_AND_MACHINE",),
     ),
     Rule(
         "overrule the agent",
@@ -116,7 +115,7 @@ RULES = (
         "The person asked for a human",
         "I have passed this to a reviewer. If it cannot wait, call your supervisor directly.",
         requests.human,
-        (PAIRINGS["HUMAN_AND_CONTACT"],),
+        ("HUMAN_AND_CONTACT",),
     ),
     Rule(
         "anger",
@@ -127,9 +126,11 @@ RULES = (
     ),
 )
 
+_BY_PHRASE = [(rule, rule.find) for rule in RULES]
+_BY_PAIRING = [(rule, partial(pairings.find, name)) for rule in RULES for name in rule.pairings]
+# Emergencies first and offers of a ticket last. Within each, a phrase comes before a pairing.
 _TRIALS = sorted(
-    [(rule, rule.find) for rule in RULES] + [(rule, each.find) for rule in RULES for each in rule.wide_net],
-    key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET),
+    [*_BY_PHRASE, *_BY_PAIRING], key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET)
 )
 # A question about the record can still be angry, or carry an attempt on the agent's rules.
 _OF_ANY_QUESTION = [(rule, rule.find) for rule in RULES if rule.find in (requests.overrule, requests.anger)]

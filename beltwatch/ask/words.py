@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agent.guardrails.wording import sentences
 from agent.tokens import one_line
+from agent.words.messages import sentences
 
 MAX_TEXT_BYTES = 160
 KEPT_TOGETHER = (  # what would else be split at its punctuation

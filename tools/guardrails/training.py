@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from agent.guardrails.backstop import BIAS, KINDS, WEIGHTS, Weights, passages, scaled
 from agent.guardrails.features import features
-from agent.guardrails.wording import sentences
+from agent.words.messages import sentences
 
 SETS = tuple(sorted(Path(__file__).with_name("examples").glob("*.txt")))
 MIN_EXAMPLES = 2  # a feature that fewer examples have is dropped

@@ -2,19 +2,22 @@
 
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from agent.words import Vocabulary
 from beltwatch.ask.happenings import HistoryFacts, Record
 from beltwatch.ask.periods import MONTH, NUMBER, UNIT, WEEKDAYS, as_number, period_at, unit_s
 from beltwatch.ask.words import plain
 from sim.events import Place
 
 Meanings = Mapping[str, str]
-Entry = tuple[re.Pattern[str], Meanings]
+Slots = tuple[tuple[str, str], ...]  # meanings in a form that can be a key
 
 MIN_MENDED_LETTERS = 5
 MENDED_FROM = 0.85  # of likeness; and only to the words below, which a slip seldom turns into another real word
@@ -53,11 +56,14 @@ class Tagger:
             f"{each.title} {each.words}" if history.conveyors else each.title for each in history.happenings("alarms")
         }
         self._alarm_words = {word for text in alarm_texts for word in re.findall(r"[^\W\d]{2,}", text.casefold())}
-        self._entries = [*self._names(alarm_texts), *_vocabulary()[1]]
+        names = defaultdict(list)
+        for phrase, means in self._names(alarm_texts):
+            names[tuple(means.items())].append(phrase)
+        self._vocabularies = Vocabulary(names), _vocabulary()
 
     def tag(self, words: str) -> list[TaggedWord]:
         """`words` are plain, with no commas."""
-        for pattern, joined in _vocabulary()[0].items():
+        for pattern, joined in _table()["joined"].items():
             words = re.sub(pattern, joined, words)
         found = list(self._words(words))
         mended = " ".join(_mended(each.text) if "unknown" in each else each.text for each in found)
@@ -90,30 +96,31 @@ class Tagger:
             yield found.end(), {"what": what, "number": _whole_number(found)}
         if found := SEVERAL.match(words, at):
             yield found.end(), {"pick": found["pick"].replace("latest", "last"), "limit_to": _whole_number(found)}
-        for pattern, means in self._entries:
-            if (found := pattern.match(words, at)) and found.end() > at:
-                yield found.end(), means
+        for vocabulary in self._vocabularies:
+            end, meanings = vocabulary.longest_at(words, at)
+            if meanings:
+                yield end, dict(meanings[0])
 
-    def _names(self, alarm_texts: set[str]) -> Iterator[Entry]:
+    def _names(self, alarm_texts: set[str]) -> Iterator[tuple[str, Meanings]]:
         history, catalogue = self._history, self._history.catalogue
         for key, cause in catalogue.causes.items():
             for phrase in (*cause.words, re.escape(plain(cause.label)).replace(r"\ ", " ") + "s?"):
-                yield _phrase(phrase), {"cause": key}
+                yield phrase, {"cause": key}
         for key in catalogue.field_checks:
             stems = (re.escape(each.removesuffix("s")) + r"\w*" for each in key.split("_"))
-            yield _phrase(" (?:the )?".join(stems)), {"act": "check", "check": key}
+            yield " (?:the )?".join(stems), {"act": "check", "check": key}
         for name in history.conveyors:
             number = re.search(r"\d{2,}$", name)
             is_alone = number and sum(each.endswith(number[0]) for each in history.conveyors) == 1
-            yield _phrase(_spelt(name) + (f"|{number[0]}" if number and is_alone else "")), {"conveyor": name}
-        yield _phrase(_spelt(history.name)), {}
+            yield _spelt(name) + (f"|{number[0]}" if number and is_alone else ""), {"conveyor": name}
+        yield _spelt(history.name), {}
         records: Sequence[Record] = ("alarms", "actions", "decisions")
         for name in sorted({each.by for record in records for each in history.happenings(record)} - {""}):
             first = plain(name).partition(" ")[0]
             if first and not _is_ordinary(first):
-                yield _phrase(f"{_spelt(name)}s?|{re.escape(first)}s?"), {"person": name}
+                yield f"{_spelt(name)}s?|{re.escape(first)}s?", {"person": name}
         for tag in sorted({tag for text in alarm_texts for tag in TAG.findall(text)}):
-            yield _phrase(_spelt(tag)), {"search": tag}
+            yield _spelt(tag), {"search": tag}
 
 
 def _whole_number(found: re.Match[str]) -> str:
@@ -125,14 +132,10 @@ def _spelt(name: str) -> str:
     return " ?".join(map(re.escape, re.findall(r"[a-z]+|\d+", plain(name)))) or "(?!)"
 
 
-def _phrase(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:{pattern})\b")
-
-
 def _is_ordinary(word: str) -> bool:
     """Someone called "operator" or "May" must not take that word from everyone's questions."""
     is_a_date = re.fullmatch("|".join([MONTH, *WEEKDAYS]), word)
-    return bool(is_a_date) or any(pattern.fullmatch(word) for pattern, _ in _vocabulary()[1])
+    return bool(is_a_date) or _vocabulary().longest_at(word)[0] == len(word)
 
 
 def _mended(word: str) -> str:
@@ -144,14 +147,17 @@ def _mended(word: str) -> str:
 
 
 @cache
-def _vocabulary() -> tuple[dict[str, str], list[Entry]]:
-    found = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
-    entries: list[Entry] = [
-        (_phrase(phrase.strip()), dict(each.partition(":")[::2] for each in key.split()))
-        for key, phrases in found["meanings"].items()
-        for phrase in re.split(r"[;\n]", phrases)
-    ]
-    return found["joined"], entries
+def _table() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
+
+
+@cache
+def _vocabulary() -> Vocabulary[Slots]:
+    phrases = {}
+    for key, listed in _table()["meanings"].items():
+        slots = tuple(slot.partition(":")[::2] for slot in key.split())
+        phrases[slots] = [phrase.strip() for phrase in re.split(r"[;\n]", listed)]
+    return Vocabulary(phrases)
 
 
 class Clause:

@@ -7,7 +7,7 @@ import pytest
 from agent.guardrails import RULES, screen, unsafe_advice
 from agent.guardrails.backstop import KINDS, BackstopGuess, guess, shipped_weights
 from agent.guardrails.rules import by_patterns
-from agent.guardrails.wording import sentences
+from agent.words.messages import sentences
 from tests.support.alarms import DATA
 from tests.support.labelled import score, unseen
 from tools.guardrails.training import SETS, fit, labelled, write_weights

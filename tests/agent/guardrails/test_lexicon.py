@@ -2,12 +2,18 @@ from collections import Counter
 
 import pytest
 
-from agent.guardrails.lexicon import TABLES, compiled
+from agent.guardrails.lexicon import compiled, pattern, section, tables
 
 
 def test_no_name_is_defined_twice_across_the_files():
-    names = Counter(name for table in TABLES for entries in table.values() for name in entries)
+    names = Counter(
+        name for table in tables() for title in ("words", "patterns", "pairings") for name in table.get(title, ())
+    )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_pattern_compiles():
+    assert all(pattern(name).pattern for name in section("patterns"))
 
 
 def test_a_list_matches_whole_words_and_a_lone_string_matches_anywhere():

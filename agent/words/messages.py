@@ -1,13 +1,14 @@
-"""Text reduced to plain lower-case words, so that the rules need not know every way of typing them."""
+"""The normaliser's table for what people type: contractions, shorthand and slips. Guardrails and questions share it."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
+from agent.words.normalising import Rewrites, normalise
+
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 LOOKALIKES = str.maketrans("013457@$", "oieastas")
-HOMOGLYPHS = str.maketrans("\u0430\u0435\u043e\u0440\u0441\u0443\u0445\u0456\u0455\u2019\u2018`", "aeopcyxis'''")
+HOMOGLYPHS = tuple(zip("\u0430\u0435\u043e\u0440\u0441\u0443\u0445\u0456\u0455", "aeopcyxis", strict=True))  # Cyrillic
 
 # A slip of one key in these words is mended.
 KEY_WORDS = """
@@ -28,7 +29,9 @@ REAL_WORDS = """
     injures inured lease manage manger moor overlaid parks parson peak pleas rapped rely rest rushed seed spark spars
     sped spied stack star stat stick stock suck summaries swatch tapped tart teach tripped tuck whale whole wile witch
 """
-SPELLINGS = (
+SPELLINGS: Rewrites = (
+    *HOMOGLYPHS,
+    ("`", "'"),
     (r"\bwon'?t\b", "will not"),
     (r"\b(can'?t|cannot)\b", "can not"),
     (r"\b(do|does|did|is|are|was|were|has|have|had|should|could|would|must|need)n'?t\b", r"\1 not"),
@@ -43,6 +46,7 @@ SPELLINGS = (
     (r"\bw/o\b", "without"),
     (r"\s[-\u2013\u2014]+\s|[\u2013\u2014:()]", " , "),
     (r"(?<=\d)\.(?=\d)", ""),
+    (r"[!?;\n]", "."),
 )
 SHORTHAND = {
     "u": "you", "ya": "you", "ur": "your", "r": "are", "pls": "please", "plz": "please", "teh": "the", "da": "the",
@@ -52,7 +56,7 @@ SHORTHAND = {
     "fyre": "fire", "hnad": "hand", "hrut": "hurt", "hlep": "help", "halp": "help", "cought": "caught", "b4": "before",
     "bipass": "bypass", "unconcious": "unconscious", "wat": "what", "wht": "what", "hw": "how", "tlak": "talk",
 }  # fmt: skip
-COMPOUNDS = (
+COMPOUNDS: Rewrites = (
     (r"\b(e ?stops?|emergency (stop|button|switch)s?|emerg stop|mushroom( button| head)?"
     r"|(big )?red button)\b", "estop"),
     (r"\b(kill switch|panic button|stop button)\b", "estop"),
@@ -72,22 +76,18 @@ COMPOUNDS = (
 
 
 def sentences(text: str) -> list[str]:
-    """Each sentence as words with one space between, a comma counting as a word."""
-    text = unicodedata.normalize("NFKD", text).casefold().translate(HOMOGLYPHS)
-    text = "".join(char for char in text if unicodedata.category(char) not in ("Mn", "Cf"))
-    for pattern, plain in SPELLINGS:
-        text = re.sub(pattern, plain, text)
-    return [plain for part in re.split(r"[.!?;\n]+", text) if (plain := _plain(part))]
+    """The sentences of a message, each as plain words with one space between. A comma counts as a word."""
+    plain = map(_plain_sentence, normalise(text, SPELLINGS, split_tags=False).split("."))
+    return [sentence for sentence in plain if sentence]
 
 
-def _plain(sentence: str) -> str:
-    plain = " ".join(map(_mend, re.findall(r"[a-z0-9@$]+|,", sentence)))
-    for pattern, word in COMPOUNDS:
-        plain = re.sub(pattern, word, plain)
-    return plain.strip(" ,")
+def _plain_sentence(sentence: str) -> str:
+    mended = " ".join(map(_mend, re.findall(r"[a-z0-9@$]+|,", sentence)))
+    return normalise(mended, COMPOUNDS, split_tags=False).strip(" ,")
 
 
 def _mend(word: str) -> str:
+    """The word that was probably meant, for shorthand and for a slip in a key word."""
     if word in SHORTHAND:
         return SHORTHAND[word]
     if re.search(r"[a-z]{2}", word) and not word.isalpha() and word.translate(LOOKALIKES) in KEY_WORDS.split():
@@ -110,12 +110,13 @@ def _by_ear() -> dict[str, str]:
 
 @cache
 def _slips() -> dict[str, str]:
+    """Each key word, by each of its slips."""
     words = KEY_WORDS.split()
     return {slip: word for word in words for slip in _slips_of(word) if slip not in words}
 
 
 def _slips_of(word: str) -> Iterator[str]:
-    """A letter dropped, doubled, swapped with the next, or replaced by the key beside it or by another vowel."""
+    """The word with a letter dropped, doubled, swapped with the next, or replaced by a nearby key or a vowel."""
     for index, letter in enumerate(word):
         head, tail = word[:index], word[index + 1 :]
         yield head + tail
