@@ -27,6 +27,7 @@ COMMANDS = (
     "review",
     "memory",
     "backup",
+    "restore",
     "analyze",
     "import",
     "report",

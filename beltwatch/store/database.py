@@ -45,9 +45,11 @@ def file_uri(path: PurePath) -> str:
     return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
-def read_only(path: Path) -> sqlite3.Connection:
-    """SQLite makes files beside a store even to read it, unless it is told that the store cannot change."""
-    is_frozen = not (all(os.access(each, os.W_OK) for each in (path, path.parent)) or Path(f"{path}-wal").exists())
+def read_only(path: Path, *, ignore_log: bool = False) -> sqlite3.Connection:
+    """Open a SQLite file for reading, with its write-ahead log unless `ignore_log` is set."""
+    # SQLite makes files beside a store even to read it, unless it is told that the store cannot change.
+    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    is_frozen = ignore_log or not (is_writable or Path(f"{path}-wal").exists())
     return sqlite3.connect(f"{file_uri(path)}?mode=ro&immutable={is_frozen:d}", uri=True, timeout=BUSY_TIMEOUT_S)
 
 

@@ -4,11 +4,13 @@ A lock keeps a second process from taking a line that is held, and ends with its
 cannot stop a thread that outlives its hold, so each hold also puts a token on the line's row, which every write checks.
 """
 
+import glob
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from hashlib import sha256
+from pathlib import Path
 from typing import Self
 
 import sqlalchemy as sa
@@ -29,6 +31,11 @@ class LineHeld(StoreError):
 
 class HoldEnded(StoreError):
     """The line has been released, or taken by another. Whatever was still to be written never will be."""
+
+
+def lock_files(store_path: Path) -> list[Path]:
+    """Return the lock file of every line that has been held in a SQLite store."""
+    return list(store_path.parent.glob(f"{glob.escape(store_path.name)}.*.lock"))
 
 
 class Hold:
