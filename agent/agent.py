@@ -1,38 +1,40 @@
-"""The agent: events in, verdicts and closed incidents out."""
+"""One conveyor's agent: events in, verdicts and closed incidents out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
 
 from agent.alarms import catalogue_for
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import Signal
 from agent.client import ModelClient
-from agent.incidents.tracker import Incident, Incidents
+from agent.incidents.tracker import LIVE, Incident, Numbering, Position, Rules, Tracker
 from agent.ledger import BUILT_IN, Call
-from agent.memory.bank import Memory, OpenWork
+from agent.memory.bank import Bookmark, Memory
 from agent.memory.context import Context, Exchange, Layer
-from agent.memory.episodes import Episode, Found, basis_of
+from agent.memory.episodes import NORMAL_AMPS, Episode, Found, Review, basis_of
 from agent.memory.facts import Facts
+from agent.memory.folds import Folded
+from agent.memory.items import ItemKind
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
-from agent.observations import Kind, Observation
-from agent.perception import Perception
+from agent.observations import Observation
 from agent.reasoners import REASONERS, Judgement, LocalReasoner, remarks
 from agent.reasoners.fallback import FallbackReasoner
 from agent.reasoners.prompt import frame_for, schema_tokens_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
 from agent.verdicts import Opinion, Verdict
-from sim.events import Alarm, Check, Event, Finding, Nameplate
+from sim.events import Event, Nameplate
 
 HOUSEKEEPING_S = 60.0
-MAX_SET_ASIDE = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """The agent's answer to one or more observations."""
+
     observations: tuple[Observation, ...]
     verdict: Verdict
     context: Context
@@ -43,31 +45,31 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Closed:
+    """An incident that has just closed, and what memory kept of it."""
+
     t: float
     incident: Incident
     episode: Episode | None
-    calls: tuple[Call, ...]  # upkeep
+    calls: tuple[Call, ...]  # for memory's upkeep
 
 
 Step = Turn | Closed
 
 
 @dataclass(frozen=True, slots=True)
-class _SetAside:
-    """One conveyor's open incident, while an alarm of another is answered."""
+class AgentCheckpoint:
+    """Where an agent stood after a step, so that it can go back there without asking a model again."""
 
-    incidents: Incidents
-    work: OpenWork
-    perception: Perception
+    memory: Bookmark
+    tracker: Position
 
 
 class Agent:
-    """One line's agent, for use from one thread.
+    """One conveyor's agent, for use from one thread. For records of several conveyors, see `agent.system`.
 
     `reasoner` answers where there is no model, or where it fails.
     `instructions` stand in place of the rules at the top of each prompt.
     `compare` also asks what the reasoner says without memory, which with a model is a second call.
-    `latching` is false for records that never say when an alarm clears.
     """
 
     def __init__(
@@ -77,26 +79,26 @@ class Agent:
         memory: Memory | None = None,
         model: ModelClient | None = None,
         *,
-        incidents: Incidents | None = None,
+        rules: Rules = LIVE,
+        numbering: Numbering | None = None,
         reasoner: str | LocalReasoner = BUILT_IN,
         instructions: str | None = None,
         compare: bool = False,
-        latching: bool = True,
     ) -> None:
-        self.catalogue, self.reasoner, self.instructions = catalogue, reasoner, instructions
-        self._local = REASONERS[reasoner]() if isinstance(reasoner, str) else reasoner
+        self.catalogue = catalogue
         self.memory = memory or Memory(catalogue)
-        self.incidents = incidents or Incidents()
-        self.perception = Perception(catalogue)
-        self._asset: str | None = None
-        self._set_aside: dict[str | None, _SetAside] = {}
-        self._frame = frame_for(catalogue, None, instructions)
-        self._compare, self.latching = compare, latching
-        self._learned_amps: float | None = None
-        self._housekeeping_t = -inf
+        self._local = REASONERS[reasoner]() if isinstance(reasoner, str) else reasoner
+        self._instructions, self._compare = instructions, compare
+        self._measured_amps: float | None = None
         # The local reasoner's verdict on what a model was last asked, and what it saw. Nothing keeps or counts it.
         self.interim: tuple[Verdict, tuple[Observation, ...]] | None = None
+        self._begin_run(rules, numbering or Numbering())
         self.configure(settings or MemorySettings(), model)
+
+    @property
+    def working(self) -> Folded:
+        """What working memory holds of the open incident."""
+        return self.memory.working(self.tracker.open_id)
 
     def configure(self, settings: MemorySettings, model: ModelClient | None) -> None:
         """Switch strategy or model. Memory stays as it is."""
@@ -105,121 +107,145 @@ class Agent:
         self._strategy = STRATEGIES[settings.strategy](self.memory, settings, self.summariser)
         self.use_learned_normal()
 
+    def assign(self, conveyor: str) -> None:
+        """Name this run's conveyor. A site's tags and lock-out apply only if it is the site's own."""
+        self.tracker.conveyor = conveyor
+        self._use_nameplate(self._frame.nameplate)
+
+    def colleague(self, conveyor: str) -> "Agent":
+        """A new agent for another conveyor, which shares this one's memory, strategy, reasoner and numbering."""
+        other = copy(self)
+        other._begin_run(self.tracker.rules, self.tracker.numbering)
+        other.assign(conveyor)
+        return other
+
     def see(self, events: Iterable[Event]) -> list[Step]:
         return list(self.steps(events))
 
     def steps(self, events: Iterable[Event], *, together: bool = False) -> Iterator[Step]:
-        """One turn for each observation; or with `together`, one for all that an incident has waiting."""
+        """Yield a turn for each observation, and each incident as it closes.
+
+        With `together`, one turn answers all that an incident has waiting.
+        """
         waiting: list[Observation] = []
         for event in events:
-            if isinstance(event, Alarm) and (self._set_aside or event.asset not in (None, self._asset)):
-                yield from self.consider(waiting)
-                waiting = []
-                yield from self._attend_to(event.asset or self._asset, event.t)
-            if event.t >= self.incidents.closes_t:
-                yield from self.consider(waiting)
-                waiting = []
-                yield from self.close(self.incidents.closes_t)
+            if event.t >= self.tracker.closes_t:
+                yield from self._answer(waiting)
+                yield from self.close(self.tracker.closes_t)
             if event.t >= self._housekeeping_t:
                 self._keep_house(event.t)
-            for observation in self._perceive(event):
-                opens = isinstance(event, Check) and event.finding != Finding.NORMAL
-                waiting.append(self.incidents.admit(observation, opens=opens and observation.kind is Kind.CHECK))
-                is_over = self.incidents.is_ended_by(observation)
-                if is_over or not together:
-                    yield from self.consider(waiting)
-                    waiting = []
-                if is_over:
-                    yield from self.close(observation.t)
-        yield from self.consider(waiting)
+            for found in self.tracker.see(event):
+                if isinstance(found, Incident):
+                    yield from self._answer(waiting)
+                    yield self._remember(found, found.observations[-1].t)
+                    continue
+                waiting.append(found)
+                if not together:
+                    yield from self._answer(waiting)
+            if type(event) is Nameplate:
+                self._use_nameplate(event)
+        yield from self._answer(waiting)
 
-    def consider(self, observations: list[Observation]) -> Iterator[Turn]:
-        """Answer observations that `incidents` has admitted, in as few calls as the context limit allows."""
-        for _, group in groupby(observations, key=lambda each: each.incident):
-            for batch in self._batches(group):
-                yield self._turn(batch)
+    def diagnose(self, observations: Sequence[Observation], number: int) -> Turn:
+        """Answer a whole incident that was found earlier, as incident `number`. Then `close` or `discard` it."""
+        self.tracker.numbering.last_incident = number - 1
+        *_, turn = self._answer([self.tracker.admit(seen, opens=True) for seen in observations])
+        return turn
 
     def repaired(self, found: Found) -> None:
-        """A person tells the agent what a repair found. It is kept with the episode, and sways no verdict on it."""
-        if self.incidents.open:
-            self.memory.repaired(found)
-            self.incidents.repaired = True
+        """Note what a repair found. It is kept with the episode, and sways no verdict on the open incident."""
+        if self.tracker.open_id:
+            self.memory.repaired(self.tracker.open_id, found)
+            self.tracker.repaired()
 
     def close(self, t: float) -> list[Closed]:
-        incident = self.incidents.close()
-        if incident is None:
-            return []
-        self.memory.advance(t)
-        episode = self.memory.close(incident, self._frame.nameplate)
-        self._strategy.upkeep()
-        return [Closed(max(t, incident.end_t), incident, episode, self.summariser.take_calls())]
+        """Close the open incident, if there is one, and keep it as an episode."""
+        incident = self.tracker.close()
+        return [self._remember(incident, t)] if incident else []
 
-    def finish(self) -> list[Closed]:
-        """End the run: the open incident closes, and the next events may begin with another nameplate."""
+    def discard(self) -> None:
+        """Close the open incident, and keep no episode of it."""
+        self.memory.discard(self.tracker.open_id)
+        self.tracker.close()
+
+    def finish(self, next_rules: Rules | None = None) -> list[Closed]:
+        """End the run. The open incident closes, and the next events may begin with another nameplate."""
         self._keep_house(self.memory.t)
-        closed = []
-        for asset in sorted([self._asset, *self._set_aside], key=self._open_number):
-            self._turn_to(asset)
-            closed += self.close(self.memory.t)
-        self._asset, self._set_aside = None, {}
-        self.incidents.new_run()
-        self.perception, self._housekeeping_t = Perception(self.catalogue), -inf
-        self._frame = frame_for(self.catalogue, None, self.instructions)
+        closed = self.close(self.memory.t)
+        self._begin_run(next_rules or self.tracker.rules, self.tracker.numbering)
         return closed
 
     def use_catalogue(self, catalogue: Catalogue) -> None:
-        """Between runs."""
+        """Replace the catalogue. Call this only between runs."""
         self.catalogue = self.memory.catalogue = catalogue
         self.memory.facts = Facts(self.memory.cache, catalogue)
-        self.perception, self._frame = Perception(catalogue), frame_for(catalogue, None, self.instructions)
+        self._begin_run(self.tracker.rules, self.tracker.numbering)
 
     def use_learned_normal(self) -> None:
+        """Tell perception the normal current that memory holds, if the strategy uses facts."""
         learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
-        self.perception.normal_amps = learned if self._strategy.uses(Layer.SEMANTIC) else None
+        self.tracker.perception.normal_amps = learned if self._strategy.uses(Layer.SEMANTIC) else None
 
-    def _attend_to(self, asset: str | None, t: float) -> Iterator[Closed]:
-        """Each conveyor has its own open incident. Those of the others close as their time comes."""
-        due = [name for name, each in self._set_aside.items() if each.incidents.closes_t <= t]
-        for name in dict.fromkeys([*due, *list(self._set_aside)[:-MAX_SET_ASIDE]]):
-            self._turn_to(name)
-            yield from self.close(min(t, self.incidents.closes_t))
-        self._turn_to(asset)
+    def checkpoint(self) -> AgentCheckpoint:
+        return AgentCheckpoint(self.memory.bookmark(), self.tracker.position())
 
-    def _turn_to(self, asset: str | None) -> None:
-        if (catalogue := catalogue_for(self.catalogue, asset)) != self._frame.catalogue:
-            self._frame = frame_for(catalogue, self._frame.nameplate, self.instructions)
-        if asset == self._asset or (self._asset is None and not self._set_aside):
-            self._asset = asset
-            return
-        held = self._set_aside.pop(asset, None) or _SetAside(Incidents(), OpenWork(), Perception(self.catalogue))
-        left = _SetAside(self.incidents.set_aside(held.incidents), self.memory.set_aside(held.work), self.perception)
-        if left.incidents.open:
-            self._set_aside[self._asset] = left
-        self._asset, self.perception = asset, held.perception
+    def go_back(self, checkpoint: AgentCheckpoint, heard: Sequence[Event], standing: Mapping[int, Review]) -> None:
+        """Return to a checkpoint of this run. Perception is rebuilt from the events that were `heard` up to it.
 
-    def _open_number(self, asset: str | None) -> int:
-        incident = (self._set_aside[asset].incidents if asset in self._set_aside else self.incidents).open
-        return incident.id if incident else 0
+        The `standing` decisions hold, even if they were made since.
+        """
+        self.memory.go_back(checkpoint.memory, standing)
+        self._begin_run(self.tracker.rules, self.tracker.numbering)
+        self._measured_amps, self.interim = None, None
+        self.configure(self.settings, self.model)
+        normal = self.memory.cache.get(ItemKind.FACT, NORMAL_AMPS)
+        learned_t = normal.t if normal else inf  # perception must not have it sooner than it did the first time
+        for event in heard:
+            if isinstance(event, Nameplate):
+                self._use_nameplate(event)
+                self.tracker.perception.normal_amps = None
+            if event.t >= learned_t:
+                self.use_learned_normal()
+                learned_t = inf
+            self.tracker.warm_up(event)
+        self.tracker.resume(checkpoint.tracker)
 
-    def _perceive(self, event: Event) -> Sequence[Observation]:
-        seen = self.perception.see(event)
-        if isinstance(event, Alarm) and self.latching:
-            self.incidents.track(event)
-        elif isinstance(event, Nameplate):
-            self._frame = frame_for(self.catalogue, event, self.instructions)
-            self.use_learned_normal()
-        # An upset whose incident a reported repair has closed needs no word that it has settled.
-        return [each for each in seen if self.incidents.open or each.code != Signal.SETTLED] if seen else seen
+    def _begin_run(self, rules: Rules, numbering: Numbering) -> None:
+        """Set all the state that belongs to one run of one conveyor."""
+        self.tracker = Tracker(self.catalogue, rules=rules, numbering=numbering)
+        self._frame = frame_for(self.catalogue, None, self._instructions)
+        self._housekeeping_t = -inf
+
+    def _use_nameplate(self, nameplate: Nameplate | None) -> None:
+        self._frame = frame_for(catalogue_for(self.catalogue, self.tracker.conveyor), nameplate, self._instructions)
+        self.use_learned_normal()
 
     def _keep_house(self, t: float) -> None:
-        """The normal is learned once and then left alone: one that followed the current would hide slow drift."""
+        """Let old memory expire, and learn the normal current.
+
+        The normal is learned once and then left alone: one that followed the current would hide slow drift.
+        """
         self._housekeeping_t = t + HOUSEKEEPING_S
         self.memory.advance(t)
-        measured, basis = self.perception.measured_amps, basis_of(self._frame.nameplate)
-        if measured is not None and measured != self._learned_amps and self.memory.facts.normal_amps(basis) is None:
+        measured, basis = self.tracker.perception.measured_amps, basis_of(self._frame.nameplate)
+        if measured is not None and measured != self._measured_amps and self.memory.facts.normal_amps(basis) is None:
             self.memory.facts.learn_normal(measured, basis, "measured over ten minutes with nothing wrong", t)
             self.use_learned_normal()
-        self._learned_amps = measured  # so that a forgotten normal is not put straight back
+        self._measured_amps = measured  # so that a forgotten normal is not put straight back
+
+    def _remember(self, incident: Incident, t: float) -> Closed:
+        self.memory.advance(t)
+        episode = self.memory.close(incident, self._frame.nameplate)
+        self._strategy.upkeep()
+        return Closed(max(t, incident.end_t), incident, episode, self.summariser.take_calls())
+
+    def _answer(self, waiting: list[Observation]) -> Iterator[Turn]:
+        """Answer the waiting observations in as few calls as the context limit allows, and empty the list."""
+        observations = waiting.copy()
+        waiting.clear()
+        for _, group in groupby(observations, key=lambda seen: seen.incident):
+            for batch in self._batches(group):
+                yield self._turn(batch)
 
     def _batches(self, observations: Iterable[Observation]) -> Iterator[tuple[Observation, ...]]:
         room = (self.settings.context_limit_tokens or inf) - self._frame.tokens - 3 * MESSAGE_OVERHEAD_TOKENS
@@ -258,7 +284,9 @@ class Agent:
         if own:
             schema_tokens = context.frame.schema_tokens + schema_tokens_for(own)
             frame = replace(
-                context.frame, catalogue=catalogue_for(self.memory.known(own), self._asset), schema_tokens=schema_tokens
+                context.frame,
+                catalogue=catalogue_for(self.memory.known(own), self.tracker.conveyor),
+                schema_tokens=schema_tokens,
             )
             context = replace(context, frame=frame)
         limit = self.settings.prompt_limit_tokens
@@ -274,7 +302,7 @@ class Agent:
         dropped = (
             2 * (context.dropped_exchanges + ruling.did_without.exchanges) if self._strategy.shows_everything else 0
         )
-        start_t = self.incidents.open.start_t if self.incidents.open else t
+        start_t = self.tracker.latest_start_t if new[-1].incident else t
         returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t, t)
         said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
         whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS

@@ -39,9 +39,15 @@ class Observation:
     value: float | None = None
     limit: float | None = None
     detail: Mapping[str, float | str] = field(default_factory=dict)
-    id: int = 0  # unique on its line; given by `Incidents.admit`, as is `incident`
+    id: int = 0  # unique on its line; the tracker gives it, with `incident` and `conveyor`
     incident: int = 0  # 0 for routine news between incidents
     repeats: int = 1  # how many like it this one stands for, once memory has folded them
+    conveyor: str = ""  # empty where the events name none
+
+    def numbered(self, id_: int, incident: int, conveyor: str) -> "Observation":
+        """A copy with its ids and conveyor. It is made for each alarm of a log, where `replace` is too slow."""
+        said = self.t, self.kind, self.code, self.source, self.text, self.value, self.limit, self.detail
+        return Observation(*said, id_, incident, self.repeats, conveyor)
 
     @property
     def key(self) -> tuple[Kind, str, str]:

@@ -8,12 +8,13 @@ from types import UnionType
 from typing import Any
 
 from agent.agent import Turn
-from agent.incidents.tracker import QUIET_S
+from agent.incidents.tracker import LIVE, QUIET_S, TYPED, Rules
 from agent.ledger import BUILT_IN
 from agent.memory.context import Context, Exchange, Frame
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES, Strategy
 from agent.observations import Observation
+from agent.system import System
 from agent.verdicts import Opinion, Stage
 from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.evaluation import running
@@ -110,6 +111,7 @@ class Diagnoser:
         client = connect(settings, model, lambda: self._spent) if model else None
         catalogue = fitted(_site(site)).catalogue
         self._agent = plugins.agent(catalogue, settings.memory_for(catalogue), model=client)
+        self._system = System(self._agent)
 
     def feed(self, events: Iterable[Event]) -> list[Result]:
         """A run may come in several calls. A nameplate begins the next run, which is placed after the last in time."""
@@ -117,8 +119,8 @@ class Diagnoser:
         for event in events if isinstance(events, Iterable) else [events]:
             if not isinstance(event, _EVENTS):
                 raise BadInput(f"`feed` takes events, not {type(event).__name__}; typed alarms go to `feed_alarms`.")
-            if isinstance(event, Nameplate) or not (self._in_a_run and self._agent.latching):
-                self._begin_run(event.t, step_s=1, latching=True)
+            if isinstance(event, Nameplate) or not (self._in_a_run and self._agent.tracker.rules is LIVE):
+                self._begin_run(event.t, step_s=1, rules=LIVE)
             results += self._hear(replace(event, t=event.t + self._shift_s) if self._shift_s else event)
         return results
 
@@ -126,8 +128,8 @@ class Diagnoser:
         """One alarm a line, in the wordings that `beltwatch diagnose` reads. They go on from the last call's."""
         _expect(text, str, "`feed_alarms` takes one string with an alarm on each line")
         alarms, timed = read_typed(self._agent.catalogue, text, "The text")
-        if not self._in_a_run or self._agent.latching:
-            self._begin_run(alarms[0].t, step_s=DAY_S if timed else 1, latching=False)
+        if not self._in_a_run or self._agent.tracker.rules is LIVE:
+            self._begin_run(alarms[0].t, step_s=DAY_S if timed else 1, rules=TYPED)
         if (behind_s := self._agent.memory.t - alarms[0].t - self._shift_s) > 0:
             self._shift_s += ceil(behind_s / DAY_S) * DAY_S if timed else behind_s
         numbered = [replace(each, id=self._last_id + n, t=each.t + self._shift_s) for n, each in enumerate(alarms, 1)]
@@ -136,7 +138,7 @@ class Diagnoser:
 
     def finish(self) -> None:
         """End the run. The open incident becomes an episode, and what is fed next begins another."""
-        self._agent.finish()
+        self._system.finish()
         self._in_a_run = False
 
     def feedback(
@@ -157,21 +159,20 @@ class Diagnoser:
         self._agent.memory.forget(self._episode(incident))
 
     def _episode(self, incident: int | None) -> Item:
-        incidents = self._agent.incidents
-        number = incidents.last_incident if incident is None else incident
-        if incidents.open and incidents.open.id == number:
+        number = self._agent.tracker.numbering.last_incident if incident is None else incident
+        if number in self._system.open_incidents:
             self.finish()
         if (item := self._agent.memory.cache.get(ItemKind.EPISODE, str(number))) is None:
             raise BadInput(f"Memory holds no incident {number}." if number else "There has been no incident yet.")
         return item
 
-    def _begin_run(self, first_t: float, step_s: float, *, latching: bool) -> None:
-        self.finish()
+    def _begin_run(self, first_t: float, step_s: float, rules: Rules) -> None:
+        self._system.finish(rules)
         behind_s = self._agent.memory.t + QUIET_S - first_t if self._agent.memory.t or self._last_id else 0.0
-        self._shift_s, self._agent.latching, self._in_a_run = max(0, ceil(behind_s / step_s)) * step_s, latching, True
+        self._shift_s, self._in_a_run = max(0, ceil(behind_s / step_s)) * step_s, True
 
     def _hear(self, event: Event) -> Iterator[Result]:
-        for step in self._agent.steps([event]):
+        for step in self._system.steps([event]):
             self._spent += sum(call.tokens for call in step.calls if call.sent)
             if isinstance(step, Turn):
                 yield _result(step)

@@ -7,6 +7,7 @@ from itertools import count, islice
 
 from agent.agent import Agent
 from agent.catalogue import load_catalogue
+from agent.incidents.tracker import TYPED
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.inputs.typed_alarms import read_typed
@@ -37,13 +38,13 @@ def alarms(seed: int) -> Iterator[Alarm]:
 
 
 def prompts_and_total(strategy: str) -> tuple[int, int]:
-    agent = Agent(load_catalogue(), MemorySettings(strategy, context_limit_tokens=0), latching=False)
+    agent = Agent(load_catalogue(), MemorySettings(strategy, context_limit_tokens=0), rules=TYPED)
     calls = [call for step in [*agent.see(islice(alarms(1), ALARMS)), *agent.finish()] for call in step.calls]
     return max(call.prompt_tokens for call in calls), sum(call.tokens for call in calls)
 
 
 def with_episodes(episodes: int) -> tuple[Agent, Iterator[Alarm]]:
-    agent, coming = Agent(load_catalogue(), latching=False), alarms(2)
+    agent, coming = Agent(load_catalogue(), rules=TYPED), alarms(2)
     while len(agent.memory.episodes) < episodes:
         agent.see([next(coming)])
     return agent, coming

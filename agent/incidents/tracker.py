@@ -1,21 +1,256 @@
-"""Numbering observations, and grouping them into the upsets that they belong to."""
+"""The tracker: one conveyor's events in, its observations and incidents out. It needs no reasoner and no memory."""
 
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
-from math import inf
+from dataclasses import dataclass, field, replace
+from math import inf, nextafter
 
+from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
+from agent.incidents.downtime import Stop, StopLog, downtime_s, halts
 from agent.observations import SYMPTOMS, Kind, Observation
-from sim.events import Alarm, RunState
+from agent.perception import Perception
+from sim.events import Alarm, Event, Finding, RunState, State
 
 QUIET_S = 600.0
+STOP_BEFORE_S = 10.0  # a stop may show in the signals a moment before the alarm that tells of it
+FIRST_KEPT, LAST_KEPT = 60, 140  # of one incident's observations
 
 
 @dataclass(frozen=True, slots=True)
 class Incident:
+    """One conveyor's trouble, from its first sign to the last news of it."""
+
     id: int
     start_t: float
     end_t: float
+    conveyor: str = ""  # empty where the events name none
+    observations: tuple[Observation, ...] = ()  # of a very long incident, only the first and the last
+    stops: tuple[Stop, ...] = ()  # those that began in it; the last may outlast it
+    watched: bool = False  # there were signals, so a stop would have shown
+
+    @property
+    def downtime_s(self) -> float | None:
+        return downtime_s(self.stops, watched=self.watched)
+
+
+@dataclass(slots=True)
+class Numbering:
+    """The last ids that were given. Trackers that share one never give the same id twice."""
+
+    last_observation: int = 0
+    last_incident: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """How a kind of record is cut into incidents."""
+
+    quiet_s: float = QUIET_S  # an incident closes after so long with no observation and no active alarm
+    latching: bool = True  # False for records that need not say when an alarm clears, such as typed alarms
+    after_reset_s: float = inf  # a shorter quiet time, for when the last alarm to come was followed by a stop's reset
+    hole_s: float = inf  # after so long with no signal, what was known of the signals no longer holds
+    stops_belt: Callable[[Alarm], bool] = halts
+
+
+LIVE = Rules()
+TYPED = Rules(latching=False)
+PLANT = Rules(after_reset_s=120.0, hole_s=1_800.0)
+
+
+@dataclass(slots=True)
+class _Open:
+    """An incident while it grows."""
+
+    id: int
+    start_t: float
+    end_t: float
+    observations: list[Observation] = field(default_factory=list)
+    repaired: bool = False  # a person has said so
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where a tracker stood, apart from what it can learn again from the events."""
+
+    numbering: Numbering
+    open: _Open | None
+
+
+class Tracker:
+    """Perceives one run of one conveyor, numbers what it observes, and groups that into incidents.
+
+    An incident opens with a symptom, or with a check that finds something. It closes when perception says that it
+    has settled, when the belt is started after a reported repair, or after a quiet time with no active alarm.
+    """
+
+    def __init__(
+        self, catalogue: Catalogue, conveyor: str = "", rules: Rules = LIVE, numbering: Numbering | None = None
+    ) -> None:
+        self.conveyor, self.rules = conveyor, rules
+        self.numbering = numbering or Numbering()
+        self.perception = Perception(catalogue)
+        self.closes_t = inf  # when the open incident closes if nothing more happens
+        self.latest_start_t = 0.0  # when the latest incident opened
+        self._catalogue = catalogue
+        self._open: _Open | None = None
+        self._quiet_s = rules.quiet_s
+        self._alarms: dict[tuple[str, str], Alarm] = {}  # the latest event of each, by code and source
+        self._active_alarms = 0
+        self._stops = StopLog(rules.stops_belt)
+        self._unclaimed_t = -inf  # stops that began before this belong to earlier incidents
+        self._signals_from_t = inf  # the start and the end of the latest unbroken stretch of signals
+        self._signal_t = -inf
+
+    @property
+    def open_id(self) -> int:
+        """The number of the open incident, or 0."""
+        return self._open.id if self._open else 0
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no incident is open and the belt is not known to stand."""
+        return self._open is None and not self._stops.is_standing
+
+    def incidents(self, events: Iterable[Event]) -> Iterator[Incident]:
+        """Every incident in a whole record, in order. One that closes while the belt stands waits for the restart."""
+        waiting: list[Incident] = []
+        for event in events:
+            for found in self.see(event):
+                if isinstance(found, Incident):
+                    waiting.append(found)
+            if waiting and not self._stops.is_standing:
+                yield from map(self._with_latest_stops, waiting)
+                waiting.clear()
+        yield from map(self._with_latest_stops, waiting)
+        if last := self.close():
+            yield last
+
+    def see(self, event: Event) -> Iterator[Observation | Incident]:
+        """Take in one event. Yields each observation with its ids, and each incident as it closes."""
+        if event.t >= self.closes_t and (quiet := self.close()):
+            yield quiet
+        self._follow(event)
+        for seen in self.perception.see(event):
+            if seen.code == Signal.SETTLED and not self._open:
+                continue  # a reported repair has closed its incident already
+            yield self.admit(seen, opens=_opens_an_incident(seen))
+            if self._open and _ends_an_incident(seen, repaired=self._open.repaired) and (ended := self.close()):
+                yield ended
+
+    def warm_up(self, event: Event) -> None:
+        """Learn from an event that comes before the time of interest. It opens no incident."""
+        self._follow(event)
+        self.perception.see(event)
+
+    def admit(self, seen: Observation, *, opens: bool) -> Observation:
+        """Number an observation, and add it to the open incident. If there is none, it may open one."""
+        numbering = self.numbering
+        if opens and not self._open:
+            numbering.last_incident += 1
+            self._open = _Open(numbering.last_incident, seen.t, seen.t)
+            self.latest_start_t, self._quiet_s = seen.t, self.rules.quiet_s
+        numbering.last_observation += 1
+        seen = seen.numbered(numbering.last_observation, self.open_id, self.conveyor)
+        if self._open:
+            self._open.observations.append(seen)
+            del self._open.observations[FIRST_KEPT:-LAST_KEPT]
+            self._extend(seen.t)
+        return seen
+
+    def repaired(self) -> None:
+        """Note that a person has reported a repair, so that the open incident ends with the restart."""
+        if self._open:
+            self._open.repaired = True
+
+    def close(self) -> Incident | None:
+        """Close the open incident now, and return it."""
+        if (closed := self._open) is None:
+            return None
+        self._open, self.closes_t = None, inf
+        if not self.rules.latching:
+            self._stops.lapse_alarms()
+        # An incident settles only on a running belt, so a stop at that very moment belongs to the next one.
+        has_settled = closed.observations[-1].code == Signal.SETTLED
+        until_t = closed.end_t - STOP_BEFORE_S if has_settled else inf
+        stops = self._stops.between(max(closed.start_t - STOP_BEFORE_S, self._unclaimed_t), until_t, self._signal_t)
+        if stops:
+            self._unclaimed_t = nextafter(stops[-1].start_t, inf)
+        watched = self._signals_from_t <= closed.end_t and closed.start_t <= self._signal_t
+        observations = tuple(closed.observations)
+        return Incident(closed.id, closed.start_t, closed.end_t, self.conveyor, observations, tuple(stops), watched)
+
+    def position(self) -> Position:
+        return Position(copy(self.numbering), _copy_of(self._open))
+
+    def resume(self, position: Position) -> None:
+        """Carry on from `position`. First `warm_up` on the events that led to it."""
+        self.numbering, self._open = copy(position.numbering), _copy_of(position.open)
+        if self._open:
+            self.latest_start_t = self._open.start_t
+            self._extend(self._open.end_t)
+
+    def _follow(self, event: Event) -> None:
+        """Keep track of the alarms, the stops, and whether there are signals."""
+        is_after_a_hole = event.t - self._signal_t > self.rules.hole_s and self._signal_t > -inf
+        if is_after_a_hole:
+            self._stops.break_off(self._signal_t)
+        if type(event) is Alarm:
+            if is_after_a_hole and not self._open:
+                self.perception = Perception(self._catalogue)
+                self._signals_from_t, self._signal_t = inf, -inf
+            self._follow_alarm(event)
+            return
+        if self._signal_t == -inf or (is_after_a_hole and not self._open):
+            self._signals_from_t = event.t
+        self._signal_t = event.t
+        if type(event) is State:
+            self._stops.see_state(event)
+
+    def _follow_alarm(self, alarm: Alarm) -> None:
+        """An event that is repeated, or overtaken by a later one, changes nothing."""
+        key = alarm.code, alarm.source
+        earlier = self._alarms.get(key)
+        if earlier and alarm.id <= earlier.id:
+            return
+        self._alarms[key] = alarm
+        self._stops.see_alarm(alarm)
+        if not self.rules.latching:
+            return
+        if earlier and earlier.active:
+            self._active_alarms -= 1
+        if alarm.active:
+            self._active_alarms += 1
+            self._quiet_s = self.rules.quiet_s
+        elif alarm.text and halts(alarm):
+            self._quiet_s = min(self._quiet_s, self.rules.after_reset_s)
+        self._extend(alarm.t)
+
+    def _extend(self, t: float) -> None:
+        """Make the open incident last until `t` at least, and work out when it closes."""
+        if self._open:
+            self._open.end_t = max(self._open.end_t, t)
+            self.closes_t = inf if self._active_alarms else self._open.end_t + self._quiet_s
+
+    def _with_latest_stops(self, incident: Incident) -> Incident:
+        if not incident.stops or not incident.stops[-1].is_open:
+            return incident
+        stops = self._stops.between(incident.stops[0].start_t, incident.stops[-1].start_t, self._signal_t)
+        return replace(incident, stops=tuple(stops))
+
+
+def _opens_an_incident(seen: Observation) -> bool:
+    return seen.kind in SYMPTOMS or (seen.kind is Kind.CHECK and seen.detail["finding"] != Finding.NORMAL)
+
+
+def _ends_an_incident(seen: Observation, *, repaired: bool) -> bool:
+    if seen.kind is Kind.STATE:
+        return repaired and seen.code == RunState.RUNNING
+    return seen.kind is Kind.CLEAR and seen.code == Signal.SETTLED
+
+
+def _copy_of(incident: _Open | None) -> _Open | None:
+    return replace(incident, observations=list(incident.observations)) if incident else None
 
 
 class Incidents:
@@ -64,17 +299,6 @@ class Incidents:
     def close(self) -> Incident | None:
         closed, self.open, self.closes_t, self.repaired = self.open, None, inf, False
         return closed
-
-    def set_aside(self, resumed: "Incidents") -> "Incidents":
-        """Hand over the open incident and its alarms, and carry on with those `resumed`. The numbering goes on."""
-        left = copy(self)
-        self.open, self.closes_t, self.repaired = resumed.open, resumed.closes_t, resumed.repaired
-        self._alarms, self._active = resumed._alarms, resumed._active
-        return left
-
-    def new_run(self) -> None:
-        self._alarms.clear()
-        self._active = 0
 
     def _stir(self, t: float) -> None:
         if self.open:

@@ -9,7 +9,7 @@ from agent.catalogue import Catalogue
 from agent.incidents.evidence import gather
 from agent.incidents.tracker import Incident
 from agent.memory.context import Exchange
-from agent.memory.digest import Digest, incident_of
+from agent.memory.digest import Digest
 from agent.memory.episodes import NORMAL_AMPS, Episode, Found, Review
 from agent.memory.facts import Facts
 from agent.memory.folds import Folded
@@ -19,6 +19,7 @@ from agent.memory.likeness import pattern_of
 from agent.memory.naming import checked_cause
 from agent.memory.shapes import shape_of
 from agent.memory.transcript import FORGOTTEN_REPLY, Transcript
+from agent.observations import Observation
 from agent.tokens import one_line
 from agent.verdicts import Opinion
 from sim.events import Nameplate
@@ -30,12 +31,15 @@ MAX_FACT_BYTES = 200
 
 
 @dataclass(frozen=True, slots=True)
-class OpenWork:
+class _Working:
     """What memory holds of one open incident."""
 
-    working: Folded = field(default_factory=Folded)
+    observations: Folded = field(default_factory=Folded)
     leading: Opinion | None = None  # the latest that named a cause
     found: tuple[Found, ...] = ()
+
+
+_NOTHING_YET = _Working()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,7 @@ class Bookmark:
     last_exchange: int
     archived_upto: int
     digest: Digest
-    work: OpenWork
+    working: Mapping[int, _Working]
     resets: int
     edits: int
 
@@ -63,7 +67,7 @@ class Memory:
         self.archived_upto = 0  # the last exchange that `vector` has archived
         self._reviews: dict[int, Review] = {}
         self.transcript = Transcript()
-        self._work = OpenWork()
+        self._working: dict[int, _Working] = {}  # by the number of each open incident
         self._resets = 0
         self._edits: list[Erase | Item] = []  # what people forgot and corrected, which going back does not undo
         self.digest = Digest()
@@ -72,10 +76,9 @@ class Memory:
         self._read_cache()
         self.advance(t)
 
-    @property
-    def working(self) -> Folded:
-        """The open incident."""
-        return self._work.working
+    def working(self, incident: int) -> Folded:
+        """The observations of an open incident, with their repeats folded. Empty for any other number."""
+        return self._working.get(incident, _NOTHING_YET).observations
 
     def advance(self, t: float) -> None:
         self.t = max(self.t, t)
@@ -83,29 +86,41 @@ class Memory:
 
     def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float) -> None:
         self.transcript.add(exchange, keep_tokens)
-        if exchange.incident:
-            leading = opinion if opinion.cause else self._work.leading
-            self._work = replace(self._work, working=self.working.plus(exchange.observations), leading=leading)
+        self.observe(exchange.observations, opinion)
 
-    def repaired(self, found: Found) -> None:
-        if found not in self._work.found:
-            self._work = replace(self._work, found=(*self._work.found, found))
+    def observe(self, observations: Sequence[Observation], opinion: Opinion) -> None:
+        """Add one incident's observations to working memory, with the opinion that answered them."""
+        if incident := observations[-1].incident:
+            held = self._working.get(incident, _NOTHING_YET)
+            leading = opinion if opinion.cause else held.leading
+            self._working[incident] = _Working(held.observations.plus(observations), leading, held.found)
 
-    def set_aside(self, resumed: OpenWork) -> OpenWork:
-        left, self._work = self._work, resumed
-        return left
+    def repaired(self, incident: int, found: Found) -> None:
+        held = self._working.get(incident, _NOTHING_YET)
+        if found not in held.found:
+            self._working[incident] = replace(held, found=(*held.found, found))
+
+    def discard(self, incident: int) -> None:
+        """Drop an open incident from working memory, and make no episode of it."""
+        self._working.pop(incident, None)
 
     def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
-        """Turn the open incident into an episode, unless there was no symptom to know it by."""
-        work = self.set_aside(OpenWork())
-        pattern = pattern_of(work.working.firsts)
+        """Keep an incident as an episode. Returns None if memory holds no symptom to know it by."""
+        held = self._working.pop(incident.id, _NOTHING_YET)
+        pattern = pattern_of(held.observations.firsts)
         if not pattern:
             return None
-        shape = shape_of(gather(work.working.observations, nameplate))
-        guess, place = (work.leading.cause, work.leading.place) if work.leading else (None, None)
-        review = self._reviews.get(incident.id)
-        span = incident.id, incident.start_t, incident.end_t
-        episode = Episode(*span, pattern, guess, place, work.found, review, measured=shape)
+        episode = Episode(
+            incident.id,
+            incident.start_t,
+            incident.end_t,
+            pattern,
+            guess=held.leading.cause if held.leading else None,
+            place=held.leading.place if held.leading else None,
+            found=held.found,
+            review=self._reviews.get(incident.id),
+            measured=shape_of(gather(held.observations.observations, nameplate)),
+        )
         self.keep(episode)
         return episode
 
@@ -179,12 +194,12 @@ class Memory:
     def reset(self) -> None:
         self._resets += 1
         self.cache.clear()
-        self._work = OpenWork()
+        self._working = {}
         self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
 
     def bookmark(self) -> Bookmark:
         last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
-        held = self.archived_upto, self.digest, self._work
+        held = self.archived_upto, self.digest, dict(self._working)
         return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._edits))
 
     def go_back(self, mark: Bookmark, standing: Mapping[int, Review]) -> None:
@@ -196,7 +211,7 @@ class Memory:
         self.cache.restore(mark.cache)
         self._read_cache()
         self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
-        self.digest, self._work = mark.digest, mark.work
+        self.digest, self._working = mark.digest, dict(mark.working)
         self.match_reviews(standing)  # first, since a decision may have made what was then forgotten
         since, self._edits = self._edits[mark.edits :], self._edits[: mark.edits]
         for edit in since:
@@ -233,8 +248,7 @@ class Memory:
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
         self.transcript.remove({each.id for each in self.transcript.exchanges if each.incident == incident})
-        if self.working.folds and incident_of(self.working) == incident:  # a rewind has opened it again
-            self._work = OpenWork()
+        self.discard(incident)  # a rewind may have opened it again
         for item in self.cache.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
                 self.cache.erase(item.kind, item.key)

@@ -10,9 +10,8 @@ from agent.catalogue import Catalogue
 from agent.catalogue.schema import HARMLESS
 from agent.catalogue.signs import NUISANCES
 from agent.incidents.evidence import Evidence, gather
-from agent.incidents.tracker import Incidents
+from agent.incidents.tracker import TYPED, Tracker
 from agent.observations import Kind, Observation
-from agent.perception import Perception
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, on_this_line, shown_by_s
 from beltwatch.site import Site
@@ -90,16 +89,12 @@ def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
 
 
 def _incidents(catalogue: Catalogue, events: Iterable[Event]) -> Iterator[tuple[list[Observation], Nameplate | None]]:
-    perception, incidents, nameplate, observed = Perception(catalogue), Incidents(), None, []
+    """Each incident with all of its observations. An alarm that stays active does not hold one open."""
+    tracker, nameplate, observed = Tracker(catalogue, rules=TYPED), None, []
     for event in events:
         nameplate = event if isinstance(event, Nameplate) else nameplate
-        for each in perception.see(event):
-            if each.t >= incidents.closes_t:
-                incidents.close()
-            observed.append(incidents.admit(each))
-            if incidents.is_ended_by(each):
-                incidents.close()
-    return ((list(group), nameplate) for incident, group in groupby(observed, lambda each: each.incident) if incident)
+        observed += [found for found in tracker.see(event) if isinstance(found, Observation)]
+    return ((list(group), nameplate) for incident, group in groupby(observed, lambda seen: seen.incident) if incident)
 
 
 def _moments(seen: list[Observation], nameplate: Nameplate | None, start_t: float, end_t: float) -> Iterator[Evidence]:

@@ -149,7 +149,7 @@ class _Game:
     def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
         for fault in fixed if self._task.trial.repairs_tell else ():
             self._agent.repaired(Found(fault.kind, fault.where))
-        if self._agent.incidents.open:
+        if self._agent.tracker.open_id:
             self._checks_left = 0  # there is nothing left to find
 
     def _play_run(self, scenario: Scenario, seed: int, start_t: float) -> None:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from agent.agent import Agent, Turn
 from agent.catalogue import Catalogue
+from agent.incidents.tracker import TYPED
 from agent.memory.bank import Memory
 from agent.memory.context import Context, Layer
 from agent.memory.digest import incident_of
@@ -14,6 +15,7 @@ from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.transcript import Transcript
 from agent.observations import Observation
+from agent.system import System
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import DAY_S, Alarm
@@ -88,29 +90,30 @@ def play(
 
 class _Run:
     def __init__(self, catalogue: Catalogue, settings: MemorySettings) -> None:
-        self._agent = Agent(catalogue, settings, latching=False)
+        self._system = System(Agent(catalogue, settings, rules=TYPED))
         self._last_id = 0
         self.total_tokens = 0
 
     def hear(self, alarm: Alarm) -> list[Turn]:
         self._last_id += 1
-        steps = self._agent.see([replace(alarm, id=self._last_id)])
+        steps = list(self._system.steps([replace(alarm, id=self._last_id)]))
         self.total_tokens += sum(call.tokens for step in steps for call in step.calls)
         return [step for step in steps if isinstance(step, Turn)]
 
     def has_stored(self, observation: Observation) -> bool:
-        memory, kind = self._agent.memory, STRATEGIES[self._agent.settings.strategy].stores
+        memory, kind = self._system.first.memory, STRATEGIES[self._system.first.settings.strategy].stores
         if kind is ItemKind.SUMMARY:
             return observation.incident in map(incident_of, memory.digest.incidents)
         key = observation.incident if kind is ItemKind.EPISODE else observation.id
         return kind is not None and memory.cache.get(kind, str(key)) is not None
 
     def lose(self, move: Move) -> None:
-        agent = self._agent
+        agent = self._system.first
         if move is Move.RESTART:
-            agent.finish()
+            self._system.finish()
             memory = Memory(agent.catalogue, agent.memory.cache, agent.memory.t)
-            self._agent = Agent(agent.catalogue, agent.settings, memory, incidents=agent.incidents, latching=False)
+            numbering = agent.tracker.numbering
+            self._system = System(Agent(agent.catalogue, agent.settings, memory, rules=TYPED, numbering=numbering))
         elif move is Move.NEW_CONVERSATION:
             agent.memory.transcript = Transcript()
         elif move is Move.FILL:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from agent.agent import Agent, Turn
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.memory.bank import OpenWork
 from agent.memory.settings import MemorySettings
 from agent.observations import Observation
 from agent.verdicts import UNKNOWN
@@ -65,16 +64,12 @@ class ConveyorAgent:
         if sighting.facts.alarms or naming(self._causes, sighting.facts):
             return False
         is_trouble = self.ask(sighting.observations).verdict.opinion.stage.calls_for_advice
-        self._agent.incidents.close()
-        self._agent.memory.set_aside(OpenWork())
+        self._agent.discard()
         return not is_trouble and not any(each.source == "estop" for each in sighting.observations)
 
     def ask(self, observations: Sequence[Observation]) -> Turn:
         """About the next incident, as a whole."""
-        incidents = self._agent.incidents
-        incidents.last_incident = self.count
-        *_, turn = self._agent.consider([incidents.admit(each, opens=True) for each in observations])
-        return turn
+        return self._agent.diagnose(observations, self.count + 1)
 
     def _remember(self, facts: IncidentFacts, detail: IncidentDetail) -> CauseRow | None:
         named, episode = next(reversed(naming(self._causes, facts)), None), detail.episode

@@ -107,7 +107,7 @@ class AgentJournal(Outbox):
     def add_step(self, step: Step) -> None:
         agent = self._sync.agent
         if isinstance(step, Turn):
-            advice, incidents = advise(step.verdict, step.context), agent.incidents
+            advice, incidents = advise(step.verdict, step.context), agent.tracker.numbering
             counters = {"last_observation": incidents.last_observation, "last_incident": incidents.last_incident}
             self.add(lambda writer: writer.set_line(**counters))
             signals = self._window.signals() if advice else Signals()

@@ -57,7 +57,7 @@ class LineAgent:
 
     @property
     def view(self) -> AgentView:
-        view, closes_t, interim = self._view, self.agent.incidents.closes_t, self.agent.interim
+        view, closes_t, interim = self._view, self.agent.tracker.closes_t, self.agent.interim
         thinking = self.agent.model is not None and time.monotonic() - self._hearing_since > THINKING_AFTER_S
         notice = self.agent.summariser.notice or view.notice
         if thinking and interim and interim[0].incident:
@@ -109,9 +109,8 @@ class LineAgent:
     def go_back(self, run: int, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
         """Carry on in the child `run`, whose replay gave `events`. No model is called for any of them."""
         client, heard = self.agent.model, [event for event in events if event.t <= checkpoint.t]
-        self._sync.agent = self.checkpoints.retrace(
-            self.agent, checkpoint, heard, self._store.advisories.reviews(self.line)
-        )
+        self.drop_model()
+        self.checkpoints.retrace(self.agent, checkpoint, heard, self._store.advisories.reviews(self.line))
         self._journals.append(AgentJournal(self._sync, run))
         self._view = replace(checkpoint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
         try:
@@ -127,7 +126,7 @@ class LineAgent:
         """A serious incident that stays unexplained gets a ticket, whether or not anyone asks."""
         verdict, moment = self._view.verdict, time.monotonic()
         unexplained = verdict and (verdict.opinion.cause == UNKNOWN or not verdict.opinion.stage.calls_for_advice)
-        if unexplained and self.agent.incidents.closes_t == inf and moment - self._escalated_at >= ESCALATE_EVERY_S:
+        if unexplained and self.agent.tracker.closes_t == inf and moment - self._escalated_at >= ESCALATE_EVERY_S:
             self._escalated_at = moment
             with suppress(StoreError):  # `save` reports it
                 if escalation := of_unexplained(StoredLine(self._store, self.agent.catalogue, self.line)):
@@ -170,7 +169,7 @@ class LineAgent:
     def _take(self, steps: Iterable[Step]) -> None:
         for step in steps:
             self.journal.add_step(step)
-            view, resets = view_after(self._view, step, self.agent.memory.working), self._seen.resets
+            view, resets = view_after(self._view, step, self.agent.working), self._seen.resets
             self.save()  # first, so that a verdict on screen has its advisory
             self._view = view if self._seen.resets == resets else with_no_incident(view)
             self.agent.interim = None

@@ -5,13 +5,9 @@ from math import inf
 
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.incidents.evidence import gather
-from agent.incidents.tracker import Incidents
-from agent.memory.episodes import Episode
+from agent.incidents.tracker import LIVE, Incident, Numbering, Rules
 from agent.memory.items import Erase, Owner
-from agent.memory.likeness import pattern_of
 from agent.memory.settings import MemorySettings
-from agent.memory.shapes import shape_of
 from beltwatch.errors import StoreError
 from beltwatch.plugins import NO_PLUGINS, Plugins
 from beltwatch.review.memory import open_memory
@@ -37,14 +33,17 @@ class MemorySync:
         *,
         live: bool,
         plugins: Plugins = NO_PLUGINS,
+        rules: Rules = LIVE,
     ) -> None:
         self.hold, self._store, self._line = hold, hold.store, hold.line
         self.known = known = self._store.lines.get(hold.line)
         self._forgotten_at: dict[int, float] = {}  # by revision, until that is stored
         self._memory = memory = open_memory(self._store, catalogue, hold.line)
         memory.keep_up = self.try_to_keep_up
-        incidents = Incidents(last_observation=known.last_observation, last_incident=known.last_incident)
-        self.agent = plugins.agent(catalogue, settings, memory=memory, model=client, incidents=incidents, compare=live)
+        numbering = Numbering(last_observation=known.last_observation, last_incident=known.last_incident)
+        self.agent = plugins.agent(
+            catalogue, settings, memory=memory, model=client, rules=rules, numbering=numbering, compare=live
+        )
         if known.open_incident:
             self._recover(known.open_incident)
 
@@ -91,15 +90,12 @@ class MemorySync:
             self._keep_up()
             forgotten, stored = store.lines.forgettings(self._line), store.history.verdicts(self._line, None, incident)
             records = [each for each in stored if not any(gone.covers(each.verdict.t) for gone in forgotten)]
-            seen = [each for record in records for each in record.observations]
-            pattern = pattern_of(seen)
-            if pattern and memory.episodes.get(incident) is None:
-                first, last = records[0].observations[0], records[-1].verdict
-                review = store.advisories.reviews(self._line).get(incident)
-                cause, place = last.opinion.cause, last.opinion.place
+            if records and memory.episodes.get(incident) is None:
+                for record in records:
+                    memory.observe(record.observations, record.verdict.opinion)
                 plates = store.history.events(self._line, records[-1].run, [Nameplate.kind])
-                shape = shape_of(gather(seen, next((each for each in plates if isinstance(each, Nameplate)), None)))
-                memory.keep(Episode(incident, first.t, last.t, pattern, cause, place, (), review, measured=shape))
+                nameplate = next((each for each in plates if isinstance(each, Nameplate)), None)
+                memory.close(Incident(incident, records[0].observations[0].t, records[-1].verdict.t), nameplate)
             self.save(writer)
             writer.set_line(open_incident=0)
         self.mark_saved()

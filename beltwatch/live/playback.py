@@ -5,7 +5,8 @@ from math import ceil
 
 from agent.agent import Step
 from agent.catalogue import Catalogue
-from agent.incidents.tracker import QUIET_S
+from agent.incidents.tracker import LIVE, QUIET_S, TYPED
+from agent.system import System
 from beltwatch.errors import StoreError
 from beltwatch.inputs.recordings import Recording
 from beltwatch.inputs.spool import Spool
@@ -29,13 +30,12 @@ def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iter
     """Stores nothing, so the daily token cap counts this playing alone."""
     spent = 0
     client = connect(settings, settings.model, lambda: spent) if settings.model else None
-    agent = settings.plugins.agent(
-        catalogue, settings.memory_for(catalogue), model=client, latching=not recording.typed
-    )
-    for step in agent.steps(recording.events):
+    rules = TYPED if recording.typed else LIVE
+    system = System(settings.plugins.agent(catalogue, settings.memory_for(catalogue), model=client, rules=rules))
+    for step in system.steps(recording.events):
         spent += sum(call.tokens for call in step.calls if call.sent)
         yield step
-    yield from agent.finish()
+    yield from system.finish()
 
 
 def play_on_line(site: Site, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
@@ -48,8 +48,9 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
             spool.earliest_t, store.lines.get(line), keep_time_of_day=recording.typed and recording.timed
         )
         signals_from_t, reached_t = spool.latest_t + shift_s - settings.retention_s, 0.0
-        sync = MemorySync(hold, line_catalogue(store, line, site), memory_settings, client, live=False, plugins=plugins)
-        agent, sync.agent.latching = sync.agent, not recording.typed
+        catalogue, rules = line_catalogue(store, line, site), TYPED if recording.typed else LIVE
+        sync = MemorySync(hold, catalogue, memory_settings, client, live=False, plugins=plugins, rules=rules)
+        system = System(sync.agent)
         with hold.write() as writer:
             run = writer.begin_run(spool.first_t + shift_s, site=site.text)
         line_journal, journal = LineJournal(hold, run), AgentJournal(sync, run)
@@ -76,13 +77,13 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
             journal.flush()
 
         try:
-            for step in agent.steps(journal.watching(heard())):
+            for step in system.steps(journal.watching(heard())):
                 save([step])
                 yield step
                 sync.try_to_keep_up()
         finally:
             sync.try_to_keep_up()
-            save(closing := agent.finish())
+            save(closing := system.finish())
         with hold.write() as writer:
             writer.prune_signals(store.lines.get(line).t - settings.retention_s)
         yield from closing

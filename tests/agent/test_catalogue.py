@@ -5,6 +5,7 @@ import pytest
 from agent.agent import Agent
 from agent.catalogue import CatalogueError, parse_catalogue
 from agent.catalogue.loader import BUILT_IN
+from agent.incidents.tracker import TYPED
 from agent.reasoners import REASONERS
 from agent.verdicts import Opinion, Stage
 from tests.support.alarms import jam, prompt_of, turns
@@ -32,7 +33,7 @@ def test_a_bad_catalogue_is_refused_with_its_key(old, new, message):
 
 def test_two_agents_with_different_catalogues_share_nothing():
     other = parse_catalogue(TEXT.replace('label = "jam"', 'label = "pile-up"').replace("current up in", "amps up in"))
-    ours, theirs = (turns(Agent(each, latching=False), jam())[-1] for each in (CATALOGUE, other))
+    ours, theirs = (turns(Agent(each, rules=TYPED), jam())[-1] for each in (CATALOGUE, other))
     assert (ours.verdict.text[:3], theirs.verdict.text[:7]) == ("Jam", "Pile-up")
     assert ("amps up in" in prompt_of(ours), "amps up in" in prompt_of(theirs)) == (False, True)
 

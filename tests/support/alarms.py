@@ -8,6 +8,7 @@ from pathlib import Path
 from agent.agent import Agent, Turn
 from agent.alarms import read_alarm
 from agent.catalogue.signs import is_placed
+from agent.incidents.tracker import TYPED
 from agent.memory.settings import MemorySettings
 from beltwatch.inputs.typed_alarms import read_typed
 from sim.events import DAY_S
@@ -37,7 +38,7 @@ def jam(day=0, amps="15.2"):
 
 
 def agent_for(strategy="layered", memory=None, model=None, **limits):
-    return Agent(CATALOGUE, MemorySettings(strategy, **limits), memory, model, latching=False)
+    return Agent(CATALOGUE, MemorySettings(strategy, **limits), memory, model, rules=TYPED)
 
 
 def turns(agent, events, **options):

@@ -41,7 +41,11 @@ class Layered(Strategy):
     def context(self, frame: Frame, new: New) -> Context:
         budget = self.settings.prompt_limit_tokens or 0
         backlog, new = _split(new, (budget - frame.tokens) // 3)
-        working = self.memory.working.plus(backlog) if new[-1].incident and self.uses(Layer.WORKING) else Folded()
+        working = (
+            self.memory.working(new[-1].incident).plus(backlog)
+            if new[-1].incident and self.uses(Layer.WORKING)
+            else Folded()
+        )
         recurrence, lessons, others = self._recall(frame, working, new)
         seen = _recurrence_notes(recurrence)
         leading, trailing = _working_notes(working)

@@ -28,7 +28,7 @@ class ActiveAlarms(NoMemory):
     about = "the newest observation, and the alarms now active"
 
     def context(self, frame: Frame, new: New) -> Context:
-        folds = self.memory.working.folds if new[-1].incident else ()
+        folds = self.memory.working(new[-1].incident).folds
         latest = [*(fold.latest for fold in folds), *new]
         cleared = {(each.code, each.source): each.id for each in latest if each.kind is Kind.CLEAR}
         notes = (
@@ -45,7 +45,7 @@ class OpenIncident(Strategy):
     about = "the open incident, and nothing earlier"
 
     def context(self, frame: Frame, new: New) -> Context:
-        first_id = min((each.id for each in self.memory.working.firsts[:1]), default=new[0].id)
+        first_id = min((each.id for each in self.memory.working(new[-1].incident).firsts[:1]), default=new[0].id)
         since = list(takewhile(lambda each: each.id >= first_id, reversed(self.memory.transcript.exchanges)))
         return self.show(frame, new, [each for each in reversed(since) if each.incident == new[-1].incident != 0])
 

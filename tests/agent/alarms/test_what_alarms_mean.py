@@ -7,6 +7,7 @@ import pytest
 from agent.agent import Closed, Turn
 from agent.alarms import read_alarm
 from agent.memory.strategy import STRATEGIES
+from agent.system import System
 from beltwatch.inputs.typed_alarms import read_typed
 from tests.support.alarms import DATA, agent_for, recognise
 from tests.support.catalogue import CATALOGUE
@@ -15,8 +16,8 @@ JAM = ["08:00 Motor current high", "08:05 Proximity timeout", "08:07 E-stop pres
 
 
 def played(lines, strategy="layered"):
-    agent = agent_for(strategy)
-    return agent.see(read_typed(CATALOGUE, "\n".join(lines), "test")[0]) + agent.finish()
+    system = System(agent_for(strategy))
+    return [*system.steps(read_typed(CATALOGUE, "\n".join(lines), "test")[0]), *system.finish()]
 
 
 def verdicts(lines, strategy="layered"):

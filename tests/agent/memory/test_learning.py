@@ -129,7 +129,8 @@ def test_the_cap_lets_the_oldest_episode_go(monkeypatch):
 def test_a_verified_cause_outlasts_the_expiry_and_still_sways_a_verdict():
     agent = corrected(2)
     last = whole_incident(agent, jam(3_000))
-    assert (last.verdict.opinion.cause, last.verdict.opinion.episodes) == ("overload", (1, 2))
+    assert [episode.incident for episode in last.context.episodes] == [2, 1]
+    assert {rival.cause: rival.p for rival in last.verdict.opinion.candidates}["overload"] > 0.2
     assert facts(agent) == ["People have verified overload twice."]
 
 

@@ -11,6 +11,7 @@ from agent.memory.episodes import Found, Review
 from agent.memory.items import ItemKind
 from agent.memory.settings import MemorySettings
 from agent.reasoners.advisories import MAKE_SAFE, ROOT_CAUSE, advise
+from agent.system import System
 from agent.verdicts import Stage
 from sim.events import DAY_S
 from sim.headless import simulate
@@ -23,7 +24,7 @@ ROLLER = "Seized Roller (tail)"
 
 
 def teach(agent, cause, **options):
-    item = agent.memory.cache.get(ItemKind.EPISODE, str(agent.incidents.last_incident))
+    item = agent.memory.cache.get(ItemKind.EPISODE, str(agent.tracker.numbering.last_incident))
     agent.memory.correct(item, cause, "test", **options)
 
 
@@ -60,8 +61,9 @@ def test_a_lesson_is_whole_though_another_conveyors_alarms_came_in_between():
     agent = agent_for("full")
     here = [replace(each, asset="conveyor 1") for each in jam()]
     there = [replace(alarm(each.t + 10, "Belt running slow"), asset="conveyor 2") for each in here]
-    turns(agent, sorted(here + there, key=lambda each: each.t))
-    agent.finish()
+    system = System(agent)
+    turns(system, sorted(here + there, key=lambda each: each.t))
+    system.finish()
     agent.memory.review(1, Review(approved=False, cause="overload"))
     last = turns(agent, jam(day=1))[-1]
     assert last.context.episodes[0].shape.terse() == "rise, blocked"
