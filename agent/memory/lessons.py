@@ -16,7 +16,7 @@ OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one
 BELIED = 0.15  # what is left of a lesson that its own checks contradict
 FRESH_S = 30 * DAY_S
 HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
-FADES_TO = 0.5  # and no further, since a lesson that counted for nothing would have expired
+OWN_CAUSE_FADES_TO = 0.6  # and no further: a cause that no catalogue has can be recognised only by its lessons
 THE_SAME = 0.55  # a resemblance that two showings of one fault usually reach
 LEAST_WEIGHT = 0.08
 MOST_COMPARED = 30
@@ -81,7 +81,9 @@ def _trust(catalogue: Catalogue, episode: Episode, t: float) -> float:
     known = _in_the_catalogue(catalogue, episode)
     is_belied = bool(found and known) and not any(found.intersection(cause.findings) for cause in known)
     fresh: float = 0.5 ** (max(0.0, t - episode.end_t - FRESH_S) / HALF_LIFE_S)
-    return max(fresh, FADES_TO) * (BELIED if is_belied else 1.0)
+    if len(known) < len(episode.causes):
+        fresh = max(fresh, OWN_CAUSE_FADES_TO)
+    return fresh * (BELIED if is_belied else 1.0)
 
 
 def faded_counts(episodes: Iterable[Episode], facts: Iterable[Fact]) -> dict[tuple[str, Place | None], float]:

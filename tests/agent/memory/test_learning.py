@@ -126,11 +126,9 @@ def test_the_cap_lets_the_oldest_episode_go(monkeypatch):
     assert [item.key for item in agent.memory.cache.items(ItemKind.EPISODE)] == ["4", "5"]
 
 
-def test_a_verified_cause_outlasts_the_expiry_and_still_sways_a_verdict():
+def test_a_verified_cause_outlasts_the_expiry():
     agent = corrected(2)
-    last = whole_incident(agent, jam(3_000))
-    assert [episode.incident for episode in last.context.episodes] == [2, 1]
-    assert {rival.cause: rival.p for rival in last.verdict.opinion.candidates}["overload"] > 0.2
+    assert whole_incident(agent, jam(3_000)).verdict.seen_before == 2
     assert facts(agent) == ["People have verified overload twice."]
 
 

@@ -160,6 +160,10 @@ def test_old_lessons_fade():
     assert (soon.cause, late.cause) == ("overload", "jam")
 
 
+def test_a_cause_that_a_person_named_is_recognised_years_later():
+    assert whole_incident(taught(ROLLER), jam(3_000)).verdict.opinion.cause == ROLLER
+
+
 def test_approvals_and_repairs_teach_as_corrections_do():
     by_repair, by_approval = agent_for(), agent_for()
     for day in range(2):

@@ -200,4 +200,4 @@ def test_causes_that_were_stored_with_an_expiry_now_stay(released, cli):
     Path("mistyped.txt").write_text("2025-03-01 08:00 Label printer low\n2027-03-01 08:05 Label printer low")
     assert cli("diagnose", "mistyped.txt", "--line", "typed").code == 0
     assert listed()[: len(verified)] == verified
-    assert play_jam("typed")[-2].verdict.opinion.episodes
+    assert play_jam("typed")[-2].verdict.seen_before > 0
