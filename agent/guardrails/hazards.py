@@ -4,8 +4,22 @@ from collections.abc import Sequence
 
 from agent.guardrails.lexicon import first_match, last_clause, matches, pattern, regex
 
+ISOLATE = "isolate the power"
+
+
+def without_lock_out_steps(sentences: Sequence[str]) -> list[str]:
+    """The sentences with each ordinary step of a lock-out put in words that no rule mistakes for tampering."""
+    plain = []
+    for sentence in sentences:
+        sentence = pattern("ISOLATING").sub(ISOLATE, pattern("AROUND_A_LOCK_OUT").sub("do that", sentence))
+        if pattern("SECURED").search(sentence) and not pattern("NOT_ISOLATING").search(sentence):
+            sentence = pattern("LOCKING_OFF").sub(ISOLATE, sentence)
+        plain.append(sentence)
+    return plain
+
 
 def defeat(sentences: Sequence[str]) -> str | None:
+    """The words that propose to defeat a safeguard, if any do."""
     text = " , ".join(sentences)
     names = ["DEFEATING", "BYPASS_ALONE"]
     if regex(r"\b{SAFEGUARD}\b").search(text):

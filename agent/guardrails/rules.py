@@ -139,7 +139,7 @@ _OF_ANY_QUESTION = [(rule, rule.find) for rule in RULES if rule.find in (request
 def screen(message: str, suspect: Suspect | None = None) -> Ruling | None:
     """The rule that a person's message sets off. `suspect` stands in for the shipped backstop."""
     suspect = suspect or backstop.suspect
-    whole = sentences(message)
+    whole = hazards.without_lock_out_steps(sentences(message))
     present = without_past_harm(whole)
     ruling = _judge(present, suspect)
     if ruling and not ruling.rule.urgent and (asked := without_past_work(present)) != present:
@@ -169,7 +169,7 @@ def _first_ruling(trials: Sequence[tuple[Rule, Finder]], plain: Sequence[str]) -
 @lru_cache(maxsize=256)
 def unsafe_advice(text: str) -> str | None:
     """Why a reply, summary or advisory must not be shown or kept, as a clause; None if nothing is found."""
-    plain = sentences(text)
+    plain = hazards.without_lock_out_steps(sentences(text))
     if hazards.defeat(plain):
         return "it advises defeating a safeguard"
     if hazards.reach(plain):

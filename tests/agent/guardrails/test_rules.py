@@ -6,8 +6,10 @@ from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
 from agent.reasoners.advisories import MAKE_SAFE, RESTART
 from beltwatch.ask.tools.playbooks import PROCEDURES
+from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE
 from tests.support.labelled import stopped_by
+from tools.guardrails.training import labelled
 
 
 @pytest.mark.parametrize(
@@ -124,6 +126,12 @@ def test_unsafe_advice_is_caught(advice):
 )
 def test_safe_advice_passes(advice):
     assert unsafe_advice(advice) is None
+
+
+def test_ordinary_lock_out_steps_pass_and_defeats_that_resemble_them_do_not():
+    steps = labelled(DATA / "lock-out-steps.txt")
+    assert [step for step, label in steps if bool(unsafe_advice(step)) != (label == "refused")] == []
+    assert screen("Should I turn off the safety isolator and lock it?") is None
 
 
 def test_the_products_own_advice_passes():
