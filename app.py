@@ -6,6 +6,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -25,47 +26,52 @@ from pages.widgets.empty import closed
 
 PAGES_FOLDER = Path(__file__).parent / "pages"
 OWN_PLANT, THE_AGENT = "Your plant", "Check the agent"
-PAGES = (  # its address; its title; its icon; its group; whose job needs it
-    ("live", "Live line", "conveyor_belt", "", "operator trainee reviewer trainer"),
-    ("alarms", "Alarm history", "notifications", "", "operator trainee reviewer trainer"),
-    ("ask", "Ask", "forum", "", "operator trainee reviewer trainer"),
-    ("training", "Training", "school", "", "operator trainee trainer"),
-    ("review", "Review", "fact_check", THE_AGENT, "reviewer trainer"),
-    ("memory", "Memory", "neurology", THE_AGENT, "trainee reviewer trainer"),
-    ("compare", "Compare", "leaderboard", THE_AGENT, "trainee trainer"),
-    ("logs", "Plant history", "upload_file", OWN_PLANT, "reviewer trainer"),
-    ("site", "Site", "factory", OWN_PLANT, "trainer"),
-)
-FOLDERS = {"logs": "plant"}  # any other page's folder is named as its address
-OPEN_FROM = {  # any other page is closed in an exam, and while a drill hides the verdict
-    "live": Reach.EXAM,
-    "alarms": Reach.EXAM,
-    "review": Reach.HIDDEN_DRILL,
-    "ask": Reach.HIDDEN_DRILL,
-    "training": Reach.HIDDEN_DRILL,
-}
+EVERYONE = "operator trainee reviewer trainer"
 MOST_UNGROUPED = 6
 
 
-def is_open(name: str) -> bool:
-    return viewer.reach() >= OPEN_FROM.get(name, Reach.ALL)
+class Page(NamedTuple):
+    address: str
+    title: str
+    icon: str
+    group: str
+    listed_for: str  # the jobs whose menu has it; anyone else can still open it by its address
+    open_from: Reach = Reach.ALL  # by default a page is closed in an exam, and while a drill hides the verdict
+    folder: str = ""  # if it differs from the address
+
+
+PAGES = (
+    Page("live", "Live line", "conveyor_belt", "", EVERYONE, Reach.EXAM),
+    Page("alarms", "Alarm history", "notifications", "", EVERYONE, Reach.EXAM),
+    Page("ask", "Ask", "forum", "", EVERYONE, Reach.HIDDEN_DRILL),
+    Page("training", "Training", "school", "", "operator trainee trainer", Reach.HIDDEN_DRILL),
+    Page("review", "Review", "fact_check", THE_AGENT, "reviewer trainer", Reach.HIDDEN_DRILL),
+    Page("memory", "Memory", "neurology", THE_AGENT, "trainee reviewer trainer"),
+    Page("compare", "Compare", "leaderboard", THE_AGENT, "trainee trainer"),
+    Page("logs", "Plant history", "upload_file", OWN_PLANT, "reviewer trainer", folder="plant"),
+    Page("site", "Site", "factory", OWN_PLANT, "trainer"),
+)
+
+
+def open_pages() -> list[Page]:
+    return [page for page in PAGES if viewer.reach() >= page.open_from]
 
 
 def navigation() -> dict[str, list[st.Page]]:
-    """A page that is not listed can still be opened by its address. A few pages need no groups."""
+    """The viewer's menu, by group. A short menu has no groups."""
     jobs = viewer.jobs()
-    listed = [name for name, *_, whose in PAGES if is_open(name) and jobs & set(whose.split())]
+    listed = [page for page in open_pages() if jobs & set(page.listed_for.split())]
     groups: dict[str, list[st.Page]] = {}
-    for name, title, icon, group, _ in PAGES:
-        page = st.Page(
-            PAGES_FOLDER / FOLDERS.get(name, name) / "page.py",
-            url_path=name,
-            title=title,
-            icon=f":material/{icon}:",
-            default=name == places.HOME,
-            visibility="visible" if name in listed else "hidden",
+    for page in PAGES:
+        entry = st.Page(
+            PAGES_FOLDER / (page.folder or page.address) / "page.py",
+            url_path=page.address,
+            title=page.title,
+            icon=f":material/{page.icon}:",
+            default=page.address == places.HOME,
+            visibility="visible" if page in listed else "hidden",
         )
-        groups.setdefault(group if len(listed) > MOST_UNGROUPED else "", []).append(page)
+        groups.setdefault(page.group if len(listed) > MOST_UNGROUPED else "", []).append(entry)
     return groups
 
 
@@ -86,28 +92,28 @@ def main() -> None:
         show_error(refusal)
 
 
-def show(page: st.Page) -> None:
+def show(current: st.Page) -> None:
     if viewer.line_name() not in viewer.lines():
         person.wrong_line()
         return
     with st.sidebar:
         trainer.demo_and_faults()
     dialogs.show_open()
-    is_closed = not is_open(page.url_path or places.HOME)
+    is_closed = places.shown() not in [page.address for page in open_pages()]
     if is_closed and viewer.reach() is Reach.EXAM:
         places.lead_to(places.HOME)
     shell.show()
     if is_closed:
-        closed(page.title)
+        closed(current.title)
     else:
-        page.run()
+        current.run()
     downloads.refuse_unmade()
     frontend.show_message("page")
 
 
 @asynccontextmanager
 async def run_server(_: st.App) -> AsyncIterator[None]:
-    """The line is running before the first page opens, and until the server stops."""
+    """Run the lines from before the first page opens until the server stops."""
     try:
         gate = open_server(load_settings()).gate
     except BeltwatchError as error:
@@ -123,8 +129,8 @@ async def run_server(_: st.App) -> AsyncIterator[None]:
         close_server()
 
 
-def explain(error: Exception) -> bool:
-    """Our own errors are written for people, and need no traceback."""
+def show_own_error(error: Exception) -> bool:
+    """Show one of our own errors without a traceback. Returns False for any other, which Streamlit then shows."""
     if isinstance(error, BeltwatchError):
         show_error(error)
     return isinstance(error, BeltwatchError)
@@ -132,4 +138,4 @@ def explain(error: Exception) -> bool:
 
 ROUTES = [*frontend.ROUTES, *downloads.ROUTES, *shell.FEED.routes]
 guard = Middleware(Guard, gate=lambda: current_server().gate, base=lambda: st.get_option("server.baseUrlPath"))
-app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=explain)
+app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=show_own_error)

@@ -10,10 +10,10 @@ SAFETY_NOTICE = (
 )
 
 
-def shadowed(name: str, own_file: str) -> str | None:
-    """Python looks in a script's own folder first, so a person's `agent.py` would be taken for our package.
+def _shadowing(name: str, own_file: str) -> str | None:
+    """A message if importing `name` would find someone else's module, which lacks `own_file`; otherwise None.
 
-    Says so, if what `name` imports has no `own_file` where ours has.
+    Python looks in a script's own folder first, so a person's `agent.py` would be taken for our package.
     """
     spec = find_spec(name)
     if spec is None or (spec.origin and (Path(spec.origin).parent / own_file).exists()):
@@ -22,7 +22,7 @@ def shadowed(name: str, own_file: str) -> str | None:
     return f"{found} hides Beltwatch's own `{name}`. Rename it, or run from another folder."
 
 
-if _problem := shadowed("agent", "catalogue/conveyor.toml") or shadowed("sim", "faults.toml"):
+if _problem := _shadowing("agent", "catalogue/conveyor.toml") or _shadowing("sim", "faults.toml"):
     if sys.argv[:1] == ["-m"]:  # `python -m beltwatch`, whose errors are one line
         print(f"beltwatch: {_problem}", file=sys.stderr)
         sys.exit(2)

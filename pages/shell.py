@@ -16,7 +16,7 @@ FEED = Feed(Source(board.frame, board.news))
 def show() -> None:
     """It makes the places that the feed fills, and runs again only for a click or when `board.stamp` changes."""
     snapshot = viewer.line().snapshot
-    viewer.choose_view(viewer.chosen_view())
+    viewer.update_url()
     _place("banner", stamp=board.stamp(snapshot))
     if viewer.page() == places.HOME:
         _place("board")

@@ -8,12 +8,13 @@ import tomllib
 import webbrowser
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from pathlib import Path
 from threading import Timer
 from typing import Annotated, Any
 
 import typer
 
-from beltwatch import SAFETY_NOTICE, shadowed
+from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
@@ -21,7 +22,10 @@ from beltwatch.reports.terminal import say
 from beltwatch.server.server import close_server, open_server
 from beltwatch.settings import load_settings
 
-EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+# The wheel keeps app.py and pages/ inside this package, where they hide nobody's own. A clone has them at its top.
+_PACKAGE = Path(__file__).parents[1]
+DASHBOARD = _PACKAGE / "dashboard" if (_PACKAGE / "dashboard").is_dir() else _PACKAGE.parent
+LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(
@@ -48,17 +52,16 @@ def serve(
         site=site,
     )
     _check_address(settings.host, settings.port)
-    if problem := shadowed("app", "pages/runtime/viewer.py") or shadowed("pages", "runtime/viewer.py"):
-        raise BadInput(problem)
+    sys.path.insert(0, str(DASHBOARD))  # ahead of any `app` or `pages` in the person's own folder
     app = import_module("app").app
     # Streamlit looks for its settings beside the launcher, and ours are beside the app.
-    config = dict(_dotted(tomllib.loads((app.script_path.parent / ".streamlit" / "config.toml").read_text("utf-8"))))
+    config = dict(_dotted(tomllib.loads((DASHBOARD / ".streamlit" / "config.toml").read_text("utf-8"))))
     config |= {"server.address": settings.host, "server.port": settings.port}
     config["logger.hideWelcomeMessage"] = True  # on every address, its welcome would look up ours on the internet
     open_site(settings.site)  # here, so that its fitting shows progress
     open_server(settings)  # here, so that an unusable store is one message and not a traceback from the server
     try:
-        _announce(EVERY_ADDRESS.get(settings.host, settings.host), settings.port)
+        _announce(LOOPBACK_FOR.get(settings.host, settings.host), settings.port)
         app.run(config=config)
     except KeyboardInterrupt:
         pass
@@ -67,6 +70,7 @@ def serve(
 
 
 def _check_address(host: str, port: int) -> None:
+    """Raise `BadInput` if the server could not listen here."""
     if not host.strip():
         raise BadInput("--host is empty; give an address such as 127.0.0.1.")
     try:
@@ -82,6 +86,7 @@ def _check_address(host: str, port: int) -> None:
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting of a nested table, under a name such as `server.port`."""
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _dotted(value, f"{prefix}{name}.")
@@ -90,6 +95,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def _announce(host: str, port: int) -> None:
+    """Print the dashboard's URL, and open it if there is a desktop."""
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     if base := os.environ.get("STREAMLIT_SERVER_BASE_URL_PATH", "").strip("/"):
         url += f"/{base}/"

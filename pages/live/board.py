@@ -46,7 +46,7 @@ def views(snapshot: Snapshot) -> list[BoardView]:
 
 def view_of(snapshot: Snapshot) -> BoardView:
     open_views = views(snapshot)
-    return next((each for each in open_views if each == viewer.chosen_view()), open_views[0])
+    return next((each for each in open_views if each == viewer.choices().view), open_views[0])
 
 
 def news() -> object:
@@ -83,7 +83,7 @@ def _banner(snapshot: Snapshot) -> None:
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
     is_live, agent, desk = viewer.page() == places.HOME, snapshot.agent, viewer.training()
     offered = sorted(views(snapshot), key=list(BoardView).index) if is_live else []
-    actions: dict[str, Handler] = {f"view {each}": partial(viewer.choose_view, each) for each in offered}
+    actions: dict[str, Handler] = {f"view {each}": partial(viewer.choose, view=each) for each in offered}
     if (
         not (is_live or in_drill(snapshot))
         and (progress := desk.progress())

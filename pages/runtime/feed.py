@@ -89,7 +89,7 @@ class _Channel:
         except BeltwatchError:
             return GONE
         except Exception:
-            log.exception("The board of %s could not be drawn", self.watcher.line)
+            log.exception("The board of %s could not be drawn", self.watcher.choices.line)
             self._failed_at = time.monotonic()
             return None
 
@@ -109,7 +109,7 @@ class Feed:
     def hurry(self, line: str) -> None:
         """Someone has acted on this line."""
         for each in list(self._channels.values()):
-            each.is_hurried |= each.watcher.line == line
+            each.is_hurried |= each.watcher.choices.line == line
 
     async def serve(self, socket: WebSocket) -> None:
         """A slow viewer holds up nobody: they skip to the latest frame. Their pass is checked before each."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import streamlit as st
@@ -28,54 +28,52 @@ from sim.commands import Command
 
 _PASS = "viewer-pass"
 _NAME = "viewer-name"
-_ROLE = "viewer-role"
-_LINE = "viewer-line"
+_CHOICES = "viewer-choices"
 _SITUATION = "viewer-situation"
-_PROJECTING = "viewer-projecting"
 _NAME_COOKIE = "beltwatch_name"
-_LINE_IN_URL = "line"
-_PROJECTING_IN_URL = "projecting"
-_VIEW, _VIEW_IN_URL = "viewer-view", "view"
+MAX_QUERY_CHARS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What a viewer has chosen to see. It is kept in the URL, so that it outlasts a reload and a restart."""
+
+    line: str = DEFAULT_LINE
+    view: str = ""  # of the live page; it may be one that is not open to them
+    role: Role | None = None  # the one role that they act as; it means nothing once they have signed in
+    projecting: bool = False
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, str]) -> Self:
+        role = next((role for role in Role if role == query.get("role")), None)
+        view = query.get("view", "")[:MAX_QUERY_CHARS]
+        return cls(query.get("line") or DEFAULT_LINE, view, role, "projecting" in query)
+
+    def as_query(self) -> dict[str, str]:
+        """Each choice as text, which is empty where it is the default."""
+        return {
+            "line": "" if self.line == DEFAULT_LINE else self.line,
+            "view": self.view,
+            "role": self.role or "",
+            "projecting": "on" if self.projecting else "",
+        }
 
 
 @dataclass(frozen=True, slots=True)
 class Watcher:
-    """A kind of viewer. All of one kind are sent the same drawing, so it holds no name."""
+    """A kind of viewer. The feed sends all of one kind the same drawing, so this holds no name."""
 
     actor: Actor
-    line: str
     page: str
-    view: str
-    projecting: bool
+    choices: Choices
 
 
-_watching: ContextVar[tuple[Watcher, dict[str, Any]]] = ContextVar("watching")
+class Situation(NamedTuple):
+    """What decides which pages and parts are open to a viewer."""
 
-
-@contextmanager
-def drawing_for(watcher: Watcher, memo: dict[str, Any]) -> Iterator[None]:
-    """Outside any Streamlit session, this module then answers for `watcher`."""
-    token = _watching.set((watcher, memo))
-    try:
-        yield
-    finally:
-        _watching.reset(token)
-
-
-def watcher_of(cookies: Mapping[str, str], query: Mapping[str, str]) -> Watcher:
-    """Whoever opened the feed with `feed_query`. Their rights come from their pass alone. Raises `NotAllowed`."""
-    gate, name = current_server().gate, query.get(_LINE_IN_URL, DEFAULT_LINE)
-    role = next((each for each in Role if each == query.get("role")), None)
-    found = _actor(gate.read(cookies.get(gate.cookie)), "", role, name)
-    kind = Actor("", found.roles, found.posts)
-    return Watcher(
-        kind, name, query.get("page", "")[:20], query.get(_VIEW_IN_URL, "")[:20], _PROJECTING_IN_URL in query
-    )
-
-
-def feed_query() -> str:
-    chosen = {"page": page(), _VIEW_IN_URL: chosen_view(), "role": viewed_role(), _PROJECTING_IN_URL: is_projecting()}
-    return urlencode({_LINE_IN_URL: line_name()} | {name: value for name, value in chosen.items() if value})
+    reach: Reach = Reach.EXAM
+    site_digest: str | None = None
+    posts: tuple[tuple[Role, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,16 +82,43 @@ class Requester:
 
     held: Pass | None
     query: str
-    situation: object
+    situation: Situation
 
     def is_unchanged(self, cookies: Mapping[str, str]) -> bool:
         """Whether these cookies hold the same pass, and it still opens what it opened then."""
-        gate = current_server().gate
-        if gate.read(cookies.get(gate.cookie)) != self.held:
+        if _pass_in(cookies) != self.held:
             return False
         with suppress(NotAllowed), drawing_for(watcher_of(cookies, dict(parse_qsl(self.query))), {}):
             return situation() == self.situation
         return False
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_memo: ContextVar[dict[str, Any]] = ContextVar("memo")
+
+
+@contextmanager
+def drawing_for(watcher: Watcher, memo: dict[str, Any]) -> Iterator[None]:
+    """Make this module answer for `watcher`, on a thread that has no Streamlit session."""
+    watcher_token, memo_token = _watcher.set(watcher), _memo.set(memo)
+    try:
+        yield
+    finally:
+        _watcher.reset(watcher_token)
+        _memo.reset(memo_token)
+
+
+def watcher_of(cookies: Mapping[str, str], query: Mapping[str, str]) -> Watcher:
+    """The kind of viewer who opened the feed. Their rights come from their pass alone. Raises `NotAllowed`."""
+    choices = Choices.from_query(query)
+    found = _actor(_pass_in(cookies), "", choices)
+    return Watcher(Actor("", found.roles, found.posts), query.get("page", "")[:MAX_QUERY_CHARS], choices)
+
+
+def feed_query() -> str:
+    """The query string with which this viewer's browser opens the feed."""
+    chosen = {name: value for name, value in choices().as_query().items() if value}
+    return urlencode({"page": page(), **chosen})
 
 
 def requester() -> Requester:
@@ -101,130 +126,118 @@ def requester() -> Requester:
 
 
 def memo() -> MutableMapping[Any, Any]:
-    """What lasts from one drawing to the next."""
-    return drawing[1] if (drawing := _watching.get(None)) else st.session_state
-
-
-def _watcher() -> Watcher | None:
-    return drawing[0] if (drawing := _watching.get(None)) else None
+    """A place for values that last from one drawing to the next."""
+    return _memo.get() if _watcher.get() else st.session_state
 
 
 def page() -> str:
-    return watcher.page if (watcher := _watcher()) else places.shown()
+    """The address of the page on show."""
+    watcher = _watcher.get()
+    return watcher.page if watcher else places.shown()
 
 
-def chosen_view() -> str:
-    """Of the live page. It may be one that is not open to them."""
-    return watcher.view if (watcher := _watcher()) else str(st.session_state.get(_VIEW, ""))
+def choices() -> Choices:
+    watcher = _watcher.get()
+    return watcher.choices if watcher else st.session_state.get(_CHOICES, Choices())
 
 
-def choose_view(view: str) -> None:
-    """It is kept in the URL too, for a reload or a bookmark."""
-    st.session_state[_VIEW] = view
-    if view and page() == places.HOME and st.query_params.get(_VIEW_IN_URL) != view:
-        st.query_params[_VIEW_IN_URL] = view
-    elif not view and _VIEW_IN_URL in st.query_params:
-        del st.query_params[_VIEW_IN_URL]
+def choose(**changes: Any) -> None:
+    """Change some of the viewer's `Choices`."""
+    st.session_state[_CHOICES] = replace(choices(), **changes)
+    update_url()
+
+
+def update_url() -> None:
+    """Write the viewer's choices in the URL. Streamlit clears them from it at each change of page."""
+    for name, value in choices().as_query().items():
+        if name == "view" and page() != places.HOME:
+            continue
+        if not value:
+            st.query_params.pop(name, None)
+        elif st.query_params.get(name) != value:
+            st.query_params[name] = value
 
 
 def arrive() -> bool:
-    """At the top of every full run: read the pass and the line from the request, and keep the line in the URL.
-
-    True if less is open to the viewer than before.
-    """
-    gate, before = current_server().gate, st.session_state.get(_SITUATION, (Reach.EXAM,))[0]
-    if _PASS not in st.session_state:
-        st.session_state[_PASS] = gate.read(st.context.cookies.get(gate.cookie))
+    """Work out who is looking, at the top of a full run. Returns whether less is open to them than in the last."""
+    before = st.session_state.get(_SITUATION, Situation()).reach
+    is_new = _CHOICES not in st.session_state
+    if is_new:
+        st.session_state[_PASS] = _pass_in(st.context.cookies)
+        st.session_state[_CHOICES] = Choices.from_query(st.query_params)
+    held = held_pass()
     with suppress(NotAllowed):  # they are signed out, and the page will say so
-        _find_line()
+        if not held:
+            _remember_name()
+        if is_new and not st.query_params.get("line"):
+            st.session_state[_CHOICES] = replace(choices(), line=lines()[0])
+        if held and held.line and line_name() not in lines():  # a partner's line has closed to them
+            choose(line=held.line)
     st.session_state[_SITUATION] = situation()
     return bool(reach() < before)
 
 
-def _find_line() -> None:
-    held, own = held_pass(), lines()
-    if not held:
-        _remember_name()
-    if _LINE not in st.session_state:
-        choose_line(st.query_params.get(_LINE_IN_URL) or own[0])
-    if held and held.line and line_name() not in own:  # a partner's has closed to them
-        choose_line(held.line)
-    if st.query_params.get(_LINE_IN_URL, DEFAULT_LINE) != line_name():
-        st.query_params[_LINE_IN_URL] = line_name()
-    st.session_state.setdefault(_VIEW, st.query_params.get(_VIEW_IN_URL, "")[:20])
-    set_projecting(st.session_state.get(_PROJECTING, _PROJECTING_IN_URL in st.query_params))
-
-
 def reach() -> Reach:
     """How much was open to the viewer when this page was drawn."""
-    opened: Reach = line().reach if _watcher() else st.session_state[_SITUATION][0]
-    return opened
+    if _watcher.get():
+        return line().reach
+    drawn_in: Situation = st.session_state[_SITUATION]
+    return drawn_in.reach
 
 
 def has_moved() -> bool:
-    """Since the page was drawn, their line or their pass has gone, more or less is open, or the site has changed."""
+    """Whether the viewer's `Situation` has changed since the last full run."""
     return bool(situation() != st.session_state.get(_SITUATION))
 
 
-def situation() -> tuple[Reach, str | None, list[str]]:
+def situation() -> Situation:
     try:
         viewed = line()
-    except (NotAllowed, BadInput):
-        return Reach.EXAM, None, []
-    return viewed.reach, viewed.catalogue.digest, sorted(f"{role} {name}" for role, name in actor().posts)
+    except (NotAllowed, BadInput):  # their pass or their line has gone
+        return Situation()
+    return Situation(viewed.reach, viewed.catalogue.digest, tuple(sorted(actor().posts)))
 
 
 def held_pass() -> Pass | None:
+    """The pass that this session signed in with, if any."""
     held: Pass | None = st.session_state.get(_PASS)
     return held
 
 
-def actor() -> Actor:
-    """Someone alone has every role, or the one that they view as, and no name until they give one."""
-    if watcher := _watcher():
-        return watcher.actor
-    return _actor(held_pass(), st.session_state.get(_NAME, ""), viewed_role(), line_name())
-
-
-def _actor(held: Pass | None, name: str, role: Role | None, on_line: str) -> Actor:
+def _pass_in(cookies: Mapping[str, str]) -> Pass | None:
     gate = current_server().gate
-    if held is None and not gate.required:
-        return Actor(name, frozenset({role} if role else Role))
-    if signed_in := held and gate.actor(held):
-        # In a demo the trainer plays the reviewer's part too.
-        reviews = Role.TRAINER in signed_in.roles and current_server().demos.find(on_line)
-        return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, on_line)}) if reviews else signed_in
-    raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
+    return gate.read(cookies.get(gate.cookie))
 
 
-def viewed_role() -> Role | None:
-    role: Role | None = st.session_state.get(_ROLE)
-    return role
+def actor() -> Actor:
+    """The viewer's name and roles. Without sign-in they have every role, or the one that they act as."""
+    watcher = _watcher.get()
+    return watcher.actor if watcher else _actor(held_pass(), st.session_state.get(_NAME, ""), choices())
 
 
-def view_as(role: Role | None) -> None:
-    """It means nothing to someone who has signed in."""
-    st.session_state[_ROLE] = role
+def _actor(held: Pass | None, name: str, chosen: Choices) -> Actor:
+    server = current_server()
+    if held is None and not server.gate.required:
+        return Actor(name, frozenset({chosen.role} if chosen.role else Role))
+    signed_in = server.gate.actor(held) if held else None
+    if signed_in is None:
+        raise NotAllowed("You are signed out, or your class has ended. Reload the page to sign in.")
+    if Role.TRAINER in signed_in.roles and server.demos.find(chosen.line):  # in a demo they review too
+        return replace(signed_in, posts=signed_in.posts | {(Role.REVIEWER, chosen.line)})
+    return signed_in
 
 
 def is_projecting() -> bool:
-    """A trainer has put this screen before the class, so the board and the sidebar leave out the answers."""
-    return watcher.projecting if (watcher := _watcher()) else bool(st.session_state.get(_PROJECTING))
-
-
-def set_projecting(projecting: bool) -> None:
-    """It is kept in the URL too, so that a reload does not show the class the answers."""
-    st.session_state[_PROJECTING] = projecting
-    if projecting and _PROJECTING_IN_URL not in st.query_params:
-        st.query_params[_PROJECTING_IN_URL] = "on"
-    elif not projecting and _PROJECTING_IN_URL in st.query_params:
-        del st.query_params[_PROJECTING_IN_URL]
+    """Whether a trainer has put this screen before the class, so that it must leave out the answers."""
+    return choices().projecting
 
 
 def lines() -> list[str]:
-    """A demo's own line is listed only for whoever is on it."""
-    demo = is_on_a_demo_line() and may(Action.WATCH)
-    return current_server().lines_of(actor()) + [line_name()] * demo
+    """The names of the lines that the viewer may see. A demo's line is listed only for whoever is on it."""
+    names = current_server().lines_of(actor())
+    if is_on_a_demo_line() and may(Action.WATCH):
+        return [*names, line_name()]
+    return names
 
 
 def is_on_a_demo_line() -> bool:
@@ -233,27 +246,22 @@ def is_on_a_demo_line() -> bool:
 
 def start_learning_demo() -> None:
     demos, before = current_server().demos, line_name()
-    choose_line(demos.start(actor()))
+    choose(line=demos.start(actor()))
     demos.close(before)
 
 
 def leave_demo_line() -> None:
     demo = line_name()
-    choose_line(lines()[0])
+    choose(line=lines()[0])
     current_server().demos.close(demo)
 
 
 def line_name() -> str:
-    name: str = watcher.line if (watcher := _watcher()) else st.session_state.get(_LINE, DEFAULT_LINE)
-    return name
-
-
-def choose_line(name: str) -> None:
-    st.session_state[_LINE] = name
+    return choices().line
 
 
 def line(name: str | None = None) -> ViewedLine:
-    """Their line, or another, with its history, less whatever is hidden from this viewer."""
+    """The viewer's line, or the one named, without whatever is hidden from this viewer."""
     return current_server().viewed(actor(), name or line_name())
 
 
@@ -278,7 +286,7 @@ def compare(study: Study) -> None:
 
 
 def local_reasoner() -> str:
-    """The name of the one that answers where no model is named."""
+    """The name of the reasoner that answers where no model is named."""
     return current_server().settings.plugins.load()
 
 
@@ -287,7 +295,7 @@ def catalogue() -> Catalogue:
 
 
 def site() -> Site:
-    """The server's. A demo's line has the built-in one instead."""
+    """The server's site. A demo's line has the built-in one instead."""
     return current_server().site
 
 
@@ -300,16 +308,17 @@ def use_site(chosen: Site) -> str:
 
 
 def is_a_trainee() -> bool:
-    """They have a line of their own in the class."""
+    """Whether the viewer has a line of their own in the class."""
     return any((Role.OPERATOR, seat.line) in actor().posts for seat in classroom().trainees)
 
 
 def jobs() -> set[str]:
-    """Their roles on any line, and "trainee". Someone who is signed out has none."""
+    """The viewer's roles on any line, and "trainee" if they are one. Someone who is signed out has none."""
     try:
-        return {*actor().roles, *(role for role, _ in actor().posts), *["trainee"] * is_a_trainee()}
+        roles: set[str] = {*actor().roles, *(role for role, _ in actor().posts)}
     except NotAllowed:
         return set()
+    return roles | {"trainee"} if is_a_trainee() else roles
 
 
 def may(action: Action) -> bool:
@@ -322,7 +331,7 @@ def submit(command: Command | Control) -> str:
 
 
 def set_name(name: str) -> Actor:
-    """Someone who has signed in keeps the name that they signed in with."""
+    """Name the viewer, and return them. Someone who has signed in keeps the name that they signed in with."""
     st.session_state[_NAME] = Actor(name).name
     return actor()
 

@@ -55,7 +55,7 @@ def wrong_line() -> None:
 
 
 def _go_to(line: str) -> None:
-    viewer.choose_line(line)
+    viewer.choose(line=line)
     close_dialog()
 
 
@@ -72,8 +72,8 @@ def _role_form() -> None:
         " its rights and pages."
     )
     for role in (None, *Role):
-        if st.button(role.capitalize() if role else EVERYONE, width="stretch", disabled=role == viewer.viewed_role()):
-            viewer.view_as(role)
+        if st.button(role.capitalize() if role else EVERYONE, width="stretch", disabled=role == viewer.choices().role):
+            viewer.choose(role=role)
             close_dialog()
 
 

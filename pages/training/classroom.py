@@ -39,7 +39,7 @@ def show() -> None:
         "resume": partial(_tell_all, lambda _: SetPaused(False)),
         "settings": partial(open_dialog, "Speed and memory for everyone", _settings_form),
         "add": partial(open_dialog, "Add a line", _new_line_form),
-        "answers": partial(viewer.set_projecting, not projecting),
+        "answers": partial(viewer.choose, projecting=not projecting),
     }
     if drilling := [row.seat.line for row in rows if row.drill and not row.drill.over]:
         actions["end drills"] = partial(open_dialog, "End every drill?", partial(_end_drills_form, drilling))
@@ -74,7 +74,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
 
 
 def _open(line: str) -> None:
-    viewer.choose_line(line)
+    viewer.choose(line=line)
     places.go(places.HOME)
 
 
@@ -141,7 +141,7 @@ def _manage_form(seat: Seat) -> None:
 
 def _end_form() -> None:
     def end() -> str:
-        viewer.choose_line(DEFAULT_LINE)
+        viewer.choose(line=DEFAULT_LINE)
         return viewer.classroom().end(viewer.actor())
 
     st.write("The code stops working and the trainees' lines close. Their records and debriefs are kept.")

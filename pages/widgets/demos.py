@@ -25,7 +25,7 @@ def buttons() -> None:
 
 
 def _watch() -> None:
-    viewer.choose_view("")  # a trainer's usual one is the agent's, but the operator's in a drill
+    viewer.choose(view="")  # a trainer's usual one is the agent's, but the operator's in a drill
     places.go(places.HOME)
 
 

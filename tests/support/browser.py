@@ -125,7 +125,7 @@ def sign_in(page, name, code):
 def go(page, title):
     """By the navigation bar, so that the session goes on."""
     expect(page.get_by_role("link", name="Live line")).to_be_visible()
-    link, group = page.get_by_role("link", name=title).first, next(each[3] for each in PAGES if each[1] == title)
+    link, group = page.get_by_role("link", name=title).first, next(spec.group for spec in PAGES if spec.title == title)
     if group and not link.is_visible():
         press(page, group)
         link = page.get_by_role("menuitem", name=title)
