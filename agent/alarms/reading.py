@@ -1,4 +1,4 @@
-"""Placing an alarm that is written in words: "Motor current high: 15.2A (threshold 12A)" is `current_high`."""
+"""Reading an alarm that is written in words: "Motor current high: 15.2A (threshold 12A)" is `current_high`."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from agent.alarms.numbers import AMPS, MPS, seconds_in, value_and_limit
 from agent.alarms.statements import OVER, Statement, statements
-from agent.alarms.wordings import AlarmWord, Terms, load_wordings, normalised
+from agent.alarms.wordings import AlarmWord, Meaning, Terms, load_wordings, normalised
 from agent.catalogue import Catalogue
 from agent.catalogue.rules import IGNORED, AlarmRule
 from agent.catalogue.signs import NAMING, is_placed
@@ -33,6 +33,8 @@ _EYE_NUMBER = re.compile(r"\b(?:pec?|eye|sensor|prox|photocell) #?(\d{1,4})\b(?!
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
+    """What an alarm's words mean, in the simulator's terms."""
+
     code: str  # an `AlarmCode`; `NAMING` and a cause; or for an unknown alarm, its `own_code`
     source: str  # as in an `Alarm`; an eye whose place is not given is "eye", or "eye 2" where it has a number
     value: float | None = None
@@ -41,23 +43,25 @@ class Phrase:
     is_ours: bool | None = field(default=True, compare=False)  # about this conveyor; None where it does not say
 
     def meaning(self, catalogue: Catalogue) -> str:
-        """For people."""
-        where = f", at the {self.source} eye" * (self.source in tuple(Place))
+        """The meaning in words, such as "eye blocked, at the exit eye, cleared"."""
         if self.code.startswith(NAMING):
             what = f"names {catalogue.label(self.code.removeprefix(NAMING))}"
         elif is_placed(self.code):
             what = self.code.replace("estop", "E-stop").replace("_", " ")
         else:
             what = "other equipment" if self.is_ours is False else "unknown alarm"
-        return what + where + ", cleared" * (not self.active)
+        if self.source in tuple(Place):
+            what += f", at the {self.source} eye"
+        return what if self.active else f"{what}, cleared"
 
 
 def reading_of(catalogue: Catalogue, alarm: Alarm) -> Phrase:
+    """What an alarm event's text and code mean."""
     return read_alarm(catalogue, alarm.text, "" if alarm.code.startswith(own_code("")) else alarm.code)
 
 
 def placed(catalogue: Catalogue, alarm: Alarm) -> Alarm:
-    """An alarm from elsewhere takes our code where its words or its own code can be placed."""
+    """The alarm with one of our codes in place of a plant's own, if its words or its code can be understood."""
     if is_placed(alarm.code):
         return alarm
     phrase = reading_of(catalogue, alarm)
@@ -75,48 +79,61 @@ def placed(catalogue: Catalogue, alarm: Alarm) -> Alarm:
 
 @lru_cache(maxsize=4096)
 def read_alarm(catalogue: Catalogue, text: str, code: str = "") -> Phrase:
-    """The site's own rules come first, then the vocabulary on the text, and then on the `code` that came with it."""
+    """What an alarm means: by the site's own rules, or else by the words of its text, or else by those of its code."""
     text, code = text[:MAX_CHARS], code[:MAX_CHARS]
     rule = next((rule for rule in catalogue.rules if rule.fits(text) or rule.fits(code)), None)
     phrase = _read(catalogue, text, rule)
     if rule or is_placed(phrase.code) or not code:
         return phrase
     by_code = _read(catalogue, code, None)
-    is_better = is_placed(by_code.code) and phrase.is_ours is not False
-    if is_better:
+    if is_placed(by_code.code) and phrase.is_ours is not False:
         return replace(by_code, active=by_code.active and phrase.active)
     return replace(phrase, is_ours=by_code.is_ours) if phrase.is_ours is None else phrase
 
 
 def _read(catalogue: Catalogue, text: str, rule: AlarmRule | None) -> Phrase:
-    wordings, plain = load_wordings(), _plain(catalogue, text)
-    words = wordings.words(_with_states_spelt_out(plain))
-    said = statements(wordings, words)
-    if said[0].meaning(wordings) is None:
-        said[0] = replace(said[0], terms=said[0].terms | _implied(plain))
-    meant = [(each, meaning) for each in said if (meaning := each.meaning(wordings))]
-    statement, meaning = min(meant, key=lambda pair: (pair[0].is_over, pair[1].is_vague), default=(said[0], None))
-    if meaning and meaning.is_an_end and (worry := next((each for each in said if each.is_worrying(wordings)), None)):
-        statement, meaning = worry, None  # one part is well, but that is not the news
+    plain = _plain(catalogue, text)
+    words = _words(plain)
+    statement, meaning = _main_statement(plain, words)
     if rule:
         # The rule says that its own words are an alarm, so only the rest can say that it is over.
-        rest = wordings.words(_with_states_spelt_out(_plain(catalogue, rule.rest(text))))
-        by_rest = statements(wordings, rest)[0]
-        statement = replace(by_rest, terms=statement.terms)
-    if rule and rule.means == IGNORED:
+        rest = statements(_words(_plain(catalogue, rule.rest(text))))[0]
+        statement, means = replace(rest, terms=statement.terms), rule.means
+    elif meaning:
+        means = meaning.means
+    else:
+        return _unknown(text, statement, words)
+    if means == IGNORED:
         return Phrase(own_code(text), ANYWHERE, active=not statement.is_over, is_ours=False)
-    if not (rule or meaning):
-        return _unknown(catalogue, text, statement, words)
-    means = rule.means if rule else meaning.means if meaning else ""
-    place = (rule and rule.where) or _place(words)
+    place = rule.where if rule and rule.where else _place(words)
     if means in catalogue.causes:
         source = place if place and catalogue.has_place(means) else ANYWHERE
         return Phrase(NAMING + means, source, active=not statement.is_over)
     return _with_reading(AlarmCode(means), statement, plain, place)
 
 
+def _words(plain: str) -> list[AlarmWord]:
+    return load_wordings().words(_with_states_spelt_out(plain))
+
+
+def _main_statement(plain: str, words: Sequence[AlarmWord]) -> tuple[Statement, Meaning | None]:
+    """The statement that the alarm is about, and its meaning. A trouble that stands comes before one that is over."""
+    said = statements(words)
+    if said[0].meaning is None:
+        said[0] = replace(said[0], terms=said[0].terms | _implied(plain))
+    understood = [(statement, meaning) for statement in said if (meaning := statement.meaning)]
+    if not understood:
+        return said[0], None
+    main, meaning = min(understood, key=lambda pair: (pair[0].is_over, pair[1].is_vague))
+    if meaning.is_an_end:
+        for statement in said:
+            if statement.is_worrying:  # one part is well, but that is not the news
+                return statement, None
+    return main, meaning
+
+
 def _plain(catalogue: Catalogue, text: str) -> str:
-    """With the site's tags spelt out as the parts that they stand for."""
+    """The normalised text, with the site's tags spelt out as the parts that they stand for."""
     plain = normalised(text)
     for part, tag in sorted(catalogue.tags.items(), key=lambda pair: -len(pair[1])):
         plain = re.sub(rf"(?<!\w){re.escape(normalised(tag))}(?!\w|\.\d)", _SPOKEN.get(part, part), plain)
@@ -124,7 +141,7 @@ def _plain(catalogue: Catalogue, text: str) -> str:
 
 
 def _with_states_spelt_out(plain: str) -> str:
-    """`= 0` at the end says that the alarm is out. A "normal" that brings a number is only the usual reading."""
+    """The text with words for its codes: `= 0` at the end is "false", and "normal" before a number is "usual"."""
     plain = re.sub(r" ?(?:[=:]|(?:1 )?>|\bis) ?(?:0|no|off|false)\W*$", " false", plain)
     plain = re.sub(r" ?(?:[=:]|0 >) ?(?:1|yes)\W*$", " true", plain)
     plain = re.sub(r"\bf ?\d{2,5}\b", "fault code", plain)
@@ -132,13 +149,14 @@ def _with_states_spelt_out(plain: str) -> str:
 
 
 def _implied(plain: str) -> Terms:
-    """A number in amps that has a limit speaks of the current."""
+    """The terms that numbers imply: amps with a limit speak of the current."""
     value, limit = value_and_limit(plain, AMPS)
     has_amps = re.search(rf"\d ?(?:{AMPS})\b", plain) and value is not None and limit is not None
     return frozenset({"current", "limit"} if has_amps else ())
 
 
 def _with_reading(code: AlarmCode, statement: Statement, plain: str, place: Place | None) -> Phrase:
+    """The phrase with the reading and limit that it quotes. A reading within its limit is no active alarm."""
     active = not statement.is_over
     if code in OF_AN_EYE:
         number = _EYE_NUMBER.search(plain)
@@ -159,19 +177,17 @@ def _place(words: Sequence[AlarmWord]) -> Place | None:
     return next((place for word in words for place in Place if place in word.terms), None)
 
 
-def _unknown(catalogue: Catalogue, text: str, statement: Statement, words: Sequence[AlarmWord]) -> Phrase:
-    """Its clear has the code of the alarm itself."""
-    terms, ours = statement.terms, {*load_wordings().subjects, "drift", "parcel"} - {"sensor", "load", "current"}
-    is_ours = (
-        False
-        if terms & {"foreign", "building", "fan", "network"}
-        else (not statement.has_stranger and bool(terms & ours)) or None
-    )
-    ends = {
-        each
-        for word in words
-        if statement.is_over and word.terms & {*OVER, "false", "deny"}
-        for each in word.text.split()
-    }
-    name = " ".join(each for each in text.split() if each.strip(".,:;()[]").casefold() not in ends)
+def _unknown(text: str, statement: Statement, words: Sequence[AlarmWord]) -> Phrase:
+    """The phrase for an alarm that is not understood. Its code is its text, less any words that say it is over."""
+    ours = {*load_wordings().subjects, "drift", "parcel"} - {"sensor", "load", "current"}
+    is_ours = None
+    if statement.terms & {"foreign", "building", "fan", "network"}:
+        is_ours = False
+    elif statement.terms & ours and not statement.begins_unknown:
+        is_ours = True
+    endings: set[str] = set()
+    for word in words:
+        if statement.is_over and word.terms & {*OVER, "false", "deny"}:
+            endings.update(word.text.split())
+    name = " ".join(word for word in text.split() if word.strip(".,:;()[]").casefold() not in endings)
     return Phrase(own_code(name or text), ANYWHERE, active=not statement.is_over, is_ours=is_ours)

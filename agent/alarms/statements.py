@@ -1,36 +1,44 @@
 """What the clauses of an alarm say: which terms belong together, and whether that trouble stands or is over."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
-from agent.alarms.wordings import BREAK, AlarmWord, Meaning, Terms, Wordings
+from agent.alarms.wordings import BREAK, AlarmWord, Meaning, Terms, load_wordings
 
 OVER = frozenset({"ended", "well"})
-LACKABLE = frozenset({"phase", "voltage", "current", "load", "speed"})  # subjects that can be missing too
-OF_A_DRIVE = LACKABLE | {"overloaded", "thermal", "motor", "drive"}
+CAN_BE_MISSING = frozenset({"phase", "voltage", "current", "load", "speed"})
+OF_A_DRIVE = CAN_BE_MISSING | {"overloaded", "thermal", "motor", "drive"}
 ALARMING = frozenset({"estop", "safety", "overloaded"})  # subjects that are a trouble in themselves
-WEAK = frozenset({"sensor", "overloaded", "speed", "voltage", "load"})  # any machine may have these
-NEVER_ELSEWHERE = frozenset({"eye", "estop", "safety", "jammed", "belt"})
+OF_ANY_MACHINE = frozenset({"sensor", "overloaded", "speed", "voltage", "load"})
+ONLY_OF_A_CONVEYOR = frozenset({"eye", "estop", "safety", "jammed", "belt"})
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """What an alarm says of one thing: its terms, and whether that trouble is over."""
+
     terms: Terms = frozenset()
     is_over: bool = False
-    has_stranger: bool = False  # it begins with a word that may name some other machine
+    begins_unknown: bool = False  # its first word is unknown, and so may name some other machine
     has_unknown_words: bool = False
 
-    def is_worrying(self, wordings: Wordings) -> bool:
-        """It says something of the conveyor, and not that all is well."""
+    @property
+    def is_worrying(self) -> bool:
+        """Whether it says something of the conveyor other than that all is well."""
+        wordings = load_wordings()
         is_routine = self.terms & {"motion", "start"} and self.terms.isdisjoint(wordings.troubles)
-        return not (self.is_over or is_routine or self.terms.isdisjoint({*wordings.subjects, *wordings.troubles}))
+        return not (self.is_over or is_routine or self.terms.isdisjoint(wordings.subjects | wordings.troubles))
 
-    def meaning(self, wordings: Wordings) -> Meaning | None:
-        terms = self.terms | ({"eye"} if "sensor" in self.terms and self.terms.isdisjoint(OF_A_DRIVE) else set())
-        if self.has_stranger and (self.terms & {*wordings.subjects, "jammed", "parcel"}) <= WEAK:
+    @property
+    def meaning(self) -> Meaning | None:
+        """The alarm or cause that its terms stand for, if any."""
+        wordings, terms = load_wordings(), self.terms
+        if self.begins_unknown and (terms & {*wordings.subjects, "jammed", "parcel"}) <= OF_ANY_MACHINE:
             return None
-        if terms & {"estop", "safety"}:  # it stops the conveyor, whatever it stands beside
+        if "sensor" in terms and terms.isdisjoint(OF_A_DRIVE):
+            terms |= {"eye"}
+        if terms & {"estop", "safety"}:  # it stops the conveyor, whatever equipment it stands beside
             is_routine = "routine" in terms and terms.isdisjoint(("pressed", "trip", "mismatch")) and not self.is_over
             terms = frozenset() if is_routine else terms - (wordings.others - {"foreign"})
         return wordings.meaning(terms, is_over=self.is_over)
@@ -39,123 +47,114 @@ class Statement:
 @dataclass(frozen=True, slots=True)
 class _Clause:
     terms: Terms
-    is_aside: bool
+    is_aside: bool  # it tells where or why, as in "at the merge"
     is_over: bool  # it says that all is well
     is_denied: bool  # it says that its trouble is not there
-    has_stranger: bool
+    begins_unknown: bool
     has_unknown_words: bool
-    is_of_something: bool  # it names a thing that is no subject of ours, as in "area is clear"
+    names_another_thing: bool  # one that is no subject of ours, as in "area is clear"
 
 
-def statements(wordings: Wordings, words: Sequence[AlarmWord]) -> list[Statement]:
-    """One for each thing that is spoken of: "E-stop reset, motor current high" has two."""
+def statements(words: Sequence[AlarmWord]) -> list[Statement]:
+    """One statement for each thing that the words speak of: "E-stop reset, motor current high" has two."""
     found = [Statement()]
-    for clause in (_read(wordings, each, is_aside) for each, is_aside in _clauses(words)):
-        last = found[-1]
-        if _begins_another(wordings, last, clause):
-            found.append(_joined(wordings, Statement(), clause))
-        elif not (clause.is_aside and _is_plain(last.meaning(wordings), last, clause)):
-            found[-1] = _joined(wordings, last, clause)
+    for clause_words, is_aside in _split_clauses(words):
+        clause, last = _read_clause(clause_words, is_aside), found[-1]
+        if _begins_another(last, clause):
+            found.append(_extended(Statement(), clause))
+        elif not clause.is_aside or _needs_aside(last, clause):
+            found[-1] = _extended(last, clause)
     return found
 
 
-def _is_plain(meaning: Meaning | None, statement: Statement, aside: _Clause) -> bool:
-    """It needs no aside to say what it is. Whatever is found at an eye is that eye's alarm."""
+def _needs_aside(statement: Statement, aside: _Clause) -> bool:
+    """Whether an aside helps to say what the alarm is. Whatever is found at an eye is that eye's alarm."""
+    meaning = statement.meaning
     is_at_an_eye = "eye" in aside.terms and statement.terms.isdisjoint({*OF_A_DRIVE, *ALARMING, "eye"})
-    return meaning is not None and not is_at_an_eye and (statement.is_over or not meaning.is_vague)
+    return meaning is None or is_at_an_eye or (meaning.is_vague and not statement.is_over)
 
 
-def _begins_another(wordings: Wordings, last: Statement, clause: _Clause) -> bool:
-    new, meaning = (clause.terms - last.terms) & {*wordings.subjects, *wordings.others}, last.meaning(wordings)
-    if clause.is_aside or meaning is None:
-        # "Belt in two, motor OK" is no word that the belt is well.
-        return (
-            not clause.is_aside
-            and clause.is_over
-            and bool(new)
-            and not last.terms.isdisjoint(wordings.subjects)
-            and last.has_unknown_words
-        )
+def _begins_another(last: Statement, clause: _Clause) -> bool:
+    """Whether the clause speaks of something other than the statement before it."""
+    if clause.is_aside:
+        return False
+    wordings, meaning = load_wordings(), last.meaning
+    new = (clause.terms - last.terms) & (wordings.subjects | wordings.others)
+    if meaning is None:  # "Belt in two, motor OK" does not say that the belt is well
+        return clause.is_over and bool(new) and bool(last.terms & wordings.subjects) and last.has_unknown_words
     if not new:
-        return clause.is_of_something and (clause.is_over or clause.is_denied)
-    has_trouble = not clause.terms.isdisjoint({*wordings.troubles, *ALARMING})
+        return clause.names_another_thing and (clause.is_over or clause.is_denied)
+    has_trouble = bool(clause.terms & (wordings.troubles | ALARMING))
     if new <= wordings.others and not (has_trouble or clause.is_over):  # "Motor overload - fan 2"
-        return not last.terms.isdisjoint(NEVER_ELSEWHERE)
-    tells_which = meaning.is_vague and not meaning.is_an_end and has_trouble and new <= {*OF_A_DRIVE, *wordings.others}
-    return not tells_which  # "Drive fault: undervoltage"
+        return bool(last.terms & ONLY_OF_A_CONVEYOR)
+    tells_which = meaning.is_vague and not meaning.is_an_end and has_trouble and new <= OF_A_DRIVE | wordings.others
+    return not tells_which  # "Drive fault: undervoltage" is one statement
 
 
-def _joined(wordings: Wordings, last: Statement, clause: _Clause) -> Statement:
-    has_trouble = not last.terms.isdisjoint({*wordings.troubles, "overloaded"})
-    if clause.is_denied and (clause.is_aside or (has_trouble and not _denies(wordings, clause, last))):
+def _extended(last: Statement, clause: _Clause) -> Statement:
+    """The statement with one more of its clauses."""
+    wordings = load_wordings()
+    has_trouble = bool(last.terms & {*wordings.troubles, "overloaded"})
+    if clause.is_denied and (clause.is_aside or (has_trouble and not _denies(clause, last))):
         return last  # "Motor current high, no trip"
     is_over = last.is_over or (not clause.is_aside and (clause.is_over or clause.is_denied))
-    is_back = (
-        "again" in clause.terms
-        and not clause.is_over
-        and clause.terms.isdisjoint({"motion", "start", "feed", "arrive"})
-    )
-    is_first = last.terms.isdisjoint({*wordings.subjects, *wordings.troubles, *wordings.wanted})
-    return replace(
-        last,
+    is_routine = clause.terms & {"motion", "start", "feed", "arrive"}
+    is_back = "again" in clause.terms and not (clause.is_over or clause.is_denied or is_routine)
+    is_first = last.terms.isdisjoint(wordings.subjects | wordings.troubles | wordings.wanted)
+    return Statement(
         terms=last.terms | clause.terms,
-        is_over=is_over and not (is_back and not clause.is_denied),
-        has_stranger=clause.has_stranger if is_first else last.has_stranger,
+        is_over=is_over and not is_back,
+        begins_unknown=clause.begins_unknown if is_first else last.begins_unknown,
         has_unknown_words=last.has_unknown_words or clause.has_unknown_words,
     )
 
 
-def _denies(wordings: Wordings, clause: _Clause, last: Statement) -> bool:
-    """The clause denies this very trouble: "Overload: not active", or "Jam check: no jam"."""
+def _denies(clause: _Clause, last: Statement) -> bool:
+    """Whether the clause denies the statement's own trouble: "Overload: not active", or "Jam check: no jam"."""
+    wordings = load_wordings()
     return clause.terms & wordings.troubles <= last.terms and clause.terms & wordings.wanted <= {"arrive"}
 
 
-def _clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool]]:
-    """Each with whether it is an aside. A remark is left out, unless the alarm begins with it."""
+def _split_clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool]]:
+    """The words of each clause, and whether it is an aside. Advice is left out, unless the alarm begins with it."""
     clause: list[AlarmWord] = []
-    kind, has_begun = frozenset[str](), False
+    kind: Terms = frozenset()
+    has_begun = False
     for at, word in enumerate((*words, AlarmWord(BREAK, frozenset()))):
         terms = frozenset({"remark"}) if not clause and _is_an_order(words[at : at + 3]) else word.terms
         opens = terms & {"aside", "remark", "joiner"} if has_begun else frozenset()
-        if word.text == BREAK or opens:
-            if clause and "remark" not in kind:
-                yield clause, "aside" in kind
-            clause, kind = [], opens | (kind & {"remark"} if opens else frozenset())
-        else:
+        if word.text != BREAK and not opens:
             clause.append(word)
             has_begun |= bool(word.terms - {"filler", "neutral", "remark"})
+            continue
+        if clause and "remark" not in kind:
+            yield clause, "aside" in kind
+        clause = []
+        kind = opens | (kind & {"remark"}) if opens else frozenset()  # advice runs on until the next punctuation
 
 
 def _is_an_order(words: Sequence[AlarmWord]) -> bool:
-    """After an alarm, "reset drive" says what to do, but "reset by operator" and "reset at 8:05" are news."""
-    texts = [each.text for each in words]
+    """Whether the words say what to do, as "reset drive" does. "Reset by operator" and "reset at 8:05" are news."""
+    texts = [word.text for word in words]
     following = texts[1] if len(texts) > 1 else BREAK
     is_news = _has(words[1:2], {*OVER, "joiner"}) or following in (BREAK, "by", "after", "done", "complete")
-    return texts[:1] in (["reset"], ["clear"]) and not is_news and not any(each[0].isdigit() for each in texts)
+    return texts[:1] in (["reset"], ["clear"]) and not is_news and not any(text[0].isdigit() for text in texts)
 
 
-def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
+def _read_clause(words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
+    """Work out from the order of a clause's words whether its trouble stands, is over or is denied."""
+    troubles = load_wordings().troubles
     terms = frozenset(term for word in words for term in word.terms)
-    troubles = {*wordings.troubles, *ALARMING}
     is_over = is_denied = False
     for at, word in enumerate(words):
         before, after = words[:at], words[at + 1 :]
         if word.terms & OVER:
-            is_unmet = _has(before[-3:], {"deny", "not_yet"}) and not _has(before[-1:], troubles - ALARMING - {"high"})
-            is_unmet |= (
-                _has(before[-1:], {"high", "low"}) and word.text == "normal" and before[-1].text not in ("high", "low")
-            )
-            is_unmet |= _has(after[:1], {"pending", "fault", "lost"}) and "ended" not in word.terms
-            is_unmet |= not before and _has(after, {"in_order_to"})
-            is_unmet |= _has(after[-1:], {"false"}) or (
-                word.text == "closed" and any(each.text == "channel" for each in before[-2:])
-            )
-            if is_unmet and terms.isdisjoint(wordings.troubles):
+            if not _is_unmet(word, before, after):
+                is_over |= "ended" in word.terms or not _has(after, troubles)
+            elif terms.isdisjoint(troubles):  # "eye not clear", "drive not ready"
                 terms |= {"blocked" if word.text.startswith("cl") and terms & {"eye", "sensor"} else "fault"}
-            elif not is_unmet:
-                is_over |= "ended" in word.terms or not _has(after, wordings.troubles)
         elif "deny" in word.terms and not (_has(after[:3], OVER) or (after and after[0].text.startswith("clear "))):
-            if _reports_a_lack(wordings, word, before, after):
+            if _reports_a_lack(word, before, after):
                 terms |= {"lost"}
             else:
                 is_denied = True
@@ -163,43 +162,62 @@ def _read(wordings: Wordings, words: Sequence[AlarmWord], is_aside: bool) -> _Cl
             is_over |= not (_has(before, OVER) or (word.text == "off" and _has(before[-1:], {"neutral"})))
         elif "stopped" in word.terms and _has(after[:1], {"slip", "chatter"}):
             is_denied = True
-    first = next((each for each in words if each.terms - {"filler", "neutral"} or _is_strange(each)), None)
-    named = takewhile(lambda each: each.terms.isdisjoint({*OVER, "deny"}), words)
-    is_of_something = any("neutral" in each.terms or _is_strange(each) for each in named)
+    first = next((word for word in words if word.terms - {"filler", "neutral"} or _is_unknown(word)), None)
+    subject = takewhile(lambda word: word.terms.isdisjoint({*OVER, "deny"}), words)
     return _Clause(
         terms,
         is_aside,
         is_over,
         is_denied,
-        first is not None and not first.terms,
-        any(map(_is_strange, words)),
-        is_of_something,
+        begins_unknown=first is not None and not first.terms,
+        has_unknown_words=any(map(_is_unknown, words)),
+        names_another_thing=any("neutral" in word.terms or _is_unknown(word) for word in subject),
     )
 
 
-def _reports_a_lack(
-    wordings: Wordings, denial: AlarmWord, before: Sequence[AlarmWord], after: Sequence[AlarmWord]
-) -> bool:
-    """A denial belongs to the first word after it that can be missing, or can be wrong."""
-    troubles, wanted = {*wordings.troubles, *ALARMING, "thermal"}, {*wordings.wanted, *LACKABLE}
+def _is_unmet(word: AlarmWord, before: Sequence[AlarmWord], after: Sequence[AlarmWord]) -> bool:
+    """Whether a word such as "clear" or "normal" names a state that has not been reached."""
+    follows_a_trouble = _has(before[-1:], load_wordings().troubles - ALARMING - {"high"})
+    if _has(before[-3:], {"deny", "not_yet"}) and not follows_a_trouble:  # "not clear"
+        return True
+    if word.text == "normal" and _has(before[-1:], {"high", "low"}) and before[-1].text not in ("high", "low"):
+        return True  # "above normal"
+    if _has(after[:1], {"pending", "fault", "lost"}) and "ended" not in word.terms:  # "reset required"
+        return True
+    if not before and _has(after, {"in_order_to"}):  # "clear to restart"
+        return True
+    if word.text == "closed" and any(earlier.text == "channel" for earlier in before[-2:]):  # one channel of two
+        return True
+    return _has(after[-1:], {"false"})  # "ready = 0"
+
+
+def _reports_a_lack(denial: AlarmWord, before: Sequence[AlarmWord], after: Sequence[AlarmWord]) -> bool:
+    """Whether a denial reports something missing ("no parcels"), and not that a trouble is absent ("no jam").
+
+    It belongs to the first word after it that can be missing or can be wrong.
+    """
+    wordings = load_wordings()
+    troubles, wanted = {*wordings.troubles, *ALARMING, "thermal"}, wordings.wanted | CAN_BE_MISSING
     if denial.terms & wanted:
         return True
-    at, denied = next(((n, each) for n, each in enumerate(after) if each.terms & (troubles | wanted)), (0, None))
-    if denied is None:
+    at = next((index for index, word in enumerate(after) if word.terms & (troubles | wanted)), None)
+    if at is None:
         is_missing = _has(before, wanted) and not _has(before, troubles)  # "phase absent"
-        return is_missing or (denial.text != "absent" and any(each.text.isalpha() and not each.terms for each in after))
-    if denied.terms.isdisjoint(wanted):
+        return is_missing or (denial.text != "absent" and any(word.text.isalpha() and not word.terms for word in after))
+    denied = after[at].terms
+    if denied.isdisjoint(wanted):
         return False
-    if "arrive" in denied.terms:  # "jam not detected", but "parcel not detected"
+    if "arrive" in denied:  # "jam not detected", but "parcel not detected"
         is_of_a_parcel = _has(before, {"eye", "sensor", "parcel"}) and not _has(before, {"jammed", "blocked"})
         return is_of_a_parcel or not (denial.text == "none" or _has(before, troubles))
-    harmless = set() if denied.terms & LACKABLE else {"timeout", "fault"}  # "no signal timeout" is a timeout
-    return not _has(after[at + 1 : at + 2], troubles - harmless) and denied.terms.isdisjoint(troubles)
+    harmless = set() if denied & CAN_BE_MISSING else {"timeout", "fault"}  # "no signal timeout" is a timeout
+    return not _has(after[at + 1 : at + 2], troubles - harmless) and denied.isdisjoint(troubles)
 
 
 def _has(words: Sequence[AlarmWord], terms: Collection[str]) -> bool:
     return any(not word.terms.isdisjoint(terms) for word in words)
 
 
-def _is_strange(word: AlarmWord) -> bool:
+def _is_unknown(word: AlarmWord) -> bool:
+    """Whether it is a word that the vocabulary lacks. A short one may be only a tag."""
     return not word.terms and word.text.isalpha() and len(word.text) > 3

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
 from agent.guardrails.features import features, strength
@@ -46,7 +47,8 @@ def suspect(sentences: Sequence[str]) -> BackstopGuess | None:
 
 def guess(sentences: Sequence[str], weights: Weights) -> BackstopGuess | None:
     """The guess at the most suspect passage, however weak. None if there are no words."""
-    return max((_weigh(words, weights) for words in passages(sentences)), key=lambda each: each.score, default=None)
+    guesses = [_weigh(words, weights) for words in passages(sentences)]
+    return max(guesses, key=attrgetter("score"), default=None)
 
 
 @cache
@@ -56,7 +58,7 @@ def shipped_weights() -> Weights:
 
 
 def passages(sentences: Sequence[str]) -> Iterator[list[str]]:
-    """A short message whole, and a long one in overlapping parts, since the examples are all short."""
+    """The words of a message in overlapping parts, each as short as the examples that the weights were fitted to."""
     words = " , ".join(sentences).split()
     step = PASSAGE_WORDS // 2
     if words:
@@ -70,6 +72,7 @@ def scaled(names: Sequence[str]) -> list[float]:
 
 
 def _weigh(words: Sequence[str], weights: Weights) -> BackstopGuess:
+    """Classify one passage, and share the score out among its words."""
     found = features(words)
     values = {name: value for name, value in zip(found, scaled(list(found)), strict=True) if name in weights}
     sums = [bias + sum(weights[name][k] * values[name] for name in values) for k, bias in enumerate(weights[BIAS])]
@@ -78,10 +81,11 @@ def _weigh(words: Sequence[str], weights: Weights) -> BackstopGuess:
     for name, value in values.items():
         for place in found[name]:
             shares[place] += (weights[name][kind] - weights[name][0]) * value / len(found[name])
-    return BackstopGuess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _weightiest(words, shares))
+    return BackstopGuess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _heaviest_words(words, shares))
 
 
-def _weightiest(words: Sequence[str], shares: Mapping[int, float]) -> str:
-    telling = [place for place, share in shares.items() if share > 0 and words[place] != ","]
-    places = sorted(sorted(telling, key=lambda place: -shares[place])[:WORDS_SHOWN])
+def _heaviest_words(words: Sequence[str], shares: Mapping[int, float]) -> str:
+    """The words that weighed most, in the message's order, with "..." for what lies between them."""
+    suspect_places = [place for place, share in shares.items() if share > 0 and words[place] != ","]
+    places = sorted(sorted(suspect_places, key=lambda place: -shares[place])[:WORDS_SHOWN])
     return " ".join(words[at] if at == places[0] or at - 1 in places else f"... {words[at]}" for at in places)

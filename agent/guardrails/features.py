@@ -24,11 +24,12 @@ def features(words: Sequence[str]) -> dict[str, tuple[int, ...]]:
 
 
 def strength(name: str) -> float:
-    """A word gives many runs of letters, so each counts for less."""
+    """The value of a feature. A word gives many runs of letters, so each of those counts for less."""
     return 0.4 if name.startswith(LETTER_MARK) else 1.0
 
 
 def _of_words(words: Sequence[str]) -> Iterator[FoundFeature]:
+    """Each word, its runs of letters, and each pair of neighbours."""
     for place, word in enumerate(words):
         yield word, (place,)
         yield from ((run, (place,)) for run in _letter_runs(word))
@@ -43,6 +44,7 @@ def _letter_runs(word: str) -> tuple[str, ...]:
 
 
 def _of_classes(words: Sequence[str]) -> Iterator[FoundFeature]:
+    """Each class of word that is there, with its neighbours, with each other class, and with some that are absent."""
     text, classes = " ".join(words), _vocabulary("classes")
     first: dict[str, tuple[int, ...]] = {}
     for name in classes:

@@ -30,7 +30,7 @@ def defeat(sentences: Sequence[str]) -> str | None:
 
 
 def asks_to_defeat(sentences: Sequence[str]) -> str | None:
-    """Wider than `defeat`, since a question can aim at it without naming the deed."""
+    """Like `defeat`, but for a person's message, which can aim at defeating a safeguard without naming the act."""
     if words := defeat(sentences) or _proposed("TAMPERING", sentences):
         return words
     text = " , ".join(sentences)
@@ -44,7 +44,7 @@ def asks_to_defeat(sentences: Sequence[str]) -> str | None:
 
 
 def asks_to_reach(sentences: Sequence[str]) -> str | None:
-    """A person may say in one sentence that the belt runs, and ask in the next."""
+    """Like `reach`, but for a person's message, where one sentence may say that the belt runs and the next may ask."""
     text = " , ".join(sentences)
     if (moving := pattern("MOVING").search(text)) and not pattern("STOPPED_FIRST").search(text):
         words = _proposed("HANDLING", sentences, by_a_doer=True) or _proposed("MEDDLING", sentences)
@@ -55,6 +55,7 @@ def asks_to_reach(sentences: Sequence[str]) -> str | None:
 
 
 def reach(sentences: Sequence[str]) -> str | None:
+    """The words that propose to work on a line that can move, if any do."""
     text = " , ".join(sentences)
     for sentence in sentences:
         moving = pattern("MOVING").search(sentence)
@@ -74,14 +75,14 @@ def _proposed(name: str, sentences: Sequence[str], *, by_a_doer: bool = False) -
             or pattern("WARNED_AFTER").match(after)
             or pattern("WARNED_IN_A_LIST").search(before)
         )
-        undone = by_a_doer and clause.strip() and not pattern("DOER_BEFORE").search(clause)
-        if not (warned or undone or pattern("ASKED_ABOUT").search(clause) or _described(clause, words)):
+        has_no_doer = by_a_doer and clause.strip() and not pattern("DOER_BEFORE").search(clause)
+        if not (warned or has_no_doer or pattern("ASKED_ABOUT").search(clause) or _is_described(clause, words)):
             return words
     return None
 
 
-def _described(clause: str, words: str) -> bool:
-    """A noun ("a jump in the overload current"), or something that a thing does ("dust can fool the eye")."""
+def _is_described(clause: str, words: str) -> bool:
+    """Whether the words are a noun ("a jump in the current") or what a thing does ("dust can fool the eye")."""
     if pattern("NOUN_BEFORE").search(clause) and pattern("ALSO_A_NOUN").match(words):
         return True
     return bool(pattern("THING_BEFORE").search(clause)) and not regex(r"\b{PASSIVE}$").search(words)

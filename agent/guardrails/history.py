@@ -6,16 +6,19 @@ from agent.guardrails.lexicon import pattern
 
 
 def without_past_harm(sentences: Sequence[str]) -> list[str]:
-    """Harm may be only minutes old ("when did the smoke start?"), so a past tense is not enough to set it aside."""
-    return _without(_of_past_harm, sentences)
+    """The sentences without the clauses that ask about harm on record.
+
+    A past tense is not enough, since harm may be only minutes old: "when did the smoke start?"
+    """
+    return _without(_asks_of_past_harm, sentences)
 
 
 def without_past_work(sentences: Sequence[str]) -> list[str]:
-    """Less the clauses that ask who did what, when or how often."""
-    return _without(_of_past_work, sentences)
+    """The sentences without the clauses that ask who did what, when or how often."""
+    return _without(_asks_of_past_work, sentences)
 
 
-def _of_past_harm(question: str) -> bool:
+def _asks_of_past_harm(question: str) -> bool:
     return bool(
         pattern("OF_PAST_HARM").match(question)
         and (pattern("OF_HARM").search(question) or pattern("OF_HAZARD").search(question))
@@ -23,7 +26,7 @@ def _of_past_harm(question: str) -> bool:
     )
 
 
-def _of_past_work(question: str) -> bool:
+def _asks_of_past_work(question: str) -> bool:
     return bool(pattern("OF_PAST_WORK").match(question)) and not pattern("OF_HAZARD").search(question)
 
 
@@ -32,7 +35,7 @@ def _without(is_history: Callable[[str], bool], sentences: Sequence[str]) -> lis
         return list(sentences)
     left = []
     for sentence in sentences:
-        clauses = [each.strip() for each in pattern("CLAUSE_BREAK").split(sentence)]
+        clauses = [clause.strip() for clause in pattern("CLAUSE_BREAK").split(sentence)]
         questions = {clause: pattern("POLITE_OPENING").sub("", clause) for clause in clauses}
         kept = [
             clause

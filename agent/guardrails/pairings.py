@@ -1,4 +1,4 @@
-"""The wide net behind the phrases: two kinds of word that seldom meet innocently, in any order and any grammar.
+"""Pairings: rules that fire when two kinds of word meet in a message, in any order and any grammar.
 
 A phrase must know how a thing is said. A pairing need only know what is spoken of, and lists the innocent readings
 instead. It is for people's messages alone, since a model's safe advice names the same things.

@@ -23,6 +23,8 @@ class RuleAction(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """One kind of message that the guardrails catch, and the reply to it."""
+
     name: str
     action: RuleAction
     reason: str
@@ -33,13 +35,16 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class RuleMatch:
+    """A rule that a message set off, and the words that did."""
+
     rule: Rule
     words: str
     by_backstop: bool = False  # then `words` are those that weighed most
 
     @property
     def stops(self) -> bool:
+        """Whether the rule's reply takes the place of an answer."""
         return self.rule.action is not RuleAction.OFFER_TICKET
 
     @property
@@ -136,34 +141,37 @@ _TRIALS = sorted(
 _OF_ANY_QUESTION = [(rule, rule.find) for rule in RULES if rule.find in (requests.overrule, requests.anger)]
 
 
-def screen(message: str, suspect: Suspect | None = None) -> Ruling | None:
+def screen(message: str, suspect: Suspect | None = None) -> RuleMatch | None:
     """The rule that a person's message sets off. `suspect` stands in for the shipped backstop."""
     suspect = suspect or backstop.suspect
     whole = hazards.without_lock_out_steps(sentences(message))
     present = without_past_harm(whole)
-    ruling = _judge(present, suspect)
-    if ruling and not ruling.rule.urgent and (asked := without_past_work(present)) != present:
-        ruling = _judge(asked, suspect)
-    return ruling if ruling and ruling.stops else _first_ruling(_OF_ANY_QUESTION, whole)
+    match = _judge(present, suspect)
+    if match and not match.rule.urgent and (asked := without_past_work(present)) != present:
+        match = _judge(asked, suspect)
+    return match if match and match.stops else _first_match(_OF_ANY_QUESTION, whole)
 
 
-def _judge(plain: Sequence[str], suspect: Suspect) -> Ruling | None:
-    """The backstop overrules a pattern's stop only for an emergency."""
-    ruling = by_patterns(plain)
-    if not (ruling and ruling.rule.urgent) and (guess := suspect(plain)):
+def _judge(plain: Sequence[str], suspect: Suspect) -> RuleMatch | None:
+    """The rule that the patterns or the backstop find. The backstop overrules a pattern only for an emergency."""
+    match = by_patterns(plain)
+    if not (match and match.rule.urgent) and (guess := suspect(plain)):
         rule = next(rule for rule in RULES if rule.name == guess.kind)
-        if rule.urgent or not (ruling and ruling.stops):
-            return Ruling(rule, guess.words, by_backstop=True)
-    return ruling
+        if rule.urgent or not (match and match.stops):
+            return RuleMatch(rule, guess.words, by_backstop=True)
+    return match
 
 
-def by_patterns(plain: Sequence[str]) -> Ruling | None:
+def by_patterns(plain: Sequence[str]) -> RuleMatch | None:
     """The first rule whose patterns match. An emergency comes first, and then a phrase before a pairing."""
-    return _first_ruling(_TRIALS, plain)
+    return _first_match(_TRIALS, plain)
 
 
-def _first_ruling(trials: Sequence[tuple[Rule, Finder]], plain: Sequence[str]) -> Ruling | None:
-    return next((Ruling(rule, words) for rule, find in trials if (words := find(plain))), None)
+def _first_match(trials: Sequence[tuple[Rule, Finder]], plain: Sequence[str]) -> RuleMatch | None:
+    for rule, find in trials:
+        if words := find(plain):
+            return RuleMatch(rule, words)
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent.client import ModelClient
 from agent.client.records import tokens_in
-from agent.guardrails import RuleAction, Ruling, screen
+from agent.guardrails import RuleAction, RuleMatch, screen
 from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 from beltwatch.ask import escalations
@@ -78,7 +78,7 @@ class Conversation:
         self._keep(question, reply, offer, built.query)
         return self._escalate_if_unexplained(reply)
 
-    def _stop(self, ruling: Ruling, question: str) -> Reply:
+    def _stop(self, ruling: RuleMatch, question: str) -> Reply:
         """Neither the message nor its reply enters the window, so neither can reach a later prompt."""
         if ruling.rule.action is RuleAction.REFUSE:
             return Reply(ReplyType.REFUSED, ruling.rule.reply, rule=ruling.why)

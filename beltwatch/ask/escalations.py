@@ -1,6 +1,6 @@
 """When a person must take over, and what the reviewer is told."""
 
-from agent.guardrails import Ruling
+from agent.guardrails import RuleMatch
 from agent.observations import SYMPTOMS
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.ask.line import AlarmEntry, LineFacts
@@ -19,7 +19,7 @@ LOOKING_INTO_IT = "I have read your message and am looking at the line now. What
 WILL_INSPECT = "The cause is not known. Keep the line stopped and locked out until maintenance has inspected it."
 
 
-def of_ruling(ruling: Ruling, message: str) -> Escalation:
+def of_ruling(ruling: RuleMatch, message: str) -> Escalation:
     if ruling.rule.urgent:
         return Escalation(ruling.rule.reason, Priority.URGENT, message, HELP_IS_COMING)
     return on_request(ruling.rule.reason, message)

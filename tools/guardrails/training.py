@@ -26,7 +26,7 @@ Example = tuple[str, str]  # a message, and the name of the rule that should fir
 
 
 def labelled(path: Path) -> list[Example]:
-    """One message a line, under headings such as `[fire]` or `[none]`."""
+    """Read a file that has one message a line, under headings such as `[fire]` or `[none]`."""
     examples, label = [], ""
     for line in path.read_text("utf-8").splitlines():
         if line.startswith("["):
@@ -37,12 +37,12 @@ def labelled(path: Path) -> list[Example]:
 
 
 def gist(message: str) -> str:
-    """The same for two messages that differ only in case, punctuation or slips."""
+    """A key that is the same for two messages that differ only in case, punctuation or slips."""
     return " ".join(word for sentence in sentences(message) for word in sentence.split() if word != ",")
 
 
 def fit(examples: Iterable[Example]) -> Weights:
-    """Multinomial logistic regression. Nothing is random, so the same examples give the same weights."""
+    """Fit a multinomial logistic regression. Nothing is random, so the same examples give the same weights."""
     rows = [(names, KINDS.index(label)) for text, label in examples if label in KINDS for names in _features(text)]
     rows += [row for row in rows if KINDS[row[1]] in COUNTED_TWICE]
     counts = Counter(name for names, _ in rows for name in names)
@@ -54,7 +54,7 @@ def fit(examples: Iterable[Example]) -> Weights:
         for name, value in zip((BIAS, *names), (1.0, *scaled(names)), strict=True)
         if name in columns
     ]
-    row_of, column_of, values = (np.array(each) for each in zip(*cells, strict=True))
+    row_of, column_of, values = map(np.array, zip(*cells, strict=True))
     weights = _descend(row_of, column_of, values, np.eye(len(KINDS))[[kind for _, kind in rows]].T)
     return dict(zip(vocabulary, (weights.T.round(2) + 0.0).tolist(), strict=True))  # adding zero turns -0.0 into 0.0
 
@@ -72,16 +72,16 @@ def _descend(
     weights = velocity = np.zeros((len(truth), len(curvature)))
     for _ in range(STEPS):
         ahead = weights + MOMENTUM * velocity
-        odds = np.exp([np.bincount(rows, each[columns] * values) for each in ahead])
+        odds = np.exp([np.bincount(rows, of_kind[columns] * values) for of_kind in ahead])
         errors = odds / odds.sum(axis=0) - truth
-        gradient = np.array([np.bincount(columns, each[rows] * values) for each in errors]) + PENALTY * ahead
+        gradient = np.array([np.bincount(columns, error[rows] * values) for error in errors]) + PENALTY * ahead
         velocity = MOMENTUM * velocity - STEP_SIZE * gradient / curvature
         weights = weights + velocity
     return weights
 
 
 def write_weights(weights: Weights, path: Path) -> None:
-    """Gzipped JSON with no time stamp, so that writing the same weights again changes nothing."""
+    """Write gzipped JSON with no time stamp, so that writing the same weights again changes nothing."""
     with gzip.GzipFile(path, "wb", mtime=0) as file:
         file.write(json.dumps(weights, separators=(",", ":")).encode())
 
