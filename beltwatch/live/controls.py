@@ -1,17 +1,30 @@
-"""The trainer's settings of a live line."""
+"""What a trainer can do to a live line: change its settings, begin a new run, skip ahead or rewind."""
 
 from dataclasses import dataclass
+from math import floor
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from agent.memory.settings import MemorySettings
-from beltwatch.access.roles import Actor
+from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput
-from beltwatch.live.driver import TRAFFIC, Control, Driver
-from sim.scenario import scenario_names
+from beltwatch.live.driver import Control, Driver
+from beltwatch.live.line_agent import REWINDABLE_S
+from beltwatch.live.run import Run
+from beltwatch.store.rewinds import branch
+from sim.events import RunState, clock
+from sim.scenario import Scenario, scenario_names
+from sim.spec import LineSpec
 
 MAX_SPEED = 60
+TRAFFIC: dict[str, dict[str, object]] = {
+    "steady": {"traffic": "steady"},
+    "hub": {"traffic": "hub", "warm_up": 0.04, "mains_drift": 0.015},
+}
+LONGEST_SKIP_S = 3 * 3600
+LONGEST_SKIP_IN_ALARM_S = 15 * 60  # many faults raise no second alarm
+AGENT_WAIT_S = 8.0
 
 
 @dataclass(frozen=True)
@@ -39,9 +52,8 @@ class SetMemory(Control):
     settings: MemorySettings
 
     def apply(self, driver: Driver, actor: Actor) -> str:
-        driver.plugins.check_room(driver.catalogue, self.settings)
-        driver.memory = self.settings
-        driver.configure_agent()
+        driver.settings.plugins.check_room(driver.catalogue, self.settings)
+        driver.agent.use_memory(self.settings)
         return f"Memory: {self.settings.strategy}."
 
 
@@ -50,18 +62,16 @@ class SetModel(Control):
     model: str | None  # None is the built-in reasoner
 
     def apply(self, driver: Driver, actor: Actor) -> str:
-        if self.model != (driver.client.name if driver.client else None):
-            client = driver.connect(self.model)
-            driver.hang_up()
-            driver.client = client
-            driver.configure_agent()
+        agent = driver.agent
+        if self.model != (agent.client.name if agent.client else None):
+            agent.use_model(driver.connect(self.model))
         driver.lost_model = None
-        return f"Model: {driver.client.name}." if driver.client else "The built-in reasoner answers."
+        return f"Model: {agent.client.name}." if agent.client else "The built-in reasoner answers."
 
 
 @dataclass(frozen=True)
 class SetTraffic(Control):
-    """The drive and its limits are sized for the traffic, so another kind needs a new run."""
+    """Change the kind of traffic. That begins a new run, because the drive and its limits are sized for it."""
 
     traffic: str
 
@@ -69,9 +79,18 @@ class SetTraffic(Control):
         if self.traffic not in TRAFFIC:
             raise BadInput(f"The traffic must be {' or '.join(TRAFFIC)}, not {self.traffic[:40]!r}.")
         if self.traffic != driver.run.origin.scenario.line.traffic:
-            driver.script.give_way("change the traffic")
-            driver.use_traffic(self.traffic)
+            driver.script.check_interruptible("change the traffic")
+            driver.plain_scenario = self._carried_by(driver.site.base)
+            driver.new_run()
         return f"Run {driver.run.number} has {self.traffic} traffic."
+
+    def _carried_by(self, base: Scenario) -> Scenario:
+        if self.traffic == base.line.traffic:
+            return base
+        try:
+            return base.model_copy(update={"line": LineSpec(**base.line.under(TRAFFIC[self.traffic]))})
+        except ValueError as error:
+            raise BadInput(f"This site's line cannot carry {self.traffic} traffic.") from error
 
 
 @dataclass(frozen=True)
@@ -92,13 +111,70 @@ class NewRun(Control):
 
 @dataclass(frozen=True)
 class UseSite(Control):
-    """Begins a new run. The agent keeps its memory."""
+    """Begin a new run under another site. The agent keeps its memory."""
 
     name: str
     site: Annotated[Any, Field(exclude=True)]  # a `Site`; the run itself is stored with it
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.site.text != driver.site.text:
-            driver.script.give_way("change the site")
+            driver.script.check_interruptible("change the site")
             driver.use_site(self.site)
         return f"Site: {self.name}."
+
+
+@dataclass(frozen=True)
+class SkipToAlarm(Control):
+    """Run on to the next alarm, without waiting for the clock."""
+
+    seen_t: float  # the line time on the trainer's screen, which makes a second click harmless
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        run = driver.run
+        from_t, view = run.t, run.view()
+        if self.seen_t < run.skipped_to_t:
+            return "The line has already been skipped on."
+        if view.state not in (RunState.RUNNING, RunState.STARTING):
+            raise BadInput("The belt is not running, so there is no alarm to skip to.")
+        faults_left = any(fault.end_s is None for fault in run.truth())
+        actions_left = any(run.origin.t + action.at_s > from_t for action in run.origin.scenario.actions)
+        if not (faults_left or actions_left):
+            raise BadInput("Nothing is wrong and nothing is scheduled, so no alarm is coming.")
+        longest_s = LONGEST_SKIP_IN_ALARM_S if any(alarm.active for alarm in view.alarms) else LONGEST_SKIP_S
+        found = driver.advance_to_alarm(from_t + longest_s)
+        driver.script.after_skip(from_t, run.t)
+        run.skipped_to_t = run.t
+        return f"Skipped to the alarm at {clock(run.t)}." if found else f"Skipped to {clock(run.t)}: no new alarm came."
+
+
+@dataclass(frozen=True)
+class Rewind(Control):
+    """Go back to an earlier second of this run, by replaying it into a child run, and pause there."""
+
+    run: int
+    t: float
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        parent, agent = driver.run, driver.agent
+        if self.run != parent.number:
+            raise BadInput(f"The line has gone on to run {parent.number}; only that one can be rewound.")
+        if not parent.origin.t <= self.t <= parent.t:
+            raise BadInput(f"Choose a moment of this run, from {clock(parent.origin.t)} to {clock(parent.t)}.")
+        if parent.t - parent.origin.t > REWINDABLE_S:
+            raise BadInput(f"A run of more than {REWINDABLE_S // 3600} hours cannot be rewound. Start a new run.")
+        parent.flush()
+        if not agent.catch_up(AGENT_WAIT_S) or agent.problem:
+            raise BadInput("The agent is still answering. Pause the line, and try again in a moment.")
+        t = float(floor(self.t))
+        checkpoint = agent.checkpoint_before(t)
+        with driver.hold.write() as writer:
+            child = branch(writer, parent.number, checkpoint.fork(t), actor.name or Role.TRAINER, Role.TRAINER)
+        driver.run = Run(driver.hold, child, parent.origin)
+        driver.paused = True
+        events = driver.run.replay(parent.commands, t)
+        agent.go_back(child, checkpoint, events)
+        driver.script.after_rewind(t, events)
+        driver.run.flush()
+        agent.relearn_alarms()
+        agent.catch_up(AGENT_WAIT_S)
+        return f"Rewound to {clock(t)} and paused."

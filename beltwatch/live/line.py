@@ -45,7 +45,10 @@ class _Order:
 
 
 class LiveLine:
-    """While the store fails, the line holds still and takes no command, so nothing happens that is not on record."""
+    """A running line. Any thread may read `snapshot` or `submit` a command.
+
+    While the store fails, the line holds still and takes no command, so nothing happens that is not on record.
+    """
 
     def __init__(self, store: Store, site: Site, name: str, settings: Settings, trainee: str = "") -> None:
         self.name, self.trainee = name, trainee
@@ -59,7 +62,8 @@ class LiveLine:
         self._orders: queue.Queue[_Order | None] = queue.Queue()
         self._stopping = threading.Event()
         self._store_problem: str | None = None
-        self._crash, self._crashed, self._crash_until = "", False, 0.0
+        self._needs_new_run = False
+        self._crash_message, self._crash_shown_until = "", 0.0
         self._paced_at = self._stored_at = time.monotonic()
         self._pruned_at = -PRUNE_EVERY_S
         self._publish()
@@ -75,16 +79,19 @@ class LiveLine:
         return self._driver.catalogue
 
     def check_site(self, site: Site) -> None:
-        """Raises `BadInput` if the line could not take it now."""
-        self._driver.script.give_way("change the site")
+        """Raise `BadInput` if the line could not change to this site now."""
+        self._driver.script.check_interruptible("change the site")
         self._driver.memory_under(site)
 
     @property
     def model_client(self) -> ModelClient | None:
-        return self._driver.client
+        return self._driver.agent.client
 
     def as_seen(self, actor: Actor) -> Actor:
-        """A trainee's line has one operator. Someone who holds every role acts on it as the trainer."""
+        """Return the actor with the roles that they have on this line.
+
+        A trainee's line has one operator, so someone who holds every role acts on it as the trainer.
+        """
         is_visitor = self.trainee and actor.roles >= {Role.OPERATOR, Role.TRAINER}
         return replace(actor, roles=actor.roles - {Role.OPERATOR}) if is_visitor else actor
 
@@ -93,7 +100,7 @@ class LiveLine:
         return self._truth
 
     def submit(self, actor: Actor, command: Command | Control) -> str:
-        """Returns once the command has taken effect, is stored and shows in `snapshot`. Raises `BeltwatchError`."""
+        """Carry out a command, and return its message once it is stored and in `snapshot`. Raises `BeltwatchError`."""
         if self._stopping.is_set():
             raise BadInput(f"The line {self.name} has been closed.")
         order = _Order(self.as_seen(actor), command)
@@ -105,9 +112,9 @@ class LiveLine:
             raise BeltwatchError(f"The line {self.name} is not answering, and the command {outcome}.") from None
 
     def test_model(self, actor: Actor) -> None:
-        """It has a thread of its own, so it neither waits for a verdict nor holds one up. The snapshot shows it."""
+        """Begin a test of the model's connection, whose result shows in the snapshot. It holds up no verdict."""
         permit(actor, Action.TRAIN, self.name)
-        if (client := self._driver.client) is None:
+        if (client := self._driver.agent.client) is None:
             raise BadInput("Name a model first: the built-in reasoner needs no connection.")
         if client.begin_test():
             threading.Thread(target=self._test, args=(client,), name=f"beltwatch-test-{self.name}", daemon=True).start()
@@ -116,13 +123,12 @@ class LiveLine:
         self._stopping.set()
         self._orders.put(None)
         self._thread.join(ANSWER_WITHIN_S)
-        self._driver.hang_up()
-        self._driver.worker.close(CLOSE_WITHIN_S)
+        self._driver.agent.close(CLOSE_WITHIN_S)
         self._hold.release()
 
     def _test(self, client: ModelClient) -> None:
         calls = ConnectionTest(client, self.catalogue).run()
-        self._driver.worker.put(lambda agent: agent.count(calls))
+        self._driver.agent.count_calls(calls)
 
     def _work(self) -> None:
         while not self._stopping.is_set():
@@ -143,21 +149,23 @@ class LiveLine:
             self._store_all()
         moment = time.monotonic()
         wall_s, self._paced_at = min(moment - self._paced_at, LONGEST_BEAT_S), moment
-        if self._crashed and not self._store_problem:
+        if self._needs_new_run and not self._store_problem:
             self._driver.new_run()
-            self._crashed = False
+            self._needs_new_run = False
             self._driver.keep_last_stop()
         if not self._problem():
             self._driver.pace(wall_s)
         outcome = self._obey(order) if order else ""
         self._publish()
-        if order and isinstance(outcome, str):
+        if order is None:
+            return
+        if isinstance(outcome, str):
             order.answer.set_result(outcome)
-        elif order and not isinstance(outcome, str):
+        else:
             order.answer.set_exception(outcome)
 
     def _is_due_to_store(self) -> bool:
-        """For a while, signals give way to other lines' commands and verdicts."""
+        """Whether to store the signals now. While the store is busy, they give way to commands and verdicts."""
         every_s = STORE_AT_LEAST_EVERY_S if self._hold.store.database.is_busy else STORE_EVERY_S
         return bool(self._store_problem) or time.monotonic() - self._stored_at >= every_s
 
@@ -180,11 +188,13 @@ class LiveLine:
         self._stored_at = time.monotonic()
         try:
             self._hold.renew()
-            self._driver.run.journal.flush()
+            self._driver.run.flush()
             if self._stored_at - self._pruned_at >= PRUNE_EVERY_S:
                 with self._hold.write() as writer:
                     writer.prune_signals(self._driver.run.t - self._retention_s)
-                if not (self.name == DEFAULT_LINE and self._hold.store.history.prune_closed()):
+                # The default line also prunes the lines that are closed, a part at each beat until none is left.
+                is_more_left = self.name == DEFAULT_LINE and self._hold.store.history.prune_closed()
+                if not is_more_left:
                     self._pruned_at = self._stored_at
         except StoreError as error:
             self._store_problem, self._stored_at = str(error), time.monotonic()
@@ -192,22 +202,23 @@ class LiveLine:
             self._store_problem = None
 
     def _problem(self) -> str | None:
-        problem = self._store_problem or self._driver.worker.agent.problem
+        problem = self._store_problem or self._driver.agent.problem
         return problem and f"{problem} The line holds still, and carries on by itself once it can be stored."
 
     def _publish(self) -> None:
         problem = self._problem()
-        crash = self._crash if time.monotonic() < self._crash_until else None
+        crash = self._crash_message if time.monotonic() < self._crash_shown_until else None
         snapshot = self._driver.snapshot(problem or crash)
-        self._truth = self._driver.run.conveyor.truth()
+        self._truth = self._driver.run.truth()
         self.snapshot = replace(snapshot, paused=True) if problem else snapshot
 
     def _note_crash(self, error: Exception, order: _Order | None) -> None:
-        """A conveyor that has raised cannot be trusted, so the next beat begins a new run."""
+        """Report the error, and have the next beat begin a new run: a conveyor that has raised cannot be trusted."""
         log.exception("The line %s failed", self.name)
-        self._crash = f"The simulation hit an error ({type(error).__name__}) and began a new run. History is kept."
-        self._crashed, self._crash_until = True, time.monotonic() + CRASH_SHOWN_S
-        self.snapshot = replace(self.snapshot, problem=self._crash)
+        message = f"The simulation hit an error ({type(error).__name__}) and began a new run. History is kept."
+        self._needs_new_run = True
+        self._crash_message, self._crash_shown_until = message, time.monotonic() + CRASH_SHOWN_S
+        self.snapshot = replace(self.snapshot, problem=message)
         if order and not order.answer.done():
-            order.answer.set_exception(BeltwatchError(self._crash))
+            order.answer.set_exception(BeltwatchError(message))
         self._stopping.wait(1.0)

@@ -1,4 +1,4 @@
-"""Playing a recording through the agent: in the air, or as a new run of a stored line."""
+"""Plays a recording through the agent, either storing nothing or as a new run of a stored line."""
 
 from collections.abc import Iterable, Iterator
 from math import ceil
@@ -10,8 +10,8 @@ from agent.system import System
 from beltwatch.errors import StoreError
 from beltwatch.inputs.recordings import Recording
 from beltwatch.inputs.spool import Spool
-from beltwatch.live.journal import AgentJournal, LineJournal
-from beltwatch.live.memory_sync import MemorySync
+from beltwatch.live.journal import EventJournal
+from beltwatch.live.recorder import Recorder
 from beltwatch.models import connect
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
@@ -27,7 +27,7 @@ EVENTS_A_WRITE = 5_000
 
 
 def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
-    """Stores nothing, so the daily token cap counts this playing alone."""
+    """Yield the agent's steps for a recording. Nothing is stored, so the daily token cap counts these calls alone."""
     spent = 0
     client = connect(settings, settings.model, lambda: spent) if settings.model else None
     rules = TYPED if recording.typed else LIVE
@@ -39,9 +39,12 @@ def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iter
 
 
 def play_on_line(site: Site, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:
-    """The whole recording is read first, so a bad one leaves the line as it was."""
+    """Yield the agent's steps for a recording, and store them as a new run of the line.
+
+    The whole recording is read first, so a bad one leaves the line as it was.
+    """
     memory_settings, plugins = settings.memory_for(site.catalogue), settings.plugins
-    plugins.agent(site.catalogue, memory_settings)  # so does a plug-in that cannot start
+    plugins.agent(site.catalogue, memory_settings)  # a plug-in that cannot start fails before anything is stored
     with Spool(recording.events) as spool, Store(settings.db) as store, Hold(store, line) as hold:
         client = connect(settings, settings.model, store.ledger.spent_today) if settings.model else None
         shift_s = _shift_s(
@@ -49,14 +52,15 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
         )
         signals_from_t, reached_t = spool.latest_t + shift_s - settings.retention_s, 0.0
         catalogue, rules = line_catalogue(store, line, site), TYPED if recording.typed else LIVE
-        sync = MemorySync(hold, catalogue, memory_settings, client, live=False, plugins=plugins, rules=rules)
-        system = System(sync.agent)
+        recorder = Recorder(hold, catalogue, memory_settings, client, plugins, rules=rules)
+        system = System(recorder.agent)
         with hold.write() as writer:
             run = writer.begin_run(spool.first_t + shift_s, site=site.text)
-        line_journal, journal = LineJournal(hold, run), AgentJournal(sync, run)
+        recorder.begin_run(run)
+        journal = EventJournal(hold, run)
 
         def heard() -> Iterator[Event]:
-            """Only what the agent has reached is stored, so a run that is cut short does not look whole.
+            """Yield the events, storing each as the agent reaches it, so that a run cut short does not look whole.
 
             Signals that will have passed the retention by its end are not stored at all.
             """
@@ -64,35 +68,36 @@ def play_on_line(site: Site, recording: Recording, settings: Settings, line: str
             for count, event in enumerate(spool.events(line, shift_s), 1):
                 reached_t = max(reached_t, event.t)
                 if event.t >= signals_from_t or event.kind not in SIGNAL_KINDS:
-                    line_journal.add_events([event])
+                    journal.add_events([event])
                 if count % EVENTS_A_WRITE == 0:
-                    line_journal.flush()
+                    journal.flush()
                 yield event
 
         def save(steps: Iterable[Step]) -> None:
-            line_journal.add(lambda writer: writer.advance(reached_t))
-            line_journal.flush()
-            for step in steps:
-                journal.add_step(step)
+            journal.add_write(lambda writer: writer.advance(reached_t))
             journal.flush()
+            for step in steps:
+                recorder.add_step(step)
+            recorder.flush()
 
         try:
-            for step in system.steps(journal.watching(heard())):
+            for step in system.steps(recorder.watch(heard())):
                 save([step])
                 yield step
-                sync.try_to_keep_up()
+                recorder.try_to_keep_up()
         finally:
-            sync.try_to_keep_up()
-            save(closing := system.finish())
+            recorder.try_to_keep_up()
+            closing = system.finish()
+            save(closing)
         with hold.write() as writer:
             writer.prune_signals(store.lines.get(line).t - settings.retention_s)
         yield from closing
-        if lost := line_journal.lost or journal.lost:
+        if lost := journal.lost or recorder.lost:
             raise StoreError(lost)
 
 
 def _shift_s(earliest_t: float, line: LineRecord, *, keep_time_of_day: bool) -> float:
-    """To after the line's last time, and by whole days where people typed the times."""
+    """Return how far to move a recording so that it follows the line's last time. Typed times move by whole days."""
     shift_s = line.t + QUIET_S - earliest_t if line.run else 0.0
     step_s = DAY_S if keep_time_of_day else 1
     # A file years ahead is on another clock, such as Unix time. Following it would expire all that the line remembers.

@@ -14,7 +14,7 @@ MAX_LINES = 40
 
 
 class LineRegistry:
-    """Any thread may use it."""
+    """Starts, finds and stops lines by name. Any thread may use it."""
 
     def __init__(self, store: Store, site: Site, settings: Settings) -> None:
         self._store, self.site, self._settings = store, site, settings
@@ -34,7 +34,10 @@ class LineRegistry:
         return line
 
     def start(self, name: str, trainee: str = "") -> LiveLine:
-        """A trainee's line begins with the built-in reasoner, so that a class spends nothing until it is told to."""
+        """Start the line, unless it is running.
+
+        A trainee's line begins with the built-in reasoner, so that a class spends nothing until it is told to.
+        """
         settings = self._settings.model_copy(update={"model": None}) if trainee else self._settings
         with self._lock:
             if name not in self._lines:
@@ -44,7 +47,7 @@ class LineRegistry:
             return self._lines[name]
 
     def use_site(self, actor: Actor, site: Site) -> None:
-        """On every line, or on none. A restart brings it back."""
+        """Change every line to this site, or none if one refuses. The choice is stored, and outlasts a restart."""
         with self._lock:
             for line in self.lines:
                 try:

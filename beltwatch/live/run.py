@@ -1,138 +1,110 @@
-"""One run of a live line: its conveyor, with all that it reports and is told going to the store and the agent."""
+"""One run of a live line: a conveyor whose events and commands are all stored."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from agent.memory.episodes import Found
 from beltwatch.access.roles import Actor, Role
-from beltwatch.live.agent_worker import AgentWorker
-from beltwatch.live.journal import LineJournal
-from beltwatch.live.line_agent import LineAgent
+from beltwatch.live.journal import EventJournal
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.holds import Hold
-from beltwatch.store.signals import CurrentTrend, Signals, SignalWindow
+from beltwatch.store.signals import CurrentTrend, SignalWindow
 from beltwatch.store.tables import now
 from beltwatch.store.writer import LineWriter
-from sim.commands import (
-    COMMANDS,
-    Acknowledge,
-    Command,
-    LockOut,
-    Refused,
-    RunCheck,
-    Start,
-    Unsafe,
-    command_from_json,
-    command_to_json,
-)
+from sim import commands
+from sim.commands import COMMANDS, Command, Refused, Unsafe, command_from_json, command_to_json
 from sim.conveyor import Conveyor
 from sim.events import Check, Event
 from sim.scenario import Scenario
-from sim.views import Receipt
+from sim.views import FaultRecord, LineView, Receipt
 
 CHECK_SHOWN_S = 1_200
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """With the commands that people give, this settles every event."""
+    """How a run begins. With the commands that people give, this settles every event."""
 
     scenario: Scenario
     seed: int
     t: float
 
 
-class Run:
-    """For the line's own thread alone."""
+class Run(EventJournal):
+    """A conveyor, and the journal that stores what it reports and is told. Only the line's own thread may use it."""
 
-    def __init__(self, hold: Hold, number: int, origin: Origin, worker: AgentWorker) -> None:
-        self.number, self.origin, self.skipped_to_t = number, origin, 0.0
-        self.conveyor = Conveyor(origin.scenario, origin.seed, hold.line, origin.t)
-        self.journal = LineJournal(hold, number)
+    def __init__(self, hold: Hold, number: int, origin: Origin) -> None:
+        super().__init__(hold, number)
+        self.number, self.origin = number, origin
         self.commands: list[CommandRecord] = []
         self.done_in_stop: frozenset[str] = frozenset()
-        self.trend, self._window = CurrentTrend(), SignalWindow()
+        self.skipped_to_t = 0.0
         self.notice: str | None = None  # why the run began stopped, until the belt is started
-        self._worker = worker
+        self.trend, self.window = CurrentTrend(), SignalWindow()
+        self._conveyor = Conveyor(origin.scenario, origin.seed, hold.line, origin.t)
         self._last_check: Check | None = None
 
     @property
     def t(self) -> float:
-        return self.conveyor.now_s
+        return self._conveyor.now_s
 
-    @property
-    def signals(self) -> Signals:
-        return self._window.signals()
+    def view(self) -> LineView:
+        return self._conveyor.view()
+
+    def truth(self) -> tuple[FaultRecord, ...]:
+        """Return every fault of this run: past, present and scheduled."""
+        return self._conveyor.truth()
 
     def check_result(self, incident_start_t: float | None) -> Check | None:
         """Return the latest field check's result, unless it is old or came before the open incident."""
         since_t = max(self.t - CHECK_SHOWN_S, incident_start_t or 0.0)
         return self._last_check if self._last_check and self._last_check.t >= since_t else None
 
-    def advance(self, until_s: float) -> list[Event]:
-        if events := self._advance(until_s):
-            self._worker.put(events)
-        return events
-
-    def apply(self, actor: Actor, role: Role, command: Command, vet: Callable[[Role, Command], None]) -> str:
-        """Raises `Refused`, as `vet` may. Either way the command is on record."""
-        body = command_to_json(command)
-        name = body.pop("do")
-        try:
-            vet(role, command)
-            receipt = self._apply(actor.name or role, command)
-        except Refused as refusal:
-            self.record(actor, role, name, body, refusal)
-            raise
-        self.record(actor, role, name, body, receipt.message)
-        for fault in receipt.fixed:
-            self._worker.put(partial(LineAgent.repaired, t=self.t, found=Found(fault.kind, fault.where)))
-        return receipt.message
-
-    def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:
-        refused, unsafe = isinstance(outcome, Refused), isinstance(outcome, Unsafe)
-        self._keep(
-            CommandRecord(self.t, now(), actor.name or role, role, name, dict(body), refused, str(outcome), unsafe)
-        )
-
-    def replay(self, commands: Sequence[CommandRecord], until_t: float) -> list[Event]:
-        """Repeat another run's commands from before `until_t`, in their givers' names. The agent is not told."""
-        events: list[Event] = []
-        for given in commands:
-            if given.t < until_t:
-                events += self._advance(given.t)
-                if given.name in COMMANDS and not given.refused:
-                    self._apply(given.actor, command_from_json({"do": given.name, **given.body}))
-                self._keep(given)
-        return events + self._advance(until_t)
-
-    def _advance(self, until_s: float) -> list[Event]:
-        events = self.conveyor.advance(until_s)
+    def advance(self, until_t: float) -> list[Event]:
+        events = self._conveyor.advance(until_t)
         if events:
-            self._window.add(events)
+            self.window.add(events)
             self.trend.add(events)
-            self.journal.add_events(events)
+            self.add_events(events)
         for event in events:
             if isinstance(event, Check):
                 self._last_check = event
         return events
 
-    def _apply(self, by: str, command: Command) -> Receipt:
-        waiting = [alarm for alarm in self.conveyor.view().alarms if alarm.unacknowledged]
-        receipt = self.conveyor.apply(command)
-        if isinstance(command, Start):
+    def apply(self, by: str, command: Command) -> Receipt:
+        """Give the conveyor a command in this person's name. Raises `Refused`. The caller records the command."""
+        waiting = [alarm for alarm in self.view().alarms if alarm.unacknowledged]
+        receipt = self._conveyor.apply(command)
+        if isinstance(command, commands.Start):
             if "repair" in self.done_in_stop:  # what the check found is gone
                 self._last_check = None
             self.done_in_stop, self.notice = frozenset(), None
-        elif receipt.fixed or isinstance(command, LockOut | RunCheck):
+        elif receipt.fixed or isinstance(command, commands.LockOut | commands.RunCheck):
             self.done_in_stop |= {command_to_json(command)["do"]}
-        for alarm in waiting:
-            if isinstance(command, Acknowledge) and command.alarm in (None, alarm.key):
-                self.journal.add(partial(LineWriter.acknowledge, run=self.number, alarm=alarm, by=by, t=self.t))
+        elif isinstance(command, commands.Acknowledge):
+            for alarm in waiting:
+                if command.alarm in (None, alarm.key):
+                    self.add_write(partial(LineWriter.acknowledge, run=self.number, alarm=alarm, by=by, t=self.t))
         return receipt
 
-    def _keep(self, command: CommandRecord) -> None:
-        self.commands.append(command)
-        self.journal.add(lambda writer: writer.add_command(self.number, command))
+    def record(self, actor: Actor, role: Role, name: str, body: Mapping[str, Any], outcome: str | Refused) -> None:
+        """Put a command on record, with the message that it gave or its refusal."""
+        refused, unsafe = isinstance(outcome, Refused), isinstance(outcome, Unsafe)
+        by = actor.name or role
+        self._keep(CommandRecord(self.t, now(), by, role, name, dict(body), refused, str(outcome), unsafe))
+
+    def replay(self, records: Sequence[CommandRecord], until_t: float) -> list[Event]:
+        """Repeat another run's commands from before `until_t`, in their givers' names, and return the events."""
+        events: list[Event] = []
+        for record in records:
+            if record.t < until_t:
+                events += self.advance(record.t)
+                if record.name in COMMANDS and not record.refused:
+                    self.apply(record.actor, command_from_json({"do": record.name, **record.body}))
+                self._keep(record)
+        return events + self.advance(until_t)
+
+    def _keep(self, record: CommandRecord) -> None:
+        self.commands.append(record)
+        self.add_write(lambda writer: writer.add_command(self.number, record))

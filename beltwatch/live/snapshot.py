@@ -1,64 +1,14 @@
-"""What pages read. A snapshot never changes and names no injected fault. `ViewedLine` takes out a hidden verdict."""
+"""What pages read of a line. A snapshot never changes, and names no injected fault."""
 
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
-from agent.memory.context import Layer
-from agent.memory.settings import MemorySettings
-from agent.observations import Observation
-from agent.verdicts import Opinion, Stage, Verdict
+from beltwatch.live.agent_view import AgentView
 from beltwatch.store.signals import Signals
-from sim.events import Check
+from sim.events import AlarmCode, Check, RunState
 from sim.views import LineView
-
-
-@dataclass(frozen=True, slots=True)
-class Point:
-    """One verdict, or the close of an incident, on the history, token and verdict charts."""
-
-    t: float
-    stage: Stage
-    cause: str | None
-    confidence: float
-    history_messages: int
-    tokens: int  # of every call made at this point, upkeep included
-    total_tokens: int
-    estimated: bool
-    unlimited_messages: int  # an unlimited `full` for comparison: always an estimate
-    unlimited_tokens: int
-    unlimited_total_tokens: int
-    closes_incident: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class NextAlarm:
-    name: str
-    p: float
-    learned_from: int  # alarms
-
-
-@dataclass(frozen=True, slots=True)
-class AgentView:
-    memory: MemorySettings
-    model: str | None = None  # None is the built-in reasoner
-    model_ok: bool | None = None  # None until the model has been called
-    model_status: str = ""
-    thinking: bool = False  # a model call is under way
-    verdict: Verdict | None = None  # None while no incident is open
-    incident_start_t: float | None = None
-    without_memory: Opinion | None = None  # the same reasoner, shown the newest observation alone
-    observations: tuple[Observation, ...] = ()  # what that verdict could see of the open incident
-    working: tuple[str, ...] = ()  # working memory, line by line, whichever strategy is in use
-    make_up: dict[Layer, int] = field(default_factory=dict)  # tokens in the last prompt
-    held: tuple[tuple[Layer, str], ...] = ()  # what memory put in that prompt, while its incident is open
-    behind_s: float = field(default=0.0, compare=False)  # wall time for which events have waited to be heard
-    closes_t: float | None = None  # when the incident will close if all stays quiet; None while an alarm is active
-    points: tuple[Point, ...] = ()  # this run's latest
-    cost_usd: float | None = 0.0  # this run's, the built-in's at the example model's price; None if one is unknown
-    next_alarm: NextAlarm | None = None  # None until a few alarms have been seen
-    notice: str | None = None  # such as a summary that the model failed to write
-    withheld: bool = False  # a drill hides the verdict from this viewer, and all that would give it away
 
 
 class DemoStep(StrEnum):
@@ -76,6 +26,8 @@ class DemoView:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """A line at one moment. `ViewedLine` takes out a verdict that is hidden from the viewer."""
+
     line: str
     run: int
     paused: bool
@@ -84,7 +36,7 @@ class Snapshot:
     signals: Signals
     agent: AgentView
     traffic: str = "steady"
-    script: object = None  # the view of whatever follows this run, such as the demo
+    script: object = None  # the view of the demo or drill that follows this run
     start_t: float = 0.0  # of this run
     trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
     done_in_stop: frozenset[str] = frozenset()  # since the last start: "lock_out", "run_check", a useful "repair"
@@ -101,3 +53,31 @@ class Snapshot:
     def age_s(self) -> float:
         """Wall seconds since the line last published, which it does several times a second even when paused."""
         return time.monotonic() - self.taken_at
+
+
+class NextStep(NamedTuple):
+    control: str  # empty where there is nothing to press
+    words: str
+
+
+def next_step(snapshot: Snapshot) -> NextStep:
+    """Return which of the operator's controls comes next, judged only by what the operator can see."""
+    view, done = snapshot.view, snapshot.done_in_stop
+    if view.check:
+        return NextStep("", "Wait for the result of the field check.")
+    if view.state in (RunState.STARTING, RunState.RUNNING):
+        if not any(alarm.active for alarm in view.alarms):
+            return NextStep("", "Nothing needs doing.")
+        first = "acknowledge the alarm. Then " if any(alarm.unacknowledged for alarm in view.alarms) else ""
+        return NextStep("stop", f"Next: {first}stop the belt, if the fault needs hands-on work.")
+    if view.locked_out:
+        if "repair" in done:
+            return NextStep("unlock", "Next: see that everyone is clear, and unlock.")
+        if "run_check" in done:
+            return NextStep("repair", "Next: repair the fault, or run another field check.")
+        return NextStep("check", "Next: run a field check, unless you are sure of the fault. Then repair it.")
+    if "lock_out" not in done and any(alarm.code != AlarmCode.ESTOP for alarm in view.alarms):
+        return NextStep("lock_out", "Next: lock out, before anyone reaches in.")
+    if view.estop_latched or view.state is RunState.TRIPPED:
+        return NextStep("reset", "Next: reset, once you know why it stopped. That only permits a start.")
+    return NextStep("start", "Next: warn those nearby and start. For hands-on work, lock out first.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from beltwatch.access.roles import SERVER, Action, Actor, permit
-from beltwatch.live.learning_demo import RunLearningDemo
+from beltwatch.live.demos import RunLearningDemo
 from beltwatch.live.line import LiveLine
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.sites import line_catalogue

@@ -15,9 +15,10 @@ from beltwatch.ask.asking import Asker, TicketQueue, Visit
 from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.happenings import HistoryFacts
 from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.live.agent_view import AgentView
 from beltwatch.live.driver import Control
 from beltwatch.live.line import LiveLine
-from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.live.snapshot import Snapshot
 from beltwatch.review import memory
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord

@@ -50,7 +50,7 @@ class TakeDrill(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.after_run == driver.run.number:
-            driver.script.give_way("begin another")
+            driver.script.check_interruptible("begin another")
             if driver.paused and not actor.may(Action.TRAIN, driver.name):
                 raise BadInput("The trainer has paused this line.")
             drill = replace(self.drill, proposal=self.deal.proposal, self_paced=True)
@@ -83,7 +83,7 @@ class DoLockOutStep(Control):
         _under_way(driver)
         if self.step not in driver.catalogue.lock_out:
             raise BadInput("The site's lock-out procedure has no such step.")
-        if driver.run.conveyor.view().state in (RunState.STARTING, RunState.RUNNING):
+        if driver.run.view().state in (RunState.STARTING, RunState.RUNNING):
             raise BadInput("The belt is moving. Stop it before you begin the lock-out.")
         return f"Done: {self.step}"
 
@@ -94,7 +94,7 @@ class GiveHint(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
-        if runner.verdict_hidden and driver.worker.agent.view.verdict is None:
+        if runner.verdict_hidden and driver.agent.view.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
         if runner.verdict_hidden:
             runner.drill = replace(runner.drill, hint_t=driver.run.t)

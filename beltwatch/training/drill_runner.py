@@ -8,9 +8,8 @@ from functools import partial
 from agent import codec
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, StoreError
-from beltwatch.live.controls import SetMemory, SetModel, SetPaused, SetSpeed
+from beltwatch.live.controls import Rewind, SetMemory, SetModel, SetPaused, SetSpeed, SkipToAlarm
 from beltwatch.live.driver import Control, Driver, Script
-from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.writer import LineWriter
 from beltwatch.training.conduct import WORK, lock_out_state, namings
@@ -87,11 +86,11 @@ class DrillRunner(Script):
             waits_for_trainee=self.waits_for_trainee,
         )
 
-    def pace(self, until_s: float) -> None:
+    def pace(self, until_t: float) -> None:
         awaits_alarm = not self.drill.over and self.drill.first_alarm_t is None
-        (self.driver.advance_to_alarm if awaits_alarm else self.driver.advance_to)(until_s)
+        (self.driver.advance_to_alarm if awaits_alarm else self.driver.advance_to)(until_t)
 
-    def vet(self, role: Role, command: Command | Control) -> None:
+    def before_command(self, role: Role, command: Command | Control) -> None:
         drill = self.drill
         if drill.exam and isinstance(command, Rewind):
             raise BadInput("A drill in an exam cannot be rewound.")
@@ -111,7 +110,7 @@ class DrillRunner(Script):
         if (isinstance(command, Repair) or checks_inside) and state.locked and missing:
             raise Unsafe(f"It is not safe to reach in. This step of the lock-out was skipped: {missing[0]}")
 
-    def obeyed(self, actor: Actor, role: Role, command: Command | Control) -> None:
+    def after_command(self, actor: Actor, role: Role, command: Command | Control) -> None:
         if self.drill.over:
             return
         self._checking |= isinstance(command, RunCheck)
@@ -122,11 +121,11 @@ class DrillRunner(Script):
             self.finish()
         self._follow()
 
-    def give_way(self, to: str) -> None:
+    def check_interruptible(self, to: str) -> None:
         if not self.drill.over:
             raise BadInput(f"A drill is under way on this line. End it before you {to}.")
 
-    def watch(self, events: Sequence[Event]) -> None:
+    def after_events(self, events: Sequence[Event]) -> None:
         if self.drill.over:
             return
         run = self.driver.run
@@ -139,14 +138,14 @@ class DrillRunner(Script):
         if self._is_back_in_service():
             self.finish()
             with suppress(StoreError):  # the journal tries again
-                run.journal.flush()  # so that the debrief is there once the drill shows as over
+                run.flush()  # so that the debrief is there once the drill shows as over
         self._follow()
 
-    def skipped(self, from_t: float, to_t: float) -> None:
+    def after_skip(self, from_t: float, to_t: float) -> None:
         if not self.drill.over:
             self.drill = replace(self.drill, skips=(*self.drill.skips, (from_t, to_t)))
 
-    def rewound(self, t: float, events: Sequence[Event]) -> None:
+    def after_rewind(self, t: float, events: Sequence[Event]) -> None:
         before, kept, drill = self._commands, self.driver.run.commands, self.drill
         undone = {
             "an unsafe act": any(each.unsafe for each in before[len(kept) :]),
@@ -161,7 +160,7 @@ class DrillRunner(Script):
             if not any(each.planted and each.run >= self.drill.first_run and not each.abandoned for each in advisories):
                 self._arm()
 
-    def leave(self) -> None:
+    def end(self) -> None:
         """A drill that had got as far as an alarm, or the trainee's first act, is scored as it stands."""
         if self.drill.over:
             return
@@ -169,14 +168,14 @@ class DrillRunner(Script):
             self.finish()
         else:
             self.driver.speed = 1.0
-            self.driver.run.journal.add(LineWriter.reveal_planted)
-            self.driver.run.journal.add(lambda writer: writer.keep_drill(None))
+            self.driver.run.add_write(LineWriter.reveal_planted)
+            self.driver.run.add_write(lambda writer: writer.keep_drill(None))
 
     def close(self) -> None:
         """One in an assessment stays open in the store, and goes on when the server does."""
         if self.drill.part is None:
             self.drill = replace(self.drill, interrupted=True)
-            self.leave()
+            self.end()
 
     def plant(self) -> None:
         if self.drill.plant_t is None:
@@ -186,17 +185,17 @@ class DrillRunner(Script):
     def finish(self) -> None:
         driver, run = self.driver, self.driver.run
         self.drill = replace(self.drill, end_t=run.t)
-        driver.worker.put(lambda agent: agent.journal.plant(None))
-        driver.worker.catch_up(AGENT_WAIT_S)
-        run.journal.add(partial(write_debrief, driver.catalogue, self._as_it_stands(), run.t))
-        run.journal.add(LineWriter.reveal_planted)
+        driver.agent.plant(None)
+        driver.agent.catch_up(AGENT_WAIT_S)
+        run.add_write(partial(write_debrief, driver.catalogue, self._as_it_stands(), run.t))
+        run.add_write(LineWriter.reveal_planted)
         self._follow()
 
     def _catch_up(self, events: Sequence[Event]) -> None:
         self._commands: list[CommandRecord] = self.driver.run.commands  # after a rewind, still the parent's
         self._running_since_t: float | None = self.drill.start_t
         self._note(events)
-        self._checking = self.driver.run.conveyor.view().check is not None
+        self._checking = self.driver.run.view().check is not None
         self._follow()
 
     def _note(self, events: Sequence[Event]) -> None:
@@ -215,15 +214,15 @@ class DrillRunner(Script):
             self._hurrying, driver.speed = hurrying, max(driver.speed, LEAD_IN_SPEED) if hurrying else 1.0
         if not self.drill.over and stands != self._saved:
             self._saved = stands
-            driver.run.journal.add(lambda writer: writer.keep_drill(codec.dump(stands)))
+            driver.run.add_write(lambda writer: writer.keep_drill(codec.dump(stands)))
 
     def _as_it_stands(self) -> SavedDrill:
-        return SavedDrill(self.driver.run.number, self.drill, self.driver.run.conveyor.truth())
+        return SavedDrill(self.driver.run.number, self.drill, self.driver.run.truth())
 
     def _steps_done(self) -> list[DrillStep]:
         since_t = self.drill.first_alarm_t or self.drill.start_t
         since = [each for each in self._commands if each.t >= since_t and not each.refused]
-        done, state = [STEPS[each.name] for each in since if each.name in STEPS], self.driver.run.conveyor.view().state
+        done, state = [STEPS[each.name] for each in since if each.name in STEPS], self.driver.run.view().state
         if state is not RunState.RUNNING or DrillStep.START in done:
             done.append(DrillStep.STOP)
         if DrillStep.START in done or (DrillStep.UNLOCK in done and state is RunState.STOPPED):
@@ -231,11 +230,11 @@ class DrillRunner(Script):
         return done
 
     def _arm(self) -> None:
-        kinds = [fault.kind for fault in self.driver.run.conveyor.truth()]
-        self.driver.worker.put(lambda agent: agent.journal.plant(partial(decoy, kinds)))
+        kinds = [fault.kind for fault in self.driver.run.truth()]
+        self.driver.agent.plant(partial(decoy, kinds))
 
     def _is_mended(self) -> bool:
-        truth = self.driver.run.conveyor.truth()
+        truth = self.driver.run.truth()
         return bool(truth) and all(fault.end_s is not None for fault in truth)
 
     def _is_back_in_service(self) -> bool:
@@ -243,7 +242,7 @@ class DrillRunner(Script):
         run, since_t, alarm_t = self.driver.run, self._running_since_t, self.drill.first_alarm_t
         if since_t is None:
             return False
-        ends = [fault.end_s for fault in run.conveyor.truth()]
+        ends = [fault.end_s for fault in run.truth()]
         well_t = max([since_t, *(run.t if end_s is None else end_s for end_s in ends)])
         had_trouble = self._is_mended() if alarm_t is None else well_t > alarm_t
         return had_trouble and run.t - well_t >= PROVEN_AFTER_S

@@ -47,14 +47,14 @@ class ResumeDrill(Control):
     def apply(self, driver: Driver, actor: Actor) -> str:
         store, line, number = driver.store, driver.name, self.saved.run
         if not {each.kind for each in self.saved.truth} <= driver.site.rows.keys():
-            driver.run.journal.add(lambda writer: writer.keep_drill(None))
+            driver.run.add_write(lambda writer: writer.keep_drill(None))
             return "The site has changed, and no longer has this drill's fault."
         old = next(each for each in store.lines.runs(line) if each.run == number)
         driver.new_run(Scenario.model_validate(old.scenario), old.seed)
         run, later_s = driver.run, driver.run.origin.t - old.t
         commands = [replace(each, t=each.t + later_s) for each in store.history.commands(line, number)]
         events = run.replay(commands, nextafter(_last_t(store, line, number) + later_s, inf))
-        driver.worker.put(events)
+        driver.agent.hear(events)
         driver.script = DrillRunner(driver, self.saved.drill.moved(later_s, run.number), events)
         driver.paused = True
         return "The drill waits where it was."

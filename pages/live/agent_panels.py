@@ -4,7 +4,8 @@ from functools import partial
 
 from beltwatch.access.roles import Action
 from beltwatch.errors import StoreError
-from beltwatch.live.snapshot import AgentView, Snapshot
+from beltwatch.live.agent_view import AgentView
+from beltwatch.live.snapshot import Snapshot
 from beltwatch.settings import example_model
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import WINDOW_S

@@ -6,8 +6,7 @@ import streamlit as st
 
 from agent import durations
 from beltwatch.access.roles import Action
-from beltwatch.live.next_step import next_step
-from beltwatch.live.snapshot import Snapshot
+from beltwatch.live.snapshot import Snapshot, next_step
 from beltwatch.server.viewed_line import Reach
 from beltwatch.training.drill import in_drill
 from pages.runtime import viewer

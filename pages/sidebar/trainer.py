@@ -10,8 +10,8 @@ import streamlit as st
 
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import MAX_SPEED, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.driver import TRAFFIC, Control
+from beltwatch.live.controls import MAX_SPEED, TRAFFIC, SetMemory, SetPaused, SetSpeed, SetTraffic
+from beltwatch.live.driver import Control
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import Reach
 from pages.runtime import viewer

@@ -7,7 +7,7 @@ from math import ceil, floor
 
 import streamlit as st
 
-from beltwatch.live.rewinder import Rewind
+from beltwatch.live.controls import Rewind
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.training.controls import PlantAdvisory, StartDrill
 from beltwatch.training.debrief import act

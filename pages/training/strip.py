@@ -5,9 +5,8 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import SetPaused
+from beltwatch.live.controls import SetPaused, SkipToAlarm
 from beltwatch.live.driver import Control
-from beltwatch.live.rewinder import SkipToAlarm
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import Reach
 from beltwatch.training.controls import CarryOn, EndDrill, GiveHint, HandIn

@@ -6,7 +6,7 @@ from math import log2
 
 from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
-from beltwatch.live.snapshot import Point
+from beltwatch.live.agent_view import Point
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
 from pages.widgets.wording import percent
 

@@ -6,8 +6,7 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action, Role
-from beltwatch.live.demo import STORY, FinishDemo, RunDemo
-from beltwatch.live.learning_demo import LESSON, RepairAndGoOn
+from beltwatch.live.demos import LESSON, STORY, FinishDemo, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep, DemoView
 from beltwatch.store.records import Advisory, Status
 from pages.runtime import places, viewer

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agent.verdicts import Stage
-from beltwatch.live.snapshot import Point
+from beltwatch.live.agent_view import Point
 from pages.widgets import agent_charts, chart
 from pages.widgets.wording import percent
 from tests.support.catalogue import CATALOGUE

@@ -8,8 +8,7 @@ from agent.reasoners.remarks import dropping
 from agent.verdicts import Opinion, Stage, Verdict
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import StoreError
-from beltwatch.live.controls import SetPaused, SetSpeed
-from beltwatch.live.rewinder import SkipToAlarm
+from beltwatch.live.controls import SetPaused, SetSpeed, SkipToAlarm
 from beltwatch.server.viewed_line import ViewedLine
 from pages.live.board import BoardView
 from pages.runtime import viewer

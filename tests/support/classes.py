@@ -1,8 +1,7 @@
 """A class on a server that really runs, and its trainees."""
 
 from beltwatch.inputs.rosters import typed_roster
-from beltwatch.live.controls import SetSpeed
-from beltwatch.live.rewinder import SkipToAlarm
+from beltwatch.live.controls import SetSpeed, SkipToAlarm
 from beltwatch.training.drill import drill_of
 from sim.commands import Acknowledge, LockOut, Repair, ResetEStop, Start, Stop, Unlock
 from tests.support.drills import INSTRUCTOR

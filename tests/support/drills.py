@@ -33,5 +33,5 @@ def mend(line, *kinds):
 
 
 def last_debrief(line):
-    line.driver.run.journal.flush()
+    line.driver.run.flush()
     return codec.load(Debrief, line.store.drills.rows(limit=1)[0].debrief)

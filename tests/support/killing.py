@@ -130,7 +130,7 @@ class _ConfirmingLine(HandCranked):
     def do(self, command, actor):
         super().do(command, actor)
         run = self.driver.run
-        run.journal.flush()
+        run.flush()
         self._pipe.send(("command", run.number, len(run.commands)))
 
 

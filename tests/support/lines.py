@@ -34,13 +34,13 @@ class HandCranked:
 
     @property
     def snapshot(self):
-        self.driver.run.journal.flush()
-        assert self.driver.worker.catch_up(PATIENCE_S)
+        self.driver.run.flush()
+        assert self.driver.agent.catch_up(PATIENCE_S)
         return self.driver.snapshot(None)
 
     def close(self):
-        self.driver.run.journal.flush()
-        self.driver.worker.close(PATIENCE_S)
+        self.driver.run.flush()
+        self.driver.agent.close(PATIENCE_S)
         self.driver.hold.release()
         self.store.close()
 

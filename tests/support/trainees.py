@@ -42,7 +42,7 @@ class Trainee:
         self.line.do(TakeDrill(driver.run.number, deal, drill), OPERATOR)
         while self.drill.first_alarm_t is None:
             driver.pace(5)
-        self.at_alarm = driver.run.conveyor.view()
+        self.at_alarm = driver.run.view()
         self.do(Acknowledge(), Stop(), LockOut())
         if self.drill.is_review:
             self.do(NameCause(self.decide(self.drill.proposal)))
@@ -103,7 +103,7 @@ class Careful(Trainee):
     def check(self, name):
         self.do(RunCheck(name))
         self.line.driver.pace(CATALOGUE.check(name).duration_s + 1)
-        self.line.driver.run.journal.flush()
+        self.line.driver.run.flush()
         return self.line.store.history.events("line-1", self.line.driver.run.number, [Check.kind])[-1].finding
 
 

@@ -11,7 +11,7 @@ from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.demo import RECOVERY, STORY, FinishDemo, RunDemo
+from beltwatch.live.demos import RECOVERY, STORY, FinishDemo, RunDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk

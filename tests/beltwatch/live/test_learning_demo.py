@@ -2,7 +2,7 @@ import pytest
 
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
-from beltwatch.live.learning_demo import RepairAndGoOn, RunLearningDemo
+from beltwatch.live.demos import RepairAndGoOn, RunLearningDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.server import demo_lines

@@ -55,6 +55,6 @@ def test_a_run_cut_short_stores_only_what_was_heard(store):
 
 
 def test_a_crash_just_as_an_incident_closes_keeps_its_episode(store):
-    with patch("beltwatch.live.journal.AgentJournal._end_incident", side_effect=SystemExit), pytest.raises(SystemExit):
+    with patch("beltwatch.live.recorder.Recorder._end_incident", side_effect=SystemExit), pytest.raises(SystemExit):
         play_jam()
     assert play_jam()[-2].verdict.seen_before == 1

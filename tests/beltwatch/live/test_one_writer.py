@@ -10,7 +10,7 @@ import pytest
 
 from agent.memory.items import ItemKind
 from agent.memory.strategy import STRATEGIES
-from beltwatch.live.rewinder import Rewind, SkipToAlarm
+from beltwatch.live.controls import Rewind, SkipToAlarm
 from beltwatch.review import memory
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.server.server import Server
@@ -149,7 +149,7 @@ def test_reading_takes_no_write_lock(db, cli):
 
 def test_a_write_that_can_never_be_made_is_shown_and_the_rest_is_stored(crank):
     line = crank()
-    with patch("beltwatch.live.journal.AgentJournal._write_offer", side_effect=KeyError):
+    with patch("beltwatch.live.recorder.Recorder._open_advisory", side_effect=KeyError):
         line.do(Inject("belt_break"))
         assert "could not be stored (KeyError)" in line.wait(60).problem
     line.do(PressEStop())

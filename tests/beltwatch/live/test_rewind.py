@@ -4,8 +4,7 @@ import pytest
 
 from agent.memory.items import ItemKind
 from beltwatch.errors import BadInput
-from beltwatch.live.controls import NewRun, SetPaused
-from beltwatch.live.rewinder import Rewind
+from beltwatch.live.controls import NewRun, Rewind, SetPaused
 from beltwatch.review import memory
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.store.records import Status

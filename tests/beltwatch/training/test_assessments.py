@@ -10,9 +10,8 @@ import pytest
 
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import NewRun, SetPaused
+from beltwatch.live.controls import NewRun, Rewind, SetPaused, SkipToAlarm
 from beltwatch.live.line import CommandRefused
-from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.site import no_site
 from beltwatch.store.backup import back_up

@@ -9,8 +9,7 @@ from agent.memory.items import ItemKind
 from beltwatch.access.roles import Action, Actor
 from beltwatch.ask.asking import Visit
 from beltwatch.errors import BadInput, BeltwatchError, NotAllowed
-from beltwatch.live.controls import NewRun, SetPaused
-from beltwatch.live.rewinder import SkipToAlarm
+from beltwatch.live.controls import NewRun, SetPaused, SkipToAlarm
 from beltwatch.server.server import Server
 from beltwatch.server.viewed_line import ViewedLine
 from beltwatch.settings import Settings

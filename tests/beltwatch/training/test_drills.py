@@ -7,11 +7,9 @@ import pytest
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
-from beltwatch.live.controls import NewRun, SetPaused, SetSpeed
-from beltwatch.live.demo import FinishDemo, RunDemo
+from beltwatch.live.controls import NewRun, Rewind, SetPaused, SetSpeed, SkipToAlarm
+from beltwatch.live.demos import FinishDemo, RepairAndGoOn, RunDemo
 from beltwatch.live.driver import Control
-from beltwatch.live.learning_demo import RepairAndGoOn
-from beltwatch.live.rewinder import Rewind, SkipToAlarm
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from beltwatch.review import memory
@@ -328,7 +326,7 @@ def test_a_fault_mended_before_its_first_alarm_is_worked_at_real_time_and_scores
     assert line.snapshot.speed == 1
     operate(line, Start())
     assert line.wait(10, 1).speed == 30  # nothing is mended yet, so the wait goes on
-    while line.snapshot.view.t < line.driver.run.conveyor.truth()[0].start_s:
+    while line.snapshot.view.t < line.driver.run.truth()[0].start_s:
         line.driver.pace(1)
     drill = drill_of(mend(line, "bearing_wear"))
     assert (drill.first_alarm_t, drill.over, line.snapshot.speed) == (None, True, 1)

@@ -11,7 +11,7 @@ from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Visit
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.inputs.rosters import RosterEntry, read_roster
-from beltwatch.live.rewinder import SkipToAlarm
+from beltwatch.live.controls import SkipToAlarm
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from beltwatch.store.tables import metadata

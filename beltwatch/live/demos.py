@@ -1,0 +1,205 @@
+"""The two one-click demos. Their scenarios and captions are in demo.toml and learning_demo.toml."""
+
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+from agent.verdicts import UNKNOWN, Opinion
+from beltwatch.access.roles import Action, Actor, Role
+from beltwatch.errors import BadInput
+from beltwatch.live.driver import Control, Driver, Script
+from beltwatch.live.snapshot import DemoStep, DemoView
+from sim import commands
+from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
+from sim.scenario import Scenario
+
+STORY = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
+LESSON = tomllib.loads(Path(__file__).with_name("learning_demo.toml").read_text(encoding="utf-8"))
+CATCH_UP_S = 5.0
+SETTLE_S = 3.0
+MAKE_SAFE = (commands.Acknowledge(), commands.Stop(), commands.LockOut())
+RECOVERY = (*MAKE_SAFE, commands.Repair(), commands.Unlock(), commands.ResetEStop(), commands.Start())
+
+
+class CaptionedDemo(Script):
+    """A script that shows a caption, pauses for the reviewer, and ends if the line is rewound."""
+
+    def __init__(self, driver: Driver, caption: str) -> None:
+        super().__init__(driver)
+        self.step = DemoStep.PLAYING
+        self._caption = caption
+
+    def after_command(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
+        """Finish a field check at once while the demo is paused, since there is no clock to wait on."""
+        done_t = self.driver.run.view().check_done_t
+        if self.step is DemoStep.PAUSED and done_t is not None:
+            self.driver.advance_to(done_t + 1)
+
+    def after_rewind(self, t: float, events: Sequence[Event]) -> None:
+        self.driver.end_script()
+
+
+class Demo(CaptionedDemo):
+    """The first demo: a jam with a caption for each alarm, an E-stop, and a pause for the reviewer.
+
+    It follows the alarms as they really come, and knows nothing that the operator could not see.
+    """
+
+    def __init__(self, driver: Driver, actor: Actor) -> None:
+        super().__init__(driver, STORY["opening"])
+        self._actor = actor
+        self._speed_before = driver.speed
+        self._estop_t = self._pause_t = inf
+        self._alarms = 0
+        driver.speed = STORY["speed"]
+
+    def view(self) -> DemoView:
+        return DemoView(self.step, self._caption)
+
+    def pace(self, until_t: float) -> None:
+        driver = self.driver
+        driver.advance_to(min(until_t, self._estop_t, self._pause_t))
+        if driver.run.t >= self._estop_t:
+            driver.carry_out(self._actor, commands.PressEStop())
+        elif driver.run.t >= self._pause_t:
+            self._enter(DemoStep.PAUSED, f"{self._caption} {STORY['waiting']}")
+
+    def after_events(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, Alarm) and event.active and self.step is DemoStep.PLAYING:
+                self._caption_alarm(event)
+            elif isinstance(event, State) and event.state is RunState.STARTING and self.step is not DemoStep.DONE:
+                self.end()
+                is_mended = all(fault.end_s is not None for fault in self.driver.run.truth())
+                self._enter(DemoStep.DONE, STORY["done" if is_mended else "unmended"])
+
+    def before_command(self, role: Role, command: commands.Command | Control) -> None:
+        if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
+            self.driver.end_script()  # the trainer has taken over
+
+    def end(self) -> None:
+        if self.step is not DemoStep.DONE:
+            self.driver.speed = self._speed_before
+
+    def _enter(self, step: DemoStep, caption: str) -> None:
+        self.step, self._caption = step, caption
+        self._estop_t = self._pause_t = inf
+        self.driver.paused = step is DemoStep.PAUSED
+
+    def _caption_alarm(self, alarm: Alarm) -> None:
+        self._alarms += 1
+        lesson = STORY["lessons"].get(alarm.code, "")
+        self._caption = f"Alarm {self._alarms}: {alarm.text.rstrip('.')}. {lesson}".strip()
+        if alarm.code in (*STORY["estop_after"], *HALTS - {AlarmCode.ESTOP}):
+            self._estop_t = min(self._estop_t, alarm.t + STORY["estop_after_s"])
+        elif alarm.code == AlarmCode.ESTOP:
+            self._estop_t, self._pause_t = inf, alarm.t + SETTLE_S
+
+
+@dataclass(frozen=True)
+class RunDemo(Control):
+    after_run: int
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.after_run == driver.run.number:
+            driver.script.check_interruptible("run the demo")
+            driver.new_run(driver.site.scenario(STORY["scenario"]))
+            driver.script = Demo(driver, actor)
+        return "The demo is playing."
+
+
+@dataclass(frozen=True)
+class FinishDemo(Control):
+    """Lock out, repair, unlock, reset and start, each as a command in this person's name."""
+
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        demo = driver.script
+        if not isinstance(demo, Demo) or demo.step is DemoStep.PLAYING:
+            raise BadInput("No demo is waiting for its repair.")
+        if demo.step is DemoStep.PAUSED:
+            for command in RECOVERY:
+                driver.carry_out(actor, command)
+        return "Locked out, repaired, unlocked, reset and started."
+
+
+class LearningDemo(CaptionedDemo):
+    """The "Watch it learn" demo: an odd fault is misjudged, a reviewer names it, and it returns.
+
+    Its captions quote the agent's own verdicts, so they stay true whatever the reviewer decides.
+    """
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__(driver, LESSON["captions"]["first"])
+        driver.speed = LESSON["speed"]
+        origin = driver.run.origin
+        self._pauses_t = [origin.t + fault.at_s + LESSON["judged_after_s"] for fault in origin.scenario.faults]
+
+    def view(self) -> DemoView:
+        return DemoView(self.step, self._caption, of_learning=True)
+
+    def pace(self, until_t: float) -> None:
+        driver, pause_t = self.driver, min(self._pauses_t, default=inf)
+        if self.step is DemoStep.PAUSED:  # until the repair, whoever presses Pause
+            driver.paused = True
+            return
+        driver.advance_to(min(until_t, pause_t))
+        if driver.run.t >= pause_t and driver.agent.catch_up(CATCH_UP_S):
+            del self._pauses_t[0]
+            driver.paused = True
+            self._caption_verdict()
+
+    def before_command(self, role: Role, command: commands.Command | Control) -> None:
+        if isinstance(command, commands.Inject | commands.RemoveFault):
+            self.driver.end_script()  # the trainer has taken over
+
+    def go_on(self, actor: Actor) -> None:
+        for command in RECOVERY:
+            with suppress(commands.Refused):  # a step that was not needed, or is already done by hand
+                self.driver.carry_out(actor, command)
+        self.step, self._caption = DemoStep.PLAYING, LESSON["captions"]["second"]
+        self.driver.paused = False
+
+    def _caption_verdict(self) -> None:
+        view = self.driver.agent.view
+        opinion = view.verdict.opinion if view.verdict else None
+        is_taught = opinion is not None and opinion.cause not in (None, UNKNOWN, *self.driver.catalogue.causes)
+        if self._pauses_t:
+            self.step, caption = DemoStep.PAUSED, "misjudged"
+        else:
+            self.step, caption = DemoStep.DONE, "learned" if is_taught else "not_learned"
+        said, alone = self._words(opinion), self._words(view.without_memory)
+        self._caption = LESSON["captions"][caption].format(said=said, alone=alone)
+
+    def _words(self, opinion: Opinion | None) -> str:
+        if not (opinion and opinion.cause) or opinion.cause == UNKNOWN:
+            return "that it does not know"
+        label = self.driver.catalogue.label(opinion.cause)
+        return f"“{label}”" if opinion.stage.calls_for_advice else f"“perhaps {label}”"
+
+
+@dataclass(frozen=True)
+class RunLearningDemo(Control):
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        driver.new_run(Scenario.model_validate(LESSON["scenario"]), LESSON["seed"])
+        driver.script = LearningDemo(driver)
+        return "The demo is playing."
+
+
+@dataclass(frozen=True)
+class RepairAndGoOn(Control):
+    """Mend the first fault of "Watch it learn", and run on to its return."""
+
+    action = Action.OPERATE
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        demo = driver.script
+        if not isinstance(demo, LearningDemo):
+            raise BadInput("No demo is waiting for its repair.")
+        if demo.step is DemoStep.PAUSED:
+            demo.go_on(actor)
+        return "Locked out, repaired, unlocked and started."
