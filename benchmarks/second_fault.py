@@ -1,8 +1,9 @@
 """A second fault 20 s after a restart: is it named, and is the repaired one let go? From the signals alone."""
 
-from beltwatch.evaluation import running
-from beltwatch.evaluation.judging import during
+from beltwatch import jobs
+from beltwatch.evaluation.judging import answers_during
 from beltwatch.evaluation.study import Study
+from beltwatch.evaluation.trials import run_tasks
 from beltwatch.site import no_site
 from benchmarks.figures import report
 
@@ -15,12 +16,13 @@ def main() -> None:
         for seed in SEEDS  # one at a time, since only a first seed's verdicts are kept
         for task in Study(("random-in-turn",), range(seed, seed + 1), ("layered",)).tasks(no_site())
     ]
-    outcomes = running.evaluate(tasks, running.processes(running.cores()))
+    outcomes = run_tasks(tasks, jobs.processes(jobs.cores()))
     named = lingered = 0
-    for played in (outcome.without_checks for outcome in outcomes):
-        repaired, second = played.cases
+    for result in (outcome.without_checks for outcome in outcomes):
+        repaired, second = result.cases
         named += second.top1
-        lingered += any(repaired.fault.kind in said.named for said in during(second.fault, played.verdicts)[-1:])
+        answers = answers_during(second.fault, result.verdicts)
+        lingered += bool(answers) and repaired.fault.kind in answers[-1].named
     report(f"Of {len(outcomes)} pairs, the second fault is named", 100 * named / len(outcomes), "%", at_least=90)
     report("The repaired one is still named", 100 * lingered / len(outcomes), "%", at_most=2)
 

@@ -9,10 +9,10 @@ import typer
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, progress_shown
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.running import cores
 from beltwatch.evaluation.site_check import check_site
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.files import write_files
+from beltwatch.jobs import cores
 from beltwatch.reports.terminal import say
 from beltwatch.site import Site, load_site, starter
 from beltwatch.site.summary import summary

@@ -1,11 +1,12 @@
-"""Judging one run's verdicts against its truth."""
+"""Judging one run's verdicts against the faults that were really injected."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import takewhile
 from math import inf
 
 from agent.verdicts import UNKNOWN, Stage
+from beltwatch.history.record import IncidentRecord
 from sim.views import FaultRecord
 
 NO_VERDICT = "no verdict"
@@ -13,11 +14,11 @@ NO_ANSWER = "no answer"  # stands as the cause where a model failed, so that it 
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
-    """As much of a verdict as the scorer needs."""
+class Answer:
+    """As much of one verdict as the scorer needs."""
 
     t: float
-    incident: int
+    incident: int  # 0 outside any
     observation: str
     stage: Stage
     cause: str | None
@@ -28,6 +29,7 @@ class Said:
 
     @property
     def named(self) -> set[str]:
+        """The causes that it names: none, one or two."""
         return {cause for cause in (self.cause, self.also) if cause and cause != UNKNOWN}
 
 
@@ -48,85 +50,95 @@ class Case:
     end_t: float  # its repair, or the end of its run
 
 
-def present(truth: Iterable[FaultRecord], start_t: float, end_t: float) -> list[FaultRecord]:
+def faults_present(truth: Iterable[FaultRecord], start_t: float, end_t: float) -> list[FaultRecord]:
     """The faults that were on the line at some moment of this stretch."""
     return [fault for fault in truth if fault.start_s <= end_t and start_t < _end_s(fault)]
 
 
-def during(fault: FaultRecord, verdicts: Iterable[Said]) -> list[Said]:
-    return [said for said in verdicts if fault.start_s <= said.t < _end_s(fault)]
+def answers_during(fault: FaultRecord, answers: Iterable[Answer]) -> list[Answer]:
+    return [answer for answer in answers if fault.start_s <= answer.t < _end_s(fault)]
 
 
-def absent_named(said: Said, truth: Iterable[FaultRecord]) -> set[str]:
-    return said.named - {fault.kind for fault in present(truth, said.t, said.t)}
+def wrongly_named(answer: Answer, truth: Iterable[FaultRecord]) -> set[str]:
+    """The causes that an answer names, and that were not on the line at its time."""
+    return answer.named - {fault.kind for fault in faults_present(truth, answer.t, answer.t)}
 
 
-def is_right(said: Said, fault: FaultRecord, truth: Iterable[FaultRecord]) -> bool:
-    return fault.kind in said.named and not absent_named(said, truth)
+def is_right(answer: Answer, fault: FaultRecord, truth: Iterable[FaultRecord]) -> bool:
+    """Whether an answer names this fault, and none that is absent."""
+    return fault.kind in answer.named and not wrongly_named(answer, truth)
 
 
 def judge(
     fault: FaultRecord,
     truth: Sequence[FaultRecord],
-    verdicts: Sequence[Said],
+    run_answers: Sequence[Answer],
     alarms_t: Sequence[float],
     run_end_t: float,
 ) -> Case:
-    heard, truth = during(fault, verdicts), present(truth, fault.start_s, _end_s(fault))
-    last, end_t = heard[-1] if heard else None, min(_end_s(fault), run_end_t)
-    settled = list(takewhile(lambda said: is_right(said, fault, truth), reversed(heard)))
-    top1 = bool(settled)
+    """The case of one fault, given all the faults, answers and alarm times of its run."""
+    answers = answers_during(fault, run_answers)
+    truth = faults_present(truth, fault.start_s, _end_s(fault))
+    last = answers[-1] if answers else None
+    end_t = min(_end_s(fault), run_end_t)
+    right_to_the_end = list(takewhile(lambda answer: is_right(answer, fault, truth), reversed(answers)))
+    top1 = bool(right_to_the_end)
     alarm_t = next((t for t in alarms_t if fault.start_s <= t < _end_s(fault)), None)
-    named_t = next((said.t for said in heard if fault.kind in said.named), inf)
+    named_t = next((answer.t for answer in answers if fault.kind in answer.named), inf)
     return Case(
         fault=fault,
         answer=fault.kind if top1 else _wrong_answer(last, truth),
         confidence=last.confidence if last and last.cause != NO_ANSWER else None,
         top1=top1,
         top3=top1 or (last is not None and fault.kind in last.first_three),
-        right_confirmed=top1 and settled[0].stage is Stage.CONFIRMED,
-        wrong_confirmed=any(said.stage is Stage.CONFIRMED and absent_named(said, truth) for said in heard),
-        seconds_to_cause=settled[-1].t - fault.start_s if top1 else None,
+        right_confirmed=top1 and answers[-1].stage is Stage.CONFIRMED,
+        wrong_confirmed=any(answer.stage is Stage.CONFIRMED and wrongly_named(answer, truth) for answer in answers),
+        seconds_to_cause=right_to_the_end[-1].t - fault.start_s if top1 else None,
         warning_s=None if alarm_t is None else max(0.0, alarm_t - named_t),
-        time_right=_time_right(fault, truth, heard, end_t),
+        time_right=_time_right(fault, truth, answers, end_t),
         end_t=end_t,
     )
 
 
-def false_incidents(truth: Sequence[FaultRecord], verdicts: Iterable[Said]) -> int:
-    """How many incidents reached `emerging` with no fault on the line from their first verdict to their last."""
-    incidents = (list(group) for incident, group in groupby(verdicts, key=lambda said: said.incident) if incident)
+def false_incidents(
+    truth: Sequence[FaultRecord], incidents: Iterable[IncidentRecord], answers: Iterable[Answer]
+) -> int:
+    """How many incidents drew advice although no fault was on the line while they lasted."""
+    advised = {answer.incident for answer in answers if answer.stage.calls_for_advice}
     return sum(
-        any(said.stage.calls_for_advice for said in heard) and not present(truth, heard[0].t, heard[-1].t)
-        for heard in incidents
+        incident.number in advised and not faults_present(truth, incident.start_t, incident.end_t)
+        for incident in incidents
     )
 
 
-def healthy_seconds(truth: Iterable[FaultRecord], duration_s: float) -> float:
-    healthy_s = faulty_until_s = 0.0
+def healthy_seconds(truth: Iterable[FaultRecord], until_t: float) -> float:
+    """How much of the time from 0 to `until_t` had no fault."""
+    healthy_s = faulty_until_t = 0.0
     for fault in sorted(truth, key=lambda fault: fault.start_s):
-        healthy_s += max(0.0, fault.start_s - faulty_until_s)
-        faulty_until_s = max(faulty_until_s, _end_s(fault))
-    return healthy_s + max(0.0, duration_s - faulty_until_s)
+        healthy_s += max(0.0, fault.start_s - faulty_until_t)
+        faulty_until_t = max(faulty_until_t, _end_s(fault))
+    return healthy_s + max(0.0, until_t - faulty_until_t)
 
 
-def _time_right(fault: FaultRecord, truth: Sequence[FaultRecord], heard: Sequence[Said], end_t: float) -> float:
-    """A verdict that names no cause leaves the last one standing. A fault that was never noticed scores 0."""
-    naming = [said for said in heard if said.named]
-    ends_t = [*(said.t for said in naming[1:]), end_t]
+def _time_right(fault: FaultRecord, truth: Sequence[FaultRecord], answers: Sequence[Answer], end_t: float) -> float:
+    """The share of a fault's time for which the cause last named was right. A fault that nobody noticed scores 0."""
+    naming = [answer for answer in answers if answer.named]
+    if not naming:
+        return 0.0
+    first_t = next((answer.t for answer in answers if answer.incident), end_t)
+    if end_t <= first_t:
+        return float(is_right(naming[-1], fault, truth))
+    replaced_t = [*(answer.t for answer in naming[1:]), end_t]
     right_s = sum(
-        until_t - said.t for said, until_t in zip(naming, ends_t, strict=False) if is_right(said, fault, truth)
+        until_t - answer.t for answer, until_t in zip(naming, replaced_t, strict=True) if is_right(answer, fault, truth)
     )
-    first_t = next((said.t for said in heard if said.incident), end_t)
-    if end_t > first_t:
-        return min(1.0, right_s / (end_t - first_t))
-    return float(bool(naming) and is_right(naming[-1], fault, truth))
+    return min(1.0, right_s / (end_t - first_t))
 
 
-def _wrong_answer(last: Said | None, truth: Iterable[FaultRecord]) -> str:
+def _wrong_answer(last: Answer | None, truth: Iterable[FaultRecord]) -> str:
     if last is None:
         return NO_VERDICT
-    if last.also and absent_named(last, truth) == {last.also}:
+    if last.also and wrongly_named(last, truth) == {last.also}:
         return last.also
     return last.cause or Stage.NORMAL.value
 

@@ -10,10 +10,9 @@ from agent.catalogue import Catalogue
 from agent.ledger import BUILT_IN
 from agent.memory.strategy import STRATEGIES
 from agent.reasoners import REASONERS
-from beltwatch.evaluation.learning import LATE_FROM
-from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
-from beltwatch.evaluation.scores import SHARES, Score, Scoreboard
+from beltwatch.evaluation.scores import LATE_FROM, SHARES, Score, Scoreboard
 from beltwatch.evaluation.suites import SUITES
+from beltwatch.evaluation.trials import CHECKS_AN_INCIDENT
 from beltwatch.reports.document import (
     Block,
     Bullets,
@@ -247,16 +246,16 @@ def cases_table(board: Scoreboard) -> Table:
     """What `evaluate --cases` writes: a row for each case under each strategy, with checks and without."""
     of_fault = ("kind", "where", "severity", "start_s", "end_s")
     of_case = ("answer", "confidence", *SHARES, "seconds_to_cause", "warning_s", "time_right")
-    limits = board.limits
+    parameters = board.study.parameters
     rows = [
         (
             *(outcome.trial, outcome.seed, outcome.memory, outcome.reasoner, checks),
             *(getattr(case.fault, name) for name in of_fault),
             *(getattr(case, name) for name in of_case),
-            *limits.values(),
+            *parameters.values(),
         )
         for outcome in board.outcomes
         for checks in (True, False)
-        for case in outcome.played(checks).cases
+        for case in outcome.result(checks).cases
     ]
-    return Table(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case, *limits), rows)
+    return Table(("scenario", "seed", "memory", "reasoner", "checks", *of_fault, *of_case, *parameters), rows)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from agent import codec
 from agent.memory.strategy import STRATEGIES
-from beltwatch.evaluation import running
-from beltwatch.evaluation.playing import Outcome
+from beltwatch import jobs
 from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD
+from beltwatch.evaluation.trials import Outcome, run_tasks
 from beltwatch.site import no_site
 
 FILE = Path(__file__).with_suffix(".json.gz")
@@ -20,9 +20,10 @@ STUDY = Study((STANDARD,), range(1, 2), tuple(STRATEGIES))
 
 @cache
 def stored_board() -> Scoreboard:
-    return Scoreboard(STUDY, [codec.load(Outcome, each) for each in json.loads(gzip.decompress(FILE.read_bytes()))])
+    outcomes = json.loads(gzip.decompress(FILE.read_bytes()))
+    return Scoreboard(STUDY, [codec.load(Outcome, outcome) for outcome in outcomes])
 
 
 if __name__ == "__main__":
-    outcomes = running.evaluate(STUDY.tasks(no_site()), running.processes(running.cores()))
-    FILE.write_bytes(gzip.compress(json.dumps([codec.dump(each) for each in outcomes]).encode(), mtime=0))
+    outcomes = run_tasks(STUDY.tasks(no_site()), jobs.processes(jobs.cores()))
+    FILE.write_bytes(gzip.compress(json.dumps([codec.dump(outcome) for outcome in outcomes]).encode(), mtime=0))

@@ -1,15 +1,16 @@
-"""What a comparison is made of."""
+"""A study: the scenarios, seeds, strategies and reasoners to compare, and the tasks that they make."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from agent.catalogue import Catalogue
 from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.playing import Task
+from beltwatch.evaluation.learning_suite import WRONG_LABELS
 from beltwatch.evaluation.sights import Sight
-from beltwatch.evaluation.streams import WRONG_LABELS
 from beltwatch.evaluation.suites import LEARNING, trials_for
+from beltwatch.evaluation.trials import Task
 from beltwatch.plugins import NO_PLUGINS, Plugins, strategy_named
 from beltwatch.site import Site
 
@@ -31,7 +32,7 @@ class Study:
     site_name: str = ""
 
     def tasks(self, site: Site) -> list[Task]:
-        """Verdicts are kept for the first seed, to be shown side by side."""
+        """A task for each trial, strategy and reasoner. Those of the first seed keep their verdicts, for display."""
         if not 0 <= self.drop < 1:
             raise BadInput(f"The share of events to drop must be at least 0 and under 1, not {self.drop}.")
         catalogue, trials = site.catalogue, trials_for(self.names, self.seeds, site.base)
@@ -54,30 +55,49 @@ class Study:
         """All that a score depends on, in sentences."""
         limits, seeds = self.limits, self.seeds
         context = f"{limits.context_limit_tokens:,} tokens" if limits.context_limit_tokens else "unlimited"
-        wrong, is_usual = self.wrong_labels, self.wrong_labels is None and LEARNING in self.names
-        return [
-            f"Scenarios: {', '.join(self.names)}.",
-            *[f"Site: {self.site_name}."] * bool(self.site_name),
+        sentences = [f"Scenarios: {', '.join(self.names)}."]
+        if self.site_name:
+            sentences.append(f"Site: {self.site_name}.")
+        sentences += [
             f"Seed {seeds[0]}." if len(seeds) == 1 else f"Seeds {seeds[0]}-{seeds[-1]}.",
             f"Limits: budget {limits.budget_tokens:,} tokens, context {context}, window {limits.window} exchanges.",
-            *[f"{self.drop:.1%} of signal events were lost."] * bool(self.drop),
-            *[f"The record was poorer: {self.sight}."] * (self.sight is not Sight.WHOLE),
-            *[f"The reviewer names a fault wrongly with a chance of {wrong or 0:.0%}."] * (wrong is not None),
-            *[f"On {LEARNING}, the reviewer names a fault wrongly with a chance of {WRONG_LABELS:.0%}."] * is_usual,
-            *["The instructions were not Beltwatch's own."] * bool(self.plugins.instructions),
         ]
+        if self.drop:
+            sentences.append(f"{self.drop:.1%} of signal events were lost.")
+        if self.sight is not Sight.WHOLE:
+            sentences.append(f"The record was poorer: {self.sight}.")
+        if self.wrong_labels is not None:
+            sentences.append(f"The reviewer names a fault wrongly with a chance of {self.wrong_labels:.0%}.")
+        elif LEARNING in self.names:
+            sentences.append(f"On {LEARNING}, the reviewer names a fault wrongly with a chance of {WRONG_LABELS:.0%}.")
+        if self.plugins.instructions:
+            sentences.append("The instructions were not Beltwatch's own.")
+        return sentences
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The settings that the JSON and the CSV give beside each result."""
+        return {
+            "budget": self.limits.budget_tokens,
+            "context_limit": self.limits.context_limit_tokens,
+            "window": self.limits.window,
+            "drop": self.drop,
+            "sight": self.sight.value,
+            "wrong_labels": self.wrong_labels,
+        }
 
     def _memories(self, catalogue: Catalogue) -> list[MemorySettings]:
         self.plugins.load()
         try:
-            chosen = [
-                replace(self.limits, strategy=name) for name in dict.fromkeys(map(strategy_named, self.strategies))
-            ]
+            names = dict.fromkeys(map(strategy_named, self.strategies))
+            chosen = [replace(self.limits, strategy=name) for name in names]
         except ValueError as error:
             raise BadInput(str(error)) from error
-        for each in chosen:
-            self.plugins.check_room(catalogue, each)
-        off = [replace(each, without=layer) for each in chosen for layer in STRATEGIES[each.strategy].layers]
-        if self.ablate and not off:
+        for memory in chosen:
+            self.plugins.check_room(catalogue, memory)
+        if not self.ablate:
+            return chosen
+        ablated = [replace(memory, without=layer) for memory in chosen for layer in STRATEGIES[memory.strategy].layers]
+        if not ablated:
             raise BadInput("Only `layered` has kinds of memory to switch off: choose it too.")
-        return chosen + off * self.ablate
+        return chosen + ablated

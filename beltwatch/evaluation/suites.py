@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.streams import WRONG_LABELS, learning_stream
+from beltwatch.evaluation.learning_suite import WRONG_LABELS, learning_stream
 from sim.commands import LockOut, Repair, ResetEStop, Start, Stop, Unlock
 from sim.drawing import LEFT_OUT, any_ramp_s, hub_line, steady_line, varied_fault, varied_operator
 from sim.equipment import NO_EQUIPMENT, Equipment

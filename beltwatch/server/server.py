@@ -11,7 +11,7 @@ from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.ask.asking import TicketQueue
 from beltwatch.errors import BadInput, BeltwatchError
-from beltwatch.evaluation.background import COMPARISON
+from beltwatch.evaluation.comparison import COMPARISON
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import SUITES

@@ -7,13 +7,13 @@ import streamlit as st
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
-from beltwatch.evaluation.background import COMPARISON, JobStatus
-from beltwatch.evaluation.playing import CHECKS_AN_INCIDENT
+from beltwatch.evaluation.comparison import COMPARISON, ComparisonStatus
 from beltwatch.evaluation.report import cases_table, kinds_table, learning_table, scoreboard_report, study_report
 from beltwatch.evaluation.scores import Score, Scoreboard
 from beltwatch.evaluation.stored import stored_board
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
+from beltwatch.evaluation.trials import CHECKS_AN_INCIDENT
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from pages.compare import score_charts
@@ -33,14 +33,15 @@ MODELS_HELP = "Type the name of any model on the configured server. You see the 
 ABLATE_HELP = "Also score `layered` with each of its four kinds of memory switched off in turn."
 
 
-def set_up(status: JobStatus) -> None:
+def study_form(status: ComparisonStatus) -> None:
+    """The trainer's choice of what to compare."""
     agent, local = viewer.line().snapshot.agent, viewer.local_reasoner()
     row = st.container(horizontal=True, vertical_alignment="bottom")
     names = row.multiselect(
         "Scenarios", [*SUITES, *scenario_names()], [STANDARD], help=SUITES_HELP, **kept("scenarios")
     )
     seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.", **kept("seeds"))
-    offered = [local, *filter(None, [agent.model])]
+    offered = [local, agent.model] if agent.model else [local]
     reasoners = row.multiselect(
         "Reasoners", offered, [local], help=MODELS_HELP, accept_new_options=True, **kept("reasoners")
     )
@@ -71,10 +72,11 @@ def progress() -> None:
         if viewer.may(Action.TRAIN) and row.button("Cancel"):
             COMPARISON.cancel(viewer.actor())
             st.rerun()
-        st.progress(status.done / status.tasks, f"{status.done:,} of {status.tasks:,} trials")
+        st.progress(status.share_done, f"{status.share_done:.0%} of the trials")
 
 
-def offer(estimates: str) -> None:
+def cost_offer(estimates: str) -> None:
+    """What the models would cost, with the choice to go ahead."""
     row = st.container(border=True, horizontal=True, vertical_alignment="center")
     row.text(estimates, width="stretch")
     if row.button("Run it", type="primary") and attempt(lambda: COMPARISON.accept(viewer.actor())):
@@ -122,28 +124,30 @@ def by_kind(scores: list[Score]) -> None:
 
 
 def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:
-    def describe(subject: side_by_side.Subject) -> str:
-        fault = subject.fault
-        named = viewer.catalogue().title(fault.kind, place=fault.where)
-        return f"{subject.trial}: {named}, from {day_and_clock(fault.start_s)}"
+    """Every strategy's verdicts on one fault, side by side."""
 
-    if subjects := side_by_side.subjects(board):
-        first = next((n for n, subject in enumerate(subjects) if subject.trial == REFERENCE), 0)
-        subject = st.selectbox("One incident under each strategy", subjects, first, format_func=describe, width=620)
-        panel("side_by_side", strategies=strategies, checks=checks, rows=side_by_side.rows(board, subject, checks))
+    def describe(struck: side_by_side.TrialFault) -> str:
+        fault = struck.fault
+        named = viewer.catalogue().title(fault.kind, place=fault.where)
+        return f"{struck.trial}: {named}, from {day_and_clock(fault.start_s)}"
+
+    if faults := side_by_side.faults(board):
+        first = next((n for n, struck in enumerate(faults) if struck.trial == REFERENCE), 0)
+        struck = st.selectbox("One incident under each strategy", faults, first, format_func=describe, width=620)
+        panel("side_by_side", strategies=strategies, checks=checks, rows=side_by_side.rows(board, struck, checks))
 
 
 st.title("Compare memory strategies")
 status = COMPARISON.status
 if viewer.may(Action.TRAIN):
-    set_up(status)
+    study_form(status)
 with st.container():
     if status.doing:
         progress()
     elif status.problem:
         show_error(status.problem)
     elif status.estimates and viewer.may(Action.TRAIN):
-        offer("\n".join(map(str, status.estimates)))
+        cost_offer("\n".join(map(str, status.estimates)))
 if status.board:
     results(status.board, is_earlier=status.is_earlier)
 else:

@@ -34,9 +34,9 @@ def accuracy_chart(scores: Sequence[Score]) -> None:
                 "hovertemplate": "%{fullData.name}: %{y:.1%} right, %{x:,} tokens<extra></extra>",
             }
         )
-    estimated = any(score.tokens_estimated for score in scores)
+    x_title = "tokens, estimated" if any(score.tokens_estimated for score in scores) else "tokens"
     layout = {
-        "xaxis": {"rangemode": "tozero", "tickformat": "~s", "title": {"text": "tokens" + ", estimated" * estimated}},
+        "xaxis": {"rangemode": "tozero", "tickformat": "~s", "title": {"text": x_title}},
         "yaxis": {"range": [-0.05, 1.05], "tickformat": ".0%"},
         "showlegend": True,
     }
@@ -48,8 +48,8 @@ def learning_chart(scores: Sequence[Score]) -> None:
     traces = [
         {
             "name": score.name,
-            "x": [f"{each.first}-{each.last}" for each in score.learning.curve],
-            "y": [each.top1.value for each in score.learning.curve],
+            "x": [f"{stretch.first}-{stretch.last}" for stretch in score.learning.curve],
+            "y": [stretch.top1.value for stretch in score.learning.curve],
             "mode": "lines+markers",
             "line": {"width": 2, "dash": dash},
             "marker": {"size": 7, "symbol": symbol},
@@ -66,12 +66,18 @@ def learning_chart(scores: Sequence[Score]) -> None:
 
 
 def time_chart(scores: Sequence[Score]) -> None:
-    """A log axis, since a parted belt is named in seconds and a worn bearing in half an hour."""
+    """Box plots of the time to the right cause. The axis is logarithmic, since that takes from seconds to hours."""
     traces = [
-        {"type": "box", "name": score.name, "x": [max(1, round(s)) for s in seconds], "line": {"width": 1.2}}
-        | {"marker": {"color": BLUE, "size": 4}, "hoverinfo": "x"}
+        {
+            "type": "box",
+            "name": score.name,
+            "x": [max(1, round(seconds)) for seconds in score.seconds_to_cause],
+            "line": {"width": 1.2},
+            "marker": {"color": BLUE, "size": 4},
+            "hoverinfo": "x",
+        }
         for score in scores
-        if (seconds := score.seconds_to_cause)
+        if score.seconds_to_cause
     ]
     ticks = {seconds: durations.rough(seconds) for seconds in TIME_TICKS_S}
     layout = {
@@ -84,13 +90,16 @@ def time_chart(scores: Sequence[Score]) -> None:
 
 
 def confusion_chart(score: Score) -> None:
-    """Each cell is shaded by its share of the row: blue where the answer is right, and orange where it is not."""
+    """The confusion matrix. A cell is shaded by its share of the row: blue if the answer is right, or else orange."""
     confusion = score.confusion
     others = sorted({answer for row in confusion.values() for answer in row} - set(confusion))
     answers = [*confusion, *others]
 
     def layer(right: bool, colour: str) -> dict[str, object]:
-        counts = [[row.get(a) if (a == kind) == right else None for a in answers] for kind, row in confusion.items()]
+        counts = [
+            [row.get(answer) if (answer == kind) == right else None for answer in answers]
+            for kind, row in confusion.items()
+        ]
         totals = [sum(row.values()) for row in confusion.values()]
         return {
             "type": "heatmap",
@@ -102,7 +111,12 @@ def confusion_chart(score: Score) -> None:
             "textfont": {"color": INK, "size": 12},
             "hovertemplate": "%{y}, answered %{x}: %{text}<extra></extra>",
             "colorscale": [[0, CLEAR], [1, colour]],
-            **{"zmin": -0.4, "zmax": 1.8, "xgap": 2, "ygap": 2, "showscale": False, "hoverongaps": False},
+            "zmin": -0.4,  # the shares stay in the middle of the scale, where their text can be read
+            "zmax": 1.8,
+            "xgap": 2,
+            "ygap": 2,
+            "showscale": False,
+            "hoverongaps": False,
         }
 
     axis = {"showgrid": False, "showline": False, "fixedrange": True, "dtick": 1, "tickfont": {"color": GREY}}

@@ -8,7 +8,7 @@ import streamlit as st
 from agent.alarms import read_alarm
 from beltwatch.access.roles import Action
 from beltwatch.errors import BeltwatchError
-from beltwatch.evaluation.site_check import Telling, check_site
+from beltwatch.evaluation.site_check import FaultAccuracy, check_site
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.jobs import Job
 from beltwatch.site import Site, no_site, parse_site, starter
@@ -31,7 +31,7 @@ MAX_TRIED_CHARS = 5_000
 class Preview:
     site: Site
     fitting: Job[Site]
-    checking: Job[list[Telling]] | None = None
+    checking: Job[list[FaultAccuracy]] | None = None
 
 
 def in_use(site: Site) -> None:

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from agent.verdicts import Stage
-from beltwatch.evaluation.judging import Said, false_incidents, healthy_seconds, judge
-from beltwatch.evaluation.playing import Played
-from beltwatch.evaluation.scores import Score
-from beltwatch.evaluation.shares import Share
+from beltwatch.evaluation.judging import Answer, false_incidents, healthy_seconds, judge
+from beltwatch.evaluation.scores import Score, Share
+from beltwatch.evaluation.trials import TrialResult
+from beltwatch.history.record import IncidentRecord
 from sim.views import FaultRecord
 
 JAM = FaultRecord(1, "jam", None, 0.5, 100, 500)
@@ -15,7 +15,7 @@ DIRT = FaultRecord(2, "sensor_dirty", None, 0.5, 200, None)
 
 def said(t, cause, confidence=0.6, also=None, rivals=(), incident=1):
     stage = Stage.CONFIRMED if confidence >= 0.85 else Stage.EMERGING if confidence >= 0.5 else Stage.WATCHING
-    return Said(t, incident, "seen", stage, cause, also, confidence, (cause, *rivals))
+    return Answer(t, incident, "seen", stage, cause, also, confidence, (cause, *rivals))
 
 
 def marks(case):
@@ -66,7 +66,8 @@ def test_time_to_cause_counts_until_the_verdict_stays_right():
 def test_only_a_fault_free_incident_that_reached_emerging_is_false():
     verdicts = [said(10, "jam", 0.3), said(90, "jam", incident=2), said(110, "jam", incident=2)]
     verdicts += [said(2000, "jam", incident=3), said(2010, "jam", 0.9, incident=3)]
-    assert false_incidents([JAM], verdicts) == 1
+    incidents = [IncidentRecord("", *span) for span in ((1, 10, 10), (2, 90, 110), (3, 2000, 2010))]
+    assert false_incidents([JAM], incidents, verdicts) == 1
 
 
 def test_overlapping_faults_are_taken_from_the_healthy_time_once():
@@ -85,7 +86,7 @@ def test_intervals_are_wilsons(hits, of, interval):
 def test_a_score_sums_up_its_cases():
     endings = [[said(110, "jam", 0.9)], [said(130, "jam", 1.0)], [said(110, "overload", 0.3)], []]
     cases = tuple(judge(JAM, [JAM], verdicts, [], 900) for verdicts in endings)
-    played = Played(cases, (), 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, (), 0)
+    played = TrialResult(cases, (), 1, 0, 7200, 0, 3, 900, 100, 400, True, 0, (), 0)
     score = Score("full", (played,), "built-in", "full").to_json()
     assert score["calibration_error"] == pytest.approx((0.1 + 0.3) / 3, abs=1e-4)
     assert score["confusion"] == {"jam": {"jam": 2, "overload": 1, "no verdict": 1}}

@@ -1,8 +1,8 @@
 import json
 
 from agent import codec
-from beltwatch.evaluation.playing import play
 from beltwatch.evaluation.stored import STUDY, stored_board
+from beltwatch.evaluation.trials import run_task
 from beltwatch.site import no_site
 
 
@@ -16,4 +16,4 @@ def test_the_result_that_compare_opens_on_is_what_todays_agent_gives():
     assert len(stored) == len(tasks)
     for task in tasks:
         if task.trial.name == "reference-jam":
-            assert rounded(play(task)) in stored, "Run `make compare`."
+            assert rounded(run_task(task)) in stored, "Run `make compare`."

@@ -11,13 +11,13 @@ from agent.reasoners.local.builtin import BuiltIn
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import NotAllowed
-from beltwatch.evaluation import playing, side_by_side
-from beltwatch.evaluation.background import Comparison
-from beltwatch.evaluation.playing import Task, play
-from beltwatch.evaluation.running import evaluate, threads
+from beltwatch.evaluation import side_by_side
+from beltwatch.evaluation.comparison import Comparison
 from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import Trial, trials_for
+from beltwatch.evaluation.trials import Task, run_task, run_tasks
+from beltwatch.jobs import threads
 from sim.events import CheckName, Place
 from sim.kinds import FAULTS
 from sim.scenario import OperatorPlan, load_scenario
@@ -44,7 +44,7 @@ def agents(monkeypatch):
             self.events += events
             return super().steps(events)
 
-    monkeypatch.setattr(playing, "Agent", Watched)
+    monkeypatch.setattr("beltwatch.evaluation.trials.Agent", Watched)
     return made
 
 
@@ -59,7 +59,7 @@ def task_of(scenario, name="mine", **options):
 
 def test_the_operator_does_two_checks_an_incident_and_then_a_run_with_none(monkeypatch, agents):
     always_says(monkeypatch, check=CheckName.ASK_UPSTREAM)
-    outcome = play(task_of(one_fault("downstream_blockage", 3000, every_s=1800)))
+    outcome = run_task(task_of(one_fault("downstream_blockage", 3000, every_s=1800)))
     assert [sum(event.kind == "check" for event in agent.events) for agent in agents] == [4, 0]
     assert (outcome.with_checks.checks, outcome.without_checks.checks) == (4, 0)
 
@@ -67,7 +67,7 @@ def test_the_operator_does_two_checks_an_incident_and_then_a_run_with_none(monke
 @pytest.mark.parametrize(("guess", "review"), [("jam", Review(True, "jam")), ("overload", Review(False, "jam"))])
 def test_the_reviewer_and_the_repair_tell_the_agent_the_truth_afterwards(monkeypatch, agents, guess, review):
     always_says(monkeypatch, cause=guess, stage=Stage.EMERGING, check=None)
-    (case,) = play(task_of(one_fault("jam", 900, where="middle"))).with_checks.cases
+    (case,) = run_task(task_of(one_fault("jam", 900, where="middle"))).with_checks.cases
     (episode,) = agents[0].memory.episodes
     assert (episode.review, episode.found) == (review, (Found("jam", Place.MIDDLE),))
     assert case.top1 == review.approved
@@ -76,7 +76,7 @@ def test_the_reviewer_and_the_repair_tell_the_agent_the_truth_afterwards(monkeyp
 def test_only_signal_events_are_dropped(monkeypatch, agents):
     always_says(monkeypatch, check=None)
     for drop in (0.0, 0.2):
-        play(task_of(load_scenario("reference-jam"), drop=drop))
+        run_task(task_of(load_scenario("reference-jam"), drop=drop))
     whole, thinned = (agent.events for agent in agents)
     lost = {event.id: event for event in whole}
     for event in thinned:
@@ -86,7 +86,7 @@ def test_only_signal_events_are_dropped(monkeypatch, agents):
 
 
 def test_renaming_a_scenario_changes_no_verdict():
-    first, second = (play(task_of(load_scenario("reference-jam"), name, keep_verdicts=True)) for name in ("a", "b"))
+    first, second = (run_task(task_of(load_scenario("reference-jam"), name, keep_verdicts=True)) for name in ("a", "b"))
     assert first.without_checks.verdicts
     assert replace(first, trial="b") == second
 
@@ -116,12 +116,12 @@ def study_of(*strategies, name="reference-jam", **options):
 @pytest.mark.parametrize("checks", [True, False])
 def test_side_by_side_ends_on_the_verdicts_that_were_scored(checks):
     study = study_of("none", "layered", name="undervoltage")
-    board = Scoreboard(study, evaluate(study.tasks(NO_SITE), threads(1)))
-    (subject,) = side_by_side.subjects(board)
+    board = Scoreboard(study, run_tasks(study.tasks(NO_SITE), threads(1)))
+    (subject,) = side_by_side.faults(board)
     rows = side_by_side.rows(board, subject, checks)
     last = {name: cell for row in rows for name, cell in row.cells.items()}
     scored = {score.name: (score.cases[0].top1, score.cases[0].confidence) for score in board.scores(checks)}
-    assert {name: (cell.right, cell.said.confidence) for name, cell in last.items()} == scored
+    assert {name: (cell.right, cell.answer.confidence) for name, cell in last.items()} == scored
     assert any("Supply is" in row.observation for row in rows) == checks
 
 
@@ -131,7 +131,7 @@ def test_the_reviewer_waits_until_the_fault_is_gone_and_errs_alike_for_every_str
     )
     labels = []
     for strategy in ("layered", "full"):
-        play(Task(CATALOGUE, Trial("mine", scenario, 1, wrong_labels=1.0), MemorySettings(strategy)))
+        run_task(Task(CATALOGUE, Trial("mine", scenario, 1, wrong_labels=1.0), MemorySettings(strategy)))
         labels.append({cause for episode in agents[-1].memory.episodes for cause in episode.causes})
         assert not any("reviewer" in each.reply for each in agents[-1].memory.transcript.exchanges)
     assert labels[0] == labels[1] != {"undervoltage"} and len(labels[0]) == 1
@@ -179,4 +179,4 @@ def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing()
     comparison.start(TRAINER, study_of("full"), NO_SITE, {})
     comparison.cancel(TRAINER)
     assert comparison.status.is_earlier and comparison.status.board.study.strategies == ("layered",)
-    eventually(lambda: "compare" not in {each.name for each in threading.enumerate()})
+    eventually(lambda: "job" not in {each.name for each in threading.enumerate()})

@@ -1,0 +1,279 @@
+"""Running a trial under one strategy: an agent with empty memory, a simulated operator and a simulated reviewer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from random import Random
+from typing import ClassVar
+
+from agent.agent import Agent, Closed, Step, Turn
+from agent.catalogue import Catalogue
+from agent.client import ModelClient
+from agent.ledger import Call
+from agent.memory.bank import Memory
+from agent.memory.context import Context
+from agent.memory.episodes import Found, Review
+from agent.memory.settings import MemorySettings
+from agent.observations import Kind
+from agent.verdicts import UNKNOWN, Opinion, Stage
+from beltwatch.evaluation.judging import (
+    NO_ANSWER,
+    Answer,
+    Case,
+    false_incidents,
+    faults_present,
+    healthy_seconds,
+    judge,
+)
+from beltwatch.evaluation.sights import Recorder, Sight
+from beltwatch.evaluation.suites import Trial
+from beltwatch.history.record import Diagnosis, IncidentRecord
+from beltwatch.jobs import Progress, Workers, no_progress, run_all
+from beltwatch.plugins import NO_PLUGINS, Plugins
+from sim.events import Alarm, Current, Event, Proximity, Speed
+from sim.headless import simulate
+from sim.scenario import Scenario
+from sim.views import FaultRecord
+
+CHECKS_AN_INCIDENT = 2
+AFTERMATH_S = 60.0  # for so long after a repair, a signal may still be the fault's doing
+BETWEEN_RUNS_S = 4 * 3600.0
+RUN_SEEDS_APART = 1_000_003
+LOOK_ALIKE_MISTAKES = 0.5  # of the reviewer's mistakes; the rest are any other cause
+SIGNALS = (Current, Speed, Proximity)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One trial under one strategy and reasoner, with all that a worker needs to run it."""
+
+    catalogue: Catalogue
+    trial: Trial
+    memory: MemorySettings
+    drop: float = 0.0  # the share of signal events that never reach the agent
+    keep_verdicts: bool = False
+    sight: Sight = Sight.WHOLE
+    model: str | None = None  # None is the reasoner of `plugins`
+    plugins: Plugins = NO_PLUGINS
+
+
+@dataclass(slots=True)
+class TrialResult:
+    """The judged faults of one pass through a trial, and what the pass cost. It is added up as the trial runs."""
+
+    cases: list[Case] = field(default_factory=list)  # in the order that the faults struck
+    changed: tuple[int, ...] = ()  # as the trial has them
+    false_incidents: int = 0
+    warnings: int = 0  # signals that perception reported with no fault on the line
+    healthy_s: float = 0.0
+    checks: int = 0
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    max_prompt_tokens: int = 0
+    tokens_estimated: bool = False
+    fallbacks: int = 0  # questions that the model could not answer, each of which counts as its miss
+    verdicts: list[Answer] = field(default_factory=list)  # only if the task keeps them
+    shortened: int = 0  # prompts that were cut to fit the model's context
+    notice: str = ""  # the latest on what else the model had to do without
+
+    def add_call(self, call: Call) -> None:
+        self.calls += 1
+        self.prompt_tokens += call.prompt_tokens
+        self.completion_tokens += call.completion_tokens
+        self.max_prompt_tokens = max(self.max_prompt_tokens, call.prompt_tokens)
+        self.tokens_estimated |= call.estimated
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A task's results with field checks and without."""
+
+    trial: str
+    seed: int
+    memory: str
+    reasoner: str
+    with_checks: TrialResult
+    without_checks: TrialResult
+
+    def result(self, checks: bool) -> TrialResult:
+        return self.with_checks if checks else self.without_checks
+
+
+def run_tasks(
+    tasks: Sequence[Task],
+    workers: Workers,
+    clients: Mapping[str, ModelClient] | None = None,
+    progress: Progress = no_progress,
+) -> list[Outcome]:
+    """Each task's outcome, which is the same on any workers. Tasks that name a model need its client, and threads."""
+    return run_all(partial(run_task, clients=clients), tasks, workers, "Scoring", progress)
+
+
+def run_task(task: Task, clients: Mapping[str, ModelClient] | None = None) -> Outcome:
+    """Run a trial with field checks, and again without them unless the agent asked for none."""
+    model = (clients or {})[task.model] if task.model else None
+    reasoner = task.plugins.load()
+    checked = _TrialRun(task, model, reasoner, CHECKS_AN_INCIDENT).run()
+    unchecked = _TrialRun(task, model, reasoner, 0).run() if checked.checks else checked
+    return Outcome(task.trial.name, task.trial.seed, task.memory.label, task.model or reasoner, checked, unchecked)
+
+
+class _NoAnswer:
+    """The fallback behind a model, so that no other reasoner's answer is scored as the model's or shown to it."""
+
+    name: ClassVar[str] = NO_ANSWER
+    rank: ClassVar[int] = 0
+
+    def opine(self, context: Context) -> Opinion:
+        return Opinion(Stage.WATCHING, UNKNOWN, 0.0, "No answer was given.")
+
+
+class _Reviewer:
+    """The simulated reviewer. It gives each incident its true cause, but never while that fault is on the line."""
+
+    def __init__(self, memory: Memory, wrong_labels: float) -> None:
+        self._memory = memory
+        self._wrong_labels = wrong_labels
+        self.waiting: list[IncidentRecord] = []
+
+    def decide(self, truth: Sequence[FaultRecord], seed: int, *, run_is_over: bool = False) -> None:
+        for incident in list(self.waiting):
+            faults = faults_present(truth, incident.start_t, incident.end_t)
+            if not run_is_over and any(fault.end_s is None for fault in faults):
+                continue
+            self.waiting.remove(incident)
+            labels = [self._label(fault, seed) for fault in faults]
+            if incident.cause in labels:
+                self._memory.review(incident.number, Review(True, incident.cause))
+            elif labels:
+                self._memory.review(incident.number, Review(False, labels[0]))
+
+    def _label(self, fault: FaultRecord, seed: int) -> str:
+        """The cause that the reviewer names. It is drawn for the fault, so that every strategy is told the same."""
+        rng = Random(f"{seed}/reviewer/{fault.id}")
+        if rng.random() >= self._wrong_labels:
+            return fault.kind
+        catalogue = self._memory.catalogue
+        alike = catalogue.look_alikes([fault.kind]) if rng.random() < LOOK_ALIKE_MISTAKES else []
+        return rng.choice(alike or [cause for cause in catalogue.causes if cause != fault.kind])
+
+
+class _TrialRun:
+    """One pass through a trial. It is also the simulated operator's adviser, who passes on the agent's checks.
+
+    The truth reaches the agent only through repairs and reviews.
+    """
+
+    def __init__(self, task: Task, model: ModelClient | None, reasoner: str, checks_allowed: int) -> None:
+        self._task = task
+        self._agent = Agent(
+            task.catalogue,
+            task.memory,
+            model=model,
+            reasoner=_NoAnswer() if model else reasoner,
+            instructions=task.plugins.instructions,
+        )
+        self._reviewer = _Reviewer(self._agent.memory, task.trial.wrong_labels)
+        self._losses = Random(f"{task.trial.seed}/dropped events")
+        self._checks_allowed = self._checks_left = checks_allowed
+        self._wanted_check: str | None = None
+        self._result = TrialResult(changed=task.trial.changed)
+        self._answers: list[Answer] = []  # these two are of the scenario that is running
+        self._incidents: list[IncidentRecord] = []
+
+    def run(self) -> TrialResult:
+        trial, start_t = self._task.trial, 0.0
+        for number, scenario in enumerate((trial.scenario, *trial.later)):
+            self._run_scenario(scenario, trial.seed + number * RUN_SEEDS_APART, start_t)
+            start_t += scenario.duration_s + BETWEEN_RUNS_S
+        return self._result
+
+    def next_check(self) -> str | None:
+        """The field check that the operator should do now, if any."""
+        check, self._wanted_check = self._wanted_check, None
+        if check is None or not self._checks_left:
+            return None
+        self._checks_left -= 1
+        self._result.checks += 1
+        return check
+
+    def repaired(self, fixed: tuple[FaultRecord, ...]) -> None:
+        """Hear from the operator what a repair found."""
+        if self._task.trial.repairs_tell:
+            for fault in fixed:
+                self._agent.repaired(Found(fault.kind, fault.where))
+        if self._agent.tracker.open_id:
+            self._checks_left = 0  # there is nothing left to find
+
+    def _run_scenario(self, scenario: Scenario, seed: int, start_t: float) -> None:
+        run = simulate(scenario, seed, start_s=start_t, adviser=self)
+        recorder = Recorder(self._task.sight)
+        self._answers, self._incidents = [], []
+        alarms_t: list[float] = []
+        for events in run.batches():
+            alarms_t += [event.t for event in events if type(event) is Alarm and event.active]
+            self._follow(self._agent.steps(recorder.keeps(self._without_losses(events))))
+            if self._reviewer.waiting:
+                self._reviewer.decide(run.truth(), seed)
+        self._follow(self._agent.finish())
+        self._reviewer.decide(run.truth(), seed, run_is_over=True)
+        self._score(run.truth(), alarms_t, start_t, start_t + scenario.duration_s)
+
+    def _score(self, truth: Sequence[FaultRecord], alarms_t: Sequence[float], start_t: float, end_t: float) -> None:
+        result, answers = self._result, self._answers
+        for fault in sorted(truth, key=lambda fault: fault.start_s):
+            result.cases.append(judge(fault, truth, answers, alarms_t, end_t))
+        result.false_incidents += false_incidents(truth, self._incidents, answers)
+        signals_t = [answer.t for answer in answers if answer.is_signal]
+        result.warnings += sum(not faults_present(truth, t - AFTERMATH_S, t) for t in signals_t)
+        result.healthy_s += healthy_seconds(truth, end_t) - start_t
+        if self._task.keep_verdicts:
+            result.verdicts += answers
+
+    def _without_losses(self, events: list[Event]) -> list[Event]:
+        drop = self._task.drop
+        if not drop:
+            return events
+        return [event for event in events if type(event) not in SIGNALS or self._losses.random() >= drop]
+
+    def _follow(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            for call in step.calls:
+                if call.model != NO_ANSWER:
+                    self._result.add_call(call)
+            if isinstance(step, Turn):
+                self._on_turn(step)
+            else:
+                self._on_closed(step)
+
+    def _on_turn(self, turn: Turn) -> None:
+        verdict, opinion, latest = turn.verdict, turn.verdict.opinion, turn.observations[-1]
+        answer = Answer(
+            t=verdict.t,
+            incident=verdict.incident,
+            observation=latest.text,
+            is_signal=latest.kind is Kind.SIGNAL,
+            stage=opinion.stage,
+            cause=NO_ANSWER if verdict.fallback else opinion.cause,
+            also=opinion.also,
+            confidence=opinion.confidence,
+            first_three=tuple(candidate.cause for candidate in opinion.candidates[:3]),
+        )
+        self._answers.append(answer)
+        if verdict.fallback is not None:
+            self._result.fallbacks += 1
+        if verdict.shortened:
+            self._result.shortened += 1
+        elif verdict.notice:
+            self._result.notice = verdict.notice
+        self._wanted_check = opinion.check if verdict.incident else None
+
+    def _on_closed(self, closed: Closed) -> None:
+        self._wanted_check, self._checks_left = None, self._checks_allowed
+        incident, episode = closed.incident, closed.episode
+        diagnosis = Diagnosis(episode.guess) if episode and episode.guess else Diagnosis()
+        record = IncidentRecord(incident.conveyor, incident.id, incident.start_t, incident.end_t, diagnosis=diagnosis)
+        self._incidents.append(record)
+        if episode:
+            self._reviewer.waiting.append(record)
