@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from math import inf, sqrt
+from itertools import chain, groupby
+from math import ceil, inf, sqrt
 from random import Random
 
 from agent.catalogue import Catalogue
@@ -20,6 +20,7 @@ from sim.effects import Effect
 from sim.events import Alarm, Event, Nameplate, Place
 from sim.headless import simulate
 from sim.scenario import Scenario
+from sim.views import FaultRecord
 
 STEADY_SHARE = 0.3
 ANY_RAMP_SHARE = 0.4
@@ -43,7 +44,10 @@ class Example:
 
 
 def examples(cause: str, seed: int, site: Site) -> list[Example]:
-    """One run, as perception saw it and as a bare list of its alarms. No family of line in `LEFT_OUT` is drawn."""
+    """The examples that one run gives: as perception saw it, and as a bare list of its alarms.
+
+    No family of line in `LEFT_OUT` is drawn.
+    """
     rng = Random(f"fit/{cause}/{seed}")
     run = simulate(healthy_hub(rng, left_out=0.0) if cause == HARMLESS else _scenario(cause, rng, site.base), seed)
     events: list[Event] = []
@@ -52,25 +56,26 @@ def examples(cause: str, seed: int, site: Site) -> list[Example]:
         if any(fault.end_s is not None for fault in run.truth()):
             break
     with_clears = rng.random() < 0.5  # people who type alarms seldom type their ends
-    alarms = [each for each in events if isinstance(each, Alarm) and (each.active or with_clears)]
+    alarms = [event for event in events if isinstance(event, Alarm) and (event.active or with_clears)]
     (sight,) = rng.choices(list(SIGHTS), list(SIGHTS.values()))
     fault = next(iter(run.truth()), None)
-    start_t, end_t = (fault.start_s, fault.end_s or inf) if fault else (0.0, inf)
     found = []
-    for alarms_only, record in ((False, Recorder(sight).keeps(events)), (True, alarms)):
+    for alarms_only, recorded in ((False, Recorder(sight).keeps(events)), (True, alarms)):
         incidents = [
-            list(_moments(each, nameplate, start_t, end_t)) for each, nameplate in _incidents(site.catalogue, record)
+            [evidence for evidence in _moments(observations, nameplate, fault) if evidence.alarms_only == alarms_only]
+            for observations, nameplate in _incidents(site.catalogue, recorded)
         ]
-        incidents = [[each for each in moments if each.alarms_only == alarms_only] for moments in incidents]
-        for moments in [[each for incident in incidents for each in incident]] if fault else incidents:
-            if moments := _its_own(moments) if fault and moments else moments:
-                found.append(Example(cause, fault.where if fault else None, alarms_only, _weighted(moments)))
+        if fault:  # a fault is one example, however many incidents it made
+            incidents = [_without_passing_nuisances(list(chain.from_iterable(incidents)))]
+        place = fault.where if fault else None
+        found += [Example(cause, place, alarms_only, _weighted(moments)) for moments in incidents if moments]
     return found
 
 
 def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
-    """A site's own fault is mostly on the site's line, and always builds up at about the pace that the site says."""
-    site, row, is_own = base.site, base.site.rows[kind], kind in base.site.faults
+    """A drawn run with this fault. A site's own fault is mostly on the site's line, at about the pace that it says."""
+    site = base.site
+    row, is_own = site.rows[kind], kind in site.faults
     any_ramp = rng.random() < ANY_RAMP_SHARE and not is_own
     if is_own and rng.random() < OWN_LINE_SHARE:
         scenario = on_this_line(kind, rng, base.line, site, mildest=MILDEST)
@@ -90,31 +95,45 @@ def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
 
 def _incidents(catalogue: Catalogue, events: Iterable[Event]) -> Iterator[tuple[list[Observation], Nameplate | None]]:
     """Each incident with all of its observations. An alarm that stays active does not hold one open."""
-    tracker, nameplate, observed = Tracker(catalogue, rules=TYPED), None, []
+    tracker = Tracker(catalogue, rules=TYPED)
+    nameplate, observed = None, []
     for event in events:
-        nameplate = event if isinstance(event, Nameplate) else nameplate
+        if isinstance(event, Nameplate):
+            nameplate = event
         observed += [found for found in tracker.see(event) if isinstance(found, Observation)]
     return ((list(group), nameplate) for incident, group in groupby(observed, lambda seen: seen.incident) if incident)
 
 
-def _moments(seen: list[Observation], nameplate: Nameplate | None, start_t: float, end_t: float) -> Iterator[Evidence]:
-    """What a healthy line did before the fault is no sign of it."""
-    seen = [each for each in seen if start_t <= each.t < end_t]
-    ends = [count for count, each in enumerate(seen, 1) if each.kind is not Kind.STATE or count == len(seen)]
-    for count in (
-        ends if len(ends) <= MOMENTS else [*ends[: MOMENTS // 2], *ends[:: -len(ends) // (MOMENTS // 2)][::-1]]
-    ):
-        evidence = gather(seen[:count], nameplate)
+def _moments(
+    observations: list[Observation], nameplate: Nameplate | None, fault: FaultRecord | None
+) -> Iterator[Evidence]:
+    """The evidence at up to `MOMENTS` points of an incident. What came before or after the fault is left out."""
+    if fault:
+        observations = [seen for seen in observations if fault.start_s <= seen.t < (fault.end_s or inf)]
+    ends = [n for n, seen in enumerate(observations, 1) if seen.kind is not Kind.STATE or n == len(observations)]
+    if len(ends) > MOMENTS:  # keep the first few, and a spread that is counted back from the last
+        half = MOMENTS // 2
+        spread = ends[::-1][:: ceil(len(ends) / half)]
+        ends = ends[:half] + spread[::-1]
+    for end in ends:
+        evidence = gather(observations[:end], nameplate)
         if evidence.signs and not evidence.settled:
             yield evidence
 
 
-def _its_own(moments: list[Evidence]) -> list[Evidence]:
-    """Less those that show only nuisances which the fault, in the end, turned out not to bring."""
+def _without_passing_nuisances(moments: list[Evidence]) -> list[Evidence]:
+    """The moments, less those that show only nuisances which were gone by the last one."""
+    if not moments:
+        return []
     lasting = {(seen.sign, seen.place) for seen in moments[-1].signs}
-    return [e for e in moments if any(s.sign not in NUISANCES or (s.sign, s.place) in lasting for s in e.signs)]
+    return [
+        evidence
+        for evidence in moments
+        if any(seen.sign not in NUISANCES or (seen.sign, seen.place) in lasting for seen in evidence.signs)
+    ]
 
 
 def _weighted(moments: list[Evidence]) -> tuple[tuple[Evidence, float], ...]:
-    share = (1 - LAST_WEIGHT) / len(moments)
-    return (*((each, share) for each in moments[:-1]), (moments[-1], share + LAST_WEIGHT))
+    weights = [(1 - LAST_WEIGHT) / len(moments)] * len(moments)
+    weights[-1] += LAST_WEIGHT
+    return tuple(zip(moments, weights, strict=True))

@@ -25,7 +25,7 @@ EXAMPLES_A_FORM = 25
 FORM_COST = 18.0  # in log-likelihood: what one more form must gain
 TRIES = 3
 ROUNDS = 20
-KINSHIP = 0.04  # how much of each form is taken from the cause's other runs, so that none is too sure
+SMOOTHING = 0.04  # how much of each form is taken from the cause's other runs, so that none is too sure
 TRAIT_PRIOR = 4.0  # examples' worth
 NAMED_FROM = 0.06
 SLOPES = tuple(tenths / 10 for tenths in range(5, 14))
@@ -37,12 +37,12 @@ _SAME_KIND = np.array([[type(a) is type(b) for b in _TRAITS] for a in _TRAITS], 
 
 
 def fit_forms(examples: Sequence[Example]) -> tuple[Form, ...]:
-    """The examples are of one cause, and one kind of record."""
+    """The forms that best explain some examples, which must be of one cause and one kind of record."""
     by_place: dict[Place | None, list[Example]] = defaultdict(list)
-    for each in examples:
-        by_place[each.place].append(each)
+    for example in examples:
+        by_place[example.place].append(example)
     forms: list[Form] = []
-    usual = sum((_traits_of(each) for each in examples), np.zeros((len(COLUMNS), len(_TRAITS))))
+    usual = sum((_traits_of(example) for example in examples), np.zeros((len(COLUMNS), len(_TRAITS))))
     for place in sorted(by_place, key=[None, *Place].index):
         mixture = _Mixture(by_place[place], usual, np.random.default_rng(0))
         forms += mixture.forms(place, len(by_place[place]) / len(examples))
@@ -57,29 +57,33 @@ def calibrate(catalogue: Catalogue, examples: Iterable[Example]) -> Fitted:
     rows = []
     for example in examples:
         last, _ = example.moments[-1]
-        cause, chance = max(Weighing(catalogue, last).chances().items(), key=lambda each: each[1])
+        cause, chance = max(Weighing(catalogue, last).chances().items(), key=lambda item: item[1])
         rows.append((chance, cause == example.cause))
 
-    def score(fitted: Fitted) -> float:
+    def brier_score(fitted: Fitted) -> float:
         return sum((fitted.calibrated(chance) - right) ** 2 for chance, right in rows)
 
-    return min((Fitted(slope=slope, shift=shift) for slope in SLOPES for shift in SHIFTS), key=score)
+    return min((Fitted(slope=slope, shift=shift) for slope in SLOPES for shift in SHIFTS), key=brier_score)
 
 
-def forms_by_cause(found: Sequence[Example]) -> dict[str, Sequence[Form]]:
-    causes = dict.fromkeys(each.cause for each in found)
-    return {cause: fit_forms([each for each in found if each.cause == cause]) for cause in causes}
+def forms_by_cause(examples: Sequence[Example]) -> dict[str, Sequence[Form]]:
+    causes = dict.fromkeys(example.cause for example in examples)
+    return {cause: fit_forms([example for example in examples if example.cause == cause]) for cause in causes}
 
 
 def as_toml(view: str, scaling: Fitted, forms: Mapping[str, Sequence[Form]]) -> str:
+    """One view's part of a signatures file."""
     lines = ["", f"[{view}]", f"slope = {scaling.slope}", f"shift = {scaling.shift}"]
-    for cause, form in ((cause, form) for cause, each in forms.items() for form in each):
-        lines += ["", f"[[{view}.forms.{cause}]]", *[f'place = "{form.place}"'] * bool(form.place)]
-        lines += [f"share = {form.share}", "shows = [", *map(_row, form.shows), "]"]
+    for cause, own_forms in forms.items():
+        for form in own_forms:
+            lines += ["", f"[[{view}.forms.{cause}]]"]
+            if form.place:
+                lines.append(f'place = "{form.place}"')
+            lines += [f"share = {form.share}", "shows = [", *map(_toml_row, form.shows), "]"]
     return "\n".join(lines) + "\n"
 
 
-def _row(shows: Shows) -> str:
+def _toml_row(shows: Shows) -> str:
     place = f', place = "{shows.place}"' if shows.place else ""
     traits = ", ".join(f"{trait.name.lower()} = {p}" for trait, p in shows.traits.items())
     named = f", traits = {{ {traits} }}" if traits else ""
@@ -97,17 +101,21 @@ def _traits_of(example: Example) -> Floats:
 
 
 class _Mixture:
-    """`usual` counts the traits of all the cause's runs, which stand in where a form has seen few."""
+    """The mixture of forms that best fits the examples of one cause at one place.
+
+    `usual` counts the traits of all the cause's runs, which stand in where a form has seen few.
+    """
 
     def __init__(self, examples: Sequence[Example], usual: Floats, rng: np.random.Generator) -> None:
         self._usual, self._prior = usual, TRAIT_PRIOR * (usual + 0.5) / ((usual + 0.5) @ _SAME_KIND)
         # For each example and sign: its log-likelihood under each delay and chance, and how often it had each trait.
         self._signs = np.zeros((len(examples), len(COLUMNS), len(DELAYS_S), len(CHANCES)))
-        self._traits = np.array([_traits_of(each) for each in examples])
+        self._traits = np.array([_traits_of(example) for example in examples])
         for number, example in enumerate(examples):
             self._tally(number, example)
-        counts = range(1, 1 + max(1, min(MOST_FORMS, len(examples) // EXAMPLES_A_FORM)))
-        fits = [self._climb(count, rng) for count in counts for _ in range(TRIES if count > 1 else 1)]
+        most_forms = max(1, min(MOST_FORMS, len(examples) // EXAMPLES_A_FORM))
+        counts = range(1, most_forms + 1)
+        fits = [self._maximise(count, rng) for count in counts for _ in range(TRIES if count > 1 else 1)]
         _, self._members = max(fits, key=lambda fit: fit[0] - FORM_COST * fit[1].shape[1])
 
     def forms(self, place: Place | None, share: float) -> list[Form]:
@@ -121,12 +129,12 @@ class _Mixture:
                     place=where,
                     p=float(CHANCES[chances[column]]),
                     due_s=float(DELAYS_S[delays[column]]),
-                    traits=_named(traits[number, column], self._usual[column]),
+                    traits=_informative_traits(traits[number, column], self._usual[column]),
                 )
                 for (sign, where), column in COLUMNS.items()
                 if chances[column]
             ]
-            shows.sort(key=lambda each: (-each.p, each.due_s))
+            shows.sort(key=lambda shown: (-shown.p, shown.due_s))
             forms.append(Form.model_construct(shows=tuple(shows), place=place, share=round(share * float(weight), 3)))
         return sorted((form for form in forms if form.share), key=lambda form: -form.share)
 
@@ -139,8 +147,8 @@ class _Mixture:
             chance = STRAY + (1 - STRAY) * np.outer(ripeness(evidence.running_s, DELAYS_S), CHANCES)
             self._signs[number] += weight * np.where(shown[:, None, None], np.log(chance), np.log1p(-chance))
 
-    def _climb(self, count: int, rng: np.random.Generator) -> tuple[float, Floats]:
-        """From a random start to the nearest best fit: its log-likelihood, and each example's share in each form."""
+    def _maximise(self, count: int, rng: np.random.Generator) -> tuple[float, Floats]:
+        """The best fit near a random start: its log-likelihood, and each example's share in each form."""
         examples = len(self._signs)
         members, flat = rng.dirichlet(np.full(count, 0.2), examples), self._signs.reshape(examples, len(COLUMNS), -1)
         for _ in range(ROUNDS):
@@ -152,18 +160,21 @@ class _Mixture:
         return float(total.sum()), members
 
     def _best(self, members: Floats) -> tuple[np.ndarray, Floats]:
-        """For each form and sign, the likeliest delay and chance as one index, and the chance of each trait."""
-        members = members + KINSHIP * members.mean(axis=0)
+        """The likeliest delay and chance of each form's signs, as one index, and the chance of each trait."""
+        members = members + SMOOTHING * members.mean(axis=0)
         signs = (members.T @ self._signs.reshape(len(members), -1)).reshape(members.shape[1], len(COLUMNS), -1)
         counted = np.einsum("ef,ect->fct", members, self._traits) + self._prior
         return signs.argmax(axis=2), counted / (counted @ _SAME_KIND)
 
 
-def _named(chances: Floats, counted: Floats) -> dict[Trait, float]:
-    """A kind of trait that was hardly ever seen says nothing, and neither does the usual course."""
-    enough = counted @ _SAME_KIND >= 3
-    named = {
-        t: round(float(p), 2) for t, p, known in zip(_TRAITS, chances, enough, strict=True) if known and p >= NAMED_FROM
+def _informative_traits(chances: Floats, counted: Floats) -> dict[Trait, float]:
+    """The traits worth writing down. A kind that was hardly ever seen says nothing, and nor does the usual course."""
+    seen_enough = counted @ _SAME_KIND >= 3
+    traits = {
+        trait: round(float(chance), 2)
+        for trait, chance, is_known in zip(_TRAITS, chances, seen_enough, strict=True)
+        if is_known and chance >= NAMED_FROM
     }
-    is_usual = 0.7 <= named.get(Course.STANDING, 0.0) <= 0.9
-    return {trait: p for trait, p in named.items() if not (is_usual and isinstance(trait, Course))}
+    if 0.7 <= traits.get(Course.STANDING, 0.0) <= 0.9:
+        return {trait: chance for trait, chance in traits.items() if not isinstance(trait, Course)}
+    return traits

@@ -18,7 +18,7 @@ WRONG_LABELS = 0.1
 SHOWS_WITHIN_S = 1_000
 LONGEST_RAMP_S = 600.0
 SEVERITY_SPREAD, RAMP_SPREAD = 0.2, 0.3  # from one showing of a habit to the next, as natural logarithms
-# Of every fifteen faults: the line's two-faced habit, its look-alike, its own cause, and so on.
+# How many of every fifteen faults are of each habit.
 CHANGING, LOOK_ALIKE, OWN, COMES_AND_GOES, PLAIN, ONE_OFFS = 3, 3, 2, 3, 1, 3
 
 _HABITS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
@@ -26,24 +26,31 @@ _HABITS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 @dataclass(frozen=True, slots=True)
 class Stream:
+    """The runs of one line of the suite."""
+
     scenarios: tuple[Scenario, ...]  # a run for each fault
     changed: tuple[int, ...]  # the places in it of the habit that has changed its cause
 
 
 def learning_stream(rng: Random) -> Stream:
+    """Draw a line, its habits and the order in which they come. One habit changes its cause halfway."""
     line, operator = hub_line(rng), varied_operator(rng)
     (before, after), others = _habits(rng, line)
-    half, plans, changed = INCIDENTS // 2, list[FaultPlan](), list[int]()
-    for habit in (before, after):
-        turn = ([habit] * CHANGING + others) * (half // (CHANGING + len(others)))
-        rng.shuffle(turn)
-        changed += [len(plans) + place for place, each in enumerate(turn) if each is after]
-        plans += [_showing(each, rng) if each else _any_fault(rng.choice(list(FAULTS)), rng, line) for each in turn]
-    timed = [plan.model_copy(update={"at_s": float(rng.randint(400, 700))}) for plan in plans]
+    rounds = INCIDENTS // 2 // (CHANGING + len(others))
+    plans: list[FaultPlan] = []
+    changed = []
+    for changing in (before, after):
+        half = ([changing] * CHANGING + others) * rounds
+        rng.shuffle(half)
+        for habit in half:
+            if habit is after:
+                changed.append(len(plans))
+            plans.append(_showing(habit, rng) if habit else _any_fault(rng, line))
     scenarios = []
-    for plan in timed:
-        duration_s = plan.at_s + (plan.ramp_s or 0) + SHOWS_WITHIN_S
-        scenarios.append(Scenario(duration_s=duration_s, line=line, operator=operator, faults=(plan,)))
+    for plan in plans:
+        fault = plan.model_copy(update={"at_s": float(rng.randint(400, 700))})
+        duration_s = fault.at_s + (fault.ramp_s or 0) + SHOWS_WITHIN_S
+        scenarios.append(Scenario(duration_s=duration_s, line=line, operator=operator, faults=(fault,)))
     return Stream(tuple(scenarios), tuple(changed))
 
 
@@ -56,14 +63,16 @@ def _habits(rng: Random, line: LineSpec) -> tuple[list[FaultPlan], list[FaultPla
 
     changing, look_alike = rng.sample(_HABITS["look_alikes"], 2)
     pair = rng.sample(drawn([changing["odd"], changing["usual"]]), 2)
-    odd, own = drawn([look_alike["odd"]])[0], drawn([rng.choice(_HABITS["own"])])[0]
-    elusive, plain = drawn([rng.choice(_HABITS["comes_and_goes"])])[0], _any_fault(rng.choice(list(FAULTS)), rng, line)
+    (odd,) = drawn([look_alike["odd"]])
+    (own,) = drawn([rng.choice(_HABITS["own"])])
+    (elusive,) = drawn([rng.choice(_HABITS["comes_and_goes"])])
+    plain = _any_fault(rng, line)
     others = [odd] * LOOK_ALIKE + [own] * OWN + [elusive] * COMES_AND_GOES + [plain] * PLAIN
     return pair, [*others, *[None] * ONE_OFFS]
 
 
-def _any_fault(kind: str, rng: Random, line: LineSpec) -> FaultPlan:
-    plan = varied_fault(rng, kind, 0, line, any_ramp=False, mildest=0.3)
+def _any_fault(rng: Random, line: LineSpec) -> FaultPlan:
+    plan = varied_fault(rng, rng.choice(list(FAULTS)), 0, line, any_ramp=False, mildest=0.3)
     ramp_s = min(LONGEST_RAMP_S, plan.row_in(FAULTS).ramp_s if plan.ramp_s is None else plan.ramp_s)
     return plan.model_copy(update={"ramp_s": ramp_s, "where": rng.choice(list(Place)), "stuck": _stuck(plan, rng)})
 
@@ -73,6 +82,7 @@ def _stuck(plan: FaultPlan, rng: Random) -> str | None:
 
 
 def _showing(habit: FaultPlan, rng: Random) -> FaultPlan:
+    """One occurrence of a habit, whose severity and pace differ a little from the usual."""
     severity = min(1.0, max(0.3, habit.severity * exp(rng.gauss(0, SEVERITY_SPREAD))))
     ramp_s = (habit.ramp_s or 0.0) * exp(rng.gauss(0, RAMP_SPREAD))
     return habit.model_copy(update={"severity": round(severity, 2), "ramp_s": float(round(ramp_s))})

@@ -94,7 +94,7 @@ def terminal_report(board: Scoreboard, catalogue: Catalogue) -> Document:
 def scoreboard_report(board: Scoreboard, checks: bool) -> Document:
     """The scores with or without field checks, as the Compare page begins."""
     scores = board.scores(checks)
-    blocks = [_scores_table(scores), Bullets(findings(scores))]
+    blocks: list[Block] = [_scores_table(scores), Bullets(findings(scores))]
     return Document("Scoreboard", blocks, footer=f"{board.scope}. {' '.join(board.notes)}")
 
 
@@ -225,7 +225,7 @@ def _learning_curve(scores: Sequence[Score]) -> LineChart:
 def kinds_table(scores: Sequence[Score], catalogue: Catalogue) -> Table:
     """How often each strategy was right about each kind of fault."""
     names = [score.name for score in scores]
-    rows = [
+    rows: list[Sequence[Cell]] = [
         (catalogue.label(kind), scores[0].share("top1", kind).of, *(str(score.share("top1", kind)) for score in scores))
         for kind in scores[0].kinds
     ]

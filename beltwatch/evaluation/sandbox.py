@@ -32,6 +32,8 @@ MAX_MOVES = 60
 
 
 class Move(StrEnum):
+    """What a person can do next: send an alarm, or first make the agent lose something."""
+
     NEXT = "next alarm"
     RESTART = "restart"
     FILL = "full context"
@@ -47,6 +49,8 @@ LOSSES = {
 
 @dataclass(frozen=True, slots=True)
 class Survivor:
+    """An earlier observation, and what is left of it."""
+
     observation: Observation
     held_as: str | None  # None if the latest prompt has no trace of it
     is_stored: bool = False  # where this strategy may find it for a later prompt
@@ -54,7 +58,9 @@ class Survivor:
 
 @dataclass(frozen=True, slots=True)
 class SandboxResult:
-    turn: Turn  # the latest
+    """The latest turn, and what it still knew of the earlier ones."""
+
+    turn: Turn
     earlier: tuple[Survivor, ...]
     total_tokens: int
 
@@ -69,7 +75,7 @@ def read_alarms(catalogue: Catalogue, text: str) -> list[Alarm]:
 def play(
     catalogue: Catalogue, alarms: Sequence[Alarm], moves: Sequence[Move], strategy: str, window: int, budget: int
 ) -> SandboxResult | None:
-    """Each loss is followed by the next alarm, which shows what survived. The list repeats a day later."""
+    """Replay the moves on a new agent. Each ends with the next alarm, and the list of alarms repeats a day later."""
     run = _Run(catalogue, MemorySettings(strategy, budget, CONTEXT_LIMIT_TOKENS, window))
     lap_s = ((alarms[-1].t - alarms[0].t) // DAY_S + 1) * DAY_S
     turns = []
@@ -81,14 +87,16 @@ def play(
         return None
     *earlier, latest = turns
     survivors = (
-        Survivor(each, _held_as(each, latest.context), run.has_stored(each))
+        Survivor(observation, _held_as(observation, latest.context), run.has_stored(observation))
         for turn in earlier
-        for each in turn.observations
+        for observation in turn.observations
     )
     return SandboxResult(latest, tuple(survivors), run.total_tokens)
 
 
 class _Run:
+    """The sandbox's agent, which a restart replaces."""
+
     def __init__(self, catalogue: Catalogue, settings: MemorySettings) -> None:
         self._system = System(Agent(catalogue, settings, rules=TYPED))
         self._last_id = 0
@@ -118,15 +126,16 @@ class _Run:
             agent.memory.transcript = Transcript()
         elif move is Move.FILL:
             (nuisance,), _ = read_typed(agent.catalogue, "Label printer is low on paper", "The nuisance alarm")
-            for _count in range(NUISANCE_ALARMS):
+            for _ in range(NUISANCE_ALARMS):
                 self.hear(replace(nuisance, t=agent.memory.t))
 
 
 def _held_as(observation: Observation, context: Context) -> str | None:
+    """The form in which a prompt holds an observation, if it does."""
     if any(observation in exchange.observations for exchange in context.exchanges):
         return "a whole exchange"
     for note in context.notes:
-        if any(each.key == observation.key and each.incident == observation.incident for each in note.observations):
+        if any((noted.key, noted.incident) == (observation.key, observation.incident) for noted in note.observations):
             return "a line of working memory" if note.layer is Layer.WORKING else "a line of the summary"
         if note.text.startswith(f"Incident {observation.incident},"):
             return "part of an episode" if note.episode else "part of the summary"

@@ -10,6 +10,8 @@ SLOW_EVERY_S = 3
 
 
 class Sight(StrEnum):
+    """How much of a run the agent is given, as `evaluate --sight` chooses."""
+
     WHOLE = "whole"
     NO_NAMEPLATE = "no-nameplate"
     NO_ALARMS = "no-alarms"
@@ -17,7 +19,7 @@ class Sight(StrEnum):
 
 
 class Recorder:
-    """Of one run, whose events it is given in order."""
+    """Thins out the events of one run, which it must be given in order."""
 
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
@@ -25,6 +27,7 @@ class Recorder:
         self._blocked: dict[str, bool] = {}
 
     def keeps(self, events: Iterable[Event]) -> Iterable[Event]:
+        """The events that such a record would hold."""
         if self._sight is Sight.SLOW:
             return self._sampled(events)
         left_out = {Sight.NO_NAMEPLATE: Nameplate, Sight.NO_ALARMS: Alarm}.get(self._sight)

@@ -21,14 +21,14 @@ RUNS = 60  # of each fault, and twice as many of one that can be at any eye
 
 
 def fitted(site: Site, progress: Progress = no_progress) -> Site:
-    """With the signs of its own faults in its catalogue. Only a fault that has changed is fitted again."""
+    """The site with the signs of its own faults in its catalogue. Only a fault that has changed is fitted again."""
     fits = [_fit(site, kind, progress) for kind, row in site.base.site.faults.items() if row.effects]
     if not fits:
         return site
     views = {}
     for view in VIEWS:
         known: Fitted = getattr(site.catalogue.signatures, view)
-        own = {kind: forms for each in fits for kind, forms in getattr(each, view).forms.items()}
+        own = {kind: forms for fit in fits for kind, forms in getattr(fit, view).forms.items()}
         views[view] = known.model_copy(update={"forms": known.forms | own})
     update = {"signatures": Signatures(**views), "digest": f"{site.catalogue.digest} fitted"}
     return replace(site, catalogue=site.catalogue.model_copy(update=update))
@@ -39,12 +39,14 @@ def _fit(site: Site, kind: str, progress: Progress) -> Signatures:
     with suppress(OSError, ValueError):
         return Signatures.model_validate(tomllib.loads(path.read_text("utf-8")))
     row, found = site.rows[kind], []
-    runs = RUNS * (1 + (row.has_place and not row.where))
+    runs = 2 * RUNS if row.has_place and not row.where else RUNS
     for seed in range(runs):
         progress(f"Learning the signs of {row.label}", seed / runs)
         found += examples(kind, seed, site)
-    views = {view: [each for each in found if each.alarms_only == alarms_only] for view, alarms_only in VIEWS.items()}
-    text = "".join(as_toml(view, Fitted(), forms_by_cause(own)) for view, own in views.items())
+    text = ""
+    for view, alarms_only in VIEWS.items():
+        own = [example for example in found if example.alarms_only == alarms_only]
+        text += as_toml(view, Fitted(), forms_by_cause(own))
     with suppress(OSError):  # then it is fitted again next time
         path.parent.mkdir(parents=True, exist_ok=True)
         write_files({path: text.encode()})
@@ -52,7 +54,7 @@ def _fit(site: Site, kind: str, progress: Progress) -> Signatures:
 
 
 def _digest(site: Site, kind: str) -> str:
-    """Of all that the fit depends on."""
+    """A hash of all that the fit depends on."""
     row = site.rows[kind]
     means = row.alarm and read_alarm(site.catalogue, row.alarm).code
     physics = (site.base.line, kind, row.effects, row.ramp_s, row.where, means)

@@ -49,6 +49,8 @@ SUITES = {
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """A scenario and a seed, which every strategy meets with an empty memory."""
+
     name: str  # for people; neither the simulator nor the agent sees it
     scenario: Scenario
     seed: int
@@ -62,7 +64,7 @@ def _fault(kind: str, at_s: float, rng: Random) -> FaultPlan:
     return FaultPlan(kind=kind, at_s=at_s, severity=round(rng.uniform(MILDEST, 1), 2))
 
 
-def _with_faults(kinds: Sequence[str], rng: Random, site: Equipment = NO_EQUIPMENT) -> Scenario:
+def _one_after_another(kinds: Sequence[str], rng: Random, site: Equipment = NO_EQUIPMENT) -> Scenario:
     faults, at_s = [], rng.randint(180, 600)
     for kind in kinds:
         faults.append(_fault(kind, at_s, rng))
@@ -78,16 +80,16 @@ def _struck_together(kinds: Sequence[str], rng: Random) -> Scenario:
 
 
 def on_a_steady_line(kind: str, rng: Random, *, any_ramp: bool, site: Equipment = NO_EQUIPMENT) -> Scenario:
-    fault = _fault(kind, rng.randint(180, 600), rng).model_copy(
-        update={"ramp_s": any_ramp_s(rng) if any_ramp else None}
-    )
+    fault = _fault(kind, rng.randint(180, 600), rng)
+    if any_ramp:
+        fault = fault.model_copy(update={"ramp_s": any_ramp_s(rng)})
     return Scenario(duration_s=shown_by_s(fault, site), line=steady_line(rng), faults=(fault,), site=site)
 
 
 def on_a_hub(
     kind: str, rng: Random, *, any_ramp: bool, left_out: float, mildest: float = MILDEST, site: Equipment = NO_EQUIPMENT
 ) -> Scenario:
-    """`left_out` is the chance of a line from a family that the reasoner was not fitted on."""
+    """A fault on a drawn hub line. `left_out` is the chance of a family that the reasoner was not fitted on."""
     return on_this_line(kind, rng, _hub(rng, left_out), site, any_ramp=any_ramp, mildest=mildest)
 
 
@@ -104,17 +106,19 @@ def _hub(rng: Random, left_out: float) -> LineSpec:
 
 
 def shown_by_s(fault: FaultPlan, site: Equipment = NO_EQUIPMENT) -> float:
-    return fault.at_s + (fault.row_in(site.rows).ramp_s if fault.ramp_s is None else fault.ramp_s) + AFTER_RAMP_S
+    """The time by which a fault will have built up and been repaired."""
+    ramp_s = fault.row_in(site.rows).ramp_s if fault.ramp_s is None else fault.ramp_s
+    return fault.at_s + ramp_s + AFTER_RAMP_S
 
 
 def _in_turn(first: str, second: str, rng: Random) -> Scenario:
-    """Nobody tells the agent of the repair. The stop is long enough for a tripped motor to cool."""
+    """A second fault just after a repair that the agent is not told of. The stop lets a tripped motor cool."""
     earlier = _fault(first, rng.randint(400, 900), rng)
     stop_s = earlier.at_s + FAULTS[first].ramp_s + 300
     start_s = stop_s + 400
     later = _fault(second, start_s + STARTING_S + SECOND_FAULT_AFTER_S, rng)
-    actions = [TimedCommand(at_s=stop_s, command=each) for each in (Stop(), LockOut())]
-    actions += [TimedCommand(at_s=start_s, command=each) for each in (Repair(), Unlock(), ResetEStop(), Start())]
+    actions = [TimedCommand(at_s=stop_s, command=command) for command in (Stop(), LockOut())]
+    actions += [TimedCommand(at_s=start_s, command=command) for command in (Repair(), Unlock(), ResetEStop(), Start())]
     return Scenario(
         duration_s=shown_by_s(later) - AFTER_RAMP_S / 4,
         line=_hub(rng, LEFT_OUT_SHARE) if rng.random() < 0.5 else steady_line(rng),
@@ -129,6 +133,7 @@ def healthy_hub(rng: Random, left_out: float = LEFT_OUT_SHARE) -> Scenario:
 
 
 def _healthy(rng: Random) -> Scenario:
+    """Four hours with no fault, and a planned stop in each."""
     actions = []
     for hour_s in range(0, HEALTHY_S, 3600):
         stop_s = hour_s + rng.uniform(60, 2900)
@@ -140,6 +145,7 @@ def _healthy(rng: Random) -> Scenario:
 
 
 def _random_suites(base: Scenario) -> dict[str, dict[str, Callable[[Random], Scenario]]]:
+    """For each random suite, the function that draws each of its parts."""
     site, kinds = base.site, base.site.rows
     # A slow fault takes hours to show, and any other would have it repaired first.
     quick = [kind for kind, row in FAULTS.items() if not row.is_slow]
@@ -152,8 +158,8 @@ def _random_suites(base: Scenario) -> dict[str, dict[str, Callable[[Random], Sce
 
     return {
         OWN_LINE: {kind: partial(on_this_line, kind, line=base.line, site=site) for kind in kinds},
-        "random": {kind: partial(_with_faults, [kind], site=site) for kind in kinds},
-        "random-pairs": {f"{a}+{b}": partial(_with_faults, [a, b]) for a in first for b in second},
+        "random": {kind: partial(_one_after_another, [kind], site=site) for kind in kinds},
+        "random-pairs": {f"{a}+{b}": partial(_one_after_another, [a, b]) for a in first for b in second},
         "random-any-two": {f"{a}+{b}": partial(_struck_together, [a, b]) for a, b in combinations(quick, 2)},
         "random-healthy": {"four-hours": _healthy},
         "random-any-ramp": {kind: partial(on_a_steady_line, kind, any_ramp=True, site=site) for kind in kinds},
@@ -166,7 +172,7 @@ def _random_suites(base: Scenario) -> dict[str, dict[str, Callable[[Random], Sce
 
 
 def parse_seeds(text: str) -> range:
-    """`7`, or `1-20` with both ends included."""
+    """The seeds that a text such as `7` or `1-20` names, with both ends included."""
     match = re.fullmatch(r"\s*(\d{1,15})(?:\s*-\s*(\d{1,15}))?\s*", text)
     seeds = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
     if not seeds:
@@ -196,10 +202,12 @@ def _trials(name: str, seeds: Sequence[int], base: Scenario) -> Iterator[Trial]:
         for seed in seeds:
             stream = learning_stream(Random(f"{LEARNING}/{seed}"))
             first, *later = map(at_the_site, stream.scenarios)
-            yield Trial(name, first, seed, tuple(later), stream.changed, WRONG_LABELS, False)
+            yield Trial(name, first, seed, tuple(later), stream.changed, wrong_labels=WRONG_LABELS, repairs_tell=False)
         return
-    suites, (suite, _, only) = _random_suites(base), name.partition("/")
-    if makers := {part: make for part, make in suites.get(suite, {}).items() if only in ("", part)}:
+    suites = _random_suites(base)
+    suite, _, only = name.partition("/")
+    makers = {part: make for part, make in suites.get(suite, {}).items() if only in ("", part)}
+    if makers:
         for part, make in makers.items():
             for seed in seeds:
                 yield Trial(f"{suite}/{part}", at_the_site(make(Random(f"{suite}/{part}/{seed}"))), seed)
@@ -212,8 +220,9 @@ def _trials(name: str, seeds: Sequence[int], base: Scenario) -> Iterator[Trial]:
 
 
 def _sources(name: str) -> Sequence[str | Path]:
+    """The built-in scenarios or the files that a name stands for."""
     if name == STANDARD:
-        return [each for each in scenario_names() if load_scenario(each).duration_s <= LONGEST_STANDARD_S]
+        return [known for known in scenario_names() if load_scenario(known).duration_s <= LONGEST_STANDARD_S]
     try:
         if not name or name in scenario_names() or not Path(name).is_dir():
             return [name]

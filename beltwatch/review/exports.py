@@ -37,7 +37,9 @@ ALARM_FIELDS: Fields = {
     "notes": lambda alarm: tuple(f"{note.author}: {note.text}" for note in alarm.notes),
     "cleared_time": lambda alarm: _line_time(alarm.cleared_t),
     "acknowledged_time": lambda alarm: _line_time(alarm.acknowledged_t),
-    "shelved": lambda alarm: tuple(f"{e.by}, {day_and_clock(e.t)}, for {e.duration_s:g} s" for e in alarm.shelvings),
+    "shelved": lambda alarm: tuple(
+        f"{shelving.by}, {day_and_clock(shelving.t)}, for {shelving.duration_s:g} s" for shelving in alarm.shelvings
+    ),
     **_attributes("came_while_shelved"),
 }
 LEDGER_FIELDS: Fields = {

@@ -132,7 +132,7 @@ def _summary(debriefs: Sequence[Debrief]) -> Document:
     rows: list[tuple[Cell, ...]] = []
     for debrief in debriefs:
         score = debrief.score
-        result = (debrief.result, *map(note, debrief.remarks))
+        result: Text = (debrief.result, *map(note, debrief.remarks))
         times = [_time_taken(seconds) for seconds in (score.acknowledge_s, score.make_safe_s, score.right_cause_s)]
         downtime = _time_taken(score.downtime_s) if score.restored else "not restored"
         rows.append((debrief.trainee, debrief.name, debrief.truth, strong(score.points), result, *times, downtime))

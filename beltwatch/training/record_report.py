@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from beltwatch import SAFETY_NOTICE
-from beltwatch.reports.document import Block, Columns, Document, Paragraph, Span, Style, Table, note, strong
+from beltwatch.reports.document import Block, Cell, Columns, Document, Paragraph, Span, Style, Table, note, strong
 from beltwatch.reports.wording import capitalised
 from beltwatch.site import Site
 from beltwatch.store.records import Person
@@ -87,7 +87,7 @@ def _standings(site: Site, record: PersonRecord, topic: str) -> list[Block]:
 
 
 def _drills(record: PersonRecord) -> Table:
-    rows = []
+    rows: list[Sequence[Cell]] = []
     for debrief in reversed(record.debriefs):
         how = f"{debrief.mode}, reviewing an advisory" if debrief.is_review else debrief.mode
         remarks = [note(capitalised(remark)) for remark in debrief.remarks if remark not in debrief.aids]
