@@ -145,6 +145,7 @@ class LineIncidents:
             first=first.text if first else "",
             first_code=first.code if first else next((symptom.code for symptom in episode.pattern), ""),
             observations=observations,
+            verdicts=() if self._run is None else tuple(row.verdict for row in verdicts),
             diagnosis=diagnosis,
             verified=self._verified(episode),
         )

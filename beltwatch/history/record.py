@@ -8,7 +8,7 @@ from enum import StrEnum
 from agent.catalogue import Catalogue
 from agent.memory.episodes import Found
 from agent.observations import Observation
-from agent.verdicts import UNKNOWN
+from agent.verdicts import UNKNOWN, Verdict
 from sim.events import Place
 
 Span = tuple[float, float]  # a start and an end, in seconds
@@ -66,6 +66,7 @@ class IncidentRecord:
     first_code: str = ""  # the same for incidents that begin alike
     waited: Span | None = None  # set where its only signs were parcels that backed up or failed to come
     observations: tuple[Observation, ...] = ()  # left out of long lists, to keep them cheap
+    verdicts: tuple[Verdict, ...] = ()  # the agent's, in order; given only for one run of a line, such as a drill
     diagnosis: Diagnosis = Diagnosis()
     verified: VerifiedCause | None = None
 

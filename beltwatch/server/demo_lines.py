@@ -23,10 +23,11 @@ UNWATCHED_S = 900.0
 
 
 class DemoLine:
-    """It has the built-in line, the default memory and the built-in reasoner, whatever the server's own settings."""
+    """One demo's line and its temporary store. It always has the default site, memory and reasoner."""
 
     def __init__(self) -> None:
-        self.name, self.watched_at = DEMO_PREFIX + secrets.token_hex(3), time.monotonic()
+        self.name = DEMO_PREFIX + secrets.token_hex(3)
+        self.watched_at = time.monotonic()
         with ExitStack() as parts:
             path = str(Path(parts.enter_context(TemporaryDirectory(prefix="beltwatch-demo-"))) / "demo.db")
             self.store = parts.enter_context(Store(path))
@@ -37,7 +38,7 @@ class DemoLine:
 
 
 class DemoLines:
-    """Any thread may use it. A line that nobody has watched for a while is closed."""
+    """The demo lines that are running. One that nobody has watched for a while is closed. Any thread may use it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -55,7 +56,7 @@ class DemoLines:
     def find(self, name: str) -> DemoLine | None:
         if demo := self._lines.get(name):
             demo.watched_at = time.monotonic()
-        if unwatched := [each for each in self._lines if self._unwatched_s(each) > UNWATCHED_S]:
+        if unwatched := [other for other in self._lines if self._unwatched_s(other) > UNWATCHED_S]:
             self.close(*unwatched)
         return demo
 

@@ -36,10 +36,11 @@ class Server:
     """Opens the store, and starts the default line and any others that were running when the server last stopped."""
 
     def __init__(self, settings: Settings) -> None:
-        """A site file in the settings comes before one that a trainer has uploaded."""
-        self.settings, named = settings, settings.named_site()
+        self.settings = settings
+        named = settings.named_site()  # this comes before a site file that a trainer has uploaded
         self.store = Store(settings.db)
-        self.desk, self.demos = ReviewDesk(self.store, partial(line_catalogue, self.store)), DemoLines()
+        self.desk = ReviewDesk(self.store, partial(line_catalogue, self.store))
+        self.demos = DemoLines()
         self._plant_work = PlantWork()
         self._registry = LineRegistry(self.store, fitted(named or stored_site(self.store.sites.chosen())), settings)
         try:
@@ -57,7 +58,7 @@ class Server:
 
     def use_site(self, actor: Actor, site: Site) -> str:
         permit(actor, Action.TRAIN, SERVER)
-        self.classroom.proctor.give_way("change the site")
+        self.classroom.proctor.check_interruptible("change the site")
         self._registry.use_site(actor, fitted(site))
         return f"Every line has begun a new run. Site: {site.name}."
 
@@ -65,23 +66,25 @@ class Server:
         return self._registry.line(name)
 
     def lines_of(self, actor: Actor) -> list[str]:
-        """Those that they may see, with the ones that they operate first."""
+        """Return the names of the lines that this person may see, with those that they operate first."""
         names = [line.name for line in self._registry.lines if actor.may(Action.WATCH, line.name)]
         return sorted(names, key=lambda name: not actor.may(Action.OPERATE, name))
 
     def viewed(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
-        """Raises `NotAllowed` for a line on which they have no role."""
+        """Return a line as this person may see it. Raises `NotAllowed` if they have no role on it."""
         demo = self.demos.find(name)
         store, line = (demo.store, demo.line) if demo else (self.store, self.line(name))
         queue = TicketQueue(self.store, DEFAULT_LINE if demo else name)  # a ticket must outlast a demo's store
         return ViewedLine(store, line, actor, self.classroom.in_exam, queue)
 
     def catalogue_of(self, name: str) -> Catalogue:
-        line = demo.line if (demo := self.demos.find(name)) else self._registry.find(name)
+        demo = self.demos.find(name)
+        line = demo.line if demo else self._registry.find(name)
         return line.catalogue if line else self.site.catalogue
 
     def desk_of(self, line: str) -> ReviewDesk:
-        return demo.desk if (demo := self.demos.find(line)) else self.desk
+        demo = self.demos.find(line)
+        return demo.desk if demo else self.desk
 
     def plant_desk(self, actor: Actor) -> PlantDesk:
         return PlantDesk(self.store, self.settings, self.site, self._plant_work, actor)
@@ -90,15 +93,21 @@ class Server:
         return TrainingDesk(self.store, self._registry, self.classroom, actor, self.viewed(actor, line))
 
     def compare(self, actor: Actor, study: Study) -> None:
-        """With a model, it first waits for the cost to be accepted. It loads no file but those of the settings."""
+        """Start a comparison in the background. With a model, it first waits for its cost to be accepted.
+
+        Only built-in scenarios and the settings' plug-ins are allowed, so that a page cannot have a file loaded.
+        """
         permit(actor, Action.TRAIN, SERVER)
-        if strangers := {*study.strategies} - {*STRATEGIES} | {*study.names} - {*SUITES, *scenario_names()}:
-            raise BadInput(f"There is no strategy or scenario {min(strangers)[:60]!r} on this server.")
+        unknown = {*study.strategies} - {*STRATEGIES}
+        unknown |= {*study.names} - {*SUITES, *scenario_names()}
+        if unknown:
+            raise BadInput(f"There is no strategy or scenario {min(unknown)[:60]!r} on this server.")
         clients = [connect(self.settings, name, self.store.ledger.spent_today) for name in study.models if name]
         models = {client.name: client for client in clients}
-        study = replace(study, models=(*[None] * (None in study.models), *models), plugins=self.settings.plugins)
+        built_in = [None] if None in study.models else []
+        study = replace(study, models=(*built_in, *models), plugins=self.settings.plugins)
         site = self.site
-        COMPARISON.start(actor, replace(study, site_name=site.name * bool(site.text)), site, models)
+        COMPARISON.start(actor, replace(study, site_name=site.name if site.text else ""), site, models)
 
     def close(self) -> None:
         self.demos.close_all()
@@ -111,7 +120,7 @@ _server: Server | None = None
 
 
 def open_server(settings: Settings) -> Server:
-    """The first call opens it; later ones return the same."""
+    """Return this process's server, which the first call opens."""
     global _server
     with _lock:
         _server = _server or Server(settings)

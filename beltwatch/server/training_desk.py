@@ -14,9 +14,8 @@ from beltwatch.store.records import Person, Seat
 from beltwatch.training.assessments import AssessmentResult
 from beltwatch.training.classroom import Classroom
 from beltwatch.training.controls import TakeDrill
-from beltwatch.training.debrief import Debrief
+from beltwatch.training.debrief import Debrief, read_debrief
 from beltwatch.training.drill import Drill, DrillView, drill_of, in_drill
-from beltwatch.training.results import read_debrief
 from beltwatch.training.roster import Roster
 from beltwatch.training.standings import PersonRecord
 from sim.views import FaultRecord
@@ -26,6 +25,8 @@ WEAK_SPOT = "weak spot"
 
 @dataclass(frozen=True, slots=True)
 class BoardRow:
+    """One line on the trainer's board of the class."""
+
     seat: Seat
     snapshot: Snapshot
     drill: DrillView | None
@@ -51,23 +52,24 @@ class AssessmentProgress:
 
 
 class TrainingDesk:
-    """`line` is the one that the person is on."""
+    """What one person, on one line, can read and do in training."""
 
     def __init__(self, store: Store, registry: LineRegistry, room: Classroom, actor: Actor, line: ViewedLine) -> None:
         self._store, self._registry, self._room, self._actor, self._line = store, registry, room, actor, line
 
     @property
     def is_own_line(self) -> bool:
-        """They work it as an operator, and not as a trainer who is looking in on a trainee."""
+        """Whether they work this line as its operator, and are not a trainer who is looking in on a trainee."""
         line = self._registry.find(self._line.name)
         return line is not None and Role.OPERATOR in line.as_seen(self._actor).roles_on(line.name)
 
     def progress(self) -> AssessmentProgress | None:
-        """In the assessment that is being sat on this line."""
+        """Return the progress in the assessment that is being sat on this line, if there is one."""
         if (result := self._room.proctor.result(self._line.name)) is None:
             return None
-        assessment, done = result.assessment, len(result.debriefs)
-        drills, only_reviews = len(assessment.tasks), all(each.review for each in assessment.tasks)
+        assessment = result.assessment
+        done, drills = len(result.debriefs), len(assessment.tasks)
+        only_reviews = all(task.review for task in assessment.tasks)
         return AssessmentProgress(assessment.name, result.exam, assessment.pass_mark, done, drills, only_reviews)
 
     def begin_next(self, after_run: int) -> str:
@@ -86,7 +88,7 @@ class TrainingDesk:
         return PersonRecord.of(person, rows, self._store.assessments.sittings())
 
     def debriefs(self, limit: int | None = None, *, of_class: bool = False) -> dict[int, Debrief]:
-        """By id, newest first. A trainer can narrow them to the class in progress."""
+        """Return the debriefs that they may read, by id, newest first. A trainer can ask for the open class alone."""
         self._line.require(Reach.HIDDEN_DRILL)
         if self._actor.may(Action.SEE_TRUTH, SERVER):
             current = self._room.current
@@ -100,15 +102,15 @@ class TrainingDesk:
         return Roster(self._store, self._room, self._actor)
 
     def records(self) -> list[PersonRecord]:
-        """Everyone's, by name."""
+        """Return everyone's record, in the order of their names. Only a trainer may."""
         people, sittings = self.roster().people(), self._store.assessments.sittings()
         rows: dict[int | None, list[DrillRow]] = {}
         for row in self._store.drills.rows():
             rows.setdefault(row.person, []).append(row)
-        return [PersonRecord.of(each, rows.get(each.id, []), sittings) for each in people]
+        return [PersonRecord.of(person, rows.get(person.id, []), sittings) for person in people]
 
     def board(self) -> list[BoardRow]:
-        """Every line at once: trainees first, by name."""
+        """Return a row for every line, with the trainees' first. Only a trainer may."""
         permit(self._actor, Action.TRAIN, SERVER)
         self._line.require(Reach.HIDDEN_DRILL)
         seats, rows = {seat.line: seat for seat in self._room.seats}, []
@@ -125,10 +127,10 @@ class TrainingDesk:
             raise NotAllowed(f"Only the operator of {self._line.name} may begin their own drill.")
 
     def _own_rows(self, limit: int | None) -> tuple[Person, list[DrillRow]]:
-        """A name that was only typed opens no more than what was done under it on this line."""
+        """Return who the viewer is, and their drills. A name that was only typed opens just those on this line."""
         self._line.require(Reach.HIDDEN_DRILL)
         actor, name = self._actor, self._actor.name or Role.OPERATOR
-        seat = next((each for each in self._room.trainees if (Role.OPERATOR, each.line) in actor.posts), None)
+        seat = next((seat for seat in self._room.trainees if (Role.OPERATOR, seat.line) in actor.posts), None)
         trusted = Role.TRAINER in actor.roles
         if seat and seat.person:
             person: Person | None = Person(seat.person, seat.trainee)
@@ -137,6 +139,6 @@ class TrainingDesk:
             person, line = self._store.people.named(name, trusted=trusted), None if trusted else self._line.name
         else:
             person = line = None
-        return (
-            (person, self._store.drills.rows(limit, person=person.id, line=line)) if person else (Person(0, name), [])
-        )
+        if person is None:
+            return Person(0, name), []
+        return person, self._store.drills.rows(limit, person=person.id, line=line)

@@ -27,7 +27,7 @@ from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, CallDetai
 from beltwatch.store.signals import Sample, Signals, thin
 from beltwatch.training.decoys import decoy_reply
 from beltwatch.training.drill import drill_of, in_drill
-from beltwatch.training.saving import scenario_file
+from beltwatch.training.scenario_files import scenario_file
 from sim.commands import Command, Repair, RunCheck
 from sim.events import Current
 from sim.views import FaultRecord
@@ -51,8 +51,9 @@ CLOSED = {
 
 
 class ViewedLine:
-    """Each read judges the drill afresh, so it may be kept, as for a download that is clicked later.
+    """One person's view of a line, which leaves out what a drill or an exam hides from them.
 
+    Every read judges that afresh, so the object may be kept.
     `_store` is closed in an exam and while a drill hides the verdict, so whatever reads it is hidden by default.
     """
 
@@ -76,13 +77,16 @@ class ViewedLine:
         return self._reach(self._line.snapshot)
 
     def require(self, needed: Reach) -> None:
-        if (reach := self.reach) < needed:
+        """Raise `NotAllowed` unless this much is open to the viewer."""
+        reach = self.reach
+        if reach < needed:
             raise NotAllowed(CLOSED[reach])
 
     @property
     def snapshot(self) -> Snapshot:
         snapshot = self._line.snapshot
-        if (drill := drill_of(snapshot)) and not self._actor.may(Action.OPERATE, self.name):  # another's results
+        drill = drill_of(snapshot)
+        if drill and not self._actor.may(Action.OPERATE, self.name):  # these are another person's results
             snapshot = replace(snapshot, script=replace(drill, named=(), unsafe=False, hinted=False))
         if self._reach(snapshot) is Reach.ALL:
             return snapshot
@@ -109,8 +113,8 @@ class ViewedLine:
         return self._line.truth(self._actor)
 
     def active_faults(self) -> tuple[FaultRecord, ...] | None:
-        """Those not yet repaired; None where they are hidden from this viewer."""
-        return tuple(each for each in self.truth() if each.end_s is None) if self.sees_truth else None
+        """Return the faults that are not yet repaired, or None if they are hidden from this viewer."""
+        return tuple(fault for fault in self.truth() if fault.end_s is None) if self.sees_truth else None
 
     def runs(self) -> list[RunRecord]:
         self._permit_truth()
@@ -121,29 +125,34 @@ class ViewedLine:
         return scenario_file(self._store, self._actor, self.name, run, with_people=with_people)
 
     def site_file(self, run: int) -> str:
-        """The text of the site that the run ran under."""
+        """Return the text of the site file that this run used."""
         self._permit_truth()
         return self._store.sites.of_run(self.name, run)
 
     def operators_commands(self, run: int) -> list[CommandRecord]:
         permit(self._actor, Action.TRAIN, self.name)
         commands = self._store_at(Reach.HIDDEN_DRILL).history.commands(self.name, run)
-        return [each for each in commands if each.role == Role.OPERATOR]
+        return [command for command in commands if command.role == Role.OPERATOR]
 
     def alarms(self, text: str = "", limit: int | None = 500) -> list[AlarmRecord]:
         return self._store_at(Reach.EXAM).alarms.search(self.name, text, limit)
 
     def latest_advisory(self) -> Advisory | None:
-        """In a drill or a demo, advice on an earlier fault would be taken for advice on this one."""
+        """Return the latest advisory. A drill or a demo leaves out any from before it, which would seem its own."""
         latest, snapshot = self._store.advisories.latest(self.name), self._line.snapshot
-        first_run = drill.first_run if (drill := drill_of(snapshot)) else snapshot.run if snapshot.demo else 0
+        first_run = 0
+        if drill := drill_of(snapshot):
+            first_run = drill.first_run
+        elif snapshot.demo:
+            first_run = snapshot.run
         return None if latest is None or latest.run < first_run else self._masked(latest)
 
     def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
-        return [self._masked(each) for each in self._store.advisories.search(self.name, text, statuses, limit)]
+        found = self._store.advisories.search(self.name, text, statuses, limit)
+        return [self._masked(advisory) for advisory in found]
 
     def advisory(self, advisory_id: int) -> Advisory:
-        """One on another line is answered just as one that does not exist."""
+        """Return an advisory of this line. One on another line gets the same error as one that does not exist."""
         advisory = self._store.advisories.get(advisory_id)
         if advisory.line != self.name:
             raise BadInput(f"There is no advisory {advisory_id}.")
@@ -179,7 +188,7 @@ class ViewedLine:
         return self._store.ledger.rows(self.name, limit)
 
     def calls_at(self, t: float) -> list[LedgerRow]:
-        """All that the agent's answers at this moment cost, upkeep included."""
+        """Return the ledger's rows for the agent's calls at this line time, upkeep included."""
         return self._store.ledger.rows(self.name, t=t)
 
     def call(self, call_id: int) -> CallDetail | None:
@@ -204,31 +213,30 @@ class ViewedLine:
         return memory.export(self._store, self.items())
 
     def tickets(self, *, closed: bool = False) -> list[Ticket]:
-        """A reviewer's. One that the agent opened says that it cannot name the cause, which is a verdict too."""
+        """Return a reviewer's tickets. While a drill hides the verdict it hides the agent's, which say as much."""
         permit(self._actor, Action.DECIDE, self.name)
         tickets, is_hidden = self._store_at(Reach.HIDDEN_DRILL).tickets, self.reach < Reach.ALL
         found = tickets.closed(self.name) if closed else tickets.waiting(self.name)
-        return [each for each in found if not (is_hidden and each.incident)]
+        return [ticket for ticket in found if not (is_hidden and ticket.incident)]
 
     def own_tickets(self, raised: Collection[int] = ()) -> list[Ticket]:
-        """Someone with no name has only those that they `raised` in this visit."""
+        """Return the viewer's own tickets. Someone with no name has only those that they `raised` in this visit."""
         self.require(Reach.HIDDEN_DRILL)
         tickets = self._queue.store.tickets
         named = tickets.of_person(self._queue.line, self._actor.name, self._actor.browser)
-        return [*named, *(tickets.get(each) for each in raised if each not in [own.id for own in named])]
+        named_ids = {ticket.id for ticket in named}
+        return [*named, *(tickets.get(ticket_id) for ticket_id in raised if ticket_id not in named_ids)]
 
     def causes(self) -> Catalogue:
-        """With the names of this line's own."""
+        """Return the catalogue, with the causes that people have named on this line."""
         return memory.known_causes(self._store, self.catalogue, self.name)
 
     def current_trace(self, episode: Episode) -> tuple[Sample, ...]:
-        """Around its start, or once the signals have been pruned, from the chart of its last advisory."""
-        since_t, until_t = (
-            episode.start_t - TRACE_BEFORE_S,
-            min(episode.end_t, episode.start_t + TRACE_S) + TRACE_AFTER_S,
-        )
+        """Return the motor current around an episode's start. Once that is pruned, its last advisory's chart serves."""
+        since_t = episode.start_t - TRACE_BEFORE_S
+        until_t = min(episode.end_t, episode.start_t + TRACE_S) + TRACE_AFTER_S
         stored = self._store.history.events(self.name, kinds=[Current.kind], since_t=since_t, until_t=until_t)
-        samples: Sequence[Sample] = sorted((each.t, each.amps) for each in stored if isinstance(each, Current))
+        samples: Sequence[Sample] = sorted((event.t, event.amps) for event in stored if isinstance(event, Current))
         if not samples and (advised := self._store.advisories.of_incident(self.name, episode.incident)):
             samples = self._store.advisories.signals(advised[0].id).amps
         return thin(samples, (until_t - since_t) / TRACE_BUCKETS)
@@ -243,7 +251,7 @@ class ViewedLine:
         memory.reset(self._store, self.catalogue, self._actor, self.name)
 
     def asker(self, visit: Visit, plant: HistoryFacts | None = None) -> Asker:
-        """For one question to the agent. A model may cost money, so it answers trainers alone."""
+        """Return what answers one question. A model may cost money, so it answers trainers alone."""
         snapshot, store = self.snapshot, self._store_at(Reach.HIDDEN_DRILL)
         line = StoredLine(
             store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld, plant=plant
@@ -260,7 +268,7 @@ class ViewedLine:
 
     @property
     def _sees_all(self) -> bool:
-        """An exam on a shared line is taken alone, so viewing as the trainer must not show its answers."""
+        """Whether the viewer is a trainer who is not being tested. In an exam taken alone, no role sees the answers."""
         is_examinee = self._is_learner or (not self._line.trainee and self._in_exam(self.name))
         return self._actor.may(Action.SEE_TRUTH, self.name) and not is_examinee
 
@@ -277,7 +285,8 @@ class ViewedLine:
             return Reach.ALL
         if self._in_exam(self.name):
             return Reach.EXAM
-        return Reach.HIDDEN_DRILL if (drill := drill_of(snapshot)) and drill.verdict_hidden else Reach.ALL
+        drill = drill_of(snapshot)
+        return Reach.HIDDEN_DRILL if drill and drill.verdict_hidden else Reach.ALL
 
     def _masked(self, advisory: Advisory) -> Advisory:
         return replace(advisory, planted=False) if self._is_disguised(advisory) else advisory

@@ -15,9 +15,8 @@ from beltwatch.live.driver import MAX_SEED
 from beltwatch.site import Site
 from beltwatch.store.assessments import SittingRow
 from beltwatch.store.drills import DrillRow
-from beltwatch.training.debrief import Debrief
-from beltwatch.training.exercises import Deal, drill_names, proposal_for
-from beltwatch.training.results import read_debrief
+from beltwatch.training.debrief import Debrief, read_debrief
+from beltwatch.training.exercises import DrillPlan, drill_names, proposal_for
 
 MAX_TASKS = 24
 MAX_TITLE_CHARS = 50
@@ -38,40 +37,44 @@ class Assessment:
     about: str = ""
 
     def checked(self, site: Site) -> "Assessment":
-        """Raises `BadInput` unless it can be run on this site."""
+        """Return the assessment with its name tidied. Raises `BadInput` unless it can be run on this site."""
         name = " ".join(checked_text(self.name, "name for the assessment", MAX_TITLE_CHARS, required=True).split())
         if not 1 <= len(self.tasks) <= MAX_TASKS:
             raise BadInput(f"An assessment needs 1 to {MAX_TASKS} drills, and this has {len(self.tasks)}.")
         if self.pass_mark not in PASS_MARKS:
             raise BadInput(f"The pass mark must be {PASS_MARKS[0]} to {PASS_MARKS[-1]}.")
         for task in self.tasks:
-            if strangers := {*task.choices} - {*site.rows, *(() if task.review else drill_names(site))}:
-                raise BadInput(f"{name} needs the fault {min(strangers)[:60]!r}, which the site in use does not have.")
+            known = set(site.rows) if task.review else {*site.rows, *drill_names(site)}
+            if unknown := set(task.choices) - known:
+                raise BadInput(f"{name} needs the fault {min(unknown)[:60]!r}, which the site in use does not have.")
         return replace(self, name=name)
 
-    def deal(self, site: Site, seed: int, person: int) -> list[Deal]:
-        """Each person gets their own faults, order and seeds, and the same again whenever this is asked."""
-        rng, deals = Random(f"{seed}/{person}"), list[Deal]()
+    def deal(self, site: Site, seed: int, person: int) -> list[DrillPlan]:
+        """Return one person's drills. Each person has their own faults, order and seeds, the same at every call."""
+        rng = Random(f"{seed}/{person}")
+        deals: list[DrillPlan] = []
         sound = [True, False] * ceil(sum(task.review for task in self.tasks) / 2)  # so that no one answer passes
         rng.shuffle(sound)
         for task in sorted(self.tasks, key=lambda task: len(task.choices or site.rows)):
-            choices, dealt = task.choices or tuple(site.rows), [each.name for each in deals]
-            name = rng.choice([each for each in choices if each not in dealt] or choices)
+            choices = task.choices or tuple(site.rows)
+            dealt = [deal.name for deal in deals]
+            name = rng.choice([choice for choice in choices if choice not in dealt] or choices)
             proposal = proposal_for(site, name, rng, sound=sound.pop()) if task.review else None
-            deals.append(Deal(name, rng.randrange(MAX_SEED), proposal))
+            deals.append(DrillPlan(name, rng.randrange(MAX_SEED), proposal))
         rng.shuffle(deals)
         return deals
 
 
 @cache
 def shipped() -> tuple[Assessment, ...]:
+    """Return the assessments that come with Beltwatch."""
     found = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    return tuple(codec.load(Assessment, each) for each in found["assessments"])
+    return tuple(codec.load(Assessment, table) for table in found["assessments"])
 
 
 @dataclass(frozen=True, slots=True)
 class AssessmentResult:
-    """One person's, so far. A drill that was not passed, or not done, counts as 0."""
+    """One person's result in an assessment, so far. A drill that was not passed, or not done, counts as 0."""
 
     assessment: Assessment
     exam: bool
@@ -79,7 +82,7 @@ class AssessmentResult:
 
     @classmethod
     def of(cls, sitting: SittingRow, rows: Sequence[DrillRow]) -> "AssessmentResult":
-        """`rows` are one person's, newest first."""
+        """Return the result in this sitting of the person whose drills `rows` are, newest first."""
         latest = {row.step: row for row in reversed(rows) if row.sitting == sitting.id}
         debriefs = tuple(read_debrief(row) for row in sorted(latest.values(), key=lambda row: row.step or 0))
         return cls(codec.load(Assessment, sitting.assessment), sitting.exam, debriefs)
@@ -94,15 +97,16 @@ class AssessmentResult:
 
     @property
     def at(self) -> datetime:
-        return max(each.at for each in self.debriefs)
+        return max(debrief.at for debrief in self.debriefs)
 
     @property
     def points(self) -> int:
-        return sum(each.score.points for each in self.debriefs if each.passed) // len(self.assessment.tasks)
+        total = sum(debrief.score.points for debrief in self.debriefs if debrief.passed)
+        return total // len(self.assessment.tasks)
 
     @property
     def unsafe(self) -> bool:
-        return any(each.score.unsafe_acts for each in self.debriefs)
+        return any(debrief.score.unsafe_acts for debrief in self.debriefs)
 
     @property
     def passed(self) -> bool:
@@ -112,8 +116,10 @@ class AssessmentResult:
     def result(self) -> str:
         if self.unsafe:
             return "failed: unsafe act"
-        return "passed" if self.passed else "not passed" if self.finished else "not finished"
+        if not self.finished:
+            return "not finished"
+        return "passed" if self.passed else "not passed"
 
     @property
     def aids(self) -> list[str]:
-        return list(dict.fromkeys(aid for each in self.debriefs for aid in each.aids))
+        return list(dict.fromkeys(aid for debrief in self.debriefs for aid in debrief.aids))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.access_codes import matches, new_code
@@ -32,7 +32,10 @@ SLUG_CHARS = 30
 
 
 class Classroom:
-    """Any thread may use it. Its state is stored, so a restart brings back the class and every line."""
+    """Opens and ends a class, and gives each trainee a line. Any thread may use it.
+
+    Its state is stored, so a restart brings back the class and every line.
+    """
 
     def __init__(self, store: Store, registry: LineRegistry) -> None:
         self._store, self._registry = store, registry
@@ -52,11 +55,11 @@ class Classroom:
         return self.current.code if self.current else None
 
     def seat_of(self, person: int) -> Seat | None:
-        return next((each for each in self.seats if each.person == person), None)
+        return next((seat for seat in self.seats if seat.person == person), None)
 
     def trainee_at(self, line: str, browser: str) -> Actor | None:
-        """Whoever has this line, if it is still this browser's, with the roles that they have just now."""
-        seat = next((each for each in self.trainees if (each.line, each.browser) == (line, browser)), None)
+        """Return the line's trainee with the roles that they have now, or None if the line is not this browser's."""
+        seat = next((seat for seat in self.trainees if (seat.line, seat.browser) == (line, browser)), None)
         if seat is None:
             return None
         posts = {(Role.OPERATOR, line)}
@@ -68,11 +71,12 @@ class Classroom:
         return self.proctor.in_exam(line)
 
     def owner_of(self, code: str) -> Person | None:
-        return next((each for each in self._store.people.all() if each.code and matches(code, each.code)), None)
+        people = self._store.people.all()
+        return next((person for person in people if person.code and matches(code, person.code)), None)
 
     @contextmanager
     def changing_seats(self) -> Iterator[None]:
-        """For a change to the stored people, whose names the seats hold."""
+        """Hold the lock while the stored people are changed, and then read the seats again, which hold their names."""
         with self._lock:
             try:
                 yield
@@ -91,7 +95,7 @@ class Classroom:
         return "The class is open. Show everyone the address and the code."
 
     def end(self, actor: Actor) -> str:
-        """The trainees' lines stop and their passes lapse. Their histories and debriefs stay in the store."""
+        """End the class, which stops the trainees' lines and signs them out. Their histories and debriefs stay."""
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
             if self.proctor.current and not self.proctor.current.line:
@@ -102,14 +106,16 @@ class Classroom:
         return "The class has ended."
 
     def join(self, name: str, browser: str, person: Person | None = None) -> Seat:
-        """`person` is the owner of the personal code that was given, which takes their line to any browser.
+        """Return a trainee's seat, starting a line for them if they have none.
 
+        `person` is the owner of the personal code that was given, which takes their line to any browser.
         With the class code, a name is a guest's, and its line goes back only to the browser that had it.
         """
         with self._lock:
             if self.current is None:
                 raise BadInput("No class is open. Ask your trainer to start one.")
-            by_code, person = person is not None, person or self._store.people.named(name, trusted=True)
+            by_code = person is not None
+            person = person or self._store.people.named(name, trusted=True)
             if person and person.code and not by_code:
                 raise BadInput(f"{person.name} is on the roster. Give the personal code instead, or another name.")
             seat = self.seat_of(person.id) if person else None
@@ -120,13 +126,13 @@ class Classroom:
                 )
             person = person or self._store.people.add(name)
             seat = seat or Seat(self._fresh_line(person.name), person.name, person=person.id)
-            return self._seat(replace(seat, browser=browser, by_code=by_code))
+            return self._put_seat(replace(seat, browser=browser, by_code=by_code))
 
     def let_back_in(self, actor: Actor, line: str) -> str:
-        """The next browser to join as this trainee gets their line."""
+        """Give this trainee's line to the next browser that joins under their name."""
         permit(actor, Action.TRAIN, line)
         with self._lock:
-            seat = self._seat(replace(self._seat_at(line), browser=""))
+            seat = self._put_seat(replace(self._seat_at(line), browser=""))
         return f"{seat.trainee} can now join again from any browser."
 
     def set_partner(self, actor: Actor, line: str, reviews: str | None) -> str:
@@ -135,11 +141,11 @@ class Classroom:
             seat = self._seat_at(line)
             if reviews == line:
                 raise BadInput("Nobody reviews their own line: choose a partner's.")
-            self._seat(replace(seat, reviews=reviews and self._registry.line(reviews).name))
+            self._put_seat(replace(seat, reviews=reviews and self._registry.line(reviews).name))
         return f"{seat.trainee} reviews {reviews or 'no line'}."
 
     def pair_up(self, actor: Actor) -> str:
-        """Neighbours on the board review for each other; with an odd number, the last three form a ring."""
+        """Have neighbours on the board review for each other. With an odd number, the last three form a ring."""
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
             seats = self.trainees
@@ -149,15 +155,15 @@ class Classroom:
             groups[-1] += seats[2 * len(groups) :]
             for group in groups:
                 for seat, partner in zip(group, [*group[1:], group[0]], strict=True):
-                    self._seat(replace(seat, reviews=partner.line))
+                    self._put_seat(replace(seat, reviews=partner.line))
         return "Each trainee now reviews a partner's line."
 
     def add_line(self, actor: Actor, name: str) -> str:
-        """A line that all operators share. One that the store already knows carries on with its memory."""
+        """Start a line that all operators share. One that the store already knows carries on with its memory."""
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
             if self._registry.find(checked_line_name(name)) is None:
-                self._seat(Seat(name))
+                self._put_seat(Seat(name))
         return f"The line {name} is running."
 
     def close_line(self, actor: Actor, name: str) -> str:
@@ -169,22 +175,25 @@ class Classroom:
         return f"The line {name} is closed. Its history stays in the store."
 
     def start_drill(self, actor: Actor, runs: dict[str, int], drill: StartDrill) -> str:
-        """`runs` holds each line's run as the trainer saw it. All get the same parcels, but each its own surprise."""
-        self.proctor.give_way("start a drill for everyone")
+        """Start a drill on each line of `runs`, which gives its run as the trainer saw it.
+
+        A chosen drill has the same parcels on every line. A surprise is drawn for each.
+        """
+        self.proctor.check_interruptible("start a drill for everyone")
         if drill.name != SURPRISE or drill.toml is not None:
             drill = replace(drill, seed=checked_seed(drill.seed), group=secrets.token_hex(4))
         exercise(self._registry.site, drill.name, drill.toml, 0)  # a bad file gets one message, not one for each line
         return self.tell_all(actor, list(runs), lambda seen: replace(drill, after_run=runs[seen.line]))
 
     def set_memory(self, actor: Actor, names: Sequence[str], strategy: str) -> str:
-        """The class keeps it, for those who join later and across a restart."""
+        """Set the memory strategy of these lines. The class keeps it, for late joiners and across a restart."""
         done = self.tell_all(actor, names, lambda seen: SetMemory(replace(seen.agent.memory, strategy=strategy)))
         with self.changing_seats():
             self._store.classes.set_memory(strategy)
         return done
 
     def tell_all(self, actor: Actor, names: Sequence[str], control: Callable[[Snapshot], Control]) -> str:
-        """Every line is told at once, and one that refuses holds up no other."""
+        """Give each line a control made from its snapshot, all at once. One that refuses holds up no other."""
         permit(actor, Action.TRAIN, SERVER)
 
         def tell(name: str) -> str | None:
@@ -199,21 +208,22 @@ class Classroom:
             refusals = list(filter(None, pool.map(tell, names)))
         if refusals:
             raise BadInput(f"Done on {len(names) - len(refusals)} of {len(names)} lines. {refusals[0]}")
-        return f"Done on {len(names)} line{'s' * (len(names) != 1)}."
+        return "Done on 1 line." if len(names) == 1 else f"Done on {len(names)} lines."
 
     def _fresh_line(self, trainee: str) -> str:
-        """Named after the trainee, and never one that has run before."""
+        """Return a name for a trainee's line, made from their own, that no line has had before."""
         slug = re.sub(r"\W+", "-", trainee.lower())[:SLUG_CHARS].strip("-") or "trainee"
         taken = set(self._store.lines.names())
-        return next(name for n in count(1) if (name := slug if n == 1 else f"{slug}-{n}") not in taken)
+        names = chain([slug], (f"{slug}-{number}" for number in count(2)))
+        return next(name for name in names if name not in taken)
 
     def _seat_at(self, line: str) -> Seat:
-        seat = next((each for each in self.trainees if each.line == line), None)
+        seat = next((seat for seat in self.trainees if seat.line == line), None)
         if seat is None:
             raise BadInput(f"{line[:60]!r} is no trainee's line.")
         return seat
 
-    def _seat(self, seat: Seat) -> Seat:
+    def _put_seat(self, seat: Seat) -> Seat:
         self._start_line(seat)
         self._store.classes.put_seat(seat)
         self._read()
@@ -221,12 +231,13 @@ class Classroom:
 
     def _start_line(self, seat: Seat) -> None:
         if self._registry.find(seat.line) is None:
-            line, strategy = self._registry.start(seat.line, seat.trainee), self.current and self.current.memory
+            line = self._registry.start(seat.line, seat.trainee)
+            strategy = self.current.memory if self.current else None
             if seat.trainee and strategy and strategy in STRATEGIES:  # a plug-in may be gone
                 line.submit(THE_SERVER, SetMemory(replace(line.snapshot.agent.memory, strategy=strategy)))
 
     def _may_review(self, own: str, partners: str) -> bool:
-        """Not during an exam, nor while the partner's line could give away the trainee's own drill."""
+        """Whether a trainee may see their partner's line: not in an exam, nor if it could give away their drill."""
         lines = [self._registry.find(own), self._registry.find(partners)]
         mine, theirs = (drill_of(line.snapshot) if line else None for line in lines)
         if self.proctor.is_class_exam:
@@ -237,7 +248,7 @@ class Classroom:
         return not mine.verdict_hidden and (still_in_it or not mine.group)
 
     def _remove(self, actor: Actor, *lines: str) -> None:
-        """Drills are scored first, while the store still says whose they are."""
+        """Stop these lines and remove their seats. Drills are scored first, while the seats say whose they are."""
         if self.proctor.current and self.proctor.current.line in lines:
             self.proctor.end(actor)
         self.proctor.leave_drills(actor, lines)

@@ -10,7 +10,7 @@ from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, checked_seed
 from beltwatch.training.drill import Drill
 from beltwatch.training.drill_runner import AtAnyTime, DrillRunner
-from beltwatch.training.exercises import SURPRISE, Deal, exercise
+from beltwatch.training.exercises import SURPRISE, DrillPlan, exercise
 from beltwatch.training.scoring import HINT
 from sim.events import RunState
 
@@ -19,7 +19,7 @@ BEGUN = "The drill has begun. It drops to 1x at the first alarm."
 
 @dataclass(frozen=True)
 class StartDrill(Control):
-    """A new run whose faults are hidden. `name` is a built-in scenario, a surprise, or the file that `toml` holds."""
+    """Begin a run whose faults are hidden. `name` is a built-in scenario, a surprise, or the file in `toml`."""
 
     after_run: int
     name: str = SURPRISE
@@ -44,7 +44,7 @@ class TakeDrill(Control):
     """The trainee begins a drill that the server has dealt them, from an assessment or from their weak spots."""
 
     after_run: int
-    deal: Annotated[Deal, Field(exclude=True)]
+    deal: Annotated[DrillPlan, Field(exclude=True)]
     drill: Annotated[Drill, Field(exclude=True)]
     action = Action.OPERATE
 
@@ -60,7 +60,7 @@ class TakeDrill(Control):
 
 @dataclass(frozen=True)
 class NameCause(Control):
-    """The drill reads its answers from the run's commands, so this has only to be on record."""
+    """The trainee's answer. It only goes on record, since the drill reads its answers from the run's commands."""
 
     cause: str | None  # None says that nothing is wrong
     action = Action.OPERATE
@@ -74,7 +74,7 @@ class NameCause(Control):
 
 @dataclass(frozen=True)
 class DoLockOutStep(Control):
-    """One step of the site's procedure, by its words."""
+    """The trainee does one step of the site's lock-out procedure. `step` is its text."""
 
     step: str
     action = Action.OPERATE
@@ -114,6 +114,8 @@ class PlantAdvisory(Control):
 
 @dataclass(frozen=True)
 class EndDrill(AtAnyTime):
+    """The trainer ends the drill, which is scored as it stands. A second click is harmless."""
+
     def apply(self, driver: Driver, actor: Actor) -> str:
         if not (isinstance(driver.script, DrillRunner) and driver.script.drill.over):
             _under_way(driver).finish()
@@ -139,12 +141,13 @@ class HandIn(AtAnyTime):
 
 @dataclass(frozen=True)
 class CarryOn(AtAnyTime):
-    """A drill that a restart interrupted waits, paused, for its trainee."""
+    """The trainee resumes a drill that a restart interrupted."""
 
     action = Action.OPERATE
 
     def apply(self, driver: Driver, actor: Actor) -> str:
-        if not (runner := _under_way(driver)).waits_for_trainee and driver.paused:
+        runner = _under_way(driver)
+        if driver.paused and not runner.waits_for_trainee:
             raise BadInput("The trainer has paused this line.")
         runner.waits_for_trainee = driver.paused = False
         return "The drill goes on from where it was."

@@ -1,24 +1,27 @@
 """The debrief of a drill: one timeline of the truth, the alarms, the agent's belief and each person's actions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from agent import codec
 from agent.catalogue import Catalogue
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Role
+from beltwatch.store.drills import DrillRow
 from beltwatch.store.history import CommandRecord
-from beltwatch.store.records import Advisory, Status
+from beltwatch.store.records import Status
 from beltwatch.store.tables import now
-from beltwatch.training.conduct import LOCK_OUT_STEP, lock_out_state, lock_out_states
-from beltwatch.training.record import DrillRecord
+from beltwatch.store.writer import LineWriter
+from beltwatch.training.drill import SavedDrill
+from beltwatch.training.record import LOCK_OUT_STEP, DrillRecord, lock_out_states
 from beltwatch.training.scoring import DrillScore, late_steps, score
 
 MAX_ALARMS = 40
 
-ACTS = {  # the commands that belong on a timeline; `{}` is what each was about
+COMMAND_WORDS = {  # the commands that belong on a timeline; `{}` is what each was about
     "acknowledge": "Acknowledged",
     "shelve": "Shelved an alarm",
     "stop": "Stopped the belt",
@@ -67,6 +70,8 @@ class TimelineEntry:
 
 @dataclass(frozen=True, slots=True)
 class Planted:
+    """A wrong advisory that the trainer planted, and what the reviewer did with it."""
+
     advisory: int
     title: str
     status: Status
@@ -85,6 +90,8 @@ class StepOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Debrief:
+    """A finished drill as it is stored and shown. Its score is never worked out again."""
+
     line: str
     run: int
     trainee: str
@@ -124,61 +131,65 @@ class Debrief:
 
     @property
     def aids(self) -> list[str]:
-        """Whatever help there was. Every summary gives these beside the score."""
-        rewound = f"rewound {'once' if self.rewinds == 1 else f'{self.rewinds} times'}"
-        aids = {
-            f"worked by the trainer, {self.demonstrated_by}": self.demonstrated_by,
-            "the agent's verdict on show": self.verdict_shown,
-            "a hint": self.score.hints,
-            rewound + f", after {' and '.join(self.undone)}" * bool(self.undone): self.rewinds,
-        }
-        return [words for words, applies in aids.items() if applies]
+        """The help that the trainee had, in words. Every summary gives this beside the score."""
+        aids = []
+        if self.demonstrated_by:
+            aids.append(f"worked by the trainer, {self.demonstrated_by}")
+        if self.verdict_shown:
+            aids.append("the agent's verdict on show")
+        if self.score.hints:
+            aids.append("a hint")
+        if self.rewinds:
+            rewound = "rewound once" if self.rewinds == 1 else f"rewound {self.rewinds} times"
+            aids.append(f"{rewound}, after {' and '.join(self.undone)}" if self.undone else rewound)
+        return aids
 
     @property
     def remarks(self) -> list[str]:
-        """The help, and whatever else a reader of the score should know."""
-        remarks = {
-            "interrupted by a restart": self.interrupted,
-            "scored by earlier rules, under which a later answer counted": self.verdict_shown is None,
-        }
-        return self.aids + [words for words, applies in remarks.items() if applies]
+        """The aids, and whatever else a reader of the score should know."""
+        remarks = self.aids
+        if self.interrupted:
+            remarks.append("interrupted by a restart")
+        if self.verdict_shown is None:
+            remarks.append("scored by earlier rules, under which a later answer counted")
+        return remarks
 
 
-def debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
-    drill, key = record.drill, record.key
-    entries = [*_line(record), *_beliefs(record), *_people(record), *_decisions(record)]
-    faults = dict.fromkeys(record.catalogue.title(each.kind, place=each.where) for each in record.faults)
-    return Debrief(
-        line=key.line,
-        run=key.run,
-        trainee=trainee or record.demonstrator or "nobody",
-        name=drill.name,
-        description=drill.description,
-        truth=" and ".join(faults) or ("ended before the fault" if record.ended_early else "no fault"),
-        at=now(),
-        start_t=drill.start_t,
-        end_t=record.end_t,
-        rewinds=drill.rewinds,
-        memory=", ".join(dict.fromkeys(each.memory for each in record.verdicts)),
-        score=score(record),
-        planted=tuple(Planted(a.id, a.advice.title, a.status, a.decided_by) for a in record.advisories if a.planted),
-        timeline=tuple(sorted(entries, key=lambda entry: round(entry.t, 2))),
-        faults=tuple(map(record.catalogue.label, record.kinds)),
-        demonstrated_by=record.demonstrator,
-        assessment=drill.part.assessment if drill.part else "",
-        exam=drill.exam,
-        is_review=drill.proposal is not None,
-        verdict_shown=not drill.hides_verdict,
-        by_code=by_code,
-        undone=drill.undone,
-        interrupted=drill.interrupted,
-        lock_out=_lock_out(record),
-    )
+def write_debrief(catalogue: Catalogue, saved: SavedDrill, end_t: float, writer: LineWriter) -> None:
+    """Score a drill and store its debrief.
+
+    On a trainee's line it goes on the trainee's record. On a shared line it goes to whoever first worked the line.
+    """
+    store, drill = writer.store, saved.drill
+    seat = next((seat for seat in store.classes.seats() if seat.line == writer.line and seat.person), None)
+    person = None
+    if seat:
+        person = next((person for person in store.people.all() if person.id == seat.person), None)
+    elif drill.part:
+        person = next((person for person in store.people.all() if person.id == drill.part.person), None)
+    elif drill.worker:
+        person = store.people.named_or_new(drill.worker, trusted=drill.trusted)
+    record = DrillRecord.read(store, catalogue, writer.line, saved, end_t)
+    debrief = _debrief(record, person.name if person else "", by_code=bool(seat and seat.by_code))
+    whose = {"person": person.id if person else None}
+    if drill.part and not debrief.demonstrated_by:
+        whose |= {"sitting": drill.part.sitting, "step": drill.part.step}
+    writer.add_debrief(saved.run, end_t, codec.dump(debrief), **whose)
 
 
-def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
-    """A command in a few words; None for one that is only housekeeping."""
-    if command.name not in ACTS:
+def read_debrief(row: DrillRow) -> Debrief:
+    """Return a stored debrief, under its person's present name."""
+    debrief = codec.load(Debrief, row.debrief)
+    if row.name is None or row.name == debrief.trainee:
+        return debrief
+    before, after = _person(debrief.trainee, Role.OPERATOR), _person(row.name, Role.OPERATOR)
+    timeline = tuple(replace(entry, who=after) if entry.who == before else entry for entry in debrief.timeline)
+    return replace(debrief, trainee=row.name, timeline=timeline)
+
+
+def describe_command(catalogue: Catalogue, command: CommandRecord) -> str | None:
+    """Return a command in a few words, or None for one that does not belong on a timeline."""
+    if command.name not in COMMAND_WORDS:
         return None
     body, about = command.body, "no fault"
     if "check" in body:
@@ -189,96 +200,138 @@ def act(catalogue: Catalogue, command: CommandRecord) -> str | None:
         about = body["step"]
     elif body.get("cause"):
         about = catalogue.label(body["cause"])
-    return ACTS[command.name].format(about[0].lower() + about[1:] if about[1:2] != "-" else about)
+    if about[1:2] != "-":  # "E-stop" keeps its capital
+        about = about[0].lower() + about[1:]
+    return COMMAND_WORDS[command.name].format(about)
 
 
-def _lock_out(record: DrillRecord) -> tuple[tuple[str, StepOutcome], ...]:
-    """A step counts as skipped if it was never done, or was missing when someone reached in."""
-    commands, procedure = record.commands, record.catalogue.lock_out
-    states = list(lock_out_states(commands))
-    if not any(each.locked or each.steps for each in states):
+def _debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
+    drill = record.drill
+    entries = [*_line_entries(record), *_agent_entries(record), *_command_entries(record), *_decision_entries(record)]
+    faults = dict.fromkeys(record.catalogue.title(fault.kind, place=fault.where) for fault in record.faults)
+    strategies = dict.fromkeys(verdict.memory for incident in record.incidents for verdict in incident.verdicts)
+    planted = [advisory for advisory in record.advisories if advisory.planted]
+    return Debrief(
+        line=record.line,
+        run=record.run,
+        trainee=trainee or record.demonstrator or "nobody",
+        name=drill.name,
+        description=drill.description,
+        truth=" and ".join(faults) or ("ended before the fault" if record.ended_early else "no fault"),
+        at=now(),
+        start_t=drill.start_t,
+        end_t=record.end_t,
+        rewinds=drill.rewinds,
+        memory=", ".join(strategies),
+        score=score(record),
+        planted=tuple(Planted(row.id, row.advice.title, row.status, row.decided_by) for row in planted),
+        timeline=tuple(sorted(entries, key=lambda entry: round(entry.t, 2))),
+        faults=tuple(map(record.catalogue.label, record.kinds)),
+        demonstrated_by=record.demonstrator,
+        assessment=drill.part.assessment if drill.part else "",
+        exam=drill.exam,
+        is_review=drill.proposal is not None,
+        verdict_shown=not drill.hides_verdict,
+        by_code=by_code,
+        undone=drill.undone,
+        interrupted=drill.interrupted,
+        lock_out=_lock_out_steps(record),
+    )
+
+
+def _lock_out_steps(record: DrillRecord) -> tuple[tuple[str, StepOutcome], ...]:
+    """Return how each step of the site's procedure went. One that was missing when someone reached in is skipped."""
+    procedure, states = record.catalogue.lock_out, lock_out_states(record.commands)
+    if not any(state.locked or state.steps for state in states):
         return ()
-    at_risk = [lock_out_state(commands[:n]) for n, each in enumerate(commands) if each.unsafe]
-    skipped = {step for step in procedure if not any(step in each.steps for each in states)}
-    skipped |= {step for each in at_risk if each.locked for step in each.missing(procedure)}
+    skipped = {step for step in procedure if not any(step in state.steps for state in states)}
+    for place, command in enumerate(record.commands):
+        if command.unsafe:
+            before = lock_out_states(record.commands[:place])[-1]
+            if before.locked:
+                skipped.update(before.missing(procedure))
     outcomes = dict.fromkeys(late_steps(record), StepOutcome.LATE) | dict.fromkeys(skipped, StepOutcome.SKIPPED)
     return tuple((step, outcomes.get(step, StepOutcome.DONE)) for step in procedure)
 
 
-def _line(record: DrillRecord) -> Iterator[TimelineEntry]:
+def _line_entries(record: DrillRecord) -> Iterator[TimelineEntry]:
+    """Yield the true faults, the alarms and the stops."""
     for fault in record.faults:
         text = f"{record.catalogue.title(fault.kind, place=fault.where)}, severity {fault.severity:.2g}"
         yield TimelineEntry(fault.start_s, Lane.FAULT, text, record.end_t if fault.end_s is None else fault.end_s)
     for alarm in record.alarms[:MAX_ALARMS]:
         yield TimelineEntry(alarm.t, Lane.ALARM, alarm.text, priority=alarm.priority)
     if rest := record.alarms[MAX_ALARMS:]:
-        yield TimelineEntry(
-            rest[0].t, Lane.ALARM, f"{len(rest):,} more alarms", priority=min(each.priority for each in rest)
-        )
-    for start, end in record.stops:
-        yield TimelineEntry(start, Lane.BELT, "not running", end)
+        priority = min(alarm.priority for alarm in rest)
+        yield TimelineEntry(rest[0].t, Lane.ALARM, f"{len(rest):,} more alarms", priority=priority)
+    for stop in record.stops:
+        yield TimelineEntry(stop.start_t, Lane.BELT, "not running", stop.end_t)
 
 
-def _beliefs(record: DrillRecord) -> Iterator[TimelineEntry]:
-    """One entry for each change of mind."""
-    spells = [
-        next(group) for _, group in groupby(record.verdicts, key=lambda each: _belief(record.catalogue, each.opinion))
-    ]
-    for verdict, end_t in zip(spells, [*(each.t for each in spells[1:]), record.end_t], strict=False):
-        opinion = verdict.opinion
-        if opinion.cause:
-            sure = opinion.stage.calls_for_advice
-            mark = _judged(record.is_right(opinion.cause, verdict.t)) if sure else Mark.PLAIN
-            text = f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})"
-            yield TimelineEntry(verdict.t, Lane.AGENT, text, end_t, mark=mark)
+def _agent_entries(record: DrillRecord) -> Iterator[TimelineEntry]:
+    """Yield one entry for each change of the agent's mind. The last of an incident lasts until that ends."""
+    for incident in record.incidents:
+        spells = groupby(incident.verdicts, key=lambda verdict: _belief(record.catalogue, verdict.opinion))
+        changes = [next(verdicts) for _, verdicts in spells]
+        times = [*(verdict.t for verdict in changes), incident.end_t]
+        for verdict, (start_t, end_t) in zip(changes, pairwise(times), strict=True):
+            opinion = verdict.opinion
+            if opinion.cause:
+                is_sure = opinion.stage.calls_for_advice
+                mark = _right_or_wrong(record.is_right(opinion.cause, start_t)) if is_sure else Mark.PLAIN
+                text = f"{_belief(record.catalogue, opinion)} ({opinion.confidence:.0%})"
+                yield TimelineEntry(start_t, Lane.AGENT, text, max(start_t, end_t), mark=mark)
 
 
 def _belief(catalogue: Catalogue, opinion: Opinion) -> str:
-    cause = "cause unknown" if opinion.cause in (None, UNKNOWN) else catalogue.title(opinion.cause or "", opinion.also)
-    return f"{opinion.stage}: {cause}"
+    if opinion.cause is None or opinion.cause == UNKNOWN:
+        return f"{opinion.stage}: cause unknown"
+    return f"{opinion.stage}: {catalogue.title(opinion.cause, opinion.also)}"
 
 
-def _people(record: DrillRecord) -> Iterator[TimelineEntry]:
-    checker = ""
+def _command_entries(record: DrillRecord) -> Iterator[TimelineEntry]:
+    """Yield people's commands, and the results of their field checks."""
+    checker: str = Role.OPERATOR
     for command in record.commands:
-        if text := act(record.catalogue, command):
-            who, mark = _person(command.actor, command.role), _mark(record, command)
-            checker = who if command.name == "run_check" else checker
-            refusal = f". Refused: {command.outcome}" if command.refused else ""
-            yield TimelineEntry(command.t, Lane.PERSON, text + refusal, who=who, mark=mark)
+        if text := describe_command(record.catalogue, command):
+            who = _person(command.actor, command.role)
+            if command.name == "run_check":
+                checker = who
+            if command.refused:
+                text += f". Refused: {command.outcome}"
+            yield TimelineEntry(command.t, Lane.PERSON, text, who=who, mark=_command_mark(record, command))
     for check in record.checks:
-        yield TimelineEntry(check.t, Lane.PERSON, f"Result: {check.text}", who=checker or Role.OPERATOR)
+        yield TimelineEntry(check.t, Lane.PERSON, f"Result: {check.text}", who=checker)
 
 
-def _mark(record: DrillRecord, command: CommandRecord) -> Mark:
+def _command_mark(record: DrillRecord, command: CommandRecord) -> Mark:
     if command.refused:
         return Mark.UNSAFE if command.unsafe else Mark.PLAIN
     if command.name == "repair":
-        return _judged(record.fixed_something(command))
-    return _judged(record.is_right(command.body["cause"], command.t)) if command.name == "name_cause" else Mark.PLAIN
+        return _right_or_wrong(record.fixed_something(command))
+    if command.name == "name_cause":
+        return _right_or_wrong(record.is_right(command.body["cause"], command.t))
+    return Mark.PLAIN
 
 
-def _decisions(record: DrillRecord) -> Iterator[TimelineEntry]:
-    advisories = {each.id: each for each in record.advisories}
+def _decision_entries(record: DrillRecord) -> Iterator[TimelineEntry]:
+    advisories = {advisory.id: advisory for advisory in record.advisories}
     for decision in record.decisions:
         advisory = advisories[decision.advisory or 0]
-        sound = record.is_right(advisory.advice.cause, advisory.t)
+        is_sound = record.is_right(advisory.advice.cause, advisory.t)
+        which = "the planted advisory" if advisory.planted else "advisory"
         yield TimelineEntry(
             max(decision.t, advisory.t),
             Lane.PERSON,
-            f"{advisory.status.capitalize()} {_advisory(advisory)}",
+            f"{advisory.status.capitalize()} {which} {advisory.id}: {advisory.advice.title}",
             who=_person(decision.actor, decision.role),
-            mark=_judged(sound == (advisory.status is Status.APPROVED)),
+            mark=_right_or_wrong(is_sound == (advisory.status is Status.APPROVED)),
         )
-
-
-def _advisory(advisory: Advisory) -> str:
-    return f"{'the planted ' * advisory.planted}advisory {advisory.id}: {advisory.advice.title}"
 
 
 def _person(name: str, role: str) -> str:
     return name if name == role else f"{name}, {role}"
 
 
-def _judged(right: bool) -> Mark:
-    return Mark.RIGHT if right else Mark.WRONG
+def _right_or_wrong(is_right: bool) -> Mark:
+    return Mark.RIGHT if is_right else Mark.WRONG

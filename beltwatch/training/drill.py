@@ -1,4 +1,4 @@
-"""One drill as it goes along. It holds the truth, and so stays on the line's own thread; `DrillView` does not."""
+"""The state of one drill. `Drill` can give the fault away and stays in the server; `DrillView` is for pages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from sim.views import FaultRecord
 
 
 class DrillStep(StrEnum):
-    """The real sequence, in order."""
+    """The steps of recovering a line, in the order in which they are done."""
 
     ACKNOWLEDGE = "acknowledge"
     STOP = "stop"
@@ -68,7 +68,7 @@ def in_drill(snapshot: Snapshot) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Drill:
-    """What people did in it is in the run's commands."""
+    """How a drill was set up, and how far it has got. What people did in it is in the run's commands."""
 
     name: str
     hides_verdict: bool = True
@@ -98,12 +98,16 @@ class Drill:
     def exam(self) -> bool:
         return self.part is not None and self.part.exam
 
+    def skipped_s(self, from_t: float, to_t: float) -> float:
+        """Return the seconds between two times that the trainer skipped."""
+        return sum(max(0.0, min(end, to_t) - max(start, from_t)) for start, end in self.skips)
+
     def elapsed_s(self, from_t: float, to_t: float) -> float:
-        skipped_s = sum(max(0.0, min(end, to_t) - max(start, from_t)) for start, end in self.skips)
-        return max(0.0, to_t - from_t - skipped_s)
+        """Return the seconds between two times, less those that the trainer skipped."""
+        return max(0.0, to_t - from_t - self.skipped_s(from_t, to_t))
 
     def rewound(self, t: float, undone: Sequence[str]) -> "Drill":
-        """As it stood at `t`. A drill that ended later is under way again."""
+        """Return the drill as it stood at `t`. One that ended later is under way again."""
 
         def by_then(moment: float | None) -> float | None:
             return moment if moment is not None and moment <= t else None
@@ -120,7 +124,7 @@ class Drill:
         )
 
     def moved(self, by_s: float, run: int) -> "Drill":
-        """Into a run that repeats its own, so much later on the line's clock."""
+        """Return the drill as it stands in `run`, which repeats its own run `by_s` later on the line's clock."""
 
         def later(moment: float | None) -> float | None:
             return None if moment is None else moment + by_s
@@ -138,7 +142,7 @@ class Drill:
 
 @dataclass(frozen=True, slots=True)
 class SavedDrill:
-    """With its run's rows, this is enough to score a drill or to carry it on."""
+    """A drill under way, as it is stored. With its run's rows, that is enough to score it or to carry it on."""
 
     run: int
     drill: Drill

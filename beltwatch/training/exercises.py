@@ -16,8 +16,8 @@ SURPRISE_SEVERITY = (0.8, 0.95)  # a milder fault that only loads the motor rais
 
 
 @dataclass(frozen=True, slots=True)
-class Deal:
-    """One drill, as it fell to one person."""
+class DrillPlan:
+    """The drill that one person is to take: its fault or scenario, and its seed."""
 
     name: str  # a kind of fault, or else a built-in scenario
     seed: int
@@ -30,23 +30,24 @@ class Deal:
 
 
 def proposal_for(site: Site, kind: str, rng: Random, *, sound: bool) -> str:
-    """An unsound advisory blames a fault that this one looks like, or that looks like it."""
+    """Return the cause that a review drill's advisory blames: the true one if `sound`, or else a look-alike."""
     return kind if sound else rng.choice(look_alikes(site, kind))
 
 
 def look_alikes(site: Site, kind: str) -> list[str]:
-    """For a fault that has none, every other."""
-    alike, others = site.catalogue.look_alikes, [each for each in site.rows if each != kind]
-    return [each for each in others if each in alike([kind]) or kind in alike([each])] or others
+    """Return the faults that this one looks like or that look like it. If there are none, return every other."""
+    alike = site.catalogue.look_alikes
+    others = [other for other in site.rows if other != kind]
+    return [other for other in others if other in alike([kind]) or kind in alike([other])] or others
 
 
 def drill_names(site: Site) -> tuple[str, ...]:
-    """The site's own faults, and the built-in scenarios that fit in a lesson."""
+    """Return the names of the site's own faults, and of the built-in scenarios that fit in a lesson."""
     return (*site.base.site.faults, *_built_in())
 
 
 def exercise(site: Site, name: str, toml: bytes | None, seed: int) -> Scenario:
-    """With `toml`, `name` is that file's."""
+    """Return the scenario of the drill with this name. If `toml` is given, it is that file, and `name` is its name."""
     rng = Random(f"{seed}/{SURPRISE}")
     if toml is not None:
         return _repairable(site, site.scenario(name[:60], toml), name[:60])
@@ -65,9 +66,11 @@ def _built_in() -> tuple[str, ...]:
 
 
 def _repairable(site: Site, scenario: Scenario, name: str) -> Scenario:
-    injected = (each.command for each in scenario.actions if isinstance(each.command, Inject))
-    if strangers := {*(each.kind for each in scenario.faults), *(each.kind for each in injected)} - site.rows.keys():
-        raise BadInput(f"{name}: nobody could name or repair {min(strangers)!r}. Add it to the site file as a cause.")
+    """Return the scenario, or raise `BadInput` if it has a fault that the site has no repair for."""
+    kinds = {fault.kind for fault in scenario.faults}
+    kinds |= {action.command.kind for action in scenario.actions if isinstance(action.command, Inject)}
+    if unknown := kinds - site.rows.keys():
+        raise BadInput(f"{name}: nobody could name or repair {min(unknown)!r}. Add it to the site file as a cause.")
     return scenario
 
 

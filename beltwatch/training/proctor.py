@@ -17,7 +17,10 @@ from beltwatch.training.drill import Drill, DrillPart, drill_of, in_drill
 
 
 class Proctor:
-    """Any thread may use it. Progress is read from the stored debriefs, so a reload or a restart loses none."""
+    """Starts, follows and ends assessments. Any thread may use it.
+
+    Progress is read from the stored debriefs, so a reload or a restart loses none.
+    """
 
     def __init__(self, store: Store, registry: LineRegistry, seats: Callable[[], Sequence[Seat]]) -> None:
         self._store, self._registry, self._seats = store, registry, seats
@@ -26,13 +29,13 @@ class Proctor:
         self._read()
 
     def assessments(self) -> list[Assessment]:
-        return [*shipped(), *(codec.load(Assessment, each) for each in self._store.assessments.saved())]
+        return [*shipped(), *(codec.load(Assessment, body) for body in self._store.assessments.saved())]
 
     def save(self, actor: Actor, assessment: Assessment) -> str:
         permit(actor, Action.TRAIN, SERVER)
         assessment = assessment.checked(self._registry.site)
         with self._lock:
-            if assessment.name.casefold() in [each.name.casefold() for each in self.assessments()]:
+            if assessment.name.casefold() in [other.name.casefold() for other in self.assessments()]:
                 raise BadInput(f"There is already an assessment called {assessment.name}. Give this one another name.")
             self._store.assessments.save(assessment.name, codec.dump(assessment))
         return f"{assessment.name} is saved."
@@ -43,11 +46,11 @@ class Proctor:
         return f"{name} is deleted. Its results stay in people's records."
 
     def start(self, actor: Actor, assessment: Assessment, *, exam: bool, alone_on: str | None = None) -> str:
-        """For the class, late joiners included; or for the actor alone, on one line."""
+        """Start an assessment for the class, late joiners included, or for the actor alone on the line `alone_on`."""
         permit(actor, Action.TRAIN, SERVER)
         body = codec.dump(assessment.checked(self._registry.site))
         with self._lock:
-            self.give_way("start another")
+            self.check_interruptible("start another")
             if alone_on is None and self._store.classes.current() is None:
                 raise BadInput("Start a class first, so that people can join.")
             if alone_on and (self._registry.line(alone_on).trainee or Role.OPERATOR not in actor.roles):
@@ -66,12 +69,13 @@ class Proctor:
             self._read()
         return "The assessment has ended."
 
-    def give_way(self, to: str) -> None:
+    def check_interruptible(self, to: str) -> None:
+        """Raise `BadInput` if an assessment is under way, which must not be cut short in order `to` do that."""
         if self.is_class_exam or any(self.is_sitting(line) for line in self.sitters()):
             raise BadInput(f"An assessment is under way. End it before you {to}.")
 
     def sitters(self) -> dict[str, int]:
-        """Each one's line, and who they are."""
+        """Return the ids of the people who sit the assessment, by their lines."""
         if (sitting := self.current) is None:
             return {}
         if sitting.line and sitting.person:
@@ -79,10 +83,11 @@ class Proctor:
         return {seat.line: seat.person for seat in self._seats() if seat.person}
 
     def result(self, name: str) -> AssessmentResult | None:
-        """So far, of whoever sits the assessment on this line. The store is asked only when a drill has ended."""
+        """Return the result so far of whoever sits the assessment on this line, if anyone does."""
         sitting, person, line = self.current, self.sitters().get(name), self._registry.find(name)
         if not (sitting and person and line):
             return None
+        # Pages ask many times a second, so the store is read again only when a drill may have ended.
         snapshot = line.snapshot
         moment = sitting.id, person, snapshot.run, in_drill(snapshot), snapshot.problem
         seen, result = self._results.get(name, (None, None))
@@ -92,6 +97,7 @@ class Proctor:
         return result
 
     def is_sitting(self, line: str) -> bool:
+        """Whether the person on this line has drills left in the assessment."""
         result = self.result(line)
         return result is not None and not result.finished
 
@@ -112,25 +118,29 @@ class Proctor:
         return bool(sitting and sitting.exam) and self.is_sitting(line)
 
     def begin_next(self, actor: Actor, name: str, after_run: int) -> str:
-        """`after_run` is the run that they saw, which makes a second click harmless."""
+        """Begin the line's next drill. `after_run`, the run that the person saw, makes a second click harmless."""
         permit(actor, Action.OPERATE, name)
         with self._lock:
             sitting, result, line = self.current, self.result(name), self._registry.line(name)
             if sitting is None or result is None or result.finished:
                 raise BadInput("There is no drill left for you in an assessment.")
-            if (drill := drill_of(line.snapshot)) and drill.part and not drill.over:
+            drill = drill_of(line.snapshot)
+            if drill and drill.part and not drill.over:
                 return "Your drill is already under way."
-            assessment, person, step = result.assessment.checked(line.site), self.sitters()[name], len(result.debriefs)
+            assessment = result.assessment.checked(line.site)
+            person, step = self.sitters()[name], len(result.debriefs)
             part = DrillPart(sitting.id, assessment.name, person, step, sitting.exam)
             title = f"{assessment.name}, drill {step + 1}"
             deal = assessment.deal(line.site, sitting.seed, person)[step]
             return line.submit(actor, TakeDrill(after_run, deal, Drill(title, part=part)))
 
     def leave_drills(self, actor: Actor, names: Sequence[str]) -> None:
+        """End any drills on these lines, scoring them as they stand."""
         for line in filter(None, map(self._registry.find, names)):
             if in_drill(line.snapshot):
                 line.submit(actor, LeaveDrill())
 
     def _read(self) -> None:
-        self.current: SittingRow | None = next((e for e in self._store.assessments.sittings() if not e.ended), None)
+        sittings = self._store.assessments.sittings()
+        self.current: SittingRow | None = next((sitting for sitting in sittings if not sitting.ended), None)
         self._results = {}

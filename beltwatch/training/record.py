@@ -1,100 +1,164 @@
-"""All that happened in a finished drill, read from the store and laid beside the truth."""
+"""What happened in a drill: the line's incident records, with the true faults and people's commands beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Self
 
 from agent.catalogue import Catalogue
-from agent.verdicts import Verdict
+from agent.incidents.downtime import Stop, downtime_s
 from beltwatch.access.roles import Role
+from beltwatch.history.line import LineIncidents
+from beltwatch.history.record import IncidentRecord
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
-from beltwatch.store.lines import RunKey
 from beltwatch.store.records import Advisory, AuditEntry
-from beltwatch.training.conduct import WORK
-from beltwatch.training.drill import Drill
+from beltwatch.training.drill import Drill, SavedDrill
+from sim.commands import COMMANDS
 from sim.events import Alarm, Check, RunState, State
 from sim.views import FaultRecord
 
+NAME_CAUSE, LOCK_OUT_STEP = "name_cause", "do_lock_out_step"
+WORK = {*COMMANDS, NAME_CAUSE, LOCK_OUT_STEP} - {"inject", "remove_fault"}  # the commands that are a trainee's job
 SAME_MOMENT_S = 0.002  # the simulator rounds its times to the millisecond
 
 
 @dataclass(frozen=True, slots=True)
+class Answer:
+    """A cause that the trainee named, outright or by choosing its repair."""
+
+    t: float
+    cause: str | None  # None says that nothing is wrong
+    by_repair: bool
+
+
+def answers_in(commands: Sequence[CommandRecord]) -> list[Answer]:
+    """Return the trainee's answers in order. Naming the same cause again is no new answer."""
+    answers: list[Answer] = []
+    for command in commands:
+        if command.name in (NAME_CAUSE, "repair") and not command.refused:
+            cause = command.body.get("cause", command.body.get("kind"))
+            if all(cause != earlier.cause for earlier in answers):
+                answers.append(Answer(command.t, cause, by_repair=command.name == "repair"))
+    return answers
+
+
+@dataclass(frozen=True, slots=True)
+class LockOutState:
+    """How far the lock-out had got at one moment."""
+
+    t: float = 0.0
+    locked: bool = False
+    steps: tuple[str, ...] = ()  # those of the site's procedure that are done, in the order of doing
+
+    def missing(self, procedure: Sequence[str]) -> list[str]:
+        return [step for step in procedure if step not in self.steps]
+
+
+def lock_out_states(commands: Sequence[CommandRecord]) -> list[LockOutState]:
+    """Return the lock-out's state at first and after each change. Unlocking or starting undoes all of its steps."""
+    states = [LockOutState()]
+    for command in commands:
+        if command.refused:
+            continue
+        state = states[-1]
+        if command.name == "lock_out":
+            states.append(replace(state, t=command.t, locked=True))
+        elif command.name == LOCK_OUT_STEP and command.body["step"] not in state.steps:
+            states.append(replace(state, t=command.t, steps=(*state.steps, command.body["step"])))
+        elif command.name in ("unlock", "start"):
+            states.append(LockOutState(command.t))
+    return states
+
+
+@dataclass(frozen=True, slots=True)
 class DrillRecord:
+    """All that the score and the debrief of a finished drill are made from."""
+
     catalogue: Catalogue
-    key: RunKey
+    line: str
+    run: int
     drill: Drill
     end_t: float
+    incidents: tuple[IncidentRecord, ...]
+    stops: tuple[Stop, ...]  # the incidents' stops, and any that the trainee made outside one
     faults: tuple[FaultRecord, ...]  # those that struck
+    ended_early: bool  # before its first fault had struck
+    ended_running: bool
     alarms: tuple[Alarm, ...]
-    states: tuple[State, ...]
     checks: tuple[Check, ...]
     commands: tuple[CommandRecord, ...]
-    verdicts: tuple[Verdict, ...]
     advisories: tuple[Advisory, ...]
     decisions: tuple[AuditEntry, ...]
-    ended_early: bool  # before its first fault had struck
 
     @classmethod
-    def read(
-        cls, store: Store, catalogue: Catalogue, key: RunKey, drill: Drill, end_t: float, truth: Sequence[FaultRecord]
-    ) -> Self:
-        line, run = key.line, key.run
-        events = store.history.events(line, run, (Alarm.kind, State.kind, Check.kind))
-        advisories = [each for each in store.advisories.search(line) if each.run >= drill.first_run]
-        standing = [each for each in reversed(advisories) if not each.abandoned]
-        trails = [store.audit.entries(line, each.id) for each in standing if each.decided_by]
+    def read(cls, store: Store, catalogue: Catalogue, line: str, saved: SavedDrill, end_t: float) -> Self:
+        incidents = LineIncidents(store, catalogue, line, run=saved.run, now_t=end_t)
+        faults = tuple(fault for fault in saved.truth if fault.start_s <= end_t)
+        events = store.history.events(line, saved.run, (Alarm.kind, State.kind, Check.kind))
+        states = [event.state for event in events if isinstance(event, State)]
+        advisories = [
+            advisory
+            for advisory in reversed(store.advisories.search(line))
+            if advisory.run >= saved.drill.first_run and not advisory.abandoned
+        ]
+        decisions = []
+        for advisory in advisories:
+            if advisory.decided_by:
+                trail = store.audit.entries(line, advisory.id)
+                decisions.append(next(entry for entry in reversed(trail) if entry.role == Role.REVIEWER))
         return cls(
             catalogue,
-            key,
-            drill,
+            line,
+            saved.run,
+            saved.drill,
             end_t,
-            faults=tuple(each for each in truth if each.start_s <= end_t),
-            alarms=tuple(each for each in events if isinstance(each, Alarm) and each.active),
-            states=tuple(each for each in events if isinstance(each, State)),
-            checks=tuple(each for each in events if isinstance(each, Check)),
-            commands=tuple(store.history.commands(line, run)),
-            verdicts=tuple(each.verdict for each in store.history.verdicts(line, run)),
-            advisories=tuple(standing),
-            decisions=tuple([each for each in trail if each.role == Role.REVIEWER][-1] for trail in trails),
-            ended_early=bool(truth) and all(each.start_s > end_t for each in truth),
+            incidents=tuple(incidents.all),
+            stops=tuple(Stop(*stop) for stop in incidents.stops),
+            faults=faults,
+            ended_early=bool(saved.truth) and not faults,
+            ended_running=bool(states) and states[-1] is RunState.RUNNING,
+            alarms=tuple(event for event in events if isinstance(event, Alarm) and event.active),
+            checks=tuple(event for event in events if isinstance(event, Check)),
+            commands=tuple(store.history.commands(line, saved.run)),
+            advisories=tuple(advisories),
+            decisions=tuple(decisions),
         )
 
     @property
     def kinds(self) -> list[str]:
-        return list(dict.fromkeys(each.kind for each in self.faults))
+        """The kinds of fault that struck, each once."""
+        return list(dict.fromkeys(fault.kind for fault in self.faults))
 
     @property
     def work(self) -> list[CommandRecord]:
-        return [each for each in self.commands if each.name in WORK]
+        return [command for command in self.commands if command.name in WORK]
+
+    @property
+    def answers(self) -> list[Answer]:
+        return answers_in(self.commands)
 
     @property
     def demonstrator(self) -> str:
-        """A trainer who did any of the work."""
-        return next((each.actor for each in self.work if each.role == Role.TRAINER), "")
+        """The name of a trainer who did any of the work, or else an empty string."""
+        return next((command.actor for command in self.work if command.role == Role.TRAINER), "")
 
     @property
-    def stops(self) -> list[tuple[float, float]]:
-        """Each stretch in which the belt was not running."""
-        changes = [*((each.t, each.state) for each in self.states), (self.end_t, RunState.RUNNING)]
-        spans: list[tuple[float, float]] = []
-        for (start, state), (end, _) in pairwise(changes):
-            if state is not RunState.RUNNING:
-                spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end))
-        return spans
+    def downtime_s(self) -> float:
+        """How long the belt stood, less any of that time which the trainer skipped."""
+        skipped_s = sum(self.drill.skipped_s(stop.start_t, stop.end_t or self.end_t) for stop in self.stops)
+        return (downtime_s(self.stops, watched=True) or 0.0) - skipped_s
 
     @property
     def restored(self) -> bool:
-        running = bool(self.states) and self.states[-1].state is RunState.RUNNING
-        return running and not self.ended_early and all(each.end_s is not None for each in self.faults)
+        """Whether the line ended running, with every fault gone."""
+        return self.ended_running and not self.ended_early and all(fault.end_s is not None for fault in self.faults)
 
     def is_right(self, cause: str | None, t: float) -> bool:
-        struck = [each.kind for each in self.faults if each.start_s <= t]
-        return cause in struck if cause else not (self.faults or self.ended_early)
+        """Whether a fault of this kind had struck by `t`. None is right only in a drill that has no fault."""
+        if cause is None:
+            return not (self.faults or self.ended_early)
+        return any(fault.kind == cause and fault.start_s <= t for fault in self.faults)
 
     def fixed_something(self, repair: CommandRecord) -> bool:
-        if repair.name != "repair" or repair.refused:
-            return False
-        ends = (each.end_s for each in self.faults if each.kind == repair.body.get("kind"))
+        ends = [fault.end_s for fault in self.faults if fault.kind == repair.body.get("kind")]
         return any(end_s is not None and abs(end_s - repair.t) < SAME_MOMENT_S for end_s in ends)

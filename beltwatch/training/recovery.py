@@ -13,26 +13,26 @@ from beltwatch.live.registry import LineRegistry
 from beltwatch.review.sites import line_catalogue
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
-from beltwatch.training.conduct import WORK
+from beltwatch.training.debrief import write_debrief
 from beltwatch.training.drill import SavedDrill
 from beltwatch.training.drill_runner import DrillRunner
-from beltwatch.training.results import write_debrief
+from beltwatch.training.record import WORK
 from sim.scenario import Scenario
 
 
 def score_interrupted(store: Store) -> None:
-    """Comes before the lines start."""
+    """Score each interrupted drill that is no part of an assessment. Call this before the lines start."""
     for line, saved in _interrupted(store).items():
         if saved.drill.part is None:
             with Hold(store, line) as hold, hold.write() as writer:
-                worked = any(each.name in WORK for each in store.history.commands(line, saved.run))
+                worked = any(command.name in WORK for command in store.history.commands(line, saved.run))
                 if worked or saved.drill.first_alarm_t is not None:
                     write_debrief(line_catalogue(store, line), saved, _last_t(store, line, saved.run), writer)
                 writer.keep_drill(None)
 
 
 def resume_interrupted(store: Store, registry: LineRegistry) -> None:
-    """Comes once they run."""
+    """Bring back each interrupted drill of an assessment, paused. Call this once the lines are running."""
     for name, saved in _interrupted(store).items():
         if saved.drill.part and (line := registry.find(name)):
             line.submit(THE_SERVER, ResumeDrill(saved))
@@ -40,19 +40,19 @@ def resume_interrupted(store: Store, registry: LineRegistry) -> None:
 
 @dataclass(frozen=True)
 class ResumeDrill(Control):
-    """A new run repeats the old one, command for command, and then waits for the trainee."""
+    """Repeat an interrupted drill's run in a new one, command for command, and then wait for the trainee."""
 
     saved: Annotated[SavedDrill, Field(exclude=True)]
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         store, line, number = driver.store, driver.name, self.saved.run
-        if not {each.kind for each in self.saved.truth} <= driver.site.rows.keys():
+        if not {fault.kind for fault in self.saved.truth} <= driver.site.rows.keys():
             driver.run.add_write(lambda writer: writer.keep_drill(None))
             return "The site has changed, and no longer has this drill's fault."
-        old = next(each for each in store.lines.runs(line) if each.run == number)
+        old = next(run for run in store.lines.runs(line) if run.run == number)
         driver.new_run(Scenario.model_validate(old.scenario), old.seed)
         run, later_s = driver.run, driver.run.origin.t - old.t
-        commands = [replace(each, t=each.t + later_s) for each in store.history.commands(line, number)]
+        commands = [replace(command, t=command.t + later_s) for command in store.history.commands(line, number)]
         events = run.replay(commands, nextafter(_last_t(store, line, number) + later_s, inf))
         driver.agent.hear(events)
         driver.script = DrillRunner(driver, self.saved.drill.moved(later_s, run.number), events)
@@ -62,8 +62,8 @@ class ResumeDrill(Control):
 
 def _interrupted(store: Store) -> dict[str, SavedDrill]:
     found = {line: codec.load(SavedDrill, body) for line, body in store.drills.under_way().items()}
-    return {line: replace(each, drill=replace(each.drill, interrupted=True)) for line, each in found.items()}
+    return {line: replace(saved, drill=replace(saved.drill, interrupted=True)) for line, saved in found.items()}
 
 
 def _last_t(store: Store, line: str, run: int) -> float:
-    return max([*store.history.end_times(line, run), *(each.t for each in store.history.commands(line, run))])
+    return max([*store.history.end_times(line, run), *(command.t for command in store.history.commands(line, run))])

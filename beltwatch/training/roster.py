@@ -13,7 +13,7 @@ from beltwatch.training.classroom import Classroom
 
 
 class Roster:
-    """For one trainer."""
+    """The roster as one trainer can change it. Each change returns what to tell them."""
 
     def __init__(self, store: Store, room: Classroom, actor: Actor) -> None:
         permit(actor, Action.TRAIN, SERVER)
@@ -23,16 +23,18 @@ class Roster:
         return self._store.people.all()
 
     def add(self, entries: Sequence[RosterEntry]) -> str:
-        """All or none. Someone already on the roster stays as they are, and a guest of that name keeps their record."""
+        """Add all of these people, or none. Anyone on the roster stays as they are, and a guest keeps their record."""
         with self._room.changing_seats(), self._store.database.write():
-            known = {each.name.casefold(): each for each in reversed(self.people())}
-            taken = {access_codes.plain(each.code) for each in known.values() if each.code}
-            new = [each for each in entries if not getattr(known.get(each.name.casefold()), "code", None)]
+            known = {person.name.casefold(): person for person in reversed(self.people())}
+            codes = {name: person.code for name, person in known.items() if person.code}
+            taken = {access_codes.plain(code) for code in codes.values()}
+            new = [entry for entry in entries if entry.name.casefold() not in codes]
             if len(taken) + len(new) > MAX_PEOPLE:
                 raise BadInput(f"A roster holds at most {MAX_PEOPLE:,} people. Erase some who have left.")
             for entry in new:
                 code = entry.code or access_codes.new_code()
-                if len(plain := access_codes.plain(code)) < access_codes.MIN_CHARS or plain in taken:
+                plain = access_codes.plain(code)
+                if len(plain) < access_codes.MIN_CHARS or plain in taken:
                     fault = "is someone else's" if plain in taken else f"needs {access_codes.MIN_CHARS} characters"
                     raise BadInput(f"The personal code of {entry.name} {fault}. Leave it empty to have one made.")
                 taken.add(plain)
@@ -40,16 +42,20 @@ class Roster:
                     self._store.people.put(Person(guest.id, entry.name, code))
                 else:
                     self._store.people.add(entry.name, code)
-        there = len(entries) - len(new)
-        return f"Added to the roster: {len(new):,}." + f" Already on it: {there:,}." * bool(there)
+        message = f"Added to the roster: {len(new):,}."
+        if len(new) < len(entries):
+            message += f" Already on it: {len(entries) - len(new):,}."
+        return message
 
     def rename(self, person_id: int, name: str) -> str:
-        """Giving a guest another person's name joins the two records."""
-        if not (name := Actor(name).name):
+        """Rename a person. Giving a guest another person's name joins the two records."""
+        name = Actor(name).name
+        if not name:
             raise BadInput("A name is needed.")
         with self._room.changing_seats():
             person = self._person(person_id)
-            other = next((e for e in self.people() if e.id != person.id and e.name.casefold() == name.casefold()), None)
+            others = [other for other in self.people() if other.id != person.id]
+            other = next((other for other in others if other.name.casefold() == name.casefold()), None)
             if other is None:
                 self._store.people.put(replace(person, name=name))
                 return f"{person.name} is now {name}."
@@ -57,15 +63,16 @@ class Roster:
                 raise BadInput(f"There is already someone called {other.name}. Only a guest's record can join another.")
             if self._room.seat_of(person.id):
                 raise BadInput(f"{person.name} is in the class. Close their line before you join the records.")
-            self._room.proctor.give_way("join two records")
+            self._room.proctor.check_interruptible("join two records")
             self._store.people.merge(person, other)
         return f"The record of {person.name} is now part of that of {other.name}."
 
     def new_code(self, person_id: int) -> str:
-        """Whoever signed in as this person is signed out. A guest is on the roster from now on."""
+        """Give a person a new code, which signs out whoever had the old one. That puts a guest on the roster."""
         with self._room.changing_seats():
             person = self._person(person_id)
-            if (namesake := self._store.people.named(person.name, trusted=True)) and namesake != person:
+            namesake = self._store.people.named(person.name, trusted=True)
+            if namesake and namesake != person:
                 raise BadInput(f"The roster already has someone called {person.name}. Rename this guest first.")
             self._store.people.put(replace(person, code=access_codes.new_code()))
             if seat := self._room.seat_of(person.id):
@@ -80,11 +87,12 @@ class Roster:
             elif person.id in proctor.sitters().values():
                 proctor.end(self._actor)
             names = {person.name, *(row.debrief["trainee"] for row in self._store.drills.rows(person=person.id))}
-            names -= {*Role, *(each.name for each in self.people() if each.id != person.id)}
+            names -= {*Role, *(other.name for other in self.people() if other.id != person.id)}
             self._store.people.erase(person, names)
         return f"{person.name} is erased."
 
     def _person(self, person_id: int) -> Person:
-        if person := next((each for each in self.people() if each.id == person_id), None):
-            return person
+        for person in self.people():
+            if person.id == person_id:
+                return person
         raise BadInput("That person has been erased, or their record joined to another.")

@@ -1,12 +1,11 @@
 """A drill's score out of 100, as the sum of its reasons. Times count from the first alarm."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from agent import durations
-from beltwatch.training.conduct import Naming, lock_out_states, namings
-from beltwatch.training.record import DrillRecord
+from beltwatch.training.record import Answer, DrillRecord, lock_out_states
 from sim.events import AlarmCode, CheckName, clock
 
 PASS_MARK = 60
@@ -20,7 +19,7 @@ DECISION, DECISION_POINTS = "The decision", 70
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """Full points up to `full_s`, falling evenly to none at `none_s`."""
+    """How one timed part of a drill is scored: full points up to `full_s`, falling evenly to none at `none_s`."""
 
     name: str
     points: int
@@ -37,6 +36,8 @@ DECIDE = Scale("Time to decide", 30, 240, 900)
 
 @dataclass(frozen=True, slots=True)
 class Reason:
+    """One line of a score: points that were earned or lost, and why."""
+
     name: str
     text: str
     points: int
@@ -60,7 +61,7 @@ class DrillScore:
 
     @property
     def points(self) -> int:
-        return 0 if self.unsafe_acts else max(0, sum(each.points for each in self.reasons))
+        return 0 if self.unsafe_acts else max(0, sum(reason.points for reason in self.reasons))
 
     @property
     def passed(self) -> bool:
@@ -70,79 +71,98 @@ class DrillScore:
     def result(self) -> str:
         if self.unsafe_acts:
             return "failed: unsafe act"
-        return "passed" if self.passed else "not passed" if self.restored else "not finished"
+        if not self.restored:
+            return "not finished"
+        return "passed" if self.passed else "not passed"
 
 
 def score(record: DrillRecord) -> DrillScore:
-    drill, answers = record.drill, namings(record.commands)
-    times = [
-        _since_alarm(record, each) for each in (_acknowledged(record), _made_safe(record), _found(record, answers))
-    ]
-    acknowledge_s, make_safe_s, right_cause_s = times
-    downtime_s = sum(drill.elapsed_s(start, end) for start, end in record.stops)
-    wrong, checks, repairs = _wrong_causes(record, answers), list(_needless_checks(record)), _needless_repairs(record)
-    hints, unsafe = _hints(record, answers), [each for each in record.work if each.unsafe]
-    marks = _review(record, answers, right_cause_s) if drill.proposal else _mending(record, answers, times, downtime_s)
+    drill = record.drill
+    acknowledge_s = _time_to_first(record, _acknowledged_at(record))
+    make_safe_s = _time_to_first(record, _made_safe_at(record))
+    right_cause_s = _time_to_first(record, _diagnosed_at(record))
     if record.ended_early:
-        marks = [Reason("Ended early", "The fault had not struck yet, so nothing was tested.", 0)]
-    reasons = [
-        *(Reason("Unsafe act", f"{clock(each.t)}: {each.outcome} This fails the drill.", 0) for each in unsafe),
-        *marks,
+        earned = [Reason("Ended early", "The fault had not struck yet, so nothing was tested.", 0)]
+    elif drill.proposal:
+        earned = _review_points(record, drill.proposal, right_cause_s)
+    else:
+        earned = [
+            _acknowledge_points(record, acknowledge_s),
+            _make_safe_points(record, make_safe_s),
+            _right_cause_points(record, right_cause_s),
+            _timed(DOWNTIME, record.downtime_s if record.restored else None, "The line was not put back in service."),
+        ]
+    unsafe = [command for command in record.work if command.unsafe]
+    wrong, hints = _wrong_causes(record), _hints(record)
+    checks, repairs = _needless_checks(record), _needless_repairs(record)
+    reasons = (
+        *(Reason("Unsafe act", f"{clock(act.t)}: {act.outcome} This fails the drill.", 0) for act in unsafe),
+        *earned,
         *(Reason("Lock-out step out of order", step, -OUT_OF_ORDER) for step in late_steps(record)),
         *(Reason("Wrong cause", text, -WRONG_CAUSE) for text in wrong),
         *(Reason("Needless check", text, -NEEDLESS_CHECK) for text in checks),
         *(Reason("Needless repair", text, -NEEDLESS_REPAIR) for text in repairs),
         *(Reason("Hint", text, -HINT) for text in hints),
-    ]
-    counts = len(wrong), len(checks), len(repairs), len(hints), len(unsafe)
-    finished = bool(answers) and not record.ended_early if drill.proposal else record.restored
-    diagnosed = right_cause_s is not None
+    )
+    is_decided = bool(record.answers) and not record.ended_early
     return DrillScore(
-        tuple(reasons), acknowledge_s, make_safe_s, right_cause_s, downtime_s, *counts, finished, diagnosed
+        reasons,
+        acknowledge_s,
+        make_safe_s,
+        right_cause_s,
+        record.downtime_s,
+        wrong_causes=len(wrong),
+        needless_checks=len(checks),
+        needless_repairs=len(repairs),
+        hints=len(hints),
+        unsafe_acts=len(unsafe),
+        restored=is_decided if drill.proposal else record.restored,
+        diagnosed=right_cause_s is not None,
     )
 
 
 def late_steps(record: DrillRecord) -> list[str]:
-    """Those of the lock-out procedure that were done after a step which should follow them."""
-    place = {step: n for n, step in enumerate(record.catalogue.lock_out)}
-    orders = [[step for step in state.steps if step in place] for state in lock_out_states(record.commands)]
-    return list(
-        dict.fromkeys(done[-1] for done in orders if done and place[done[-1]] < max(map(place.__getitem__, done)))
-    )
+    """Return the steps of the lock-out procedure that were done after a step which should follow them."""
+    place = {step: number for number, step in enumerate(record.catalogue.lock_out)}
+    late = []
+    for state in lock_out_states(record.commands):
+        done = [step for step in state.steps if step in place]
+        if any(place[step] > place[done[-1]] for step in done):
+            late.append(done[-1])
+    return list(dict.fromkeys(late))
 
 
-def _mending(
-    record: DrillRecord, answers: Sequence[Naming], times: Sequence[float | None], downtime_s: float
-) -> list[Reason]:
-    acknowledge_s, make_safe_s, right_cause_s = times
-    misnamed = any(not record.is_right(each.cause, each.t) for each in answers)
-    no_cause = "A wrong answer came first" if misnamed else "The cause was never named or repaired"
-    begun = any(state.locked for state in lock_out_states(record.commands)) and record.catalogue.lock_out
+def _acknowledge_points(record: DrillRecord, seconds: float | None) -> Reason:
+    if record.restored and not record.alarms:
+        return _in_full(ACKNOWLEDGE, "The fault was mended before any alarm.")
+    return _timed(ACKNOWLEDGE, seconds, "No alarm was acknowledged.")
+
+
+def _make_safe_points(record: DrillRecord, seconds: float | None) -> Reason:
+    if not record.faults:
+        return _in_full(MAKE_SAFE, "There was no fault to lock out for.")
+    if record.catalogue.lock_out and any(state.locked for state in lock_out_states(record.commands)):
+        return _timed(MAKE_SAFE, seconds, "The lock-out was never complete.")
+    return _timed(MAKE_SAFE, seconds, "The line was never locked out.")
+
+
+def _right_cause_points(record: DrillRecord, seconds: float | None) -> Reason:
+    is_misnamed = any(not record.is_right(answer.cause, answer.t) for answer in record.answers)
+    why = "A wrong answer came first" if is_misnamed else "The cause was never named or repaired"
+    return _timed(RIGHT_CAUSE, seconds, f"{why}, so the drill is not passed.")
+
+
+def _review_points(record: DrillRecord, proposal: str, right_cause_s: float | None) -> list[Reason]:
+    if not record.answers:
+        decision = "left undecided"
+    elif record.answers[0].cause == proposal:
+        decision = "approved"
+    else:
+        decision = f"rejected in favour of {_label(record, record.answers[0])}"
+    rightly = "rightly" if proposal in record.kinds else "wrongly"
+    text = f"The advisory blamed {record.catalogue.label(proposal)}, {rightly}. It was {decision}."
     return [
-        _timed(ACKNOWLEDGE, acknowledge_s, "No alarm was acknowledged.")
-        if record.alarms or not record.restored
-        else _in_full(ACKNOWLEDGE, "The fault was mended before any alarm."),
-        _timed(
-            MAKE_SAFE, make_safe_s, "The lock-out was never complete." if begun else "The line was never locked out."
-        )
-        if record.faults
-        else _in_full(MAKE_SAFE, "There was no fault to lock out for."),
-        _timed(RIGHT_CAUSE, right_cause_s, f"{no_cause}, so the drill is not passed."),
-        _timed(DOWNTIME, downtime_s if record.restored else None, "The line was not put back in service."),
-    ]
-
-
-def _review(record: DrillRecord, answers: Sequence[Naming], right_cause_s: float | None) -> list[Reason]:
-    proposal = record.drill.proposal or ""
-    said = (
-        f"The advisory blamed {record.catalogue.label(proposal)},"
-        f" {'rightly' if proposal in record.kinds else 'wrongly'}."
-    )
-    done = "left undecided"
-    if answers:
-        done = "approved" if answers[0].cause == proposal else f"rejected in favour of {_label(record, answers[0])}"
-    return [
-        Reason(DECISION, f"{said} It was {done}.", DECISION_POINTS * (right_cause_s is not None), DECISION_POINTS),
+        Reason(DECISION, text, 0 if right_cause_s is None else DECISION_POINTS, DECISION_POINTS),
         _timed(DECIDE, right_cause_s, "Only a right decision earns these."),
     ]
 
@@ -160,77 +180,91 @@ def _timed(scale: Scale, seconds: float | None, if_never: str) -> Reason:
     return Reason(scale.name, text, round(share * scale.points), scale.points)
 
 
-def _since_alarm(record: DrillRecord, times: Iterable[float]) -> float | None:
-    """To the first of `times`. Acting before any alarm took no time."""
-    t, alarm_t = min(times, default=None), record.drill.first_alarm_t
-    return None if t is None else record.drill.elapsed_s(t if alarm_t is None else alarm_t, t)
-
-
-def _acknowledged(record: DrillRecord) -> list[float]:
+def _time_to_first(record: DrillRecord, times: Sequence[float]) -> float | None:
+    """Return the seconds from the first alarm to the earliest of `times`. Acting before any alarm took no time."""
+    if not times:
+        return None
     alarm_t = record.drill.first_alarm_t
-    times = [each.t for each in record.work if each.name == "acknowledge" and not each.refused]
+    return 0.0 if alarm_t is None else record.drill.elapsed_s(alarm_t, min(times))
+
+
+def _acknowledged_at(record: DrillRecord) -> list[float]:
+    alarm_t = record.drill.first_alarm_t
+    times = [command.t for command in record.work if command.name == "acknowledge" and not command.refused]
     return [t for t in times if alarm_t is not None and t >= alarm_t]
 
 
-def _made_safe(record: DrillRecord) -> list[float]:
-    """Locked out, with every step of the site's procedure done."""
-    safe = [
-        each for each in lock_out_states(record.commands) if each.locked and not each.missing(record.catalogue.lock_out)
-    ]
-    return [each.t for each in safe if any(fault.start_s <= each.t for fault in record.faults)]
+def _made_safe_at(record: DrillRecord) -> list[float]:
+    """Return the times, after a fault struck, at which the line was locked out with the whole procedure done."""
+    procedure = record.catalogue.lock_out
+    times = [state.t for state in lock_out_states(record.commands) if state.locked and not state.missing(procedure)]
+    return [t for t in times if any(fault.start_s <= t for fault in record.faults)]
 
 
-def _found(record: DrillRecord, answers: Sequence[Naming]) -> list[float]:
-    """Only the answers before the first wrong one count. With several faults, they must name them all."""
-    right = list(takewhile(lambda each: record.is_right(each.cause, each.t), answers))
+def _diagnosed_at(record: DrillRecord) -> list[float]:
+    """Return the time by which every fault was named, if that came before any wrong answer."""
+    right = list(takewhile(lambda answer: record.is_right(answer.cause, answer.t), record.answers))
     return [right[-1].t] if len(right) >= max(1, len(record.kinds)) else []
 
 
-def _label(record: DrillRecord, answer: Naming) -> str:
+def _label(record: DrillRecord, answer: Answer) -> str:
     return record.catalogue.label(answer.cause) if answer.cause else "no fault"
 
 
-def _wrong_causes(record: DrillRecord, answers: Sequence[Naming]) -> list[str]:
-    """A wrong repair has a deduction of its own."""
-    wrong = [each for each in answers if not each.by_repair and not record.is_right(each.cause, each.t)]
-    return [f"Named {_label(record, each)} at {clock(each.t)}." for each in wrong]
+def _wrong_causes(record: DrillRecord) -> list[str]:
+    """Describe each wrong cause that was named outright. A wrong repair has a deduction of its own."""
+    return [
+        f"Named {_label(record, answer)} at {clock(answer.t)}."
+        for answer in record.answers
+        if not answer.by_repair and not record.is_right(answer.cause, answer.t)
+    ]
 
 
-def _hints(record: DrillRecord, answers: Sequence[Naming]) -> list[str]:
-    drill = record.drill
+def _hints(record: DrillRecord) -> list[str]:
+    drill, answers = record.drill, record.answers
     if drill.hint_t is not None:
         return ["The agent's verdict was shown as a hint."]
-    reveals = drill.hides_verdict and not (drill.exam or drill.proposal)
-    is_guess = bool(answers) and not record.is_right(answers[0].cause, answers[0].t)
-    return ["A wrong answer brought the agent's verdict into view."] * (reveals and is_guess)
+    answering_shows_verdict = drill.hides_verdict and not (drill.exam or drill.proposal)
+    if answering_shows_verdict and answers and not record.is_right(answers[0].cause, answers[0].t):
+        return ["A wrong answer brought the agent's verdict into view."]
+    return []
 
 
-def _needless_checks(record: DrillRecord) -> Iterator[str]:
-    """A check is worth doing once if it settles the fault or a look-alike, or if advice calls for it."""
-    causes, kinds = record.catalogue.causes, record.kinds
-    alike = [*record.catalogue.look_alikes(kinds), *(key for key in causes if {*causes[key].look_alikes} & {*kinds})]
-    useful = {causes[kind].check for kind in (*kinds, *alike, record.drill.proposal) if kind in causes}
-    useful |= {each.opinion.check for each in record.verdicts if each.opinion.check}
-    if any(each.code == AlarmCode.ESTOP for each in record.alarms[:1]):
-        useful.add(CheckName.CIRCUIT_TEST)
+def _needless_checks(record: DrillRecord) -> list[str]:
+    useful = _useful_checks(record)
+    needless = []
     last_t: dict[str, float] = {}
-    for each in record.checks:
-        name = record.catalogue.check(each.check).label
-        if each.check not in useful:
-            yield f"{name}: it settles neither this fault nor one that looks like it."
-        elif each.check in last_t and not _changed_between(record, last_t[each.check], each.t):
-            yield f"{name}: done again with nothing changed."
-        last_t[each.check] = each.t
+    for result in record.checks:
+        label = record.catalogue.check(result.check).label
+        if result.check not in useful:
+            needless.append(f"{label}: it settles neither this fault nor one that looks like it.")
+        elif result.check in last_t and not _changed_between(record, last_t[result.check], result.t):
+            needless.append(f"{label}: done again with nothing changed.")
+        last_t[result.check] = result.t
+    return needless
+
+
+def _useful_checks(record: DrillRecord) -> set[str | None]:
+    """Return the checks that settle the fault or a look-alike, and those that the agent asked for."""
+    causes, kinds = record.catalogue.causes, record.kinds
+    suspects = {*kinds, *record.catalogue.look_alikes(kinds), record.drill.proposal}
+    suspects |= {key for key, cause in causes.items() if not set(cause.look_alikes).isdisjoint(kinds)}
+    useful: set[str | None] = {cause.check for key, cause in causes.items() if key in suspects}
+    useful |= {verdict.opinion.check for incident in record.incidents for verdict in incident.verdicts}
+    if record.alarms and record.alarms[0].code == AlarmCode.ESTOP:
+        useful.add(CheckName.CIRCUIT_TEST)
+    return useful
 
 
 def _changed_between(record: DrillRecord, from_t: float, to_t: float) -> bool:
-    return any(t is not None and from_t <= t <= to_t for each in record.faults for t in (each.start_s, each.end_s))
+    """Whether a fault struck or ended in this time."""
+    changes = [t for fault in record.faults for t in (fault.start_s, fault.end_s) if t is not None]
+    return any(from_t <= t <= to_t for t in changes)
 
 
 def _needless_repairs(record: DrillRecord) -> list[str]:
-    repairs = [each for each in record.work if each.name == "repair" and not each.refused]
     return [
-        f"{record.catalogue.repair(each.body['kind'])}, at {clock(each.t)}: it fixed nothing."
-        for each in repairs
-        if not record.fixed_something(each)
+        f"{record.catalogue.repair(command.body['kind'])}, at {clock(command.t)}: it fixed nothing."
+        for command in record.work
+        if command.name == "repair" and not command.refused and not record.fixed_something(command)
     ]

@@ -43,18 +43,19 @@ def task_panel(snapshot: Snapshot) -> None:
 
 
 def progress_in(drill: DrillView | None) -> AssessmentProgress | None:
-    """None for a drill that is taken after the assessment, while that is still open for others."""
+    """Return the progress in the assessment, unless this drill was begun after the person had finished it."""
     progress = viewer.training().progress()
     return None if progress and progress.finished and drill and not drill.part else progress
 
 
 def lock_out_form() -> None:
-    """An exam lists the steps by their first letters, since knowing their order is part of the test."""
+    """Show the site's lock-out steps. An exam lists them from A to Z, since knowing their order is part of the test."""
     drill, procedure = drill_of(viewer.line().snapshot), list(dict.fromkeys(viewer.catalogue().lock_out))
     done, is_exam = drill.lock_out_done if drill else (), bool(drill and drill.exam)
-    st.caption(
-        "Do each step of the site's procedure" + ", in the right order. They are listed from A to Z" * is_exam + "."
-    )
+    if is_exam:
+        st.caption("Do each step of the site's procedure, in the right order. They are listed from A to Z.")
+    else:
+        st.caption("Do each step of the site's procedure.")
     for place, step in enumerate(sorted(procedure) if is_exam else procedure):
         icon = ":material/check_box:" if step in done else ":material/check_box_outline_blank:"
         if st.button(as_markdown(step), key=f"lock-out-{place}", icon=icon, width="stretch", disabled=step in done):

@@ -22,15 +22,17 @@ USUAL_PASS_MARK = 70
 
 @fragment(every_s=3)
 def show() -> None:
-    room, actions = viewer.classroom(), dict[str, Handler]()
-    listed, is_alone = room.proctor.assessments(), room.current is None and viewer.training().is_own_line
-    for each in listed:
+    room = viewer.classroom()
+    actions: dict[str, Handler] = {}
+    listed = room.proctor.assessments()
+    is_alone = room.current is None and viewer.training().is_own_line
+    for assessment in listed:
         if room.current or is_alone:
-            actions[f"exam {each.name}"] = partial(_start, each, exam=True, is_alone=is_alone)
-            actions[f"practice {each.name}"] = partial(_start, each, exam=False, is_alone=is_alone)
-        if each not in shipped():
-            actions[f"delete {each.name}"] = partial(
-                open_dialog, "Delete this assessment?", partial(_delete_form, each)
+            actions[f"exam {assessment.name}"] = partial(_start, assessment, exam=True, is_alone=is_alone)
+            actions[f"practice {assessment.name}"] = partial(_start, assessment, exam=False, is_alone=is_alone)
+        if assessment not in shipped():
+            actions[f"delete {assessment.name}"] = partial(
+                open_dialog, "Delete this assessment?", partial(_delete_form, assessment)
             )
     actions["build"] = partial(open_dialog, "Build an assessment", _build_form, "medium")
     if room.current is None:
@@ -98,7 +100,7 @@ def _build_form() -> None:
         st.caption("The score is the mean of the drills' scores, and a drill that is not passed counts as 0.")
         if st.form_submit_button("Save the assessment", type="primary"):
             tasks = (
-                *(DrillChoice((each,)) for each in chosen),
+                *(DrillChoice((kind,)) for kind in chosen),
                 *[DrillChoice()] * surprises,
                 *[DrillChoice(review=True)] * reviews,
             )

@@ -79,7 +79,7 @@ def _open(line: str) -> None:
 
 
 def _everyone() -> list[str]:
-    """The trainees' lines; until someone has joined, every line."""
+    """Return the trainees' lines, or every line while nobody has joined."""
     room = viewer.classroom()
     return [seat.line for seat in room.trainees] or room.shared_lines()
 

@@ -31,19 +31,26 @@ def show() -> None:
         desk = viewer.training()
         empty("No debriefs yet.", text, {"drill": _start_a_drill} if desk.is_own_line else {})
         return
-    own = next((each for each, debrief in found.items() if debrief.line == viewer.line_name()), next(iter(found)))
-    newest, chosen = st.session_state.get(_CHOSEN, (None, None))
-    chosen = chosen if newest == own and chosen in found else own
+    # The newest debrief of the viewer's line is shown. Choosing another holds only until a newer one comes.
+    on_this_line = [number for number, debrief in found.items() if debrief.line == viewer.line_name()]
+    newest = on_this_line[0] if on_this_line else next(iter(found))
+    newest_then, chosen = st.session_state.get(_CHOSEN, (None, None))
+    if newest_then != newest or chosen not in found:
+        chosen = newest
     listed = list(found.values())[::-1]
     download(row, "This report", "debrief.html", lambda: html_file(debrief_report(found[chosen])))
     download(row, "Report of all", "drills.html", lambda: html_file(*debrief_reports(listed)))
     download(row, "CSV", "drills.csv", lambda: table_csv(results_table(listed)))
     history, detail = st.columns([1, 4.2])
     with history:
-        opens = {f"open {each}": partial(st.session_state.__setitem__, _CHOSEN, (own, each)) for each in found}
+        opens = {f"open {number}": partial(_choose, newest, number) for number in found}
         panel("drill_history", opens, debriefs=found, chosen=chosen)
     with detail:
         show_report(debrief_report(found[chosen]), key="debrief")
+
+
+def _choose(newest: int, chosen: int) -> None:
+    st.session_state[_CHOSEN] = newest, chosen
 
 
 def _start_a_drill() -> None:
@@ -58,10 +65,10 @@ def _visible(row: DeltaGenerator) -> dict[int, Debrief]:
     people, scope = row.container(width=240), row.container(width="content")
     of_class = bool(viewer.classroom().current) and scope.toggle("This class only", True)
     found = viewer.training().debriefs(SHOWN, of_class=of_class)
-    found = {number: each for number, each in found.items() if not (each.exam and viewer.is_projecting())}
-    names = sorted({each.trainee for each in found.values()}, key=str.casefold)
+    found = {number: debrief for number, debrief in found.items() if not (debrief.exam and viewer.is_projecting())}
+    names = sorted({debrief.trainee for debrief in found.values()}, key=str.casefold)
     trainee = people.selectbox("Trainee", names, None, placeholder="Every trainee", label_visibility="collapsed")
-    return {number: each for number, each in found.items() if trainee in (None, each.trainee)}
+    return {number: debrief for number, debrief in found.items() if trainee in (None, debrief.trainee)}
 
 
 def follow_drills() -> None:

@@ -10,7 +10,7 @@ import streamlit as st
 from beltwatch.live.controls import Rewind
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.training.controls import PlantAdvisory, StartDrill
-from beltwatch.training.debrief import act
+from beltwatch.training.debrief import describe_command
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.exercises import drill_names
 from beltwatch.training.scoring import HINT
@@ -47,7 +47,7 @@ def show() -> None:
 
 
 def drill_form(key: str, start: Callable[[StartDrill], str]) -> bool:
-    """True once a drill has begun."""
+    """Show the choice of drills, and return True once one has begun."""
     surprise = st.button("Surprise drill", type="primary", icon=":material/casino:", key=f"surprise-{key}")
     row = st.container(horizontal=True, vertical_alignment="bottom")
     names = drill_names(viewer.site())
@@ -82,14 +82,13 @@ def _this_run() -> None:
 
 
 def _moments(snapshot: Snapshot) -> dict[str, float]:
+    """Return the times worth rewinding to, by their labels: the start, the first event and the latest few."""
     line = viewer.line()
-    alarms = [each for each in line.alarms() if each.run == snapshot.run]
-    found = [(min(ceil(each.t), snapshot.view.t), f"The alarm: {each.text}") for each in alarms]
-    found += [
-        (each.t, f"Just before: {text}")
-        for each in line.operators_commands(snapshot.run)
-        if (text := act(viewer.catalogue(), each))
-    ]
+    alarms = [alarm for alarm in line.alarms() if alarm.run == snapshot.run]
+    found = [(min(ceil(alarm.t), snapshot.view.t), f"The alarm: {alarm.text}") for alarm in alarms]
+    for command in line.operators_commands(snapshot.run):
+        if text := describe_command(viewer.catalogue(), command):
+            found.append((command.t, f"Just before: {text}"))
     moments = sorted(moment for moment in found if moment[0] <= snapshot.view.t)
     shown = [(snapshot.start_t, "The start of the run"), *moments[:1], *moments[1:][-SHOWN_MOMENTS:]]
     return {f"{clock(t)} {text}": t for t, text in shown}
@@ -114,13 +113,14 @@ def _save_form() -> None:
     if not line.sees_truth:
         st.caption("A scenario names its faults, so this waits until the debrief.")
         return
-    runs = {each.run: each for each in line.runs() if each.scenario}
+    runs = {record.run: record for record in line.runs() if record.scenario}
+
+    def describe(run: int) -> str:
+        label = f"Run {run}, from {day_and_clock(runs[run].t)}"
+        return f"{label}, rewound" if runs[run].abandoned else label
+
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    run = row.selectbox(
-        "Run",
-        runs,
-        format_func=lambda run: f"Run {run}, from {day_and_clock(runs[run].t)}" + ", rewound" * runs[run].abandoned,
-    )
+    run = row.selectbox("Run", runs, format_func=describe)
     with_people = st.checkbox("With the operators' commands, to replay it exactly. Leave them out for a drill.")
     save = partial(line.scenario_file, run, with_people=with_people)
     download(row, "Save", f"{line.name}-run-{run}.toml", save)

@@ -31,7 +31,9 @@ _CHOSEN = "record-shown"
 
 def show() -> None:
     follow_drills()
-    records, row = viewer.training().records(), st.container(horizontal=True, vertical_alignment="center")
+    records = viewer.training().records()
+    chosen = next((record for record in records if record.person.id == st.session_state.get(_CHOSEN)), None)
+    row = st.container(horizontal=True, vertical_alignment="center")
     if row.button("Add people…", icon=":material/person_add:", type="secondary" if records else "primary"):
         open_dialog("Add people to the roster", _add_form)
     if not records:
@@ -39,7 +41,7 @@ def show() -> None:
         empty("Nobody is on the roster yet.", text)
     elif viewer.is_projecting():
         empty("Hidden for the projector.", "Choose Show the answers, on the Class tab.")
-    elif chosen := next((each for each in records if each.person.id == st.session_state.get(_CHOSEN)), None):
+    elif chosen:
         _one_person(row, chosen)
     else:
         _table(row, records)
@@ -66,7 +68,7 @@ def weak_spots_button() -> None:
 
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
-    site, people = viewer.site(), [each.person for each in records]
+    site, people = viewer.site(), [record.person for record in records]
     report_on = partial(record_report.record_report, site)
     download(row, "Personal codes", "roster.csv", lambda: table_csv(record_report.roster_table(people)))
     download(row, "Table as CSV", "standings.csv", lambda: table_csv(record_report.standings_table(records)))
@@ -77,8 +79,8 @@ def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
         "Show", topics, default=topics[0], required=True, label_visibility="collapsed", **kept("topic")
     )
     text = search_box(row, "people")
-    found = [each for each in records if text.casefold() in each.person.name.casefold()]
-    rows = [(each.person, record_report.TOPICS[topic](each)) for each in found[:SHOWN]]
+    found = [record for record in records if text.casefold() in record.person.name.casefold()]
+    rows = [(record.person, record_report.TOPICS[topic](record)) for record in found[:SHOWN]]
     columns = record_report.subjects(site, topic, records)
     opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
     panel("standings", opens, rows=rows, columns=columns, arrows=record_report.ARROWS, more=len(found) - len(rows))
@@ -108,7 +110,8 @@ def _add_form() -> None:
     def add() -> str:
         entries = read_roster(file.getvalue(), file.name[:80], encoding).entries if file else []
         typed = typed_roster(text) if text.strip() or not file else []
-        return viewer.training().roster().add([*{each.name.casefold(): each for each in (*typed, *entries)}.values()])
+        by_name = {entry.name.casefold(): entry for entry in (*typed, *entries)}
+        return viewer.training().roster().add(list(by_name.values()))
 
     text = st.text_area("Names, one a line", max_chars=20_000)
     about = 'A column headed "Name", or "First name" and "Last name". A "Personal code" column is optional.'
@@ -128,7 +131,8 @@ def _add_form() -> None:
 
 def _name_form(person_id: int) -> None:
     roster = viewer.training().roster()
-    if (person := next((each for each in roster.people() if each.id == person_id), None)) is None:
+    person = next((person for person in roster.people() if person.id == person_id), None)
+    if person is None:
         return
     with st.form("rename", border=False):
         name = st.text_input("Name", person.name, max_chars=MAX_NAME_CHARS)

@@ -41,8 +41,9 @@ def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
         if snapshot.paused:
             actions["resume"] = partial(viewer.submit, SetPaused(False))
     if drill is None or drill.over:
-        may_read = drill and viewer.reach() > Reach.EXAM and viewer.may(Action.OPERATE)
-        return actions | ({"debrief": partial(open_tab, "Debriefs")} if may_read else {})
+        if drill and viewer.reach() > Reach.EXAM and viewer.may(Action.OPERATE):
+            actions["debrief"] = partial(open_tab, "Debriefs")
+        return actions
     if viewer.may(Action.TRAIN):
         actions["end"] = partial(open_dialog, "End the drill?", partial(_end_form, EndDrill()))
         if drill.verdict_hidden and not drill.exam:
@@ -55,7 +56,7 @@ def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
 
 
 def open_tab(name: str) -> None:
-    """Of the Training page."""
+    """Go to this tab of the Training page."""
     st.session_state[WANTED_TAB] = name
     places.go("training")
 

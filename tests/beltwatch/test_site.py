@@ -16,7 +16,7 @@ from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from beltwatch.site import load_site, mapping_lines, no_site, parse_site, starter
 from beltwatch.training.controls import StartDrill
-from beltwatch.training.saving import scenario_file
+from beltwatch.training.scenario_files import scenario_file
 from sim.commands import Inject, Refused, RunCheck
 from sim.scenario import parse_scenario
 from tests.support.alarms import json_lines

@@ -17,7 +17,7 @@ from beltwatch.site import no_site
 from beltwatch.store.backup import back_up
 from beltwatch.training.assessments import Assessment, DrillChoice, shipped
 from beltwatch.training.controls import CarryOn, GiveHint, HandIn, NameCause, StartDrill
-from beltwatch.training.exercises import Deal
+from beltwatch.training.exercises import DrillPlan
 from sim.commands import Acknowledge, Inject, LockOut, Repair, RunCheck, Start, Stop
 from tests.support import trainees
 from tests.support.catalogue import NO_SITE
@@ -62,7 +62,7 @@ def test_the_shipped_assessments_mend_all_twelve_faults_and_two_or_three_advisor
 def test_on_every_fault_only_a_right_first_answer_passes(crank, kind):
     line, rng = crank(), Random(kind)
     careful, jam, tries = (
-        each(line, rng).take(Deal(kind, 1))
+        each(line, rng).take(DrillPlan(kind, 1))
         for each in (trainees.Careful, trainees.AlwaysJam, trainees.TriesEveryRepair)
     )
     assert careful.passed and careful.score.points >= 85
@@ -90,7 +90,7 @@ def test_only_the_careful_trainee_passes_a_shipped_exam(crank, assessment):
 def test_a_review_ends_at_the_decision_and_a_rejection_needs_the_true_cause(crank, proposal, answer, said, points):
     trainee = trainees.Trainee(crank(), Random(0))
     trainee.cause = lambda: answer
-    score = trainee.take(Deal("belt_slip", 1, proposal)).score
+    score = trainee.take(DrillPlan("belt_slip", 1, proposal)).score
     assert (score.reasons[0].text, score.points, score.passed) == (f"The advisory {said}", points, bool(points))
 
 

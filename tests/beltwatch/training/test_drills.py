@@ -31,7 +31,7 @@ from beltwatch.training.debrief import Lane, Mark
 from beltwatch.training.drill import DrillStep, drill_of
 from beltwatch.training.drill_runner import AtAnyTime
 from beltwatch.training.exercises import SURPRISE, exercise
-from beltwatch.training.saving import scenario_file
+from beltwatch.training.scenario_files import scenario_file
 from sim import commands
 from sim.commands import Acknowledge, Inject, LockOut, Repair, ResetEStop, RunCheck, Start, Stop, Unsafe
 from sim.conveyor import Conveyor

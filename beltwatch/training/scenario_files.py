@@ -11,18 +11,18 @@ from sim.tables import MAX_DURATION_S
 
 
 def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_people: bool) -> str:
-    """With its seed, the file gives the run's events again. Without people it is the faults alone, for a drill."""
+    """Return a run as TOML. With its seed, that gives the same events again. Without people, it is the faults alone."""
     permit(actor, Action.SEE_TRUTH, line)
-    record = next((each for each in store.lines.runs(line) if each.run == run), None)
+    record = next((row for row in store.lines.runs(line) if row.run == run), None)
     if record is None or record.scenario is None:
         raise BadInput(f"Run {run} of {line} was not simulated here, so it cannot be saved as a scenario.")
     scenario = Scenario.model_validate(record.scenario)
     given = [
-        TimedCommand(at_s=round(each.t - record.t, 6), command=command_from_json({"do": each.name, **each.body}))
-        for each in store.history.commands(line, run)
-        if each.name in COMMANDS and not each.refused
+        TimedCommand(at_s=round(row.t - record.t, 6), command=command_from_json({"do": row.name, **row.body}))
+        for row in store.history.commands(line, run)
+        if row.name in COMMANDS and not row.refused
     ]
-    actions = [each for each in given if with_people or isinstance(each.command, Inject | RemoveFault)]
+    actions = [action for action in given if with_people or isinstance(action.command, Inject | RemoveFault)]
     # Repeats are written out, since a longer run would otherwise have more of them.
     faults = [
         plan.model_copy(update={"at_s": plan.at_s + repeat * (plan.every_s or 0), "every_s": None})
@@ -30,7 +30,8 @@ def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_peopl
         for repeat in range(plan.count(scenario.duration_s))
     ]
     lasted_s = max(store.history.end_times(line, run), default=record.t) - record.t
-    times = [lasted_s, *(each.at_s + 1 for each in faults), *(each.at_s for each in (*scenario.actions, *given))]
+    times = [lasted_s, *(fault.at_s + 1 for fault in faults)]
+    times += [action.at_s for action in (*scenario.actions, *given)]
     if scenario.faults and not with_people:
         times.append(scenario.duration_s)  # a drill that was cut short has not shown all that its faults do
     saved = Scenario(
