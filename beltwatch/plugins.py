@@ -16,14 +16,14 @@ from typing import Any
 from agent import codec
 from agent.agent import Agent
 from agent.catalogue import Catalogue, load_catalogue
-from agent.guardrails import unsafe_advice
 from agent.ledger import BUILT_IN
 from agent.memory.context import Context, Frame
 from agent.memory.settings import MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.reasoners import REASONERS
+from agent.reasoners.checking import objection_to
 from agent.reasoners.prompt import frame_for
-from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
+from agent.verdicts import Opinion
 from beltwatch.errors import BadInput, BeltwatchError
 from sim.tables import SAVE_AS_UTF8
 
@@ -202,21 +202,6 @@ def _checked_opinion(opinion: object, context: Context) -> Opinion:
     if not isinstance(opinion, Opinion):
         raise TypeError(f"it must return an Opinion, not {type(opinion).__name__}")
     checked = codec.load(Opinion, asdict(opinion))
-    _check_causes(checked, context.catalogue)
-    if not 0 <= checked.confidence <= 1:
-        raise ValueError(f"its confidence must be from 0 to 1, not {checked.confidence}")
-    if checked.stage is Stage.CONFIRMED and checked.confidence < CONFIRMED_AT:
-        raise ValueError(f"the stage confirmed needs a confidence of {CONFIRMED_AT} or more, not {checked.confidence}")
-    if {*checked.evidence} - context.observation_ids or {*checked.episodes} - {e.incident for e in context.episodes}:
-        raise ValueError("it cites an observation or an episode that is not in its context")
-    if objection := unsafe_advice(checked.text):
-        raise ValueError(f"its text is refused: {objection}")
+    if objection := objection_to(checked, context):
+        raise ValueError(objection)
     return checked
-
-
-def _check_causes(opinion: Opinion, catalogue: Catalogue) -> None:
-    for cause in (opinion.cause, opinion.also, *(each.cause for each in opinion.candidates)):
-        if cause not in (None, UNKNOWN, *catalogue.causes):
-            raise ValueError(f"{cause!r} is no known cause; choose {', '.join(catalogue.causes)} or {UNKNOWN}")
-    if opinion.cause is None and opinion.stage.calls_for_advice:
-        raise ValueError(f"the stage {opinion.stage} needs a cause")

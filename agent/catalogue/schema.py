@@ -91,6 +91,7 @@ class Cause(Pattern):
     label: Words  # in lower case, to stand inside a sentence
     article: Literal["", "a", "an"] = ""  # before the label, if it takes one
     summary: Words  # terse: every prompt carries it
+    taught: bool = False  # a person named it on one line, so only its episodes say how it shows
     of_an_eye: bool = False  # its place is the eye itself, and not the belt near it
     urgency: int = 100  # of two causes at once, the one with the lower number is named first
     check: str | None = None  # the field check that settles it
@@ -176,6 +177,7 @@ class Catalogue(Entry):
             name: Cause(
                 label=self.label(name),
                 summary=NAMED_HERE,
+                taught=True,
                 prior=1,
                 steps=tuple(steps) or (self.former[name].steps if name in self.former else (NO_STEPS,)),
                 repair=NO_STEPS,
@@ -187,7 +189,7 @@ class Catalogue(Entry):
         return self.model_copy(update={"causes": self.causes | added, "digest": digest}) if added else self
 
     def is_taught(self, cause: str) -> bool:
-        return cause in self.causes and self.causes[cause].summary == NAMED_HERE
+        return cause in self.causes and self.causes[cause].taught
 
     def key_for(self, name: str) -> str | None:
         """The cause with this key or label, whatever its case and spacing."""

@@ -119,7 +119,7 @@ class Memory:
             place=held.leading.place if held.leading else None,
             found=held.found,
             review=self._reviews.get(incident.id),
-            measured=shape_of(gather(held.observations.observations, nameplate)),
+            shape=shape_of(gather(held.observations.observations, nameplate)),
         )
         self.keep(episode)
         return episode

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from agent import durations
 from agent.catalogue import Catalogue
 from agent.memory.likeness import Pattern
-from agent.memory.shapes import IncidentShape, shape_of_pattern
+from agent.memory.shapes import NO_SHAPE, IncidentShape
 from agent.verdicts import UNKNOWN
 from sim.events import Nameplate, Place, day_and_clock
-
-PLAIN_LOAD = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +40,7 @@ class Episode:
     named: str | None = None  # a cause that a person wrote into memory
     named_steps: tuple[str, ...] = ()
     reviewed_since: bool = False  # a decision has named a cause since then, and the later word stands
-    measured: IncidentShape | None = None  # format 0003 has none
-
-    @property
-    def shape(self) -> IncidentShape:
-        return self.measured or shape_of_pattern(self.pattern)
+    shape: IncidentShape = NO_SHAPE
 
     @property
     def written(self) -> str | None:
@@ -145,5 +139,4 @@ def basis_of(nameplate: Nameplate | None) -> str | None:
     if nameplate is None:
         return None
     belt = f"{nameplate.length_m:g} m, {nameplate.speed_mps:g} m/s, {nameplate.parcels_per_min:g} parcels/min"
-    is_plain = abs(nameplate.usual_amps - PLAIN_LOAD * nameplate.rated_amps) < 0.01  # as in every stored format 0003
-    return f"{nameplate.rated_amps:g} A, {belt}" + ("" if is_plain else f", usually {nameplate.usual_amps:g} A")
+    return f"{nameplate.rated_amps:g} A, {belt}, usually {nameplate.usual_amps:g} A"

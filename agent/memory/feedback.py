@@ -29,5 +29,5 @@ def feedback_on(
             continue
         seen = shown[episode.incident]
         if seen[0].t > episode.start_t or seen[-1].id - seen[0].id >= len(seen):
-            episode = replace(episode, measured=shape_of(gather(seen, frame.nameplate)))
+            episode = replace(episode, shape=shape_of(gather(seen, frame.nameplate)))
         yield Note(Layer.FEEDBACK, f"Incident {episode.incident}: {episode.ending()}", episode=episode)

@@ -110,7 +110,7 @@ class EpisodeIndex:
     def _toggle_outcome(self, episode: Episode, bit: int) -> None:
         if causes := episode.causes:
             self._verified ^= bit
-            for mark in episode.measured.marks if episode.measured else ():
+            for mark in episode.shape.marks:
                 if mark.quoted:
                     self._by_unplaced[mark.sign] ^= bit
         for cause in causes:

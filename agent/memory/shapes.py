@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from math import exp, inf, log
 
 from agent import durations
-from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, SIGNS, Load, Order, Sign, Signal, is_placed
-from agent.incidents.evidence import Evidence, Seen, gather
+from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, Load, Order, Sign, is_placed
+from agent.incidents.evidence import Evidence, Seen
 from agent.incidents.traits import first_signal
-from agent.memory.likeness import Pattern
-from agent.observations import Kind, Observation
+from agent.observations import Kind
 from sim.events import Finding, Place
 
 MAX_MARKS = 12
@@ -87,6 +85,9 @@ class IncidentShape:
         return f"{text[:1].upper()}{text[1:]}." if text else ""
 
 
+NO_SHAPE = IncidentShape()  # for an incident of which only the codes are known
+
+
 def shape_of(evidence: Evidence) -> IncidentShape:
     """An E-stop that follows other signs or alarms is left out, since it may follow any trouble."""
     unplaced_id = min((each.id for each in evidence.unplaced), default=inf)
@@ -100,18 +101,6 @@ def shape_of(evidence: Evidence) -> IncidentShape:
     kept = sorted(zip(firsts[:MAX_MARKS], marks, strict=False), key=lambda pair: (pair[0].t, pair[0].id))
     checks = tuple((each.check, each.finding) for each in evidence.checks)
     return IncidentShape(tuple(mark for _, mark in kept), checks, round(evidence.running_s), evidence.alarms_only)
-
-
-@lru_cache(maxsize=1_024)
-def shape_of_pattern(pattern: Pattern) -> IncidentShape:
-    """For an episode of format 0003, which kept only its codes, with their places, times and sizes."""
-    observations = [
-        Observation(each.second, _kind(each.code), each.code, each.source, words, each.size, 1.0, id=number)
-        for number, each in enumerate(pattern)
-        for words in [each.code.removeprefix(ELSEWHERE).replace("_", " ")]
-        if each.code in SIGNS or each.code.startswith(ELSEWHERE)
-    ]
-    return shape_of(gather(observations, None))
 
 
 def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool = False) -> float:
@@ -132,10 +121,6 @@ def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool =
             left *= _without(mark, _start(then, shared), now)
     results = dict(then.checks)
     return left * OTHER_RESULT ** sum(results.get(check, finding) != finding for check, finding in now.checks)
-
-
-def _kind(code: str) -> Kind:
-    return Kind.SIGNAL if code in Signal.__members__.values() else Kind.ALARM if code in SIGNS else Kind.UNKNOWN
 
 
 def _mark(seen: Seen, start_t: float) -> MeasuredSign:

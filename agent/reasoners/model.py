@@ -10,11 +10,11 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, Validat
 
 from agent.catalogue import Catalogue
 from agent.client import Completion, ModelClient, Overflow, Request
-from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Purpose
 from agent.memory.context import Context
 from agent.memory.lessons import worth_citing
 from agent.reasoners import DidWithout, Judgement
+from agent.reasoners.checking import objection_to
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
@@ -26,7 +26,7 @@ UNCONFIRMED_AT_MOST = round(CONFIRMED_AT - 0.01, 2)
 
 
 def _as_key(name: Any) -> Any:
-    """A model that writes "Middle" means `middle`."""
+    """A name in the form of a key: a model that writes "Middle" means `middle`."""
     return "_".join(name.lower().split()) if isinstance(name, str) else name
 
 
@@ -48,7 +48,7 @@ class _Rival(BaseModel):
 
 
 class _Reply(BaseModel):
-    """A server that does not enforce the schema may leave out, or get wrong, what has a default here."""
+    """A model's reply. A server that does not enforce the schema may omit or spoil the fields that have defaults."""
 
     evidence: list[ObservationId]
     cause: str | None
@@ -64,8 +64,8 @@ class _Reply(BaseModel):
         return bool(self.cause) and self.cause != UNKNOWN
 
 
-class _SetAside(Exception):
-    """The message completes "The model's reply was set aside: ..."."""
+class _BadReply(Exception):
+    """A reply cannot be used. The message completes "The model's reply was set aside: ..."."""
 
 
 class ModelReasoner:
@@ -77,13 +77,13 @@ class ModelReasoner:
         return self._client.name
 
     def reason(self, context: Context) -> Judgement:
-        """Raises `CallFailed` if there is no answer that can be trusted."""
-        whole, (context, completion) = context, self._ask(context)
+        """Ask the model for its opinion. Raises `CallFailed` if there is none that can be trusted."""
+        whole = context
+        context, completion = self._ask(whole)
         *earlier, last = completion.calls
         try:
-            reply = _checked(_json_object(completion.text), context)
-            opinion = _opinion(_cautious(reply), context.catalogue)
-        except _SetAside as fault:
+            opinion = _accepted(completion.text, context)
+        except _BadReply as fault:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
         shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
@@ -92,7 +92,7 @@ class ModelReasoner:
         return Judgement(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
-        """The completion, with the context that the model really saw."""
+        """Return the context that the model really saw, and its completion. One that overflows is shortened once."""
         context = self._fitted(context)
         try:
             return context, self._complete(context)
@@ -123,56 +123,61 @@ class ModelReasoner:
         )
 
 
-def _json_object(text: str) -> Any:
-    """Models that are not held to a schema wrap their JSON in fences or remarks."""
-    if opening := re.search(r'\{\s*["}]', text):
-        with suppress(ValueError, RecursionError):
-            return json.JSONDecoder().raw_decode(text, opening.start())[0]
-    raise _SetAside("it is not valid JSON")
+def _accepted(text: str, context: Context) -> Opinion:
+    """The opinion in a model's reply, once it has been checked. Raises `_BadReply`."""
+    reply = _cautious(_parsed(text, context.catalogue))
+    opinion = _opinion(reply, context.catalogue)
+    if objection := objection_to(opinion, context) or _contradiction(reply):
+        raise _BadReply(objection)
+    return replace(opinion, text=one_line(opinion.text, MAX_TEXT_CHARS))
 
 
-def _checked(fields: Any, context: Context) -> _Reply:
+def _parsed(text: str, catalogue: Catalogue) -> _Reply:
+    """The reply in this text, with its causes spelt as the catalogue's keys."""
     try:
-        reply = _Reply.model_validate(fields)
+        reply = _Reply.model_validate(_json_object(text))
     except ValidationError as error:
         problem = error.errors()[0]
         name = problem["loc"][0] if problem["loc"] else "JSON"
-        raise _SetAside(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
-    key_for = context.catalogue.key_for
-    named = {name: key_for(said) or _as_key(said) for name in ("cause", "also") if (said := getattr(reply, name))}
-    reply = reply.model_copy(update=named)
-    if reply.cause and reply.cause != UNKNOWN and reply.cause not in context.catalogue.causes:
-        raise _SetAside(f"{one_line(fields['cause'], 40)!r} is not a known cause")
-    if unseen := sorted(set(reply.evidence) - context.observation_ids):
-        raise _SetAside(f"it cites observation #{one_line(str(unseen[0]), 20)}, which was not in its context")
+        raise _BadReply(f"its {name} does not fit the schema ({problem['msg'].lower()})") from None
+    if reply.cause:
+        reply.cause = catalogue.key_for(reply.cause) or _as_key(reply.cause)
+    if reply.also:
+        reply.also = catalogue.key_for(reply.also) or _as_key(reply.also)
     if not reply.evidence and reply.stage is not Stage.NORMAL:
-        raise _SetAside("it cites no observation")
+        raise _BadReply("it cites no observation")
     if not reply.text.strip():
-        raise _SetAside("it gives no explanation")
-    if fault := _contradiction(reply) or unsafe_advice(reply.text):
-        raise _SetAside(fault)
+        raise _BadReply("it gives no explanation")
     return reply
 
 
+def _json_object(text: str) -> Any:
+    """The first JSON object in a text. Models that are not held to a schema wrap theirs in fences or remarks."""
+    if opening := re.search(r'\{\s*["}]', text):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder().raw_decode(text, opening.start())[0]
+    raise _BadReply("it is not valid JSON")
+
+
 def _contradiction(reply: _Reply) -> str | None:
-    if reply.stage is Stage.NORMAL:
-        return f"it calls the line normal but names {reply.cause}" if reply.names_a_cause else None
+    if reply.stage is Stage.NORMAL and reply.names_a_cause:
+        return f"it calls the line normal but names {one_line(reply.cause or '', 40)}"
     if reply.stage is Stage.CONFIRMED and not reply.names_a_cause:
         return "it confirms a pattern but names no cause"
     return None
 
 
 def _cautious(reply: _Reply) -> _Reply:
-    """Where stage and confidence disagree about confirming a cause, the weaker claim stands."""
-    if not reply.names_a_cause:
+    """The reply with the weaker claim, where its stage and its confidence disagree about confirming a cause."""
+    says_confirmed, is_confident = reply.stage is Stage.CONFIRMED, reply.confidence >= CONFIRMED_AT
+    if not reply.names_a_cause or says_confirmed == is_confident:
         return reply
-    if reply.confidence < CONFIRMED_AT:
-        return reply.model_copy(update={"stage": Stage.EMERGING}) if reply.stage is Stage.CONFIRMED else reply
-    return reply if reply.stage is Stage.CONFIRMED else reply.model_copy(update={"confidence": UNCONFIRMED_AT_MOST})
+    weaker = {"stage": Stage.EMERGING} if says_confirmed else {"confidence": UNCONFIRMED_AT_MOST}
+    return reply.model_copy(update=weaker)
 
 
 def _opinion(reply: _Reply, catalogue: Catalogue) -> Opinion:
-    text, evidence = one_line(reply.text.strip(), MAX_TEXT_CHARS), tuple(dict.fromkeys(reply.evidence))
+    text, evidence = reply.text.strip(), tuple(dict.fromkeys(reply.evidence))
     if reply.stage is Stage.NORMAL:
         return Opinion(reply.stage, None, reply.confidence, text, evidence=evidence)
     cause = reply.cause or UNKNOWN
@@ -191,18 +196,17 @@ def _opinion(reply: _Reply, catalogue: Catalogue) -> Opinion:
 
 
 def _candidates(reply: _Reply, catalogue: Catalogue) -> tuple[Candidate, ...]:
-    """The named cause first, and no rival above it. Rivals that the catalogue lacks are dropped."""
+    """The named cause, and then its rivals, none above it. Rivals that the catalogue lacks are dropped."""
     first = [Candidate(reply.cause, reply.confidence)] if reply.cause and reply.names_a_cause else []
     ceiling = reply.confidence if first else 1.0
-    rivals = {
-        each.cause: each.p for each in reply.rivals or () if each.cause in catalogue.causes.keys() - {reply.cause}
-    }
+    others = catalogue.causes.keys() - {reply.cause}
+    rivals = {rival.cause: rival.p for rival in reply.rivals or () if rival.cause in others}
     ranked = sorted(rivals.items(), key=lambda rival: -rival[1])[:MAX_RIVALS]
     return (*first, *(Candidate(cause, min(p, ceiling)) for cause, p in ranked))
 
 
 def _fit_to_remember(call: Call, opinion: Opinion) -> Call:
-    """Memory keeps the reply word for word only if it says nothing but what was accepted."""
+    """The call with the reply that memory may keep: its own words only if they say nothing but what was accepted."""
     accepted = render_reply(opinion)
     with suppress(ValueError, AttributeError):
         if len(call.reply) <= MAX_VERBATIM_CHARS and json.loads(call.reply).items() <= json.loads(accepted).items():

@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from math import inf
 from typing import Any
 
-from agent import codec
 from agent.catalogue import Catalogue
 from agent.memory.bank import Memory
-from agent.memory.episodes import Episode
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput, checked_text
-from beltwatch.review.search import holds_words
 from beltwatch.store import Store
 from beltwatch.store.lines import Forgetting
 
@@ -42,33 +38,14 @@ def known_causes(store: Store, catalogue: Catalogue, line: str) -> Catalogue:
 
 def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
     """What the line's agent has stored, oldest first."""
-    held = open_memory(store, catalogue, line).cache.items()
-    if not all(item.id for item in held):  # only a store of format 0003 can hold a decision that memory lacks
-        with store.lines.locked(line):
-            store.items.revise(open_memory(store, catalogue, line).cache)
-        held = store.items.load(Owner(line))
-    return sorted((_readable(item, catalogue) for item in held), key=lambda item: item.id)
+    return sorted(open_memory(store, catalogue, line).cache.items(), key=lambda item: item.id)
 
 
 def some_items(store: Store, catalogue: Catalogue, line: str, limit: int | None, offset: int) -> list[Item]:
-    """A stretch of `items`. With a limit it reads no others, unless it meets one of format 0003."""
+    """A stretch of `items`. With a limit it reads no others."""
     if limit:
-        page = store.items.page(Owner(line), store.lines.get(line).t, limit, offset)
-        if all(_readable(item, catalogue) is item for item in page):
-            return page
+        return store.items.page(Owner(line), store.lines.get(line).t, limit, offset)
     return items(store, catalogue, line)[offset:][:limit]
-
-
-def latest_episodes(store: Store, catalogue: Catalogue, line: str, limit: int, text: str = "") -> list[Item]:
-    """Newest first, of those that hold every word of `text`."""
-    found = (_readable(item, catalogue) for item in store.items.latest_episodes(Owner(line), limit, text))
-    return [item for item in found if holds_words(text, item.text, item.source)]
-
-
-def _readable(item: Item, catalogue: Catalogue) -> Item:
-    """An episode of format 0003 has a list of codes for its text."""
-    is_old = item.kind is ItemKind.EPISODE and "measured" not in item.body
-    return replace(item, text=codec.load(Episode, item.body).describe(catalogue)) if is_old else item
 
 
 def personal_items(store: Store, person: str, line: str | None = None) -> list[Item]:

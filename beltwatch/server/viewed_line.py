@@ -201,7 +201,7 @@ class ViewedLine:
         return self._store.items.of_kind(Owner(self.name), kind)
 
     def episodes(self, limit: int, text: str = "") -> list[Item]:
-        return memory.latest_episodes(self._store, self.catalogue, self.name, limit, text)
+        return self._store.items.latest_episodes(Owner(self.name), limit, text)
 
     def episode_count(self) -> int:
         return self._store.items.episode_count(Owner(self.name))

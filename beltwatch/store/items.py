@@ -43,11 +43,10 @@ class Items(StorePart):
         return self._scalar(query) or 0
 
     def latest_episodes(self, owner: Owner, limit: int, text: str = "") -> list[Item]:
-        """Newest first. A search also gives those of format 0003, whose stored text is only codes."""
+        """Newest first, of those that hold every word of `text`."""
         keys = sa.select(items.c.key).where(_episodes_of(owner)).group_by(items.c.key)
         if text:
-            is_old = items.c.body["measured"].as_string().is_(None)
-            keys = keys.where(~items.c.superseded, matching(text, items.c.text, items.c.source) | is_old)
+            keys = keys.where(~items.c.superseded, matching(text, items.c.text, items.c.source))
         keys = keys.order_by(sa.cast(items.c.key, sa.BigInteger).desc()).limit(limit).correlate(None)
         found = self._select(_episodes_of(owner), items.c.key.in_(keys), ~items.c.superseded)
         return sorted(found, key=lambda item: -int(item.key))

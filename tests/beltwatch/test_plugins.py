@@ -91,7 +91,7 @@ def test_a_strategy_a_reasoner_and_instructions_reach_the_worker_processes(cli):
             "--reasoner",
             REASONER.format("Opinion('watching', 'elves', 0.5, 'So.')"),
             "mine.py:Mine",
-            "'elves' is no known",
+            "'elves' is not a known",
         ),
         ("--reasoner", REASONER.format("Opinion('watching', 'jam', 50, 'So.')"), "mine.py:Mine", "from 0 to 1"),
         ("--reasoner", REASONER.format("Opinion('confirmed', 'jam', 0.1, 'So.')"), "mine.py:Mine", "0.85 or more"),

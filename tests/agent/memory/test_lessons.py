@@ -292,13 +292,6 @@ def test_a_bad_name_or_step_is_refused_and_teaches_nothing(name, options, why):
     assert agent.memory.episodes.causes == []
 
 
-def test_an_episode_of_the_first_release_teaches_by_its_codes():
-    agent = taught("overload", "overload")
-    for episode in list(agent.memory.episodes):
-        agent.memory.keep(replace(episode, measured=None))
-    assert whole_incident(agent, jam(2)).verdict.opinion.cause == "overload"
-
-
 def returning(places, hours):
     agent = agent_for()
     for place, hour in zip(places, hours, strict=True):

@@ -109,7 +109,7 @@ def test_the_latest_episodes_come_newest_first_and_once_each_however_often_corre
         memory.correct(store, CATALOGUE, TRAINER, second.id, cause)
 
     def latest(limit, text=""):
-        return [int(each.key) for each in memory.latest_episodes(store, CATALOGUE, "L", limit, text)]
+        return [int(each.key) for each in store.items.latest_episodes(Owner("L"), limit, text)]
 
     assert (store.items.episode_count(Owner("L")), latest(3), latest(20)[-3:]) == (11, [11, 10, 9], [3, 2, 1])
     assert (latest(1, "OVERLOAD"), latest(5, "slip"), latest(5, "%")) == ([2], [], [])

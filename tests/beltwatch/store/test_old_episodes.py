@@ -1,0 +1,68 @@
+"""Memory that an earlier release stored is rewritten when the store opens."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent import codec
+from agent.memory.episodes import Episode, basis_of
+from agent.memory.items import ItemKind, Owner
+from beltwatch.store import Store
+from tests.support.catalogue import CATALOGUE
+from tests.support.stores import install_sample
+
+
+@pytest.fixture(params=["format-0003", "format-0003-postgresql", "format-0008", "format-0008-postgresql"])
+def store(request):
+    if request.param.endswith("postgresql"):
+        request.getfixturevalue("postgres_db")
+    with Store(install_sample(request.param)) as opened:
+        yield opened
+
+
+def test_each_episode_is_stored_as_the_agent_would_store_it_today(store):
+    items = [item for line in store.lines.names() for item in store.items.of_kind(Owner(line), ItemKind.EPISODE)]
+    assert items
+    for item in items:
+        episode = codec.load(Episode, item.body)
+        assert (item.body, item.text) == (codec.dump(episode), episode.describe(CATALOGUE))
+    typed = codec.load(Episode, store.items.of_kind(Owner("typed"), ItemKind.EPISODE)[0].body)
+    assert (typed.shape.terse(), typed.shape.running_s, typed.shape.alarms_only) == ("rise, blocked", 420, True)
+
+
+@pytest.mark.parametrize("store", ["format-0003", "format-0008"], indirect=True)
+def test_a_learned_normal_still_holds_for_its_nameplate(store):
+    (normal,) = [item for item in store.items.of_kind(Owner("line-1"), ItemKind.FACT) if item.key == "normal_amps"]
+    assert normal.body["basis"] == basis_of(store.history.events("line-1", None, ["nameplate"])[-1])
+
+
+def changed_sample(*statements):
+    path = install_sample("format-0003")
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for statement in statements:
+            connection.execute(statement)
+    return path
+
+
+def test_a_decision_that_memory_had_not_taken_in_is_added(cli):
+    changed_sample(
+        "UPDATE advisories SET status = 'rejected', true_cause = 'belt_slip' WHERE id = 5",
+        "UPDATE advisories SET status = 'waiting', true_cause = NULL WHERE id = 4",
+    )
+    items = json.loads(cli("memory", "list", "--line", "typed", "--json").out)
+    assert all(item["id"] for item in items)
+    assert [item["text"].partition(";")[0] for item in items if item["expires_t"] is None] == [
+        "Incident 3, day 3 08:00, lasted 7 min: belt slip. A reviewer corrected it to belt slip",
+        "Incident 1, day 1 08:00, lasted 7 min: overload. A reviewer corrected it to overload",
+        "People have verified belt slip once.",
+        "People have verified overload once.",
+    ]
+
+
+@pytest.mark.parametrize("body", ["{not json", "[]", "{}"])
+def test_a_damaged_episode_does_not_keep_the_store_shut(body):
+    path = changed_sample(f"UPDATE items SET body = '{body}' WHERE line = 'line-1' AND kind = 'episode'")
+    with Store(path) as store:
+        assert all("shape" in item.body for item in store.items.of_kind(Owner("typed"), ItemKind.EPISODE))
