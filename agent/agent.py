@@ -21,7 +21,7 @@ from agent.memory.settings import MemorySettings
 from agent.memory.strategy import STRATEGIES
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
-from agent.reasoners import REASONERS, Judgement, LocalReasoner, remarks
+from agent.reasoners import REASONERS, LocalReasoner, ReasonerResult, remarks
 from agent.reasoners.fallback import FallbackReasoner
 from agent.reasoners.prompt import frame_for, schema_tokens_for
 from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
@@ -265,18 +265,18 @@ class Agent:
         context = self._with_taught_causes(self._strategy.context(self._frame, new))
         held = self._strategy.held(context)
 
-        def meanwhile(own: Judgement) -> None:
+        def meanwhile(own: ReasonerResult) -> None:
             self.interim = self._verdict(new, context, own, held), context.observations
 
-        ruling = self._reasoner.rule(context, meanwhile)
-        calls, bare = (*self.summariser.take_calls(), *ruling.calls), None
+        result = self._reasoner.answer(context, meanwhile)
+        calls, bare = (*self.summariser.take_calls(), *result.calls), None
         if self._compare:
-            bare, extra = self._without_memory(context, ruling)
+            bare, extra = self._without_memory(context, result)
             calls += extra
         limit = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
         cites = tuple(each.incident for each in context.episodes)
-        self.memory.record(Exchange(new, ruling.call.reply, cites), ruling.opinion, limit)
-        return Turn(new, self._verdict(new, context, ruling, held), context, calls, ruling.call, bare)
+        self.memory.record(Exchange(new, result.call.reply, cites), result.opinion, limit)
+        return Turn(new, self._verdict(new, context, result, held), context, calls, result.call, bare)
 
     def _with_taught_causes(self, context: Context) -> Context:
         """A reasoner may answer with a cause of this line's own once its context speaks of it."""
@@ -292,48 +292,48 @@ class Agent:
         limit = self.settings.prompt_limit_tokens
         return context.shrunk(limit) if limit and context.tokens > limit else context
 
-    def _without_memory(self, context: Context, ruling: Judgement) -> tuple[Opinion | None, tuple[Call, ...]]:
+    def _without_memory(self, context: Context, result: ReasonerResult) -> tuple[Opinion | None, tuple[Call, ...]]:
         if not context.exchanges and not context.notes and len(context.new) == 1:
-            return ruling.opinion, ()
-        return self._reasoner.ask_again(ruling, Context(self._frame, context.new[-1:]))
+            return result.opinion, ()
+        return self._reasoner.ask_again(result, Context(self._frame, context.new[-1:]))
 
-    def _verdict(self, new: tuple[Observation, ...], context: Context, ruling: Judgement, held: int) -> Verdict:
+    def _verdict(self, new: tuple[Observation, ...], context: Context, result: ReasonerResult, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
         dropped = (
-            2 * (context.dropped_exchanges + ruling.did_without.exchanges) if self._strategy.shows_everything else 0
+            2 * (context.dropped_exchanges + result.did_without.exchanges) if self._strategy.shows_everything else 0
         )
         start_t = self.tracker.latest_start_t if new[-1].incident else t
-        returning = remarks.returning(context.catalogue, ruling.opinion, self._strategy.in_reach(context), start_t, t)
+        returning = remarks.returning(context.catalogue, result.opinion, self._strategy.in_reach(context), start_t, t)
         said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
         whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS
         sentences = [
-            ruling.opinion.text,
-            remarks.lessons_shown(context, ruling.opinion) if ruling.call.sent else "",
+            result.opinion.text,
+            remarks.lessons_shown(context, result.opinion) if result.call.sent else "",
             remarks.recurrence(context.recurrence, t),
             returning,
-            remarks.fallback(self._reasoner.name, ruling.fallback),
-            ruling.did_without.prompt,
+            remarks.fallback(self._reasoner.name, result.fallback),
+            result.did_without.prompt,
             remarks.dropping(dropped),
         ]
         return Verdict(
             t=t,
             observations=tuple(each.id for each in new),
             incident=new[-1].incident,
-            opinion=ruling.opinion,
+            opinion=result.opinion,
             text=" ".join(filter(None, sentences)),
             seen_before=context.recurrence.count,
-            reasoner=ruling.reasoner,
+            reasoner=result.reasoner,
             memory=self.settings.strategy,
             history_messages=held,
-            prompt_tokens=ruling.call.prompt_tokens,
-            completion_tokens=ruling.call.completion_tokens,
-            tokens_estimated=ruling.call.estimated,
+            prompt_tokens=result.call.prompt_tokens,
+            completion_tokens=result.call.completion_tokens,
+            tokens_estimated=result.call.estimated,
             unlimited_messages=1 + 2 * transcript.total_exchanges + len(said),
             unlimited_tokens=whole_tokens + sum(note.tokens for note in said),
             dropped_messages=dropped,
-            fallback=ruling.fallback,
-            second_opinion=ruling.second_opinion,
+            fallback=result.fallback,
+            second_opinion=result.second_opinion,
             returning=bool(returning),
-            notice=" ".join(filter(None, [ruling.did_without.notice, self.summariser.notice])) or None,
-            shortened=bool(ruling.did_without.prompt),
+            notice=" ".join(filter(None, [result.did_without.notice, self.summariser.notice])) or None,
+            shortened=bool(result.did_without.prompt),
         )

@@ -21,7 +21,7 @@ class Kind(StrEnum):
     STATE = "state"  # a stop or a restart
 
 
-SYMPTOMS = frozenset({Kind.ALARM, Kind.UNKNOWN, Kind.SIGNAL})
+SIGN_KINDS = frozenset({Kind.ALARM, Kind.UNKNOWN, Kind.SIGNAL})
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,11 @@ Controllers differ in which alarms they raise for the same trouble. So an alarm 
 sign, and an alarm that merely follows from an earlier sign is none.
 """
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
+from statistics import median_high
 
 from agent.catalogue.signs import (
     AT_AN_EYE,
@@ -14,16 +16,22 @@ from agent.catalogue.signs import (
     NUISANCES,
     OF_PULSES,
     OF_SILENCE,
+    QUICK_S,
     SIGNS,
+    STEP_S,
     Course,
+    Growth,
     Load,
+    Onset,
+    Order,
+    Pace,
     Sign,
     Signal,
+    Size,
     Trait,
     is_placed,
     sign_of,
 )
-from agent.incidents.traits import began_t, follows, of_creep, of_rise
 from agent.observations import OURS, Kind, Observation
 from sim.events import HALTS, AlarmCode, Finding, Nameplate, Place, RunState
 
@@ -45,9 +53,19 @@ _ALONG = {place: number for number, place in enumerate(Place)}
 
 Key = tuple[Sign, Place | None]
 
+DRAG_LEAD_S = 20.0  # a queue raises the current only once it has formed; drag comes at least this much earlier
+LONG_BEFORE_S = 900.0
+LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
+SIZES = (1.25, 1.58, 1.92)  # times normal, between one `Size` and the next
+LOAD_SHARES = (0.22, 0.6)  # between one `Load` and the next
+CLIMBED = 1.5  # times the first excess
+STILL_CLIMBING = 1.25  # times the excess at the report before
+CLIMBING_AFTER_S = 280.0
+SLOW_SHARE_AN_HOUR = 0.33
+
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class ObservedSign:
     """One sign, with the observations that showed it."""
 
     sign: Sign
@@ -84,7 +102,7 @@ class Checked:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    signs: tuple[Seen, ...]
+    signs: tuple[ObservedSign, ...]
     checks: tuple[Checked, ...]
     running_s: float  # how long the line ran after the first sign: the time that other signs have had to show
     alarms_only: bool
@@ -241,12 +259,12 @@ def _checked(seen: Observation, *, in_a_respite: bool) -> Checked:
     return Checked(seen.code, str(seen.detail["finding"]), _PLACES.get(seen.source), seen.id, in_a_respite)
 
 
-def _naming(code: str, track: _Track) -> Seen:
+def _naming(code: str, track: _Track) -> ObservedSign:
     shown, cause = tuple(track.observations), code.removeprefix(NAMING)
-    return Seen(Sign.NAMED, _PLACES.get(shown[-1].source), shown, standing=bool(track.active), cause=cause)
+    return ObservedSign(Sign.NAMED, _PLACES.get(shown[-1].source), shown, standing=bool(track.active), cause=cause)
 
 
-def _beside_a_name(seen: Seen, named: Sequence[Seen]) -> Seen:
+def _beside_a_name(seen: ObservedSign, named: Sequence[ObservedSign]) -> ObservedSign:
     """An E-stop that follows an alarm which names a cause did not come out of nowhere."""
     follows_one = any(each.observations[0].id < seen.observations[0].id for each in named)
     return replace(seen, sign=Sign.ESTOP, or_sign=seen.sign) if seen.sign is Sign.SUDDEN_ESTOP and follows_one else seen
@@ -286,7 +304,7 @@ def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
     return {key: track for key, track in tracks.items() if not has_faded(*key, track)}
 
 
-def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> list[Seen]:
+def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> list[ObservedSign]:
     tracks: dict[Key, _Track] = {}
     for key, track in observed.items():
         if not _is_explained(observed, key, track) and (meant := _in_the_light_of(tracks, key, track)):
@@ -310,7 +328,7 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
             traits += tuple(each for each in shape if not (track.endings and isinstance(each, Load)))
         elif sign is Sign.CREEP:
             traits += of_creep(shown)
-        signs.append(Seen(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
+        signs.append(ObservedSign(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
     return signs
 
 
@@ -397,3 +415,87 @@ def _or_sign(sign: Sign, shown: Sequence[Observation], alarms_only: bool) -> Sig
     if shown[0].code == Signal.TRIPPED:
         return Sign.THERMAL_TRIP
     return Sign.STANDSTILL if sign is Sign.SLOW and shown[0].value is None else None
+
+
+def began_t(shown: Sequence[Observation]) -> float:
+    return min(float(each.detail.get("began_t", each.t)) for each in shown)
+
+
+def follows(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> bool:
+    """The current rose only as parcels began to queue, and no faster than a queue would make it."""
+    first = first_signal(rise)
+    is_sharp = (
+        float(first.detail.get("took_s", QUICK_S + 1)) <= QUICK_S and (_times_normal(first, nameplate) or 0) > SIZES[1]
+    )
+    lead_s = _lead_s(rise, stall, nameplate)
+    return lead_s <= DRAG_LEAD_S and not (is_sharp and lead_s > -DRAG_LEAD_S)
+
+
+def of_rise(
+    rise: Sequence[Observation], ended_t: float, stall: Observation | None, nameplate: Nameplate | None
+) -> tuple[Trait, ...]:
+    """What the current did once parcels were held says more of the line than of the cause, and is left out."""
+    first, traits = first_signal(rise), list[Trait]()
+    own = [each for each in rise if each.kind is first.kind and (stall is None or each.t <= stall.t or each is first)]
+    if "took_s" in first.detail:
+        traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
+    if sizes := [size for each in own if (size := _times_normal(each, nameplate))]:
+        traits.append(list(Size)[bisect(SIZES, median_high(sizes))])
+    if later := [each for each in own if each.code == Signal.CURRENT_STAYS_HIGH and each.t > first.t and each.value]:
+        traits.append(_growth(first, later[-1]))
+    traits += _load(rise)
+    if stall:
+        lead_s = _lead_s(rise, stall, nameplate)
+        long_before = lead_s > LONG_BEFORE_S or ended_t < stall.t
+        traits.append(Order.LONG_BEFORE if long_before else Order.BEFORE if lead_s > DRAG_LEAD_S else Order.TOGETHER)
+    return tuple(traits)
+
+
+def of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
+    measured = [each for each in creep if each.kind is Kind.SIGNAL]
+    paces = [float(each.detail["share_an_hour"]) for each in measured if "share_an_hour" in each.detail]
+    size = list(Size)[bisect(SIZES, max(_times_normal(each, None) or 0.0 for each in measured))]
+    pace = Pace.MINUTES if max(paces, default=0.0) > SLOW_SHARE_AN_HOUR else Pace.HOURS
+    is_flat = (
+        len(measured) > 1
+        and measured[-1].t - measured[0].t > CLIMBING_AFTER_S
+        and measured[-1].excess < STILL_CLIMBING * measured[0].excess
+    )
+    return (size, *((Pace.FLAT,) if is_flat else (pace,) if paces else ()), *_load(measured))
+
+
+def first_signal(rise: Sequence[Observation]) -> Observation:
+    """Of several rises, a much larger one counts for more than an earlier."""
+    rose = [each for each in rise if "took_s" in each.detail]
+    largest = max((each.excess for each in rose), default=0.0)
+    signals = [each for each in rose if each.excess >= largest / 2] or [e for e in rise if e.kind is Kind.SIGNAL]
+    return (signals or rise)[0]
+
+
+def _lead_s(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> float:
+    if stall.t == rise[0].t and nameplate is None:  # alarms that were typed with no times have only their order
+        return 2 * DRAG_LEAD_S * (1 if rise[0].id < stall.id else -1)
+    timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
+    stalled_t = max(float(stall.detail.get("began_t", 0.0)), stall.t - timeout_s - 3 * DRAG_LEAD_S * bool(stall.detail))
+    return stalled_t - began_t(rise)
+
+
+def _growth(first: Observation, latest: Observation) -> Growth:
+    if latest.excess < CLIMBED * first.excess:
+        return Growth.LEVEL
+    is_late = latest.t - first.t >= CLIMBING_AFTER_S
+    is_growing = float(latest.detail.get("grew", 0.0)) >= STILL_CLIMBING or latest.excess > 3 * CLIMBED * first.excess
+    return Growth.CLIMBING if is_late and is_growing else Growth.CLIMBED
+
+
+def _load(reports: Sequence[Observation]) -> list[Trait]:
+    shares = [float(each.detail["by_load"]) for each in reports if "by_load" in each.detail]
+    return [list(Load)[bisect(LOAD_SHARES, share)] for share in shares[-1:]]
+
+
+def _times_normal(observation: Observation, nameplate: Nameplate | None) -> float | None:
+    if observation.value is None or not observation.limit:
+        return None
+    if observation.kind is Kind.SIGNAL:
+        return observation.value / observation.limit
+    return None if nameplate else observation.value / (observation.limit / LIMIT_OF_NORMAL)

@@ -8,7 +8,7 @@ from math import inf, nextafter
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.incidents.downtime import Stop, StopLog, downtime_s, halts
-from agent.observations import SYMPTOMS, Kind, Observation
+from agent.observations import SIGN_KINDS, Kind, Observation
 from agent.perception import Perception
 from sim.events import Alarm, Event, Finding, RunState, State
 
@@ -240,7 +240,7 @@ class Tracker:
 
 
 def _opens_an_incident(seen: Observation) -> bool:
-    return seen.kind in SYMPTOMS or (seen.kind is Kind.CHECK and seen.detail["finding"] != Finding.NORMAL)
+    return seen.kind in SIGN_KINDS or (seen.kind is Kind.CHECK and seen.detail["finding"] != Finding.NORMAL)
 
 
 def _ends_an_incident(seen: Observation, *, repaired: bool) -> bool:
@@ -270,7 +270,7 @@ class Incidents:
 
     def admit(self, observation: Observation, *, opens: bool = False) -> Observation:
         """Give it its id and its incident. `opens` makes one that is no symptom open an incident all the same."""
-        incident = self.join(observation.t, opens=opens or observation.kind in SYMPTOMS)
+        incident = self.join(observation.t, opens=opens or observation.kind in SIGN_KINDS)
         self.last_observation += 1
         return replace(observation, id=self.last_observation, incident=incident)
 

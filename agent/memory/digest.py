@@ -6,7 +6,7 @@ from itertools import groupby
 
 from agent.memory.context import Layer, Note
 from agent.memory.folds import Folded, in_time_order
-from agent.observations import SYMPTOMS, Observation
+from agent.observations import SIGN_KINDS, Observation
 from agent.tokens import one_line
 from sim.events import day_and_clock
 
@@ -73,7 +73,7 @@ def _lines(folded: Folded) -> list[Note]:
 
 
 def _line(folded: Folded) -> Note:
-    symptoms = [fold for fold in folded.folds if fold.first.kind in SYMPTOMS] or list(folded.folds)
+    symptoms = [fold for fold in folded.folds if fold.first.kind in SIGN_KINDS] or list(folded.folds)
     codes = ", ".join(one_line(f.first.code, 24) + (f" x{f.count}" if f.count > 1 else "") for f in symptoms[:6])
     began = day_and_clock(folded.folds[0].first.t)
     return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {began}: {codes}", folded=True)

@@ -5,14 +5,14 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from agent.observations import SYMPTOMS, Kind, Observation
+from agent.observations import SIGN_KINDS, Kind, Observation
 from sim.events import AlarmCode
 
 MAX_SIGNS = 32
 ALIKE_AT = 0.7  # two codes of three reach it; one of three does not
 
 
-class Symptom(NamedTuple):
+class PatternEntry(NamedTuple):
     """The first showing of one code in an incident."""
 
     code: str
@@ -21,19 +21,19 @@ class Symptom(NamedTuple):
     size: float | None  # the value as a share of its limit
 
 
-Pattern = tuple[Symptom, ...]
+Pattern = tuple[PatternEntry, ...]
 
 
 def pattern_of(observations: Iterable[Observation]) -> Pattern:
     """Alarms that the agent cannot place count only where there is nothing else to go by but an E-stop."""
-    symptoms = [each for each in observations if each.kind in SYMPTOMS]
+    symptoms = [each for each in observations if each.kind in SIGN_KINDS]
     known = [each for each in symptoms if each.kind is not Kind.UNKNOWN]
     symptoms = known if any(each.code != AlarmCode.ESTOP for each in known) else symptoms
-    signs: dict[str, Symptom] = {}
+    signs: dict[str, PatternEntry] = {}
     for each in symptoms:
         if each.code not in signs and len(signs) < MAX_SIGNS:
             size = each.value / each.limit if each.value is not None and each.limit else None
-            signs[each.code] = Symptom(each.code, each.source, int(each.t) - int(symptoms[0].t), size)
+            signs[each.code] = PatternEntry(each.code, each.source, int(each.t) - int(symptoms[0].t), size)
     return tuple(signs.values())
 
 

@@ -6,8 +6,7 @@ from math import exp, inf, log
 
 from agent import durations
 from agent.catalogue.signs import NUISANCES, SIGNALS_ONLY, Load, Order, Sign, is_placed
-from agent.incidents.evidence import Evidence, Seen
-from agent.incidents.traits import first_signal
+from agent.incidents.evidence import Evidence, ObservedSign, first_signal
 from agent.observations import Kind
 from sim.events import Finding, Place
 
@@ -123,7 +122,7 @@ def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool =
     return left * OTHER_RESULT ** sum(results.get(check, finding) != finding for check, finding in now.checks)
 
 
-def _mark(seen: Seen, start_t: float) -> MeasuredSign:
+def _mark(seen: ObservedSign, start_t: float) -> MeasuredSign:
     first, size = first_signal(seen.observations), None
     if seen.cause:
         return MeasuredSign(first.code, seen.place, round(first.t - start_t), quoted=first.quoted)

@@ -1,16 +1,18 @@
 """What every strategy is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar, Protocol
 
+from agent.incidents.evidence import gather
 from agent.memory.bank import Memory
 from agent.memory.context import Context, Exchange, Frame, Layer, Note, Recurrence
 from agent.memory.episodes import Episode
-from agent.memory.feedback import feedback_on
 from agent.memory.items import ItemKind
 from agent.memory.likeness import ALIKE_AT, codes_of, overlap, pattern_of
+from agent.memory.shapes import shape_of
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.registry import Registry
@@ -91,6 +93,25 @@ class Strategy(ABC):
         episodes = filter(None, map(self.memory.episodes.get, summarised | {e.incident for e in context.exchanges}))
         times = [each.start_t for each in episodes if overlap(codes, codes_of(each.pattern)) >= ALIKE_AT]
         return replace(context, recurrence=Recurrence(len(times), min(times), max(times))) if times else context
+
+
+def feedback_on(
+    memory: Memory, frame: Frame, exchanges: Sequence[Exchange], summarised: Collection[int]
+) -> Iterator[Note]:
+    """Of an incident that is shown in part, the reasoner is given the shape of that part alone."""
+    shown = defaultdict[int, list[Observation]](list)
+    for exchange in exchanges:  # those of two conveyors may alternate
+        shown[exchange.incident] += exchange.observations
+    for episode in filter(None, map(memory.episodes.get, sorted({*shown, *summarised}))):
+        if not (episode.outcomes or episode.review):
+            continue
+        if episode.incident in summarised:
+            yield Note(Layer.FEEDBACK, episode.render(), episode=episode)
+            continue
+        seen = shown[episode.incident]
+        if seen[0].t > episode.start_t or seen[-1].id - seen[0].id >= len(seen):
+            episode = replace(episode, shape=shape_of(gather(seen, frame.nameplate)))
+        yield Note(Layer.FEEDBACK, f"Incident {episode.incident}: {episode.ending()}", episode=episode)
 
 
 STRATEGIES = Registry[Strategy]("agent.memory.strategies")

@@ -23,7 +23,7 @@ class DidWithout:
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class ReasonerResult:
     opinion: Opinion
     reasoner: str
     calls: tuple[Call, ...]  # failed attempts first

@@ -6,7 +6,7 @@ from itertools import pairwise
 from agent import durations
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import OF_PULSES, Load, Onset, Sign
-from agent.incidents.evidence import Evidence, Seen
+from agent.incidents.evidence import Evidence, ObservedSign
 from agent.memory.episodes import Episode
 from agent.observations import OURS, QUOTED_BYTES, Kind, Observation
 from agent.reasoners.weighing import Fit
@@ -184,7 +184,7 @@ def _after(earlier: str, clause: str) -> str:
     return clause.removeprefix(subject)
 
 
-def _clause(seen: Seen) -> str:
+def _clause(seen: ObservedSign) -> str:
     if seen.cause:
         return f'the alarm "{seen.observations[0].quoted}" came'
     onset = next((trait.value for trait in seen.traits if isinstance(trait, Onset)), None)

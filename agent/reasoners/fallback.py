@@ -6,7 +6,7 @@ from dataclasses import replace
 from agent.client import ModelClient
 from agent.ledger import Call, CallFailed, Purpose
 from agent.memory.context import Context
-from agent.reasoners import Judgement, LocalReasoner
+from agent.reasoners import LocalReasoner, ReasonerResult
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import render_reply
 from agent.tokens import estimate_tokens
@@ -22,9 +22,9 @@ class FallbackReasoner:
     def name(self) -> str:
         return (self._model or self._local).name
 
-    def rule(self, context: Context, meanwhile: Callable[[Judgement], None]) -> Judgement:
+    def answer(self, context: Context, meanwhile: Callable[[ReasonerResult], None]) -> ReasonerResult:
         """`meanwhile` gets the local reasoner's judgement before a model is asked."""
-        own = self._local_judgement(context)
+        own = self._local_result(context)
         if self._model is None:
             return own
         meanwhile(own)
@@ -34,9 +34,9 @@ class FallbackReasoner:
             return replace(own, calls=failure.calls + own.calls, fallback=str(failure))
         return answer if answer.opinion.cause == own.opinion.cause else replace(answer, second_opinion=own.opinion)
 
-    def ask_again(self, ruling: Judgement, context: Context) -> tuple[Opinion | None, tuple[Call, ...]]:
-        """Put another context to whoever gave `ruling`. Only a model's calls cost anything and are returned."""
-        if self._model is None or ruling.fallback:
+    def ask_again(self, result: ReasonerResult, context: Context) -> tuple[Opinion | None, tuple[Call, ...]]:
+        """Put another context to whoever gave `result`. Only a model's calls cost anything and are returned."""
+        if self._model is None or result.fallback:
             return self._local.opine(context), ()
         try:
             answer = self._model.reason(context)
@@ -45,10 +45,10 @@ class FallbackReasoner:
             opinion, calls = None, failure.calls
         return opinion, tuple(replace(call, purpose=Purpose.COMPARISON) for call in calls)
 
-    def _local_judgement(self, context: Context) -> Judgement:
+    def _local_result(self, context: Context) -> ReasonerResult:
         """Its call says what the same question and answer would have cost on a model."""
         name, opinion = self._local.name, self._local.opine(context)
         reply = render_reply(opinion)
         tokens = context.tokens, estimate_tokens(reply)
         call = Call(Purpose.VERDICT, name, context, reply, *tokens, estimated=True, sent=False)
-        return Judgement(opinion, name, (call,))
+        return ReasonerResult(opinion, name, (call,))

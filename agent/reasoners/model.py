@@ -13,7 +13,7 @@ from agent.client import Completion, ModelClient, Overflow, Request
 from agent.ledger import Call, CallFailed, Purpose
 from agent.memory.context import Context
 from agent.memory.lessons import worth_citing
-from agent.reasoners import DidWithout, Judgement
+from agent.reasoners import DidWithout, ReasonerResult
 from agent.reasoners.checking import objection_to
 from agent.reasoners.prompt import MAX_RIVALS, MAX_TEXT_CHARS, render_reply, reply_schema
 from agent.tokens import one_line
@@ -76,7 +76,7 @@ class ModelReasoner:
     def name(self) -> str:
         return self._client.name
 
-    def reason(self, context: Context) -> Judgement:
+    def reason(self, context: Context) -> ReasonerResult:
         """Ask the model for its opinion. Raises `CallFailed` if there is none that can be trusted."""
         whole = context
         context, completion = self._ask(whole)
@@ -89,7 +89,7 @@ class ModelReasoner:
         shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
         cited = replace(opinion, episodes=tuple(sorted(each.incident for each in shown)))
         calls = (*earlier, _fit_to_remember(last, opinion))
-        return Judgement(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
+        return ReasonerResult(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """Return the context that the model really saw, and its completion. One that overflows is shortened once."""

@@ -1,7 +1,7 @@
 """Bayes' rule over every signature and every pair of them. Either of a pair may bring a sign: a noisy OR."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import inf, prod
 
@@ -10,8 +10,8 @@ import numpy as np
 from agent.catalogue import Catalogue
 from agent.catalogue.schema import Shows
 from agent.catalogue.signs import TELLING, Course, Sign, Trait
-from agent.incidents.evidence import Checked, Evidence, Seen
-from agent.reasoners.habits import NO_HABITS, Habits
+from agent.incidents.evidence import Checked, Evidence, ObservedSign
+from agent.memory.lessons import Lesson
 from agent.reasoners.hypotheses import (
     COLUMNS,
     Column,
@@ -46,6 +46,63 @@ UNEXPLAINED = 0.2  # the share that each unknown alarm about this conveyor takes
 MOST_UNEXPLAINED = 3
 UNPLACED = 0.01  # the weight left to the catalogue where there are only alarms that it does not know
 
+PRIOR_INCIDENTS = 30.0  # the catalogue's priors stand for so many, and this line's own are added to them
+MOST_NUDGE = 3.0
+OF_A_HABIT = 0.85  # the chance that an incident just like a lesson has the same cause behind it, before any check
+WITNESS = 30.0  # what one fresh lesson does to the odds of its cause
+UNUSUAL_FORM = 0.006  # the chance that a known cause shows on this line in a way that the catalogue lacks
+NEW_CAUSE = 0.15  # and that one with no signature shows in this way
+UNTRIED = 0.05  # that a check which was never made for a new cause finds something
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    counts: Mapping[tuple[str, Place | None], float] = field(default_factory=dict)
+    lessons: Sequence[Lesson] = ()
+
+    def moved(self, weights: Floats, catalogue: Catalogue, tables: Hypotheses, evidence: Evidence) -> Floats:
+        """The weights that the signs give each hypothesis, in the light of these habits. Checks are weighed after."""
+        if self.counts:
+            nudge = np.array([self._nudge(catalogue, each) for each in tables.all])
+            weights = weights * nudge[tables.a] * nudge[tables.b]
+        if not self.lessons:
+            return weights
+        by_signs = weights / weights.sum()
+        share = OF_A_HABIT * max(each.resemblance for each in self.lessons)
+        moved: Floats = (1 - share) * by_signs + share * self._of_the_habit(by_signs, catalogue, tables, evidence)
+        return moved
+
+    def result_chance(self, cause: str, checked: Checked) -> float:
+        """Of a check's result, under a cause that only its episodes describe."""
+        shapes = [each.episode.shape for each in self.lessons if cause in each.episode.causes]
+        results = [finding for shape in shapes for check, finding in shape.checks if check == checked.check]
+        untried = 1 - UNTRIED if checked.finding == Finding.NORMAL else UNTRIED
+        return (results.count(checked.finding) + 0.5 * untried) / (len(results) + 0.5)
+
+    def _nudge(self, catalogue: Catalogue, form: Signature) -> float:
+        if not form.prior or not form.cause:
+            return 1.0
+        counts = {place: count for (cause, place), count in self.counts.items() if cause == form.cause}
+        here = counts.get(None, 0.0) + len(Place) * counts.get(form.place, 0.0) if form.place else sum(counts.values())
+        return min(MOST_NUDGE, 1 + here / (PRIOR_INCIDENTS * catalogue.pattern(form.cause).prior))
+
+    def _of_the_habit(self, by_signs: Floats, catalogue: Catalogue, tables: Hypotheses, evidence: Evidence) -> Floats:
+        """If this is the same trouble as in the lessons, each is a witness to its cause, and may be mistaken."""
+        weights, unexplained = by_signs.copy(), float(tables.names[tables.causes.index(UNKNOWN)] @ by_signs)
+        for cause in {cause for lesson in self.lessons for cause in lesson.episode.causes}:
+            if not any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs):
+                alike = max(each.resemblance for each in self.lessons if cause in each.episode.causes)
+                room = NEW_CAUSE if catalogue.is_taught(cause) else UNUSUAL_FORM + NEW_CAUSE * unexplained
+                weights[tables.unusual[cause]] += room * alike**2
+        for lesson in self.lessons:
+            named = np.array([cause in lesson.episode.causes for cause in tables.causes])
+            weights[(named == tables.names.T).all(axis=1)] *= WITNESS**lesson.weight
+        shares: Floats = weights / weights.sum()
+        return shares
+
+
+NO_HABITS = Habits()
+
 
 @dataclass(frozen=True, slots=True)
 class Fit:
@@ -53,7 +110,7 @@ class Fit:
 
     place: Place | None
     place_p: float
-    signs: tuple[tuple[Seen, float, float], ...]  # each with its chance, and that of its least likely trait
+    signs: tuple[tuple[ObservedSign, float, float], ...]  # each with its chance, and that of its least likely trait
     checks: tuple[tuple[Checked, float], ...]  # each with the chance of its result
     overdue: tuple[Column, ...]  # signs that it should have shown by now
 
@@ -189,12 +246,12 @@ class Weighing:
         return dict(zip(self.causes, np.minimum(values, 1.0).tolist(), strict=False))
 
 
-def _suits_name(signature: Signature, seen: Seen) -> float:
+def _suits_name(signature: Signature, seen: ObservedSign) -> float:
     is_elsewhere = signature.place and seen.place and signature.place != seen.place
     return 0.0 if signature.cause != seen.cause else ELSEWHERE if is_elsewhere else 1.0
 
 
-def _covered(seen: Seen) -> list[int]:
+def _covered(seen: ObservedSign) -> list[int]:
     return [COLUMNS[column] for each in (seen.sign, seen.or_sign) if each for column in columns_of(each, seen.place)]
 
 
@@ -211,7 +268,7 @@ def _shown_as(row: Mapping[Column, Shows], sign: Sign, or_sign: Sign | None, pla
     return max(found, key=lambda shows: shows.p, default=None)
 
 
-def _suits(tables: Hypotheses, index: int, seen: Seen) -> tuple[float, float]:
+def _suits(tables: Hypotheses, index: int, seen: ObservedSign) -> tuple[float, float]:
     if seen.cause:
         return float(seen.cause == tables.all[index].cause), 1.0
     shows = _shown_as(tables.shows[index], seen.sign, seen.or_sign, seen.place)
@@ -227,7 +284,7 @@ def _trait_chances(
     return np.array([prod((_trait_chance(shows, trait) for trait in traits), start=1.0) for shows in shown])
 
 
-def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: Seen) -> tuple[Floats, Floats]:
+def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: ObservedSign) -> tuple[Floats, Floats]:
     """And the chance that each of a pair brought it. Where both could have, its traits are those of either."""
     rate = 1 - np.prod(1 - rates[:, _covered(seen)], axis=1)
     firm = FIRM if seen.lasted_s >= FIRM_AFTER_S else 1.0

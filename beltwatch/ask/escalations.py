@@ -1,7 +1,7 @@
 """When a person must take over, and what the reviewer is told."""
 
 from agent.guardrails import RuleMatch
-from agent.observations import SYMPTOMS
+from agent.observations import SIGN_KINDS
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.ask.line import AlarmEntry, LineFacts
 from beltwatch.ask.words import quoted
@@ -34,7 +34,7 @@ def of_unexplained(line: LineFacts) -> Escalation | None:
     diagnosis = line.diagnosis
     if diagnosis is None or _explains(diagnosis.verdict.opinion):
         return None
-    symptoms = [each for each in diagnosis.observations if each.kind in SYMPTOMS]
+    symptoms = [each for each in diagnosis.observations if each.kind in SIGN_KINDS]
     status = line.status()
     serious = [each for each in status.alarms if _is_serious(each)] if status else []
     if not (serious and symptoms):

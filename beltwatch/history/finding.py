@@ -10,7 +10,7 @@ from operator import attrgetter
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import NUISANCES, Signal, is_placed, sign_of
 from agent.incidents.tracker import Incidents
-from agent.observations import SYMPTOMS, Kind, Observation
+from agent.observations import SIGN_KINDS, Kind, Observation
 from agent.perception import Perception
 from beltwatch.history.records import IncidentFacts
 from beltwatch.history.trends import Span
@@ -83,7 +83,7 @@ class IncidentFinder:
                 )
                 incidents.track(event)
             for each in seen:
-                if each.t >= self._from_t and (incidents.open or each.kind in SYMPTOMS):
+                if each.t >= self._from_t and (incidents.open or each.kind in SIGN_KINDS):
                     self._admit(incidents, each)
         self._recorded += [(signals_from_t, signal_t)] * isfinite(signal_t)
 
@@ -106,7 +106,7 @@ class IncidentFinder:
 
     def _facts(self, group: list[Observation], next_t: float, counted_t: float) -> IncidentFacts:
         """It is down while a stop that began in the incident lasts, whether a signal or an alarm tells of it."""
-        signs = [each for each in group if each.kind in SYMPTOMS]
+        signs = [each for each in group if each.kind in SIGN_KINDS]
         start_t, last_t = signs[0].t, max(each.t for each in group if each.code != Signal.SETTLED)
         at = attrgetter("t")
         alarms = self._alarms[bisect_left(self._alarms, start_t, key=at) : bisect_right(self._alarms, last_t, key=at)]
@@ -141,6 +141,6 @@ def _covered_s(spans: list[Span], from_t: float) -> float:
 
 
 def _up_to_the_last_sign(group: list[Observation]) -> tuple[Observation, ...]:
-    last = max(place for place, each in enumerate(group) if each.kind in SYMPTOMS)
+    last = max(place for place, each in enumerate(group) if each.kind in SIGN_KINDS)
     is_stopped = [each.code for each in group[last + 1 : last + 2]] == [RunState.STOPPED]
     return tuple(group[: last + 1 + is_stopped])

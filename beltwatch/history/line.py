@@ -13,7 +13,7 @@ from agent.incidents.tracker import QUIET_S
 from agent.memory.bank import Memory
 from agent.memory.episodes import Episode
 from agent.memory.items import ItemKind
-from agent.observations import SYMPTOMS
+from agent.observations import SIGN_KINDS
 from agent.verdicts import UNKNOWN
 from beltwatch.history.record import Diagnosis, IncidentRecord, Span, VerifiedBy, VerifiedCause
 from beltwatch.review.memory import CORRECTED_BY, open_memory
@@ -135,7 +135,7 @@ class LineIncidents:
             diagnosis = Diagnosis(episode.guess or UNKNOWN, place=episode.place)
         if episode.review and not episode.review.approved and diagnosis.cause != UNKNOWN:
             diagnosis = replace(diagnosis, cause=UNKNOWN, suspected=diagnosis.cause, also=None)
-        first = next((seen for seen in observations if seen.kind in SYMPTOMS), None)
+        first = next((seen for seen in observations if seen.kind in SIGN_KINDS), None)
         return IncidentRecord(
             self._line.name,
             number,

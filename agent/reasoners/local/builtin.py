@@ -11,8 +11,7 @@ from agent.memory.context import Context
 from agent.memory.lessons import faded_counts, worth_citing
 from agent.observations import Kind
 from agent.reasoners import REASONERS, explain
-from agent.reasoners.habits import NO_HABITS, Habits
-from agent.reasoners.weighing import Fit, Weighing
+from agent.reasoners.weighing import NO_HABITS, Fit, Habits, Weighing
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
 from sim.events import Finding
 

@@ -2,11 +2,11 @@ import random
 
 from agent.memory.episodes import Episode
 from agent.memory.index import EpisodeIndex
-from agent.memory.likeness import ALIKE_AT, Symptom, codes_of, likeness, overlap
+from agent.memory.likeness import ALIKE_AT, PatternEntry, codes_of, likeness, overlap
 
 
 def pattern(*codes, source="middle"):
-    return tuple(Symptom(code, source, second, None) for second, code in enumerate(codes))
+    return tuple(PatternEntry(code, source, second, None) for second, code in enumerate(codes))
 
 
 def test_recall_counts_exactly_what_comparing_with_every_episode_would():
@@ -40,5 +40,5 @@ def test_the_same_codes_in_the_same_order_and_place_are_likest():
 
 
 def test_order_inside_one_second_means_nothing():
-    at_once = tuple(Symptom(code, "", 0, None) for code in "abc")
+    at_once = tuple(PatternEntry(code, "", 0, None) for code in "abc")
     assert likeness(at_once, at_once[::-1]) == 1

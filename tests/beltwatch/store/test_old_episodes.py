@@ -22,12 +22,20 @@ def store(request):
         yield opened
 
 
+def episodes(store):
+    return [item for line in store.lines.names() for item in store.items.of_kind(Owner(line), ItemKind.EPISODE)]
+
+
+@pytest.mark.parametrize("store", ["format-0003", "format-0003-postgresql"], indirect=True)
+def test_a_list_of_codes_is_worded_as_sentences(store):
+    texts = [item.text for item in episodes(store)]
+    assert texts == [codec.load(Episode, item.body).describe(CATALOGUE) for item in episodes(store)]
+    assert texts[-1].endswith("The motor current was high, then an eye stayed blocked.")
+
+
 def test_each_episode_is_stored_as_the_agent_would_store_it_today(store):
-    items = [item for line in store.lines.names() for item in store.items.of_kind(Owner(line), ItemKind.EPISODE)]
-    assert items
-    for item in items:
-        episode = codec.load(Episode, item.body)
-        assert (item.body, item.text) == (codec.dump(episode), episode.describe(CATALOGUE))
+    for item in episodes(store):
+        assert item.body == codec.dump(codec.load(Episode, item.body))
     typed = codec.load(Episode, store.items.of_kind(Owner("typed"), ItemKind.EPISODE)[0].body)
     assert (typed.shape.terse(), typed.shape.running_s, typed.shape.alarms_only) == ("rise, blocked", 420, True)
 
