@@ -49,7 +49,7 @@ def likely_same(one: str, other: str) -> bool:
 
 def conveyor_in(text: str, words: str = CONVEYOR_WORDS) -> str:
     """Return the first conveyor that a text names, as spelt there: `CV101` in `Hub.CV101_Jam`. Or else nothing."""
-    numbered = rf"[-_ ]?(?:no\.? |number |#|c-?)?{_NUMBER}(?!{_UNIT})"
+    numbered = rf"[-_]?#?{_NUMBER}| (?:no\.? |number |#|c-?)?{_NUMBER}(?!{_UNIT})"
     lettered = r" (?-i:[A-Z])\b(?![-/])"  # "conveyor A", but not "conveyor a"
     found = re.search(rf"(?i)(?<![a-z])(?:{_QUALIFIER})?(?:{words})(?:{numbered}|{lettered})", text[:MAX_CHARS])
     return re.sub(r"(?i)(?<=[a-z]) (?:no\.?|number) ", " ", found[0]) if found else ""

@@ -34,3 +34,7 @@ def test_a_path_is_part_of_a_name_only_where_it_tells_two_apart():
 def test_likely_matches_are_suggested():
     assert likely_same("BC-7", "Conveyor 7") and likely_same("Hub.CV7", "CV-7")
     assert not any(likely_same("CV-7", other) for other in ("cv7", "CV-17", "CV-8", "CV-7A"))
+
+
+def test_a_reading_is_no_name_but_a_tag_may_be_followed_by_a_unit():
+    assert (conveyor_in("Timeout on belt 8 s"), conveyor_in("CV101 v [m/s]")) == ("", "CV101")
