@@ -25,6 +25,10 @@ class Unstorable(StoreError):
     """The store works, but will never take this value."""
 
 
+class DamagedRow(StoreError):
+    """A stored row cannot be decoded. The message names the row, and says what to do."""
+
+
 def printable(text: str) -> str:
     """Without the control characters that a terminal would obey, or a database would choke on."""
     return text if text.isprintable() else "".join(char if char.isprintable() or char == "\n" else " " for char in text)

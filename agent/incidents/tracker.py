@@ -1,6 +1,6 @@
 """The tracker: one conveyor's events in, its observations and incidents out. It needs no reasoner and no memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from math import inf, nextafter
@@ -51,6 +51,7 @@ class Rules:
     after_reset_s: float = inf  # a shorter quiet time, for when the last alarm to come was followed by a stop's reset
     hole_s: float = inf  # after so long with no signal, what was known of the signals no longer holds
     stops_belt: Callable[[Alarm], bool] = halts
+    listed_t: Container[float] = ()  # when each stop in a list of stops began; an incident holds only one of them
 
 
 LIVE = Rules()
@@ -101,6 +102,7 @@ class Tracker:
         self._unclaimed_t = -inf  # stops that began before this belong to earlier incidents
         self._signals_from_t = inf  # the start and the end of the latest unbroken stretch of signals
         self._signal_t = -inf
+        self._listed_t = -inf  # when the latest listed stop began
 
     @property
     def open_id(self) -> int:
@@ -130,6 +132,8 @@ class Tracker:
         """Take in one event. Yields each observation with its ids, and each incident as it closes."""
         if event.t >= self.closes_t and (quiet := self.close()):
             yield quiet
+        if type(event) is Alarm and self._begins_another_listed_stop(event) and (earlier := self.close()):
+            yield earlier
         self._follow(event)
         for seen in self.perception.see(event):
             if seen.code == Signal.SETTLED and not self._open:
@@ -189,6 +193,12 @@ class Tracker:
         if self._open:
             self.latest_start_t = self._open.start_t
             self._extend(self._open.end_t)
+
+    def _begins_another_listed_stop(self, alarm: Alarm) -> bool:
+        if not (alarm.active and alarm.t in self.rules.listed_t):
+            return False
+        earlier_t, self._listed_t = self._listed_t, alarm.t
+        return self.latest_start_t <= earlier_t < alarm.t
 
     def _follow(self, event: Event) -> None:
         """Keep track of the alarms, the stops, and whether there are signals."""
@@ -251,56 +261,3 @@ def _ends_an_incident(seen: Observation, *, repaired: bool) -> bool:
 
 def _copy_of(incident: _Open | None) -> _Open | None:
     return replace(incident, observations=list(incident.observations)) if incident else None
-
-
-class Incidents:
-    """An incident opens with a symptom. It is over when perception says that it has settled, when the line is started
-    after a reported repair, or after `quiet_s` with no observation and no active alarm.
-    """
-
-    def __init__(self, quiet_s: float = QUIET_S, last_observation: int = 0, last_incident: int = 0) -> None:
-        self.quiet_s = quiet_s
-        self.last_observation = last_observation
-        self.last_incident = last_incident
-        self.open: Incident | None = None
-        self.closes_t = inf  # when the open incident closes if nothing more happens
-        self._alarms: dict[tuple[str, str], Alarm] = {}
-        self._active = 0
-        self.repaired = False  # a person has said so of the open incident
-
-    def admit(self, observation: Observation, *, opens: bool = False) -> Observation:
-        """Give it its id and its incident. `opens` makes one that is no symptom open an incident all the same."""
-        incident = self.join(observation.t, opens=opens or observation.kind in SIGN_KINDS)
-        self.last_observation += 1
-        return replace(observation, id=self.last_observation, incident=incident)
-
-    def is_ended_by(self, observation: Observation) -> bool:
-        restarts = observation.kind is Kind.STATE and observation.code == RunState.RUNNING
-        settles = observation.kind is Kind.CLEAR and observation.code == Signal.SETTLED
-        return self.open is not None and (settles or (restarts and self.repaired))
-
-    def join(self, t: float, *, opens: bool = True) -> int:
-        """The incident that news at `t` belongs to; 0 if none is open and it opens none."""
-        if self.open is None and opens:
-            self.last_incident += 1
-            self.open = Incident(self.last_incident, t, t)
-        self._stir(t)
-        return self.open.id if self.open else 0
-
-    def track(self, alarm: Alarm) -> None:
-        """Follow which alarms are active. An event that is repeated, or overtaken by a later one, changes nothing."""
-        known = self._alarms.get((alarm.code, alarm.source))
-        if known and alarm.id <= known.id:
-            return
-        self._alarms[alarm.code, alarm.source] = alarm
-        self._active += alarm.active - bool(known and known.active)
-        self._stir(alarm.t)
-
-    def close(self) -> Incident | None:
-        closed, self.open, self.closes_t, self.repaired = self.open, None, inf, False
-        return closed
-
-    def _stir(self, t: float) -> None:
-        if self.open:
-            self.open = Incident(self.open.id, self.open.start_t, max(self.open.end_t, t))
-            self.closes_t = inf if self._active else self.open.end_t + self.quiet_s

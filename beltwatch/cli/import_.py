@@ -19,8 +19,13 @@ from beltwatch.reports.terminal import print_block, say
 
 @reading.with_reading_flags(signals=True)
 def import_(
-    files: Annotated[list[str], typer.Argument(help="Alarm logs or historian exports, as CSV, text or xlsx.")],
     plant: options.PlantName,
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Alarm logs or historian exports, as CSV, text or xlsx.")
+    ] = None,
+    again: Annotated[
+        int | None, typer.Option(metavar="N", help="Read the files of import N again, with the flags given now.")
+    ] = None,
     asset: Annotated[str, typer.Option(metavar="NAME", help="The conveyor, for a file that names none.")] = "",
     date: Annotated[str | None, typer.Option(metavar="DATE", help="The first day of a file that has no dates.")] = None,
     incident_gap: Annotated[
@@ -33,23 +38,32 @@ def import_(
     choices: Reading,
 ) -> None:
     """Add a plant's exports to its history, and diagnose them. All the files are stored, or none."""
-    placing, gap_s = Placing(asset, day_of(date, "--date")), None if incident_gap is None else checked_gap(incident_gap)
-    size = sum(Path(each).stat().st_size for each in files if Path(each).is_file())
+    files = files or []
+    if bool(files) == (again is not None):
+        raise BadInput("Name the files to import, or else give --again with the number of an import.")
+    placing = Placing(asset, day_of(date, "--date"))
+    gap_s = None if incident_gap is None else checked_gap(incident_gap)
+    size = sum(Path(file).stat().st_size for file in files if Path(file).is_file())
     with opened(plant, site, create=True) as history, progress_shown(long=size >= reading.LONG_BYTES) as progress:
         read: list[ReadFile] = []
         for file in files:
             source, name = reading.source_of(file, SIGNAL_LIMIT.megabytes)
             read.append(history.reader(read).read(source, name, choices, placing, progress))
-        if choices.signals and not any(each.tags for each in read):
+        if again is not None:
+            for kept, data in history.existing().kept_files(again):
+                read.append(
+                    history.reader(read).read(data, kept.name, kept.choices.updated(choices), placing, progress)
+                )
+        if choices.signals and not any(done.tags for done in read):
             raise BadInput("--signal names nothing in these files, which were read as logs of alarms.")
         message = history.add(read, local_actor(user).name, gap_s, progress)
     if as_json:
-        about = [{"file": each.about.name, "summary": each.about.summary, "notes": each.notes} for each in read]
+        about = [{"file": done.about.name, "summary": done.about.summary, "notes": done.notes} for done in read]
         print_json({"plant": history.row.name, "files": about, "message": message})
         return
-    for each in read:
-        say(f"{each.about.name}: {each.about.summary}", "bold")
-        say("\n".join(each.notes))
-        print_block(each.skipped)
+    for done in read:
+        say(f"{done.about.name}: {done.about.summary}", "bold")
+        say("\n".join(done.notes))
+        print_block(done.skipped)
         say("")
     say(message, "bold")

@@ -1,9 +1,10 @@
-"""`beltwatch plant`."""
+"""`beltwatch plant`: list and change the histories that `import` keeps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import Annotated
+from operator import itemgetter
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,19 +12,24 @@ from beltwatch.access.roles import local_actor
 from beltwatch.cli import options
 from beltwatch.cli.output import confirm, print_json, progress_shown
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.site_fit import fitted
-from beltwatch.history.plant import PlantHistory
 from beltwatch.inputs.reading import quoted
 from beltwatch.reports.terminal import print_table, say
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 
-plant = typer.Typer(help="List, teach, undo or delete the histories that `import` keeps.", rich_markup_mode=None)
+if TYPE_CHECKING:
+    from beltwatch.history.plant import PlantHistory
+
+plant = typer.Typer(help="List, teach, correct or delete the histories that `import` keeps.", rich_markup_mode=None)
 
 
 @contextmanager
-def opened(name: str, site: str | None = None, *, create: bool = False) -> Iterator[PlantHistory]:
-    """Only an import changes the site that a plant is read under."""
+def opened(name: str, site: str | None = None, *, create: bool = False) -> Iterator["PlantHistory"]:
+    """Open a plant's history. Only an import, which gives `create`, may change the site that it is read under."""
+    # These bring in pandas, which `plant list` should not wait for.
+    from beltwatch.evaluation.site_fit import fitted
+    from beltwatch.history.plant import PlantHistory
+
     settings = load_settings(site=site)
     with Store(settings.db, create=create) as store:
         history = PlantHistory(store, name, fitted, settings.named_site() if create else None)
@@ -31,6 +37,7 @@ def opened(name: str, site: str | None = None, *, create: bool = False) -> Itera
 
 
 def day_of(text: str | None, flag: str) -> date | None:
+    """The date that was given with a flag, if one was."""
     try:
         return None if text is None else date.fromisoformat(text.strip())
     except ValueError as error:
@@ -39,20 +46,20 @@ def day_of(text: str | None, flag: str) -> date | None:
 
 @plant.command("list")
 def list_(as_json: options.Json = False) -> None:
-    """Every plant's imports."""
+    """List every plant's imports."""
     with Store(load_settings().db, create=False) as store:
         rows = [
             {
-                "plant": each.name,
+                "plant": stored.name,
                 "import": row.id,
                 "at": row.at.isoformat(timespec="seconds"),
                 "by": row.by,
-                "file": file.name,
-                "summary": file.summary,
+                "file": name,
+                "summary": summary,
             }
-            for each in store.plants.all()
-            for row, files in reversed(PlantHistory(store, each.name, fitted).imports())
-            for file in files
+            for stored in store.plants.all()
+            for row in store.plants.imports(stored, itemgetter("name", "summary"))
+            for name, summary in row.files
         ]
     if as_json:
         print_json(rows)
@@ -73,9 +80,55 @@ def cause(
     user: options.User = None,
 ) -> None:
     """Say what an incident really was. That conveyor's agent learns from it."""
+    named = None if to.casefold() == "none" else to
     with opened(name) as history:
-        seen, named = history.incident(asset, incident)[0], None if to.casefold() == "none" else to
+        seen = history.incident(asset, incident)
         say(history.name_cause(seen, named, local_actor(user).name, is_new=new_cause, steps=step or ()))
+
+
+@plant.command()
+def conveyors(name: options.PlantName, as_json: options.Json = False) -> None:
+    """List a plant's conveyors, with their names in the files and the others that they may be."""
+    with opened(name) as history:
+        names = history.days().names
+    matches = [*names.likely_matches(), *(pair[::-1] for pair in names.likely_matches())]
+    rows = [
+        (conveyor, spellings, [other for one, other in matches if one == conveyor])
+        for conveyor, spellings in names.spellings.items()
+    ]
+    if as_json:
+        print_json([{"asset": conveyor, "names": spellings, "may_be": likely} for conveyor, spellings, likely in rows])
+    else:
+        cells = ([conveyor, ", ".join(spellings), ", ".join(likely)] for conveyor, spellings, likely in rows)
+        print_table(["Conveyor", "Names in the files", "May be"], cells)
+
+
+@plant.command()
+def join(
+    asset: Annotated[str, typer.Argument(help="The conveyor that is to go.")],
+    into: Annotated[str, typer.Argument(help="The conveyor that it really is.")],
+    name: options.PlantName,
+) -> None:
+    """Count two conveyors as one."""
+    with opened(name) as history, progress_shown() as progress:
+        message = history.join(asset, into, progress)
+    say(message)
+
+
+@plant.command()
+def part(asset: Annotated[str, typer.Argument(help="A name, as the files spell it.")], name: options.PlantName) -> None:
+    """Make one of a conveyor's names a conveyor of its own."""
+    with opened(name) as history, progress_shown() as progress:
+        message = history.part(asset, progress)
+    say(message)
+
+
+@plant.command()
+def zone(timezone: Annotated[str, typer.Argument(help="Such as Europe/Berlin.")], name: options.PlantName) -> None:
+    """Set the time zone in which a plant's times are shown, and its files are read if they give none."""
+    with opened(name) as history, progress_shown() as progress:
+        message = history.set_zone(timezone, progress)
+    say(message)
 
 
 @plant.command()

@@ -8,11 +8,13 @@ import typer
 from beltwatch.cli import options
 from beltwatch.cli.output import check_output, export_tables, print_json
 from beltwatch.cli.plant import day_of, opened
+from beltwatch.errors import BadInput
 from beltwatch.files import write_files
 from beltwatch.history.plant_report import findings, plant_report
 from beltwatch.history.report import report_on
 from beltwatch.reports.html import html_file
 from beltwatch.reports.terminal import print_document
+from beltwatch.settings import load_settings
 
 
 def report(
@@ -28,7 +30,10 @@ def report(
     dates = day_of(first_day, "--from"), day_of(last_day, "--to")
     if html:
         check_output(html, "--html")
-    with opened(plant, site) as history:
+    with opened(plant) as history:
+        given = load_settings(site=site).named_site() if site else None
+        if given and given.text != history.site.text:
+            raise BadInput("A report uses the site of the plant's imports. To change that, import with --site.")
         made = report_on(history, *dates)
     document = plant_report(made)
     if export:

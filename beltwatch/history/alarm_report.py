@@ -7,9 +7,10 @@ import numpy as np
 from beltwatch.history.analysis import Analysis, collector_paused
 from beltwatch.history.leads import WINDOW_S
 from beltwatch.history.rates import FLOOD_ABOVE, FLOOD_TARGET, STALE_TARGET, TARGET_PER_PERIOD, floods_of, most_stale
-from beltwatch.inputs.logs.records import Log
+from beltwatch.inputs.logs.records import Clock, Log
 from beltwatch.reports.document import Cell, Document, Figure, Figures, Paragraph, Table
 from beltwatch.reports.wording import counted
+from sim.events import day_and_clock
 
 LISTED_LINES = 10
 LATEST_INCIDENTS = 10
@@ -29,7 +30,7 @@ def alarm_report(analysis: Analysis) -> Document:
             *map(Paragraph, analysis.notes),
             skip_reasons(log),
             figures(analysis),
-            floods(log),
+            floods(analysis.timed),
             offenders(analysis),
             sequences(analysis),
             leads(analysis),
@@ -42,15 +43,15 @@ def alarm_report(analysis: Analysis) -> Document:
 
 def exports(analysis: Analysis) -> list[Table]:
     """The tables that `analyze --export` writes."""
-    of_the_log = [table(analysis.log) for table in (alarms, floods, skipped_lines)]
+    of_the_log = [alarms(analysis.log), floods(analysis.timed), skipped_lines(analysis.log)]
     return of_the_log + [table(analysis) for table in (offenders, rates, incidents, sequences, leads, next_alarms)]
 
 
 def figures(analysis: Analysis) -> Figures:
     """The headline numbers. A log with no times of day has none."""
     title = "Against the usual targets"
-    load, history, forecasts = analysis.rates, analysis.history, analysis.forecasts
-    if load is None or history is None or forecasts is None:
+    load, forecasts = analysis.rates, analysis.forecasts
+    if load is None or forecasts is None:
         return Figures(title, [])
     mean = f"{load.mean:.2g}" if load.mean < 10 else f"{load.mean:,.0f}"
     target = f"target: about {TARGET_PER_PERIOD}"
@@ -58,6 +59,8 @@ def figures(analysis: Analysis) -> Figures:
         target += " a machine"
     flooding = f"over {FLOOD_ABOVE} in 10 min; {load.flood_share:.2%} of periods; target: under {FLOOD_TARGET:.0%}"
     chattering = sum(offender.chattering > 0 for offender in analysis.offenders)
+    seen_before = sum(incident.diagnosis.seen_before > 0 for incident in analysis.incidents)
+    seen_share = seen_before / max(1, len(analysis.incidents))
     guessed_among = f"of the last {counted(forecasts.scored, 'alarm')}"
     return Figures(
         title,
@@ -66,7 +69,7 @@ def figures(analysis: Analysis) -> Figures:
             Figure("Flood periods", f"{load.flood_periods:,}", flooding, load.flood_share >= FLOOD_TARGET),
             Figure("Chattering codes", f"{chattering:,}", "3 in a minute; target: 0", chattering > 0),
             _stale_alarms(analysis),
-            Figure("Incidents", f"{len(history):,}", f"{np.mean(history.seen_before > 0):.0%} seen before"),
+            Figure("Incidents", f"{len(analysis.incidents):,}", f"{seen_share:.0%} seen before"),
             Figure("Next alarm guessed", f"{forecasts.accuracy:.1%}", guessed_among),
         ],
     )
@@ -148,28 +151,23 @@ def rates(analysis: Analysis) -> Table:
 
 def incidents(analysis: Analysis, latest: int | None = None) -> Table:
     """Every incident, or only so many of the latest. They are numbered from 1."""
-    log, history = analysis.log, analysis.history
+    listed = list(enumerate(zip(analysis.incidents, analysis.most_alike(), strict=True), 1))[-(latest or 0) :]
+    starts = _shown(analysis.log, [incident.start_t for _, (incident, _) in listed])
     rows = []
-    if history is not None:
-        listed = np.arange(len(history))[-(latest or 0) :]
-        for incident, start in zip(listed.tolist(), log.all_shown(history.first_rows[listed]), strict=True):
-            own = history.rows_of(incident)
-            codes = ", ".join(log.code.names[code] for code in dict.fromkeys(log.code.index[own].tolist()))
-            like = int(history.most_like[incident])
-            closest = like + 1 if like >= 0 else None
-            seen_before = int(history.seen_before[incident])
-            rows.append((incident + 1, start, log.machine[own[0]], len(own), codes, seen_before, closest))
+    for (number, (incident, like)), start in zip(listed, starts, strict=True):
+        codes = ", ".join(seen.code for seen in incident.observations)
+        closest = None if like is None else like + 1
+        rows.append((number, start, incident.conveyor, incident.alarms, codes, incident.diagnosis.seen_before, closest))
     columns = ("Incident", "Start", "Machine", "Alarms", "Codes", "Seen before", "Closest earlier incident")
     return Table(columns, rows, "Latest incidents", name="incidents")
 
 
 def sequences(analysis: Analysis) -> Table:
-    first_rows = analysis.history.first_rows.tolist() if analysis.history else []
     rows = [
         (
             ARROW.join(sequence.codes),
             sequence.incidents,
-            analysis.log.shown(first_rows[sequence.last]),
+            _shown(analysis.log, [sequence.last_t])[0],
             _in_words(analysis, *sequence.codes),
         )
         for sequence in analysis.sequences
@@ -253,25 +251,26 @@ def to_json(analysis: Analysis) -> dict[str, Any]:
 
 
 def _incidents_json(analysis: Analysis) -> list[dict[str, Any]]:
-    log, history = analysis.log, analysis.history
-    if history is None:
-        return []
-    first = history.first_rows
-    columns = zip(
-        log.machine.take(first).tolist(),
-        log.clock.isos(log.t[first], log.offset_s[first]),
-        history.codes(log),
-        history.seen_before.tolist(),
-        history.most_like.tolist(),
-        strict=True,
-    )
+    starts = _isos(analysis.log, [incident.start_t for incident in analysis.incidents])
     return [
         {
-            "machine": machine or None,
+            "machine": incident.conveyor or None,
             "start": start,
-            "codes": codes,
-            "seen_before": seen_before,
-            "most_like": None if most_like < 0 else most_like,
+            "codes": [seen.code for seen in incident.observations],
+            "seen_before": incident.diagnosis.seen_before,
+            "most_like": like,
         }
-        for machine, start, codes, seen_before, most_like in columns
+        for incident, start, like in zip(analysis.incidents, starts, analysis.most_alike(), strict=True)
     ]
+
+
+def _isos(log: Log, times: list[float]) -> list[str]:
+    """Times in ISO 8601, each with the offset of the log's next alarm."""
+    rows = np.searchsorted(log.t, times).clip(max=len(log) - 1)
+    return log.clock.isos(np.array(times), log.offset_s[rows])
+
+
+def _shown(log: Log, times: list[float]) -> list[str]:
+    if log.clock is Clock.RELATIVE:
+        return list(map(day_and_clock, times))
+    return [iso.replace("T", " ") for iso in _isos(log, times)]

@@ -1,79 +1,231 @@
-"""A plant's alarms and signals, as they are stored a day at a time. What several imports brought counts once."""
+"""A plant's alarms and signals, worked out from the files that were imported. They are stored a day at a time."""
 
 import json
 import zlib
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from math import inf, isfinite, isnan, nan
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-import pandas as pd
-
+from agent.catalogue import Catalogue
+from agent.catalogue.rules import IGNORED
+from beltwatch.history.conveyors import Conveyors
+from beltwatch.history.files import ImportedFile, implied_zone
+from beltwatch.history.record import Span
+from beltwatch.history.zones import Zone
 from beltwatch.inputs.journals import PlantAlarm
-from beltwatch.inputs.logs.cells import labels_of
-from beltwatch.inputs.logs.records import Clock, Log
 from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import Series, merged, unpack
 from beltwatch.store import Store
-from beltwatch.store.plants import DayRow, PlantRow
+from beltwatch.store.plants import ALARMS, DayRow, PlantRow
 from sim.events import DAY_S
 
-ALARMS = "alarms"
-ANY_DAY = 10**6
+NEW_IMPORT = 2**62  # stands for the number of an import that is not stored yet
+ANY_DAY = 10**7
+UNDATED_DAYS = 3_650
+
+T = TypeVar("T")
+Imports = Mapping[int, Sequence[ImportedFile]]  # the files of each import, by its number
+
+
+class Piece(NamedTuple):
+    """One stored day of a conveyor, without its data, and what is needed to place it in time."""
+
+    row: DayRow
+    stored_zone: Zone
+    zone: Zone  # its times are moved to this zone when they are read
+
+    @property
+    def days(self) -> range:
+        """The days on which its records may fall once they are moved."""
+        margin = int(self.stored_zone != self.zone)
+        return range(self.row.day - margin, self.row.day + margin + 1)
 
 
 def alarm_days(asset: str, alarms: Iterable[PlantAlarm]) -> Iterator[DayRow]:
-    """The stored form: a JSON list of each alarm's fields, compressed by zlib."""
+    """Pack alarms for the store. Each day is a JSON list of its alarms' fields, compressed by zlib."""
     by_day: defaultdict[int, list[PlantAlarm]] = defaultdict(list)
     for alarm in alarms:
         by_day[int((alarm.end_t if isnan(alarm.t) else alarm.t) // DAY_S)].append(alarm)
-    return (DayRow(asset, ALARMS, day, zlib.compress(json.dumps(own).encode())) for day, own in by_day.items())
+    return (DayRow(asset, ALARMS, day, data=zlib.compress(json.dumps(own).encode())) for day, own in by_day.items())
 
 
 class PlantDays:
-    """What is stored; or what would be, with the days of some more files `added` or with one import `undone`."""
+    """The records that some imports give together. What several files hold counts once, and the later file wins.
 
-    def __init__(self, store: Store, plant: PlantRow, added: Sequence[DayRow] = (), undone: int | None = None) -> None:
-        self._plants, self._plant, self._added, self._undone = store.plants, plant, added, undone
-        self.listed = [*(each for each in store.plants.day_list(plant) if each.import_id != undone), *added]
+    `added` are the days of an import that is not stored yet, which has the number NEW_IMPORT.
+    """
+
+    def __init__(
+        self, store: Store, plant: PlantRow, catalogue: Catalogue, imports: Imports, added: Sequence[DayRow] = ()
+    ) -> None:
+        self._store, self._plant, self._catalogue, self._added = store.plants, plant, catalogue, added
+        self.files = _standing(imports)  # by import and place in it, oldest first
+        self.zone = Zone(plant.zone) if plant.zone else implied_zone(self.files.values())
+        unsplit = {number for number, place in self.files if not self.files[number, place].digest}
+        rows = [
+            row
+            for row in (*store.plants.day_list(plant, imports), *added)
+            if (row.import_id, row.file) in self.files or (row.file is None and row.import_id in unsplit)
+        ]
+        oldest_first = sorted(rows, key=lambda row: (row.day, row.kind != ALARMS, row.asset))
+        self.names = Conveyors((row.asset for row in oldest_first), plant.spellings)
+        self.pieces: dict[str, list[Piece]] = {conveyor: [] for conveyor in self.names.spellings}
+        conveyor_of = cache(self.names.of)
+        for row in rows:
+            file = self._files_of(row)[0]
+            self.pieces[conveyor_of(row.asset)].append(Piece(row, file.stored_zone, file.zone_in(self.zone)))
 
     @property
-    def assets(self) -> list[str]:
-        return sorted({each.asset for each in self.listed})
+    def conveyors(self) -> list[str]:
+        return list(self.pieces)
 
-    def alarms(self, asset: str, first_day: int = -ANY_DAY, last_day: int = ANY_DAY) -> list[PlantAlarm]:
-        """In time order. An alarm that one export has twice is two alarms, and one that two exports have is one.
+    @property
+    def has_dates(self) -> bool:
+        """Whether any file has real dates, and not only days counted from 1970."""
+        return any(file.last_t > UNDATED_DAYS * DAY_S for file in self.files.values())
 
-        A later export corrects an earlier one: it may give another end, and another reason for a listed stop.
-        """
-        known: dict[tuple[float, str, int], PlantAlarm] = {}
-        returns = []
-        for row in self._rows(asset, [ALARMS], first_day, last_day):
-            repeats = Counter[tuple[float, str]]()
-            for alarm in (PlantAlarm(*each) for each in json.loads(zlib.decompress(row.data))):
-                if isnan(alarm.t):
-                    returns.append(alarm)
-                    continue
-                is_known_by_time = alarm.is_listed_stop and alarm.is_timed
-                repeats[name := (round(alarm.t, 3), "" if is_known_by_time else alarm.words.casefold())] += 1
-                before = known.setdefault((*name, repeats[name]), alarm)
-                is_better = isfinite(alarm.end_t) or (not isfinite(before.end_t) and not isnan(alarm.end_t))
-                worded = before if before.words.casefold() == alarm.words.casefold() else alarm
-                known[*name, repeats[name]] = worded._replace(end_t=(alarm if is_better else before).end_t)
-        return _with_returns(sorted(known.values(), key=lambda each: each.t), returns)
+    def files_of(self, conveyor: str, *, alarms_only: bool = False) -> list[ImportedFile]:
+        """The files that hold a conveyor, oldest import first."""
+        rows = (piece.row for piece in self.pieces.get(conveyor, ()) if piece.row.kind == ALARMS or not alarms_only)
+        return list({id(file): file for row in rows for file in self._files_of(row)}.values())
 
-    def signal_days(self, asset: str) -> list[int]:
-        return sorted({each.day for each in self.listed if each.asset == asset and each.kind != ALARMS})
+    def span_of(self, file: ImportedFile) -> Span:
+        """The instants of a file's first and last records."""
+        zone = file.zone_in(self.zone)
+        return file.stored_zone.moved(file.first_t, zone), file.stored_zone.moved(file.last_t, zone)
 
-    def signals(self, asset: str, day: int) -> dict[SignalRole, Series]:
-        rows = self._rows(asset, list(SignalRole), day, day)
-        roles = dict.fromkeys(SignalRole(each.kind) for each in rows)
-        return {role: merged(unpack(day, each.data) for each in rows if each.kind == role) for role in roles}
+    def alarms(self, conveyor: str, first_day: int = -ANY_DAY, last_day: int = ANY_DAY) -> list[PlantAlarm]:
+        """A conveyor's alarms in time order, without those that the site ignores."""
+        by_file: defaultdict[tuple[int, int], list[PlantAlarm]] = defaultdict(list)
+        for count, (piece, alarms) in enumerate(self._read(conveyor, [ALARMS], first_day, last_day, _unpack_alarms), 1):
+            if piece.stored_zone != piece.zone:
+                alarms = [_moved(alarm, piece) for alarm in alarms]
+            file = -count if piece.row.file is None else piece.row.file  # a day with no known file stands alone
+            by_file[piece.row.import_id, file] += alarms
+        for earlier, later in self._corrections:
+            if earlier in by_file and later in by_file:
+                by_file[earlier] = _uncorrected(by_file[earlier], by_file[later], self.span_of(self.files[later]))
+        is_ignored = cache(self._is_ignored)
+        return [alarm for alarm in _combined(by_file.values()) if not is_ignored(alarm.code, alarm.text)]
 
-    def _rows(self, asset: str, kinds: Collection[str], first: int, last: int) -> list[DayRow]:
-        stored = [e for e in self._plants.days(self._plant, asset, kinds, first, last) if e.import_id != self._undone]
-        return stored + [e for e in self._added if e.asset == asset and e.kind in kinds and first <= e.day <= last]
+    def signal_days(self, conveyor: str) -> list[int]:
+        """The days on which a conveyor may have signals."""
+        pieces = self.pieces.get(conveyor, ())
+        return sorted({day for piece in pieces if piece.row.kind != ALARMS for day in piece.days})
+
+    def signals(self, conveyor: str, day: int) -> dict[SignalRole, Series]:
+        """A conveyor's samples on one day, for each signal that has any."""
+        parts = defaultdict(list)
+        for piece, series in self._read(conveyor, list(SignalRole), day, day, unpack):
+            if piece.stored_zone != piece.zone:
+                series = Series(piece.stored_zone.all_moved(series.t, piece.zone), series.value)
+            parts[SignalRole(piece.row.kind)].append(series)
+        whole = {role: merged(reversed(own)).between(day * DAY_S, (day + 1) * DAY_S) for role, own in parts.items()}
+        return {role: series for role, series in whole.items() if len(series.t)}
+
+    def _files_of(self, row: DayRow) -> list[ImportedFile]:
+        """The file that a row came from. If that was not kept, those of its import that cover its day."""
+        if row.file is not None:
+            return [self.files[row.import_id, row.file]]
+        files = [file for (number, _), file in self.files.items() if number == row.import_id]
+        return [file for file in files if file.first_t // DAY_S <= row.day <= file.last_t // DAY_S] or files
+
+    def _read(
+        self, conveyor: str, kinds: Sequence[str], first_day: int, last_day: int, decode: Callable[[int, bytes], T]
+    ) -> list[tuple[Piece, T]]:
+        """The data of the pieces that may fall on these days, oldest import first."""
+        wanted = {
+            piece.row: piece
+            for piece in self.pieces.get(conveyor, ())
+            if piece.row.kind in kinds and piece.days[0] <= last_day and first_day <= piece.days[-1]
+        }
+        stored = self._store.days(self._plant, {row for row in wanted if row.import_id != NEW_IMPORT}, decode)
+        added = [(row, decode(row.day, row.data)) for row in wanted if row.import_id == NEW_IMPORT]
+        return [(wanted[row], data) for row, data in (*stored, *added)]
+
+    @cached_property
+    def _corrections(self) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+        """Each file, with each file of a later import that may be a corrected export of it."""
+        spans = {key: self.span_of(file) for key, file in self.files.items()}
+        return [
+            (earlier, later)
+            for earlier, (first_t, last_t) in spans.items()
+            for later, (later_first_t, later_last_t) in spans.items()
+            if earlier[0] < later[0] and first_t <= later_last_t and later_first_t <= last_t
+            if self.files[earlier].may_be_corrected_by(self.files[later])
+        ]
+
+    def _is_ignored(self, code: str, text: str) -> bool:
+        rules = (rule for rule in self._catalogue.rules if rule.fits(text or code) or rule.fits(code))
+        return next((rule.means == IGNORED for rule in rules), False)
+
+
+def _standing(imports: Imports) -> dict[tuple[int, int], ImportedFile]:
+    """The files that no later import has read again.
+
+    The days of files whose bytes were not kept cannot be told apart, so those stand until all of their import is read.
+    """
+    standing: dict[tuple[int, int], ImportedFile] = {}
+    later: list[ImportedFile] = []
+    for number in sorted(imports, reverse=True):
+        files = dict(enumerate(imports[number]))
+        kept = {place: file for place, file in files.items() if not any(map(file.is_read_again_in, later))}
+        if any(not file.digest for file in kept.values()):
+            kept = files
+        standing |= {(number, place): file for place, file in kept.items()}
+        later += [file for file in files.values() if file.digest]
+    return dict(sorted(standing.items()))
+
+
+def _unpack_alarms(day: int, data: bytes) -> list[PlantAlarm]:
+    return [PlantAlarm(*fields) for fields in json.loads(zlib.decompress(data))]
+
+
+def _moved(alarm: PlantAlarm, piece: Piece) -> PlantAlarm:
+    t, end_t = (piece.stored_zone.moved(t, piece.zone) for t in (alarm.t, alarm.end_t))
+    return alarm._replace(t=t, end_t=end_t)
+
+
+def _identity(alarm: PlantAlarm) -> tuple[float, str]:
+    """What two exports' rows must share to be one alarm. A listed stop may be given another reason later."""
+    return round(alarm.t, 3), "" if alarm.is_listed_stop and alarm.is_timed else alarm.words.casefold()
+
+
+def _uncorrected(earlier: list[PlantAlarm], later: list[PlantAlarm], span: Span) -> list[PlantAlarm]:
+    """Leave out the alarms that a later export lacks within its own span, if it repeats most of the others there."""
+    known = set(map(_identity, later))
+    within = [alarm for alarm in earlier if span[0] <= alarm.t <= span[1]]
+    lacking = {alarm for alarm in within if _identity(alarm) not in known and alarm.t not in span}
+    return [alarm for alarm in earlier if alarm not in lacking] if 2 * len(lacking) < len(within) else earlier
+
+
+def _combined(files: Iterable[list[PlantAlarm]]) -> list[PlantAlarm]:
+    """Several files' alarms in time order. An alarm that one file has twice is two, and one that two files have is one.
+
+    A later file may give an alarm another end, and a listed stop another reason.
+    """
+    known: dict[tuple[tuple[float, str], int], PlantAlarm] = {}
+    returns = []
+    for alarms in files:
+        repeats = Counter[tuple[float, str]]()
+        for alarm in alarms:
+            if isnan(alarm.t):
+                returns.append(alarm)
+                continue
+            identity = _identity(alarm)
+            repeats[identity] += 1
+            key = identity, repeats[identity]
+            known[key] = _updated(known[key], alarm) if key in known else alarm
+    return _with_returns(sorted(known.values(), key=lambda alarm: alarm.t), returns)
+
+
+def _updated(earlier: PlantAlarm, later: PlantAlarm) -> PlantAlarm:
+    tells_more = isfinite(later.end_t) or (isnan(earlier.end_t) and not isnan(later.end_t))
+    worded = earlier if earlier.words.casefold() == later.words.casefold() else later
+    return worded._replace(end_t=later.end_t if tells_more else earlier.end_t)
 
 
 def _with_returns(alarms: list[PlantAlarm], returns: list[PlantAlarm]) -> list[PlantAlarm]:
@@ -81,24 +233,13 @@ def _with_returns(alarms: list[PlantAlarm], returns: list[PlantAlarm]) -> list[P
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, alarm in enumerate(alarms):
         places[alarm.code.casefold()].append(place)
-    for late in sorted(returns, key=lambda each: each.end_t):
+    for late in sorted(returns, key=lambda alarm: alarm.end_t):
         own = places[late.code.casefold()]
         before = bisect_right(own, late.end_t, key=lambda place: alarms[place].t)
         if before and not isfinite(alarms[own[before - 1]].end_t):
             alarms[own[before - 1]] = alarms[own[before - 1]]._replace(end_t=late.end_t)
-    for place in (each for own in places.values() for each in own[:-1] if alarms[each].end_t == inf):
-        alarms[place] = alarms[place]._replace(end_t=nan)
+    for own in places.values():
+        for place in own[:-1]:
+            if alarms[place].end_t == inf:
+                alarms[place] = alarms[place]._replace(end_t=nan)
     return alarms
-
-
-def log_of(alarms: Mapping[str, Sequence[PlantAlarm]]) -> Log | None:
-    """For `analyse`. Alarms that have only a date are left out, unless there are no others."""
-    rows = [(*alarm, asset) for asset, own in alarms.items() for alarm in own]
-    table = pd.DataFrame(rows, columns=[*PlantAlarm._fields, "asset"])
-    is_timed = bool(table["is_timed"].any())
-    table = table[table["is_timed"] == is_timed].sort_values("t", kind="stable")
-    if table.empty:
-        return None
-    code, text, asset = (labels_of(table[name].astype("str")) for name in ("code", "text", "asset"))
-    times = table["t"].to_numpy(), np.full(len(table), np.nan), table["end_t"].to_numpy()
-    return Log(*times, code, text, asset, Clock.CALENDAR if is_timed else Clock.DATES, {}, (), ())

@@ -1,146 +1,172 @@
-"""Finding the incidents in one conveyor's records, by the live agent's own perception and grouping."""
+"""One conveyor's alarms and signals as incident records, by the tracker that a live line uses."""
 
+import zlib
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache
 from heapq import merge
+from itertools import pairwise
 from math import inf, isfinite
 from operator import attrgetter
 
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import NUISANCES, Signal, is_placed, sign_of
-from agent.incidents.tracker import Incidents
+from agent.catalogue.signs import NUISANCES, Sign, Signal, sign_of
+from agent.incidents.downtime import Stop, downtime_s
+from agent.incidents.tracker import PLANT, Incident, Tracker
 from agent.observations import SIGN_KINDS, Kind, Observation
 from agent.perception import Perception
-from beltwatch.history.records import IncidentFacts
-from beltwatch.history.trends import Span
-from beltwatch.inputs.journals import PlantAlarm, alarm_events
-from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
+from beltwatch.history.record import IncidentRecord, Span
+from beltwatch.inputs.journals import LONGEST_STOP_S, PlantAlarm, alarm_events
+from sim.events import HALTS, AlarmCode, Event, RunState
 
-AFTER_A_STOP_S = 120.0  # once a stop has been reset and all is clear, an alarm this much later is another incident
-NO_SIGNALS_S = 1_800.0  # after so long without one, alarms are judged as alarms alone
-TOLD_WITHIN_S = 10.0  # a stop may show in the signals a moment before its alarm
-FIRST_KEPT, LAST_KEPT = 60, 140  # of one incident's observations
 WAITS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
-
-
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    facts: IncidentFacts
-    observations: tuple[Observation, ...]  # up to its last sign: what follows says only that it ended
+_time = attrgetter("t")
 
 
 class IncidentFinder:
-    """Finds those that begin from `from_t` on. It goes on past `until_t` only to the first quiet moment."""
+    """Finds one conveyor's incidents. `gap_s` is the quiet time that ends one."""
 
-    def __init__(
-        self, catalogue: Catalogue, alarms: Sequence[PlantAlarm], gap_s: float, from_t: float, until_t: float
-    ) -> None:
-        self.reached_t = inf  # where it stopped
-        self._catalogue, self._gap_s, self._from_t, self._until_t = catalogue, gap_s, from_t, until_t
-        self._alarms = [each for each in alarms if each.is_timed]
-        kinds = {(each.code, each.text): each for each in self._alarms}
-        self._stopping = {name for name, each in kinds.items() if each.stops(catalogue)}
-        self._groups: list[list[Observation]] = []
-        self._stops: list[Span] = []  # that the signals show
-        self._recorded: list[Span] = []  # when there were signals
+    def __init__(self, catalogue: Catalogue, conveyor: str, gap_s: float) -> None:
+        self._catalogue, self._conveyor, self._gap_s = catalogue, conveyor, gap_s
+        self._stops_belt = cache(lambda kind: kind.stops(catalogue))
 
-    def find(self, signals: Iterable[Event]) -> list[Sighting]:
-        first = bisect_left(self._alarms, self._from_t, key=attrgetter("t"))
-        self._perceive(merge(alarm_events(self._catalogue, self._alarms[first:]), signals, key=attrgetter("t")))
-        sightings, counted_t = [], -inf
-        for group, following in zip(self._groups, [*self._groups[1:], None], strict=False):
-            facts = self._facts(group, following[0].t if following else inf, counted_t)
-            counted_t = max(counted_t, facts.end_t) if facts.downtime_s else counted_t
-            sightings.append(Sighting(facts, _up_to_the_last_sign(group)))
-        return sightings
+    def find(self, alarms: Sequence[PlantAlarm], signals: Iterable[Iterable[Event]] = ()) -> list[IncidentRecord]:
+        """The incidents in time order, not yet numbered or diagnosed.
 
-    def _perceive(self, events: Iterator[Event]) -> None:
-        perception, incidents = Perception(self._catalogue), Incidents(self._gap_s)
-        signals_from_t = signal_t = -inf
-        for event in events:
-            t = event.t
-            if t >= incidents.closes_t:
-                incidents.close()
-            if t > self._until_t and not incidents.open and not (self._stops and self._stops[-1][1] == inf):
-                self.reached_t = t
-                break
-            if type(event) is not Alarm:
-                if t - signal_t > NO_SIGNALS_S:
-                    self._recorded += [(signals_from_t, signal_t)] * isfinite(signal_t)
-                    signals_from_t = t
-                signal_t = t
-                if type(event) is State:
-                    self._follow_state(event)
-            elif t - signal_t > NO_SIGNALS_S and isfinite(signal_t) and not incidents.open:
-                self._recorded.append((signals_from_t, signal_t))
-                perception, signal_t = Perception(self._catalogue), -inf
-            seen = perception.see(event)
-            if type(event) is Alarm:
-                is_reset = not event.active and bool(event.text) and event.code in HALTS
-                incidents.quiet_s = (
-                    self._gap_s if event.active else min(incidents.quiet_s, AFTER_A_STOP_S if is_reset else inf)
-                )
-                incidents.track(event)
-            for each in seen:
-                if each.t >= self._from_t and (incidents.open or each.kind in SIGN_KINDS):
-                    self._admit(incidents, each)
-        self._recorded += [(signals_from_t, signal_t)] * isfinite(signal_t)
+        `signals` come in stretches, and what is normal is learned afresh in each.
+        """
+        timed = [alarm for alarm in alarms if alarm.is_timed]
+        incidents = self._track(timed, signals)
+        records, counted_t = [], -inf
+        for incident, next_t in zip(incidents, [*(later.start_t for later in incidents[1:]), inf], strict=False):
+            own = timed[
+                bisect_left(timed, incident.start_t, key=_time) : bisect_right(timed, incident.end_t, key=_time)
+            ]
+            record = self._record(incident, [alarm for alarm in own if alarm.t < next_t], next_t, counted_t)
+            counted_t = max([counted_t, *(end_t for _, end_t in record.stops)])
+            records.append(record)
+        records += self._dated_stops([alarm for alarm in alarms if alarm.is_listed_stop and not alarm.is_timed])
+        return sorted(records, key=lambda record: record.start_t)
 
-    def _admit(self, incidents: Incidents, seen: Observation) -> None:
-        if not incidents.open:
-            self._groups.append([])
-            incidents.quiet_s = self._gap_s
-        group = self._groups[-1]
-        group.append(incidents.admit(seen))
-        del group[FIRST_KEPT:-LAST_KEPT]
-        if incidents.is_ended_by(seen):
-            incidents.close()
+    def start_times(self, alarms: Sequence[PlantAlarm]) -> list[float]:
+        """When the incidents that `find` would give for these timed alarms begin. It is quicker for a long log.
 
-    def _follow_state(self, event: State) -> None:
-        stands = bool(self._stops) and self._stops[-1][1] == inf
-        if event.state is RunState.RUNNING and stands:
-            self._stops[-1] = self._stops[-1][0], event.t
-        elif event.state is not RunState.RUNNING and not stands:
-            self._stops.append((event.t, inf))
+        Alarms that follow each other within the gap, and of which none ends a stop, need no tracker to be one incident.
+        """
+        is_plain = cache(self._is_plain)
+        starts, tracked = [], list[PlantAlarm]()
+        for run in self._runs(alarms):
+            is_close = all(later.t - earlier.t < self._gap_s for earlier, later in pairwise(run))
+            if is_close and all(is_plain(alarm[2:], isfinite(alarm.end_t)) for alarm in run):
+                starts.append(run[0].t)
+            else:
+                tracked += run
+        return sorted(starts + [incident.start_t for incident in self._track(tracked, ())])
 
-    def _facts(self, group: list[Observation], next_t: float, counted_t: float) -> IncidentFacts:
-        """It is down while a stop that began in the incident lasts, whether a signal or an alarm tells of it."""
-        signs = [each for each in group if each.kind in SIGN_KINDS]
-        start_t, last_t = signs[0].t, max(each.t for each in group if each.code != Signal.SETTLED)
-        at = attrgetter("t")
-        alarms = self._alarms[bisect_left(self._alarms, start_t, key=at) : bisect_right(self._alarms, last_t, key=at)]
-        alarms = [each for each in alarms if each.t < next_t]
-        stops = [(each.t, each.end_t) for each in alarms if (each.code, each.text) in self._stopping]
-        recorded = next((span for span in self._recorded if span[0] <= last_t and start_t <= span[1]), None)
-        shown = self._stops[
-            bisect_left(self._stops, (start_t - TOLD_WITHIN_S,)) : bisect_right(self._stops, (last_t, inf))
+    def _runs(self, alarms: Sequence[PlantAlarm]) -> Iterator[Sequence[PlantAlarm]]:
+        """Cut alarms wherever none has come or stood for a whole gap, since no incident can span that."""
+        first, busy_t = 0, inf if not alarms else alarms[0].t
+        for place, alarm in enumerate(alarms):
+            if alarm.t >= busy_t + self._gap_s:
+                yield alarms[first:place]
+                first = place
+            busy_t = max(busy_t, alarm.end_t if alarm.end_t - alarm.t <= LONGEST_STOP_S else alarm.t)
+        if alarms:
+            yield alarms[first:]
+
+    def _is_plain(self, kind: tuple[str, str, bool, bool], has_end: bool) -> bool:
+        alarm = PlantAlarm(0, 0, *kind)
+        phrase = alarm.phrase(self._catalogue)
+        return phrase.active and not alarm.is_listed_stop and not (has_end and phrase.code in HALTS)
+
+    def _track(self, alarms: Sequence[PlantAlarm], signals: Iterable[Iterable[Event]]) -> list[Incident]:
+        listed_t = {alarm.t for alarm in alarms if alarm.is_listed_stop}
+        # The alarms' own stops are added by `_record`, since a log knows their ends better than its events do.
+        rules = replace(PLANT, quiet_s=self._gap_s, stops_belt=lambda alarm: False, listed_t=listed_t)
+        tracker = Tracker(self._catalogue, rules=rules)
+
+        def signal_events() -> Iterator[Event]:
+            for number, stretch in enumerate(signals):
+                events = iter(stretch)
+                for first in events:
+                    yield first
+                    if number:
+                        tracker.perception = Perception(self._catalogue)
+                    yield from events
+
+        return list(tracker.incidents(merge(alarm_events(self._catalogue, alarms), signal_events(), key=_time)))
+
+    def _dated_stops(self, alarms: Sequence[PlantAlarm]) -> Iterator[IncidentRecord]:
+        """Each stop in a list with dates only is an incident of its own, placed at the start of its day."""
+        repeats = Counter[tuple[float, str]]()
+        for alarm in alarms:
+            # A fraction of a second tells a day's stops apart, whatever other files add, so that names stay on theirs.
+            repeats[alarm.t, alarm.words] += 1
+            shift_s = zlib.crc32(alarm.words.encode()) % 900 / 1e3 + repeats[alarm.t, alarm.words] / 1e5
+            yield from self.find([alarm._replace(t=alarm.t + shift_s, end_t=alarm.end_t + shift_s, is_timed=True)])
+
+    def _record(self, incident: Incident, alarms: list[PlantAlarm], next_t: float, counted_t: float) -> IncidentRecord:
+        """`counted_t` is the end of the earlier incidents' stops, before which no downtime is counted again."""
+        signs = [seen for seen in incident.observations if seen.kind in SIGN_KINDS]
+        last_t = max(seen.t for seen in incident.observations if seen.code != Signal.SETTLED)
+        stopping = [alarm for alarm in alarms if self._stops_belt(PlantAlarm(0, 0, *alarm[2:]))]
+        told = [(alarm.t, alarm.end_t) for alarm in stopping if isfinite(alarm.end_t)]
+        shown = [(stop.start_t, stop.end_t or stop.start_t) for stop in incident.stops]
+        stops = [Stop(max(start_t, counted_t), max(end_t, counted_t)) for start_t, end_t in sorted(told + shown)]
+        ends = [
+            last_t,
+            *(end_t for _, end_t in told + shown),
+            *(alarm.end_t for alarm in alarms if alarm.end_t < next_t),
         ]
-        ends_t = recorded[1] if recorded else last_t
-        # Signals that take up again only after a long hole do not say when the belt started.
-        is_open = any(end_t > ends_t for _, end_t in shown) or (not shown and any(end_t == inf for _, end_t in stops))
-        known = [(t, min(end_t, max(t, ends_t))) for t, end_t in shown] + [each for each in stops if isfinite(each[1])]
-        is_told = (
-            bool(known) if stops else bool(recorded or self._stopping) or all(is_placed(each.code) for each in signs)
+        if signs[0].kind is Kind.SIGNAL or not alarms:
+            first, first_code = signs[0].text, f"{signs[0].code} {signs[0].source}"
+        else:
+            first, first_code = alarms[0].words, alarms[0].code
+        would_show = not stopping and (incident.watched or all(map(_is_a_warning, signs)))
+        return IncidentRecord(
+            self._conveyor,
+            0,
+            incident.start_t,
+            max(ends),
+            downtime_s=downtime_s(stops, watched=would_show),
+            stops=tuple(sorted(told + shown)),
+            is_open=_still_stands(incident.stops, stopping),
+            alarms=len(alarms),
+            first=first,
+            first_code=first_code,
+            waited=_waited(incident.observations, max(ends)),
+            observations=_up_to_the_last_sign(incident.observations),
         )
-        ends = [last_t, *(end_t for _, end_t in known), *(each.end_t for each in alarms if each.end_t < next_t)]
-        first = alarms[0].words if alarms and signs[0].kind is not Kind.SIGNAL else signs[0].text
-        kind = alarms[0].code if alarms and signs[0].kind is not Kind.SIGNAL else f"{signs[0].code} {signs[0].source}"
-        telling = [each for each in signs if sign_of(each.code) not in NUISANCES]
-        freed_t = max((each.t for each in group if each.kind is Kind.CLEAR and each.code in WAITS), default=max(ends))
-        waited_t = (telling[0].t, freed_t) if telling and all(each.code in WAITS for each in telling) else None
-        downtime_s = _covered_s(known, counted_t) if is_told else None
-        return IncidentFacts(start_t, max(ends), downtime_s, len(alarms), first, kind, waited_t, is_open)
 
 
-def _covered_s(spans: list[Span], from_t: float) -> float:
-    total_s = 0.0
-    for start_t, end_t in sorted(spans):
-        total_s, from_t = total_s + max(0.0, end_t - max(start_t, from_t)), max(from_t, end_t)
-    return round(total_s, 3)
+def _is_a_warning(sign: Observation) -> bool:
+    """Whether an alarm is known to leave the belt running. One that names a fault, or is not understood, may not."""
+    return sign_of(sign.code) not in (None, Sign.NAMED)
 
 
-def _up_to_the_last_sign(group: list[Observation]) -> tuple[Observation, ...]:
-    last = max(place for place, each in enumerate(group) if each.kind in SIGN_KINDS)
-    is_stopped = [each.code for each in group[last + 1 : last + 2]] == [RunState.STOPPED]
-    return tuple(group[: last + 1 + is_stopped])
+def _still_stands(shown: Sequence[Stop], stopping: Sequence[PlantAlarm]) -> bool:
+    """Whether the records end before the restart. A log may tell of one that came after the signals ended."""
+    if not shown:
+        return any(alarm.end_t == inf for alarm in stopping)
+    ends_t = [alarm.end_t for alarm in stopping]
+    is_reset_later = bool(ends_t) and all(map(isfinite, ends_t)) and max(ends_t) > (shown[-1].end_t or inf)
+    return shown[-1].is_open and not is_reset_later
+
+
+def _waited(observations: Sequence[Observation], end_t: float) -> Span | None:
+    """From when and until when parcels backed up or failed to come, if nothing else was wrong."""
+    signs = [seen for seen in observations if seen.kind in SIGN_KINDS and sign_of(seen.code) not in NUISANCES]
+    if not signs or any(seen.code not in WAITS for seen in signs):
+        return None
+    clears_t = (seen.t for seen in observations if seen.kind is Kind.CLEAR and seen.code in WAITS)
+    return signs[0].t, max(clears_t, default=end_t)
+
+
+def _up_to_the_last_sign(observations: tuple[Observation, ...]) -> tuple[Observation, ...]:
+    """Keep the stop that follows the last sign, but not the rest, which says only that the incident ended."""
+    count = 1 + max(place for place, seen in enumerate(observations) if seen.kind in SIGN_KINDS)
+    if count < len(observations) and observations[count].code == RunState.STOPPED:
+        count += 1
+    return observations[:count]

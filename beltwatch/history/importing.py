@@ -1,6 +1,6 @@
 """Reading a file for a plant: with the choices saved for its shape, into the days that would be stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any, NamedTuple
@@ -11,14 +11,17 @@ from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.history import alarm_report
+from beltwatch.history.conveyors import Conveyors
 from beltwatch.history.days import alarm_days
-from beltwatch.history.records import EPOCH, moment
+from beltwatch.history.files import ImportedFile, kept_copy
+from beltwatch.history.zones import EPOCH, Zone
 from beltwatch.inputs.exports import read_export, roles_in_words, shape_key
 from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
 from beltwatch.inputs.logs.records import Clock, Log
 from beltwatch.inputs.reading import ColumnRole, Columns, Question, Reading, SignalRole, listed
 from beltwatch.inputs.signals.reading import SignalExport
 from beltwatch.inputs.tables import Source, Table, TableFile
+from beltwatch.inputs.times import YEARS
 from beltwatch.jobs import Progress
 from beltwatch.reports import document
 from beltwatch.reports.wording import counted
@@ -28,7 +31,6 @@ from sim.events import DAY_S, Part
 MAX_ASSET_CHARS = 80
 MAX_ASSETS = 5_000
 ONLY_CONVEYOR = "Conveyor"
-UNDATED_DAYS = 3_650  # since 1970: a history that ends before this has no real dates
 SHOWN_ALARMS = 8
 _NO_ROWS = document.Table((), ())
 _KEPT_COLUMNS = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
@@ -43,18 +45,9 @@ class Placing:
 
 
 @dataclass(frozen=True, slots=True)
-class ImportedFile:
-    name: str
-    shape: str
-    choices: Reading  # for the next export of this shape
-    summary: str
-    first_t: float
-    last_t: float
-
-
-@dataclass(frozen=True, slots=True)
 class ReadFile:
     about: ImportedFile
+    copy: bytes  # its bytes, compressed
     days: tuple[DayRow, ...]
     notes: tuple[str, ...]
     skipped: document.Table = _NO_ROWS
@@ -76,7 +69,9 @@ class OpenFile(NamedTuple):
 class PlantReader:
     catalogue: Catalogue
     earlier: Sequence[ImportedFile]  # newest first
-    stored: Sequence[DayRow]
+    conveyors: Sequence[str]  # the plant's
+    has_dates: bool  # the plant has files with real dates
+    timezone: str | None  # the plant's
 
     def open(self, source: Source, name: str, given: Reading) -> OpenFile:
         """With the choices of the last export of this shape, under those that are given now."""
@@ -120,28 +115,46 @@ class PlantReader:
         kept = replace(choices, day_first=None, usual_order=read.order or choices.usual_order)
         span = first_t + shift_s, last_t + shift_s
 
-        def about(holds: str, saved: Reading) -> ImportedFile:
-            summary = f"{holds}, from {moment(span[0])} to {moment(span[1])}."
-            return ImportedFile(one_line(name, 200), shape_key(sample), saved, summary, *span)
+        digest, copy = kept_copy(file.source)
+
+        def about(holds: str, saved: Reading, days: Sequence[DayRow], selected: Iterable[str]) -> ImportedFile:
+            zone = Zone(read.timezone) if read.own_offset_s is None else Zone(offset_s=read.own_offset_s)
+            summary = f"{holds}, from {zone.local(span[0])} to {zone.local(span[1])}."
+            return ImportedFile(
+                one_line(name, 200),
+                shape_key(sample),
+                saved,
+                summary,
+                *span,
+                digest=digest,
+                conveyors=tuple(sorted({day.asset for day in days})),
+                selected=tuple(selected),
+                offset_s=read.own_offset_s,
+                timezone=read.timezone,
+            )
 
         if isinstance(read, Log):
             columns = {role: read.columns[role] for role in _KEPT_COLUMNS if read.columns[role]} | dict(choices.columns)
             kept = replace(kept, columns=numbered(columns, sample.headers))
             days = self._alarm_days(name, read, asset, shift_s)
-            on = sorted({each.asset for each in days})
+            on = list(Conveyors(day.asset for day in days).spellings)
             holds = f"{counted(len(read), 'alarm')} on {on[0] if len(on) == 1 else f'{len(on)} conveyors'}"
             listings = alarm_report.skip_reasons(read), alarm_report.alarms(read, SHOWN_ALARMS)
-            return ReadFile(about(holds, kept), days, (*read.notes, *notes), *listings, read.columns)
+            conditions = (f"{column}={value}" for column, value in choices.where)
+            return ReadFile(
+                about(holds, kept, days, conditions), copy, days, (*read.notes, *notes), *listings, read.columns
+            )
         on_one = self._asset(name, asset or self._named_in(read))
         kept = replace(kept, signals={}, usual_signals={**choices.usual_signals, on_one: read.chosen})
         days = tuple(
-            DayRow(on_one, role, day + int(shift_s // DAY_S), data)
+            DayRow(on_one, role, day + int(shift_s // DAY_S), data=data)
             for role, own in read.days.items()
             for day, data in own.items()
         )
         holds = f"{counted(read.samples, 'sample')} of {counted(len(read.roles), 'signal')} on {on_one}"
         notes = [roles_in_words(read), *read.notes, *notes]
-        return ReadFile(about(holds, kept), days, tuple(notes), tags=read.tags, roles=read.roles, chosen=read.chosen)
+        stored = about(holds, kept, days, read.roles.values())
+        return ReadFile(stored, copy, days, tuple(notes), tags=read.tags, roles=read.roles, chosen=read.chosen)
 
     def _last_like(self, sample: Table) -> ImportedFile | None:
         return next((each for each in self.earlier if each.shape == shape_key(sample)), None)
@@ -149,9 +162,11 @@ class PlantReader:
     def _shift(self, name: str, clock: Clock, first_t: float, first_day: date | None) -> tuple[float, list[str]]:
         if clock is not Clock.RELATIVE:
             return 0.0, []
+        if first_day and first_day.year not in YEARS:
+            raise BadInput(f"The first day of {name} must be from {YEARS[0]} to {YEARS[-1]}, not {first_day}.")
         if first_day:
             return ((first_day - EPOCH.date()).days - first_t // DAY_S) * DAY_S, []
-        if any(each.day > UNDATED_DAYS for each in self.stored):
+        if self.has_dates:
             raise Question(
                 f"{name} has no dates, and this plant's history has.", "Say on which day it begins with --date."
             )
@@ -161,27 +176,19 @@ class PlantReader:
         by_asset = alarms_by_asset(self.catalogue, log, asset or None, shift_s)
         if len(by_asset) > MAX_ASSETS:
             raise Question(f"{name} names over {MAX_ASSETS:,} machines.", "Name their column with --machine.")
-        known, gathered = self._known, dict[str, list[PlantAlarm]]()
+        gathered: dict[str, list[PlantAlarm]] = {}
         for machine, alarms in by_asset.items():
             machine = machine or (self._asset(name, "") if len(by_asset) == 1 else "Unnamed")
-            spelt = known.setdefault(asset_key(machine), one_line(machine, MAX_ASSET_CHARS))
-            gathered.setdefault(spelt, []).extend(alarms)
+            gathered.setdefault(one_line(machine, MAX_ASSET_CHARS), []).extend(alarms)
         return tuple(day for machine, alarms in gathered.items() for day in alarm_days(machine, alarms))
 
-    @property
-    def _known(self) -> dict[str, str]:
-        return {asset_key(name): name for name in dict.fromkeys(each.asset for each in self.stored)}
-
     def _asset(self, name: str, named: str) -> str:
-        """As the history spells it. A file that names none is about the site's conveyor, or the plant's only one."""
-        known = self._known
+        """A file's conveyor. A file that names none is about the site's conveyor, or the plant's only one."""
         named = named or self.catalogue.tags.get(Part.CONVEYOR, "")
-        if not named and len(known) > 1:
-            problem = (
-                f"{name} does not say which conveyor it is about, and this plant has {listed(sorted(known.values()))}."
-            )
+        if not named and len(self.conveyors) > 1:
+            problem = f"{name} does not say which conveyor it is about, and this plant has {listed(self.conveyors)}."
             raise Question(problem, "Name it with --asset.")
-        return known.get(asset_key(named), named) if named else next(iter(known.values()), ONLY_CONVEYOR)
+        return named or next(iter(self.conveyors), ONLY_CONVEYOR)
 
     def _named_in(self, signals: SignalExport) -> str:
         """`CV101 v [m/s]` names a conveyor, if no other of the signals in use names another."""

@@ -22,6 +22,8 @@ DELAY_EDGES_S = np.array([1, 2, 4, 8, 16, 32, 64, 128, 256, WINDOW_S + 1])
 
 @dataclass(frozen=True, slots=True)
 class Lead:
+    """One code that makes another likelier."""
+
     earlier: str
     later: str
     followed: int  # how many of `later` came within the window after an `earlier`, on the same machine
@@ -30,7 +32,7 @@ class Lead:
 
 
 def leads_of(log: Log) -> list[Lead]:
-    """Strongest first."""
+    """The codes that lead to others in a log of timed alarms, the strongest link first."""
     rows = np.arange(len(log))[-MAX_ALARMS:]
     rows = rows[np.argsort(log.machine.index[rows], kind="stable")]
     t, code, names = np.floor(log.t[rows]), log.code.index[rows], log.code.names
@@ -45,9 +47,9 @@ def leads_of(log: Log) -> list[Lead]:
     net = explained - np.where(opposite < 0, 0, explained[opposite])
     against = np.where(opposite < 0, 0, followed[opposite])
     return [
-        Lead(names[earlier[n]], names[later[n]], int(followed[n]), int(against[n]), float(net[n]))
-        for n in np.argsort(-net, kind="stable")[:LISTED]
-        if net[n] > 0
+        Lead(names[earlier[pair]], names[later[pair]], int(followed[pair]), int(against[pair]), float(net[pair]))
+        for pair in np.argsort(-net, kind="stable")[:LISTED]
+        if net[pair] > 0
     ]
 
 

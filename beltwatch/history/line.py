@@ -5,26 +5,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain
 from math import inf
 
 from agent.catalogue import Catalogue
-from agent.incidents.tracker import QUIET_S
+from agent.incidents.downtime import Stop, downtime_s, stops_in
+from agent.incidents.tracker import QUIET_S, STOP_BEFORE_S
 from agent.memory.bank import Memory
 from agent.memory.episodes import Episode
 from agent.memory.items import ItemKind
 from agent.observations import SIGN_KINDS
 from agent.verdicts import UNKNOWN
-from beltwatch.history.record import Diagnosis, IncidentRecord, Span, VerifiedBy, VerifiedCause
+from beltwatch.history.record import Diagnosis, IncidentRecord, VerifiedBy, VerifiedCause
 from beltwatch.review.memory import CORRECTED_BY, open_memory
 from beltwatch.store import Store
 from beltwatch.store.history import VerdictRecord
-from sim.events import Alarm, RunState, State
+from sim.events import Alarm, Event, State
 
-STOP_BEFORE_S = 2.0  # a stop may be reported a moment before the alarm that tells of it
 STOP_AFTER_S = 60.0  # a stop that begins so soon after an incident's last sign belongs to it
 MAX_VERDICTS = 1_000  # of one incident, the latest so many are read
-_MOVING = (RunState.STARTING, RunState.RUNNING)
 
 
 class LineIncidents:
@@ -61,29 +60,25 @@ class LineIncidents:
         return replace(record, observations=tuple(seen for verdict in verdicts for seen in verdict.observations))
 
     @cached_property
-    def stops(self) -> list[Span]:
-        """When the belt stood, in an incident or not. A stop that has not ended lasts until its run's end, or now."""
-        return [(start_t, end_t) for start_t, end_t, _ in self._stops]
-
-    @cached_property
-    def _stops(self) -> list[tuple[float, float, bool]]:
-        run_ends = sorted(self._store.history.end_times(self._line.name, self._run))
-        stops: list[tuple[float, float, bool]] = []
-        stopped_t = None
-        for before, state in pairwise(self._states):
-            if stopped_t is None and before.state in _MOVING and state.state not in _MOVING:
-                stopped_t = state.t
-            elif stopped_t is not None and state.state in _MOVING:
-                stops.append((stopped_t, min(state.t, run_ends[bisect_left(run_ends, stopped_t)]), False))
-                stopped_t = None
-        if stopped_t is not None:
-            stops.append((stopped_t, self._now_t, True))
+    def stops(self) -> list[Stop]:
+        """When the belt stood, in an incident or not. Only a stop in the latest run can be open."""
+        ends_t, stops = self._store.history.run_ends(self._line.name, self._run), list[Stop]()
+        for run, events in self._events.items():
+            if run == max(ends_t):
+                stops += stops_in(events, self._now_t)
+            else:
+                stops += [stop._replace(is_open=False) for stop in stops_in(events, ends_t[run])]
         return stops
 
     @cached_property
-    def _states(self) -> list[State]:
-        events = self._store.history.events(self._line.name, self._run, [State.kind])
-        return [event for event in events if isinstance(event, State)]
+    def _events(self) -> dict[int, list[Event]]:
+        """The changes of state and the alarms, by run."""
+        return self._store.history.events_by_run(self._line.name, self._run, [State.kind, Alarm.kind])
+
+    @cached_property
+    def _watched_from_t(self) -> list[tuple[float, bool]]:
+        """When each run began, and whether it reports its state, so that any stop would show."""
+        return [(events[0].t, State in map(type, events)) for events in self._events.values()]
 
     @cached_property
     def _memory(self) -> Memory:
@@ -107,7 +102,7 @@ class LineIncidents:
 
     @cached_property
     def _alarms(self) -> list[Alarm]:
-        events = self._store.history.events(self._line.name, self._run, [Alarm.kind])
+        events = chain.from_iterable(self._events.values())
         return sorted((event for event in events if isinstance(event, Alarm) and event.active), key=_time)
 
     @cached_property
@@ -178,18 +173,18 @@ class LineIncidents:
     def _with_events(self, record: IncidentRecord, next_t: float) -> IncidentRecord:
         """Add its stops and alarms. It lasts until the restart, even if the agent closed it sooner."""
         until_t = min(record.end_t + STOP_AFTER_S, next_t - STOP_BEFORE_S)
-        stops = self._stops[
-            bisect_left(self._stops, (record.start_t - STOP_BEFORE_S,)) : bisect_left(self._stops, (until_t,))
-        ]
-        first = bisect_left(self._alarms, record.start_t, key=_time)
-        alarms = self._alarms[first : bisect_right(self._alarms, record.end_t, key=_time)]
-        spans = tuple((start_t, end_t) for start_t, end_t, _ in stops)
+        first_stop = bisect_left(self.stops, record.start_t - STOP_BEFORE_S, key=_start_time)
+        stops = self.stops[first_stop : bisect_left(self.stops, until_t, key=_start_time)]
+        first_alarm = bisect_left(self._alarms, record.start_t, key=_time)
+        alarms = self._alarms[first_alarm : bisect_right(self._alarms, record.end_t, key=_time)]
+        runs_begun = bisect_right(self._watched_from_t, (record.start_t, True))
+        spans = tuple((stop.start_t, stop.end_t) for stop in stops if stop.end_t is not None)
         return replace(
             record,
             end_t=max([record.end_t, *(end_t for _, end_t in spans)]),
             stops=spans,
-            downtime_s=sum(end_t - start_t for start_t, end_t in spans) if self._states else None,
-            is_open=record.is_open or any(is_open for _, _, is_open in stops),
+            downtime_s=downtime_s(stops, watched=runs_begun > 0 and self._watched_from_t[runs_begun - 1][1]),
+            is_open=record.is_open or any(stop.is_open and stop.end_t is not None for stop in stops),
             alarms=len(alarms),
             first=record.first or next((alarm.text for alarm in alarms), ""),
         )
@@ -214,3 +209,7 @@ def _last_diagnosis(verdicts: Sequence[VerdictRecord]) -> Diagnosis:
 
 def _time(alarm: Alarm) -> float:
     return alarm.t
+
+
+def _start_time(stop: Stop) -> float:
+    return stop.start_t

@@ -1,47 +1,57 @@
-"""One plant's history, and every change to it. Each is worked out first, and then stored whole or not at all."""
+"""One plant's history, and every change to it. Each change is worked out first, and then stored whole or not at all."""
 
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
 from math import inf
-
-import numpy as np
+from typing import NamedTuple
 
 from agent import codec
-from agent.alarms import asset_key, catalogue_for
+from agent.alarms import catalogue_for
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
 from agent.incidents.tracker import QUIET_S
 from agent.memory.naming import checked_cause
 from agent.verdicts import Verdict
-from beltwatch.errors import BadInput, checked_text
-from beltwatch.history.days import ALARMS, PlantDays
-from beltwatch.history.finding import IncidentFinder, Sighting
-from beltwatch.history.importing import ImportedFile, PlantReader, ReadFile
-from beltwatch.history.judging import ConveyorAgent, naming
-from beltwatch.history.records import IncidentDetail, PlantIncident, as_row, from_row
-from beltwatch.history.trends import Span
+from beltwatch.errors import BadInput, DamagedRow, checked_text
+from beltwatch.history import notices
+from beltwatch.history.causes import carried, names_by_incident, signs_span, with_names
+from beltwatch.history.days import NEW_IMPORT, PlantDays
+from beltwatch.history.diagnosing import Diagnosed, ask_model, diagnose_all
+from beltwatch.history.files import ImportedFile
+from beltwatch.history.importing import PlantReader, ReadFile
+from beltwatch.history.record import IncidentRecord
+from beltwatch.history.rework import find_again, first_difference_t
 from beltwatch.inputs.reading import listed, quoted
-from beltwatch.inputs.signals.events import Day, signal_events
-from beltwatch.inputs.signals.series import NO_SAMPLES
+from beltwatch.inputs.times import zone_named
 from beltwatch.jobs import Progress, no_progress
 from beltwatch.reports.wording import counted
 from beltwatch.review.sites import stored_site
 from beltwatch.site import Site
 from beltwatch.store import Store
-from beltwatch.store.plants import CauseRow, DayRow, ImportRow, IncidentRow, Overtaken, PlantChange, PlantRow
+from beltwatch.store.plants import (
+    DayRow,
+    ImportRow,
+    IncidentRow,
+    NamedCause,
+    NewImport,
+    Overtaken,
+    PlantChange,
+    PlantRow,
+)
 from beltwatch.store.tables import now
-from sim.events import DAY_S
 
 MAX_NAME_CHARS = 60
-WARM_UP_S = 2 * 3_600  # of signals before a change, from which perception learns the normal again
 TRIES = 3
-MOST_RELEARNED = 2_000  # of the later incidents that begin like a named one, the newest so many are judged again
+MOST_RELEARNED = 2_000  # after a cause is named, the newest so many of the later incidents are diagnosed again
 
-Judged = tuple[PlantIncident, IncidentDetail]
+
+class Reworked(NamedTuple):
+    """A change that is ready to store, and what a person should be told of it."""
+
+    change: PlantChange
+    remarks: list[str]
+    has_new_records: bool
 
 
 def checked_plant_name(name: str) -> str:
@@ -49,238 +59,286 @@ def checked_plant_name(name: str) -> str:
 
 
 class PlantHistory:
-    """It is read under `site`, or else under the site of its last import. `fit` learns a site's own faults."""
+    """A plant's imports, incidents and named causes. Each method that changes them returns a message for people.
+
+    `site` is for new imports; without it, the plant keeps the site that it has. `fit` learns a site's own faults.
+    """
 
     def __init__(self, store: Store, name: str, fit: Callable[[Site], Site], site: Site | None = None) -> None:
-        self._store, self._fit, name = store, fit, checked_plant_name(name)
+        name = checked_plant_name(name)
+        self._store, self._fit, self._given_site = store, fit, site
         self.row = store.plants.get(name) or PlantRow(name, "", "", QUIET_S)
-        self.site = site or stored_site(self.row.site)
+
+    @cached_property
+    def site(self) -> Site:
+        return self._given_site or stored_site(self.row.site)
 
     def existing(self) -> "PlantHistory":
+        """Return this history. Raises `BadInput` if nothing has been stored under its name."""
         if not self.row.revision:
-            names = [each.name for each in self._store.plants.all()]
+            names = [plant.name for plant in self._store.plants.all()]
             there = f"The plants are {listed(names)}." if names else "`beltwatch import` begins one."
             raise BadInput(f"There is no plant {quoted(self.row.name)}. {there}")
         return self
 
-    def imports(self) -> list[tuple[ImportRow, list[ImportedFile]]]:
-        rows = self._store.plants.imports(self.row)
-        return [(row, [codec.load(ImportedFile, each) for each in row.files]) for row in rows]
+    def imports(self, without: int | None = None) -> list[ImportRow]:
+        """The imports, oldest first, each with its `ImportedFile`s."""
+        return self._store.plants.imports(self.row, partial(codec.load, ImportedFile), without)
 
-    def days(self, added: Sequence[DayRow] = (), undone: int | None = None) -> PlantDays:
-        return PlantDays(self._store, self.row, added, undone)
+    def days(self) -> PlantDays:
+        return self._days(self.row, self.imports())
 
     def reader(self, also: Sequence[ReadFile] = ()) -> PlantReader:
-        """`also` are the files of this import that have been read so far."""
-        earlier = [file for _, files in self.imports() for file in files]
-        return PlantReader(self.site.catalogue, earlier, self.days([day for each in also for day in each.days]).listed)
+        """A reader for the plant's next file. `also` are the files of the same import that have been read so far."""
+        imports = self.imports()
+        days = self._days(self.row, [*imports, self._new_import(also)], _rows_of(also))
+        earlier = [file for row in reversed(imports) for file in row.files]
+        return PlantReader(self.site.catalogue, earlier, days.conveyors, days.has_dates, days.zone.name or None)
 
-    def incidents(self) -> list[PlantIncident]:
-        found = (codec.load(PlantIncident, each) for each in self._store.plants.summaries(self.row))
-        return sorted(found, key=lambda each: (each.facts.start_t, each.asset))
+    def kept_files(self, number: int) -> list[tuple[ImportedFile, bytes]]:
+        """The files of an import with their bytes, so that they can be read again."""
+        self._check_import(number)
+        files = next(row.files for row in self.imports() if row.id == number)
+        if not all(file.digest for file in files):
+            raise BadInput(f"The files of import {number} were not kept. Import them again instead.")
+        return [(file, self._store.plants.copy(self.row, number, place)) for place, file in enumerate(files)]
 
-    def incident(self, asset: str, number: int) -> Judged:
-        asset = next((each for each in self.days().assets if asset_key(each) == asset_key(asset)), asset)
-        if not (rows := self._store.plants.incidents(self.row, asset, number) if 0 < number < 2**62 else []):
-            raise BadInput(f"{self.row.name} has no incident {number} on {quoted(asset)}.")
-        return from_row(rows[0])
+    def incidents(self) -> list[IncidentRecord]:
+        """All incidents in time order, without their observations."""
+        incidents = self._store.plants.summaries(self.row, IncidentRecord)
+        return sorted(incidents, key=lambda incident: (incident.start_t, incident.conveyor))
 
-    def causes(self, asset: str) -> Catalogue:
-        """With those that people have named on this conveyor."""
-        named = sorted(self._store.plants.causes(self.row, asset), key=lambda each: (bool(each.steps), each.at))
-        return catalogue_for(self.site.catalogue, asset).knowing({each.cause: each.steps for each in named})
+    def incident(self, conveyor: str, number: int) -> IncidentRecord:
+        conveyor = self.days().names.of(conveyor)
+        found = self._stored(conveyor, number) if 0 < number < 2**62 else []
+        if not found:
+            raise BadInput(f"{self.row.name} has no incident {number} on {quoted(conveyor)}.")
+        return found[0].record
+
+    def causes(self, conveyor: str) -> Catalogue:
+        """The site's catalogue, with the causes that people have named on this conveyor and their latest steps."""
+        names = [name for name in self._store.plants.causes(self.row) if name.asset == conveyor]
+        names.sort(key=lambda name: bool(name.steps))
+        return catalogue_for(self.site.catalogue, conveyor).knowing({name.cause: name.steps for name in names})
+
+    def ask(self, incident: IncidentRecord, model: ModelClient) -> Verdict:
+        """Send a model this one incident, and what is remembered of those like it. Nothing of the answer is kept."""
+        number = self.incident(incident.conveyor, incident.number).number
+        catalogue = catalogue_for(self._fit(self.site).catalogue, incident.conveyor)
+        return ask_model(catalogue, model, self._stored(incident.conveyor), number)
 
     def add(
         self, files: Sequence[ReadFile], by: str, gap_s: float | None = None, progress: Progress = no_progress
     ) -> str:
+        """Store files as one import. One that reads an earlier file again takes its place."""
+
         def attempt() -> str:
-            known = {asset_key(each): each for each in self.days().assets}
-            added = [
-                replace(e, asset=known.setdefault(asset_key(e.asset), e.asset)) for file in files for e in file.days
-            ]
-            row = replace(self.row, site=self.site.text, gap_s=gap_s or self.row.gap_s)
-            before, change = len(self._store.plants.summaries(self.row)), self._reworked(row, added, None, progress)
-            if change is None:
+            imports, new, rows = self.imports(), self._new_import(files, gap_s), _rows_of(files)
+            standing, had = self.days().files, self._incident_count()
+            change, remarks, has_new_records = self._reworked(self.row, [*imports, new], rows, progress)
+            digests = {file.digest for file in standing.values()}
+            is_repeat = (
+                not has_new_records and change.plant == self.row and digests.issuperset(f.digest for f in new.files)
+            )
+            if is_repeat and not any(changed for _, changed in change.incidents.values()):
                 return f"{self.row.name} has all of this already, so nothing was added."
-            if change.days:
-                change = replace(change, by=by, files=[codec.dump(each.about) for each in files])
-            number = self._store.plants.change(row, change)
-            count = len(self._store.plants.summaries(row))
-            done = f"Import {number} is stored" if number else "There was nothing new, but all was diagnosed again"
-            return f"{done}. {self.row.name} now has {counted(count, 'incident')}; it had {before:,}."
+            about, copies = [codec.dump(file) for file in new.files], [file.copy for file in files]
+            number = self._store.plants.change(
+                replace(change, added=NewImport(by, about, copies, rows, new.site, gap_s))
+            )
+            count = counted(self._incident_count(), "incident")
+            if not has_new_records:
+                remarks.append("The plant had all of these records, so nothing was added to them.")
+            done = f"Import {number} is stored. {self.row.name} now has {count}; it had {had:,}."
+            return " ".join([done, *notices.replacements(standing, new.files), *remarks])
 
         return self._tried(attempt)
 
-    def undo(self, import_id: int, progress: Progress = no_progress) -> str:
-        """The causes that people named are kept, and hold again if their incidents come back."""
+    def undo(self, number: int, progress: Progress = no_progress) -> str:
+        """Take an import out, with the site and incident gap that it brought. A file that it replaced comes back."""
 
         def attempt() -> str:
-            if import_id not in (ids := [row.id for row, _ in self.imports()]):
-                there = f"Its imports are {', '.join(map(str, reversed(ids)))}." * bool(ids)
-                raise BadInput(f"{self.row.name} has no import {import_id}. {there}".strip())
-            change = self._reworked(self.row, (), import_id, progress) or PlantChange()
-            self._store.plants.change(self.row, replace(change, undone=import_id))
-            return f"Import {import_id} is undone."
+            self._check_import(number)
+            change, remarks, _ = self._reworked(self.row, self.imports(without=number), (), progress)
+            self._store.plants.change(replace(change, undone=number))
+            return " ".join([f"Import {number} is undone.", *remarks])
 
         return self._tried(attempt)
+
+    def join(self, conveyor: str, into: str, progress: Progress = no_progress) -> str:
+        """Count one conveyor's records as those of another."""
+        done = f"{conveyor} now counts as {into}."
+        return self._set(lambda: replace(self.row, spellings=self.days().names.joined(conveyor, into)), done, progress)
+
+    def part(self, spelling: str, progress: Progress = no_progress) -> str:
+        """Make the records that the files give under one name a conveyor of their own."""
+        done = f"{spelling} is now a conveyor of its own."
+        return self._set(lambda: replace(self.row, spellings=self.days().names.parted(spelling)), done, progress)
+
+    def set_zone(self, zone: str, progress: Progress = no_progress) -> str:
+        """Show times in this zone, and take it for that of every file that was given none."""
+        zone = zone_named(zone.strip()).key
+        return self._set(lambda: replace(self.row, zone=zone), f"{self.row.name} is now in {zone}.", progress)
 
     def delete(self) -> str:
         self._store.plants.delete(self.row)
         return f"{self.row.name} is deleted, with all its history and the causes that were named."
 
     def name_cause(
-        self, seen: PlantIncident, cause: str | None, by: str, *, is_new: bool = False, steps: Sequence[str] = ()
+        self, seen: IncidentRecord, cause: str | None, by: str, *, is_new: bool = False, steps: Sequence[str] = ()
     ) -> str:
-        """None takes the name back. It is refused if the incident is no longer as it was `seen`."""
+        """Say what an incident was; None takes the name back. It is refused if the incident is not as it was `seen`."""
 
         def attempt() -> str:
-            rows = self._store.plants.incidents(self.row, seen.asset)
-            stored = [from_row(each) for each in rows]
-            place = bisect_left(stored, seen.facts.start_t, key=lambda each: each[0].facts.start_t)
-            if place == len(stored) or stored[place][0].facts.start_t != seen.facts.start_t:
-                raise BadInput("An import has changed that incident meanwhile. Look at it again.")
-            if (incident := stored[place][0]).named != seen.named:
-                said = (
-                    f"{incident.named_by} has just named it {incident.named}"
-                    if incident.named
-                    else "Its name has just been taken back"
-                )
-                raise BadInput(f"{said}. Look at it again.")
-            causes = self._store.plants.causes(self.row, seen.asset)
-            causes = [each for each in causes if each not in naming(causes, incident.facts)]
+            conveyor, stored, names = seen.conveyor, self._stored(seen.conveyor), self._store.plants.causes(self.row)
+            incidents = [diagnosed.record for diagnosed in stored]
+            place = _place_of(seen, incidents)
+            replaced = names_by_incident([name for name in names if name.asset == conveyor], incidents).get(place, [])
+            names = [name for name in names if name not in replaced]
+            said = "has no named cause now"
             if cause is not None:
                 try:
-                    name, own_steps = checked_cause(self.causes(seen.asset), cause, is_new=is_new, steps=steps)
+                    key, own_steps = checked_cause(self.causes(conveyor), cause, is_new=is_new, steps=steps)
                 except ValueError as error:
                     raise BadInput(str(error)) from error
-                causes.append(CauseRow(seen.asset, incident.facts.start_t, name, own_steps, by, now()))
-                causes.sort(key=lambda each: each.t)
-            changed = _changed(rows, self._relearned(stored, place, causes))
-            self._store.plants.change(
-                self.row, PlantChange(incidents={seen.asset: (len(rows), changed)}, causes={seen.asset: causes})
+                span = signs_span(incidents[place])
+                names.append(NamedCause(conveyor, key, tuple(own_steps), by, now(), *span, *span))
+                said = f"is {self.site.catalogue.label(key)}"
+            incidents, own = with_names(incidents, [name for name in names if name.asset == conveyor])
+            catalogue = catalogue_for(self._fit(self.site).catalogue, conveyor)
+            diagnosed = diagnose_all(catalogue, incidents, stored, lambda share: None, MOST_RELEARNED)
+            names = [name for name in names if name.asset != conveyor] + own
+            self._store.plants.change(PlantChange(self.row, {conveyor: _changes(stored, diagnosed)}, names))
+            return " ".join(
+                [f"Incident {place + 1} on {conveyor} {said}.", *notices.removed(replaced, self.site.catalogue)]
             )
-            said = "has no named cause now" if cause is None else f"is {self.site.catalogue.label(name)}"
-            return f"Incident {incident.number} on {seen.asset} {said}."
 
         return self._tried(attempt)
 
-    def ask(self, incident: PlantIncident, model: ModelClient) -> Verdict:
-        """Sends this one incident, and what is remembered of those like it. Nothing of the answer is kept."""
-        agent = self._agent(incident.asset, model)
-        for row in self._store.plants.incidents(self.row, incident.asset)[: incident.number - 1]:
-            agent.recall(*from_row(row))
-        return agent.ask(self.incident(incident.asset, incident.number)[1].observations).verdict
+    def _days(self, plant: PlantRow, imports: Sequence[ImportRow], added: Sequence[DayRow] = ()) -> PlantDays:
+        site = self.site if plant.site == self.site.text else stored_site(plant.site)
+        return PlantDays(self._store, plant, site.catalogue, {row.id: row.files for row in imports}, added)
 
-    @cached_property
-    def _fitted(self) -> Catalogue:
-        return self._fit(self.site).catalogue
+    def _new_import(self, files: Sequence[ReadFile], gap_s: float | None = None) -> ImportRow:
+        site = self._given_site.text if self._given_site else None
+        return ImportRow(NEW_IMPORT, "", now(), [file.about for file in files], site, gap_s)
 
-    def _catalogue(self, asset: str) -> Catalogue:
-        return catalogue_for(self._fitted, asset)
+    def _stored(self, conveyor: str, number: int | None = None) -> list[Diagnosed]:
+        return self._store.plants.incidents(self.row, conveyor, Diagnosed.from_row, number)
 
-    def _agent(self, asset: str, model: ModelClient | None = None) -> ConveyorAgent:
-        return ConveyorAgent(self._catalogue(asset), asset, self._store.plants.causes(self.row, asset), model)
+    def _incident_count(self) -> int:
+        return sum(self._store.plants.incident_counts(self.row).values())
+
+    def _check_import(self, number: int) -> None:
+        numbers = self._store.plants.import_numbers(self.row)
+        if number not in numbers:
+            there = f" Its imports are {', '.join(map(str, numbers))}." if numbers else ""
+            raise BadInput(f"{self.row.name} has no import {number}.{there}")
+
+    def _set(self, changed_row: Callable[[], PlantRow], done: str, progress: Progress) -> str:
+        def attempt() -> str:
+            change, remarks, _ = self._reworked(changed_row(), self.imports(), (), progress)
+            self._store.plants.change(change)
+            return " ".join([done, *remarks])
+
+        return self._tried(attempt)
 
     def _tried(self, attempt: Callable[[], str]) -> str:
-        """Again, if someone else's change came first."""
+        """Make a change, and work it out again if someone else's came first."""
         for _ in range(TRIES - 1):
             try:
                 return attempt()
             except Overtaken:
-                if (row := self._store.plants.get(self.row.name)) is None:
+                row = self._store.plants.get(self.row.name)
+                if row is None:
                     raise BadInput(f"{self.row.name} has just been deleted.") from None
                 self.row = row
         return attempt()
 
-    def _relearned(self, stored: list[Judged], place: int, causes: list[CauseRow]) -> Iterator[Judged]:
-        """The incident at `place`, and the later ones that its name could sway."""
-        named = stored[place][0]
-        codes = {each.code for each in stored[place][1].observations}
-        alike = [n for n in range(place + 1, len(stored)) if any(e.code in codes for e in stored[n][1].observations)]
-        again = {place, *alike[-MOST_RELEARNED:]}
-        agent = ConveyorAgent(self._catalogue(named.asset), named.asset, causes)
-        for number, (incident, detail) in enumerate(stored[: max(again) + 1]):
-            if number in again:
-                yield agent.judge(Sighting(incident.facts, detail.observations))
-            else:
-                agent.recall(incident, detail)
-
     def _reworked(
-        self, row: PlantRow, added: Sequence[DayRow], undone: int | None, progress: Progress
-    ) -> PlantChange | None:
-        """None if it would change nothing. Under another site or gap, all is diagnosed again."""
-        before, after, incidents = self.days(), self.days(added, undone), {}
-        touched = [*added, *(each for each in before.listed if each.import_id == undone)]
-        assets = sorted({each.asset for each in touched})
-        spans = {asset: span for asset in assets if (span := _difference(before, after, asset, touched))}
-        is_new = bool(spans)
-        if row != self.row:
-            spans |= dict.fromkeys(before.assets, (-inf, inf))
-        for done, (asset, span) in enumerate(spans.items()):
+        self, plant: PlantRow, imports: Sequence[ImportRow], added: Sequence[DayRow], progress: Progress
+    ) -> Reworked:
+        """Work out the plant that these imports give. The latest of them to bring a site or a gap decides it."""
+        site = next((row.site for row in reversed(imports) if row.site is not None), "")
+        gap_s = next((row.gap_s for row in reversed(imports) if row.gap_s is not None), QUIET_S)
+        plant = replace(plant, site=site, gap_s=gap_s)
+        after = self._days(plant, imports, added)
+        names, remarks = self._readable_names()
+        earlier = list(self._store.plants.incident_counts(self.row))
+        try:
+            before = self.days()
+            earlier = before.conveyors
+            names = [carried(name, before, after) for name in names]
+            changed_t = {
+                conveyor: first_difference_t(before, after, conveyor)
+                for conveyor in {*before.conveyors, *after.conveyors}
+                if before.pieces.get(conveyor) != after.pieces.get(conveyor)
+            }
+        except DamagedRow:  # if it is in an import that stays, reading `after` reports it
+            changed_t = dict.fromkeys([*earlier, *after.conveyors], -inf)
+        has_new_records = any(t < inf for t in changed_t.values())
+        is_diagnosed_alike = (site, gap_s) == (self.row.site, self.row.gap_s)
+        if not is_diagnosed_alike:
+            changed_t |= dict.fromkeys(after.conveyors, -inf)
 
-            def report(share: float, done: int = done) -> None:
-                progress("Diagnosing", (done + share) / len(spans))
+        fitted = self._fit(self.site if site == self.site.text else stored_site(site)).catalogue
+        incidents, noted = {}, [name for name in names if name.asset not in changed_t]
+        for done, conveyor in enumerate(sorted(changed_t)):
 
-            incidents[asset] = self._diagnosed(after, asset, span, row.gap_s, report)
-        return PlantChange(days=added if is_new else (), incidents=incidents) if spans else None
+            def report(share: float, half: int, done: int = done) -> None:
+                progress("Diagnosing", (done + (half + share) / 2) / len(changed_t))
 
-    def _diagnosed(
-        self, days: PlantDays, asset: str, span: Span, gap_s: float, progress: Callable[[float], None]
-    ) -> tuple[int, list[IncidentRow]]:
-        """Incidents are found afresh where the records have changed. Later ones are only judged again."""
-        rows = self._store.plants.incidents(self.row, asset)
-        stored, (from_t, until_t) = [from_row(each) for each in rows], span
-        from_t, until_t = from_t - gap_s, until_t + WARM_UP_S
-        for incident, _ in reversed(stored):
-            if incident.facts.end_t + gap_s >= from_t or (incident is stored[-1][0] and incident.facts.is_open):
-                from_t = min(from_t, incident.facts.start_t)
-        for incident, _ in stored:
-            until_t = max(until_t, incident.facts.end_t) if incident.facts.start_t <= until_t else until_t
-        finder = IncidentFinder(self._catalogue(asset), days.alarms(asset), gap_s, from_t, until_t)
-        found = finder.find(signal_events(_signals(days, asset, from_t - WARM_UP_S, until_t, progress)))
-        agent = self._agent(asset)
-        for incident, detail in (each for each in stored if each[0].facts.start_t < from_t):
-            agent.recall(incident, detail)
-        later = [Sighting(e.facts, detail.observations) for e, detail in stored if e.facts.start_t >= finder.reached_t]
+            catalogue = catalogue_for(fitted, conveyor)
+            stored = self._reusable(conveyor) if is_diagnosed_alike else []
+            from_t = changed_t[conveyor] if stored else -inf
+            found = find_again(catalogue, after, conveyor, gap_s, stored, from_t, partial(report, half=0))
+            found, own = with_names(found, [name for name in names if name.asset == conveyor])
+            incidents[conveyor] = _changes(stored, diagnose_all(catalogue, found, stored, partial(report, half=1)))
+            noted += own
+        remarks += notices.unshown(noted, after.zone, fitted, before=names)
+        remarks += notices.likely_matches(after.names, earlier)
+        return Reworked(PlantChange(plant, incidents, noted), remarks, has_new_records)
 
-        def judged() -> Iterator[Judged]:
-            for done, sighting in enumerate(chain(found, later)):
-                if done % 200 == 0:
-                    progress(0.5 + 0.5 * done / (len(found) + len(later)))
-                if done >= len(found) or not agent.is_noise(sighting):
-                    yield agent.judge(sighting)
+    def _reusable(self, conveyor: str) -> list[Diagnosed]:
+        """A conveyor's stored incidents, or none if one is damaged."""
+        try:
+            return self._stored(conveyor)
+        except DamagedRow:
+            return []
 
-        changed = _changed(rows, judged())
-        return agent.count, changed
+    def _readable_names(self) -> tuple[list[NamedCause], list[str]]:
+        """The named causes. If one is damaged, they are taken from the incidents that show them, with a remark."""
+        try:
+            return self._store.plants.causes(self.row), []
+        except DamagedRow:
+            return list(self._names_on_incidents()), [notices.NAMES_RESTORED]
 
-
-def _changed(rows: list[IncidentRow], judged: Iterator[Judged]) -> list[IncidentRow]:
-    fresh = (as_row(*each) for each in judged)
-    return [each for each in fresh if rows[each.number - 1 : each.number] != [each]]
-
-
-def _signals(
-    days: PlantDays, asset: str, from_t: float, until_t: float, progress: Callable[[float], None]
-) -> Iterator[tuple[int, Day]]:
-    wanted = [day for day in days.signal_days(asset) if (day + 1) * DAY_S > from_t]
-    for done, day in enumerate(wanted):
-        progress(0.5 * min(1.0, done / max(1, sum(each * DAY_S <= until_t for each in wanted))))
-        samples = {role: each.between(from_t, inf) for role, each in days.signals(asset, day).items()}
-        if samples := {role: each for role, each in samples.items() if len(each.t)}:
-            yield day, samples
+    def _names_on_incidents(self) -> Iterator[NamedCause]:
+        for conveyor in self._store.plants.incident_counts(self.row):
+            for incident, _ in self._stored(conveyor):
+                if verified := incident.verified:
+                    span = signs_span(incident)
+                    yield NamedCause(conveyor, incident.cause, verified.steps, verified.who, now(), *span, *span)
 
 
-def _difference(before: PlantDays, after: PlantDays, asset: str, touched: Sequence[DayRow]) -> Span | None:
-    """From the first moment at which the two differ to the last."""
-    own, times = [each for each in touched if each.asset == asset], list[float]()
-    if any(each.kind == ALARMS for each in own):
-        old, new = (Counter((e.t, e.words, str(e.end_t)) for e in days.alarms(asset)) for days in (before, after))
-        times += [t for t, _, _ in (old - new) + (new - old)]
-    for day in {each.day for each in own if each.kind != ALARMS}:
-        was, now_is = before.signals(asset, day), after.signals(asset, day)
-        for role in {*was, *now_is}:
-            differing = np.setxor1d(
-                was.get(role, NO_SAMPLES).good.t, now_is.get(role, NO_SAMPLES).good.t, assume_unique=True
-            )
-            times += differing[[0, -1]].tolist() if len(differing) else []
-    return (min(times), max(times)) if times else None
+def _rows_of(files: Sequence[ReadFile]) -> list[DayRow]:
+    return [replace(row, import_id=NEW_IMPORT, file=place) for place, file in enumerate(files) for row in file.days]
+
+
+def _place_of(seen: IncidentRecord, incidents: Sequence[IncidentRecord]) -> int:
+    """Where an incident stands now. Raises `BadInput` if it has changed since it was seen."""
+    place = next((place for place, incident in enumerate(incidents) if incident.start_t == seen.start_t), None)
+    if place is None:
+        raise BadInput("An import has changed that incident meanwhile. Look at it again.")
+    now_is = incidents[place]
+    if now_is.verified == seen.verified:
+        return place
+    if now_is.verified:
+        raise BadInput(f"{now_is.verified.who or 'Someone'} has just named it {now_is.cause}. Look at it again.")
+    raise BadInput("Its name has just been taken back. Look at it again.")
+
+
+def _changes(stored: Sequence[Diagnosed], diagnosed: Sequence[Diagnosed]) -> tuple[int, list[IncidentRow]]:
+    """How many incidents a conveyor has now, and the rows of those that are new or changed."""
+    changed = [new for place, new in enumerate(diagnosed) if place >= len(stored) or stored[place] != new]
+    return len(diagnosed), [new.as_row() for new in changed]

@@ -7,10 +7,10 @@ from datetime import date
 from agent import durations
 from beltwatch.history import alarm_report
 from beltwatch.history.rates import TARGET_PER_PERIOD, floods_of
-from beltwatch.history.records import PlantIncident, moment
+from beltwatch.history.record import IncidentRecord
 from beltwatch.history.report import IncidentGroup, PlantReport
 from beltwatch.history.trends import WEEK_S
-from beltwatch.reports.document import Bullets, Cell, Document, Table, note, strong
+from beltwatch.reports.document import Bullets, Cell, Document, Paragraph, Table, note, strong
 from beltwatch.reports.wording import capitalised, counted
 
 SHOWN_ROWS = 15
@@ -31,15 +31,16 @@ def plant_report(report: PlantReport, *, with_incidents: bool = True) -> Documen
         _worsening(report),
         _returned(report),
         _alarm_load(report),
-        alarm_report.floods(report.log),
+        alarm_report.floods(report.timed_log),
     ]
     tables = [replace(table, limit=SHOWN_ROWS) for table in tables]
     if with_incidents:
         tables.append(incident_table(report, report.incidents[::-1]))
-    period = f"From {report.first_day} to {report.last_day}, on the plant's own clock."
+    clock = f"in {report.zone} time" if report.zone.is_known else "on the plant's own clock"
+    period = f"From {report.first_day} to {report.last_day}, {clock}."
     return Document(
         f"{report.plant}: downtime and alarms",
-        [Bullets([strong(weightiest), *others]), *tables],
+        [Bullets([strong(weightiest), *others]), *(Paragraph(note(notice)) for notice in report.notices), *tables],
         subtitle=note(f"{period} Made on {date.today()} from imported files."),
         footer="Downtime is the time that an E-stop, a trip or a stop alarm was in, or that the signals show the belt "
         "standing during an incident. A dash means that the records do not say.",
@@ -60,7 +61,7 @@ def _on_downtime(report: PlantReport) -> Iterator[str]:
         yield "The alarms have dates but no time of day, so they make no incidents."
         return
     incidents = counted(len(report.incidents), "incident")
-    unknown = sum(incident.facts.downtime_s is None for incident in report.incidents)
+    unknown = sum(incident.downtime_s is None for incident in report.incidents)
     costly = [group for group in report.troubles if group.downtime_s]
     if not costly:
         were = "was" if len(report.incidents) == 1 else "were"
@@ -82,10 +83,10 @@ def _on_downtime(report: PlantReport) -> Iterator[str]:
 
 
 def _on_worsening(report: PlantReport) -> Iterator[str]:
-    own = [group for group in report.worsening if (group.asset, group.incidents[0].number) not in report.held_up_by]
+    own = [group for group in report.worsening if (group.conveyor, group.incidents[0].number) not in report.held_up_by]
     step = _step(report)
     for group in own[:MOST_WORSENING]:
-        counts = ", ".join(map(str, report.coverage.counts(group.times)))
+        counts = ", ".join(str(count) for count in report.counts(group) if count is not None)
         yield f"{_name(group)} is getting worse: {step} by {step}, it came {counts} times."
 
 
@@ -104,7 +105,8 @@ def _on_alarm_load(report: PlantReport) -> Iterator[str]:
     if noisiest.alarms >= max(LEAST_NOISY_ALARMS, NOISY_SHARE * len(log)):
         share = noisiest.alarms / len(log)
         yield f"One alarm, “{noisiest.text or noisiest.code}”, makes up {share:.0%} of all {len(log):,}."
-    if floods := floods_of(log):
+    log = report.timed_log
+    if log and (floods := floods_of(log)):
         worst = floods[0]
         largest = f"{worst.alarms:,} alarms on {log.machine[worst.first]} from {log.shown(worst.first)[:16]}"
         yield f"The alarms came in {counted(len(floods), 'flood')}. The largest had {largest}."
@@ -123,7 +125,7 @@ def _on_verified_causes(report: PlantReport) -> Iterator[str]:
 
 
 def _name(group: IncidentGroup) -> str:
-    return f"{capitalised(group.title.removeprefix('cause unknown: '))} on {group.asset}"
+    return f"{capitalised(group.title.removeprefix('cause unknown: '))} on {group.conveyor}"
 
 
 def _cost(group: IncidentGroup) -> str:
@@ -135,33 +137,33 @@ def _step(report: PlantReport) -> str:
 
 
 def _causes(report: PlantReport) -> Table:
-    rows = [(group.asset, group.title, *_group_cells(report, group)) for group in report.troubles]
+    rows = [(group.conveyor, group.title, *_group_cells(group)) for group in report.troubles]
     about = "A failure is an incident that stopped the conveyor. Times between failures include nights and weekends."
     columns = ("Conveyor", "Cause", *GROUP_COLUMNS)
     return Table(columns, rows, "Downtime by cause", about, name="causes", bar_column=DOWNTIME)
 
 
 def _conveyors(report: PlantReport) -> Table:
-    rows = [(group.asset, *_group_cells(report, group)) for group in report.conveyors]
+    rows = [(group.conveyor, *_group_cells(group)) for group in report.conveyors]
     return Table(("Conveyor", *GROUP_COLUMNS), rows, "Downtime by conveyor", name="conveyors", bar_column=DOWNTIME)
 
 
-def _group_cells(report: PlantReport, group: IncidentGroup) -> tuple[Cell, ...]:
+def _group_cells(group: IncidentGroup) -> tuple[Cell, ...]:
     return (
         len(group.incidents),
         group.verified,
         _minutes(group.downtime_s),
         _minutes(group.lasted_s),
-        _hours(group.between_failures_s(report.coverage)),
+        _hours(group.between_failures_s),
         _minutes(group.to_repair_s),
     )
 
 
 def _worsening(report: PlantReport) -> Table:
-    steps = [f"{moment(start_t):%d %b}" for start_t, _ in report.coverage.steps]
+    steps = [f"{report.zone.local(start_t):%d %b}" for start_t, _ in report.steps]
     return Table(
         ("Conveyor", "Cause", *steps),
-        [(group.asset, group.title, *report.coverage.counts(group.times)) for group in report.worsening],
+        [(group.conveyor, group.title, *report.counts(group)) for group in report.worsening],
         title="What is getting worse",
         about=f"Incidents a {_step(report)}, where they rise by more than chance usually gives.",
         empty="Nothing is rising by more than chance." if len(steps) > 1 else "The period is too short to tell.",
@@ -170,11 +172,15 @@ def _worsening(report: PlantReport) -> Table:
 
 
 def _returned(report: PlantReport) -> Table:
-    returns = [
-        (group, stop.facts.end_t, back.facts.start_t) for group in report.troubles for stop, back in group.returns
-    ]
+    returns = [(group, stop.end_t, back.start_t) for group in report.troubles for stop, back in group.returns]
     rows = [
-        (group.asset, group.title, str(moment(end_t)), str(moment(back_t)), _hours(max(0, back_t - end_t)))
+        (
+            group.conveyor,
+            group.title,
+            str(report.zone.local(end_t)),
+            str(report.zone.local(back_t)),
+            _hours(max(0, back_t - end_t)),
+        )
         for group, end_t, back_t in sorted(returns, key=lambda found: -found[2])
     ]
     return Table(
@@ -199,15 +205,15 @@ def _alarm_load(report: PlantReport) -> Table:
     return Table(("Code", "Text", "Alarms", "% of all", "Chattering"), rows, "Alarm load", about, name="alarm-load")
 
 
-def incident_table(report: PlantReport, incidents: Sequence[PlantIncident]) -> Table:
+def incident_table(report: PlantReport, incidents: Sequence[IncidentRecord]) -> Table:
     """Some of a report's incidents, which should be given with the latest first."""
     rows = [
         (
-            incident.asset,
+            incident.conveyor,
             incident.number,
-            str(moment(incident.facts.start_t)),
-            str(moment(incident.facts.end_t)),
-            _minutes(incident.facts.downtime_s),
+            str(report.zone.local(incident.start_t)),
+            str(report.zone.local(incident.end_t)),
+            _minutes(incident.downtime_s),
             report.title_of(incident),
             _source_of_cause(report, incident),
             ", ".join(map(str, incident.diagnosis.likes)),
@@ -218,9 +224,9 @@ def incident_table(report: PlantReport, incidents: Sequence[PlantIncident]) -> T
     return Table(columns, rows, "Incidents", "The latest first.", name="incidents", limit=SHOWN_INCIDENTS)
 
 
-def _source_of_cause(report: PlantReport, incident: PlantIncident) -> str:
-    if incident.named:
-        return f"verified by {incident.named_by}" if incident.named_by else "verified"
+def _source_of_cause(report: PlantReport, incident: IncidentRecord) -> str:
+    if incident.verified:
+        return f"verified by {incident.verified.who}" if incident.verified.who else "verified"
     diagnosis = incident.diagnosis
     if diagnosis.confidence and report.cause_of(incident) == diagnosis.cause:
         return f"the agent, {diagnosis.confidence:.0%}"

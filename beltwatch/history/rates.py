@@ -1,10 +1,17 @@
 """Alarm rate, floods, chatter, stale alarms and the worst offenders. The limits are modelled on ISA-18.2."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from beltwatch.history.record import Span
+from beltwatch.history.zones import Zone
+from beltwatch.inputs.journals import PlantAlarm
+from beltwatch.inputs.logs.cells import labels_of
 from beltwatch.inputs.logs.records import Clock, Floats, Ints, Log, Mask, sources_of
 from sim.events import DAY_S
 
@@ -19,8 +26,44 @@ STALE_AFTER_S = DAY_S
 MAX_STRETCHES = 400
 
 
+@dataclass(frozen=True)
+class AlarmLog:
+    """The alarms to be counted, and the time over which they were recorded."""
+
+    log: Log
+    is_timed: Mask  # False for an alarm that has only a date
+    covered: Sequence[Span]  # each span in which one machine's alarms were recorded
+
+    @classmethod
+    def of_file(cls, log: Log) -> "AlarmLog":
+        covered = [(float(log.t[0]), float(log.t[-1]))] * len(log.machine.names)
+        return cls(log, np.full(len(log), log.clock is not Clock.DATES), covered)
+
+    @classmethod
+    def of_plant(cls, alarms: Mapping[str, Sequence[PlantAlarm]], zone: Zone, covered: Sequence[Span]) -> "AlarmLog":
+        """`alarms` are by conveyor, and there must be some."""
+        rows = [(*alarm, conveyor) for conveyor, own in alarms.items() for alarm in own]
+        table = pd.DataFrame(rows, columns=[*PlantAlarm._fields, "conveyor"]).sort_values("t", kind="stable")
+        t, end_t, is_timed = (table[name].to_numpy() for name in ("t", "end_t", "is_timed"))
+        code, text, conveyor = (labels_of(table[name].astype("str")) for name in ("code", "text", "conveyor"))
+        clock = Clock.CALENDAR if is_timed.any() else Clock.DATES
+        return cls(Log(t, zone.offsets_s(t), end_t, code, text, conveyor, clock, {}, (), ()), is_timed, covered)
+
+    @cached_property
+    def timed(self) -> Log | None:
+        """The alarms that have a time of day, if any have."""
+        log, rows = self.log, np.flatnonzero(self.is_timed)
+        if len(rows) in (0, len(log)):
+            return log if len(rows) else None
+        code, text, machine = (labels.take(rows) for labels in (log.code, log.text, log.machine))
+        t, offset_s, end_t = (times[rows] for times in (log.t, log.offset_s, log.end_t))
+        return replace(log, t=t, offset_s=offset_s, end_t=end_t, code=code, text=text, machine=machine)
+
+
 @dataclass(frozen=True, slots=True)
 class Offender:
+    """One kind of alarm, and how often it came."""
+
     code: str
     text: str
     alarms: int
@@ -30,14 +73,14 @@ class Offender:
 
 @dataclass(frozen=True, slots=True)
 class Rates:
-    """Every rate is for one machine in ten minutes. The lists cover the log in equal stretches."""
+    """Alarms on one machine in ten minutes. The arrays cut the recorded time into stretches of equal length."""
 
     mean: float
     peak: int
     flood_periods: int
     flood_share: float
     stretch_s: int
-    starts_t: Floats
+    starts_t: Floats  # on the plant's clock
     means: Floats
     peaks: Ints
 
@@ -53,20 +96,20 @@ class Flood:
 
 
 def floods_of(log: Log) -> list[Flood]:
-    """The largest first. A log of dates only has none."""
-    if log.clock is Clock.DATES:
-        return []
-    period = _periods(log)
+    """The floods in a log of timed alarms, the largest first."""
+    period = _periods(log, log.t)
     key = log.machine.index * (period[-1] - period[0] + 2) + period - period[0]
     keys, counts = np.unique(key, return_counts=True)
     rows = np.flatnonzero(np.isin(key, keys[counts > FLOOD_ABOVE]))
+    if not len(rows):
+        return []
     rows = rows[np.argsort(key[rows], kind="stable")]
     floods = []
-    for own in np.split(rows, np.flatnonzero(np.diff(key[rows]) > 1) + 1) if len(rows) else ():
+    for own in np.split(rows, np.flatnonzero(np.diff(key[rows]) > 1) + 1):
         codes, firsts, times = np.unique(log.code.index[own], return_index=True, return_counts=True)
         commonest = log.text[own[firsts[times.argmax()]]] or log.code.names[codes[times.argmax()]]
         floods.append(Flood(int(own[0]), int(own[-1]), len(own), commonest))
-    return sorted(floods, key=lambda each: (-each.alarms, each.first))
+    return sorted(floods, key=lambda flood: (-flood.alarms, flood.first))
 
 
 def most_stale(log: Log) -> int:
@@ -77,43 +120,66 @@ def most_stale(log: Log) -> int:
     return int((np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts)).max(initial=0))
 
 
-def rates_of(log: Log) -> Rates:
-    period = _periods(log)
-    machines, first, periods = len(log.machine.names), int(period[0]), int(period[-1] - period[0]) + 1
+def rates_of(alarms: AlarmLog) -> Rates | None:
+    """The rates of the timed alarms, if there are any. Time that no file covers does not count as quiet."""
+    log = alarms.timed
+    if log is None:
+        return None
+    period, machines = _periods(log, log.t), len(log.machine.names)
+    firsts, lasts = _periods(log, np.array(alarms.covered).reshape(-1, 2)).T
+    first, last = firsts.min(initial=period[0]), lasts.max(initial=period[-1])
+    size = -(-int(last - first + 1) // MAX_STRETCHES)
+    starts = np.arange(first, last + 1, size)
+
     keys, counts = np.unique((period - first) * machines + log.machine.index, return_counts=True)
-    size = -(-periods // MAX_STRETCHES)
     stretch = keys // machines // size
-    peaks = np.zeros(stretch[-1] + 1, dtype=np.intp)
+    peaks = np.zeros(len(starts), dtype=np.intp)
     np.maximum.at(peaks, stretch, counts)
-    starts = np.arange(len(peaks)) * size
+    overlaps = np.minimum(lasts[:, None] + 1, starts + size) - np.maximum(firsts[:, None], starts)
+    recorded = np.maximum(overlaps.clip(0).sum(axis=0), np.bincount(stretch, minlength=len(starts)))
+    kept, floods = recorded > 0, int((counts > FLOOD_ABOVE).sum())
     return Rates(
-        mean=len(log) / (periods * machines),
+        mean=float(len(log) / recorded.sum()),
         peak=int(counts.max()),
-        flood_periods=int((counts > FLOOD_ABOVE).sum()),
-        flood_share=float((counts > FLOOD_ABOVE).sum() / (periods * machines)),
+        flood_periods=floods,
+        flood_share=float(floods / recorded.sum()),
         stretch_s=size * PERIOD_S,
-        starts_t=(first + starts).astype(np.float64) * PERIOD_S,
-        means=np.bincount(stretch, counts) / (np.minimum(size, periods - starts) * machines),
-        peaks=peaks,
+        starts_t=starts[kept].astype(np.float64) * PERIOD_S,
+        means=np.bincount(stretch, counts, len(starts))[kept] / recorded[kept],
+        peaks=peaks[kept],
     )
 
 
-def offenders_of(log: Log) -> list[Offender]:
-    """Every code, the most frequent first."""
-    chattering = _chattering(log) if log.clock is not Clock.DATES else np.zeros(len(log), dtype=bool)
+def offenders_of(alarms: AlarmLog) -> list[Offender]:
+    """Every code, the most frequent first. A code that means different things on different machines is several."""
+    log, chattering = alarms.log, np.zeros(len(alarms.log), dtype=bool)
+    if alarms.timed:
+        chattering[alarms.is_timed] = _chattering(alarms.timed)
     stale = _ends_t(log) - log.t > STALE_AFTER_S
-    counts = pd.DataFrame({"alarms": 1, "chattering": chattering, "stale": stale}).groupby(log.code.index).sum()
-    first_texts = log.text.take(np.unique(log.code.index, return_index=True)[1]).tolist()
-    rows = zip(log.code.names, first_texts, counts.to_numpy().tolist(), strict=True)
-    return sorted((Offender(code, text, *row) for code, text, row in rows), key=lambda each: (-each.alarms, each.code))
+    table = pd.DataFrame({"row": np.arange(len(log)), "alarms": 1, "chattering": chattering, "stale": stale})
+    counts = table.groupby([log.code.index, _meanings(log)]).agg(
+        {"row": "first", "alarms": "sum", "chattering": "sum", "stale": "sum"}
+    )
+    offenders = (Offender(log.code[row], log.text[row], *totals) for row, *totals in counts.to_numpy().tolist())
+    return sorted(offenders, key=lambda offender: (-offender.alarms, offender.code, offender.text))
 
 
-def _periods(log: Log) -> Ints:
-    return ((log.t + log.zone_s) // PERIOD_S).astype(np.intp)
+def _meanings(log: Log) -> Ints:
+    """For each alarm, a number for the words that its code usually has on its machine. Figures and case are ignored."""
+    wording = pd.factorize(np.array([re.sub(r"[\W\d_]", "", text.casefold()) for text in log.text.names], object))[0]
+    table = pd.DataFrame({"source": sources_of(log.code, log.machine), "wording": wording[log.text.index]})
+    usual = table.value_counts().reset_index().drop_duplicates("source").set_index("source")["wording"]
+    meanings: Ints = usual[table["source"]].to_numpy()
+    return meanings
+
+
+def _periods(log: Log, t: Floats) -> Ints:
+    """The number of the ten minutes in which each time falls, on the clock of the log's first alarm."""
+    return ((t + float(np.nan_to_num(log.offset_s[0]))) // PERIOD_S).astype(np.intp)
 
 
 def _ends_t(log: Log) -> Floats:
-    """An alarm that never cleared stood until the log's last one."""
+    """When each alarm ended. One that never cleared stood until the log's last alarm."""
     return np.where(np.isinf(log.end_t), log.t[-1], log.end_t)
 
 

@@ -1,4 +1,4 @@
-"""A plant's history over some dates: what cost the most, what is getting worse, and what came back."""
+"""The figures of a plant's history over some dates: what cost the most, what is getting worse, and what came back."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -14,241 +14,310 @@ from agent.catalogue import Catalogue
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
 from beltwatch.errors import BadInput
-from beltwatch.history.days import ANY_DAY, log_of
+from beltwatch.history import notices
+from beltwatch.history.days import ANY_DAY
 from beltwatch.history.plant import PlantHistory
-from beltwatch.history.rates import Offender, Rates, floods_of, offenders_of, rates_of
-from beltwatch.history.records import EPOCH, PlantIncident, moment
+from beltwatch.history.rates import AlarmLog, Offender, Rates, floods_of, offenders_of, rates_of
+from beltwatch.history.record import IncidentRecord, Span, VerifiedCause, total_downtime_s
 from beltwatch.history.trends import Coverage
-from beltwatch.inputs.logs.records import Clock, Log
+from beltwatch.history.zones import Zone
+from beltwatch.inputs.journals import PlantAlarm
+from beltwatch.inputs.logs.records import Log
 from sim.events import DAY_S
 
 RETURNED_WITHIN_S = DAY_S
 TOGETHER_S = 120.0  # a conveyor that was held up is free within this long of the other's restart
 LOOKED_BACK = 50  # stops
+LAST_DAY = date(9000, 1, 1)  # a later one is taken for this, since the day after it must exist too
 
 
 @dataclass(frozen=True, slots=True)
 class IncidentGroup:
-    """The incidents of one cause on one conveyor. Those with no known cause go by how they began."""
+    """The incidents of one cause on one conveyor. Those with no known cause are grouped by how they began."""
 
-    asset: str
+    conveyor: str
     title: str
     cause: str
-    incidents: tuple[PlantIncident, ...]
+    incidents: tuple[IncidentRecord, ...]
+    coverage: Coverage  # by the files that hold its conveyor
 
     @property
     def downtime_s(self) -> float | None:
-        known = [each.facts.downtime_s for each in self.incidents if each.facts.downtime_s is not None]
-        return sum(known) if known else None
+        return total_downtime_s(self.incidents)
 
     @property
     def lasted_s(self) -> float:
-        return sum(each.facts.end_t - each.facts.start_t for each in self.incidents)
+        return sum(incident.lasted_s for incident in self.incidents)
 
     @property
-    def stops(self) -> list[PlantIncident]:
-        return [each for each in self.incidents if each.facts.downtime_s]
+    def stops(self) -> list[IncidentRecord]:
+        """The incidents that are known to have stopped the conveyor."""
+        return [incident for incident in self.incidents if incident.downtime_s]
 
     @property
     def verified(self) -> int:
-        return sum(each.named is not None for each in self.incidents)
+        return sum(incident.verified is not None for incident in self.incidents)
 
     @property
     def times(self) -> list[float]:
-        return [each.facts.start_t for each in self.incidents]
+        return [incident.start_t for incident in self.incidents]
 
     @property
     def to_repair_s(self) -> float | None:
-        """Over the stops whose end is known."""
-        ended = [each.facts.downtime_s or 0.0 for each in self.stops if not each.facts.is_open]
+        """The mean downtime of the stops whose end is known."""
+        ended = [stop.downtime_s or 0.0 for stop in self.stops if not stop.is_open]
         return sum(ended) / len(ended) if ended else None
 
-    def between_failures_s(self, coverage: Coverage) -> float | None:
-        """The covered time in which it did not stand for this, over its stops. One stop says too little."""
-        running_s = coverage.seconds() - (self.downtime_s or 0.0)
+    @property
+    def between_failures_s(self) -> float | None:
+        """The covered time in which the conveyor did not stand for this, divided by its stops. It takes two stops."""
+        running_s = self.coverage.seconds() - (self.downtime_s or 0.0)
         return running_s / len(self.stops) if len(self.stops) > 1 and running_s > 0 else None
 
     @property
-    def returns(self) -> list[tuple[PlantIncident, PlantIncident]]:
+    def returns(self) -> list[tuple[IncidentRecord, IncidentRecord]]:
         """Each stop after which the same trouble was back within a day, with the incident that it came back in."""
         pairs = pairwise(self.incidents)
-        return [(a, b) for a, b in pairs if a.facts.downtime_s and b.facts.start_t - a.facts.end_t <= RETURNED_WITHIN_S]
+        return [
+            (stop, back) for stop, back in pairs if stop.downtime_s and back.start_t - stop.end_t <= RETURNED_WITHIN_S
+        ]
 
 
 @dataclass(frozen=True)
 class PlantReport:
+    """A plant's incidents and alarms over some dates, and the figures that follow from them."""
+
     plant: str
     catalogue: Catalogue
+    zone: Zone
     first_day: date
     last_day: date
-    coverage: Coverage
-    incidents: list[PlantIncident]  # in time order
-    log: Log | None
+    coverage: Coverage  # by any file
+    coverages: dict[str, Coverage]  # by the files that hold each conveyor
+    incidents: list[IncidentRecord]  # in time order
+    alarms: dict[str, list[PlantAlarm]]  # by conveyor
+    alarm_log: AlarmLog | None
+    taught: dict[tuple[str, str], VerifiedCause]  # by conveyor and cause, from any date
+    notices: list[str]
 
-    @cached_property
-    def held_up_by(self) -> dict[tuple[str, int], PlantIncident]:
-        """Parcels only waited, and that began and ended with another conveyor's stop."""
-        stops = [each for each in self.incidents if each.facts.downtime_s and not each.facts.waited_t]
-        found = {}
-        for wait in self.incidents:
-            if wait.named or not wait.facts.waited_t:
-                continue
-            from_t, until_t = wait.facts.waited_t
-            begun = bisect_right(stops, from_t, key=lambda each: each.facts.start_t)
-            for stop in stops[max(0, begun - LOOKED_BACK) : begun]:
-                is_during = stop.asset != wait.asset and from_t < stop.facts.end_t
-                if is_during and abs(until_t - stop.facts.end_t) <= TOGETHER_S:
-                    found[wait.asset, wait.number] = stop
-        return found
+    @property
+    def log(self) -> Log | None:
+        """All the alarms, if there are any."""
+        return self.alarm_log.log if self.alarm_log else None
 
-    def cause_of(self, incident: PlantIncident) -> str:
-        return UNKNOWN if (incident.asset, incident.number) in self.held_up_by else incident.cause
-
-    def title_of(self, incident: PlantIncident) -> str:
-        if stop := self.held_up_by.get((incident.asset, incident.number)):
-            return f"held up by {stop.asset}"
-        if incident.cause != UNKNOWN:
-            return self.catalogue.label(incident.cause)
-        return f"cause unknown: “{one_line(incident.facts.first, 70)}”"
-
-    @cached_property
-    def troubles(self) -> list[IncidentGroup]:
-        """The most downtime first, and then the longest in alarm."""
-        groups: defaultdict[tuple[str, str], list[PlantIncident]] = defaultdict(list)
-        for each in self.incidents:
-            is_told = each.cause != UNKNOWN or (each.asset, each.number) in self.held_up_by
-            groups[each.asset, self.title_of(each) if is_told else f"{UNKNOWN} {each.facts.kind}"].append(each)
-        found = (
-            IncidentGroup(own[0].asset, self.title_of(own[0]), self.cause_of(own[0]), tuple(own))
-            for own in groups.values()
-        )
-        return sorted(found, key=_worst_first)
-
-    @cached_property
-    def conveyors(self) -> list[IncidentGroup]:
-        """Each with all its incidents."""
-        groups: defaultdict[str, list[PlantIncident]] = defaultdict(list)
-        for each in self.incidents:
-            groups[each.asset].append(each)
-        return sorted(
-            (IncidentGroup(asset, "", UNKNOWN, tuple(own)) for asset, own in groups.items()), key=_worst_first
-        )
-
-    @cached_property
-    def worsening(self) -> list[IncidentGroup]:
-        return [each for each in self.troubles if self.coverage.is_rising(each.times)]
+    @property
+    def timed_log(self) -> Log | None:
+        """The alarms that have a time of day, if any have."""
+        return self.alarm_log.timed if self.alarm_log else None
 
     @cached_property
     def rates(self) -> Rates | None:
-        return rates_of(self.log) if self.log and self.log.clock is not Clock.DATES else None
+        return rates_of(self.alarm_log) if self.alarm_log else None
 
     @cached_property
     def offenders(self) -> list[Offender]:
-        return offenders_of(self.log) if self.log else []
+        return offenders_of(self.alarm_log) if self.alarm_log else []
 
-    def matching(self, text: str) -> list[PlantIncident]:
-        """Newest first: those whose conveyor, date, cause or first alarm hold every word."""
+    @cached_property
+    def steps(self) -> list[Span]:
+        """The weeks or days in which trends are counted."""
+        return self.coverage.steps(self.zone)
+
+    @cached_property
+    def held_up_by(self) -> dict[tuple[str, int], IncidentRecord]:
+        """By conveyor and number, each incident in which parcels only waited for another conveyor, with that stop."""
+        stops = [incident for incident in self.incidents if incident.downtime_s and not incident.waited]
+        found = {}
+        for wait in self.incidents:
+            if wait.verified or not wait.waited:
+                continue
+            from_t, until_t = wait.waited
+            begun = bisect_right(stops, from_t, key=lambda stop: stop.start_t)
+            for stop in stops[max(0, begun - LOOKED_BACK) : begun]:
+                is_during = stop.conveyor != wait.conveyor and from_t < stop.end_t
+                if is_during and abs(until_t - stop.end_t) <= TOGETHER_S:
+                    found[wait.conveyor, wait.number] = stop
+        return found
+
+    def cause_of(self, incident: IncidentRecord) -> str:
+        """An incident's cause. One that was only held up has none of its own."""
+        return UNKNOWN if (incident.conveyor, incident.number) in self.held_up_by else incident.cause
+
+    def title_of(self, incident: IncidentRecord) -> str:
+        if stop := self.held_up_by.get((incident.conveyor, incident.number)):
+            return f"held up by {stop.conveyor}"
+        if incident.cause != UNKNOWN:
+            return self.catalogue.label(incident.cause)
+        return f"cause unknown: “{one_line(incident.first, 70)}”"
+
+    @cached_property
+    def troubles(self) -> list[IncidentGroup]:
+        """The incidents by conveyor and cause: the most downtime first, and then the longest in alarm."""
+        groups = defaultdict(list)
+        for incident in self.incidents:
+            if incident.causes or (incident.conveyor, incident.number) in self.held_up_by:
+                groups[incident.conveyor, self.title_of(incident), ""].append(incident)
+            else:
+                groups[incident.conveyor, "", incident.first_code].append(incident)
+        troubles = (self._group(own, self.title_of(own[0]), self.cause_of(own[0])) for own in groups.values())
+        return sorted(troubles, key=_worst_first)
+
+    @cached_property
+    def conveyors(self) -> list[IncidentGroup]:
+        """The incidents by conveyor, the worst first."""
+        groups = defaultdict(list)
+        for incident in self.incidents:
+            groups[incident.conveyor].append(incident)
+        return sorted((self._group(own, "", UNKNOWN) for own in groups.values()), key=_worst_first)
+
+    @cached_property
+    def worsening(self) -> list[IncidentGroup]:
+        return [group for group in self.troubles if group.coverage.is_rising(group.times, self.steps)]
+
+    def counts(self, group: IncidentGroup) -> list[int | None]:
+        """A group's incidents in each of `steps`. None where no file covers its conveyor."""
+        return group.coverage.counts(group.times, self.steps)
+
+    def taught_steps(self, incident: IncidentRecord) -> VerifiedCause | None:
+        """The latest word on this incident's cause, on its conveyor, that came with a person's steps."""
+        return self.taught.get((incident.conveyor, self.cause_of(incident)))
+
+    def matching(self, text: str) -> list[IncidentRecord]:
+        """The incidents whose conveyor, date, cause or first alarm hold every word, newest first."""
         words = text.casefold().split()
-        said = (
-            (e, f"{e.asset} {moment(e.facts.start_t)} {self.title_of(e)} {e.facts.first}".casefold())
-            for e in reversed(self.incidents)
-        )
-        return [each for each, about in said if all(word in about for word in words)] if words else self.incidents[::-1]
 
-    def holds_up(self, trouble: IncidentGroup) -> Counter[str]:
-        """How often it held up each other conveyor."""
-        own = {each.number for each in trouble.incidents}
-        return Counter(
-            a for (a, _), stop in self.held_up_by.items() if stop.asset == trouble.asset and stop.number in own
-        )
+        def matches(incident: IncidentRecord) -> bool:
+            about = (
+                f"{incident.conveyor} {self.zone.local(incident.start_t)} {self.title_of(incident)} {incident.first}"
+            )
+            return all(word in about.casefold() for word in words)
+
+        return [incident for incident in reversed(self.incidents) if not words or matches(incident)]
+
+    def holds_up(self, group: IncidentGroup) -> Counter[str]:
+        """How often a group's incidents held up each other conveyor."""
+        own = {(incident.conveyor, incident.number) for incident in group.incidents}
+        return Counter(waiter for (waiter, _), stop in self.held_up_by.items() if (stop.conveyor, stop.number) in own)
 
     def to_json(self, findings: Sequence[str]) -> dict[str, Any]:
-        """The public form, as `report --json` prints it."""
-        log, rates = self.log, self.rates
-        floods = floods_of(log) if log else []
+        """What `report --json` prints."""
         return {
             "plant": self.plant,
             "from": self.first_day.isoformat(),
             "to": self.last_day.isoformat(),
+            "timezone": str(self.zone) or None,
             "findings": findings,
-            "incidents": [self._incident_json(each) for each in self.incidents],
+            "notices": self.notices,
+            "incidents": [self._incident_json(incident) for incident in self.incidents],
             "causes": [
                 {
-                    "cause": e.cause,
-                    "title": e.title,
-                    **self._trouble_json(e),
-                    "worsening": e in self.worsening,
-                    "returned": len(e.returns),
+                    "cause": group.cause,
+                    "title": group.title,
+                    **self._group_json(group),
+                    "worsening": group in self.worsening,
+                    "returned": len(group.returns),
                 }
-                for e in self.troubles
+                for group in self.troubles
             ],
-            "conveyors": [self._trouble_json(each) for each in self.conveyors],
-            "periods": [moment(start_t).date().isoformat() for start_t, _ in self.coverage.steps],
-            "alarms": len(log or ()),
-            "flood_periods": rates and rates.flood_periods,
-            "floods": [
-                {"asset": log.machine[e.first], "start": log.iso(e.first), "end": log.iso(e.last), "alarms": e.alarms}
-                for e in floods
-                if log
-            ],
+            "conveyors": [self._group_json(group) for group in self.conveyors],
+            "periods": [self.zone.local(start_t).date().isoformat() for start_t, _ in self.steps],
+            "alarms": len(self.log or ()),
+            "flood_periods": self.rates.flood_periods if self.rates else None,
+            "floods": _floods_json(self.timed_log) if self.timed_log else [],
         }
 
-    def _incident_json(self, incident: PlantIncident) -> dict[str, Any]:
-        facts, said = incident.facts, incident.diagnosis
-        stop = self.held_up_by.get((incident.asset, incident.number))
+    def _group(self, incidents: list[IncidentRecord], title: str, cause: str) -> IncidentGroup:
+        conveyor = incidents[0].conveyor
+        return IncidentGroup(conveyor, title, cause, tuple(incidents), self.coverages.get(conveyor, self.coverage))
+
+    def _incident_json(self, incident: IncidentRecord) -> dict[str, Any]:
+        diagnosis, stop = incident.diagnosis, self.held_up_by.get((incident.conveyor, incident.number))
+        confidence, suspected, taught = diagnosis.confidence, diagnosis.suspected, self.taught_steps(incident)
+        if incident.verified:
+            confidence, suspected = 1.0, None
+        elif stop:
+            confidence, suspected = 0.0, None
         return {
-            "asset": incident.asset,
+            "asset": incident.conveyor,
             "number": incident.number,
-            "start": moment(facts.start_t).isoformat(),
-            "end": moment(facts.end_t).isoformat(),
-            "downtime_s": facts.downtime_s,
+            "start": self.zone.iso(incident.start_t),
+            "end": self.zone.iso(incident.end_t),
+            "downtime_s": incident.downtime_s,
             "cause": self.cause_of(incident),
-            "confidence": 1.0 if incident.named else 0.0 if stop else said.confidence,
-            "verified": incident.named is not None,
-            "suspected": None if stop or incident.named else said.suspected,
-            "held_up_by": stop and stop.asset,
-            "alarms": facts.alarms,
-            "first": facts.first,
-            "text": said.text,
-            "like": said.likes,
-            "cites": said.cites,
+            "confidence": confidence,
+            "verified": incident.verified is not None,
+            "suspected": suspected,
+            "held_up_by": stop.conveyor if stop else None,
+            "alarms": incident.alarms,
+            "first": incident.first,
+            "text": diagnosis.text,
+            "like": diagnosis.likes,
+            "cites": diagnosis.cites,
+            "steps": taught.steps if taught else (),
         }
 
-    def _trouble_json(self, trouble: IncidentGroup) -> dict[str, Any]:
+    def _group_json(self, group: IncidentGroup) -> dict[str, Any]:
         return {
-            "asset": trouble.asset,
-            "incidents": len(trouble.incidents),
-            "verified": trouble.verified,
-            "downtime_s": trouble.downtime_s,
-            "between_failures_s": trouble.between_failures_s(self.coverage),
-            "to_repair_s": trouble.to_repair_s,
-            "counts": self.coverage.counts(trouble.times),
+            "asset": group.conveyor,
+            "incidents": len(group.incidents),
+            "verified": group.verified,
+            "downtime_s": group.downtime_s,
+            "between_failures_s": group.between_failures_s,
+            "to_repair_s": group.to_repair_s,
+            "counts": self.counts(group),
         }
-
-
-def _worst_first(trouble: IncidentGroup) -> tuple[float, float, int]:
-    return -(trouble.downtime_s or 0.0), -trouble.lasted_s, -len(trouble.incidents)
 
 
 def report_on(history: PlantHistory, first_day: date | None = None, last_day: date | None = None) -> PlantReport:
-    """Both days are included. An incident belongs to the day on which it began."""
+    """A plant's report from one day to another, both included. An incident belongs to the day on which it began."""
     if first_day and last_day and first_day > last_day:
         raise BadInput(f"The period ends on {last_day}, before it begins on {first_day}.")
-    first, last = ((day - EPOCH.date()).days if day else None for day in (first_day, last_day))
-    from_t, to_t = -inf if first is None else first * DAY_S, inf if last is None else (last + 1) * DAY_S
-    spans = [(file.first_t, file.last_t) for _, files in history.imports() for file in files]
     days = history.days()
-    alarms = {
-        asset: [e for e in days.alarms(asset, -ANY_DAY if first is None else first) if e.t < to_t]
-        for asset in days.assets
-    }
-    ends = [moment(t).date() for span in spans for t in span] or [date.today()]
+    from_t = days.zone.midnight_t(first_day) if first_day else -inf
+    to_t = days.zone.midnight_t(date.fromordinal(min(last_day, LAST_DAY).toordinal() + 1)) if last_day else inf
+
+    def covered(conveyor: str, *, alarms_only: bool = False) -> Coverage:
+        return Coverage.of(map(days.span_of, days.files_of(conveyor, alarms_only=alarms_only)), from_t, to_t)
+
+    alarms = {}
+    for conveyor in days.conveyors:
+        from_then = days.alarms(conveyor, int(from_t // DAY_S) if first_day else -ANY_DAY)
+        alarms[conveyor] = [alarm for alarm in from_then if from_t <= alarm.t < to_t]
+    timed = [conveyor for conveyor, own in alarms.items() if any(alarm.is_timed for alarm in own)]
+    logged = [span for conveyor in timed for span in covered(conveyor, alarms_only=True).spans]
+    incidents, taught = history.incidents(), {}
+    for incident in incidents:
+        if incident.verified and incident.verified.steps:
+            taught[incident.conveyor, incident.cause] = incident.verified
+    spans = [days.span_of(file) for file in days.files.values()]
+    ends = [days.zone.local(t).date() for span in spans for t in span] or [date.today()]
     return PlantReport(
         history.row.name,
         history.site.catalogue,
+        days.zone,
         first_day or min(min(ends), last_day or date.max),
         last_day or max(max(ends), first_day or date.min),
         Coverage.of(spans, from_t, to_t),
-        [each for each in history.incidents() if from_t <= each.facts.start_t < to_t],
-        log_of(alarms),
+        {conveyor: covered(conveyor) for conveyor in days.conveyors},
+        [incident for incident in incidents if from_t <= incident.start_t < to_t],
+        alarms,
+        AlarmLog.of_plant(alarms, days.zone, logged) if any(alarms.values()) else None,
+        taught,
+        list(notices.standing(days)),
     )
+
+
+def _worst_first(group: IncidentGroup) -> tuple[float, float, int]:
+    return -(group.downtime_s or 0.0), -group.lasted_s, -len(group.incidents)
+
+
+def _floods_json(log: Log) -> list[dict[str, Any]]:
+    return [
+        {
+            "asset": log.machine[flood.first],
+            "start": log.iso(flood.first),
+            "end": log.iso(flood.last),
+            "alarms": flood.alarms,
+        }
+        for flood in floods_of(log)
+    ]

@@ -86,7 +86,7 @@ class TableFile:
 
         with opened() as file:
             is_workbook = file.read(4).startswith(WORKBOOK_STARTS)
-            self.name, self.size = name, file.seek(0, io.SEEK_END)
+            self.source, self.name, self.size = source, name, file.seek(0, io.SEEK_END)
         limit.check(name, self.size)
         if choices.sheet and not is_workbook:
             raise BadInput(f"{name} is not a workbook, so it has no sheet {quoted(choices.sheet)}.")

@@ -14,11 +14,13 @@ from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.ask.plant import PlantFacts
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.site_fit import fitted
-from beltwatch.history.analysis import Analysis, analyse
+from beltwatch.history import notices
+from beltwatch.history.analysis import Analysis, analyse_plant
 from beltwatch.history.days import PlantDays
-from beltwatch.history.importing import ImportedFile, Placing, ReadFile
+from beltwatch.history.files import ImportedFile
+from beltwatch.history.importing import Placing, ReadFile
 from beltwatch.history.plant import PlantHistory
-from beltwatch.history.records import PlantIncident
+from beltwatch.history.record import IncidentRecord
 from beltwatch.history.report import PlantReport, report_on
 from beltwatch.history.uploads import Opened, open_upload
 from beltwatch.inputs.reading import Reading
@@ -37,6 +39,8 @@ T = TypeVar("T")
 
 @dataclass
 class Upload:
+    """A file that waits to be imported, with what the person has said about it so far."""
+
     plant: str
     name: str
     data: bytes | None  # None is the sample
@@ -50,29 +54,33 @@ class Upload:
 
 @dataclass
 class PlantWork:
-    """What all viewers of a server share."""
+    """The uploads, changes under way and cached results that all viewers of a server share."""
 
     uploads: dict[str, Upload] = field(default_factory=dict)
-    undoing: dict[str, Job[str]] = field(default_factory=dict)  # by plant
+    changes: dict[str, Job[str]] = field(default_factory=dict)  # by plant
     results: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class PlantDesk:
-    """One person's way in. `site` is the server's; with the built-in one, a plant keeps the site that it had."""
+    """What one person may see and do of the plants. With the built-in `site`, a plant keeps the site that it had."""
 
     def __init__(self, store: Store, settings: Settings, site: Site, work: PlantWork, actor: Actor) -> None:
         permit(actor, Action.SEE_PLANTS, SERVER)
         self._store, self._settings, self._site, self._work, self._actor = store, settings, site, work, actor
 
     def names(self) -> list[str]:
-        return [each.name for each in self._store.plants.all()]
+        return [plant.name for plant in self._store.plants.all()]
 
-    def imports(self, plant: str) -> dict[int, tuple[str, list[ImportedFile]]]:
-        """Newest first, each with who made it and when."""
+    def import_numbers(self, plant: str) -> list[int]:
+        """The numbers of a plant's imports, which can be read even if one of them is damaged."""
+        return self._store.plants.import_numbers(self._history(plant).row)
+
+    def imports(self, plant: str) -> dict[int, tuple[str, Sequence[ImportedFile]]]:
+        """A plant's imports by number, newest first, each with when and by whom it was made, and its files."""
         return {
-            row.id: (f"{row.at.astimezone():%Y-%m-%d %H:%M} {row.by}".strip(), files)
-            for row, files in self._history(plant).imports()
+            row.id: (f"{row.at.astimezone():%Y-%m-%d %H:%M} {row.by}".strip(), row.files)
+            for row in reversed(self._history(plant).imports())
         }
 
     def report(self, plant: str, first_day: date | None = None, last_day: date | None = None) -> PlantReport:
@@ -80,40 +88,56 @@ class PlantDesk:
         return self._kept((history.row.revision, first_day, last_day), lambda: report_on(history, first_day, last_day))
 
     def analysis(self, report: PlantReport, *, again: bool = False) -> Job[Analysis]:
-        row = self._history(report.plant).row
-        key = "analysis", row.revision, report.first_day, report.last_day
+        """The job that analyses a report's alarms. It is started if need be."""
+        key = "analysis", self._history(report.plant).row.revision, report.first_day, report.last_day
         if again:
             self._work.results.pop(key, None)
-        return self._kept(key, lambda: Job(analyse, report.log, row.gap_s))
+        return self._kept(
+            key, lambda: Job(_analyse, self._settings.db, report.plant, report.first_day, report.last_day)
+        )
 
     def facts(self, plant: str) -> PlantFacts:
-        """For questions about it."""
+        """A plant's history as Ask reads it."""
         history = self._history(plant).existing()
         return self._kept(("facts", history.row.revision), lambda: PlantFacts(self.report(plant), history.days()))
 
     def days(self, plant: str) -> PlantDays:
-        return self._history(plant).days()
+        history = self._history(plant)
+        return self._kept(("days", history.row.revision), history.days)
 
-    def causes(self, plant: str, asset: str) -> Catalogue:
-        return self._history(plant).causes(asset)
+    def causes(self, plant: str, conveyor: str) -> Catalogue:
+        return self._history(plant).causes(conveyor)
+
+    def unshown_names(self, plant: str) -> list[str]:
+        """A sentence for each named cause that is kept, but that no incident shows now."""
+        history = self._history(plant)
+        return list(
+            notices.unshown(self._store.plants.causes(history.row), self.days(plant).zone, history.site.catalogue)
+        )
 
     def name_cause(
-        self, plant: str, seen: PlantIncident, cause: str | None, *, is_new: bool = False, steps: Sequence[str] = ()
+        self, plant: str, seen: IncidentRecord, cause: str | None, *, is_new: bool = False, steps: Sequence[str] = ()
     ) -> str:
         return self._history(plant).existing().name_cause(seen, cause, self._actor.name, is_new=is_new, steps=steps)
 
-    def ask_model(self, plant: str, incident: PlantIncident, model: str) -> Verdict:
+    def ask_model(self, plant: str, incident: IncidentRecord, model: str) -> Verdict:
         return self._history(plant).ask(incident, connect(self._settings, model, self._store.ledger.spent_today))
 
-    def begin_upload(self, plant: str, name: str, data: bytes | None) -> str:
-        """Returns the token by which it is found again."""
-        upload, token = Upload(self._history(plant).row.name, name, data), secrets.token_urlsafe(9)
+    def begin_upload(self, plant: str, name: str, data: bytes | None, choices: Reading | None = None) -> str:
+        """Start reading a file. Returns the token by which it is found again."""
+        upload = Upload(self._history(plant).row.name, name, data, choices or Reading())
+        token = secrets.token_urlsafe(9)
         self.read(upload)
         with self._work.lock:
             self._work.uploads[token] = upload
             for old in list(self._work.uploads)[:-KEPT_UPLOADS]:
                 self._work.uploads.pop(old).reading.cancel()
         return token
+
+    def read_again(self, plant: str, number: int, place: int) -> str:
+        """Start reading one of an import's files again, as if it had been uploaded."""
+        file, data = self._history(plant).kept_files(number)[place]
+        return self.begin_upload(plant, file.name, data, file.choices)
 
     def upload(self, token: str) -> Upload | None:
         return self._work.uploads.get(token)
@@ -126,43 +150,68 @@ class PlantDesk:
         upload.readings, upload.storing = upload.readings + 1, None
 
     def keep(self, upload: Upload, read: ReadFile) -> None:
-        upload.storing = Job(
-            _add, self._settings.db, upload.plant, self._site.text, read, self._actor.name, upload.gap_s
-        )
+        """Start importing a file as it was read."""
+        arguments = [read], self._actor.name, upload.gap_s
+        upload.storing = Job(_change, self._settings.db, upload.plant, self._site.text, PlantHistory.add, arguments)
 
     def discard(self, token: str) -> None:
         if upload := self._work.uploads.pop(token, None):
             upload.reading.cancel()
 
-    def undo(self, plant: str, import_id: int) -> None:
-        if (running := self.undoing(plant)) and not running.done:
-            raise BadInput("Another import of this plant is being undone. Wait for that.")
-        self._work.undoing[plant] = Job(_undo, self._settings.db, plant, import_id)
+    def undo(self, plant: str, number: int) -> None:
+        self._begin_change(plant, PlantHistory.undo, number)
 
-    def undoing(self, plant: str, *, take: bool = False) -> Job[str] | None:
-        return self._work.undoing.pop(plant, None) if take else self._work.undoing.get(plant)
+    def join(self, plant: str, conveyor: str, into: str) -> None:
+        self._begin_change(plant, PlantHistory.join, conveyor, into)
+
+    def part(self, plant: str, spelling: str) -> None:
+        self._begin_change(plant, PlantHistory.part, spelling)
+
+    def set_zone(self, plant: str, zone: str) -> None:
+        self._begin_change(plant, PlantHistory.set_zone, zone)
+
+    def change(self, plant: str, *, take: bool = False) -> Job[str] | None:
+        """The job of the latest undo, join, parting or change of zone. With `take`, it is then forgotten."""
+        return self._work.changes.pop(plant, None) if take else self._work.changes.get(plant)
 
     def delete(self, plant: str) -> str:
         self._work.results.clear()
         return self._history(plant).existing().delete()
 
+    def _begin_change(self, plant: str, method: Callable[..., str], *arguments: object) -> None:
+        running = self.change(plant)
+        if running and not running.done:
+            raise BadInput("This plant is being changed. Wait for that to finish.")
+        self._history(plant).existing()
+        self._work.changes[plant] = Job(_change, self._settings.db, plant, "", method, arguments)
+
     def _history(self, plant: str) -> PlantHistory:
         return PlantHistory(self._store, plant, fitted)
 
     def _kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The cached result with this key, which is made if need be. The least recently used are dropped."""
         with self._work.lock:
             results = self._work.results
-            results[key] = found = results.pop(key) if key in results else make()
+            if key not in results:
+                results[key] = make()
+            results.move_to_end(key)
             while len(results) > KEPT_RESULTS:
                 results.popitem(last=False)
+            found: T = results[key]
         return found
 
 
-def _add(db: str, plant: str, site: str, read: ReadFile, by: str, gap_s: float | None, progress: Progress) -> str:
+def _change(
+    db: str, plant: str, site: str, method: Callable[..., str], arguments: Sequence[object], progress: Progress
+) -> str:
     with Store(db) as store:
-        return PlantHistory(store, plant, fitted, stored_site(site) if site else None).add([read], by, gap_s, progress)
+        return method(PlantHistory(store, plant, fitted, stored_site(site) if site else None), *arguments, progress)
 
 
-def _undo(db: str, plant: str, import_id: int, progress: Progress) -> str:
+def _analyse(db: str, plant: str, first_day: date, last_day: date, progress: Progress) -> Analysis:
     with Store(db) as store:
-        return PlantHistory(store, plant, fitted).existing().undo(import_id, progress)
+        history = PlantHistory(store, plant, fitted).existing()
+        report = report_on(history, first_day, last_day)
+    if report.alarm_log is None:
+        raise BadInput("There are no alarms in these dates.")
+    return analyse_plant(report.alarm_log, report.alarms, report.incidents, history.row.gap_s, progress)

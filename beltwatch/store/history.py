@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from math import inf
 from typing import Any
 
@@ -51,18 +52,28 @@ class History(StorePart):
         until_t: float = inf,
     ) -> list[Event]:
         """Oldest first; of every kind and run unless told."""
+        return list(chain.from_iterable(self.events_by_run(line, run, kinds, since_t, until_t).values()))
+
+    def events_by_run(
+        self, line: str, run: int | None, kinds: Collection[str], since_t: float = -inf, until_t: float = inf
+    ) -> dict[int, list[Event]]:
+        def make(run: int, kind: str, body: dict[str, Any], **columns: Any) -> tuple[int, Event]:
+            return run, codec.load(EVENT_TYPES[kind], body | columns)
+
         query = sa.select(events).where(of_run(events, line, run), events.c.t.between(since_t, until_t))
         query = query.where(events.c.kind.in_(kinds or EVENT_TYPES)).order_by(events.c.run, events.c.id)
-        with self._database.read() as connection:
-            return [
-                codec.load(EVENT_TYPES[row["kind"]], row["body"] | {"id": row["id"], "t": row["t"], "line": line})
-                for row in connection.execute(query).mappings()
-            ]
+        by_run: dict[int, list[Event]] = {}
+        for number, event in self._rows(make, query):
+            by_run.setdefault(number, []).append(event)
+        return by_run
 
     def end_times(self, line: str, run: int | None = None) -> list[float]:
         """The time of each run's last event."""
-        query = sa.select(sa.func.max(events.c.t)).where(of_run(events, line, run)).group_by(events.c.run)
-        return self._scalars(query)
+        return list(self.run_ends(line, run).values())
+
+    def run_ends(self, line: str, run: int | None = None) -> dict[int, float]:
+        query = sa.select(events.c.run, sa.func.max(events.c.t).label("t")).where(of_run(events, line, run))
+        return dict(self._rows(lambda run, t: (run, t), query.group_by(events.c.run)))
 
     def prune_closed(self) -> bool:
         """Delete some signals of the simulated lines that nobody holds or has a seat at. Says if more may be left.

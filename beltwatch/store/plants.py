@@ -1,19 +1,27 @@
 """Plants' imported histories: what each import brought, the incidents found in it, and the causes that people named."""
 
+import json
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Column
 from sqlalchemy.dialects import postgresql, sqlite
 
-from beltwatch.errors import BeltwatchError
+from agent import codec
+from beltwatch.errors import BeltwatchError, DamagedRow
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, inserted_id
 from beltwatch.store.tables import RowId, Text, WallTime, metadata, now
+
+ALARMS = "alarms"  # the kind of a day of alarms. A day of a signal has the signal's role as its kind
+
+T = TypeVar("T")
 
 plants = sa.Table(
     "plants",
@@ -23,6 +31,8 @@ plants = sa.Table(
     Column("revision", Text, nullable=False),  # new with every change
     Column("site", Text, nullable=False),  # the text of the site file that it was diagnosed under
     Column("gap_s", sa.Double, nullable=False),
+    Column("zone", Text, nullable=False, server_default=""),
+    Column("spellings", sa.JSON, nullable=False, server_default="{}"),
 )
 imports = sa.Table(
     "plant_imports",
@@ -32,7 +42,17 @@ imports = sa.Table(
     Column("by", Text, nullable=False),
     Column("at", WallTime, nullable=False),
     Column("files", sa.JSON, nullable=False),
+    Column("site", Text),
+    Column("gap_s", sa.Double),
     sqlite_autoincrement=True,
+)
+copies = sa.Table(
+    "plant_files",
+    metadata,
+    Column("import_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    Column("file", sa.Integer, primary_key=True, autoincrement=False),
+    Column("plant", Text, nullable=False),
+    Column("data", sa.LargeBinary, nullable=False),  # its bytes, compressed by zlib
 )
 days = sa.Table(  # each import keeps all its rows, so that undoing one leaves those that another brought too
     "plant_days",
@@ -41,9 +61,10 @@ days = sa.Table(  # each import keeps all its rows, so that undoing one leaves t
     Column("day", sa.BigInteger, nullable=False),  # since 1970
     Column("import_id", sa.BigInteger, nullable=False),
     Column("data", sa.LargeBinary, nullable=False),
+    Column("file", sa.Integer),
     sa.Index("plant_days_by_asset", "plant", "asset", "day"),
 )
-incidents = sa.Table(
+incidents = sa.Table(  # worked out from the other tables, and kept so that a report need not do that again
     "plant_incidents",
     metadata,
     Column("plant", Text, primary_key=True),
@@ -56,9 +77,11 @@ causes = sa.Table(
     "plant_causes",
     metadata,
     *(Column(name, Text, nullable=False) for name in ("plant", "asset", "cause", "by")),
-    Column("t", sa.Double, nullable=False),  # it belongs to whichever incident holds this moment
+    Column("t", sa.Double, nullable=False),
     Column("steps", sa.JSON, nullable=False),
     Column("at", WallTime, nullable=False),
+    *(Column(name, sa.Double, nullable=False, server_default="0") for name in ("end_t", "seen_t", "seen_end_t")),
+    Column("is_shown", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 
@@ -72,6 +95,8 @@ class PlantRow:
     revision: str  # empty for a plant that is not stored yet
     site: str
     gap_s: float
+    zone: str = ""  # as a person set it
+    spellings: Mapping[str, str] = field(default_factory=dict)  # the conveyor of each that a person joined or parted
 
     @property
     def key(self) -> str:
@@ -83,18 +108,21 @@ class ImportRow:
     id: int
     by: str
     at: datetime
-    files: list[dict[str, Any]]
+    files: Sequence[Any]
+    site: str | None = None  # this and the gap are None unless they were given with it
+    gap_s: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class DayRow:
     """One day of one conveyor's alarms, or of one of its signals, packed."""
 
-    asset: str
+    asset: str  # as its file spells it
     kind: str
     day: int
-    data: bytes = b""
     import_id: int = 0
+    file: int | None = None  # its file's place in the import; None if that was not kept
+    data: bytes = field(default=b"", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,100 +134,198 @@ class IncidentRow:
 
 
 @dataclass(frozen=True, slots=True)
-class CauseRow:
+class NamedCause:
+    """A cause that a person gave for a stretch of one conveyor's records."""
+
     asset: str
-    t: float
     cause: str
-    steps: Sequence[str]
+    steps: tuple[str, ...]
     by: str
     at: datetime
+    t: float  # the first and last signs of the incident that they named
+    end_t: float
+    seen_t: float  # and of the incident that it was last on, for when their own records are taken out
+    seen_end_t: float
+    is_shown: bool = True  # False while it is on no incident, or under a later name
+
+
+@dataclass(frozen=True, slots=True)
+class NewImport:
+    by: str
+    files: Sequence[dict[str, Any]]
+    copies: Sequence[bytes]
+    days: Sequence[DayRow]
+    site: str | None
+    gap_s: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class PlantChange:
-    by: str = ""
-    files: Sequence[dict[str, Any]] = ()  # those of a new import
-    days: Sequence[DayRow] = ()
+    plant: PlantRow  # as it is to be, but with the revision from which the change was worked out
+    incidents: Mapping[str, tuple[int, Sequence[IncidentRow]]]  # by conveyor: how many it has, and those that changed
+    causes: Sequence[NamedCause]  # all of the plant's
+    added: NewImport | None = None
     undone: int | None = None
-    # By conveyor: how many it has now, and those that have changed.
-    incidents: Mapping[str, tuple[int, Sequence[IncidentRow]]] = field(default_factory=dict)
-    causes: Mapping[str, Sequence[CauseRow]] = field(default_factory=dict)  # all of that conveyor's
 
 
 class Plants(StorePart):
+    """Where a method takes `decode`, a row that it cannot decode is reported as damaged."""
+
     def all(self) -> list[PlantRow]:
-        return self._rows(PlantRow, sa.select(*columns_of(PlantRow, plants)).order_by(plants.c.key))
+        return self._decoded(PlantRow, sa.select(*columns_of(PlantRow, plants)).order_by(plants.c.key))
 
     def get(self, name: str) -> PlantRow | None:
         query = sa.select(*columns_of(PlantRow, plants)).where(plants.c.key == name.casefold())
-        return next(iter(self._rows(PlantRow, query)), None)
+        return next(iter(self._decoded(PlantRow, query)), None)
 
-    def imports(self, plant: PlantRow) -> list[ImportRow]:
-        """Newest first."""
-        query = sa.select(*columns_of(ImportRow, imports)).where(imports.c.plant == plant.key)
-        return self._rows(ImportRow, query.order_by(imports.c.id.desc()))
+    def import_numbers(self, plant: PlantRow) -> list[int]:
+        return self._scalars(sa.select(imports.c.id).where(imports.c.plant == plant.key).order_by(imports.c.id))
 
-    def day_list(self, plant: PlantRow) -> list[DayRow]:
-        """Without their data, in the order that they were imported."""
-        query = sa.select(days.c.asset, days.c.kind, days.c.day, days.c.import_id).where(days.c.plant == plant.key)
-        return self._rows(DayRow, query.order_by(days.c.import_id))
+    def imports(
+        self, plant: PlantRow, decode: Callable[[dict[str, Any]], Any], without: int | None = None
+    ) -> list[ImportRow]:
+        """The imports, oldest first, each with its files as `decode` gives them."""
 
-    def days(self, plant: PlantRow, asset: str, kinds: Collection[str], first: int, last: int) -> list[DayRow]:
-        query = sa.select(*columns_of(DayRow, days)).where(days.c.plant == plant.key, days.c.asset == asset)
-        query = query.where(days.c.kind.in_(kinds), days.c.day.between(first, last))
-        return self._rows(DayRow, query.order_by(days.c.import_id))
+        def make(files: str, **row: Any) -> ImportRow:
+            with _reading_import(plant, row["id"]):
+                return ImportRow(files=[decode(file) for file in json.loads(files)], **row)
 
-    def incidents(self, plant: PlantRow, asset: str, number: int | None = None) -> list[IncidentRow]:
-        query = sa.select(*columns_of(IncidentRow, incidents)).where(incidents.c.plant == plant.key)
+        columns = [column for column in columns_of(ImportRow, imports) if column is not imports.c.files]
+        query = sa.select(*columns, sa.cast(imports.c.files, sa.Text).label("files"))
+        query = query.where(imports.c.plant == plant.key, imports.c.id != (without or 0))
+        return self._rows(make, query.order_by(imports.c.id))
+
+    def copy(self, plant: PlantRow, import_id: int, file: int) -> bytes:
+        """The bytes of a file that was imported."""
+        own = copies.c.plant == plant.key, copies.c.import_id == import_id, copies.c.file == file
+        data = self._scalar(sa.select(copies.c.data).where(*own))
+        with _reading_import(plant, import_id):
+            return zlib.decompress(data)
+
+    def day_list(self, plant: PlantRow, import_ids: Collection[int]) -> list[DayRow]:
+        """The days of these imports without their data, oldest import first."""
+
+        def make(day: int, **row: Any) -> DayRow | None:
+            with _reading_import(plant, row["import_id"]):
+                return DayRow(day=int(day), **row) if row["import_id"] in import_ids else None
+
+        query = sa.select(days.c.asset, days.c.kind, days.c.day, days.c.import_id, days.c.file)
+        query = query.where(days.c.plant == plant.key).order_by(days.c.import_id, days.c.file, days.c.day)
+        return [row for row in self._rows(make, query) if row]
+
+    def days(
+        self, plant: PlantRow, wanted: Collection[DayRow], decode: Callable[[int, bytes], T]
+    ) -> list[tuple[DayRow, T]]:
+        """Some of `day_list`, oldest import first, each with what `decode` makes of its day and its data."""
+        if not wanted:
+            return []
+
+        def make(data: bytes, **values: Any) -> tuple[DayRow, T] | None:
+            row = DayRow(**values)
+            with _reading_import(plant, row.import_id):
+                return (row, decode(row.day, data)) if row in wanted else None
+
+        query = sa.select(*columns_of(DayRow, days)).where(
+            days.c.plant == plant.key,
+            days.c.asset.in_({row.asset for row in wanted}),
+            days.c.kind.in_({row.kind for row in wanted}),
+            days.c.day.between(min(row.day for row in wanted), max(row.day for row in wanted)),
+        )
+        return [found for found in self._rows(make, query.order_by(days.c.import_id, days.c.file)) if found]
+
+    def incidents(
+        self, plant: PlantRow, asset: str, decode: Callable[[dict[str, Any], bytes], T], number: int | None = None
+    ) -> list[T]:
+        """One conveyor's incidents in order, as `decode` makes them from their summaries and details."""
+        query = sa.select(incidents.c.summary, incidents.c.detail).where(incidents.c.plant == plant.key)
         query = query.where(incidents.c.asset == asset, equals(incidents.c.number, number))
-        return self._rows(IncidentRow, query.order_by(incidents.c.number))
+        with _reading_incidents(plant):
+            return self._rows(decode, query.order_by(incidents.c.number))
 
-    def summaries(self, plant: PlantRow) -> list[dict[str, Any]]:
-        return self._scalars(sa.select(incidents.c.summary).where(incidents.c.plant == plant.key))
+    def summaries(self, plant: PlantRow, record_type: type[T]) -> list[T]:
+        """All of a plant's incidents, without their details."""
+        query = sa.select(incidents.c.summary).where(incidents.c.plant == plant.key)
+        with _reading_incidents(plant):
+            return self._rows(lambda summary: codec.load(record_type, summary), query)
 
-    def causes(self, plant: PlantRow, asset: str) -> list[CauseRow]:
-        query = sa.select(*columns_of(CauseRow, causes)).where(causes.c.plant == plant.key, causes.c.asset == asset)
-        return self._rows(CauseRow, query.order_by(causes.c.t))
+    def incident_counts(self, plant: PlantRow) -> dict[str, int]:
+        """How many incidents each conveyor has."""
+        query = sa.select(incidents.c.asset, sa.func.count().label("count")).where(incidents.c.plant == plant.key)
+        return dict(self._rows(lambda asset, count: (asset, count), query.group_by(incidents.c.asset)))
 
-    def change(self, plant: PlantRow, change: PlantChange) -> int | None:
-        """All of it or none, and only if the plant is still at its `revision`. Returns the id of a new import."""
-        key, values = {"plant": plant.key}, asdict(plant) | {"revision": secrets.token_hex(8)}
-        first = (sqlite if self._database.path else postgresql).insert(plants).values(key=plant.key, **values)
-        later = plants.update().where(plants.c.key == plant.key, plants.c.revision == plant.revision).values(values)
+    def causes(self, plant: PlantRow) -> list[NamedCause]:
+        query = sa.select(*columns_of(NamedCause, causes)).where(causes.c.plant == plant.key)
+        return self._decoded(NamedCause, query.order_by(causes.c.at))
+
+    def change(self, change: PlantChange) -> int | None:
+        """Store all of a change or none, and only if the plant is still at its revision. Returns a new import's id."""
+        plant = change.plant
         with self._database.write() as connection:
-
-            def add(table: sa.Table, rows: Sequence[Any], **more: object) -> None:
-                if rows:
-                    names = [each.name for each in columns_of(rows[0], table)]
-                    connection.execute(
-                        table.insert(), [{n: getattr(row, n) for n in names} | key | more for row in rows]
-                    )
-
-            claim = later if plant.revision else first.on_conflict_do_nothing()
-            if not connection.execute(claim.execution_options(preserve_rowcount=True)).rowcount:
-                raise Overtaken(f"Someone else has just changed {plant.name}. Nothing was stored; try again.")
-            import_id: int | None = None
-            if change.files:
-                new = imports.insert().values(**key, by=change.by, at=now(), files=list(change.files))
-                import_id = inserted_id(connection, new)
-                add(days, change.days, import_id=import_id)
+            self._claim(connection, plant)
             if change.undone is not None:
                 connection.execute(imports.delete().where(imports.c.plant == plant.key, imports.c.id == change.undone))
-                connection.execute(days.delete().where(days.c.plant == plant.key, days.c.import_id == change.undone))
+                for table in (days, copies):
+                    connection.execute(
+                        table.delete().where(table.c.plant == plant.key, table.c.import_id == change.undone)
+                    )
             for asset, (count, rows) in change.incidents.items():
                 own = incidents.delete().where(incidents.c.plant == plant.key, incidents.c.asset == asset)
                 connection.execute(own.where(incidents.c.number > count))
                 if rows:
                     numbers = [{"gone": row.number} for row in rows]
                     connection.execute(own.where(incidents.c.number == sa.bindparam("gone")), numbers)
-                add(incidents, rows)
-            for asset, named in change.causes.items():
-                connection.execute(causes.delete().where(causes.c.plant == plant.key, causes.c.asset == asset))
-                add(causes, named)
-        return import_id
+                _insert(connection, incidents, rows, plant=plant.key)
+            connection.execute(causes.delete().where(causes.c.plant == plant.key))
+            _insert(connection, causes, change.causes, plant=plant.key)
+            return _add_import(connection, plant, change.added) if change.added else None
 
     def delete(self, plant: PlantRow) -> None:
         with self._database.write() as connection:
             connection.execute(plants.delete().where(plants.c.key == plant.key))
-            for table in (imports, days, incidents, causes):
+            for table in (imports, copies, days, incidents, causes):
                 connection.execute(table.delete().where(table.c.plant == plant.key))
+
+    def _claim(self, connection: sa.Connection, plant: PlantRow) -> None:
+        """Write the plant's row with a new revision. Raises `Overtaken` if someone else has done so first."""
+        values = asdict(plant) | {"revision": secrets.token_hex(8)}
+        claim: sa.Executable
+        if plant.revision:
+            claim = plants.update().where(plants.c.key == plant.key, plants.c.revision == plant.revision).values(values)
+        else:
+            dialect = sqlite if self._database.path else postgresql
+            claim = dialect.insert(plants).values(key=plant.key, **values).on_conflict_do_nothing()
+        if not connection.execute(claim.execution_options(preserve_rowcount=True)).rowcount:
+            raise Overtaken(f"Someone else has just changed {plant.name}. Nothing was stored; try again.")
+
+
+def _add_import(connection: sa.Connection, plant: PlantRow, new: NewImport) -> int:
+    values = {"by": new.by, "at": now(), "files": list(new.files), "site": new.site, "gap_s": new.gap_s}
+    import_id = inserted_id(connection, imports.insert().values(plant=plant.key, **values))
+    _insert(connection, days, new.days, plant=plant.key, import_id=import_id)
+    for file, data in enumerate(new.copies):
+        connection.execute(copies.insert().values(plant=plant.key, import_id=import_id, file=file, data=data))
+    return import_id
+
+
+def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[Any], **shared: object) -> None:
+    if rows:
+        names = [column.name for column in columns_of(rows[0], table)]
+        connection.execute(table.insert(), [{name: getattr(row, name) for name in names} | shared for row in rows])
+
+
+@contextmanager
+def _reading_import(plant: PlantRow, import_id: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, zlib.error) as error:
+        remedy = f"Undo import {import_id}, and import its files again."
+        raise DamagedRow(f"Import {import_id} of {plant.name} is damaged in the store. {remedy}") from error
+
+
+@contextmanager
+def _reading_incidents(plant: PlantRow) -> Iterator[None]:
+    try:
+        yield
+    except DamagedRow as error:
+        remedy = "Import its file again, and it is worked out afresh."
+        raise DamagedRow(f"An incident of {plant.name} is damaged in the store. {remedy}") from error

@@ -113,7 +113,7 @@ class DrillRecord:
             saved.drill,
             end_t,
             incidents=tuple(incidents.all),
-            stops=tuple(Stop(*stop) for stop in incidents.stops),
+            stops=tuple(incidents.stops),
             faults=faults,
             ended_early=bool(saved.truth) and not faults,
             ended_running=bool(states) and states[-1] is RunState.RUNNING,

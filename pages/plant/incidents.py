@@ -10,7 +10,7 @@ from agent import durations
 from agent.tokens import one_line
 from agent.verdicts import UNKNOWN
 from beltwatch.history.plant_report import incident_table
-from beltwatch.history.records import PlantIncident, moment
+from beltwatch.history.record import IncidentRecord
 from beltwatch.history.report import PlantReport
 from beltwatch.history.traces import IncidentTrace, trace_of
 from beltwatch.reports.csv import table_csv
@@ -36,7 +36,7 @@ def draw(report: PlantReport) -> None:
 
     def select() -> None:
         for place in st.session_state[table].selection.rows:
-            st.session_state[_OPEN] = listed[place].asset, listed[place].number
+            st.session_state[_OPEN] = listed[place].conveyor, listed[place].number
 
     picking: dict[str, Any] = {"key": table, "on_select": select, "selection_mode": "single-row"}
     show_grid(replace(incident_table(report, listed), empty="No incident matches."), rows=5, **picking)
@@ -45,17 +45,20 @@ def draw(report: PlantReport) -> None:
     if st.session_state.setdefault(f"{_OPEN}-search", text) != text:
         st.session_state[f"{_OPEN}-search"], st.session_state[_OPEN] = text, None
     chosen = st.session_state.get(_OPEN)
-    every = viewer.plants().report(report.plant).incidents if chosen else []
-    if incident := next((each for each in every if (each.asset, each.number) == chosen), next(iter(found), None)):
-        _one(report, incident)
+    incident = found[0] if found else None
+    if chosen:  # it may be an earlier incident, from outside the report's dates
+        every = viewer.plants().report(report.plant).incidents
+        incident = next((other for other in every if (other.conveyor, other.number) == chosen), incident)
+    if incident:
+        _card(report, incident)
 
 
-def _one(report: PlantReport, incident: PlantIncident) -> None:
-    facts, identity = incident.facts, (report.plant, incident.asset, incident.facts.start_t)
-    down = "The records do not say whether it stood." if facts.downtime_s is None else "It did not stand."
+def _card(report: PlantReport, incident: IncidentRecord) -> None:
+    identity = report.plant, incident.conveyor, incident.start_t
     asked, answer = st.session_state.get(_ANSWER, (None, None))
     opens = {
-        f"open {n}": partial(st.session_state.__setitem__, _OPEN, (incident.asset, n)) for n in incident.diagnosis.likes
+        f"open {number}": partial(st.session_state.__setitem__, _OPEN, (incident.conveyor, number))
+        for number in incident.diagnosis.likes
     }
     left, right = st.columns([2, 3])
     with left:
@@ -64,10 +67,11 @@ def _one(report: PlantReport, incident: PlantIncident) -> None:
             opens,
             incident=incident,
             title=report.title_of(incident),
-            start=moment(facts.start_t),
-            end=moment(facts.end_t),
-            downtime=f"It stood for {durations.exact(facts.downtime_s)}." if facts.downtime_s else down,
-            is_held_up=(incident.asset, incident.number) in report.held_up_by,
+            start=report.zone.local(incident.start_t),
+            end=report.zone.local(incident.end_t),
+            downtime=_downtime(incident),
+            is_held_up=(incident.conveyor, incident.number) in report.held_up_by,
+            taught=report.taught_steps(incident),
             second=answer if asked == identity else None,
         )
         _buttons(report, incident, identity)
@@ -75,18 +79,27 @@ def _one(report: PlantReport, incident: PlantIncident) -> None:
         _trace(trace_of(viewer.plants().days(report.plant), incident), identity)
 
 
-def _buttons(report: PlantReport, incident: PlantIncident, identity: object) -> None:
+def _downtime(incident: IncidentRecord) -> str:
+    if incident.is_open:
+        so_far = f", after {durations.exact(incident.downtime_s)}" if incident.downtime_s else ""
+        return f"It still stood when the records ended{so_far}."
+    if incident.downtime_s is None:
+        return "The records do not say whether or how long it stood."
+    if incident.downtime_s:
+        return f"It stood for {durations.exact(incident.downtime_s)}, and then restarted."
+    return "It stood already, for an earlier incident." if incident.stops else "It did not stand."
+
+
+def _buttons(report: PlantReport, incident: IncidentRecord, identity: object) -> None:
     row, name = st.container(horizontal=True), partial(viewer.plants().name_cause, report.plant, incident)
-    key, cause = f"{incident.asset}-{incident.facts.start_t}", report.cause_of(incident)
-    if incident.named:
+    key, cause = f"{incident.conveyor}-{incident.start_t}", report.cause_of(incident)
+    if incident.verified:
         if row.button("Take the name back", key=f"unname-{key}") and attempt(partial(name, None)):
             st.rerun()
-    elif (
-        cause != UNKNOWN
-        and row.button("Confirm this cause", key=f"confirm-{key}", type="primary")
-        and attempt(partial(name, cause))
-    ):
-        st.rerun()
+    elif cause != UNKNOWN:
+        is_confirmed = row.button("Confirm this cause", key=f"confirm-{key}", type="primary")
+        if is_confirmed and attempt(partial(name, cause)):
+            st.rerun()
     if row.button("Name the cause…", key=f"name-{key}"):
         open_dialog("What was it really?", partial(_name, report.plant, incident))
     model, hint = viewer.line().snapshot.agent.model, "This sends the incident, and earlier ones like it, to the model."
@@ -96,9 +109,9 @@ def _buttons(report: PlantReport, incident: PlantIncident, identity: object) -> 
         st.rerun()
 
 
-def _name(plant: str, incident: PlantIncident) -> None:
-    st.text(f"Incident {incident.number} on {incident.asset}. Later incidents like it will cite what you name.")
-    named = cause_box("The cause", "of-a-plant", known=viewer.plants().causes(plant, incident.asset))
+def _name(plant: str, incident: IncidentRecord) -> None:
+    st.text(f"Incident {incident.number} on {incident.conveyor}. Later incidents like it will cite what you name.")
+    named = cause_box("The cause", "of-a-plant", known=viewer.plants().causes(plant, incident.conveyor))
     name = viewer.name_box("plant-namer")
 
     def save() -> str:
@@ -114,7 +127,7 @@ def _trace(trace: IncidentTrace, revision: object) -> None:
         signal_chart(trace.signals, key="incident-signals", height=300, revision=revision)
     elif trace.spans:
         lanes = list(dict.fromkeys(words for words, _, _ in trace.spans))[:MOST_LANES]
-        spans = [each for each in trace.spans if each[0] in lanes]
+        spans = [span for span in trace.spans if span[0] in lanes]
         bars = {
             "x": [x for _, start, end in spans for x in (start, end, None)],
             "y": [lanes.index(words) for words, _, _ in spans for _ in range(3)],
@@ -123,7 +136,7 @@ def _trace(trace: IncidentTrace, revision: object) -> None:
             "marker": {"symbol": "square", "size": 9},
             "hovertemplate": "%{x}<extra></extra>",
         }
-        names = {"tickvals": list(range(len(lanes))), "ticktext": [one_line(each, 34) for each in lanes]}
+        names = {"tickvals": list(range(len(lanes))), "ticktext": [one_line(words, 34) for words in lanes]}
         layout = {"xaxis": {"type": "date"}, "yaxis": {**names, "range": [len(lanes) - 0.5, -0.5], "fixedrange": True}}
         chart(
             [bars],

@@ -1,6 +1,8 @@
 """Rates against the usual targets, the worst offenders, and what follows what."""
 
+from collections import Counter
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ BARS = 10
 
 
 def draw(analysis: Analysis) -> None:
+    """Draw the Alarms tab."""
     if analysis.rates:
         show_report(alarm_report.figures(analysis), key="log-figures")
         _rate_chart(analysis, analysis.rates)
@@ -28,13 +31,13 @@ def draw(analysis: Analysis) -> None:
     no_chatter = "No code came three times in a minute." if analysis.rates else "The log gives no time of day."
     worst, chatter, stale = st.columns(3)
     with worst:
-        top = sum(each.alarms for each in analysis.offenders[:BARS]) / len(analysis.log)
-        _bars(analysis, lambda each: each.alarms, "Worst offenders", f"{top:.0%} of all alarms", "", BLUE)
+        top = sum(offender.alarms for offender in analysis.offenders[:BARS]) / len(analysis.log)
+        _bars(analysis, attrgetter("alarms"), "Worst offenders", f"{top:.0%} of all alarms", "", BLUE)
     with chatter:
-        _bars(analysis, lambda each: each.chattering, "Chattering", "Three or more in a minute", no_chatter, ORANGE)
+        _bars(analysis, attrgetter("chattering"), "Chattering", "Three or more in a minute", no_chatter, ORANGE)
     with stale:
         none = "No alarm stood for a day." if analysis.knows_ends else no_ends
-        _bars(analysis, lambda each: each.stale, "Stale", "Active for over 24 hours", none, ORANGE)
+        _bars(analysis, attrgetter("stale"), "Stale", "Active for over 24 hours", none, ORANGE)
     show_titled_grid(alarm_report.offenders(analysis))
     row = st.container(horizontal=True)
     download(row, "Every alarm", "alarms.csv", lambda: table_csv(alarm_report.alarms(analysis.log)))
@@ -42,6 +45,7 @@ def draw(analysis: Analysis) -> None:
 
 
 def patterns(analysis: Analysis) -> None:
+    """Draw the Patterns tab."""
     show_titled_grid(alarm_report.sequences(analysis))
     show_titled_grid(alarm_report.leads(analysis), rows=6)
     _leads_chart(analysis)
@@ -80,34 +84,36 @@ def _rate_chart(analysis: Analysis, rates: Rates) -> None:
         "bargap": 0.1,
         "uirevision": len(analysis.log),
     }
-    each_bar = (
-        f". A bar stands for {durations.rough(rates.stretch_s)}, and shows its busiest ten minutes"
-        if rates.stretch_s > PERIOD_S
-        else ""
-    )
+    note = "Alarms on one machine in ten minutes"
+    if rates.stretch_s > PERIOD_S:
+        note += f". A bar stands for {durations.rough(rates.stretch_s)}, and shows its busiest ten minutes"
     chart(
         traces,
         layout | {"showlegend": False, "hovermode": "x unified"},
         key="log-rate",
         title="Alarm rate",
-        note=f"Alarms on one machine in ten minutes{each_bar}",
+        note=note,
         legend=[("■", GREY, "busiest"), ("■", ORANGE, "flood"), ("━", BLUE, "mean"), ("┅", INK, "target")],
         height=240,
     )
 
 
 def _bars(analysis: Analysis, count: Callable[[Offender], int], title: str, note: str, empty: str, colour: str) -> None:
-    top = [each for each in sorted(analysis.offenders, key=count, reverse=True)[:BARS] if count(each)]
-    texts = [one_line(each.text or each.code, 80) for each in top]
-    names = [f"{each.code} {analysis.words.get(each.code, '')}".strip() for each in top]
-    _ranking(names, [count(each) for each in top], texts, colour, title, note, empty)
+    top = [offender for offender in sorted(analysis.offenders, key=count, reverse=True)[:BARS] if count(offender)]
+    texts = [one_line(offender.text or offender.code, 80) for offender in top]
+    codes = Counter(offender.code for offender in analysis.offenders)
+    names = []
+    for offender in top:
+        words = offender.text if codes[offender.code] > 1 else analysis.words.get(offender.code, "")
+        names.append(f"{offender.code} {words}".strip())
+    _ranking(names, list(map(count, top)), texts, colour, title, note, empty)
 
 
 def _leads_chart(analysis: Analysis) -> None:
     top = analysis.leads[:BARS]
-    names = [alarm_report.ARROW.join(one_line(code, 26) for code in (each.earlier, each.later)) for each in top]
-    texts = [f"followed {each.followed:,} times" for each in top]
-    counts = [round(each.explained) for each in top]
+    names = [alarm_report.ARROW.join(one_line(code, 26) for code in (lead.earlier, lead.later)) for lead in top]
+    texts = [f"followed {lead.followed:,} times" for lead in top]
+    counts = [round(lead.explained) for lead in top]
     _ranking(
         names, counts, texts, BLUE, "Strongest links", "Alarms put down to it", "No code tends to follow another.", 60
     )

@@ -5,14 +5,14 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.errors import BeltwatchError
+from beltwatch.errors import BeltwatchError, DamagedRow
 from beltwatch.history.analysis import NO_SEQUENCES
 from beltwatch.history.plant_report import plant_report
-from beltwatch.history.records import EPOCH
 from beltwatch.history.report import PlantReport
+from beltwatch.history.zones import EPOCH
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
-from pages.plant import incidents, overview, reading
+from pages.plant import imports, incidents, overview, reading
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
@@ -54,7 +54,7 @@ def choose_plant() -> str:
     plant = row.selectbox(
         "Plant", options, options.index(before), key=f"plant-{boxes}", accept_new_options=True, help=hint, width=200
     )
-    plant = next((each for each in names if each.casefold() == plant.strip().casefold()), plant.strip() or before)
+    plant = next((name for name in names if name.casefold() == plant.strip().casefold()), plant.strip() or before)
     if plant != before:
         if upload := desk.upload(remembered(UPLOAD)):
             take(plant, upload.name, upload.data)
@@ -100,21 +100,18 @@ def alarms(report: PlantReport, tab: str) -> None:
             if st.button("Try again") and desk.analysis(report, again=True):
                 st.rerun()
             return
-        if tab == "Patterns" and analysis.history is None:
+        if tab == "Patterns" and analysis.timed is None:
             empty("These alarms have no order.", NO_SEQUENCES)
         else:
             (overview.patterns if tab == "Patterns" else overview.draw)(analysis)
 
 
-def imports(plant: str) -> None:
-    for number, (made, files) in desk.imports(plant).items():
-        row = st.container(border=True, horizontal=True, vertical_alignment="center")
-        row.text(
-            "\n".join([f"Import {number}, {made}", *(f"{each.name}: {each.summary}" for each in files)]),
-            width="stretch",
-        )
-        if row.button("Undo", key=f"undo-{number}") and attempt(partial(desk.undo, plant, number)):
-            st.rerun()
+def read_again(plant: str, number: int, place: int) -> None:
+    if attempt(lambda: remember(upload=desk.read_again(plant, number, place))):
+        st.rerun()
+
+
+def delete_button(plant: str) -> None:
     if st.button("Delete this plant…"):
         open_dialog("Delete this plant?", partial(delete, plant))
 
@@ -129,14 +126,15 @@ def delete(plant: str) -> None:
 def history(plant: str) -> None:
     report = period(desk.report(plant))
     tabs = zip(TABS, st.tabs(TABS, key="log-tab", on_change="rerun"), strict=True)
-    name, tab = next(each for each in tabs if each[1].open)
+    name, tab = next((name, tab) for name, tab in tabs if tab.open)
     with tab:
         if name == "Report":
             show_report(plant_report(report, with_incidents=False), key="plant-report")
         elif name == "Incidents":
             incidents.draw(report)
         elif name == "Imports":
-            imports(plant)
+            imports.draw(plant, partial(read_again, plant))
+            delete_button(plant)
         else:
             alarms(report, name)
 
@@ -148,14 +146,19 @@ if waiting := desk.upload(token := remembered(UPLOAD)):
         desk.discard(token)
         remember(upload="")
         st.rerun()
-elif undoing := desk.undoing(chosen):
-    if undoing.done:
-        desk.undoing(chosen, take=True)
-        attempt(undoing.result)
+elif change := desk.change(chosen):
+    if change.done:
+        desk.change(chosen, take=True)
+        attempt(change.result)
         st.rerun()
-    progress(undoing)
+    progress(change)
 elif chosen in desk.names():
-    history(chosen)
+    try:
+        history(chosen)
+    except DamagedRow as damage:
+        show_error(damage)
+        imports.undo_buttons(chosen)
+        delete_button(chosen)
 else:
     about = (
         "Alarm logs and historian exports, as CSV, text or xlsx, become a history that the agent diagnoses and learns"

@@ -86,6 +86,8 @@ class Log:
     notes: tuple[str, ...]  # every judgement that was made in reading it
     order: DateOrder | None = None  # where the dates needed one
     returns: tuple[tuple[float, str, str], ...] = ()  # local time, machine and code, of alarms from before the file
+    own_offset_s: float | None = None
+    timezone: str = ""
 
     def __len__(self) -> int:
         return len(self.t)

@@ -52,6 +52,8 @@ class SignalExport:
     clock: Clock
     order: DateOrder | None
     notes: tuple[str, ...]
+    own_offset_s: float | None = None
+    timezone: str = ""
 
     def by_day(self) -> Iterator[tuple[int, dict[SignalRole, Series]]]:
         for day in sorted({day for days in self.days.values() for day in days}):

@@ -5,8 +5,7 @@ from random import Random
 import pytest
 
 from beltwatch.errors import BadInput, BeltwatchError
-from beltwatch.history import alarm_report
-from beltwatch.history import incidents as history
+from beltwatch.history import alarm_report, recall
 from beltwatch.history.analysis import analyse
 from beltwatch.jobs import Job
 from beltwatch.reports.csv import table_csv
@@ -60,21 +59,21 @@ def test_machines_that_interleave_keep_their_own_incidents():
 
 def test_order_inside_one_second_means_nothing():
     analysis = analysed(upsets("abc", "cab", step=0))
-    assert analysis.history.likeness.tolist() == [0, 1]
+    assert analysis.most_alike() == [None, 0]
     assert [(each.codes, each.incidents) for each in analysis.sequences] == [(("a", "b", "c"), 2)]
     assert analysis.leads == []
 
 
 def test_the_gap_decides_where_an_incident_ends():
     rows = upsets("ab", step=300)
-    assert [len(analysed(rows, gap_s=gap_s).history) for gap_s in (300, 301)] == [2, 1]
+    assert [len(analysed(rows, gap_s=gap_s).incidents) for gap_s in (300, 301)] == [2, 1]
     with pytest.raises(BadInput, match="above 0"):
         analysed(rows, gap_s=float("nan"))
 
 
 def test_recall_reaches_as_far_back_as_the_agents_memory(monkeypatch):
-    monkeypatch.setattr(history, "REMEMBERED", 3)
-    assert analysed(upsets(*"a" * 6)).history.seen_before.tolist() == [0, 1, 2, 3, 3, 3]
+    monkeypatch.setattr(recall, "REMEMBERED", 3)
+    assert [seen for _, seen, _ in incidents(analysed(upsets(*"a" * 6)))] == [0, 1, 2, 3, 3, 3]
 
 
 def test_two_nuisance_codes_do_not_fill_the_sequences():
@@ -131,7 +130,7 @@ def test_a_job_hands_back_its_result_and_progress_or_its_reason():
     log = read((EXPORTS / "clean.csv").read_bytes())
     job, refused, cancelled = Job(analyse, log, 600), Job(analyse, log, -1), Job(analyse, log, 600)
     cancelled.cancel()
-    assert (len(job.result().history), job.progress[0]) == (6, "Learning the next alarm")
+    assert (len(job.result().incidents), job.progress[0]) == (6, "Learning the next alarm")
     with pytest.raises(BeltwatchError, match="above 0"):
         refused.result()
     with pytest.raises(BeltwatchError, match="cancelled"):

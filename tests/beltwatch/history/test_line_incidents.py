@@ -60,7 +60,7 @@ def test_a_repaired_incident_lasts_until_the_restart_and_names_who_mended_it(lin
     (listed,) = incidents(line).all
     assert (listed.is_open, listed.verified.how, listed.verified.who) == (False, VerifiedBy.REPAIR, "Sam")
     assert listed.downtime_s == pytest.approx(120, abs=6)
-    assert listed.stops == tuple(incidents(line).stops)
+    assert listed.stops == tuple(stop[:2] for stop in incidents(line).stops)
     assert listed.end_t >= listed.stops[-1][1]
     assert incident_at([listed], listed.end_t + 30, slack_s=60) is listed
     assert incident_at([listed], listed.start_t - 30) is None

@@ -8,12 +8,13 @@ import pytest
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.evaluation.site_fit import fitted
-from beltwatch.history import plant as plants
+from beltwatch.history.diagnosing import Diagnosed
 from beltwatch.history.importing import Placing
 from beltwatch.history.plant import PlantHistory
 from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress
 from beltwatch.store import Store
+from beltwatch.store.plants import IncidentRow
 from tests.support.alarms import DATA
 from tests.support.historians import START, changes, on_change, stamp, wide
 from tests.support.lines import running
@@ -123,8 +124,8 @@ def test_a_deleted_plant_leaves_no_row(plant, db):
     plant.run("plant", "delete", "--yes")
     assert "There is no plant 'Hub'" in plant.run("report", code=2)
     with Store(db) as store, store.database.read() as connection:
-        tables = ("plants", "plant_imports", "plant_days", "plant_incidents", "plant_causes")
-        assert [connection.exec_driver_sql(f"SELECT count(*) FROM {each}").scalar() for each in tables] == [0] * 5
+        tables = ("plants", "plant_imports", "plant_days", "plant_incidents", "plant_causes", "plant_files")
+        assert [connection.exec_driver_sql(f"SELECT count(*) FROM {each}").scalar() for each in tables] == [0] * 6
 
 
 def test_one_bad_file_stores_none(plant):
@@ -172,7 +173,7 @@ def test_the_second_of_two_people_to_name_an_incident_is_told_of_the_first(plant
     plant.add(ROWS)
     with Store(db) as store:
         one, other = PlantHistory(store, "Hub", fitted), PlantHistory(store, "Hub", fitted)
-        seen = one.incident("CV-102", 2)[0]
+        seen = one.incident("CV-102", 2)
         one.name_cause(seen, "jam", "Ann")
         with pytest.raises(BadInput, match="Ann has just named it jam"):
             other.name_cause(seen, "overload", "Bo")
@@ -192,9 +193,7 @@ def test_an_import_that_another_overtakes_is_worked_out_again(plant, db, monkeyp
 def test_an_import_that_fails_midway_stores_nothing(plant, db, monkeypatch):
     plant.add(between("2026-03-01", "2026-03-09"))
     before = plant.report()
-    monkeypatch.setattr(
-        plants, "as_row", lambda incident, detail: plants.IncidentRow(incident.asset, incident.number, {}, None)
-    )
+    monkeypatch.setattr(Diagnosed, "as_row", lambda self: IncidentRow("CV-102", self.record.number, {}, None))
     plant.add(ROWS, code=2)
     assert plant.report() == before
 
@@ -236,7 +235,7 @@ def test_signals_and_a_journal_of_one_conveyor_join_by_time_in_either_order(plan
     assert (joined["cause"], joined["alarms"], joined["downtime_s"] > 0) == ("jam", 1, True)
     plant.run("plant", "delete", "--yes")
     plant.add(wide(run), journal)
-    assert plant.incidents("CV7") == [joined | {"asset": "CV7"}]
+    assert plant.incidents("CV-7") == [joined]
 
 
 def test_signals_count_once_and_a_second_week_leaves_the_first_as_it_was(plant):

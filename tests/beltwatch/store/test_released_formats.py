@@ -141,7 +141,7 @@ def test_every_row_is_kept_and_can_be_read(released):
 def test_a_plants_history_and_its_named_cause_are_kept(released):
     with Store(released) as store:
         incidents = report_on(PlantHistory(store, "North hub", fitted)).incidents
-    named = [(each.asset, each.cause, each.named_by) for each in incidents if each.named]
+    named = [(each.conveyor, each.cause, each.verified.who) for each in incidents if each.verified]
     assert (len(incidents), named) == (9, [("CV-103", "braking resistor", "reviewer")])
 
 

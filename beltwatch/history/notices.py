@@ -1,0 +1,79 @@
+"""What people are told about a plant's history and its changes, so that nothing is replaced or lost in silence."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from agent.alarms.assets import conveyor_in
+from agent.catalogue import Catalogue
+from beltwatch.history.conveyors import Conveyors
+from beltwatch.history.days import PlantDays
+from beltwatch.history.files import ImportedFile
+from beltwatch.history.zones import Zone
+from beltwatch.inputs.reading import ColumnRole, listed
+from beltwatch.store.plants import NamedCause
+
+MOST_SUGGESTED = 3
+NAMES_RESTORED = (
+    "A named cause was damaged in the store, so the names were restored from the incidents that show them. "
+    "Any that was on no incident is lost."
+)
+
+
+def standing(days: PlantDays) -> Iterator[str]:
+    """What a reader of the plant's figures should know about its files."""
+    doubtful = [file.base_name for file in days.files.values() if _may_hold_merged_conveyors(file)]
+    if doubtful:
+        yield (
+            "An earlier version of Beltwatch could count similar names, such as CV-1A and CV-1B, as one conveyor. "
+            f"If these files hold such names, import them again: {listed(doubtful)}. Named causes are kept."
+        )
+    if days.zone.is_known and not days.zone.name:
+        yield (
+            f"Times are shown in {days.zone}, as the files give it, and files that give no zone are taken to be in it. "
+            "Set the plant's time zone to change that."
+        )
+
+
+def replacements(earlier: Mapping[tuple[int, int], ImportedFile], new: Sequence[ImportedFile]) -> Iterator[str]:
+    """Which of the `earlier` files, given by import and place, the new ones replace or may correct."""
+    for (number, _), old in earlier.items():
+        for file in new:
+            if old.is_read_again_in(file):
+                yield f"It replaces the reading of {old.base_name} in import {number}."
+            elif old.may_be_corrected_by(file) and old.first_t <= file.last_t and file.first_t <= old.last_t:
+                yield f"Where their times overlap, it corrects {old.base_name} of import {number}."
+
+
+def likely_matches(names: Conveyors, earlier: Collection[str]) -> Iterator[str]:
+    """Suggest joining conveyors whose names are alike, unless both were among the `earlier` ones."""
+    pairs = [pair for pair in names.likely_matches() if not set(pair) <= set(earlier)]
+    for one, other in pairs[:MOST_SUGGESTED]:
+        yield f"{one} and {other} count as two conveyors. If they are one, join them."
+
+
+def unshown(
+    names: Sequence[NamedCause], zone: Zone, catalogue: Catalogue, before: Sequence[NamedCause] = ()
+) -> Iterator[str]:
+    """A sentence for each named cause that no incident shows, unless none showed it `before` either."""
+    known = {(name.asset, name.t, name.at) for name in before if not name.is_shown}
+    shown = {(name.asset, name.seen_t) for name in names if name.is_shown}
+    for name in names:
+        if not name.is_shown and (name.asset, name.t, name.at) not in known:
+            which = f"{_described(name, catalogue)} for {name.asset} at {zone.local(name.t)}"
+            if (name.asset, name.seen_t) in shown:
+                yield f"The cause {which} is now in one incident with a later name, which is shown. Both are kept."
+            else:
+                yield f"The cause {which} has no incident now. It is kept, and holds again if the incident comes back."
+
+
+def removed(names: Sequence[NamedCause], catalogue: Catalogue) -> Iterator[str]:
+    for name in names:
+        yield f"The earlier cause {_described(name, catalogue)} is removed."
+
+
+def _described(name: NamedCause, catalogue: Catalogue) -> str:
+    return f"“{catalogue.label(name.cause)}” that {name.by or 'someone'} named"
+
+
+def _may_hold_merged_conveyors(file: ImportedFile) -> bool:
+    """Logs that were stored without their bytes also lost the names as the file spelt them."""
+    return not file.digest and ColumnRole.TIME in file.choices.columns and any(map(conveyor_in, file.conveyors))
