@@ -1,9 +1,11 @@
 """Alarms with on-delay, off-delay and deadband, and states modelled on ISA-18.2."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 from sim.equipment import Equipment
 from sim.events import Alarm, AlarmCode, own_code, tagged
+from sim.spec import LineSpec
 from sim.timeline import Timeline
 from sim.views import AlarmState, AlarmView
 
@@ -61,7 +63,7 @@ class AlarmPoint:
         self.name = self._text = spec.name
         self._changing_since_t: float | None = None
         self._event_id = 0
-        self._raised_t = 0.0
+        self.raised_t = 0.0
 
     def judge(self, t: float, beyond: bool, back: bool, value: float | None = None) -> None:
         """Take one reading, and raise or clear the alarm once the change has lasted for its delay.
@@ -89,7 +91,7 @@ class AlarmPoint:
             self._panel.note_raised(self)
             reading = spec.reading.format(value=_figure(value), limit=_figure(self.limit))
             self._text = f"{self.name}: {reading}" if reading else self.name
-            self._event_id, self._raised_t, self.acknowledged = timeline.last_id + 1, t, False
+            self._event_id, self.raised_t, self.acknowledged = timeline.last_id + 1, t, False
         self.active, self._silenced = active, False
         text = self._text if active else f"{self.name}: cleared"
         timeline.report(Alarm, t, self._source, self._code, text, spec.priority, active, value, self.limit)
@@ -126,7 +128,7 @@ class AlarmPoint:
             state=state,
             active=self.active,
             event_id=self._event_id,
-            raised_t=line_time(self._raised_t),
+            raised_t=line_time(self.raised_t),
             first_out=self._panel.first_out is self,
             shelved_until_t=line_time(self.shelved_until_t) if state is AlarmState.SHELVED else None,
         )
@@ -135,8 +137,9 @@ class AlarmPoint:
 class AlarmPanel:
     """All the alarms of one conveyor, and which of them came first."""
 
-    def __init__(self, timeline: Timeline, site: Equipment, delay_s: float | None) -> None:
-        self.timeline, self._site, self._delay_s = timeline, site, delay_s
+    def __init__(self, timeline: Timeline, site: Equipment, line: LineSpec) -> None:
+        self.timeline, self._site, self._delay_s = timeline, site, line.alarm_delay_s
+        self._absent = line.without_alarms
         self.points: dict[str, AlarmPoint] = {}
         self.first_out: AlarmPoint | None = None
 
@@ -144,6 +147,8 @@ class AlarmPanel:
         spec, site = SPECS[code], self._site
         name = site.alarms.get(f"{code}@{source}") or tagged(spec.name.format(source=source), site.tags)
         delay_s = self._delay_s if self._delay_s is not None and code in DELAYED else spec.on_delay_s
+        if code in self._absent:
+            delay_s = inf  # an alarm that this PLC does not have never comes in
         point = AlarmPoint(self, code, source, replace(spec, name=name, on_delay_s=delay_s), limit)
         return self.points.setdefault(point.key, point)
 

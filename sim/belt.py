@@ -91,6 +91,15 @@ class Belt:
         self._parcels = deque(kept)
         self._replan(t)
 
+    def next_parcel_m(self, t: float) -> float:
+        """How far the belt must travel before the next parcel reaches the infeed."""
+        return self._next_arrival_m - self.travel.at(t)
+
+    def expect_parcel(self, t: float, in_m: float) -> None:
+        """Bring the next parcel this near, because the belt before this one ran on while this one slept."""
+        self._next_arrival_m = self.travel.at(t) + in_m
+        self._replan(t)
+
     def parcels_per_min(self, t: float) -> float:
         recent = sum(delivered_t > t - RATE_WINDOW_S for delivered_t in self._delivered_t)
         return 60 * recent / min(RATE_WINDOW_S, t) if t else 0.0

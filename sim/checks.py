@@ -99,12 +99,16 @@ def _light_margin(condition: Condition, person: Inspector) -> CheckResult:
 def _ask_downstream(condition: Condition, person: Inspector) -> CheckResult:
     if person.notices(not condition.accepting):
         return CheckResult(Finding.NOT_ACCEPTING, "Downstream says it is not accepting parcels")
+    if condition.next_busy:
+        return CheckResult(Finding.NORMAL, "Downstream says it is only busy, and nothing is wrong")
     return CheckResult(Finding.NORMAL, "Downstream says it is accepting parcels")
 
 
 def _ask_upstream(condition: Condition, person: Inspector) -> CheckResult:
     if person.notices(not condition.sending):
         return CheckResult(Finding.NOT_SENDING, "Upstream says it has nothing to send")
+    if condition.on_break:
+        return CheckResult(Finding.NORMAL, "Upstream says it is on a break, and nothing is wrong")
     return CheckResult(Finding.NORMAL, "Upstream says it has parcels to send")
 
 

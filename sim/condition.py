@@ -22,6 +22,8 @@ class Condition:
     queue_friction: float = 0.5  # what a held parcel adds to its own bed friction, as the belt slides under it
     accepting: bool = True  # downstream
     sending: bool = True  # upstream
+    next_busy: bool = False  # the next belt is taking no parcels for a while, which is no fault
+    on_break: bool = False  # nobody is loading parcels, which is no fault
     volts: float = 1.0  # as a share of nominal
     phase_lost: bool = False
     drive_faulted: bool = False
@@ -31,3 +33,11 @@ class Condition:
     frozen: dict[Place, bool] = field(default_factory=dict)  # the output that an eye is frozen at
     open_channels: tuple[bool, bool] = (False, False)
     loose_wire: bool = False  # in the E-stop circuit, whether or not it is open just now
+
+    @property
+    def is_exit_open(self) -> bool:
+        return self.accepting and not self.next_busy
+
+    @property
+    def is_fed(self) -> bool:
+        return self.sending and not self.on_break

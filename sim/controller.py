@@ -11,6 +11,7 @@ from sim.motor import Motor
 from sim.sizing import Sizing
 from sim.timeline import Odometer, Timeline
 from sim.tracking import Tracking
+from sim.views import Wait
 
 WARNING_S = 3.0
 START_LIMIT_S = 3.0
@@ -31,13 +32,17 @@ class Controller:
         self.state = RunState.RUNNING
         self.latched = False
         self.locked_out = False
-        self.running = Odometer(1.0)
-        self.panel = panel = AlarmPanel(timeline, site, sizing.line.alarm_delay_s)
-        self.tracking = Tracking(sizing, panel, self.running)
+        self.wait: Wait | None = None
+        self.wait_began_t = 0.0
+        self.available = Odometer(1.0)  # seconds spent running or waiting
+        self._eye_clock = Odometer(1.0)  # the seconds that the eyes' timers count
+        self._started_itself = False
+        self.panel = panel = AlarmPanel(timeline, site, sizing.line)
+        self.tracking = Tracking(sizing, panel, self._eye_clock)
         self._nameplate = nameplate
         self._motor = motor
         self._timeline = timeline
-        self._pressed = self._waits_for_downstream = self._drive_faulted = False
+        self._pressed = self._waits_for_downstream = self._drive_faulted = self.overheated = False
         self._broken = self._channels = (False, False)
         self._trip: AlarmPoint | None = None
         self._energise_t = -INHIBIT_S
@@ -51,49 +56,74 @@ class Controller:
         self._overcurrent = panel.add(AlarmCode.OVERCURRENT_TRIP, "motor", self._overcurrent_amps)
         self._start_failed = panel.add(AlarmCode.START_FAILED, "motor")
         self._drive_fault = panel.add(AlarmCode.DRIVE_FAULT, "motor")
+        if self._line.one_fault_bit:
+            self._thermal = self._overcurrent = self._start_failed = self._drive_fault
         self._switches = {row.alarm: panel.add_own(row.alarm) for row in site.faults.values() if row.alarm}
+        self._stops_after_s = self._alarms_that_stop()
         self._estop = panel.add(AlarmCode.ESTOP, "estop")
         self._mismatch = panel.add(AlarmCode.ESTOP_MISMATCH, "estop")
         timeline.report(State, 0.0, "controller", self.state)
         timeline.report(EStop, 0.0, "estop", *self._channels)
 
     @property
-    def driven(self) -> bool:
-        return self.state in DRIVEN
+    def may_move(self) -> bool:
+        """Whether the belt is moving, or is waiting and may start by itself."""
+        return self.state in DRIVEN or self.wait is not None
+
+    @property
+    def is_interlocked(self) -> bool:
+        """Whether the discharge interlock has stopped the belt."""
+        return self._waits_for_downstream
 
     @property
     def refusals(self) -> dict[str, str]:
         """Why each command would be refused now, by its name. It uses only what an operator can see."""
+        tripped = "the line" if self._trip in self._stops_after_s else "the motor"
         obstacles = [
             (self.locked_out, "the line is locked out", "unlock it"),
             (self.latched, "the E-stop is latched", "reset the E-stop"),
-            (self._trip is not None, "the motor has tripped", "reset the trip"),
+            (self._trip is not None, f"{tripped} has tripped", "reset the trip"),
         ]
         refusals = {}
         if found := [(why, remedy) for applies, why, remedy in obstacles if applies]:
             whys, remedies = zip(*found, strict=True)
             refusals["start"] = f"Cannot start: {' and '.join(whys)}. First {', then '.join(remedies)}."
-        if self.driven:
-            refusals["lock_out"] = f"Cannot lock out: the line is {self.state}. First stop it."
+        if self.may_move:
+            refusals["lock_out"] = f"Cannot lock out: the line is {self._activity}. First stop it."
         if not self.locked_out:
-            first = "stop the line and lock it out" if self.driven else "lock it out"
+            first = "stop the line and lock it out" if self.may_move else "lock it out"
             refusals["repair"] = f"Cannot repair a line that is not locked out. First {first}."
         return refusals
+
+    @property
+    def _activity(self) -> str:
+        return self.state if self.state in DRIVEN else f"{self.wait}, and starts by itself"
+
+    def _alarms_that_stop(self) -> dict[AlarmPoint, float]:
+        """The alarms on which this PLC stops the belt, each with how long it waits first."""
+        delays_s = {}
+        if self._line.stop_on_underspeed_s is not None:
+            delays_s[self._slow] = self._line.stop_on_underspeed_s
+        if self._line.stop_on_jam_s is not None:
+            for watch in self.tracking.watches.values():
+                delays_s |= dict.fromkeys(watch.timeouts, self._line.stop_on_jam_s)
+        return delays_s
 
     def _refuse(self, command: str) -> None:
         if reason := self.refusals.get(command):
             raise Refused(reason)
 
     def start(self, t: float) -> str:
-        if self.driven:
-            return f"The line is already {self.state}."
+        if self.may_move:
+            return f"The line is already {self._activity}."
         self._refuse("start")
         self._energise_t, self._waits_for_downstream = t + WARNING_S, False
+        self._started_itself = False
         self._enter(t, RunState.STARTING)
         return f"Starting after a {WARNING_S:.0f} s warning."
 
     def stop(self, t: float) -> str:
-        if not self.driven:
+        if not self.may_move:
             self._waits_for_downstream = False
             return "The line is already stopped."
         self._halt(t)
@@ -109,15 +139,17 @@ class Controller:
             return "There is nothing to reset."
         if any(self._broken):
             raise Refused("Cannot reset: the E-stop circuit is still open. First lock out and have it put right.")
-        hot = self._trip is self._thermal and self._motor.thermal > RESET_THERMAL
+        hot = self.overheated and self._motor.thermal > RESET_THERMAL
         if hot and not self.latched:
             raise Refused(f"Cannot reset: {self._cooling()}")
         self._pressed = self.latched = False
         self.sense_channels(t, self._broken)
         self._estop.set(t, False)
         if self._trip and not hot:
+            if self._trip in self._stops_after_s:
+                self.tracking.resume(t)
             self._trip.set(t, False)
-            self._trip = None
+            self._trip, self.overheated = None, False
         self._halt(t)
         return f"The E-stop is reset, but {self._cooling()}" if hot else "Reset. The line stays stopped until started."
 
@@ -161,10 +193,46 @@ class Controller:
             self._protect(t, amps)
         if self.state is RunState.RUNNING and t - self._energise_t >= INHIBIT_S:
             self._watch_readings(t, amps, mps)
-        if self.driven or self._waits_for_downstream or not self._line.stop_clears_alarms:
+        if self._trip in self._stops_after_s:
+            return  # the alarm that stopped the belt stays in until it is reset
+        if self.may_move or self._waits_for_downstream or not self._line.stop_clears_alarms:
             self.tracking.scan(t)
         else:
             self.tracking.silence(t)
+        if self._stops_after_s and self.state is RunState.RUNNING and self.wait is None:
+            self._stop_on_alarms(t)
+
+    def begin_wait(self, t: float, wait: Wait) -> None:
+        """Stop the belt for an ordinary reason. An accumulating belt runs on, and only its timers pause."""
+        if wait is not Wait.ACCUMULATING:
+            self._halt(t)
+        self.wait, self.wait_began_t = wait, t
+        self._set_clocks(t)
+
+    def end_wait(self, t: float) -> None:
+        """Go on after a wait, with no warning and no reset."""
+        if self.wait is Wait.ACCUMULATING or self._timers_run_while_waiting:
+            self.tracking.resume(t)
+            self.tracking.silence(t)
+        self.wait = None
+        if self.state is RunState.STOPPED:
+            self._energise_t, self._started_itself = t, True
+            self._enter(t, RunState.STARTING)
+        self._set_clocks(t)
+
+    def set_speed(self, t: float, setpoint: float) -> None:
+        """Ask the drive for this share of the line's speed. The limits and the eyes' timers follow it."""
+        self._motor.setpoint = setpoint
+        self._slow.limit = round(self._nameplate.underspeed_mps * setpoint, 3)
+        self._low.limit = round(self._nameplate.low_amps * self._motor.current_at_setpoint, 2)
+        self._set_clocks(t)
+
+    def _stop_on_alarms(self, t: float) -> None:
+        for point, delay_s in self._stops_after_s.items():
+            if point.active and t - point.raised_t >= delay_s:
+                self._trip = point
+                self._halt(t)
+                return
 
     def follow_downstream(self, t: float, accepting: bool) -> None:
         """The discharge interlock: stop once parcels stand at a closed exit, and start again when it opens."""
@@ -181,13 +249,15 @@ class Controller:
             self._trip_on(t, self._drive_fault)
         elif self.state is RunState.STARTING and self._motor.up_to_speed:
             self._enter(t, RunState.RUNNING)
-            self.tracking.resume(t)
+            if not self._started_itself:
+                self.tracking.resume(t)
             self._high.suppressed = self._low.suppressed = self._slow.suppressed = False
         elif self.state is RunState.STARTING and t - self._energise_t >= START_LIMIT_S:
             self._trip_on(t, self._start_failed)
         elif self._overcurrent_s >= OVERCURRENT_S:
-            self._trip_on(t, self._overcurrent, amps)
+            self._trip_on(t, self._overcurrent, None if self._line.one_fault_bit else amps)
         elif self._motor.thermal >= 1:
+            self.overheated = True
             self._trip_on(t, self._thermal)
 
     def _watch_readings(self, t: float, amps: float, mps: float) -> None:
@@ -195,11 +265,11 @@ class Controller:
         self._recent_amps.append(amps)
         if amps > plate.high_amps or self._high.watchful:
             self._high.judge(t, amps > plate.high_amps, amps < plate.high_amps * (1 - DEADBAND), self._mean_amps())
-        if amps < plate.low_amps or self._low.watchful:
-            back = amps > plate.low_amps * (1 + LOW_CURRENT_DEADBAND)
-            self._low.judge(t, amps < plate.low_amps, back, self._mean_amps())
-        if mps < plate.underspeed_mps or self._slow.watchful:
-            self._slow.judge(t, mps < plate.underspeed_mps, mps > plate.underspeed_mps * (1 + DEADBAND), mps)
+        low_amps, slow_mps = self._low.limit or 0.0, self._slow.limit or 0.0
+        if amps < low_amps or self._low.watchful:
+            self._low.judge(t, amps < low_amps, amps > low_amps * (1 + LOW_CURRENT_DEADBAND), self._mean_amps())
+        if mps < slow_mps or self._slow.watchful:
+            self._slow.judge(t, mps < slow_mps, mps > slow_mps * (1 + DEADBAND), mps)
 
     def _mean_amps(self) -> float:
         return round(sum(self._recent_amps) / len(self._recent_amps), 2)
@@ -216,17 +286,31 @@ class Controller:
     def _halt(self, t: float, by: str = "controller") -> None:
         """Switch the motor off, and enter the state that says why."""
         self._motor.switch_off()
-        self._waits_for_downstream = False
+        self._waits_for_downstream, self.wait = False, None
         self._overcurrent_s = 0
         if self.latched:
             self._enter(t, RunState.EMERGENCY_STOP, by)
         else:
             self._enter(t, RunState.TRIPPED if self._trip else RunState.STOPPED, by)
         for point in (self._high, self._low, self._slow):
-            point.suppress(t)
+            if point is not self._trip:
+                point.suppress(t)
+        self._set_clocks(t)
 
     def _enter(self, t: float, state: RunState, by: str = "controller") -> None:
         if state is not self.state:
             self.state = state
-            self.running.set_rate(t, 1.0 if state is RunState.RUNNING else 0.0)
+            self._set_clocks(t)
             self._timeline.report(State, t, by, state)
+
+    @property
+    def _timers_run_while_waiting(self) -> bool:
+        return self._line.waiting_raises_alarms and self.wait is not Wait.INDEXING
+
+    def _set_clocks(self, t: float) -> None:
+        is_under_way = self.state is RunState.RUNNING or (self.state is RunState.STARTING and self._started_itself)
+        is_timed = self._timers_run_while_waiting if self.wait else is_under_way
+        self.available.set_rate(t, 1.0 if is_under_way or self.wait else 0.0)
+        rate = self._motor.setpoint if is_timed else 0.0
+        if rate != self._eye_clock.rate:
+            self._eye_clock.set_rate(t, rate)

@@ -17,7 +17,7 @@ from sim.machine import Machine
 from sim.scenario import MAX_FAULTS, MAX_FAULTS_AT_ONCE, FaultPlan, Scenario, check_names
 from sim.sizing import size
 from sim.timeline import Timeline
-from sim.views import AlarmState, FaultRecord, LineView, Receipt
+from sim.views import AlarmState, FaultRecord, LineView, Receipt, Wait
 
 MAX_SHELVE_S = 8 * 3600
 
@@ -92,9 +92,26 @@ class Conveyor:
             parcels_out=belt.parcels_out,
             parcels_removed=belt.parcels_removed,
             parcels_per_min=belt.parcels_per_min(t),
-            availability=controller.running.at(t) / t if t else 1.0,
+            availability=controller.available.at(t) / t if t else 1.0,
             refusals=controller.refusals,
+            wait=Wait.HELD if controller.is_interlocked else controller.wait,
+            setpoint_mps=machine.setpoint_mps,
         )
+
+    @property
+    def may_move(self) -> bool:
+        """Whether the belt is moving, or is waiting and may start by itself."""
+        return self._controller.may_move
+
+    @property
+    def is_cooling(self) -> bool:
+        """Whether the thermal relay has tripped, and has not yet been reset."""
+        return self._controller.overheated
+
+    @property
+    def waited_s(self) -> float | None:
+        """How long the belt has been asleep, held or otherwise waiting; None if it is not."""
+        return self._timeline.t - self._controller.wait_began_t if self._controller.wait else None
 
     def truth(self) -> tuple[FaultRecord, ...]:
         """Every fault of this run: past, present and scheduled. One removed before it began is left out."""
@@ -172,7 +189,7 @@ class Conveyor:
         check = self.checks[command.check]
         if self._check == command.check:
             return f"{check.label}: already under way."
-        if check.needs_stop and self._controller.driven:
+        if check.needs_stop and self._controller.may_move:
             first = "stop it and lock it out" if check.needs_lock_out else "stop it"
             raise Unsafe(f"{check.label}: not on a moving line. First {first}.")
         if check.needs_lock_out and not self._controller.locked_out:

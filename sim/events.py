@@ -182,6 +182,7 @@ class Current(Event):
 class Speed(Event):
     kind = "speed"
     mps: float
+    setpoint_mps: float | None = None  # the speed that was asked for, where the record gives it
 
 
 @dataclass(frozen=True, slots=True)

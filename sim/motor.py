@@ -28,15 +28,22 @@ class Motor:
         self.up_to_speed = True
         self.current = line.usual_load
         self.belt_speed = 1.0
+        self.setpoint = 1.0  # the speed that is asked of a variable-speed drive, as a share of the line's
         self.thermal = (line.usual_load / RELAY_PICKUP) ** 2
         self.relay_time_s = RELAY_TIME_S_A_CLASS * line.relay_class
         self.limited = False  # a variable-speed drive is holding the current down, and losing speed for it
         self._curve, self._usual_torque = sizing.curve, sizing.usual_torque
+        self._follows_speed = line.current_follows_speed
         self._phase_sensitive = line.phase_sensitive
         self._variable = line.drive == "variable_speed"
         self._run_up = VARIABLE_RUN_UP if self._variable else RUN_UP
         self._run_up_s = len(self._run_up)
         self._cold = self._coldest = line.warm_up  # the extra share of current that stiff grease and a stiff belt take
+
+    @property
+    def current_at_setpoint(self) -> float:
+        """What the same load draws at the present setpoint, as a share of what it draws at the line's speed."""
+        return 1 + self._follows_speed * (self.setpoint - 1)
 
     def switch_on(self) -> None:
         self.energised = True
@@ -50,6 +57,7 @@ class Motor:
         """Run for a second. `demand` is the torque needed for full speed, and `mains` is the supply's drift."""
         if self.energised:
             self._turn(demand, condition, condition.volts * mains)
+            self.belt_speed *= self.setpoint
             self._cold -= self._cold / WARMS_IN_S
         else:
             self._cold += (self._coldest - self._cold) / COOLS_IN_S
@@ -80,7 +88,7 @@ class Motor:
             self.current = self._curve.current(strain) * phases * (1 + self._cold)
             self.belt_speed = (1 - DROOP * (strain - self._usual_torque)) * traction
             if self._variable:
-                self._regulate(self.current / volts, traction)
+                self._regulate(self.current * self.current_at_setpoint / volts, traction)
 
     def _regulate(self, wanted: float, traction: float) -> None:
         """Hold the speed whatever the load, as a variable-speed drive does until the current reaches its limit."""

@@ -17,15 +17,15 @@ from sim.commands import (
     Stop,
     Unlock,
 )
-from sim.controller import DRIVEN
 from sim.conveyor import Conveyor
-from sim.events import HALTS, Alarm, AlarmCode, Event
+from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
 from sim.scenario import OperatorPlan
 from sim.views import FaultRecord, Receipt
 
 FLOW_STOPPERS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.UNDERSPEED})
 UPSET_GAP_S = 180.0  # an alarm that returns within this time belongs to the same upset
-RETRY_ONCE_IN_S = 900.0
+RETRIES_WITHIN_S = 900.0  # a stop this long after the last try is a new one, with its own retries
+LONGEST_WAIT_S = 1_200.0  # a belt that has waited for longer than this is looked into
 LOCK_OUT_S = 30.0
 GLANCE_S = 5.0
 
@@ -53,6 +53,8 @@ class Operator:
         self._quiet_since_s = -inf
         self._estop_s = self._acknowledge_s = inf
         self._retried_s = self._check_done_s = -inf
+        self._retries = 0
+        self._is_tripped = False
         self._work = self._shift()
         self._wake_s = conveyor.now_s if plan.present else inf
 
@@ -66,6 +68,8 @@ class Operator:
             for event in events:
                 if type(event) is Alarm:
                     self._see_alarm(event)
+                elif type(event) is State:
+                    self._is_tripped = event.state is RunState.TRIPPED
 
     def act(self) -> None:
         now_s = self._conveyor.now_s
@@ -91,9 +95,9 @@ class Operator:
     def _shift(self) -> Waits:
         while True:
             now_s = self._conveyor.now_s
-            if self._is_active(HALTS):
+            if self._is_halted:
                 yield from self._recover()
-            elif self._active and now_s >= self._estop_s:
+            elif self._has_had_enough():
                 self._try(PressEStop() if self._plan.stops_with == "estop" else Stop())
                 yield from self._have_repaired()
             elif check := self._wanted_check():
@@ -101,13 +105,27 @@ class Operator:
             else:
                 yield min(now_s + GLANCE_S, self._estop_s if self._estop_s > now_s else inf)
 
+    @property
+    def _is_halted(self) -> bool:
+        return self._is_tripped or self._is_active(HALTS)
+
+    def _has_had_enough(self) -> bool:
+        """Whether to stop the line and call maintenance. The alarms of a belt that is only waiting are ignored."""
+        if (waited_s := self._conveyor.waited_s) is not None:
+            return waited_s > LONGEST_WAIT_S
+        return bool(self._active) and self._conveyor.now_s >= self._estop_s
+
     def _recover(self) -> Waits:
-        """Try one restart of a line that has tripped or been stopped, and call maintenance if that fails."""
-        if self._conveyor.now_s - self._retried_s > RETRY_ONCE_IN_S:
-            yield self._after(self._plan.retry_after_s)
-            self._retried_s = self._conveyor.now_s
-            yield from self._restart()
+        """Reset and restart a line that has tripped or been stopped. When the retries are used up, call maintenance."""
+        if self._conveyor.now_s - self._retried_s > RETRIES_WITHIN_S:
+            self._retries = 0
+        while self._retries < self._plan.retries:
             if not self._is_active(HALTS):
+                self._estop_s = inf  # the PLC has stopped the belt on these alarms, so nobody else needs to
+            yield self._after(self._plan.retry_after_s)
+            self._retries, self._retried_s = self._retries + 1, self._conveyor.now_s
+            yield from self._restart()
+            if not self._is_halted:
                 return
         yield from self._have_repaired()
 
@@ -131,7 +149,7 @@ class Operator:
     def _restart(self) -> Waits:
         self._try(ResetEStop())
         yield self._after(GLANCE_S)
-        while self._is_active({AlarmCode.THERMAL_TRIP}) and not self._is_active({AlarmCode.ESTOP}):
+        while self._conveyor.is_cooling and not self._is_active({AlarmCode.ESTOP}):
             self._try(ResetEStop())
             yield self._after(GLANCE_S)
         self._try(Start())
@@ -142,7 +160,7 @@ class Operator:
         if not needs.needs_stop:
             self._begin(check)
             return
-        was_running = self._conveyor.view().state in DRIVEN
+        was_running = self._conveyor.may_move
         self._try(Stop())
         self._try(LockOut())
         self._begin(check)

@@ -122,6 +122,7 @@ class OperatorPlan(FileTable):
     estop_after_s: Annotated[float, seconds()] = 120.0
     patience_s: Annotated[float, seconds()] = 600.0
     retry_after_s: Annotated[float, seconds()] = 60.0
+    retries: Annotated[int, Field(ge=0, le=10, description="a whole number from 0 to 10")] = 1
     stops_with: Annotated[Literal["estop", "stop"], one_of("estop", "stop")] = "estop"
     repair_s: Annotated[float, seconds()] = 240.0
 

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from sim.events import Place
+from sim.events import HALTS, AlarmCode, Place
 from sim.tables import FileTable, Flag, folded, number, one_of, seconds
 
 MIN_SPACING_M = 0.5
 END_EYE_M = 1.5
 EYES_APART_M = 0.25
 HUB_KEYS = ("waves", "lull_every_s", "lull_s", "weight_spread", "length_spread", "double_pulses")
+OPTIONAL_ALARMS = tuple(code for code in AlarmCode if code not in HALTS and code is not AlarmCode.EYE_TIMEOUT)
 
 
 def share(high: float) -> Any:
@@ -61,6 +62,35 @@ class LineSpec(FileTable):
     discharge_interlock: Flag = False
     stop_clears_alarms: Flag = False
 
+    stop_on_jam_s: Annotated[float | None, number(0, 600, "a number of seconds")] = None
+    stop_on_underspeed_s: Annotated[float | None, number(0, 600, "a number of seconds")] = None
+    sleep_after_s: Annotated[float | None, number(0, 3_600, "a number of seconds")] = None
+    index_run_s: Annotated[float | None, number(15, 3_600, "a number of seconds")] = None
+    index_rest_s: Annotated[float, number(1, 3_600, "a number of seconds")] = 10.0
+    when_blocked: Annotated[Literal["hold", "accumulate"] | None, one_of("hold", "accumulate")] = None
+    next_busy_every_s: Annotated[float | None, seconds(60)] = None
+    next_busy_s: Annotated[float, number(1, 3_600, "a number of seconds")] = 45.0
+    break_every_s: Annotated[float | None, seconds(300)] = None
+    break_s: Annotated[float, number(10, 7_200, "a number of seconds")] = 360.0
+    setpoints: Annotated[
+        tuple[Annotated[float, Field(ge=0.3, le=1.3)], ...],
+        Field(max_length=10, description="a list of up to 10 shares of speed_mps, each from 0.3 to 1.3"),
+    ] = ()
+    setpoint_every_s: Annotated[float, seconds(60)] = 1_200.0
+    current_follows_speed: Annotated[float, share(1)] = 0.3
+    reports_setpoint: Flag = True
+    without_alarms: Annotated[
+        tuple[AlarmCode, ...], Field(description=f"a list of any of {', '.join(OPTIONAL_ALARMS)}")
+    ] = ()
+    one_fault_bit: Flag = False
+    waiting_raises_alarms: Flag = False
+
+    amps_step: Annotated[float, number(0.01, 5)] = 0.01
+    mps_step: Annotated[float, number(0.001, 0.1)] = 0.001
+    deadband: Annotated[float, share(0.05)] = 0.0
+    filter_s: Annotated[float, number(0, 10, "a number of seconds")] = 0.0
+    ammeter_on_lost_phase: Flag = False
+
     @property
     def spacing_m(self) -> float:
         return self.speed_mps * 60 / self.parcels_per_min
@@ -68,6 +98,11 @@ class LineSpec(FileTable):
     @property
     def is_hub(self) -> bool:
         return self.traffic == "hub"
+
+    @property
+    def stops_and_starts(self) -> bool:
+        """Whether the belt waits, or changes its speed, in the ordinary course of its work."""
+        return bool(self.sleep_after_s is not None or self.index_run_s or self.when_blocked or self.setpoints)
 
     @property
     def eyes_m(self) -> dict[Place, float]:
@@ -110,4 +145,19 @@ class LineSpec(FileTable):
             raise ValueError(f"high_amps must be above the usual current, which is {usual_amps:.3g} A")
         if self.low_amps is not None and self.low_amps >= usual_amps:
             raise ValueError(f"low_amps must be below the usual current, which is {usual_amps:.3g} A")
+        return self
+
+    @model_validator(mode="after")
+    def _can_work_this_way(self) -> Self:
+        if self.setpoints and self.drive != "variable_speed":
+            raise ValueError('setpoints is allowed only where drive is "variable_speed"')
+        if self.index_run_s and self.drive != "variable_speed":
+            raise ValueError('index_run_s is allowed only where drive is "variable_speed"')
+        if self.next_busy_every_s and not self.when_blocked:
+            raise ValueError('next_busy_every_s needs when_blocked, which is "hold" or "accumulate"')
+        if self.when_blocked and self.discharge_interlock:
+            raise ValueError("when_blocked is allowed only where discharge_interlock is false")
+        for code in self.without_alarms:
+            if code not in OPTIONAL_ALARMS:
+                raise ValueError(f"without_alarms must be a list of any of {', '.join(OPTIONAL_ALARMS)}, not {code}")
         return self

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from sim.alarms import AlarmPanel
+from sim.alarms import AlarmPanel, AlarmPoint
 from sim.events import AlarmCode, Place
 from sim.sizing import Sizing
 from sim.timeline import Odometer
@@ -83,6 +83,10 @@ class EyeWatch:
         pulses = len(self._pulses_s)
         self._chatter.judge(t, pulses >= self._chatter_pulses, pulses <= 1, float(pulses))
 
+    @property
+    def timeouts(self) -> tuple[AlarmPoint, AlarmPoint]:
+        return self._stays_blocked, self._overdue
+
     def silence(self, t: float) -> None:
         for point in (self._stays_blocked, self._overdue, self._chatter):
             point.silence(t)
@@ -123,6 +127,12 @@ class Tracking:
     def resume(self, t: float) -> None:
         for watch in self.watches.values():
             watch.resume(self._running.at(t))
+
+    def all_clear_s(self, t: float) -> float:
+        """For how many seconds of running no eye has been blocked."""
+        if any(watch.blocked for watch in self.watches.values()):
+            return 0.0
+        return self._running.at(t) - max(watch.edge_s for watch in self.watches.values())
 
     def silence(self, t: float) -> None:
         self._no_infeed.silence(t)

@@ -19,6 +19,15 @@ class AlarmState(StrEnum):
     OUT_OF_SERVICE = "out of service"
 
 
+class Wait(StrEnum):
+    """Why a healthy, started belt is passing no parcels on. It goes on again by itself."""
+
+    ASLEEP = "asleep"  # it is empty, and stands until the next parcel comes
+    HELD = "held"  # it stands, because the next belt is not taking parcels
+    ACCUMULATING = "accumulating"  # the same, but it runs on under the queue
+    INDEXING = "indexing"  # it rests between two moves
+
+
 @dataclass(frozen=True, slots=True)
 class AlarmView:
     key: str  # "code@source"
@@ -71,6 +80,8 @@ class LineView:
     parcels_per_min: float  # delivered, over the last few minutes
     availability: float  # the share of this run spent running
     refusals: dict[str, str] = field(default_factory=dict)  # by command, why it would be refused now
+    wait: Wait | None = None
+    setpoint_mps: float | None = None  # on a line whose speed changes
 
 
 @dataclass(frozen=True, slots=True)

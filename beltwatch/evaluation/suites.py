@@ -11,7 +11,16 @@ from random import Random
 from beltwatch.errors import BadInput
 from beltwatch.evaluation.learning_suite import WRONG_LABELS, learning_stream
 from sim.commands import LockOut, Repair, ResetEStop, Start, Stop, Unlock
-from sim.drawing import LEFT_OUT, any_ramp_s, hub_line, steady_line, varied_fault, varied_operator
+from sim.drawing import (
+    LEFT_OUT,
+    any_ramp_s,
+    hub_line,
+    retrying_operator,
+    steady_line,
+    stop_start_line,
+    varied_fault,
+    varied_operator,
+)
 from sim.equipment import NO_EQUIPMENT, Equipment
 from sim.kinds import FAULTS
 from sim.scenario import PLAIN, FaultPlan, OperatorPlan, Scenario, TimedCommand, load_scenario, scenario_names
@@ -24,13 +33,14 @@ OWN_LINE = "own-line"
 LONGEST_STANDARD_S = 4 * 3600
 MAX_SEEDS = 1_000
 AFTER_RAMP_S = 1_200  # long enough for the operator to lose patience and have it repaired
+STOP_START_EXTRA_S = 600  # a belt may be asleep when a fault strikes, and a wait takes long to become odd
 HEALTHY_S = 4 * 3600
 MILDEST = 0.3
 LEFT_OUT_SHARE = 0.25
 SECOND_FAULT_AFTER_S = 20
 STARTING_S = 5
 SUITES = {
-    STANDARD: "every built-in scenario but the three longest",
+    STANDARD: "every built-in scenario but those of over four hours",
     LEARNING: "sixty faults in a row on a hub line with habits of its own: look-alikes, a fault that comes and goes, "
     "a cause in no catalogue and a habit that changes midway. After each, a reviewer names the cause",
     OWN_LINE: "each kind of fault, the site's own among them, on the site's line",
@@ -43,6 +53,8 @@ SUITES = {
     "random-hub-natural": "each kind on a hub line, building up at its usual pace",
     "random-hub-left-out": "each kind on a family of hub line that the built-in reasoner was not fitted on",
     "random-hub-healthy": "four hours of hub traffic with nothing wrong",
+    "random-stop-start": "each kind on a line that sleeps, holds or indexes, and is stopped by its PLC",
+    "random-stop-start-healthy": "four hours of such a line with nothing wrong",
     "random-in-turn": "a second fault just after the first is repaired",
 }
 
@@ -99,6 +111,20 @@ def on_this_line(
     fault = varied_fault(rng, kind, rng.randint(400, 1_500), line, any_ramp=any_ramp, mildest=mildest, rows=site.rows)
     operator = varied_operator(rng)
     return Scenario(duration_s=shown_by_s(fault, site), line=line, faults=(fault,), operator=operator, site=site)
+
+
+def on_a_stop_start_line(
+    kind: str, rng: Random, *, any_ramp: bool = False, mildest: float = MILDEST, site: Equipment = NO_EQUIPMENT
+) -> Scenario:
+    """One fault, after the line has worked for twenty to forty minutes."""
+    line = stop_start_line(rng)
+    fault = varied_fault(rng, kind, rng.randint(1_200, 2_400), line, any_ramp=any_ramp, mildest=mildest, rows=site.rows)
+    duration_s = shown_by_s(fault, site) + STOP_START_EXTRA_S
+    return Scenario(duration_s=duration_s, line=line, faults=(fault,), operator=retrying_operator(rng), site=site)
+
+
+def healthy_stop_start(rng: Random) -> Scenario:
+    return Scenario(duration_s=HEALTHY_S, line=stop_start_line(rng), operator=retrying_operator(rng))
 
 
 def _hub(rng: Random, left_out: float) -> LineSpec:
@@ -167,6 +193,8 @@ def _random_suites(base: Scenario) -> dict[str, dict[str, Callable[[Random], Sce
         "random-hub-natural": hubs(any_ramp=False, left_out=LEFT_OUT_SHARE),
         "random-hub-left-out": hubs(any_ramp=True, left_out=1.0),
         "random-hub-healthy": {"four-hours": healthy_hub},
+        "random-stop-start": {kind: partial(on_a_stop_start_line, kind, site=site) for kind in kinds},
+        "random-stop-start-healthy": {"four-hours": healthy_stop_start},
         "random-in-turn": {f"{a}+{b}": partial(_in_turn, a, b) for a, b in permutations(quick, 2)},
     }
 
