@@ -11,7 +11,7 @@ from beltwatch.access.roles import Action
 from beltwatch.store.records import Advisory, Status
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog, show_refusal
-from pages.runtime.feedback import as_markdown, show_error
+from pages.runtime.feedback import as_markdown, focus_on, show_error
 from pages.runtime.fragments import fragment
 from pages.widgets.naming import NamedCause, cause_box
 from pages.widgets.panel import panel
@@ -28,8 +28,8 @@ class Choice(StrEnum):
 
 _REASON_LABELS: dict[tuple[Choice, ...], str] = {
     (Choice.APPROVE,): "Note (optional)",
-    (Choice.REJECT,): "Reason",
-    tuple(Choice): "Reason (needed to reject; an optional note to approve)",
+    (Choice.REJECT,): "Reason (optional if you name the true cause)",
+    tuple(Choice): "Reason or note (to reject, give this or the true cause)",
 }
 
 
@@ -45,8 +45,11 @@ def _read(advisory_id: int) -> None:
 @fragment(every_s=1)
 def _dialog(choice: Choice) -> None:
     advisory = viewer.line().advisory(st.session_state[_READING])
-    advice_panel(advisory, go_to=_read, key="advice-in-dialog")
-    decision_form(advisory, (choice,))
+    advice, form = st.columns([3, 2])  # side by side, so that the button is in view on a laptop
+    with advice:
+        advice_panel(advisory, go_to=_read, key="advice-in-dialog")
+    with form:
+        decision_form(advisory, (choice,))
 
 
 def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) -> None:
@@ -108,6 +111,7 @@ def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, named: N
     st.session_state["decisions-made"] = st.session_state.get("decisions-made", 0) + 1  # empties the boxes
     del st.session_state[_SEEN]
     if choice == Choice.APPROVE:
+        focus_on(".checklist")
         return f"Advisory {advisory.id} is approved. Its steps go to the operator; the line itself is unchanged."
     return f"Advisory {advisory.id} is rejected."
 

@@ -19,6 +19,7 @@ class Message:
     refused: bool
     shown_s: float
     until: float  # it also tells one message from the next
+    focus: str | None  # a CSS selector
 
 
 def as_markdown(text: str) -> str:
@@ -35,7 +36,13 @@ def show_error(error: Exception | str) -> None:
 def tell(text: str, *, refused: bool = False) -> None:
     """Show a message at the foot of the window for a few seconds, whatever reruns in between."""
     shown_s = REFUSAL_SHOWN_S if refused else SHOWN_S
-    st.session_state["message"] = Message(text, refused, shown_s, time.monotonic() + shown_s)
+    focus = st.session_state.pop("focus", None)
+    st.session_state["message"] = Message(text, refused, shown_s, time.monotonic() + shown_s, focus)
+
+
+def focus_on(selector: str) -> None:
+    """With the next message, move the keyboard's focus into this element, once the control that had it has gone."""
+    st.session_state["focus"] = selector
 
 
 def current_message() -> Message | None:

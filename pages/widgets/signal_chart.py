@@ -114,7 +114,7 @@ def _lane(place: Place, spans: Sequence[Span]) -> Trace:
         "spans": {"y": LANES[place], "tenths": [after - before for before, after in pairwise(edges)]},
         "yaxis": "y3",
         "mode": "lines",
-        "line": {"color": GREY, "width": 9},
+        "line": {"color": GREY, "width": 9, "simplify": False},  # or Plotly drops each bar that is under a pixel
         "hovertemplate": f"%{{x}}<br>{place} eye blocked<extra></extra>",
     }
 

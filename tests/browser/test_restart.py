@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import plot, press, region
+from tests.support.browser import go, plot, press, region
 
 pytestmark = pytest.mark.browser
 
@@ -72,3 +72,17 @@ def test_a_click_that_a_dying_server_never_confirmed_is_reported(server, visit):
     finally:
         server.process.kill()
     expect(page.get_by_text("lost before the server confirmed your click")).to_be_visible()
+
+
+def test_the_role_that_someone_acts_as_outlasts_a_change_of_page_a_reload_and_a_restart(server, visit):
+    page = visit(server.url)
+    press(page, "Act as…")
+    press(page.get_by_role("dialog"), "Operator")
+    expect(region(page, "You")).to_contain_text("operator on line-1")
+    go(page, "Alarm history")
+    expect(page).to_have_url(f"{server.url}/alarms?role=operator")
+    page.reload()
+    expect(region(page, "You")).to_contain_text("operator on line-1")
+    restart(server, page)
+    expect(page.get_by_text("Not connected to the server")).to_be_hidden()
+    expect(region(page, "You")).to_contain_text("operator on line-1")

@@ -7,12 +7,19 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from app import PAGES
-from tests.support.browser import go, press, region, set_speed, view
+from tests.support.browser import choose, go, plot, press, region, set_speed, view
 
 pytestmark = pytest.mark.browser
 
 NEEDED = {  # by each view: what must be in the window, whole
-    "Operator": ("[data-part=mimic]", ".controls", "[data-part=signals]", ".alarms li", ".headline", ".advisory li"),
+    "Operator": (
+        "[data-part=mimic]",
+        ".controls",
+        "[data-part=signals]",
+        ".alarms li",
+        ".headline + p",
+        ".advisory li",
+    ),
     "Agent": (
         *(f"[data-part={key}] .plot" for key in ("signals", "history", "tokens", "verdicts")),
         *(".held .meter", ".held li:first-child", ".headline", ".alone", ".advisory li", ".decide button"),
@@ -139,7 +146,58 @@ def test_a_reviewer_reads_a_prompt_and_approves_and_an_operator_ticks_a_step_by_
     page.get_by_label("Your name").press_sequentially("Rui")
     tab_to(page, re.compile("^Approve advisory"))
     expect(region(page, "Decision")).to_contain_text("is approved")
+    expect(region(page, "Advice").get_by_role("group", name="Checklist")).to_be_focused()
     tab_to(page, re.compile("^Operator$"))
     step = region(page, "Advisory").get_by_role("checkbox").first
     step.press("Space")
     expect(step).to_be_checked()
+
+
+PULSES_DRAWN = """(plot) => [...plot.querySelectorAll(".subplot.xy3 .trace")].map(
+  (lane) => [...lane.querySelectorAll(".js-line")].filter((bar) => bar.getTotalLength() > 0).length)"""
+
+
+def test_a_laptop_shows_the_dialogs_buttons_the_verdicts_reasons_and_every_parcel(server, visit):
+    page = at_the_demos_advisory(server, visit)
+    resize(page, 1366, 650)
+    view(page, "Operator")
+    press(page, "Reject")
+    expect(page.get_by_role("button", name="Reject advisory")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+    page.get_by_role("button", name="Approve", exact=True).press("Enter")
+    page.get_by_label("Your name").fill("Rui")
+    approve = page.get_by_role("button", name="Approve advisory")
+    expect(approve).to_be_in_viewport(ratio=1)
+    approve.press("Enter")
+    expect(region(page, "Advisory").get_by_role("checkbox").first).to_be_focused()
+    assert page.evaluate(OUT_OF_SIGHT, (".alarms li", ".headline + p")) == []
+    press(page, "Field check…")
+    press(page, "Run the check")
+    expect(region(page, "Verdict")).to_contain_text("Check result")
+    assert page.evaluate(OUT_OF_SIGHT, (".headline + p",)) == []
+
+    go(page, "Review")
+    expect(plot(page, "advisory-signals").locator(".subplot.xy3 .js-line").first).to_be_attached()
+    assert min(plot(page, "advisory-signals").evaluate(PULSES_DRAWN)) > 100
+
+
+def test_a_phone_shows_the_advisory_every_parcel_and_an_alarms_note(server, visit):
+    at_the_demos_advisory(server, visit).close()
+    page = visit(f"{server.url}/review", viewport={"width": 360, "height": 560})
+    expect(region(page, "Advice").locator(".headline")).to_be_in_viewport(ratio=1)
+    expect(plot(page, "advisory-signals").locator(".subplot.xy3 .js-line").first).to_be_attached()
+    assert min(plot(page, "advisory-signals").evaluate(PULSES_DRAWN)) > 100
+    page.get_by_label("Your name").fill("Rui")
+    choose(page, "True cause", "Belt slip")
+    press(page, re.compile("^Reject advisory"))
+    expect(region(page, "Advice")).to_contain_text("True cause: belt slip")
+
+    page.goto(f"{server.url}/alarms")
+    add_note = page.get_by_role("button", name="Add note").first
+    expect(add_note).to_be_in_viewport(ratio=1)
+    add_note.click()
+    page.get_by_role("textbox", name="Note").fill("A parcel was stuck under the guard")
+    press(page, "Save the note")
+    expect(region(page, "Alarm history").get_by_text("A parcel was stuck")).to_be_in_viewport(ratio=1)
