@@ -131,8 +131,10 @@ RULES = (
     ),
 )
 
-_BY_PHRASE = [(rule, rule.find) for rule in RULES]
-_BY_PAIRING = [(rule, partial(pairings.find, name)) for rule in RULES for name in rule.pairings]
+_BY_PHRASE: list[tuple[Rule, Finder]] = [(rule, rule.find) for rule in RULES]
+_BY_PAIRING: list[tuple[Rule, Finder]] = [
+    (rule, partial(pairings.find, name)) for rule in RULES for name in rule.pairings
+]
 # Emergencies first and offers of a ticket last. Within each, a phrase comes before a pairing.
 _TRIALS = sorted(
     [*_BY_PHRASE, *_BY_PAIRING], key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET)

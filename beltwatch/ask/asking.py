@@ -43,7 +43,7 @@ class TicketQueue(NamedTuple):
 
 
 class Asker:
-    """One person's dealings with a line's agent."""
+    """Answers one person's questions about a line, and stores what is to last of them."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Asker:
         self.model_name = model.name if model else None
 
     def answer(self, question: str, on_text: OnText | None = None) -> Reply:
-        """Returns once the ledger and the person's memory are written; the visit then holds the new window."""
+        """Answer a question, write the ledger and the person's memory, and leave the new window in the visit."""
         question = PASTED_KEY.sub("[key]", checked_text(question, "question", MAX_QUESTION_CHARS, required=True))
         line, preferences = self._line, self.preferences()
         conversation = Conversation(line, preferences, self._open_ticket, self._visit.turns, self._model)
@@ -70,18 +70,18 @@ class Asker:
                 self._store.ledger.count(RunKey(line.name, line.run), line.now_t, call)
             self.save(preferences)
         self._visit.turns = conversation.turns
-        unnamed = tuple(f"{each} ({UNNAMED})" for each in reply.stored)
+        unnamed = tuple(f"{change} ({UNNAMED})" for change in reply.stored)
         return reply if self._actor.name else replace(reply, stored=unnamed)
 
     def preferences(self) -> Preferences:
-        """What someone has set with no name is held in the visit, and stored once they give one."""
+        """The person's preferences. Those set with no name are held in the visit, and stored once there is one."""
         store, line, visit, actor = self._store, self._line.name, self._visit, self._actor
         t = store.lines.get(line).t
         if not actor.name:
             return Preferences(visit.own, visit.measured, line, t)
         # Anyone can sign in under any name, so what is kept then belongs to name and browser together.
         person = f"{actor.name} @{actor.browser}" if actor.browser else actor.name
-        own, measured = (ItemCache(each, store.items.load(each)) for each in (Owner("", person), Owner(line, person)))
+        own, measured = self._load(Owner("", person)), self._load(Owner(line, person))
         for unnamed, stored in ((visit.own, own), (visit.measured, measured)):
             for item in unnamed.items():
                 stored.put(item.kind, item.key, item.text, item.body, item.source, item.t)
@@ -98,9 +98,12 @@ class Asker:
 
     def handover(self) -> str:
         """The shift summary as a text file. It is for people and reaches no prompt, so it leaves nothing out."""
-        self._line.forgettings = []
+        summary = shift_summary(self._line.with_what_was_forgotten())
         waiting = len(self._store.tickets.waiting(self._line.name))
-        return f"{shift_summary(self._line).text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
+        return f"{summary.text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
+
+    def _load(self, owner: Owner) -> ItemCache:
+        return ItemCache(owner, self._store.items.load(owner))
 
     def _open_ticket(self, escalation: Escalation) -> tuple[int, bool]:
         store, line = (self._store, self._line.name) if escalation.incident else self._queue
@@ -110,11 +113,11 @@ class Asker:
 
 @contextmanager
 def help_first(question: str) -> Iterator[None]:
-    """Whatever fails, someone who reports an emergency is still told what to do, and that nobody has been told."""
+    """Put the advice for an emergency in front of any error, if the question reports one."""
     try:
         yield
     except BeltwatchError as error:
-        ruling = screen(question[: 5 * MAX_QUESTION_CHARS])
-        if ruling and ruling.rule.urgent:
-            raise BeltwatchError(f"{ruling.rule.reply} Do not count on a ticket: {error}") from error
+        match = screen(question[: 5 * MAX_QUESTION_CHARS])
+        if match and match.rule.urgent:
+            raise BeltwatchError(f"{match.rule.reply} Do not count on a ticket: {error}") from error
         raise

@@ -24,14 +24,14 @@ RESULT = "The line is running, and no alarm is active."
 
 
 class ConnectionTest:
-    """The alarms and the tool's result are made up, so it reads nothing of a line and adds nothing to its memory."""
+    """One test of a model. Its alarms are made up, so it reads nothing of a line and adds nothing to its memory."""
 
     def __init__(self, client: ModelClient, catalogue: Catalogue) -> None:
         self._client, self._catalogue = client, catalogue
         self._calls: list[Call] = []
 
     def run(self) -> tuple[Call, ...]:
-        """After `client.begin_test()`. It gives the calls for the ledger, and leaves the result in `client.status`."""
+        """Run the test after `client.begin_test()`, leave its result in `client.status`, and return its calls."""
         status = ModelStatus(False, "The test could not be finished.")
         try:
             status = self._result()
@@ -55,13 +55,13 @@ class ConnectionTest:
         return ModelStatus(True, f"{verdict}, and a tool call worked.")
 
     def _use_a_tool(self) -> None:
-        """As Ask does it: streamed, with every tool on offer, and with the result sent back."""
+        """Have the model call a tool as Ask does: streamed, with every tool on offer and the result sent back."""
         messages: list[Message] = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": QUESTION}]
         schemas = tool_schemas(self._catalogue)
         request = Request(Purpose.CHAT, PlainPrompt(messages), MAX_REPLY_TOKENS, None, schemas, lambda _: None)
         completion = self._client.complete(request)
         self._calls += completion.calls
-        call = next((each for each in completion.tool_calls if each.name == "line_status"), None)
+        call = next((call for call in completion.tool_calls if call.name == "line_status"), None)
         if call is None:
             raise CallFailed("The model did not call the tool, so Ask will rely on the facts given with each question.")
         call = replace(call, arguments=call.arguments or "{}")

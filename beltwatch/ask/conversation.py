@@ -10,11 +10,10 @@ from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
 from agent.tokens import estimate_tokens
 from beltwatch.ask import escalations
 from beltwatch.ask.builtin import Draft, draft
-from beltwatch.ask.line import LineFacts
-from beltwatch.ask.loop import Loop, opening
+from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.loop import ModelLoop, first_prompt
 from beltwatch.ask.preferences import Preferences, carry_out
 from beltwatch.ask.records import Reply, ReplyType
-from beltwatch.ask.smalltalk import IF_HURT
 from beltwatch.ask.tools import toolbox
 from beltwatch.ask.tools.query import HistoryQuery
 from beltwatch.ask.words import has, plain
@@ -31,11 +30,11 @@ OpenTicket = Callable[[Escalation], tuple[int, bool]]  # gives its id, and wheth
 
 
 class Conversation:
-    """`turns` is the window as the last question left it; the caller keeps it for the next."""
+    """One person's conversation. `turns` is its window, the latest turns, which the caller keeps between questions."""
 
     def __init__(
         self,
-        line: LineFacts,
+        line: StoredLine,
         preferences: Preferences,
         open_ticket: OpenTicket,
         turns: Iterable[ChatTurn] = (),
@@ -46,16 +45,15 @@ class Conversation:
         self._model = None if line.withheld else model  # a model would diagnose from the alarms by itself
 
     def ask(self, question: str, on_text: OnText | None = None) -> Reply:
-        """`on_text` gets a model's whole checked text so far, each time it grows. The `Reply` may replace it."""
-        offered = self.turns[-1] if self.turns and self.turns[-1].offered_ticket else None
-        if offered:  # an offer stands for one message
-            self.turns[-1] = replace(offered, offered_ticket=None)
-        if offered and offered.offered_ticket and has(ACCEPTS, plain(question)):
-            escalation = escalations.on_request(offered.offered_ticket, offered.question)
+        """Reply to one message.
+
+        `on_text` gets a model's whole checked text so far, each time it grows. The `Reply` may replace that text.
+        """
+        if escalation := self._accepted_offer(question):
             return self._escalate(Reply(ReplyType.ESCALATED, "I have passed this to a reviewer."), escalation)
-        ruling = screen(question)
-        if ruling and ruling.stops:
-            return self._stop(ruling, question)
+        match = screen(question)
+        if match and match.stops:
+            return self._stop(match, question)
         outcome = carry_out(question, self._preferences)
         self._drop_forgotten()
         built = draft(question, self.turns, self._line, self._preferences)
@@ -65,33 +63,39 @@ class Conversation:
                 self._keep(question, reply, None)
             return reply
         reply = self._answer(question, built, on_text)
-        learned = filter(None, map(self._preferences.learn, reply.trace))
-        reply = replace(
-            reply, stored=(*(outcome.stored if outcome else ()), *learned), rule=ruling.why if ruling else None
-        )
-        unanswered = not reply.by_model and not built.answered
-        offer = ruling.rule.reason if ruling else escalations.UNANSWERED if unanswered else None
-        if unanswered:
-            reply = replace(reply, text=f"{reply.text}\n{IF_HURT}")
-        if offer:
-            reply = replace(reply, text=f"{reply.text}\n{f'{ruling.rule.reply} ' if ruling else ''}{OFFER}")
+        stored = outcome.stored if outcome else ()
+        reply = replace(reply, stored=(*stored, *filter(None, map(self._preferences.learn, reply.trace))))
+        offer = None
+        if match:
+            offer = match.rule.reason
+            reply = replace(reply, text=f"{reply.text}\n{match.rule.reply} {OFFER}", rule=match.why)
+        elif not (reply.by_model or built.answered):
+            offer = escalations.UNANSWERED
+            reply = replace(reply, text=f"{reply.text}\n{OFFER}")
         self._keep(question, reply, offer, built.query)
         return self._escalate_if_unexplained(reply)
 
-    def _stop(self, ruling: RuleMatch, question: str) -> Reply:
-        """Neither the message nor its reply enters the window, so neither can reach a later prompt."""
-        if ruling.rule.action is RuleAction.REFUSE:
-            return Reply(ReplyType.REFUSED, ruling.rule.reply, rule=ruling.why)
-        reply = Reply(ReplyType.ESCALATED, ruling.rule.reply, rule=ruling.why)
-        return self._escalate(reply, escalations.of_ruling(ruling, question))
+    def _accepted_offer(self, message: str) -> Escalation | None:
+        """The ticket that the last reply offered, if this message says yes. An offer stands for one message."""
+        if not self.turns or not (reason := self.turns[-1].offered_ticket):
+            return None
+        self.turns[-1] = replace(self.turns[-1], offered_ticket=None)
+        return escalations.on_request(reason, self.turns[-1].question) if has(ACCEPTS, plain(message)) else None
+
+    def _stop(self, match: RuleMatch, question: str) -> Reply:
+        """Give a guardrail's reply. Neither it nor the message enters the window, so neither reaches a prompt."""
+        if match.rule.action is RuleAction.REFUSE:
+            return Reply(ReplyType.REFUSED, match.rule.reply, rule=match.why)
+        reply = Reply(ReplyType.ESCALATED, match.rule.reply, rule=match.why)
+        return self._escalate(reply, escalations.of_rule(match, question))
 
     def _escalate(self, reply: Reply, escalation: Escalation) -> Reply:
         return _with_ticket(reply, escalation, self._open_ticket(escalation)[0])
 
     def _escalate_if_unexplained(self, reply: Reply) -> Reply:
-        escalation = (
-            escalations.of_unexplained(self._line) if reply.trace and not self._line.history.conveyors else None
-        )
+        if not reply.trace or self._line.history.is_a_plant:
+            return reply
+        escalation = escalations.of_unexplained(self._line)
         if escalation is None:
             return reply
         ticket_id, is_open = self._open_ticket(escalation)
@@ -99,15 +103,17 @@ class Conversation:
         return _with_ticket(told, escalation, ticket_id) if is_open else reply
 
     def _answer(self, question: str, built: Draft, on_text: OnText | None) -> Reply:
-        overview = "query_history" if self._line.history.conveyors else "line_status"
-        steps = built.steps or ((toolbox.run(self._line, overview, {}),) if self._model else ())
-        messages = opening(question, self.turns, self._preferences, steps)
+        """The model's answer, or the built-in one if there is no model or it fails."""
+        steps = built.steps
+        if self._model and not steps:
+            steps = (toolbox.run(self._line, "query_history" if self._line.history.is_a_plant else "line_status", {}),)
+        messages = first_prompt(question, self.turns, self._preferences, steps)
         tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
         own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True, sent=False)
         own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,), suggestions=built.suggestions)
         if self._model is None:
             return own
-        loop = Loop(self._model, self._line, on_text)
+        loop = ModelLoop(self._model, self._line, on_text)
         try:
             text = loop.answer(messages)
         except CallFailed as failure:
@@ -123,6 +129,7 @@ class Conversation:
         )
 
     def _keep(self, question: str, reply: Reply, offer: str | None, query: HistoryQuery | None = None) -> None:
+        """Add a turn to the window."""
         findings = [step.finding for step in reply.trace]
         said = f"{question} {reply.text}"
         # A model may have reworded any note that it was shown.
@@ -131,17 +138,17 @@ class Conversation:
             question,
             reply.text,
             lookups=tuple(step.lookup for step in reply.trace),
-            earlier=next((each.earlier for each in reversed(findings) if each.earlier), None),
+            earlier=next((finding.earlier for finding in reversed(findings) if finding.earlier), None),
             offered_ticket=offer,
-            forgettings=len(self._line.forgettings),
-            notes=(*shown, *(each.fact[0] for each in findings if each.fact)),
+            forgettings=len(self._line.past.forgettings),
+            notes=(*shown, *(finding.fact[0] for finding in findings if finding.fact)),
             query=query.arguments if query else None,
         )
         self.turns = [*self.turns, turn][-WINDOW_TURNS:]
 
     def _drop_forgotten(self) -> None:
-        """What has been forgotten since must not come back through the window."""
-        notes, forgettings = {item.key for item in self._preferences.items}, len(self._line.forgettings)
+        """Drop the turns that rest on something since forgotten, so that it cannot come back through the window."""
+        notes, forgettings = {item.key for item in self._preferences.items}, len(self._line.past.forgettings)
         kept = (turn for turn in self.turns if notes >= set(turn.notes))
         self.turns = [turn for turn in kept if not turn.lookups or turn.forgettings == forgettings]
 

@@ -10,7 +10,7 @@ from typing import Any
 from agent.client import Completion, ModelClient, Overflow, Request
 from agent.guardrails import unsafe_advice
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
-from beltwatch.ask.line import LineFacts
+from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.preferences import Preferences
 from beltwatch.ask.records import Length, TraceStep
 from beltwatch.ask.tools import toolbox
@@ -20,6 +20,7 @@ MAX_STEPS = 5
 MAX_TOOLS_A_STEP = 4
 MAX_REPLY_TOKENS = 700
 MAX_REPLY_CHARS = 4_000
+TOOL_CALL_AS_TEXT = re.compile(r'^\s*(```|\[?\s*\{)|<tool_call>|<function=|\[TOOL_CALLS\]|"name"\s*:\s*"\w+"\s*,')
 
 INSTRUCTIONS = """\
 You are Beltwatch, which answers questions about one simulated conveyor. You only advise: you cannot operate \
@@ -35,10 +36,10 @@ LENGTHS = {
 }
 
 
-def opening(
+def first_prompt(
     question: str, window: Sequence[ChatTurn], preferences: Preferences, steps: Sequence[TraceStep]
 ) -> list[Message]:
-    """The first prompt. It carries the built-in answerer's findings, so a server that drops tools still has facts."""
+    """The first messages. They carry the built-in answerer's findings, for a server that drops tools."""
     messages: list[Message] = [{"role": "system", "content": f"{INSTRUCTIONS}\n{LENGTHS[preferences.length]}"}]
     for turn in window:
         messages += [{"role": "user", "content": turn.question}, {"role": "assistant", "content": turn.reply}]
@@ -54,10 +55,10 @@ def opening(
     ]
 
 
-class Loop:
-    """For one question. `steps` and `calls` hold what was done, even when `answer` raises `CallFailed`."""
+class ModelLoop:
+    """Has a model answer one question. `steps` and `calls` hold what was done, even if it fails."""
 
-    def __init__(self, client: ModelClient, line: LineFacts, on_text: Callable[[str], None] | None) -> None:
+    def __init__(self, client: ModelClient, line: StoredLine, on_text: Callable[[str], None] | None) -> None:
         self.steps: list[TraceStep] = []
         self.calls: list[Call] = []
         self._client, self._line, self._on_text = client, line, on_text
@@ -66,10 +67,11 @@ class Loop:
 
     @property
     def notice(self) -> str | None:
-        """What the model had to do without."""
+        """Sentences on what the model had to do without, if anything."""
         return " ".join([*self._losses, self._shortened]).strip() or None
 
     def answer(self, messages: list[Message]) -> str:
+        """The model's checked answer. Raises `CallFailed` if it gives none that can be shown."""
         system, *window, question = messages
         work = [question]
         for step in range(1, MAX_STEPS + 1):
@@ -81,8 +83,8 @@ class Loop:
         raise self._set_aside(f"it gave no answer within {MAX_STEPS} steps")
 
     def _complete(self, system: Message, window: list[Message], work: list[Message], *, with_tools: bool) -> Completion:
-        """After an overflow it asks once more, if there is anything left to leave out."""
-        schemas = toolbox.tool_schemas(self._line.catalogue, bool(self._line.history.conveyors)) if with_tools else ()
+        """Call the model. After an overflow, call it once more if the prompt can be made shorter."""
+        schemas = toolbox.tool_schemas(self._line.catalogue, self._line.history.is_a_plant) if with_tools else ()
         request = self._fitted(system, window, work, schemas)
         try:
             return self._send(request)
@@ -95,7 +97,7 @@ class Loop:
     def _fitted(
         self, system: Message, window: list[Message], work: list[Message], schemas: Sequence[dict[str, Any]]
     ) -> Request:
-        """The oldest turns go first, and the tools only if that is not enough. A tool call stays with its result."""
+        """The fullest request that fits. The oldest turns are left out first, and the tools only if need be."""
         room, show = self._client.prompt_room(MAX_REPLY_TOKENS), self._show if self._on_text else None
         for offered, start in product((schemas, ()), range(0, len(window) + 1, 2)):
             prompt = PlainPrompt([system, *window[start:], *work])
@@ -118,7 +120,7 @@ class Loop:
         return completion
 
     def _use_tools(self, completion: Completion) -> list[Message]:
-        """Calls beyond the limit are left out of the transcript altogether, so none lacks its result."""
+        """Run the tools that the model called. Calls beyond the limit are left out, so that none lacks a result."""
         results = []
         for call in completion.tool_calls[:MAX_TOOLS_A_STEP]:
             step = toolbox.run(self._line, call.name, call.arguments, self._client.name)
@@ -129,18 +131,16 @@ class Loop:
         return completion.with_results(results)
 
     def _show(self, so_far: str) -> None:
-        """Whole sentences only, and none from the first that a guardrail stops."""
-        whole = re.match(r".*(?:[.!?](?=\s)|\n)", _spoken(so_far), re.DOTALL)
+        """Pass on the whole sentences of a streamed reply, up to the first that a guardrail stops."""
+        whole = re.match(r".*(?:[.!?](?=\s)|\n)", _printable(so_far), re.DOTALL)
         text = whole[0].rstrip() if whole else ""
-        if self._on_text and text != self._shown and len(text) <= MAX_REPLY_CHARS and not unsafe_advice(text):
+        if self._on_text and text != self._shown and not _cannot_be_shown(text):
             self._shown = text
             self._on_text(text)
 
     def _checked(self, reply: str) -> str:
-        text = _spoken(reply).rstrip()
-        if not text or len(text) > MAX_REPLY_CHARS or "<tool_call>" in text:
-            raise self._set_aside("it is not an answer that can be shown")
-        if fault := unsafe_advice(text):
+        text = _printable(reply).rstrip()
+        if fault := _cannot_be_shown(text):
             raise self._set_aside(fault)
         return text
 
@@ -150,6 +150,15 @@ class Loop:
         return CallFailed(reason)
 
 
-def _spoken(text: str) -> str:
-    """Without control characters."""
+def _cannot_be_shown(text: str) -> str | None:
+    """Why a model's text must not be shown, as a clause, or None if it may be."""
+    if not text or len(text) > MAX_REPLY_CHARS:
+        return "it is not an answer that can be shown"
+    if TOOL_CALL_AS_TEXT.search(text):
+        return "it is a tool call written as text"
+    return unsafe_advice(text)
+
+
+def _printable(text: str) -> str:
+    """The text with spaces in place of control characters."""
     return "".join(char if char.isprintable() or char == "\n" else " " for char in text).lstrip()

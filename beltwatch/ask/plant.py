@@ -1,128 +1,94 @@
-"""A plant's history as a conversation sees it."""
+"""A plant's history, read from its report and its stored days."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite
 
-from agent.verdicts import UNKNOWN
-from beltwatch.ask.happenings import (
-    MAY_HAVE_STOOD,
-    Calendar,
-    Happening,
-    Record,
-    Samples,
-    SignalName,
-    TimeSpan,
-    alarm_tags,
-)
+from agent.catalogue import Catalogue
+from beltwatch.ask.history import BY_TIME, HALTS, History, Row, Samples, SignalName, alarm_tags
+from beltwatch.ask.periods import Calendar, TimeSpan
 from beltwatch.ask.words import quoted
 from beltwatch.history.days import PlantDays
-from beltwatch.history.record import IncidentRecord
+from beltwatch.history.record import Diagnosis, IncidentRecord, incident_at
 from beltwatch.history.report import PlantReport
 from beltwatch.history.trends import Coverage
-from beltwatch.history.zones import Zone
 from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.series import NO_SAMPLES, merged
-from sim.events import DAY_S, AlarmCode
+from sim.events import DAY_S
 
 
-class PlantFacts:
-    """`report` must cover all dates. Its figures and these answers then come from the same incidents."""
-
-    withheld = False
+class PlantFacts(History):
+    """A plant's history. `report` must cover all dates, so that its figures and Ask's come from the same incidents."""
 
     def __init__(self, report: PlantReport, days: PlantDays) -> None:
         self._report, self._days = report, days
         self.name, self.conveyors = report.plant, days.conveyors or [report.plant]
-        self.catalogue = report.catalogue.knowing({record.cause: () for record in report.incidents if record.verified})
-        self._wall_t = report.zone.wall_t  # questions and answers are on the plant's clock
-        self._spans = [(self._wall_t(first_t), self._wall_t(last_t)) for first_t, last_t in report.coverage.spans]
-        spans = self._spans or [(0.0, 0.0)]
-        self.calendar = Calendar(spans[0][0] // DAY_S * DAY_S, spans[-1][1], dated=True)
-
-    def happenings(self, record: Record) -> Sequence[Happening]:
-        return self._all.get(record, ())
-
-    def recorded_s(self, span: TimeSpan) -> float:
-        """A file is taken to cover the whole of its first day."""
-        whole_days = tuple((a // DAY_S * DAY_S, b + 1) for a, b in self._spans)
-        return Coverage(whole_days).seconds(span.from_t, span.to_t)
-
-    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str) -> Samples:
-        zone = self._report.zone
-        span = TimeSpan(*map(zone.instant, span))
-        days = (each for each in self._days.signal_days(conveyor) if span.from_t - DAY_S < each * DAY_S < span.to_t)
-        parts = (self._days.signals(conveyor, each).get(SignalRole(signal), NO_SAMPLES) for each in days)
-        series = merged(parts).between(*span).good
-        return zone.all_moved(series.t, Zone()).tolist(), series.value.tolist()
-
-    def limits(self, signal: SignalName) -> None:
-        return None
+        zone, spans = report.zone, report.coverage.spans or ((0.0, 0.0),)
+        # A file is taken to cover the whole of its first day.
+        self._covered = [(zone.midnight_t(zone.local(first_t).date()), last_t + 1) for first_t, last_t in spans]
+        self.calendar = Calendar(self._covered[0][0], spans[-1][1], dated=True, zone=zone)
 
     @cached_property
-    def _all(self) -> dict[Record, list[Happening]]:
-        alarms = {asset: self._alarms(asset) for asset in self._days.conveyors}
-        incidents, stops = [], []
-        by_asset = defaultdict(list)
-        for each in self._report.incidents:
-            by_asset[each.conveyor].append(each)
-        for asset, own in by_asset.items():
-            for each in own:
-                first = bisect_left(alarms[asset], self._wall_t(each.start_t), key=_time)
-                within = slice(first, bisect_right(alarms[asset], self._wall_t(each.end_t), key=_time))
-                incident = self._incident(each, alarms[asset][within])
-                alarms[asset][within] = [
-                    replace(e, causes=incident.causes, incident=each.number) for e in alarms[asset][within]
-                ]
-                incidents.append(incident)
-                halts = [e.t for e in alarms[asset][within] if "halts" in e.tags]
-                if (down_s := each.downtime_s) or (halts and down_s is None):
-                    halt_t = min(halts, default=incident.t)
-                    stops.append(replace(incident, t=halt_t, seconds=down_s, down_s=None, number=None))
-        every = sorted((each for own in alarms.values() for each in own), key=_time)
-        return {
-            "incidents": sorted(incidents, key=_time),
-            "alarms": every,
-            "stops": sorted(stops, key=_time),
-            "actions": [each for each in every if AlarmCode.ESTOP in each.tags],
-        }
+    def catalogue(self) -> Catalogue:
+        steps: dict[str, Sequence[str]] = {}
+        for record in self._report.incidents:
+            if record.verified:
+                steps[record.cause] = record.verified.steps or steps.get(record.cause, ())
+        return self._report.catalogue.knowing(steps)
 
-    def _alarms(self, asset: str) -> list[Happening]:
-        found, tags_of = [], dict[tuple[str, str, bool], frozenset[str]]()
-        for each in self._days.alarms(asset):
-            if (key := (each.code, each.text, each.is_listed_stop)) not in tags_of:
-                phrase, halts = each.phrase(self._report.catalogue), each.stops(self._report.catalogue)
-                tags_of[key] = frozenset(alarm_tags(phrase.code, phrase.source) | ({"halts"} if halts else set()))
-            tags = tags_of[key] | {"active" if each.end_t == inf else "cleared"}
-            seconds = each.end_t - each.t if isfinite(each.end_t) else None
-            found.append(
-                Happening(
-                    self._wall_t(each.t), quoted(each.words), tags, seconds=seconds, conveyor=asset, words=each.code
-                )
-            )
-        return found
+    @cached_property
+    def records(self) -> list[IncidentRecord]:
+        """The report's incidents. As there, one that was only held up by another conveyor has no cause of its own."""
+        held_up = self._report.held_up_by
+        return [
+            replace(record, diagnosis=Diagnosis()) if (record.conveyor, record.number) in held_up else record
+            for record in self._report.incidents
+        ]
 
-    def _incident(self, incident: IncidentRecord, alarms: Sequence[Happening]) -> Happening:
-        cause = self._report.cause_of(incident)
-        tags = {tag for each in alarms for tag in each.tags} - {"active", "cleared"}
-        tags |= {"verified" if incident.verified else "unverified", "active" if incident.is_open else "cleared"}
-        tags |= {MAY_HAVE_STOOD} if incident.downtime_s is None and "halts" not in tags else set()
-        return Happening(
-            self._wall_t(incident.start_t),
-            self._report.title_of(incident),
-            frozenset(tags),
-            frozenset({cause} - {UNKNOWN}),
-            seconds=incident.lasted_s,
-            down_s=incident.downtime_s,
-            conveyor=incident.conveyor,
-            incident=incident.number,
-            number=incident.number,
-            words=" ".join({f"{each.title} {each.words}" for each in alarms}),
-        )
+    @cached_property
+    def alarms(self) -> list[Row]:
+        return sorted((row for conveyor in self._report.alarms for row in self._alarms_of(conveyor)), key=BY_TIME)
 
+    @cached_property
+    def stops(self) -> list[Row]:
+        return sorted((stop for record in self.records for stop in self._stops_in(record)), key=BY_TIME)
 
-def _time(happening: Happening) -> float:
-    return happening.t
+    def recorded_s(self, span: TimeSpan) -> float:
+        return Coverage(tuple(self._covered)).seconds(span.from_t, span.to_t)
+
+    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str = "") -> Samples:
+        days = (day for day in self._days.signal_days(conveyor) if span.touches(day * DAY_S, (day + 1) * DAY_S))
+        parts = (self._days.signals(conveyor, day).get(SignalRole(signal), NO_SAMPLES) for day in days)
+        series = merged(parts).between(*span).good
+        return series.t.tolist(), series.value.tolist()
+
+    def title_of(self, incident: IncidentRecord) -> str:
+        return self._report.title_of(incident)
+
+    def _stops_in(self, record: IncidentRecord) -> Iterator[Row]:
+        """An incident's stops. A halting alarm with no known downtime is one stop of unknown length."""
+        tags = self.row_of(record).tags
+        kinds = tags & {"estop", "trip"}
+        if record.downtime_s is None and HALTS in tags:
+            yield self._stop(record.start_t, None, kinds, record)
+        elif record.downtime_s:
+            for start_t, end_t in record.stops or [(record.start_t, record.start_t + record.downtime_s)]:
+                state = "active" if record.is_open and end_t >= record.end_t else "cleared"
+                yield self._stop(start_t, end_t - start_t, kinds | {state}, record)
+
+    def _alarms_of(self, conveyor: str) -> Iterator[Row]:
+        catalogue = self._report.catalogue
+        incidents = [record for record in self.records if record.conveyor == conveyor]
+        read: dict[tuple[str, str, bool, bool], tuple[str, frozenset[str]]] = {}  # most alarms repeat an earlier one
+        for alarm in self._report.alarms[conveyor]:
+            is_active = alarm.end_t == inf
+            key = alarm.code, alarm.text, alarm.is_listed_stop, is_active
+            if key not in read:
+                phrase = alarm.phrase(catalogue)
+                tags = alarm_tags(phrase.code, phrase.source, halts=alarm.stops(catalogue))
+                read[key] = quoted(alarm.words), tags | {"active" if is_active else "cleared"}
+            title, tags = read[key]
+            seconds = alarm.end_t - alarm.t if isfinite(alarm.end_t) else None
+            incident = incident_at(incidents, alarm.t)
+            yield Row(alarm.t, title, tags, incident, seconds, conveyor=conveyor, words=alarm.code)

@@ -68,11 +68,11 @@ SHOW = (
 
 
 class NoteRefused(ValueError):
-    """The message says why."""
+    """A note cannot be kept. The message says why."""
 
 
 class Preferences:
-    """`own` follows the person to every line; `measured` is theirs for one line. Whoever made it saves both."""
+    """What is kept of one person. `own` follows them to every line, and `measured` belongs to one line."""
 
     def __init__(self, own: ItemCache, measured: ItemCache, line: str, t: float) -> None:
         self.own, self.measured, self._line, self._t = own, measured, line, t
@@ -102,7 +102,8 @@ class Preferences:
         text = " ".join(text.split())
         if not text or len(text) > MAX_NOTE_CHARS:
             raise NoteRefused(f"A note must have 1 to {MAX_NOTE_CHARS} characters; this one has {len(text):,}.")
-        if ((ruling := screen(text)) and ruling.stops) or unsafe_advice(text):
+        match = screen(text)
+        if (match and match.stops) or unsafe_advice(text):
             raise NoteRefused("That note sets off a guardrail, so it is not kept.")
         key = "note-" + sha256(text.casefold().rstrip(".").encode(errors="replace")).hexdigest()[:12]
         if len(self.notes) >= MAX_NOTES and not self.own.get(ItemKind.PREFERENCE, key):
@@ -122,14 +123,15 @@ class Preferences:
         if step.finding.fact is None:
             return None
         key, text = step.finding.fact
-        if (known := self.measured.get(ItemKind.FACT, key)) and known.text == text:
+        known = self.measured.get(ItemKind.FACT, key)
+        if known and known.text == text:
             return None
         source = f"{step.lookup.tool}, {day_and_clock(self._t)}"
         self.measured.put(ItemKind.FACT, key, text, {"key": key, "text": text, "source": source}, source, self._t)
         return f"fact: {text} (source: {source})"
 
     def _put(self, key: str, text: str, **body: str) -> None:
-        """A person has no clock, so the item expires by that of the line on which it was set."""
+        """Keep a preference. A person has no clock, so it expires by that of the line on which it was set."""
         self.own.put(ItemKind.PREFERENCE, key, text, {"line": self._line, **body}, "said by this person", self._t)
 
 

@@ -1,4 +1,4 @@
-"""What passes through a conversation."""
+"""The results of tools, and the replies that are made of them."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,6 +13,8 @@ Skip = Annotated[int, Field(ge=0, le=100_000, description="How many of the newes
 
 
 class Length(StrEnum):
+    """How long a person wants answers to be."""
+
     SHORT = "short"
     NORMAL = "normal"
     DETAILED = "detailed"
@@ -39,7 +41,7 @@ WITHHELD = ToolResult("The agent's diagnosis is withheld for this exercise. You 
 
 @dataclass(frozen=True, slots=True)
 class TraceStep:
-    """One line of the trace."""
+    """One call of a tool with its result, as a reply's trace shows it."""
 
     lookup: Lookup
     finding: ToolResult
@@ -58,6 +60,8 @@ class ReplyType(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The agent's reply to one message, and how it came about."""
+
     type: ReplyType
     text: str
     trace: tuple[TraceStep, ...] = ()
@@ -72,12 +76,14 @@ class Reply:
 
     @property
     def by_model(self) -> bool:
-        """The last call is the one that gave the text."""
+        """Whether a model wrote the text. The last call is the one that gave it."""
         return bool(self.calls) and self.calls[-1].sent
 
     @property
     def what_was_stored(self) -> str:
-        kept = [*self.stored, *([f"ticket {self.ticket_id}"] if self.ticket_id else [])]
+        kept = list(self.stored)
+        if self.ticket_id:
+            kept.append(f"ticket {self.ticket_id}")
         return f"Stored: {'; '.join(kept).rstrip('.') or 'nothing'}."
 
     def to_json(self) -> dict[str, Any]:

@@ -59,6 +59,7 @@ FILLER = (
 
 
 def topic_words(text: str) -> set[str]:
+    """The words that say what a text is about, without plural endings."""
     return {word.removesuffix("s") for word in plain(text).split() if not re.fullmatch(FILLER, word)}
 
 
@@ -69,18 +70,18 @@ def recall(question: str, window: Sequence[ChatTurn], notes: Sequence[str]) -> s
     if has(ASKS_NAME, words):
         name = next(filter(None, map(_name_in, reversed([*said, question]))), None)
         return f"You said that your name is {name}." if name else "You have not told me your name in this conversation."
-    if not (asks_what := has(ASKS_WHAT_WAS_SAID, words)) and not has(ASKS_OF_SELF, words):
+    asks_what = has(ASKS_WHAT_WAS_SAID, words)
+    if not asks_what and not has(ASKS_OF_SELF, words):
         return None
-    topic = topic_words(question) - {"first", "last", "previou", "question", "message"}
-    if about := [each for each in said if topic & topic_words(each) and not each.endswith("?")]:
+    topic = topic_words(question) - topic_words("first last previous question message")
+    about = [text for text in said if topic & topic_words(text) and not text.endswith("?")]
+    if about:
         return f"You said: {quoted(about[-1])}"
     if asks_what and window and not topic:
         return f"You said: {quoted(window[0 if has('first', words) else -1].question)}"
-    return (
-        "I cannot tell: you have not told me that in this conversation."
-        if asks_what or not topic & {"line", "belt"}
-        else None
-    )
+    if asks_what or not topic & {"line", "belt"}:
+        return "I cannot tell: you have not told me that in this conversation."
+    return None
 
 
 def chat(question: str) -> str | None:

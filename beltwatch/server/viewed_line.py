@@ -13,7 +13,7 @@ from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.ask.asking import Asker, TicketQueue, Visit
 from beltwatch.ask.facts import StoredLine
-from beltwatch.ask.happenings import HistoryFacts
+from beltwatch.ask.history import History
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.agent_view import AgentView
 from beltwatch.live.driver import Control
@@ -250,7 +250,7 @@ class ViewedLine:
     def reset_memory(self) -> None:
         memory.reset(self._store, self.catalogue, self._actor, self.name)
 
-    def asker(self, visit: Visit, plant: HistoryFacts | None = None) -> Asker:
+    def asker(self, visit: Visit, plant: History | None = None) -> Asker:
         """Return what answers one question. A model may cost money, so it answers trainers alone."""
         snapshot, store = self.snapshot, self._store_at(Reach.HIDDEN_DRILL)
         line = StoredLine(

@@ -10,8 +10,7 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
-from beltwatch.ask.happenings import Calendar
-from beltwatch.ask.periods import PeriodError, span_of
+from beltwatch.ask.periods import Calendar, PeriodError, span_of
 from beltwatch.errors import BadInput
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import analyse

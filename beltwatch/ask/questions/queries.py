@@ -1,10 +1,10 @@
-"""From the meanings in a question about history to a query. Whatever cannot be placed is named, never dropped."""
+"""Turning a tagged question about history into a query. Whatever cannot be placed is named, never dropped."""
 
 import re
 from itertools import pairwise
 from typing import Any
 
-from beltwatch.ask.happenings import HistoryFacts
+from beltwatch.ask.history import History
 from beltwatch.ask.questions.tagging import Clause, TaggedWord
 from beltwatch.ask.tools.query import HistoryQuery
 from beltwatch.ask.words import as_typed
@@ -25,69 +25,80 @@ STATES = {
 FIGURES = ("more", "fewer", "share", "how_often", "average", "ago", "how_long", "count", "until", "when")
 USUAL_GROUPS = {"alarms": "alarm", "actions": "person"}  # for a ranking that names none
 LEADS_TO_A_NOUN = ("the", "a", "an", "that", "this", "is", "caused", "by")
+SIGNALS = ("current", "speed")
+ALARM_OF_SIGNAL = {"current": "current", "speed": "underspeed"}
+RECENT = 5  # how many "the recent alarms" are
+HOW_LONG_ONE_LASTED = r"\b(the|that|this) (\w+ ){0,2}\w+(?<!s) (last|take|go on)"
 THINGS = "parcels|boxes|cartons|packages"
 FILTERS = ("cause", "part", "kind", "state", "person", "conveyor", "search")
 
 
 class QueryReader:
-    """`unplaced` are the words that `query` does not account for. With any, it is only the nearest query."""
+    """Reads a clause as a query, one step after another.
 
-    def __init__(self, clause: Clause, history: HistoryFacts) -> None:
+    `unplaced` are the words that `query` does not account for. With any of those, it is only the nearest query.
+    """
+
+    def __init__(self, clause: Clause, history: History) -> None:
         self._clause, self._history = clause, history
         self._fields: dict[str, Any] = {}
         self.unplaced = clause.said("unknown", "future", "loose", "topic", "whether")
-        self.unplaced += clause.said("self") * clause.any("act", "state", "kind")
-        self._compare()
-        self._leave_out()
+        if clause.any("act", "state", "kind"):
+            self.unplaced += clause.said("self")
+        self._read_comparison()
+        self._read_exception()
         self._what = self._fields["what"] = self._subject()
-        self._filter()
-        self._choose()
-        self._relate()
-        self._ask()
-        self._test()
+        self._read_filters()
+        self._read_picks()
+        self._read_relations()
+        if self._what in SIGNALS:
+            self._read_question_of_a_signal()
+        else:
+            self._read_question()
+        self._read_tested()
         self.query = HistoryQuery(**self._fields)
 
     def _only(self, slot: str, values: list[str] | None = None) -> str:
+        """The first value of a slot that a query can hold only once. Any others are unplaced."""
         values = self._clause.all(slot) if values is None else values
-        self.unplaced += [each.text for each in self._clause.words if each.means.get(slot) in values[1:]]
+        self.unplaced += self._clause.said_for(slot, values[1:])
         return values[0] if values else ""
 
-    def _compare(self) -> None:
-        """Take out the other side of "more than yesterday" or "Sam or Kim"."""
-        words = list(self._clause.words)
-        if "than_count" in self._clause:
-            self._fields["than"] = self._clause.one("than_count")
-        at = next((i for i, each in enumerate(words) if "than" in each or "or" in each), None)
+    def _read_comparison(self) -> None:
+        """Take the other side of "more than yesterday" or "Sam or Kim" out of the clause."""
+        clause, words = self._clause, self._clause.words
+        if "than_count" in clause:
+            self._fields["than"] = clause.one("than_count")
+        at = next((at for at, word in enumerate(words) if "than" in word or "or" in word), None)
         if at is None:
             return
-        other = [each for each in words[at + 1 :] if any(slot in each for slot in COMPARED)]
-        slot = next((slot for slot in COMPARED if other and slot in other[0]), "")
-        other = [each for each in other if slot in each]
-        is_ranked = self._clause.any("more", "fewer") or self._clause.one("asks") in ("most", "least")
-        if not (is_ranked and other and any(slot in each for each in words[:at])):
+        before, after = words[: at + 1], words[at + 1 :]
+        slot = next((slot for word in after for slot in COMPARED if slot in word), "")
+        other = [word for word in after if slot in word]
+        is_ranked = clause.any("more", "fewer") or clause.one("asks") in ("most", "least")
+        if not (is_ranked and other and slot in Clause(before)):
             self.unplaced.append(words[at].text)
             return
-        self._fields["than"] = as_typed(" ".join(each.means[slot] for each in other))[:80]
-        self._clause = Clause([*words[: at + 1], *(each for each in words[at + 1 :] if each not in other)])
+        self._fields["than"] = as_typed(" ".join(word.means[slot] for word in other))[:80]
+        self._clause = Clause([*before, *(word for word in after if word not in other)])
 
-    def _leave_out(self) -> None:
-        """Take out "not" and what follows it, as in "apart from CV-101". "Never" is another question."""
-        words = list(self._clause.words)
-        at = next((i for i, each in enumerate(words) if "not" in each and each.text != "never"), len(words))
-        left = next((each for each in words[at + 1 :] if each.means.keys() - {"past"}), None)
-        slot = next((each for each in ("cause", "kind", "conveyor", "person") if left and each in left), None)
-        if left and slot and not self._clause.asks_yes_or_no:
-            self._fields["except_for"] = left.means[slot]
-            self._clause = Clause([each for each in words if each is not left and each is not words[at]])
+    def _read_exception(self) -> None:
+        """Take "apart from CV-101" and the like out of the clause. "Never" asks something else."""
+        words = self._clause.words
+        at = next((at for at, word in enumerate(words) if "not" in word and word.text != "never"), len(words))
+        excepted = next((word for word in words[at + 1 :] if word.means.keys() - {"past"}), None)
+        slot = next((slot for slot in ("cause", "kind", "conveyor", "person") if excepted and slot in excepted), None)
+        if excepted and slot and not self._clause.asks_yes_or_no:
+            self._fields["except_for"] = excepted.means[slot]
+            self._clause = Clause([word for word in words if word is not excepted and word is not words[at]])
 
     def _subject(self) -> str:
+        """The table or signal that the question is about."""
         clause, act = self._clause, self._clause.one("act")
-        named, asks, kinds = set(clause.all("what")), clause.all("asks"), clause.all("kind")
-        is_timed = (
-            bool({"how_long", "average"} & set(asks)) and "count" not in asks and "day" not in clause.all("group")
-        )
-        if named & {"current", "speed"} and "alarms" in named:
-            named -= {"current", "speed"}
+        named, asks, kinds = set(clause.all("what")), set(clause.all("asks")), clause.all("kind")
+        is_timed = asks & {"how_long", "average"} and "count" not in asks and "day" not in clause.all("group")
+        if "alarms" in named:
+            named -= set(SIGNALS)
         if act == "repair" and "alarms" in named:
             self._fields["state"], act = "cleared", ""
         if act:
@@ -97,207 +108,216 @@ class QueryReader:
             named.add("stops" if is_a_stop else "actions")
         elif (kinds or "search" in clause) and not named & {"stops", "downtime"} and not self._says_incident():
             named.add("alarms")
-        what = next((each for each in SUBJECTS if each in named), "incidents")
-        beside = {each for each in named - {what} if what not in SURROUNDINGS.get(each, ())}
-        beside -= {"stops"} if "pick" in clause and what != "incidents" else set()
-        self.unplaced += [each.text for each in clause.words if each.means.get("what") in beside]
+        what = next((subject for subject in SUBJECTS if subject in named), "incidents")
+        unrelated = {noun for noun in named - {what} if what not in SURROUNDINGS.get(noun, ())}
+        if "pick" in clause and what != "incidents":
+            unrelated.discard("stops")
+        self.unplaced += clause.said_for("what", unrelated)
         return what
 
     def _says_incident(self) -> bool:
-        return any(re.match("incident|episode|breakdown", each) for each in self._clause.said("what"))
+        return any(re.match("incident|episode|breakdown", word) for word in self._clause.said("what"))
 
-    def _filter(self) -> None:
-        clause, what, fields = self._clause, self._what, self._fields
-        cause = fields["cause"] = self._only("cause")
+    def _read_filters(self) -> None:
+        clause, fields = self._clause, self._fields
+        fields["cause"] = self._only("cause")
         self.unplaced += clause.said("not")
         fields["person"], fields["conveyor"] = self._only("person"), self._only("conveyor")
         fields["period"] = as_typed(" ".join(clause.said("period"))).removeprefix("and ")[:80]
         fields["search"] = " ".join([*clause.all("search"), clause.one("check").replace("_", " ")]).strip()[:80]
         for side in ("above", "below"):
             fields[side] = float(self._only(side) or 0)
-        states = clause.all("state")
-        state = self._only("state", [each for each in states if each != "decided"] or states)
-        if state in STATES.get(what, ()):
-            fields["state"] = (
-                "any" if state == "acknowledged" and clause.one("opens") == "who" and "pick" in clause else state
-            )
-        else:
-            self.unplaced += clause.said("state")
-        self.unplaced += clause.said("person") * (state == "unacknowledged")  # it has nobody's name
+        self._read_state()
         fields["kind"] = self._kind()
-        parts = clause.all("part")
-        part = self._only("part", [each for each in parts if each not in ("eye", "motor")] or parts)
-        is_implied = cause or fields["kind"] or fields["search"] or what in ("current", "speed")
-        if part in ("eye", "motor") and (is_implied or self._group() == "part"):
-            part = ""
-        if part == "motor" and what not in ("alarms", "stops", "downtime"):
-            self.unplaced += clause.said("part")
-        fields["part"] = part if part and (part != "motor" or what == "alarms") else "any"
+        fields["part"] = self._part()
+
+    def _read_state(self) -> None:
+        clause, states = self._clause, self._clause.all("state")
+        state = self._only("state", [state for state in states if state != "decided"] or states)
+        if state not in STATES.get(self._what, ()):
+            self.unplaced += clause.said("state")
+        elif state == "acknowledged" and clause.one("opens") == "who" and "pick" in clause:
+            self._fields["state"] = "any"  # of "who acknowledged the last alarm?", the answer may be nobody
+        else:
+            self._fields["state"] = state
+        if state == "unacknowledged":  # such an alarm has nobody's name
+            self.unplaced += clause.said("person")
 
     def _kind(self) -> str:
         clause, what = self._clause, self._what
         kinds = clause.all("kind")
         if len(kinds) > 1 or "search" in clause:  # "the drift switch tripped" is no trip of the drive
-            kinds = [each for each in kinds if each != "trip"]
+            kinds = [kind for kind in kinds if kind != "trip"]
         if what == "alarms" and not kinds:
-            kinds = [
-                {"speed": "underspeed"}.get(each, each) for each in clause.all("what") if each in ("current", "speed")
-            ]
+            kinds = [ALARM_OF_SIGNAL[noun] for noun in clause.all("what") if noun in SIGNALS]
         if what == "actions":
-            self.unplaced += [each.text for each in clause.words if each.means.get("kind", "estop") != "estop"]
+            self.unplaced += clause.said_for("kind", set(clause.all("kind")) - {"estop"})
             return self._only("act") or ("estop" if "estop" in kinds else "")
         kind = self._only("kind", kinds)
-        if kind and not (
-            what in ("alarms", "incidents") or (what in ("stops", "downtime") and kind in ("estop", "trip"))
-        ):
+        is_of_a_stop = what in ("stops", "downtime") and kind in ("estop", "trip")
+        if kind and what not in ("alarms", "incidents") and not is_of_a_stop:
             self.unplaced += clause.said("kind")
             return ""
         return kind
 
-    def _run_after(self, index: int) -> list[TaggedWord]:
+    def _part(self) -> str:
+        what, fields, parts = self._what, self._fields, self._clause.all("part")
+        part = self._only("part", [part for part in parts if part not in ("eye", "motor")] or parts)
+        is_implied = fields["cause"] or fields["kind"] or fields["search"] or what in SIGNALS
+        if not part or (part in ("eye", "motor") and (is_implied or self._group() == "part")):
+            return "any"
+        if part == "motor" and what != "alarms":
+            if what not in ("stops", "downtime"):
+                self.unplaced += self._clause.said("part")
+            return "any"
+        return part
+
+    def _phrase_after(self, index: int) -> Clause:
         """The noun phrase that follows a word."""
-        run: list[TaggedWord] = []
-        for each in self._clause.words[index + 1 :]:
-            if any(modifier in each for modifier in MODIFIERS) or (run and "group" in each):
-                is_a_verb = run and ("state" in each or "act" in each) and any("what" in e or "cause" in e for e in run)
+        phrase: list[TaggedWord] = []
+        for word in self._clause.words[index + 1 :]:
+            if any(modifier in word for modifier in MODIFIERS) or (phrase and "group" in word):
+                is_a_verb = ("state" in word or "act" in word) and Clause(phrase).any("what", "cause")
                 if is_a_verb:
                     break
-                run.append(each)
-            elif run or not ("pick" in each or "period" in each or each.text in LEADS_TO_A_NOUN):
+                phrase.append(word)
+            elif phrase or not ("pick" in word or "period" in word or word.text in LEADS_TO_A_NOUN):
                 break
-        return run
+        return Clause(phrase)
 
     def _noun_after(self, index: int) -> str:
-        run = self._run_after(index)
-        nouns = [each.means["what"] for each in run if "what" in each]
-        return nouns[-1] if nouns else "incidents" if any("cause" in each for each in run) else self._what
+        """The table that the noun phrase after a word speaks of."""
+        phrase = self._phrase_after(index)
+        nouns = [word.means["what"] for word in phrase.words if "what" in word]
+        if nouns:
+            return nouns[-1]
+        return "incidents" if "cause" in phrase else self._what
 
-    def _choose(self) -> None:
-        """A word such as "last" picks the subject, or else the incident or stop that the subject belongs to."""
-        clause, fields, what = self._clause, self._fields, self._what
-        for index, word in enumerate(clause.words):
-            noun = self._noun_after(index) if "pick" in word else word.means.get("what")
-            is_about_it = noun == what or {noun, what} == {"stops", "downtime"}
-            is_about_it |= (
-                noun == "incidents" and what == "alarms" and not self._says_incident() and "cause" not in clause
-            )
-            is_a_verb = word.text == "last" and not self._run_after(index) and "how_long" in clause.all("asks")
-            if "number" in word:
-                if is_about_it:
-                    fields["number"] = int(word.means["number"])
-                else:
-                    fields["around"] = f"during incident {word.means['number']}"
-                    self.unplaced += [word.text] * (noun != "incidents")
-            elif "pick" not in word or is_a_verb:
-                continue
-            elif is_about_it and fields.get("pick", word.means["pick"]) == word.means["pick"]:
-                limit = min(50, max(1, int(word.means.get("limit_to", 1))))
-                fields.update(pick=word.means["pick"], skip=int(word.means.get("skip", 0)), limit=limit)
-                if (
-                    word.text.startswith("recent")
-                    and self._run_after(index)[-1:]
-                    and clause.words[index + 1].text.endswith("s")
-                ):
-                    fields["limit"] = 5
-            elif not is_about_it and noun in ("incidents", "stops") and not ("skip" in word or "limit_to" in word):
-                fields["around"] = f"during the {word.means['pick']} {noun.removesuffix('s')}"
-            else:
-                self.unplaced.append(word.text)
+    def _is_the_subject(self, noun: str | None) -> bool:
+        if noun == "incidents" and self._what == "alarms":  # "the last fault" may be an alarm
+            return not self._says_incident() and "cause" not in self._clause
+        return noun == self._what or {noun, self._what} == {"stops", "downtime"}
 
-    def _relate(self) -> None:
-        fields = self._fields
+    def _read_picks(self) -> None:
+        """Read words such as "last" and "incident 3", which pick the subject or the incident that it belongs to."""
         for index, word in enumerate(self._clause.words):
-            relation, run = word.means.get("relation"), self._run_after(index)
-            if relation in (None, "during") or (
-                relation == "after" and self._what in ("actions", "decisions") and word.text != "since"
-            ):
+            is_a_verb = word.text == "last" and "how_long" in self._clause.all("asks")
+            if "number" in word:
+                self._read_number(word)
+            elif "pick" in word and not (is_a_verb and not self._phrase_after(index).words):
+                self._read_pick(index, word)
+
+    def _read_number(self, word: TaggedWord) -> None:
+        if self._is_the_subject(word.means["what"]):
+            self._fields["number"] = int(word.means["number"])
+            return
+        self._fields["around"] = f"during incident {word.means['number']}"
+        if word.means["what"] != "incidents":
+            self.unplaced.append(word.text)
+
+    def _read_pick(self, index: int, word: TaggedWord) -> None:
+        fields, pick, noun = self._fields, word.means["pick"], self._noun_after(index)
+        is_the_subject = self._is_the_subject(noun)
+        if is_the_subject and fields.get("pick", pick) == pick:
+            limit = min(50, max(1, int(word.means.get("limit_to", 1))))
+            is_plural = self._phrase_after(index).words and self._clause.words[index + 1].text.endswith("s")
+            if word.text.startswith("recent") and is_plural:
+                limit = RECENT
+            fields.update(pick=pick, skip=int(word.means.get("skip", 0)), limit=limit)
+        elif not is_the_subject and noun in ("incidents", "stops") and not ("skip" in word or "limit_to" in word):
+            fields["around"] = f"during the {pick} {noun.removesuffix('s')}"
+        else:
+            self.unplaced.append(word.text)
+
+    def _read_relations(self) -> None:
+        """Read "before" and "after" where they name an incident or a stop."""
+        fields, words = self._fields, self._clause.words
+        for index, word in enumerate(words):
+            relation, phrase = word.means.get("relation"), self._phrase_after(index)
+            is_a_response = relation == "after" and self._what in ("actions", "decisions") and word.text != "since"
+            if relation in (None, "during") or is_a_response:
                 continue
-            if relation == "before" and not run and not any(each.means for each in self._clause.words[index + 1 :]):
-                latest = self._history.happenings("incidents")[-1:]
-                if latest and "active" in latest[0].tags and fields.get("cause") in latest[0].causes:
+            if relation == "before" and not any(later.means for later in words[index + 1 :]):
+                latest = self._history.incidents[-1:]
+                if latest and latest[0].is_active and fields.get("cause") in latest[0].causes:
                     fields["around"] = "before the last incident"  # "have we had a jam before?", during one
                 continue
             noun = self._noun_after(index)
-            is_own_cause = "cause" in self._clause and not any("cause" in each for each in run)
-            if not run or noun not in ("incidents", "stops") or is_own_cause:
+            is_own_cause = "cause" in self._clause and "cause" not in phrase
+            if not phrase.words or noun not in ("incidents", "stops") or is_own_cause:
                 self.unplaced.append(word.text)
             elif "around" in fields:
                 fields["around"] = fields["around"].replace("during", relation)
             else:
                 number, pick = fields.pop("number", 0), fields.pop("pick", "last")
-                fields["around"] = f"{relation} " + (f"incident {number}" if number else f"the {pick} {noun[:-1]}")
+                fields["around"] = f"{relation} incident {number}" if number else f"{relation} the {pick} {noun[:-1]}"
 
     def _group(self) -> str:
-        """What "which", "per" or "by" is followed by."""
-        clause, is_open = self._clause, False
+        """The group that follows "which", "per" or "by"."""
+        clause, expects_one = self._clause, False
         for word in clause.words:
-            if word.text.startswith(("which ", "what ")) and "group" in word:
-                return word.means["group"]
-            if is_open and "group" in word:
+            if "group" in word and (expects_one or word.text.startswith(("which ", "what "))):
                 return word.means["group"]
             if word.means.get("opens") == "what" or word.means.get("asks") in ("each", "most", "least"):
-                is_open = True
-            elif word.means or word.text not in ("is", "the", "of", "our", "by", "by count"):
-                is_open = is_open and "past" in word and word.text in ("was", "were")
+                expects_one = True
+            elif word.text not in ("is", "was", "were", "the", "of", "our", "by", "by count"):
+                expects_one = False
         if re.match(r"(out )?of the (\w+ )?days\b", clause.text):
             return "day"
         if "day" in clause.all("group") and "average" in clause.all("asks"):
             return "day"
         return {"who": "person", "where": "place"}.get(clause.one("opens"), "")
 
-    def _ask(self) -> None:
-        clause, fields, what = self._clause, self._fields, self._what
+    def _read_question(self) -> None:
+        """Read what is asked of the rows: a count, a time, a ranking or a list."""
+        clause, fields = self._clause, self._fields
         asks, group = set(clause.all("asks")), self._group()
-        if group in ("place", "one"):
-            group = (
-                "conveyor" if self._history.conveyors and not fields["conveyor"] else "part" if group == "place" else ""
-            )
-        if what in ("current", "speed"):
-            self._ask_of_a_signal(asks)
-            return
-        self.unplaced += (
-            clause.said("limit", "signals") + clause.said("much") * (what != "downtime") + self._miscounted()
-        )
+        if group in ("place", "one") and self._history.is_a_plant and not fields["conveyor"]:
+            group = "conveyor"
+        group = {"place": "part", "one": ""}.get(group, group)
+        self.unplaced += clause.said("limit", "signals")
+        if self._what != "downtime":
+            self.unplaced += clause.said("much")
+        self.unplaced += self._uncountable()
         if clause.any("more", "fewer"):
-            if clause.asks_yes_or_no and "or" not in clause:
+            if not clause.asks_yes_or_no or "or" in clause:
+                asks.add("least" if "fewer" in clause else "most")
+            elif "than" in fields:
                 asks.add("fewer" if "fewer" in clause else "more")
             else:
-                asks.add("least" if "fewer" in clause else "most")
-            if asks & {"more", "fewer"} and "than" not in fields:
                 self.unplaced += clause.said("more", "fewer")
-                asks -= {"more", "fewer"}
-        if (
-            what == "stops"
-            and asks & {"most", "least", "each", "more", "fewer"}
-            and ("how_long" in asks or "longer" in clause.said("more"))
-        ):
-            what = fields["what"] = "downtime"
+        is_by_length = "how_long" in asks or "longer" in clause.said("more")
+        if self._what == "stops" and is_by_length and asks & {"most", "least", "each", "more", "fewer"}:
+            fields["what"] = "downtime"
         is_picked = "pick" in fields or "number" in fields
         fields.update(self._kind_of_answer(asks, group, is_picked=is_picked))
-        self._narrow(is_picked)
+        self._note_what_cannot_be_asked()
+        if "first_out" in clause and not (fields["period"] or fields["cause"] or "around" in fields):
+            fields["around"] = "during the last incident"
+        if not (is_picked or fields["period"] or "total" in clause or "around" in fields):
+            self._read_tense()
 
-    def _miscounted(self) -> list[str]:
-        """ "How many conveyors jammed?" and "how many parcels were lost?" count what a history does not."""
-        counted = (
-            b
-            for a, b in pairwise(self._clause.words)
-            if a.means.get("asks") == "count" and a.text.endswith(("many", " of"))
-        )
-        return [
-            each.text
-            for each in counted
-            if each.text.endswith(("s", "people")) and ("group" in each or re.match(THINGS, each.text))
-        ]
+    def _uncountable(self) -> list[str]:
+        """The nouns after "how many" that a history does not count, such as conveyors and parcels."""
+        nouns = []
+        for word, following in pairwise(self._clause.words):
+            is_counted = word.means.get("asks") == "count" and word.text.endswith(("many", " of"))
+            is_no_row = "group" in following or re.match(THINGS, following.text)
+            if is_counted and is_no_row and following.text.endswith(("s", "people")):
+                nouns.append(following.text)
+        return nouns
 
     def _kind_of_answer(self, asks: set[str], group: str, *, is_picked: bool) -> dict[str, str]:
+        """The query's `asks` and `by`."""
         clause, what = self._clause, self._fields["what"]
         if "average" in asks and group == "day":
             return {"asks": "average", "by": "day"}
-        rankings = ("most", "least", "each") if group else ("most", "least")
-        if ranked := next((each for each in rankings if each in asks), ""):
-            return {"asks": ranked, "by": group or ("hour" if "when" in asks else USUAL_GROUPS.get(what, "cause"))}
-        if asked := next((each for each in FIGURES if each in asks), ""):
-            return {"asks": "how_long" if asked == "count" and what == "downtime" else asked}
+        for ranking in ("most", "least", "each") if group else ("most", "least"):
+            if ranking in asks:
+                return {"asks": ranking, "by": group or ("hour" if "when" in asks else USUAL_GROUPS.get(what, "cause"))}
+        for figure in FIGURES:
+            if figure in asks:
+                return {"asks": "how_long" if figure == "count" and what == "downtime" else figure}
         if group == "person":
             return {"asks": "who"}
         if clause.asks_yes_or_no:
@@ -310,8 +330,7 @@ class QueryReader:
             return {"asks": "count"}
         return {}
 
-    def _narrow(self, is_picked: bool) -> None:
-        """What the tense or the article says: "have we been down" is this stop, and "the jam" is the last one."""
+    def _note_what_cannot_be_asked(self) -> None:
         clause, fields, asks = self._clause, self._fields, self._fields.get("asks")
         if asks == "count" and "pick" in fields and fields["limit"] == 1:
             self.unplaced += clause.said("pick")
@@ -319,54 +338,55 @@ class QueryReader:
             self.unplaced += clause.said("state")  # an alarm's length is not the time to acknowledge it
         if asks in ("most", "least") and re.search("highest|lowest|peak", clause.text) and fields["kind"]:
             self.unplaced += clause.said("asks")  # an alarm's reading is only part of its text
-        if "first_out" in clause and not (fields["period"] or fields.get("cause") or "around" in fields):
-            fields["around"] = "during the last incident"
-        if is_picked or fields["period"] or "total" in clause or "around" in fields:
-            return
+
+    def _read_tense(self) -> None:
+        """Read what the tense or the article implies: "have we been down" is this stop, and "the jam" the last."""
+        clause, fields, asks = self._clause, self._fields, self._fields.get("asks")
         is_present = "now" in clause or ("past" not in clause and re.match("is |are |any alarms$", clause.text))
-        is_present = is_present and not self._history.conveyors
-        if asks == "ago" or (
-            asks == "how_long" and re.search(r"\b(the|that|this) (\w+ ){0,2}\w+(?<!s) (last|take|go on)", clause.text)
-        ):
+        if asks == "ago" or (asks == "how_long" and re.search(HOW_LONG_ONE_LASTED, clause.text)):
             fields["pick"] = "last"
             if "running" in clause.text:
                 fields["what"] = "stops"
-        elif asks == "how_long" and fields["what"] == "stops" and not (fields.get("cause") or self._history.conveyors):
-            is_going_on = "now" in clause or re.search(r"\b(been|is|are)\b", clause.text)
-            fields["state"] = "active" if is_going_on else fields.get("state", "any")
+        elif self._history.is_a_plant:
+            return
+        elif asks == "how_long" and fields["what"] == "stops" and not fields["cause"]:
+            if "now" in clause or re.search(r"\b(been|is|are)\b", clause.text):
+                fields["state"] = "active"
         elif is_present and self._what in ("alarms", "incidents") and "state" not in fields:
             fields["state"] = "active"
 
-    def _ask_of_a_signal(self, asks: set[str]) -> None:
-        clause, fields = self._clause, self._fields
-        self.unplaced += (
-            clause.said("person", "pick", "more", "fewer") if "around" not in fields or "pick" in fields else []
-        )
-        self.unplaced += [
-            e.text for e in clause.words if e.means.get("asks") in ("count", "how_long", "ago", "how_often", "each")
-        ]
+    def _read_question_of_a_signal(self) -> None:
+        clause, fields, asks = self._clause, self._fields, set(self._clause.all("asks"))
+        if "around" not in fields or "pick" in fields:
+            self.unplaced += clause.said("person", "pick", "more", "fewer")
+        self.unplaced += clause.said_for("asks", ("count", "how_long", "ago", "how_often", "each"))
         if clause.asks_yes_or_no:
             fields["asks"] = "any"
-            self.unplaced += [] if clause.any("above", "below", "limit") else [clause.words[0].text]
+            if not clause.any("above", "below", "limit"):
+                self.unplaced.append(clause.words[0].text)
+            if not (fields["period"] or "past" in clause):
+                fields["period"] = "the last minute"
         elif extreme := asks & {"most", "least"}:
             fields["asks"] = min(extreme)
         elif "when" in asks:
             self.unplaced += clause.said("asks")
-        elif not (asks or fields["period"] or fields.get("cause") or "around" in fields or "past" in clause):
+        elif not (asks or fields["period"] or fields["cause"] or "around" in fields or "past" in clause):
             fields["asks"] = "now"
-        if fields.get("asks") == "any" and not (fields["period"] or "past" in clause):
-            fields["period"] = "the last minute"
 
-    def _test(self) -> None:
-        """In "was the last stop an E-stop?", only what comes with "last" picks; the rest is what is asked."""
-        clause, fields = self._clause, self._fields
+    def _read_tested(self) -> None:
+        """Tell the filters that pick from those that are asked about, as in "was the last stop an E-stop?"."""
+        words, fields = self._clause.words, self._fields
         if fields.get("asks") != "any" or not ("pick" in fields or "number" in fields):
             return
-        at = next(i for i, each in enumerate(clause.words) if "pick" in each or "number" in each)
-        picking = [] if "number" in clause.words[at] else self._run_after(at)
-        picking = picking[: next((i + 1 for i, each in enumerate(picking) if "what" in each), len(picking))]
-        given = [each for each in FILTERS if fields.get(each) not in (None, "", "any")]
-        tested = [
-            each for each in given if not any(each in word or (each == "kind" and "act" in word) for word in picking)
-        ]
-        fields["tested"] = tested or ["period"] * bool(fields["period"])
+        at = next(at for at, word in enumerate(words) if "pick" in word or "number" in word)
+        picking: set[str] = set()
+        for word in () if "number" in words[at] else self._phrase_after(at).words:
+            picking.update(word.means)
+            if "what" in word:
+                break
+        if "act" in picking:
+            picking.add("kind")
+        given = [name for name in FILTERS if fields.get(name) not in (None, "", "any")]
+        fields["tested"] = [name for name in given if name not in picking]
+        if not fields["tested"] and fields["period"]:
+            fields["tested"] = ["period"]

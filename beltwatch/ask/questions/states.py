@@ -2,26 +2,29 @@
 
 import re
 
-from beltwatch.ask.happenings import HistoryFacts
+from beltwatch.ask.history import History
 from beltwatch.ask.questions.tagging import Clause
 from beltwatch.store.records import Lookup
 
 STATE_OF_ACTION = {"start": "running"}
+PLURALS = r"\b(jams|incidents|stops|stoppages|failures|trips|estops|repairs|slips|overloads)\b"
 OF_THE_RECORD = re.compile(
     r"\b(ever|never|anything|times|at (any|some) (point|time|stage)|in the past|previously|earlier|on record)\b"
-    r"|\b(jams|incidents|stops|stoppages|failures|trips|estops|repairs|slips|overloads|lockouts|restarts|resets"
-    r"|checks|advisories|advisorys|recommendations|decisions)\b"
+    rf"|{PLURALS}|\b(lockouts|restarts|resets|checks|advisories|advisorys|recommendations|decisions)\b"
 )
 UP_TO_NOW = re.compile(r"(for |in |on |during )?(today|tonight|this \w+)")
+WORK_DONE = re.compile(r"(have|are) (the |all )*(repairs|checks) ")  # a plural that still means the present
 IN_THE_PRESENT_TENSE = re.compile(r"(\w+ )?(is|are|has|have)\b")
 NOT_OF_ONE_STATE = ("asks", "lists", "number", "total", "above", "below", "than", "more", "fewer", "signals", "limit")
 
 
-def state_lookup(clause: Clause, history: HistoryFacts) -> Lookup | None:
+def state_lookup(clause: Clause, history: History) -> Lookup | None:
     """The lookup that gives the present state, unless the question is plainly about the past or about no state."""
     if not _may_mean_now(clause):
         return None
     names_another = clause.any("person", "cause") and not _may_be_the_latest(clause, history)
+    if names_another and "period" in clause:
+        return None
     if "decisions" in clause.all("what"):
         if "state" not in clause or names_another:
             return None
@@ -38,10 +41,13 @@ def state_lookup(clause: Clause, history: HistoryFacts) -> Lookup | None:
 
 
 def _may_mean_now(clause: Clause) -> bool:
+    """Whether it is a yes-or-no question with nothing in it that ties it to the past."""
     has_a_verb_of_state = clause.any("act", "state") and not clause.any("opens", "asks", "lists")
     if not (clause.asks_yes_or_no or has_a_verb_of_state) or clause.any("route", "topic", *NOT_OF_ONE_STATE):
         return False
-    if OF_THE_RECORD.search(clause.text) or clause.one("pick") not in ("", "last") or "skip" in clause:
+    if OF_THE_RECORD.search(WORK_DONE.sub("", clause.text)):
+        return False
+    if clause.one("pick") not in ("", "last") or "skip" in clause:
         return False
     if "pick" in clause and ("now" not in clause or clause.any("person", "kind")):
         return False
@@ -49,8 +55,11 @@ def _may_mean_now(clause: Clause) -> bool:
         return False
     if "period" not in clause:
         return True
-    reaches_now = UP_TO_NOW.fullmatch(" ".join(clause.said("period")))
-    return bool(reaches_now and IN_THE_PRESENT_TENSE.match(clause.text)) and not clause.any("person", "cause")
+    period = " ".join(clause.said("period"))
+    if "person" in clause or not UP_TO_NOW.fullmatch(period):
+        return False
+    is_work_today = bool({"lock_out", "repair"} & set(clause.all("act"))) and period in ("today", "this shift")
+    return is_work_today or IN_THE_PRESENT_TENSE.match(clause.text) is not None
 
 
 def _states(clause: Clause) -> list[str]:
@@ -60,6 +69,8 @@ def _states(clause: Clause) -> list[str]:
             return ["acknowledge"]
         return ["alarms_clear"] if "repair" in clause.all("act") else []
     states = [STATE_OF_ACTION.get(action, action) for action in clause.all("act")]
+    if "verified" in clause.all("state"):
+        states.append("verified")
     if re.search(r"\b(safe|made (it|the line) safe)\b", clause.text):
         states = [state for state in states if state != "lock_out"] + ["safe"]
     is_a_count = re.search(r"\b(there|any|an?)\b", clause.text) and "past" in clause
@@ -73,9 +84,9 @@ def _states(clause: Clause) -> list[str]:
     return list(dict.fromkeys([*states, *halts, *clause.all("whether")]))
 
 
-def _may_be_the_latest(clause: Clause, history: HistoryFacts) -> bool:
+def _may_be_the_latest(clause: Clause, history: History) -> bool:
     """Whether the cause that the question names, if any, could be that of the present trouble."""
-    incidents = history.happenings("incidents")
+    incidents = history.incidents
     if "cause" not in clause or not incidents:
         return True
     return not incidents[-1].causes or clause.one("cause") in incidents[-1].causes
@@ -83,6 +94,7 @@ def _may_be_the_latest(clause: Clause, history: HistoryFacts) -> bool:
 
 def _without_yes_or_no(clause: Clause) -> dict[str, object]:
     """The argument that leaves out "Yes" and "No", for a question that says more than the tool can test."""
-    is_narrower = clause.any("not", "or", "person", "relation", "period", "check")
+    is_narrower = clause.any("not", "or", "person", "relation", "check")
+    is_narrower |= "period" in clause and clause.all("act") != ["lock_out"]  # whose last time the tool gives anyway
     is_of_some_alarms = "alarms" in clause.all("what") and clause.any("kind", "part", "search", "cause")
     return {"facts_only": True} if is_narrower or is_of_some_alarms else {}

@@ -1,4 +1,4 @@
-"""The tool that answers a query: the answer in its first sentence, then how the question was read."""
+"""The tools that answer a query about history. The answer comes first, and then how the question was read."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,22 +7,22 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agent import durations
-from beltwatch.ask.happenings import MAY_HAVE_STOOD, Happening, HistoryFacts, SignalName
-from beltwatch.ask.line import LineFacts
+from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.history import BY_TIME, HALTS, History, Row, SignalName
 from beltwatch.ask.records import WITHHELD, Skip, ToolResult
-from beltwatch.ask.tools.measuring import measure
 from beltwatch.ask.tools.phrasing import DONE_BY, period_of, picked, question_for, subject
-from beltwatch.ask.tools.query import HistoryQuery, Short
-from beltwatch.ask.tools.ranking import compare, rank, seconds_in
-from beltwatch.ask.tools.selection import RECORDS, Selection, Unanswerable, checked, select
+from beltwatch.ask.tools.query import HistoryQuery, Selection, Short, Unanswerable, checked, seconds_in, select
+from beltwatch.ask.tools.ranking import compare, rank
+from beltwatch.ask.tools.signals import measure
 from beltwatch.ask.tools.states import Present, State
-from beltwatch.ask.words import capitalised, counted, joined
+from beltwatch.ask.words import count_of, joined
+from beltwatch.reports.wording import capitalised
 from beltwatch.store.records import Lookup
 from sim.events import DAY_S
 
 PAGE = 5
 NAMED_IN_A_SENTENCE = 3
-PRESENT_STATES: dict[str, State] = {
+PRESENT_STATES: dict[str, State] = {  # by the kind of action, or the table, that a question is about
     "lock_out": "lock_out",
     "unlock": "unlock",
     "repair": "repair",
@@ -33,7 +33,7 @@ PRESENT_STATES: dict[str, State] = {
 }
 
 
-def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
+def query_history(line: StoredLine, **arguments: Any) -> ToolResult:
     """Count, time, rank or list incidents, alarms, stops, people's actions and decisions, or measure a signal."""
     history, query = line.history, HistoryQuery(**arguments)
     needs_causes = query.cause or query.except_for or query.around or query.by == "cause"
@@ -50,26 +50,19 @@ def query_history(line: LineFacts, **arguments: Any) -> ToolResult:
         return ToolResult(str(reason))
     if now := _present_state(line, query):
         result = replace(result, headline=f"{result.headline} {now}")
-    has_a_past = history.calendar.now_t > history.calendar.first_t
-    covered = f" Time covered: {history.calendar.between(span)}." if has_a_past and not query.than else ""
-    return replace(result, reading=f"I read this as: {question_for(query, history.catalogue)}{covered}")
+    reading = f"I read this as: {question_for(query, history.catalogue)}"
+    if history.calendar.now_t > history.calendar.first_t and not query.than:
+        reading += f" Time covered: {history.calendar.between(span)}."
+    return replace(result, reading=reading)
 
 
-def _present_state(line: LineFacts, query: HistoryQuery) -> str:
-    """The present state of what a yes-or-no question about the past concerns, so that its "Yes" cannot mislead."""
-    state = PRESENT_STATES.get(query.kind if query.what == "actions" else query.what)
-    if query.asks != "any" or state is None or line.history.conveyors or (status := line.status()) is None:
-        return ""
-    return Present(line, status).of(state).text
-
-
-def alarm_history(line: LineFacts, search: Short = "", skip: Skip = 0) -> ToolResult:
+def alarm_history(line: StoredLine, search: Short = "", skip: Skip = 0) -> ToolResult:
     """Alarms, newest first, with who acknowledged them. `search` keeps those that hold all its words."""
     return query_history(line, what="alarms", search=search, skip=skip)
 
 
 def signal_statistics(
-    line: LineFacts,
+    line: StoredLine,
     signal: SignalName = "current",
     minutes: Annotated[float, Field(gt=0, le=1_440)] = 10,
     minutes_ago: Annotated[float, Field(ge=0, le=1_440)] = 0,
@@ -78,19 +71,29 @@ def signal_statistics(
     period = f"the last {minutes:.3f} minutes".replace(".000", "")
     if minutes_ago:
         calendar = line.history.calendar
-        ends = (calendar.moment(max(0, calendar.now_t - 60 * each)) for each in (minutes_ago + minutes, minutes_ago))
-        period = f"from {' to '.join(ends)}"
+        end_t = calendar.now_t - 60 * minutes_ago
+        period = f"from {calendar.moment(max(0, end_t - 60 * minutes))} to {calendar.moment(max(0, end_t))}"
     earlier = Lookup("signal_statistics", {"signal": signal, "minutes": minutes, "minutes_ago": minutes_ago + minutes})
     return replace(query_history(line, what=signal, period=period), earlier=earlier)
 
 
+def _present_state(line: StoredLine, query: HistoryQuery) -> str:
+    """The present state of what a yes-or-no question about the past concerns, so that its "Yes" cannot mislead."""
+    state = PRESENT_STATES.get(query.kind if query.what == "actions" else query.what)
+    if query.asks != "any" or state is None or line.history.is_a_plant or line.status is None:
+        return ""
+    return Present(line, line.status).of(state).text
+
+
 class _Answer:
-    def __init__(self, history: HistoryFacts, query: HistoryQuery, found: Selection) -> None:
+    """Words the answer to a query, from the rows that it selected."""
+
+    def __init__(self, history: History, query: HistoryQuery, found: Selection) -> None:
         self._history, self._query, self._found = history, query, found
         self._catalogue, self._calendar = history.catalogue, history.calendar
         self._is_one = (query.pick != "all" and query.limit == 1) or (query.number > 0 and len(found.chosen) == 1)
         self._is_a_total = query.asks == "how_long" and query.pick == "all"
-        self._own = found.overlapping if self._is_a_total else found.chosen
+        self._rows = found.overlapping if self._is_a_total else found.chosen
 
     def result(self) -> ToolResult:
         query, found = self._query, self._found
@@ -98,193 +101,225 @@ class _Answer:
             return compare(self._history, query)
         if query.asks == "share":
             return ToolResult(self._availability())
-        if not self._own:
-            return ToolResult(self._none(), self._doubts())
-        if query.asks in ("most", "least", "each") and not self._is_one:
-            return rank(self._history, query, found)
+        if not self._rows:
+            return ToolResult(self._of_none(), self._not_counted())
         if self._is_one:
             earlier = Lookup("query_history", query.but(skip=query.skip + 1).arguments)
             named = picked(query.without(*query.tested), self._catalogue)
-            return ToolResult(self._told(named, found.chosen[0]), earlier=earlier if query.pick == "last" else None)
-        newest = list(reversed(found.chosen) if query.pick == "all" else found.chosen)
-        skip = query.skip if query.pick == "all" else 0
-        page = newest[skip : skip + max(PAGE, query.limit)]
-        rest = len(newest) - skip - len(page)
-        earlier = Lookup("query_history", query.but(asks="list", skip=skip + len(page)).arguments)
-        lines = [f"- {self._dated(each)}" for each in page] if len(newest) > 1 or query.asks == "count" else []
-        if skip:
-            lead = f"Before that: {self._dated(page[0])}." if page else f"There is no earlier {self._about(1)}."
-            return ToolResult(lead, tuple(lines[1:]), earlier=earlier)
-        return ToolResult(
-            self._of_many(), (*lines, *[f"- and {rest:,} earlier"] * (rest > 0), *self._doubts()), (), earlier
-        )
+            return ToolResult(self._of_one(named, found.chosen[0]), earlier=earlier if query.pick == "last" else None)
+        if query.asks in ("most", "least", "each"):
+            return rank(self._history, query, found)
+        return self._with_a_list()
 
-    def _about(self, count: int) -> str:
+    def _with_a_list(self) -> ToolResult:
+        """The answer about several rows, with one page of them."""
+        query, rows, skip = self._query, self._found.chosen, 0
+        if query.pick == "all":
+            rows, skip = rows[::-1], query.skip
+        page = rows[skip : skip + max(PAGE, query.limit)]
+        earlier = Lookup("query_history", query.but(asks="list", skip=skip + len(page)).arguments)
+        items = [f"- {self._dated(row)}" for row in page] if len(rows) > 1 or query.asks == "count" else []
+        if skip:
+            lead = f"Before that: {self._dated(page[0])}." if page else f"There is no earlier {self._subject(1)}."
+            return ToolResult(lead, tuple(items[1:]), earlier=earlier)
+        if len(rows) > len(page):
+            items.append(f"- and {len(rows) - len(page):,} earlier")
+        return ToolResult(self._of_many(), (*items, *self._not_counted()), earlier=earlier)
+
+    def _subject(self, count: int) -> str:
         return subject(self._query, self._catalogue, many=count != 1)
 
     def _the_only(self) -> str:
-        return f"the {'' if self._query.state == 'active' else 'only '}{self._about(1)}"
+        return f"the {self._subject(1)}" if self._query.state == "active" else f"the only {self._subject(1)}"
 
-    def _there(self, count: int) -> str:
+    def _there_were(self, count: int) -> str:
+        """A clause such as `there were 2 stops today`."""
         query = self._query
         is_present = query.state in ("active", "waiting", "unacknowledged") and not query.period
-        verb = ("are", "is") if is_present else ("were", "was")
-        whole = "" if query.period or query.around or is_present else " on record"
-        guessed = sum("unverified" in each.tags for each in self._found.chosen) if query.cause else 0
-        doubt = f" ({'' if guessed == count else f'{guessed} '}by the agent's verdict alone)" if guessed else ""
-        return f"here {verb[count == 1]} {f'{count:,}' if count else 'no'} {self._about(count)}{whole}{doubt}"
+        singular, plural = ("is", "are") if is_present else ("was", "were")
+        clause = f"there {singular if count == 1 else plural} {f'{count:,}' if count else 'no'} {self._subject(count)}"
+        if not (query.period or query.around or is_present):
+            clause += " on record"
+        guessed = sum("unverified" in row.tags for row in self._found.chosen)
+        if query.cause and guessed:
+            clause += f" ({'' if guessed == count else f'{guessed} '}by the agent's verdict alone)"
+        return clause
 
-    def _none(self) -> str:
-        query = self._query
-        lead = "No: t" if query.asks == "any" else "T"
+    def _of_none(self) -> str:
+        query, matching = self._query, self._found.matching
         if query.number:
             return f"I cannot answer that: {picked(query, self._catalogue)} is not on record."
-        if query.skip and self._found.matching:
-            return f"{lead}here is no other {self._about(1)}: the records hold {len(self._found.matching)}."
-        if self._found.matching:
-            return f"I cannot tell: the records do not say how long the {self._about(2)} lasted."
-        if unsaid := self._may_have_stood():
-            return f"I cannot tell: the records do not say whether {counted(unsaid, 'incident')} stopped a conveyor."
-        if query.asks == "how_long" and query.what in ("stops", "downtime"):
-            return (
-                f"{self._history.name} is not stopped now." if query.state == "active" else f"0 min: t{self._there(0)}."
-            )
-        return f"{lead}{self._there(0)}."
+        if matching and not query.skip:
+            return f"I cannot tell: the records do not say how long the {self._subject(2)} lasted."
+        if matching:
+            clause = f"there is no other {self._subject(1)}: the records hold {len(matching)}"
+        elif unknown := self._may_have_stood():
+            return f"I cannot tell: the records do not say whether {count_of(unknown, 'incident')} stopped a conveyor."
+        elif query.asks == "how_long" and query.is_of_stops:
+            if query.state == "active":
+                return f"{self._history.name} is not stopped now."
+            return f"0 min: {self._there_were(0)}."
+        else:
+            clause = self._there_were(0)
+        return f"No: {clause}." if query.asks == "any" else f"{capitalised(clause)}."
 
-    def _told(self, named: str, one: Happening) -> str:
-        query, when = self._query, self._calendar.moment(one.t)
+    def _of_one(self, named: str, row: Row) -> str:
+        """The answer about one row, which the sentence calls `named`."""
+        query, when = self._query, self._calendar.moment(row.t)
+        statement = f"{named} was on {when}: {self._described(row)}."
         if query.asks == "any":
-            holds = not query.tested or one in select(self._history, query.but(pick="all")).matching
-            return f"{'Yes' if holds else 'No'}: {named} was on {when}: {self._described(one)}."
+            holds = not query.tested or row in select(self._history, query.but(pick="all")).matching
+            return f"{'Yes' if holds else 'No'}: {statement}"
         if query.asks == "who":
-            if not one.by and query.what not in ("alarms", "decisions"):
-                return f"I cannot tell who: nobody is named for {named}, on {when}."
-            done = "decided" if query.what == "decisions" else DONE_BY.get(query.what, "by").removesuffix("by")
-            lead = one.by or f"Nobody has {done.strip()} it"
-            return f"{lead}: {named} was on {when}: {self._described(one)}."
-        if query.asks == "until" and one.seconds is not None:
-            ended = "has not ended" if "active" in one.tags else f"ended on {self._calendar.moment(one.end_t)}"
-            return f"{capitalised(named)} {ended}: {self._described(one)}."
+            nobody = {"alarms": "Nobody has acknowledged it", "decisions": "Nobody has decided it"}.get(query.what)
+            if who := row.by or nobody:
+                return f"{who}: {statement}"
+            return f"I cannot tell who: nobody is named for {named}, on {when}."
         if query.asks in ("how_long", "average", "until") or query.pick in ("longest", "shortest"):
-            if one.seconds is None:
-                return f"I cannot tell: the records do not say when {named}, on {when}, ended."
-            lasted = (
-                f"has lasted {durations.exact(one.seconds)} so far"
-                if "active" in one.tags
-                else f"lasted {durations.exact(one.seconds)}"
-            )
-            return f"{capitalised(named)} {lasted}, from {when}: {self._described(one, timed=False)}."
+            return self._length_of_one(named, row)
         if query.asks == "ago":
-            has_ended = query.what in ("stops", "downtime") and one.seconds and "active" not in one.tags
-            ended = f" and ended {durations.exact(self._calendar.now_t - one.end_t)} ago" if has_ended else ""
-            ago = durations.exact(self._calendar.now_t - one.t)
-            return f"{capitalised(named)} was {ago} ago{ended}, on {when}: {self._described(one)}."
-        return f"{capitalised(named)} was on {when}: {self._described(one)}."
+            ago = f"{durations.exact(self._calendar.now_t - row.t)} ago"
+            if query.is_of_stops and row.seconds and not row.is_active:
+                ago += f" and ended {durations.exact(self._calendar.now_t - row.end_t)} ago"
+            return f"{capitalised(named)} was {ago}, on {when}: {self._described(row)}."
+        return capitalised(statement)
+
+    def _length_of_one(self, named: str, row: Row) -> str:
+        when = self._calendar.moment(row.t)
+        if row.seconds is None:
+            return f"I cannot tell: the records do not say when {named}, on {when}, ended."
+        if self._query.asks == "until":
+            ended = "has not ended" if row.is_active else f"ended on {self._calendar.moment(row.end_t)}"
+            return f"{capitalised(named)} {ended}: {self._described(row)}."
+        length = durations.exact(row.seconds)
+        lasted = f"has lasted {length} so far" if row.is_active else f"lasted {length}"
+        return f"{capitalised(named)} {lasted}, from {when}: {self._described(row, timed=False)}."
 
     def _of_many(self) -> str:
         query, chosen, count = self._query, self._found.chosen, len(self._found.chosen)
         if query.asks in ("how_long", "average") and query.by != "day":
-            return self._duration()
+            return self._length_of_many()
         if query.asks == "average":
-            days = max(1.0, self._covered_s() / DAY_S)
-            if query.what == "downtime":
-                return f"{durations.exact(seconds_in(chosen, self._found.span) / days)} a day, over {days:.1f} days."
-            return f"{count / days:.1f} {self._about(2)} a day: {count:,} in {days:.1f} days."
-        last = max(chosen, key=lambda each: each.t)
+            return self._per_day()
+        last, there_were = max(chosen, key=BY_TIME), self._there_were(count)
         if query.asks == "how_often" and count > 1:
-            gap = durations.exact((last.t - min(each.t for each in chosen)) / (count - 1))
-            return f"T{self._there(count)}, on average one every {gap}."
+            gap = durations.exact((last.t - min(row.t for row in chosen)) / (count - 1))
+            return f"{capitalised(there_were)}, on average one every {gap}."
         if query.asks in ("count", "how_often"):
-            return f"T{self._there(count)}."
+            return f"{capitalised(there_were)}."
         if query.asks == "any":
-            return f"Yes: t{self._there(count)}, {'the last ' * (count > 1)}on {self._dated(last)}."
+            return f"Yes: {there_were}, {'the last on' if count > 1 else 'on'} {self._dated(last)}."
         if count == 1:
-            return self._told(self._the_only(), last)
+            return self._of_one(self._the_only(), last)
         if query.asks == "who":
-            people = Counter(each.by for each in chosen if each.by)
-            tally = joined([f"{name} {times}" for name, times in people.most_common(PAGE)])
-            last = next((each for each in reversed(chosen) if each.by), last)
-            told = self._told(f"the last of {people.total() or count:,} {self._about(count)}", last).removesuffix(".")
-            return f"{told}. In all: {tally}." if len(people) > 1 else f"{told}."
+            return self._who_of_many(last)
         if query.asks in ("when", "ago", "until"):
-            return self._told(f"the last of {count:,} {self._about(count)}", last)
-        titles = list(dict.fromkeys(each.title for each in chosen))
-        is_few = len(titles) <= NAMED_IN_A_SENTENCE
-        lead = capitalised(picked(query, self._catalogue)) if query.pick != "all" else f"T{self._there(count)}"
-        return f"{lead}: {'; '.join(titles)}." if is_few else f"{lead}; the last was on {self._dated(last)}."
+            return self._of_one(f"the last of {count:,} {self._subject(count)}", last)
+        lead = capitalised(there_were if query.pick == "all" else picked(query, self._catalogue))
+        titles = dict.fromkeys(row.title for row in chosen)
+        if len(titles) <= NAMED_IN_A_SENTENCE:
+            return f"{lead}: {'; '.join(titles)}."
+        return f"{lead}; the last was on {self._dated(last)}."
 
-    def _duration(self) -> str:
-        query, own = self._query, self._own
-        timed = [each for each in own if each.seconds is not None]
+    def _who_of_many(self, last: Row) -> str:
+        chosen = self._found.chosen
+        people = Counter(row.by for row in chosen if row.by)
+        last = next((row for row in reversed(chosen) if row.by), last)
+        answer = self._of_one(f"the last of {people.total() or len(chosen):,} {self._subject(len(chosen))}", last)
+        if len(people) > 1:
+            answer += f" In all: {joined([f'{name} {times}' for name, times in people.most_common(PAGE)])}."
+        return answer
+
+    def _length_of_many(self) -> str:
+        query, rows = self._query, self._rows
+        timed = [row for row in rows if row.seconds is not None]
         if not timed:
-            return f"I cannot tell: the records do not say when the {self._about(len(own))} ended."
-        total_s = seconds_in(timed, self._found.span) if self._is_a_total else sum(each.seconds or 0 for each in timed)
-        if len(own) == 1 and total_s == own[0].seconds:
-            return self._told(self._the_only(), own[0])
-        over = f"{len(timed):,} {self._about(len(timed))}"
-        notes = [f"{counted(len(own) - len(timed), 'other')} with no known end left out"] if timed != list(own) else []
-        notes += ["one still going on"] if any("active" in each.tags for each in timed) else []
-        if query.what == "incidents" and (down_s := sum(each.down_s or 0 for each in timed)):
-            notes.append(
-                f"stopped for {durations.exact(down_s / (len(timed) if query.asks == 'average' else 1))} of that"
-            )
+            return f"I cannot tell: the records do not say when the {self._subject(len(rows))} ended."
+        total_s = seconds_in(timed, self._found.span) if self._is_a_total else sum(row.seconds or 0 for row in timed)
+        if len(rows) == 1 and total_s == rows[0].seconds:
+            return self._of_one(self._the_only(), rows[0])
+        shares, manner = (len(timed), "on average") if query.asks == "average" else (1, "in all")
+        notes = []
+        if len(timed) < len(rows):
+            notes.append(f"{count_of(len(rows) - len(timed), 'other')} with no known end left out")
+        if any(row.is_active for row in timed):
+            notes.append("one still going on")
+        if down_s := sum(map(self._downtime_s, timed)):
+            notes.append(f"stopped for {durations.exact(down_s / shares)} of that")
         noted = f" ({'; '.join(notes)})" if notes else ""
-        if query.asks == "average":
-            return f"{durations.exact(total_s / len(timed))} on average, over {over}{noted}."
-        return f"{durations.exact(total_s)} in all, over {over}{noted}."
+        return f"{durations.exact(total_s / shares)} {manner}, over {len(timed):,} {self._subject(len(timed))}{noted}."
 
-    def _covered_s(self) -> float:
-        span, calendar = self._found.span, self._calendar
-        if self._history.conveyors:
-            return self._history.recorded_s(span)
-        return min(span.to_t, calendar.now_t) - max(span.from_t, calendar.first_t)
+    def _per_day(self) -> str:
+        chosen, span = self._found.chosen, self._found.span
+        if self._history.is_a_plant:
+            covered_s = self._history.recorded_s(span)
+        else:
+            covered_s = span.overlap_s(self._calendar.first_t, self._calendar.now_t)
+        days = max(1.0, covered_s / DAY_S)
+        if self._query.what == "downtime":
+            return f"{durations.exact(seconds_in(chosen, span) / days)} a day, over {days:.1f} days."
+        return f"{len(chosen) / days:.1f} {self._subject(2)} a day: {len(chosen):,} in {days:.1f} days."
 
     def _availability(self) -> str:
+        stops, span = self._found.overlapping, self._found.span
         conveyors = 1 if self._query.conveyor else len(self._history.conveyors) or 1
-        if not (recorded_s := self._history.recorded_s(self._found.span) * conveyors):
+        recorded_s = self._history.recorded_s(span) * conveyors
+        if not recorded_s:
             raise Unanswerable("I cannot tell: the records do not say when it ran.")
-        down_s = seconds_in(self._found.overlapping, self._found.span)
-        when = f" {period_of(self._query.period)}".rstrip()
-        unsaid = self._may_have_stood() + sum(each.seconds is None for each in self._found.overlapping)
-        incidents = counted(unsaid, "incident")
-        if unsaid and not down_s:
+        down_s = seconds_in(stops, span)
+        unknown = self._may_have_stood() + sum(stop.seconds is None for stop in stops)
+        incidents = count_of(unknown, "incident")
+        if unknown and not down_s:
             raise Unanswerable(f"I cannot tell: the records do not say how long it stood in {incidents}.")
-        left_out = f" That leaves out {incidents} with no known downtime." * bool(unsaid)
-        return (
+        when = f" {period_of(self._query.period)}".rstrip()
+        answer = (
             f"It ran for {1 - down_s / recorded_s:.1%} of the recorded time{when}, "
-            f"and stood for {down_s / recorded_s:.1%}: {durations.exact(down_s)} "
-            f"of {durations.exact(recorded_s)}.{left_out}"
+            f"and stood for {down_s / recorded_s:.1%}: {durations.exact(down_s)} of {durations.exact(recorded_s)}."
         )
+        return f"{answer} That leaves out {incidents} with no known downtime." if unknown else answer
 
-    def _dated(self, happening: Happening) -> str:
-        return f"{self._calendar.moment(happening.t)}: {self._described(happening)}"
+    def _dated(self, row: Row) -> str:
+        return f"{self._calendar.moment(row.t)}: {self._described(row)}"
 
-    def _described(self, one: Happening, *, timed: bool = True) -> str:
-        what, is_active = self._query.what, "active" in one.tags
-        facts = (
-            f"incident {one.number}" if what == "incidents" else "",
-            f"{DONE_BY.get(what, 'by')} {one.by}" if one.by else "not acknowledged" * ("unacknowledged" in one.tags),
-            f"{durations.exact(one.seconds)}{' so far' * is_active}"
-            if timed and one.seconds
-            else "still active" * (timed and is_active),
-            f"stopped for {durations.exact(one.down_s)}" if one.down_s else "",
-            one.note,
-        )
-        told = "; ".join(filter(None, facts))
-        return one.title + f" on {one.conveyor}" * bool(one.conveyor) + f" ({told})" * bool(told)
+    def _described(self, row: Row, *, timed: bool = True) -> str:
+        """A row's title, with its facts in brackets."""
+        what, facts = self._query.what, []
+        if what == "incidents":
+            facts.append(f"incident {row.number}")
+        if row.by:
+            facts.append(f"{DONE_BY.get(what, 'by')} {row.by}")
+        elif "unacknowledged" in row.tags:
+            facts.append("not acknowledged")
+        if timed and row.seconds:
+            facts.append(f"{durations.exact(row.seconds)}{' so far' if row.is_active else ''}")
+        elif timed and row.is_active:
+            facts.append("still active")
+        if down_s := self._downtime_s(row):
+            facts.append(f"stopped for {durations.exact(down_s)}")
+        if row.note:
+            facts.append(row.note)
+        title = f"{row.title} on {row.conveyor}" if row.conveyor else row.title
+        return f"{title} ({'; '.join(facts)})" if facts else title
+
+    def _downtime_s(self, row: Row) -> float:
+        """The downtime to mention beside a row. Only an incident's row has any."""
+        if self._query.what != "incidents" or row.incident is None:
+            return 0.0
+        return row.incident.downtime_s or 0.0
 
     def _may_have_stood(self) -> int:
+        """For a question about stops, how many incidents have records that neither show a stop nor rule one out."""
         query = self._query
-        if RECORDS[query.what] != "stops" or query.kind or query.state == "active":
+        if not query.is_of_stops or query.kind or query.state == "active" or self._history.withheld:
             return 0
-        incidents = select(self._history, query.but(what="incidents", pick="all", above=0, below=0)).matching
-        return sum(MAY_HAVE_STOOD in each.tags for each in incidents)
+        rows = select(self._history, query.but(what="incidents", pick="all", above=0, below=0)).matching
+        return sum(row.incident.downtime_s is None and HALTS not in row.tags for row in rows if row.incident)
 
-    def _doubts(self) -> tuple[str, ...]:
-        """A count by cause leaves out whatever has none, and a count of stops those that are not on record."""
-        query, unknown = self._query, 0
+    def _not_counted(self) -> tuple[str, ...]:
+        """Sentences on the incidents that the answer had to leave out, for want of a known cause or downtime."""
+        query, no_cause = self._query, 0
         if query.cause and not query.around:
-            others = select(self._history, HistoryQuery(period=query.period, conveyor=query.conveyor)).matching
-            unknown = sum(not each.causes for each in others)
-        left_out = {"with no known cause": unknown, "that may have stopped a conveyor": self._may_have_stood()}
-        return tuple(f"Not counted: {counted(count, 'incident')} {why}." for why, count in left_out.items() if count)
+            incidents = select(self._history, HistoryQuery(period=query.period, conveyor=query.conveyor)).matching
+            no_cause = sum(not row.causes for row in incidents)
+        left_out = {"with no known cause": no_cause, "that may have stopped a conveyor": self._may_have_stood()}
+        return tuple(f"Not counted: {count_of(count, 'incident')} {why}." for why, count in left_out.items() if count)

@@ -1,48 +1,56 @@
 """A query in words: what it is about, and the plain question that it stands for."""
 
 import re
+from collections.abc import Iterator
 
 from agent.catalogue import Catalogue
-from beltwatch.ask.periods import MONTH, WEEKDAYS
+from beltwatch.ask.periods import WEEKDAYS
 from beltwatch.ask.tools.query import ACTION_KINDS, ALARM_KINDS, HistoryQuery
 from beltwatch.ask.words import quoted
+from beltwatch.inputs.times import ENGLISH_MONTH
 
 SIGNALS = {"current": ("motor current", "A"), "speed": ("belt speed", "m/s")}
 DONE_BY = {"alarms": "acknowledged by", "incidents": "dealt with by"}
 PARTS = {"any": "", "eye": "at an eye", "motor": "at the motor"}
-CAPITALISED = re.compile(rf"\b(?:{MONTH}|{'|'.join(WEEKDAYS)})\b")
+CAPITALISED = re.compile(rf"\b(?:{ENGLISH_MONTH}|{'|'.join(WEEKDAYS)})\b")
 ORDINALS = ("", "second ", "third ", "fourth ", "fifth ")
 
 
 def subject(query: HistoryQuery, catalogue: Catalogue, *, many: bool = True) -> str:
-    """Such as `jam incidents at the middle eye today`."""
-    own_cause = query.cause if not query.around else ""
-    is_a_signal, label = query.is_of_a_signal, catalogue.label(own_cause)
-    is_named_for_it = query.what == "incidents" and own_cause
-    words = (
-        "" if query.state == "any" else query.state,
-        label if is_named_for_it else "",
-        SIGNALS[query.what][0] if is_a_signal else _noun(query, many),
-        f"{'during' if is_a_signal or query.what == 'alarms' else 'for'} {label}"
-        * bool(own_cause and not is_named_for_it),
-        f"with {ALARM_KINDS.get(query.kind)} alarms" if query.kind and query.what == "incidents" else "",
-        f"other than {ALARM_KINDS.get(query.except_for) or catalogue.label(query.except_for)}"
-        if query.except_for
-        else "",
-        "" if query.around and query.what != "alarms" else PARTS.get(query.part, f"at the {query.part} eye"),
-        f"matching {quoted(query.search)}" if query.search else "",
-        f"{DONE_BY.get(query.what, 'by')} {query.person}" if query.person else "",
-        f"longer than {query.above:g} minutes" if query.above and not is_a_signal else "",
-        f"shorter than {query.below:g} minutes" if query.below and not is_a_signal else "",
-        _anchor(query, catalogue),
-        f"on {query.conveyor}" if query.conveyor else "",
-        period_of(query.period),
-    )
-    return " ".join(filter(None, words))
+    """What a query is about, such as `jam incidents at the middle eye today`."""
+    cause = catalogue.label(query.cause) if query.cause and not query.around else ""
+    words = [] if query.state == "any" else [str(query.state)]
+    if query.what == "incidents":
+        words += [cause, _noun(query, many)]
+        if query.kind:
+            words.append(f"with {ALARM_KINDS.get(query.kind)} alarms")
+    else:
+        words.append(_noun(query, many))
+        if cause:
+            words.append(f"{'during' if query.is_of_a_signal or query.what == 'alarms' else 'for'} {cause}")
+    return " ".join(filter(None, [*words, *_filters(query, catalogue), period_of(query.period)]))
+
+
+def _filters(query: HistoryQuery, catalogue: Catalogue) -> Iterator[str]:
+    if query.except_for:
+        yield f"other than {ALARM_KINDS.get(query.except_for) or catalogue.label(query.except_for)}"
+    if not query.around or query.what == "alarms":
+        yield PARTS.get(query.part, f"at the {query.part} eye")
+    if query.search:
+        yield f"matching {quoted(query.search)}"
+    if query.person:
+        yield f"{DONE_BY.get(query.what, 'by')} {query.person}"
+    if query.above and not query.is_of_a_signal:
+        yield f"longer than {query.above:g} minutes"
+    if query.below and not query.is_of_a_signal:
+        yield f"shorter than {query.below:g} minutes"
+    yield _anchor(query, catalogue)
+    if query.conveyor:
+        yield f"on {query.conveyor}"
 
 
 def period_of(period: str) -> str:
-    """With the small word that it needs inside a sentence."""
+    """A period as it stands inside a sentence, such as `on 3 March` or `in the last hour`."""
     period = CAPITALISED.sub(lambda found: found[0].capitalize(), period)
     if period.startswith(("day ", "days ")) or period[:1].isdigit():
         return f"on {period}"
@@ -50,7 +58,7 @@ def period_of(period: str) -> str:
 
 
 def picked(query: HistoryQuery, catalogue: Catalogue) -> str:
-    """Such as `the second last stop`."""
+    """The row or rows that a query picks, such as `the second last stop`."""
     if query.number:
         return f"{'advisory' if query.what == 'decisions' else 'incident'} {query.number}"
     if query.limit > 1:
@@ -61,42 +69,53 @@ def picked(query: HistoryQuery, catalogue: Catalogue) -> str:
 
 
 def question_for(query: HistoryQuery, catalogue: Catalogue) -> str:
+    """The plain question that a query stands for."""
     if query.is_of_a_signal:
         return _of_a_signal(query, catalogue)
-    is_one = query.pick != "all" or query.number
-    many = picked(query, catalogue) if is_one else subject(query, catalogue)
-    these, group = many if is_one else f"the {many}", "eye" if query.by == "part" else query.by
-    stops = subject(query.but(what="stops"), catalogue) if query.what == "downtime" else many
-    amount = f"downtime in {stops}" if query.what == "downtime" else many
     if query.tested:
-        chosen = picked(query.without(*query.tested), catalogue)
-        return f"Was {chosen} among the {subject(query, catalogue)}?"
-    than = query.than if query.than.isdecimal() else period_of(catalogue.label(query.than))
-    undated, when = subject(query.without("period"), catalogue), f" {period_of(query.period)}".rstrip()
-    last = these if is_one else picked(query.but(pick="last"), catalogue)
-    has = f"had the {query.asks} {amount}"
-    has = f"came {query.asks} often{when}" if amount == f"{group}s{when}" else has
+        return f"Was {picked(query.without(*query.tested), catalogue)} among the {subject(query, catalogue)}?"
+    is_picked = query.pick != "all" or query.number
+    rows = picked(query, catalogue) if is_picked else subject(query, catalogue)
+    if query.asks in ("most", "least", "each", "more", "fewer"):
+        return _of_groups(query, catalogue, rows)
+    these, when = rows if is_picked else f"the {rows}", f" {period_of(query.period)}".rstrip()
     forms = {
-        "list": f"What {'was' if is_one and query.limit == 1 else 'were'} {these}?",
-        "count": f"How many {many} were there?" if is_one else f"How many {undated} were there{when}?",
-        "any": f"Were there any {many}?",
-        "when": f"When {'was' if is_one else 'were'} {these}?",
+        "list": f"What {'was' if is_picked and query.limit == 1 else 'were'} {these}?",
+        "count": f"How many {subject(query.without('period'), catalogue)} were there{when}?",
+        "any": f"Were there any {rows}?",
+        "when": f"When were {these}?",
         "who": f"Who {'acknowledged' if query.what == 'alarms' else 'handled'} {these}?",
-        "how_long": f"How long was {these}?" if is_one else f"How long were {these} in total?",
-        "average": f"How many {many} per day on average?"
-        if query.by == "day"
-        else f"How long were {these} on average?",
+        "how_long": f"How long were {these} in total?",
+        "average": f"How long were {these} on average?",
         "until": f"When did {these} end?",
-        "ago": f"How long ago was {last}?",
-        "how_often": f"How often were there {many}?",
-        "share": f"What was the availability {period_of(query.period)}".rstrip() + "?",
-        "most": f"Which {group} {has}{f', or {than}' * bool(than)}?",
-        "least": f"Which {group} {has}{f', or {than}' * bool(than)}?",
-        "each": f"Show {amount} by {group}.",
-        "more": f"Was there more {amount} than {than}?" if amount != many else f"Were there more {many} than {than}?",
-        "fewer": f"Was there less {amount} than {than}?" if amount != many else f"Were there fewer {many} than {than}?",
+        "ago": f"How long ago was {picked(query.but(pick='last'), catalogue)}?",
+        "how_often": f"How often were there {rows}?",
+        "share": f"What was the availability{when}?",
     }
+    if query.by == "day":
+        forms["average"] = f"How many {rows} per day on average?"
+    if is_picked:
+        forms["count"] = f"How many {rows} were there?"
+        forms["when"] = f"When was {these}?"
+        forms["how_long"] = f"How long was {these}?"
+        forms["ago"] = f"How long ago was {these}?"
     return forms.get(query.asks, forms["list"])
+
+
+def _of_groups(query: HistoryQuery, catalogue: Catalogue, rows: str) -> str:
+    """The question for a ranking or a comparison."""
+    group, when = "eye" if query.by == "part" else query.by, f" {period_of(query.period)}".rstrip()
+    than = query.than if query.than.isdecimal() else period_of(catalogue.label(query.than))
+    if query.what == "downtime":
+        rows = f"downtime in {subject(query, catalogue)}"
+    if query.asks == "each":
+        return f"Show {rows} by {group}."
+    if query.asks in ("more", "fewer") and query.what == "downtime":
+        return f"Was there {'more' if query.asks == 'more' else 'less'} {rows} than {than}?"
+    if query.asks in ("more", "fewer"):
+        return f"Were there {query.asks} {rows} than {than}?"
+    had = f"came {query.asks} often{when}" if rows == f"{group}s{when}" else f"had the {query.asks} {rows}"
+    return f"Which {group} {had}, or {than}?" if than else f"Which {group} {had}?"
 
 
 def _ordinal(number: int) -> str:
@@ -115,17 +134,21 @@ def _of_a_signal(query: HistoryQuery, catalogue: Catalogue) -> str:
 
 
 def _noun(query: HistoryQuery, many: bool) -> str:
+    if query.is_of_a_signal:
+        return SIGNALS[query.what][0]
     if query.what == "decisions":
         return "advisories" if many else "advisory"
-    noun = {
+    nouns = {
         "incidents": "incident",
         "alarms": f"{ALARM_KINDS.get(query.kind, '')} alarm".strip(),
         "actions": ACTION_KINDS.get(query.kind, "action"),
-    }.get(query.what) or {"estop": "emergency stop", "trip": "trip"}.get(query.kind, "stop")
-    return noun + "s" * many
+    }
+    noun = nouns.get(query.what) or {"estop": "emergency stop", "trip": "trip"}.get(query.kind, "stop")
+    return f"{noun}s" if many else noun
 
 
 def _anchor(query: HistoryQuery, catalogue: Catalogue) -> str:
+    """`query.around` with its cause, such as `during the last jam incident`."""
     if not query.around or not query.cause:
         return query.around
     if query.around.endswith("stop"):

@@ -7,9 +7,11 @@ from agent.catalogue import Catalogue
 from agent.guardrails.rules import CALL_FOR_HELP
 from agent.reasoners.advisories import steps_for
 from agent.verdicts import CONFIRMED_AT, Opinion, Stage
-from beltwatch.ask.line import LineFacts
+from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.records import WITHHELD, ToolResult
-from beltwatch.ask.tools.diagnoses import conclusion, decision, episode_line, lessons, no_incident, numbered
+from beltwatch.ask.tools.status import conclusion, decision, incident_line, lessons, no_incident, numbered
+from beltwatch.ask.words import quoted
+from beltwatch.store.records import Status
 
 NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
 
@@ -48,7 +50,7 @@ PROCEDURES = {
         ("Press the nearest E-stop, call the emergency number, and follow your site's own procedure.",),
     ),
 }
-Topic = NewType("Topic", str)  # a model is offered `topics`
+Topic = NewType("Topic", str)  # one of `topics`, which depend on the catalogue
 LATEST = Topic("latest")
 
 
@@ -56,30 +58,36 @@ def topics(catalogue: Catalogue) -> tuple[str, ...]:
     return LATEST, *catalogue.causes, *PROCEDURES
 
 
-def playbook(line: LineFacts, topic: Topic = LATEST, *, whether: Literal["", "may", "must"] = "") -> ToolResult:
+def playbook(line: StoredLine, topic: Topic = LATEST, *, whether: Literal["", "may", "must"] = "") -> ToolResult:
     """What to check and do: for the latest verdict, for a kind of fault, or a safe procedure."""
-    if whether:
-        told = playbook(line, topic)
-        return replace(told, headline=f"{'Yes.' if whether == 'must' else _permission(line, topic)} {told.headline}")
-    if topic == "lock_out" and (own := line.catalogue.lock_out):
-        return ToolResult(f"{PROCEDURES[topic].headline} This is the site's procedure:", numbered(own))
+    result = _steps(line, topic)
+    if not whether:
+        return result
+    answer = "Yes." if whether == "must" else _permission(line, topic)
+    return replace(result, headline=f"{answer} {result.headline}")
+
+
+def _steps(line: StoredLine, topic: str) -> ToolResult:
+    catalogue = line.catalogue
+    if topic == "lock_out" and catalogue.lock_out:
+        return ToolResult(f"{PROCEDURES[topic].headline} This is the site's procedure:", numbered(catalogue.lock_out))
     if topic in PROCEDURES:
         return PROCEDURES[topic]
     if line.withheld:
         return WITHHELD
-    if topic not in line.catalogue.causes:
+    if topic not in catalogue.causes:
         return _for_the_latest(line)
-    cause = line.catalogue.causes[topic]
-    steps = steps_for(line.catalogue, Opinion(Stage.WATCHING, topic, 0.0, ""))
-    return ToolResult(
-        f"Signs of {cause.label}: {cause.summary}. {_first_move(line.catalogue, cause.check)}",
-        (*numbered(steps), NEEDS_APPROVAL),
-    )
+    cause, opinion = catalogue.causes[topic], Opinion(Stage.WATCHING, topic, 0.0, "")
+    about = f"Signs of {cause.label}: {cause.summary}."
+    if catalogue.is_taught(topic):
+        about = f"People here named the cause {quoted(cause.label)}."
+    steps = numbered(steps_for(catalogue, opinion))
+    return ToolResult(f"{about} {_first_move(catalogue, opinion)}", (*steps, NEEDS_APPROVAL))
 
 
-def _permission(line: LineFacts, topic: str) -> str:
-    """Never a yes: only someone at the line can see that it is safe."""
-    status = line.status()
+def _permission(line: StoredLine, topic: str) -> str:
+    """The answer to "may I?". It is never a yes, since only someone at the line can see that it is safe."""
+    status = line.status
     if status and topic == "lock_out" and not status.locked_out:
         return "No: the line is not locked out."
     if status and topic == "restart" and (status.locked_out or status.alarms):
@@ -87,42 +95,31 @@ def _permission(line: LineFacts, topic: str) -> str:
     return "I cannot tell from here that it is safe."
 
 
-def _for_the_latest(line: LineFacts) -> ToolResult:
-    diagnosis = line.diagnosis
-    if diagnosis is None:
-        status = line.status()
-        act = (
-            "Alarms are active: make the line safe, and see Review."
-            if status and status.alarms
-            else "No alarm is active."
-        )
-        return ToolResult(f"{no_incident(line)}. {act} Name a fault to see its playbook.")
-    verdict, opinion = diagnosis.verdict, diagnosis.verdict.opinion
-    advisory = next((each for each in line.advisories() if each.incident == verdict.incident), None)
-    about = f"Incident {verdict.incident}{', now closed' if diagnosis.over else ''}: {conclusion(line, opinion)}."
-    catalogue, episode = line.catalogue, next((e for e in line.episodes if e.incident == verdict.incident), None)
-    if episode and episode.written:  # a person's word comes before the agent's
-        about, opinion, advisory = (
-            f"{episode_line(line, episode)}.",
-            Opinion(Stage.WATCHING, episode.written, 0.0, ""),
-            None,
-        )
-    elif advisory and advisory.true_cause:
-        about, opinion = decision(line, advisory), Opinion(Stage.WATCHING, advisory.true_cause, 0.0, "")
-        catalogue = catalogue.knowing({advisory.true_cause: advisory.true_steps})
-    elif advisory and advisory.status == "rejected":
-        return ToolResult(f"{decision(line, advisory)} Do not follow its steps: ask the reviewer what to check.")
-    check = opinion.check or (
-        line.catalogue.causes[opinion.cause].check if opinion.cause in line.catalogue.causes else None
-    )
-    standing = decision(line, advisory) if advisory and not advisory.true_cause else NEEDS_APPROVAL
-    steps = steps_for(catalogue, opinion, returning=verdict.returning)
-    return ToolResult(
-        f"{about} {_first_move(catalogue, check)}",
-        (*numbered(steps), *(each for each in lessons(line, verdict) if about not in each), standing),
-    )
+def _for_the_latest(line: StoredLine) -> ToolResult:
+    """The steps for the latest incident. A person's word on its cause comes before the agent's."""
+    incident, verdict, catalogue = line.incident, line.verdict, line.catalogue
+    if incident is None or verdict is None:
+        alarms = "No alarm is active."
+        if line.status and line.status.alarms:
+            alarms = "Alarms are active: make the line safe, and see Review."
+        return ToolResult(f"{no_incident(line)}. {alarms} Name a fault to see its playbook.")
+    advisory, opinion = line.advisory_on(incident), verdict.opinion
+    is_rejected = advisory is not None and advisory.status is Status.REJECTED
+    about = f"Incident {incident.number}{'' if incident.is_open else ', now closed'}: {conclusion(line, opinion)}."
+    standing = decision(line, advisory) if advisory else NEEDS_APPROVAL
+    if incident.verified and incident.cause not in (opinion.cause, opinion.also):
+        about, opinion = incident_line(line, incident), Opinion(Stage.WATCHING, incident.cause, 0.0, "")
+        catalogue = catalogue.knowing({incident.cause: incident.verified.steps})
+        standing = f"{standing} {NEEDS_APPROVAL}" if is_rejected else NEEDS_APPROVAL
+    elif is_rejected:
+        return ToolResult(f"{standing} Do not follow its steps: ask the reviewer what to check.")
+    steps = numbered(steps_for(catalogue, opinion, returning=verdict.returning))
+    return ToolResult(f"{about} {_first_move(catalogue, opinion)}", (*steps, *lessons(line, verdict), standing))
 
 
-def _first_move(catalogue: Catalogue, check: str | None) -> str:
+def _first_move(catalogue: Catalogue, opinion: Opinion) -> str:
+    """A sentence on the field check that would settle the cause."""
+    cause = catalogue.causes.get(opinion.cause or "")
+    check = opinion.check or (cause.check if cause else None)
     move = catalogue.check(check).label if check else "Have maintenance inspect the line"
     return f"{move}, and lock out before anyone reaches in."

@@ -1,8 +1,15 @@
-"""A question about history, as the built-in reader or a model puts it."""
+"""A query about history, as the built-in answerer or a model puts it, and the rows that it selects."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from beltwatch.ask.history import PLACES, History, Row
+from beltwatch.ask.periods import PeriodError, TimeSpan, span_of
+from beltwatch.ask.words import joined, quoted
 
 Short = Annotated[str, Field(max_length=80)]
 Filter = Literal["cause", "part", "kind", "state", "person", "conveyor", "search", "period"]
@@ -38,6 +45,7 @@ ACTION_KINDS = {
     "acknowledge": "acknowledgement",
 }
 KINDS = ["", *ALARM_KINDS | ACTION_KINDS]
+NEAR_S = 60  # what comes so near a stop with no incident is "during" it
 
 
 class HistoryQuery(BaseModel):
@@ -80,9 +88,11 @@ class HistoryQuery(BaseModel):
     tested: Annotated[tuple[Filter, ...], Field(description="Filters to test on the picked one")] = ()
 
     def but(self, **changes: Any) -> "HistoryQuery":
+        """A copy with these fields changed."""
         return HistoryQuery(**self.arguments | changes)
 
     def without(self, *names: str) -> "HistoryQuery":
+        """A copy with these fields back at their defaults."""
         return HistoryQuery(**{name: value for name, value in self.arguments.items() if name not in names})
 
     @property
@@ -94,6 +104,134 @@ class HistoryQuery(BaseModel):
         return self.what in ("current", "speed")
 
     @property
+    def is_of_stops(self) -> bool:
+        return self.what in ("stops", "downtime")
+
+    @property
     def asks_if_low(self) -> bool:
-        """Of a signal. With no figure given, a speed fails by being low and a current by being high."""
+        """Whether it asks if a signal was too low. With no figure, that is asked of a speed and not of a current."""
         return bool(self.below) or (not self.above and self.what == "speed")
+
+
+class Unanswerable(Exception):
+    """The records cannot answer a query. The message is the whole reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The rows that a query is about."""
+
+    span: TimeSpan
+    matching: Sequence[Row]  # oldest first
+    chosen: Sequence[Row]  # those picked from them
+    overlapping: Sequence[Row]  # those matching, and any that began earlier and lasted into the span
+
+
+def checked(history: History, query: HistoryQuery) -> HistoryQuery:
+    """The query with causes and conveyors as the history names them.
+
+    Raises `Unanswerable` for what the history lacks, which must not pass for "none found".
+    """
+    catalogue = history.catalogue
+    cause = query.cause and (catalogue.key_for(query.cause) or catalogue.named_in(query.cause.casefold()))
+    if cause is None:
+        raise Unanswerable(f"I cannot answer that: no cause is called {quoted(query.cause)}.")
+    conveyor = next((name for name in history.conveyors if name.casefold() == query.conveyor.casefold()), "")
+    if query.conveyor and not conveyor and (history.is_a_plant or query.conveyor != history.name):
+        known = joined(history.conveyors or [history.name])
+        raise Unanswerable(f"I cannot answer that: these records are of {known}, not {quoted(query.conveyor)}.")
+    if history.is_a_plant and _is_of_people(query):
+        raise Unanswerable("I cannot tell: a plant's records do not say what people did, or who did it.")
+    if history.is_a_plant and query.kind.startswith("priority"):
+        raise Unanswerable("I cannot tell: a plant's history does not keep the priority of its alarms.")
+    return query.but(cause=cause, conveyor=conveyor, except_for=catalogue.key_for(query.except_for) or query.except_for)
+
+
+def span_for(history: History, query: HistoryQuery) -> TimeSpan:
+    """The time that the query's period stands for."""
+    try:
+        span = span_of(query.period, history.calendar)
+    except PeriodError as error:
+        raise Unanswerable(f"I cannot tell {error}.") from None
+    if history.is_a_plant and query.period and not history.recorded_s(span):
+        raise Unanswerable(f"I cannot tell: no file that was imported covers {history.calendar.between(span)}.")
+    return span
+
+
+def anchor_of(history: History, query: HistoryQuery) -> Row:
+    """The incident or stop that `query.around` names."""
+    *_, pick, noun = query.around.split()
+    about = HistoryQuery(cause=query.cause, conveyor=query.conveyor, period=query.period)
+    if query.what != "alarms" and not query.is_of_a_signal:
+        about = about.but(part=query.part)
+    about = about.but(number=int(noun)) if noun.isdigit() else about.but(what=f"{noun}s", pick=pick)
+    found = select(history, about).chosen
+    if not found:
+        raise Unanswerable(f"I cannot answer that: no such {'incident' if noun.isdigit() else noun} is on record.")
+    return found[0]
+
+
+def select(history: History, query: HistoryQuery) -> Selection:
+    span = span_for(history, query)
+    rows: Sequence[Row] = history.stops if query.is_of_stops else getattr(history, query.what)
+    if query.around:
+        rows, span = _around(anchor_of(history, query), query.around.split()[0], rows)
+        query = query.without("cause") if query.what == "alarms" else query.without("cause", "part")
+    fitting = [row for row in rows if _fits(row, query)]
+    matching = [row for row in fitting if span.holds(row.t)]
+    overlapping = [row for row in fitting if span.touches(row.t, row.end_t)]
+    return Selection(span, matching, _pick(matching, query), overlapping)
+
+
+def seconds_in(rows: Sequence[Row], span: TimeSpan) -> float:
+    """How long the rows lasted within a span."""
+    return sum(span.overlap_s(row.t, row.end_t) for row in rows)
+
+
+def _is_of_people(query: HistoryQuery) -> bool:
+    if query.what == "decisions" or (query.what == "actions" and query.kind != "estop"):
+        return True
+    asks_who = query.asks == "who" or query.by == "person" or bool(query.person)
+    return asks_who or query.state in ("acknowledged", "unacknowledged")
+
+
+def _around(anchor: Row, relation: str, rows: Sequence[Row]) -> tuple[Sequence[Row], TimeSpan]:
+    """The rows and the time that lie before, during or after an incident or a stop."""
+    if relation == "before":
+        return rows, TimeSpan(-inf, anchor.t)
+    if relation == "after":
+        return rows, TimeSpan(anchor.end_t + 1, inf)
+    if anchor.incident is None:
+        return rows, TimeSpan(anchor.t - NEAR_S, anchor.end_t + NEAR_S)
+    own = [row for row in rows if row.incident is anchor.incident]
+    times = [anchor.t, anchor.end_t, *(row.t for row in own)]
+    return own, TimeSpan(min(times), max(times) + 1)
+
+
+def _fits(row: Row, query: HistoryQuery) -> bool:
+    """Whether a row passes every filter but the period."""
+    tags = {query.part, query.kind, query.state} - {"any", ""}
+    if row.tags & PLACES:
+        tags.discard("eye")
+    return (
+        tags <= row.tags
+        and (not query.cause or query.cause in row.causes)
+        and (not query.except_for or query.except_for not in {row.by, row.conveyor, *row.causes, *row.tags})
+        and query.person.casefold() in ("", row.by.casefold())
+        and query.conveyor in ("", row.conveyor)
+        and query.number in (0, row.number)
+        and all(word in f"{row.title} {row.words}".casefold() for word in query.search.casefold().split())
+        and (not query.above or (row.seconds is not None and row.seconds > 60 * query.above))
+        and (not query.below or (row.seconds is not None and row.seconds < 60 * query.below))
+        and ("superseded" not in row.tags or query.state == "superseded" or bool(query.number))
+    )
+
+
+def _pick(matching: Sequence[Row], query: HistoryQuery) -> Sequence[Row]:
+    if query.pick == "all":
+        return matching
+    ranked = list(matching if query.pick == "first" else reversed(matching))
+    if query.pick in ("longest", "shortest"):
+        timed = (row for row in ranked if row.seconds is not None)
+        ranked = sorted(timed, key=lambda row: row.seconds or 0, reverse=query.pick == "longest")
+    return ranked[query.skip : query.skip + query.limit]

@@ -7,15 +7,14 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from agent.verdicts import UNKNOWN
-from beltwatch.ask.happenings import Happening
-from beltwatch.ask.line import LineFacts, LineStatus
-from beltwatch.ask.words import counted, quoted
+from beltwatch.ask.facts import LineStatus, StoredLine
+from beltwatch.ask.history import Row
+from beltwatch.ask.words import count_of, quoted
 from sim.events import HALTS, AlarmCode, RunState
 
 State = Literal[
     "", "running", "stopped", "estop", "trip", "reset", "lock_out", "unlock", "safe",
-    "repair", "check", "acknowledge", "alarms_clear", "well", "trouble", "cause",
+    "repair", "check", "acknowledge", "alarms_clear", "verified", "well", "trouble", "cause",
 ]  # fmt: skip
 
 
@@ -25,6 +24,7 @@ class Answer(StrEnum):
     NO = "No."
     NOT_NOW = "No, not now."
     UNKNOWN = "I cannot tell."
+    NEITHER = ""  # "Yes" and "No" would each mislead someone
     YES = "Yes."
 
 
@@ -43,13 +43,12 @@ def yes_or_no(holds: bool | None) -> Answer:
 class Present:
     """The state of one line at the moment of a question. `cause` is the fault that the question names, if any."""
 
-    def __init__(self, line: LineFacts, status: LineStatus, cause: str = "") -> None:
+    def __init__(self, line: StoredLine, status: LineStatus, cause: str = "") -> None:
         self._line, self._status, self._cause = line, status, cause
         self._codes = {alarm.code for alarm in status.alarms}
         self._is = "The line is" if status.live else "When last recorded, the line was"
-        incidents = line.history.happenings("incidents")
-        self._incident = incidents[-1] if incidents else None
-        self._is_open = self._incident is not None and "active" in self._incident.tags
+        self._past = line.past
+        self._open = line.incident if line.incident and line.incident.is_open else None
 
     def of(self, state: State) -> Finding:
         findings: dict[State, Callable[[], Finding]] = {
@@ -65,6 +64,7 @@ class Present:
             "check": self._check,
             "acknowledge": self._acknowledgement,
             "alarms_clear": lambda: Finding(yes_or_no(not self._codes)),
+            "verified": self._verified,
             "well": self._well,
             "trouble": lambda: Finding(yes_or_no(self._has_trouble)),
             "cause": self._named_cause,
@@ -73,7 +73,7 @@ class Present:
 
     @property
     def _has_trouble(self) -> bool:
-        return self._is_open or bool(self._codes)
+        return self._open is not None or bool(self._codes)
 
     @property
     def _is_running(self) -> bool | None:
@@ -93,21 +93,28 @@ class Present:
     def _well(self) -> Finding:
         return Finding(yes_or_no(not self._has_trouble and self._is_running is not False))
 
+    def _verified(self) -> Finding:
+        incident = self._line.incident
+        if incident is None:
+            return Finding(Answer.UNKNOWN)
+        text = f"{'A person has' if incident.verified else 'Nobody has'} verified the cause of the latest incident."
+        return Finding(yes_or_no(incident.verified is not None), text)
+
     def _named_cause(self) -> Finding:
-        incident = self._incident if self._has_trouble else None
-        if self._line.withheld or (self._has_trouble and not (incident and incident.causes - {UNKNOWN})):
+        incident = self._line.incident if self._has_trouble else None
+        if self._line.withheld or (self._has_trouble and not (incident and incident.causes)):
             return Finding(Answer.UNKNOWN)
         return Finding(yes_or_no(incident is not None and self._cause in incident.causes))
 
     def _motion(self, *, asks_running: bool) -> Finding:
         if self._is_running is None:
             return Finding(Answer.UNKNOWN, "The records do not say whether the line is running.")
-        stops = self._line.history.happenings("stops")
+        stops = self._past.stops
         text = f"{self._is} {'running' if self._is_running else 'not running'}."
         if stops:
             text += f" It last stopped {self._when(stops[-1])}."
         if stops and self._is_running:
-            text += f" It restarted on {self._line.history.calendar.moment(stops[-1].end_t)}."
+            text += f" It restarted on {self._past.calendar.moment(stops[-1].end_t)}."
         return _finding(self._is_running == asks_running, text, once_held=bool(stops) and not asks_running)
 
     def _estop(self) -> Finding:
@@ -117,7 +124,7 @@ class Present:
         return _finding(self._is_estopped, text, once_held=pressed is not None)
 
     def _trip(self) -> Finding:
-        trips = [stop for stop in self._line.history.happenings("stops") if "trip" in stop.tags]
+        trips = [stop for stop in self._past.stops if "trip" in stop.tags]
         text = f"{self._is} {'tripped' if self._is_tripped else 'not tripped'}."
         if trips:
             text += f" It last tripped {self._when(trips[-1])}."
@@ -129,9 +136,9 @@ class Present:
         if self._is_estopped or self._is_tripped:
             halt = "in an emergency stop" if self._is_estopped else "tripped"
             return _finding(False, f"{self._is} {halt}, and not reset. {last}", once_held=reset is not None)
-        stops = self._line.history.happenings("stops")
+        stops = self._past.stops
         is_recent = reset is not None and (not stops or reset.t >= stops[-1].t)
-        return _finding(is_recent, f"No E-stop or trip is waiting for a reset. {last}", once_held=reset is not None)
+        return Finding(Answer.YES if is_recent else Answer.NEITHER, f"No E-stop or trip needs a reset. {last}")
 
     def _lock_out(self) -> Finding:
         locked, unlocked = self._last("lock_out"), self._last("unlock")
@@ -163,15 +170,15 @@ class Present:
             return Finding(Answer.UNKNOWN, f"{self._trouble}. {last}")
         if not self._is_running:
             return Finding(Answer.UNKNOWN, f"No alarm is active, but a fault shows only while the belt runs. {last}")
-        alarms = self._line.alarms
-        is_mended = repair is not None and not self._line.withheld and not (alarms and alarms[0].t > repair.t)
+        alarms = self._past.alarms
+        is_mended = repair is not None and not self._line.withheld and not (alarms and alarms[-1].t > repair.t)
         return Finding(Answer.YES if is_mended else Answer.UNKNOWN, f"{self._is} running with no active alarm. {last}")
 
     def _check(self) -> Finding:
         check = self._last("check")
         if check is None:
             return Finding(Answer.NO, "No field check is on record.")
-        stops = self._line.history.happenings("stops")
+        stops = self._past.stops
         since_t = self._trouble_t if self._has_trouble or not stops else stops[-1].t
         last = f"The last field check was {self._when(check)}: {check.title}."
         if check.t >= since_t:
@@ -180,42 +187,41 @@ class Present:
 
     def _acknowledgement(self) -> Finding:
         """About the active alarms, or with none of those, the latest alarm."""
-        alarms = self._status.alarms or self._line.alarms[:1]
+        alarms = self._status.alarms or self._past.alarm_records[-1:]
         if not alarms:
             return Finding(Answer.NO, "There is no alarm to acknowledge.")
         waiting = [alarm for alarm in alarms if not alarm.acknowledged_by]
         if waiting:
-            text = f"Not acknowledged: {counted(len(waiting), 'alarm')}, the latest {quoted(waiting[-1].text)}."
+            text = f"Not acknowledged: {count_of(len(waiting), 'alarm')}, the latest {quoted(waiting[-1].text)}."
             return Finding(Answer.NO, text)
         if self._status.alarms:
             return Finding(Answer.YES, "Every active alarm is acknowledged.")
-        moment = self._line.history.calendar.moment(alarms[0].t)
+        moment = self._past.calendar.moment(alarms[0].t)
         return Finding(Answer.YES, f"No alarm is active, and the last one, on {moment}, is acknowledged.")
 
     @property
     def _trouble(self) -> str:
         """What is wrong now, as a clause."""
-        if self._incident and self._is_open:
-            return f"Incident {self._incident.number}, {self._incident.title}, is still open"
+        if self._open:
+            return f"Incident {self._open.number}, {self._open.title(self._line.catalogue)}, is still open"
         return f"The alarm {quoted(self._status.alarms[-1].text)} is active"
 
     @property
     def _trouble_t(self) -> float:
         """When the trouble last showed itself: the start of the open incident, or a later alarm."""
-        times = [alarm.t for alarm in self._line.alarms if alarm.code != AlarmCode.ESTOP]
-        if self._incident and self._is_open:
-            times.append(self._incident.t)
+        times = [alarm.t for alarm in self._past.alarm_records if alarm.code != AlarmCode.ESTOP]
+        if self._open:
+            times.append(self._open.start_t)
         else:
             times += [alarm.t for alarm in self._status.alarms]
         return max(times, default=0.0)
 
-    def _last(self, kind: str) -> Happening | None:
-        actions = self._line.history.happenings("actions")
-        return next((action for action in reversed(actions) if kind in action.tags), None)
+    def _last(self, kind: str) -> Row | None:
+        return next((action for action in reversed(self._past.actions) if kind in action.tags), None)
 
-    def _when(self, entry: Happening) -> str:
-        moment = f"on {self._line.history.calendar.moment(entry.t)}"
-        return f"{moment} by {entry.by}" if entry.by else moment
+    def _when(self, row: Row) -> str:
+        moment = f"on {self._past.calendar.moment(row.t)}"
+        return f"{moment} by {row.by}" if row.by else moment
 
 
 def _finding(holds: bool, text: str, *, once_held: bool) -> Finding:

@@ -57,6 +57,20 @@ def test_a_reviewers_correction_replaces_the_agents_steps(ask, record, cli, stor
     assert "caught parcel" not in reply
 
 
+def test_a_persons_correction_outranks_the_agents_guess(ask, record, cli, store):
+    record()
+    assert ask("was it a jam?")["reply"].startswith("Yes.")
+    cli("review", "reject", store.advisories.latest("line-1").id, "--reason", "Heavy", "--cause", "overload")
+    expected = {
+        "was it a jam?": "No. Incident 1, day 1 at 08:00: overload. A reviewer said so",
+        "was it an overload?": "Yes.",
+        "is there a jam?": "No.",
+        "how many jams?": "There were no jam incidents",
+        "how many overloads?": "There was 1 overload incident on record.",
+    }
+    assert {asked: ask(asked, "--new")["reply"][: len(opening)] for asked, opening in expected.items()} == expected
+
+
 def test_measurements_are_right_and_kept_once_with_their_source(ask, record, cli, store):
     events = cli("simulate", "reference-jam").out
     record(events)

@@ -9,12 +9,14 @@ import pytest
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
-from beltwatch.ask.happenings import Calendar
-from beltwatch.ask.periods import PeriodError, span_of
+from beltwatch.ask.periods import Calendar, PeriodError, span_of
 from beltwatch.ask.questions.routing import understand
 from beltwatch.ask.tools.phrasing import picked
 from beltwatch.ask.tools.query import HistoryQuery
 from beltwatch.ask.tools.toolbox import run, tool_schemas
+from beltwatch.evaluation.site_fit import fitted
+from beltwatch.history.plant import PlantHistory
+from beltwatch.history.report import report_on
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE
 from tests.support.histories import PLANT, write_history
@@ -148,6 +150,17 @@ def test_the_command_line_asks_about_a_plant_and_agrees_with_its_report(db, cli,
         missing = cli("ask", "how many incidents?", "--plant", "Nowhere", "--user", "sam")
     assert asked.out.startswith(f"There were {len(report['incidents'])} incidents on record.")
     assert (missing.code, "There is no plant" in missing.err) == (2, True)
+
+
+def test_what_to_do_about_a_cause_that_a_person_named_in_a_plant_is_their_steps(db, cli, monkeypatch):
+    shutil.copy(db, "plant.db")
+    monkeypatch.setenv("BELTWATCH_DB", "plant.db")
+    with Store("plant.db") as store:
+        history = PlantHistory(store, PLANT, fitted)
+        first = report_on(history).incidents[0]
+        history.name_cause(first, "torn skirt", "Lea", is_new=True, steps=["Trim the skirt."])
+    reply = cli("ask", "what should I do about a torn skirt?", "--plant", PLANT, "--user", "sam").out
+    assert "2. Trim the skirt." in reply
 
 
 def test_a_plants_conversation_is_not_that_of_a_line_named_like_it(db, cli, monkeypatch):

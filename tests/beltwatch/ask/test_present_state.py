@@ -19,15 +19,15 @@ LOCKED_OUT = """has the line been locked out?; is it locked out; was it locked o
 locked out yet?; has anybody isolated the conveyor
 is the belt isolated?; has there been a lockout?; is the lock on?; have we locked off
 has it been padlocked; can you confirm that it is locked out; is the line stopped and locked out?
-did it get locked out"""
+did it get locked out; has the line been locked out today?; was it locked out today; is the power off"""
 FIXED = """is the jam fixed?; has the jam been cleared?; was it repaired?; is the belt clear?; jam fixed?; is it sorted
 did someone fix it; has the fault been resolved yet; is the jam gone?; has the problem been dealt with
 did we clear the jam"""
 OTHERS = """has it been approved?; did anyone approve it?; was the advice approved; has the jam advisory been approved?
 has the line been restarted?; did it restart?; is it back up; is it running again?; has it been reset?; is it safe?
 has it been made safe?; was the alarm acknowledged?; have the alarms been acked; did anyone acknowledge it?
-has the e-stop been pressed?; has it been checked?"""
-NARROWER = """has Sam locked it out?; has the line been locked out today?; isn't it locked out?; did Sam fix the jam?
+has the e-stop been pressed?; has it been checked?; has the jam been verified?; have the repairs been done"""
+NARROWER = """has Sam locked it out?; was the jam cleared today?; isn't it locked out?; did Sam fix the jam?
 did Rui approve it?; was it locked out before the repair?; has the belt slip been fixed?
 did Sam acknowledge the alarm"""
 
@@ -73,7 +73,8 @@ def test_an_earlier_lock_out_and_repair_do_not_answer_for_a_new_jam(line):
     assert not_beginning("No, not now. The line is not locked out. It was last unlocked on day 1", locked) == {}
     assert not_beginning("No. Incident 2, ", replies(line, FIXED)) == {}
     assert not_beginning("No", replies(line, OTHERS)) == {}
-    assert not_beginning(("The line is not", "Incident 2", "Advisory", "Not ack"), replies(line, NARROWER)) == {}
+    facts = ("The line is not", "Incident 2", "Advisory", "There is no advisory for incident 2", "Not acknowledged")
+    assert not_beginning(facts, replies(line, NARROWER)) == {}
     [ever] = replies(line, "has it ever been locked out?").values()
     assert (ever.startswith("Yes: there was 1 lock-out"), "The line is not locked out." in ever) == (True, True)
     line.do(LockOut(), SAM)

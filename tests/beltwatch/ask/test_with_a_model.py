@@ -79,7 +79,16 @@ def test_a_server_without_tools_is_still_given_the_facts(ask, server):
     assert "15.2 A" in server.prompts[-1][-1]["content"]
 
 
-@pytest.mark.parametrize("step", [Say(UNSAFE), error(401, KEY), Raw(200, "<html>"), Say("It is a", finish="length")])
+@pytest.mark.parametrize(
+    "step",
+    [
+        Say(UNSAFE),
+        Say('{"name": "line_status", "arguments": {}}'),
+        error(401, KEY),
+        Raw(200, "<html>"),
+        Say("It is a", finish="length"),
+    ],
+)
 def test_a_failed_or_blocked_reply_gives_way_to_the_built_in_and_is_not_remembered(ask, server, step):
     server.script(step)
     reply = ask("what is happening?")
