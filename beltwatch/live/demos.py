@@ -9,7 +9,6 @@ from pathlib import Path
 
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Action, Actor, Role
-from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, Script
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim import commands
@@ -40,6 +39,10 @@ class CaptionedDemo(Script):
 
     def after_rewind(self, t: float, events: Sequence[Event]) -> None:
         self.driver.end_script()
+
+    def repair(self, actor: Actor) -> None:
+        for command in RECOVERY:
+            self.driver.carry_out(actor, command)
 
 
 class Demo(CaptionedDemo):
@@ -111,22 +114,6 @@ class RunDemo(Control):
         return "The demo is playing."
 
 
-@dataclass(frozen=True)
-class FinishDemo(Control):
-    """Lock out, repair, unlock, reset and start, each as a command in this person's name."""
-
-    action = Action.OPERATE
-
-    def apply(self, driver: Driver, actor: Actor) -> str:
-        demo = driver.script
-        if not isinstance(demo, Demo) or demo.step is DemoStep.PLAYING:
-            raise BadInput("No demo is waiting for its repair.")
-        if demo.step is DemoStep.PAUSED:
-            for command in RECOVERY:
-                driver.carry_out(actor, command)
-        return "Locked out, repaired, unlocked, reset and started."
-
-
 class LearningDemo(CaptionedDemo):
     """The "Watch it learn" demo: an odd fault is misjudged, a reviewer names it, and it returns.
 
@@ -157,7 +144,7 @@ class LearningDemo(CaptionedDemo):
         if isinstance(command, commands.Inject | commands.RemoveFault):
             self.driver.end_script()  # the trainer has taken over
 
-    def go_on(self, actor: Actor) -> None:
+    def repair(self, actor: Actor) -> None:
         for command in RECOVERY:
             with suppress(commands.Refused):  # a step that was not needed, or is already done by hand
                 self.driver.carry_out(actor, command)
@@ -192,14 +179,13 @@ class RunLearningDemo(Control):
 
 @dataclass(frozen=True)
 class RepairAndGoOn(Control):
-    """Mend the first fault of "Watch it learn", and run on to its return."""
+    """Mend a paused demo's fault and restart the belt, each step as a command in this person's name."""
 
     action = Action.OPERATE
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         demo = driver.script
-        if not isinstance(demo, LearningDemo):
-            raise BadInput("No demo is waiting for its repair.")
-        if demo.step is DemoStep.PAUSED:
-            demo.go_on(actor)
-        return "Locked out, repaired, unlocked and started."
+        if not isinstance(demo, CaptionedDemo) or demo.step is not DemoStep.PAUSED:  # as after a second click
+            return "No demo is waiting for its repair."
+        demo.repair(actor)
+        return "Locked out, repaired, unlocked, reset and started."

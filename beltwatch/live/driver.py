@@ -85,10 +85,6 @@ class Script:
     def end(self) -> None:
         """Tidy up, because the run or the script is ending."""
 
-    def close(self) -> None:
-        """Tidy up, because the line is being shut down."""
-        self.end()
-
 
 class Driver:
     """Joins a line's present run, its agent and its script. Only the line's own thread may use it."""
@@ -148,14 +144,17 @@ class Driver:
 
     def keep_last_stop(self) -> None:
         """Stop this new run as the last one ended: stopped, at its E-stop or locked out. A belt never starts itself."""
-        earlier = [run for run in self.store.lines.runs(self.name) if run.scenario and run.run < self.run.number]
-        if not earlier:
-            return
-        history, last = self.store.history, earlier[0].run
-        states = [event.state for event in history.events(self.name, last, [State.kind]) if isinstance(event, State)]
+        history = self.store.history
+        states: list[RunState] = []
+        for last in self.store.lines.runs(self.name):  # newest first; a run that was killed at once has no states
+            if last.scenario and last.run < self.run.number:
+                events = history.events(self.name, last.run, [State.kind])
+                states = [event.state for event in events if isinstance(event, State)]
+            if states:
+                break
         if not states or states[-1] in (RunState.STARTING, RunState.RUNNING):
             return
-        obeyed = [command.name for command in history.commands(self.name, last) if not command.refused]
+        obeyed = [command.name for command in history.commands(self.name, last.run) if not command.refused]
         locking = [name for name in obeyed if name in ("lock_out", "unlock")]
         is_latched = states[-1] is RunState.EMERGENCY_STOP
         self.carry_out(THE_SERVER, PressEStop() if is_latched else Stop())

@@ -114,7 +114,8 @@ class LiveLine:
     def test_model(self, actor: Actor) -> None:
         """Begin a test of the model's connection, whose result shows in the snapshot. It holds up no verdict."""
         permit(actor, Action.TRAIN, self.name)
-        if (client := self._driver.agent.client) is None:
+        client = self.model_client
+        if client is None:
             raise BadInput("Name a model first: the built-in reasoner needs no connection.")
         if client.begin_test():
             threading.Thread(target=self._test, args=(client,), name=f"beltwatch-test-{self.name}", daemon=True).start()
@@ -127,8 +128,7 @@ class LiveLine:
         self._hold.release()
 
     def _test(self, client: ModelClient) -> None:
-        calls = ConnectionTest(client, self.catalogue).run()
-        self._driver.agent.count_calls(calls)
+        self._driver.agent.count_calls(ConnectionTest(client, self.catalogue).run())
 
     def _work(self) -> None:
         while not self._stopping.is_set():
@@ -141,7 +141,6 @@ class LiveLine:
                 self._beat(order)
             except Exception as error:
                 self._note_crash(error, order)
-        self._driver.script.close()
         self._store_all()
 
     def _beat(self, order: _Order | None) -> None:

@@ -13,7 +13,7 @@ from sim.views import LineView
 
 class DemoStep(StrEnum):
     PLAYING = "playing"
-    PAUSED = "paused"  # at the advisory; once that is decided, offer `FinishDemo`
+    PAUSED = "paused"  # at the advisory; once that is decided, offer `RepairAndGoOn`
     DONE = "done"
 
 

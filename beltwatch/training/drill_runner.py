@@ -183,12 +183,6 @@ class DrillRunner(Script):
             self.driver.run.add_write(LineWriter.reveal_planted)
             self.driver.run.add_write(lambda writer: writer.keep_drill(None))
 
-    def close(self) -> None:
-        """End the drill, unless it is part of an assessment. That one stays stored, and goes on after a restart."""
-        if self.drill.part is None:
-            self.drill = replace(self.drill, interrupted=True)
-            self.end()
-
     def plant(self) -> None:
         if self.drill.plant_t is None:
             self.drill = replace(self.drill, plant_t=self.driver.run.t)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action, Role
-from beltwatch.live.demos import LESSON, STORY, FinishDemo, RepairAndGoOn, RunDemo
+from beltwatch.live.demos import LESSON, STORY, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep, DemoView
 from beltwatch.store.records import Advisory, Status
 from pages.runtime import places, viewer
@@ -43,7 +43,7 @@ def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
     caption, actions = demo and demo.caption, dict[str, Handler]()
     if demo and demo.step == DemoStep.PAUSED and not waiting and viewer.may(Action.TRAIN):
         caption = LESSON["captions"]["decided"] if demo.of_learning else STORY["decided"]
-        actions["finish"] = partial(viewer.submit, RepairAndGoOn() if demo.of_learning else FinishDemo())
+        actions["finish"] = partial(viewer.submit, RepairAndGoOn())
     elif demo and demo.of_learning and demo.step == DemoStep.PAUSED and waiting and viewer.may(Action.DECIDE):
         actions["teach"] = partial(_teach, waiting)
     elif demo and demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):

@@ -11,7 +11,7 @@ from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.controls import NewRun, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.demos import RECOVERY, STORY, FinishDemo, RunDemo
+from beltwatch.live.demos import RECOVERY, STORY, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep
 from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
@@ -48,8 +48,8 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(crank):
     (advisory,) = line.store.advisories.search(statuses=[Status.WAITING])
     ReviewDesk(line.store, built_in).approve(FIRST, advisory.id)
     assert line.wait(5).view == paused.view
-    line.do(FinishDemo())
-    line.do(FinishDemo())
+    line.do(RepairAndGoOn())
+    line.do(RepairAndGoOn())
     after = line.wait(800)
     assert (after.view.state, after.demo.step, after.speed) == (RunState.RUNNING, DemoStep.DONE, 1)
     assert (after.view.alarms, after.agent.verdict) == ((), None)

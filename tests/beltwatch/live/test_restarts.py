@@ -3,8 +3,11 @@
 import pytest
 
 from beltwatch.live.controls import SetModel
+from beltwatch.store import Store
+from beltwatch.store.holds import Hold
 from sim.commands import LockOut, PressEStop, ResetEStop, Start, Stop, Unlock
 from sim.events import RunState
+from tests.support.catalogue import NO_SITE
 from tests.support.lines import TRAINER, running
 from tests.support.model_server import ModelServer
 
@@ -68,3 +71,13 @@ def test_a_model_that_a_trainer_chose_is_said_to_be_lost_after_one_restart_and_n
         with running() as server:
             server.line().submit(TRAINER, SetModel("some-model"))
             assert server.line().snapshot.notice is None
+
+
+def test_a_lock_out_outlasts_a_start_that_was_killed_before_it_stored_anything(crank):
+    before = crank()
+    for command in (Stop(), LockOut()):
+        before.do(command)
+    before.close()
+    with Store(before.settings.db) as store, Hold(store, "line-1") as hold, hold.write() as writer:
+        writer.begin_run(store.lines.get("line-1").t + 1, NO_SITE.base.model_dump(mode="json"), seed=1)
+    assert crank().snapshot.view.locked_out

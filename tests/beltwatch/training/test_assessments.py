@@ -278,14 +278,16 @@ def test_an_exam_drill_goes_on_where_it_was_after_each_of_two_restarts(killed):
     assert [each.result for each in found["Bo"].debriefs] == ["not passed"]  # the wrong answer still stands
 
 
-def test_a_drill_outside_an_assessment_is_scored_as_it_stood_when_the_server_was_killed():
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_drill_outside_an_assessment_is_scored_as_it_stood_when_the_server_stopped(killed):
     with running(sign_in=True) as server:
         ann = Member(server, *enrol(server, "Ann"))
         ann.line.submit(INSTRUCTOR, StartDrill(1, "belt-break"))
         ann.wait_for_alarm()
         ann.do(Acknowledge(), NameCause("belt_break"))
-        restore = kill(server)
-    restore()
+        restore = kill(server) if killed else None
+    if restore:
+        restore()
     for _ in range(2):
         with running(sign_in=True) as server:
             (debrief,) = records(server)["Ann"].debriefs

@@ -7,8 +7,9 @@ import pytest
 from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.history.line import LineIncidents
 from beltwatch.live.controls import NewRun, Rewind, SetPaused, SetSpeed, SkipToAlarm
-from beltwatch.live.demos import FinishDemo, RepairAndGoOn, RunDemo
+from beltwatch.live.demos import RepairAndGoOn, RunDemo
 from beltwatch.live.driver import Control
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
@@ -160,6 +161,22 @@ def test_the_debrief_is_stored_by_the_time_a_drill_shows_as_over(crank):
     assert len(line.store.drills.rows()) == 1
 
 
+def test_a_debrief_gives_the_downtime_stops_and_diagnosis_of_the_incident_record(crank):
+    line = crank()
+    start_drill(line, "belt-break")
+    operate(line, Stop())
+    line.wait(40)
+    mend(line, "belt_break")
+    debrief = last_debrief(line)
+    (incident,) = LineIncidents(line.store, CATALOGUE, "line-1", run=debrief.run).all
+    stops = [(entry.t, entry.end_t) for entry in debrief.timeline if entry.lane is Lane.BELT]
+    beliefs = [entry for entry in debrief.timeline if entry.lane is Lane.AGENT]
+    assert debrief.score.downtime_s == incident.downtime_s == 55  # 50 s of work, the warning and the run-up
+    assert stops == [stop[:2] for stop in incident.stops]
+    assert CATALOGUE.label(incident.diagnosis.cause) in beliefs[-1].text
+    assert (beliefs[0].t, beliefs[-1].end_t) == (incident.start_t, incident.end_t)
+
+
 def test_every_kind_of_surprise_raises_an_alarm():
     waiting, seed = set(FAULTS), 0
     while waiting:
@@ -185,7 +202,7 @@ def test_a_bad_drill_is_refused_and_the_run_goes_on(crank, drill, cause):
 
 
 def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
-    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, FinishDemo, RepairAndGoOn}
+    line, operating = crank(), {*commands.COMMANDS.values(), NameCause, RepairAndGoOn}
     operating |= {TakeDrill, DoLockOutStep, HandIn, CarryOn}
     operating -= {Inject, commands.RemoveFault}
     everything = {*commands.Command.__args__, *Control.__subclasses__(), *AtAnyTime.__subclasses__()} - {AtAnyTime}
