@@ -6,7 +6,7 @@ import typer
 
 from agent.incidents.tracker import QUIET_S
 from beltwatch.cli import options, reading
-from beltwatch.cli.output import export_tables, print_json, progress_shown
+from beltwatch.cli.output import check_export_folder, export_tables, print_json, progress_shown
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
@@ -26,6 +26,8 @@ def analyze(
 ) -> None:
     """Find the rates, floods, repeats and likely next alarms in a recorded alarm log."""
     checked_gap(incident_gap)
+    if export:
+        check_export_folder(export)
     opened = TableFile(*reading.source_of(file, ALARM_LIMIT.megabytes), choices, ALARM_LIMIT)
     with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
         analysis = analyse(read_log(opened.whole(progress), choices, progress), incident_gap, progress)

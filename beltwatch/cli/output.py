@@ -59,6 +59,15 @@ def check_output(path: Path, flag: str, *inputs: str | Path | None) -> None:
         raise BadInput(f"{flag}: cannot write {path}: {error.strerror}.") from error
 
 
+def check_export_folder(folder: Path) -> None:
+    """Refuse a folder for `--export` that can be neither written nor made."""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        check_writable(nearest / "beltwatch.csv")
+    except OSError as error:
+        raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
+
+
 def export_tables(folder: Path, tables: Iterable[Table], source: str = "") -> None:
     """Write each table into the folder of `--export` as CSV: all of them, or none."""
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from beltwatch.cli import options
-from beltwatch.cli.output import check_output, export_tables, print_json
+from beltwatch.cli.output import check_export_folder, check_output, export_tables, print_json
 from beltwatch.cli.plant import day_of, opened
 from beltwatch.errors import BadInput
 from beltwatch.files import write_files
@@ -30,6 +30,8 @@ def report(
     dates = day_of(first_day, "--from"), day_of(last_day, "--to")
     if html:
         check_output(html, "--html")
+    if export:
+        check_export_folder(export)
     with opened(plant) as history:
         given = load_settings(site=site).named_site() if site else None
         if given and given.text != history.site.text:

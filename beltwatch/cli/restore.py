@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from beltwatch.cli.output import say
+from beltwatch.reports.terminal import say
 from beltwatch.settings import load_settings
 from beltwatch.store import restore as restoring
 from beltwatch.store.database import Database

@@ -77,11 +77,11 @@ def print_block(block: Block) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Print rows under their headings. A short table is fitted to the terminal; a long one has a row on each line."""
+    """Print rows under their headings. A short table is fitted to a terminal; any other has a row on each line."""
     headings, *cells = ([_cell_text(cell) for cell in row] for row in (columns, *rows))
     if title:
         say(title, "bold")
-    if len(cells) < MOST_FITTED_ROWS:
+    if len(cells) < MOST_FITTED_ROWS and sys.stdout.isatty():
         _print_fitted(headings, cells)
     else:
         _print_padded([headings, *cells])

@@ -50,7 +50,7 @@ def debrief_report(debrief: Debrief) -> Document:
         f"{debrief.trainee}: {debrief.name}",
         [*planted, _timeline(debrief), tables],
         subtitle=_circumstances(debrief),
-        footer=NO_CERTIFICATE,
+        footer=f"Times count from the first alarm, less any time that the trainer skipped. {NO_CERTIFICATE}",
         grade=_grade(debrief),
         label="Debrief",
     )
@@ -113,8 +113,7 @@ def _score_table(debrief: Debrief) -> Table:
         rows.append(((strong(reason.name), note(reason.text)), points))
     for number, (step, outcome) in enumerate(debrief.lock_out, 1):
         rows.append(((f"Lock-out step {number}", note(step)), Span(outcome, STEP_STYLES[outcome])))
-    about = "Times count from the first alarm, less any time that the trainer skipped."
-    return Table(("For", "Points"), rows, "Score", about, figure_columns=("Points",))
+    return Table(("For", "Points"), rows, "Score", figure_columns=("Points",))
 
 
 def _story_table(entries: Sequence[TimelineEntry]) -> Table:
@@ -137,7 +136,7 @@ def _summary(debriefs: Sequence[Debrief]) -> Document:
         downtime = _time_taken(score.downtime_s) if score.restored else "not restored"
         rows.append((debrief.trainee, debrief.name, debrief.truth, strong(score.points), result, *times, downtime))
     columns = ("Trainee", "Drill", "Fault", "Score", "Result", "Acknowledged", "Made safe", "Right cause", "Downtime")
-    return Document("Drill reports", [Table(columns, rows)], footer=NO_CERTIFICATE)
+    return Document("Drill reports", [Table(columns, rows, figure_columns=columns[-4:])], footer=NO_CERTIFICATE)
 
 
 def _time_taken(seconds: float | None) -> str:

@@ -68,6 +68,12 @@ def test_a_full_disk_leaves_the_whole_earlier_export(cli):
     assert before and contents("out") == before
 
 
+@pytest.mark.parametrize("flag", ["--html", "--export"])
+def test_a_path_that_cannot_be_written_is_refused_before_the_work(cli, flag):
+    ran = cli("report", "--plant", "No such plant", flag, "log.csv/inside")
+    assert (ran.code, f"{flag}: cannot write" in ran.err) == (2, True)
+
+
 def test_no_file_is_replaced_unless_all_can_be_written():
     Path("first").write_text("old")
     with pytest.raises(FileNotFoundError):

@@ -152,7 +152,7 @@ def test_pages_of_a_list_make_up_the_whole_of_it(cli, db, listed, command):
 
 
 def test_a_long_table_has_each_item_whole_on_one_line(cli, listed, monkeypatch):
-    monkeypatch.setattr("beltwatch.cli.output.MOST_FITTED_ROWS", 1)
+    monkeypatch.setattr("beltwatch.reports.terminal.MOST_FITTED_ROWS", 1)
     (item,) = listed("memory", "list", "--line", "L")
     title, _, row = cli("memory", "list", "--line", "L").out.splitlines()
     assert (title, row.split()) == ("Memory of line L", f"{item['id']} episode {item['text']} {item['source']}".split())
