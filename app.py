@@ -19,8 +19,8 @@ from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
 from pages import shell
-from pages.runtime import dialogs, downloads, frontend, places, viewer
-from pages.runtime.feedback import show_error
+from pages.runtime import component, dialogs, downloads, navigation, viewer
+from pages.runtime.messages import show_error
 from pages.sidebar import person, trainer
 from pages.widgets.empty import closed
 
@@ -57,7 +57,7 @@ def open_pages() -> list[Page]:
     return [page for page in PAGES if viewer.reach() >= page.open_from]
 
 
-def navigation() -> dict[str, list[st.Page]]:
+def menu() -> dict[str, list[st.Page]]:
     """The viewer's menu, by group. A short menu has no groups."""
     jobs = viewer.jobs()
     listed = [page for page in open_pages() if jobs & set(page.listed_for.split())]
@@ -68,7 +68,7 @@ def navigation() -> dict[str, list[st.Page]]:
             url_path=page.address,
             title=page.title,
             icon=f":material/{page.icon}:",
-            default=page.address == places.HOME,
+            default=page.address == navigation.HOME,
             visibility="visible" if page in listed else "hidden",
         )
         groups.setdefault(page.group if len(listed) > MOST_UNGROUPED else "", []).append(entry)
@@ -76,14 +76,14 @@ def navigation() -> dict[str, list[st.Page]]:
 
 
 def main() -> None:
-    st.set_page_config(page_icon=frontend.ICON, layout="wide", initial_sidebar_state=244)
-    frontend.watch_connection()
+    st.set_page_config(page_icon=component.ICON, layout="wide", initial_sidebar_state=244)
+    component.watch_connection()
     if viewer.arrive():
         dialogs.forget()
-    page = st.navigation(navigation(), position="top")
-    places.arrive(page)
+    page = st.navigation(menu(), position="top")
+    navigation.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
-    frontend.dress()
+    component.dress()
     try:
         show(page)
     except NotAllowed as refusal:  # someone who has just signed out is no failure to log
@@ -99,16 +99,16 @@ def show(current: st.Page) -> None:
     with st.sidebar:
         trainer.demo_and_faults()
     dialogs.show_open()
-    is_closed = places.shown() not in [page.address for page in open_pages()]
+    is_closed = navigation.shown() not in [page.address for page in open_pages()]
     if is_closed and viewer.reach() is Reach.EXAM:
-        places.lead_to(places.HOME)
+        navigation.lead_to(navigation.HOME)
     shell.show()
     if is_closed:
         closed(current.title)
     else:
         current.run()
     downloads.refuse_unmade()
-    frontend.show_message("page")
+    component.show_message("page")
 
 
 @asynccontextmanager
@@ -136,6 +136,6 @@ def show_own_error(error: Exception) -> bool:
     return isinstance(error, BeltwatchError)
 
 
-ROUTES = [*frontend.ROUTES, *downloads.ROUTES, *shell.FEED.routes]
+ROUTES = [*component.ROUTES, *downloads.ROUTES, *shell.FEED.routes]
 guard = Middleware(Guard, gate=lambda: current_server().gate, base=lambda: st.get_option("server.baseUrlPath"))
 app = st.App(main, lifespan=run_server, routes=ROUTES, middleware=[guard], on_script_error=show_own_error)

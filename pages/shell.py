@@ -3,10 +3,10 @@
 import streamlit as st
 
 from pages.live import board
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
+from pages.runtime.component import mount
 from pages.runtime.feed import Feed, Source
 from pages.runtime.fragments import fragment
-from pages.runtime.frontend import mount
 from pages.sidebar import person, trainer
 
 FEED = Feed(Source(board.frame, board.news))
@@ -18,9 +18,9 @@ def show() -> None:
     snapshot = viewer.line().snapshot
     viewer.update_url()
     _place("banner", stamp=board.stamp(snapshot))
-    if viewer.page() == places.HOME:
+    if viewer.page() == navigation.HOME:
         _place("board")
-    places.move_if_asked()
+    navigation.move_if_asked()
     with st.sidebar:
         if "faults" in trainer.parts():
             _place("faults")

@@ -11,10 +11,10 @@ from beltwatch.review.exports import alarms_table
 from beltwatch.store.records import AlarmRecord
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown
 from pages.runtime.fragments import fragment
+from pages.runtime.messages import as_markdown
 from pages.widgets.empty import empty, fill_actions
-from pages.widgets.listing import search_and_export
+from pages.widgets.inputs import search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
 

@@ -14,7 +14,7 @@ from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.store.records import Priority
 from pages.runtime import viewer
 from pages.runtime.downloads import download
-from pages.runtime.feedback import as_markdown, show_error
+from pages.runtime.messages import as_markdown, show_error
 
 SUGGESTIONS = (
     "What is happening?",

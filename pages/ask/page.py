@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.ask import ask_side, chat
+from pages.ask import chat, side_panels
 from pages.review import tickets
 
 st.title("Ask")
@@ -13,6 +13,6 @@ with side:  # drawn second, so that it shows what the reply has just stored
     tickets.own_tickets(chat.thread().tickets)
     yours, rules = st.tabs(["Yours", "Rule tester"])
     with yours:
-        ask_side.yours()
+        side_panels.yours()
     with rules:
-        ask_side.rule_tester()
+        side_panels.rule_tester()

@@ -19,9 +19,9 @@ from beltwatch.reports.html import html_file
 from pages.compare import score_charts
 from pages.runtime import viewer
 from pages.runtime.downloads import download
-from pages.runtime.feedback import as_markdown, attempt, show_error
 from pages.runtime.fragments import fragment
-from pages.widgets.listing import kept
+from pages.runtime.messages import as_markdown, attempt, show_error
+from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
 from pages.widgets.report import show_report
 from sim.events import day_and_clock

@@ -9,14 +9,14 @@ from beltwatch.live.snapshot import Snapshot
 from beltwatch.settings import example_model
 from beltwatch.store.records import Advisory, Status
 from beltwatch.store.signals import WINDOW_S
+from pages.live.agent_charts import history_chart, shared_axis, token_chart, trend_chart, verdict_chart
 from pages.memory.calls import open_call
 from pages.review.decision import Choice, open_decision
-from pages.runtime import places, viewer
-from pages.runtime.frontend import Actions, Handler
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Actions, Handler
 from pages.runtime.polling import polled
-from pages.widgets.agent_charts import history_chart, shared_axis, token_chart, verdict_chart
 from pages.widgets.panel import panel
-from pages.widgets.signal_chart import signal_chart, trend_chart
+from pages.widgets.signal_chart import signal_chart
 from sim.commands import RunCheck
 
 LEAD_S = 60
@@ -61,7 +61,7 @@ def whole_advisory(advisory: Advisory) -> None:
     for signals in polled("advisory-signals", lambda: [line.advisory_signals(advisory)], changed_by=advisory.id):
         signal_chart(signals, height=None, revision=advisory.id, note="When the advisory opened")
     waiting = polled("waiting", partial(line.advisories, statuses=[Status.WAITING], limit=SHOWN), changed_by=advisory)
-    actions: Actions = {**_advisory_actions(advisory), "queue": partial(places.go, "review")}
+    actions: Actions = {**_advisory_actions(advisory), "queue": partial(navigation.go, "review")}
     panel("deciding", actions, advisory=advisory, others=sum(each.id != advisory.id for each in waiting))
 
 

@@ -10,11 +10,11 @@ from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.training.drill import drill_of, in_drill
 from pages.live import agent_panels
+from pages.live.controls import alarm_list, controls
 from pages.live.mimic import mimic
-from pages.live.operating import alarm_list, controls
 from pages.review import tickets
-from pages.runtime import places, viewer
-from pages.runtime.frontend import Gathered, Handler, gathered, mount, next_column
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Gathered, Handler, gathered, mount, next_column
 from pages.runtime.polling import polled
 from pages.sidebar import trainer
 from pages.training.answering import answer_panel, task_panel
@@ -81,7 +81,7 @@ def drawn(slot: str, snapshot: Snapshot) -> Gathered:
 
 def _banner(snapshot: Snapshot) -> None:
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
-    is_live, agent, desk = viewer.page() == places.HOME, snapshot.agent, viewer.training()
+    is_live, agent, desk = viewer.page() == navigation.HOME, snapshot.agent, viewer.training()
     offered = sorted(views(snapshot), key=list(BoardView).index) if is_live else []
     actions: dict[str, Handler] = {f"view {each}": partial(viewer.choose, view=each) for each in offered}
     if (
@@ -90,7 +90,7 @@ def _banner(snapshot: Snapshot) -> None:
         and not progress.finished
         and desk.is_own_line
     ):
-        actions["to the drill"] = partial(places.go, places.HOME)
+        actions["to the drill"] = partial(navigation.go, navigation.HOME)
     late_s = max(snapshot.age_s, 0 if agent.model else agent.behind_s)
     panel(
         "banner",
@@ -108,7 +108,7 @@ def _banner(snapshot: Snapshot) -> None:
 
 def _board(snapshot: Snapshot) -> None:
     """`assets/board.css` places each part by its key. The order here is the order of the Tab key."""
-    if viewer.page() == places.HOME:
+    if viewer.page() == navigation.HOME:
         draw = {BoardView.OPERATOR: _for_an_operator, BoardView.AGENT: _of_the_agent}.get(view_of(snapshot))
         (draw or _for_a_reviewer)(snapshot)
 

@@ -2,7 +2,7 @@
 
 from beltwatch.live.snapshot import Snapshot
 from pages.runtime import viewer
-from pages.runtime.frontend import mount
+from pages.runtime.component import mount
 from pages.widgets.panel import render
 
 

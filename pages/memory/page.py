@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from pages.memory import calls, kinds, ledger, sandbox
+from pages.memory import calls, contents, ledger, sandbox
 
 TABS = {
-    "What it remembers": kinds.show,
+    "What it remembers": contents.show,
     "Context of each call": calls.show,
     "Token ledger": ledger.show,
     "Sandbox": sandbox.show,

@@ -7,12 +7,13 @@ from agent.memory.strategy import STRATEGIES
 from beltwatch.errors import BadInput
 from beltwatch.evaluation import sandbox
 from beltwatch.evaluation.sandbox import Move, SandboxResult, Survivor
+from beltwatch.reports.wording import capitalised
 from pages.runtime import viewer
-from pages.runtime.feedback import show_error
-from pages.widgets.listing import kept
+from pages.runtime.messages import show_error
+from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
-from pages.widgets.wording import percent, sentence
+from pages.widgets.wording import percent
 from sim.events import day_and_clock
 
 DEFAULTS = MemorySettings()
@@ -64,7 +65,7 @@ def _moves() -> list[Move]:
     if row.button("Next alarm", type="primary", icon=":material/skip_next:", disabled=full):
         moves.append(Move.NEXT)
     for loss, icon in ICONS.items():
-        if row.button(sentence(loss), icon=f":material/{icon}:", disabled=full):
+        if row.button(capitalised(loss), icon=f":material/{icon}:", disabled=full):
             moves.append(loss)
     if row.button("Start over", type="tertiary"):
         moves[:] = [Move.NEXT]

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.history.days import PlantDays
 from pages.runtime import viewer
-from pages.runtime.feedback import attempt
+from pages.runtime.messages import attempt
 
 SHOWN_MATCHES = 10
 

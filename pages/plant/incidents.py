@@ -16,10 +16,10 @@ from beltwatch.history.traces import IncidentTrace, trace_of
 from beltwatch.reports.csv import table_csv
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown, attempt
+from pages.runtime.messages import as_markdown, attempt
+from pages.widgets.causes import cause_box
 from pages.widgets.chart import ORANGE, chart
-from pages.widgets.listing import search_and_export
-from pages.widgets.naming import cause_box
+from pages.widgets.inputs import search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.report import show_grid
 from pages.widgets.signal_chart import signal_chart

@@ -16,10 +16,10 @@ from pages.plant import imports, incidents, overview, reading
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
-from pages.runtime.feedback import attempt, show_error
+from pages.runtime.messages import attempt, show_error
 from pages.widgets.empty import empty
+from pages.widgets.progress import progress
 from pages.widgets.report import show_report
-from pages.widgets.waiting import progress
 
 FIRST_PLANT, SAMPLE_PLANT = "My plant", "Sample plant"
 MAX_UPLOAD_MB = 1_000

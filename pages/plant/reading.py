@@ -11,10 +11,10 @@ from beltwatch.history.uploads import Opened
 from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, SignalRole, TimeUnit
 from beltwatch.server.plant_desk import Upload
 from pages.runtime import viewer
-from pages.runtime.feedback import show_error, tell
+from pages.runtime.messages import show_error, tell
 from pages.widgets.panel import panel
+from pages.widgets.progress import progress
 from pages.widgets.report import show_grid
-from pages.widgets.waiting import progress
 
 ROLES = {
     ColumnRole.TIME: ("Time", "One column, or the date and then the time of day."),

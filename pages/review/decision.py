@@ -8,14 +8,14 @@ from functools import partial
 import streamlit as st
 
 from beltwatch.access.roles import Action
+from beltwatch.reports.wording import capitalised
 from beltwatch.store.records import Advisory, Status
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog, show_refusal
-from pages.runtime.feedback import as_markdown, focus_on, show_error
 from pages.runtime.fragments import fragment
-from pages.widgets.naming import NamedCause, cause_box
+from pages.runtime.messages import as_markdown, focus_on, show_error
+from pages.widgets.causes import NamedCause, cause_box
 from pages.widgets.panel import panel
-from pages.widgets.wording import sentence
 
 _READING = "advisory-in-dialog"
 _SEEN = "advisory-seen-waiting"
@@ -35,7 +35,7 @@ _REASON_LABELS: dict[tuple[Choice, ...], str] = {
 
 def open_decision(advisory: Advisory, choice: Choice) -> None:
     _read(advisory.id)
-    open_dialog(f"{sentence(choice)} this advice?", partial(_dialog, choice), "medium")
+    open_dialog(f"{capitalised(choice)} this advice?", partial(_dialog, choice), "medium")
 
 
 def _read(advisory_id: int) -> None:
@@ -88,7 +88,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     row = st.container(horizontal=True)
     for choice in choices:
         if row.button(
-            f"{sentence(choice)} advisory {advisory.id}",
+            f"{capitalised(choice)} advisory {advisory.id}",
             key=f"{choice}-{advisory.id}",
             type="primary" if choice == choices[0] else "secondary",
             disabled=advisory.status != Status.WAITING,

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from beltwatch.server.viewed_line import Reach
-from pages.review import reviewing, tickets
+from pages.review import advisories, tickets
 from pages.runtime import viewer
 from pages.widgets.empty import closed
 
-TABS = {"Advisories": reviewing.desk, "Tickets": tickets.desk, "Audit trail": reviewing.audit_trail}
+TABS = {"Advisories": advisories.desk, "Tickets": tickets.desk, "Audit trail": advisories.audit_trail}
 
 st.title("Review")
 for tab, draw in zip(st.tabs(list(TABS), key="review-tab", on_change="rerun"), TABS.values(), strict=True):

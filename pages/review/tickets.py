@@ -9,15 +9,15 @@ from beltwatch.access.roles import Action
 from beltwatch.review.desk import MAX_NOTE_CHARS
 from beltwatch.server.viewed_line import Reach
 from beltwatch.store.records import Priority, Ticket
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown
 from pages.runtime.fragments import fragment
+from pages.runtime.messages import as_markdown
 from pages.widgets.empty import empty
 from pages.widgets.wording import wall_time
 
 SHOWN = 30
-TO_ASK = {"ask": partial(places.go, "ask")}
+TO_ASK = {"ask": partial(navigation.go, "ask")}
 BADGES = {
     Priority.URGENT: ":red-badge[Urgent]",
     Priority.HIGH: ":orange-badge[High]",

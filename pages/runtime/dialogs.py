@@ -6,8 +6,8 @@ from typing import Literal
 import streamlit as st
 
 from beltwatch.errors import BeltwatchError
-from pages.runtime.feedback import show_error, tell
 from pages.runtime.fragments import while_open
+from pages.runtime.messages import show_error, tell
 
 _KEY = "open-dialog"
 _REFUSAL = "refusal"

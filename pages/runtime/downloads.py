@@ -20,8 +20,8 @@ from streamlit.delta_generator import DeltaGenerator
 from beltwatch.errors import BeltwatchError
 from beltwatch.server.viewed_line import Reach
 from pages.runtime import viewer
-from pages.runtime.feedback import tell
-from pages.runtime.frontend import BASES, mount
+from pages.runtime.component import BASES, mount
+from pages.runtime.messages import tell
 
 KEPT_S = 60
 GONE = "This file is no longer on offer. Choose its button again."

@@ -19,7 +19,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from beltwatch.errors import BeltwatchError, StoreError
 from pages.runtime import viewer
-from pages.runtime.frontend import BASES, Gathered, as_json
+from pages.runtime.component import BASES, Gathered, as_json
 
 REFRESH_S = 1.0
 SLOWEST_REFRESH_S = 10.0

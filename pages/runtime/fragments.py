@@ -8,7 +8,7 @@ import streamlit as st
 
 from beltwatch.errors import BeltwatchError
 from pages.runtime import viewer
-from pages.runtime.frontend import show_message
+from pages.runtime.component import show_message
 
 Arguments = ParamSpec("Arguments")
 

@@ -23,7 +23,7 @@ from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.site import Site
 from beltwatch.training.classroom import Classroom
-from pages.runtime import places
+from pages.runtime import navigation
 from sim.commands import Command
 
 _PASS = "viewer-pass"
@@ -133,7 +133,7 @@ def memo() -> MutableMapping[Any, Any]:
 def page() -> str:
     """The address of the page on show."""
     watcher = _watcher.get()
-    return watcher.page if watcher else places.shown()
+    return watcher.page if watcher else navigation.shown()
 
 
 def choices() -> Choices:
@@ -150,7 +150,7 @@ def choose(**changes: Any) -> None:
 def update_url() -> None:
     """Write the viewer's choices in the URL. Streamlit clears them from it at each change of page."""
     for name, value in choices().as_query().items():
-        if name == "view" and page() != places.HOME:
+        if name == "view" and page() != navigation.HOME:
             continue
         if not value:
             st.query_params.pop(name, None)

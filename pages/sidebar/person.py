@@ -7,9 +7,9 @@ import streamlit as st
 from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
 from beltwatch.server.demo_lines import DEMO_PREFIX
 from pages.runtime import viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import close_dialog, conclude, open_dialog
-from pages.runtime.feedback import as_markdown, show_error
-from pages.runtime.frontend import Handler
+from pages.runtime.messages import as_markdown, show_error
 from pages.widgets.panel import panel
 
 EVERYONE = "Everyone at once"

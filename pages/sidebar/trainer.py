@@ -8,23 +8,26 @@ from typing import Any
 
 import streamlit as st
 
+from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
-from beltwatch.live.controls import MAX_SPEED, TRAFFIC, SetMemory, SetPaused, SetSpeed, SetTraffic
-from beltwatch.live.driver import Control
+from beltwatch.errors import BadInput
+from beltwatch.live.controls import MAX_SPEED, TRAFFIC, NewRun, SetMemory, SetModel, SetPaused, SetSpeed, SetTraffic
+from beltwatch.live.driver import MAX_SEED, Control
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.reports.wording import capitalised
 from beltwatch.server.viewed_line import Reach
+from beltwatch.settings import example_model
 from pages.runtime import viewer
-from pages.runtime.dialogs import open_dialog
-from pages.runtime.feedback import attempt
+from pages.runtime.component import Handler
+from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.fragments import fragment
-from pages.runtime.frontend import Handler
-from pages.sidebar import trainer_forms
+from pages.runtime.messages import attempt
 from pages.widgets import demos
 from pages.widgets.panel import panel
-from pages.widgets.wording import sentence
 from sim.commands import Inject, RemoveFault
 from sim.events import Place
+from sim.scenario import scenario_names
 
 TRAFFIC_HELP = (
     "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
@@ -54,13 +57,13 @@ def demo_and_faults() -> None:
 @fragment()
 def _fault_form() -> None:
     site = viewer.line().site
-    kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: sentence(site.catalogue.label(kind)))
+    kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: capitalised(site.catalogue.label(kind)))
     placed = site.rows[kind].has_place and not site.rows[kind].where
     where = st.segmented_control(
         "Where",
         Place,
         default=Place.MIDDLE,
-        format_func=sentence,
+        format_func=capitalised,
         disabled=not placed,
         label_visibility="collapsed",
         width="stretch",
@@ -105,7 +108,7 @@ def line_settings(snapshot: Snapshot) -> None:
             list(TRAFFIC),
             default=snapshot.traffic,
             required=True,
-            format_func=sentence,
+            format_func=capitalised,
             help=TRAFFIC_HELP,
             width="stretch",
             **_shared("traffic", snapshot.traffic, SetTraffic),
@@ -123,11 +126,11 @@ def settings_panel(snapshot: Snapshot) -> None:
         (
             {"memory", "limits"} & {*shown},
             "limits",
-            partial(open_dialog, "Token limits", partial(trainer_forms.memory_limits, agent.memory)),
+            partial(open_dialog, "Token limits", partial(_memory_limits_form, agent.memory)),
         ),
-        ("run" in shown, "clear", partial(open_dialog, "Clear the agent's memory?", trainer_forms.clear_memory)),
-        ("run" in shown, "run", partial(open_dialog, "New run", partial(trainer_forms.new_run, snapshot.run))),
-        ("model" in shown, "model", partial(open_dialog, "Model", partial(trainer_forms.model, agent.model))),
+        ("run" in shown, "clear", partial(open_dialog, "Clear the agent's memory?", clear_memory_form)),
+        ("run" in shown, "run", partial(open_dialog, "New run", partial(_new_run_form, snapshot.run))),
+        ("model" in shown, "model", partial(open_dialog, "Model", partial(_model_form, agent.model))),
         ("model" in shown and agent.model, "test", viewer.line().test_model),
     ]
     if shown:
@@ -156,3 +159,53 @@ def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict
             attempt(partial(viewer.submit, control(chosen)))
 
     return {"key": widget.key, "on_change": choose}
+
+
+def _new_run_form(after_run: int) -> None:
+    scenario = st.selectbox("Scenario", scenario_names(), index=None, placeholder="A line with nothing wrong")
+    seed = st.number_input(
+        "Seed", 0, MAX_SEED - 1, None, placeholder="Any", help="The same seed gives the same parcels."
+    )
+    st.caption("The line starts afresh on the same clock. The agent keeps its memory.")
+    if st.button("Start the run", type="primary"):
+        conclude(partial(viewer.submit, NewRun(after_run, scenario, seed)))
+
+
+def _memory_limits_form(settings: MemorySettings) -> None:
+    budget = st.number_input("Budget of layered, in tokens", MIN_PROMPT_TOKENS, None, settings.budget_tokens, 100)
+    limit = st.number_input("Context limit, in tokens (0 is unlimited)", 0, None, settings.context_limit_tokens, 500)
+    window = st.number_input("Exchanges that window, summary and vector keep", 1, MAX_WINDOW, settings.window)
+
+    def apply() -> str:
+        try:
+            changed = replace(settings, budget_tokens=budget, context_limit_tokens=limit, window=window)
+        except ValueError as error:
+            raise BadInput(str(error)) from error
+        return viewer.submit(SetMemory(changed))
+
+    if st.button("Apply", type="primary"):
+        conclude(apply)
+
+
+def _model_form(current: str | None) -> None:
+    with st.form("model", border=False):
+        name = st.text_input("Model name", current or "", placeholder=f"Such as {example_model()}")
+        st.caption(
+            "Leave it empty for the built-in reasoner, which needs no key or network. "
+            "A model is reached through the server's `OPENAI_BASE_URL` and `OPENAI_API_KEY`."
+        )
+        if st.form_submit_button("Apply", type="primary"):
+            conclude(partial(viewer.submit, SetModel(name.strip() or None)))
+
+
+def clear_memory_form() -> None:
+    def clear() -> str:
+        viewer.line().reset_memory()
+        return "The agent's memory of this line is cleared."
+
+    st.write(
+        "The agent forgets every incident, fact and correction on this line, and this cannot be undone. "
+        "Advisories, decisions and the audit trail are kept."
+    )
+    if st.button("Forget everything", type="primary"):
+        conclude(clear)

@@ -16,12 +16,12 @@ from beltwatch.site.summary import summary
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
-from pages.runtime.feedback import attempt, show_error
+from pages.runtime.messages import attempt, show_error
 from pages.widgets.empty import empty
-from pages.widgets.listing import kept
+from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
+from pages.widgets.progress import progress
 from pages.widgets.unknown_alarms import how_to_map
-from pages.widgets.waiting import progress
 
 PREVIEW, UPLOADS = "site-previewed", "site-uploads"
 MAX_TRIED_CHARS = 5_000

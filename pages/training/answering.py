@@ -7,15 +7,15 @@ import streamlit as st
 from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.reports.wording import capitalised
 from beltwatch.server.training_desk import AssessmentProgress
 from beltwatch.training.controls import DoLockOutStep, NameCause
 from beltwatch.training.drill import DrillView, drill_of
 from pages.runtime import viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown
-from pages.runtime.frontend import Handler
+from pages.runtime.messages import as_markdown
 from pages.widgets.panel import panel
-from pages.widgets.wording import sentence
 from sim.commands import LockOut
 
 NO_FAULT = "no fault"
@@ -71,7 +71,7 @@ def _under_way(snapshot: Snapshot) -> DrillView | None:
 
 def _name_form(other_than: str | None = None) -> None:
     site = viewer.line().site
-    causes = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows if kind != other_than}
+    causes = {kind: capitalised(site.catalogue.label(kind)) for kind in site.rows if kind != other_than}
     causes[NO_FAULT] = "Nothing is wrong with the line"
     question = "Your first answer is the one that is scored."
     choice = st.radio(question, list(causes), index=None, format_func=lambda kind: as_markdown(causes[kind]))
@@ -80,7 +80,7 @@ def _name_form(other_than: str | None = None) -> None:
 
 
 def _approval_form(proposal: str, steps: tuple[str, ...]) -> None:
-    st.markdown(f"**{as_markdown(sentence(viewer.catalogue().label(proposal)))}**")
+    st.markdown(f"**{as_markdown(capitalised(viewer.catalogue().label(proposal)))}**")
     st.text("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
     if st.button("Approve it", type="primary"):
         conclude(partial(viewer.submit, NameCause(proposal)))

@@ -6,16 +6,16 @@ import streamlit as st
 
 from beltwatch.access.roles import MAX_NAME_CHARS
 from beltwatch.errors import checked_text
+from beltwatch.reports.wording import capitalised
 from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
 from beltwatch.training.exercises import drill_names
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown, tell
 from pages.runtime.fragments import fragment
-from pages.runtime.frontend import Handler
+from pages.runtime.messages import as_markdown, tell
 from pages.training.strip import end_assessment_form, open_tab
 from pages.widgets.panel import panel
-from pages.widgets.wording import sentence
 
 USUAL_PASS_MARK = 70
 
@@ -57,7 +57,7 @@ def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
     alone_on = viewer.line_name() if is_alone else None
     tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
     if is_alone:
-        places.go(places.HOME)
+        navigation.go(navigation.HOME)
     open_tab("Class")
 
 
@@ -65,7 +65,7 @@ def _name_form(assessment: Assessment, *, exam: bool) -> None:
     def start() -> str:
         actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
         said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
-        places.lead_to(places.HOME)
+        navigation.lead_to(navigation.HOME)
         return said
 
     with st.form("examinee", border=False):
@@ -87,7 +87,7 @@ def _delete_form(assessment: Assessment) -> None:
 
 def _build_form() -> None:
     site = viewer.site()
-    labels = {kind: sentence(site.catalogue.label(kind)) for kind in site.rows}
+    labels = {kind: capitalised(site.catalogue.label(kind)) for kind in site.rows}
     labels |= {name: f"Scenario: {name}" for name in drill_names(site) if name.replace("-", "_") not in labels}
     with st.form("assessment", border=False):
         name = st.text_input("Name", max_chars=MAX_TITLE_CHARS, placeholder="Such as Night shift refresher")

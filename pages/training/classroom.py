@@ -17,11 +17,11 @@ from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store.records import Seat
 from beltwatch.training.controls import EndDrill, GiveHint, StartDrill
 from beltwatch.training.drill import DrillStep
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import close_dialog, conclude, open_dialog
-from pages.runtime.feedback import as_markdown
 from pages.runtime.fragments import fragment
-from pages.runtime.frontend import Handler
+from pages.runtime.messages import as_markdown
 from pages.training.drills import drill_form
 from pages.training.strip import end_assessment_form, open_tab
 from pages.widgets.panel import panel
@@ -75,7 +75,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
 
 def _open(line: str) -> None:
     viewer.choose(line=line)
-    places.go(places.HOME)
+    navigation.go(navigation.HOME)
 
 
 def _everyone() -> list[str]:

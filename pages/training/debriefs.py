@@ -10,10 +10,10 @@ from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from beltwatch.training.debrief import Debrief
 from beltwatch.training.debrief_report import debrief_report, debrief_reports, results_table
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
 from pages.runtime.downloads import download
-from pages.runtime.feedback import tell
 from pages.runtime.fragments import fragment
+from pages.runtime.messages import tell
 from pages.widgets.empty import empty
 from pages.widgets.panel import panel
 from pages.widgets.report import show_report
@@ -55,7 +55,7 @@ def _choose(newest: int, chosen: int) -> None:
 
 def _start_a_drill() -> None:
     tell(viewer.training().practise_weak_spot(viewer.line().snapshot.run))
-    places.go(places.HOME)
+    navigation.go(navigation.HOME)
 
 
 def _visible(row: DeltaGenerator) -> dict[int, Debrief]:

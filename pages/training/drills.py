@@ -14,11 +14,11 @@ from beltwatch.training.debrief import describe_command
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.exercises import drill_names
 from beltwatch.training.scoring import HINT
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
-from pages.runtime.feedback import as_markdown, attempt
 from pages.runtime.fragments import fragment
+from pages.runtime.messages import as_markdown, attempt
 from pages.training.people import weak_spots_button
 from pages.training.strip import drill_actions
 from pages.widgets.panel import panel
@@ -37,7 +37,7 @@ def show() -> None:
         st.subheader(as_markdown(f"Start a drill on {viewer.line_name()}"), anchor=False)
         st.caption("Something goes wrong, and only the debrief says what. Make the line safe, mend it and restart it.")
         if drill_form("own", _start):
-            places.go(places.HOME)
+            navigation.go(navigation.HOME)
         if viewer.training().is_own_line:
             weak_spots_button()
     with right:

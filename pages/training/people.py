@@ -15,13 +15,13 @@ from beltwatch.reports.html import html_file
 from beltwatch.store.records import Person
 from beltwatch.training import debrief_report, record_report
 from beltwatch.training.standings import PersonRecord
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
 from pages.runtime.dialogs import conclude, open_dialog
 from pages.runtime.downloads import download
-from pages.runtime.feedback import as_markdown, attempt
+from pages.runtime.messages import as_markdown, attempt
 from pages.training.debriefs import follow_drills
 from pages.widgets.empty import empty
-from pages.widgets.listing import kept, search_box
+from pages.widgets.inputs import kept, search_box
 from pages.widgets.panel import panel
 from pages.widgets.report import show_report
 
@@ -64,7 +64,7 @@ def weak_spots_button() -> None:
     about = "A drill on a fault that you last failed, or else on one that you have not tried."
     pressed = st.button("Practise my weak spots", icon=":material/target:", help=about)
     if pressed and attempt(partial(viewer.training().practise_weak_spot, viewer.line().snapshot.run)):
-        places.go(places.HOME)
+        navigation.go(navigation.HOME)
 
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:

@@ -12,9 +12,9 @@ from beltwatch.server.viewed_line import Reach
 from beltwatch.training.controls import CarryOn, EndDrill, GiveHint, HandIn
 from beltwatch.training.drill import DrillStep, drill_of, in_drill
 from beltwatch.training.scoring import HINT
-from pages.runtime import places, viewer
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.frontend import Handler
 from pages.training.answering import naming_action, progress_in
 from pages.widgets.panel import panel
 
@@ -58,7 +58,7 @@ def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
 def open_tab(name: str) -> None:
     """Go to this tab of the Training page."""
     st.session_state[WANTED_TAB] = name
-    places.go("training")
+    navigation.go("training")
 
 
 def end_assessment_form() -> None:

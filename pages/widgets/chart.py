@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pages.runtime.frontend import PLOTLY_JS, Actions, mount
+from pages.runtime.component import PLOTLY_JS, Actions, mount
 
 Trace = Mapping[str, Any]
 Layout = Mapping[str, Any]

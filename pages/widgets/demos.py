@@ -9,9 +9,9 @@ from beltwatch.access.roles import Action, Role
 from beltwatch.live.demos import LESSON, STORY, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep, DemoView
 from beltwatch.store.records import Advisory, Status
-from pages.runtime import places, viewer
-from pages.runtime.feedback import attempt
-from pages.runtime.frontend import Handler
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Handler
+from pages.runtime.messages import attempt
 from pages.widgets.panel import panel
 
 
@@ -25,7 +25,7 @@ def buttons() -> None:
 
 def _watch() -> None:
     viewer.choose(view="")  # a trainer's usual one is the agent's, but the operator's in a drill
-    places.go(places.HOME)
+    navigation.go(navigation.HOME)
 
 
 def run_and_watch() -> None:
@@ -47,7 +47,7 @@ def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
     elif demo and demo.of_learning and demo.step == DemoStep.PAUSED and waiting and viewer.may(Action.DECIDE):
         actions["teach"] = partial(_teach, waiting)
     elif demo and demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):
-        actions |= {"memory": partial(places.go, "memory"), "leave": _leave}
+        actions |= {"memory": partial(navigation.go, "memory"), "leave": _leave}
     panel("demo", actions, caption=caption, cause=LESSON["cause"])
 
 

@@ -4,8 +4,8 @@ from functools import partial
 
 from beltwatch.access.roles import Action
 from beltwatch.server.viewed_line import CLOSED
-from pages.runtime import places, viewer
-from pages.runtime.frontend import Actions
+from pages.runtime import navigation, viewer
+from pages.runtime.component import Actions
 from pages.widgets import demos
 from pages.widgets.panel import panel
 
@@ -19,9 +19,9 @@ def fill_actions() -> Actions:
     """The demo brings alarms, verdicts, an advisory and a memory. Only a trainer may run it."""
     if viewer.may(Action.TRAIN):
         return {"demo": demos.run_and_watch}
-    return {} if viewer.page() == places.HOME else {"live": partial(places.go, places.HOME)}
+    return {} if viewer.page() == navigation.HOME else {"live": partial(navigation.go, navigation.HOME)}
 
 
 def closed(what: str) -> None:
     """In place of something that a drill or an exam has closed."""
-    empty(what, CLOSED[viewer.reach()], {"live": lambda: places.go(places.HOME)}, key="closed")
+    empty(what, CLOSED[viewer.reach()], {"live": lambda: navigation.go(navigation.HOME)}, key="closed")

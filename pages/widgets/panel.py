@@ -13,9 +13,10 @@ from agent import durations
 from agent.reasoners import REASONERS
 from agent.reasoners.remarks import dropping
 from agent.verdicts import CONFIRMED_AT
+from beltwatch.reports.wording import capitalised
 from beltwatch.training.drill import drill_of
 from pages.runtime import viewer
-from pages.runtime.frontend import Actions, mount
+from pages.runtime.component import Actions, mount
 from pages.widgets import wording
 from sim.events import clock, day_and_clock
 
@@ -47,7 +48,7 @@ _TEMPLATES.filters.update(
     check_needs=wording.check_needs,
     duration=durations.rough,
     percent=wording.percent,
-    sentence=wording.sentence,
+    sentence=capitalised,
     wall_time=wording.wall_time,
 )
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from beltwatch.store.signals import Marker, Sample, Signals, Span
-from pages.widgets.agent_charts import Y_AXIS, with_times
 from pages.widgets.chart import GREY, INK, LINE_TIME, ORANGE, RED, YELLOW, Layout, Trace, chart
 from sim.events import Place
 
@@ -27,10 +26,10 @@ def signal_chart(
     """A new `revision` resets the zoom."""
     has_any = signals.amps or signals.speed_mps or any(signals.blocked.values())
     traces = [
-        _samples(signals.amps, "Motor current", "A", "y"),
-        _samples(signals.speed_mps, "Belt speed", "m/s", "y2"),
+        sample_trace(signals.amps, "Motor current", "A", "y"),
+        sample_trace(signals.speed_mps, "Belt speed", "m/s", "y2"),
         *(_lane(place, spans) for place, spans in signals.blocked.items()),
-        *(_alarms(priority, signals.alarms) for priority in PRIORITY_MARKS),
+        *alarm_traces(signals.alarms),
     ]
     chart(
         traces if has_any else [],
@@ -40,21 +39,6 @@ def signal_chart(
         note=note,
         empty="No signals have been recorded.",
         height=height,
-    )
-
-
-def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool) -> None:
-    """The motor current and the alarms, above the agent's charts."""
-    yaxis = {**Y_AXIS, **_scale(trend.amps, high_amps, "A"), "nticks": 3}
-    layout = {"hovermode": "closest", "yaxis": yaxis, "yaxis4": ALARM_LANE, "shapes": [_limit_line("y", high_amps)]}
-    chart(
-        [_samples(trend.amps, "Motor current", "A", "y"), *(_alarms(each, trend.alarms) for each in PRIORITY_MARKS)],
-        {**(with_times(axis) if is_last else axis), **layout},
-        key="signals",
-        title="Motor current and alarms",
-        note=trend.alarms[-1].text if trend.alarms else "",
-        legend=[("┅", GREY, f"limit, {high_amps:.3g} A")],
-        height=None,
     )
 
 
@@ -70,22 +54,26 @@ def _layout(signals: Signals, revision: object) -> Layout:
         "margin": {"l": 52, "r": 72},
         "xaxis": {"type": LINE_TIME, "range": [start_t, end_t + (end_t - start_t) * 0.02], "anchor": "y3"},
         "yaxis4": ALARM_LANE,
-        "yaxis": {"domain": [0.52, 1], **_scale(signals.amps, signals.high_amps, "A"), "nticks": 4},
-        "yaxis2": {"domain": [0.28, 0.45], **_scale(signals.speed_mps, signals.underspeed_mps, "m/s"), "nticks": 2},
+        "yaxis": {"domain": [0.52, 1], **steady_scale(signals.amps, signals.high_amps, "A"), "nticks": 4},
+        "yaxis2": {
+            "domain": [0.28, 0.45],
+            **steady_scale(signals.speed_mps, signals.underspeed_mps, "m/s"),
+            "nticks": 2,
+        },
         "yaxis3": {"domain": [0, 0.23], "range": [0.4, 3.6], **EYE_LANES},
-        "shapes": [_limit_line(axis, value) for axis, value, _ in limits],
+        "shapes": [limit_line(axis, value) for axis, value, _ in limits],
         "annotations": [_limit_label(*limit) for limit in limits],
     }
 
 
-def _scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
+def steady_scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
     """A steady scale. The inrush of a start would flatten all else, so it may run off the top."""
     highest = max((value for _, value in samples), default=0)
     top = min(max(highest * 1.08, limit * 1.5), limit * 2.5) if limit else highest * 1.1 or 1
     return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}"}
 
 
-def _limit_line(axis: str, value: float) -> Layout:
+def limit_line(axis: str, value: float) -> Layout:
     line = {"color": GREY, "width": 1, "dash": "dash"}
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value, "line": line}
 
@@ -95,7 +83,7 @@ def _limit_label(axis: str, value: float, unit: str) -> Layout:
     return {**place, "text": f"limit {value:.3g} {unit}", "align": "left", "showarrow": False}
 
 
-def _samples(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trace:
+def sample_trace(samples: Sequence[Sample], name: str, unit: str, axis: str) -> Trace:
     return {
         "name": name,
         "x": [t for t, _ in samples],
@@ -119,7 +107,12 @@ def _lane(place: Place, spans: Sequence[Span]) -> Trace:
     }
 
 
-def _alarms(priority: int, markers: Sequence[Marker]) -> Trace:
+def alarm_traces(markers: Sequence[Marker]) -> list[Trace]:
+    """A trace of markers for each priority, to draw on `ALARM_LANE`."""
+    return [_alarm_trace(priority, markers) for priority in PRIORITY_MARKS]
+
+
+def _alarm_trace(priority: int, markers: Sequence[Marker]) -> Trace:
     symbol, colour, ink = PRIORITY_MARKS[priority]
     alarms = [marker for marker in markers if marker.priority == priority]
     return {

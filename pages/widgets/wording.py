@@ -19,11 +19,6 @@ def percent(share: float) -> str:
     return f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 
-def sentence(text: str) -> str:
-    """With a capital in front, and `E-stop` further on left as it is."""
-    return text[:1].upper() + text[1:]
-
-
 def wall_time(at: datetime) -> str:
     """In the server's time zone, which it names."""
     return f"{at.astimezone():%Y-%m-%d %H:%M %Z}"

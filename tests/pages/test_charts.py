@@ -4,7 +4,8 @@ import pytest
 
 from agent.verdicts import Stage
 from beltwatch.live.agent_view import Point
-from pages.widgets import agent_charts, chart
+from pages.live import agent_charts
+from pages.widgets import chart
 from pages.widgets.wording import percent
 from tests.support.catalogue import CATALOGUE
 

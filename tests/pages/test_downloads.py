@@ -11,7 +11,8 @@ from tests.support.stores import eventually
 CLICKED = """
 import streamlit as st
 from beltwatch.errors import NotAllowed
-from pages.runtime import downloads, viewer
+from pages.runtime import downloads
+from pages.runtime import viewer
 
 def refuse():
     raise NotAllowed("Not for you.")

@@ -8,7 +8,7 @@ from secrets import token_hex
 
 import streamlit as st
 
-from pages.runtime.frontend import mount
+from pages.runtime.component import mount
 
 HOME = "live"
 _WANTED, _SHOWN = "wanted-page", "shown-page"

@@ -6,10 +6,10 @@ import streamlit as st
 
 from agent.catalogue import Catalogue
 from agent.memory.naming import MAX_STEP_CHARS, MAX_STEPS
+from beltwatch.reports.wording import capitalised
 from pages.runtime import viewer
-from pages.runtime.feedback import as_markdown
+from pages.runtime.messages import as_markdown
 from pages.runtime.polling import polled
-from pages.widgets.wording import sentence
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ def cause_box(label: str, key: str, *, other_than: str | None = None, known: Cat
     if known is None:
         line = viewer.line()
         known = next(iter(polled("known-causes", lambda: [line.causes()], changed_by=(line.name, key))), line.catalogue)
-    options = {sentence(known.label(each)): each for each in known.causes if each != other_than}
+    options = {capitalised(known.label(each)): each for each in known.causes if each != other_than}
     hint = "Choose one, or type a new cause"
     chosen = st.selectbox(label, options, None, key=f"cause-{key}", placeholder=hint, accept_new_options=True)
     cause = chosen and (known.key_for(chosen) or chosen)

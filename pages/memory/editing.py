@@ -9,8 +9,8 @@ from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES
 from pages.runtime import viewer
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown
-from pages.widgets.naming import NamedCause, cause_box
+from pages.runtime.messages import as_markdown
+from pages.widgets.causes import NamedCause, cause_box
 
 
 def open_correction(item: Item) -> None:

@@ -18,7 +18,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from beltwatch.errors import BadInput
-from pages.runtime.feedback import attempt, current_message
+from pages.runtime.messages import attempt, current_message
 
 Handler = Callable[[], str | None]  # what it returns is shown to the person
 Actions = Mapping[str, Handler]

@@ -13,7 +13,7 @@ from beltwatch.ask.records import Length
 from beltwatch.errors import BadInput
 from pages.ask import chat
 from pages.runtime import viewer
-from pages.runtime.feedback import as_markdown, attempt, show_error
+from pages.runtime.messages import as_markdown, attempt, show_error
 
 _LENGTH = "ask-length"
 _NOTE = "ask-note"

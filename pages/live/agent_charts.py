@@ -7,7 +7,9 @@ from math import log2
 from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
 from beltwatch.live.agent_view import Point
+from beltwatch.store.signals import Signals
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
+from pages.widgets.signal_chart import ALARM_LANE, alarm_traces, limit_line, sample_trace, steady_scale
 from pages.widgets.wording import percent
 
 MAX_DRAWN = 80
@@ -37,9 +39,24 @@ def shared_axis(from_t: float, to_t: float, revision: object) -> Layout:
     }
 
 
-def with_times(axis: Layout) -> Layout:
+def _with_times(axis: Layout) -> Layout:
     """For the chart at the bottom."""
     return {**axis, "margin": axis["margin"] | {"b": 20}, "xaxis": axis["xaxis"] | {"showticklabels": True}}
+
+
+def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool) -> None:
+    """The motor current and the alarms, above the agent's charts."""
+    yaxis = {**Y_AXIS, **steady_scale(trend.amps, high_amps, "A"), "nticks": 3}
+    layout = {"hovermode": "closest", "yaxis": yaxis, "yaxis4": ALARM_LANE, "shapes": [limit_line("y", high_amps)]}
+    chart(
+        [sample_trace(trend.amps, "Motor current", "A", "y"), *alarm_traces(trend.alarms)],
+        {**(_with_times(axis) if is_last else axis), **layout},
+        key="signals",
+        title="Motor current and alarms",
+        note=trend.alarms[-1].text if trend.alarms else "",
+        legend=[("┅", GREY, f"limit, {high_amps:.3g} A")],
+        height=None,
+    )
 
 
 def history_chart(points: Sequence[Point], strategy: str, axis: Layout) -> None:
@@ -111,7 +128,7 @@ def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, s
     }
     chart(
         [path, *stages],
-        {**with_times(axis), **layout},
+        {**_with_times(axis), **layout},
         key="verdicts",
         title="Verdicts",
         legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],

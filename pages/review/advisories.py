@@ -16,7 +16,7 @@ from pages.runtime.dialogs import open_dialog
 from pages.runtime.downloads import download
 from pages.runtime.fragments import fragment
 from pages.widgets.empty import empty, fill_actions
-from pages.widgets.listing import search_and_export
+from pages.widgets.inputs import search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
 

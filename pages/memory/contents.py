@@ -2,24 +2,31 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
+from agent import codec
+from agent.memory.episodes import Episode
 from agent.memory.items import POLICIES, Item, ItemKind
 from agent.reasoners.advisories import MAKE_SAFE
 from beltwatch.access.roles import Action
+from beltwatch.reports.wording import capitalised
 from beltwatch.review.learned import TrackRecord
 from beltwatch.review.search import holds_words
-from pages.memory import episodes
-from pages.memory.changing import open_correction, open_forgetting
+from beltwatch.server.viewed_line import ViewedLine
+from beltwatch.store.signals import Sample
+from pages.memory.editing import open_correction, open_forgetting
 from pages.runtime import viewer
+from pages.runtime.component import Handler
 from pages.runtime.dialogs import open_dialog
 from pages.runtime.downloads import download
-from pages.runtime.feedback import as_markdown
-from pages.sidebar import trainer_forms
-from pages.widgets.listing import search_box
+from pages.runtime.messages import as_markdown
+from pages.sidebar.trainer import clear_memory_form
+from pages.widgets.inputs import search_box
 from pages.widgets.panel import panel
-from pages.widgets.wording import check_needs, sentence
+from pages.widgets.wording import check_needs
 from sim.events import day_and_clock
 
 SHOWN = 8
@@ -34,13 +41,13 @@ def show() -> None:
     row.button("Refresh", icon=":material/refresh:")
     download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):
-        open_dialog("Reset memory", trainer_forms.clear_memory)
+        open_dialog("Reset memory", clear_memory_form)
     latest, count = line.episodes(JUDGED), line.episode_count()
     record = TrackRecord.of(latest)
     left, right = st.columns(2)
     with left:
         _working(sought)
-        episodes.cards(line, line.episodes(JUDGED, sought) if sought else latest, count)
+        _episodes(line, line.episodes(JUDGED, sought) if sought else latest, count)
     with right:
         panel("learned", record=record, catalogue=line.catalogue, of_latest=JUDGED if count > JUDGED else None)
         facts = line.items_of(ItemKind.FACT)
@@ -98,7 +105,7 @@ def _procedural(sought: str, record: TrackRecord) -> None:
         steps[cause] = next((each.steps for each in earlier if each.cause == cause), ())
     known = line.catalogue.knowing(steps)
     playbooks = {
-        sentence(cause.label): "\n".join(
+        capitalised(cause.label): "\n".join(
             f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *known.lock_out, *cause.steps), start=1)
         )
         for cause in known.causes.values()
@@ -111,3 +118,21 @@ def _procedural(sought: str, record: TrackRecord) -> None:
         name = st.selectbox("Playbook or tools", list(found), label_visibility="collapsed", placeholder=NO_MATCH)
         if name:
             st.text(found[name])
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeCard:
+    item: Item
+    episode: Episode
+    amps: tuple[Sample, ...]
+
+
+def _episodes(line: ViewedLine, found: Sequence[Item], held: int) -> None:
+    episodes = [(item, codec.load(Episode, item.body)) for item in found[:SHOWN]]
+    actions: dict[str, Handler] = {}
+    for item, _ in episodes if viewer.may(Action.MANAGE_MEMORY) else ():
+        actions[f"correct {item.id}"] = partial(open_correction, item)
+        actions[f"forget {item.id}"] = partial(open_forgetting, item)
+    shown = [EpisodeCard(item, episode, line.current_trace(episode)) for item, episode in episodes]
+    policy = POLICIES[ItemKind.EPISODE]
+    panel("episodes", actions, cards=shown, catalogue=line.catalogue, held=held, more=len(found) > SHOWN, policy=policy)

@@ -10,9 +10,9 @@ from beltwatch.live.snapshot import Snapshot, next_step
 from beltwatch.server.viewed_line import Reach
 from beltwatch.training.drill import in_drill
 from pages.runtime import viewer
+from pages.runtime.component import Actions
 from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.feedback import as_markdown
-from pages.runtime.frontend import Actions
+from pages.runtime.messages import as_markdown
 from pages.training.answering import lock_out_form
 from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs
