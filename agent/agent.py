@@ -251,12 +251,12 @@ class Agent:
         room = (self.settings.context_limit_tokens or inf) - self._frame.tokens - 3 * MESSAGE_OVERHEAD_TOKENS
         batch: list[Observation] = []
         used = 0
-        for each in observations:
-            tokens = estimate_tokens(each.render() + "\n")
+        for seen in observations:
+            tokens = estimate_tokens(seen.render() + "\n")
             if batch and used + tokens > room:
                 yield tuple(batch)
                 batch, used = [], 0
-            batch.append(each)
+            batch.append(seen)
             used += tokens
         yield tuple(batch)
 
@@ -269,26 +269,23 @@ class Agent:
             self.interim = self._verdict(new, context, own, held), context.observations
 
         result = self._reasoner.answer(context, meanwhile)
-        calls, bare = (*self.summariser.take_calls(), *result.calls), None
+        calls = (*self.summariser.take_calls(), *result.calls)
+        without_memory = None
         if self._compare:
-            bare, extra = self._without_memory(context, result)
-            calls += extra
-        limit = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
-        cites = tuple(each.incident for each in context.episodes)
-        self.memory.record(Exchange(new, result.call.reply, cites), result.opinion, limit)
-        return Turn(new, self._verdict(new, context, result, held), context, calls, result.call, bare)
+            without_memory, extra_calls = self._without_memory(context, result)
+            calls += extra_calls
+        keep_tokens = self.settings.context_limit_tokens or (inf if self._strategy.shows_everything else 0)
+        cites = tuple(episode.incident for episode in context.episodes)
+        self.memory.record(Exchange(new, result.call.reply, cites), result.opinion, keep_tokens)
+        return Turn(new, self._verdict(new, context, result, held), context, calls, result.call, without_memory)
 
     def _with_taught_causes(self, context: Context) -> Context:
-        """A reasoner may answer with a cause of this line's own once its context speaks of it."""
-        own = {cause for note in context.notes for cause in note.causes} - self.catalogue.causes.keys()
-        if own:
-            schema_tokens = context.frame.schema_tokens + schema_tokens_for(own)
-            frame = replace(
-                context.frame,
-                catalogue=catalogue_for(self.memory.known(own), self.tracker.conveyor),
-                schema_tokens=schema_tokens,
-            )
-            context = replace(context, frame=frame)
+        """Add the taught causes that a context speaks of to its catalogue, so that a reasoner may name them."""
+        taught = {cause for note in context.notes for cause in note.causes} - self.catalogue.causes.keys()
+        if taught:
+            catalogue = catalogue_for(self.memory.known(taught), self.tracker.conveyor)
+            schema_tokens = context.frame.schema_tokens + schema_tokens_for(taught)
+            context = replace(context, frame=replace(context.frame, catalogue=catalogue, schema_tokens=schema_tokens))
         limit = self.settings.prompt_limit_tokens
         return context.shrunk(limit) if limit and context.tokens > limit else context
 
@@ -299,12 +296,12 @@ class Agent:
 
     def _verdict(self, new: tuple[Observation, ...], context: Context, result: ReasonerResult, held: int) -> Verdict:
         t, transcript = new[-1].t, self.memory.transcript
-        dropped = (
-            2 * (context.dropped_exchanges + result.did_without.exchanges) if self._strategy.shows_everything else 0
-        )
+        dropped = 0
+        if self._strategy.shows_everything:
+            dropped = 2 * (context.dropped_exchanges + result.did_without.exchanges)
         start_t = self.tracker.latest_start_t if new[-1].incident else t
         returning = remarks.returning(context.catalogue, result.opinion, self._strategy.in_reach(context), start_t, t)
-        said = [note for note in context.notes if note.layer is Layer.FEEDBACK]
+        feedback = [note for note in context.notes if note.layer is Layer.FEEDBACK]
         whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS
         sentences = [
             result.opinion.text,
@@ -317,7 +314,7 @@ class Agent:
         ]
         return Verdict(
             t=t,
-            observations=tuple(each.id for each in new),
+            observations=tuple(seen.id for seen in new),
             incident=new[-1].incident,
             opinion=result.opinion,
             text=" ".join(filter(None, sentences)),
@@ -328,8 +325,8 @@ class Agent:
             prompt_tokens=result.call.prompt_tokens,
             completion_tokens=result.call.completion_tokens,
             tokens_estimated=result.call.estimated,
-            unlimited_messages=1 + 2 * transcript.total_exchanges + len(said),
-            unlimited_tokens=whole_tokens + sum(note.tokens for note in said),
+            unlimited_messages=1 + 2 * transcript.total_exchanges + len(feedback),
+            unlimited_tokens=whole_tokens + sum(note.tokens for note in feedback),
             dropped_messages=dropped,
             fallback=result.fallback,
             second_opinion=result.second_opinion,

@@ -67,7 +67,10 @@ class CallFailed(Exception):
 def price_usd(
     model: str, provider: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0
 ) -> float | None:
-    """From the list that ships with genai-prices; None if it is not there. With no provider, at the maker's price."""
+    """A call's price from the list that ships with genai-prices, or None if its model is not there.
+
+    With no provider, it is the maker's price.
+    """
     if provider == LOCAL:
         return 0.0
     from genai_prices import Usage, calc_price  # slow to import, and most commands never price anything

@@ -1,4 +1,4 @@
-"""What the agent notices."""
+"""Observations: the alarms, checks, stops and changes in a signal that the agent answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ SIGN_KINDS = frozenset({Kind.ALARM, Kind.UNKNOWN, Kind.SIGNAL})
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """One signal: never a cause, and never an account of earlier observations.
+    """One thing that the agent noticed. It is never a cause, and never an account of earlier observations.
 
     A model reads `text` and the built-in reasoner reads the fields, so both must say the same.
     """
@@ -51,7 +51,7 @@ class Observation:
 
     @property
     def key(self) -> tuple[Kind, str, str]:
-        """Observations with the same key are repeats of one another."""
+        """What its repeats have in common with it."""
         return self.kind, self.code, self.source
 
     @property
@@ -65,5 +65,6 @@ class Observation:
         return one_line(self.text, QUOTED_BYTES)
 
     def render(self) -> str:
+        """The line that stands for it in a prompt."""
         incident = f" (incident {self.incident})" if self.incident else ""
         return f"#{self.id} {day_and_clock(self.t)}{incident} {self.kind}: {one_line(self.text, MAX_TEXT_BYTES)}"

@@ -28,6 +28,7 @@ class Registry(Mapping[str, type[T]]):
         return found
 
     def replace(self, found: type[T]) -> None:
+        """Add a class, in place of any that has its name."""
         self._all()[found.name] = found
 
     def __getitem__(self, name: str) -> type[T]:

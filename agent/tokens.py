@@ -4,8 +4,8 @@ MESSAGE_OVERHEAD_TOKENS = 4
 
 
 def estimate_tokens(text: str) -> int:
-    """UTF-8 bytes / 3, rounded up: the usual / 4 undercounts alarm text by a quarter."""
-    return -(-len(text.encode(errors="replace")) // 3)
+    """A text's tokens, as its UTF-8 bytes / 3, rounded up. The usual / 4 undercounts alarm text by a quarter."""
+    return (len(text.encode(errors="replace")) + 2) // 3
 
 
 def message_tokens(text: str) -> int:

@@ -1,4 +1,4 @@
-"""What the agent concludes."""
+"""A reasoner's opinion, and the verdict that the agent makes of it."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,8 @@ CONFIRMED_AT = 0.85
 
 
 class Stage(StrEnum):
+    """How sure an opinion is that something is wrong."""
+
     NORMAL = "normal"
     WATCHING = "watching"
     EMERGING = "emerging"
@@ -75,7 +77,7 @@ class Verdict:
     shortened: bool = False  # the prompt was cut to fit the model's context
 
     def to_json(self) -> dict[str, Any]:
-        """The public form, as `diagnose --json` prints it."""
+        """The verdict as `diagnose --json` prints it."""
         opinion = self.opinion
         return {
             "t": self.t,
@@ -84,7 +86,7 @@ class Verdict:
             "cause": opinion.cause,
             "confidence": round(opinion.confidence, 4),
             "also": opinion.also,
-            "candidates": [{"cause": each.cause, "p": round(each.p, 4)} for each in opinion.candidates],
+            "candidates": [{"cause": candidate.cause, "p": round(candidate.p, 4)} for candidate in opinion.candidates],
             "evidence": list(opinion.evidence),
             "episodes": list(opinion.episodes),
             "check": opinion.check,

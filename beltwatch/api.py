@@ -69,7 +69,7 @@ def simulate(scenario: str | PathLike[str] = "healthy", seed: int = 1, *, site: 
 
 
 def read_events(path: str | PathLike[str], *, site: SitePath = None) -> list[Event]:
-    """From a file of JSON Lines, as `beltwatch simulate` writes them."""
+    """The events in a file of JSON Lines, as `beltwatch simulate` writes them."""
     recording = read_recording(_site(site).catalogue, fspath(path))
     if recording.typed:
         raise BadInput(f"{fspath(path)} holds typed alarms: give its text to `feed_alarms`.")
@@ -115,7 +115,10 @@ class Diagnoser:
         self._system = System(self._agent)
 
     def feed(self, events: Iterable[Event]) -> list[Result]:
-        """A run may come in several calls. A nameplate begins the next run, which is placed after the last in time."""
+        """Take in events, and return a result for each observation.
+
+        A run may come in several calls. A nameplate begins the next run, which is placed after the last in time.
+        """
         results: list[Result] = []
         for event in events if isinstance(events, Iterable) else [events]:
             if not isinstance(event, _EVENTS):
@@ -126,14 +129,16 @@ class Diagnoser:
         return results
 
     def feed_alarms(self, text: str) -> list[Result]:
-        """One alarm a line, in the wordings that `beltwatch diagnose` reads. They go on from the last call's."""
+        """Take in typed alarms, one a line, and return a result for each. They follow the last call's."""
         _expect(text, str, "`feed_alarms` takes one string with an alarm on each line")
         alarms, timed = read_typed(self._agent.catalogue, text, "The text")
         if not self._in_a_run or self._agent.tracker.rules is LIVE:
             self._begin_run(alarms[0].t, step_s=DAY_S if timed else 1, rules=TYPED)
         if (behind_s := self._agent.memory.t - alarms[0].t - self._shift_s) > 0:
             self._shift_s += ceil(behind_s / DAY_S) * DAY_S if timed else behind_s
-        numbered = [replace(each, id=self._last_id + n, t=each.t + self._shift_s) for n, each in enumerate(alarms, 1)]
+        numbered = [
+            replace(alarm, id=self._last_id + n, t=alarm.t + self._shift_s) for n, alarm in enumerate(alarms, 1)
+        ]
         self._last_id += len(alarms)
         return [result for alarm in numbered for result in self._hear(alarm)]
 
@@ -168,6 +173,7 @@ class Diagnoser:
         return item
 
     def _begin_run(self, first_t: float, step_s: float, rules: Rules) -> None:
+        """End the run, and choose a shift in whole steps that places the next after it in time."""
         self._system.finish(rules)
         behind_s = self._agent.memory.t + QUIET_S - first_t if self._agent.memory.t or self._last_id else 0.0
         self._shift_s, self._in_a_run = max(0, ceil(behind_s / step_s)) * step_s, True
@@ -206,12 +212,12 @@ def evaluate(
     models: str | Sequence[str] = (),
     site: SitePath = None,
 ) -> list[dict[str, Any]]:
-    """What `beltwatch evaluate --json` prints: an object for each strategy and reasoner. It runs in this process."""
+    """Score strategies in this process, and return what `beltwatch evaluate --json` prints."""
     settings, drawn = load_settings(), range(seeds, seeds + 1) if isinstance(seeds, int) else seeds
     if not isinstance(drawn, range) or not drawn or drawn.step != 1:
         raise BadInput(f"`seeds` must be one whole number, or a range such as range(1, 6), not {seeds!r}.")
     strategies = tuple(map(_strategy, STRATEGIES if memory is None else _several(memory)))
-    clients = {each.name: each for each in (connect(settings, name, lambda: 0) for name in _several(models))}
+    clients = {client.name: client for client in (connect(settings, name, lambda: 0) for name in _several(models))}
     plugins = _plugins(reasoner, instructions)
     names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
     plant = fitted(_site(site))

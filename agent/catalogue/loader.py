@@ -19,12 +19,12 @@ class CatalogueError(ValueError):
 
 @cache
 def load_catalogue() -> Catalogue:
-    """The one that ships with Beltwatch. Whoever starts an agent loads it, and passes it in."""
+    """The catalogue that ships with Beltwatch."""
     return parse_catalogue(BUILT_IN.read_text("utf-8"))
 
 
 def parse_catalogue(text: str, signatures: str | None = None) -> Catalogue:
-    """With the fitted signatures that ship with Beltwatch, unless others are given."""
+    """Read a catalogue from TOML. It gets the shipped signatures, unless others are given."""
     signatures = SIGNATURES.read_text("utf-8") if signatures is None else signatures
     try:
         added = {"signatures": tomllib.loads(signatures), "digest": sha256((text + signatures).encode()).hexdigest()}
@@ -32,7 +32,8 @@ def parse_catalogue(text: str, signatures: str | None = None) -> Catalogue:
     except tomllib.TOMLDecodeError as error:
         raise CatalogueError(f"The catalogue is not valid TOML: {error}.") from None
     except ValidationError as error:
-        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         key = ".".join(map(str, problem["loc"]))
         why = problem["msg"].removeprefix("Value error, ")
-        raise CatalogueError(f"The catalogue{key and f', at {key}'}: {why}.") from None
+        where = f", at {key}" if key else ""
+        raise CatalogueError(f"The catalogue{where}: {why}.") from None

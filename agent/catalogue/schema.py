@@ -1,4 +1,4 @@
-"""What a catalogue holds."""
+"""The schema of a catalogue: causes, their signs, the field checks, and what a site adds."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +15,7 @@ from sim.events import FIELD_CHECKS, FieldCheck, Part, Place, tagged
 
 
 def _by_name(*kinds: Any) -> BeforeValidator:
+    """A validator that reads a member of one of these enums from its lower-case name."""
     known = {member.name.lower(): member for kind in kinds for member in kind}
 
     def find(name: Any) -> Any:
@@ -77,6 +78,8 @@ class Form(Entry):
 
 
 class Pattern(Entry):
+    """How common an upset is, and the forms in which it shows."""
+
     prior: Chance  # its share of upsets
     forms: tuple[Form, ...] = ()  # written out, for one that has not been fitted
 
@@ -88,6 +91,8 @@ class Pattern(Entry):
 
 
 class Cause(Pattern):
+    """One fault: how to name it, tell it from others and mend it."""
+
     label: Words  # in lower case, to stand inside a sentence
     article: Literal["", "a", "an"] = ""  # before the label, if it takes one
     summary: Words  # terse: every prompt carries it
@@ -102,9 +107,7 @@ class Cause(Pattern):
     words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
     hides: str = ""  # a sentence on what cannot be seen while it is there
     ruled_out_by: frozenset[NamedSign] = frozenset()  # no lesson makes it likely beside one of these
-    alarm_due_s: float | None = (
-        None  # an alarm that names it comes so long after its first sign; None if none need come
-    )
+    alarm_due_s: float | None = None  # how long after its first sign an alarm names it; None if none need come
 
     @property
     def spoken(self) -> str:
@@ -120,17 +123,23 @@ class Fitted(Entry):
     forms: dict[str, tuple[Form, ...]] = {}
 
     def calibrated(self, chance: float) -> float:
+        """The chance of being right about a cause whose raw chance is `chance`."""
         odds = (min(max(chance, 1e-6), 1 - 1e-6) ** -1 - 1) ** self.slope * exp(-self.shift)
         return float(1 / (1 + odds))
 
 
 class Signatures(Entry):
+    """The fitted forms, for each kind of record."""
+
     signals: Fitted  # where perception has had the readings
     alarms: Fitted  # where there are only alarms
 
 
 class Catalogue(Entry):
-    """A value: two catalogues read from the same text are equal, and share what is worked out from them."""
+    """All that the agent knows of faults before it has seen any.
+
+    Two catalogues read from the same text are equal, and share what is worked out from them.
+    """
 
     digest: str
     causes: Annotated[dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Cause], Field(min_length=1)]
@@ -155,9 +164,9 @@ class Catalogue(Entry):
         for key, cause in self.causes.items():
             if cause.check not in (None, *self.field_checks):
                 raise ValueError(f"causes.{key}.check must be one of {', '.join(self.field_checks)}")
-            if strangers := [each for each in cause.look_alikes if each == key or each not in self.causes]:
+            if strangers := [other for other in cause.look_alikes if other == key or other not in self.causes]:
                 raise ValueError(f"causes.{key}.look_alikes names {strangers[0]}, which is no other cause")
-            if unfound := [each for each in cause.findings if each not in self.found]:
+            if unfound := [finding for finding in cause.findings if finding not in self.found]:
                 raise ValueError(f"causes.{key}.findings names {unfound[0]}, which no check can find")
         return self
 
@@ -169,10 +178,11 @@ class Catalogue(Entry):
 
     @property
     def found(self) -> dict[str, str]:
+        """Each finding in words."""
         return {finding: words for findings in self.checks.values() for finding, words in findings.items()}
 
     def knowing(self, taught: Mapping[str, Sequence[str]]) -> "Catalogue":
-        """With the causes that people have named on one line, and any steps for them. Their signs are in episodes."""
+        """A copy with the causes that people have taught on one line, given as names with any steps."""
         added = {
             name: Cause(
                 label=self.label(name),
@@ -192,12 +202,12 @@ class Catalogue(Entry):
         return cause in self.causes and self.causes[cause].taught
 
     def key_for(self, name: str) -> str | None:
-        """The cause with this key or label, whatever its case and spacing."""
+        """The key of the cause with this key or label, whatever its case and spacing."""
         plain = _plain(name)
-        return next((key for key, each in self.causes.items() if plain in (_plain(key), _plain(each.label))), None)
+        return next((key for key, cause in self.causes.items() if plain in (_plain(key), _plain(cause.label))), None)
 
     def forms(self, name: str, *, alarms_only: bool = False) -> tuple[Form, ...]:
-        """Of a cause, or of what is unknown or harmless. Those that are written out come before those fitted."""
+        """The forms of a cause, or of what is unknown or harmless. Written ones come before fitted ones."""
         return self.pattern(name).forms or self.fitted(alarms_only).forms.get(name, ())
 
     def fitted(self, alarms_only: bool) -> Fitted:
@@ -210,17 +220,19 @@ class Catalogue(Entry):
         return any(form.place for form in self.forms(cause))
 
     def label(self, cause: str) -> str:
-        return known.label if (known := self.causes.get(cause) or self.former.get(cause)) else cause
+        known = self.causes.get(cause) or self.former.get(cause)
+        return known.label if known else cause
 
     def repair(self, cause: str) -> str:
-        return known.repair if (known := self.causes.get(cause) or self.former.get(cause)) else f"Repair the {cause}"
+        known = self.causes.get(cause) or self.former.get(cause)
+        return known.repair if known else f"Repair the {cause}"
 
     def check(self, name: str) -> FieldCheck:
-        """One that an earlier site had goes by its name."""
+        """A field check by its name. One that only an earlier site had gets a label made from that name."""
         return self.field_checks.get(name) or FieldCheck(name.replace("_", " ").capitalize(), 0, needs_stop=False)
 
     def tag_after(self, place: Place | None) -> str:
-        """An eye's tag, to follow its name."""
+        """A space and the eye's tag, to follow its name. Empty if it has no tag."""
         return f" {self.tags[Part(place)]}" if place and Part(place) in self.tags else ""
 
     def tagged(self, text: str) -> str:
@@ -228,14 +240,16 @@ class Catalogue(Entry):
 
     def title(self, cause: str, also: str | None = None, place: Place | None = None) -> str:
         """The cause, its place and any second cause, in a few words."""
-        tag = self.tag_after(place)
-        of_an_eye = cause in self.causes and self.causes[cause].of_an_eye
-        where = f" ({place}{tag})" if of_an_eye else f" near the {place} eye{tag}"
-        return self.label(cause) + (where if place else "") + (f", and {self.label(also)}" if also else "")
+        title, tag = self.label(cause), self.tag_after(place)
+        if place and cause in self.causes and self.causes[cause].of_an_eye:
+            title += f" ({place}{tag})"
+        elif place:
+            title += f" near the {place} eye{tag}"
+        return f"{title}, and {self.label(also)}" if also else title
 
     def look_alikes(self, causes: list[str]) -> list[str]:
         known = (self.causes[cause] for cause in causes if cause in self.causes)
-        return list(dict.fromkeys(each for cause in known for each in cause.look_alikes))
+        return list(dict.fromkeys(other for cause in known for other in cause.look_alikes))
 
     def named_in(self, words: str) -> str | None:
         """The cause that these lower-case words speak of; of several, the one with the longest name there."""

@@ -1,4 +1,4 @@
-"""The words that perception, the signatures and the built-in reasoner share."""
+"""Signals, signs and traits: the terms that perception, the catalogue and the built-in reasoner share."""
 
 from enum import Enum, StrEnum
 
@@ -31,7 +31,7 @@ class Signal(StrEnum):
 
 
 class Sign(Enum):
-    """What the reasoner weighs. The value says it as a clause."""
+    """The kinds of sign that the reasoner weighs. Each value says its sign as a clause."""
 
     RISE = "the motor current was high"
     CREEP = "the motor current crept up"
@@ -110,7 +110,7 @@ def sign_of(code: str) -> Sign | None:
 
 
 def is_placed(code: str) -> bool:
-    """The code of an alarm whose meaning is known."""
+    """Whether the meaning of an alarm with this code is known."""
     return code in _ALARM_CODES or code.startswith(NAMING)
 
 
@@ -140,12 +140,16 @@ QUICK_S = 20.0
 
 
 class Onset(Enum):
+    """How fast the current rose."""
+
     STEP = "the current stepped up at once"
     QUICK = "the current rose within seconds"
     GRADUAL = "the current climbed gradually"
 
 
 class Size(Enum):
+    """How high the current is."""
+
     SLIGHT = "under 1.25 times normal"
     MODEST = "under 1.6 times normal"
     ROOT_THREE = "about 1.7 times normal"  # what two phases draw for three
@@ -177,7 +181,7 @@ class Order(Enum):
 
 
 class Pace(Enum):
-    """Of a creep."""
+    """How fast the current creeps up."""
 
     HOURS = "by less than a third in an hour"
     MINUTES = "faster"
@@ -185,6 +189,8 @@ class Pace(Enum):
 
 
 class Course(Enum):
+    """Whether a sign has lasted, ended or come back."""
+
     STANDING = "it has been so since it began"
     ENDED = "it came and went"
     RECURRING = "it keeps coming back"

@@ -1,4 +1,4 @@
-"""From an incident's observations to the signs that the built-in reasoner weighs.
+"""From an incident's observations to the signs that it shows, for the reasoner to weigh and memory to keep.
 
 Controllers differ in which alarms they raise for the same trouble. So an alarm and a signal that say the same are one
 sign, and an alarm that merely follows from an earlier sign is none.
@@ -82,17 +82,19 @@ class ObservedSign:
 
     @property
     def is_measured(self) -> bool:
-        return any(each.kind is Kind.SIGNAL for each in self.observations)
+        return any(seen.kind is Kind.SIGNAL for seen in self.observations)
 
     @property
     def lasted_s(self) -> float:
         """How long perception has watched it. An alarm that merely repeats says nothing of the time between."""
-        times = [each.t for each in self.observations if each.kind is Kind.SIGNAL]
-        return max(times) - min(each.t for each in self.observations) if times else 0.0
+        times = [seen.t for seen in self.observations if seen.kind is Kind.SIGNAL]
+        return max(times) - min(seen.t for seen in self.observations) if times else 0.0
 
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """The result of one field check."""
+
     check: str
     finding: str
     place: Place | None
@@ -102,12 +104,14 @@ class Checked:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """What an incident's observations amount to: its signs, its checks and the state of the line."""
+
     signs: tuple[ObservedSign, ...]
     checks: tuple[Checked, ...]
     running_s: float  # how long the line ran after the first sign: the time that other signs have had to show
     alarms_only: bool
     stopped: bool
-    restarted: bool  # and no symptom has come since
+    restarted: bool  # and no sign has come since
     settled: bool
     unplaced: tuple[Observation, ...] = ()  # the first of each alarm that is none of the conveyor's own
 
@@ -119,17 +123,17 @@ class Evidence:
     @property
     def unexplained(self) -> list[Observation]:
         """The unknown alarms that are about this conveyor."""
-        return [each for each in self.unplaced if OURS in each.detail]
+        return [seen for seen in self.unplaced if OURS in seen.detail]
 
     @property
     def calm(self) -> bool:
-        """Nothing shows at this moment, though it may come back."""
+        """Whether nothing shows at this moment, though it may come back."""
         return self.restarted or (bool(self.signs) and not self.stopped and not any(s.standing for s in self.signs))
 
     @property
     def is_only_nuisance(self) -> bool:
-        """Perception has the readings and sees nothing wrong, whatever the controller's timers say."""
-        is_found = any(each.finding != Finding.NORMAL for each in self.checks)
+        """Whether the signals show nothing wrong, whatever the controller's timers say."""
+        is_found = any(checked.finding != Finding.NORMAL for checked in self.checks)
         is_quiet = bool(self.signs or not self.unplaced) and not (self.alarms_only or is_found)
         return is_quiet and all(seen.sign in (Sign.ESTOP, *NUISANCES) for seen in self.signs)
 
@@ -139,8 +143,8 @@ class Evidence:
 
     @property
     def is_unfinished(self) -> bool:
-        """The current's alarm has only just come, and perception is about to say what shape the rise has."""
-        shown = [each.code for seen in self.signs for each in seen.observations]
+        """Whether the current's alarm has only just come, before perception has said what shape the rise has."""
+        shown = [observation.code for seen in self.signs for observation in seen.observations]
         return not (self.alarms_only or self.stopped) and shown == [AlarmCode.CURRENT_HIGH]
 
 
@@ -174,29 +178,29 @@ class _Upset:
     named: dict[str, _Track] = field(default_factory=dict)  # by the code of the alarm
     checks: dict[str, Checked] = field(default_factory=dict)
     start_t: float = inf
-    symptom_t: float = inf
+    last_sign_t: float = inf
     stopped_t: float | None = None
     idle_s: float = 0.0
     running_s: float = 0.0
     restarted: bool = False
     settled: bool = False
 
-    def show(self, symptom: Observation) -> None:
-        self.start_t, self.symptom_t, self.restarted = min(self.start_t, symptom.t), symptom.t, False
-        self._count_time(symptom.t)
-        if symptom.code.startswith(NAMING):
-            self.named.setdefault(symptom.code, _Track(after_s=self.running_s)).show(symptom)
+    def show(self, seen: Observation) -> None:
+        self.start_t, self.last_sign_t, self.restarted = min(self.start_t, seen.t), seen.t, False
+        self._count_time(seen.t)
+        if seen.code.startswith(NAMING):
+            self.named.setdefault(seen.code, _Track(after_s=self.running_s)).show(seen)
         else:
-            self.tracks.setdefault(_key(symptom), _Track(after_s=self.running_s)).show(symptom)
-        if symptom.code in _STOPS:
-            self._stop(symptom.t)
+            self.tracks.setdefault(_key(seen), _Track(after_s=self.running_s)).show(seen)
+        if seen.code in _STOPS:
+            self._stop(seen.t)
 
     def note(self, observation: Observation, alarms_only: bool) -> None:
-        """Take in an observation that is no symptom."""
+        """Take in an observation that is no seen."""
         kind, code = observation.kind, observation.code
         if kind is Kind.CHECK:
             tracks = [*self.tracks.values(), *self.named.values()]
-            is_calm = self.stopped_t is None and bool(tracks) and not any(each.active for each in tracks)
+            is_calm = self.stopped_t is None and bool(tracks) and not any(track.active for track in tracks)
             self.checks[code] = _checked(observation, in_a_respite=is_calm)
             self._count_time(observation.t)
         elif kind is Kind.CLEAR and code in self.named:
@@ -220,12 +224,14 @@ class _Upset:
         if self.stopped_t is not None or self.restarted:  # stopping and starting clear alarms, and mend nothing
             return
         switches_again = sign in OF_SILENCE and sign is not Sign.HELD and clear.code in Signal.__members__.values()
-        for each in OF_SILENCE if switches_again else (sign,):
-            if track := self.tracks.get((each, place)):
+        for ended in OF_SILENCE if switches_again else (sign,):
+            if track := self.tracks.get((ended, place)):
                 track.end(clear)
 
     def _stop(self, t: float) -> None:
-        self.stopped_t, self.restarted = t if self.stopped_t is None else self.stopped_t, False
+        if self.stopped_t is None:
+            self.stopped_t = t
+        self.restarted = False
 
     def _count_time(self, t: float) -> None:
         if not self.restarted:  # a quiet line after a repair says nothing of the fault
@@ -234,19 +240,21 @@ class _Upset:
 
 
 def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
-    alarms_only = nameplate is None and all(each.kind is not Kind.SIGNAL for each in observations)
+    """The evidence in one incident's observations, which are oldest first."""
+    alarms_only = nameplate is None and all(seen.kind is not Kind.SIGNAL for seen in observations)
     upset = _latest_upset(observations, alarms_only)
-    tracks, unplaced = _unfaded(upset.tracks), dict[str, Observation]()
-    for each in observations:
-        if each.kind is Kind.UNKNOWN:
-            unplaced.setdefault(each.code, each)
-    named = [_naming(code, track) for code, track in upset.named.items()]
-    signs = [_beside_a_name(seen, named) for seen in _signs(tracks, nameplate, alarms_only)]
+    tracks = _unfaded(upset.tracks)
+    unplaced: dict[str, Observation] = {}
+    for seen in observations:
+        if seen.kind is Kind.UNKNOWN:
+            unplaced.setdefault(seen.code, seen)
+    named = [_named_sign(code, track) for code, track in upset.named.items()]
+    signs = [_after_a_named_cause(sign, named) for sign in _signs(tracks, nameplate, alarms_only)]
+    first_sign_s = min((track.after_s for track in (*tracks.values(), *upset.named.values())), default=0.0)
     return Evidence(
-        signs=tuple(sorted([*signs, *named], key=lambda seen: seen.observations[0].id)),
+        signs=tuple(sorted([*signs, *named], key=lambda sign: sign.observations[0].id)),
         checks=tuple(upset.checks.values()),
-        running_s=upset.running_s
-        - min((track.after_s for track in (*tracks.values(), *upset.named.values())), default=0.0),
+        running_s=upset.running_s - first_sign_s,
         alarms_only=alarms_only,
         stopped=upset.stopped_t is not None,
         restarted=upset.restarted,
@@ -259,14 +267,14 @@ def _checked(seen: Observation, *, in_a_respite: bool) -> Checked:
     return Checked(seen.code, str(seen.detail["finding"]), _PLACES.get(seen.source), seen.id, in_a_respite)
 
 
-def _naming(code: str, track: _Track) -> ObservedSign:
+def _named_sign(code: str, track: _Track) -> ObservedSign:
     shown, cause = tuple(track.observations), code.removeprefix(NAMING)
     return ObservedSign(Sign.NAMED, _PLACES.get(shown[-1].source), shown, standing=bool(track.active), cause=cause)
 
 
-def _beside_a_name(seen: ObservedSign, named: Sequence[ObservedSign]) -> ObservedSign:
-    """An E-stop that follows an alarm which names a cause did not come out of nowhere."""
-    follows_one = any(each.observations[0].id < seen.observations[0].id for each in named)
+def _after_a_named_cause(seen: ObservedSign, named: Sequence[ObservedSign]) -> ObservedSign:
+    """Make a sudden E-stop an ordinary one if it follows an alarm that names a cause."""
+    follows_one = any(name.observations[0].id < seen.observations[0].id for name in named)
     return replace(seen, sign=Sign.ESTOP, or_sign=seen.sign) if seen.sign is Sign.SUDDEN_ESTOP and follows_one else seen
 
 
@@ -277,20 +285,23 @@ def _key(observation: Observation) -> Key:
 
 def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Upset:
     upset, unrelated_s = _Upset(), UNRELATED_AFTER_S if alarms_only else inf
-    for each in observations:
-        if each.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(each.code):
-            if upset.settled or (each.t - upset.symptom_t > unrelated_s and each.repeats == 1):
+    for seen in observations:
+        if seen.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(seen.code):
+            if upset.settled or (seen.t - upset.last_sign_t > unrelated_s and seen.repeats == 1):
                 upset = _Upset()
-            upset.show(each)
+            upset.show(seen)
         elif not upset.settled:
-            upset.note(each, alarms_only)
-        elif each.kind is Kind.CHECK and each.detail["finding"] != Finding.NORMAL:
-            upset = _Upset(checks={each.code: _checked(each, in_a_respite=False)})
+            upset.note(seen, alarms_only)
+        elif seen.kind is Kind.CHECK and seen.detail["finding"] != Finding.NORMAL:
+            upset = _Upset(checks={seen.code: _checked(seen, in_a_respite=False)})
     return upset
 
 
 def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
-    """Chatter and lulls come and go on a healthy line, so they give way to any sign of something else."""
+    """The tracks that still count.
+
+    Chatter and lulls come and go on a healthy line, so they give way to any sign of something else.
+    """
     others = {key: track for key, track in tracks.items() if key[0] not in (Sign.ESTOP, *NUISANCES)}
     faded_t = max((track.observations[0].t for track in others.values()), default=-inf) - FADES_AFTER_S
 
@@ -307,13 +318,13 @@ def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
 def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only: bool) -> list[ObservedSign]:
     tracks: dict[Key, _Track] = {}
     for key, track in observed.items():
-        if not _is_explained(observed, key, track) and (meant := _in_the_light_of(tracks, key, track)):
+        if not _is_explained(observed, key, track) and (meant := _meaning_after(tracks, key, track)):
             _join(tracks, meant, track)
     stall = next((track.observations[0] for (sign, _), track in tracks.items() if sign in _TIMEOUTS), None)
     rise, creep = tracks.get((Sign.RISE, None)), tracks.get((Sign.CREEP, None))
-    if rise and stall and follows(rise.observations, stall, nameplate):
+    if rise and stall and _is_from_the_queue(rise.observations, stall, nameplate):
         _join(tracks, (Sign.QUEUE, None), tracks.pop((Sign.RISE, None)))
-    elif rise and creep and all(each.kind is Kind.ALARM for each in rise.observations):
+    elif rise and creep and all(seen.kind is Kind.ALARM for seen in rise.observations):
         _join(tracks, (Sign.CREEP, None), tracks.pop((Sign.RISE, None)))  # the creep has reached the limit
     if any(sign in (Sign.PASSING, Sign.QUEUE, Sign.BACKED_UP) for sign, _ in tracks):  # each says more surely how it is
         tracks.pop((Sign.NO_QUEUE, None), None)
@@ -323,22 +334,22 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
         if is_calm and traits == (Course.ENDED,) and sign not in NUISANCES:  # that it has gone changes no diagnosis
             traits = (Course.STANDING,)
         if sign is Sign.RISE:
-            shape = of_rise(shown, track.ended_t, stall, nameplate)
+            shape = _traits_of_rise(shown, track.ended_t, stall, nameplate)
             # What comes and goes by itself can seem to follow the load.
-            traits += tuple(each for each in shape if not (track.endings and isinstance(each, Load)))
+            traits += tuple(trait for trait in shape if not (track.endings and isinstance(trait, Load)))
         elif sign is Sign.CREEP:
-            traits += of_creep(shown)
+            traits += _traits_of_creep(shown)
         signs.append(ObservedSign(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
     return signs
 
 
 def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
-    """By another sign, whichever came first."""
+    """Whether another sign accounts for this one."""
     (sign, place), first_t = key, track.observations[0].t
     if sign in _OF_A_DEAD_DRIVE and (fault := observed.get((Sign.DRIVE_FAULT, None))):
         return fault.observations[0].t <= first_t < fault.ended_t + TOGETHER_S
     if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
-        since_t = began_t(slow.observations)
+        since_t = _began_t(slow.observations)
         if since_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
             return True  # a slow belt makes every parcel late
     if sign is Sign.OVERDUE and place:
@@ -346,47 +357,44 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
         if blocked and abs(blocked.observations[0].t - first_t) < TOGETHER_S:
             return True
         # False pulses at one eye make the next wait for parcels that do not exist.
-        is_only_alarmed = all(each.kind is Kind.ALARM for each in track.observations)
-        return is_only_alarmed and any(each in OF_PULSES - {Sign.CHATTER} for each, _ in observed)
-    if (
-        sign is Sign.SLOW
-        and (rise := observed.get((Sign.RISE, None)))
-        and not any(map(_stands_still, track.observations))
-    ):
-        since_t = began_t(rise.observations)
+        is_only_alarmed = all(seen.kind is Kind.ALARM for seen in track.observations)
+        return is_only_alarmed and any(other in OF_PULSES - {Sign.CHATTER} for other, _ in observed)
+    rise = observed.get((Sign.RISE, None))
+    if sign is Sign.SLOW and rise and not any(map(_stands_still, track.observations)):
+        since_t = _began_t(rise.observations)
         if since_t <= first_t < rise.ended_t:
             return True  # an overloaded drive sags, where a slipping belt eases the load
-    stalls_t = (each.observations[0].t for (known, _), each in observed.items() if known in _TIMEOUTS)
+    stalls_t = (other.observations[0].t for (known, _), other in observed.items() if known in _TIMEOUTS)
     return sign in _OF_A_LONG_QUEUE and first_t - min(stalls_t, default=inf) > TOGETHER_S
 
 
 def _join(tracks: dict[Key, _Track], key: Key, track: _Track) -> None:
     if known := tracks.get(key):
-        both = sorted([*known.observations, *track.observations], key=lambda each: each.id)
+        both = sorted([*known.observations, *track.observations], key=lambda seen: seen.id)
         track = _Track(both, known.active | track.active, known.endings, max(known.ended_t, track.ended_t))
     tracks[key] = track
 
 
-def _in_the_light_of(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key | None:
-    """Some observations mean one thing when they come first, and another or nothing when they follow."""
+def _meaning_after(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key | None:
+    """What a sign means after the `earlier` ones: itself, another sign, or None if it tells nothing new."""
     (sign, place), first_t = key, track.observations[0].t
-    standing = [each for each, known in earlier.items() if known.ended_t > first_t or known.endings >= RECURS]
-    if sign is Sign.ESTOP and all(each in _OF_THE_CIRCUIT for each, _ in {*standing, *_not_nuisances(earlier)}):
+    standing = [other for other, known in earlier.items() if known.ended_t > first_t or known.endings >= RECURS]
+    if sign is Sign.ESTOP and all(other in _OF_THE_CIRCUIT for other, _ in {*standing, *_not_nuisances(earlier)}):
         return Sign.SUDDEN_ESTOP, None
     if sign is Sign.SLOW and any(map(_stands_still, track.observations)):
         return Sign.STANDSTILL, None
-    stalls = [(each, where) for each, where in standing if each in _TIMEOUTS]
+    stalls = [(other, where) for other, where in standing if other in _TIMEOUTS]
     if sign in (Sign.NO_INFEED, Sign.NO_LOAD, Sign.RAN_EMPTY) and stalls:
         return None  # an interlock has stopped the infeed
-    return _beside(stalls, sign, place) if sign in OF_SILENCE and place else key
+    return _meaning_beside(stalls, sign, place) if sign in OF_SILENCE and place else key
 
 
 def _not_nuisances(keys: Iterable[Key]) -> list[Key]:
     return [key for key in keys if key[0] not in NUISANCES]
 
 
-def _beside(stalls: list[Key], sign: Sign, place: Place) -> Key | None:
-    """A sign at one eye, where parcels have already stopped at it or at another."""
+def _meaning_beside(stalls: list[Key], sign: Sign, place: Place) -> Key | None:
+    """What a sign at one eye means, once parcels have stopped at that eye or at another."""
     for stalled, where in stalls:
         along = _ALONG[place] - _ALONG[where] if where else None
         if along is not None and along < 0 and sign is not Sign.PASSING:
@@ -401,14 +409,16 @@ def _stands_still(speed: Observation) -> bool:
 
 
 def _course(track: _Track) -> tuple[Trait, ...]:
-    if track.endings + bool(track.endings and track.active) >= RECURS:
+    showings = track.endings + 1 if track.active else track.endings
+    if showings >= RECURS:
         return (Course.RECURRING,)
     return (Course.STANDING if track.active else Course.ENDED,)
 
 
 def _or_sign(sign: Sign, shown: Sequence[Observation], alarms_only: bool) -> Sign | None:
+    """The other sign that these observations might be, where they do not say which."""
     # People word the two proximity timeouts loosely.
-    if sign in _TIMEOUTS and (alarms_only or all(each.code == AlarmCode.EYE_TIMEOUT for each in shown)):
+    if sign in _TIMEOUTS and (alarms_only or all(seen.code == AlarmCode.EYE_TIMEOUT for seen in shown)):
         return Sign.OVERDUE if sign is Sign.BLOCKED else Sign.BLOCKED
     if sign is Sign.ESTOP:  # beside another fault, even one in its own circuit cannot come with no earlier sign
         return Sign.SUDDEN_ESTOP
@@ -417,67 +427,73 @@ def _or_sign(sign: Sign, shown: Sequence[Observation], alarms_only: bool) -> Sig
     return Sign.STANDSTILL if sign is Sign.SLOW and shown[0].value is None else None
 
 
-def began_t(shown: Sequence[Observation]) -> float:
-    return min(float(each.detail.get("began_t", each.t)) for each in shown)
+def _began_t(shown: Sequence[Observation]) -> float:
+    return min(float(seen.detail.get("began_t", seen.t)) for seen in shown)
 
 
-def follows(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> bool:
-    """The current rose only as parcels began to queue, and no faster than a queue would make it."""
+def _is_from_the_queue(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> bool:
+    """Whether the current rose only as parcels began to queue, and no faster than a queue would make it."""
     first = first_signal(rise)
-    is_sharp = (
-        float(first.detail.get("took_s", QUICK_S + 1)) <= QUICK_S and (_times_normal(first, nameplate) or 0) > SIZES[1]
-    )
+    is_quick = float(first.detail.get("took_s", inf)) <= QUICK_S
+    is_sharp = is_quick and (_times_normal(first, nameplate) or 0) > SIZES[1]
     lead_s = _lead_s(rise, stall, nameplate)
     return lead_s <= DRAG_LEAD_S and not (is_sharp and lead_s > -DRAG_LEAD_S)
 
 
-def of_rise(
+def _traits_of_rise(
     rise: Sequence[Observation], ended_t: float, stall: Observation | None, nameplate: Nameplate | None
 ) -> tuple[Trait, ...]:
-    """What the current did once parcels were held says more of the line than of the cause, and is left out."""
+    """The onset, size, growth, load and order of a rise in the current.
+
+    What it did once parcels were held says more of the line than of the cause, and is left out.
+    """
     first, traits = first_signal(rise), list[Trait]()
-    own = [each for each in rise if each.kind is first.kind and (stall is None or each.t <= stall.t or each is first)]
+    own = [seen for seen in rise if seen.kind is first.kind and (stall is None or seen.t <= stall.t or seen is first)]
     if "took_s" in first.detail:
         traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
-    if sizes := [size for each in own if (size := _times_normal(each, nameplate))]:
+    if sizes := [size for seen in own if (size := _times_normal(seen, nameplate))]:
         traits.append(list(Size)[bisect(SIZES, median_high(sizes))])
-    if later := [each for each in own if each.code == Signal.CURRENT_STAYS_HIGH and each.t > first.t and each.value]:
+    if later := [seen for seen in own if seen.code == Signal.CURRENT_STAYS_HIGH and seen.t > first.t and seen.value]:
         traits.append(_growth(first, later[-1]))
     traits += _load(rise)
     if stall:
         lead_s = _lead_s(rise, stall, nameplate)
-        long_before = lead_s > LONG_BEFORE_S or ended_t < stall.t
-        traits.append(Order.LONG_BEFORE if long_before else Order.BEFORE if lead_s > DRAG_LEAD_S else Order.TOGETHER)
+        if lead_s > LONG_BEFORE_S or ended_t < stall.t:
+            traits.append(Order.LONG_BEFORE)
+        else:
+            traits.append(Order.BEFORE if lead_s > DRAG_LEAD_S else Order.TOGETHER)
     return tuple(traits)
 
 
-def of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
-    measured = [each for each in creep if each.kind is Kind.SIGNAL]
-    paces = [float(each.detail["share_an_hour"]) for each in measured if "share_an_hour" in each.detail]
-    size = list(Size)[bisect(SIZES, max(_times_normal(each, None) or 0.0 for each in measured))]
-    pace = Pace.MINUTES if max(paces, default=0.0) > SLOW_SHARE_AN_HOUR else Pace.HOURS
-    is_flat = (
-        len(measured) > 1
-        and measured[-1].t - measured[0].t > CLIMBING_AFTER_S
-        and measured[-1].excess < STILL_CLIMBING * measured[0].excess
-    )
-    return (size, *((Pace.FLAT,) if is_flat else (pace,) if paces else ()), *_load(measured))
+def _traits_of_creep(creep: Sequence[Observation]) -> tuple[Trait, ...]:
+    measured = [seen for seen in creep if seen.kind is Kind.SIGNAL]
+    first, latest = measured[0], measured[-1]
+    largest = max(_times_normal(seen, None) or 0.0 for seen in measured)
+    traits: list[Trait] = [list(Size)[bisect(SIZES, largest)]]
+    paces = [float(seen.detail["share_an_hour"]) for seen in measured if "share_an_hour" in seen.detail]
+    if latest.t - first.t > CLIMBING_AFTER_S and latest.excess < STILL_CLIMBING * first.excess:
+        traits.append(Pace.FLAT)
+    elif paces:
+        traits.append(Pace.MINUTES if max(paces) > SLOW_SHARE_AN_HOUR else Pace.HOURS)
+    return (*traits, *_load(measured))
 
 
 def first_signal(rise: Sequence[Observation]) -> Observation:
-    """Of several rises, a much larger one counts for more than an earlier."""
-    rose = [each for each in rise if "took_s" in each.detail]
-    largest = max((each.excess for each in rose), default=0.0)
-    signals = [each for each in rose if each.excess >= largest / 2] or [e for e in rise if e.kind is Kind.SIGNAL]
+    """The observation that best tells how a sign began. Of several rises, a much larger one beats an earlier."""
+    rose = [seen for seen in rise if "took_s" in seen.detail]
+    largest = max((seen.excess for seen in rose), default=0.0)
+    signals = [seen for seen in rose if seen.excess >= largest / 2] or [e for e in rise if e.kind is Kind.SIGNAL]
     return (signals or rise)[0]
 
 
 def _lead_s(rise: Sequence[Observation], stall: Observation, nameplate: Nameplate | None) -> float:
+    """How long before parcels stalled the current began to rise."""
     if stall.t == rise[0].t and nameplate is None:  # alarms that were typed with no times have only their order
-        return 2 * DRAG_LEAD_S * (1 if rise[0].id < stall.id else -1)
-    timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
-    stalled_t = max(float(stall.detail.get("began_t", 0.0)), stall.t - timeout_s - 3 * DRAG_LEAD_S * bool(stall.detail))
-    return stalled_t - began_t(rise)
+        return 2 * DRAG_LEAD_S if rise[0].id < stall.id else -2 * DRAG_LEAD_S
+    earliest_t = stall.t - nameplate.eye_timeout_s if nameplate else stall.t
+    if stall.detail:  # perception reports a stall later than the controller does
+        earliest_t -= 3 * DRAG_LEAD_S
+    return max(float(stall.detail.get("began_t", 0.0)), earliest_t) - _began_t(rise)
 
 
 def _growth(first: Observation, latest: Observation) -> Growth:
@@ -489,7 +505,7 @@ def _growth(first: Observation, latest: Observation) -> Growth:
 
 
 def _load(reports: Sequence[Observation]) -> list[Trait]:
-    shares = [float(each.detail["by_load"]) for each in reports if "by_load" in each.detail]
+    shares = [float(seen.detail["by_load"]) for seen in reports if "by_load" in seen.detail]
     return [list(Load)[bisect(LOAD_SHARES, share)] for share in shares[-1:]]
 
 

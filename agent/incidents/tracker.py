@@ -81,7 +81,7 @@ class Position:
 class Tracker:
     """Perceives one run of one conveyor, numbers what it observes, and groups that into incidents.
 
-    An incident opens with a symptom, or with a check that finds something. It closes when perception says that it
+    An incident opens with a sign, or with a check that finds something. It closes when perception says that it
     has settled, when the belt is started after a reported repair, or after a quiet time with no active alarm.
     """
 

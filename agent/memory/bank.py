@@ -57,7 +57,10 @@ class Bookmark:
 
 
 class Memory:
-    """The transcript and the open incident live in the process; the rest is in the item cache, which may be stored."""
+    """One line's memory.
+
+    The transcript and the open incidents live in the process. The rest is in the item cache, which may be stored.
+    """
 
     def __init__(self, catalogue: Catalogue, cache: ItemCache | None = None, t: float = 0.0) -> None:
         self.catalogue = catalogue
@@ -81,8 +84,9 @@ class Memory:
         return self._working.get(incident, _NOTHING_YET).observations
 
     def advance(self, t: float) -> None:
+        """Move line time on to `t`, and drop what has expired."""
         self.t = max(self.t, t)
-        self._let_go(self.cache.expire(self.t))
+        self._drop(self.cache.expire(self.t))
 
     def record(self, exchange: Exchange, opinion: Opinion, keep_tokens: float) -> None:
         self.transcript.add(exchange, keep_tokens)
@@ -105,7 +109,7 @@ class Memory:
         self._working.pop(incident, None)
 
     def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
-        """Keep an incident as an episode. Returns None if memory holds no symptom to know it by."""
+        """Keep an incident as an episode. Returns None if memory holds no sign to know it by."""
         held = self._working.pop(incident.id, _NOTHING_YET)
         pattern = pattern_of(held.observations.firsts)
         if not pattern:
@@ -125,18 +129,22 @@ class Memory:
         return episode
 
     def keep(self, episode: Episode, source: str | None = None) -> None:
+        """Store an episode, or a change to one, and bring the counts of verified causes up to date."""
         self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
         self.episodes.put(episode)
         key, source = str(episode.incident), source or f"incident {episode.incident}"
         text, body = episode.describe(self.catalogue), codec.dump(episode)
         is_verified = bool(episode.outcomes)
-        self._let_go(self.cache.put(ItemKind.EPISODE, key, text, body, source, self.t, permanent=is_verified))
+        self._drop(self.cache.put(ItemKind.EPISODE, key, text, body, source, self.t, permanent=is_verified))
 
     def known(self, causes: Iterable[str] | None = None) -> Catalogue:
         """The catalogue, with these of the causes that people have named on this line, or else with all of them."""
         own = set(self.episodes.causes if causes is None else causes) - self.catalogue.causes.keys()
         return self.catalogue.knowing(
-            {cause: next((each.steps for each in self.episodes.taught(cause) if each.steps), ()) for cause in own}
+            {
+                cause: next((episode.steps for episode in self.episodes.taught(cause) if episode.steps), ())
+                for cause in own
+            }
         )
 
     def review(self, incident: int, review: Review | None) -> None:
@@ -165,7 +173,8 @@ class Memory:
         if item.kind is ItemKind.EPISODE:
             cause, steps = checked_cause(self.known(), value, is_new=is_new, steps=steps)
             episode = codec.load(Episode, item.body)
-            steps = steps or episode.named_steps * (episode.named == cause)
+            if not steps and episode.named == cause:
+                steps = episode.named_steps
             self.keep(replace(episode, named=cause, named_steps=steps, reviewed_since=False), source)
         elif is_new or steps:
             raise ValueError(f"Only an episode has a cause, and this is a {item.kind}.")
@@ -198,9 +207,17 @@ class Memory:
         self.transcript, self.digest, self.episodes = Transcript(), Digest(), EpisodeIndex()
 
     def bookmark(self) -> Bookmark:
-        last_exchange = max((each.id for each in self.transcript.last(1)), default=0)
-        held = self.archived_upto, self.digest, dict(self._working)
-        return Bookmark(self.t, self.cache.picture(), last_exchange, *held, self._resets, len(self._edits))
+        last_exchange = max((exchange.id for exchange in self.transcript.last(1)), default=0)
+        return Bookmark(
+            t=self.t,
+            cache=self.cache.picture(),
+            last_exchange=last_exchange,
+            archived_upto=self.archived_upto,
+            digest=self.digest,
+            working=dict(self._working),
+            resets=self._resets,
+            edits=len(self._edits),
+        )
 
     def go_back(self, mark: Bookmark, standing: Mapping[int, Review]) -> None:
         """Take back all that was learned since. What people have forgotten or corrected since stays so."""
@@ -210,7 +227,7 @@ class Memory:
             return
         self.cache.restore(mark.cache)
         self._read_cache()
-        self.transcript.remove({each.id for each in self.transcript.after(mark.last_exchange)})
+        self.transcript.remove({exchange.id for exchange in self.transcript.after(mark.last_exchange)})
         self.digest, self._working = mark.digest, dict(mark.working)
         self.match_reviews(standing)  # first, since a decision may have made what was then forgotten
         since, self._edits = self._edits[mark.edits :], self._edits[: mark.edits]
@@ -224,7 +241,7 @@ class Memory:
 
     def merge(self, stored: Sequence[Item]) -> None:
         """Take in people's changes to the stored items. They win over any change made here that is not yet saved."""
-        closed = [int(each.key) for each in self.cache.unsaved if each.kind is ItemKind.EPISODE]
+        closed = [int(change.key) for change in self.cache.unsaved if change.kind is ItemKind.EPISODE]
         self._edits += [item for before, item in self.cache.merge(stored) if _is_corrected(item, before)]
         self._read_cache()
         for episode in filter(None, map(self.episodes.get, closed)):  # its place in a count may have been dropped
@@ -236,8 +253,8 @@ class Memory:
         summary = self.cache.get(ItemKind.SUMMARY, SUMMARY_KEY)
         self.digest = codec.load(Digest, summary.body) if summary else Digest(upto=self.digest.upto)
 
-    def _let_go(self, items: list[Item]) -> None:
-        """These have expired or passed their cap."""
+    def _drop(self, items: list[Item]) -> None:
+        """Let go of what was read from items that have expired or passed their cap."""
         for item in items:
             if item.kind is ItemKind.EPISODE:
                 self.episodes.remove(int(item.key))
@@ -245,9 +262,10 @@ class Memory:
                 self.digest = Digest(upto=self.digest.upto)
 
     def _purge(self, incident: int) -> None:
+        """Erase all that tells of an incident, apart from its episode's item."""
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
-        self.transcript.remove({each.id for each in self.transcript.exchanges if each.incident == incident})
+        self.transcript.remove({exchange.id for exchange in self.transcript.exchanges if exchange.incident == incident})
         self.discard(incident)  # a rewind may have opened it again
         for item in self.cache.items(ItemKind.EXCHANGE):
             if incident in item.body["incidents"]:
@@ -256,7 +274,7 @@ class Memory:
         self.summarise(self.digest.without(incident), "digest of observations")
 
     def _forget_replies(self) -> None:
-        """Any reply may quote what was forgotten, or quote a reply that did. The observations stay."""
+        """Blank every reply, since any may quote what was forgotten. The observations stay."""
         self.transcript.forget_replies()
         for item in self.cache.items(ItemKind.EXCHANGE):
             if (exchange := item.body["exchange"])["reply"] != FORGOTTEN_REPLY:
@@ -266,7 +284,9 @@ class Memory:
 
 
 def _is_corrected(item: Item, before: Item | None) -> bool:
-    has_new_steps = item.body.get("named_steps", []) != (before.body.get("named_steps", []) if before else [])
+    """Whether a person has corrected this item since it was `before`."""
+    steps_before = before.body.get("named_steps", []) if before else []
+    has_new_steps = item.body.get("named_steps", []) != steps_before
     return bool(_correction(item)) and (has_new_steps or _correction(item) != _correction(before))
 
 

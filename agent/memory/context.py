@@ -19,6 +19,8 @@ NEW_HEADING = "New:"
 
 
 class Layer(StrEnum):
+    """The parts of a prompt, by the kind of memory that each comes from."""
+
     INSTRUCTIONS = "instructions"  # with the catalogue, the nameplate and the reply's schema
     TRANSCRIPT = "transcript"
     FEEDBACK = "feedback"  # what people said of the incidents that a transcript shows
@@ -32,7 +34,7 @@ class Layer(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """The part that is the same under every strategy."""
+    """The part of a prompt that is the same under every strategy."""
 
     catalogue: Catalogue
     nameplate: Nameplate | None  # typed alarms come without one
@@ -58,7 +60,7 @@ class Exchange:
 
     @property
     def question(self) -> str:
-        return "\n".join(each.render() for each in self.observations)
+        return "\n".join(seen.render() for seen in self.observations)
 
     @property
     def id(self) -> int:
@@ -70,7 +72,7 @@ class Exchange:
 
     @property
     def incidents(self) -> tuple[int, ...]:
-        """Forgetting any of these forgets the exchange."""
+        """Its own incident and those that it cites. Forgetting any of them forgets the exchange."""
         return self.incident, *self.cites
 
 
@@ -91,7 +93,7 @@ class Note:
 
     @property
     def causes(self) -> set[str]:
-        """Those that it says people have verified."""
+        """The causes that this note says people have verified."""
         return {*(self.episode.causes if self.episode else ()), *(fact.cause for fact in self.facts if fact.cause)}
 
 
@@ -134,8 +136,8 @@ class Context:
         if not incident:
             return self.new
         exchanges = (exchange for exchange in self.exchanges if exchange.incident == incident)
-        held = {each.id: each for note in self.notes for each in note.observations if each.incident == incident}
-        held |= {each.id: each for exchange in exchanges for each in exchange.observations}
+        held = {seen.id: seen for note in self.notes for seen in note.observations if seen.incident == incident}
+        held |= {seen.id: seen for exchange in exchanges for seen in exchange.observations}
         return (*(held[key] for key in sorted(held)), *self.new)
 
     @property
@@ -160,8 +162,12 @@ class Context:
     @property
     def observation_ids(self) -> set[int]:
         """Every observation that a reply may cite."""
-        groups = [self.new, *(each.observations for each in self.exchanges), *(n.observations for n in self.notes)]
-        return {each.id for group in groups for each in group}
+        groups = [
+            self.new,
+            *(exchange.observations for exchange in self.exchanges),
+            *(n.observations for n in self.notes),
+        ]
+        return {seen.id for group in groups for seen in group}
 
     @cached_property
     def messages(self) -> list[Message]:
@@ -171,7 +177,7 @@ class Context:
             messages.append({"role": "user", "content": exchange.question})
             messages.append({"role": "assistant", "content": exchange.reply})
         remembered = [MEMORY_HEADING, *(note.text for note in self.notes), NEW_HEADING] if self.notes else []
-        question = "\n".join([*remembered, *(each.render() for each in self.new)])
+        question = "\n".join([*remembered, *(seen.render() for seen in self.new)])
         return [*messages, {"role": "user", "content": question}]
 
     @cached_property
@@ -181,7 +187,7 @@ class Context:
         tokens = {
             Layer.INSTRUCTIONS: self.frame.tokens,
             Layer.TRANSCRIPT: sum(exchange.tokens for exchange in self.exchanges),
-            Layer.NEW: message_tokens(headings + "\n".join(each.render() for each in self.new)),
+            Layer.NEW: message_tokens(headings + "\n".join(seen.render() for seen in self.new)),
         }
         for note in self.notes:
             tokens[note.layer] = tokens.get(note.layer, 0) + note.tokens
@@ -192,7 +198,7 @@ class Context:
         return sum(self.make_up.values())
 
     def shrunk(self, max_tokens: int) -> "Context":
-        """Fit `max_tokens` if that can be done: the oldest exchanges go first, then the last notes."""
+        """A copy within `max_tokens`, if that can be done. The oldest exchanges go first, then the last notes."""
         excess = self.tokens - max_tokens
         start, stop = 0, len(self.notes)
         while excess > 0 and start < len(self.exchanges):

@@ -16,7 +16,7 @@ MAX_LINES = 16  # of the newest incident; an older one has a single line
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    """It is made from observations alone, so that the agent's own guesses cannot harden in it."""
+    """The latest incidents in brief. It is made from observations alone, so that no guess can harden in it."""
 
     upto: int = 0  # the last observation taken in
     incidents: tuple[Folded, ...] = ()
@@ -26,10 +26,11 @@ class Digest:
 
     def plus(self, observations: Iterable[Observation]) -> "Digest":
         incidents, upto = list(self.incidents), self.upto
-        for incident, group in groupby(observations, key=lambda each: each.incident):
+        for incident, group in groupby(observations, key=lambda seen: seen.incident):
             batch = list(group)
             upto = batch[-1].id
-            if incident in (numbers := list(map(incident_of, incidents))):
+            numbers = [incident_of(folded) for folded in incidents]
+            if incident in numbers:
                 incidents.append(incidents.pop(numbers.index(incident)).plus(batch))
             elif incident:
                 incidents.append(Folded().plus(batch))
@@ -37,12 +38,12 @@ class Digest:
         return replace(self, upto=upto, incidents=tuple(incidents[-MAX_INCIDENTS:]), earlier=earlier)
 
     def without(self, incident: int) -> "Digest":
-        """Prose cannot be unpicked, so it goes too, and the digest stands in until the model writes again."""
-        kept = tuple(each for each in self.incidents if incident_of(each) != incident)
+        """A copy without one incident. Prose cannot be unpicked, so it goes too, until the model writes again."""
+        kept = tuple(folded for folded in self.incidents if incident_of(folded) != incident)
         return replace(self, incidents=kept, prose="", prose_upto=0)
 
     def unwritten(self, open_incident: int) -> list[Note]:
-        """The incidents that the prose does not cover: the open one line by line, the others in a line each."""
+        """Notes for the incidents that the prose does not cover: the open one in full, the others in a line each."""
         notes = []
         for folded in self.incidents:
             if max(fold.latest.id for fold in folded.folds) > self.prose_upto:
@@ -53,8 +54,8 @@ class Digest:
         notes = self.unwritten(open_incident)
         if self.prose:
             # The built-in reasoner cannot read prose: should it have to step in, it gets the digest behind it.
-            behind = [_lines(each) for each in self.incidents if incident_of(each) == open_incident]
-            observations = tuple(each for lines in behind for note in lines for each in note.observations)
+            behind = [_lines(folded) for folded in self.incidents if incident_of(folded) == open_incident]
+            observations = tuple(seen for lines in behind for note in lines for seen in note.observations)
             return (Note(Layer.SUMMARY, f"Summary: {self.prose}", observations, folded=True), *notes)
         if self.earlier:
             return (Note(Layer.SUMMARY, f"{self.earlier} earlier incidents, then:"), *notes)
@@ -73,7 +74,10 @@ def _lines(folded: Folded) -> list[Note]:
 
 
 def _line(folded: Folded) -> Note:
-    symptoms = [fold for fold in folded.folds if fold.first.kind in SIGN_KINDS] or list(folded.folds)
-    codes = ", ".join(one_line(f.first.code, 24) + (f" x{f.count}" if f.count > 1 else "") for f in symptoms[:6])
+    signs = [fold for fold in folded.folds if fold.first.kind in SIGN_KINDS] or list(folded.folds)
+    codes = []
+    for fold in signs[:6]:
+        code = one_line(fold.first.code, 24)
+        codes.append(f"{code} x{fold.count}" if fold.count > 1 else code)
     began = day_and_clock(folded.folds[0].first.t)
-    return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {began}: {codes}", folded=True)
+    return Note(Layer.SUMMARY, f"Incident {incident_of(folded)}, {began}: {', '.join(codes)}", folded=True)

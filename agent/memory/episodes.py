@@ -1,4 +1,4 @@
-"""Closed incidents and facts: what the agent knows beyond the incident in hand."""
+"""Episodes and facts: what memory keeps beyond the incident in hand."""
 
 from dataclasses import dataclass
 
@@ -29,6 +29,11 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """What memory keeps of a closed incident: enough to recognise its like, and what people said that it was.
+
+    `Memory.close` makes it. To show or count incidents, use `beltwatch.history.record.IncidentRecord`.
+    """
+
     incident: int
     start_t: float
     end_t: float
@@ -44,7 +49,7 @@ class Episode:
 
     @property
     def written(self) -> str | None:
-        """What a person wrote into memory, if it stands."""
+        """The cause that a person wrote into memory, unless a later decision has replaced it."""
         return None if self.reviewed_since else self.named
 
     @property
@@ -56,7 +61,7 @@ class Episode:
 
     @property
     def outcomes(self) -> tuple[Found, ...]:
-        """What people, and not the agent, say that it was."""
+        """The causes that people have verified. The agent's own guess is never among them."""
         if self.corrected_to:
             return (Found(self.corrected_to),)
         if self.written:
@@ -71,44 +76,49 @@ class Episode:
 
     @property
     def steps(self) -> tuple[str, ...]:
-        """Those that came with the cause that a person named."""
-        decided = self.review.steps if self.review and self.review.cause in self.causes else ()
-        return (self.named_steps if self.named in self.causes else ()) or decided
+        """The steps that a person gave with the cause that they named."""
+        if self.named_steps and self.named in self.causes:
+            return self.named_steps
+        return self.review.steps if self.review and self.review.cause in self.causes else ()
 
     def render(self) -> str:
-        """For a prompt, so it leaves out the agent's own guess."""
+        """Its line in a prompt, which leaves out the agent's own guess."""
         return f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}: {self.shape.terse()}; {self.ending()}"
 
     def ending(self) -> str:
+        """What people said of it, for a prompt."""
         causes = " and ".join(found.cause for found in self.outcomes)
         if self.corrected_to:
             return f"reviewer corrected it to {causes}"
         if causes:
-            return f"{'repair found' if self.found and not self.written else 'reviewer approved'} {causes}"
+            return f"repair found {causes}" if self.found and not self.written else f"reviewer approved {causes}"
         return "reviewer rejected the advice" if self.review else "cause never verified"
 
     def title(self, catalogue: Catalogue) -> str:
-        """What it was, in a few words."""
+        """The cause that memory holds for it, in a few words."""
         if self.outcomes:
             return " and ".join(catalogue.title(found.cause, place=found.place) for found in self.outcomes)
-        is_guessed = self.guess and self.guess != UNKNOWN and not self.review
-        return f"perhaps {catalogue.title(self.guess or '', place=self.place)}" if is_guessed else "cause unknown"
+        if self.guess and self.guess != UNKNOWN and not self.review:
+            return f"perhaps {catalogue.title(self.guess, place=self.place)}"
+        return "cause unknown"
 
     def standing(self, catalogue: Catalogue) -> str:
-        """Who says so, as a sentence."""
-        is_other = self.guess not in (None, UNKNOWN, *self.causes)
-        guessed = f"; the agent had said {catalogue.label(self.guess or '')}" * is_other
+        """A sentence on who verified its cause, if anyone did."""
+        guessed = ""
+        if self.guess and self.guess not in (UNKNOWN, *self.causes):
+            guessed = f"; the agent had said {catalogue.label(self.guess)}"
         if self.corrected_to:
             return f"A reviewer corrected it to {catalogue.label(self.corrected_to)}{guessed}."
         if self.outcomes:
-            return f"Confirmed by {'the repair' if self.found and not self.written else 'a reviewer'}{guessed}."
+            by = "the repair" if self.found and not self.written else "a reviewer"
+            return f"Confirmed by {by}{guessed}."
         return f"A reviewer rejected the advice{guessed}." if self.review else "Its cause was never verified."
 
     def describe(self, catalogue: Catalogue) -> str:
-        """For people."""
-        lasted = f", lasted {durations.rough(self.end_t - self.start_t)}" * (self.end_t > self.start_t)
+        """The text of its memory item, which people read and search."""
+        lasted = f", lasted {durations.rough(self.end_t - self.start_t)}" if self.end_t > self.start_t else ""
         heading = f"Incident {self.incident}, {day_and_clock(self.start_t)[:-3]}{lasted}: {self.title(catalogue)}."
-        return " ".join(filter(None, (heading, self.standing(catalogue), self.shape.sentence())))
+        return f"{heading} {self.standing(catalogue)} {self.shape.sentence()}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +146,7 @@ NORMAL_AMPS = "normal_amps"  # the key of the learned normal current
 
 
 def basis_of(nameplate: Nameplate | None) -> str | None:
+    """The nameplate's figures that a measurement depends on, as a key."""
     if nameplate is None:
         return None
     belt = f"{nameplate.length_m:g} m, {nameplate.speed_mps:g} m/s, {nameplate.parcels_per_min:g} parcels/min"

@@ -11,6 +11,8 @@ MAX_COUNTED = 50
 
 
 class Facts:
+    """The facts in one line's item cache."""
+
     def __init__(self, cache: ItemCache, catalogue: Catalogue) -> None:
         self._cache, self._catalogue = cache, catalogue
         self._read: dict[str, tuple[Item, Fact]] = {}
@@ -28,7 +30,7 @@ class Facts:
         self._put(Fact(NORMAL_AMPS, f"Normal loaded current is {amps:.2f} A.", source, value=amps, basis=basis), t)
 
     def reword(self, key: str, text: str, source: str, t: float) -> None:
-        """A person's words stand in for the count until it next changes, and then stay beside it."""
+        """Replace a fact's text with a person's words. When its count next changes, they stay beside it."""
         if fact := self._get(key):
             self._put(replace(fact, text=text, source=source, remark=text), t)
 
@@ -43,9 +45,8 @@ class Facts:
             fact = self._get(_key(found))
             counted = fact.incidents if fact else ()
             if after.incident not in counted:
-                self._count(
-                    found, tuple(sorted((*counted, after.incident))[-MAX_COUNTED:]), fact.remark if fact else "", t
-                )
+                incidents = tuple(sorted((*counted, after.incident))[-MAX_COUNTED:])
+                self._count(found, incidents, fact.remark if fact else "", t)
 
     def discount(self, incident: int, t: float) -> None:
         """Take an incident out of every count, and out of their earlier versions."""
@@ -53,7 +54,7 @@ class Facts:
             fact = self._fact(item)
             if incident in fact.incidents and fact.cause:
                 self._cache.erase(ItemKind.FACT, fact.key)
-                if rest := tuple(each for each in fact.incidents if each != incident):
+                if rest := tuple(number for number in fact.incidents if number != incident):
                     self._count(Found(fact.cause, fact.place), rest, fact.remark, t)
 
     def _count(self, found: Found, incidents: tuple[int, ...], remark: str, t: float) -> None:

@@ -16,6 +16,8 @@ MAX_UNKNOWN_FOLDS = 32
 
 @dataclass(frozen=True, slots=True)
 class Fold:
+    """One observation and its repeats."""
+
     first: Observation
     latest: Observation
     count: int = 1
@@ -27,15 +29,15 @@ class Fold:
 
     @property
     def kept(self) -> list[Observation]:
-        """The latest stands for those in between too."""
+        """The first, any peak, and the latest, which stands for those in between too."""
         kept = [self.first, *filter(None, [self.peak])]
         return [*kept, replace(self.latest, repeats=self.count - len(kept))] if self.count > 1 else kept
 
     def notes(self, layer: Layer) -> list[Note]:
-        """One for each observation that is kept, so that each can stand at its own place in time."""
+        """A note for each observation that is kept, so that each can stand at its own place in time."""
         kept = self.kept
         latest = kept.pop() if self.count > 1 else None
-        notes = [Note(layer, _line(each, each.text), (each,)) for each in kept]
+        notes = [Note(layer, _line(seen, seen.text), (seen,)) for seen in kept]
         if latest:
             text = _line(latest, f"again as #{self.first.id}" if latest.text == self.first.text else latest.text)
             notes.append(Note(layer, f"{text} [x{self.count}]", (latest,), folded=True))
@@ -43,7 +45,7 @@ class Fold:
 
 
 def in_time_order(notes: Iterable[Note]) -> list[Note]:
-    """Those that stand for no observation come last, as they were."""
+    """The notes sorted by their observations. Those with none come last, in the order given."""
     return sorted(notes, key=lambda note: note.observations[0].id if note.observations else inf)
 
 
@@ -53,18 +55,18 @@ def _line(observation: Observation, text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Folded:
-    """One incident, in the order that each kind of observation first came."""
+    """One incident's folds, in the order that each first came."""
 
     folds: tuple[Fold, ...] = ()
     overflow: int = 0  # observations of further kinds, once there are too many to list
 
     def plus(self, observations: Iterable[Observation]) -> "Folded":
         folds, overflow = {fold.first.key: fold for fold in self.folds}, self.overflow
-        for each in observations:
-            if known := folds.get(each.key):
-                folds[each.key] = known.plus(each)
-            elif len(folds) < (MAX_UNKNOWN_FOLDS if each.kind is Kind.UNKNOWN else MAX_FOLDS):
-                folds[each.key] = Fold(each, each)
+        for seen in observations:
+            if known := folds.get(seen.key):
+                folds[seen.key] = known.plus(seen)
+            elif len(folds) < (MAX_UNKNOWN_FOLDS if seen.kind is Kind.UNKNOWN else MAX_FOLDS):
+                folds[seen.key] = Fold(seen, seen)
             else:
                 overflow += 1
         return Folded(tuple(folds.values()), overflow)
@@ -75,11 +77,11 @@ class Folded:
 
     @property
     def observations(self) -> list[Observation]:
-        """All that is kept, oldest first."""
-        return sorted((each for fold in self.folds for each in fold.kept), key=lambda each: each.id)
+        """All the observations that are kept, oldest first."""
+        return sorted((seen for fold in self.folds for seen in fold.kept), key=lambda seen: seen.id)
 
     def by_worth(self) -> list[Fold]:
-        """What to keep first where not all fits: the first alarm, checks, other symptoms, then clears and noise."""
+        """The folds most worth keeping first: the first alarm, checks, other signs, then clears and noise."""
         return [*self.folds[:1], *sorted(self.folds[1:], key=_rank)]
 
 

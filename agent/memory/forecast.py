@@ -19,10 +19,10 @@ MAX_BURST_CODES = 8
 SETTLED_AFTER = 50_000
 SAMPLE_EVERY = 7
 FAMILIES = ((0, 1, 2, 3, 4), (5, 6, 7, 8), (9,), (10,), (11,))  # kinds of cue, each narrower than the one before
-SPANS = (4096,) * 5 + (128,) * 4 + (4096,) * 3  # sightings; one machine's habits change with each repair
+SPANS = (4096,) * 5 + (128,) * 4 + (4096,) * 3  # cases; one machine's habits change with each repair
 CUE_KINDS = len(SPANS)
 SETTLED_KINDS = 6
-MAX_EVIDENCE = 6  # sightings are graded by their bit length: 1, 2-3, 4-7 and so on, up to 32 or more
+MAX_EVIDENCE = 6  # cases are graded by their bit length: 1, 2-3, 4-7 and so on, up to 32 or more
 GRADES = 2 * (MAX_EVIDENCE + 1)
 
 _Cue = tuple[int, *tuple[Hashable, ...]]  # its kind, then what it saw
@@ -36,7 +36,7 @@ class LikelyAlarm(NamedTuple):
 
 
 class _Tally:
-    """What followed one cue. The nth sighting counts n times, so that a plant that changes is followed."""
+    """What followed one cue. The nth case counts n times, so that a plant that changes is followed."""
 
     __slots__ = ("grade", "kind", "lead", "leader", "scores", "seen", "span", "total")
 
@@ -46,16 +46,16 @@ class _Tally:
         self.leader = code
         self.span = SPANS[kind]
         self.kind = kind * GRADES
-        self.grade = self.kind + 3  # which weight it gets: by kind of cue, evidence, and whether all sightings agree
+        self.grade = self.kind + 3  # which weight it gets: by kind of cue, evidence, and whether all cases agree
 
     def fade(self) -> None:
-        """Go on as if there had been half as many sightings."""
+        """Go on as if there had been half as many cases."""
         self.scores = {code: score // 4 for code, score in self.scores.items() if score > 3}
         self.seen, self.lead, self.total = self.seen // 2, self.lead // 4, sum(self.scores.values())
 
 
 class Forecaster:
-    """Give it activations in time order. A single line needs no machine name."""
+    """Learns which alarm tends to come next. Give it activations in time order; a single line needs no machine name."""
 
     def __init__(self) -> None:
         self.alarms = 0
@@ -68,7 +68,10 @@ class Forecaster:
         self._looked_up: tuple[str, list[_Tally], list[_Cue]] | None = None
 
     def forecast(self, machine: str = "") -> list[LikelyAlarm]:
-        """The next alarm on this machine, likeliest first; none before the first alarm. What is left of 1 is others."""
+        """The alarms that may come next on this machine, likeliest first.
+
+        It is empty before the first alarm. Their chances add up to less than 1, and the rest is for other alarms.
+        """
         tallies, weights = self._look_up(machine)[0], self._weights
         if not tallies:
             return []
@@ -116,7 +119,7 @@ class Forecaster:
         self._last = (machine, code, t)
 
     def _cues(self, machine: str) -> tuple[_Cue, ...]:
-        """One of each kind. No cue knows when the next alarm will come."""
+        """The cues that hold now, one of each kind. No cue knows when the next alarm will come."""
         a, b, c, d, t, gap, burst = self._recent.get(machine, _NOTHING_YET)
         last_machine, last_code, now = self._last
         idle = -1 if last_machine == machine else _magnitude(now - t)
@@ -151,10 +154,10 @@ class Forecaster:
         return tallies, unknown
 
     def _reweigh(self, tallies: list[_Tally], code: str) -> None:
-        """One gradient step on the log of the probability that was given to what came."""
+        """Take one gradient step on the log of the probability that was given to what came."""
         weights = self._weights
         held = [weights[tally.grade] for tally in tallies]
-        given = [weight * each.scores.get(code, 0) / each.total for weight, each in zip(held, tallies, strict=True)]
+        given = [weight * tally.scores.get(code, 0) / tally.total for weight, tally in zip(held, tallies, strict=True)]
         all_held, all_given = sum(held), sum(given)
         if all_given:
             for tally, weight, p in zip(tallies, held, given, strict=True):
@@ -163,5 +166,5 @@ class Forecaster:
 
 
 def _magnitude(seconds: float) -> int:
-    """0 under a second, then one more for each eightfold: 8 s, a minute, 9 minutes, an hour."""
+    """A grade for a length of time: 0 under a second, then one more for each eightfold (8 s, a minute, 9 minutes)."""
     return (int(seconds).bit_length() + 2) // 3

@@ -20,7 +20,7 @@ CANDIDATES = 64
 
 
 class EpisodeIndex:
-    """Add episodes oldest first."""
+    """A line's episodes, indexed by their codes and causes. Add them oldest first."""
 
     def __init__(self, episodes: Iterable[Episode] = ()) -> None:
         self._rebuild(episodes)
@@ -73,18 +73,20 @@ class EpisodeIndex:
             self._rebuild(list(self))
 
     def recall(self, pattern: Pattern, wanted: int = SHORTLIST) -> tuple[Recurrence, list[Recalled]]:
-        """How many episodes are alike to `pattern` by their codes, and the likest few, best first."""
+        """How many episodes are alike to `pattern` by their codes, and the few most alike, best first."""
         sharing, sizes = self._sharing(pattern), self._by_size
         tiers, alike = [], 0
         for overlap, size, shared in _overlaps(len(pattern)):
-            if sharing[shared] and size in sizes and (tier := sizes[size] & sharing[shared] | alike) != alike:
-                tiers.append((overlap, tier ^ alike))
-                alike = tier
+            if sharing[shared] and size in sizes:
+                widened = alike | (sizes[size] & sharing[shared])
+                if widened != alike:
+                    tiers.append((overlap, widened ^ alike))
+                    alike = widened
         if not alike:
             return Recurrence(), []
-        first = self._episodes[(alike ^ (alike - 1)).bit_length() - 1]
+        first = self._episodes[(alike ^ (alike - 1)).bit_length() - 1]  # the lowest bit
         last = self._episodes[alike.bit_length() - 1]
-        return Recurrence(alike.bit_count(), first.start_t, last.start_t), self._likest(pattern, tiers, wanted)
+        return Recurrence(alike.bit_count(), first.start_t, last.start_t), self._most_alike(pattern, tiers, wanted)
 
     def newest(self, count: int) -> list[Episode]:
         return list(islice(reversed(self._episodes.values()), count))
@@ -99,7 +101,7 @@ class EpisodeIndex:
         return list(islice(self._newest(near), CANDIDATES))
 
     def taught(self, cause: str) -> Iterator[Episode]:
-        """Those in which people named this cause, newest first."""
+        """The episodes in which people verified this cause, newest first."""
         return self._newest(self._by_cause.get(cause, 0))
 
     @property
@@ -116,17 +118,17 @@ class EpisodeIndex:
         for cause in causes:
             self._by_cause[cause] ^= bit
 
-    def _likest(self, pattern: Pattern, tiers: list[tuple[float, int]], wanted: int) -> list[Recalled]:
+    def _most_alike(self, pattern: Pattern, tiers: list[tuple[float, int]], wanted: int) -> list[Recalled]:
         best: list[Recalled] = []
         shortlist = ((overlap, episode) for overlap, tier in tiers for episode in self._newest(tier))
         for overlap, episode in islice(shortlist, SHORTLIST):
-            insort(best, Recalled(episode, likeness(pattern, episode.pattern)), key=lambda each: -each.likeness)
+            insort(best, Recalled(episode, likeness(pattern, episode.pattern)), key=lambda recalled: -recalled.likeness)
             if len(best) >= wanted and best[wanted - 1].likeness >= overlap:  # no likeness passes its overlap
                 break
         return best[:wanted]
 
     def _sharing(self, pattern: Pattern) -> list[int]:
-        """Entry n marks the episodes that hold at least n of the pattern's codes."""
+        """A list of masks, whose entry n marks the episodes that hold at least n of the pattern's codes."""
         sharing = [-1] + [0] * len(pattern)
         for seen, sign in enumerate(pattern, start=1):
             holding = self._by_code.get(sign.code, 0)

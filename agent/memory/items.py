@@ -199,6 +199,7 @@ class ItemCache:
 
 
 def _after(changes: Sequence[Item | Erase], items: dict[Name, Item]) -> dict[Name, Item]:
+    """Apply changes to `items`, and return it."""
     for change in changes:
         items.pop((change.kind, change.key), None)
         if isinstance(change, Item):

@@ -25,16 +25,20 @@ Pattern = tuple[PatternEntry, ...]
 
 
 def pattern_of(observations: Iterable[Observation]) -> Pattern:
-    """Alarms that the agent cannot place count only where there is nothing else to go by but an E-stop."""
-    symptoms = [each for each in observations if each.kind in SIGN_KINDS]
-    known = [each for each in symptoms if each.kind is not Kind.UNKNOWN]
-    symptoms = known if any(each.code != AlarmCode.ESTOP for each in known) else symptoms
-    signs: dict[str, PatternEntry] = {}
-    for each in symptoms:
-        if each.code not in signs and len(signs) < MAX_SIGNS:
-            size = each.value / each.limit if each.value is not None and each.limit else None
-            signs[each.code] = PatternEntry(each.code, each.source, int(each.t) - int(symptoms[0].t), size)
-    return tuple(signs.values())
+    """The codes by which an incident is recalled, in the order that they came.
+
+    Alarms that the agent cannot place count only where there is nothing else to go by but an E-stop.
+    """
+    signs = [seen for seen in observations if seen.kind in SIGN_KINDS]
+    known = [seen for seen in signs if seen.kind is not Kind.UNKNOWN]
+    if any(seen.code != AlarmCode.ESTOP for seen in known):
+        signs = known
+    entries: dict[str, PatternEntry] = {}
+    for seen in signs:
+        if seen.code not in entries and len(entries) < MAX_SIGNS:
+            size = seen.value / seen.limit if seen.value is not None and seen.limit else None
+            entries[seen.code] = PatternEntry(seen.code, seen.source, int(seen.t) - int(signs[0].t), size)
+    return tuple(entries.values())
 
 
 def codes_of(pattern: Pattern) -> frozenset[str]:
@@ -47,7 +51,7 @@ def overlap(a: frozenset[str], b: frozenset[str]) -> float:
 
 
 def likeness(a: Pattern, b: Pattern) -> float:
-    """The overlap of their codes, less up to 35% for another order, other places and other sizes."""
+    """How alike two patterns are: the overlap of their codes, less up to 35% for other orders, places and sizes."""
     if a and a == b:
         return 1.0
     others = {sign.code: sign for sign in b}

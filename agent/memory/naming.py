@@ -23,9 +23,10 @@ _UNDOES_THE_LOCK_OUT = re.compile(
 def checked_cause(
     known: Catalogue, name: str, *, is_new: bool = False, steps: Sequence[str] = ()
 ) -> tuple[str, tuple[str, ...]]:
-    """The cause and its steps as they are to be kept. `known` holds this line's own causes too. Raises ValueError.
+    """Return a cause and its steps as they are to be kept, or raise ValueError.
 
-    A name that is known already means that cause, however it is spelt. Any other is a slip, unless it `is_new`.
+    `known` holds this line's taught causes too. A name that is known already means that cause, however it is spelt. Any
+    other is a slip, unless it `is_new`.
     """
     cause = known.key_for(name) or _new_name(known, tidy(name), is_new)
     steps = tuple(filter(None, map(tidy, steps)))
@@ -42,13 +43,18 @@ def checked_cause(
 
 
 def objection_to(steps: Sequence[str], *, locked_out: bool = True) -> str | None:
-    """To the last of these steps. Every advisory begins with the lock-out, which holds until a step undoes it."""
-    so_far = " ".join(each.rstrip(".") + "." for each in steps)
-    is_safe = locked_out and not _UNDOES_THE_LOCK_OUT.search(so_far)
-    return unsafe_advice("Stop the belt and lock out the drive. " * is_safe + steps[-1])
+    """Why the last of these steps is unsafe, or None if it is not.
+
+    Every advisory begins with the lock-out, which holds until a step undoes it.
+    """
+    so_far = " ".join(step.rstrip(".") + "." for step in steps)
+    if locked_out and not _UNDOES_THE_LOCK_OUT.search(so_far):
+        return unsafe_advice(f"Stop the belt and lock out the drive. {steps[-1]}")
+    return unsafe_advice(steps[-1])
 
 
 def tidy(text: str) -> str:
+    """The text on one line, with single spaces."""
     return " ".join(one_line(text, 4 * len(text) + 4).split())
 
 

@@ -37,6 +37,6 @@ class MemorySettings:
 
     @property
     def prompt_limit_tokens(self) -> int | None:
-        """What no prompt may pass under these settings; None if nothing limits it."""
+        """The most tokens that a prompt may have under these settings, or None if nothing limits it."""
         limits = [self.context_limit_tokens, self.budget_tokens if STRATEGIES[self.strategy].has_budget else 0]
         return min(filter(None, limits), default=None)

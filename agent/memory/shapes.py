@@ -38,7 +38,7 @@ _KINDS_OF_TRAIT = {trait.name.lower(): type(trait) for trait in (Load.REGARDLESS
 
 @dataclass(frozen=True, slots=True)
 class MeasuredSign:
-    """One sign of an incident."""
+    """One sign of an incident, with when it came and how large it was."""
 
     sign: str  # a `Sign` by its name, or the code of an alarm that is unknown or names a cause
     place: Place | None = None
@@ -49,11 +49,11 @@ class MeasuredSign:
     quoted: str = ""  # the words of such an alarm
 
     def terse(self) -> str:
-        """For a prompt."""
+        """The sign in a word or two, for a prompt."""
         return f'"{self.quoted}"' if self.quoted else f"{self.sign} {self.place or ''}".strip() + self._measures(" ")
 
     def clause(self) -> str:
-        """For people."""
+        """The sign as a clause, for people."""
         if self.quoted:
             return f'the alarm "{self.quoted}" came'
         words = Sign[self.sign.upper()].clause(self.place)
@@ -66,6 +66,8 @@ class MeasuredSign:
 
 @dataclass(frozen=True, slots=True)
 class IncidentShape:
+    """An incident's signs and the results of its checks, in a form that can be compared and stored."""
+
     marks: tuple[MeasuredSign, ...] = ()  # in the order that they came
     checks: tuple[tuple[str, str], ...] = ()
     running_s: float = 0.0  # how long the line ran after the first sign
@@ -88,30 +90,34 @@ NO_SHAPE = IncidentShape()  # for an incident of which only the codes are known
 
 
 def shape_of(evidence: Evidence) -> IncidentShape:
-    """An E-stop that follows other signs or alarms is left out, since it may follow any trouble."""
-    unplaced_id = min((each.id for each in evidence.unplaced), default=inf)
+    """The shape of the incident that gave this evidence.
+
+    An E-stop that follows other signs or alarms is left out, since it may follow any trouble.
+    """
+    unplaced_id = min((seen.id for seen in evidence.unplaced), default=inf)
     signs = [seen for seen in evidence.signs if seen.sign is not Sign.ESTOP]
     signs = [seen for seen in signs if seen.sign is not Sign.SUDDEN_ESTOP or seen.observations[0].id < unplaced_id]
     firsts = [*(seen.observations[0] for seen in signs), *evidence.unplaced]
-    start_t = min((each.t for each in firsts), default=0.0)
+    start_t = min((seen.t for seen in firsts), default=0.0)
     marks = [_mark(seen, start_t) for seen in signs] + [
-        MeasuredSign(each.code, after_s=round(each.t - start_t), quoted=each.quoted) for each in evidence.unplaced
+        MeasuredSign(seen.code, after_s=round(seen.t - start_t), quoted=seen.quoted) for seen in evidence.unplaced
     ]
     kept = sorted(zip(firsts[:MAX_MARKS], marks, strict=False), key=lambda pair: (pair[0].t, pair[0].id))
-    checks = tuple((each.check, each.finding) for each in evidence.checks)
+    checks = tuple((checked.check, checked.finding) for checked in evidence.checks)
     return IncidentShape(tuple(mark for _, mark in kept), checks, round(evidence.running_s), evidence.alarms_only)
 
 
 def resemblance(now: IncidentShape, then: IncidentShape, *, by_any_alarm: bool = False) -> float:
-    """From 0 to 1: how well an incident so far matches an earlier one. What is not due yet is not missed.
+    """How well an incident so far matches an earlier one, from 0 to 1.
 
-    An alarm that no catalogue knows is taken to have come by chance, unless there was no other sign or `by_any_alarm`.
+    A sign that is not due yet is not missed. An alarm that no catalogue knows is taken to have come by chance, unless
+    there was no other sign or `by_any_alarm`.
     """
     pairs = {mark: _counterpart(mark, then.marks, now.alarms_only or then.alarms_only) for mark in now.marks}
     if not any(pairs.values()):
         return 0.0
-    tell = by_any_alarm or all(mark.quoted for mark in then.marks)
-    shared = {mark.sign for mark, other in pairs.items() if other and tell}
+    alarms_tell = by_any_alarm or all(mark.quoted for mark in then.marks)
+    shared = {mark.sign for mark, other in pairs.items() if other and alarms_tell}
     left = 1.0
     for mark, other in pairs.items():
         left *= _agreement(mark, other) if other else _without(mark, _start(now, shared), then)
@@ -130,28 +136,32 @@ def _mark(seen: ObservedSign, start_t: float) -> MeasuredSign:
         size = round(first.value / first.limit - 1, 2)
     onset_s = round(float(first.detail["took_s"])) if size and "took_s" in first.detail else None
     traits = tuple(name for trait in seen.traits if (name := trait.name.lower()) in _KINDS_OF_TRAIT)
-    return MeasuredSign(
-        seen.sign.name.lower(), seen.place, round(seen.observations[0].t - start_t), size, onset_s, traits
-    )
+    after_s = round(seen.observations[0].t - start_t)
+    return MeasuredSign(seen.sign.name.lower(), seen.place, after_s, size, onset_s, traits)
 
 
 def _counterpart(mark: MeasuredSign, others: Sequence[MeasuredSign], loosely: bool) -> MeasuredSign | None:
-    """People word the two proximity timeouts loosely."""
+    """The same sign among `others`, at the same place if possible. With `loosely`, either timeout will do."""
     signs = _TIMEOUTS if loosely and mark.sign in _TIMEOUTS else (mark.sign,)
-    return min((each for each in others if each.sign in signs), key=lambda each: each.place != mark.place, default=None)
+    return min(
+        (other for other in others if other.sign in signs), key=lambda other: other.place != mark.place, default=None
+    )
 
 
 def _start(shape: IncidentShape, telling_alarms: Collection[str]) -> MeasuredSign:
-    telling = (
-        e
-        for e in shape.marks
-        if e.sign not in _SLIGHT and (not e.quoted or e.sign in telling_alarms or is_placed(e.sign))
-    )
-    return next(telling, shape.marks[0])
+    """The first mark that is neither slight nor a stray unknown alarm, or else the very first."""
+    for mark in shape.marks:
+        is_stray = mark.quoted and mark.sign not in telling_alarms and not is_placed(mark.sign)
+        if mark.sign not in _SLIGHT and not is_stray:
+            return mark
+    return shape.marks[0]
 
 
 def _without(mark: MeasuredSign, start: MeasuredSign, other: IncidentShape) -> float:
-    """What is left where the `other` incident lacks this mark. `start` is the first telling one beside it."""
+    """The resemblance that is left where the `other` incident lacks this mark.
+
+    `start` is the first telling mark of the incident that has it.
+    """
     if other.alarms_only and mark.sign in _UNALARMED:
         return 1.0
     if mark is start:
@@ -161,6 +171,7 @@ def _without(mark: MeasuredSign, start: MeasuredSign, other: IncidentShape) -> f
 
 
 def _agreement(a: MeasuredSign, b: MeasuredSign) -> float:
+    """The resemblance that is left by the differences between two showings of one sign."""
     left = OTHER_PLACE if a.place and b.place and a.place != b.place and a.sign not in _SLIGHT else 1.0
     if a.size and b.size:
         left *= _closeness(abs(a.size), abs(b.size), SIZE_SPREAD)

@@ -1,4 +1,4 @@
-"""What every strategy is."""
+"""The base class of the memory strategies, and their registry."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -21,6 +21,8 @@ New = tuple[Observation, ...]
 
 
 class Limits(Protocol):
+    """The settings that a strategy reads."""
+
     @property
     def window(self) -> int: ...
 
@@ -60,15 +62,17 @@ class Strategy(ABC):
         return layer in self.layers and layer is not self.settings.without
 
     def held(self, context: Context) -> int:
-        """The messages held once `context` is answered, with the system message. A note counts as one."""
+        """How many messages are held once `context` is answered, with the system message. A note counts as one."""
         return 1 + 2 * (len(context.exchanges) + 1) + len(context.notes)
 
     def in_reach(self, context: Context) -> Iterable[Episode]:
-        """The closed incidents that it could speak of."""
-        return filter(None, map(self.memory.episodes.get, sorted({each.incident for each in context.exchanges})))
+        """The episodes that a verdict under this strategy could speak of."""
+        return filter(
+            None, map(self.memory.episodes.get, sorted({exchange.incident for exchange in context.exchanges}))
+        )
 
     def upkeep(self) -> None:  # noqa: B027  (most strategies need none)
-        """Runs when an incident closes."""
+        """Bring what the strategy stores up to date. It is called when an incident closes."""
 
     def show(
         self,
@@ -80,25 +84,31 @@ class Strategy(ABC):
     ) -> Context:
         """A context of these exchanges, within the context limit, with what people said of the incidents in it."""
         exchanges, summarised = tuple(exchanges), set(summarised)
-        notes = (*notes, *feedback_on(self.memory, frame, exchanges, summarised))
+        notes = (*notes, *_feedback_on(self.memory, frame, exchanges, summarised))
         left_out = max(0, self.memory.transcript.total_exchanges - len(exchanges))
         context = Context(frame, new, exchanges, notes, dropped_exchanges=left_out)
         if 0 < self.settings.context_limit_tokens < context.tokens:
             context = context.shrunk(self.settings.context_limit_tokens)
             if len(context.exchanges) < len(exchanges):  # what people said goes with the incident that it was about
                 own = (note for note in context.notes if note.layer is not Layer.FEEDBACK)
-                said = feedback_on(self.memory, frame, context.exchanges, summarised)
+                said = _feedback_on(self.memory, frame, context.exchanges, summarised)
                 context = replace(context, notes=(*own, *said)).shrunk(self.settings.context_limit_tokens)
         codes = codes_of(pattern_of(context.observations))
-        episodes = filter(None, map(self.memory.episodes.get, summarised | {e.incident for e in context.exchanges}))
-        times = [each.start_t for each in episodes if overlap(codes, codes_of(each.pattern)) >= ALIKE_AT]
+        episodes = filter(
+            None, map(self.memory.episodes.get, summarised | {exchange.incident for exchange in context.exchanges})
+        )
+        times = [episode.start_t for episode in episodes if overlap(codes, codes_of(episode.pattern)) >= ALIKE_AT]
         return replace(context, recurrence=Recurrence(len(times), min(times), max(times))) if times else context
 
 
-def feedback_on(
+def _feedback_on(
     memory: Memory, frame: Frame, exchanges: Sequence[Exchange], summarised: Collection[int]
 ) -> Iterator[Note]:
-    """Of an incident that is shown in part, the reasoner is given the shape of that part alone."""
+    """Notes of what people said of the incidents in these exchanges, and of those that are `summarised`.
+
+    They are read from the episodes for each prompt, so a decision that is withdrawn or forgotten leaves nothing behind.
+    Of an incident that is shown in part, the reasoner is given the shape of that part alone.
+    """
     shown = defaultdict[int, list[Observation]](list)
     for exchange in exchanges:  # those of two conveyors may alternate
         shown[exchange.incident] += exchange.observations

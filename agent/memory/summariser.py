@@ -16,12 +16,15 @@ SUMMARY_INSTRUCTIONS = (
 
 
 class Summariser:
+    """Asks a model, if there is one, for summaries and embeddings."""
+
     def __init__(self, model: ModelClient | None) -> None:
         self.model = model
         self.notice: str | None = None  # why the latest try failed
         self._calls: list[Call] = []
 
     def take_calls(self) -> tuple[Call, ...]:
+        """The calls made since this was last called."""
         calls, self._calls = tuple(self._calls), []
         return calls
 
@@ -33,7 +36,8 @@ class Summariser:
         try:
             calls = self.model.write(Purpose.SUMMARY, messages, MAX_SUMMARY_BYTES // 3)
             prose = one_line(calls[-1].reply, MAX_SUMMARY_BYTES).strip()
-            if objection := unsafe_advice(prose) if prose else "it was empty":
+            objection = unsafe_advice(prose) if prose else "it was empty"
+            if objection:
                 raise CallFailed(objection, calls)
         except CallFailed as failure:
             self._done(failure.calls, f"The model's summary was not used, and the digest stands in: {failure}")

@@ -19,7 +19,7 @@ class Transcript:
         self._held_tokens = 0
 
     def add(self, exchange: Exchange, keep_tokens: float) -> None:
-        """Beyond `KEPT_EXCHANGES`, the oldest are trimmed while more than `keep_tokens` is held."""
+        """Add an exchange. Beyond `KEPT_EXCHANGES`, the oldest are trimmed while more than `keep_tokens` is held."""
         self.exchanges.append(exchange)
         self.total_exchanges += 1
         self.total_tokens += exchange.tokens
@@ -37,7 +37,7 @@ class Transcript:
         self._keep(exchange for exchange in self.exchanges if exchange.id not in gone)
 
     def forget_replies(self) -> None:
-        self._keep(replace(each, reply=FORGOTTEN_REPLY, cites=()) for each in self.exchanges)
+        self._keep(replace(exchange, reply=FORGOTTEN_REPLY, cites=()) for exchange in self.exchanges)
 
     def _keep(self, exchanges: Iterable[Exchange]) -> None:
         kept = deque(exchanges)

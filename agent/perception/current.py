@@ -42,6 +42,8 @@ CLEAR_SHARE = 0.33  # the most standard error at which the parcels' share of a r
 
 
 class CurrentWatch:
+    """Reports how the motor current departs from what is normal for the load."""
+
     def __init__(self, nameplate: Nameplate | None, flow: FlowWatch, stored_amps: float | None) -> None:
         self.stored_amps = stored_amps  # the normal that memory holds, if any
         self.was_well = False  # at some moment since the last start
@@ -53,10 +55,8 @@ class CurrentWatch:
         self._excess: deque[float] = deque(maxlen=KEPT_BLOCKS)  # of each of those, over what was expected
         self._unlearned: deque[Block] = deque()  # held back until it is plain that no rise began in them
         self._minutes: deque[Reading] = deque(maxlen=KEPT_MINUTES)
-        self._rose, self._high = (
-            Lasting(Signal.CURRENT_ROSE, "motor", 75, 240),
-            Lasting(Signal.CURRENT_STAYS_HIGH, "motor"),
-        )
+        self._rose = Lasting(Signal.CURRENT_ROSE, "motor", 75, 240)
+        self._high = Lasting(Signal.CURRENT_STAYS_HIGH, "motor")
         self._creep, self._fell = Lasting(Signal.CURRENT_DRIFT, "motor", 240), Lasting(Signal.CURRENT_FELL, "motor", 90)
         self._queue, self._no_queue = Lasting(Signal.QUEUE_BUILDING, "motor"), Lasting(Signal.NO_QUEUE, "motor")
         self._first_t = self._watch_from_t = self._stopped_t = -inf
@@ -76,12 +76,12 @@ class CurrentWatch:
             self._count += 1
 
     def stop(self, t: float) -> list[Observation]:
-        """A rise that the stop cuts short is reported as far as it got."""
+        """Note a stop, and report a rise that it cut short, as far as that got."""
         self._watch_from_t, self._stopped_t, found = inf, t, []
         if self.normal.ready and self._blocks and len(self._readings) > 3 and not self._rose.on:
             parcels, last = self._blocks[-1].parcels, [amps for _, amps, _ in islice(reversed(self._readings), 3)]
-            bar = self._bar(t, parcels, self._flow.hidden(self._readings[-1][2]), 0.0)
-            if sorted(last)[1] - self.normal.expected(parcels) > bar:
+            threshold = self._threshold(t, parcels, self._flow.hidden(self._readings[-1][2]), 0.0)
+            if sorted(last)[1] - self.normal.expected(parcels) > threshold:
                 found = self._report_rise(t, sorted(last)[1], parcels, may_wait=False)
         return found
 
@@ -95,19 +95,24 @@ class CurrentWatch:
         self._sum, self._count, self._block_from_s = 0.0, 0, now_s
         for kept in (self._readings, self._blocks, self._excess, self._unlearned):
             kept.clear()
-        for each in (self._rose, self._creep, self._fell, self._queue, self._no_queue):
-            each.on = False
+        for signal in (self._rose, self._creep, self._fell, self._queue, self._no_queue):
+            signal.on = False
 
     def look(self, t: float, now_s: float, *, undisturbed: bool) -> list[Observation]:
-        """Every few seconds. Nothing is learned while the belt is slow or parcels are held up."""
+        """Judge the readings since the last call, and learn from them. Call this every few seconds.
+
+        Nothing is learned while the belt is slow or parcels are held up.
+        """
         if not self._count:
             return []
         flow, normal, stall = self._flow, self.normal, self._flow.stall(now_s)
         unwatched = flow.unwatched(now_s)
         parcels = flow.traffic.on_belt(self._block_from_s, now_s) + unwatched
-        trust = 0.0 if stall or not undisturbed else 0.3 if unwatched and not flow.traffic.metered else 1.0
         amps = self._sum / self._count
-        block = Block(t, amps, parcels, 0.0 if self._is_unweighed_lull(amps, parcels) else trust)
+        trust = 0.3 if unwatched and not flow.traffic.metered else 1.0
+        if stall or not undisturbed or self._is_unweighed_lull(amps, parcels):
+            trust = 0.0
+        block = Block(t, amps, parcels, trust)
         self._sum, self._count, self._block_from_s = 0.0, 0, now_s
         self._first_t = t if self._first_t == -inf else self._first_t
         self._blocks.append(block)
@@ -126,7 +131,10 @@ class CurrentWatch:
         return found
 
     def _is_unweighed_lull(self, amps: float, parcels: float) -> bool:
-        """Where nothing tells what parcels add, an empty belt must not become the normal, or all load is a rise."""
+        """Whether the belt is nearly empty, while nothing tells what parcels add.
+
+        Such a stretch must not become the normal, or any load would be a rise.
+        """
         normal, traffic = self.normal, self._flow.traffic
         if traffic.uncounted:
             return amps < (1 - LULL) * normal.level
@@ -134,16 +142,17 @@ class CurrentWatch:
 
     @property
     def _long_blocks(self) -> int:
-        """Where parcels come at random, so do runs of heavy ones: a small rise must outlast those."""
+        """How many blocks a small rise must last. Random traffic brings runs of heavy parcels."""
         traffic = self._flow.traffic
         return round(min(240.0, max(60.0 if traffic.metered else 180.0, 3 * traffic.transit_s)) / BLOCK_S)
 
     @property
-    def _humility(self) -> float:
+    def _margin(self) -> float:
+        """The factor on each threshold, which is larger where the parcels are poorly counted."""
         return POORLY_COUNTED if self._flow.traffic.sampled or not self._flow.traffic.knows_lags else 1.0
 
-    def _bar(self, t: float, parcels: float, hidden: float, over_s: float) -> float:
-        """How far over what is expected the mean over so long must be."""
+    def _threshold(self, t: float, parcels: float, hidden: float, over_s: float) -> float:
+        """How far over what is expected the mean of `over_s` seconds must be, to count as a rise."""
         normal, traffic = self.normal, self._flow.traffic
         skew = 0.0 if traffic.metered else HEAVY_PARCEL * normal.per_parcel / max(1.0, over_s / traffic.transit_s)
         chance = SCATTERS * normal.scatter(parcels, over_s) + skew
@@ -153,22 +162,20 @@ class CurrentWatch:
             return normal.busiest - normal.level + hypot(POORLY_COUNTED * RISE * normal.level, unseen) + allowed
         if normal.load_share is None and not traffic.metered and normal.blocks < FOLLOWS_BLOCKS:
             allowed += UNKNOWN_LOAD * normal.level
-        return self._humility * hypot(RISE * normal.level, chance, normal.doubt(parcels)) + allowed
+        return self._margin * hypot(RISE * normal.level, chance, normal.doubt(parcels)) + allowed
 
     def _judge(self, t: float, now_s: float, stall: Stall | None) -> list[Observation]:
         blocks, excess, normal = self._blocks, self._excess, self.normal
-        parcels, hidden = (
-            (blocks[-1].parcels + blocks[-2].parcels) / 2,
-            0.0 if self._rose.on else self._flow.hidden(now_s),
-        )
+        parcels = (blocks[-1].parcels + blocks[-2].parcels) / 2
+        hidden = 0.0 if self._rose.on else self._flow.hidden(now_s)
         short, over = (excess[-1] + excess[-2]) / 2, 0.0
         if short > RISE * normal.level / 3:
             count = min(self._long_blocks, len(excess))
             long = fmean(islice(reversed(excess), count))
-            usual = fmean(each.parcels for each in islice(reversed(blocks), count))
+            usual = fmean(block.parcels for block in islice(reversed(blocks), count))
             over = max(
-                min(short, excess[-1]) / self._bar(t, parcels, hidden, 0.0),
-                min(long, 2 * short) / self._bar(t, usual, hidden, count * BLOCK_S),
+                min(short, excess[-1]) / self._threshold(t, parcels, hidden, 0.0),
+                min(long, 2 * short) / self._threshold(t, usual, hidden, count * BLOCK_S),
             )
         amps = normal.expected(parcels) + short
         self.was_well |= over < 0.5 and not (self._relearning or self._is_fallen(amps))
@@ -177,9 +184,8 @@ class CurrentWatch:
 
     def _follow_rise(self, t: float, over: float, amps: float, parcels: float) -> list[Observation]:
         if not self._rose.on:
-            self._high_since_t = (
-                min(self._high_since_t, t) if over >= (0.75 if self._high_since_t < inf else 1) else inf
-            )
+            needed = 0.75 if self._high_since_t < inf else 1
+            self._high_since_t = min(self._high_since_t, t) if over >= needed else inf
             is_due = t - self._high_since_t >= SHAPE_AFTER_S
             waits = t - self._high_since_t < LONGEST_SHAPE_S
             return self._report_rise(t, amps, parcels, may_wait=waits) if is_due else []
@@ -198,7 +204,7 @@ class CurrentWatch:
 
     def _report_rise(self, t: float, amps: float, parcels: float, *, may_wait: bool) -> list[Observation]:
         normal, on_belt, unwatched = self.normal, self._flow.traffic.on_belt, self._flow.unwatched
-        readings = [(at, each - normal.expected(on_belt(s, s) + unwatched(s))) for at, each, s in self._readings]
+        readings = [(at, read - normal.expected(on_belt(s, s) + unwatched(s))) for at, read, s in self._readings]
         ramp, expected = fit_ramp(readings), normal.expected(parcels)
         if may_wait and ramp.took_s <= QUICK_S and t - ramp.began_t - ramp.took_s < LEVEL_FOR_S:
             return []
@@ -214,30 +220,31 @@ class CurrentWatch:
         if ramp.rise < max((amps - expected) / 2, SHAPED * normal.scatter(parcels)):
             self._risen_t = readings[0][0]
             return [self._rose.say(t, f"Current is high: {text}", amps, expected)]
-        is_step = steepest([each for at, each in readings if at >= ramp.began_t - 5]) >= STEP * max(
-            ramp.rise, amps - expected
-        )
+        climb = [excess for at, excess in readings if at >= ramp.began_t - 5]
+        is_step = steepest(climb) >= STEP * max(ramp.rise, amps - expected)
         took_s = 1.0 if is_step and ramp.took_s > QUICK_S else ramp.took_s
         how = "in one step" if took_s <= 1 else f"over {durations.rough(took_s)}"
         return [self._rose.say(t, f"Current rose {how} to {text}", amps, expected, took_s=took_s, began_t=ramp.began_t)]
 
     def _report_still_high(self, t: float) -> list[Observation]:
         recent = list(self._blocks)[-self._long_blocks // 2 :]
-        amps, parcels = fmean(each.amps for each in recent), fmean(each.parcels for each in recent)
+        amps, parcels = fmean(block.amps for block in recent), fmean(block.parcels for block in recent)
         expected = self.normal.expected(parcels)
         grew, self._last_excess = (amps - expected) / max(self._last_excess, 1e-6), amps - expected
-        measured = self._by_load([each for each in self._blocks if each.t > self._risen_t], self.normal.level)
+        measured = self._by_load([block for block in self._blocks if block.t > self._risen_t], self.normal.level)
         note, detail = self._load_note = measured if measured[1] else self._load_note
         text = f"Current is still high: {self._against(amps, parcels)}{note}"
         return [self._high.say(t, text, amps, expected, grew=grew, **detail)]
 
     def _by_load(self, blocks: list[Block], normal_amps: float) -> tuple[str, dict[str, float]]:
         """How much of the excess comes and goes with the parcels, where the load has varied enough to tell."""
-        counts, amps = [each.parcels for each in blocks], [each.amps for each in blocks]
+        counts, amps = [block.parcels for block in blocks], [block.amps for block in blocks]
         is_miscounted = self._flow.traffic.metered and self._flow.hidden(self._block_from_s) >= 1
-        if self._before_stall or is_miscounted or not (fit := slope_of_changes(counts, amps, 3)):
+        fit = None if self._before_stall or is_miscounted else slope_of_changes(counts, amps, 3)
+        if fit is None:
             return "", {}
-        (slope, error), normal, parcels = fit, self.normal, fmean(counts)
+        slope, error = fit
+        normal, parcels = self.normal, fmean(counts)
         excess = fmean(amps) - normal.expected(parcels) + normal.level - normal_amps
         share = (slope - normal.per_parcel) * parcels / excess if excess > 0 else 0.0
         if excess <= 0 or error * parcels / excess > CLEAR_SHARE * max(1.0, share):
@@ -246,7 +253,7 @@ class CurrentWatch:
 
     def _look_for_creep(self, t: float) -> list[Observation]:
         normal, parcels = self.normal, self.normal.usual_parcels
-        least = (METERED_CREEP if self._flow.traffic.metered else CREEP) * self._humility
+        least = (METERED_CREEP if self._flow.traffic.metered else CREEP) * self._margin
         base, cold = self.stored_amps or normal.floor, normal.cold(t)
         if self.stored_amps and not self._flow.traffic.metered:  # a run may begin on a cold drive
             cold = max(cold, COLD * min(1.0, max(0.0, 2 - (t - self._first_t) / 1_200)))
@@ -265,7 +272,7 @@ class CurrentWatch:
         return self._creep.end(t, f"Current is back to {self._against(normal.level, parcels)}") if over < 0.5 else []
 
     def _empty_amps(self) -> float:
-        """At the very least."""
+        """The least that an empty belt can be expected to draw."""
         normal = self.normal
         level, by_count = min(normal.level, normal.floor), 1.3 * normal.per_parcel * normal.usual_parcels
         unsure = normal.load_share is None and (self._flow.traffic.sampled or not self._flow.traffic.knows_lags)
@@ -281,12 +288,12 @@ class CurrentWatch:
         return [self._fell.say(t, text, amps, self._empty_amps())] if self._fell.due(t) else []
 
     def _follow_stall(self, t: float, excess: float, parcels: float, stall: Stall | None) -> list[Observation]:
-        """Parcels that no eye has seen leave either weigh on the motor, or have gone and the eye is wrong."""
+        """Report whether parcels that no eye saw leave still weigh on the motor. If not, the eye is wrong."""
         if stall is None:
             self._before_stall, self._queue.on, self._no_queue.on = None, False, False
             return []
         if self._before_stall is None:
-            earlier = [over for each, over in zip(self._blocks, self._excess, strict=True) if each.t <= stall.since_t]
+            earlier = [over for block, over in zip(self._blocks, self._excess, strict=True) if block.t <= stall.since_t]
             self._before_stall = stall.since_t, fmean(earlier[-3:] or self._excess)
         normal, gained = self.normal, excess - self._before_stall[1]
         weight = stall.missing * normal.per_parcel

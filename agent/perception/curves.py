@@ -22,7 +22,7 @@ class Ramp(NamedTuple):
 
 
 def fit_ramp(readings: Sequence[Reading]) -> Ramp:
-    """Least squares for a level, a straight climb and a level again. The climb may end at the last reading."""
+    """Fit a level, a straight climb and a level again, by least squares. The climb may end at the last reading."""
     times, values = np.array(readings).T
     values = values - values.mean()
     fits = []
@@ -63,7 +63,7 @@ def slope_of_changes(xs: Sequence[float], ys: Sequence[float], lag: int) -> tupl
     """How y changes with x from one moment to another, whatever its own trend, with the standard error of that."""
     if len(xs) < lag + 8:
         return None
-    dx, dy = (np.array(each[lag:]) - np.array(each[:-lag]) for each in (xs, ys))
+    dx, dy = (np.array(series[lag:]) - np.array(series[:-lag]) for series in (xs, ys))
     dx, dy = dx - dx.mean(), dy - dy.mean()
     if (moved := float(dx @ dx)) < 1:
         return None

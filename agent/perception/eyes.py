@@ -25,7 +25,7 @@ UNKNOWN_TRANSIT_S = 30.0
 
 
 class EyeLog:
-    """Its times are belt-seconds, but for `edge_t`."""
+    """The pulses of one eye. Its times are belt-seconds, except for `edge_t`."""
 
     def __init__(self, place: Place, lag_s: float) -> None:
         self.place, self.lag_s = place, lag_s  # how long after the entry eye a parcel reaches it
@@ -38,7 +38,7 @@ class EyeLog:
         self._start_s, self._counted = -inf, True
 
     def see(self, t: float, now_s: float, blocked: bool, usual_s: float) -> bool:
-        """Says whether this edge has counted a parcel."""
+        """Take in an edge, and return whether it completes a parcel."""
         was_blocked, since_s = self.blocked, now_s - self.edge_s
         self.blocked, self.edge_s, self.edge_t, self.changed = blocked, now_s, t, was_blocked is not None
         if blocked and was_blocked is False and since_s < HOLE * usual_s:
@@ -83,10 +83,12 @@ class Traffic:
         self.longest_lull_s = self.dwell_s = 0.0
         self.gap_s, self.transit_s = 3.0, UNKNOWN_TRANSIT_S
         lags_s = [0.0, UNKNOWN_LAG_S, 2 * UNKNOWN_LAG_S]
-        if plate := nameplate:
-            lags_s = [(plate.eyes_m[place] - plate.eyes_m[Place.ENTRY]) / plate.speed_mps for place in Place]
-            self.gap_s, self.dwell_s = 60 / plate.parcels_per_min, plate.parcel_length_m / plate.speed_mps
-            self.transit_s = max(1.0, (plate.length_m - plate.eyes_m[Place.ENTRY]) / plate.speed_mps)
+        if nameplate:
+            lags_s = [
+                (nameplate.eyes_m[place] - nameplate.eyes_m[Place.ENTRY]) / nameplate.speed_mps for place in Place
+            ]
+            self.gap_s, self.dwell_s = 60 / nameplate.parcels_per_min, nameplate.parcel_length_m / nameplate.speed_mps
+            self.transit_s = max(1.0, (nameplate.length_m - nameplate.eyes_m[Place.ENTRY]) / nameplate.speed_mps)
         self.eyes = [EyeLog(place, lag_s) for place, lag_s in zip(Place, lags_s, strict=True)]
         self.entry, self._by_place = self.eyes[0], {eye.place.value: eye for eye in self.eyes}
         self.counter = self.entry  # the middle eye stands in for it while it is stuck or dirty
@@ -95,12 +97,12 @@ class Traffic:
 
     @property
     def sampled(self) -> bool:
-        """The eyes are read only once a second or less often, so they miss parcels, and dwells mean little."""
+        """Whether the eyes are read once a second or less often, so that they miss parcels and dwells mean little."""
         return self._on_the_second >= SAMPLED_EDGES
 
     @property
     def uncounted(self) -> bool:
-        """Nothing tells how many parcels ride the belt: there is no nameplate, and no entry eye that sees them all."""
+        """Whether the load is unknown, for there is no nameplate and no entry eye that sees every parcel."""
         is_too_slow = self.sampled and self._closest_edges_s >= SLOWEST_SAMPLING_S
         return not self._has_nameplate and (self.entry.blocked is None or is_too_slow)
 
@@ -121,12 +123,12 @@ class Traffic:
         if to_s - from_s < 0.1:
             return entry.count(to_s - transit_s, to_s)
         came, left = entry.between(from_s, to_s), entry.between(from_s - transit_s, to_s - transit_s)
-        seconds = sum(to_s - each for each in entry.starts[came])
-        seconds -= sum(to_s - transit_s - each for each in entry.starts[left])
+        seconds = sum(to_s - start_s for start_s in entry.starts[came])
+        seconds -= sum(to_s - transit_s - start_s for start_s in entry.starts[left])
         return entry.count(from_s - transit_s, from_s) + seconds / (to_s - from_s)
 
     def counts(self, now_s: float) -> str:
-        """For a model to read. Empty if the eyes do not report."""
+        """Words on the last minute's counts, for a model to read. Empty if the eyes do not report."""
         counted = [f"{eye.place} {eye.count(now_s - 60, now_s)}" for eye in self.eyes if eye.blocked is not None]
         return f"; parcels last minute: {', '.join(counted)}" if counted else ""
 

@@ -31,13 +31,15 @@ EXTRA_PULSES = 7
 
 @dataclass(frozen=True, slots=True)
 class Stall:
-    """Parcels are not being seen to pass an eye."""
+    """A stretch in which no parcels are seen to pass an eye."""
 
     since_t: float
     missing: int  # counted onto the belt, and by now due to have left it
 
 
 class _EyeSigns:
+    """The signals that one eye can show, and its neighbours."""
+
     def __init__(self, eye: EyeLog, before: EyeLog | None, after: EyeLog | None) -> None:
         self.eye, self.before, self.after = eye, before, after
         self.blocked, self.lost = Lasting(Signal.STAYS_BLOCKED, eye.place, 90), Lasting(Signal.NEVER_ARRIVE, eye.place)
@@ -49,7 +51,10 @@ class _EyeSigns:
 
 
 class FlowWatch:
-    """`alarms` holds the code and source of each alarm that is active now."""
+    """Reports blocked, silent and dirty eyes, and an empty belt.
+
+    `alarms` holds the code and source of each alarm that is active now.
+    """
 
     def __init__(self, nameplate: Nameplate | None, alarms: Container[tuple[str, str]]) -> None:
         self.traffic, self._alarms = Traffic(nameplate), alarms
@@ -62,17 +67,20 @@ class FlowWatch:
 
     @property
     def abnormal(self) -> bool:
-        return self._quiet.on or any(s.silent_since_s is not None or s.flicker.on or s.long.on for s in self._signs)
+        return self._quiet.on or any(
+            signs.silent_since_s is not None or signs.flicker.on or signs.long.on for signs in self._signs
+        )
 
     def steady(self, eye: EyeLog) -> bool:
-        """Its pulses have been like the other eyes' since the last start, or that cannot be told."""
+        """Whether an eye's pulses have been like the others' since the last start. True if that cannot be told."""
         return self.traffic.sampled or any(signs.steady for signs in self._signs if signs.eye is eye)
 
     def stop(self, t: float, now_s: float) -> list[Observation]:
-        """An interlock or a trip may stop the line before an eye has been blocked for long enough to report."""
+        """Note a stop, and report any eye whose blockage it cut short, as an interlock or a trip may."""
         found = []
         for signs in self._signs:
-            eye, signs.eye.changed = signs.eye, False
+            eye = signs.eye
+            eye.changed = False
             is_told = signs.blocked.on or (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms
             is_long = now_s - max(eye.edge_s, self._from_s) >= (self._timeout_s or LEAST_BLOCKED_S / 2) - 1
             if eye.blocked and is_long and not is_told:
@@ -80,15 +88,15 @@ class FlowWatch:
         return found
 
     def start(self, now_s: float) -> None:
-        """People may have moved parcels or mended an eye, so whatever is still so must show itself again."""
+        """Note a start. People may have moved parcels or mended an eye, so each signal must show itself again."""
         self._from_s, self._quiet.on = now_s, False
         for signs in self._signs:
             signs.silent_since_s, signs.long_before, signs.steady = None, False, False
-            for each in (*signs.of_silence, signs.flicker, signs.long):
-                each.on = False
+            for signal in (*signs.of_silence, signs.flicker, signs.long):
+                signal.on = False
 
     def lose_track(self, now_s: float) -> None:
-        """After a hole in the record, nothing is known of the load, nor of an eye that was working."""
+        """Forget the load, and the state of each working eye, after a hole in the record."""
         self._blind = (now_s - self.traffic.transit_s, now_s)
         for eye in self.traffic.eyes:
             if eye.blocked and now_s - eye.edge_s < LEAST_BLOCKED_S:
@@ -105,7 +113,7 @@ class FlowWatch:
         return max(unwatched_s / traffic.gap_s, missed - MISSED if traffic.knows_lags and since_s > middle.lag_s else 0)
 
     def unwatched(self, now_s: float) -> float:
-        """The parcels that were probably on the belt already when the watch began."""
+        """How many parcels were probably on the belt already when the watch began, and still are."""
         return max(0.0, self.traffic.transit_s - now_s) / self.traffic.gap_s
 
     def stall(self, now_s: float) -> Stall | None:
@@ -124,7 +132,8 @@ class FlowWatch:
                 found += self._end_silence(t, signs)
             if signs.eye.blocked is not None and now_s - signs.eye.edge_s > self.traffic.gap_s:
                 found += self._look_at_silence(t, now_s, signs)
-        self.traffic.counter = self.traffic.eyes[self._signs[0].unseen.on or self._is_dirty(self.traffic.entry)]
+        entry, middle, _ = self.traffic.eyes
+        self.traffic.counter = middle if self._signs[0].unseen.on or self._is_dirty(entry) else entry
         found += self._look_at_infeed(t, now_s)
         if now_s - self._compared_s >= COMPARE_EVERY_S:
             self._compared_s = now_s
@@ -132,12 +141,14 @@ class FlowWatch:
         return found
 
     def _is_dirty(self, eye: EyeLog) -> bool:
-        """So its count of parcels cannot be trusted."""
+        """Whether an eye flickers or is slow to clear, so that its count cannot be trusted."""
         return any(signs.flicker.on or signs.long.on for signs in self._signs if signs.eye is eye)
 
     def _end_silence(self, t: float, signs: _EyeSigns) -> list[Observation]:
         signs.silent_since_s = None
-        ends = [end for each in signs.of_silence for end in each.end(t, f"The {signs.eye.place} eye switches again")]
+        ends = [
+            end for signal in signs.of_silence for end in signal.end(t, f"The {signs.eye.place} eye switches again")
+        ]
         return ends[:1]
 
     def _look_at_silence(self, t: float, now_s: float, signs: _EyeSigns) -> list[Observation]:
@@ -152,9 +163,8 @@ class FlowWatch:
         lost = 0
         if before and not eye.blocked and not self._is_dirty(before):
             lag_s = eye.lag_s - before.lag_s
-            lost = before.count(
-                max(eye.edge_s - lag_s * traffic.knows_lags + 1, self._from_s), now_s - lag_s * LATE - 2
-            )
+            last_seen_s = eye.edge_s - lag_s if traffic.knows_lags else eye.edge_s
+            lost = before.count(max(last_seen_s + 1, self._from_s), now_s - lag_s * LATE - 2)
         if before and lost >= needed and signs.lost.due(t):
             text = f"{lost} parcels passed the {before.place} eye, and {name} has seen none of them"
             found.append(signs.lost.say(t, text, began_t=eye.edge_t))
@@ -163,7 +173,8 @@ class FlowWatch:
             unseen = after.count(last_due_s, now_s)
             if eye is traffic.entry and unseen:
                 self._blind = (eye.edge_s, now_s)
-            if unseen >= (needed - (is_blocked or lost >= needed)) and signs.unseen.due(t):
+            enough = needed - 1 if is_blocked or lost >= needed else needed
+            if unseen >= enough and signs.unseen.due(t):
                 found += signs.dry.end(t, f"Parcels are getting past {name} after all")
                 text = f"The {after.place} eye has counted {unseen} parcels that {name} did not see"
                 found.append(signs.unseen.say(t, text))
@@ -180,12 +191,14 @@ class FlowWatch:
         return signs.blocked.say(t, text, began_t=eye.edge_t)
 
     def _ran_dry(self, now_s: float, last_due_s: float, signs: _EyeSigns, after: EyeLog) -> bool:
-        """Where an earlier eye shows that no parcels were on their way, it is only a lull."""
+        """Whether the next eye has been clear for too long, though parcels were on their way."""
         if (before := signs.before) and self.traffic.knows_lags:
             from_s = max(signs.eye.edge_s - signs.eye.lag_s + before.lag_s, self._from_s)
             if before.count(from_s, now_s - (after.lag_s - before.lag_s) * LATE - 2) < MISSED - 1:
                 return False
-        gaps = DRY_GAPS * (4 if self.traffic.sampled else 1 if self.traffic.metered else 2)
+        gaps = DRY_GAPS if self.traffic.metered else 2 * DRY_GAPS
+        if self.traffic.sampled:
+            gaps = 4 * DRY_GAPS
         return not after.blocked and after.edge_s < last_due_s < now_s - gaps * self.traffic.gap_s
 
     def _look_at_infeed(self, t: float, now_s: float) -> list[Observation]:
@@ -208,10 +221,10 @@ class FlowWatch:
         return [self._quiet.say(t, text, began_t=entry.edge_t)]
 
     def _compare_pulses(self, t: float, now_s: float) -> list[Observation]:
-        """Over the same parcels at each eye. What a parcel does at all three is the parcel's doing."""
+        """Report an eye whose pulses differ from the others' for the same parcels."""
         traffic = self.traffic
         span_s = max(LEAST_COMPARED_S, COMPARED_PARCELS * traffic.gap_s)
-        lags_s = [eye.lag_s * traffic.knows_lags for eye in traffic.eyes]
+        lags_s = [eye.lag_s if traffic.knows_lags else 0.0 for eye in traffic.eyes]
         to_s = now_s - lags_s[-1] - 2
         from_s = max(to_s - span_s, self._from_s)
         if traffic.sampled or to_s - from_s < LEAST_COMPARED_S:
@@ -220,7 +233,7 @@ class FlowWatch:
         for eye, lag_s in zip(traffic.eyes, lags_s, strict=True):
             extras.append(bisect_right(eye.extras, to_s + lag_s) - bisect_left(eye.extras, from_s + lag_s))
             dwells.append(eye.dwells[eye.between(from_s + lag_s, to_s + lag_s)])
-        typical_s = [_typical(each) if traffic.knows_lags else None for each in dwells]
+        typical_s = [_typical(at_an_eye) if traffic.knows_lags else None for at_an_eye in dwells]
         found = []
         for n, signs in enumerate(self._signs):
             others = [k for k in range(3) if k != n]

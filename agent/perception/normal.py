@@ -32,7 +32,7 @@ MEASURED_AFTER_BLOCKS = 120
 
 
 class Block(NamedTuple):
-    """A few seconds of running."""
+    """The mean current and load over a few seconds of running."""
 
     t: float
     amps: float
@@ -41,6 +41,8 @@ class Block(NamedTuple):
 
 
 class NormalCurrent:
+    """The learned normal current, as a level and what each parcel adds to it."""
+
     def __init__(self, nameplate: Nameplate | None, traffic: Traffic) -> None:
         self.level = 0.0  # under the usual load, lately
         self.floor = 0.0  # that level before any creep: it follows it down, and never up
@@ -71,7 +73,7 @@ class NormalCurrent:
         return self.level + self.per_parcel * (parcels - self.usual_parcels)
 
     def scatter(self, parcels: float, over_s: float = 0.0) -> float:
-        """One standard deviation of the mean over so long. A parcel's own weight stays for a whole transit."""
+        """One standard deviation of the mean current over so long. A parcel's weight stays for a transit."""
         return self._spread * sqrt((parcels + 1) / max(1.0, over_s / max(self._traffic.transit_s, 2 * BLOCK_S)))
 
     def doubt(self, parcels: float) -> float:
@@ -84,7 +86,7 @@ class NormalCurrent:
         return hypot(unlearned, LOAD_ERROR * self.per_parcel * abs(self.usual_parcels - self._mean_parcels))
 
     def cold(self, t: float) -> float:
-        """The share that the drive may still be drawing for having stood."""
+        """The share of extra current that the drive may still draw for having stood."""
         return self._cold * exp(min(0.0, self._cold_t - t) / WARMS_IN_S)
 
     def stood(self, from_t: float, to_t: float) -> None:

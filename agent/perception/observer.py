@@ -1,4 +1,4 @@
-"""Events in, observations out."""
+"""The entry to perception: it hands each event to the watches, and returns what they observe."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -42,11 +42,11 @@ _OUR_SOURCES = frozenset({Part.CONVEYOR, "field"})  # a record that is known to 
 _NOT_ENDED_BY_A_STOP = HALTS | {AlarmCode.ESTOP_MISMATCH}
 _TIMEOUTS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
 
-Found = list[Observation] | None
+Observed = list[Observation] | None
 
 
 class Perception:
-    """One run of one line. Its memory does not grow, and a healthy line gives next to no observations."""
+    """Turns one run's events into observations. Its memory does not grow, and a healthy line gives next to none."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
@@ -60,7 +60,7 @@ class Perception:
         self._has_readings, self._late_s, self._off_amps = False, 0.0, OFF_AMPS
         self._stops = StopWatch(self._alarms)
         self._watch(nameplate=None, normal_amps=None)
-        self._handlers: dict[type[Event], Callable[[Any], Found]] = {
+        self._handlers: dict[type[Event], Callable[[Any], Observed]] = {
             Current: self._see_current,
             Speed: self._see_speed,
             Proximity: self._see_edge,
@@ -86,7 +86,10 @@ class Perception:
         return None if self._upset.parts else self._current.normal.measured
 
     def see(self, event: Event) -> Sequence[Observation]:
-        """An event whose id has been seen lately is dropped. The same words under a new id are a new event."""
+        """The observations that an event brings.
+
+        An event whose id has been seen lately is dropped. The same words under a new id are a new event.
+        """
         ids = self._ids
         if event.id in ids or event.id in self._older_ids:
             return ()
@@ -98,7 +101,7 @@ class Perception:
         if not (found or earlier):
             return ()
         seen = [*(earlier or ()), *self._admitted(found or [])]
-        return [self._tagged(each) for each in seen] if self._catalogue.tags else seen
+        return [self._tagged(observation) for observation in seen] if self._catalogue.tags else seen
 
     def _tagged(self, seen: Observation) -> Observation:
         is_our_wording = seen.kind is Kind.SIGNAL or (seen.kind is Kind.CLEAR and seen.code in tuple(Signal))
@@ -112,13 +115,13 @@ class Perception:
 
     def _admitted(self, found: list[Observation]) -> list[Observation]:
         admitted = []
-        for each in found:
-            is_sign = each.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(each.code) and self._look_t < inf
-            admitted += self._upset.admit(each) if is_sign else [each]
+        for seen in found:
+            is_sign = seen.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(seen.code) and self._look_t < inf
+            admitted += self._upset.admit(seen) if is_sign else [seen]
         return admitted
 
     def _look(self, t: float) -> list[Observation]:
-        """What only the passing of time can show."""
+        """The observations that only the passing of time can bring."""
         found = self._stops.look(t) if t >= self._stops.due_t else []
         if t < self._look_t:
             return self._admitted(found)
@@ -128,9 +131,8 @@ class Perception:
             self._resume(t)
             self._flow.lose_track(self._speed.belt_s(t))
         self._late_s += (min(late_s, 2 * self._late_s + BLOCK_S) - self._late_s) / 4
-        self._off_amps = (
-            max(OFF_AMPS, OFF_SHARE * self._current.normal.floor) if self._current.normal.ready else self._off_amps
-        )
+        if self._current.normal.ready:
+            self._off_amps = max(OFF_AMPS, OFF_SHARE * self._current.normal.floor)
         self._look_t = t + BLOCK_S
         if not self._running:
             return self._admitted(found)
@@ -138,15 +140,15 @@ class Perception:
         found += self._speed.look(t) + self._flow.look(t, now_s)
         undisturbed = not (self._speed.abnormal or (AlarmCode.CURRENT_HIGH, "motor") in self._alarms)
         found += self._current.look(t, now_s, undisturbed=undisturbed)
-        found = self._admitted(found) if found else found
+        found = self._admitted(found)
         return found + self._upset.look(t) if self._upset.parts else found
 
-    def _see_nameplate(self, nameplate: Nameplate) -> Found:
+    def _see_nameplate(self, nameplate: Nameplate) -> Observed:
         self._watch(nameplate, self.normal_amps)
         self._off_amps = max(OFF_AMPS, OFF_SHARE * nameplate.usual_amps)
         return None
 
-    def _see_current(self, event: Current) -> Found:
+    def _see_current(self, event: Current) -> Observed:
         if not self._has_readings:
             self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
         if (event.amps > self._off_amps) is not self._running:
@@ -155,33 +157,36 @@ class Perception:
         self._current.see(event.t, event.amps, self._speed.belt_s(event.t))
         return None
 
-    def _doubt_state(self, event: Current) -> Found:
-        """The report of a stop or a start may be late or lost; in the end the current shows it."""
+    def _doubt_state(self, event: Current) -> Observed:
+        """Infer a stop or a start from the current, where its report is late or lost."""
         self._at_odds_t = min(self._at_odds_t, max(event.t, self._state_t))
         if event.t - self._at_odds_t < UNREPORTED_S:
             return None
         state, t = (RunState.STOPPED, self._at_odds_t) if self._running else (RunState.RUNNING, event.t)
         return self._see_state(State(event.id, t, event.line, event.source, state))
 
-    def _see_speed(self, event: Speed) -> Found:
+    def _see_speed(self, event: Speed) -> Observed:
         if not self._has_readings:
             self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
         if self._running and event.t > self._state_t and self._at_odds_t == inf:
             self._speed.see(event.t, event.mps)
         return None
 
-    def _see_edge(self, event: Proximity) -> Found:
+    def _see_edge(self, event: Proximity) -> Observed:
         if self._look_t == inf:
             self._look_t = event.t + BLOCK_S
         self._flow.traffic.see(event.t, self._speed.belt_s(event.t), event.source, event.blocked)
         return None
 
-    def _see_alarm(self, alarm: Alarm) -> Found:
+    def _see_alarm(self, alarm: Alarm) -> Observed:
         alarm = placed(self._catalogue, alarm)
         known, key, text = is_placed(alarm.code), (alarm.code, alarm.source), alarm.text
         if known and alarm.id > self._alarm_ids.get(key, -1):
             self._alarm_ids[key] = alarm.id
-            (self._alarms.add if alarm.active else self._alarms.discard)(key)
+            if alarm.active:
+                self._alarms.add(key)
+            else:
+                self._alarms.discard(key)
         if not (alarm.active or text):
             return None  # a log has only let it lapse
         if known and not (alarm.active or self._running or alarm.code in _NOT_ENDED_BY_A_STOP):
@@ -190,7 +195,9 @@ class Perception:
             text += self._stops.channels
         elif alarm.active and alarm.code in _TIMEOUTS:
             text += self._flow.traffic.counts(self._speed.belt_s(alarm.t))
-        kind = Kind.CLEAR if not alarm.active else Kind.ALARM if known else Kind.UNKNOWN
+        kind = Kind.CLEAR
+        if alarm.active:
+            kind = Kind.ALARM if known else Kind.UNKNOWN
         detail = {OURS: 1.0} if kind is Kind.UNKNOWN and self._is_ours(alarm) else {}
         return [Observation(alarm.t, kind, alarm.code, alarm.source, text, alarm.value, alarm.limit, detail)]
 
@@ -198,7 +205,7 @@ class Perception:
         said = reading_of(self._catalogue, alarm).is_ours
         return alarm.source in _OUR_SOURCES if said is None else said
 
-    def _see_state(self, event: State) -> Found:
+    def _see_state(self, event: State) -> Observed:
         if event.t < self._state_t:
             return None
         self._stops.see_state(event)
@@ -209,8 +216,7 @@ class Perception:
         if running:
             self._resume(event.t)
             self._upset.restart(event.t)
-            started = Observation(event.t, Kind.STATE, RunState.RUNNING, event.source, "The line was started")
-            return [started]
+            return [Observation(event.t, Kind.STATE, RunState.RUNNING, event.source, "The line was started")]
         found = self._pause(event.t)
         if event.state is not RunState.STOPPED:  # an alarm tells of a trip or an E-stop
             return found
@@ -226,6 +232,6 @@ class Perception:
         self._current.start(t, self._speed.belt_s(t))
         self._look_t = t + BLOCK_S if self._look_t < inf else inf
 
-    def _see_check(self, check: Check) -> Found:
+    def _see_check(self, check: Check) -> Observed:
         detail = {"finding": str(check.finding)}
         return [Observation(check.t, Kind.CHECK, check.check, check.source, check.text, check.value, None, detail)]

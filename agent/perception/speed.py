@@ -20,7 +20,10 @@ FIRST_READINGS = 15
 
 
 class SpeedWatch:
-    """Its clock counts belt-seconds: the seconds that the belt would have needed at its set speed."""
+    """Reports a slow belt, and keeps the belt's clock.
+
+    That clock counts belt-seconds: the seconds that the belt would have needed at its set speed.
+    """
 
     def __init__(self, set_mps: float | None) -> None:
         self.was_well = False  # at some moment since the last start
@@ -56,7 +59,8 @@ class SpeedWatch:
                 self._well_since_t = t
         elif share < SLOW and t >= self._watch_from_t:
             self._slow_since_t, self._well_since_t = min(self._slow_since_t, t), inf
-            self._standing += share < STANDING
+            if share < STANDING:
+                self._standing += 1
 
     def look(self, t: float) -> list[Observation]:
         if self._slow.on and t - self._well_since_t >= WELL_FOR_S:
@@ -65,7 +69,7 @@ class SpeedWatch:
         return self._report(t) if is_slow and self._slow.due(t) else []
 
     def stop(self, t: float) -> list[Observation]:
-        """A stall can trip the drive before the belt has been slow for long."""
+        """Note a stop, and report a stall that tripped the drive before the belt had been slow for long."""
         stalled = self._report(t) if self._standing > 1 and not self._slow.on else []
         self._move_at(t, 0.0)
         return stalled
@@ -79,7 +83,7 @@ class SpeedWatch:
         self._slow_since_t, self._well_since_t, self._standing = inf, inf, 0
 
     def _learn(self, mps: float, first: list[float]) -> None:
-        """A belt that is far under its set speed from the first is slow, and not merely different."""
+        """Learn the normal speed from the first readings. Those far under the set speed are slow, and left out."""
         if mps > (self._set_mps or 0) * NEAR_SET_SPEED:
             first.append(mps)
         if len(first) >= FIRST_READINGS:

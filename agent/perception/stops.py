@@ -13,7 +13,10 @@ DROPOUTS_APART_S = 120.0
 
 
 class StopWatch:
-    """`alarms` holds the code and source of each alarm that is active now."""
+    """Reports E-stops, trips and dropouts that no alarm tells of.
+
+    `alarms` holds the code and source of each alarm that is active now.
+    """
 
     def __init__(self, alarms: Collection[tuple[str, str]]) -> None:
         self.due_t = inf  # when `look` next has something to judge
@@ -23,10 +26,10 @@ class StopWatch:
 
     @property
     def channels(self) -> str:
-        """For a model to read, after an E-stop's alarm."""
-        return {2: "; both channels opened, as they do when a person presses it", 1: "; only one channel opened"}.get(
-            sum(self._open), ""
-        )
+        """Words on which channels are open, to follow an E-stop's alarm for a model to read."""
+        if all(self._open):
+            return "; both channels opened, as they do when a person presses it"
+        return "; only one channel opened" if any(self._open) else ""
 
     def see_channels(self, event: EStop) -> None:
         self._open = event.channel_a_open, event.channel_b_open
@@ -61,5 +64,7 @@ class StopWatch:
         return found
 
     def _once(self, t: float, code: Signal, source: str, text: str) -> list[Observation]:
-        said, self._said = self._said, self._said | {code}
-        return [] if code in said else [Observation(t, Kind.SIGNAL, code, source, text)]
+        if code in self._said:
+            return []
+        self._said.add(code)
+        return [Observation(t, Kind.SIGNAL, code, source, text)]

@@ -1,4 +1,4 @@
-"""When an upset is over. After a restart it goes on only if one of its own signs comes back."""
+"""Deciding when an upset is over. After a restart it goes on only if one of its own signs comes back."""
 
 from collections.abc import Collection
 from math import inf
@@ -18,15 +18,21 @@ MOTOR, TAIL, ESTOP, PULSES = "motor", "tail", "estop", " pulses"
 
 
 def part_of(code: str, source: str) -> str:
-    """An eye that flickers still switches, so its pulses are a part of their own.
+    """The part of the line that must show itself well again after a sign.
 
-    Like the E-stop, an alarm that names a cause is well as soon as it has cleared.
+    An eye that flickers still switches, so its pulses are a part of their own. An alarm that names a cause counts as
+    the E-stop does: it is well as soon as it has cleared.
     """
-    return ESTOP if sign_of(code) is Sign.NAMED else source + PULSES * (sign_of(code) in OF_PULSES)
+    if sign_of(code) is Sign.NAMED:
+        return ESTOP
+    return source + PULSES if sign_of(code) in OF_PULSES else source
 
 
 class Upset:
-    """`alarms` holds the code and source of each alarm that is active now."""
+    """The parts of the line that have shown a sign and are not yet known to be well.
+
+    `alarms` holds the code and source of each alarm that is active now.
+    """
 
     def __init__(
         self, current: CurrentWatch, speed: SpeedWatch, flow: FlowWatch, alarms: Collection[tuple[str, str]]
@@ -39,23 +45,25 @@ class Upset:
     def restart(self, t: float) -> None:
         self._restarted_t, self._well_since_t = t if self.parts else None, inf
 
-    def admit(self, symptom: Observation) -> list[Observation]:
-        """The symptom, after word that the old upset is over if this one begins another."""
-        part, ended = part_of(symptom.code, symptom.source), []
+    def admit(self, sign: Observation) -> list[Observation]:
+        """Note a sign, and return it. If it begins another upset, word that the old one is over comes first."""
+        part, ended = part_of(sign.code, sign.source), []
         if self._restarted_t is not None and not self._goes_on_with(part):
-            ended = self._end(symptom.t, "None of the earlier signs has come back since the restart")
-        elif self._restarted_t is None and self._is_apart(part, symptom):
-            ended = self._end(symptom.t, "The earlier signs have all gone")
+            ended = self._end(sign.t, "None of the earlier signs has come back since the restart")
+        elif self._restarted_t is None and self._is_apart(part, sign):
+            ended = self._end(sign.t, "The earlier signs have all gone")
         is_again = part in self.parts
         if part != ESTOP or not self.parts:  # an E-stop follows any trouble, and is no sign of its own then
             self.parts.add(part)
-        self._relapses += symptom.kind is Kind.SIGNAL and self._was_well and is_again
-        self._was_well &= symptom.kind is not Kind.SIGNAL and (is_again or sign_of(symptom.code) in NUISANCES)
+        if sign.kind is Kind.SIGNAL and self._was_well and is_again:
+            self._relapses += 1
+        if sign.kind is Kind.SIGNAL or not (is_again or sign_of(sign.code) in NUISANCES):
+            self._was_well = False
         self._restarted_t, self._well_since_t = None, inf
-        return [*ended, symptom]
+        return [*ended, sign]
 
     def look(self, t: float) -> list[Observation]:
-        """Every few seconds of running, while `parts` holds any."""
+        """Return word that the upset is over, if it is. Call this every few seconds while `parts` holds any."""
         waits = self._restarted_t is not None and t - self._restarted_t < LONGEST_WAIT_S and self._in_doubt() - {ESTOP}
         alarmed = any(code != AlarmCode.EYE_CHATTER for code, _ in self._alarms)  # real flicker shows in the flow
         if alarmed or self._current.abnormal or self._speed.abnormal or self._flow.abnormal:
@@ -63,16 +71,18 @@ class Upset:
             return []
         self._well_since_t, self._was_well = min(self._well_since_t, t), True
         needed_s = SETTLE_S if self._restarted_t is None else SETTLE_AFTER_START_S + self._flow.traffic.transit_s
-        needed_s = RELAPSED_SETTLE_S if self._relapses else needed_s
+        if self._relapses:
+            needed_s = RELAPSED_SETTLE_S
         is_over = not waits and t - self._well_since_t >= needed_s
         return self._end(t, "Current, speed and flow are all normal") if is_over else []
 
-    def _is_apart(self, part: str, symptom: Observation) -> bool:
-        """With no restart: all was well again, and this is plain trouble in a part that had shown none."""
-        is_plain = part != ESTOP and sign_of(symptom.code) not in NUISANCES
+    def _is_apart(self, part: str, sign: Observation) -> bool:
+        """Whether all was well again, with no restart, and this is plain trouble in a part that had shown none."""
+        is_plain = part != ESTOP and sign_of(sign.code) not in NUISANCES
         return is_plain and self._was_well and not self._relapses and part not in self.parts
 
     def _goes_on_with(self, part: str) -> bool:
+        """Whether a sign in this part, after a restart, is the same upset still."""
         in_doubt = self._in_doubt()
         plainly_wrong = {eye.place.value for eye in self._flow.traffic.eyes if eye.blocked}
         plainly_wrong |= {name for name, watch in ((MOTOR, self._current), (TAIL, self._speed)) if watch.abnormal}

@@ -24,6 +24,8 @@ class DidWithout:
 
 @dataclass(frozen=True, slots=True)
 class ReasonerResult:
+    """An opinion, with who gave it and the calls that it took."""
+
     opinion: Opinion
     reasoner: str
     calls: tuple[Call, ...]  # failed attempts first
@@ -38,13 +40,13 @@ class ReasonerResult:
 
 
 class LocalReasoner(Protocol):
-    """One that runs in this process, so it costs nothing and always answers."""
+    """A reasoner that runs in this process, so it costs nothing and always answers."""
 
     name: ClassVar[str]
     rank: ClassVar[int]
 
     def opine(self, context: Context) -> Opinion:
-        """A function of `context` alone."""
+        """Return an opinion that depends on `context` alone."""
         ...
 
 

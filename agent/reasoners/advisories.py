@@ -30,7 +30,7 @@ class LimitReading:
 
 @dataclass(frozen=True, slots=True)
 class Advice:
-    """The steps come from the catalogue's playbooks. A model's words appear in `text` alone."""
+    """A verdict with the steps to take. The steps come from the catalogue, and a model's words only in `text`."""
 
     cause: str
     also: str | None
@@ -46,10 +46,13 @@ class Advice:
     against: tuple[str, ...]
     rivals: tuple[Candidate, ...]
     second_opinion: str | None = None  # the built-in reasoner's, where a model disagrees with it
-    relapse: int = 0  # the observation of the latest restart or recovery that symptoms have come back from
+    relapse: int = 0  # the observation of the latest restart or recovery that signs have come back from
 
     def same_diagnosis(self, earlier: "Advice") -> bool:
-        """Losing track of the place is no news. Finding it is, and so is a relapse: old ticks say nothing of it."""
+        """Whether this repeats the earlier advice.
+
+        It does not if the place has become known, or if the fault has come back.
+        """
         same_causes = {self.cause, self.also} == {earlier.cause, earlier.also}
         return same_causes and self.place in (None, earlier.place) and self.relapse <= earlier.relapse
 
@@ -57,7 +60,7 @@ class Advice:
         change = f"Diagnosis: was {earlier.title} ({earlier.confidence:.0%}), now {self.title} ({self.confidence:.0%})."
         return (
             f"The line ran again, and trouble came back. {change}" if self.relapse > earlier.relapse else change,
-            *(f"New evidence: {each}" for each in self.evidence if each not in earlier.evidence),
+            *(f"New evidence: {line}" for line in self.evidence if line not in earlier.evidence),
             *(f"Step added: {step}" for step in self.steps if step not in earlier.steps),
             *(f"Step removed: {step}" for step in earlier.steps if step not in self.steps),
         )
@@ -71,16 +74,22 @@ def steps_for(catalogue: Catalogue, opinion: Opinion, *, returning: bool = False
         why = "Confirm the cause" if all(cause.check for cause in causes) else "Rule out other causes"
         steps.append(f"{why}: {check.label[0].lower()}{check.label[1:]}.")
     steps += [step for cause in causes for step in cause.steps] or [INVESTIGATE]
-    return tuple(dict.fromkeys([*steps, *[ROOT_CAUSE] * returning, catalogue.tagged(RESTART)]))
+    if returning:
+        steps.append(ROOT_CAUSE)
+    return tuple(dict.fromkeys([*steps, catalogue.tagged(RESTART)]))
 
 
 def advise(verdict: Verdict, context: Context) -> Advice | None:
-    """None until the verdict reaches `emerging`."""
+    """The advice for a verdict, or None until it reaches `emerging`."""
     opinion, other = verdict.opinion, verdict.second_opinion
     if not opinion.stage.calls_for_advice or opinion.cause is None or not verdict.incident:
         return None
-    seen = {each.id: each for each in context.observations}
-    measured = {each.key: each for each in seen.values() if each.id in opinion.evidence + opinion.against}
+    seen = {seen.id: seen for seen in context.observations}
+    measured = {
+        observation.key: observation
+        for observation in seen.values()
+        if observation.id in opinion.evidence + opinion.against
+    }
     return Advice(
         cause=opinion.cause,
         also=opinion.also,
@@ -92,34 +101,37 @@ def advise(verdict: Verdict, context: Context) -> Advice | None:
         reasoner=verdict.reasoner,
         steps=steps_for(context.catalogue, opinion, returning=verdict.returning),
         readings=tuple(
-            LimitReading(each.text, each.value, limit)
-            for each in measured.values()
-            if each.value is not None and (limit := _limit(each, context.nameplate)) is not None
+            LimitReading(seen.text, seen.value, limit)
+            for seen in measured.values()
+            if seen.value is not None and (limit := _limit(seen, context.nameplate)) is not None
         ),
         evidence=_quoted(opinion.evidence, seen),
         against=_quoted(opinion.against, seen) + opinion.missing,
-        rivals=tuple(each for each in opinion.candidates if each.cause not in (opinion.cause, opinion.also)),
+        rivals=tuple(
+            candidate for candidate in opinion.candidates if candidate.cause not in (opinion.cause, opinion.also)
+        ),
         second_opinion=f"{other.stage.heading} ({other.confidence:.0%}): {other.text}" if other else None,
         relapse=_relapse(context.observations),
     )
 
 
 def _limit(observation: Observation, nameplate: Nameplate | None) -> float | None:
-    """A signal carries the normal value in place of a limit, so its limit is the nameplate's."""
+    """The alarm limit of a reading. A signal carries the normal value in its place, so it takes the nameplate's."""
     if observation.kind is not Kind.SIGNAL:
         return observation.limit
     return getattr(nameplate, SIGNAL_LIMITS[observation.code], None) if observation.code in SIGNAL_LIMITS else None
 
 
 def _relapse(observations: Sequence[Observation]) -> int:
+    """The id of the latest restart or recovery that signs have come back from, or 0."""
     recovery = relapse = 0
-    for each in observations:
-        if each.code in (RunState.RUNNING, Signal.SETTLED):
-            recovery = each.id
-        elif each.kind in (Kind.ALARM, Kind.SIGNAL):
+    for seen in observations:
+        if seen.code in (RunState.RUNNING, Signal.SETTLED):
+            recovery = seen.id
+        elif seen.kind in (Kind.ALARM, Kind.SIGNAL):
             relapse = recovery
     return relapse
 
 
 def _quoted(ids: tuple[int, ...], seen: Mapping[int, Observation]) -> tuple[str, ...]:
-    return tuple(f"{clock(seen[each].t)} {seen[each].text}" for each in ids if each in seen)
+    return tuple(f"{clock(seen[id_].t)} {seen[id_].text}" for id_ in ids if id_ in seen)

@@ -14,6 +14,8 @@ from agent.verdicts import Opinion
 
 
 class FallbackReasoner:
+    """Asks a model if there is one, and the local reasoner if there is none or it fails."""
+
     def __init__(self, local: LocalReasoner, client: ModelClient | None) -> None:
         self._local = local
         self._model = ModelReasoner(client) if client else None
@@ -23,7 +25,7 @@ class FallbackReasoner:
         return (self._model or self._local).name
 
     def answer(self, context: Context, meanwhile: Callable[[ReasonerResult], None]) -> ReasonerResult:
-        """`meanwhile` gets the local reasoner's judgement before a model is asked."""
+        """Get an opinion on a context. `meanwhile` is given the local reasoner's before a model is asked."""
         own = self._local_result(context)
         if self._model is None:
             return own
@@ -46,7 +48,7 @@ class FallbackReasoner:
         return opinion, tuple(replace(call, purpose=Purpose.COMPARISON) for call in calls)
 
     def _local_result(self, context: Context) -> ReasonerResult:
-        """Its call says what the same question and answer would have cost on a model."""
+        """The local reasoner's opinion, with a call that says what a model would have cost."""
         name, opinion = self._local.name, self._local.opine(context)
         reply = render_reply(opinion)
         tokens = context.tokens, estimate_tokens(reply)

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.catalogue import Catalogue
+from agent.catalogue import Catalogue, Cause
 from agent.catalogue.schema import HARMLESS, Shows
 from agent.catalogue.signs import AT_AN_EYE, SIGNALS_ONLY, Sign
 from agent.verdicts import UNKNOWN
@@ -24,6 +24,8 @@ HEAD_START_S = 5.0
 
 @dataclass(frozen=True, slots=True)
 class Signature:
+    """One form of one cause, with its prior."""
+
     cause: str
     shows: tuple[Shows, ...] = ()
     findings: tuple[str, ...] = ()
@@ -33,58 +35,58 @@ class Signature:
 
 
 def columns_of(sign: Sign, place: Place | None) -> list[Column]:
-    return [(sign, each) for each in Place] if sign in AT_AN_EYE and place is None else [(sign, place)]
+    return [(sign, eye) for eye in Place] if sign in AT_AN_EYE and place is None else [(sign, place)]
 
 
 def ripeness(running_s: Floats | float, due_s: Floats) -> Floats:
-    """Of the times that a sign comes, the share in which it has come by now."""
+    """The chance that a sign which is going to come has come by now."""
     ripe: Floats = 1 - np.exp(-(running_s + HEAD_START_S) / np.maximum(due_s, 1e-9))
     return ripe
 
 
-COLUMNS = {
-    column: index
-    for index, column in enumerate(each for sign in Sign if sign is not Sign.NAMED for each in columns_of(sign, None))
-}
+_ALL_COLUMNS = [column for sign in Sign if sign is not Sign.NAMED for column in columns_of(sign, None)]
+COLUMNS = {column: index for index, column in enumerate(_ALL_COLUMNS)}
 _BY_ALARM = np.array([0.0 if sign in SIGNALS_ONLY else ALARM_SHARE for sign, _ in COLUMNS])
 
 
 class Hypotheses:
-    """A hypothesis is two signatures. For a single cause the second is the last one, which shows nothing.
+    """The tables of all hypotheses, each of which is a pair of signatures, indexed by `a` and `b`.
 
-    Each cause also has an unusual form, which stands alone and has no weight until a lesson gives it some.
+    For a single cause the second is the last signature, which shows nothing. Each cause also has an unusual form, which
+    stands alone and has no weight until a lesson gives it some.
     """
 
     def __init__(self, catalogue: Catalogue, alarms_only: bool) -> None:
         self.checks = catalogue.checks
         self.causes = (*sorted(catalogue.causes, key=lambda key: catalogue.causes[key].urgency), UNKNOWN, HARMLESS)
-        known = [
-            Signature(
-                key, form.shows, getattr(entry, "findings", ()), form.place, form.share * entry.prior, bool(entry.forms)
-            )
-            for key in self.causes
-            for entry in [catalogue.pattern(key)]
-            for form in catalogue.forms(key, alarms_only=alarms_only)
-        ]
-        unusual = [Signature(key, (), getattr(catalogue.pattern(key), "findings", ()), prior=0) for key in self.causes]
-        self.unusual = {each.cause: index for index, each in enumerate(unusual, start=len(known))}
+        known, unusual = [], []
+        for key in self.causes:
+            entry = catalogue.pattern(key)
+            findings = entry.findings if isinstance(entry, Cause) else ()
+            unusual.append(Signature(key, (), findings, prior=0))
+            for form in catalogue.forms(key, alarms_only=alarms_only):
+                prior = form.share * entry.prior
+                known.append(Signature(key, form.shows, findings, form.place, prior, is_written=bool(entry.forms)))
+        self.unusual = {signature.cause: index for index, signature in enumerate(unusual, start=len(known))}
         self.all, singles = (*known, *unusual, Signature("")), len(known) + len(unusual)
         pairs = [(a, b) for a, b in combinations(range(len(known)), 2) if known[a].cause != known[b].cause]
         self.a, self.b = np.array([(index, singles) for index in range(singles)] + pairs).T
-        share = np.array([each.prior for each in self.all])
-        beside_harmless = np.array([each.cause == HARMLESS for each in self.all])[self.b]
+        share = np.array([signature.prior for signature in self.all])
+        beside_harmless = np.array([signature.cause == HARMLESS for signature in self.all])[self.b]
         self.prior = np.where(beside_harmless, 1.0, TOGETHER) * share[self.a] * share[self.b]
-        self.of_cause = np.array([[each.cause == cause for each in self.all] for cause in self.causes])
+        self.of_cause = np.array([[signature.cause == cause for signature in self.all] for cause in self.causes])
         self.names = (self.of_cause[:, self.a] | self.of_cause[:, self.b]).astype(float)
         self.names[-2:, singles:] = 0  # beside a known cause, these two only soak up stray signs
         self.named = np.maximum(self.names.sum(axis=0), 1)
         self.shows = [
-            {column: shows for shows in each.shows for column in columns_of(shows.sign, shows.place)}
-            for each in self.all
+            {column: shows for shows in signature.shows for column in columns_of(shows.sign, shows.place)}
+            for signature in self.all
         ]
         self.rate = np.array([[row[column].p if column in row else 0.0 for column in COLUMNS] for row in self.shows])
-        self.due_s = np.array([[row[each].due_s if each in row else inf for each in COLUMNS] for row in self.shows])
-        self.is_fitted = np.array([not each.is_written for each in self.all])
+        self.due_s = np.array(
+            [[row[column].due_s if column in row else inf for column in COLUMNS] for row in self.shows]
+        )
+        self.is_fitted = np.array([not signature.is_written for signature in self.all])
         self.alarmed = np.where(self.is_fitted[:, None] | (not alarms_only), 1.0, _BY_ALARM)
 
 

@@ -87,7 +87,7 @@ class ModelReasoner:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
         shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
-        cited = replace(opinion, episodes=tuple(sorted(each.incident for each in shown)))
+        cited = replace(opinion, episodes=tuple(sorted(episode.incident for episode in shown)))
         calls = (*earlier, _fit_to_remember(last, opinion))
         return ReasonerResult(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
 

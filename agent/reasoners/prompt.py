@@ -26,14 +26,15 @@ Weigh what people verified in like incidents against the evidence."""
 
 
 def _record(**properties: dict[str, Any]) -> dict[str, Any]:
-    """Strict schemas require every key and allow no other."""
+    """The JSON schema of an object. A strict schema requires every key and allows no other."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def reply_schema(catalogue: Catalogue) -> dict[str, Any]:
-    """The causes are listed once, as the schema is paid for in every call; `also` and `rivals` are checked on arrival.
+    """The JSON schema of a model's reply.
 
-    Evidence comes first so that a model writes it before it commits to a cause.
+    Every call pays for it, so the causes are listed only once; `also` and `rivals` are checked on arrival. Evidence
+    comes first so that a model writes it before it commits to a cause.
     """
     return _record(
         evidence={"type": "array", "items": {"type": "integer"}, "maxItems": MAX_EVIDENCE},
@@ -63,13 +64,13 @@ def frame_for(catalogue: Catalogue, nameplate: Nameplate | None, rules: str | No
 
 
 def schema_tokens_for(causes: Iterable[str]) -> int:
-    """What it costs to let a reply name these causes too."""
+    """The tokens that these causes add to the reply's schema."""
     return sum(estimate_tokens(f"{compact_json(cause)},") for cause in causes)
 
 
 def render_reply(opinion: Opinion) -> str:
     """An opinion as the JSON that a model returns, so that a transcript reads alike whoever answered."""
-    rivals = [each for each in opinion.candidates if each.cause != opinion.cause][:MAX_RIVALS]
+    rivals = [candidate for candidate in opinion.candidates if candidate.cause != opinion.cause][:MAX_RIVALS]
     return compact_json(
         {
             "evidence": opinion.evidence[-MAX_EVIDENCE:],
@@ -78,22 +79,26 @@ def render_reply(opinion: Opinion) -> str:
             "stage": opinion.stage,
             "also": opinion.also,
             "place": opinion.place,
-            "rivals": [{"cause": each.cause, "p": _percent_down(each.p)} for each in rivals],
+            "rivals": [{"cause": rival.cause, "p": _percent_down(rival.p)} for rival in rivals],
             "text": opinion.text[:MAX_TEXT_CHARS],
         }
     )
 
 
 def _percent_down(share: float) -> float:
-    """Rounded down, so that 0.849 is not written as a confidence that would confirm."""
+    """A share rounded down to a percent, so that 0.849 is not written as a confidence that would confirm."""
     return int(share * 100 + 1e-9) / 100
 
 
 @lru_cache(maxsize=16)
 def _fixed_part(catalogue: Catalogue) -> tuple[str, int]:
+    """The catalogue's part of the instructions, and the tokens of the reply's schema."""
     faults = "".join(f"\n{kind}: {cause.summary}" for kind, cause in catalogue.causes.items())
     tags = ", ".join(f"{part} {tag}" for part, tag in catalogue.tags.items())
-    faults += f"\nSite: {catalogue.site}." * bool(catalogue.site) + f"\nTags: {tags}." * bool(tags)
+    if catalogue.site:
+        faults += f"\nSite: {catalogue.site}."
+    if tags:
+        faults += f"\nTags: {tags}."
     return re.sub(r"#(?=\d)", "no. ", faults), estimate_tokens(compact_json(reply_schema(catalogue)))
 
 

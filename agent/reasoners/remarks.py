@@ -17,7 +17,7 @@ SOONER, MUCH_SOONER = 0.9, 0.75  # of the gap before: over three gaps, and over 
 
 
 def recurrence(seen: Recurrence, t: float) -> str:
-    """It counts incidents with signs like these, whatever caused them."""
+    """Sentences on how often signs like these have come before, whatever caused them."""
     if not seen.count:
         return ""
     span = durations.rough(t - seen.first_t)
@@ -27,34 +27,38 @@ def recurrence(seen: Recurrence, t: float) -> str:
 
 
 def returning(catalogue: Catalogue, opinion: Opinion, episodes: Iterable[Episode], start_t: float, t: float) -> str:
-    """Says so where this cause keeps coming back to one place, or sooner each time. `episodes` are oldest first.
+    """Sentences that ask for the root cause, if this cause keeps returning to one place or sooner each time.
 
-    An episode counts under what people found, or else under the agent's own diagnosis. That sways no verdict.
+    `episodes` are oldest first. Each counts under what people found, or else under the agent's own guess, which sways
+    no verdict.
     """
     if not opinion.stage.calls_for_advice or opinion.cause not in catalogue.causes:
         return ""
     earlier = [
-        each for each in episodes if opinion.cause in _causes(each) and 0 <= t - each.start_t <= RETURNS_WITHIN_S
+        episode
+        for episode in episodes
+        if opinion.cause in _causes(episode) and 0 <= t - episode.start_t <= RETURNS_WITHIN_S
     ]
-    here = [each for each in earlier if _place(each, opinion.cause) == opinion.place]
+    here = [episode for episode in earlier if _place(episode, opinion.cause) == opinion.place]
     stays = len(here) >= RETURNS - 1 and bool(opinion.place or not catalogue.has_place(opinion.cause))
     counted = here if stays else earlier
-    gaps = [b - a for a, b in pairwise([*(each.start_t for each in counted), start_t])][-RETURNS:]
+    gaps = [b - a for a, b in pairwise([*(episode.start_t for episode in counted), start_t])][-RETURNS:]
     sooner = SOONER if len(gaps) == RETURNS else MUCH_SOONER
     quickens = len(gaps) >= RETURNS - 1 and all(0 < later <= sooner * gap for gap, later in pairwise(gaps))
     if not (stays or quickens):
         return ""
     what = catalogue.title(opinion.cause, place=opinion.place if stays else None)
-    pace = f", and sooner each time (after {', then '.join(map(durations.rough, gaps))})" * quickens
+    pace = f", and sooner each time (after {', then '.join(map(durations.rough, gaps))})" if quickens else ""
     times = f"{len(counted) + 1} times in {durations.rough(t - counted[0].start_t)}"
     return f"This keeps returning: {what}, {times}{pace}. What is the root cause behind it?"
 
 
 def lessons_shown(context: Context, opinion: Opinion) -> str:
-    """Nobody can tell what swayed a model, so this says only what it was shown."""
-    shown = [f"{e.incident} ({e.title(context.catalogue)})" for e in context.episodes if e.incident in opinion.episodes]
+    """A sentence on the lessons that a model was shown. Nobody can tell which of them swayed it."""
+    cited = [episode for episode in context.episodes if episode.incident in opinion.episodes]
+    shown = ", ".join(f"incident {episode.incident} ({episode.title(context.catalogue)})" for episode in cited)
     lead = "The model was shown what reviewers and repairs found in incidents like this one"
-    return f"{lead}: {', '.join(f'incident {each}' for each in shown)}." if shown else ""
+    return f"{lead}: {shown}." if shown else ""
 
 
 def _causes(episode: Episode) -> Collection[str | None]:
@@ -62,7 +66,7 @@ def _causes(episode: Episode) -> Collection[str | None]:
 
 
 def _place(episode: Episode, cause: str | None) -> Place | None:
-    found = next((each.place for each in episode.outcomes if each.cause == cause and each.place), None)
+    found = next((found.place for found in episode.outcomes if found.cause == cause and found.place), None)
     return found or (episode.place if episode.guess == cause else episode.shape.place)
 
 

@@ -57,29 +57,32 @@ UNTRIED = 0.05  # that a check which was never made for a new cause finds someth
 
 @dataclass(frozen=True, slots=True)
 class Habits:
+    """What people have verified on this line: how often each cause, and the lessons for the open incident."""
+
     counts: Mapping[tuple[str, Place | None], float] = field(default_factory=dict)
     lessons: Sequence[Lesson] = ()
 
     def moved(self, weights: Floats, catalogue: Catalogue, tables: Hypotheses, evidence: Evidence) -> Floats:
-        """The weights that the signs give each hypothesis, in the light of these habits. Checks are weighed after."""
+        """Adjust the weights that the signs give each hypothesis by these habits. Checks are weighed afterwards."""
         if self.counts:
-            nudge = np.array([self._nudge(catalogue, each) for each in tables.all])
+            nudge = np.array([self._nudge(catalogue, signature) for signature in tables.all])
             weights = weights * nudge[tables.a] * nudge[tables.b]
         if not self.lessons:
             return weights
         by_signs = weights / weights.sum()
-        share = OF_A_HABIT * max(each.resemblance for each in self.lessons)
+        share = OF_A_HABIT * max(lesson.resemblance for lesson in self.lessons)
         moved: Floats = (1 - share) * by_signs + share * self._of_the_habit(by_signs, catalogue, tables, evidence)
         return moved
 
     def result_chance(self, cause: str, checked: Checked) -> float:
-        """Of a check's result, under a cause that only its episodes describe."""
-        shapes = [each.episode.shape for each in self.lessons if cause in each.episode.causes]
+        """The chance of a check's result under a taught cause, which only its episodes describe."""
+        shapes = [lesson.episode.shape for lesson in self.lessons if cause in lesson.episode.causes]
         results = [finding for shape in shapes for check, finding in shape.checks if check == checked.check]
         untried = 1 - UNTRIED if checked.finding == Finding.NORMAL else UNTRIED
         return (results.count(checked.finding) + 0.5 * untried) / (len(results) + 0.5)
 
     def _nudge(self, catalogue: Catalogue, form: Signature) -> float:
+        """The factor by which the counts raise a form's prior."""
         if not form.prior or not form.cause:
             return 1.0
         counts = {place: count for (cause, place), count in self.counts.items() if cause == form.cause}
@@ -87,11 +90,11 @@ class Habits:
         return min(MOST_NUDGE, 1 + here / (PRIOR_INCIDENTS * catalogue.pattern(form.cause).prior))
 
     def _of_the_habit(self, by_signs: Floats, catalogue: Catalogue, tables: Hypotheses, evidence: Evidence) -> Floats:
-        """If this is the same trouble as in the lessons, each is a witness to its cause, and may be mistaken."""
+        """The chance of each hypothesis if this is the lessons' trouble again. Each lesson may be mistaken."""
         weights, unexplained = by_signs.copy(), float(tables.names[tables.causes.index(UNKNOWN)] @ by_signs)
         for cause in {cause for lesson in self.lessons for cause in lesson.episode.causes}:
             if not any(seen.sign in catalogue.causes[cause].ruled_out_by for seen in evidence.signs):
-                alike = max(each.resemblance for each in self.lessons if cause in each.episode.causes)
+                alike = max(lesson.resemblance for lesson in self.lessons if cause in lesson.episode.causes)
                 room = NEW_CAUSE if catalogue.is_taught(cause) else UNUSUAL_FORM + NEW_CAUSE * unexplained
                 weights[tables.unusual[cause]] += room * alike**2
         for lesson in self.lessons:
@@ -126,33 +129,9 @@ class Weighing:
         self._tables = tables = hypotheses_for(catalogue, evidence.alarms_only)
         self.causes = tables.causes[:-1]
         self._found = FOUND_NOW_AND_THEN if evidence.comes_and_goes else FOUND
-        ripe = ripeness(evidence.running_s, tables.due_s)
-        self._missed = tables.rate * ripe * tables.alarmed
-        rates = tables.rate * np.where(tables.due_s == inf, 1.0, np.maximum(ripe, EARLY))
-        shows_anything = np.where(tables.is_fitted, np.maximum(1 - np.prod(1 - self._missed, axis=1), EARLY), 1.0)
-        likelihood, silent = np.ones(len(tables.a)), np.ones((2, len(tables.a)))
-        for seen in (each for each in evidence.signs if not each.cause):
-            self._missed[:, _covered(seen)] = 0
-            if seen.sign is not Sign.ESTOP:
-                chance, brought = _sign_likelihood(tables, rates, seen)
-                likelihood, silent = likelihood * chance, silent * (1 - brought)
-        found, named = [each.finding for each in evidence.checks], evidence.named
-        silent *= np.array(
-            [bool(each.shows) and each.cause not in named and not _finds(each, found, None) for each in tables.all]
-        )[[tables.a, tables.b]]
-        # A fault counts from the moment that it shows, so each of a pair must have brought some sign or finding.
-        own = np.prod(1 - self._missed, axis=1) / shows_anything
-        likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
-        weights = self._by_names(tables.prior * likelihood, likelihood)
-        if evidence.unplaced:
-            left = (1 - UNEXPLAINED) ** min(len(evidence.unexplained), MOST_UNEXPLAINED) if evidence.signs else UNPLACED
-            weights = weights * left + (1 - left) * weights.sum() * (np.arange(len(weights)) == tables.unusual[UNKNOWN])
-        weights = habits.moved(weights, catalogue, tables, evidence)
-        for each in evidence.checks:
-            chances = _check_likelihood(tables, each.check, each.finding, each.place, self._finds(each)).copy()
-            for cause in filter(catalogue.is_taught, self.causes if habits.lessons else ()):
-                chances[tables.unusual[cause]] = habits.result_chance(cause, each)
-            weights *= chances
+        likelihood, self._missed = self._by_signs()
+        weights = self._by_unknown_alarms(self._by_names(tables.prior * likelihood, likelihood))
+        weights = self._by_checks(habits.moved(weights, catalogue, tables, evidence))
         self._p = weights / weights.sum()
 
     @property
@@ -161,20 +140,20 @@ class Weighing:
         return float(self._tables.names[-1] @ self._p)
 
     def chances(self) -> dict[str, float]:
-        """That each cause is there. With two causes at once these add up to more than 1."""
+        """The chance that each cause is there. With two causes at once these add up to more than 1."""
         return self._by_cause(self._tables.names @ self._p)
 
     def cautious(self, cause: str) -> float:
-        """Its chance if two faults at once were far commoner than supposed: a pair can mimic a single cause."""
+        """A cause's chance if two faults at once were far commoner than supposed, as a pair can mimic it."""
         tables = self._tables
         weights = self._p * np.where(tables.named > 1, CAUTION, 1.0)
         return float(tables.names[tables.causes.index(cause)] @ weights / weights.sum())
 
     def rivals(self, cause: str) -> dict[str, float]:
-        """If it is not `cause`, the chance that it is each other."""
+        """The chance of each other cause, supposing that it is not `cause`."""
         tables = self._tables
         shares = tables.names @ (self._p * (1 - tables.names[tables.causes.index(cause)]) / tables.named)
-        return {each: p for each, p in self._by_cause(shares / (shares.sum() or 1.0)).items() if each != cause}
+        return {rival: p for rival, p in self._by_cause(shares / (shares.sum() or 1.0)).items() if rival != cause}
 
     def fit(self, cause: str) -> Fit:
         tables, count = self._tables, len(self._tables.all)
@@ -184,60 +163,105 @@ class Weighing:
         form = tables.all[best]
         if best == tables.unusual[cause]:
             return self._unusual_fit(form)
-        kin = [n for n, each in enumerate(tables.all) if (each.cause, each.place) == (form.cause, form.place)]
-        there = sum(
-            weight for weight, each in zip(weights.tolist(), tables.all, strict=True) if each.place is form.place
-        )
+        kin = [
+            n
+            for n, signature in enumerate(tables.all)
+            if (signature.cause, signature.place) == (form.cause, form.place)
+        ]
+        is_there = [signature.place is form.place for signature in tables.all]
+        there = sum(weights[is_there].tolist())
         return Fit(
             form.place,
             there / (float(weights.sum()) or 1.0),
             tuple((seen, *max(_suits(tables, index, seen) for index in kin)) for seen in self._evidence.signs),
-            tuple((each, _result_chance(tables, form, each, self._finds(each))) for each in self._evidence.checks),
+            tuple(
+                (checked, _result_chance(tables, form, checked, self._finds(checked)))
+                for checked in self._evidence.checks
+            ),
             tuple(column for column, p in zip(COLUMNS, self._missed[best].tolist(), strict=True) if p >= 0.5),
         )
 
     def bits(self, check: str) -> float:
-        """What the check's result can be expected to tell."""
+        """The information that a check's result can be expected to give."""
         outcomes, entropies = _outcomes(self._tables, check, self._found)
         return float(_entropy(outcomes @ self._p) - entropies @ self._p)
 
+    def _by_signs(self) -> tuple[Floats, Floats]:
+        """Each hypothesis's likelihood, and the chance that each signature would have shown each absent sign by now."""
+        tables, evidence = self._tables, self._evidence
+        ripe = ripeness(evidence.running_s, tables.due_s)
+        missed = tables.rate * ripe * tables.alarmed
+        rates = tables.rate * np.where(tables.due_s == inf, 1.0, np.maximum(ripe, EARLY))
+        shows_anything = np.where(tables.is_fitted, np.maximum(1 - np.prod(1 - missed, axis=1), EARLY), 1.0)
+        likelihood, silent = np.ones(len(tables.a)), np.ones((2, len(tables.a)))
+        for seen in evidence.signs:
+            if seen.cause:
+                continue
+            missed[:, _covered(seen)] = 0
+            if seen.sign is not Sign.ESTOP:
+                chance, brought = _sign_likelihood(tables, rates, seen)
+                likelihood, silent = likelihood * chance, silent * (1 - brought)
+        # A fault counts from the moment that it shows, so each of a pair must have brought some sign or finding.
+        found, named = [checked.finding for checked in evidence.checks], evidence.named
+        needs_a_sign = np.array(
+            [bool(form.shows) and form.cause not in named and not _finds(form, found, None) for form in tables.all]
+        )
+        silent *= needs_a_sign[[tables.a, tables.b]]
+        own = np.prod(1 - missed, axis=1) / shows_anything
+        likelihood *= own[tables.a] * own[tables.b] * np.prod(1 - silent * (1 - SILENT), axis=0)
+        return likelihood, missed
+
+    def _by_unknown_alarms(self, weights: Floats) -> Floats:
+        """Move weight from the catalogue's causes to an unknown one, for the alarms that could not be placed."""
+        evidence = self._evidence
+        if not evidence.unplaced:
+            return weights
+        left = (1 - UNEXPLAINED) ** min(len(evidence.unexplained), MOST_UNEXPLAINED) if evidence.signs else UNPLACED
+        moved = weights * left
+        moved[self._tables.unusual[UNKNOWN]] += (1 - left) * weights.sum()
+        return moved
+
+    def _by_checks(self, weights: Floats) -> Floats:
+        tables, habits = self._tables, self._habits
+        for checked in self._evidence.checks:
+            found = self._finds(checked)
+            chances = _check_likelihood(tables, checked.check, checked.finding, checked.place, found).copy()
+            if habits.lessons:
+                for cause in filter(self._catalogue.is_taught, self.causes):
+                    chances[tables.unusual[cause]] = habits.result_chance(cause, checked)
+            weights = weights * chances
+        return weights
+
     def _by_names(self, weights: Floats, likelihood: Floats) -> Floats:
-        """An alarm that names a cause speaks strongly for it. Where a cause has its own alarm, silence speaks too."""
+        """Adjust the weights for alarms that name a cause, and for causes whose own alarm has not come."""
         tables, catalogue, evidence = self._tables, self._catalogue, self._evidence
-        for seen in (each for each in evidence.signs if each.cause in tables.unusual):
+        for seen in (seen for seen in evidence.signs if seen.cause in tables.unusual):
             alone = tables.unusual[seen.cause or ""]
             weights[alone] += NAMED_ALONE * catalogue.pattern(seen.cause or "").prior * likelihood[alone]
-            suits = np.array([_suits_name(each, seen) for each in tables.all])
+            suits = np.array([_suits_name(signature, seen) for signature in tables.all])
             weights = weights * np.maximum(np.maximum(suits[tables.a], suits[tables.b]), MISNAMED)
         for key, cause in catalogue.causes.items():
             if cause.alarm_due_s is not None and key not in evidence.named:
                 unraised = 1 - RAISED * ripeness(evidence.running_s, np.array(cause.alarm_due_s))
-                is_only_an_alarm = bool(cause.forms)
-                weights = weights * np.where(
-                    tables.names[tables.causes.index(key)], unraised * (not is_only_an_alarm), 1
-                )
+                left = 0.0 if cause.forms else unraised  # a written cause is known by its alarm alone
+                weights = weights * np.where(tables.names[tables.causes.index(key)], left, 1)
         return weights
 
     def _unusual_fit(self, form: Signature) -> Fit:
-        """It shows as it did in the lessons, and so as it does now."""
+        """The fit of a cause in its unusual form, which is taken to show just as the incident does."""
         evidence, is_taught = self._evidence, self._catalogue.is_taught(form.cause)
         has_place = is_taught or (form.cause != UNKNOWN and self._catalogue.has_place(form.cause))
         place = next((seen.place for seen in evidence.signs if seen.place and has_place), None)
-        checks = tuple(
-            (
-                each,
-                self._habits.result_chance(form.cause, each)
-                if is_taught
-                else _result_chance(self._tables, form, each, FOUND),
-            )
-            for each in evidence.checks
-        )
+        if is_taught:
+            checks = [(checked, self._habits.result_chance(form.cause, checked)) for checked in evidence.checks]
+        else:
+            checks = [(checked, _result_chance(self._tables, form, checked, FOUND)) for checked in evidence.checks]
         is_learned = form.cause not in evidence.named  # or else its alarm is all that speaks for it
         signs = tuple(
             (seen, FOUND if seen.cause == form.cause or seen.sign is Sign.ESTOP or is_learned else 0.0, 1.0)
             for seen in evidence.signs
         )
-        return Fit(place, 1.0, signs, checks, ())
+        return Fit(place, 1.0, signs, tuple(checks), ())
 
     def _finds(self, checked: Checked) -> float:
         return FOUND_IN_A_RESPITE if checked.in_a_respite and checked.finding == Finding.NORMAL else self._found
@@ -247,16 +271,24 @@ class Weighing:
 
 
 def _suits_name(signature: Signature, seen: ObservedSign) -> float:
+    """How well a signature suits an alarm that names a cause."""
+    if signature.cause != seen.cause:
+        return 0.0
     is_elsewhere = signature.place and seen.place and signature.place != seen.place
-    return 0.0 if signature.cause != seen.cause else ELSEWHERE if is_elsewhere else 1.0
+    return ELSEWHERE if is_elsewhere else 1.0
 
 
 def _covered(seen: ObservedSign) -> list[int]:
-    return [COLUMNS[column] for each in (seen.sign, seen.or_sign) if each for column in columns_of(each, seen.place)]
+    return [
+        COLUMNS[column]
+        for possible in (seen.sign, seen.or_sign)
+        if possible
+        for column in columns_of(possible, seen.place)
+    ]
 
 
 def _trait_chance(shows: Shows | None, trait: Trait) -> float:
-    named = {each: p for each, p in shows.traits.items() if type(each) is type(trait)} if shows else {}
+    named = {other: p for other, p in shows.traits.items() if type(other) is type(trait)} if shows else {}
     if not named and isinstance(trait, Course):
         named = {Course.STANDING: STANDING}
     left = (1 - sum(named.values())) / max(1, len(type(trait)) - len(named))
@@ -264,16 +296,26 @@ def _trait_chance(shows: Shows | None, trait: Trait) -> float:
 
 
 def _shown_as(row: Mapping[Column, Shows], sign: Sign, or_sign: Sign | None, place: Place | None) -> Shows | None:
-    found = [row[column] for each in (sign, or_sign) if each for column in columns_of(each, place) if column in row]
+    found = [
+        row[column]
+        for possible in (sign, or_sign)
+        if possible
+        for column in columns_of(possible, place)
+        if column in row
+    ]
     return max(found, key=lambda shows: shows.p, default=None)
 
 
 def _suits(tables: Hypotheses, index: int, seen: ObservedSign) -> tuple[float, float]:
+    """The chance of a sign under one signature, and that of its least likely trait."""
     if seen.cause:
         return float(seen.cause == tables.all[index].cause), 1.0
     shows = _shown_as(tables.shows[index], seen.sign, seen.or_sign, seen.place)
-    shapes = [_trait_chance(shows, trait) for trait in seen.traits if not isinstance(trait, Course)]
-    return 1.0 if seen.sign is Sign.ESTOP else shows.p if shows else 0.0, min(shapes, default=1.0)
+    chances = [_trait_chance(shows, trait) for trait in seen.traits if not isinstance(trait, Course)]
+    least = min(chances, default=1.0)
+    if seen.sign is Sign.ESTOP:
+        return 1.0, least
+    return shows.p if shows else 0.0, least
 
 
 @lru_cache(maxsize=4_096)
@@ -285,34 +327,39 @@ def _trait_chances(
 
 
 def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: ObservedSign) -> tuple[Floats, Floats]:
-    """And the chance that each of a pair brought it. Where both could have, its traits are those of either."""
+    """A sign's likelihood under each hypothesis, and the chance that each of the pair brought it.
+
+    Where both could have, its traits are those of either.
+    """
     rate = 1 - np.prod(1 - rates[:, _covered(seen)], axis=1)
     firm = FIRM if seen.lasted_s >= FIRM_AFTER_S else 1.0
     rate = np.where(rate < BY_CHANCE, firm * rate, rate)
     chances = _trait_chances(tables, seen.sign, seen.or_sign, seen.place, seen.traits)
     a, b, shaped = rate[tables.a], rate[tables.b], rate * chances
     either = (a + b - a * b) / np.maximum(a + b, 1e-9)
-    stray = (
-        firm * (STRAY_TELLING if seen.sign in TELLING else STRAY) * len(columns_of(seen.sign, seen.place)) * chances[-1]
-    )
+    stray_at_one_place = firm * (STRAY_TELLING if seen.sign in TELLING else STRAY)
+    stray = stray_at_one_place * len(columns_of(seen.sign, seen.place)) * chances[-1]
     likelihood = (shaped[tables.a] + shaped[tables.b]) * either + stray
     return likelihood, np.minimum(1.0, shaped[[tables.a, tables.b]] / likelihood)
 
 
 def _finds(signature: Signature, findings: Iterable[str], place: Place | None) -> bool:
     is_there = place is None or signature.place in (None, place)
-    return is_there and any(each in signature.findings for each in findings)
+    return is_there and any(finding in signature.findings for finding in findings)
 
 
 def _result_chance(tables: Hypotheses, signature: Signature, checked: Checked, found: float) -> float:
+    """The chance of a check's result under one signature. `found` is the chance of finding what is there."""
     if checked.finding == Finding.NORMAL:
-        return 1 - found * _finds(signature, tables.checks.get(checked.check, ()), None)
-    return found * _finds(signature, (checked.finding,), checked.place)
+        return 1 - found if _finds(signature, tables.checks.get(checked.check, ()), None) else 1.0
+    return found if _finds(signature, (checked.finding,), checked.place) else 0.0
 
 
 @lru_cache(maxsize=1_024)
 def _check_likelihood(tables: Hypotheses, check: str, finding: str, place: Place | None, found: float) -> Floats:
-    chances = np.array([_result_chance(tables, each, Checked(check, finding, place, 0), found) for each in tables.all])
+    chances = np.array(
+        [_result_chance(tables, signature, Checked(check, finding, place, 0), found) for signature in tables.all]
+    )
     both, either = chances[tables.a] * chances[tables.b], 1 - (1 - chances[tables.a]) * (1 - chances[tables.b])
     likelihood: Floats = both if finding == Finding.NORMAL else either + IMAGINED
     return likelihood

@@ -41,11 +41,9 @@ class Layered(Strategy):
     def context(self, frame: Frame, new: New) -> Context:
         budget = self.settings.prompt_limit_tokens or 0
         backlog, new = _split(new, (budget - frame.tokens) // 3)
-        working = (
-            self.memory.working(new[-1].incident).plus(backlog)
-            if new[-1].incident and self.uses(Layer.WORKING)
-            else Folded()
-        )
+        working = Folded()
+        if new[-1].incident and self.uses(Layer.WORKING):
+            working = self.memory.working(new[-1].incident).plus(backlog)
         recurrence, lessons, others = self._recall(frame, working, new)
         seen = _recurrence_notes(recurrence)
         leading, trailing = _working_notes(working)
@@ -74,50 +72,56 @@ class Layered(Strategy):
         return 1 + len(context.notes) + len(context.new)
 
     def in_reach(self, context: Context) -> Iterable[Episode]:
-        return reversed(self.memory.episodes.newest(IN_REACH * self.uses(Layer.EPISODIC)))
+        return reversed(self.memory.episodes.newest(IN_REACH)) if self.uses(Layer.EPISODIC) else ()
 
     def _recall(self, frame: Frame, working: Folded, new: New) -> tuple[Recurrence, list[Note], list[Note]]:
         """How often this has happened, the lessons that bear on it, and other episodes like it."""
         pattern, lessons = pattern_of([*working.firsts, *new]), list[Episode]()
         recurrence, alike = self.memory.episodes.recall(pattern)
-        unplaced = (each.code for each in (*working.firsts, *new) if each.kind is Kind.UNKNOWN)
+        unplaced = (seen.code for seen in (*working.firsts, *new) if seen.kind is Kind.UNKNOWN)
         if verified := self.memory.episodes.verified(pattern, unplaced):
             shape = shape_of(gather([*working.observations, *new], frame.nameplate))
-            lessons = [each.episode for each in lessons_for(frame.catalogue, shape, new[-1].t, verified)[:LESSONS]]
-        others = [each.episode for each in alike if not each.episode.outcomes][: max(0, EPISODES - len(lessons))]
+            lessons = [lesson.episode for lesson in lessons_for(frame.catalogue, shape, new[-1].t, verified)[:LESSONS]]
+        others = [recalled.episode for recalled in alike if not recalled.episode.outcomes][
+            : max(0, EPISODES - len(lessons))
+        ]
         return recurrence, list(map(_episode_note, lessons)), list(map(_episode_note, others))
 
     def _fact_notes(self, frame: Frame) -> tuple[list[Note], list[Note], list[Note]]:
-        """The learned normal, what people have verified lately, and what they have written themselves."""
+        """Notes of the learned normal, of what people have verified lately, and of their own remarks."""
         facts = self.memory.facts.valid(basis_of(frame.nameplate))
         normal = [Note(Layer.SEMANTIC, fact.text, facts=(fact,)) for fact in facts if fact.key == NORMAL_AMPS]
         remarks = [Note(Layer.SEMANTIC, f"On {_named(fact)}: {fact.remark}") for fact in facts if fact.remark]
         return normal, _tally(facts), remarks[:REMARKS]
 
     def _playbook(self, lessons: list[Note]) -> Iterator[Note]:
-        """For what people found last time. One for the agent's own guess would put that guess in a model's mouth."""
-        for cause in sorted(lessons[0].causes)[:1] if lessons else ():
-            yield Note(
-                Layer.PROCEDURAL, f"Playbook if {cause}: {' '.join(self.memory.known([cause]).causes[cause].steps)}"
-            )
+        """The steps for the cause of the weightiest lesson. Those for the agent's own guess would prompt a model."""
+        if lessons and lessons[0].causes:
+            cause = min(lessons[0].causes)
+            steps = self.memory.known([cause]).causes[cause].steps
+            yield Note(Layer.PROCEDURAL, f"Playbook if {cause}: {' '.join(steps)}")
 
 
 def _split(new: New, room_tokens: int) -> tuple[New, New]:
-    """Of a backlog from a slow model, the newest stay whole and the rest are folded like any others."""
+    """Split a backlog from a slow model into the older part, to be folded, and the newest, which fit the room."""
     start = len(new) - 1
     room_tokens -= estimate_tokens(new[start].render())
-    while start and (room_tokens := room_tokens - estimate_tokens(new[start - 1].render() + "\n")) >= 0:
+    while start:
+        room_tokens -= estimate_tokens(new[start - 1].render() + "\n")
+        if room_tokens < 0:
+            break
         start -= 1
     return new[:start], new[start:]
 
 
 def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
-    """The first alarm, checks and recognised symptoms; and then clears, stops and alarms that cannot be placed."""
+    """Notes of the open incident in two groups: the first alarm, checks and known signs; and the rest."""
     leading: list[Note] = []
     trailing: list[Note] = []
     unlisted, unknowns = working.overflow, 0
     for fold in working.by_worth():
-        unknowns += fold.first.kind is Kind.UNKNOWN
+        if fold.first.kind is Kind.UNKNOWN:
+            unknowns += 1
         if not leading or fold.first.kind in (Kind.CHECK, Kind.ALARM, Kind.SIGNAL):
             leading += fold.notes(Layer.WORKING)
         elif fold.first.kind is Kind.UNKNOWN and unknowns > LISTED_UNKNOWNS:
@@ -130,15 +134,15 @@ def _working_notes(working: Folded) -> tuple[list[Note], list[Note]]:
 
 
 def _tally(facts: list[Fact]) -> list[Note]:
-    """The commonest causes of the latest verified incidents."""
-    latest = set(sorted({each for fact in facts for each in fact.incidents})[-COUNTED:])
-    lately = [replace(fact, incidents=tuple(each for each in fact.incidents if each in latest)) for fact in facts]
-    newest_first = sorted(((each, fact.cause) for fact in lately for each in fact.incidents), reverse=True)
+    """A note of the commonest causes of the latest verified incidents, if there are any."""
+    latest = set(sorted({number for fact in facts for number in fact.incidents})[-COUNTED:])
+    lately = [replace(fact, incidents=tuple(number for number in fact.incidents if number in latest)) for fact in facts]
+    newest_first = sorted(((number, fact.cause) for fact in lately for number in fact.incidents), reverse=True)
     counts, shown = [], list[Fact]()
     for cause, count in Counter(cause for _, cause in newest_first).most_common(TALLIED):
         own = sorted((fact for fact in lately if fact.cause == cause and fact.incidents), key=lambda fact: fact.key)
         places = ", ".join(f"{fact.place} x{len(fact.incidents)}" for fact in own if fact.place)
-        counts.append(f"{cause} x{count}" + f" ({places})" * bool(places))
+        counts.append(f"{cause} x{count} ({places})" if places else f"{cause} x{count}")
         shown += own
     text = f"People have verified lately: {', '.join(counts)}."
     return [Note(Layer.SEMANTIC, text, facts=tuple(shown))] if shown else []
@@ -158,7 +162,10 @@ def _episode_note(episode: Episode) -> Note:
 
 
 def _pack(wanted: list[Note], room_tokens: int, catalogue: Catalogue) -> tuple[list[Note], list[Note]]:
-    """A note that brings a cause of this line's own also pays for that name in the reply's schema."""
+    """Split the notes into those that fit the room, taken in order, and those that do not.
+
+    A note that brings a taught cause also pays for that name in the reply's schema.
+    """
     kept, dropped, named = [], [], set(catalogue.causes)
     for note in wanted:
         tokens = note.tokens + schema_tokens_for(note.causes - named)

@@ -22,7 +22,7 @@ class NoMemory(Strategy):
 
 @STRATEGIES.add
 class ActiveAlarms(NoMemory):
-    """What an alarm list shows: those that have come in and have not been seen to clear."""
+    """Shows what an alarm list does: the alarms that have come in and have not been seen to clear."""
 
     name, rank = "active", 12
     about = "the newest observation, and the alarms now active"
@@ -30,7 +30,7 @@ class ActiveAlarms(NoMemory):
     def context(self, frame: Frame, new: New) -> Context:
         folds = self.memory.working(new[-1].incident).folds
         latest = [*(fold.latest for fold in folds), *new]
-        cleared = {(each.code, each.source): each.id for each in latest if each.kind is Kind.CLEAR}
+        cleared = {(seen.code, seen.source): seen.id for seen in latest if seen.kind is Kind.CLEAR}
         notes = (
             fold.notes(Layer.WORKING)[-1]
             for fold in folds
@@ -45,9 +45,11 @@ class OpenIncident(Strategy):
     about = "the open incident, and nothing earlier"
 
     def context(self, frame: Frame, new: New) -> Context:
-        first_id = min((each.id for each in self.memory.working(new[-1].incident).firsts[:1]), default=new[0].id)
-        since = list(takewhile(lambda each: each.id >= first_id, reversed(self.memory.transcript.exchanges)))
-        return self.show(frame, new, [each for each in reversed(since) if each.incident == new[-1].incident != 0])
+        first_id = min((seen.id for seen in self.memory.working(new[-1].incident).firsts[:1]), default=new[0].id)
+        since = list(takewhile(lambda exchange: exchange.id >= first_id, reversed(self.memory.transcript.exchanges)))
+        return self.show(
+            frame, new, [exchange for exchange in reversed(since) if exchange.incident == new[-1].incident != 0]
+        )
 
 
 @STRATEGIES.add

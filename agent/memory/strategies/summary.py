@@ -29,7 +29,7 @@ class Summary(Window):
         waiting = self.memory.transcript.after(self.memory.digest.upto)
         if not waiting:
             return
-        digest = self.memory.digest.plus(each for exchange in waiting for each in exchange.observations)
+        digest = self.memory.digest.plus(seen for exchange in waiting for seen in exchange.observations)
         entries = [note.text for note in digest.unwritten(waiting[-1].incident)]
         prose = self.summariser.summarise(digest.prose, entries)
         if self.memory.keep_up():  # while the model wrote, a person changed what it was writing from

@@ -24,16 +24,16 @@ Vector = NDArray[np.float32]
 
 
 def local_vector(observations: Sequence[Observation], after: str) -> Vector:
-    """Hashed features of codes, order and values. Text embeddings put "current high" next to "current low"."""
+    """A unit vector of hashed codes, order and values. Text embeddings put "current high" next to "current low"."""
     vector = np.zeros(DIMENSIONS, dtype=np.float32)
-    for each in observations:
-        name = f"{each.kind} {each.code}"
-        features = {name: 1.0, f"{name} at {each.source}": 0.6, f"{name} after {after}": 0.7}
-        if each.value is not None and each.limit:
-            features[f"{name} size {each.value / each.limit:.1f}"] = 0.5
+    for seen in observations:
+        name = f"{seen.kind} {seen.code}"
+        features = {name: 1.0, f"{name} at {seen.source}": 0.6, f"{name} after {after}": 0.7}
+        if seen.value is not None and seen.limit:
+            features[f"{name} size {seen.value / seen.limit:.1f}"] = 0.5
         for feature, weight in features.items():
             vector[crc32(feature.encode(errors="replace")) % DIMENSIONS] += weight
-        after = each.code
+        after = seen.code
     return _unit(vector)
 
 
@@ -64,7 +64,7 @@ class Similar(Strategy):
 
     def context(self, frame: Frame, new: New) -> Context:
         self.upkeep()
-        served = self.summariser.embed("\n".join(each.text for each in new))
+        served = self.summariser.embed("\n".join(seen.text for seen in new))
         self.memory.keep_up()
         recent = self.memory.transcript.last(self.settings.window)
         local = local_vector(new, _code_before(new, recent[-1] if recent else None))
@@ -72,16 +72,17 @@ class Similar(Strategy):
         self._embedded = {} if embedding is None else {new[-1].id: embedding}
         shown = {exchange.id for exchange in recent}
         scored = [
-            (round(_similarity(each, local, embedding), 4), each.exchange.id, each.exchange)
-            for each in self._archived()
-            if each.exchange.id not in shown
+            (round(_similarity(archived, local, embedding), 4), archived.exchange.id, archived.exchange)
+            for archived in self._archived()
+            if archived.exchange.id not in shown
         ]
         best = [exchange for score, _, exchange in sorted(scored, reverse=True)[:RECALLED] if score >= SIMILAR_AT]
         return self.show(frame, new, (*sorted(best, key=lambda exchange: exchange.id), *recent))
 
     def held(self, context: Context) -> int:
         recent = min(self.settings.window, self.memory.transcript.total_exchanges)
-        return 1 + 2 * (len(context.exchanges) + (recent < self.settings.window)) + len(context.notes)
+        exchanges = len(context.exchanges) + 1 if recent < self.settings.window else len(context.exchanges)
+        return 1 + 2 * exchanges + len(context.notes)
 
     def upkeep(self) -> None:
         memory = self.memory
@@ -106,11 +107,10 @@ class Similar(Strategy):
         return self.summariser.model.embedding_model if self.summariser.model else None
 
     def _archived(self) -> list[_Archived]:
-        known = self._read
-        self._read = {
-            item.key: known[item.key] if item.key in known and known[item.key].item is item else self._open(item)
-            for item in self.memory.cache.items(ItemKind.EXCHANGE)
-        }
+        known, self._read = self._read, {}
+        for item in self.memory.cache.items(ItemKind.EXCHANGE):
+            archived = known.get(item.key)
+            self._read[item.key] = archived if archived and archived.item is item else self._open(item)
         return list(self._read.values())
 
     def _open(self, item: Item) -> _Archived:

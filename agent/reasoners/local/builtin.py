@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import TELLING, Sign, Size
-from agent.incidents.evidence import Evidence
+from agent.incidents.evidence import Evidence, ObservedSign
 from agent.ledger import BUILT_IN
 from agent.memory.context import Context
 from agent.memory.lessons import faded_counts, worth_citing
@@ -43,13 +43,13 @@ class BuiltIn:
 
     def opine(self, context: Context) -> Opinion:
         evidence, lessons = context.evidence, context.lessons
-        shows = evidence.signs or any(each.finding != Finding.NORMAL for each in evidence.checks)
-        if evidence.settled and not any(each.kind is Kind.UNKNOWN for each in context.new):
+        shows = evidence.signs or any(checked.finding != Finding.NORMAL for checked in evidence.checks)
+        if evidence.settled and not any(seen.kind is Kind.UNKNOWN for seen in context.new):
             opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
         elif not evidence.settled and (shows or lessons):
             habits = Habits(faded_counts(context.episodes, context.facts), lessons)
             opinion = _diagnose(context.catalogue, evidence, habits)
-        elif unplaced := [each.id for each in context.observations[-MAX_CITED:] if each.kind is Kind.UNKNOWN]:
+        elif unplaced := [seen.id for seen in context.observations[-MAX_CITED:] if seen.kind is Kind.UNKNOWN]:
             candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
             opinion = Opinion(
                 Stage.WATCHING, UNKNOWN, MOST_CONFIDENCE[0], "", candidates=candidates, evidence=tuple(unplaced)
@@ -78,8 +78,9 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
     )
     if evidence.calm or evidence.is_only_nuisance or weighing.harmless >= HARMLESS_AT:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
-    confidence = min(chance, MOST_CONFIDENCE[min(signs, SIGNS_TO_CONFIRM - (not is_sure))])
-    rivals = {each: p * (1 - confidence) for each, p in weighing.rivals(cause).items()}
+    most_signs = SIGNS_TO_CONFIRM if is_sure else SIGNS_TO_CONFIRM - 1
+    confidence = min(chance, MOST_CONFIDENCE[min(signs, most_signs)])
+    rivals = {rival: p * (1 - confidence) for rival, p in weighing.rivals(cause).items()}
     stage, against = _stage(confidence, signs), _against(fit, partner)
     is_settled = stage is Stage.CONFIRMED and not against
     opinion = Opinion(
@@ -90,11 +91,11 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
         also=also,
         place=fit.place if fit.place_p >= CLEAR_LEAD else None,
         candidates=_ranked(cause, confidence, rivals | ({also: chances[also]} if also else {})),
-        evidence=tuple(sorted(_everything(fit) - against or _everything(fit) or {e.id for e in evidence.unplaced})),
-        against=tuple(sorted(against if against < _everything(fit) else ())),
+        evidence=tuple(sorted(_all_ids(fit) - against or _all_ids(fit) or {seen.id for seen in evidence.unplaced})),
+        against=tuple(sorted(against if against < _all_ids(fit) else ())),
         missing=explain.missing(fit),
         check=None if is_settled else _best_check(catalogue, weighing, evidence, habits, cause, odds_on, stage),
-        episodes=tuple(sorted(each.incident for each in cited)),
+        episodes=tuple(sorted(episode.incident for episode in cited)),
     )
     recalled = explain.recalled(catalogue, opinion, cited, by_signs)
     text = explain.diagnosis(catalogue, opinion, evidence, recalled, harmless=weighing.harmless >= NO_CHECK_AT)
@@ -102,6 +103,7 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
 
 
 def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause: str, also: str | None) -> bool:
+    """Whether the leading causes are likely enough to be confirmed."""
     chances = weighing.chances()
     odds_on = min(chances[cause], chances[also or cause])
     is_likely = catalogue.fitted(evidence.alarms_only).calibrated(odds_on) >= CONFIRMED_AT
@@ -109,7 +111,7 @@ def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause
 
 
 def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | None]:
-    """Of two causes that are both likely the more urgent leads, so that the lead does not swing between them."""
+    """The leading cause, and a second if two are likely. The more urgent leads, so that the lead does not swing."""
     first, second = sorted(chances, key=lambda cause: -round(chances[cause], 9))[:2]
     if chances[second] < ALSO_AT or sum(chances.values()) < 1 + A_SECOND_AT:
         return first, None
@@ -119,23 +121,31 @@ def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | 
 
 
 def _shows_plainly(fit: Fit) -> bool:
-    """One alarm, or a sign that came once and went, is too little to name a cause beside another."""
+    """Whether a cause shows enough to be named beside another. One alarm, or one passing sign, is too little."""
     own = [seen for seen, p, _ in fit.signs if p >= USUAL and (seen.standing or seen.is_recurring)]
-    is_found = any(each.finding != Finding.NORMAL and p for each, p in fit.checks)
+    is_found = any(checked.finding != Finding.NORMAL and p for checked, p in fit.checks)
     return is_found or any(seen.sign is not Sign.ESTOP and (seen.is_measured or seen.sign in TELLING) for seen in own)
 
 
 def _count_signs(cause: str, fit: Fit) -> int:
-    """A finding counts twice. Without one, a check that should have found the cause and did not takes two away."""
+    """How many signs speak for a cause.
+
+    A finding counts twice. Without one, a check that should have found the cause and did not takes two away.
+    """
     if cause == UNKNOWN:
         return 0
     usual = [seen for seen, p, _ in fit.signs if p >= USUAL]
-    if any(each.finding != Finding.NORMAL and p for each, p in fit.checks):
+    if any(checked.finding != Finding.NORMAL and p for checked, p in fit.checks):
         return 2 + len(usual)
-    count = sum(1 + (seen.sign in TELLING or seen.is_recurring) for seen in usual)
-    count -= 2 * any(each.finding == Finding.NORMAL and p < USUAL for each, p in fit.checks)
-    lasting = (sum(seen.lasted_s >= each for each in LASTING_S[Size.SLIGHT in seen.traits :]) for seen in usual)
-    return max(0, count + max(lasting, default=0))
+    count = sum(2 if seen.sign in TELLING or seen.is_recurring else 1 for seen in usual)
+    if any(checked.finding == Finding.NORMAL and p < USUAL for checked, p in fit.checks):
+        count -= 2
+    return max(0, count + max(map(_extra_for_lasting, usual), default=0))
+
+
+def _extra_for_lasting(seen: ObservedSign) -> int:
+    steps_s = LASTING_S[1:] if Size.SLIGHT in seen.traits else LASTING_S
+    return sum(seen.lasted_s >= step_s for step_s in steps_s)
 
 
 def _stage(confidence: float, signs: int) -> Stage:
@@ -145,23 +155,25 @@ def _stage(confidence: float, signs: int) -> Stage:
 
 
 def _ranked(cause: str, confidence: float, rivals: dict[str, float]) -> tuple[Candidate, ...]:
-    best = sorted(rivals, key=lambda each: -round(rivals[each], 9))[: CANDIDATES - 1]
-    return (Candidate(cause, confidence), *(Candidate(each, min(rivals[each], confidence)) for each in best))
+    best = sorted(rivals, key=lambda rival: -round(rivals[rival], 9))[: CANDIDATES - 1]
+    return (Candidate(cause, confidence), *(Candidate(rival, min(rivals[rival], confidence)) for rival in best))
 
 
-def _everything(fit: Fit) -> set[int]:
-    return {each.id for seen, _, _ in fit.signs for each in seen.observations} | {each.id for each, _ in fit.checks}
+def _all_ids(fit: Fit) -> set[int]:
+    return {observation.id for seen, _, _ in fit.signs for observation in seen.observations} | {
+        checked.id for checked, _ in fit.checks
+    }
 
 
 def _against(fit: Fit, partner: Fit | None) -> set[int]:
-    """What neither cause accounts for."""
+    """The ids of the observations that neither cause accounts for."""
     odd = {
-        each.id
+        observation.id
         for seen, p, trait_p in fit.signs
         if min(p, trait_p) < RARE and seen.standing
-        for each in seen.observations
+        for observation in seen.observations
     }
-    odd |= {each.id for each, p in fit.checks if p < USUAL}
+    odd |= {checked.id for checked, p in fit.checks if p < USUAL}
     return odd & _against(partner, None) if partner else odd
 
 
@@ -174,9 +186,10 @@ def _best_check(
     chance: float,
     stage: Stage,
 ) -> str | None:
+    """The field check that would confirm a clear leader, or else tell most for its time. None if none is worth it."""
     if evidence.calm or evidence.is_unfinished or weighing.harmless >= NO_CHECK_AT:
         return None
-    done = {each.check for each in evidence.checks if not each.in_a_respite}
+    done = {checked.check for checked in evidence.checks if not checked.in_a_respite}
     if evidence.is_only_nuisance and not evidence.stopped:  # too little to stop the line for
         done |= {name for name, check in catalogue.field_checks.items() if check.needs_stop}
     is_unproven = cause in catalogue.causes and stage is not Stage.CONFIRMED and chance >= CLEAR_LEAD
@@ -184,9 +197,10 @@ def _best_check(
         return catalogue.causes[cause].check
     if not (evidence.stopped or evidence.alarms_only):  # what will show itself in a few minutes needs no check
         weighing = Weighing(catalogue, replace(evidence, running_s=evidence.running_s + LOOK_AHEAD_S), habits)
-    worth = {
-        name: bits / (check.duration_s + ERRAND_S * (1 + (check.needs_stop and not evidence.stopped)))
-        for name, check in catalogue.field_checks.items()
-        if name not in done and (bits := weighing.bits(name)) >= WORTHWHILE_BITS
-    }
+    worth = {}
+    for name, check in catalogue.field_checks.items():
+        bits = 0.0 if name in done else weighing.bits(name)
+        if bits >= WORTHWHILE_BITS:
+            errand_s = 2 * ERRAND_S if check.needs_stop and not evidence.stopped else ERRAND_S
+            worth[name] = bits / (check.duration_s + errand_s)
     return max(worth, key=worth.__getitem__, default=None)
