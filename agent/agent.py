@@ -23,8 +23,8 @@ from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.reasoners import REASONERS, LocalReasoner, ReasonerResult, remarks
 from agent.reasoners.fallback import FallbackReasoner
-from agent.reasoners.prompt import frame_for, schema_tokens_for
-from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens
+from agent.reasoners.prompt import frame_for
+from agent.tokens import MESSAGE_OVERHEAD_TOKENS, estimate_tokens, schema_tokens_for
 from agent.verdicts import Opinion, Verdict
 from sim.events import Event, Nameplate
 

@@ -59,4 +59,4 @@ class System:
             current.assign(conveyor)
             return
         self._others[current.tracker.conveyor] = current
-        self._current = self._others.pop(conveyor, None) or self.first.colleague(conveyor)
+        self._current = self._others.pop(conveyor) if conveyor in self._others else self.first.colleague(conveyor)

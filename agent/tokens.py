@@ -1,5 +1,8 @@
 """Counting tokens offline, and keeping outside text to a size that can be counted on."""
 
+import json
+from collections.abc import Iterable
+
 MESSAGE_OVERHEAD_TOKENS = 4
 
 
@@ -10,6 +13,11 @@ def estimate_tokens(text: str) -> int:
 
 def message_tokens(text: str) -> int:
     return estimate_tokens(text) + MESSAGE_OVERHEAD_TOKENS
+
+
+def schema_tokens_for(causes: Iterable[str]) -> int:
+    """The tokens that these causes add to the schema of a model's reply."""
+    return sum(estimate_tokens(f"{json.dumps(cause, ensure_ascii=False)},") for cause in causes)
 
 
 def one_line(text: str, max_bytes: int) -> str:

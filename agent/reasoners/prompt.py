@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -61,11 +60,6 @@ def frame_for(catalogue: Catalogue, nameplate: Nameplate | None, rules: str | No
     faults, schema_tokens = _fixed_part(catalogue)
     instructions = (rules or RULES) + faults + (_describe(nameplate) if nameplate else "")
     return Frame(catalogue, nameplate, instructions, schema_tokens)
-
-
-def schema_tokens_for(causes: Iterable[str]) -> int:
-    """The tokens that these causes add to the reply's schema."""
-    return sum(estimate_tokens(f"{compact_json(cause)},") for cause in causes)
 
 
 def render_reply(opinion: Opinion) -> str:

@@ -15,8 +15,7 @@ from agent.memory.likeness import pattern_of
 from agent.memory.shapes import shape_of
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
-from agent.reasoners.prompt import schema_tokens_for
-from agent.tokens import estimate_tokens
+from agent.tokens import estimate_tokens, schema_tokens_for
 from sim.events import day_and_clock
 
 LESSONS = 5
