@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
+from typing import TYPE_CHECKING
 
 from agent import codec
 from agent.catalogue import Catalogue
 from agent.incidents.evidence import gather
-from agent.incidents.tracker import Incident
 from agent.memory.context import Exchange
 from agent.memory.digest import Digest
 from agent.memory.episodes import NORMAL_AMPS, Episode, Found, Review
@@ -23,6 +23,9 @@ from agent.observations import Observation
 from agent.tokens import one_line
 from agent.verdicts import Opinion
 from sim.events import Nameplate
+
+if TYPE_CHECKING:  # commands that only read memory need no perception
+    from agent.incidents.tracker import Incident
 
 SUMMARY_KEY = "rolling"
 MOST_CORRECTED = 4  # times the normal current, up or down
@@ -108,7 +111,7 @@ class Memory:
         """Drop an open incident from working memory, and make no episode of it."""
         self._working.pop(incident, None)
 
-    def close(self, incident: Incident, nameplate: Nameplate | None = None) -> Episode | None:
+    def close(self, incident: "Incident", nameplate: Nameplate | None = None) -> Episode | None:
         """Keep an incident as an episode. Returns None if memory holds no sign to know it by."""
         held = self._working.pop(incident.id, _NOTHING_YET)
         pattern = pattern_of(held.observations.firsts)

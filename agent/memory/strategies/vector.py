@@ -1,12 +1,12 @@
 """The `vector` strategy."""
 
+from __future__ import annotations
+
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from zlib import crc32
-
-import numpy as np
-from numpy.typing import NDArray
 
 from agent import codec
 from agent.memory.bank import Memory
@@ -16,15 +16,21 @@ from agent.memory.strategy import STRATEGIES, Limits, New, Strategy
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 
+if TYPE_CHECKING:
+    from numpy import float32
+    from numpy.typing import NDArray
+
+    Vector = NDArray[float32]
+
 DIMENSIONS = 256
 RECALLED = 4
 SIMILAR_AT = 0.3
 
-Vector = NDArray[np.float32]
-
 
 def local_vector(observations: Sequence[Observation], after: str) -> Vector:
     """A unit vector of hashed codes, order and values. Text embeddings put "current high" next to "current low"."""
+    import numpy as np  # slow to import, and most commands never come here
+
     vector = np.zeros(DIMENSIONS, dtype=np.float32)
     for seen in observations:
         name = f"{seen.kind} {seen.code}"
@@ -38,6 +44,8 @@ def local_vector(observations: Sequence[Observation], after: str) -> Vector:
 
 
 def _unit(vector: Vector) -> Vector:
+    import numpy as np
+
     return vector / np.float32(np.linalg.norm(vector) or 1.0)
 
 
@@ -63,6 +71,8 @@ class Similar(Strategy):
         self._embedded: dict[int, Vector] = {}  # a question's embedding is kept for its exchange: one call, not two
 
     def context(self, frame: Frame, new: New) -> Context:
+        import numpy as np
+
         self.upkeep()
         served = self.summariser.embed("\n".join(seen.text for seen in new))
         self.memory.keep_up()
@@ -114,6 +124,8 @@ class Similar(Strategy):
         return list(self._read.values())
 
     def _open(self, item: Item) -> _Archived:
+        import numpy as np
+
         exchange, embedding = codec.load(Exchange, item.body["exchange"]), None
         if "embedding" in item.body and item.body["embedding_model"] == self._embedding_model:
             embedding = np.frombuffer(b64decode(item.body["embedding"]), dtype="<f2").astype(np.float32)
