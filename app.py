@@ -83,7 +83,7 @@ def main() -> None:
     page = st.navigation(menu(), position="top")
     navigation.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")
-    component.dress()
+    component.add_styles()
     try:
         show(page)
     except NotAllowed as refusal:  # someone who has just signed out is no failure to log

@@ -14,7 +14,7 @@ FEED = Feed(Source(board.frame, board.news))
 
 @fragment()
 def show() -> None:
-    """It makes the places that the feed fills, and runs again only for a click or when `board.stamp` changes."""
+    """Draw the places that the feed fills. This runs again only for a click, or when `board.stamp` changes."""
     snapshot = viewer.line().snapshot
     viewer.update_url()
     _place("banner", stamp=board.stamp(snapshot))
@@ -32,6 +32,6 @@ def show() -> None:
 
 
 def _place(slot: str, stamp: str = "") -> None:
-    """A click is looked up among what this very viewer would be offered now, whatever they were sent."""
+    """Make a place for one slot. A click in it is looked up among the actions that this viewer is offered now."""
     data = {"query": viewer.feed_query(), "slot": slot, "stamp": stamp}
     mount("feed", data, key=f"{slot}-place", actions=lambda: board.drawn(slot, viewer.line().snapshot).actions)

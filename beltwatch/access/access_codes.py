@@ -9,12 +9,12 @@ MIN_CHARS = 6
 
 
 def new_code() -> str:
-    """Such as `K7QM-2XWD`: about 40 bits."""
+    """A random code of about 40 bits, such as `K7QM-2XWD`."""
     return "-".join("".join(secrets.choice(ALPHABET) for _ in range(4)) for _ in range(2))
 
 
 def plain(code: str) -> str:
-    """Case, spaces and hyphens do not count."""
+    """The code in capitals, without spaces and hyphens, which do not count."""
     return "".join(code.upper().replace("-", " ").split())
 
 

@@ -1,4 +1,4 @@
-"""Access codes in, signed passes out; and what the holder of a pass may do now."""
+"""Signing in: an access code is exchanged for a signed pass, which gives its holder roles."""
 
 import hashlib
 import hmac
@@ -25,7 +25,7 @@ IN_EXAM = "This is closed until the exam has ended."
 
 @dataclass(frozen=True, slots=True)
 class Pass:
-    """What the cookie holds. It can be read but not altered."""
+    """The contents of the sign-in cookie. Its holder can read it but cannot alter it."""
 
     id: str
     name: str
@@ -33,18 +33,18 @@ class Pass:
     stamp: str  # stands for the code that was given, so that changing a code ends its passes
     browser: str
     expires_at: float
-    line: str = ""  # a trainee's
+    line: str = ""  # the holder's own line, if they are a trainee
 
 
 class Seating(Protocol):
-    """Who has which line."""
+    """What the gate needs to know of the class: its code, and who has which line."""
 
     @property
     def code(self) -> str | None:
-        """That of the class in progress."""
+        """The code of the class in progress, if any."""
 
     def owner_of(self, code: str) -> Person | None:
-        """Whose personal code this is."""
+        """The person whose personal code this is, if any."""
 
     def join(self, name: str, browser: str, person: Person | None = None) -> Seat: ...
 
@@ -56,10 +56,11 @@ class Seating(Protocol):
 
 
 class Gate:
-    """Any thread may use it."""
+    """Issues passes for access codes, and checks them. Any thread may use it."""
 
     def __init__(self, settings: Settings, stored: Classes, seating: Seating) -> None:
-        self.required, key = settings.sign_in, stored.signing_key()
+        self.required = settings.sign_in
+        key = stored.signing_key()
         # Browsers share cookies between the ports of one host, so each store's have a name of their own.
         self.cookie = f"beltwatch_{hashlib.sha256(key.encode()).hexdigest()[:8]}"
         self._key, self._stored, self._seating = key.encode(), stored, seating
@@ -70,17 +71,15 @@ class Gate:
         self._signed_out = stored.signed_out()
 
     def announcement(self) -> str:
-        """For the terminal. A preset code is not repeated, since the output may be kept in a log."""
-        shown = {
-            role: f"as in BELTWATCH_{role.upper()}_CODE" if role in self._preset else code
-            for role, code in self._codes.items()
-        }
-        return "\n".join(
-            ["Sign-in is required. Access codes:", *(f"  {role:9} {code}" for role, code in shown.items())]
-        )
+        """The access codes, for the terminal. A preset code is not repeated, since the output may be kept in a log."""
+        lines = ["Sign-in is required. Access codes:"]
+        for role, code in self._codes.items():
+            shown = f"as in BELTWATCH_{role.upper()}_CODE" if role in self._preset else code
+            lines.append(f"  {role:9} {shown}")
+        return "\n".join(lines)
 
     def sign_in(self, name: str, code: str, address: str, browser: str) -> str:
-        """The cookie for whichever role the code opens. The class code, or a personal one, gives a line too.
+        """Return the cookie for the role that the code opens. The class code, or a personal one, gives a line too.
 
         Raises `BeltwatchError`.
         """
@@ -102,12 +101,12 @@ class Gate:
         return self._signer.dumps(asdict(issued))
 
     def sign_out(self, held: Pass) -> None:
-        """It also ends the pass in tabs that are still open, and after a restart."""
+        """End a pass for good, also in tabs that are still open and after a restart."""
         self._signed_out.add(held.id)
         self._stored.sign_out(held.id, held.expires_at)
 
     def read(self, cookie: str | None) -> Pass | None:
-        """None unless it is ours and still good."""
+        """The pass in a cookie, or None if we did not sign it or it has ended."""
         try:
             held = Pass(**self._signer.loads(cookie or ""))
         except (BadData, TypeError):
@@ -115,7 +114,7 @@ class Gate:
         return held if self.actor(held) else None
 
     def actor(self, held: Pass) -> Actor | None:
-        """Asked afresh for each action, since classes end and partners change."""
+        """The holder's name and present roles, or None if the pass has ended. Ask for each action: partners change."""
         code = self._open_codes().get(held.kind)
         if not code or held.stamp != self._stamp(code) or held.id in self._signed_out or time.time() > held.expires_at:
             return None
@@ -130,15 +129,20 @@ class Gate:
         return held.kind == TRAINEE and self._seating.in_exam(held.line)
 
     def _open_codes(self) -> dict[str, str]:
-        class_code = self._seating.code
-        by_role: dict[str, str] = {role: code for role, code in self._codes.items() if self.required}
-        return by_role | ({TRAINEE: class_code} if class_code else {})
+        """The codes that are accepted now, by the kind of pass that they give."""
+        codes: dict[str, str] = {}
+        if self.required:
+            codes.update(self._codes.items())
+        if class_code := self._seating.code:
+            codes[TRAINEE] = class_code
+        return codes
 
     def _stamp(self, code: str) -> str:
         return hmac.digest(self._key, access_codes.digest(code), "sha256").hex()[:16]
 
 
 def _preset_codes(settings: Settings) -> dict[Role, str]:
+    """The codes given in the settings. Raises `BadInput` if one is too short or is used twice."""
     preset: dict[Role, str] = {}
     for role in Role:
         if secret := getattr(settings, f"{role}_code"):

@@ -7,7 +7,7 @@ from enum import StrEnum
 from beltwatch.errors import NotAllowed, checked_text
 
 MAX_NAME_CHARS = 60
-SERVER = "this server"  # stands for the line in what concerns them all
+SERVER = "this server"  # takes the place of a line's name in an action that concerns every line
 
 
 class Role(StrEnum):
@@ -44,7 +44,7 @@ class Actor:
     name: str
     roles: frozenset[Role] = frozenset(Role)  # on every line
     posts: frozenset[tuple[Role, str]] = frozenset()  # a role on one line
-    browser: str = ""  # the one that they signed in from
+    browser: str = ""  # identifies the browser that they signed in from
 
     def __post_init__(self) -> None:
         name = " ".join(checked_text(self.name, "name", MAX_NAME_CHARS).split())
@@ -65,7 +65,7 @@ def permit(actor: Actor, action: Action, line: str) -> Role:
 
 
 def local_actor(name: str | None) -> Actor:
-    """Whoever runs the command line can open the store anyway, so they hold every role."""
+    """The person at the command line. They hold every role, since they can open the store anyway."""
     try:
         return Actor(getpass.getuser() if name is None else name)
     except (KeyError, OSError):  # a container's user may have no login name

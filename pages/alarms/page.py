@@ -42,7 +42,7 @@ def history(text: str) -> None:
     elif not alarms:
         empty("No alarm has come in yet.", "Every alarm is listed here, with who acknowledged it.", fill_actions())
     else:
-        notes = {f"note {each.id}": partial(open_dialog, "Add a note", partial(note_form, each)) for each in alarms}
+        notes = {f"note {alarm.id}": partial(open_dialog, "Add a note", partial(note_form, alarm)) for alarm in alarms}
         run = viewer.line().snapshot.run
         panel("alarm_history", notes if viewer.may(Action.OPERATE) else {}, alarms=alarms, run=run)
     if len(alarms) == SHOWN:
@@ -52,4 +52,4 @@ def history(text: str) -> None:
 st.title("Alarm history")
 line = viewer.line()
 history(search_and_export("alarms", lambda text: table_csv(alarms_table(line.alarms(text, limit=None)))))
-how_to_map(line.catalogue, (each.text for each in line.alarms(limit=SHOWN) if not is_placed(each.code)))
+how_to_map(line.catalogue, (alarm.text for alarm in line.alarms(limit=SHOWN) if not is_placed(alarm.code)))

@@ -25,7 +25,7 @@ SUGGESTIONS = (
 )
 SHOWN_REPLIES = 30
 HEIGHT_PX = 570  # at most: `layout.css` fits it to the window
-OF_A_PLANT_FIRST = (*OF_A_PLANT, "How many incidents were there last week?")
+PLANT_SUGGESTIONS = (*OF_A_PLANT, "How many incidents were there last week?")
 AGENT_ICON = ":material/conveyor_belt:"
 PERSON_ICON = ":material/person:"
 _CLICKED = "ask-clicked"
@@ -33,6 +33,8 @@ _CLICKED = "ask-clicked"
 
 @dataclass
 class Thread:
+    """One person's conversation about one line."""
+
     line: str
     person: str
     visit: Visit = field(default_factory=Visit)
@@ -42,13 +44,13 @@ class Thread:
 
 
 def thread() -> Thread:
-    """Another line or another person starts afresh. Giving a name for the first time does not."""
+    """The viewer's conversation. It starts afresh for another line or person, but not when they first give a name."""
     line, person = viewer.line_name(), viewer.actor().name
-    held: Thread | None = st.session_state.get("ask-thread")
-    if held is None or held.line != line or held.person not in ("", person):
-        held = st.session_state["ask-thread"] = Thread(line, person)
-    held.person = person
-    return held
+    current: Thread | None = st.session_state.get("ask-thread")
+    if current is None or current.line != line or current.person not in ("", person):
+        current = st.session_state["ask-thread"] = Thread(line, person)
+    current.person = person
+    return current
 
 
 def asker() -> Asker:
@@ -56,57 +58,58 @@ def asker() -> Asker:
 
 
 def conversation() -> None:
-    held, line = thread(), viewer.line()
-    _toolbar(held, line)
+    current, line = thread(), viewer.line()
+    _toolbar(current, line)
     log = st.container(height=HEIGHT_PX, key="ask-log", autoscroll=True)
     offers = st.container(horizontal=True, gap="xsmall", key="ask-offers")
-    about = "this plant's history" if held.plant else "the line"
+    about = "this plant's history" if current.plant else "the line"
     typed = st.container().chat_input(f"Ask about {about}", max_chars=MAX_QUESTION_CHARS, key="ask-input")
     question = typed or st.session_state.pop(_CLICKED, None)
     with log:
-        if not held.shown and not question:
+        if not current.shown and not question:
             st.markdown(f"**Ask about {about}, or pick a question below.**")
             st.caption("The agent reads the line through read-only tools, and cannot operate it or approve anything.")
-        for asked, reply in held.shown:
+        for asked, reply in current.shown:
             st.chat_message("user", avatar=PERSON_ICON).text(asked)
             with st.chat_message("assistant", avatar=AGENT_ICON):
                 _show(reply)
         if question:
-            _put(question, held, line)
-    nearest = held.shown[-1][1].suggestions if held.shown else ()
-    for each in nearest or (OF_A_PLANT_FIRST if held.plant else SUGGESTIONS):
-        offers.button(
-            as_markdown(each), key=f"suggest-{each}", on_click=st.session_state.__setitem__, args=(_CLICKED, each)
-        )
+            _ask(question, current, line)
+    nearest = current.shown[-1][1].suggestions if current.shown else ()
+    usual = PLANT_SUGGESTIONS if current.plant else SUGGESTIONS
+    for suggestion in nearest or usual:
+        offers.button(as_markdown(suggestion), key=f"suggest-{suggestion}", on_click=_pick, args=(suggestion,))
 
 
-def _toolbar(held: Thread, line: ViewedLine) -> None:
+def _pick(suggestion: str) -> None:
+    st.session_state[_CLICKED] = suggestion
+
+
+def _toolbar(current: Thread, line: ViewedLine) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
-    who = line.asker(held.visit).model_name or "built-in, no language model"
+    who = line.asker(current.visit).model_name or "built-in, no language model"
     row.caption(as_markdown(f"Private, and gone when this tab closes. Replies: {who}."), width="stretch")
-    plants = (
-        viewer.plants().names() if viewer.actor().may(Action.SEE_PLANTS, SERVER) and line.reach is Reach.ALL else []
-    )
-    plant = (
-        row.selectbox("About", plants, None, placeholder="About this line", label_visibility="collapsed", width=170)
-        if plants
-        else None
-    )
-    if row.button("New conversation", icon=":material/add_comment:") or plant != held.plant:
-        held.plant = plant
-        held.shown.clear()
-        held.visit.turns.clear()
-    download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(held.visit).handover())
+    plant = None
+    sees_plants = viewer.actor().may(Action.SEE_PLANTS, SERVER) and line.reach is Reach.ALL
+    if sees_plants and (plants := viewer.plants().names()):
+        plant = row.selectbox(
+            "About", plants, None, placeholder="About this line", label_visibility="collapsed", width=170
+        )
+    if row.button("New conversation", icon=":material/add_comment:") or plant != current.plant:
+        current.plant = plant
+        current.shown.clear()
+        current.visit.turns.clear()
+    download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(current.visit).handover())
 
 
-def _put(question: str, held: Thread, line: ViewedLine) -> None:
+def _ask(question: str, current: Thread, line: ViewedLine) -> None:
     st.chat_message("user", avatar=PERSON_ICON).text(question)
     place = st.chat_message("assistant", avatar=AGENT_ICON).empty()
     place.caption("Looking at the line...")
     interruptions: list[BaseException] = []
 
     def stream(text: str) -> None:
-        """A click stops the script at its next drawing. That waits here, so the call still reaches the ledger."""
+        """Show the reply so far. If a click interrupts the script, that waits, so that the call reaches the ledger."""
         try:
             if not interruptions:
                 place.text(text)
@@ -117,15 +120,15 @@ def _put(question: str, held: Thread, line: ViewedLine) -> None:
 
     try:
         with help_first(question):
-            plant = viewer.plants().facts(held.plant) if held.plant else None
-            reply = line.asker(held.visit, plant).answer(question, stream)
+            plant = viewer.plants().facts(current.plant) if current.plant else None
+            reply = line.asker(current.visit, plant).answer(question, stream)
     except BeltwatchError as error:
         with place:
             show_error(error)
         return
-    held.shown = [*held.shown, (question, replace(reply, calls=()))][-SHOWN_REPLIES:]
+    current.shown = [*current.shown, (question, replace(reply, calls=()))][-SHOWN_REPLIES:]
     if reply.ticket_id and reply.escalation and not reply.escalation.incident:
-        held.tickets.append(reply.ticket_id)
+        current.tickets.append(reply.ticket_id)
     if interruptions:
         raise interruptions[0]
     with place.container():

@@ -1,4 +1,4 @@
-"""Beside the conversation: what is kept of this person, and the guardrails' tester."""
+"""The Ask page's side panels: a person's preferences, and the guardrails' tester."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +20,7 @@ _NOTE = "ask-note"
 
 
 def yours() -> None:
+    """Show the viewer's preferences, notes and facts, and let them change these."""
     held = chat.thread()
     if held.person:
         st.caption(as_markdown(f"Kept for {held.person} from one conversation to the next."))
@@ -57,11 +58,13 @@ def rule_tester() -> None:
         ruling, fault = screen(text), unsafe_advice(text)
         if ruling:
             told = f"Rule: {ruling.rule.name}. Action: {ruling.rule.action}. {ruling.why}."
-            (st.warning if ruling.stops else st.info)(as_markdown(told))
+            alert = st.warning if ruling.stops else st.info
+            alert(as_markdown(told))
             st.text(ruling.rule.reply)
         else:
             st.info("No rule fires: the message would be answered.")
-        st.caption(f"From a model, the same words would {f'be set aside: {fault}' if fault else 'pass'}.")
+        outcome = f"be set aside: {fault}" if fault else "pass"
+        st.caption(f"From a model, the same words would {outcome}.")
     st.table([{"Rule, in order": rule.name, "Action": rule.action.value} for rule in RULES], border="horizontal")
     st.caption("Nothing typed here is stored or sent. Guardrails match wording: they are not a safety function.")
 
@@ -85,7 +88,7 @@ def _add_note() -> None:
 
 
 def _change(edit: Callable[[Preferences], object]) -> None:
-    """Each edit is harmless twice, as a callback may run twice."""
+    """Apply an edit to the viewer's preferences. It must be harmless twice, as a callback may run twice."""
 
     def carry_out() -> None:
         asker = chat.asker()

@@ -23,9 +23,9 @@ function prepared(value, theme) {
     const colour = /^var\((--st-[\w-]+-color)\)$/.exec(value);
     return colour ? theme(colour[1]) : value.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("\n", "<br>");
   }
-  if (Array.isArray(value)) return value.map((each) => prepared(each, theme));
+  if (Array.isArray(value)) return value.map((item) => prepared(item, theme));
   if (value === null || typeof value !== "object") return value;
-  const entries = Object.entries(value).map(([key, each]) => [key, TEMPLATES.has(key) ? each : prepared(each, theme)]);
+  const entries = Object.entries(value).map(([key, item]) => [key, TEMPLATES.has(key) ? item : prepared(item, theme)]);
   return Object.fromEntries(entries);
 }
 

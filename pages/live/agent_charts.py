@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import log2
+from math import ceil, log2
 
 from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
@@ -26,7 +26,10 @@ STAGE_MARKERS = {
 
 
 def shared_axis(from_t: float, to_t: float, revision: object) -> Layout:
-    """Fixed margins keep the charts in line. The range grows in steps, so a quiet chart need not be sent again."""
+    """The layout of a time axis for charts that stand one under another.
+
+    Fixed margins keep them in line. The range grows in steps, so that a quiet chart need not be sent again.
+    """
     step_s = 2 ** round(log2(max(to_t - from_t, MIN_WIDTH_S) / 24))
     ends = [from_t // step_s * step_s, (max(to_t, from_t + MIN_WIDTH_S) // step_s + 1.5) * step_s]
     return {
@@ -40,12 +43,12 @@ def shared_axis(from_t: float, to_t: float, revision: object) -> Layout:
 
 
 def _with_times(axis: Layout) -> Layout:
-    """For the chart at the bottom."""
+    """The shared axis with its times written out, for the chart at the bottom."""
     return {**axis, "margin": axis["margin"] | {"b": 20}, "xaxis": axis["xaxis"] | {"showticklabels": True}}
 
 
 def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool) -> None:
-    """The motor current and the alarms, above the agent's charts."""
+    """Draw the motor current and the alarms, above the agent's charts."""
     yaxis = {**Y_AXIS, **steady_scale(trend.amps, high_amps, "A"), "nticks": 3}
     layout = {"hovermode": "closest", "yaxis": yaxis, "yaxis4": ALARM_LANE, "shapes": [limit_line("y", high_amps)]}
     chart(
@@ -60,7 +63,7 @@ def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool
 
 
 def history_chart(points: Sequence[Point], strategy: str, axis: Layout) -> None:
-    """The messages that `strategy` holds after each reply, beside an unlimited `full`."""
+    """Draw the messages that `strategy` holds after each reply, beside an unlimited `full`."""
     held = _series(points, lambda point: point.history_messages, strategy)
     unlimited = _series(points, lambda point: point.unlimited_messages, UNLIMITED)
     chart(
@@ -75,7 +78,7 @@ def history_chart(points: Sequence[Point], strategy: str, axis: Layout) -> None:
 
 
 def token_chart(points: Sequence[Point], strategy: str, axis: Layout, cost: str) -> None:
-    """Tokens for each call on the left, beside an unlimited `full`; and the total so far on the right."""
+    """Draw each call's tokens beside an unlimited `full`, and the running total on an axis at the right."""
     total = _series(points, lambda point: point.total_tokens, "in all")
     traces = [  # an incident may close with no call made, which is not a call of no tokens
         _series([point for point in points if point.unlimited_tokens], lambda point: point.unlimited_tokens, UNLIMITED),
@@ -106,9 +109,9 @@ def token_chart(points: Sequence[Point], strategy: str, axis: Layout, cost: str)
 
 
 def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, show: Callable[[float], None]) -> None:
-    """Confidence in the leading cause, marked by stage. A verdict that names no cause sits at zero.
+    """Draw the confidence in the leading cause, marked by stage. A click on a verdict calls `show` with its time.
 
-    A click on one calls `show` with its time.
+    A verdict that names no cause sits at zero.
     """
     drawn = _thinned(points, _confidence)
     path = {
@@ -119,7 +122,8 @@ def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, s
         "hoverinfo": "skip",
     }
     verdicts = [point for point in drawn if not point.closes_incident]
-    stages = [_stage(catalogue, stage, [point for point in verdicts if point.stage == stage]) for stage in Stage]
+    stages = [_stage_trace(catalogue, stage, [point for point in verdicts if point.stage == stage]) for stage in Stage]
+    names_a_cause = any(_confidence(point) for point in points)
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": CONFIRMED_AT, "y1": CONFIRMED_AT}
     layout = {
         "hovermode": "closest",
@@ -132,9 +136,7 @@ def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, s
         key="verdicts",
         title="Verdicts",
         legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],
-        note="Click one to see what the agent was given"
-        if any(map(_confidence, points))
-        else "No cause has been named",
+        note="Click one to see what the agent was given" if names_a_cause else "No cause has been named",
         height=None,
         actions={f"at {point.t}": partial(show, point.t) for point in points},
     )
@@ -144,18 +146,18 @@ def _confidence(point: Point) -> float:
     return 0 if point.cause in (None, UNKNOWN) else round(point.confidence, 2)
 
 
-def _named(catalogue: Catalogue, point: Point) -> str:
+def _hover_text(catalogue: Catalogue, point: Point) -> str:
     if point.cause == UNKNOWN:
         return "no known fault fits"
     return f"{catalogue.label(point.cause)}, {percent(point.confidence)}" if point.cause else "no fault"
 
 
-def _stage(catalogue: Catalogue, stage: Stage, points: Sequence[Point]) -> Trace:
+def _stage_trace(catalogue: Catalogue, stage: Stage, points: Sequence[Point]) -> Trace:
     return {
         "name": stage,
         "x": [round(point.t, 1) for point in points],
         "y": [_confidence(point) for point in points],
-        "text": [_named(catalogue, point) for point in points],
+        "text": [_hover_text(catalogue, point) for point in points],
         "customdata": [f"at {point.t}" for point in points],
         "mode": "markers",
         "marker": STAGE_MARKERS[stage],
@@ -177,11 +179,11 @@ def _series(points: Sequence[Point], value: Callable[[Point], int], name: str) -
 
 
 def _thinned(points: Sequence[Point], value: Callable[[Point], float]) -> Sequence[Point]:
-    """About `MAX_DRAWN` at most: both ends, and the lowest and highest of each stretch, so that no peak is lost."""
+    """About `MAX_DRAWN` of the points: both ends, and the lowest and highest of each stretch, so no peak is lost."""
     if len(points) <= MAX_DRAWN:
         return points
     values = [value(point) for point in points]
-    size = -(-2 * len(points) // MAX_DRAWN)
+    size = ceil(2 * len(points) / MAX_DRAWN)
     stretches = [range(start, min(start + size, len(points))) for start in range(0, len(points), size)]
     peaks = {pick(stretch, key=values.__getitem__) for stretch in stretches for pick in (min, max)}
     return [points[index] for index in sorted(peaks | {0, len(points) - 1})]

@@ -23,22 +23,22 @@ LEAD_S = 60
 SHOWN = 20
 
 
-def verdict_panel(snapshot: Snapshot, *, of_memory: bool) -> None:
-    """`of_memory` sets the answer without memory beside it, in place of the evidence and the next check."""
+def verdict_panel(snapshot: Snapshot, *, compare_memory: bool) -> None:
+    """Show the verdict. `compare_memory` adds the answer without memory, and a way to read the prompt."""
     agent = snapshot.agent
     check = agent.verdict.opinion.check if agent.verdict else None
     actions: dict[str, Handler] = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
         actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
-    if of_memory and agent.verdict:
+    if compare_memory and agent.verdict:
         actions["given"] = partial(open_call, agent.verdict.t)
-    seen = {each.id: each for each in agent.observations}
+    seen = {observation.id: observation for observation in agent.observations}
     result = snapshot.check_result
-    panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=result, of_memory=of_memory)
+    panel("verdict", actions, agent=agent, view=snapshot.view, seen=seen, result=result, compare_memory=compare_memory)
 
 
 def latest_advisory() -> tuple[Advisory | None, str | None]:
-    """Or why it cannot be read: the operator's controls must outlast the store."""
+    """The latest advisory, and why it could not be read if the store failed. The controls must outlast the store."""
     try:
         return viewer.line().latest_advisory(), None
     except StoreError as error:
@@ -48,21 +48,23 @@ def latest_advisory() -> tuple[Advisory | None, str | None]:
 def advisory_panel(
     advisory: Advisory | None, problem: str | None, if_none: Actions | None = None, *, approved_only: bool = False
 ) -> None:
-    """`approved_only` leaves out steps that nobody may act on."""
+    """Show an advisory in brief. `approved_only` leaves out its steps until they are approved."""
     actions = _advisory_actions(advisory) if advisory else if_none
     panel("advisory", actions, advisory=advisory, problem=problem, approved_only=approved_only)
 
 
-def whole_advisory(advisory: Advisory) -> None:
-    """With its evidence, and only then its buttons."""
+def advisory_for_review(advisory: Advisory) -> None:
+    """Show an advisory in full: its advice, its evidence, and only then its buttons."""
     line = viewer.line()
     panel("advice", advisory=advisory, successor=None, latest=line.last_verdict(advisory))
     panel("evidence", advice=advisory.advice)
-    for signals in polled("advisory-signals", lambda: [line.advisory_signals(advisory)], changed_by=advisory.id):
+    signals = polled("advisory-signals", partial(line.advisory_signals, advisory), changed_by=advisory.id, default=None)
+    if signals:
         signal_chart(signals, height=None, revision=advisory.id, note="When the advisory opened")
-    waiting = polled("waiting", partial(line.advisories, statuses=[Status.WAITING], limit=SHOWN), changed_by=advisory)
+    read_waiting = partial(line.advisories, statuses=[Status.WAITING], limit=SHOWN)
+    waiting = polled("waiting", read_waiting, changed_by=advisory, default=())
     actions: Actions = {**_advisory_actions(advisory), "queue": partial(navigation.go, "review")}
-    panel("deciding", actions, advisory=advisory, others=sum(each.id != advisory.id for each in waiting))
+    panel("deciding", actions, advisory=advisory, others=sum(other.id != advisory.id for other in waiting))
 
 
 def _advisory_actions(advisory: Advisory) -> Actions:
@@ -80,12 +82,13 @@ def _tick(advisory: Advisory, step: int) -> None:
 
 
 def memory_charts(snapshot: Snapshot) -> None:
-    """One under another, on one time axis: from a little before the first verdict until now."""
+    """Draw the agent's charts on one time axis, from a little before the first verdict until now."""
     agent, now_t = snapshot.agent, snapshot.view.t
     points, strategy = agent.points, agent.memory.strategy
-    lead_s = max(LEAD_S, (now_t - points[0].t) / 10) if points else WINDOW_S
-    from_t = max(snapshot.start_t, (points[0].t if points else now_t) - lead_s)
-    axis = shared_axis(from_t, now_t, snapshot.run)
+    from_t = now_t - WINDOW_S
+    if points:
+        from_t = points[0].t - max(LEAD_S, (now_t - points[0].t) / 10)
+    axis = shared_axis(max(snapshot.start_t, from_t), now_t, snapshot.run)
     trend_chart(snapshot.trend, snapshot.view.nameplate.high_amps, axis, is_last=not points)
     if points:
         history_chart(points, strategy, axis)

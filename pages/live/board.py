@@ -34,31 +34,32 @@ class BoardView(StrEnum):
 
 
 def views(snapshot: Snapshot) -> list[BoardView]:
-    """Those that are open to this viewer, with their usual one first."""
+    """The views of the live page that are open to this viewer, with their usual one first."""
     if snapshot.agent.withheld:
         return [BoardView.OPERATOR]
     if viewer.may(Action.TRAIN):
         return list(BoardView) if in_drill(snapshot) else [BoardView.AGENT, BoardView.OPERATOR, BoardView.REVIEWER]
     if not viewer.may(Action.OPERATE):
         return [BoardView.REVIEWER, BoardView.AGENT]
-    return [BoardView.OPERATOR, *[BoardView.AGENT] * viewer.is_a_trainee()]
+    return [BoardView.OPERATOR, BoardView.AGENT] if viewer.is_a_trainee() else [BoardView.OPERATOR]
 
 
 def view_of(snapshot: Snapshot) -> BoardView:
+    """The view that the viewer has chosen, if it is open to them, and otherwise their usual one."""
     open_views = views(snapshot)
-    return next((each for each in open_views if each == viewer.choices().view), open_views[0])
+    return next((view for view in open_views if view == viewer.choices().view), open_views[0])
 
 
 def news() -> object:
-    """When this changes, viewers should not wait for the next refresh."""
+    """A value that changes when viewers should not wait for the next refresh, as for an alarm or a verdict."""
     snapshot = viewer.line().snapshot
     view, agent = snapshot.view, snapshot.agent
-    alarms = [(each.key, each.state) for each in view.alarms]
+    alarms = [(alarm.key, alarm.state) for alarm in view.alarms]
     return snapshot.run, snapshot.paused, snapshot.script, view.state, alarms, agent.points[-1:], agent.withheld
 
 
 def stamp(snapshot: Snapshot) -> str:
-    """Of all that a page's own script draws from the line. When it changes, the browser has that script run again."""
+    """A digest of all that a page's own script draws from the line. When it changes, that script runs again."""
     settings = snapshot.paused, round(snapshot.speed), snapshot.traffic, snapshot.agent.memory.strategy
     drawn_from = viewer.situation(), viewer.lines(), settings if trainer.parts() else None
     return sha256(repr(drawn_from).encode()).hexdigest()[:12]
@@ -74,6 +75,7 @@ def frame() -> tuple[object, list[Gathered]]:
 
 
 def drawn(slot: str, snapshot: Snapshot) -> Gathered:
+    """The parts and actions of one slot, for this viewer."""
     with gathered() as found:
         SLOTS[slot](snapshot)
     return found
@@ -81,16 +83,13 @@ def drawn(slot: str, snapshot: Snapshot) -> Gathered:
 
 def _banner(snapshot: Snapshot) -> None:
     unacknowledged = [alarm for alarm in snapshot.view.alarms if alarm.unacknowledged]
-    is_live, agent, desk = viewer.page() == navigation.HOME, snapshot.agent, viewer.training()
+    is_live, agent = viewer.page() == navigation.HOME, snapshot.agent
     offered = sorted(views(snapshot), key=list(BoardView).index) if is_live else []
-    actions: dict[str, Handler] = {f"view {each}": partial(viewer.choose, view=each) for each in offered}
-    if (
-        not (is_live or in_drill(snapshot))
-        and (progress := desk.progress())
-        and not progress.finished
-        and desk.is_own_line
-    ):
+    actions: dict[str, Handler] = {f"view {view}": partial(viewer.choose, view=view) for view in offered}
+    if not is_live and not in_drill(snapshot) and _has_drill_waiting():
         actions["to the drill"] = partial(navigation.go, navigation.HOME)
+    asked_for = snapshot.line, agent.withheld, viewer.actor()
+    open_tickets = polled("open-tickets", tickets.waiting, changed_by=asked_for, default=())
     late_s = max(snapshot.age_s, 0 if agent.model else agent.behind_s)
     panel(
         "banner",
@@ -98,22 +97,28 @@ def _banner(snapshot: Snapshot) -> None:
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
         unacknowledged=unacknowledged,
-        tickets=polled("open-tickets", tickets.waiting, changed_by=(snapshot.line, agent.withheld, viewer.actor())),
+        tickets=open_tickets,
         views=offered,
         shown=view_of(snapshot),
         late_s=late_s if late_s > LATE_S else 0,
     )
-    mount("horn", {"priority": min((each.priority for each in unacknowledged), default=None)}, key="horn")
+    mount("horn", {"priority": min((alarm.priority for alarm in unacknowledged), default=None)}, key="horn")
+
+
+def _has_drill_waiting() -> bool:
+    desk = viewer.training()
+    progress = desk.progress()
+    return bool(progress and not progress.finished and desk.is_own_line)
 
 
 def _board(snapshot: Snapshot) -> None:
-    """`assets/board.css` places each part by its key. The order here is the order of the Tab key."""
+    """Draw the live page in the order of the Tab key. `assets/board.css` places each part by its key."""
     if viewer.page() == navigation.HOME:
-        draw = {BoardView.OPERATOR: _for_an_operator, BoardView.AGENT: _of_the_agent}.get(view_of(snapshot))
-        (draw or _for_a_reviewer)(snapshot)
+        draw = {BoardView.OPERATOR: _operator_view, BoardView.AGENT: _agent_view, BoardView.REVIEWER: _reviewer_view}
+        draw[view_of(snapshot)](snapshot)
 
 
-def _for_an_operator(snapshot: Snapshot) -> None:
+def _operator_view(snapshot: Snapshot) -> None:
     hidden, drill = snapshot.agent.withheld, drill_of(snapshot)
     has_task = hidden or (drill and drill.is_review and not drill.over)
     advisory, problem = (None, None) if has_task else agent_panels.latest_advisory()
@@ -127,14 +132,14 @@ def _for_an_operator(snapshot: Snapshot) -> None:
     if hidden:
         answer_panel(snapshot)
     else:
-        agent_panels.verdict_panel(snapshot, of_memory=False)
+        agent_panels.verdict_panel(snapshot, compare_memory=False)
     if has_task:
         task_panel(snapshot)
     else:
         agent_panels.advisory_panel(advisory, problem, approved_only=not viewer.may(Action.DECIDE))
 
 
-def _of_the_agent(snapshot: Snapshot) -> None:
+def _agent_view(snapshot: Snapshot) -> None:
     advisory, problem = agent_panels.latest_advisory()
     mimic(snapshot)
     controls(snapshot)
@@ -144,20 +149,20 @@ def _of_the_agent(snapshot: Snapshot) -> None:
     if not snapshot.agent.points:
         panel("welcome", {} if snapshot.script else fill_actions())
     next_column()
-    agent_panels.verdict_panel(snapshot, of_memory=True)
+    agent_panels.verdict_panel(snapshot, compare_memory=True)
     panel("held", agent=snapshot.agent)
     agent_panels.advisory_panel(advisory, problem)
 
 
-def _for_a_reviewer(snapshot: Snapshot) -> None:
+def _reviewer_view(snapshot: Snapshot) -> None:
     advisory, problem = agent_panels.latest_advisory()
     demo_panel(snapshot.demo, advisory)
     drill_strip(snapshot)
     if advisory:
-        agent_panels.whole_advisory(advisory)
+        agent_panels.advisory_for_review(advisory)
     else:
         agent_panels.advisory_panel(advisory, problem, fill_actions())
-        agent_panels.verdict_panel(snapshot, of_memory=False)
+        agent_panels.verdict_panel(snapshot, compare_memory=False)
         signal_chart(snapshot.signals, height=None, revision=snapshot.run)
 
 

@@ -24,11 +24,13 @@ SHELF_TIMES_S = (300, 900, 3_600, 4 * 3_600)
 
 
 def controls(snapshot: Snapshot) -> None:
-    """No button is greyed out for the state of the line: a refusal says why, which a grey button cannot.
+    """Show the operator's buttons. None is disabled for the state of the line, since a refusal can say why.
 
     An exam gives neither the next step nor a reason beforehand, since knowing the order is part of the test.
     """
-    verdict, by_steps = snapshot.agent.verdict, in_drill(snapshot) and viewer.catalogue().lock_out
+    verdict = snapshot.agent.verdict
+    suggested_check = verdict.opinion.check if verdict else None
+    by_steps = in_drill(snapshot) and viewer.catalogue().lock_out
     actions: Actions = {
         "start": partial(viewer.submit, Start()),
         "stop": partial(viewer.submit, Stop()),
@@ -37,9 +39,7 @@ def controls(snapshot: Snapshot) -> None:
         "lock_out": partial(open_dialog, "Lock out", lock_out_form) if by_steps else partial(viewer.submit, LockOut()),
         "unlock": partial(viewer.submit, Unlock()),
         "repair": partial(open_dialog, "Repair", _choose_repair),
-        "check": partial(
-            open_dialog, "Field check", partial(_choose_check, verdict.opinion.check if verdict else None)
-        ),
+        "check": partial(open_dialog, "Field check", partial(_choose_check, suggested_check)),
     }
     is_guided = viewer.reach() > Reach.EXAM
     panel(
@@ -82,9 +82,8 @@ def _choose_check(suggested: str | None) -> None:
 
     def describe(name: str) -> str:
         check = known[name]
-        return f"{as_markdown(check.label)} :gray[({check_needs(check)})]" + (
-            " :blue-badge[suggested]" if name == suggested else ""
-        )
+        label = f"{as_markdown(check.label)} :gray[({check_needs(check)})]"
+        return f"{label} :blue-badge[suggested]" if name == suggested else label
 
     checks = sorted(known, key=lambda name: name != suggested)
     check = st.radio("A check takes line time, and the agent hears its result.", checks, format_func=describe)

@@ -1,4 +1,4 @@
-"""The live line. `board.py` draws it, in the view of an operator, of the agent or of a reviewer.
+"""The Live line page, which has no script of its own.
 
-The shell makes its place, so that a click on the board runs only the shell again.
+`pages/shell.py` makes its place and `board.py` draws it, so that a click on the board runs only the shell again.
 """

@@ -1,4 +1,4 @@
-"""The make-up of the context over time, and the exact context of any call."""
+"""What each prompt was made of, and the exact prompt and reply of any call."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -45,6 +45,7 @@ def prompt_and_reply(detail: CallDetail, reasoner: str) -> None:
 
 
 def open_call(t: float) -> None:
+    """Open a dialog with the prompt and reply behind the verdict at line time `t`."""
     open_dialog(f"The verdict at {clock(t)}", partial(_call_at, t), "medium")
 
 
@@ -54,11 +55,15 @@ def _call_at(t: float) -> None:
     if not rows:
         st.caption("That call is no longer kept.")
         return
-    row = st.selectbox("Call", rows[::-1], format_func=_name) if len(rows) > 1 else rows[0]
-    counts = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out{', estimated' * row.estimated}"
-    cost = cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated)
+    row = st.selectbox("Call", rows[::-1], format_func=_call_label) if len(rows) > 1 else rows[0]
+    text = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out"
+    if row.estimated:
+        text += ", estimated"
+    text += f". Cost: {cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated)}."
     parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
-    st.text(f"{counts}. Cost: {cost}." + f"\nThe prompt, in tokens: {parts}." * bool(parts))
+    if parts:
+        text += f"\nThe prompt, in tokens: {parts}."
+    st.text(text)
     if detail := line.call(row.id):
         prompt_and_reply(detail, row.model)
 
@@ -69,21 +74,24 @@ def show() -> None:
     if not rows:
         no_calls()
         return
-    _make_up([row for row in rows if row.make_up][-CHARTED:])
+    _make_up_chart([row for row in rows if row.make_up][-CHARTED:])
     by_id = {row.id: row for row in reversed(rows)}
     chosen = st.selectbox(
-        f"Call, of the latest {len(rows)}", list(by_id), format_func=lambda call: _name(by_id[call]), key="call-shown"
+        f"Call, of the latest {len(rows)}",
+        list(by_id),
+        format_func=lambda call: _call_label(by_id[call]),
+        key="call-shown",
     )
     if detail := line.call(chosen):
         _detail(by_id[chosen], detail)
 
 
-def _name(row: LedgerRow) -> str:
+def _call_label(row: LedgerRow) -> str:
     what = f"{row.purpose} under {row.strategy}" if row.strategy else row.purpose
     return f"Call {row.id} · {day_and_clock(row.t)} · {what} · {row.model}{' · failed' if row.error else ''}"
 
 
-def _make_up(rows: Sequence[LedgerRow]) -> None:
+def _make_up_chart(rows: Sequence[LedgerRow]) -> None:
     calls = [str(row.id) for row in rows]
     layers = {layer: [(row.make_up or {}).get(layer, 0) for row in rows] for layer in Layer}
     traces: list[Trace] = [
@@ -123,7 +131,10 @@ def _detail(row: LedgerRow, detail: CallDetail) -> None:
     entries, prompt = st.columns(2)
     with entries:
         st.subheader("Kept, folded and dropped", anchor=False)
-        table = [{"Fate": e.fate, "Layer": e.layer, "Tokens": e.tokens or None, "What": e.text} for e in detail.entries]
+        table = [
+            {"Fate": entry.fate, "Layer": entry.layer, "Tokens": entry.tokens or None, "What": entry.text}
+            for entry in detail.entries
+        ]
         if table:
             st.dataframe(table, hide_index=True, placeholder="", alt="What memory did with each entry")
         else:

@@ -27,17 +27,17 @@ from pages.sidebar.trainer import clear_memory_form
 from pages.widgets.inputs import search_box
 from pages.widgets.panel import panel
 from pages.widgets.wording import check_needs
-from sim.events import day_and_clock
+from sim.events import clock, day_and_clock
 
 SHOWN = 8
-JUDGED = 200  # the latest episodes, on which its record is drawn up
+JUDGED = 200  # how many of the latest episodes the agent's track record counts
 NO_MATCH = "No match."
 
 
 def show() -> None:
     line = viewer.line()
     row = st.container(horizontal=True, gap="xsmall")
-    sought = search_box(row, "memory")
+    query = search_box(row, "memory")
     row.button("Refresh", icon=":material/refresh:")
     download(row, "Export", "memory.json", lambda: json.dumps(line.exported_memory(), indent=1))
     if viewer.may(Action.MANAGE_MEMORY) and row.button("Reset…", icon=":material/delete_sweep:"):
@@ -46,30 +46,36 @@ def show() -> None:
     record = TrackRecord.of(latest)
     left, right = st.columns(2)
     with left:
-        _working(sought)
-        _episodes(line, line.episodes(JUDGED, sought) if sought else latest, count)
+        _working_card(query)
+        _episode_cards(line, line.episodes(JUDGED, query) if query else latest, count)
     with right:
         panel("learned", record=record, catalogue=line.catalogue, of_latest=JUDGED if count > JUDGED else None)
         facts = line.items_of(ItemKind.FACT)
-        _shelf("Semantic", ItemKind.FACT, facts, sought, "Facts come from measurements and from what people verify.")
-        _procedural(sought, record)
+        _items_card(
+            "Semantic", ItemKind.FACT, facts, query, "Facts come from measurements and from what people verify."
+        )
+        _procedural_card(query, record)
         for title, kind in (("Rolling summary", ItemKind.SUMMARY), ("Vector archive", ItemKind.EXCHANGE)):
             if held := line.items_of(kind):
-                _shelf(title, kind, held, sought, "")
+                _items_card(title, kind, held, query, "")
 
 
-def _working(sought: str) -> None:
-    lines, empty = viewer.line().snapshot.agent.working, "No incident is open."
+def _working_card(query: str) -> None:
+    lines = viewer.line().snapshot.agent.working
+    found = [text for text in lines if holds_words(query, text)]
     with st.container(border=True, gap="xsmall", key="card-working"):
         st.subheader(f"Working · {len(lines)}", anchor=False)
         st.caption("The open incident, with repeats folded into counts. It lasts until the incident closes.")
-        st.text("\n".join(each for each in lines if holds_words(sought, each)) or (NO_MATCH if lines else empty))
+        if lines:
+            st.text("\n".join(found) or NO_MATCH)
+        else:
+            st.text("No incident is open.")
 
 
-def _shelf(title: str, kind: ItemKind, held: Sequence[Item], sought: str, empty: str) -> None:
+def _items_card(title: str, kind: ItemKind, held: Sequence[Item], query: str, empty: str) -> None:
     policy = POLICIES[kind]
     items = held[::-1]
-    found = [item for item in items if holds_words(sought, item.text, item.source)]
+    found = [item for item in items if holds_words(query, item.text, item.source)]
     with st.container(border=True, gap="xsmall", key=f"card-{kind}"):
         st.subheader(f"{title} · {len(items):,}", anchor=False)
         st.caption(
@@ -87,8 +93,8 @@ def _item(item: Item) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     with row.container(gap=None):
         st.text(item.text)
-        until = "a person removes it" if item.is_permanent else day_and_clock(item.expires_t)[:-9]
-        valid = f"from {day_and_clock(item.t)[:-3]} until {until}"
+        until = "a person removes it" if item.is_permanent else _day(item.expires_t)
+        valid = f"from {_day(item.t)} {clock(item.t)[:5]} until {until}"
         st.caption(as_markdown(f"Item {item.id} of {item.owner} · {item.source} · {valid}"))
     if not viewer.may(Action.MANAGE_MEMORY):
         return
@@ -98,22 +104,26 @@ def _item(item: Item) -> None:
         open_forgetting(item)
 
 
-def _procedural(sought: str, record: TrackRecord) -> None:
-    line, steps = viewer.line(), {each.cause: each.steps for each in record.causes}
-    for cause in line.causes().causes.keys() - line.catalogue.causes.keys() - steps.keys():  # not seen of late
+def _day(t: float) -> str:
+    return day_and_clock(t).removesuffix(f" {clock(t)}")
+
+
+def _procedural_card(query: str, record: TrackRecord) -> None:
+    line = viewer.line()
+    steps = {entry.cause: entry.steps for entry in record.causes}
+    taught = line.causes().causes.keys() - line.catalogue.causes.keys()
+    for cause in taught - steps.keys():  # these are not in the latest episodes
         earlier = TrackRecord.of(line.episodes(JUDGED, cause)).causes
-        steps[cause] = next((each.steps for each in earlier if each.cause == cause), ())
+        steps[cause] = next((entry.steps for entry in earlier if entry.cause == cause), ())
     known = line.catalogue.knowing(steps)
-    playbooks = {
-        capitalised(cause.label): "\n".join(
-            f"{n}. {step}" for n, step in enumerate((MAKE_SAFE, *known.lock_out, *cause.steps), start=1)
-        )
-        for cause in known.causes.values()
-    }
-    tools = {"Field checks": "\n".join(f"{each.label} ({check_needs(each)})" for each in known.field_checks.values())}
-    found = {name: text for name, text in (playbooks | tools).items() if holds_words(sought, name, text)}
+    texts = {}
+    for entry in known.causes.values():
+        playbook = enumerate((MAKE_SAFE, *known.lock_out, *entry.steps), start=1)
+        texts[capitalised(entry.label)] = "\n".join(f"{number}. {step}" for number, step in playbook)
+    texts["Field checks"] = "\n".join(f"{check.label} ({check_needs(check)})" for check in known.field_checks.values())
+    found = {name: text for name, text in texts.items() if holds_words(query, name, text)}
     with st.container(border=True, gap="xsmall", key="card-procedural"):
-        st.subheader(f"Procedural · {len(playbooks) + len(tools)}", anchor=False)
+        st.subheader(f"Procedural · {len(texts)}", anchor=False)
         st.caption("Playbooks and tools. They come with Beltwatch or from reviewers, and the agent cannot change them.")
         name = st.selectbox("Playbook or tools", list(found), label_visibility="collapsed", placeholder=NO_MATCH)
         if name:
@@ -127,12 +137,13 @@ class EpisodeCard:
     amps: tuple[Sample, ...]
 
 
-def _episodes(line: ViewedLine, found: Sequence[Item], held: int) -> None:
+def _episode_cards(line: ViewedLine, found: Sequence[Item], held: int) -> None:
     episodes = [(item, codec.load(Episode, item.body)) for item in found[:SHOWN]]
     actions: dict[str, Handler] = {}
-    for item, _ in episodes if viewer.may(Action.MANAGE_MEMORY) else ():
-        actions[f"correct {item.id}"] = partial(open_correction, item)
-        actions[f"forget {item.id}"] = partial(open_forgetting, item)
+    if viewer.may(Action.MANAGE_MEMORY):
+        for item, _ in episodes:
+            actions[f"correct {item.id}"] = partial(open_correction, item)
+            actions[f"forget {item.id}"] = partial(open_forgetting, item)
     shown = [EpisodeCard(item, episode, line.current_trace(episode)) for item, episode in episodes]
     policy = POLICIES[ItemKind.EPISODE]
     panel("episodes", actions, cards=shown, catalogue=line.catalogue, held=held, more=len(found) > SHOWN, policy=policy)

@@ -24,7 +24,7 @@ def open_forgetting(item: Item) -> None:
 def _correction_form(item: Item) -> None:
     def save() -> str:
         viewer.line().correct(item, named.cause or value, is_new=named.is_new, steps=named.steps)
-        return f"Corrected. {_reach()}" if item.kind is ItemKind.EPISODE else "Corrected."
+        return f"Corrected. {_what_the_agent_keeps()}" if item.kind is ItemKind.EPISODE else "Corrected."
 
     st.text(item.text)
     named, value = NamedCause(), ""
@@ -40,7 +40,7 @@ def _correction_form(item: Item) -> None:
         conclude(save)
 
 
-def _reach() -> str:
+def _what_the_agent_keeps() -> str:
     strategy = STRATEGIES[viewer.line().snapshot.agent.memory.strategy]
     if strategy.stores is ItemKind.EPISODE:
         return "The agent will weigh it when an incident like it comes."

@@ -27,22 +27,22 @@ def show() -> None:
     )
     download(top, "CSV", "ledger.csv", lambda: table_csv(ledger_table(line.ledger())))
     st.subheader(f"Totals of the latest {SHOWN:,} calls" if len(rows) == SHOWN else "Totals", anchor=False)
-    st.dataframe([_total(each) for each in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
+    st.dataframe([_total(total) for total in spend(rows)], hide_index=True, placeholder="", alt="Totals by purpose")
     st.subheader("Each call", anchor=False)
-    st.dataframe([_call(each) for each in reversed(rows)], hide_index=True, placeholder="", alt="Calls, newest first")
+    st.dataframe([_call(row) for row in reversed(rows)], hide_index=True, placeholder="", alt="Calls, newest first")
 
 
-def _counts(each: Spend | LedgerRow) -> dict[str, object]:
-    tokens = {"Prompt": each.prompt_tokens, "Cached": each.cached_tokens, "Completion": each.completion_tokens}
-    return {"Reasoner": each.model, "Purpose": each.purpose, **tokens}
+def _counts(usage: Spend | LedgerRow) -> dict[str, object]:
+    tokens = {"Prompt": usage.prompt_tokens, "Cached": usage.cached_tokens, "Completion": usage.completion_tokens}
+    return {"Reasoner": usage.model, "Purpose": usage.purpose, **tokens}
 
 
-def _total(each: Spend) -> dict[str, object]:
-    return _counts(each) | {
-        "Calls": each.calls,
-        "Of them estimated": each.estimated_calls,
-        "Mean latency, s": round(each.mean_latency_s, 2) if each.sent else None,
-        "Cost": cost_in_words(each.cost_usd, sent=each.sent, estimated=bool(each.estimated_calls)),
+def _total(total: Spend) -> dict[str, object]:
+    return _counts(total) | {
+        "Calls": total.calls,
+        "Of them estimated": total.estimated_calls,
+        "Mean latency, s": round(total.mean_latency_s, 2) if total.sent else None,
+        "Cost": cost_in_words(total.cost_usd, sent=total.sent, estimated=bool(total.estimated_calls)),
     }
 
 

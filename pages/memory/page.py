@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.memory import calls, contents, ledger, sandbox
+from pages.widgets.tabs import show_tabs
 
 TABS = {
     "What it remembers": contents.show,
@@ -12,7 +13,4 @@ TABS = {
 }
 
 st.title("Memory")
-for tab, show in zip(st.tabs(list(TABS), key="memory-tab", on_change="rerun"), TABS.values(), strict=True):
-    if tab.open:
-        with tab:
-            show()
+show_tabs(TABS, "memory-tab")

@@ -40,7 +40,7 @@ def show() -> None:
     except BadInput as error:
         show_error(error)
         return
-    how_to_map(viewer.catalogue(), (each.text for each in alarms))
+    how_to_map(viewer.catalogue(), (alarm.text for alarm in alarms))
     moves = _moves()
     if moves[-1] in sandbox.LOSSES:
         st.info(f"{sandbox.LOSSES[moves[-1]]} Then the next alarm came.", icon=f":material/{ICONS[moves[-1]]}:")
@@ -52,6 +52,7 @@ def show() -> None:
 
 
 def _fate(survivor: Survivor) -> str:
+    """One line on what became of an earlier observation: in the prompt, only stored, or lost."""
     if survivor.held_as:
         return f"✓ {survivor.observation.text}: {survivor.held_as}"
     mark, fate = ("○", "stored, not in this prompt") if survivor.is_stored else ("✗", "lost")
@@ -59,6 +60,7 @@ def _fate(survivor: Survivor) -> str:
 
 
 def _moves() -> list[Move]:
+    """Show the buttons that play the alarms, and return the moves made so far."""
     moves: list[Move] = st.session_state.setdefault(_MOVES, [Move.NEXT])
     row = st.container(horizontal=True, gap="xsmall", vertical_alignment="center")
     full = len(moves) >= sandbox.MAX_MOVES

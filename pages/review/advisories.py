@@ -1,4 +1,4 @@
-"""The parts of the Review page."""
+"""The Review page's queue of advisories, and its audit trail."""
 
 from functools import partial
 
@@ -33,7 +33,7 @@ def desk() -> None:
 
 @fragment(every_s=2)
 def _desk(text: str) -> None:
-    """The queue follows the store, but the advisory on show changes only when the reviewer chooses another."""
+    """Show the queue and one advisory. The queue follows the store, but only the reviewer changes the advisory."""
     queue, detail = st.columns([1, 3.3])
     with queue:
         chosen = _queue(text)
@@ -49,6 +49,7 @@ def _desk(text: str) -> None:
 
 
 def _queue(text: str) -> Advisory | None:
+    """Show the queue, and return the advisory that is chosen in it."""
     search = viewer.line().advisories
     waiting = search(text=text, statuses=(Status.WAITING,), limit=SHOWN)
     past = search(text=text, statuses=PAST, limit=SHOWN)
@@ -57,12 +58,12 @@ def _queue(text: str) -> Advisory | None:
     _choose(chosen.id if chosen else None)
     panel(
         "queue",
-        {f"open {each.id}": partial(_choose, each.id) for each in listed},
+        {f"open {advisory.id}": partial(_choose, advisory.id) for advisory in listed},
         groups=[
             ("Waiting", waiting, "No match." if text else "The queue is empty."),
             ("History", past, "No match." if text else "No decisions yet."),
         ],
-        chosen=chosen and chosen.id,
+        chosen=chosen.id if chosen else None,
     )
     if SHOWN in (len(waiting), len(past)):
         st.caption(f"The newest {SHOWN} are listed. Search for older ones, or export them all.")
@@ -94,13 +95,15 @@ def _detail(advisory: Advisory) -> None:
     with evidence:
         signal_chart(line.advisory_signals(advisory), key="advisory-signals", height=310, revision=advisory.id)
         panel("evidence", advice=advisory.advice)
-    if (prompt := st.expander("The exact prompt and reply", key="prompt", on_change="rerun")).open:
+    prompt = st.expander("The exact prompt and reply", key="prompt", on_change="rerun")
+    if prompt.open:
         with prompt:
             if call := line.advisory_call(advisory):
                 prompt_and_reply(call, advisory.advice.reasoner)
             else:
                 st.caption("This prompt is no longer kept.")
-    if (trail := st.expander("This advisory's audit trail", key="trail", on_change="rerun")).open:
+    trail = st.expander("This advisory's audit trail", key="trail", on_change="rerun")
+    if trail.open:
         with trail:
             panel("audit", entries=line.audit(advisory.id))
 

@@ -34,11 +34,11 @@ _REASON_LABELS: dict[tuple[Choice, ...], str] = {
 
 
 def open_decision(advisory: Advisory, choice: Choice) -> None:
-    _read(advisory.id)
+    _show_in_dialog(advisory.id)
     open_dialog(f"{capitalised(choice)} this advice?", partial(_dialog, choice), "medium")
 
 
-def _read(advisory_id: int) -> None:
+def _show_in_dialog(advisory_id: int) -> None:
     st.session_state[_READING] = advisory_id
 
 
@@ -47,13 +47,13 @@ def _dialog(choice: Choice) -> None:
     advisory = viewer.line().advisory(st.session_state[_READING])
     advice, form = st.columns([3, 2])  # side by side, so that the button is in view on a laptop
     with advice:
-        advice_panel(advisory, go_to=_read, key="advice-in-dialog")
+        advice_panel(advisory, go_to=_show_in_dialog, key="advice-in-dialog")
     with form:
         decision_form(advisory, (choice,))
 
 
 def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) -> None:
-    """The advice and where it stands. If it has been replaced, it stays on show until the reviewer moves on."""
+    """Show the advice and its status. Advice that has been replaced stays on show until the reviewer moves on."""
     line = viewer.line()
     successor = line.advisory(advisory.replaced_by) if advisory.replaced_by else None
     actions = {f"read {successor.id}": partial(go_to, successor.id)} if successor else {}
@@ -62,7 +62,7 @@ def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) 
 
 
 def was_deciding(advisory: Advisory) -> bool:
-    """This viewer had its form open when someone else decided, so the form stays, with all that they typed."""
+    """Whether this viewer has had this advisory's form open. If someone else decides first, the form stays."""
     seen_id, _ = st.session_state.get(_SEEN, (None, None))
     return bool(seen_id == advisory.id and f"reason-{_form_key(advisory)}" in st.session_state)
 
@@ -72,7 +72,10 @@ def _form_key(advisory: Advisory) -> str:
 
 
 def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice)) -> None:
-    """The boxes are keyed by incident and the buttons by advisory: a new diagnosis keeps the text and not the click."""
+    """Show the form that approves or rejects an advisory.
+
+    The boxes are keyed by incident and the buttons by advisory, so a new diagnosis keeps the text and not the click.
+    """
     if not viewer.actor().may(Action.DECIDE, advisory.line):
         st.caption("Only a reviewer of this line may decide.")
         return
@@ -84,7 +87,7 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     cause = NamedCause()
     if Choice.REJECT in choices:
         cause = cause_box("True cause, if you reject and know it", key, other_than=advisory.advice.cause)
-    st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # on a slow load, before the panel
+    st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # the panel may load later
     row = st.container(horizontal=True)
     for choice in choices:
         if row.button(

@@ -1,19 +1,18 @@
 """The queue of advisories, the evidence for each, and the record of decisions."""
 
+from functools import partial
+
 import streamlit as st
 
 from beltwatch.server.viewed_line import Reach
 from pages.review import advisories, tickets
 from pages.runtime import viewer
 from pages.widgets.empty import closed
+from pages.widgets.tabs import show_tabs
 
-TABS = {"Advisories": advisories.desk, "Tickets": tickets.desk, "Audit trail": advisories.audit_trail}
+tabs = {"Advisories": advisories.desk, "Tickets": tickets.desk, "Audit trail": advisories.audit_trail}
+if viewer.reach() is not Reach.ALL:
+    tabs["Advisories"] = tabs["Audit trail"] = partial(closed, "Advisories and decisions")
 
 st.title("Review")
-for tab, draw in zip(st.tabs(list(TABS), key="review-tab", on_change="rerun"), TABS.values(), strict=True):
-    if tab.open:
-        with tab:
-            if draw is tickets.desk or viewer.reach() is Reach.ALL:
-                draw()
-            else:
-                closed("Advisories and decisions")
+show_tabs(tabs, "review-tab")

@@ -32,7 +32,7 @@ def waiting() -> list[Ticket]:
 
 @fragment(every_s=2)
 def desk() -> None:
-    """For the Review page."""
+    """Show a reviewer the open tickets, and those lately closed."""
     if not viewer.may(Action.DECIDE):
         empty("Tickets are for reviewers.", "Your own are on the Ask page.", TO_ASK)
         return
@@ -62,6 +62,7 @@ def desk() -> None:
 
 @fragment(every_s=3)
 def own_tickets(raised: Collection[int]) -> None:
+    """Show the viewer's own tickets, with those that they `raised` in this visit."""
     for ticket in viewer.line().own_tickets(raised):
         with st.container(border=True, gap="xsmall"):
             _describe(ticket)

@@ -1,4 +1,4 @@
-"""The browser's half of the widgets: the files in `assets/`, and the one Streamlit component that runs them."""
+"""The one Streamlit component, which runs the scripts in `assets/` and carries their clicks back."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ _LOADER = """export default async (component) =>
 
 @dataclass
 class Gathered:
-    """What was drawn, and the handlers of its buttons by `part/action`."""
+    """The parts that were drawn inside `gathered`, and the handlers of their buttons by `part/action`."""
 
     parts: list[dict[str, object]] = field(default_factory=list)
     actions: dict[str, Handler] = field(default_factory=dict)
@@ -47,6 +47,7 @@ class Gathered:
 
     @property
     def columns(self) -> list[list[object]]:
+        """The keys of the parts in each column."""
         keys = [part["key"] for part in self.parts]
         return [keys] if self.split is None else [keys[: self.split], keys[self.split :]]
 
@@ -54,19 +55,19 @@ class Gathered:
 _gathering: ContextVar[Gathered] = ContextVar("gathering")
 
 
-async def _script(request: Request) -> Response:
+async def _serve_script(request: Request) -> Response:
     name = request.path_params["name"]
     if name not in _FILES:
         return Response(status_code=404)
-    keep = "max-age=31536000, immutable" if name == PLOTLY_JS else "no-cache"
-    return FileResponse(_FILES[name], media_type="text/javascript", headers={"Cache-Control": keep})
+    caching = "max-age=31536000, immutable" if name == PLOTLY_JS else "no-cache"
+    return FileResponse(_FILES[name], media_type="text/javascript", headers={"Cache-Control": caching})
 
 
-ROUTES = [Route(f"{base}/assets/{{name}}", _script) for base in BASES]
+ROUTES = [Route(f"{base}/assets/{{name}}", _serve_script) for base in BASES]
 _component = st.components.v2.component("beltwatch", js=_LOADER, isolate_styles=False)
 
 
-def dress() -> None:
+def add_styles() -> None:
     """Give the page its style sheets and logo."""
     st.html(f"<style>{''.join(path.read_text('utf-8') for path in sorted(ASSETS.glob('*.css')))}</style>")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON)
@@ -110,7 +111,8 @@ def mount(
 @contextmanager
 def gathered() -> Iterator[Gathered]:
     """Collect the panels and charts drawn inside, and send nothing. This needs no Streamlit session."""
-    token = _gathering.set(gathering := Gathered())
+    gathering = Gathered()
+    token = _gathering.set(gathering)
     try:
         yield gathering
     finally:
@@ -118,31 +120,35 @@ def gathered() -> Iterator[Gathered]:
 
 
 def next_column() -> None:
+    """Put the parts that are gathered from now on in the second column."""
     gathering = _gathering.get()
     gathering.split = len(gathering.parts)
 
 
 def show_message(place: str) -> None:
-    """What `feedback.tell` was told. Each kind of run ends with this, since any of them may have had the click."""
+    """Show the current message, if any. Every kind of run ends with this, since any may have had the click."""
     if message := current_message():
         with st.container(key=f"unseen-message-{place}"):
             mount("message", message, key=f"message-{place}")
 
 
 def _offered(actions: Actions | Callable[[], Actions] | None) -> Actions:
-    return actions() if callable(actions) else actions or {}
+    if callable(actions):
+        return actions()
+    return actions or {}
 
 
 def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> None:
-    """Streamlit may merge two messages or deliver one twice, so each holds all the clicks not yet heard, numbered."""
+    """Call the handler of each new click. Clicks are numbered, since Streamlit may deliver a message twice."""
 
     def click(name: str) -> str | None:
         if handler := _offered(actions).get(name):
             return handler()
         raise BadInput("That is no longer on offer, so nothing was done.")
 
-    done = f"{key}-last-click"
-    for number, name in st.session_state.get(key, {}).get("clicks") or ():  # it is gone if the click changed the page
-        if number > st.session_state.get(done, 0):
-            st.session_state[done] = number
+    last_click = f"{key}-last-click"
+    state = st.session_state.get(key, {})  # the component is gone if a click has changed the page
+    for number, name in state.get("clicks") or ():
+        if number > st.session_state.get(last_click, 0):
+            st.session_state[last_click] = number
             attempt(partial(click, name))

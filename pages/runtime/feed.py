@@ -40,10 +40,12 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class _Frame:
+    """One drawing of all the slots, as JSON."""
+
     head: bytes  # which parts go where, and the stamp
     parts: dict[str, bytes] = field(default_factory=dict)
 
-    def since(self, sent: "_Frame") -> bytes:
+    def changes_since(self, sent: "_Frame") -> bytes:
         changed = (part for key, part in self.parts.items() if part != sent.parts.get(key))
         return b'{"head":%b,"parts":[%b]}' % (self.head, b",".join(changed))
 
@@ -52,6 +54,8 @@ GONE = _Frame(as_json({"slots": {}, "stamp": "gone", "view": ""}))  # the page's
 
 
 class _Channel:
+    """The latest frame for one kind of viewer, and the sockets that wait for the next."""
+
     def __init__(self, watcher: viewer.Watcher, source: Source) -> None:
         self._source = source
         self.watcher, self.loop = watcher, asyncio.get_running_loop()
@@ -70,17 +74,17 @@ class _Channel:
     def draw(self) -> None:
         began, self.is_hurried = time.monotonic(), False
         self._news = self._as_watcher(self._source.news)
-        self.frame = self._as_watcher(self._drawn) or self.frame
+        self.frame = self._as_watcher(self._new_frame) or self.frame
         self.drawn_at, self.cost_s = began, (self.cost_s + time.monotonic() - began) / 2
         with suppress(RuntimeError):  # the server is stopping
             self.loop.call_soon_threadsafe(self._wake)
 
-    def _drawn(self) -> _Frame:
+    def _new_frame(self) -> _Frame:
         head, slots = self._source.draw()
         return _Frame(as_json(head), {str(part["key"]): as_json(part) for drawn in slots for part in drawn.parts})
 
     def _as_watcher(self, work: Callable[[], Any]) -> Any:
-        """None where it failed for now: the page keeps what it has, and says that it is late."""
+        """Call `work` as this channel's viewer. Returns None if it failed for now, or `GONE` if they may not watch."""
         try:
             with viewer.drawing_for(self.watcher, self._memo):
                 return work()
@@ -94,11 +98,13 @@ class _Channel:
             return None
 
     def _wake(self) -> None:
-        for each in self.listeners:
-            each.set()
+        for listener in self.listeners:
+            listener.set()
 
 
 class Feed:
+    """The websocket route, and the thread that draws for it while anyone listens."""
+
     def __init__(self, source: Source) -> None:
         self.routes = [WebSocketRoute(f"{base}/feed", self.serve) for base in BASES]
         self._source = source
@@ -107,12 +113,13 @@ class Feed:
         self._is_working = False
 
     def hurry(self, line: str) -> None:
-        """Someone has acted on this line."""
-        for each in list(self._channels.values()):
-            each.is_hurried |= each.watcher.choices.line == line
+        """Draw this line again at once, because someone has acted on it."""
+        for channel in list(self._channels.values()):
+            if channel.watcher.choices.line == line:
+                channel.is_hurried = True
 
     async def serve(self, socket: WebSocket) -> None:
-        """A slow viewer holds up nobody: they skip to the latest frame. Their pass is checked before each."""
+        """Send frames to one browser, checking its pass before each. A slow browser skips to the latest frame."""
         await socket.accept()
         woken, sent, channel = asyncio.Event(), GONE, None
         leaving = asyncio.ensure_future(socket.receive())  # a page sends nothing, so whatever comes is the end
@@ -124,12 +131,13 @@ class Feed:
                 if channel is None or channel.watcher != watcher:
                     self._leave(channel, woken)
                     channel = self._join(watcher, woken)
-                if (frame := channel.frame) and (frame is not sent or frame is GONE):
-                    await socket.send_bytes(frame.since(sent))
+                frame = channel.frame
+                if frame and (frame is not sent or frame is GONE):
+                    await socket.send_bytes(frame.changes_since(sent))
                     sent = frame
                 await woken.wait()
         except BeltwatchError:
-            await socket.send_bytes(GONE.since(sent))
+            await socket.send_bytes(GONE.changes_since(sent))
             await socket.close()
         except (WebSocketDisconnect, RuntimeError):  # it closed while a frame was on its way
             pass
@@ -139,7 +147,9 @@ class Feed:
 
     def _join(self, watcher: viewer.Watcher, woken: asyncio.Event) -> _Channel:
         with self._lock:
-            channel = self._channels[watcher] = self._channels.get(watcher) or _Channel(watcher, self._source)
+            if watcher not in self._channels:
+                self._channels[watcher] = _Channel(watcher, self._source)
+            channel = self._channels[watcher]
             channel.listeners.add(woken)
             if not self._is_working:
                 self._is_working = True
@@ -156,16 +166,17 @@ class Feed:
     def _work(self) -> None:
         while True:
             with self._lock:
-                channels = sorted(self._channels.values(), key=lambda each: each.drawn_at)
+                channels = sorted(self._channels.values(), key=lambda channel: channel.drawn_at)
                 if not channels:
                     self._is_working = False
                     return
-            moment = time.monotonic()
-            every_s = min(SLOWEST_REFRESH_S, max(REFRESH_S, sum(each.cost_s for each in channels) / MOST_BUSY))
-            due = [each for each in channels if moment - each.drawn_at >= NEWS_WITHIN_S and each.has_news()]
-            if channels[0] not in due and moment - channels[0].drawn_at >= every_s - LOOK_EVERY_S / 2:
+            now = time.monotonic()
+            cost_s = sum(channel.cost_s for channel in channels)
+            every_s = min(SLOWEST_REFRESH_S, max(REFRESH_S, cost_s / MOST_BUSY))
+            due = [channel for channel in channels if now - channel.drawn_at >= NEWS_WITHIN_S and channel.has_news()]
+            if channels[0] not in due and now - channels[0].drawn_at >= every_s - LOOK_EVERY_S / 2:
                 due.append(channels[0])
-            for each in due:
-                each.draw()
+            for channel in due:
+                channel.draw()
             if not due:
                 time.sleep(LOOK_EVERY_S)

@@ -14,11 +14,15 @@ Arguments = ParamSpec("Arguments")
 
 
 def fragment(every_s: float | None = None) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    """Like `st.fragment`, with the checks of `while_open`. It also runs every `every_s` seconds, if that is given."""
     return lambda draw: st.fragment(while_open(draw), run_every=every_s)
 
 
 def while_open(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Such a run skips the top of the app, which decides what is open. If that has changed, start there."""
+    """Wrap a fragment so that it starts a full run if the viewer's situation has changed.
+
+    A fragment's run skips the top of the app, which decides what is open to the viewer.
+    """
 
     @wraps(draw)
     def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:

@@ -1,4 +1,4 @@
-"""Telling a person what came of their action, in words that stay words."""
+"""Messages that tell a person what came of their action."""
 
 import re
 import time
@@ -23,7 +23,7 @@ class Message:
 
 
 def as_markdown(text: str) -> str:
-    """For labels and alerts, which Streamlit reads as Markdown: no image, link or directive survives."""
+    """Escape text for a label or an alert, which Streamlit reads as Markdown. No image, link or directive survives."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
     # Addresses and `:directives:` are found after escapes are undone; a word joiner breaks them and cannot be seen.
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
@@ -51,7 +51,7 @@ def current_message() -> Message | None:
 
 
 def attempt(action: Callable[[], object]) -> bool:
-    """Do it, and tell the person the text that it returns or the reason that it was refused."""
+    """Call `action`, and show the text that it returns or the reason for its refusal. Returns whether it was done."""
     try:
         outcome = action()
     except BeltwatchError as error:

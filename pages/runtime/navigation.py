@@ -14,25 +14,29 @@ HOME = "live"
 _WANTED, _SHOWN = "wanted-page", "shown-page"
 
 
-def go(name: str) -> None:
-    """By its script's name."""
-    lead_to(name)
+def go(address: str) -> None:
+    """Open the page with this address."""
+    lead_to(address)
     st.rerun()
 
 
-def lead_to(name: str) -> None:
-    """The move is made once this run has drawn the banner."""
-    if name != st.session_state.get(_SHOWN):
-        st.session_state[_WANTED] = {"path": "./" if name == HOME else name, "move": token_hex(4)}
+def lead_to(address: str) -> None:
+    """Have the browser open the page with this address, once this run has drawn the banner."""
+    if address != st.session_state.get(_SHOWN):
+        st.session_state[_WANTED] = {"path": "./" if address == HOME else address, "move": token_hex(4)}
 
 
 def shown() -> str:
+    """The address of the page on show."""
     return str(st.session_state.get(_SHOWN, HOME))
 
 
 def arrive(page: st.Page) -> None:
-    if (name := page.url_path or HOME) != st.session_state.get(_SHOWN):
-        st.session_state[_SHOWN], st.session_state[_WANTED] = name, None
+    """Note which page this run shows. Reaching another page ends any move that was asked for."""
+    address = page.url_path or HOME
+    if address != st.session_state.get(_SHOWN):
+        st.session_state[_SHOWN] = address
+        st.session_state[_WANTED] = None
 
 
 def move_if_asked() -> None:

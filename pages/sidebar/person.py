@@ -1,4 +1,4 @@
-"""The viewer's own part of the sidebar: their name, role and line, and the alarm sound."""
+"""The viewer's own part of the sidebar: their name, role and line."""
 
 from functools import partial
 
@@ -27,7 +27,7 @@ def person_panel() -> None:
     elif others:
         actions["line"] = partial(open_dialog, "Choose a line", _line_form)
     roles = [role for role in Role if role in actor.roles_on(line)]
-    reviews = any(actor.roles_on(each) == {Role.REVIEWER} for each in others) and Role.OPERATOR in roles
+    reviews = any(actor.roles_on(other) == {Role.REVIEWER} for other in others) and Role.OPERATOR in roles
     panel(
         "person",
         actions,
@@ -41,7 +41,7 @@ def person_panel() -> None:
 
 
 def wrong_line() -> None:
-    """In place of a page, when the URL names a line that is not running or not this viewer's."""
+    """Say, in place of a page, that the URL names a line that is not running or is not this viewer's."""
     name, home = viewer.line_name(), viewer.lines()[0]
     is_demo = name.startswith(DEMO_PREFIX)
     missing = f"There is no line {name[:60]!r} that you may see on this server."

@@ -1,4 +1,4 @@
-"""The trainer's sidebar."""
+"""The trainer's part of the sidebar, and the dialogs that it opens."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ TRAFFIC_HELP = (
 )
 
 
-PARTS = {  # of the sidebar, on each page where they act
+PARTS = {  # by the address of the page on which they act
     "live": ("faults", "pace", "run", "memory", "model"),
     "training": ("pace",),
     "memory": ("memory",),
@@ -45,7 +45,10 @@ PARTS = {  # of the sidebar, on each page where they act
 
 
 def parts() -> tuple[str, ...]:
-    return PARTS.get(viewer.page(), ()) if viewer.may(Action.TRAIN) and viewer.reach() > Reach.EXAM else ()
+    """The parts of the trainer's sidebar that this viewer has on this page."""
+    if not viewer.may(Action.TRAIN) or viewer.reach() is Reach.EXAM:
+        return ()
+    return PARTS.get(viewer.page(), ())
 
 
 def demo_and_faults() -> None:
@@ -58,13 +61,13 @@ def demo_and_faults() -> None:
 def _fault_form() -> None:
     site = viewer.line().site
     kind = st.selectbox("Fault", list(site.rows), format_func=lambda kind: capitalised(site.catalogue.label(kind)))
-    placed = site.rows[kind].has_place and not site.rows[kind].where
+    needs_place = site.rows[kind].has_place and not site.rows[kind].where
     where = st.segmented_control(
         "Where",
         Place,
         default=Place.MIDDLE,
         format_func=capitalised,
-        disabled=not placed,
+        disabled=not needs_place,
         label_visibility="collapsed",
         width="stretch",
     )
@@ -76,9 +79,8 @@ def _fault_form() -> None:
         ramp_s = st.number_input("Builds up over, in seconds", 0, 864_000, None, 10, placeholder="Its natural time")
         intermittent = st.checkbox("Comes and goes")
     if inject:
-        attempt(
-            partial(viewer.submit, Inject(kind, severity, where if placed else None, ramp_s, delay_s, intermittent))
-        )
+        fault = Inject(kind, severity, where if needs_place else None, ramp_s, delay_s, intermittent)
+        attempt(partial(viewer.submit, fault))
 
 
 def faults_panel(snapshot: Snapshot) -> None:
@@ -86,13 +88,13 @@ def faults_panel(snapshot: Snapshot) -> None:
         return
     faults = None if viewer.is_projecting() else viewer.line().active_faults()
     repairs = {
-        f"repair {snapshot.run} {each.id}": partial(viewer.submit, RemoveFault(each.id)) for each in faults or ()
+        f"repair {snapshot.run} {fault.id}": partial(viewer.submit, RemoveFault(fault.id)) for fault in faults or ()
     }
     panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t, projecting=viewer.is_projecting())
 
 
 def line_settings(snapshot: Snapshot) -> None:
-    """The part of the sidebar that follows the line, whoever changes it."""
+    """Show the line's pace, memory and traffic. They follow the line, whoever changes it."""
     shown, memory, speed = parts(), snapshot.agent.memory, round(snapshot.speed)
     if "pace" in shown:
         st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
@@ -122,19 +124,18 @@ def _strategy_help() -> str:
 
 def settings_panel(snapshot: Snapshot) -> None:
     shown, agent = parts(), snapshot.agent
-    offered: list[tuple[object, str, Handler]] = [
-        (
-            {"memory", "limits"} & {*shown},
-            "limits",
-            partial(open_dialog, "Token limits", partial(_memory_limits_form, agent.memory)),
-        ),
-        ("run" in shown, "clear", partial(open_dialog, "Clear the agent's memory?", clear_memory_form)),
-        ("run" in shown, "run", partial(open_dialog, "New run", partial(_new_run_form, snapshot.run))),
-        ("model" in shown, "model", partial(open_dialog, "Model", partial(_model_form, agent.model))),
-        ("model" in shown and agent.model, "test", viewer.line().test_model),
-    ]
+    actions: dict[str, Handler] = {}
+    if "memory" in shown or "limits" in shown:
+        actions["limits"] = partial(open_dialog, "Token limits", partial(_memory_limits_form, agent.memory))
+    if "run" in shown:
+        actions["clear"] = partial(open_dialog, "Clear the agent's memory?", clear_memory_form)
+        actions["run"] = partial(open_dialog, "New run", partial(_new_run_form, snapshot.run))
+    if "model" in shown:
+        actions["model"] = partial(open_dialog, "Model", partial(_model_form, agent.model))
+        if agent.model:
+            actions["test"] = viewer.line().test_model
     if shown:
-        panel("settings", {name: action for is_shown, name, action in offered if is_shown}, agent=agent)
+        panel("settings", actions, agent=agent)
 
 
 @dataclass(slots=True)
@@ -154,7 +155,8 @@ def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict
         widget = st.session_state[f"{name}-widget"] = _Widget(f"{name}-{token_hex(4)}", value)
 
     def choose() -> None:
-        if (chosen := st.session_state.get(widget.key, widget.value)) != widget.value:
+        chosen = st.session_state.get(widget.key, widget.value)
+        if chosen != widget.value:
             widget.value = chosen
             attempt(partial(viewer.submit, control(chosen)))
 

@@ -29,6 +29,8 @@ MAX_TRIED_CHARS = 5_000
 
 @dataclass
 class Preview:
+    """An uploaded site, with the jobs that fit its faults and then test them."""
+
     site: Site
     fitting: Job[Site]
     checking: Job[list[FaultAccuracy]] | None = None
@@ -40,28 +42,30 @@ def in_use(site: Site) -> None:
     if site.text:
         download(row, "Download this site", "site.toml", lambda: site.text)
         if row.button("Go back to the built-in line…"):
-            open_dialog("Go back to the built-in line?", leave)
+            open_dialog("Go back to the built-in line?", leave_form)
     download(row, "Download a starter", "starter.toml", starter)
     if viewer.site_is_named_at_start():
         st.caption("This server was started with a site file, and a restart brings that one back.")
 
 
-def leave() -> None:
+def leave_form() -> None:
     st.write("Every line begins a new run. History keeps the site that it ran under, and the agents keep their memory.")
     if st.button("Go back", type="primary"):
         conclude(partial(viewer.use_site, no_site()))
 
 
 def uploaded() -> Preview | None:
+    """Show the upload box, and return the preview of its file. The jobs of an earlier file are cancelled."""
     key = f"site-file-{st.session_state.get(UPLOADS, 0)}"
     file = st.file_uploader(
         "Upload a site file. Nothing changes until you use it.", ["toml", "txt"], key=key, max_upload_size=1
     )
     last: Preview | None = st.session_state.pop(PREVIEW, None)
+    site = None
     try:
-        site = file and parse_site(file.getvalue(), file.name)
+        if file:
+            site = parse_site(file.getvalue(), file.name)
     except BeltwatchError as error:
-        site = None
         show_error(error)
     if last and last.site != site:
         last.fitting.cancel()
@@ -69,26 +73,27 @@ def uploaded() -> Preview | None:
             last.checking.cancel()
         last = None
     if site:
-        st.session_state[PREVIEW] = last = last or Preview(site, Job(fitted, site))
+        last = last or Preview(site, Job(fitted, site))
+        st.session_state[PREVIEW] = last
     return last
 
 
-def preview(seen: Preview) -> None:
-    if not seen.fitting.done:
-        progress(seen.fitting)
-    elif st.button("Use this site on every line", type="primary") and attempt(partial(viewer.use_site, seen.site)):
+def preview(upload: Preview) -> None:
+    if not upload.fitting.done:
+        progress(upload.fitting)
+    elif st.button("Use this site on every line", type="primary") and attempt(partial(viewer.use_site, upload.site)):
         st.session_state[UPLOADS] = st.session_state.get(UPLOADS, 0) + 1
         st.rerun()
-    panel("site", key="site-preview", heading="Preview", name=seen.site.name, parts=summary(seen.site))
-    if not (seen.fitting.done and seen.site.base.site.faults):
+    panel("site", key="site-preview", heading="Preview", name=upload.site.name, parts=summary(upload.site))
+    if not (upload.fitting.done and upload.site.base.site.faults):
         return
-    seen.checking = seen.checking or Job(check_site, seen.site, 1)
-    if not seen.checking.done:
-        progress(seen.checking)
+    upload.checking = upload.checking or Job(check_site, upload.site, 1)
+    if not upload.checking.done:
+        progress(upload.checking)
         return
     try:
-        told = {"Its own faults": [each.words(seen.site) for each in seen.checking.result()]}
-        panel("site", key="site-told", heading="How well they are told", name="On simulated runs", parts=told)
+        results = {"Its own faults": [accuracy.words(upload.site) for accuracy in upload.checking.result()]}
+        panel("site", key="site-told", heading="How well they are told", name="On simulated runs", parts=results)
     except BeltwatchError as error:
         st.text(f"The test of its own faults did not finish. {error}")
 
@@ -96,8 +101,8 @@ def preview(seen: Preview) -> None:
 def try_alarms(site: Site) -> None:
     label = "Try alarms as your plant words them, one a line"
     typed = st.text_area(label, max_chars=MAX_TRIED_CHARS, placeholder="CV101_PE2_BLK", **kept("tried"))
-    texts = [each.strip() for each in typed.splitlines() if each.strip()]
-    st.text("\n".join(f"{each}  →  {read_alarm(site.catalogue, each).meaning(site.catalogue)}" for each in texts))
+    texts = [row.strip() for row in typed.splitlines() if row.strip()]
+    st.text("\n".join(f"{text}  →  {read_alarm(site.catalogue, text).meaning(site.catalogue)}" for text in texts))
     how_to_map(site.catalogue, texts)
 
 
@@ -106,9 +111,9 @@ st.caption("A site file makes this your own line: its sizes, tags, alarm names, 
 if viewer.may(Action.TRAIN):
     left, right = st.columns(2)
     with right:
-        if seen := uploaded():
-            preview(seen)
-        try_alarms(seen.site if seen else viewer.site())
+        if upload := uploaded():
+            preview(upload)
+        try_alarms(upload.site if upload else viewer.site())
     with left:
         in_use(viewer.site())
 else:

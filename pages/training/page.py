@@ -5,6 +5,7 @@ import streamlit as st
 from beltwatch.access.roles import Action
 from pages.runtime import viewer
 from pages.training import assessments, classroom, debriefs, drills, people, strip
+from pages.widgets.tabs import show_tabs
 
 TRAINERS = {"Drill": drills.show, "Class": classroom.show, "Assessments": assessments.show, "People": people.show}
 tabs = (TRAINERS if viewer.may(Action.TRAIN) else {}) | {"Debriefs": debriefs.show}
@@ -14,7 +15,4 @@ if viewer.training().is_own_line:
 st.title("Training")
 if (wanted := st.session_state.pop(strip.WANTED_TAB, None)) in tabs:
     st.session_state["training-tab"] = wanted
-for tab, show in zip(st.tabs(list(tabs), key="training-tab", on_change="rerun"), tabs.values(), strict=True):
-    if tab.open:
-        with tab:
-            show()
+show_tabs(tabs, "training-tab")

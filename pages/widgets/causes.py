@@ -20,17 +20,20 @@ class NamedCause:
 
 
 def cause_box(label: str, key: str, *, other_than: str | None = None, known: Catalogue | None = None) -> NamedCause:
-    """Among the causes that are `known`, or else those of the viewer's line."""
+    """Ask for a cause: one of those `known` (by default the line's), or a new one with its steps."""
     if known is None:
         line = viewer.line()
-        known = next(iter(polled("known-causes", lambda: [line.causes()], changed_by=(line.name, key))), line.catalogue)
-    options = {capitalised(known.label(each)): each for each in known.causes if each != other_than}
+        known = polled("known-causes", line.causes, changed_by=(line.name, key), default=line.catalogue)
+    options = {capitalised(known.label(cause)): cause for cause in known.causes if cause != other_than}
     hint = "Choose one, or type a new cause"
     chosen = st.selectbox(label, options, None, key=f"cause-{key}", placeholder=hint, accept_new_options=True)
-    cause = chosen and (known.key_for(chosen) or chosen)
-    if not cause or (cause in known.causes and not known.is_taught(cause)):
+    if not chosen:
+        return NamedCause()
+    cause = known.key_for(chosen) or chosen
+    is_new = cause not in known.causes
+    if not (is_new or known.is_taught(cause)):
         return NamedCause(cause)
-    if is_new := cause not in known.causes:
+    if is_new:
         st.caption(as_markdown(f"“{cause}” is a new cause. The agent will know it here by how this incident looked."))
     about = "Steps to put it right, one a line (optional)" if is_new else "New steps for it, one a line (optional)"
     steps = st.text_area(about, key=f"steps-{key}", height=68, max_chars=MAX_STEPS * MAX_STEP_CHARS)

@@ -24,7 +24,7 @@ def buttons() -> None:
 
 
 def _watch() -> None:
-    viewer.choose(view="")  # a trainer's usual one is the agent's, but the operator's in a drill
+    viewer.choose(view="")  # back to their usual view
     navigation.go(navigation.HOME)
 
 
@@ -38,16 +38,21 @@ def run_and_watch() -> None:
 
 
 def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
-    """Repair is offered only once a person has decided."""
-    waiting = advisory if advisory and advisory.status == Status.WAITING and not advisory.incident_over else None
-    caption, actions = demo and demo.caption, dict[str, Handler]()
-    if demo and demo.step == DemoStep.PAUSED and not waiting and viewer.may(Action.TRAIN):
+    """Show a demo's caption and its next step. The repair is offered only once a person has decided."""
+    if demo is None:
+        panel("demo", caption=None)
+        return
+    caption = demo.caption
+    actions: dict[str, Handler] = {}
+    is_paused = demo.step == DemoStep.PAUSED
+    if advisory and advisory.status == Status.WAITING and not advisory.incident_over and is_paused:
+        if demo.of_learning and viewer.may(Action.DECIDE):
+            actions["teach"] = partial(_teach, advisory)
+    elif is_paused and viewer.may(Action.TRAIN):
         caption = LESSON["captions"]["decided"] if demo.of_learning else STORY["decided"]
         actions["finish"] = partial(viewer.submit, RepairAndGoOn())
-    elif demo and demo.of_learning and demo.step == DemoStep.PAUSED and waiting and viewer.may(Action.DECIDE):
-        actions["teach"] = partial(_teach, waiting)
-    elif demo and demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):
-        actions |= {"memory": partial(navigation.go, "memory"), "leave": _leave}
+    elif demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):
+        actions = {"memory": partial(navigation.go, "memory"), "leave": _leave}
     panel("demo", actions, caption=caption, cause=LESSON["cause"])
 
 

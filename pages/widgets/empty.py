@@ -1,4 +1,4 @@
-"""What stands in the place of nothing: what belongs there, and one click that fills it."""
+"""Placeholders for a part of a page that is empty or closed."""
 
 from functools import partial
 
@@ -11,17 +11,17 @@ from pages.widgets.panel import panel
 
 
 def empty(heading: str, text: str, actions: Actions | None = None, *, key: str = "empty") -> None:
-    """`templates/parts.html` has a button for each action's name."""
+    """Say what belongs here, with buttons that fill it. `templates/parts.html` has a button for each action's name."""
     panel("empty", actions, key=key, heading=heading, text=text)
 
 
 def fill_actions() -> Actions:
-    """The demo brings alarms, verdicts, an advisory and a memory. Only a trainer may run it."""
+    """The action that fills an empty page: the demo for a trainer, and the way to the live line for others."""
     if viewer.may(Action.TRAIN):
         return {"demo": demos.run_and_watch}
     return {} if viewer.page() == navigation.HOME else {"live": partial(navigation.go, navigation.HOME)}
 
 
 def closed(what: str) -> None:
-    """In place of something that a drill or an exam has closed."""
+    """Say that a drill or an exam has closed `what`."""
     empty(what, CLOSED[viewer.reach()], {"live": lambda: navigation.go(navigation.HOME)}, key="closed")

@@ -21,7 +21,7 @@ def search_box(row: DeltaGenerator, what: str) -> str:
 
 
 def search_and_export(what: str, export: Callable[[str], bytes]) -> str:
-    """The text searched for. `export(text)` runs only on a click, and gives every row that matches."""
+    """Show a search box and a CSV button, and return the text searched for. `export(text)` makes the file."""
     row = st.container(horizontal=True, gap="xsmall", wrap=False)
     text = search_box(row, what)
     download(row, "CSV", f"{what}.csv", partial(export, text))

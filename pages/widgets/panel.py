@@ -22,7 +22,7 @@ from sim.events import clock, day_and_clock
 
 
 def _source(name: str) -> str:
-    """Without the indentation, which would be sent with every refresh."""
+    """A template's text without its indentation, which would be sent with every refresh."""
     return re.sub(r"(?m)^ +", "", (Path(__file__).parents[1] / "templates" / name).read_text("utf-8"))
 
 

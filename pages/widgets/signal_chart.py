@@ -10,7 +10,7 @@ from sim.events import Place
 PRIORITY_MARKS = {1: ("square", RED, "#fff"), 2: ("triangle-up", ORANGE, "#111"), 3: ("diamond", YELLOW, "#111")}
 LANES = {Place.ENTRY: 3, Place.MIDDLE: 2, Place.EXIT: 1}
 MIN_WIDTH_S = 60
-# Along the top of the current.
+# Alarms are marked along the top of the current's axis.
 ALARM_LANE = {"overlaying": "y", "range": [-1, 0.2], "visible": False, "fixedrange": True}
 EYE_LANES = {"tickvals": list(LANES.values()), "ticktext": list(LANES), "showgrid": False, "fixedrange": True}
 
@@ -23,7 +23,7 @@ def signal_chart(
     revision: object = 0,
     note: str = "Drag to zoom, double-click to go back",
 ) -> None:
-    """A new `revision` resets the zoom."""
+    """Draw the signals in one card. A new `revision` resets the zoom."""
     has_any = signals.amps or signals.speed_mps or any(signals.blocked.values())
     traces = [
         sample_trace(signals.amps, "Motor current", "A", "y"),
@@ -67,9 +67,11 @@ def _layout(signals: Signals, revision: object) -> Layout:
 
 
 def steady_scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
-    """A steady scale. The inrush of a start would flatten all else, so it may run off the top."""
+    """A y axis that changes little. The inrush of a start would flatten all else, so it may run off the top."""
     highest = max((value for _, value in samples), default=0)
-    top = min(max(highest * 1.08, limit * 1.5), limit * 2.5) if limit else highest * 1.1 or 1
+    top = highest * 1.1 or 1
+    if limit:
+        top = min(max(highest * 1.08, limit * 1.5), limit * 2.5)
     return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}"}
 
 
@@ -96,6 +98,7 @@ def sample_trace(samples: Sequence[Sample], name: str, unit: str, axis: str) -> 
 
 
 def _lane(place: Place, spans: Sequence[Span]) -> Trace:
+    """The times when one eye was blocked, packed as `assets/chart.js` describes."""
     edges = [0, *(round(t * 10) for span in spans for t in span)]
     return {
         "name": place,
