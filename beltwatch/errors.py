@@ -1,12 +1,12 @@
-"""Errors whose message is written for the person who will read it."""
+"""Errors whose message is written for the person who will read it, and checks of the text that people give."""
 
 
 class BeltwatchError(Exception):
-    """A page shows the message as text; the command line prints it and exits 2."""
+    """An error to show to a person. A page shows its message as text, and the command line prints it and exits 2."""
 
 
 class BadInput(BeltwatchError):
-    """The message names the cause and the place."""
+    """Something that a person gave is wrong. The message names the cause and the place."""
 
 
 class NotAllowed(BeltwatchError):
@@ -18,7 +18,7 @@ class StoreError(BeltwatchError):
 
 
 class NoStore(StoreError):
-    """There is none at that place, and none was to be created."""
+    """There is no store at the address, and the command does not create one."""
 
 
 class Unstorable(StoreError):
@@ -30,12 +30,14 @@ class DamagedRow(StoreError):
 
 
 def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey, or a database would choke on."""
-    return text if text.isprintable() else "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+    """Return the text with a space for each control character, which a terminal would obey. Line breaks stay."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
 
 
 def checked_text(text: str, what: str, max_chars: int, *, required: bool = False) -> str:
-    """A person's text, trimmed and printable."""
+    """Return a person's text trimmed and printable, or raise `BadInput` if it is too long or is needed and empty."""
     if len(text) > max_chars:
         raise BadInput(f"The {what} has {len(text):,} characters; the limit is {max_chars:,}.")
     text = printable(text).strip()

@@ -37,12 +37,13 @@ COMMANDS = (
 
 
 def build(names: Sequence[str]) -> "typer.Typer":
+    """Return the application with these subcommands, importing only their modules."""
     import typer
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=f"A simulated conveyor and a diagnostic agent that remembers.\n\n{SAFETY_NOTICE}")(lambda: None)
     for name in names:
-        in_python = name + "_" * iskeyword(name)
+        in_python = f"{name}_" if iskeyword(name) else name
         command = getattr(import_module(f"beltwatch.cli.{in_python}"), in_python)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
@@ -53,7 +54,7 @@ def build(names: Sequence[str]) -> "typer.Typer":
 
 @contextmanager
 def _starting() -> Iterator[None]:
-    """Ctrl+C ends the process at once. Raised inside an import, it may come out as any error, or be swallowed."""
+    """Let Ctrl+C end the process at once. Raised inside an import, it may turn into any error, or be swallowed."""
     usual = signal.getsignal(signal.SIGINT)
     is_ours = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
     if is_ours:
@@ -66,19 +67,19 @@ def _starting() -> Iterator[None]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """With no subcommand, serve. Bad input exits 2 with one message on standard error."""
+    """Run a subcommand, or `serve` if none is named. Bad input exits 2 with one message on standard error."""
     args = list(sys.argv[1:] if arguments is None else arguments)
     if not args or (args[0].startswith("-") and args[0] != "--help" and args != ["--version"]):
         args.insert(0, "serve")
     with _starting():
-        from importlib.metadata import version
-
         from beltwatch.cli.output import set_up_streams
         from beltwatch.reports.terminal import say
         from sim.tables import FileError
 
         set_up_streams()
         if args == ["--version"]:
+            from importlib.metadata import version
+
             print(f"beltwatch {version('beltwatch')}")
             return
         # Only the command asked for is imported, so `simulate` does not wait for Streamlit or pandas.
@@ -91,8 +92,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         say(f"beltwatch: {error}", err=True)
         sys.exit(2)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            say(f"beltwatch: The output could not be written: {error.strerror}.", err=True)
+            sys.stdout = None  # or Python would try to write the rest again as it exits
+        elif error.filename:  # such as a folder that may not be entered
+            say(f"beltwatch: {error.filename}: {error.strerror}.", err=True)
+        else:
             raise
-        say(f"beltwatch: The output could not be written: {error.strerror}.", err=True)
-        sys.stdout = None  # or Python would try to write the rest again as it exits
         sys.exit(2)

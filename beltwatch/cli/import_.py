@@ -1,5 +1,6 @@
 """`beltwatch import`."""
 
+from glob import glob
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def import_(
     choices: Reading,
 ) -> None:
     """Add a plant's exports to its history, and diagnose them. All the files are stored, or none."""
-    files = files or []
+    files = [path for file in files or () for path in _expanded(file)]
     if bool(files) == (again is not None):
         raise BadInput("Name the files to import, or else give --again with the number of an import.")
     placing = Placing(asset, day_of(date, "--date"))
@@ -67,3 +68,10 @@ def import_(
         print_block(done.skipped)
         say("")
     say(message, "bold")
+
+
+def _expanded(file: str) -> list[str]:
+    """Return the files that a pattern such as *.csv stands for. The shells of Windows leave that to the program."""
+    if Path(file).exists():
+        return [file]
+    return sorted(glob(file)) or [file]  # noqa: PTH207

@@ -1,6 +1,5 @@
 """`beltwatch review`."""
 
-from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from typing import Annotated
@@ -13,9 +12,7 @@ from beltwatch.cli import options
 from beltwatch.cli.output import print_json
 from beltwatch.errors import BadInput, NoStore
 from beltwatch.reports.terminal import say
-from beltwatch.review.desk import ReviewDesk
 from beltwatch.review.exports import advisory_fields
-from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import load_settings
 from beltwatch.store import Store
 from beltwatch.store.records import Advisory, Status
@@ -57,24 +54,26 @@ def review(
         raise BadInput("--limit and --offset go with `review list`, without an ID.")
     settings = load_settings(site=site)
     if verb is ReviewVerb.LIST:
-        statuses = [status] if status else [each for each in Status if each is not Status.SUPERSEDED]
-        found: list[Advisory] = []
+        statuses = [status] if status else [Status.WAITING, Status.APPROVED, Status.REJECTED]
         try:
-            with Store(settings.db, create=False, quick=True) as store, suppress(BadInput):  # no such ID lists nothing
-                if advisory is None:
-                    found = store.advisories.search(line, statuses=statuses, limit=limit, offset=offset)
-                elif (one := store.advisories.get(advisory)).status in statuses and line in (None, one.line):
-                    found = [one]
+            with Store(settings.db, create=False, quick=True) as store:
+                found = store.advisories.search(line, "", statuses, limit, offset, advisory_id=advisory)
         except NoStore as absent:
             say(str(absent), "dim", err=True)
+            found = []
         _print_list(found, offset, as_json=as_json)
         return
+    # Deciding needs the agent's memory and the line's site, which are slow to import for a list.
+    from beltwatch.review.desk import ReviewDesk
+    from beltwatch.review.sites import line_catalogue
+
     with Store(settings.db, create=False) as store:
         if advisory is None:
             raise BadInput(f"`review {verb}` needs an advisory's ID; `review list` shows them.")
         if line not in (None, store.advisories.get(advisory).line):
             raise BadInput(f"There is no advisory {advisory} on {line}.")
-        desk, actor = ReviewDesk(store, partial(line_catalogue, store, site=settings.named_site())), local_actor(user)
+        desk = ReviewDesk(store, partial(line_catalogue, store, site=settings.named_site()))
+        actor = local_actor(user)
         if verb is ReviewVerb.REJECT:
             decided = desk.reject(
                 actor, advisory, reason, cause, is_new=new_cause, steps=step or (), version=if_version
@@ -89,21 +88,28 @@ def review(
 
 
 def _standing(advisory: Advisory) -> str:
-    by = f" by {advisory.decided_by}" if advisory.decided_by else ""
-    return f"{advisory.status}{by}{', incident over' * advisory.incident_over}"
+    """Return where an advisory stands, such as "approved by Ann, incident over"."""
+    standing = str(advisory.status)
+    if advisory.decided_by:
+        standing += f" by {advisory.decided_by}"
+    if advisory.incident_over:
+        standing += ", incident over"
+    return standing
 
 
 def _print_list(advisories: list[Advisory], offset: int, *, as_json: bool) -> None:
     if as_json:
-        print_json([advisory_fields(each) for each in advisories])
+        print_json([advisory_fields(advisory) for advisory in advisories])
         return
-    for each in advisories:
-        advice = each.advice
-        say(f"Advisory {each.id}: {advice.title}, {advice.confidence:.0%} ({_standing(each)})", "bold")
-        say(f"  {each.line}, {day_and_clock(each.t)}. {advice.text}")
-        if each.status is Status.WAITING:
+    for advisory in advisories:
+        advice = advisory.advice
+        say(f"Advisory {advisory.id}: {advice.title}, {advice.confidence:.0%} ({_standing(advisory)})", "bold")
+        say(f"  {advisory.line}, {day_and_clock(advisory.t)}. {advice.text}")
+        if advisory.status is Status.WAITING:
             say("\n".join(f"  {number}. {step}" for number, step in enumerate(advice.steps, start=1)))
-        elif each.reason:
-            say(f"  Reason: {each.reason}")
+        elif advisory.reason:
+            say(f"  Reason: {advisory.reason}")
         say("")
-    say(("" if advisories else f"No {'more ' * bool(offset)}advisories.\n") + SAFETY_NOTICE, "dim")
+    if not advisories:
+        say("No more advisories." if offset else "No advisories.", "dim")
+    say(SAFETY_NOTICE, "dim")

@@ -9,8 +9,6 @@ import typer
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, progress_shown
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.site_check import check_site
-from beltwatch.evaluation.site_fit import fitted
 from beltwatch.files import write_files
 from beltwatch.jobs import cores
 from beltwatch.reports.terminal import say
@@ -21,10 +19,12 @@ site = typer.Typer(help="Write or test a site file, which describes your own lin
 
 
 def open_site(path: str | None) -> Site:
-    """For a command that diagnoses. The first use of a file with faults of its own takes a few seconds for each."""
+    """Load a site for diagnosing. The first time, fitting each fault of its own takes a few seconds."""
     loaded = load_site(path)
     if not loaded.base.site.faults:
         return loaded
+    from beltwatch.evaluation.site_fit import fitted  # slow to import, and most sites need no fitting
+
     with progress_shown() as progress:
         return fitted(loaded, progress)
 
@@ -44,15 +44,17 @@ def new(file: Annotated[Path, typer.Argument(help="Where to write it, such as my
 @site.command()
 def check(file: Annotated[str, typer.Argument(help="The site file.")], as_json: options.Json = False) -> None:
     """Test the file, and say how well the agent tells its own faults from the others."""
+    from beltwatch.evaluation.site_check import check_site
+
     loaded = load_site(file)
     with progress_shown() as progress:
-        tellings = check_site(loaded, cores(), progress)
+        results = check_site(loaded, cores(), progress)
     if as_json:
-        print_json({"name": loaded.catalogue.site, "causes": [each.to_json() for each in tellings]})
+        print_json({"name": loaded.catalogue.site, "causes": [result.to_json() for result in results]})
         return
     say(f"{loaded.name}: the file is valid.", "bold")
     for heading, lines in summary(loaded).items():
         say(f"{heading}: {'; '.join(lines)}")
-    if tellings:
+    if results:
         say("\nHow well its own faults are told, on simulated runs of its line", "bold")
-        say("\n".join(each.words(loaded) for each in tellings))
+        say("\n".join(result.words(loaded) for result in results))

@@ -9,7 +9,7 @@ from agent.catalogue import Catalogue
 from agent.memory.bank import Memory
 from agent.memory.items import Item, ItemCache, ItemKind, Owner
 from beltwatch.access.roles import Action, Actor, Role, permit
-from beltwatch.errors import BadInput, checked_text
+from beltwatch.errors import BadInput, DamagedRow, checked_text
 from beltwatch.store import Store
 from beltwatch.store.lines import Forgetting
 
@@ -18,7 +18,7 @@ CORRECTED_BY = "corrected by "  # and a name, as the source of an item that a pe
 
 
 def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | None = None) -> Memory:
-    """As of the line's latest time, with what has expired gone and every standing decision in its episode.
+    """Return a line's memory at its latest time, without what has expired, and with every decision that stands.
 
     With `incident`, it holds only what a decision on that incident can change.
     """
@@ -29,7 +29,7 @@ def open_memory(store: Store, catalogue: Catalogue, line: str, incident: int | N
 
 
 def known_causes(store: Store, catalogue: Catalogue, line: str) -> Catalogue:
-    """With the names of the causes that people have given on this line. It reads no episode, so it has no steps."""
+    """Return the catalogue with the causes that people have named on this line, but without their steps."""
     counted = (item.body["cause"] for item in store.items.of_kind(Owner(line), ItemKind.FACT))
     open_incident = store.lines.get(line).open_incident  # it has no episode yet
     decided = store.advisories.reviews(line, open_incident).get(open_incident)
@@ -48,44 +48,61 @@ def some_items(store: Store, catalogue: Catalogue, line: str, limit: int | None,
     return items(store, catalogue, line)[offset:][:limit]
 
 
+def personal_owners(store: Store, person: str, line: str | None = None) -> list[Owner]:
+    """Return the owners of a person's own items. With `line`, leave out those about other lines."""
+    return [owner for owner in store.items.owners(person) if line is None or owner.line in ("", line)]
+
+
 def personal_items(store: Store, person: str, line: str | None = None) -> list[Item]:
-    """A person's own items: with `line`, those about that line and those about none."""
-    owners = [owner for owner in store.items.owners(person) if line is None or owner.line in ("", line)]
-    return [item for owner in owners for item in store.items.load(owner)]
+    return [item for owner in personal_owners(store, person, line) for item in store.items.load(owner)]
 
 
 def forget(store: Store, catalogue: Catalogue, actor: Actor, item_id: int, line: str | None = None) -> None:
-    """An item that went along with another has been forgotten too, so naming it afterwards is no error."""
+    """Erase an item and all that was made from it. To forget one that has already been forgotten is no error."""
     if any(entry.action == _forgot(item_id) for entry in store.audit.entries(line)):
         return
-    item = _find(store, actor, item_id, line)
-    if item.owner.person:
-        _erase_personal(store, item)
+    try:
+        item = _find(store, actor, item_id, line)
+    except DamagedRow:
+        _discard_damaged(store, actor, item_id, line)
         return
-    forgotten = Forgetting(item.kind, item.key, *_stretch(item))
+    if item.owner.person:
+        cache = ItemCache(item.owner, [item])
+        cache.clear()
+        store.items.save_personal(cache)
+        return
+    forgotten = Forgetting(item.kind, item.key, *_span(item))
     with _changing(store, catalogue, actor, item.owner.line, _forgot(item.id), forgotten) as memory:
         before = store.items.load(item.owner)
         memory.forget(item)
-        for each in before:
-            if each.id != item.id and memory.cache.get(each.kind, each.key) is None:
-                store.audit.add(item.owner.line, actor.name or Role.TRAINER, Role.TRAINER, _forgot(each.id))
+        for other in before:
+            if other.id != item.id and memory.cache.get(other.kind, other.key) is None:
+                store.audit.add(item.owner.line, actor.name or Role.TRAINER, Role.TRAINER, _forgot(other.id))
 
 
-def _stretch(item: Item) -> tuple[float, float]:
-    """Of the line's history that an item tells of."""
+def _discard_damaged(store: Store, actor: Actor, item_id: int, line: str | None) -> None:
+    """Delete an item that cannot be read. What was made from it cannot be known, and stays."""
+    owner = _checked_owner(store, actor, item_id, line)
+    with store.lines.locked(owner.line):
+        store.items.erase(owner, item_id)
+        if not owner.person:
+            role = permit(actor, Action.MANAGE_MEMORY, owner.line)
+            store.lines.revise(owner.line)
+            store.audit.add(owner.line, actor.name or role, role, _forgot(item_id))
+
+
+def _span(item: Item) -> tuple[float, float]:
+    """Return the start and end of the history that an item tells of. It is empty for a fact or a summary."""
     if item.kind is ItemKind.EPISODE:
         return item.body["start_t"], item.body["end_t"]
-    times = [each["t"] for each in item.body["exchange"]["observations"]] if item.kind is ItemKind.EXCHANGE else []
-    return min(times, default=inf), max(times, default=-inf)
-
-
-def _erase_personal(store: Store, item: Item) -> None:
-    cache = ItemCache(item.owner, [item])
-    cache.clear()
-    store.items.save_personal(cache)
+    if item.kind is ItemKind.EXCHANGE:
+        times = [observation["t"] for observation in item.body["exchange"]["observations"]]
+        return min(times, default=inf), max(times, default=-inf)
+    return inf, -inf
 
 
 def _forgot(item_id: int) -> str:
+    """Return the audit trail's words for forgetting an item."""
     return f"forgot memory item {item_id}"
 
 
@@ -100,6 +117,7 @@ def correct(
     is_new: bool = False,
     steps: Sequence[str] = (),
 ) -> None:
+    """Give an episode its true cause, or a fact a new value or text."""
     item = _find(store, actor, item_id, line)
     if item.owner.person:
         raise BadInput("Change your own preferences on the Ask page.")
@@ -114,27 +132,31 @@ def correct(
             raise BadInput(str(error)) from error
 
 
-def reset(store: Store, catalogue: Catalogue, actor: Actor, line: str) -> None:
-    """Erase all that the line's agent remembers. History, decisions and the audit trail stay."""
-    with _changing(store, catalogue, actor, line, "reset memory", Forgetting()) as memory:
-        memory.reset()
+def reset(store: Store, actor: Actor, line: str) -> None:
+    """Erase all that the line's agent remembers, even if it is damaged. History, decisions and the audit trail stay."""
+    role = permit(actor, Action.MANAGE_MEMORY, line)
+    with store.lines.locked(line):
+        store.items.erase(Owner(line))
+        store.lines.revise(line, Forgetting())
+        store.audit.add(line, actor.name or role, role, "reset memory")
 
 
 def reset_personal(store: Store, actor: Actor, line: str | None = None) -> None:
-    with store.database.write():
+    """Erase a person's own items and conversations. With `line`, leave those about other lines."""
+    with store.database.erasing():
         store.conversations.erase(actor.name, line)
-        for item in personal_items(store, actor.name, line):
-            _erase_personal(store, item)
+        for owner in personal_owners(store, actor.name, line):
+            store.items.erase(owner)
 
 
 def item_fields(item: Item) -> dict[str, Any]:
-    """The public form, as `memory list --json` prints it."""
+    """Return an item as `memory list --json` prints it."""
     named = {name: getattr(item, name) for name in ("id", "kind", "text", "purpose", "source", "t")}
     return named | {"expires_t": None if item.is_permanent else item.expires_t, "owner": str(item.owner)}
 
 
 def export(store: Store, held: list[Item]) -> list[dict[str, Any]]:
-    """Every item whole, with the versions that it superseded."""
+    """Return every item whole, with the versions that it superseded."""
     return [
         item_fields(item) | {"body": item.body, "superseded": list(map(item_fields, store.items.superseded(item)))}
         for item in held
@@ -142,18 +164,27 @@ def export(store: Store, held: list[Item]) -> list[dict[str, Any]]:
 
 
 def _find(store: Store, actor: Actor, item_id: int, line: str | None) -> Item:
-    """Another person's item, or another line's, is answered just as one that does not exist."""
+    _checked_owner(store, actor, item_id, line)
     item = store.items.get(item_id)
-    if item is None or item.owner.person not in ("", actor.name) or (line and item.owner.line not in ("", line)):
-        raise BadInput(f"There is no memory item {item_id}" + (f" on {line}." if line else "."))
+    if item is None:
+        raise BadInput(f"Memory item {item_id} has just been forgotten.")
     return item
+
+
+def _checked_owner(store: Store, actor: Actor, item_id: int, line: str | None) -> Owner:
+    """Return an item's owner. Another person's item, or another line's, is refused as if it did not exist."""
+    owner = store.items.owner_of(item_id)
+    if owner is None or owner.person not in ("", actor.name) or (line and owner.line not in ("", line)):
+        place = f" on {line}" if line else ""
+        raise BadInput(f"There is no memory item {item_id}{place}.")
+    return owner
 
 
 @contextmanager
 def _changing(
     store: Store, catalogue: Catalogue, actor: Actor, line: str, action: str, forgotten: Forgetting | None = None
 ) -> Iterator[Memory]:
-    """The audit row names the item and never quotes it, or forgetting would leave a copy."""
+    """Lend a line's memory for a change, then store it. The audit trail never quotes an item."""
     role = permit(actor, Action.MANAGE_MEMORY, line)
     with store.lines.locked(line):
         memory = open_memory(store, catalogue, line)

@@ -248,7 +248,7 @@ class ViewedLine:
         memory.forget(self._store, self.catalogue, self._actor, item.id, self.name)
 
     def reset_memory(self) -> None:
-        memory.reset(self._store, self.catalogue, self._actor, self.name)
+        memory.reset(self._store, self._actor, self.name)
 
     def asker(self, visit: Visit, plant: History | None = None) -> Asker:
         """Return what answers one question. A model may cost money, so it answers trainers alone."""

@@ -4,12 +4,11 @@ from typing import Self
 
 from beltwatch.store.advisories import Advisories
 from beltwatch.store.alarms import Alarms
-from beltwatch.store.assessments import Assessments
 from beltwatch.store.audit import Audit
 from beltwatch.store.classes import Classes
 from beltwatch.store.conversations import Conversations
 from beltwatch.store.database import Database
-from beltwatch.store.drills import Drills
+from beltwatch.store.drills import Assessments, Drills
 from beltwatch.store.history import History
 from beltwatch.store.items import Items
 from beltwatch.store.ledger import Ledger
@@ -22,7 +21,7 @@ from beltwatch.store.tickets import Tickets
 
 
 class Store:
-    """Opens, or creates, the store at a file path or database URL. Any thread may use it.
+    """The store at a file path or database URL, with one attribute for each part. Any thread may use it.
 
     `quick` is for a command that only reads: a large file is then not checked from end to end first.
     """

@@ -24,9 +24,15 @@ UNDECIDED: dict[str, Any] = {
 }
 
 
+def _review(incident: int, status: str, true_cause: str | None, true_steps: Any, advice: Any) -> tuple[int, Review]:
+    if status == Status.APPROVED:
+        return incident, Review(True, advice["cause"])
+    return incident, Review(False, true_cause, tuple(true_steps))
+
+
 class Advisories(StorePart):
     def change(self, advisory_id: int, **values: Any) -> None:
-        """A change to where it stands, which makes a new version."""
+        """Change where an advisory stands, which makes a new version of it."""
         self._update(advisory_id, version=advisories.c.version + 1, **values)
 
     def tick(self, advisory_id: int, done_steps: Collection[int]) -> None:
@@ -39,7 +45,7 @@ class Advisories(StorePart):
         return found[0]
 
     def of_incident(self, line: str, incident: int) -> list[Advisory]:
-        """Newest first."""
+        """Return an incident's advisories, newest first."""
         return self._select(advisories.c.line == line, advisories.c.incident == incident, ~advisories.c.abandoned)
 
     def latest(self, line: str) -> Advisory | None:
@@ -54,41 +60,43 @@ class Advisories(StorePart):
         statuses: Collection[Status] = (),
         limit: int | None = 500,
         offset: int = 0,
+        *,
+        advisory_id: int | None = None,
     ) -> list[Advisory]:
-        """Newest first."""
+        """Return the advisories that hold every word of `text`, newest first. Other arguments narrow them if given."""
         column = advisories.c
         searched = column.words, column.status, column.decided_by, column.reason, column.true_cause
-        found = matching(text, *searched)
-        return self._select(
-            equals(column.line, line), column.status.in_(statuses or list(Status)), found, limit=limit, offset=offset
-        )
+        where = [equals(column.line, line), column.status.in_(statuses or list(Status)), matching(text, *searched)]
+        if advisory_id is not None:
+            where.append(has_id(advisories, advisory_id))
+        return self._select(*where, limit=limit, offset=offset)
 
     def signals(self, advisory_id: int) -> Signals:
-        body = self._scalar(sa.select(advisories.c.signals).where(has_id(advisories, advisory_id)))
-        return codec.load(Signals, body or {})
+        """Return the chart that was stored with an advisory."""
+        query = sa.select(advisories.c.signals).where(has_id(advisories, advisory_id))
+        found = self._rows(lambda signals: codec.load(Signals, signals), query)
+        return found[0] if found else Signals()
 
     def reviews(self, line: str, incident: int | None = None) -> dict[int, Review]:
-        """Each incident's standing decision. Approving a diagnosis that was later replaced verifies nothing.
+        """Return the decision that stands for each incident.
 
-        Nor does any decision on advice that was planted, or that a rewind left behind.
+        An approval of a diagnosis that was later replaced does not count. Nor does any decision on advice that was
+        planted or rewound.
         """
         column = advisories.c
         approved = (column.status == Status.APPROVED) & column.replaced_by.is_(None)
-        advised = column.advice["cause"].as_string()
-        query = sa.select(column.incident, column.status, column.true_cause, column.true_steps, advised)
+        query = sa.select(column.incident, column.status, column.true_cause, column.true_steps, column.advice)
         query = query.where(column.line == line, approved | (column.status == Status.REJECTED)).order_by(column.id)
         query = query.where(~column.planted, ~column.abandoned, equals(column.incident, incident))
         standing: dict[int, Review] = {}
-        with self._database.read() as connection:
-            for number, status, true_cause, steps, cause in connection.execute(query):
-                review = Review(True, cause) if status == Status.APPROVED else Review(False, true_cause, tuple(steps))
-                earlier = standing.get(number)
-                if review.cause or not (earlier and earlier.cause):
-                    standing[number] = review
+        for number, review in self._rows(_review, query):
+            earlier = standing.get(number)
+            if review.cause or not (earlier and earlier.cause):
+                standing[number] = review
         return standing
 
     def reviewers(self, line: str) -> dict[int, str]:
-        """Who last decided on each incident's advice."""
+        """Return who last decided on each incident's advice."""
         column = advisories.c
         query = sa.select(column.incident, column.decided_by).where(column.line == line, column.decided_by.is_not(None))
         query = query.where(~column.planted, ~column.abandoned).order_by(column.id)

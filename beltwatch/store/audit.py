@@ -11,7 +11,7 @@ from beltwatch.store.tables import audit, now
 
 class Audit(StorePart):
     def add(self, line: str, actor: str, role: str, action: str, reason: str = "", advisory: int | None = None) -> None:
-        """Dated by the wall clock, and by the line's latest run and time."""
+        """Add an entry, dated by the wall clock and by the line's latest run and time."""
         with self._database.write() as connection:
             record = Lines(self._database).get(line)
             values = {"actor": actor, "role": role, "action": action, "reason": reason, "advisory": advisory}
@@ -20,6 +20,6 @@ class Audit(StorePart):
     def entries(
         self, line: str | None = None, advisory: int | None = None, limit: int | None = None
     ) -> list[AuditEntry]:
-        """The latest `limit`, oldest first."""
+        """Return the latest `limit` entries, oldest first."""
         query = sa.select(audit).where(equals(audit.c.line, line), equals(audit.c.advisory, advisory))
-        return self._rows(AuditEntry, query.order_by(audit.c.id.desc()).limit(limit))[::-1]
+        return self._decoded(AuditEntry, query.order_by(audit.c.id.desc()).limit(limit))[::-1]

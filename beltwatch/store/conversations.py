@@ -1,4 +1,4 @@
-"""Conversations on the command line, which outlive the process but not an idle hour. A browser's are never stored."""
+"""Conversations on the command line, kept until they have been idle for an hour. A browser's are never stored."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -9,29 +9,21 @@ from agent import codec
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
 from beltwatch.store.records import ChatTurn
-from beltwatch.store.tables import Text, WallTime, metadata, now
+from beltwatch.store.tables import conversations, now
 
 IDLE = timedelta(hours=1)
-
-conversations = sa.Table(
-    "conversations",
-    metadata,
-    sa.Column("line", Text, primary_key=True),
-    sa.Column("person", Text, primary_key=True),
-    sa.Column("at", WallTime, nullable=False),
-    sa.Column("turns", sa.JSON, nullable=False),
-)
 
 
 class Conversations(StorePart):
     def resume(self, line: str, person: str) -> list[ChatTurn]:
+        """Return the turns of a person's conversation about a line, or none if it has been idle too long."""
         column = conversations.c
         query = sa.select(column.turns).where(column.line == line, column.person == person, column.at >= now() - IDLE)
-        turns = self._scalar(query)
-        return [codec.load(ChatTurn, turn) for turn in turns or ()]
+        found = self._rows(lambda turns: codec.load(list[ChatTurn], turns), query)
+        return found[0] if found else []
 
     def save(self, line: str, person: str, turns: Sequence[ChatTurn]) -> None:
-        """Everyone's idle conversations are erased on the way."""
+        """Store a conversation, and delete everyone's idle ones."""
         with self._database.write() as connection:
             connection.execute(conversations.delete().where(conversations.c.at < now() - IDLE))
             self.erase(person, line)
@@ -39,6 +31,6 @@ class Conversations(StorePart):
             connection.execute(conversations.insert().values(values))
 
     def erase(self, person: str, line: str | None = None) -> None:
-        """On every line, unless one is named."""
+        """Delete a person's conversation about one line, or about every line."""
         theirs = (conversations.c.person == person) & equals(conversations.c.line, line)
         self._execute(conversations.delete().where(theirs))

@@ -5,12 +5,10 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from json import JSONDecodeError
 from pathlib import Path, PurePath
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, SQLAlchemyError, StatementError
 
 from beltwatch.errors import BadInput, StoreError, Unstorable
@@ -25,7 +23,7 @@ LOCK_NOT_AVAILABLE = "55P03"
 
 
 def parse_url(target: str) -> sa.URL:
-    """A file path or a database URL."""
+    """Return the database URL for a file path or a URL, or raise `BadInput` if it names no supported database."""
     if "://" not in target:
         return sa.URL.create("sqlite", database=str(Path(target).expanduser().resolve()))
     try:
@@ -40,7 +38,7 @@ def parse_url(target: str) -> sa.URL:
 
 
 def file_uri(path: PurePath) -> str:
-    """SQLite allows no host in a URI, so that of a UNC path goes in the path."""
+    """Return a file's URI for SQLite. SQLite allows no host in one, so a UNC path's host goes in the path."""
     uri = path.as_uri()
     return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
@@ -54,6 +52,8 @@ def read_only(path: Path, *, ignore_log: bool = False) -> sqlite3.Connection:
 
 
 class Database:
+    """A pool of connections to one store. Each thread has at most one transaction."""
+
     def __init__(self, target: str) -> None:
         url = parse_url(target)
         self.path = Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
@@ -67,6 +67,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        """Lend a connection that takes no write lock. Inside a `write`, it is that transaction's."""
         if connection := getattr(self._open, "connection", None):
             yield connection
             return
@@ -77,7 +78,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """One transaction, durable once the block ends. A `write` inside another joins it."""
+        """Open a transaction, which is durable once the block ends. A `write` inside another joins it."""
         if connection := getattr(self._open, "connection", None):
             yield connection
             return
@@ -87,27 +88,46 @@ class Database:
             with self.engine.connect() as connection, connection.begin():
                 if self.path:
                     self._lock_file(connection, is_still_busy=self._times_locked_out > times_locked_out)
-                self._open.connection = connection
+                self._open.connection, self._open.has_erased = connection, False
                 try:
                     yield connection
                 finally:
                     self._open.connection = None
+            if self._open.has_erased and self.path:
+                self._empty_log()
+
+    @contextmanager
+    def erasing(self) -> Iterator[sa.Connection]:
+        """Open a transaction like `write`, after which SQLite's files keep no copy of what it deleted."""
+        with self.write() as connection:
+            self._open.has_erased = True
+            yield connection
 
     @property
     def is_busy(self) -> bool:
-        """A write would have to wait for another of this process."""
+        """Whether a write would have to wait for another write of this process."""
         return self._writer is not None and self._writer.locked()
 
     def pin_file(self) -> None:
-        """From now on, notice if the file goes: SQLite would carry on writing to one that nobody can open."""
+        """Notice from now on if the file is deleted or replaced. SQLite would carry on writing to the old one."""
         if self.path:
             self._inode = self.path.stat().st_ino
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _empty_log(self) -> None:
+        """Merge the write-ahead log into the file, and cut it to nothing. It holds the old versions of rows."""
+        with self.engine.connect() as connection:
+            is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if is_blocked:
+            raise StoreError(
+                f"That is erased, but another program is reading the store {self.name}, "
+                "so a copy stays in its files until every program has closed it."
+            )
+
     def _lock_file(self, connection: sa.Connection, *, is_still_busy: bool) -> None:
-        """Writers share one wait, or the last of a queue would be told only after all the others' waits."""
+        """Take SQLite's write lock. Queued writers share one wait, or the last would fail only after all of theirs."""
         if is_still_busy:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {STILL_BUSY_TIMEOUT_S * 1000:.0f}")
         try:
@@ -142,10 +162,9 @@ class Database:
 
     @contextmanager
     def _translated(self, done: str) -> Iterator[None]:
+        """Turn a failure of the database into a `StoreError` that says what could not be `done`."""
         try:
             yield
-        except (JSONDecodeError, ValidationError) as error:
-            raise StoreError(f"The store {self.name} holds a damaged row. Restore a backup.") from error
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
             if getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE:
@@ -174,12 +193,12 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
 
 def _lower(text: str | None) -> str | None:
-    """SQLite's own knows only A to Z."""
+    """Return text in lower case. SQLite's own `lower` knows only A to Z."""
     return text.lower() if isinstance(text, str) else text
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    """Every wait has an end: for a connection, for a server that has gone silent, for a lock and for a statement."""
+    """Return an engine whose waits all end: for a connection, a silent server, a lock and a statement."""
     waits = {"connect_timeout": CONNECT_TIMEOUT_S, "tcp_user_timeout": 2_000 * CONNECT_TIMEOUT_S}
     waits |= {"keepalives_idle": CONNECT_TIMEOUT_S, "keepalives_interval": 1}
     arguments = {name: value for name, value in waits.items() if name not in url.query} | {"client_encoding": "utf8"}

@@ -1,17 +1,23 @@
-"""Drills: the debriefs of those that have ended, and how those under way stand."""
+"""Drills and assessments: debriefs, drills under way, the assessments that trainers built, and their sittings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from agent import codec
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import equals
-from beltwatch.store.tables import drills, open_drills, people
+from beltwatch.store.tables import assessments, drills, open_drills, people, sittings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class DrillRow:
+    """A drill that has ended."""
+
     id: int
     line: str
     run: int
@@ -19,19 +25,58 @@ class DrillRow:
     class_id: int | None
     debrief: dict[str, Any]
     person: int | None
-    sitting: int | None  # this and the next are set for a drill that counts in an assessment
+    sitting: int | None  # this and `step` are set for a drill that counts in an assessment
     step: int | None
-    name: str | None  # the person's, as it is now
+    name: str | None  # the person's present name
+
+
+@dataclass(frozen=True, slots=True)
+class SittingRow:
+    """One time that an assessment was started."""
+
+    id: int
+    assessment: dict[str, Any]  # as it was at the start
+    exam: bool
+    seed: int
+    line: str | None  # this and `person` are set for someone who takes it alone
+    person: int | None
+    ended: bool
 
 
 class Drills(StorePart):
     def rows(self, limit: int | None = None, **wanted: object) -> list[DrillRow]:
-        """Newest first. `wanted` gives the values of columns, and one that is None is not asked about."""
+        """Return ended drills, newest first. Each keyword that is not None gives the value of a column."""
         query = sa.select(drills, people.c.name).outerjoin(people, people.c.id == drills.c.person)
         query = query.where(*(equals(drills.c[column], value) for column, value in wanted.items()))
-        return self._rows(DrillRow, query.order_by(drills.c.id.desc()).limit(limit))
+        return self._decoded(DrillRow, query.order_by(drills.c.id.desc()).limit(limit))
 
     def under_way(self) -> dict[str, dict[str, Any]]:
-        """By line. They name their faults."""
-        with self._database.read() as connection:
-            return {row.line: row.body for row in connection.execute(sa.select(open_drills))}
+        """Return the saved state of each drill under way, by line. It names the drill's faults."""
+        return dict(self._rows(lambda line, body: (line, body), sa.select(open_drills)))
+
+
+class Assessments(StorePart):
+    def saved(self, record_type: type[T]) -> list[T]:
+        """Return the assessments that trainers have built, by name."""
+        query = sa.select(assessments.c.body).order_by(assessments.c.name)
+        return self._rows(lambda body: codec.load(record_type, body), query)
+
+    def save(self, name: str, body: Mapping[str, Any]) -> None:
+        self._execute(assessments.insert().values(name=name, body=body))
+
+    def delete(self, name: str) -> None:
+        self._execute(assessments.delete().where(assessments.c.name == name))
+
+    def sittings(self) -> list[SittingRow]:
+        """Return every sitting, oldest first. Only the last can still be open."""
+        return self._decoded(SittingRow, sa.select(sittings).order_by("id"))
+
+    def start(self, body: Mapping[str, Any], exam: bool, seed: int, line: str | None, person: int | None) -> None:
+        """Start a sitting, and end any that is open."""
+        values = {"assessment": body, "exam": exam, "seed": seed, "line": line, "person": person, "ended": False}
+        with self._database.write() as connection:
+            self.end()
+            connection.execute(sittings.insert().values(values))
+
+    def end(self) -> None:
+        self._execute(sittings.update().where(~sittings.c.ended).values(ended=True))

@@ -23,6 +23,8 @@ PRUNED_AT_ONCE = 5_000
 
 @dataclass(frozen=True, slots=True)
 class CommandRecord:
+    """A command that someone gave a line, and what came of it."""
+
     t: float  # when it took effect
     at: datetime
     actor: str
@@ -36,6 +38,8 @@ class CommandRecord:
 
 @dataclass(frozen=True, slots=True)
 class VerdictRecord:
+    """A verdict, with the observations that it answered and the id of its call in the ledger."""
+
     run: int
     verdict: Verdict
     observations: tuple[Observation, ...]
@@ -51,7 +55,7 @@ class History(StorePart):
         since_t: float = -inf,
         until_t: float = inf,
     ) -> list[Event]:
-        """Oldest first; of every kind and run unless told."""
+        """Return events, oldest first. They are of every kind and run, unless `kinds` or `run` is given."""
         return list(chain.from_iterable(self.events_by_run(line, run, kinds, since_t, until_t).values()))
 
     def events_by_run(
@@ -68,7 +72,7 @@ class History(StorePart):
         return by_run
 
     def end_times(self, line: str, run: int | None = None) -> list[float]:
-        """The time of each run's last event."""
+        """Return the time of each run's last event."""
         return list(self.run_ends(line, run).values())
 
     def run_ends(self, line: str, run: int | None = None) -> dict[int, float]:
@@ -76,7 +80,7 @@ class History(StorePart):
         return dict(self._rows(lambda run, t: (run, t), query.group_by(events.c.run)))
 
     def prune_closed(self) -> bool:
-        """Delete some signals of the simulated lines that nobody holds or has a seat at. Says if more may be left.
+        """Delete some signals of simulated lines that nobody holds or sits at. Return True if more are left.
 
         Such a line's time stands still, so they would never pass the retention. Each run keeps its last event, which
         says when it ended. Only a few go in one transaction, so that no running line is held up.
@@ -96,19 +100,20 @@ class History(StorePart):
         found: list[dict[str, Any]] = self._rows(dict, stale.limit(PRUNED_AT_ONCE))
         if found:
             with self._database.write() as connection:
-                connection.execute(events.delete().where(*(events.c[n] == sa.bindparam(n) for n in found[0])), found)
+                by_key = (column == sa.bindparam(column.name) for column in events.primary_key)
+                connection.execute(events.delete().where(*by_key), found)
         return len(found) == PRUNED_AT_ONCE
 
     def commands(self, line: str, run: int | None = None, name: str | None = None) -> list[CommandRecord]:
-        """Oldest first. They include the trainer's, which name faults."""
+        """Return commands, oldest first. They include the trainer's, which name faults."""
         query = sa.select(*columns_of(CommandRecord, commands))
         query = query.where(of_run(commands, line, run), equals(commands.c.name, name)).order_by(commands.c.id)
-        return self._rows(CommandRecord, query)
+        return self._decoded(CommandRecord, query)
 
     def verdicts(
         self, line: str, run: int | None = None, incident: int | None = None, limit: int | None = None
     ) -> list[VerdictRecord]:
-        """The latest `limit`, oldest first."""
+        """Return the latest `limit` verdicts, oldest first."""
         column = verdicts.c
         query = sa.select(column.run, column.body.label("verdict"), column.observations, column.call)
         query = query.where(of_run(verdicts, line, run), equals(column.incident, incident))

@@ -39,21 +39,21 @@ def lock_files(store_path: Path) -> list[Path]:
 
 
 class Hold:
-    """Its lock is a file lock beside a SQLite store, and an advisory lock in PostgreSQL."""
+    """The right to write a line. Its lock is a file beside a SQLite store, or an advisory lock in PostgreSQL."""
 
     def __init__(self, store: Store, line: str) -> None:
         self.store, self.line = store, checked_line_name(line)
         self._database = database = store.database
-        self._key, self._token = int.from_bytes(sha256(line.encode()).digest()[:7]), secrets.token_hex(8)
+        self._key = int.from_bytes(sha256(line.encode()).digest()[:7])
+        self._token = secrets.token_hex(8)
         self._connection: sa.Connection | None = None
         self._file = FileLock(f"{database.path}.{self._key:x}.lock", thread_local=False) if database.path else None
         self._released = False
         self.renew()
         try:
             with database.write() as connection:
-                if not connection.execute(
-                    lines.update().where(lines.c.name == line).values(holder=self._token)
-                ).rowcount:
+                take = lines.update().where(lines.c.name == line).values(holder=self._token)
+                if not connection.execute(take).rowcount:
                     connection.execute(lines.insert().values(asdict(LineRecord(line, holder=self._token))))
         except BaseException:
             self._unlock()
@@ -61,7 +61,7 @@ class Hold:
 
     @contextmanager
     def write(self) -> Iterator[LineWriter]:
-        """One transaction, which nobody can take the line in the middle of. Raises `HoldEnded`."""
+        """Open a transaction during which nobody can take the line. Raise `HoldEnded` if the hold is over."""
         with self.store.lines.locked(self.line) as record, self._database.write() as connection:
             if self._released or record.holder != self._token:
                 raise HoldEnded(f"This process no longer holds {self.line}. Restart Beltwatch to run that line here.")

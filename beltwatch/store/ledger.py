@@ -19,6 +19,7 @@ SERVED_BY = "\t"  # in the `model` column, between the name and the provider tha
 
 
 def counts_of(call: Call) -> dict[str, Any]:
+    """Return a call's row of the ledger, without any of its words."""
     counts = {column.name: getattr(call, column.name) for column in columns_of(Call, calls)}
     return counts | {"at": now(), "model": f"{call.model}{SERVED_BY}{call.provider}" if call.provider else call.model}
 
@@ -29,11 +30,18 @@ def _ledger_row(model: str, **row: Any) -> LedgerRow:
 
 
 def packed_detail(call: Call) -> bytes:
+    """Return a call's `CallDetail` as compressed JSON."""
     entries = _entries(call.prompt) if isinstance(call.prompt, Context) else ()
     return zlib.compress(json.dumps(codec.dump(CallDetail(list(call.prompt.messages), call.reply, entries))).encode())
 
 
+def _unpacked_detail(detail: bytes) -> CallDetail:
+    return codec.load(CallDetail, json.loads(zlib.decompress(detail)))
+
+
 def _entries(context: Context) -> tuple[ContextEntry, ...]:
+    """List what memory kept, folded and dropped to make a prompt."""
+
     def entry(note: Note, fate: Fate) -> ContextEntry:
         return ContextEntry(note.layer, fate, note.text, note.tokens)
 
@@ -48,28 +56,29 @@ def _entries(context: Context) -> tuple[ContextEntry, ...]:
         entries.append(ContextEntry(Layer.TRANSCRIPT, Fate.KEPT, kept, make_up[Layer.TRANSCRIPT]))
     entries += [entry(note, Fate.FOLDED if note.folded else Fate.KEPT) for note in context.notes]
     entries += [entry(note, Fate.DROPPED) for note in context.dropped_notes]
-    new = "\n".join(each.render() for each in context.new)
+    new = "\n".join(observation.render() for observation in context.new)
     return (*entries, ContextEntry(Layer.NEW, Fate.KEPT, new, make_up[Layer.NEW]))
 
 
 class Ledger(StorePart):
     def count(self, key: RunKey, t: float, call: Call) -> None:
-        """A call that is no part of a run, such as a person's private chat. None of its words are kept."""
+        """Add a call that is no part of a run, such as a person's private chat. None of its words are kept."""
         self._execute(calls.insert().values(key.at(t) | counts_of(call)))
 
     def rows(self, line: str, limit: int | None = None, *, t: float | None = None) -> list[LedgerRow]:
-        """The latest `limit`, oldest first. With `t`, only those at that line time in a run that stands."""
+        """Return the latest `limit` calls, oldest first. With `t`, only those at that line time, and not rewound."""
         query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
-        query = query if t is None else query.where(calls.c.t == t, of_run(calls, line))
+        if t is not None:
+            query = query.where(calls.c.t == t, of_run(calls, line))
         return self._rows(_ledger_row, query.order_by(calls.c.id.desc()).limit(limit))[::-1]
 
     def detail(self, call_id: int, line: str | None = None) -> CallDetail | None:
-        """With `line`, a call on another line has none."""
-        packed = self._scalar(sa.select(calls.c.detail).where(has_id(calls, call_id), equals(calls.c.line, line)))
-        return codec.load(CallDetail, json.loads(zlib.decompress(packed))) if packed else None
+        """Return a call's prompt and reply. Return None if they were not kept, or the call is not on `line`."""
+        query = sa.select(calls.c.detail).where(has_id(calls, call_id), equals(calls.c.line, line))
+        return next(iter(self._rows(_unpacked_detail, query.where(calls.c.detail.is_not(None)))), None)
 
     def spent_today(self) -> int:
-        """Tokens that models have used since midnight UTC, on every line."""
+        """Return the tokens that models have used since midnight UTC, on every line."""
         midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
         total = sa.select(sa.func.sum(calls.c.prompt_tokens + calls.c.completion_tokens))
         return int(self._scalar(total.where(calls.c.at >= midnight, calls.c.sent)) or 0)

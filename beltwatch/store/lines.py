@@ -20,6 +20,8 @@ LINE_NAME = re.compile(r"\w[\w. -]{0,39}(?<! )")
 
 @dataclass(frozen=True, slots=True)
 class LineRecord:
+    """How far a line has got, and who holds it."""
+
     name: str
     run: int = 0  # the latest
     t: float = 0.0  # the latest line time stored
@@ -33,7 +35,7 @@ class LineRecord:
 
 @dataclass(frozen=True, slots=True)
 class Forgetting:
-    """A person had the agent forget the item with this kind and key. With no kind, they reset its memory."""
+    """A person's order to forget the item with this kind and key. With no kind, it resets the agent's memory."""
 
     kind: ItemKind | None = None
     key: str = ""
@@ -43,22 +45,27 @@ class Forgetting:
     revision: int = 0
 
     def covers(self, t: float) -> bool:
-        return self.from_t <= t <= self.to_t if self.kind else t <= self.t
+        """Whether what happened at this line time has been forgotten."""
+        if self.kind is None:
+            return t <= self.t
+        return self.from_t <= t <= self.to_t
 
 
 @dataclass(frozen=True, slots=True)
 class RunKey:
+    """Names one run of one line."""
+
     line: str
     run: int
 
     def at(self, t: float) -> dict[str, Any]:
-        """The columns that every row of history begins with."""
+        """Return the values that every row of history begins with."""
         return {"line": self.line, "run": self.run, "t": t}
 
 
 @dataclass(frozen=True, slots=True)
 class RunRecord:
-    """It names the faults, so it is for trainers."""
+    """One run of a line. Its scenario names the faults, so only trainers may see it."""
 
     run: int
     t: float
@@ -77,34 +84,36 @@ def checked_line_name(name: str) -> str:
 
 class Lines(StorePart):
     def names(self) -> list[str]:
+        """Return the names of the lines that have run."""
         return self._scalars(sa.select(lines.c.name).where(lines.c.run > 0).order_by(lines.c.name))
 
     def get(self, name: str) -> LineRecord:
-        """A line that has never run has run 0."""
-        found = self._rows(LineRecord, sa.select(lines).where(lines.c.name == name))
-        return found[0] if found else LineRecord(name)
+        """Return a line's record. A line that has never run has run 0."""
+        return self._first(LineRecord, sa.select(lines).where(lines.c.name == name)) or LineRecord(name)
 
     @contextmanager
     def locked(self, name: str) -> Iterator[LineRecord]:
-        """A transaction in which nobody else can change this line's history, memory or decisions."""
+        """Open a transaction in which nobody else can change this line's history, memory or decisions."""
         with self._database.write():
-            found = self._rows(LineRecord, sa.select(lines).where(lines.c.name == name).with_for_update())
-            yield found[0] if found else LineRecord(name)
+            query = sa.select(lines).where(lines.c.name == name).with_for_update()
+            yield self._first(LineRecord, query) or LineRecord(name)
 
     def runs(self, name: str) -> list[RunRecord]:
-        """Newest first."""
+        """Return a line's runs, newest first."""
         query = sa.select(*columns_of(RunRecord, runs)).where(runs.c.line == name).order_by(runs.c.run.desc())
-        return self._rows(RunRecord, query)
+        return self._decoded(RunRecord, query)
 
     def forgettings(self, name: str) -> list[Forgetting]:
-        """Oldest first."""
+        """Return what people have had the line's agent forget, oldest first."""
         query = sa.select(*columns_of(Forgetting, forgettings)).where(forgettings.c.line == name).order_by("revision")
         return self._decoded(Forgetting, query)
 
     def revise(self, name: str, forgotten: Forgetting | None = None) -> None:
         """Tell whoever holds the line to read its memory and its decisions again."""
         with self.locked(name) as line, self._database.write() as connection:
-            revision, resets = line.revision + 1, line.resets + bool(forgotten and forgotten.kind is None)
+            revision, resets = line.revision + 1, line.resets
+            if forgotten and forgotten.kind is None:
+                resets += 1
             connection.execute(lines.update().where(lines.c.name == name).values(revision=revision, resets=resets))
             if forgotten:
                 dated = {"line": name, "t": line.t, "revision": revision}

@@ -1,4 +1,4 @@
-"""What the store hands back."""
+"""The plain records that the store returns, which pages may use too."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,7 +20,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Advisory:
-    """Its advice never changes: a new diagnosis is a new advisory."""
+    """Advice that waits for a person's decision, or has had one. A new diagnosis makes a new advisory."""
 
     id: int
     line: str
@@ -76,7 +76,7 @@ class Shelving:
 
 @dataclass(frozen=True, slots=True)
 class AlarmRecord:
-    """One activation. `notes` are all those on this alarm in this run, so flapping hides none."""
+    """One activation of an alarm. `notes` are all those on the alarm in this run, so that flapping hides none."""
 
     id: int
     line: str
@@ -89,9 +89,14 @@ class AlarmRecord:
     cleared_t: float | None
     acknowledged_by: str | None
     acknowledged_t: float | None
-    notes: tuple[AlarmNote, ...]
+    notes: tuple[AlarmNote, ...] = ()
     shelvings: tuple[Shelving, ...] = ()
     came_while_shelved: bool = False  # so the operator was not shown it
+
+    @property
+    def key(self) -> str:
+        """The name by which commands refer to this alarm."""
+        return f"{self.code}@{self.source}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +202,8 @@ class Person:
 
 
 class Fate(StrEnum):
+    """What memory did with something when it made a prompt."""
+
     KEPT = "kept"
     FOLDED = "folded"
     DROPPED = "dropped"

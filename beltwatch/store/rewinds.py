@@ -16,7 +16,7 @@ DECISIONS = (Status.APPROVED, Status.REJECTED)
 
 @dataclass(frozen=True, slots=True)
 class Fork:
-    """The moment that a run goes back to, and where its agent stood then."""
+    """The moment that a rewind goes back to, and where its agent stood then."""
 
     t: float
     heard_t: float  # of the last verdict that stands
@@ -35,8 +35,8 @@ def branch(writer: LineWriter, parent: int, fork: Fork, actor: str, role: str) -
     began = dict(connection.execute(sa.select(runs).where(of_parent)).one()._mapping)
     connection.execute(runs.insert().values(began | {"run": child, "parent": parent, "at": now()}))
     connection.execute(runs.update().where(of_parent).values(abandoned=True))
-    _inherit(writer, verdicts, parent, fork.heard_t)
-    _inherit(writer, alarm_notes, parent, fork.t)
+    _copy_to_child(writer, verdicts, parent, fork.heard_t)
+    _copy_to_child(writer, alarm_notes, parent, fork.t)
     for end in (forgettings.c.t, forgettings.c.to_t):  # what happens after the fork is new, and not forgotten
         connection.execute(forgettings.update().where(forgettings.c.line == line, end > fork.t).values({end: fork.t}))
     writer.set_line(run=child, t=fork.t, open_incident=fork.open_incident)
@@ -45,7 +45,7 @@ def branch(writer: LineWriter, parent: int, fork: Fork, actor: str, role: str) -
 
 
 def _take_back_decisions(writer: LineWriter, fork: Fork, actor: str, role: str) -> None:
-    """Those made since the fork. One on advice that is itself abandoned stays on record, and teaches nothing."""
+    """Withdraw the decisions made since the fork. One on advice that is itself rewound stays, and teaches nothing."""
     column = advisories.c
     latest = sa.select(audit.c.t).where(audit.c.advisory == column.id, audit.c.action.in_(DECISIONS))
     decided_t = latest.order_by(audit.c.id.desc()).limit(1).scalar_subquery()
@@ -56,6 +56,7 @@ def _take_back_decisions(writer: LineWriter, fork: Fork, actor: str, role: str) 
 
 
 def _take_back_advice(writer: LineWriter, fork: Fork) -> None:
+    """Abandon the advice given since the fork, and bring back what it had replaced."""
     column = advisories.c
     later = column.t > fork.heard_t
     _change(writer, later & (column.status == Status.WAITING), status=Status.SUPERSEDED)
@@ -69,7 +70,7 @@ def _change(writer: LineWriter, where: sa.ColumnElement[bool], **values: object)
     return writer.update(advisories, ~advisories.c.abandoned & where, version=advisories.c.version + 1, **values)
 
 
-def _inherit(writer: LineWriter, table: sa.Table, parent: int, until_t: float) -> None:
+def _copy_to_child(writer: LineWriter, table: sa.Table, parent: int, until_t: float) -> None:
     names = [column.name for column in table.c if column.name not in ("id", "run")]
     rows = sa.select(*(table.c[name] for name in names), sa.literal(parent + 1)).order_by(table.c.id)
     rows = rows.where(table.c.line == writer.line, table.c.run == parent, table.c.t <= until_t)

@@ -20,6 +20,8 @@ Span = tuple[float, float]  # from, to
 
 @dataclass(frozen=True, slots=True)
 class Marker:
+    """An alarm on a chart."""
+
     t: float
     code: str
     text: str
@@ -28,6 +30,8 @@ class Marker:
 
 @dataclass(frozen=True, slots=True)
 class Signals:
+    """All that a chart of a line's signals shows."""
+
     start_t: float = 0.0
     end_t: float = 0.0
     amps: tuple[Sample, ...] = ()
@@ -55,8 +59,11 @@ class CurrentTrend:
         self._markers: deque[Marker] = deque(maxlen=MAX_MARKERS)
 
     def add(self, events: Sequence[Event]) -> None:
-        self._amps += [(round(each.t, 1), round(each.amps, 1)) for each in events if isinstance(each, Current)]
-        self._markers += [Marker(e.t, e.code, e.text, e.priority) for e in events if isinstance(e, Alarm) and e.active]
+        for event in events:
+            if isinstance(event, Current):
+                self._amps.append((round(event.t, 1), round(event.amps, 1)))
+            elif isinstance(event, Alarm) and event.active:
+                self._markers.append(Marker(event.t, event.code, event.text, event.priority))
         if len(self._amps) > MAX_TREND_SAMPLES:
             bucket_s = 2 ** ceil(log2(3 * (self._amps[-1][0] - self._amps[0][0]) / MAX_TREND_SAMPLES))
             self._amps = list(thin(self._amps, bucket_s))
@@ -84,7 +91,7 @@ class _ThinnedSamples:
 
 
 class SignalWindow:
-    """Holds a fixed amount however long the run."""
+    """The last ten minutes of a line's signals. Its size is fixed, however long the run."""
 
     def __init__(self) -> None:
         self._nameplate: Nameplate | None = None

@@ -12,10 +12,10 @@ CHOSEN = "site"
 
 
 class Sites(StorePart):
-    """An empty text stands for the built-in line."""
+    """Site files by their digests. An empty text stands for the built-in line."""
 
     def keep(self, text: str) -> str | None:
-        """Returns its digest."""
+        """Store a site file if it is new, and return its digest."""
         if not text:
             return None
         digest = sha256(text.encode(errors="replace")).hexdigest()
@@ -24,7 +24,7 @@ class Sites(StorePart):
         return digest
 
     def of_line(self, line: str) -> list[str]:
-        """Each once, that of the latest run first."""
+        """Return each site file that a line has run under, that of its latest run first."""
         used = sa.select(runs.c.site, sa.func.max(runs.c.run).label("last")).where(runs.c.line == line)
         latest = used.group_by(runs.c.site).subquery()
         query = sa.select(sites.c.text).select_from(latest.outerjoin(sites, sites.c.digest == latest.c.site))
@@ -35,6 +35,7 @@ class Sites(StorePart):
         return self._scalar(query.where(runs.c.line == line, runs.c.run == run)) or ""
 
     def chosen(self) -> str:
+        """Return the site file that a trainer has uploaded for the server."""
         query = sa.select(sites.c.text).join(keys, keys.c.value == sites.c.digest).where(keys.c.name == CHOSEN)
         return self._scalar(query) or ""
 

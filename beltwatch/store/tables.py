@@ -12,7 +12,7 @@ RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 class Text(sa.TypeDecorator[str]):
-    """Text from anywhere: PostgreSQL refuses a NUL, and both databases refuse a lone surrogate."""
+    """Text that any database takes. PostgreSQL refuses a NUL, and both databases refuse a lone surrogate."""
 
     impl = sa.Text
     cache_ok = True
@@ -22,7 +22,7 @@ class Text(sa.TypeDecorator[str]):
 
 
 class WallTime(sa.TypeDecorator[datetime]):
-    """Stored as UTC."""
+    """A wall-clock time, stored as UTC."""
 
     impl = sa.DateTime
     cache_ok = True
@@ -39,7 +39,7 @@ def now() -> datetime:
 
 
 def history_columns() -> list[Column[Any]]:
-    """Every row of a line's history says where and when it belongs."""
+    """Return the columns that each table of a line's history begins with."""
     return [
         Column("id", RowId, primary_key=True),
         Column("line", Text, nullable=False),
@@ -49,6 +49,7 @@ def history_columns() -> list[Column[Any]]:
 
 
 def flag(name: str) -> Column[bool]:
+    """Return a boolean column that is false by default."""
     return Column(name, sa.Boolean, nullable=False, server_default=sa.false())
 
 
@@ -64,6 +65,7 @@ lines = sa.Table(
     Column("revision", sa.BigInteger, nullable=False),  # rises when a person changes memory or a decision
     Column("resets", sa.Integer, nullable=False),
     Column("holder", Text),  # the token of the present hold; a crash leaves it set
+    Column("person", sa.BigInteger),  # the trainee whose line it is or was
 )
 
 forgettings = sa.Table(
@@ -211,7 +213,7 @@ advisories = sa.Table(
     sa.Index("advisories_by_line", "line", "id", "status"),
 )
 
-audit = sa.Table(  # triggers refuse to update or delete a row
+audit = sa.Table(  # triggers refuse to update or delete a row, but see `People.erase`
     "audit",
     metadata,
     *history_columns(),
@@ -240,6 +242,33 @@ items = sa.Table(
     Column("superseded", sa.Boolean, nullable=False),
     sa.Index("items_by_key", "line", "person", "kind", "key"),
     sqlite_autoincrement=True,  # a forgotten item's id must never come to mean another
+)
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    Column("line", Text, primary_key=True),
+    Column("person", Text, primary_key=True),
+    Column("at", WallTime, nullable=False),
+    Column("turns", sa.JSON, nullable=False),
+)
+
+tickets = sa.Table(
+    "tickets",
+    metadata,
+    *history_columns(),
+    Column("at", WallTime, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("priority", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("suggested_reply", Text, nullable=False),
+    Column("incident", sa.BigInteger),
+    Column("closed_by", Text),
+    Column("closed_at", WallTime),
+    Column("reply", Text, nullable=False),
+    Column("browser", Text, nullable=False, server_default=""),  # the person's, under sign-in
+    sa.Index("tickets_by_line", "line", "closed_at"),
 )
 
 classes = sa.Table(

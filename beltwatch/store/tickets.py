@@ -9,41 +9,23 @@ from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, inserted_id
 from beltwatch.store.records import Escalation, Priority, Ticket
-from beltwatch.store.tables import Text, WallTime, history_columns, metadata, now
+from beltwatch.store.tables import now, tickets
 
 LATEST_CLOSED = 20
 LATEST_OWN = 5
 
-tickets = sa.Table(
-    "tickets",
-    metadata,
-    *history_columns(),
-    sa.Column("at", WallTime, nullable=False),
-    sa.Column("person", Text, nullable=False),
-    sa.Column("reason", Text, nullable=False),
-    sa.Column("priority", Text, nullable=False),
-    sa.Column("message", Text, nullable=False),
-    sa.Column("suggested_reply", Text, nullable=False),
-    sa.Column("incident", sa.BigInteger),
-    sa.Column("closed_by", Text),
-    sa.Column("closed_at", WallTime),
-    sa.Column("reply", Text, nullable=False),
-    sa.Column("browser", Text, nullable=False, server_default=""),  # the person's, under sign-in
-    sa.Index("tickets_by_line", "line", "closed_at"),
-)
 
-
-def _of(person: str, browser: str) -> sa.ColumnElement[bool]:
-    """Anyone can sign in under any name, so a ticket belongs to name and browser together."""
+def _raised_by(person: str, browser: str) -> sa.ColumnElement[bool]:
+    """Match a person's tickets. Anyone can sign in under any name, so the browser must match too."""
     return (tickets.c.person == person) & (tickets.c.browser == browser)
 
 
 class Tickets(StorePart):
     def open(self, line: str, person: str, escalation: Escalation, browser: str = "") -> Ticket:
-        """An incident has one ticket for good; a person who repeats a message has one for as long as it is open."""
+        """Open a ticket, or return the one that the incident has, or the open one with this person's same message."""
         column = tickets.c
         same: sa.ColumnElement[bool] = (
-            _of(person, browser) & (column.message == escalation.message) & column.closed_at.is_(None)
+            _raised_by(person, browser) & (column.message == escalation.message) & column.closed_at.is_(None)
         )
         if escalation.incident:
             same = column.incident == escalation.incident
@@ -62,20 +44,20 @@ class Tickets(StorePart):
         return found[0]
 
     def waiting(self, line: str | None = None) -> list[Ticket]:
-        """The most urgent first, and among those the oldest."""
+        """Return the open tickets, the most urgent first, and among those the oldest."""
         found = self._select(equals(tickets.c.line, line), tickets.c.closed_at.is_(None))
         return sorted(found, key=lambda ticket: (list(Priority).index(ticket.priority), ticket.id))
 
     def closed(self, line: str) -> list[Ticket]:
-        """Newest first."""
+        """Return the latest closed tickets, newest first."""
         return self._select(tickets.c.line == line, tickets.c.closed_at.is_not(None), limit=LATEST_CLOSED)
 
     def of_person(self, line: str, person: str, browser: str = "") -> list[Ticket]:
-        """Newest first. Those who gave no name cannot be told apart, so they are shown none."""
-        return self._select(tickets.c.line == line, _of(person, browser), limit=LATEST_OWN) if person else []
+        """Return a person's latest tickets, newest first. People with no name are all alike, so they get none."""
+        return self._select(tickets.c.line == line, _raised_by(person, browser), limit=LATEST_OWN) if person else []
 
     def close(self, ticket_id: int, by: str, reply: str) -> bool:
-        """False where it was closed already: the first to close it wins."""
+        """Close a ticket. Return False if someone has closed it already."""
         still_open = has_id(tickets, ticket_id) & tickets.c.closed_at.is_(None)
         with self._database.write() as connection:
             closing = tickets.update().where(still_open).values(closed_by=by, closed_at=now(), reply=reply)

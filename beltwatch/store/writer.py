@@ -41,7 +41,7 @@ class LineWriter:
     def begin_run(
         self, t: float, scenario: Mapping[str, Any] | None = None, seed: int | None = None, site: str = ""
     ) -> int:
-        """An incident that an earlier run left open is over, and advice that was planted in one is no secret."""
+        """Begin the next run and return its number. Open incidents end, and planted advice is revealed."""
         self.reveal_planted()
         run = self.store.lines.get(self.line).run + 1
         self.set_line(run=run, t=t)
@@ -50,15 +50,19 @@ class LineWriter:
         return run
 
     def add_events(self, run: int, batch: Sequence[Event], bodies: Iterable[str] | None = None) -> None:
-        """Other writers wait meanwhile, so a live line works out the `bodies` beforehand.
+        """Store events, and the alarm history that follows from them.
 
-        Many rows go in one statement, because after each this thread must queue again for the interpreter.
+        Other writers wait meanwhile, so a live line works out the `bodies` beforehand. Many rows go in one statement,
+        because after each statement this thread must queue again for the interpreter.
         """
         bodies = map(body_of, batch) if bodies is None else bodies
-        waiting = ((self.line, run, e.id, e.t, e.kind, body) for e, body in zip(batch, bodies, strict=True))
+        waiting = (
+            (self.line, run, event.id, event.t, event.kind, body) for event, body in zip(batch, bodies, strict=True)
+        )
         mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+        row_marks = f"({mark}, {mark}, {mark}, {mark}, {mark}, {mark})"
         while rows := list(islice(waiting, ROWS_AT_ONCE)):
-            marks = ", ".join([f"({', '.join([mark] * len(rows[0]))})"] * len(rows))
+            marks = ", ".join([row_marks] * len(rows))
             insert = f"INSERT INTO events (line, run, id, t, kind, body) VALUES {marks}"
             self.connection.exec_driver_sql(insert, tuple(chain.from_iterable(rows)))
         self.advance(max(event.t for event in batch))
@@ -71,12 +75,12 @@ class LineWriter:
                 self.update(alarms, active, cleared_t=alarm.t)
 
     def acknowledge(self, run: int, alarm: AlarmView, by: str, t: float) -> None:
-        """Covers every activation so far that nobody has acknowledged."""
+        """Acknowledge every activation of an alarm so far that nobody has acknowledged."""
         waiting = _same_alarm(run, alarm) & alarms.c.acknowledged_t.is_(None) & (alarms.c.t <= t)
         self.update(alarms, waiting, acknowledged_by=by, acknowledged_t=t)
 
     def prune_signals(self, before_t: float) -> None:
-        """Current, speed and eye edges alone: every other row is kept."""
+        """Delete old samples of current, speed and the eyes. Every other event is kept."""
         old = (events.c.line == self.line) & events.c.kind.in_(SIGNAL_KINDS) & (events.c.t < before_t)
         self.connection.execute(events.delete().where(old))
 
@@ -92,7 +96,7 @@ class LineWriter:
         return self._insert(tables.calls, run, t, **values)
 
     def add_verdict(self, run: int, verdict: Verdict, observations: Sequence[Observation], call: int) -> None:
-        values = {"body": codec.dump(verdict), "observations": [codec.dump(each) for each in observations]}
+        values = {"body": codec.dump(verdict), "observations": [codec.dump(seen) for seen in observations]}
         self._insert(tables.verdicts, run, verdict.t, incident=verdict.incident, call=call, **values)
         self.set_line(open_incident=verdict.incident)
 
@@ -111,7 +115,7 @@ class LineWriter:
         A planted one holds the agent's own back until it is rejected or revealed, and undoes no decision.
         """
         store, found = self.store, self.store.advisories.of_incident(self.line, incident)
-        if not planted and _is_no_news(advice, found):
+        if not planted and _is_held_back(advice, found):
             return
         values: dict[str, Any] = UNDECIDED | {
             "incident": incident,
@@ -127,16 +131,18 @@ class LineWriter:
         }
         new_id = self._insert(advisories, run, t, **values)
         store.audit.add(self.line, advice.reasoner, AGENT, "opened", advice.title, new_id)
-        for each in found:
-            waits = each.status is Status.WAITING
-            if each.replaced_by is None and (waits or not planted):
-                store.advisories.change(each.id, status=Status.SUPERSEDED if waits else each.status, replaced_by=new_id)
-                store.audit.add(self.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", each.id)
-                if each.status is Status.APPROVED:  # that approval verifies nothing now
+        for older in found:
+            waits = older.status is Status.WAITING
+            if older.replaced_by is None and (waits or not planted):
+                store.advisories.change(
+                    older.id, status=Status.SUPERSEDED if waits else older.status, replaced_by=new_id
+                )
+                store.audit.add(self.line, advice.reasoner, AGENT, "superseded", f"by advisory {new_id}", older.id)
+                if older.status is Status.APPROVED:  # that approval verifies nothing now
                     store.lines.revise(self.line)
 
     def reveal_planted(self) -> None:
-        """From now on anyone may know which were planted, and the audit trail says so."""
+        """Let everyone know which advisories were planted, and say so in the audit trail."""
         for advisory in self.update(advisories, advisories.c.planted & ~advisories.c.revealed, revealed=True):
             self.store.audit.add(self.line, "the drill", "trainer", "shown as planted", "It taught nothing.", advisory)
             self.store.lines.revise(self.line)
@@ -149,19 +155,19 @@ class LineWriter:
         self.store.tickets.open(self.line, "", escalation)
 
     def keep_drill(self, body: Mapping[str, Any] | None) -> None:
-        """How the drill under way stands; None once there is none."""
+        """Store the state of the drill under way, or None once there is no drill."""
         self.connection.execute(tables.open_drills.delete().where(tables.open_drills.c.line == self.line))
         if body is not None:
             self.connection.execute(tables.open_drills.insert().values(line=self.line, body=body))
 
     def add_debrief(self, run: int, t: float, debrief: Mapping[str, Any], **whose: int | None) -> None:
-        """It belongs to the class in progress, if there is one. `whose` gives its person, sitting and step."""
+        """Store a debrief under the class in progress, if there is one. `whose` gives its person, sitting and step."""
         in_progress = sa.select(sa.func.max(classes.c.id)).where(classes.c.ended_at.is_(None)).scalar_subquery()
         self._insert(tables.drills, run, t, class_id=in_progress, debrief=debrief, **whose)
         self.keep_drill(None)
 
     def save_memory(self, cache: ItemCache, forgotten_at: Mapping[int, float]) -> None:
-        """`forgotten_at` says, for each revision that forgot something, until when the agent had still held it."""
+        """Store memory's changes. `forgotten_at` says, by revision, until when the agent held what was forgotten."""
         apply_changes(self.connection, cache)
         for revision, t in forgotten_at.items():
             late = (forgettings.c.line == self.line) & (forgettings.c.revision == revision) & (forgettings.c.t < t)
@@ -171,7 +177,7 @@ class LineWriter:
         self.connection.execute(lines.update().where(lines.c.name == self.line).values(**values))
 
     def update(self, table: sa.Table, where: sa.ColumnElement[bool], **values: Any) -> Sequence[int]:
-        """Rows of this line alone. Returns their ids."""
+        """Update the matching rows of this line, and return their ids."""
         own = (table.c.line == self.line) & where
         if ids := self.connection.scalars(sa.select(table.c.id).where(own).order_by(table.c.id)).all():
             self.connection.execute(table.update().where(own).values(**values))
@@ -181,10 +187,12 @@ class LineWriter:
         return inserted_id(self.connection, table.insert().values(RunKey(self.line, run).at(t) | values))
 
     def advance(self, t: float) -> None:
+        """Move the line's stored time on to `t`, and never back."""
         self.set_line(t=sa.case((lines.c.t < t, t), else_=lines.c.t))
 
 
 def body_of(event: Event) -> str:
+    """Return, as JSON, the fields of an event that have no column of their own."""
     return json.dumps({name: value for name, value in event.to_json().items() if name not in OWN_COLUMNS})
 
 
@@ -192,8 +200,9 @@ def _same_alarm(run: int, alarm: Alarm | AlarmView) -> sa.ColumnElement[bool]:
     return (alarms.c.run == run) & (alarms.c.code == alarm.code) & (alarms.c.source == alarm.source)
 
 
-def _is_no_news(advice: Advice, earlier: Sequence[Advisory]) -> bool:
+def _is_held_back(advice: Advice, earlier: Sequence[Advisory]) -> bool:
+    """Whether the agent's advice repeats its last, or must wait behind a planted advisory."""
     if earlier and earlier[0].planted and not earlier[0].revealed and earlier[0].status is not Status.REJECTED:
         return True
-    real = next((each for each in earlier if not each.planted), None)
+    real = next((advisory for advisory in earlier if not advisory.planted), None)
     return real is not None and real.status is not Status.SUPERSEDED and advice.same_diagnosis(real.advice)

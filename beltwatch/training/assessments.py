@@ -13,8 +13,8 @@ from agent import codec
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.live.driver import MAX_SEED
 from beltwatch.site import Site
-from beltwatch.store.assessments import SittingRow
-from beltwatch.store.drills import DrillRow
+from beltwatch.store.drills import DrillRow, SittingRow
+from beltwatch.store.part import load_stored
 from beltwatch.training.debrief import Debrief, read_debrief
 from beltwatch.training.exercises import DrillPlan, drill_names, proposal_for
 
@@ -85,7 +85,7 @@ class AssessmentResult:
         """Return the result in this sitting of the person whose drills `rows` are, newest first."""
         latest = {row.step: row for row in reversed(rows) if row.sitting == sitting.id}
         debriefs = tuple(read_debrief(row) for row in sorted(latest.values(), key=lambda row: row.step or 0))
-        return cls(codec.load(Assessment, sitting.assessment), sitting.exam, debriefs)
+        return cls(load_stored(Assessment, sitting.assessment, "sittings", id=sitting.id), sitting.exam, debriefs)
 
     @property
     def finished(self) -> bool:

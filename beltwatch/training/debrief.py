@@ -12,6 +12,7 @@ from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Role
 from beltwatch.store.drills import DrillRow
 from beltwatch.store.history import CommandRecord
+from beltwatch.store.part import load_stored
 from beltwatch.store.records import Status
 from beltwatch.store.tables import now
 from beltwatch.store.writer import LineWriter
@@ -179,7 +180,7 @@ def write_debrief(catalogue: Catalogue, saved: SavedDrill, end_t: float, writer:
 
 def read_debrief(row: DrillRow) -> Debrief:
     """Return a stored debrief, under its person's present name."""
-    debrief = codec.load(Debrief, row.debrief)
+    debrief = load_stored(Debrief, row.debrief, "drills", id=row.id)
     if row.name is None or row.name == debrief.trainee:
         return debrief
     before, after = _person(debrief.trainee, Role.OPERATOR), _person(row.name, Role.OPERATOR)

@@ -9,7 +9,7 @@ from beltwatch.errors import BadInput
 from beltwatch.live.driver import checked_seed
 from beltwatch.live.registry import LineRegistry
 from beltwatch.store import Store
-from beltwatch.store.assessments import SittingRow
+from beltwatch.store.drills import SittingRow
 from beltwatch.store.records import Seat
 from beltwatch.training.assessments import Assessment, AssessmentResult, shipped
 from beltwatch.training.controls import LeaveDrill, TakeDrill
@@ -29,7 +29,7 @@ class Proctor:
         self._read()
 
     def assessments(self) -> list[Assessment]:
-        return [*shipped(), *(codec.load(Assessment, body) for body in self._store.assessments.saved())]
+        return [*shipped(), *self._store.assessments.saved(Assessment)]
 
     def save(self, actor: Actor, assessment: Assessment) -> str:
         permit(actor, Action.TRAIN, SERVER)

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent import codec
 from beltwatch.access.roles import Actor
 from beltwatch.live.driver import THE_SERVER, Control, Driver
 from beltwatch.live.registry import LineRegistry
 from beltwatch.review.sites import line_catalogue
 from beltwatch.store import Store
 from beltwatch.store.holds import Hold
+from beltwatch.store.part import load_stored
 from beltwatch.training.debrief import write_debrief
 from beltwatch.training.drill import SavedDrill
 from beltwatch.training.drill_runner import DrillRunner
@@ -61,7 +61,9 @@ class ResumeDrill(Control):
 
 
 def _interrupted(store: Store) -> dict[str, SavedDrill]:
-    found = {line: codec.load(SavedDrill, body) for line, body in store.drills.under_way().items()}
+    found = {
+        line: load_stored(SavedDrill, body, "open_drills", line=line) for line, body in store.drills.under_way().items()
+    }
     return {line: replace(saved, drill=replace(saved.drill, interrupted=True)) for line, saved in found.items()}
 
 

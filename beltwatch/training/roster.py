@@ -86,9 +86,8 @@ class Roster:
                 self._room.close_line(self._actor, seat.line)
             elif person.id in proctor.sitters().values():
                 proctor.end(self._actor)
-            names = {person.name, *(row.debrief["trainee"] for row in self._store.drills.rows(person=person.id))}
-            names -= {*Role, *(other.name for other in self.people() if other.id != person.id)}
-            self._store.people.erase(person, names)
+            other_names = {*Role, *(other.name for other in self.people() if other.id != person.id)}
+            self._store.people.erase(person, other_names)
         return f"{person.name} is erased."
 
     def _person(self, person_id: int) -> Person:

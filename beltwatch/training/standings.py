@@ -10,8 +10,7 @@ from random import Random
 
 from beltwatch.live.driver import MAX_SEED
 from beltwatch.site import Site
-from beltwatch.store.assessments import SittingRow
-from beltwatch.store.drills import DrillRow
+from beltwatch.store.drills import DrillRow, SittingRow
 from beltwatch.store.records import Person
 from beltwatch.training import scoring
 from beltwatch.training.assessments import AssessmentResult

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -77,7 +78,7 @@ def test_every_item_has_a_purpose_an_owner_and_an_expiry_and_is_superseded_by_a_
 def test_a_persons_items_are_theirs_alone(cli, listed):
     with Store(os.environ["BELTWATCH_DB"]) as store:
         cache = ItemCache(Owner(person="first"), [])
-        cache.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {}, "asked", 4e9)
+        cache.put(ItemKind.PREFERENCE, "length", "Keep answers short.", {"line": "line-1"}, "asked", 4e9)
         store.items.save_personal(cache)
     (item,) = listed("memory", "list", "--user", "first")
     assert listed("memory", "list", "--user", "second") == []
@@ -167,3 +168,11 @@ def test_a_page_past_the_end_does_not_say_that_the_list_is_empty(cli, db):
 def test_ask_says_when_it_starts_a_store(cli):
     first, second = (cli("ask", "what is happening?", "--user", "u") for _ in range(2))
     assert (first.code, "There was no store at" in first.err, second.err) == (0, True, "")
+
+
+def test_import_expands_a_pattern_that_the_shell_has_not(cli):
+    for day in (1, 2):
+        Path(f"day-{day}.csv").write_text(f"Time,Alarm\n2026-03-0{day} 08:00,Jam\n2026-03-0{day} 08:05,Overload\n")
+    ran = cli("import", "day-*.csv", "--plant", "P", "--asset", "CV-1", "--json")
+    assert [file["file"] for file in json.loads(ran.out)["files"]] == ["day-1.csv", "day-2.csv"]
+    assert "absent-*.csv" in cli("import", "absent-*.csv", "--plant", "P").err

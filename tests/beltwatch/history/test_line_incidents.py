@@ -76,6 +76,6 @@ def test_a_run_has_its_own_incidents_even_when_memory_has_forgotten_them(line):
     assert total_downtime_s(incidents(line).all) == pytest.approx(240, abs=12)
     assert incidents(line).get(1).observations
 
-    memory.reset(line.store, CATALOGUE, TRAINER, "line-1")
+    memory.reset(line.store, TRAINER, "line-1")
     assert incidents(line).all == []
     assert [(record.number, record.cause) for record in incidents(line, run=first_run).all] == [(1, "jam")]

@@ -161,7 +161,7 @@ def prompt_lines(line):
 def test_clear_memory_empties_the_transcript_of_a_running_line(crank):
     line = crank(memory="full")
     held = play_jam(line).agent.points[-1].history_messages
-    memory.reset(line.store, CATALOGUE, TRAINER, "line-1")
+    memory.reset(line.store, TRAINER, "line-1")
     assert line.snapshot.agent.verdict is None
     again = play_jam(line).agent
     assert (again.points[-1].history_messages, again.verdict.seen_before) == (held, 0)

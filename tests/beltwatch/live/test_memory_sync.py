@@ -33,7 +33,7 @@ def test_an_incident_left_open_by_a_crash_becomes_an_episode_with_its_decision_o
 
 def test_a_reset_after_a_crash_takes_the_open_incident_too(store):
     die_with_the_incident_open()
-    memory.reset(store, CATALOGUE, FIRST, "L")
+    memory.reset(store, FIRST, "L")
     assert play_jam()[-2].verdict.seen_before == 0
 
 
@@ -42,7 +42,7 @@ def test_a_reset_reaches_a_file_that_is_being_played(store, strategy):
     play_jam(memory=strategy)
     steps = playing(memory=strategy)
     next(steps)
-    memory.reset(store, CATALOGUE, FIRST, "L")
+    memory.reset(store, FIRST, "L")
     *turns, _ = steps
     assert "day 1" not in "".join(map(prompt_of, turns)) + str(memory.items(store, CATALOGUE, "L"))
 

@@ -190,7 +190,7 @@ def test_after_a_reset_in_an_open_incident_ask_still_tells_of_its_alarms_and_its
     line = crank()
     line.do(Inject("jam", 0.8))
     line.wait(300)
-    memory.reset(line.store, CATALOGUE, TRAINER, "line-1")
+    memory.reset(line.store, TRAINER, "line-1")
     line.wait(5)
     said = [cli("ask", each, "--user", "sam").out for each in ("what should I check?", "which advisories are waiting?")]
     assert ("Alarms are active" in said[0], "Review page" in said[1], "jam" in "".join(said)) == (True, True, False)

@@ -117,7 +117,7 @@ def test_a_rewind_revives_nothing_that_a_person_had_the_agent_forget(crank, whol
     fork_t = begin_jam(line).view.t
     (episode,) = [item for item in memory.items(line.store, CATALOGUE, LINE) if item.kind is ItemKind.EPISODE]
     if wholesale:
-        memory.reset(line.store, CATALOGUE, TRAINER, LINE)
+        memory.reset(line.store, TRAINER, LINE)
     else:
         memory.forget(line.store, CATALOGUE, TRAINER, episode.id)
     line.wait(10)

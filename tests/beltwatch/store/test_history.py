@@ -61,9 +61,10 @@ def test_the_ledger_prices_what_it_can_and_keeps_no_word_of_a_chat(store):
 
 def test_an_item_is_superseded_with_a_few_versions_kept_and_erased_with_them_all(store):
     mine, theirs = ItemCache(Owner("L", "Ann"), []), ItemCache(Owner("M", "Ann"), [])
+    body = {"key": "key", "text": "A fact.", "source": "test"}
     for number in range(9):
-        mine.put(ItemKind.FACT, "key", f"Version {number}", {}, "test", 0)
-    theirs.put(ItemKind.FACT, "key", "Theirs", {}, "test", 0)
+        mine.put(ItemKind.FACT, "key", f"Version {number}", body, "test", 0)
+    theirs.put(ItemKind.FACT, "key", "Theirs", body, "test", 0)
     store.items.save_personal(mine, theirs)
     (item,) = store.items.load(Owner("L", "Ann"))
     assert item.text == "Version 8"

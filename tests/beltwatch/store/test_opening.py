@@ -160,18 +160,6 @@ def test_a_store_and_its_backup_are_for_their_owner_alone(cli, path):
     assert [each.stat().st_mode & 0o777 for each in (path, Path("copy.db"))] == [0o600, 0o600]
 
 
-@pytest.mark.parametrize("advice", ["{broken", "{}"])
-def test_a_damaged_row_is_named_without_a_traceback(cli, path, advice):
-    run_sql(path, f"UPDATE advisories SET advice = '{advice}'")
-    assert "holds a damaged row" in cli("review", "list").err
-
-
-def test_a_damaged_verdict_is_reported_as_a_damaged_row(path):
-    run_sql(path, "UPDATE verdicts SET body = '{}'")
-    with Store(str(path)) as store, pytest.raises(StoreError, match="holds a damaged row"):
-        store.history.verdicts("L")
-
-
 def test_a_backup_that_fails_leaves_nothing_behind(cli, path, monkeypatch, tmp_path):
     class FullDisk(sqlite3.Connection):
         def backup(self, copy):

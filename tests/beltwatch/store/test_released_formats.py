@@ -18,8 +18,8 @@ from beltwatch.history.report import report_on
 from beltwatch.review import memory
 from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store
-from beltwatch.store.conversations import conversations
 from beltwatch.store.records import ChatTurn, Status
+from beltwatch.store.tables import conversations
 from beltwatch.training.debrief import Debrief
 from sim.scenario import Scenario
 from tests.support.catalogue import CATALOGUE

@@ -219,7 +219,7 @@ def test_each_command_is_refused_to_every_role_that_may_not_give_it(crank):
             ReviewDesk(line.store, built_in).approve(actor, line.store.advisories.latest("line-1").id)
     for actor in (OPERATOR, REVIEWER, elsewhere):
         with pytest.raises(NotAllowed):
-            memory.reset(line.store, CATALOGUE, actor, "line-1")
+            memory.reset(line.store, actor, "line-1")
 
 
 def planted_advisory(line):
