@@ -24,7 +24,7 @@ from beltwatch.settings import Settings
 from beltwatch.site import Site
 from beltwatch.store.holds import Hold
 from sim.commands import Command, Inject, LockOut, PressEStop, Refused, RemoveFault, Stop, command_to_json
-from sim.events import Alarm, Event, RunState, State, clock
+from sim.events import Alarm, EStop, Event, RunState, State, clock
 from sim.scenario import Scenario
 
 FIRST_SHIFT_S = 8 * 3600.0  # a new line's clock starts at 08:00
@@ -157,11 +157,16 @@ class Driver:
         obeyed = [command.name for command in history.commands(self.name, last.run) if not command.refused]
         locking = [name for name in obeyed if name in ("lock_out", "unlock")]
         is_latched = states[-1] is RunState.EMERGENCY_STOP
-        self.carry_out(THE_SERVER, PressEStop() if is_latched else Stop())
+        commands: list[Command] = [PressEStop() if is_latched else Stop()]
         kept = "at its E-stop" if is_latched else "stopped"
         if locking and locking[-1] == "lock_out":
-            self.carry_out(THE_SERVER, LockOut())
+            commands.append(LockOut())
             kept += " and locked out"
+        for command in commands:
+            receipt = self.run.apply(THE_SERVER.name, command)
+            self.run.record(THE_SERVER, Role.TRAINER, command_to_json(command)["do"], {}, receipt.message)
+        # Nobody has pressed the E-stop again, so the agent must not count it as one more incident.
+        self.agent.hear([event for event in self.run.advance(self.run.t) if not isinstance(event, Alarm | EStop)])
         began = f"A new run began at {clock(self.run.origin.t)}, with no fault, after a restart."
         self.run.notice = f"{began} The line came back as it was left: {kept}."
 

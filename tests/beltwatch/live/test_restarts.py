@@ -47,13 +47,17 @@ def test_the_notice_goes_once_the_belt_is_started_and_the_line_then_comes_back_r
         assert (snapshot.view.state, snapshot.notice) == (RunState.RUNNING, None)
 
 
-def test_an_e_stop_that_is_kept_over_a_restart_brings_no_advice(crank):
+def test_an_e_stop_that_is_kept_over_a_restart_is_no_second_incident(crank):
     before = crank()
     before.do(PressEStop())
     before.close()
     after = crank()
     assert after.wait(600).view.estop_latched
-    assert after.store.advisories.search("line-1") == []
+    assert after.snapshot.agent.verdict is None
+    for command in (ResetEStop(), Start()):
+        after.do(command)
+    assert after.wait(300).view.state is RunState.RUNNING
+    assert after.store.lines.get("line-1").last_incident == 1
 
 
 def test_a_model_that_a_trainer_chose_is_said_to_be_lost_after_one_restart_and_not_after_the_next(db, monkeypatch):
