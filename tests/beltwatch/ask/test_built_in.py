@@ -10,7 +10,9 @@ import pytest
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.tools.playbooks import PROCEDURES
 from beltwatch.ask.tools.toolbox import TOOLS, run
+from beltwatch.site.schema import TAKEN_NAMES
 from beltwatch.store import conversations
 from beltwatch.store.tables import now
 from tests.support.catalogue import CATALOGUE
@@ -25,6 +27,10 @@ def test_every_tool_answers_on_an_empty_store(ask, store):
     assert "has not run yet" in ask("what is happening?")["reply"]
     assert all(run(StoredLine(store, CATALOGUE, "line-1"), name, {}).finding.headline for name in TOOLS)
     assert store.lines.names() == []
+
+
+def test_no_cause_of_a_site_may_take_the_name_of_a_procedure():
+    assert set(PROCEDURES) <= TAKEN_NAMES
 
 
 def test_the_usual_questions_are_answered_from_the_line(ask, record):
