@@ -19,37 +19,7 @@ from tests.support.alarms import DATA
 from tests.support.historians import START, changes, on_change, stamp, wide
 from tests.support.lines import running
 from tests.support.logs import EXPORTS
-
-JOURNAL = DATA / "recordings" / "journal.csv"
-HEADER, *ROWS = JOURNAL.read_text().splitlines()
-
-
-class Plant:
-    def __init__(self, cli):
-        self.cli, self.files = cli, 0
-
-    def add(self, *contents, flags=(), code=0):
-        names = [f"export-{self.files + n}.csv" for n in range(len(contents))]
-        self.files += len(contents)
-        for name, content in zip(names, contents, strict=True):
-            Path(name).write_text(content if isinstance(content, str) else "\n".join([HEADER, *content]))
-        return self.run("import", *names, *flags, code=code)
-
-    def run(self, *arguments, code=0):
-        ran = self.cli(*arguments, "--plant", "Hub")
-        assert ran.code == code, ran.err
-        return ran.out + ran.err
-
-    def report(self, *flags):
-        return json.loads(self.run("report", "--json", *flags))
-
-    def incidents(self, asset=None):
-        return [each for each in self.report()["incidents"] if asset in (None, each["asset"])]
-
-
-@pytest.fixture
-def plant(cli):
-    return Plant(cli)
+from tests.support.plants import HEADER, ROWS
 
 
 def between(first, last):
