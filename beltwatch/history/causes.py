@@ -13,12 +13,18 @@ from agent.memory.episodes import Found
 from beltwatch.history.days import PlantDays
 from beltwatch.history.record import IncidentRecord, Span, VerifiedBy, VerifiedCause
 from beltwatch.store.plants import ALARMS, NamedCause
+from beltwatch.store.tables import now
 from sim.events import DAY_S
 
 
 def signs_span(incident: IncidentRecord) -> Span:
     """From an incident's first sign to its last. Unlike its stops, this never reaches into the next incident."""
     return incident.start_t, max(seen.t for seen in incident.observations)
+
+
+def new_name(incident: IncidentRecord, cause: str, steps: Sequence[str], by: str) -> NamedCause:
+    span = signs_span(incident)
+    return NamedCause(incident.conveyor, cause, tuple(steps), by, now(), *span, *span)
 
 
 def names_by_incident(names: Sequence[NamedCause], incidents: Sequence[IncidentRecord]) -> dict[int, list[NamedCause]]:

@@ -55,7 +55,7 @@ def diagnose_all(
     catalogue: Catalogue,
     incidents: Sequence[IncidentRecord],
     stored: Sequence[Diagnosed],
-    progress: Callable[[float], None],
+    progress: Callable[[float], None] = lambda share: None,
     most_again: int | None = None,
 ) -> list[Diagnosed]:
     """Number and diagnose a conveyor's incidents. Those before the first that differs from `stored` stay as they are.
@@ -78,6 +78,12 @@ def diagnose_all(
             diagnosed.append(old)
         _remember(agent, diagnosed[-1])
     return diagnosed
+
+
+def changed_rows(stored: Sequence[Diagnosed], diagnosed: Sequence[Diagnosed]) -> tuple[int, list[IncidentRow]]:
+    """How many incidents a conveyor has now, and the rows of those that differ from the `stored` ones."""
+    changed = [new for place, new in enumerate(diagnosed) if place >= len(stored) or stored[place] != new]
+    return len(diagnosed), [new.as_row() for new in changed]
 
 
 def without_noise(catalogue: Catalogue, incidents: Sequence[IncidentRecord]) -> list[IncidentRecord]:

@@ -1,10 +1,8 @@
 """One plant's history, and every change to it. Each change is worked out first, and then stored whole or not at all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from math import inf
-from typing import NamedTuple
 
 from agent import codec
 from agent.alarms import catalogue_for
@@ -13,15 +11,15 @@ from agent.client import ModelClient
 from agent.incidents.tracker import QUIET_S
 from agent.memory.naming import checked_cause
 from agent.verdicts import Verdict
-from beltwatch.errors import BadInput, DamagedRow, checked_text
+from beltwatch.errors import BadInput, checked_text
 from beltwatch.history import notices
-from beltwatch.history.causes import carried, names_by_incident, signs_span, with_names
+from beltwatch.history.causes import names_by_incident, new_name, with_names
 from beltwatch.history.days import NEW_IMPORT, PlantDays
-from beltwatch.history.diagnosing import Diagnosed, ask_model, diagnose_all
+from beltwatch.history.diagnosing import Diagnosed, ask_model, changed_rows, diagnose_all
 from beltwatch.history.files import ImportedFile
 from beltwatch.history.importing import PlantReader, ReadFile
 from beltwatch.history.record import IncidentRecord
-from beltwatch.history.rework import find_again, first_difference_t
+from beltwatch.history.rework import Rework, Reworked
 from beltwatch.inputs.reading import listed, quoted
 from beltwatch.inputs.times import zone_named
 from beltwatch.jobs import Progress, no_progress
@@ -32,8 +30,6 @@ from beltwatch.store import Store
 from beltwatch.store.plants import (
     DayRow,
     ImportRow,
-    IncidentRow,
-    NamedCause,
     NewImport,
     Overtaken,
     PlantChange,
@@ -44,14 +40,6 @@ from beltwatch.store.tables import now
 MAX_NAME_CHARS = 60
 TRIES = 3
 MOST_RELEARNED = 2_000  # after a cause is named, the newest so many of the later incidents are diagnosed again
-
-
-class Reworked(NamedTuple):
-    """A change that is ready to store, and what a person should be told of it."""
-
-    change: PlantChange
-    remarks: list[str]
-    has_new_records: bool
 
 
 def checked_plant_name(name: str) -> str:
@@ -124,8 +112,7 @@ class PlantHistory:
     def ask(self, incident: IncidentRecord, model: ModelClient) -> Verdict:
         """Send a model this one incident, and what is remembered of those like it. Nothing of the answer is kept."""
         number = self.incident(incident.conveyor, incident.number).number
-        catalogue = catalogue_for(self._fit(self.site).catalogue, incident.conveyor)
-        return ask_model(catalogue, model, self._stored(incident.conveyor), number)
+        return ask_model(self._catalogue(incident.conveyor), model, self._stored(incident.conveyor), number)
 
     def add(
         self, files: Sequence[ReadFile], by: str, gap_s: float | None = None, progress: Progress = no_progress
@@ -133,24 +120,21 @@ class PlantHistory:
         """Store files as one import. One that reads an earlier file again takes its place."""
 
         def attempt() -> str:
-            imports, new, rows = self.imports(), self._new_import(files, gap_s), _rows_of(files)
-            standing, had = self.days().files, self._incident_count()
-            change, remarks, has_new_records = self._reworked(self.row, [*imports, new], rows, progress)
-            digests = {file.digest for file in standing.values()}
-            is_repeat = (
-                not has_new_records and change.plant == self.row and digests.issuperset(f.digest for f in new.files)
-            )
-            if is_repeat and not any(changed for _, changed in change.incidents.values()):
+            new, rows = self._new_import(files, gap_s), _rows_of(files)
+            earlier, had = self.days().files, self._incident_count()
+            change, remarks, has_new_records = self._reworked(self.row, [*self.imports(), new], rows, progress)
+            are_known = {file.digest for file in new.files} <= {file.digest for file in earlier.values()}
+            has_new_incidents = any(changed for _, changed in change.incidents.values())
+            if are_known and change.plant == self.row and not (has_new_records or has_new_incidents):
                 return f"{self.row.name} has all of this already, so nothing was added."
-            about, copies = [codec.dump(file) for file in new.files], [file.copy for file in files]
-            number = self._store.plants.change(
-                replace(change, added=NewImport(by, about, copies, rows, new.site, gap_s))
-            )
+            about, copies = list(map(codec.dump, new.files)), [file.copy for file in files]
+            added = NewImport(by, about, copies, rows, new.site, gap_s)
+            number = self._store.plants.change(replace(change, added=added))
             count = counted(self._incident_count(), "incident")
             if not has_new_records:
                 remarks.append("The plant had all of these records, so nothing was added to them.")
             done = f"Import {number} is stored. {self.row.name} now has {count}; it had {had:,}."
-            return " ".join([done, *notices.replacements(standing, new.files), *remarks])
+            return " ".join([done, *notices.replacements(earlier, new.files), *remarks])
 
         return self._tried(attempt)
 
@@ -188,36 +172,46 @@ class PlantHistory:
         self, seen: IncidentRecord, cause: str | None, by: str, *, is_new: bool = False, steps: Sequence[str] = ()
     ) -> str:
         """Say what an incident was; None takes the name back. It is refused if the incident is not as it was `seen`."""
+        conveyor = seen.conveyor
 
         def attempt() -> str:
-            conveyor, stored, names = seen.conveyor, self._stored(seen.conveyor), self._store.plants.causes(self.row)
+            stored, names = self._stored(conveyor), self._store.plants.causes(self.row)
             incidents = [diagnosed.record for diagnosed in stored]
             place = _place_of(seen, incidents)
-            replaced = names_by_incident([name for name in names if name.asset == conveyor], incidents).get(place, [])
-            names = [name for name in names if name not in replaced]
-            said = "has no named cause now"
-            if cause is not None:
-                try:
-                    key, own_steps = checked_cause(self.causes(conveyor), cause, is_new=is_new, steps=steps)
-                except ValueError as error:
-                    raise BadInput(str(error)) from error
-                span = signs_span(incidents[place])
-                names.append(NamedCause(conveyor, key, tuple(own_steps), by, now(), *span, *span))
-                said = f"is {self.site.catalogue.label(key)}"
-            incidents, own = with_names(incidents, [name for name in names if name.asset == conveyor])
-            catalogue = catalogue_for(self._fit(self.site).catalogue, conveyor)
-            diagnosed = diagnose_all(catalogue, incidents, stored, lambda share: None, MOST_RELEARNED)
+            own = [name for name in names if name.asset == conveyor]
+            replaced = names_by_incident(own, incidents).get(place, [])
+            own = [name for name in own if name not in replaced]
+            if cause is None:
+                done = f"Incident {place + 1} on {conveyor} has no named cause now."
+            else:
+                key, own_steps = self._checked_cause(conveyor, cause, is_new, steps)
+                own.append(new_name(incidents[place], key, own_steps, by))
+                done = f"Incident {place + 1} on {conveyor} is {self.site.catalogue.label(key)}."
+            incidents, own = with_names(incidents, own)
+            diagnosed = diagnose_all(self._catalogue(conveyor), incidents, stored, most_again=MOST_RELEARNED)
             names = [name for name in names if name.asset != conveyor] + own
-            self._store.plants.change(PlantChange(self.row, {conveyor: _changes(stored, diagnosed)}, names))
-            return " ".join(
-                [f"Incident {place + 1} on {conveyor} {said}.", *notices.removed(replaced, self.site.catalogue)]
-            )
+            self._store.plants.change(PlantChange(self.row, {conveyor: changed_rows(stored, diagnosed)}, names))
+            return " ".join([done, *notices.removed(replaced, self.site.catalogue)])
 
         return self._tried(attempt)
 
+    def _checked_cause(
+        self, conveyor: str, cause: str, is_new: bool, steps: Sequence[str]
+    ) -> tuple[str, Sequence[str]]:
+        try:
+            return checked_cause(self.causes(conveyor), cause, is_new=is_new, steps=steps)
+        except ValueError as error:
+            raise BadInput(str(error)) from error
+
+    def _catalogue(self, conveyor: str) -> Catalogue:
+        return catalogue_for(self._fit(self.site).catalogue, conveyor)
+
+    def _site_of(self, plant: PlantRow) -> Site:
+        return self.site if plant.site == self.site.text else stored_site(plant.site)
+
     def _days(self, plant: PlantRow, imports: Sequence[ImportRow], added: Sequence[DayRow] = ()) -> PlantDays:
-        site = self.site if plant.site == self.site.text else stored_site(plant.site)
-        return PlantDays(self._store, plant, site.catalogue, {row.id: row.files for row in imports}, added)
+        files = {row.id: row.files for row in imports}
+        return PlantDays(self._store, plant, self._site_of(plant).catalogue, files, added)
 
     def _new_import(self, files: Sequence[ReadFile], gap_s: float | None = None) -> ImportRow:
         site = self._given_site.text if self._given_site else None
@@ -262,63 +256,9 @@ class PlantHistory:
         site = next((row.site for row in reversed(imports) if row.site is not None), "")
         gap_s = next((row.gap_s for row in reversed(imports) if row.gap_s is not None), QUIET_S)
         plant = replace(plant, site=site, gap_s=gap_s)
-        after = self._days(plant, imports, added)
-        names, remarks = self._readable_names()
-        earlier = list(self._store.plants.incident_counts(self.row))
-        try:
-            before = self.days()
-            earlier = before.conveyors
-            names = [carried(name, before, after) for name in names]
-            changed_t = {
-                conveyor: first_difference_t(before, after, conveyor)
-                for conveyor in {*before.conveyors, *after.conveyors}
-                if before.pieces.get(conveyor) != after.pieces.get(conveyor)
-            }
-        except DamagedRow:  # if it is in an import that stays, reading `after` reports it
-            changed_t = dict.fromkeys([*earlier, *after.conveyors], -inf)
-        has_new_records = any(t < inf for t in changed_t.values())
-        is_diagnosed_alike = (site, gap_s) == (self.row.site, self.row.gap_s)
-        if not is_diagnosed_alike:
-            changed_t |= dict.fromkeys(after.conveyors, -inf)
-
-        fitted = self._fit(self.site if site == self.site.text else stored_site(site)).catalogue
-        incidents, noted = {}, [name for name in names if name.asset not in changed_t]
-        for done, conveyor in enumerate(sorted(changed_t)):
-
-            def report(share: float, half: int, done: int = done) -> None:
-                progress("Diagnosing", (done + (half + share) / 2) / len(changed_t))
-
-            catalogue = catalogue_for(fitted, conveyor)
-            stored = self._reusable(conveyor) if is_diagnosed_alike else []
-            from_t = changed_t[conveyor] if stored else -inf
-            found = find_again(catalogue, after, conveyor, gap_s, stored, from_t, partial(report, half=0))
-            found, own = with_names(found, [name for name in names if name.asset == conveyor])
-            incidents[conveyor] = _changes(stored, diagnose_all(catalogue, found, stored, partial(report, half=1)))
-            noted += own
-        remarks += notices.unshown(noted, after.zone, fitted, before=names)
-        remarks += notices.likely_matches(after.names, earlier)
-        return Reworked(PlantChange(plant, incidents, noted), remarks, has_new_records)
-
-    def _reusable(self, conveyor: str) -> list[Diagnosed]:
-        """A conveyor's stored incidents, or none if one is damaged."""
-        try:
-            return self._stored(conveyor)
-        except DamagedRow:
-            return []
-
-    def _readable_names(self) -> tuple[list[NamedCause], list[str]]:
-        """The named causes. If one is damaged, they are taken from the incidents that show them, with a remark."""
-        try:
-            return self._store.plants.causes(self.row), []
-        except DamagedRow:
-            return list(self._names_on_incidents()), [notices.NAMES_RESTORED]
-
-    def _names_on_incidents(self) -> Iterator[NamedCause]:
-        for conveyor in self._store.plants.incident_counts(self.row):
-            for incident, _ in self._stored(conveyor):
-                if verified := incident.verified:
-                    span = signs_span(incident)
-                    yield NamedCause(conveyor, incident.cause, verified.steps, verified.who, now(), *span, *span)
+        catalogue = self._fit(self._site_of(plant)).catalogue
+        rework = Rework(self._store, self.row, plant, catalogue, self._days(plant, imports, added))
+        return rework.run(self.days, progress)
 
 
 def _rows_of(files: Sequence[ReadFile]) -> list[DayRow]:
@@ -336,9 +276,3 @@ def _place_of(seen: IncidentRecord, incidents: Sequence[IncidentRecord]) -> int:
     if now_is.verified:
         raise BadInput(f"{now_is.verified.who or 'Someone'} has just named it {now_is.cause}. Look at it again.")
     raise BadInput("Its name has just been taken back. Look at it again.")
-
-
-def _changes(stored: Sequence[Diagnosed], diagnosed: Sequence[Diagnosed]) -> tuple[int, list[IncidentRow]]:
-    """How many incidents a conveyor has now, and the rows of those that are new or changed."""
-    changed = [new for place, new in enumerate(diagnosed) if place >= len(stored) or stored[place] != new]
-    return len(diagnosed), [new.as_row() for new in changed]
