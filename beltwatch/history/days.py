@@ -62,14 +62,10 @@ class PlantDays:
         self, store: Store, plant: PlantRow, catalogue: Catalogue, imports: Imports, added: Sequence[DayRow] = ()
     ) -> None:
         self._store, self._plant, self._catalogue, self._added = store.plants, plant, catalogue, added
+        self._imports = imports
         self.files = _standing(imports)  # by import and place in it, oldest first
         self.zone = Zone(plant.zone) if plant.zone else implied_zone(self.files.values())
-        unsplit = {number for number, place in self.files if not self.files[number, place].digest}
-        rows = [
-            row
-            for row in (*store.plants.day_list(plant, imports), *added)
-            if (row.import_id, row.file) in self.files or (row.file is None and row.import_id in unsplit)
-        ]
+        rows = [row for row in (*store.plants.day_list(plant, imports), *added) if self._files_of(row)]
         oldest_first = sorted(rows, key=lambda row: (row.day, row.kind != ALARMS, row.asset))
         self.names = Conveyors((row.asset for row in oldest_first), plant.spellings)
         self.pieces: dict[str, list[Piece]] = {conveyor: [] for conveyor in self.names.spellings}
@@ -127,11 +123,17 @@ class PlantDays:
         return {role: series for role, series in whole.items() if len(series.t)}
 
     def _files_of(self, row: DayRow) -> list[ImportedFile]:
-        """The file that a row came from. If that was not kept, those of its import that cover its day."""
+        """The file that a row came from, if it still stands. If that was not stored, each that it may be from."""
         if row.file is not None:
-            return [self.files[row.import_id, row.file]]
-        files = [file for (number, _), file in self.files.items() if number == row.import_id]
-        return [file for file in files if file.first_t // DAY_S <= row.day <= file.last_t // DAY_S] or files
+            places = [row.file]
+        else:
+            files = dict(enumerate(self._imports[row.import_id]))
+            alike = {place: file for place, file in files.items() if file.is_log == (row.kind == ALARMS)} or files
+            on_the_day = [
+                place for place, file in alike.items() if file.first_t // DAY_S <= row.day <= file.last_t // DAY_S
+            ]
+            places = [*(on_the_day or alike)]
+        return [file for place in places if (file := self.files.get((row.import_id, place)))]
 
     def _read(
         self, conveyor: str, kinds: Sequence[str], first_day: int, last_day: int, decode: Callable[[int, bytes], T]
@@ -164,19 +166,14 @@ class PlantDays:
 
 
 def _standing(imports: Imports) -> dict[tuple[int, int], ImportedFile]:
-    """The files that no later import has read again.
-
-    The days of files whose bytes were not kept cannot be told apart, so those stand until all of their import is read.
-    """
+    """The files that no later import has read again."""
     standing: dict[tuple[int, int], ImportedFile] = {}
     later: list[ImportedFile] = []
     for number in sorted(imports, reverse=True):
-        files = dict(enumerate(imports[number]))
-        kept = {place: file for place, file in files.items() if not any(map(file.is_read_again_in, later))}
-        if any(not file.digest for file in kept.values()):
-            kept = files
-        standing |= {(number, place): file for place, file in kept.items()}
-        later += [file for file in files.values() if file.digest]
+        for place, file in enumerate(imports[number]):
+            if not any(map(file.is_read_again_in, later)):
+                standing[number, place] = file
+        later += [file for file in imports[number] if file.digest]
     return dict(sorted(standing.items()))
 
 

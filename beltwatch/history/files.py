@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from agent.alarms import asset_key
 from beltwatch.history.zones import Zone
-from beltwatch.inputs.reading import ColumnRole, Reading
+from beltwatch.inputs.reading import Reading
 
 CHUNK_BYTES = 1 << 20
 CLOCK_CHANGE_S = 3_600
@@ -30,6 +30,7 @@ class ImportedFile:
     selected: tuple[str, ...] = ()  # the tags, or the conditions on rows, by which only a part of it was read
     offset_s: float | None = None  # from UTC, of its first record, if the file gives zones
     timezone: str = ""  # the zone in which it was read, if the file gives none
+    is_log: bool = False  # it holds alarms; set only where there is no digest
 
     @property
     def base_name(self) -> str:
@@ -68,8 +69,7 @@ class ImportedFile:
         first_t, last_t = (later.stored_zone.wall_t(t) for t in (later.first_t, later.last_t))
         if self.base_name != later.base_name or self.first_t != first_t or abs(self.last_t - last_t) > CLOCK_CHANGE_S:
             return False
-        is_a_log = ColumnRole.TIME in self.choices.columns
-        return is_a_log or not set(map(asset_key, self.conveyors)).isdisjoint(map(asset_key, later.conveyors))
+        return self.is_log or not set(map(asset_key, self.conveyors)).isdisjoint(map(asset_key, later.conveyors))
 
 
 def implied_zone(files: Iterable[ImportedFile]) -> Zone:

@@ -8,7 +8,7 @@ from beltwatch.history.conveyors import Conveyors
 from beltwatch.history.days import PlantDays
 from beltwatch.history.files import ImportedFile
 from beltwatch.history.zones import Zone
-from beltwatch.inputs.reading import ColumnRole, listed
+from beltwatch.inputs.reading import listed
 from beltwatch.store.plants import NamedCause
 
 MOST_SUGGESTED = 3
@@ -76,4 +76,4 @@ def _described(name: NamedCause, catalogue: Catalogue) -> str:
 
 def _may_hold_merged_conveyors(file: ImportedFile) -> bool:
     """Logs that were stored without their bytes also lost the names as the file spelt them."""
-    return not file.digest and ColumnRole.TIME in file.choices.columns and any(map(conveyor_in, file.conveyors))
+    return not file.digest and file.is_log and any(map(conveyor_in, file.conveyors))

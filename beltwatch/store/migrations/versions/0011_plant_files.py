@@ -1,6 +1,7 @@
 """A plant keeps its files, its zone and its joined conveyors; a name holds a stretch of records; incidents are flat."""
 
 import json
+import re
 import zlib
 from collections import defaultdict
 from contextlib import suppress
@@ -48,7 +49,7 @@ def upgrade() -> None:
 
 
 def _list_conveyors(connection: sa.Connection) -> None:
-    """Give each file the conveyors that its import holds on its days."""
+    """Note whether each file is a log, and the conveyors that its import holds on its days."""
     days = defaultdict(list)
     for import_id, asset, day in connection.execute(sa.text("SELECT import_id, asset, day FROM plant_days")):
         days[import_id].append((asset, day))
@@ -57,6 +58,7 @@ def _list_conveyors(connection: sa.Connection) -> None:
         with suppress(*DAMAGE):
             files = json.loads(text)
             for file in files:
+                file["is_log"] = re.match(r"[\d,]+ alarm", file["summary"]) is not None
                 first, last = file["first_t"] // DAY_S, file["last_t"] // DAY_S
                 file["conveyors"] = sorted({asset for asset, day in days[import_id] if first <= day <= last})
             connection.execute(imports.update().where(imports.c.id == import_id).values(files=files))
