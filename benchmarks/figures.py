@@ -35,7 +35,12 @@ class CommandCost(NamedTuple):
 
 def run_command(folder: Path, *arguments: str) -> tuple[bytes, CommandCost]:
     """What `beltwatch` prints, and what the whole command costs. Its store is in `folder`."""
-    command, env = [sys.executable, "-m", "beltwatch", *arguments], os.environ | {"BELTWATCH_DB": str(folder / "b.db")}
+    return run_python(folder, "-m", "beltwatch", *arguments)
+
+
+def run_python(folder: Path, *arguments: str) -> tuple[bytes, CommandCost]:
+    """What a Python process prints, and what it costs."""
+    command, env = [sys.executable, *arguments], os.environ | {"BELTWATCH_DB": str(folder / "b.db")}
     with (folder / "printed").open("wb") as file:
         started = time.monotonic()
         usage = os.wait4(subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL, env=env).pid, 0)[2]

@@ -8,7 +8,7 @@ from agent.incidents.tracker import QUIET_S
 from beltwatch.cli import options, reading
 from beltwatch.cli.output import check_export_folder, export_tables, print_json, progress_shown
 from beltwatch.history import alarm_report
-from beltwatch.history.analysis import analyse, checked_gap
+from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.tables import ALARM_LIMIT, TableFile
@@ -28,9 +28,14 @@ def analyze(
     checked_gap(incident_gap)
     if export:
         check_export_folder(export)
-    opened = TableFile(*reading.source_of(file, ALARM_LIMIT.megabytes), choices, ALARM_LIMIT)
-    with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
-        analysis = analyse(read_log(opened.whole(progress), choices, progress), incident_gap, progress)
+    source, name = reading.source_of(file, ALARM_LIMIT.megabytes)
+
+    def analysed(answers: Reading, _: object) -> Analysis:
+        opened = TableFile(source, name, answers, ALARM_LIMIT)
+        with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
+            return analyse(read_log(opened.whole(progress), answers, progress), incident_gap, progress)
+
+    analysis = reading.asking(analysed, choices, may_prompt=file != "-")
     if export:
         export_tables(export, alarm_report.exports(analysis), file)
     if as_json:

@@ -1,5 +1,6 @@
 """`beltwatch diagnose`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,12 +12,13 @@ from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer
-from beltwatch.cli.reading import with_reading_flags
+from beltwatch.cli.reading import asking, with_reading_flags
 from beltwatch.cli.site import open_site
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.live.playback import play, play_on_line
 from beltwatch.reports.terminal import say
+from beltwatch.reports.wording import counted
 from beltwatch.settings import load_settings
 from beltwatch.site import mapping_lines
 from beltwatch.store.lines import checked_line_name
@@ -43,6 +45,7 @@ def diagnose(
     line: Annotated[
         str | None, typer.Option(metavar="NAME", help="Store the file as a new run of this line, with its memory.")
     ] = None,
+    asset: Annotated[str, typer.Option(metavar="NAME", help="The conveyor, in an export of several.")] = "",
     site: options.SitePath = None,
     prompts: options.Prompts = None,
     as_json: options.Json = False,
@@ -53,7 +56,11 @@ def diagnose(
     limits = {"budget": budget, "context_limit": context_limit, "window": window, "site": site}
     settings = load_settings(memory=memory, model=model, reasoner=reasoner, instructions=instructions, **limits)
     plant = open_site(settings.site)
-    recording = read_recording(plant.catalogue, file, choices if choices != Reading() else None)
+    recording = asking(
+        lambda answers, others: read_recording(plant.catalogue, file, answers, others.get("asset", asset)),
+        choices,
+        may_prompt=Path(file).is_file(),
+    )
     for note in recording.notes:
         say(note, "dim", err=True)
     steps = (
@@ -69,7 +76,7 @@ def diagnose(
                 print_json(step.verdict.to_json())
             elif isinstance(step, Turn):
                 verdicts += 1
-                unknown |= {each.code: each.text for each in step.observations if each.kind is Kind.UNKNOWN}
+                unknown |= {seen.code: seen.text for seen in step.observations if seen.kind is Kind.UNKNOWN}
                 _print_turn(step, timed=recording.timed)
                 if (notice := step.verdict.notice) and notice not in notices and notice not in step.verdict.text:
                     notices.add(notice)
@@ -77,7 +84,7 @@ def diagnose(
     if lines := mapping_lines(plant.catalogue, unknown.values()):
         say(f"These lines of a site file would map the unknown alarms (`beltwatch site new FILE` begins one):\n{lines}")
     if not as_json:
-        say(("" if verdicts else "Nothing abnormal was observed.\n") + SAFETY_NOTICE, "dim")
+        say(SAFETY_NOTICE if verdicts else f"Nothing abnormal was observed.\n{SAFETY_NOTICE}", "dim")
 
 
 def _print_turn(turn: Turn, *, timed: bool) -> None:
@@ -92,5 +99,7 @@ def _print_turn(turn: Turn, *, timed: bool) -> None:
     say(f"  {heading}", STYLES[opinion.stage])
     say(f"  {verdict.text}")
     tokens = f"{verdict.prompt_tokens:,} + {verdict.completion_tokens:,} tokens"
-    held = f"{verdict.history_messages} message{'s' * (verdict.history_messages != 1)} held"
-    say(f"  {verdict.reasoner}, {verdict.memory}: {held}, {tokens}{' (estimated)' * verdict.tokens_estimated}\n", "dim")
+    if verdict.tokens_estimated:
+        tokens += " (estimated)"
+    held = counted(verdict.history_messages, "message")
+    say(f"  {verdict.reasoner}, {verdict.memory}: {held} held, {tokens}\n", "dim")

@@ -1,5 +1,7 @@
 """`beltwatch import`."""
 
+from collections.abc import Mapping
+from functools import partial
 from glob import glob
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +16,7 @@ from beltwatch.errors import BadInput
 from beltwatch.history.analysis import checked_gap
 from beltwatch.history.importing import Placing, ReadFile
 from beltwatch.inputs.reading import Reading
-from beltwatch.inputs.tables import SIGNAL_LIMIT
+from beltwatch.inputs.tables import SIGNAL_LIMIT, Source
 from beltwatch.reports.terminal import print_block, say
 
 
@@ -42,22 +44,27 @@ def import_(
     files = [path for file in files or () for path in _expanded(file)]
     if bool(files) == (again is not None):
         raise BadInput("Name the files to import, or else give --again with the number of an import.")
-    placing = Placing(asset, day_of(date, "--date"))
     gap_s = None if incident_gap is None else checked_gap(incident_gap)
     size = sum(Path(file).stat().st_size for file in files if Path(file).is_file())
-    with opened(plant, site, create=True) as history, progress_shown(long=size >= reading.LONG_BYTES) as progress:
+    is_long = size >= reading.LONG_BYTES
+    with opened(plant, site, create=True) as history:
         read: list[ReadFile] = []
+
+        def read_one(source: Source, name: str, answers: Reading, others: Mapping[str, str]) -> ReadFile:
+            own = Placing(others.get("asset", asset), day_of(others.get("date", date), "--date"))
+            with progress_shown(long=is_long) as progress:
+                return history.reader(read).read(source, name, answers, own, progress)
+
         for file in files:
             source, name = reading.source_of(file, SIGNAL_LIMIT.megabytes)
-            read.append(history.reader(read).read(source, name, choices, placing, progress))
+            read.append(reading.asking(partial(read_one, source, name), choices, may_prompt="-" not in files))
         if again is not None:
             for kept, data in history.existing().kept_files(again):
-                read.append(
-                    history.reader(read).read(data, kept.name, kept.choices.updated(choices), placing, progress)
-                )
+                read.append(reading.asking(partial(read_one, data, kept.name), kept.choices.updated(choices)))
         if choices.signals and not any(done.tags for done in read):
             raise BadInput("--signal names nothing in these files, which were read as logs of alarms.")
-        message = history.add(read, local_actor(user).name, gap_s, progress)
+        with progress_shown(long=is_long) as progress:
+            message = history.add(read, local_actor(user).name, gap_s, progress)
     if as_json:
         about = [{"file": done.about.name, "summary": done.about.summary, "notes": done.notes} for done in read]
         print_json({"plant": history.row.name, "files": about, "message": message})

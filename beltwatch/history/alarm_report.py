@@ -7,7 +7,9 @@ import numpy as np
 from beltwatch.history.analysis import Analysis, collector_paused
 from beltwatch.history.leads import WINDOW_S
 from beltwatch.history.rates import FLOOD_ABOVE, FLOOD_TARGET, STALE_TARGET, TARGET_PER_PERIOD, floods_of, most_stale
-from beltwatch.inputs.logs.records import Clock, Log
+from beltwatch.inputs.logs.records import Log
+from beltwatch.inputs.signals.reading import SignalExport
+from beltwatch.inputs.time_columns import Clock
 from beltwatch.reports.document import Cell, Document, Figure, Figures, Paragraph, Table
 from beltwatch.reports.wording import counted
 from sim.events import day_and_clock
@@ -84,7 +86,7 @@ def _stale_alarms(analysis: Analysis) -> Figure:
     return Figure("Stale alarms", f"{stale:,}", about, at_once >= STALE_TARGET)
 
 
-def skip_reasons(log: Log) -> Table:
+def skip_reasons(log: Log | SignalExport) -> Table:
     """Why rows of the file were skipped, with the first lines for each reason."""
     rows = []
     for skipped in log.skipped:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.logs.records import Floats, Ints, Log
+from beltwatch.inputs.cells import Floats, Ints
+from beltwatch.inputs.logs.records import Log
 
 WINDOW_S = 300
 MAX_ALARMS = 200_000  # the latest

@@ -10,9 +10,10 @@ import pandas as pd
 
 from beltwatch.history.record import Span
 from beltwatch.history.zones import Zone
+from beltwatch.inputs.cells import Floats, Ints, Mask, labels_of
 from beltwatch.inputs.journals import PlantAlarm
-from beltwatch.inputs.logs.cells import labels_of
-from beltwatch.inputs.logs.records import Clock, Floats, Ints, Log, Mask, sources_of
+from beltwatch.inputs.logs.records import Log, sources_of
+from beltwatch.inputs.time_columns import Clock
 from sim.events import DAY_S
 
 PERIOD_S = 600

@@ -7,9 +7,9 @@ import pandas as pd
 
 from beltwatch.errors import BadInput
 from beltwatch.history.importing import Placing, PlantReader, ReadFile
-from beltwatch.inputs.logs.columns import find_columns
-from beltwatch.inputs.reading import Columns, Question, Reading
-from beltwatch.inputs.signals.roles import RolesNeeded
+from beltwatch.inputs.columns import propose_columns
+from beltwatch.inputs.reading import Answer, ColumnRole, Columns, Question, Reading
+from beltwatch.inputs.signals.layout import signal_layout
 from beltwatch.jobs import Progress
 from beltwatch.reports.csv import to_csv
 from sim.events import Alarm
@@ -22,41 +22,49 @@ SAMPLE_START = datetime(2026, 3, 2, 6)
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
-    """The file as it would be stored; or why it cannot be, with as much of it as a person needs to set that right."""
+class Preview:
+    """The file as it would be stored; or why it cannot be, with as much of it as a person needs to settle that."""
 
+    reading: Reading  # with what was saved for its shape
     read: ReadFile | None = None
     problem: str = ""
-    rows: tuple[str, ...] = ()  # that show the problem
-    preview: pd.DataFrame = field(default_factory=pd.DataFrame)
-    choices: Reading = field(default_factory=Reading)  # with those that were saved for its shape
+    answers: tuple[Answer, ...] = ()
+    doubtful_rows: tuple[str, ...] = ()
+    first_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     columns: Columns = field(default_factory=dict)
     tags: tuple[str, ...] = ()  # of a file of signals
     sheets: tuple[str, ...] = ()
 
 
-def open_upload(
-    reader: PlantReader, data: bytes | None, name: str, choices: Reading, placing: Placing, progress: Progress
-) -> Opened:
-    """With no data, the sample."""
-    opened, data = Opened(choices=choices), _sample(progress) if data is None else data
+def preview_upload(
+    reader: PlantReader, data: bytes | None, name: str, reading: Reading, placing: Placing, progress: Progress
+) -> Preview:
+    """Read an upload without storing it. With no data, read a made-up sample.
+
+    Saved answers are applied at first. Once a person has changed the reading, it holds all that they want kept.
+    """
+    preview = Preview(reading)
     try:
-        file = reader.open(data, name, choices)
-        sample, merged = file.sample, file.choices
-        preview = sample.cells.head(PREVIEW_ROWS).map(lambda cell: cell[:200])
-        opened = Opened(preview=preview, choices=merged, sheets=sample.sheets)
-        opened = replace(opened, columns=find_columns(sample, merged.columns))
-        read = reader.read_open(file, placing, progress)
-        return replace(opened, read=read, columns=read.columns or opened.columns, tags=read.tags)
-    except Question as error:
-        tags = error.tags if isinstance(error, RolesNeeded) else ()
-        return replace(opened, problem=f"{error.problem} Settle it below.", rows=error.rows, tags=tags)
+        is_untouched = replace(reading, sheet=None, encoding=None) == Reading()
+        opened = reader.open(_sample(progress) if data is None else data, name, reading, with_saved=is_untouched)
+        sample, reading = opened.sample, opened.reading
+        first_rows = sample.cells.head(PREVIEW_ROWS).map(lambda cell: cell[:200])
+        preview = Preview(reading, first_rows=first_rows, sheets=sample.sheets)
+        preview = replace(preview, columns=propose_columns(sample, reading))
+        if layout := signal_layout(sample, reading, reader.catalogue.tags):
+            columns = {ColumnRole.TIME: layout.values[0].time, ColumnRole.MACHINE: layout.machine}
+            preview = replace(preview, columns=columns, tags=tuple(layout.tags))
+        read = reader.read_open(opened, placing, progress)
+        return replace(preview, read=read, columns=read.columns or preview.columns, tags=read.tags)
+    except Question as question:
+        problem = f"{question.problem} Settle it below."
+        return replace(preview, problem=problem, answers=question.answers, doubtful_rows=question.rows)
     except BadInput as error:
-        return replace(opened, problem=str(error))
+        return replace(preview, problem=str(error))
 
 
 def _sample(progress: Progress) -> bytes:
-    """The simulator's alarms on two conveyors over three weeks, as a panel would export them."""
+    """Return the simulator's alarms on two conveyors over three weeks, as a panel would export them."""
     rows = []
     for run in range(SAMPLE_RUNS):
         progress("Simulating three weeks of faults", run / SAMPLE_RUNS)

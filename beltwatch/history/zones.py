@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from beltwatch.inputs.logs.records import Floats
+from beltwatch.inputs.cells import Floats
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 STEP_S = 900  # clocks change only on a quarter of an hour

@@ -7,17 +7,17 @@ from heapq import merge
 
 from agent.catalogue import Catalogue
 from beltwatch.errors import BadInput
+from beltwatch.inputs.cells import tidy
 from beltwatch.inputs.journals import alarm_events, alarms_by_asset
-from beltwatch.inputs.logs.cells import tidy
 from beltwatch.inputs.logs.reading import read_log
-from beltwatch.inputs.logs.records import Clock, Log
-from beltwatch.inputs.logs.times import shape_of
-from beltwatch.inputs.reading import DateOrderNeeded, Reading
+from beltwatch.inputs.logs.records import Log
+from beltwatch.inputs.reading import DateOrderNeeded, Question, Reading, listed
 from beltwatch.inputs.signals.events import signal_events
+from beltwatch.inputs.signals.layout import signal_layout
 from beltwatch.inputs.signals.reading import SignalExport, read_signals
 from beltwatch.inputs.signals.series import Series
-from beltwatch.inputs.signals.shapes import signal_shape
 from beltwatch.inputs.tables import Source, Table, TableFile
+from beltwatch.inputs.time_columns import Clock, shape_of
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S, Event, Part
 
@@ -25,59 +25,64 @@ from sim.events import DAY_S, Event, Part
 def read_export(
     file: TableFile,
     sample: Table,
-    choices: Reading,
-    tags: Mapping[Part, str],
+    reading: Reading,
+    site_tags: Mapping[Part, str],
     asset: str = "",
     progress: Progress = no_progress,
 ) -> Log | SignalExport:
-    if shape := signal_shape(sample, choices, tags):
-        return read_signals(file, sample, shape, choices, tags, asset or tags.get(Part.CONVEYOR, ""), progress)
-    return read_log(file.whole(progress), choices, progress)
+    """Read a table as signals or as alarms, whichever it holds. Raises `Question` where a person must decide."""
+    if layout := signal_layout(sample, reading, site_tags):
+        return read_signals(file, sample, layout, reading, site_tags, asset, progress)
+    return read_log(file.whole(progress), reading, progress)
 
 
 def shape_key(table: Table) -> str:
-    """The same for exports with the same columns, whatever their encoding, separator or letter case."""
-    names = (re.sub(r"[^a-z0-9]", "", name.casefold()) for name in table.headers)
-    return (
-        "|".join(names)
-        if table.titles is not None
-        else "|".join(str(shape_of(tidy(cell))) for cell in table.cells.iloc[0])
-    )
+    """Return a key that exports with the same columns share, whatever their encoding, separator or letter case."""
+    if table.titles is None:
+        return "|".join(str(shape_of(tidy(cell))) for cell in table.cells.iloc[0])
+    return "|".join(re.sub(r"[^a-z0-9]", "", name.casefold()) for name in table.headers)
 
 
 def export_events(
-    catalogue: Catalogue, source: Source, name: str, choices: Reading
+    catalogue: Catalogue, source: Source, name: str, reading: Reading, asset: str
 ) -> tuple[Iterator[Event], list[str]]:
-    """For `diagnose`: the events, timed from the midnight before the first, and how the file was read."""
-    file = TableFile(source, name, choices)
+    """Return an export's events, timed from the midnight before the first, and notes on how it was read."""
+    file = TableFile(source, name, reading)
     sample = file.sample()
     try:
-        read = read_export(file, sample, choices, catalogue.tags)
+        read = read_export(file, sample, reading, catalogue.tags, asset)
     except DateOrderNeeded:  # with only one date, it does not matter which that is
-        read = read_export(file, sample, replace(choices, day_first=True), catalogue.tags)
-        first_t, last_t = read.span_t
-        if first_t // DAY_S != last_t // DAY_S:
+        read = read_export(file, sample, replace(reading, day_first=True), catalogue.tags, asset)
+        if len({(t + read.zone_s) // DAY_S for t in read.span_t}) > 1:
             raise
+    notes = [*read.notes, *(f"Rows left out, {reason}: {len(lines):,}." for reason, lines in read.skipped)]
+    midnight_t = (read.span_t[0] + read.zone_s) // DAY_S * DAY_S - read.zone_s
     if isinstance(read, SignalExport):
-        first = int(read.span_t[0] // DAY_S)
-        days = (
-            (day - first, {role: Series(each.t - first * DAY_S, each.value) for role, each in samples.items()})
-            for day, samples in read.by_day()
-        )
-        return signal_events(days), [roles_in_words(read), *read.notes[1:]]
-    if choices.signals:
-        raise BadInput(f"--signal names nothing in {file.name}, which was read as a log of alarms.")
+        return _signal_events(read, name, midnight_t), notes
+    if reading.signals:
+        raise BadInput(f"--signal names nothing in {name}, which was read as a log of alarms.")
     if read.clock is Clock.DATES:
-        raise BadInput(
-            f"{file.name} gives dates but no time of day, so its alarms have no order. `analyze` counts them."
+        raise BadInput(f"{name} gives dates but no time of day, so its alarms have no order. `analyze` counts them.")
+    by_conveyor = alarms_by_asset(catalogue, read, asset or None, shift_s=-midnight_t)
+    streams = (alarm_events(catalogue, alarms, conveyor or None) for conveyor, alarms in by_conveyor.items())
+    in_order = enumerate(merge(*streams, key=lambda alarm: alarm.t), 1)
+    return (replace(alarm, id=number) for number, alarm in in_order), notes
+
+
+def _signal_events(export: SignalExport, name: str, midnight_t: float) -> Iterator[Event]:
+    if len(export.conveyors) > 1:
+        problem = f"{name} holds the signals of {listed(list(export.conveyors))}, and one is diagnosed at a time."
+        raise Question(problem, needs=("--asset", "Name it"))
+    (signals,) = export.conveyors.values()
+    first_day, last_day = (int(t // DAY_S) for t in signals.span_t)
+    days = (
+        (
+            day - first_day,
+            {role: Series(series.t - first_day * DAY_S, series.value) for role, series in samples.items()},
         )
-    alarms = alarms_by_asset(catalogue, read, None, shift_s=-(read.span_t[0] // DAY_S) * DAY_S)
-    each_asset = (alarm_events(catalogue, own, asset or None) for asset, own in alarms.items())
-    in_order = enumerate(merge(*each_asset, key=lambda alarm: alarm.t), 1)
-    return (replace(alarm, id=number) for number, alarm in in_order), list(read.notes[1:])
-
-
-def roles_in_words(signals: SignalExport) -> str:
-    unused = len(signals.tags) - len(signals.roles)
-    roles = ", ".join(f"{role} = {name}" for role, name in signals.roles.items())
-    return f"Signals: {roles}{f'; {unused} more not used' * bool(unused)}. --signal changes that."
+        for day, samples in signals.by_day()
+        if first_day <= day <= last_day
+    )
+    shift_s = first_day * DAY_S - midnight_t
+    events = signal_events(days)
+    return (replace(event, t=event.t + shift_s) for event in events) if shift_s else events

@@ -1,9 +1,10 @@
 """How an export is to be read, and the question that is asked where the file leaves a doubt."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent.tokens import one_line
 from beltwatch.errors import BadInput
@@ -29,6 +30,7 @@ class SignalRole(StrEnum):
     EXIT = "exit"
     ESTOP = "estop"
     RUNNING = "running"
+    SETPOINT = "setpoint"  # of the speed
 
 
 class DateOrder(StrEnum):
@@ -47,8 +49,19 @@ class TimeUnit(StrEnum):
     EXCEL = "excel"
 
 
+class RowRule(StrEnum):
+    """What a person has decided about rows that the file leaves in doubt."""
+
+    SKIP_BAD = "skip-bad"  # leave out rows that cannot be read
+    SKIP_REPEATS = "skip-repeats"  # of an alarm that is still active, or of a sample's time
+    COUNT_REPEATS = "count-repeats"
+    COUNT_ALL = "count-all"  # also rows that look like no alarms
+    RUN_ON = "run-on"  # where a count of time starts again, go on from the row before
+
+
 # A role has several columns where date and time stand apart, and none where the file has no such column.
 Columns = Mapping[ColumnRole, tuple[str, ...]]
+REPEAT_RULES = frozenset({RowRule.SKIP_REPEATS, RowRule.COUNT_REPEATS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +80,8 @@ class Reading:
     signals: Mapping[SignalRole, str] = field(default_factory=dict)  # a column or a tag
     timezone: str | None = None  # of the times that give none
     duration_unit: TimeUnit | None = None
-    skip_bad_rows: bool | None = None
+    unless: tuple[tuple[str, str], ...] = ()  # columns and values whose rows are left out
+    rows: tuple[RowRule, ...] = ()
     # The rest is how earlier exports were read. It is proposed again, and holds unless the file contradicts it.
     usual_columns: Columns = field(default_factory=dict)
     usual_signals: Mapping[str, Mapping[SignalRole, str]] = field(default_factory=dict)  # by conveyor
@@ -79,19 +93,96 @@ class Reading:
         said: dict[str, Any] = {name: value for name, value in values.items() if value not in (None, (), {})}
         said["columns"] = {**self.columns, **newer.columns}
         said["signals"] = {**self.signals, **newer.signals}
+        said["unless"] = tuple(dict.fromkeys(self.unless + newer.unless))
+        if newer.where:
+            columns = {column.casefold() for column, _ in newer.where}
+            said["where"] = tuple(pair for pair in self.where if pair[0].casefold() not in columns) + newer.where
+        said["rows"] = tuple(dict.fromkeys(self.rows + newer.rows))
+        if REPEAT_RULES & set(newer.rows):
+            said["rows"] = tuple(rule for rule in said["rows"] if rule in newer.rows or rule not in REPEAT_RULES)
         return replace(self, **said)
+
+    @property
+    def conditions(self) -> list[str]:
+        """Its filters, as `COL=VALUE` and `COL!=VALUE`."""
+        kept = [f"{column}={value}" for column, value in self.where]
+        return kept + [f"{column}!={value}" for column, value in self.unless]
+
+    def with_conditions(self, conditions: Sequence[str]) -> "Reading":
+        """Return this reading with these filters in place of its own."""
+        where, unless = [], []
+        for condition in conditions:
+            column, equals, value = (part.strip() for part in condition.partition("="))
+            if not equals or not column.strip("!"):
+                raise BadInput(f"A filter is written COL=VALUE, such as State=1, not {quoted(condition)}.")
+            if column.endswith("!"):
+                unless.append((column[:-1], value))
+            else:
+                where.append((column, value))
+        return replace(self, where=tuple(where), unless=tuple(unless))
+
+    @property
+    def flags(self) -> str:
+        """The flags that say this on the command line."""
+        pairs = [(role.value, "+".join(names) or NO_COLUMN) for role, names in self.columns.items()]
+        pairs += [("where", condition) for condition in self.conditions]
+        pairs += [("signal", f"{role}={name}") for role, name in self.signals.items()]
+        pairs += [("rows", rule) for rule in self.rows]
+        for name in ("time_unit", "duration_unit", "encoding", "sheet", "timezone"):
+            if value := getattr(self, name):
+                pairs.append((name.replace("_", "-"), value))
+        flags = [f"--{name} {_as_argument(value)}" for name, value in pairs]
+        if self.day_first is not None:
+            flags.append("--day-first" if self.day_first else "--month-first")
+        return " ".join(flags)
+
+
+class Answer(NamedTuple):
+    """One way to settle a question."""
+
+    meaning: str  # such as "Count every row"
+    reading: Reading
 
 
 class Question(BadInput):
-    """The file can be read once a person has made a choice. `problem` says why; the message adds the flag."""
+    """A doubt that a person must settle before the file is read.
 
-    def __init__(self, problem: str, remedy: str, rows: Sequence[str] = ()) -> None:
-        super().__init__("\n  ".join([f"{problem} {remedy}", *rows]))
-        self.problem, self.rows = problem, tuple(rows)
+    `answers` are the usual ones. `needs` is a flag whose value the person may have to give, with what it is for.
+    `rows` are a few of the file's, as they would be counted.
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        answers: Sequence[Answer] = (),
+        rows: Sequence[str] = (),
+        needs: tuple[str, str] | None = None,
+    ) -> None:
+        remedies = [f"{answer.meaning} with {answer.reading.flags}." for answer in answers]
+        if needs:
+            remedies.append(f"{needs[1]} with {needs[0]}.")
+        super().__init__("\n  ".join([" ".join([problem, *remedies]), *rows]))
+        self.problem, self.answers, self.rows, self.needs = problem, tuple(answers), tuple(rows), needs
 
 
 class DateOrderNeeded(Question):
     """No date in the file says whether the day or the month comes first."""
+
+
+def _as_argument(value: str) -> str:
+    """Return a flag's value as a shell takes it. Double quotes work on Windows too, but do not protect `!` or `$`."""
+    quoted_value = shlex.quote(value)
+    return quoted_value if quoted_value == value or set(value) & set('!$`"\\') else f'"{value}"'
+
+
+def rule_answer(meaning: str, rule: RowRule) -> Answer:
+    """Return the answer that sets one rule for rows."""
+    return Answer(meaning, Reading(rows=(rule,)))
+
+
+def column_answer(meaning: str, role: ColumnRole, *names: str) -> Answer:
+    """Return the answer that gives a role to these columns, or to none."""
+    return Answer(meaning, Reading({role: names}))
 
 
 def quoted(value: object) -> str:

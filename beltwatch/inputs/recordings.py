@@ -43,7 +43,7 @@ class Recording:
     notes: tuple[str, ...] = ()  # how the file was read
 
 
-def read_recording(catalogue: Catalogue, path: str, reading: Reading | None = None) -> Recording:
+def read_recording(catalogue: Catalogue, path: str, reading: Reading | None = None, asset: str = "") -> Recording:
     """Read a file, or standard input for `-`. Raises `BadInput`, naming the cause and the place."""
     name = "standard input" if path == "-" else path
     lines = _lines(path, name)
@@ -62,12 +62,16 @@ def read_recording(catalogue: Catalogue, path: str, reading: Reading | None = No
         data += line
         if is_a_file and len(data) > MAX_TYPED_BYTES:  # only an export is this long, and it is read from its path
             break
-    return read_alarms(catalogue, bytes(data), name, reading or Reading(), Path(path) if is_a_file else None)
+    return read_alarms(catalogue, bytes(data), name, reading or Reading(), asset, Path(path) if is_a_file else None)
 
 
-def read_alarms(catalogue: Catalogue, data: bytes, name: str, reading: Reading, path: Path | None = None) -> Recording:
+def read_alarms(
+    catalogue: Catalogue, data: bytes, name: str, reading: Reading, asset: str = "", path: Path | None = None
+) -> Recording:
     """Read typed alarms or a plant's export. Where `path` is given, `data` may be only the start of that file."""
-    names_columns = reading.columns or reading.where or reading.signals or reading.sheet or reading.time_unit
+    names_columns = (
+        reading.columns or reading.where or reading.unless or reading.signals or reading.sheet or reading.time_unit
+    )
     if not names_columns and not data.startswith(WORKBOOK_STARTS):
         encoding = encoding_of([data], name, reading.encoding)
         text = data.decode(encoding, errors="replace")
@@ -85,7 +89,7 @@ def read_alarms(catalogue: Catalogue, data: bytes, name: str, reading: Reading, 
             return Recording(alarms, typed=True, timed=timed, notes=notes)
     from beltwatch.inputs.exports import export_events  # pandas is slow to load, and only a table needs it
 
-    events, how_read = export_events(catalogue, path or data, name, reading)
+    events, how_read = export_events(catalogue, path or data, name, reading, asset)
     return Recording(events, typed=False, timed=True, notes=tuple(how_read))
 
 

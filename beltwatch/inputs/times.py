@@ -11,9 +11,9 @@ from math import isnan, nan
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from agent.words import normalise
 from beltwatch.errors import BadInput
-from beltwatch.inputs.logs.vocabulary import plain
-from beltwatch.inputs.reading import DateOrder, DateOrderNeeded, Question, Reading, quoted
+from beltwatch.inputs.reading import Answer, DateOrder, DateOrderNeeded, Question, Reading, quoted
 from sim.events import DAY_S
 
 EPOCH = datetime(1970, 1, 1)
@@ -79,6 +79,7 @@ class ClockChange(NamedTuple):
 
     from_t: float  # a wall time
     is_forward: bool
+    zone: str
 
 
 def month_of(words: str) -> int | None:
@@ -122,17 +123,31 @@ def offset_in(text: str, timezone: str | None = None) -> float:
     return next((offsets_h[word] * HOUR_S for word in re.findall("[a-z]+", text) if word in offsets_h), nan)
 
 
+def iso_day(wall_t: float) -> str:
+    """Return a wall time's date in ISO 8601."""
+    return (EPOCH + timedelta(seconds=wall_t)).date().isoformat()
+
+
+def iso_offset(offset_s: float) -> str:
+    """Return an offset as ISO 8601 writes it, such as `+01:00`; or nothing for NaN."""
+    if isnan(offset_s):
+        return ""
+    hours, minutes = divmod(abs(round(offset_s / 60)), 60)
+    return f"{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}"
+
+
 def clock_changes(first_t: float, last_t: float) -> Iterator[ClockChange]:
     """Yield each change of the clocks that some usual zone has on the days between two wall times."""
     first_day, last_day = int(first_t // DAY_S), int(last_t // DAY_S)
     first_sunday = first_day + (3 - first_day) % 7  # 1970 began on a Thursday
+    zones = [ZoneInfo(name) for name in CHANGING_ZONES]
     for day in range(first_sunday, last_day + 1, 7):
-        for zone in map(ZoneInfo, CHANGING_ZONES):
+        for zone in zones:
             if offset_at(day * DAY_S, zone) != offset_at((day + 1) * DAY_S, zone):
                 for wall_t in range(day * DAY_S, day * DAY_S + 5 * HOUR_S, HOUR_S):
                     before, after = offset_at(wall_t, zone), offset_at(wall_t, zone, second_pass=True)
                     if before != after:
-                        yield ClockChange(wall_t, after > before)
+                        yield ClockChange(wall_t, after > before, zone.key)
 
 
 def read_date(before: str, after: str, timezone: str | None = None) -> DateText:
@@ -144,7 +159,7 @@ def read_date(before: str, after: str, timezone: str | None = None) -> DateText:
     half_day_h = nan
     for half in _HALF_DAY.finditer(rest):
         half_day_h = 0 if half[0].startswith(_MORNING) else 12
-    words = plain(_HALF_DAY.sub(" ", rest))
+    words = normalise(_HALF_DAY.sub(" ", rest))
     is_absent = words in ("", "uhr", "h")
     return DateText(before.strip(" T") or after.strip(), *_date_numbers(words), is_absent, half_day_h, offset_s)
 
@@ -186,9 +201,12 @@ def date_order(dates: Sequence[tuple[DateText, int]], reading: Reading) -> tuple
         return reading.usual_order, []
     if _is_year_first([text for text, _ in dates]):
         return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
-    remedy = "Say which with --day-first or --month-first."
+    answers = [
+        Answer("Read the day first", Reading(day_first=True)),
+        Answer("Read the month first", Reading(day_first=False)),
+    ]
     if by_day and by_month:
-        raise Question(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", remedy)
+        raise Question(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", answers)
     if by_day:
         return DateOrder.DAY_FIRST, [f"Dates were read day first, as {by_day} must be."]
     if by_month:
@@ -196,7 +214,7 @@ def date_order(dates: Sequence[tuple[DateText, int]], reading: Reading) -> tuple
     for text, line in dates:
         if text.numbers[0] != text.numbers[1]:
             problem = f"The dates are ambiguous: {quoted(text.text)} on line {line} could be day first or month first"
-            raise DateOrderNeeded(f"{problem}, and no other date settles it.", remedy)
+            raise DateOrderNeeded(f"{problem}, and no other date settles it.", answers)
     return None, []
 
 

@@ -22,7 +22,7 @@ from beltwatch.history.importing import Placing, ReadFile
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.record import IncidentRecord
 from beltwatch.history.report import PlantReport, report_on
-from beltwatch.history.uploads import Opened, open_upload
+from beltwatch.history.uploads import Preview, preview_upload
 from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import Job, Progress
 from beltwatch.models import connect
@@ -48,7 +48,7 @@ class Upload:
     placing: Placing = field(default_factory=Placing)
     gap_s: float | None = None
     readings: int = 0  # so far
-    reading: Job[Opened] = field(init=False)
+    reading: Job[Preview] = field(init=False)
     storing: Job[str] | None = None
 
 
@@ -146,7 +146,7 @@ class PlantDesk:
         if upload.readings:
             upload.reading.cancel()
         reader = PlantHistory(self._store, upload.plant, fitted, self._site if self._site.text else None).reader()
-        upload.reading = Job(open_upload, reader, upload.data, upload.name, upload.choices, upload.placing)
+        upload.reading = Job(preview_upload, reader, upload.data, upload.name, upload.choices, upload.placing)
         upload.readings, upload.storing = upload.readings + 1, None
 
     def keep(self, upload: Upload, read: ReadFile) -> None:

@@ -13,7 +13,7 @@ from agent.tokens import one_line
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis
 from beltwatch.history.rates import FLOOD_ABOVE, PERIOD_S, TARGET_PER_PERIOD, Offender, Rates
-from beltwatch.inputs.logs.records import Clock
+from beltwatch.inputs.time_columns import Clock
 from beltwatch.reports.csv import table_csv
 from pages.runtime.downloads import download
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart

@@ -1,214 +1,239 @@
 """Telling activations from acknowledgements and returns, where a log has a row for each."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.logs.pairs import Cycles
-from beltwatch.inputs.logs.records import Floats, Ints, Labels, Mask
-from beltwatch.inputs.logs.vocabulary import Change, Word, change_of, meaning
-from beltwatch.inputs.reading import MAX_LISTED, Question, listed, quoted
+from beltwatch.inputs.account import Account
+from beltwatch.inputs.cells import Floats, Ints, Labels, Mask, is_empty
+from beltwatch.inputs.reading import (
+    MAX_LISTED,
+    Answer,
+    ColumnRole,
+    Question,
+    Reading,
+    RowRule,
+    column_answer,
+    listed,
+    quoted,
+    rule_answer,
+)
+from beltwatch.inputs.time_columns import direction
+from beltwatch.inputs.vocabulary import Change, Word, change_of, meaning, speaks_of
 
-ALTERNATING = 0.75  # how often a column changes between one alarm's rows, if it is that alarm's state
-MIN_UNMATCHED = 5  # fewer can be rows that a panel lost
-MOSTLY = 0.75
-STILL_IN, UNRANKED = "the same alarm again", "blank, with no priority"  # states that we give rows ourselves
+MAX_TEXTS = 50_000
+MARK_WORDS = 3
+_JOINING = frozenset({"to", "is", "has", "been"})
+_PUNCTUATION = " _-:;,.=|/[]()<>{}"
+_WORD = re.compile(r"[^\W_]+")
 
 
-@dataclass(frozen=True)
-class StateRows:
-    """The readable rows of a log with a state column."""
+@dataclass
+class StateColumn:
+    """A log's column of states, with the alarm and the time of each row."""
 
-    column: str
+    account: Account
+    name: str
     state: Labels
     source: Ints  # one number for each code on each machine
     t: Floats
-    has_ends: bool
-    shown: Callable[[Ints, Sequence[str]], list[str]]  # some of these rows, each with a remark
 
-    @cached_property
-    def in_order(self) -> Ints:
-        """Alarm by alarm, and then in time. A file with the newest row first has its ties that way round too."""
-        way = -1 if np.sign(np.diff(self.t)).sum() < 0 else 1
-        return np.lexsort((way * np.arange(len(self.t)), self.t, self.source))
+    def keep_activations(self, end_t: Floats) -> tuple[Floats, Ints, str]:
+        """Leave out every row but the activations, or ask which those are.
 
-    @property
-    def opening(self) -> str:
-        """The state that most alarms first show."""
-        order = self.in_order
-        firsts = self.state.index[order[np.unique(self.source[order], return_index=True)[1]]]
-        return self.state.names[np.bincount(firsts).argmax()]
-
-    def ordered(self, among: Mask) -> Ints:
-        return self.in_order[among[self.in_order]]
-
-    def saying(self, changes: list[Change | None], wanted: Change | None) -> Mask:
-        said: Mask = np.array([change is wanted for change in changes])[self.state.index]
-        return said
-
-    def restated(self, rows: Ints, state: str) -> "StateRows":
-        index = self.state.index.copy()
-        index[rows] = len(self.state.names)
-        return replace(self, state=Labels(index, [*self.state.names, state])) if len(rows) else self
+        Returns each row's end, the rows that end alarms from before the file, and a note on what was counted.
+        """
+        account, column = self.account, quoted(self.name)
+        changes = self._meanings()
+        on, off, ack = (self.state.where(lambda name, c=change: changes.get(name) is c) for change in Change)  # type: ignore[misc]
+        no_rows, is_answered = np.zeros(0, dtype=np.intp), self.name in account.wanted_values()
+        if np.isfinite(end_t).any() and not is_answered:
+            # Each row is a whole alarm, and its state is the last. Some panels write the row again when it ends.
+            versions = pd.DataFrame({"on": on & account.kept, "end": end_t}).groupby(
+                [self.source, self.t], dropna=False
+            )
+            account.leave_out((off | ack) & versions["on"].transform("any").to_numpy(), "the same alarm, written again")
+            return np.where(on, versions["end"].transform("min"), end_t), no_rows, ""
+        if changes.get("") is Change.ON:
+            account.leave_out(self._unranked() & ~off & ~ack, "a status row, with no priority")
+        unknown = account.kept & ~(on | off | ack)
+        if not is_answered:
+            if not (account.kept & (off | ack)).any() and not takes_turns(account, self.state, self.source, self.t):
+                return end_t, no_rows, ""
+            if unknown.any() or not (on.any() or self._tells_of_moments()):
+                raise self.question("which of them is an activation cannot be told", on)
+        again = self._acknowledged_again(on, off)
+        account.leave_out(again, f"{Change.ACK} of an alarm that is still active")
+        on &= account.kept
+        late = no_rows
+        if not np.isfinite(end_t).any():
+            end_t, late = self._pair(on, off & account.kept, ack & account.kept, is_answered)
+        for place, name in enumerate(self.state.names[: 2 * MAX_LISTED]):
+            what = changes.get(name) or "not an activation"
+            account.leave_out((self.state.index == place) & ~on, f"{what} ({column} is {quoted(name)})")
+        account.leave_out(~on, f"not an activation (other values of {column})")
+        counted = " or ".join(quoted(name) if name else "blank" for name in self.state.take(on).names[:MAX_LISTED])
+        return end_t, late, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
 
     def question(self, problem: str, on: Mask) -> Question:
-        """With the first rows of the commonest alarm, as they would be counted."""
-        rows = self.ordered(self.source == pd.Series(self.source).mode()[0])[:MAX_LISTED]
-        remedy = f'Name the activations with --where "{self.column}=VALUE", or count every row with --state none.'
-        return Question(problem, remedy, self.shown(rows, ["an alarm" if each else "skipped" for each in on[rows]]))
+        """Return the question of which values are activations, with the commonest alarm's first rows."""
+        kept = self.account.kept
+        values = self.state.take(kept).names
+        likely = self.state.take(on & kept).names or [self._opening()]
+        options = [likely, *([value] for value in values[:6] if [value] != likely)]
+        answers = [
+            Answer(f"Count only {listed(names)}", Reading(where=tuple((self.name, name) for name in names)))
+            for names in options
+        ]
+        answers.append(column_answer("Count every row", ColumnRole.STATE))
+        rows = in_order(kept, self.source, self.t)
+        firsts = rows[np.unique(self.state.index[rows], return_index=True)[1]]
+        rows = np.sort(pd.unique(np.concatenate([firsts, rows]))[:6])
+        remarks = ["an alarm" if self.state[row] in likely else "left out" for row in rows.tolist()]
+        problem = f"{quoted(self.name)} holds {listed(values)}, and {problem}."
+        return Question(problem, answers, self.account.table.shown(rows, remarks))
+
+    def _meanings(self) -> dict[str, Change | None]:
+        """Return what each value means: by a person's filter, by its words, or as most panels number their states."""
+        names = self.state.take(self.account.kept).names
+        changes = {name: change_of(name) for name in names}
+        wanted = self.account.wanted_values().get(self.name)
+        is_switch = len(names) == 2 and not meaning(self.name).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
+        if "1" in names and ("1" in wanted if wanted else is_switch or self._opening() != "0"):
+            gone = "0" if "0" in names else "2"
+            changes |= dict.fromkeys(("2", "3", "6"), Change.ACK) | {"1": Change.ON, gone: Change.OFF}
+        if Change.OFF in changes.values():
+            if Change.ON not in changes.values():
+                changes[""] = Change.ON  # a journal that marks everything but the alarm itself
+            changes |= {name: Change.ON for name in names if not changes[name] and speaks_of("TROUBLE", name)}
+            changes |= {name: Change.ON for name in names if not changes[name] and speaks_of("STILL_IN", name)}
+        if wanted:
+            changes = {name: None if change is Change.ON else change for name, change in changes.items()}
+            changes |= {name: Change.ON for name in names if name.casefold() in wanted}
+        return changes
+
+    def _opening(self) -> str:
+        """Return the state that most alarms show first."""
+        rows = in_order(self.account.kept, self.source, self.t)
+        firsts = rows[np.unique(self.source[rows], return_index=True)[1]]
+        return self.state.names[np.bincount(self.state.index[firsts]).argmax()]
+
+    def _tells_of_moments(self) -> bool:
+        return any(speaks_of("MOMENTS", name) for name in self.state.names)
+
+    def _unranked(self) -> Mask:
+        """Return the rows of codes that never have a priority and never return, in a log whose alarms have both."""
+        table = self.account.table
+        ranks = [name for name in table.headers if Word.RANK in meaning(name)]
+        is_ranked, returned = ~table.labels(ranks[:1]).where(is_empty), self.state.where(_is_a_return)
+        if not is_ranked.any() or not np.isin(self.source[returned], self.source[is_ranked]).all():
+            return np.zeros(len(self.t), dtype=bool)
+        return ~np.isin(self.source, self.source[is_ranked])
+
+    def _acknowledged_again(self, on: Mask, off: Mask) -> Mask:
+        """Return the rows that show an active alarm again, and say that it is now acknowledged or still pending."""
+        table = self.account.table
+        flags = [name for name in table.headers if meaning(name) - {Word.STATE} == {Word.ACK, Word.ASIDE}]
+        says_so = table.labels(flags[:1]).where(lambda name: name.casefold() in ("1", "true", "yes"))
+        says_so |= self.state.where(lambda name: speaks_of("STILL_IN", name))
+        earlier, later = self._neighbours(self.account.kept & (on | off))
+        again = np.zeros(len(on), dtype=bool)
+        again[later] = (on & ~says_so)[earlier] & (on & says_so)[later] & off.any()
+        return again
+
+    def _pair(self, on: Mask, off: Mask, ack: Mask, is_answered: bool) -> tuple[Floats, Ints]:
+        """Return when each activation ended, and the returns of earlier alarms. Asks if the rows do not pair up."""
+        after = off if off.any() else ack
+        earlier, later = self._neighbours(on | after)
+        matched = int((on[earlier] & after[later]).sum())
+        is_same = (self.state.index[earlier] == self.state.index[later]) & (self.t[earlier] < self.t[later])
+        late = np.setdiff1d(np.flatnonzero(after), later)
+        are_late = len(late) <= 2 * matched or self._tells_of_moments()
+        pairs_up = are_late and (after[later] & is_same).sum() <= 1 + matched / 10
+        if not pairs_up and not is_answered and ColumnRole.STATE not in self.account.reading.columns:
+            problem = "its other rows do not match its activations: it may give each alarm's last state"
+            raise self.question(problem, on)
+        end_t = np.full(len(self.t), np.nan)
+        if not off.any() or not (pairs_up or matched):
+            return end_t, late[:0]
+        repeats = later[on[earlier] & on[later] & np.isin(self.source[later], self.source[off])]
+        if self._skips_repeats(repeats, on):
+            on[repeats] = False
+            earlier, later = self._neighbours(on | off)
+        end_t[on] = np.inf
+        end_t[earlier] = np.where(off[later], self.t[later], np.nan)
+        return end_t, late
+
+    def _skips_repeats(self, repeats: Ints, on: Mask) -> bool:
+        """Leave out activations of alarms that are still active, if a person says so. Asks where there are many."""
+        account = self.account
+        is_repeat = np.isin(np.arange(len(on)), repeats)
+        if RowRule.SKIP_REPEATS in account.reading.rows:
+            account.leave_out(is_repeat, "the same alarm again, while it is active")
+            return True
+        if len(repeats) >= max(3, on.sum() / 4) and RowRule.COUNT_REPEATS not in account.reading.rows:
+            answers = [
+                rule_answer("Count each alarm once until it returns", RowRule.SKIP_REPEATS),
+                rule_answer("Count every activation", RowRule.COUNT_REPEATS),
+            ]
+            rows = np.flatnonzero(account.kept & (self.source == self.source[repeats[0]]))[:MAX_LISTED]
+            remarks = np.select([is_repeat[rows], on[rows]], ["a repeat", "an alarm"], "left out").tolist()
+            problem = f"{len(repeats):,} of {on.sum():,} activations repeat an alarm that has not returned."
+            raise Question(problem, answers, account.table.shown(rows, remarks))
+        return False
+
+    def _neighbours(self, among: Mask) -> tuple[Ints, Ints]:
+        """Return each of these rows that has a next one of the same alarm, and that next one."""
+        rows = in_order(among, self.source, self.t)
+        is_same = self.source[rows[:-1]] == self.source[rows[1:]]
+        return rows[:-1][is_same], rows[1:][is_same]
 
 
-def read_states(
-    rows: StateRows, activations: Collection[str], *, chosen: bool
-) -> tuple[list[Change | None] | None, str]:
-    """What each of the column's values means, or None where every row is an alarm; and a note that says so."""
-    names, column = rows.state.names, quoted(rows.column)
-    changes = _meanings(rows)
-    if activations:
-        others = [None if change is Change.ON else change for change in changes]
-        return [Change.ON if name.casefold() in activations else others[n] for n, name in enumerate(names)], ""
-    on = rows.saying(changes, Change.ON)
-    unknown = rows.saying(changes, None)
-    values = listed(names)
-    if on.all():
-        return None, ""
-    if rows.has_ends and not chosen and not _repeats_activations(rows, on):
-        return None, f"Every row has its own begin and end, so each is one alarm whatever {column} says."
-    if not on.any() or ((unknown | on).all() and not _alternates(rows)):
-        if (chosen and unknown.any()) or _alternates(rows):
-            problem = f"{column} holds {values}, and which of them is an activation cannot be told."
-            opening = rows.state.where(lambda name: name == rows.opening)
-            raise rows.question(f"{problem} Most alarms begin with {quoted(rows.opening)}.", opening)
-        return None, f"{column} holds {values}, which do not mark activations, so every row was counted."
-    if not chosen and _unmatched(rows, changes):
-        problem = f"{column} holds {values}, and its other rows do not match its activations"
-        raise rows.question(f"{problem}: it may give each alarm's last state, and not its changes.", on)
-    blank = on & rows.state.where(lambda name: not name)
-    stray = np.flatnonzero(blank & ~np.isin(rows.source, rows.source[~on]))
-    if not chosen and 2 * len(stray) > max(blank.sum(), MIN_UNMATCHED):
-        problem = f"{column} is blank for an alarm, but most rows where it is blank are never acknowledged or cleared"
-        remedy = "Keep the alarms with --where COL=VALUE on another column, or count those rows too with --state."
-        raise Question(f"{problem}, so they may be no alarms.", remedy, rows.shown(stray, ["an alarm?"] * MAX_LISTED))
-    counted = " or ".join(
-        quoted(name) if name else "blank" for name in rows.state.take(np.flatnonzero(on)).names[:MAX_LISTED]
-    )
-    return changes, f"Only rows where {column} is {counted} were counted as alarms; --where changes that."
+def _is_a_return(state: str) -> bool:
+    return change_of(state) is Change.OFF
 
 
-def end_times(rows: StateRows, changes: list[Change | None]) -> Floats:
-    """When each activation returned to normal: NaN where no row says so, infinite where it never did."""
-    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
-    end_t = np.full(len(rows.t), np.nan)
-    order = rows.ordered(on | off)
-    if off.any():
-        same = np.append(rows.source[order][1:] == rows.source[order][:-1], False)
-        following = np.roll(order, -1)
-        end_t[order] = np.where(same, np.where(off[following], rows.t[following], np.nan), np.inf)
-    return end_t
+def in_order(among: Mask, source: Ints, t: Floats) -> Ints:
+    """Return these rows alarm by alarm, and then in time. A file with the newest first has its ties that way too."""
+    rows = np.flatnonzero(among)[:: direction(t)]
+    return rows[np.lexsort((t[rows], source[rows]))]
 
 
-def latest_ends(rows: StateRows, end_t: Floats) -> Floats:
-    """Where an alarm's row is written again once it has ended, every version of the row gets that end."""
-    return pd.Series(end_t).groupby([rows.source, rows.t]).transform("min").to_numpy()
+def takes_turns(account: Account, values: Labels, source: Ints, t: Floats) -> bool:
+    """Whether a column changes from each row of an alarm to its next, as a state does."""
+    rows = in_order(account.kept, source, t)
+    changed = (np.diff(values.index[rows]) != 0)[np.diff(source[rows]) == 0]
+    return len(changed) >= 3 and changed.mean() > 0.85
 
 
-def with_acknowledgements(rows: StateRows, flags: Labels) -> StateRows:
-    """Some logs write an active alarm again when its "acknowledged" flag is set. That row gets a state of its own."""
-    on, order = rows.saying(_meanings(rows), Change.ON), rows.in_order
-    flagged = flags.where(lambda name: name.casefold() in ("1", "true", "yes"))
-    earlier, later = order[:-1], order[1:]
-    again = later[(rows.source[earlier] == rows.source[later]) & (on & ~flagged)[earlier] & (on & flagged)[later]]
-    return rows if on.all() else rows.restated(again, "active and acknowledged")
+def split_states(texts: Labels) -> tuple[Labels, Labels] | None:
+    """Split texts such as `Pressure high ON` and `Pressure high OFF` into their alarms and their states.
+
+    Returns None unless some text is another one's return.
+    """
+    if len(texts.names) > MAX_TEXTS:
+        return None
+    splits = [_split_state(name) for name in texts.names]
+    returning = {stem.casefold() for stem, state in splits if _is_a_return(state)}
+    paired = returning & {stem.casefold() for stem, state in splits if not state or change_of(state) is Change.ON}
+    if not paired:
+        return None
+    states = {state.casefold() for stem, state in splits if stem.casefold() in paired}
+    splits = [
+        split if split[1].casefold() in states else (name, "") for name, split in zip(texts.names, splits, strict=True)
+    ]
+    return texts.renamed([stem for stem, _ in splits]), texts.renamed([state for _, state in splits])
 
 
-def without_restatements(rows: StateRows) -> StateRows:
-    """Some logs write each alarm several times while it is in. Only the first of those rows is an activation."""
-    changes = _meanings(rows)
-    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
-    order = rows.ordered(on | off)
-    if not off.any():
-        return rows
-    cycles = Cycles.of(rows.source[order], off[order])
-    comings = np.bincount(cycles.number, on[order])[cycles.number[off[order]]]
-    is_the_habit = len(comings) > 1 and np.mean(comings > 1) >= MOSTLY
-    again = on[order] & ~cycles.opens & np.isin(rows.source[order], rows.source[off])
-    return rows.restated(order[again], STILL_IN) if is_the_habit else rows
-
-
-def without_unranked(rows: StateRows, ranked: Mask) -> StateRows:
-    """Where a blank state marks an alarm, it may mark other events too. An alarm has a priority, and they have none."""
-    blank = rows.state.where(lambda name: not name)
-    answered = blank & np.isin(rows.source, rows.source[~blank])
-    tells = answered.any() and ranked[answered].mean() >= MOSTLY
-    return rows.restated(np.flatnonzero(blank & ~ranked), UNRANKED) if tells else rows
-
-
-def late_returns(rows: StateRows, changes: list[Change | None]) -> Ints:
-    """The returns of alarms that came in before the first row."""
-    on, off = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF)
-    order = rows.ordered(on | off)
-    firsts: Ints = order[np.unique(rows.source[order], return_index=True)[1]]
-    return firsts[off[firsts]]
-
-
-def _meanings(rows: StateRows) -> list[Change | None]:
-    """Most panels that number their states come in with 1, and go out with 0 or else 2. Some come in with 0."""
-    names = rows.state.names
-    switch = len(names) == 2 and not meaning(rows.column).isdisjoint({Word.STATE, Word.VALUE, Word.BEGIN})
-    usual = switch or rows.opening != "0"
-    implied = {"1": Change.ON, "0" if "0" in names else "2": Change.OFF} if usual else {}
-    ours = (STILL_IN, UNRANKED)
-    if {change_of(name) for name in names if name not in ("", *ours)} in ({Change.OFF}, {Change.OFF, Change.ACK}):
-        implied[""] = Change.ON  # a journal that marks everything but the alarm itself
-    said = [None if name in ours else implied.get(name) or change_of(name) for name in names]
-    learned = _answered_states(rows, said) - {names.index(name) for name in ours if name in names}
-    return [Change.ON if place in learned else change for place, change in enumerate(said)]
-
-
-def _answered_states(rows: StateRows, said: list[Change | None]) -> set[int]:
-    """A state that we have no word for is an activation if returns answer it, and answer nothing else before them."""
-    on, off, unknown = rows.saying(said, Change.ON), rows.saying(said, Change.OFF), rows.saying(said, None)
-    heard = ~rows.saying(said, Change.ACK) & np.isin(rows.source, rows.source[off])
-    order = rows.ordered(heard)
-    if not unknown[order].any():
-        return set()
-    cycles = Cycles.of(rows.source[order], off[order])
-    has_known = np.bincount(cycles.number, on[order])[cycles.number] > 0
-    source = rows.source[order]
-    is_late = np.append(True, source[1:] != source[:-1]) & np.isin(source, rows.source[on])
-    opens = cycles.opens & ~has_known & ~is_late
-    shares = pd.Series(opens[unknown[order]]).groupby(rows.state.index[order][unknown[order]]).mean()
-    return set(shares.index[shares >= MOSTLY]) & set(rows.state.index[order][opens & cycles.closed].tolist())
-
-
-def _unmatched(rows: StateRows, changes: list[Change | None]) -> bool:
-    """In a journal of changes, an alarm comes before each return, or, with no returns, before each acknowledgement."""
-    returns = Change.OFF in changes
-    on, after = rows.saying(changes, Change.ON), rows.saying(changes, Change.OFF if returns else Change.ACK)
-    order = rows.ordered(on | after)
-    earlier, later = order[:-1], order[1:]
-    same = (rows.source[earlier] == rows.source[later]) & (rows.state.index[earlier] == rows.state.index[later])
-    again = (same & after[later] & (rows.t[earlier] < rows.t[later])).sum()
-    rows_each = 2 if returns else 1  # a return can be written again when it is acknowledged
-    return bool(
-        after.sum() > rows_each * on.sum() + 2
-        or (after.any() and not np.isin(rows.source[after], rows.source[on]).any())
-        or again >= max(MIN_UNMATCHED, after.sum() / 3)
-    )
-
-
-def _repeats_activations(rows: StateRows, on: Mask) -> bool:
-    """Whether the other rows are mostly later versions of a row that came in, with its end filled in."""
-    begun = set(zip(rows.source[on].tolist(), rows.t[on].tolist(), strict=True))
-    others = zip(rows.source[~on].tolist(), rows.t[~on].tolist(), strict=True)
-    return 2 * sum(each in begun for each in others) > int((~on).sum())
-
-
-def _alternates(rows: StateRows) -> bool:
-    order = rows.in_order
-    same = rows.source[order][1:] == rows.source[order][:-1]
-    changed = rows.state.index[order][1:] != rows.state.index[order][:-1]
-    return bool(same.any() and changed[same].mean() > ALTERNATING)
+def _split_state(text: str) -> tuple[str, str]:
+    """Return a text without the words of state at its end or its start, and those words."""
+    words = list(_WORD.finditer(text))
+    for count in range(min(MARK_WORDS, len(words) - 1), 0, -1):
+        last, first = words[-count].start(), words[count - 1].end()
+        for stem, state in ((text[:last], text[last:]), (text[first:], text[:first])):
+            is_a_state = all(change_of(word) or word.casefold() in _JOINING for word in _WORD.findall(state))
+            if is_a_state and change_of(state) and not speaks_of("LEVELS", state):
+                return stem.rstrip(" _-:;,.=|/[(<>").lstrip(" :-]|)>"), state.strip(_PUNCTUATION)
+    return text, ""

@@ -5,47 +5,56 @@ from itertools import chain, count, pairwise
 
 import numpy as np
 
-from beltwatch.inputs.logs.records import Floats
-from beltwatch.inputs.logs.times import is_even
+from beltwatch.inputs.cells import Floats
 from beltwatch.inputs.reading import SignalRole
-from beltwatch.inputs.signals.roles import ANALOGUE, EYES
+from beltwatch.inputs.signals.roles import EYES, METERS
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
+from beltwatch.inputs.time_columns import is_even
 from sim.events import DAY_S, Current, EStop, Event, Proximity, RunState, Speed, State
 
 LINE = "plant"
 SHORTEST_STOP_S = 3.0  # a shorter zero is a dropout
 RUN_UP_S = 5.0
+RAMP_S = 20.0  # that a belt may take to follow a new setpoint
 AFTER_A_STOP_S = 4.0  # perception judges a stop at the first event this long after it
 STANDING_TICK_S = 60
 HELD_S = (60.0, 900.0)  # the least and the most that a value which is stored on change is taken to hold
 # Of events in one instant, the run state comes first.
-_ORDER = (SignalRole.RUNNING, SignalRole.ESTOP, *ANALOGUE, *EYES)
+_ORDER = (SignalRole.RUNNING, SignalRole.ESTOP, *METERS, *EYES)
 
 Day = Mapping[SignalRole, Series]
 _NO_DAY: tuple[int, Day] = (-1, {})
 
 
 def signal_events(days: Iterable[tuple[int, Day]]) -> Iterator[Event]:
-    """Their ids are even, so that alarms can have the odd ones."""
-    ids, last_day = count(0, 2), None
+    """Yield the events of one conveyor's days, in time order. Their ids are even, so that alarms can have the odd."""
+    ids, last_day, first_setpoint = count(0, 2), None, 0.0
     last: dict[SignalRole, Series] = {}
     for (day, samples), (next_day, _) in pairwise(chain(days, [_NO_DAY])):
-        last, last_day = last if last_day == day - 1 else {}, day
+        if last_day != day - 1:
+            last = {}
         joined = {
             role: merged([last.get(role, NO_SAMPLES), samples.get(role, NO_SAMPLES)]) for role in {*last, *samples}
         }
-        parts = {
-            role: each.between(day * DAY_S, (day + 1) * DAY_S)
-            for role, each in _reports(joined, day, is_first=not last, goes_on=next_day == day + 1).items()
-        }
-        last = {role: each.take(slice(-1, None)) for role, each in joined.items()}
-        t, value = (
-            np.concatenate(each) for each in zip(*(parts.get(role, NO_SAMPLES) for role in _ORDER), strict=True)
-        )
-        kinds = np.repeat(np.arange(len(_ORDER)), [len(parts.get(role, NO_SAMPLES).t) for role in _ORDER])
+        reports = _reports(joined, day, is_first=not last, goes_on=next_day == day + 1)
+        if joined.keys() >= {SignalRole.SPEED, SignalRole.SETPOINT}:
+            setpoint = joined[SignalRole.SETPOINT].changes
+            first_setpoint = first_setpoint or next(filter(None, setpoint.value.tolist()), 0.0)
+            reports[SignalRole.SPEED] = _at_setpoint(reports[SignalRole.SPEED], setpoint, first_setpoint)
+        last, last_day = {role: series.take(slice(-1, None)) for role, series in joined.items()}, day
+        parts = [reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _ORDER]
+        t, value = (np.concatenate(column) for column in zip(*parts, strict=True))
+        kinds = np.repeat(np.arange(len(_ORDER)), [len(part.t) for part in parts])
         order = np.argsort(t, kind="stable")
         for at, kind, reading in zip(t[order].tolist(), kinds[order].tolist(), value[order].tolist(), strict=True):
             yield _event(next(ids), at, _ORDER[kind], reading)
+
+
+def _at_setpoint(speed: Series, setpoint: Series, usual: float) -> Series:
+    """Return the speeds scaled to one setpoint, so that following another is no fault. A ramp gives no readings."""
+    wanted = np.nan_to_num(setpoint.at(speed.t), nan=usual)
+    is_steady = (wanted > 0) & ~(speed.t - Series(setpoint.t[1:], setpoint.t[1:]).at(speed.t) < RAMP_S)
+    return Series(speed.t[is_steady], speed.value[is_steady] * usual / wanted[is_steady]) if usual else speed
 
 
 def _event(number: int, t: float, role: SignalRole, value: float) -> Event:
@@ -61,40 +70,41 @@ def _event(number: int, t: float, role: SignalRole, value: float) -> Event:
 
 
 def _reports(samples: Day, day: int, *, is_first: bool, goes_on: bool) -> dict[SignalRole, Series]:
-    """Switches report their changes, and meters their readings while the belt runs and the eyes can be trusted."""
+    """Return what each signal reports: a switch its changes, and a meter its readings while the belt runs."""
     reports = {role: samples[role].changes for role in (SignalRole.ESTOP, *EYES) if role in samples}
-    every = np.unique(np.concatenate([each.t for each in samples.values()]))
+    every = np.unique(np.concatenate([series.t for series in samples.values()]))
     seconds = day * DAY_S + np.arange(float(DAY_S))
     alive = _silence_s(every, seconds) < HELD_S[0]
     state = _run_state(samples)
+    first_t = every[0] + RUN_UP_S if is_first else every[0]
     eyes = [samples[role] for role in EYES if role in samples and np.isnan(samples[role].value).mean() < 0.5]
-    for role in (each for each in ANALOGUE if each in samples):
+    for role in samples.keys() & {*METERS}:
         readings = _readings(samples[role], seconds, alive)
-        kept = (state.at(readings.t) != 0) & (readings.t >= every[0] + RUN_UP_S * is_first)
-        for eye in eyes:
+        kept = (state.at(readings.t) != 0) & (readings.t >= first_t)
+        for eye in eyes:  # while an eye is of bad quality, the load is not known
             kept &= ~np.isnan(eye.at(readings.t)) | (readings.t < eye.t[0])
         reports[role] = readings.take(kept)
     # Perception looks only when an event comes, so the state is repeated where nothing else would come.
     # Where values are stored on change, a standing belt stores none, and that is no hole.
-    is_on_change = not any(is_even(samples[role].t) for role in (SignalRole.RUNNING, *ANALOGUE) if role in samples)
+    is_on_change = not any(is_even(samples[role].t) for role in (SignalRole.RUNNING, *METERS) if role in samples)
     recorded = alive | (is_on_change & (goes_on | (seconds < every[-1])))
     standing = seconds[recorded & (state.at(seconds) == 0)]
     ticks = np.concatenate([state.t[state.value == 0] + AFTER_A_STOP_S, standing[::STANDING_TICK_S], standing[-1:]])
-    ticks = ticks if samples.keys() & {*ANALOGUE} else np.append(ticks, seconds[alive][::5])
+    ticks = ticks if samples.keys() & {*METERS} else np.append(ticks, seconds[alive][::5])
     reports[SignalRole.RUNNING] = merged([state, Series(ticks, np.nan_to_num(state.at(ticks), nan=1))])
     return reports
 
 
 def _run_state(samples: Day) -> Series:
-    """From the signal that says so, or else from the current, or else from the speed."""
-    told = next((samples[role] for role in (SignalRole.RUNNING, *ANALOGUE) if role in samples), NO_SAMPLES).good
+    """Return whether the belt runs: from the signal that says so, or else from the current, or else from the speed."""
+    told = next((samples[role] for role in (SignalRole.RUNNING, *METERS) if role in samples), NO_SAMPLES).good
     state = Series(told.t, (told.value != 0).astype(np.float64)).changes
     is_dropout = (state.value == 0) & (np.diff(state.t, append=np.inf) < SHORTEST_STOP_S)
     return state.take(~is_dropout).changes
 
 
 def _readings(samples: Series, seconds: Floats, alive: np.ndarray) -> Series:
-    """At most one a second. Even samples stand as they are, with their holes; those stored on change are held."""
+    """Return at most one reading a second. Even samples keep their holes, and those stored on change are held."""
     if is_even(samples.t) or (len(samples.t) > 1 and np.mean(np.diff(samples.t) <= 1) >= 0.9):
         good = samples.good
         whole, second = np.unique(np.floor(good.t), return_inverse=True)
@@ -107,6 +117,6 @@ def _readings(samples: Series, seconds: Floats, alive: np.ndarray) -> Series:
 
 
 def _silence_s(t: Floats, seconds: Floats) -> Floats:
-    """For each second, the time from the sample before it to the one after it. A long silence is a hole throughout."""
+    """Return, for each second, the time from the sample before it to the one after it."""
     silence: Floats = np.diff(t, prepend=-np.inf, append=np.inf)[np.searchsorted(t, seconds, side="right")]
     return silence

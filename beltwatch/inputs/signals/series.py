@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beltwatch.inputs.logs.records import Floats
+from beltwatch.inputs.cells import Floats
 from sim.events import DAY_S
 
 
 class Series(NamedTuple):
-    t: Floats  # seconds since 1970 on the plant's own clock
+    """One signal's samples."""
+
+    t: Floats  # seconds since 1970
     value: Floats  # NaN for a sample of bad quality
 
     def take(self, rows: np.ndarray | slice) -> "Series":
@@ -21,7 +23,7 @@ class Series(NamedTuple):
         return self.take(slice(*np.searchsorted(self.t, [from_t, to_t])))
 
     def at(self, t: Floats) -> Floats:
-        """The last value at or before each time; NaN before the first."""
+        """Return the last value at or before each time; NaN before the first."""
         held: Floats = np.append(np.nan, self.value)[np.searchsorted(self.t, t, side="right")]
         return held
 
@@ -40,13 +42,16 @@ NO_SAMPLES = Series(np.zeros(0), np.zeros(0))
 
 
 def merged(parts: Iterable[Series]) -> Series:
-    """In time order. Of samples with the same time, the first good one is kept."""
-    t, value = (np.concatenate(each) for each in zip(NO_SAMPLES, *parts, strict=True))
+    """Return all the samples in time order. Of samples with the same time, the first good one is kept."""
+    t, value = (np.concatenate(column) for column in zip(NO_SAMPLES, *parts, strict=True))
+    if np.all(np.diff(t) > 0):
+        return Series(t, value)
     order = np.lexsort((np.isnan(value), t))
     return Series(t, value).take(order[np.diff(t[order], prepend=-np.inf) > 0])
 
 
 def by_day(series: Series) -> Iterator[tuple[int, Series]]:
+    """Yield each day since 1970 that has samples, with those samples."""
     days = (series.t // DAY_S).astype(np.int64)
     order = np.argsort(days, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(days[order])) + 1) if len(days) else ():
@@ -54,12 +59,13 @@ def by_day(series: Series) -> Iterator[tuple[int, Series]]:
 
 
 def pack(day: int, series: Series) -> bytes:
-    """The stored form: steps in milliseconds as 32-bit integers, then values as 32-bit floats, compressed by zlib."""
+    """Return the stored form: steps in milliseconds as int32, then values as float32, compressed by zlib."""
     steps = np.diff(np.round((series.t - day * DAY_S) * 1000), prepend=0)
-    return zlib.compress(steps.astype("<i4").tobytes() + series.value.astype("<f4").tobytes(), 3)
+    return zlib.compress(steps.astype("<i4").tobytes() + series.value.astype("<f4").tobytes(), 1)
 
 
 def unpack(day: int, packed: bytes) -> Series:
+    """Return the samples that `pack` stored."""
     data = zlib.decompress(packed)
     steps, values = np.frombuffer(data[: len(data) // 2], "<i4"), np.frombuffer(data[len(data) // 2 :], "<f4")
     return Series(day * DAY_S + np.cumsum(steps) / 1000, values.astype(np.float64).round(4))

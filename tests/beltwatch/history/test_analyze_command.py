@@ -83,7 +83,7 @@ def test_a_bad_flag_is_named(cli, flags, message):
 
 def test_the_report_shows_what_was_chosen_and_keeps_text_as_text(cli, tmp_path):
     (tmp_path / "log.csv").write_text("when,code,text\n2026-03-14 10:00,7,[red]Hot\x1b]0;title\x07\n,7,\n")
-    out = cli("analyze", "log.csv", "--export", "out").out
+    out = cli("analyze", "log.csv", "--export", "out", "--rows", "skip-bad").out
     assert "time = when" in out
     assert "[red]Hot" in out
     assert "\x1b" not in out

@@ -295,10 +295,11 @@ def test_each_row_of_a_list_of_stops_is_a_stop_whatever_its_words(plant):
     assert [each["downtime_s"] for each in plant.incidents()] == [1800] * 5
 
 
-def test_minutes_with_no_unit_are_not_guessed_and_do_not_count_as_none(plant):
+def test_minutes_with_no_unit_are_asked_about(plant):
     text = "Date,Start Time,Downtime,Reason\n2026-03-13,06:00,15,Jam\n2026-03-14,07:00,30,Belt tracking\n"
-    assert "'Downtime' gives no unit" in plant.add(text)
-    assert [each["downtime_s"] for each in plant.incidents()] == [None, None]
+    assert "'Downtime' gives no unit" in plant.add(text, code=2)
+    plant.add(text, flags=["--duration-unit", "minutes"])
+    assert [each["downtime_s"] for each in plant.incidents()] == [900, 1800]
 
 
 def test_a_later_export_corrects_a_stop_until_it_is_undone(plant):
@@ -340,9 +341,9 @@ def test_one_export_of_two_conveyors_is_imported_for_each_with_its_own_signals(p
 
     healthy = on_change([each for each in changes("healthy") if each[0] < 600], tags("CV101"))
     both = healthy + on_change(changes("reference-jam"), tags("CV102")).partition("\n")[2]
-    assert "--asset" in plant.add(both, code=2)
-    assert "entry = CV101.PE1" in plant.add(both, flags=["--signal", "current=CV101.Current"])
+    assert "entry = CV101.PE1" in plant.add(both, flags=["--asset", "CV101"])
     assert "current = CV102.Current" in plant.add(both, flags=["--asset", "CV102"])
+    assert "on 2 conveyors" in plant.add(both)
     assert [(each["asset"], each["cause"]) for each in plant.incidents()] == [("CV102", "jam")]
 
 

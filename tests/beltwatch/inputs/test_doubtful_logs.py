@@ -10,8 +10,8 @@ import pytest
 
 from beltwatch.errors import BadInput
 from beltwatch.history.analysis import analyse
-from beltwatch.inputs.reading import ColumnRole
-from tests.support.logs import read, skipped
+from beltwatch.inputs.reading import ColumnRole, RowRule
+from tests.support.logs import answered, question, read, skipped
 
 MISREAD = Path(__file__).parent / "misread"
 RIGHT = {  # alarms, codes, machines, and the alarms that have an end
@@ -29,7 +29,6 @@ RIGHT = {  # alarms, codes, machines, and the alarms that have an end
     "one-code-three-texts.csv": (9, 3, 1, 0),
     "label-column.csv": (3, 2, 2, 3),
     "japanese-headers.csv": (3, 2, 2, 0),
-    "clock-reset.csv": (36, 3, 1, 0),
     "only-the-estop-shared.csv": (16, None, 1, 0),
 }
 
@@ -50,10 +49,11 @@ def test_each_gives_its_right_count_in_any_letter_case(name, case):
     assert codes in (None, len(log.code.names))
 
 
-def test_an_alarm_is_timed_by_its_opening_and_a_reset_clock_is_noted():
+def test_an_alarm_is_timed_by_its_opening_and_a_reset_clock_is_asked_about():
     assert read((MISREAD / "open-time.csv").read_bytes()).iso(0) == "2026-03-14T08:00:00"
-    log = read((MISREAD / "clock-reset.csv").read_bytes())
-    assert "2000-01-01 on line 2" in " ".join(log.notes)
+    data = (MISREAD / "clock-reset.csv").read_bytes()
+    log = answered(data)
+    assert ("line 2: 2000-01-01" in str(question(data)), len(log), len(answered(data, 2))) == (True, 36, 37)
     assert analyse(log).rates.mean == 12
 
 
@@ -65,7 +65,7 @@ def test_other_records_are_refused_with_the_flag_that_would_count_them(cli, name
 
 
 def test_a_question_shows_rows_as_they_would_be_counted():
-    with pytest.raises(BadInput, match=r"--where(?s:.*)line 2: .* \| X  <- an alarm\n.*line 3: .* \| Y  <- skipped"):
+    with pytest.raises(BadInput, match=r"--where(?s:.*)line 2: .* \| X  <- an alarm\n.*line 3: .* \| Y  <- left out"):
         read(log_of("time,code,state", *["7,X", "7,Y"] * 3))
 
 
@@ -92,8 +92,10 @@ def test_texts_that_end_in_words_of_state_but_pair_with_nothing_all_count():
     assert len(read(log_of("time,alarm", "Pump off", "Fan on", "Light off", "Pump off"))) == 4
 
 
-def test_an_alarm_that_is_written_again_every_minute_counts_once():
-    log = read(log_of("time,code,state", *["7,Active", "7,Active", "7,Active", "7,Normal"] * 4))
+def test_an_alarm_that_is_written_again_every_minute_is_asked_about():
+    text = log_of("time,code,state", *["7,Active", "7,Active", "7,Active", "7,Normal"] * 4)
+    log = answered(text)
+    assert len(answered(text, 2)) == 12
     assert (len(log), sum(map(len, skipped(log).values()))) == (4, 12)
 
 
@@ -101,12 +103,10 @@ def test_a_column_with_any_name_is_the_state_if_its_rows_pair_up():
     assert len(read(log_of("time,alarm,x7", *["Jam,stuck", "Jam,ok", "Slip,overspeed", "Slip,ok"] * 3))) == 6
 
 
-def test_most_rows_lacking_a_code_is_asked_about_unless_a_column_says_why():
-    rows = ["E1,Belt jam", ",Chute full", ",Scanner offline", ",Chute full"] * 2
-    with pytest.raises(BadInput, match=r"6 of 8 rows have a text and nothing in 'error code'.*--code"):
-        read(log_of("time,error code,message", *rows))
-    typed = [f"{row},{'STATUS' if row[0] == ',' else 'ERROR'}" for row in rows]
-    assert len(read(log_of("time,error code,message,kind", *typed))) == 2
+def test_rows_with_a_text_and_no_code_are_asked_about():
+    text = log_of("time,error code,message", *["E1,Belt jam", ",Chute full", ",Scanner offline", ",Chute full"] * 2)
+    assert question(text).problem == "6 of 8 rows would be left out: nothing in 'error code'."
+    assert (len(answered(text, 1)), len(answered(text, 2))) == (2, 8)
 
 
 def test_peoples_remarks_do_not_split_a_code():
@@ -161,6 +161,6 @@ def test_a_huge_number_in_a_date_cell_is_skipped_or_refused(number):
         sheet["A4"].number_format = "yyyy-mm-dd hh:mm"
 
     try:
-        assert len(read(workbook(spoil))) == 2
+        assert len(read(workbook(spoil), rows=(RowRule.SKIP_BAD,))) == 2
     except BadInput as error:
         assert "date cell" in str(error)

@@ -11,9 +11,9 @@ from beltwatch.errors import BadInput
 from beltwatch.history.alarm_report import to_json
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs import tables
-from beltwatch.inputs.logs.records import Clock
-from beltwatch.inputs.reading import ColumnRole, Reading, TimeUnit
-from tests.support.logs import EXPORTS, read, skipped
+from beltwatch.inputs.reading import ColumnRole, Reading, RowRule, TimeUnit
+from beltwatch.inputs.time_columns import Clock
+from tests.support.logs import EXPORTS, answered, read, skipped
 
 AT = "2026-03-14T18:05:09"
 A, B, C, D = (f"2026-03-14 18:0{minute}:00" for minute in range(4))
@@ -112,7 +112,7 @@ def test_an_end_date_can_settle_day_or_month_first():
 @pytest.mark.parametrize(
     ("dates", "choices", "message"),
     [
-        (("02/03/2026", "04/03/2026"), {}, "ambiguous.*'02/03/2026' on line 2.*--day-first or --month-first"),
+        (("02/03/2026", "04/03/2026"), {}, "ambiguous.*'02/03/2026' on line 2.*--day-first.*--month-first"),
         (("13/03/2026", "03/14/2026"), {}, "mixed.*line 2.*line 3"),
         (("02/03/2026", "13/03/2026"), {"day_first": False}, "cannot be month first.*line 3"),
     ],
@@ -205,9 +205,8 @@ def test_a_switch_is_a_state(column, on, off):
     "text",
     [
         f"start,end,code,status\n{A},{B},1,Cleared\n{B},{C},1,Cleared\n{D},,1,Active\n",
-        f"time,code,status\n{A},1,Cleared\n{B},1,Cleared\n{C},2,Cleared\n",
         f"time,code,status\n{A},1,Warning\n{B},2,Stop\n{C},1,Warning\n",
-        f"time,code,type\n{A},1,Warning\n{B},2,Info\n{C},3,Fault\n",
+        f"time,code,type\n{A},1,Warning\n{B},2,Trip\n{C},3,Fault\n",
         f"time,alarm\n{A},Level high\n{B},Pump off\n{C},Level high\n",
     ],
 )
@@ -236,8 +235,7 @@ def test_numbered_states_that_do_not_begin_with_1_are_asked_about(header):
 
 
 def test_an_event_type_that_comes_with_0_and_goes_with_1_is_asked_about():
-    with pytest.raises(BadInput, match="Most alarms begin with '0'"):
-        read(journal("eventtype", 0, 1))
+    assert answered(journal("eventtype", 0, 1)).t.tolist() == [0, 60, 120, 180, 240]
     assert read(journal("Active", 0, 1)).t.tolist() == [1, 61, 121, 181, 241]
 
 
@@ -270,20 +268,19 @@ def test_a_footer_with_a_date_is_no_alarm_and_settles_no_dates():
     text = "time,code\n" + "02/03/2026 06:00,1\n" * 4 + "Printed 03/15/2026 08:00,admin\n"
     with pytest.raises(BadInput, match="ambiguous"):
         read(text)
-    assert skipped(read(text, day_first=True)) == {"a time that cannot be read": [6]}
+    assert skipped(read(text, day_first=True)) == {"a title or footer": [6]}
 
 
 def test_a_time_of_day_can_be_seconds_since_midnight():
-    log = read("date,time,code\n2026-03-14,65109,7\n2026-03-14,65199,7\n")
+    log = read("date,time,code\n2026-03-14,65109,7\n2026-03-14,65199,7\n", time_unit=TimeUnit.SECONDS)
     assert (log.iso(0), log.iso(1)) == (AT, "2026-03-14T18:06:39")
 
 
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        ("date,time,code\n2026-03-14,05:09.0,7\n", "No time of day could be read from 'time'"),
         (f"time,code,text,machine\n{A},7,Jam, middle,M1\n", "check that no column has shifted"),
-        (f"time,tag,condition\n{A},PT1,HI\n{B},PT1,LO\n", "add 'condition' to the code"),
+        (f"time,tag,condition\n{A},PT1,HI\n{B},PT1,LO\n", "told apart by 'tag + condition'"),
     ],
 )
 def test_a_doubtful_reading_is_noted(text, note):
@@ -324,7 +321,7 @@ def test_a_row_that_is_written_again_with_its_end_is_one_alarm():
 
 def test_unknown_states_are_asked_about_and_settled_by_where():
     text = f"time,code,state\n{A},7,X\n{B},7,Y\n{C},7,X\n{D},7,Y\n"
-    with pytest.raises(BadInput, match=r"'X', 'Y'.*--where \"state=VALUE\""):
+    with pytest.raises(BadInput, match=r"'X', 'Y'.*--where state=X"):
         read(text)
     assert len(read(text, where=(("STATE", "x"),))) == 2
     assert len(read(text, columns={ColumnRole.STATE: ("none",)})) == 4
@@ -347,17 +344,16 @@ def test_every_line_is_an_alarm_or_the_header_or_skipped_for_a_reason():
         f"{D},2.0,Fine,m1",
         f"{D},2,Fine,M1",
     ]
-    log = read("\n".join(lines), where=(("machine", "M1"),))
+    log = read("\n".join(lines), where=(("machine", "M1"),), rows=(RowRule.SKIP_BAD,))
     assert (log.code.tolist(), log.text.tolist()[0], log.machine.names) == (["1", "2", "2"], "Two lines", ["M1"])
     assert skipped(log) == {
         "above the header": [1],
         "blank row": [5],
-        "no code": [6],
+        "nothing in 'code'": [6],
         "a time that cannot be read": [7],
         "no time": [8],
-        "more cells than the header has names": [9],
         "the header again": [10],
-        "left out by the filter on 'machine'": [11],
+        "left out by the filter on 'machine'": [9, 11],
     }
 
 
@@ -423,7 +419,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_alarms():
         Log=[[], ["Hall 2"], ["Date", "Time", "Code"], [date(2026, 3, 14), time(18, 5, 9), 101], [None, None, 5]],
         Old=[["Time", "Code"], [datetime(2025, 1, 2), 7], [datetime(2025, 1, 2, 3), 7]],
     )
-    log = read(data)
+    log = answered(data)
     assert (log.iso(0), log.code.names, skipped(log)["no time"]) == (AT, ["101"], [5])
     assert "sheet 'Log' of a workbook; 2 more with data, not read" in log.notes[0]
     assert read(data, sheet="old").iso(0) == "2025-01-02T00:00:00"
@@ -440,7 +436,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_alarms():
         (b"name,age\nAda,36\nBo,41\n", "no column holds dates or times"),
         (b"time,temperature\n2026-03-14 10:00,20.5\n2026-03-14 10:01,20.6\n", "no column holds alarm codes"),
         (b"2026-03-14 10:00,20.5\n2026-03-14 10:01,20.6\n", "no column holds alarm codes"),
-        (b"time,tag,value\n2026-03-14 10:00,TT1,20.5\n2026-03-14 10:01,TT1,20.6\n", "no column holds alarm codes"),
+        (b"time,tag,value\n2026-03-14 10:00,TT1,20.5\n2026-03-14 10:01,TT1,20.6\n", "nothing in it speaks of alarms"),
         (b"time,code\n1.77321E+12,7\n1.77322E+12,7\n", "lost their last digits"),
         (b"date,description,amount\n2026-03-14,Rent,900\n2026-03-15,Rent,900\n", "not look like an alarm log"),
         (b"Dear all,\nthe line stopped at 10:30 again, and nobody knows why.\nRegards\n", "not look like an alarm log"),
@@ -476,4 +472,4 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(path, damage):
     try:
         assert to_json(analyse(read(bytes(data))))["alarms"] > 0
     except BadInput as error:
-        assert str(error).endswith(".")
+        assert str(error).splitlines()[0].endswith(".")

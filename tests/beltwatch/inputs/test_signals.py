@@ -9,10 +9,8 @@ import pytest
 from beltwatch.errors import BadInput
 from beltwatch.inputs import tables
 from beltwatch.inputs.exports import read_export
-from beltwatch.inputs.logs import texts
-from beltwatch.inputs.logs.records import Log
 from beltwatch.inputs.reading import Reading, SignalRole
-from beltwatch.inputs.signals.shapes import signal_shape
+from beltwatch.inputs.signals.layout import signal_layout
 from beltwatch.inputs.tables import TableFile
 from tests.support.alarms import DATA
 from tests.support.historians import TAGS, changes, on_change, stamp, wide
@@ -31,8 +29,13 @@ def read(text, tags=None, asset="", **choices):
     return read_export(file, file.sample(), Reading(**choices), tags or {}, asset)
 
 
+def only(export):
+    (signals,) = export.conveyors.values()
+    return signals
+
+
 def values(export, role):
-    return np.concatenate([samples[role].value for _, samples in export.by_day() if role in samples]).tolist()
+    return np.concatenate([samples[role].value for _, samples in only(export).by_day() if role in samples]).tolist()
 
 
 def table(header, *rows):
@@ -110,8 +113,8 @@ def test_the_current_alone_shows_that_something_drags(diagnose, jam):
     assert "current rose" in diagnose(wide(jam, {"motor": "Amps"}))[0]["text"]
 
 
-def test_roles_come_from_words_units_and_the_order_that_parcels_pass():
-    assert {str(role): name for role, name in read(HISTORIAN).roles.items()} == {
+def test_roles_come_from_words_units_and_the_eyes_numbers():
+    assert {str(role): name for role, name in only(read(HISTORIAN)).roles.items()} == {
         "current": "M101 Strom [A]",
         "speed": "CV101 v [m/s]",
         "entry": "PE101",
@@ -124,17 +127,18 @@ def test_roles_come_from_words_units_and_the_order_that_parcels_pass():
             hub, {"exit": "Discharge_PE", "entry": "Infeed_PE", "tail": "Speed", "motor": "I_Motor", "estop": "E-Stop"}
         )
     )
-    assert list(named.roles.values()) == ["I_Motor", "Speed", "Infeed_PE", "Discharge_PE", "E-Stop"]
+    assert list(only(named).roles.values()) == ["I_Motor", "Speed", "Infeed_PE", "Discharge_PE", "E-Stop"]
 
 
 def test_a_sites_tags_and_then_the_flag_come_before_words(cli, tmp_path):
     text = table("time,X1,X2,Speed SP,Supply [V]", *(f"{3 + n / 10},{1 + n / 100},1.5,400" for n in range(12)))
     with pytest.raises(BadInput, match=r"None of 'X1', 'X2'.*--signal"):
         read(text)
-    assert read(text, tags={"motor": "X-2"}).roles == {"current": "X2"}
-    assert read(text, signals={SignalRole.CURRENT: "x1", SignalRole.SPEED: "X2"}).roles == {
+    assert only(read(text, tags={"motor": "X-2"})).roles == {"current": "X2"}
+    assert only(read(text, signals={SignalRole.CURRENT: "x1", SignalRole.SPEED: "X2"})).roles == {
         "current": "X1",
         "speed": "X2",
+        "setpoint": "Speed SP",
     }
     (tmp_path / "a.csv").write_text(text)
     for flag, message in [
@@ -146,11 +150,18 @@ def test_a_sites_tags_and_then_the_flag_come_before_words(cli, tmp_path):
         assert (ran.code, message in ran.err) == (2, True)
 
 
-def test_several_conveyors_currents_are_asked_about_unless_the_asset_tells():
+def test_several_conveyors_in_columns_are_each_read_unless_the_asset_picks_one():
     text = table("time,CV1 current,CV2 current", *(f"3.{n},4.{n}" for n in range(10)))
-    with pytest.raises(BadInput, match=r"Several signals could be the current.*--signal current="):
-        read(text)
-    assert read(text, asset="CV-2").roles == {"current": "CV2 current"}
+    assert {name: own.roles for name, own in read(text).conveyors.items()} == {
+        "CV1": {"current": "CV1 current"},
+        "CV2": {"current": "CV2 current"},
+    }
+    assert only(read(text, asset="CV-2")).roles == {"current": "CV2 current"}
+
+
+def test_two_currents_that_name_no_conveyor_are_asked_about():
+    with pytest.raises(BadInput, match=r"Several signals could be the current.*--signal \"current=Current L1\""):
+        read(table("time,Current L1,Current L2", *(f"3.{n},4.{n}" for n in range(10))))
 
 
 def test_units_are_turned_into_amps_and_metres_a_second():
@@ -174,16 +185,18 @@ def test_an_estop_that_is_1_while_healthy_is_pressed_when_it_is_0():
 def test_each_tag_can_have_its_own_column_of_times():
     rows = (f"{stamp(n)};3,{n};{stamp(2 * n)};1,{n}" for n in range(10))
     export = read("\n".join(["Current Time;Current ValueY;Speed Time;Speed ValueY", *rows]))
-    ((_, samples),) = export.by_day()
+    ((_, samples),) = only(export).by_day()
     assert (np.ptp(samples["current"].t), np.ptp(samples["speed"].t)) == (9, 18)
 
 
 def test_days_that_run_on_settle_day_or_month_first_in_every_block(monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 40)
-    monkeypatch.setattr(texts, "BLOCK_LINES", 25)
+    monkeypatch.setattr(tables, "BLOCK_CHARS", 500)
     rows = (f"03/0{day}/2026 10:00:{n:02},3.{n}" for day in (2, 3, 4) for n in range(30))
     export = read("\n".join(["time,amps", *rows]))
-    assert (export.samples, export.span_t[0]) == (90, (datetime(2026, 3, 2, 10) - datetime(1970, 1, 1)).total_seconds())
+    assert (only(export).samples, export.span_t[0]) == (
+        90,
+        (datetime(2026, 3, 2, 10) - datetime(1970, 1, 1)).total_seconds(),
+    )
 
 
 @pytest.mark.parametrize(
@@ -196,7 +209,8 @@ def test_days_that_run_on_settle_day_or_month_first_in_every_block(monkeypatch):
     ],
 )
 def test_an_alarm_log_with_readings_is_no_historians_export(text):
-    assert isinstance(read(text), Log)
+    sample = TableFile(text.encode(), "log.csv", Reading()).sample()
+    assert signal_layout(sample, Reading(), {}) is None
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_read(tmp_path):
@@ -228,7 +242,7 @@ def test_no_alarm_log_among_the_samples_is_taken_for_signals(path):
         sample = TableFile(path, path.name, Reading()).sample()
     except BadInput:
         return
-    assert (signal_shape(sample, Reading(), {}) is not None) == ("historian" in path.name)
+    assert (signal_layout(sample, Reading(), {}) is not None) == ("historian" in path.name)
 
 
 @pytest.mark.parametrize("tags", [TAGS, {"motor": "Amps"}])
@@ -246,5 +260,5 @@ def test_a_column_for_each_type_of_value_is_one_column():
 
 
 def test_signals_of_different_conveyors_are_not_joined():
-    with pytest.raises(BadInput, match="several conveyors: 'CV1', 'CV2'"):
-        read(table("time,CV1 current,CV2 speed", *(f"3.{n},1.{n}" for n in range(10))))
+    export = read(table("time,CV1 current,CV2 speed", *(f"3.{n},1.{n}" for n in range(10))))
+    assert {name: list(own.roles) for name, own in export.conveyors.items()} == {"CV1": ["current"], "CV2": ["speed"]}
