@@ -1,7 +1,7 @@
 """When a belt stood, and for how long in all."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
@@ -17,19 +17,13 @@ class Stop(NamedTuple):
     is_open: bool = False  # the belt still stood when the records ended, so `end_t` is only the last moment known
 
 
-def halts(alarm: Alarm) -> bool:
-    """Whether this is one of the controller's alarms that stop the belt."""
-    return alarm.code in HALTS
-
-
 class StopLog:
     """One conveyor's stops, found in its events.
 
-    The belt stands from a stopped state until it is running again, and while an alarm that `stops_belt` is active.
+    The belt stands from a stopped state until it is running again, and while a trip or an E-stop is active.
     """
 
-    def __init__(self, stops_belt: Callable[[Alarm], bool] = halts) -> None:
-        self._stops_belt = stops_belt
+    def __init__(self) -> None:
         self._ended: list[Stop] = []
         self._current: Stop | None = None
         self._state_stands = False
@@ -49,11 +43,12 @@ class StopLog:
     def see_alarm(self, alarm: Alarm) -> None:
         """A clear with no text stands for an end that the record lacks, so it leaves the stop's length unknown."""
         key = alarm.code, alarm.source
-        if alarm.active and self._stops_belt(alarm):
+        if alarm.active and alarm.code in HALTS:
             if key in self._alarms:
                 self.lapse_alarms()  # it has come again, and the record lacks the reset in between
             self._alarms.add(key)
-            self._current = self._current or Stop(alarm.t, None, _state_after(alarm))
+            state = RunState.EMERGENCY_STOP if alarm.code == AlarmCode.ESTOP else RunState.TRIPPED
+            self._current = self._current or Stop(alarm.t, None, state)
         elif not alarm.active and key in self._alarms:
             self._alarms.remove(key)
             if not self._alarms and not self._state_stands:
@@ -111,9 +106,3 @@ def downtime_s(stops: Iterable[Stop], *, watched: bool) -> float | None:
         counted_t = max(counted_t, stop.end_t)
     has_stops = counted_t > -inf
     return round(total_s, 3) if has_stops or watched else None
-
-
-def _state_after(alarm: Alarm) -> RunState:
-    if alarm.code == AlarmCode.ESTOP:
-        return RunState.EMERGENCY_STOP
-    return RunState.TRIPPED if alarm.code in HALTS else RunState.STOPPED

@@ -1,16 +1,16 @@
 """The tracker: one conveyor's events in, its observations and incidents out. It needs no reasoner and no memory."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import inf, nextafter
 
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
-from agent.incidents.downtime import Stop, StopLog, downtime_s, halts
+from agent.incidents.downtime import Stop, StopLog, downtime_s
 from agent.observations import SIGN_KINDS, Kind, Observation
 from agent.perception import Perception
-from sim.events import Alarm, Event, Finding, RunState, State
+from sim.events import HALTS, Alarm, Event, Finding, RunState, State
 
 QUIET_S = 600.0
 STOP_BEFORE_S = 10.0  # a stop may show in the signals a moment before the alarm that tells of it
@@ -50,7 +50,7 @@ class Rules:
     latching: bool = True  # False for records that need not say when an alarm clears, such as typed alarms
     after_reset_s: float = inf  # a shorter quiet time, for when the last alarm to come was followed by a stop's reset
     hole_s: float = inf  # after so long with no signal, what was known of the signals no longer holds
-    stops_belt: Callable[[Alarm], bool] = halts
+    stops_by_alarms: bool = True  # False where the caller knows better which alarms stop the belt, and for how long
     listed_t: Container[float] = ()  # when each stop in a list of stops began; an incident holds only one of them
 
 
@@ -66,7 +66,7 @@ class _Open:
     id: int
     start_t: float
     end_t: float
-    observations: list[Observation] = field(default_factory=list)
+    observations: tuple[Observation, ...] = ()
     repaired: bool = False  # a person has said so
 
 
@@ -98,7 +98,7 @@ class Tracker:
         self._quiet_s = rules.quiet_s
         self._alarms: dict[tuple[str, str], Alarm] = {}  # the latest event of each, by code and source
         self._active_alarms = 0
-        self._stops = StopLog(rules.stops_belt)
+        self._stops = StopLog()
         self._unclaimed_t = -inf  # stops that began before this belong to earlier incidents
         self._signals_from_t = inf  # the start and the end of the latest unbroken stretch of signals
         self._signal_t = -inf
@@ -108,11 +108,6 @@ class Tracker:
     def open_id(self) -> int:
         """The number of the open incident, or 0."""
         return self._open.id if self._open else 0
-
-    @property
-    def is_idle(self) -> bool:
-        """Whether no incident is open and the belt is not known to stand."""
-        return self._open is None and not self._stops.is_standing
 
     def incidents(self, events: Iterable[Event]) -> Iterator[Incident]:
         """Every incident in a whole record, in order. One that closes while the belt stands waits for the restart."""
@@ -157,8 +152,10 @@ class Tracker:
         numbering.last_observation += 1
         seen = seen.numbered(numbering.last_observation, self.open_id, self.conveyor)
         if self._open:
-            self._open.observations.append(seen)
-            del self._open.observations[FIRST_KEPT:-LAST_KEPT]
+            kept = self._open.observations
+            if len(kept) == FIRST_KEPT + LAST_KEPT:
+                kept = kept[:FIRST_KEPT] + kept[FIRST_KEPT + 1 :]
+            self._open.observations = (*kept, seen)
             self._extend(seen.t)
         return seen
 
@@ -181,15 +178,15 @@ class Tracker:
         if stops:
             self._unclaimed_t = nextafter(stops[-1].start_t, inf)
         watched = self._signals_from_t <= closed.end_t and closed.start_t <= self._signal_t
-        observations = tuple(closed.observations)
-        return Incident(closed.id, closed.start_t, closed.end_t, self.conveyor, observations, tuple(stops), watched)
+        span = closed.start_t, closed.end_t
+        return Incident(closed.id, *span, self.conveyor, closed.observations, tuple(stops), watched)
 
     def position(self) -> Position:
-        return Position(copy(self.numbering), _copy_of(self._open))
+        return Position(copy(self.numbering), copy(self._open))
 
     def resume(self, position: Position) -> None:
         """Carry on from `position`. First `warm_up` on the events that led to it."""
-        self.numbering, self._open = copy(position.numbering), _copy_of(position.open)
+        self.numbering, self._open = copy(position.numbering), copy(position.open)
         if self._open:
             self.latest_start_t = self._open.start_t
             self._extend(self._open.end_t)
@@ -224,7 +221,8 @@ class Tracker:
         if earlier and alarm.id <= earlier.id:
             return
         self._alarms[key] = alarm
-        self._stops.see_alarm(alarm)
+        if self.rules.stops_by_alarms:
+            self._stops.see_alarm(alarm)
         if not self.rules.latching:
             return
         if earlier and earlier.active:
@@ -232,7 +230,7 @@ class Tracker:
         if alarm.active:
             self._active_alarms += 1
             self._quiet_s = self.rules.quiet_s
-        elif alarm.text and halts(alarm):
+        elif alarm.text and alarm.code in HALTS:
             self._quiet_s = min(self._quiet_s, self.rules.after_reset_s)
         self._extend(alarm.t)
 
@@ -257,7 +255,3 @@ def _ends_an_incident(seen: Observation, *, repaired: bool) -> bool:
     if seen.kind is Kind.STATE:
         return repaired and seen.code == RunState.RUNNING
     return seen.kind is Kind.CLEAR and seen.code == Signal.SETTLED
-
-
-def _copy_of(incident: _Open | None) -> _Open | None:
-    return replace(incident, observations=list(incident.observations)) if incident else None

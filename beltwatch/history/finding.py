@@ -84,7 +84,7 @@ class IncidentFinder:
     def _track(self, alarms: Sequence[PlantAlarm], signals: Iterable[Iterable[Event]]) -> list[Incident]:
         listed_t = {alarm.t for alarm in alarms if alarm.is_listed_stop}
         # The alarms' own stops are added by `_record`, since a log knows their ends better than its events do.
-        rules = replace(PLANT, quiet_s=self._gap_s, stops_belt=lambda alarm: False, listed_t=listed_t)
+        rules = replace(PLANT, quiet_s=self._gap_s, stops_by_alarms=False, listed_t=listed_t)
         tracker = Tracker(self._catalogue, rules=rules)
 
         def signal_events() -> Iterator[Event]:
