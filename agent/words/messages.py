@@ -95,7 +95,7 @@ def _mend(word: str) -> str:
     word = re.sub(r"([a-z])\1{2,}", r"\1", word)  # "fiiire"
     if word in REAL_WORDS.split():
         return word
-    return _slips().get(word) or _by_ear().get(_consonants(word), word)
+    return slips(KEY_WORDS).get(word) or _by_ear().get(_consonants(word), word)
 
 
 def _consonants(word: str) -> str:
@@ -109,9 +109,9 @@ def _by_ear() -> dict[str, str]:
 
 
 @cache
-def _slips() -> dict[str, str]:
-    """Each key word, by each of its slips."""
-    words = KEY_WORDS.split()
+def slips(listed: str) -> dict[str, str]:
+    """Each of the listed words, by each slip of one key in it."""
+    words = listed.split()
     return {slip: word for word in words for slip in _slips_of(word) if slip not in words}
 
 

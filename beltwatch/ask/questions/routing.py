@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
 
 from agent.catalogue import Catalogue
 from beltwatch.ask.history import History
@@ -12,7 +11,6 @@ from beltwatch.ask.questions.states import PLURALS, state_lookup
 from beltwatch.ask.questions.tagging import Clause, Tagger
 from beltwatch.ask.tools.phrasing import question_for
 from beltwatch.ask.tools.query import HistoryQuery
-from beltwatch.ask.tools.states import State
 from beltwatch.ask.words import as_typed, plain
 from beltwatch.store.records import Lookup
 
@@ -181,8 +179,6 @@ def _follow_up(clause: Clause, history: History, earlier: HistoryQuery) -> Under
 def _of_the_present(clause: Clause, history: History) -> list[Lookup] | None:
     """The lookups for a question about status, reasons, steps or a summary. None for one about history."""
     routes = clause.all("route")
-    if re.fullmatch(r"(is|are) (\w+ ){1,2}(back )?(up and )?(running|going|moving)( again)?( yet| now)?", clause.text):
-        return [Lookup("line_status", {"whether": "running"})]
     is_dated = clause.any(*OF_THE_PAST) or any("pick" in word and "now" not in word for word in clause.words)
     if "summary" in routes and not clause.any("cause", "person", "number", "pick", "kind"):
         period = as_typed(" ".join(clause.said("period")))
@@ -273,13 +269,8 @@ def _status(clause: Clause, history: History) -> list[Lookup] | None:
         if re.search(r"\b(is|could|might|can) (it|this|that)\b(?! still)", clause.text):
             return _reasons(clause)
         return [Lookup("line_status", {"whether": "cause", "cause": clause.one("cause")})]
-    states = [clause.one("whether"), clause.one("act"), clause.one("kind")]
-    if "stops" in whats:
-        states.append("stopped")
-    if "incidents" in whats or "route" in clause:
-        states.append("trouble")
-    state = next(filter(None, states), None)
-    return [Lookup("line_status", {"whether": state})] if state in get_args(State) and "not" not in clause else None
+    state = clause.one("whether") or ("trouble" if "incidents" in whats or "route" in clause else "")
+    return [Lookup("line_status", {"whether": state})] if state and not clause.any("not", "act", "kind") else None
 
 
 def _steps(clause: Clause, history: History) -> Lookup:

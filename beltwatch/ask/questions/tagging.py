@@ -5,13 +5,13 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from agent.words import Vocabulary, normalise
+from agent.words.messages import slips
 from beltwatch.ask.history import History
 from beltwatch.ask.periods import NUMBER, UNIT, WEEKDAYS, as_number, period_at, unit_s
 from beltwatch.ask.words import plain
@@ -21,14 +21,13 @@ from sim.events import Place
 Meanings = Mapping[str, str]
 Slots = tuple[tuple[str, str], ...]  # meanings in a form that can be a key
 
-MIN_MENDED_LETTERS = 5
-MENDED_FROM = 0.85  # of likeness; and only to the words below, which a slip seldom turns into another real word
+# A slip in these words is mended, unless it makes one of the real words below.
 MENDED_TO = """
     alarms alarm incidents incident advisory advisories approve approved rejected acknowledged downtime yesterday
     stoppage stoppages conveyor summary supply voltage overload bearing current emergency average longest minutes
     priority sensor jammed repaired restarted diagnosis evidence happened morning afternoon stopped
 """
-REAL_WORDS = "overlord|wearing|hearing|overlap|overhead|bearings|minute|overage|advisor|supple|topped|stepped|repaid"
+REAL_WORDS = "overlord wearing hearing overlap overhead bearings minute overage advisor supple topped stepped repaid"
 TAG = re.compile(r"\b[A-Za-z]{1,5}-?\d{2,}[A-Za-z]?\b")
 QUANTITY = re.compile(
     rf"(?:(?P<above>over|above|(?:more|longer|higher|greater) than|exceed\w*|past)"
@@ -160,11 +159,7 @@ def _is_ordinary(word: str) -> bool:
 
 def _mended(word: str) -> str:
     """The common word that an unknown one is a slip for, or else the word itself."""
-    if len(word) < MIN_MENDED_LETTERS or re.fullmatch(REAL_WORDS, word):
-        return word
-    known = MENDED_TO.split()
-    swapped = (other for other in known if sorted(other) == sorted(word) and other[0] == word[0])
-    return next(swapped, None) or next(iter(get_close_matches(word, known, 1, MENDED_FROM)), word)
+    return word if word in REAL_WORDS.split() else slips(MENDED_TO).get(word, word)
 
 
 @cache

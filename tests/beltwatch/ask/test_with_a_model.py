@@ -5,8 +5,7 @@ import json
 import pytest
 
 from beltwatch.access.roles import Actor
-from beltwatch.ask.asking import Asker, Visit
-from beltwatch.ask.conversation import WINDOW_TURNS
+from beltwatch.ask.asking import WINDOW_TURNS, Asker, Visit
 from beltwatch.ask.facts import StoredLine
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import KEY, MODEL, Raw, Say, error
