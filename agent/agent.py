@@ -303,15 +303,14 @@ class Agent:
         returning = remarks.returning(context.catalogue, result.opinion, self._strategy.in_reach(context), start_t, t)
         feedback = [note for note in context.notes if note.layer is Layer.FEEDBACK]
         whole_tokens = context.frame.tokens + transcript.total_tokens - MESSAGE_OVERHEAD_TOKENS
-        failure = (result.fallback or "").rstrip(".")
         sentences = [
             result.opinion.text,
             remarks.lessons_shown(context, result.opinion) if result.call.sent else "",
             remarks.recurrence(context.recurrence, t),
             returning,
-            f"The built-in reasoner answered in place of {self._reasoner.name}: {failure}." if failure else "",
+            remarks.fallback(self._reasoner.name, result.fallback),
             result.did_without.prompt,
-            f"Context limit reached: the oldest {dropped} messages are dropped." if dropped else "",
+            remarks.dropping(dropped),
         ]
         return Verdict(
             t=t,

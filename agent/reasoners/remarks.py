@@ -68,3 +68,11 @@ def _causes(episode: Episode) -> Collection[str | None]:
 def _place(episode: Episode, cause: str | None) -> Place | None:
     found = next((found.place for found in episode.outcomes if found.cause == cause and found.place), None)
     return found or (episode.place if episode.guess == cause else episode.shape.place)
+
+
+def fallback(model: str, reason: str | None) -> str:
+    return f"The built-in reasoner answered in place of {model}: {reason.rstrip('.')}." if reason else ""
+
+
+def dropping(messages: int) -> str:
+    return f"Context limit reached: the oldest {messages} messages are dropped." if messages else ""
