@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 from agent.incidents.evidence import gather
 from agent.memory.bank import Memory
@@ -17,10 +17,23 @@ from agent.memory.summariser import Summariser
 from agent.observations import Observation
 from agent.registry import Registry
 
-if TYPE_CHECKING:
-    from agent.memory.settings import MemorySettings
-
 New = tuple[Observation, ...]
+
+
+class Limits(Protocol):
+    """The settings that a strategy reads."""
+
+    @property
+    def window(self) -> int: ...
+
+    @property
+    def context_limit_tokens(self) -> int: ...
+
+    @property
+    def prompt_limit_tokens(self) -> int | None: ...
+
+    @property
+    def without(self) -> Layer | None: ...
 
 
 class Strategy(ABC):
@@ -34,7 +47,7 @@ class Strategy(ABC):
     stores: ClassVar[ItemKind | None] = None  # where it looks for an incident that has left the transcript
     layers: ClassVar[tuple[Layer, ...]] = ()  # the kinds of memory that can be switched off, one at a time
 
-    def __init__(self, memory: Memory, settings: "MemorySettings", summariser: Summariser) -> None:
+    def __init__(self, memory: Memory, settings: Limits, summariser: Summariser) -> None:
         self.memory, self.settings, self.summariser = memory, settings, summariser
 
     @abstractmethod

@@ -19,8 +19,14 @@ RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
 
 
-def diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, *, harmless: bool) -> str:
+def diagnosis(
+    catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, *, harmless: bool = False
+) -> str:
     """The text of an opinion that names a cause, or finds that none fits. `harmless` says that it may be nothing."""
+    return catalogue.tagged(_diagnosis(catalogue, opinion, evidence, recalled, harmless))
+
+
+def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recalled: str, harmless: bool) -> str:
     causes = "" if opinion.cause == UNKNOWN else _causes(catalogue, opinion, _spoken)
     signs, check = _signs(catalogue, opinion, evidence), _next_check(catalogue, opinion)
     if evidence.restarted:

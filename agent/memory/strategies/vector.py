@@ -12,8 +12,7 @@ from agent import codec
 from agent.memory.bank import Memory
 from agent.memory.context import Context, Exchange, Frame
 from agent.memory.items import Item, ItemKind
-from agent.memory.settings import MemorySettings
-from agent.memory.strategy import STRATEGIES, New, Strategy
+from agent.memory.strategy import STRATEGIES, Limits, New, Strategy
 from agent.memory.summariser import Summariser
 from agent.observations import Observation
 
@@ -66,7 +65,7 @@ class Similar(Strategy):
     about = "the last few exchanges, and the most similar earlier ones"
     stores = ItemKind.EXCHANGE
 
-    def __init__(self, memory: Memory, settings: MemorySettings, summariser: Summariser) -> None:
+    def __init__(self, memory: Memory, settings: Limits, summariser: Summariser) -> None:
         super().__init__(memory, settings, summariser)
         self._read: dict[str, _Archived] = {}
         self._embedded: dict[int, Vector] = {}  # a question's embedding is kept for its exchange: one call, not two

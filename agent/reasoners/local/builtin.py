@@ -99,7 +99,7 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
     )
     recalled = explain.recalled(catalogue, opinion, cited, by_signs)
     text = explain.diagnosis(catalogue, opinion, evidence, recalled, harmless=weighing.harmless >= NO_CHECK_AT)
-    return replace(opinion, text=catalogue.tagged(text))
+    return replace(opinion, text=text)
 
 
 def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause: str, also: str | None) -> bool:
