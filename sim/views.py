@@ -83,6 +83,12 @@ class LineView:
     wait: Wait | None = None
     setpoint_mps: float | None = None  # on a line whose speed changes
 
+    @property
+    def underspeed_mps(self) -> float:
+        """The limit of the underspeed alarm, which follows the setpoint."""
+        plate = self.nameplate
+        return plate.underspeed_mps * (self.setpoint_mps or plate.speed_mps) / plate.speed_mps
+
 
 @dataclass(frozen=True, slots=True)
 class FaultRecord:

@@ -65,9 +65,10 @@ def next_step(snapshot: Snapshot) -> NextStep:
     view, done = snapshot.view, snapshot.done_in_stop
     if view.check:
         return NextStep("", "Wait for the result of the field check.")
-    if view.state in (RunState.STARTING, RunState.RUNNING):
+    if view.wait or view.state in (RunState.STARTING, RunState.RUNNING):
         if not any(alarm.active for alarm in view.alarms):
-            return NextStep("", "Nothing needs doing.")
+            warning = " The belt goes on by itself: stop it before any hands-on work." if view.wait else ""
+            return NextStep("", f"Nothing needs doing.{warning}")
         first = "acknowledge the alarm. Then " if any(alarm.unacknowledged for alarm in view.alarms) else ""
         return NextStep("stop", f"Next: {first}stop the belt, if the fault needs hands-on work.")
     if view.locked_out:

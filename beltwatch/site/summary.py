@@ -4,6 +4,7 @@ from agent.catalogue import load_catalogue
 from beltwatch.site.loading import Site
 from sim.kinds import FaultRow
 from sim.sizing import size
+from sim.spec import LineSpec
 
 
 def summary(site: Site) -> dict[str, list[str]]:
@@ -23,6 +24,7 @@ def summary(site: Site) -> dict[str, list[str]]:
             f"eyes at {', '.join(f'{each:g}' for each in plate.eyes_m.values())} m",
             f"an eye times out after {plate.eye_timeout_s:g} s",
         ],
+        "Stops and starts": _stops_and_starts(line),
         "Tags": [f"{part} {tag}" for part, tag in catalogue.tags.items()],
         "Lock-out": [step.rstrip(".") for step in catalogue.lock_out],
         "Alarm names": [f"{rule.pattern} means {rule.means} {rule.where or ''}".strip() for rule in catalogue.rules],
@@ -31,6 +33,19 @@ def summary(site: Site) -> dict[str, list[str]]:
         "Its own faults": list(map(_fault, equipment.faults.values())),
     }
     return {heading: _first_of(lines) for heading, lines in parts.items() if lines}
+
+
+def _stops_and_starts(line: LineSpec) -> list[str]:
+    ways = []
+    if line.sleep_after_s is not None:
+        ways.append(f"sleeps once empty for {line.sleep_after_s:g} s")
+    if line.when_blocked:
+        ways.append(f"{line.when_blocked}s while the next belt is busy")
+    if line.index_run_s:
+        ways.append(f"moves for {line.index_run_s:g} s and rests for {line.index_rest_s:g} s")
+    if line.setpoints:
+        ways.append(f"runs at {', '.join(f'{share:.0%}' for share in line.setpoints)} of its speed")
+    return ways
 
 
 def _fault(row: FaultRow) -> str:

@@ -23,6 +23,7 @@ from pages.widgets.demos import demo_panel
 from pages.widgets.empty import fill_actions
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
+from pages.widgets.wording import state_in_words
 
 LATE_S = 3
 
@@ -54,8 +55,8 @@ def news() -> object:
     """A value that changes when viewers should not wait for the next refresh, as for an alarm or a verdict."""
     snapshot = viewer.line().snapshot
     view, agent = snapshot.view, snapshot.agent
-    alarms = [(alarm.key, alarm.state) for alarm in view.alarms]
-    return snapshot.run, snapshot.paused, snapshot.script, view.state, alarms, agent.points[-1:], agent.withheld
+    state, alarms = state_in_words(view), [(alarm.key, alarm.state) for alarm in view.alarms]
+    return snapshot.run, snapshot.paused, snapshot.script, state, alarms, agent.points[-1:], agent.withheld
 
 
 def stamp(snapshot: Snapshot) -> str:

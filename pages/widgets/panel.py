@@ -49,6 +49,7 @@ _TEMPLATES.filters.update(
     duration=durations.rough,
     percent=wording.percent,
     sentence=capitalised,
+    state=wording.state_in_words,
     wall_time=wording.wall_time,
 )
 

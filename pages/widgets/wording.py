@@ -1,9 +1,15 @@
-"""Numbers and times as pages say them."""
+"""Numbers, times and states as pages say them."""
 
 from datetime import datetime
 
 from agent import durations
 from sim.events import FieldCheck
+from sim.views import LineView, Wait
+
+
+def state_in_words(view: LineView) -> str:
+    """What the belt is doing. One that will start by itself is never called stopped."""
+    return "waiting under a queue" if view.wait is Wait.ACCUMULATING else view.wait or view.state
 
 
 def check_needs(check: FieldCheck) -> str:

@@ -15,6 +15,7 @@ from beltwatch.live.controls import SetTraffic, UseSite
 from beltwatch.server.server import Server
 from beltwatch.settings import Settings
 from beltwatch.site import load_site, mapping_lines, no_site, parse_site, starter
+from beltwatch.site.summary import summary
 from beltwatch.training.controls import StartDrill
 from beltwatch.training.scenario_files import scenario_file
 from sim.commands import Inject, Refused, RunCheck
@@ -179,6 +180,12 @@ def test_the_lines_for_an_unknown_alarm_map_it():
     codes = [read_alarm(catalogue, text.replace("93.5", "97.1")).code for text in texts]
     assert codes == ["cause:bearing_wear", "current_high", "cause:bearing_wear"]
     assert mapping_lines(catalogue, texts) == ""
+
+
+def test_a_summary_says_how_the_belt_stops_and_starts():
+    site = parse_site(b'[line]\nsleep_after_s = 15\nwhen_blocked = "hold"', "a.toml")
+    assert summary(site)["Stops and starts"] == ["sleeps once empty for 15 s", "holds while the next belt is busy"]
+    assert "Stops and starts" not in summary(no_site())
 
 
 def test_the_starter_is_valid_with_its_comments_in_use_too_and_overwrites_nothing(cli):

@@ -14,7 +14,8 @@ from pages.live.board import BoardView
 from pages.runtime import viewer
 from pages.sidebar import trainer
 from sim.commands import Inject, LockOut, PressEStop, Repair, ResetEStop, RunCheck, Unlock
-from sim.events import CheckName
+from sim.events import CheckName, RunState
+from sim.views import Wait
 from tests.support.app import PATIENCE_S, fed, open_live_page
 from tests.support.stores import FIRST, eventually
 
@@ -144,6 +145,43 @@ def test_the_controls_name_each_next_step_of_a_repair_and_what_would_be_refused(
         line.submit(TRAINER, command)
         eventually(lambda: line.snapshot.paused or not line.snapshot.view.check)
         assert offered() == expected, command
+
+
+def with_view(server, monkeypatch, **changes):
+    """The operator's view of a line whose `LineView` has these changes."""
+    snapshot = server.line().snapshot
+    monkeypatch.setattr(ViewedLine, "snapshot", replace(snapshot, view=replace(snapshot.view, **changes)))
+    return fed(view="operator")
+
+
+@pytest.mark.parametrize(
+    ("wait", "state", "words"),
+    [
+        (Wait.ASLEEP, RunState.STOPPED, "Asleep"),
+        (Wait.HELD, RunState.STOPPED, "Held"),
+        (Wait.INDEXING, RunState.STOPPED, "Indexing"),
+        (Wait.ACCUMULATING, RunState.RUNNING, "Waiting under a queue"),
+    ],
+)
+def test_a_belt_that_will_start_by_itself_is_never_called_stopped(server, monkeypatch, wait, state, words):
+    page = with_view(server, monkeypatch, wait=wait, state=state)
+    assert f">{words.upper()}<" in html(page, "banner")
+    assert f">{words}" in html(page, "mimic")
+    assert "stopped" not in (html(page, "banner") + html(page, "mimic")).lower()
+    assert "Nothing needs doing. The belt goes on by itself" in html(page, "controls")
+
+
+def test_a_waiting_belt_with_an_alarm_is_to_be_stopped_before_it_is_locked_out(server, monkeypatch):
+    server.line().submit(TRAINER, Inject("belt_break"))
+    server.line().submit(TRAINER, SkipToAlarm(server.line().snapshot.view.t))
+    page = with_view(server, monkeypatch, wait=Wait.HELD, state=RunState.STOPPED)
+    assert re.findall(r'next" data-action="(\w+)', html(page, "controls")) == ["stop"]
+
+
+def test_the_speed_gauge_shows_the_setpoint_and_the_limit_that_follows_it(server, monkeypatch):
+    mimic = html(with_view(server, monkeypatch, speed_mps=0.5, setpoint_mps=0.5), "mimic")
+    assert "(set 0.50)" in mimic
+    assert '<i style="width: 35.0%"></i><u style="left: 28.0%">' in mimic
 
 
 def test_the_banner_says_when_verdicts_are_behind_the_line(show):
