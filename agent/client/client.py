@@ -1,30 +1,34 @@
-"""The client: it tries, adapts, retries once, and accounts for every attempt."""
+"""The client: it tries, adapts, retries, and accounts for every attempt."""
 
-import json
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from functools import cached_property
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
-from agent.client.breaker import Breaker, DailyCap, ModelStatus
-from agent.client.dialect import Dialect, Feature, as_sent, blamed_for, losses, parameters, thinking_tokens, wanted_for
-from agent.client.errors import HUNG_UP, AttemptFailed, Failure
-from agent.client.records import Completion, Endpoint, Request
+from agent.client import dialect
+from agent.client.errors import AttemptFailed, Breaker, Failure
+from agent.client.records import HUNG_UP, Completion, Endpoint, Request
 from agent.client.replies import Reply
 from agent.client.window import ContextWindow
 from agent.ledger import Call, CallFailed, Message, PlainPrompt, Purpose
-from agent.tokens import estimate_tokens
 
 if TYPE_CHECKING:
     from agent.client.transport import Transport
 
-RETRY_WAIT_S = 0.5
-MAX_RETRY_WAIT_S = 5.0  # a longer Retry-After pauses the client instead of holding up its caller
-MAX_KEPT_CHARS = 20_000
+FIRST_WAIT_S = 0.5  # before a retry; each further wait is twice as long
 
-TESTING = ModelStatus(None, "Testing the connection: asking for a verdict and a tool call…")
+
+@dataclass(frozen=True, slots=True)
+class ModelStatus:
+    """Whether the model is working, with a sentence for the sidebar."""
+
+    ok: bool | None  # None until the first call, and while a test is under way
+    text: str
 
 
 class Overflow(CallFailed):
@@ -37,75 +41,87 @@ class ModelClient:
     A call that fails raises `CallFailed`, whose message never holds the key.
     """
 
+    # These suit a person who is waiting. A server that asks for a longer wait pauses the client instead.
+    retries = 1
+    longest_wait_s = 5.0
+
     def __init__(
         self,
         name: str,
         endpoint: Endpoint,
         *,
         embedding_model: str | None = None,
-        daily_tokens: int = 0,
+        daily_tokens: int = 0,  # 0 is no cap
         spent_today: Callable[[], int] = lambda: 0,
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], object] | None = None,
     ) -> None:
-        self.name = name
-        self.embedding_model = embedding_model
-        self.provider, self._endpoint, self._clock = endpoint.provider, endpoint, clock
-        self._hung_up, self._testing = Event(), Lock()
+        self.name, self.embedding_model, self.provider = name, embedding_model, endpoint.provider
+        self.daily_tokens, self._spent_today = daily_tokens, spent_today
+        self._own_tokens: Counter[date] = Counter()  # these count against the cap even where no ledger is kept
+        self._endpoint, self._clock = endpoint, clock
+        self._hung_up, self._testing, self._counting = Event(), Lock(), Lock()
         self._sleep = sleep or self._hung_up.wait
-        self._dialect, self._window = Dialect(clock), ContextWindow(clock)
+        self._dialect, self._window = dialect.Dialect(clock), ContextWindow(clock)
         self._breaker = Breaker(clock)
         self._embedding_breaker = Breaker(clock)  # a server with no embeddings may still give verdicts
-        self.daily_tokens, self._cap = daily_tokens, DailyCap(daily_tokens, spent_today)
-        self._capped: ModelStatus | None = None
-        self._tested: ModelStatus | None = None  # stands until the next call
+        self._latest = ModelStatus(None, "Not called yet.")
 
     @property
     def status(self) -> ModelStatus:
         """How the last call or test went, and what the client is doing without. Reading this makes no call."""
         if self._testing.locked():
-            return TESTING
-        status = self._tested or self._capped or self._breaker.status
-        return replace(status, text=" ".join(filter(None, [status.text, *losses(self._dialect.lacks), self.shortens])))
+            return ModelStatus(None, "Testing the connection: asking for a verdict and a tool call…")
+        sentences = [self._latest.text, self._breaker.pause, *dialect.losses(self._dialect.lacks), self.shortens]
+        return ModelStatus(self._latest.ok, " ".join(filter(None, sentences)))
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether calls now fail unsent, because the client is paused or has hung up."""
+        return self._hung_up.is_set() or self._breaker.pause is not None
 
     @property
     def shortens(self) -> str | None:
         """A sentence on why `prompt_room` has a limit."""
-        return self._window.why
+        return limit.why if (limit := self._window.limit) else None
 
     def prompt_room(self, reply_tokens: int) -> int | None:
         """The estimated tokens that a prompt may have; None where the server has shown no limit lately."""
-        return self._window.prompt_tokens(reply_tokens, thinking_tokens(self._dialect.lacks))
+        return self._window.prompt_tokens(reply_tokens, dialect.thinking_tokens(self._dialect.lacks))
 
     def complete(self, request: Request) -> Completion:
         """Get a reply, leaving out any feature that the server rejects. Raises `Overflow` if the prompt is too long."""
-        self._tested = None
-        self._check(self._breaker, request)
+        self._check_may_call(self._breaker, request)
         calls: list[Call] = []
-        for_this_call: set[Feature] = set()
-        may_retry = True
-        while True:  # each further turn gives up a feature, uses the one retry, or has learned the context's size
-            lacks = self._dialect.lacks | for_this_call
-            wanted = wanted_for(request, lacks)
-            sent = as_sent(request, wanted - lacks)
-            sent = replace(sent, max_tokens=self._window.reply_tokens(sent, thinking_tokens(lacks)))
-            received = Reply(should_be_json=bool(request.schema))
+        left_out: set[dialect.Feature] = set()
+        retried = 0
+        while True:  # each further turn gives up a feature, is a retry, or has learned the context's size
+            lacks = self._dialect.lacks | left_out
+            wanted = dialect.wanted_for(request, lacks)
+            sent = dialect.as_sent(request, wanted - lacks)
+            sent = replace(sent, max_tokens=self._window.reply_tokens(sent, dialect.thinking_tokens(lacks)))
             try:
-                self._attempt(self.name, sent, partial(self._send_chat, sent, wanted - lacks), received, calls)
+                with self._counted(self.name, sent, calls) as reply:
+                    self._transport.complete(dialect.parameters(self.name, sent, wanted - lacks), reply)
+                    self._window.check_all_was_read(sent, reply.prompt_tokens)  # a cut prompt explains a bad reply
+                    reply.check_is_usable(wants_json=bool(request.schema))
             except AttemptFailed as error:
-                if blamed := blamed_for(error, wanted - lacks):
-                    for_this_call.add(blamed)
-                    # One bad reply says nothing of the next.
-                    if error.kind not in (Failure.GARBLED, Failure.BROKEN_STREAM):
+                wait_s = FIRST_WAIT_S * 2**retried if error.wait_s is None else error.wait_s
+                if blamed := dialect.blamed_for(error, wanted - lacks):
+                    left_out.add(blamed)
+                    if error.kind not in (Failure.GARBLED, Failure.BROKEN_STREAM):  # these say nothing of the next call
                         self._dialect.give_up(blamed)
-                elif may_retry and (wait_s := _wait_before_retry_s(error)) is not None:
-                    may_retry = False
+                elif error.kind is Failure.PASSING and retried < self.retries and wait_s <= self.longest_wait_s:
+                    retried += 1
                     self._sleep(wait_s)
                 elif not self._fits_with_less_thinking(error, request, sent):
-                    raise _failure(error, calls, self._breaker) from None
+                    self._breaker.failed(error)
+                    self._latest = ModelStatus(False, error.reason)
+                    raise (Overflow if error.kind is Failure.OVERFLOW else CallFailed)(error.reason, calls) from None
             else:
-                self._breaker.succeeded(calls[-1].latency_s)
-                return self._completion(received, calls, losses(wanted & lacks))
+                self._breaker.reset()
+                self._latest = ModelStatus(True, f"Answered in {reply.latency_s:.1f} s.")
+                return reply.as_completion(calls, dialect.losses(wanted & lacks))
 
     def write(self, purpose: Purpose, messages: Sequence[Message], max_tokens: int) -> tuple[Call, ...]:
         """Ask for plain text. It is the `reply` of the last call returned."""
@@ -115,25 +131,26 @@ class ModelClient:
         if not (model := self.embedding_model):
             raise CallFailed("No embedding model is set; BELTWATCH_EMBEDDING_MODEL names one.")
         request = Request(Purpose.EMBEDDING, PlainPrompt([{"role": "user", "content": text}]), 0)
-        self._check(self._embedding_breaker, request)
+        self._check_may_call(self._embedding_breaker, request)
         calls: list[Call] = []
-        received = Reply()
         try:
-            self._attempt(model, request, lambda into: self._transport.embed(model, text, into), received, calls)
+            with self._counted(model, request, calls) as reply:
+                self._transport.embed(model, text, reply)
         except AttemptFailed as error:
-            raise _failure(error, calls, self._embedding_breaker) from None
-        self._embedding_breaker.succeeded(calls[-1].latency_s)
-        return received.vector, calls[-1]
+            self._embedding_breaker.failed(error)
+            raise CallFailed(error.reason, calls) from None
+        self._embedding_breaker.reset()
+        return reply.vector, calls[-1]
 
     def begin_test(self) -> bool:
         """Start a connection test, which ends any pause and tries every feature again. False if one is under way."""
         if began := self._testing.acquire(blocking=False):
-            self._dialect, self._window = Dialect(self._clock), ContextWindow(self._clock)
-            self._breaker.resume()
+            self._dialect, self._window = dialect.Dialect(self._clock), ContextWindow(self._clock)
+            self._breaker.reset()
         return began
 
     def end_test(self, result: ModelStatus) -> None:
-        self._tested = result
+        self._latest = result
         self._testing.release()
 
     def hang_up(self) -> None:
@@ -146,101 +163,38 @@ class ModelClient:
 
         return Transport(self._endpoint, self._hung_up)
 
-    def _check(self, breaker: Breaker, request: Request) -> None:
+    def _check_may_call(self, breaker: Breaker, request: Request) -> None:
         if self._hung_up.is_set():
             raise CallFailed(HUNG_UP)
-        breaker.check()
-        try:
-            self._cap.check(request.estimated_tokens)
-        except CallFailed as failure:
-            self._capped = ModelStatus(False, str(failure))
-            raise
-        self._capped = None
+        if pause := breaker.pause:
+            raise CallFailed(f"{breaker.reason} {pause}")
+        if cap := self.daily_tokens:
+            spent = max(self._spent_today(), self._own_tokens[datetime.now(UTC).date()])
+            if spent + request.estimated_tokens > cap:
+                reason = f"The daily token cap of {cap:,} is reached ({spent:,} used); BELTWATCH_DAILY_TOKENS sets it."
+                self._latest = ModelStatus(False, reason)
+                raise CallFailed(reason)
 
-    def _attempt(
-        self, model: str, request: Request, send: Callable[[Reply], None], received: Reply, calls: list[Call]
-    ) -> None:
-        """Send one request, and add it to `calls` if it may have cost anything."""
-        if self._hung_up.is_set():
-            raise AttemptFailed(Failure.BROKEN, HUNG_UP)
-        _ = self._transport  # importing the SDK is no part of the latency
-        started = time.perf_counter()
+    @contextmanager
+    def _counted(self, model: str, request: Request, calls: list[Call]) -> Iterator[Reply]:
+        """Give an empty reply for one attempt to fill. The attempt then joins `calls`, if it may have cost anything."""
+        reply, failure = Reply(request, self._endpoint), None
         try:
-            send(received)
+            yield reply
         except AttemptFailed as error:
-            if error.may_have_cost:
-                calls.append(self._account(model, request, received, started, error.reason))
-            raise
-        calls.append(self._account(model, request, received, started, None))
+            failure = error
+        if failure is None or failure.may_have_cost:
+            calls.append(reply.as_call(model, failure.reason if failure else None))
+            with self._counting:
+                self._own_tokens[datetime.now(UTC).date()] += calls[-1].tokens
+        if failure:
+            raise failure
 
     def _fits_with_less_thinking(self, error: AttemptFailed, request: Request, sent: Request) -> bool:
         """Learn the limit from an overflow, and say whether the same prompt would fit with less room to think."""
         if error.kind is not Failure.OVERFLOW or not error.complaint:
             return False
-        is_news = self.shortens is None
+        is_news = self._window.limit is None
         self._window.refused(sent, error.complaint)
         fits = sent.estimated_tokens <= (self.prompt_room(request.max_tokens) or 0)
         return is_news and fits and sent.max_tokens > request.max_tokens
-
-    def _send_chat(self, request: Request, features: frozenset[Feature], into: Reply) -> None:
-        def show() -> None:
-            """Pass on the text so far, but not its last word, which may be the first half of the key."""
-            if request.on_text:
-                request.on_text(self._endpoint.redact(into.text[: into.text.rfind(" ") + 1]))
-
-        try:
-            self._transport.complete({"model": self.name, **parameters(request, features)}, into, show)
-        except AttemptFailed as error:
-            if error.kind is Failure.UNUSABLE:  # as a reply to half a prompt may well be
-                self._check_all_was_read(request, into)
-            raise
-        self._check_all_was_read(request, into)
-
-    def _check_all_was_read(self, request: Request, received: Reply) -> None:
-        counted = received.prompt_tokens
-        if counted and self._window.was_cut(request, counted):
-            reason = f"The server read only {counted:,} tokens of the prompt; give the model a larger context."
-            raise AttemptFailed(Failure.OVERFLOW, reason, may_have_cost=True)
-
-    def _completion(self, received: Reply, calls: Sequence[Call], lost: tuple[str, ...]) -> Completion:
-        redact = self._endpoint.redact
-        tool_calls = tuple(
-            replace(call, id=redact(call.id), name=redact(call.name), arguments=redact(call.arguments))
-            for call in received.tool_calls
-        )
-        thoughts = json.loads(redact(json.dumps(received.thoughts)))
-        return Completion(redact(received.text), tool_calls, tuple(calls), thoughts, lost)
-
-    def _account(self, model: str, request: Request, received: Reply, started: float, error: str | None) -> Call:
-        """The ledger's record of an attempt, with the server's counts where it gave them and estimates elsewhere."""
-        asked = [f"{tool.name}({tool.arguments})" for tool in received.tool_calls]
-        reply = "\n".join(filter(None, (received.text, received.refusal, *asked)))
-        written = received.thinking + received.content.removesuffix(received.text) + reply
-        call = Call(
-            purpose=request.purpose,
-            model=model,
-            prompt=request.prompt,
-            reply=self._endpoint.redact(reply)[:MAX_KEPT_CHARS].replace("\0", " "),
-            prompt_tokens=received.prompt_tokens or request.estimated_tokens,
-            completion_tokens=received.completion_tokens or estimate_tokens(written),
-            estimated=not received.prompt_tokens or bool(written and not received.completion_tokens),
-            cached_tokens=min(received.cached_tokens, received.prompt_tokens),
-            latency_s=time.perf_counter() - started,
-            error=error,
-            provider=self.provider,
-        )
-        self._cap.add(call.tokens)
-        return call
-
-
-def _wait_before_retry_s(error: AttemptFailed) -> float | None:
-    wait_s = RETRY_WAIT_S if error.wait_s is None else error.wait_s
-    worth_retrying = error.kind in (Failure.PASSING, Failure.RATE_LIMIT)
-    return wait_s if worth_retrying and wait_s <= MAX_RETRY_WAIT_S else None
-
-
-def _failure(error: AttemptFailed, calls: Sequence[Call], breaker: Breaker) -> CallFailed:
-    breaker.failed(error)
-    if error.kind is Failure.OVERFLOW:
-        return Overflow(error.reason, calls)
-    return CallFailed(error.reason, calls)

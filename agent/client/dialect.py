@@ -117,7 +117,7 @@ def as_sent(request: Request, features: Set[Feature]) -> Request:
     return request
 
 
-def parameters(request: Request, features: Set[Feature]) -> dict[str, Any]:
+def parameters(model: str, request: Request, features: Set[Feature]) -> dict[str, Any]:
     """The SDK's keyword arguments for a request with these features."""
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     optional: dict[Feature, dict[str, Any]] = {
@@ -130,7 +130,7 @@ def parameters(request: Request, features: Set[Feature]) -> dict[str, Any]:
         Feature.STREAM: {"stream": True},
     }
     limit = "max_tokens" if Feature.MAX_TOKENS in features else "max_completion_tokens"
-    chosen: dict[str, Any] = {"messages": request.prompt.messages, limit: request.max_tokens}
+    chosen: dict[str, Any] = {"model": model, "messages": request.prompt.messages, limit: request.max_tokens}
     for feature in features:
         chosen |= optional.get(feature, {})
     return chosen

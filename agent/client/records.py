@@ -13,6 +13,7 @@ from agent.tokens import estimate_tokens, message_tokens
 
 OPENAI_URL = "https://api.openai.com/v1"
 TRY_AGAIN_S = 600.0  # how long the client does without something that a server has refused
+HUNG_UP = "The call was abandoned, because the line was closed or its model was changed."
 MIN_SECRET_CHARS = 7  # shorter keys are placeholders such as "ollama", and hiding them would garble ordinary words
 
 
@@ -47,6 +48,10 @@ class Endpoint:
     @property
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(urlsplit(self.base_url).query))
+
+    @property
+    def is_azure(self) -> bool:
+        return "api-version" in self.query
 
     @property
     def root(self) -> str:

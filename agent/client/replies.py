@@ -1,41 +1,41 @@
-"""A model's reply, collected from the SDK's completion or from the chunks of its stream."""
+"""A model's reply, collected from the SDK's completion or from the chunks of its stream.
+
+The SDK's `ChatCompletionStreamState` is not used: it joins tool calls by an index that some servers never change.
+"""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from agent.client.errors import AttemptFailed, Failure
-from agent.client.records import ToolCall
+from agent.client.records import Completion, Endpoint, Request, ToolCall
+from agent.ledger import Call
+from agent.tokens import estimate_tokens
 
 if TYPE_CHECKING:
-    from openai.types import CompletionUsage
     from openai.types.chat import ChatCompletionMessage
     from openai.types.chat.chat_completion_chunk import ChoiceDelta
-    from openai.types.create_embedding_response import Usage as EmbeddingUsage
 
 MAX_COUNT = 2**31 - 1  # the most that the ledger can store
+MAX_KEPT_CHARS = 20_000
 
 
 @dataclass
 class Reply:
-    """All that has arrived of one reply. It outlives a failure, so that a broken reply is still counted.
+    """All that has arrived in answer to a request. It outlives a failure, so that a broken reply is still counted."""
 
-    The counts are the server's own, and are 0 where it gave none.
-    """
-
-    should_be_json: bool = False
+    request: Request
+    endpoint: Endpoint
     content: str = ""
     thinking: str = ""
     thoughts: dict[str, Any] = field(default_factory=dict)  # DeepSeek and OpenRouter want these back
     refusal: str = ""
     finish_reason: str | None = None
-    has_choice: bool = False
     tool_calls: list[ToolCall] = field(default_factory=list)
     vector: list[float] = field(default_factory=list)
-    prompt_tokens: int = 0
-    cached_tokens: int = 0
-    completion_tokens: int = 0
-    billed_for_thinking: bool = False
+    usage: object = None  # the SDK's record of the server's counts
+    latency_s: float = 0.0
     _places: dict[int | None, int] = field(default_factory=dict)  # in `tool_calls`, by the server's index
 
     @property
@@ -44,15 +44,15 @@ class Reply:
         text = self.content.rpartition("</think>")[2].partition("<think>")[0]
         return text if text == self.content else text.lstrip()
 
-    def add_usage(self, usage: "CompletionUsage | EmbeddingUsage") -> None:
-        """Take the server's counts. Gemini bills its thinking, but shows it only in the total."""
-        self.prompt_tokens = _count(usage, "prompt_tokens")
-        self.cached_tokens = _count(getattr(usage, "prompt_tokens_details", None), "cached_tokens")
-        stated = _count(usage, "completion_tokens")
-        beyond_prompt = _count(usage, "total_tokens") - self.prompt_tokens if self.prompt_tokens else 0
-        self.completion_tokens = max(stated, beyond_prompt)
-        reasoning = _count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens")
-        self.billed_for_thinking = reasoning > 0 or beyond_prompt > stated
+    @property
+    def prompt_tokens(self) -> int:
+        return self._count("prompt_tokens")
+
+    @property
+    def completion_tokens(self) -> int:
+        """The server's count, or 0. Gemini bills its thinking, but shows it only in the total."""
+        beyond_prompt = self._count("total_tokens") - self.prompt_tokens if self.prompt_tokens else 0
+        return max(self._count("completion_tokens"), beyond_prompt)
 
     def add_message(self, message: "ChatCompletionMessage | ChoiceDelta") -> None:
         """Take a whole message, or the next piece of a streamed one."""
@@ -70,28 +70,59 @@ class Reply:
         for piece in message.tool_calls or ():
             self._add_tool_call(piece)
 
-    def check_is_usable(self) -> None:
+    def check_is_usable(self, *, wants_json: bool) -> None:
         """Raise `AttemptFailed` unless this is a whole answer or tool call."""
-        if not self.has_choice:
-            raise AttemptFailed(Failure.BROKEN, "The server's reply has no choices.", may_have_cost=True)
         if self.refusal or self.finish_reason == "content_filter":
-            raise AttemptFailed(Failure.UNUSABLE, "The model refused to answer.", may_have_cost=True)
-        if self.finish_reason == "error":
-            raise AttemptFailed(Failure.PASSING, "The server failed in the middle of its reply.", may_have_cost=True)
-        is_cut = self.finish_reason == "length"
-        is_empty = not self.text.strip() and not self.tool_calls
+            raise AttemptFailed(Failure.UNUSABLE, "The model refused to answer.")
+        is_cut, is_empty = self.finish_reason == "length", not (self.text.strip() or self.tool_calls)
         if not (is_cut or is_empty):
             return
         # Some templates open the block of thinking in the prompt, so that the reply begins as plain prose.
-        never_began = is_empty or (self.should_be_json and not self.text.lstrip().startswith(("{", "```")))
-        if self.thinking or self.text != self.content or self.billed_for_thinking or (is_cut and never_began):
-            reason = "The model's thinking left no room for its answer."
-            raise AttemptFailed(Failure.THINKING, reason, may_have_cost=True)
+        never_began = is_empty or (wants_json and not self.text.lstrip().startswith(("{", "```")))
+        was_billed = self._count("completion_tokens_details", "reasoning_tokens") > 0
+        was_billed |= self.completion_tokens > self._count("completion_tokens")
+        if self.thinking or self.text != self.content or was_billed or (is_cut and never_began):
+            raise AttemptFailed(Failure.THINKING, "The model's thinking left no room for its answer.")
         fault = "was truncated at the token limit" if is_cut else "is empty"
-        raise AttemptFailed(Failure.UNUSABLE, f"The model's reply {fault}.", may_have_cost=True)
+        raise AttemptFailed(Failure.UNUSABLE, f"The model's reply {fault}.")
+
+    def as_call(self, model: str, error: str | None) -> Call:
+        """The ledger's record, with the server's counts where it gave them and estimates elsewhere."""
+        asked = [f"{tool.name}({tool.arguments})" for tool in self.tool_calls]
+        said = "\n".join(filter(None, (self.text, self.refusal, *asked)))
+        written = self.thinking + self.content.removesuffix(self.text) + said
+        return Call(
+            purpose=self.request.purpose,
+            model=model,
+            prompt=self.request.prompt,
+            reply=self.endpoint.redact(said)[:MAX_KEPT_CHARS].replace("\0", " "),
+            prompt_tokens=self.prompt_tokens or self.request.estimated_tokens,
+            completion_tokens=self.completion_tokens or estimate_tokens(written),
+            estimated=not self.prompt_tokens or bool(written and not self.completion_tokens),
+            cached_tokens=min(self._count("prompt_tokens_details", "cached_tokens"), self.prompt_tokens),
+            latency_s=self.latency_s,
+            error=error,
+            provider=self.endpoint.provider,
+        )
+
+    def as_completion(self, calls: Sequence[Call], losses: tuple[str, ...]) -> Completion:
+        """What the caller gets, with the key taken out of every part."""
+        redact = self.endpoint.redact
+        tool_calls = tuple(
+            replace(call, id=redact(call.id), name=redact(call.name), arguments=redact(call.arguments))
+            for call in self.tool_calls
+        )
+        thoughts = json.loads(redact(json.dumps(self.thoughts)))
+        return Completion(redact(self.text), tool_calls, tuple(calls), thoughts, losses)
+
+    def _count(self, *path: str) -> int:
+        """One of the server's counts, or 0 where it is missing or makes no sense. The SDK does not check them."""
+        value = self.usage
+        for name in path:
+            value = getattr(value, name, None)
+        return value if isinstance(value, int) and 0 <= value <= MAX_COUNT else 0
 
     def _add_tool_call(self, piece: Any) -> None:
-        """Join a piece to its tool call. The SDK's own joining goes by index alone, which some servers never change."""
         name, arguments = getattr(piece.function, "name", None), getattr(piece.function, "arguments", None) or ""
         index = getattr(piece, "index", None)
         place = self._places.get(index)
@@ -100,18 +131,9 @@ class Reply:
             has_own_id = piece.id and all(call.id != piece.id for call in self.tool_calls)
             self.tool_calls.append(ToolCall(str(piece.id) if has_own_id else f"call_{place}", "", ""))
         so_far = self.tool_calls[place]
-        self.tool_calls[place] = ToolCall(
-            so_far.id,
-            str(name or so_far.name),
-            so_far.arguments + (arguments if isinstance(arguments, str) else json.dumps(arguments)),
-            getattr(piece, "extra_content", None) or so_far.extra_content,
-        )
-
-
-def _count(counts: object, name: str) -> int:
-    """A count of tokens, or 0 where it is missing or makes no sense. The SDK does not check what it is sent."""
-    value = getattr(counts, name, None)
-    return value if isinstance(value, int) and 0 <= value <= MAX_COUNT else 0
+        arguments = so_far.arguments + (arguments if isinstance(arguments, str) else json.dumps(arguments))
+        signature = getattr(piece, "extra_content", None) or so_far.extra_content
+        self.tool_calls[place] = ToolCall(so_far.id, str(name or so_far.name), arguments, signature)
 
 
 def _begins_another(so_far: ToolCall, call_id: str | None, name: str | None, arguments: object) -> bool:

@@ -5,25 +5,24 @@ A `counted` size is in the server's tokens. Every other size is our estimate, wh
 
 import logging
 import re
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate
-from threading import Lock
 
+from agent.client.errors import AttemptFailed, Failure
 from agent.client.records import TRY_AGAIN_S, Request, tokens_in
-from agent.ledger import Message
 
 WINDOW = re.compile(
     r"(?:n_ctx\W+|context length (?:is|of) (?:only )?|context size \(|limit of |tokens > |model length of "
     r"|max_model_len=(?:max_total_tokens=)?)(\d{3,9})"
 )
 SENT = re.compile(
-    r"(?:n_prompt_tokens\W+|resulted in |request \(|too long: )(\d{3,9})|(\d{3,9}) (?:in the messages|input tokens)"
+    r"(?:n_prompt_tokens\W+|resulted in |request \(|too long: |\d, requested )(\d{3,9})"
+    r"|(\d{3,9}) (?:in the messages|input tokens)"
 )
+RATE_LIMIT = re.compile(r"limit (\d{3,9}), requested")
 MARGIN = 0.9
 BLIND_SHARE = 0.35  # there is one retry, so without the server's figures it keeps little
-USUAL_RATE = 1.1  # the server's tokens for each one estimated, where nothing better is known
+USUAL_RATE = 1.1  # where nothing better is known
 LEAST_RATE, MOST_RATE = 0.5, 1.5  # for any tokeniser and any of our prompts
 LEAST_COUNTED = 1_024  # a cut prompt fills most of its context, and none is under 2,048
 TEMPLATE_TOKENS = 40  # by which a server's framing of the same messages may differ
@@ -33,11 +32,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class _Limit:
+class Limit:
     counted: int  # prompt and reply together
-    rate: float
+    rate: float  # the server's tokens for each one estimated
     until: float
-    why: str
+    why: str  # a sentence for people
 
 
 class ContextWindow:
@@ -48,27 +47,25 @@ class ContextWindow:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._lock = Lock()
-        self._learned: _Limit | None = None
+        self._learned: Limit | None = None
         self._longest = (0, 0)  # the longest prompt that was taken whole: counted, and estimated
-        self._least_counted: OrderedDict[int, float] = OrderedDict()  # by the hash of a prompt's opening messages
+        self._least_counted: dict[int, float] = {}  # by the hash of a prompt's opening messages; replaced whole
 
     @property
-    def why(self) -> str | None:
-        """A sentence on why prompts are shortened; None while they are not."""
-        limit = self._limit
-        return limit.why if limit else None
+    def limit(self) -> Limit | None:
+        limit = self._learned
+        return limit if limit and self._clock() < limit.until else None
 
     def prompt_tokens(self, reply_tokens: int, thinking_tokens: int) -> int | None:
         """The longest prompt that fits. Thinking may claim up to a third of the window."""
-        if (limit := self._limit) is None:
+        if (limit := self.limit) is None:
             return None
         kept_free = max(reply_tokens, min(reply_tokens + thinking_tokens, limit.counted // 3))
         return int(MARGIN * max(0, limit.counted - kept_free) / limit.rate)
 
     def reply_tokens(self, request: Request, thinking_tokens: int) -> int:
         """The reply's limit, with as much room to think as fits. vLLM refuses a request that could overrun."""
-        if limit := self._limit:
+        if limit := self.limit:
             free = limit.counted - int(request.estimated_tokens * limit.rate / MARGIN) - request.max_tokens
             thinking_tokens = max(0, min(thinking_tokens, free))
         return request.max_tokens + thinking_tokens
@@ -81,62 +78,54 @@ class ContextWindow:
             rate = max(rate / MARGIN, self._usual_rate)
         if window:
             self._learn(int(window[1]), rate, f"The model's context holds {int(window[1]):,} tokens")
-            return
-        taken = self._longest[1] if self._longest[1] < size else 0
-        fits = max(BLIND_SHARE * size / MARGIN, taken)
-        self._learn(int(fits * rate) + request.max_tokens, rate, "The server refused a prompt as too long")
+        elif allowed := RATE_LIMIT.search(complaint):
+            self._learn(int(allowed[1]), rate, f"The account's rate limit allows {int(allowed[1]):,} tokens a request")
+        else:
+            taken = self._longest[1] if self._longest[1] < size else 0
+            fits = max(BLIND_SHARE * size / MARGIN, taken)
+            self._learn(int(fits * rate) + request.max_tokens, rate, "The server refused a prompt as too long")
 
-    def was_cut(self, request: Request, counted: int) -> bool:
-        """Whether the count shows that the server silently read only a part of the prompt, as Ollama does."""
-        messages, size = request.prompt.messages, request.estimated_tokens
-        sizes = [tokens_in(message) for message in messages]
-        *openings, whole = _openings(request, messages)
-        with self._lock:
-            # An earlier prompt that began in the same way shows what the server counts for that beginning.
-            known = [self._least_counted.get(opening, 0.0) for opening in openings]
-            rests = reversed(list(accumulate(reversed(sizes))))
-            least = max(before + LEAST_RATE * rest for before, rest in zip(known, rests, strict=True))
-            # Tools are left out of that, since some servers ignore them. A prompt cut in them fills the context.
-            fills_a_context = _is_power_of_two(counted) or _is_power_of_two(counted + 1)
-            is_full = request.tools and counted < size and fills_a_context
-            is_cut = min(size, counted) >= LEAST_COUNTED and bool(counted < least or is_full)
-            if not is_cut:
-                self._longest = max(self._longest, (counted, size))
-                self._least_counted[openings[-1]] = max(known[-1], counted - MOST_RATE * sizes[-1] - TEMPLATE_TOKENS)
-                self._least_counted[whole] = counted - TEMPLATE_TOKENS
-                while len(self._least_counted) > PROMPTS_KEPT:
-                    self._least_counted.popitem(last=False)
-                return False
-        rate = self._usual_rate
-        if (limit := self._limit) and size <= (self.prompt_tokens(request.max_tokens, 0) or 0):
+    def check_all_was_read(self, request: Request, counted: int) -> None:
+        """Raise `AttemptFailed` if its count shows that the server silently cut the prompt, as Ollama does."""
+        if not counted or not self._was_cut(request, counted):
+            return
+        size, rate = request.estimated_tokens, self._usual_rate
+        if (limit := self.limit) and size <= (self.prompt_tokens(request.max_tokens, 0) or 0):
             rate = limit.rate / MARGIN**2  # it should have fitted
         why = f"The server cut a prompt of about {size:,} tokens to {counted:,} without an error"
         self._learn(max(counted, self._longest[0]), rate, why)
-        return True
+        reason = f"The server read only {counted:,} tokens of the prompt; give the model a larger context."
+        raise AttemptFailed(Failure.OVERFLOW, reason)
 
-    @property
-    def _limit(self) -> _Limit | None:
-        limit = self._learned
-        return limit if limit and self._clock() < limit.until else None
+    def _was_cut(self, request: Request, counted: int) -> bool:
+        """Whether a count is less than the prompt can have. If it is not, it is kept, to compare later prompts with."""
+        size, sizes = request.estimated_tokens, [tokens_in(message) for message in request.prompt.messages]
+        openings = [hash((request.purpose, bool(request.schema), str(request.tools)))]
+        least = 0.0
+        for message, message_size in zip(request.prompt.messages, sizes, strict=True):
+            # An earlier prompt that began in the same way shows what the server counts for that beginning.
+            least = max(least, self._least_counted.get(openings[-1], 0.0)) + LEAST_RATE * message_size
+            openings.append(hash((openings[-1], str(message))))
+        # Tools are left out of that, since some servers ignore them. A prompt that is cut in them fills the context,
+        # whose size is a power of two.
+        is_full = request.tools and counted < size and 1 in (counted.bit_count(), (counted + 1).bit_count())
+        if min(size, counted) >= LEAST_COUNTED and (counted < least or is_full):
+            return True
+        self._longest = max(self._longest, (counted, size))
+        known = dict(list(self._least_counted.items())[-PROMPTS_KEPT:])
+        all_but_last, whole = openings[-2:]
+        known[whole] = counted - TEMPLATE_TOKENS
+        known[all_but_last] = max(known.get(all_but_last, 0.0), known[whole] - MOST_RATE * sizes[-1])
+        self._least_counted = known
+        return False
 
     @property
     def _usual_rate(self) -> float:
-        counted, size = self._longest
-        limit = self._limit
+        (counted, size), limit = self._longest, self.limit
         return max(USUAL_RATE, counted / size if size else 0.0, limit.rate if limit else 0.0)
 
     def _learn(self, counted: int, rate: float, cause: str) -> None:
         why = f"{cause}, so long prompts are shortened."
-        if self._limit is None:
+        if self.limit is None:
             log.warning("%s Whole prompts are tried again in %d minutes.", why, TRY_AGAIN_S // 60)
-        self._learned = _Limit(counted, rate, self._clock() + TRY_AGAIN_S, why)
-
-
-def _is_power_of_two(number: int) -> bool:
-    return number.bit_count() == 1
-
-
-def _openings(request: Request, messages: Sequence[Message]) -> list[int]:
-    """For each message, a hash of all that comes before it; and last, one of them all."""
-    extras = hash((request.purpose, bool(request.schema), str(request.tools)))
-    return list(accumulate(messages, lambda before, message: hash((before, str(message))), initial=extras))
+        self._learned = Limit(counted, rate, self._clock() + TRY_AGAIN_S, why)

@@ -188,6 +188,18 @@ def test_an_overflow_shows_how_much_would_fit(server, said):
     assert (request.estimated_tokens, client.prompt_room(100)) == (10_000, 4_500)
 
 
+def test_a_prompt_over_a_minutes_tokens_is_shortened_and_not_waited_for(server):
+    def answer(body):
+        asked = tokens_of(body["messages"]) + body["max_tokens"]
+        said = f"Request too large for x in organization y on tokens per min (TPM): Limit 2048, Requested {asked}."
+        return error(429, said, code="rate_limit_exceeded") if asked > 2_048 else sensible(body)
+
+    server.default, waits = answer, []
+    said = verdicts(server.client(sleep=waits.append), doors(45))
+    assert ({each.reasoner for each in said}, len(server.requests), waits) == ({MODEL}, 46, [])
+    assert "rate limit allows 2,048 tokens a request" in said[-1].notice
+
+
 @pytest.mark.parametrize(("model", "why"), [(like_vllm, "holds 2,048 tokens"), (like_ollama, "without an error")])
 def test_a_small_context_is_learned_once_said_each_time_and_tried_again_later(server, model, why):
     now = [0]
@@ -228,6 +240,13 @@ def gemini_limit(quota):
         ),
         (gemini_limit("GenerateRequestsPerDayPerProjectPerModel"), "quota is used up"),
         (Raw(400, json.dumps([{"error": {"message": f"Bad name, {KEY}"}}])), "(400): Bad name, [key]."),
+        (
+            Raw(
+                400,
+                json.dumps([{"error": {"code": 400, "message": "API key not valid. Please pass a valid API key."}}]),
+            ),
+            "rejected the API key (400); check OPENAI_API_KEY. Calls are paused for 300 s",
+        ),
         (Raw(200, json.dumps([{"error": {"message": "In a list"}}])), "reported an error: In a list."),
         (error(200, f"Upstream is down for {KEY}", code=502), "failed (502): Upstream is down for [key]."),
         (error(200, "Insufficient credits", code=402), "quota is used up"),
@@ -246,6 +265,16 @@ def test_an_azure_address_keeps_its_query(server, route):
     ask(ModelClient(MODEL, Endpoint(f"{server.url}/deployments/d{route}?api-version=2024-10-21", KEY)))
     [(path, headers)] = server.heads
     assert (path, headers["api-key"]) == ("/v1/deployments/d/chat/completions?api-version=2024-10-21", KEY)
+
+
+def test_on_azure_an_embedding_goes_to_its_own_deployment(server):
+    client = ModelClient(MODEL, Endpoint(f"{server.url}/deployments/d?api-version=1", KEY), embedding_model="small")
+    client.embed("current high")
+    ask(client)
+    assert [(path, headers["api-key"]) for path, headers in server.heads] == [
+        ("/v1/deployments/small/embeddings?api-version=1", KEY),
+        ("/v1/deployments/d/chat/completions?api-version=1", KEY),
+    ]
 
 
 @pytest.fixture
