@@ -164,9 +164,9 @@ def _read_variables() -> tuple[dict[str, str], dict[str, str]]:
     dotenv = _known_variables(_read_dotenv(), ".env")
     # A key goes only to the server that is named in the same place, or to OpenAI if none is named.
     if BASE_URL in shell:
-        if dotenv.pop(API_KEY, None) and API_KEY not in shell:
+        if dotenv.pop(API_KEY, "") and API_KEY not in shell:
             _warn(f"{API_KEY} in .env is not used, because {BASE_URL} comes from the shell. Set both in one place.")
-    elif BASE_URL in dotenv and shell.pop(API_KEY, None):
+    elif BASE_URL in dotenv and shell.pop(API_KEY, ""):
         _warn(f"The shell's {API_KEY} is not used, because {BASE_URL} comes from .env.")
     dotenv = {variable: value for variable, value in dotenv.items() if variable not in shell}
     for variable, value in dotenv.items():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 NAMES = (
+    "startup",
     "shift",
     "memory",
     "second_fault",

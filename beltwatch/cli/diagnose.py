@@ -1,13 +1,17 @@
 """`beltwatch diagnose`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from agent.agent import Turn
+from agent.agent import Step, Turn
+from agent.catalogue import Catalogue
+from agent.incidents.tracker import LIVE, TYPED
 from agent.memory.strategy import STRATEGIES
 from agent.observations import Kind
+from agent.system import System
 from agent.verdicts import Stage
 from beltwatch import SAFETY_NOTICE
 from beltwatch.cli import options
@@ -15,13 +19,12 @@ from beltwatch.cli.output import print_json, prompt_writer
 from beltwatch.cli.reading import asking, with_reading_flags
 from beltwatch.cli.site import open_site
 from beltwatch.inputs.reading import Reading
-from beltwatch.inputs.recordings import read_recording
-from beltwatch.live.playback import play, play_on_line
+from beltwatch.inputs.recordings import Recording, read_recording
+from beltwatch.models import connect
 from beltwatch.reports.terminal import say
 from beltwatch.reports.wording import counted
-from beltwatch.settings import load_settings
+from beltwatch.settings import Settings, load_settings
 from beltwatch.site import mapping_lines
-from beltwatch.store.lines import checked_line_name
 from sim.events import clock
 
 STYLES = {Stage.NORMAL: "bold", Stage.WATCHING: "bold", Stage.EMERGING: "bold yellow", Stage.CONFIRMED: "bold red"}
@@ -63,11 +66,13 @@ def diagnose(
     )
     for note in recording.notes:
         say(note, "dim", err=True)
-    steps = (
-        play(plant.catalogue, recording, settings)
-        if line is None
-        else play_on_line(plant, recording, settings, checked_line_name(line))
-    )
+    if line is None:
+        steps = play(plant.catalogue, recording, settings)
+    else:  # only this needs the store, which is slow to import
+        from beltwatch.live.playback import play_on_line
+        from beltwatch.store.lines import checked_line_name
+
+        steps = play_on_line(plant, recording, settings, checked_line_name(line))
     verdicts, unknown, notices = 0, dict[str, str](), set[str]()
     with prompt_writer(prompts, file, settings.site, settings.instructions) as write_prompts:
         for step in steps:
@@ -85,6 +90,18 @@ def diagnose(
         say(f"These lines of a site file would map the unknown alarms (`beltwatch site new FILE` begins one):\n{lines}")
     if not as_json:
         say(SAFETY_NOTICE if verdicts else f"Nothing abnormal was observed.\n{SAFETY_NOTICE}", "dim")
+
+
+def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
+    """Yield the agent's steps for a recording. Nothing is stored, so the daily token cap counts these calls alone."""
+    spent = 0
+    client = connect(settings, settings.model, lambda: spent) if settings.model else None
+    rules = TYPED if recording.typed else LIVE
+    system = System(settings.plugins.agent(catalogue, settings.memory_for(catalogue), model=client, rules=rules))
+    for step in system.steps(recording.events):
+        spent += sum(call.tokens for call in step.calls if call.sent)
+        yield step
+    yield from system.finish()
 
 
 def _print_turn(turn: Turn, *, timed: bool) -> None:

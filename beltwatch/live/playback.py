@@ -1,10 +1,9 @@
-"""Plays a recording through the agent, either storing nothing or as a new run of a stored line."""
+"""Plays a recording through the agent as a new run of a stored line."""
 
 from collections.abc import Iterable, Iterator
 from math import ceil
 
 from agent.agent import Step
-from agent.catalogue import Catalogue
 from agent.incidents.tracker import LIVE, QUIET_S, TYPED
 from agent.system import System
 from beltwatch.errors import StoreError
@@ -24,18 +23,6 @@ from sim.events import DAY_S, Event
 
 ANOTHER_CLOCK_S = 5 * 365 * DAY_S
 EVENTS_A_WRITE = 5_000
-
-
-def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
-    """Yield the agent's steps for a recording. Nothing is stored, so the daily token cap counts these calls alone."""
-    spent = 0
-    client = connect(settings, settings.model, lambda: spent) if settings.model else None
-    rules = TYPED if recording.typed else LIVE
-    system = System(settings.plugins.agent(catalogue, settings.memory_for(catalogue), model=client, rules=rules))
-    for step in system.steps(recording.events):
-        spent += sum(call.tokens for call in step.calls if call.sent)
-        yield step
-    yield from system.finish()
 
 
 def play_on_line(site: Site, recording: Recording, settings: Settings, line: str) -> Iterator[Step]:

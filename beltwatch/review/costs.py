@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from agent.ledger import Purpose
+from beltwatch.prices import cost_of
 from beltwatch.settings import example_model
 from beltwatch.store.records import LedgerRow
 
@@ -44,7 +45,7 @@ def cost_in_words(cost_usd: float | None, *, sent: bool, estimated: bool) -> str
 
 
 def _total(model: str, purpose: Purpose, rows: list[LedgerRow]) -> Spend:
-    costs = [row.cost_usd for row in rows]
+    costs = [cost_of(row) for row in rows]
     return Spend(
         model=model,
         sent=rows[0].sent,

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from beltwatch import SAFETY_NOTICE
+from beltwatch.prices import cost_of
 from beltwatch.reports.document import Cell, Table
 from beltwatch.store.records import Advisory, AlarmRecord, AuditEntry, LedgerRow
 from sim.events import day_and_clock
@@ -45,7 +46,7 @@ ALARM_FIELDS: Fields = {
 LEDGER_FIELDS: Fields = {
     **_attributes("id", "at", "line", "run", "t", "purpose", "model", "strategy"),
     **_attributes("prompt_tokens", "cached_tokens", "completion_tokens", "estimated", "latency_s", "error"),
-    "cost_usd": lambda row: "unknown" if row.cost_usd is None else row.cost_usd,
+    "cost_usd": lambda row: "unknown" if cost_of(row) is None else cost_of(row),
 }
 
 

@@ -15,18 +15,10 @@ from beltwatch.store.queries import columns_of, equals, has_id, of_run
 from beltwatch.store.records import CallDetail, ContextEntry, Fate, LedgerRow
 from beltwatch.store.tables import calls, now
 
-SERVED_BY = "\t"  # in the `model` column, between the name and the provider that sets its price
-
 
 def counts_of(call: Call) -> dict[str, Any]:
     """Return a call's row of the ledger, without any of its words."""
-    counts = {column.name: getattr(call, column.name) for column in columns_of(Call, calls)}
-    return counts | {"at": now(), "model": f"{call.model}{SERVED_BY}{call.provider}" if call.provider else call.model}
-
-
-def _ledger_row(model: str, **row: Any) -> LedgerRow:
-    name, _, provider = model.partition(SERVED_BY)
-    return codec.load(LedgerRow, row | {"model": name, "provider": provider})
+    return {column.name: getattr(call, column.name) for column in columns_of(Call, calls)} | {"at": now()}
 
 
 def packed_detail(call: Call) -> bytes:
@@ -70,7 +62,7 @@ class Ledger(StorePart):
         query = sa.select(*columns_of(LedgerRow, calls)).where(calls.c.line == line)
         if t is not None:
             query = query.where(calls.c.t == t, of_run(calls, line))
-        return self._rows(_ledger_row, query.order_by(calls.c.id.desc()).limit(limit))[::-1]
+        return self._decoded(LedgerRow, query.order_by(calls.c.id.desc()).limit(limit))[::-1]
 
     def detail(self, call_id: int, line: str | None = None) -> CallDetail | None:
         """Return a call's prompt and reply. Return None if they were not kept, or the call is not on `line`."""

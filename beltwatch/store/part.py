@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
@@ -63,6 +64,11 @@ class StorePart:
         with self._database.write() as connection:
             for statement in statements:
                 connection.execute(statement)
+
+    def _insert_if_new(self, table: sa.Table, **values: Any) -> sa.Executable:
+        """Return an insert that does nothing if the row's key is taken. Only the dialect in use is imported."""
+        dialect = import_module(f"sqlalchemy.dialects.{self._database.engine.name}")
+        return cast(sa.Executable, dialect.insert(table).values(values).on_conflict_do_nothing())
 
     def _remedy(self, key: Mapping[str, object]) -> str:
         """Return what a person can do about this part's damaged row."""

@@ -110,7 +110,8 @@ class People(StorePart):
         self, column: sa.Column[Any], where: sa.ColumnElement[bool], names: Collection[str], renamed: Mapping[str, str]
     ) -> None:
         table = column.table
-        for row in self._rows(dict, sa.select(table.c.id, column).where(where)):
+        rows: list[dict[str, Any]] = self._rows(dict, sa.select(table.c.id, column).where(where))
+        for row in rows:
             rewritten = _anonymised(row[column.name], names, renamed)
             if rewritten != row[column.name]:
                 self._execute(table.update().where(table.c.id == row["id"]).values({column: rewritten}))

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Column
-from sqlalchemy.dialects import postgresql, sqlite
 
 from agent import codec
 from beltwatch.errors import BeltwatchError, DamagedRow
@@ -292,8 +291,7 @@ class Plants(StorePart):
         if plant.revision:
             claim = plants.update().where(plants.c.key == plant.key, plants.c.revision == plant.revision).values(values)
         else:
-            dialect = sqlite if self._database.path else postgresql
-            claim = dialect.insert(plants).values(key=plant.key, **values).on_conflict_do_nothing()
+            claim = self._insert_if_new(plants, key=plant.key, **values)
         if not connection.execute(claim.execution_options(preserve_rowcount=True)).rowcount:
             raise Overtaken(f"Someone else has just changed {plant.name}. Nothing was stored; try again.")
 

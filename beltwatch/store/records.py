@@ -8,7 +8,6 @@ from typing import Any
 from agent.ledger import Message, Purpose
 from agent.memory.context import Layer
 from agent.reasoners.advisories import Advice
-from beltwatch.prices import cost_of
 
 
 class Status(StrEnum):
@@ -119,10 +118,6 @@ class LedgerRow:
     budget_tokens: int | None  # None where there is no limit
     make_up: dict[Layer, int] | None
     provider: str = ""
-
-    @property
-    def cost_usd(self) -> float | None:
-        return cost_of(self)
 
 
 @dataclass(frozen=True, slots=True)

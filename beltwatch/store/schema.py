@@ -157,6 +157,8 @@ def _migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from beltwatch.store.migrations.old_episodes import complete_episodes
+
     version = stored_version(database)
     if version == versions()[-1]:
         return  # another process got here first
@@ -168,6 +170,8 @@ def _migrate(database: Database) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+        if version:
+            complete_episodes(database, connection)
 
 
 def _prepare_file(database: Database, path: Path, version: str | None) -> None:

@@ -3,7 +3,6 @@
 from hashlib import sha256
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from beltwatch.store.part import StorePart
 from beltwatch.store.tables import keys, runs, sites
@@ -19,8 +18,7 @@ class Sites(StorePart):
         if not text:
             return None
         digest = sha256(text.encode(errors="replace")).hexdigest()
-        insert = (sqlite if self._database.path else postgresql).insert(sites)
-        self._execute(insert.values(digest=digest, text=text).on_conflict_do_nothing())
+        self._execute(self._insert_if_new(sites, digest=digest, text=text))
         return digest
 
     def of_line(self, line: str) -> list[str]:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from agent.ledger import Purpose
 from agent.memory.context import Layer
+from beltwatch.prices import cost_of
 from beltwatch.review.costs import cost_in_words
 from beltwatch.store.records import CallDetail, LedgerRow
 from pages.runtime import viewer
@@ -59,7 +60,7 @@ def _call_at(t: float) -> None:
     text = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out"
     if row.estimated:
         text += ", estimated"
-    text += f". Cost: {cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated)}."
+    text += f". Cost: {cost_in_words(cost_of(row), sent=row.sent, estimated=row.estimated)}."
     parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
     if parts:
         text += f"\nThe prompt, in tokens: {parts}."

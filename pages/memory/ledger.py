@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from beltwatch.prices import cost_of
 from beltwatch.reports.csv import table_csv
 from beltwatch.review.costs import Spend, cost_in_words, spend
 from beltwatch.review.exports import ledger_table
@@ -53,6 +54,6 @@ def _call(row: LedgerRow) -> dict[str, object]:
         **_counts(row),
         "Counts": "estimated" if row.estimated else "the server's",
         "Latency, s": round(row.latency_s, 2) if row.sent else None,
-        "Cost": cost_in_words(row.cost_usd, sent=row.sent, estimated=row.estimated),
+        "Cost": cost_in_words(cost_of(row), sent=row.sent, estimated=row.estimated),
         "Error": row.error,
     }

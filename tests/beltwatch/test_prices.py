@@ -32,7 +32,7 @@ def test_a_stored_call_is_priced_by_whoever_served_it(store, address, model, cac
         run = writer.begin_run(0)
     store.ledger.count(RunKey("L", run), 0, call(model, Endpoint(address).provider, cached_tokens=cached))
     [row] = store.ledger.rows("L")
-    assert (row.model, row.cost_usd) == (model, usd_a_million and pytest.approx(usd_a_million / 1_000))
+    assert (row.model, cost_of(row)) == (model, usd_a_million and pytest.approx(usd_a_million / 1_000))
     assert "secret" not in row.provider
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 from beltwatch.ask.periods import Calendar, PeriodError, span_of
+from beltwatch.cli.diagnose import play
 from beltwatch.errors import BadInput
 from beltwatch.history import alarm_report
 from beltwatch.history.analysis import analyse
@@ -21,7 +22,6 @@ from beltwatch.inputs.rosters import read_roster
 from beltwatch.inputs.tables import TableFile
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.jobs import no_progress
-from beltwatch.live.playback import play
 from beltwatch.settings import Settings
 from beltwatch.site.loading import parse_site
 from sim.conveyor import Conveyor

@@ -147,7 +147,7 @@ def test_a_bad_flag_exits_2_and_names_the_cause(cli, flags, cause):
 
 def test_flags_outrank_variables_which_outrank_the_env_file(cli, monkeypatch):
     def held(*flags):
-        return verdicts(cli, REFERENCE, *flags)[-1]["history_messages"]
+        return json_lines(cli("diagnose", REFERENCE, *flags, "--json").out)[-1]["history_messages"]
 
     Path(".env").write_text("BELTWATCH_MEMORY=none\nBELTWATCH_WINDOW=1\n")
     assert held() == 1

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -114,7 +115,9 @@ def test_a_new_cause_is_named_once_known_afterwards_and_gone_when_withdrawn(cli)
     taught, second = play()
     assert taught["cause"] == second["cause"] == "Seized roller" and "Replace it." in second["steps"]
     for question in ("why do you think so?", "what is the status?", "what should I do?"):
-        assert "A reviewer corrected it to Seized roller" in " ".join(cli("ask", "--line", "L", question).out.split())
+        assert re.search(
+            r"Seized roller.*A reviewer (said so|corrected it)", cli("ask", "--line", "L", question).out, re.S
+        )
     assert "Replace it." in cli("ask", "--line", "L", "how do I fix a seized roller?").out
     assert cli("diagnose", REFERENCE, "--line", "other", "--json").out.count("roller") == 0
     assert cli("review", "withdraw", first["id"], "--reason", "It was a jam.").code == 0

@@ -61,12 +61,28 @@ def test_a_decision_that_memory_had_not_taken_in_is_added(cli):
     )
     items = json.loads(cli("memory", "list", "--line", "typed", "--json").out)
     assert all(item["id"] for item in items)
-    assert [item["text"].partition(";")[0] for item in items if item["expires_t"] is None] == [
-        "Incident 3, day 3 08:00, lasted 7 min: belt slip. A reviewer corrected it to belt slip",
+    assert sorted(item["text"].partition(";")[0] for item in items if item["expires_t"] is None) == [
         "Incident 1, day 1 08:00, lasted 7 min: overload. A reviewer corrected it to overload",
+        "Incident 3, day 3 08:00, lasted 7 min: belt slip. A reviewer corrected it to belt slip",
         "People have verified belt slip once.",
         "People have verified overload once.",
     ]
+
+
+def test_a_decision_keeps_an_episode_that_was_due_to_expire():
+    path = changed_sample(
+        "UPDATE advisories SET status = 'approved' WHERE id = 5", "UPDATE lines SET t = 1e8 WHERE name = 'typed'"
+    )
+    with Store(path) as store:
+        kept = store.items.page(Owner("typed"), 1e8, None, 0)
+    assert {item.key for item in kept if item.kind is ItemKind.EPISODE} == {"1", "2", "3"}
+
+
+def test_an_unknown_alarm_stays_in_the_shape():
+    pattern = '[["other:roller_hot", "plant", 0, null], ["underspeed", "belt", 9, 0.5]]'
+    path = changed_sample(f"UPDATE items SET body = json_set(body, '$.pattern', json('{pattern}')) WHERE id = 10")
+    with Store(path) as store:
+        assert store.items.get(10).text.endswith('The alarm "roller hot" came, then the belt ran slow.')
 
 
 @pytest.mark.parametrize("body", ["{not json", "[]", "{}"])

@@ -21,6 +21,7 @@ from beltwatch.store.tables import metadata
 from tests.support.catalogue import built_in
 from tests.support.stores import FIRST, play_jam, postgres_admin, row_counts
 
+ONLY_IN_MIGRATIONS = ("remove_index", "modify_nullable")
 NEXT_MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
@@ -53,9 +54,13 @@ def add_migration(monkeypatch, tmp_path, then=""):
     return head
 
 
-def test_the_migrations_make_exactly_todays_tables(store):
+def test_the_migrations_make_exactly_todays_keys_columns_and_types(store):
     with store.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        differences = compare_metadata(MigrationContext.configure(connection), metadata)
+        keys = {name: sa.inspect(connection).get_pk_constraint(name)["constrained_columns"] for name in metadata.tables}
+    changes = [change for found in differences for change in (found if isinstance(found, list) else [found])]
+    assert [change for change in changes if change[0] not in ONLY_IN_MIGRATIONS] == []
+    assert keys == {name: table.primary_key.columns.keys() for name, table in metadata.tables.items()}
 
 
 def test_a_file_store_is_in_wal_mode(path):

@@ -5,6 +5,7 @@ Each sample in tests/data/stores is never written again. The JSON beside it is w
 
 import json
 import shlex
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from beltwatch.history.report import report_on
 from beltwatch.review import memory
 from beltwatch.review.learned import TrackRecord
 from beltwatch.store import Store
+from beltwatch.store.database import Database
 from beltwatch.store.records import ChatTurn, Status
 from beltwatch.store.tables import conversations
 from beltwatch.training.debrief import Debrief
@@ -135,6 +137,15 @@ def test_every_row_is_kept_and_can_be_read(released):
             "seats": store.classes.seats(),
         }
         assert {table: len(rows) for table, rows in read.items()} == {table: before[table] for table in read}
+
+
+@samples("format-0008", "format-0008-postgresql")
+def test_a_stored_call_keeps_its_model_and_its_provider(released):
+    with closing(Database(released)) as database, database.write() as connection:
+        connection.execute(sa.text("UPDATE calls SET model = 'small\tlocal' WHERE line = 'typed'"))
+    with Store(released) as store:
+        assert {(row.model, row.provider) for row in store.ledger.rows("typed")} == {("small", "local")}
+        assert {(row.model, row.provider) for row in store.ledger.rows("sited")} == {("built-in", "")}
 
 
 @samples("format-0008")

@@ -1,20 +1,35 @@
-"""A trainee's line records whose it is, so that erasing the person can find it after the class has ended."""
+"""A trainee's line records whose it is, and a call's provider gets a column of its own."""
 
 import json
 import re
+from contextlib import suppress
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0012"
-down_revision = "0011"
+revision = "0010"
+down_revision = "0009"
 
 SLUG_CHARS = 30
 
 
 def upgrade() -> None:
     op.add_column("lines", sa.Column("person", sa.BigInteger))
-    connection = op.get_bind()
+    op.add_column("calls", sa.Column("provider", sa.Text, nullable=False, server_default=""))
+    _find_owners(op.get_bind())
+    _split_models(op.get_bind())
+
+
+def _split_models(connection: sa.Connection) -> None:
+    """The provider stood after a tab in the model's name."""
+    split = sa.text("UPDATE calls SET model = :model, provider = :provider WHERE model = :both")
+    for both in connection.scalars(sa.text("SELECT DISTINCT model FROM calls WHERE model LIKE '%\t%'")).all():
+        model, _, provider = both.partition("\t")
+        connection.execute(split, {"model": model, "provider": provider, "both": both})
+
+
+def _find_owners(connection: sa.Connection) -> None:
+    """Erasing a person must find their line, even after their class has ended."""
     named_after = {_slug(name): person for person, name in _names(connection)}
     seated = {seat.line: seat.person for seat in connection.execute(sa.text("SELECT line, person FROM seats"))}
     simulated = sa.text("SELECT DISTINCT line FROM runs WHERE seed IS NOT NULL AND line != 'line-1'")
@@ -31,10 +46,8 @@ def _names(connection: sa.Connection) -> list[tuple[int, str]]:
     names = []
     debriefs = sa.text("SELECT person, CAST(debrief AS TEXT) FROM drills WHERE person IS NOT NULL")
     for person, debrief in connection.execute(debriefs):
-        try:
+        with suppress(ValueError, LookupError, TypeError):  # a damaged row is reported when it is read
             names.append((person, str(json.loads(debrief)["trainee"])))
-        except (ValueError, LookupError, TypeError):
-            continue  # a damaged row is reported when it is read
     return names + [(person.id, person.name) for person in connection.execute(sa.text("SELECT id, name FROM people"))]
 
 
