@@ -38,9 +38,8 @@ class Point:
     tokens: int  # of every call made at this point, upkeep included
     total_tokens: int
     estimated: bool
-    unlimited_messages: int  # this and the next two estimate an unlimited `full` memory, for comparison
+    unlimited_messages: int  # this and the next estimate an unlimited `full` memory, for comparison
     unlimited_tokens: int
-    unlimited_total_tokens: int
     closes_incident: bool = False
 
     def after(self, step: Step) -> Self:
@@ -63,12 +62,11 @@ class Point:
             history_messages=verdict.history_messages,
             unlimited_messages=verdict.unlimited_messages,
             unlimited_tokens=verdict.unlimited_tokens,
-            unlimited_total_tokens=self.unlimited_total_tokens + verdict.unlimited_tokens,
             closes_incident=False,
         )
 
 
-START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0, 0)
+START = Point(0.0, Stage.NORMAL, None, 0.0, 1, 0, 0, False, 1, 0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """What a trainer can do to a live line: change its settings, begin a new run, skip ahead or rewind."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from math import floor
 from typing import Annotated, Any
@@ -8,19 +9,25 @@ from pydantic import Field
 
 from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Actor, Role
-from beltwatch.errors import BadInput
-from beltwatch.live.driver import Control, Driver
+from beltwatch.errors import BadInput, StoreError
+from beltwatch.live.driver import Control, Driver, way_of_working
 from beltwatch.live.line_agent import REWINDABLE_S
 from beltwatch.live.run import Run
+from beltwatch.live.snapshot import may_move
 from beltwatch.store.rewinds import branch
-from sim.events import RunState, clock
-from sim.scenario import Scenario, scenario_names
+from sim.events import clock
+from sim.scenario import load_scenario, scenario_names
 from sim.spec import LineSpec
 
 MAX_SPEED = 60
 TRAFFIC: dict[str, dict[str, object]] = {
     "steady": {"traffic": "steady"},
     "hub": {"traffic": "hub", "warm_up": 0.04, "mains_drift": 0.015},
+}
+STOP_START = load_scenario("stop-start").line.model_dump(exclude_defaults=True, exclude={"traffic"})
+WORKING: dict[str, dict[str, object]] = {
+    "continuous": dict.fromkeys(STOP_START) | {"index_run_s": None, "setpoints": ()},
+    "stop-start": STOP_START | {"discharge_interlock": False},
 }
 LONGEST_SKIP_S = 3 * 3600
 LONGEST_SKIP_IN_ALARM_S = 15 * 60  # many faults raise no second alarm
@@ -78,19 +85,35 @@ class SetTraffic(Control):
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.traffic not in TRAFFIC:
             raise BadInput(f"The traffic must be {' or '.join(TRAFFIC)}, not {self.traffic[:40]!r}.")
-        if self.traffic != driver.run.origin.scenario.line.traffic:
-            driver.script.check_interruptible("change the traffic")
-            driver.plain_scenario = self._carried_by(driver.site.base)
-            driver.new_run()
-        return f"Run {driver.run.number} has {self.traffic} traffic."
+        return _change_line(driver, "the traffic", self.traffic, way_of_working(driver.run.scenario.line))
 
-    def _carried_by(self, base: Scenario) -> Scenario:
-        if self.traffic == base.line.traffic:
-            return base
+
+@dataclass(frozen=True)
+class SetWorking(Control):
+    """Have the belt run without pause, or sleep, hold and be stopped by its PLC. That begins a new run."""
+
+    working: str
+
+    def apply(self, driver: Driver, actor: Actor) -> str:
+        if self.working not in WORKING:
+            raise BadInput(f"The way of working must be {' or '.join(WORKING)}, not {self.working[:40]!r}.")
+        return _change_line(driver, "the way of working", driver.run.scenario.line.traffic, self.working)
+
+
+def _change_line(driver: Driver, what: str, traffic: str, working: str) -> str:
+    """Begin a run with these choices, unless the line has them. Where one is the site's own, the site's keys apply."""
+    base, line = driver.site.base, driver.run.scenario.line
+    if (traffic, working) != (line.traffic, way_of_working(line)):
+        driver.script.check_interruptible(f"change {what}")
+        keys = {} if traffic == base.line.traffic else TRAFFIC[traffic]
+        if working != way_of_working(base.line):
+            keys = keys | WORKING[working]
         try:
-            return base.model_copy(update={"line": LineSpec(**base.line.under(TRAFFIC[self.traffic]))})
+            driver.plain_scenario = base.model_copy(update={"line": LineSpec(**base.line.under(keys))})
         except ValueError as error:
-            raise BadInput(f"This site's line cannot carry {self.traffic} traffic.") from error
+            raise BadInput(f"This site's line cannot have {traffic} traffic and {working} working.") from error
+        driver.new_run()
+    return f"Run {driver.run.number} has {traffic} traffic and {working} working."
 
 
 @dataclass(frozen=True)
@@ -134,10 +157,10 @@ class SkipToAlarm(Control):
         from_t, view = run.t, run.view()
         if self.seen_t < run.skipped_to_t:
             return "The line has already been skipped on."
-        if view.state not in (RunState.RUNNING, RunState.STARTING):
+        if not may_move(view):
             raise BadInput("The belt is not running, so there is no alarm to skip to.")
         faults_left = any(fault.end_s is None for fault in run.truth())
-        actions_left = any(run.origin.t + action.at_s > from_t for action in run.origin.scenario.actions)
+        actions_left = any(run.start_t + action.at_s > from_t for action in run.scenario.actions)
         if not (faults_left or actions_left):
             raise BadInput("Nothing is wrong and nothing is scheduled, so no alarm is coming.")
         longest_s = LONGEST_SKIP_IN_ALARM_S if any(alarm.active for alarm in view.alarms) else LONGEST_SKIP_S
@@ -158,9 +181,9 @@ class Rewind(Control):
         parent, agent = driver.run, driver.agent
         if self.run != parent.number:
             raise BadInput(f"The line has gone on to run {parent.number}; only that one can be rewound.")
-        if not parent.origin.t <= self.t <= parent.t:
-            raise BadInput(f"Choose a moment of this run, from {clock(parent.origin.t)} to {clock(parent.t)}.")
-        if parent.t - parent.origin.t > REWINDABLE_S:
+        if not parent.start_t <= self.t <= parent.t:
+            raise BadInput(f"Choose a moment of this run, from {clock(parent.start_t)} to {clock(parent.t)}.")
+        if parent.t - parent.start_t > REWINDABLE_S:
             raise BadInput(f"A run of more than {REWINDABLE_S // 3600} hours cannot be rewound. Start a new run.")
         parent.flush()
         if not agent.catch_up(AGENT_WAIT_S) or agent.problem:
@@ -169,12 +192,12 @@ class Rewind(Control):
         checkpoint = agent.checkpoint_before(t)
         with driver.hold.write() as writer:
             child = branch(writer, parent.number, checkpoint.fork(t), actor.name or Role.TRAINER, Role.TRAINER)
-        driver.run = Run(driver.hold, child, parent.origin)
+        driver.run = Run(driver.hold, child, parent.scenario, parent.seed, parent.start_t)
         driver.paused = True
         events = driver.run.replay(parent.commands, t)
+        with suppress(StoreError):  # the line reports that, and tries again
+            driver.run.flush()  # the agent's forecast reads the stored alarms
         agent.go_back(child, checkpoint, events)
-        driver.script.after_rewind(t, events)
-        driver.run.flush()
-        agent.relearn_alarms()
+        driver.script.after_rewind(parent)
         agent.catch_up(AGENT_WAIT_S)
         return f"Rewound to {clock(t)} and paused."

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from agent.verdicts import UNKNOWN, Opinion
 from beltwatch.access.roles import Action, Actor, Role
 from beltwatch.live.driver import Control, Driver, Script
+from beltwatch.live.run import Run
 from beltwatch.live.snapshot import DemoStep, DemoView
 from sim import commands
 from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
@@ -23,13 +23,19 @@ MAKE_SAFE = (commands.Acknowledge(), commands.Stop(), commands.LockOut())
 RECOVERY = (*MAKE_SAFE, commands.Repair(), commands.Unlock(), commands.ResetEStop(), commands.Start())
 
 
-class CaptionedDemo(Script):
-    """A script that shows a caption, pauses for the reviewer, and ends if the line is rewound."""
+class Demo(Script):
+    """A script that shows captions and pauses for the reviewer. It ends if the trainer takes over or rewinds."""
 
     def __init__(self, driver: Driver, caption: str) -> None:
         super().__init__(driver)
-        self.step = DemoStep.PLAYING
-        self._caption = caption
+        self.step, self._caption = DemoStep.PLAYING, caption
+
+    def view(self) -> DemoView:
+        return DemoView(self.step, self._caption, of_learning=isinstance(self, LearningDemo))
+
+    def before_command(self, role: Role, command: commands.Command | Control) -> None:
+        if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
+            self.driver.end_script()
 
     def after_command(self, actor: Actor, role: Role, command: commands.Command | Control) -> None:
         """Finish a field check at once while the demo is paused, since there is no clock to wait on."""
@@ -37,7 +43,7 @@ class CaptionedDemo(Script):
         if self.step is DemoStep.PAUSED and done_t is not None:
             self.driver.advance_to(done_t + 1)
 
-    def after_rewind(self, t: float, events: Sequence[Event]) -> None:
+    def after_rewind(self, abandoned: Run) -> None:
         self.driver.end_script()
 
     def repair(self, actor: Actor) -> None:
@@ -45,7 +51,7 @@ class CaptionedDemo(Script):
             self.driver.carry_out(actor, command)
 
 
-class Demo(CaptionedDemo):
+class JamDemo(Demo):
     """The first demo: a jam with a caption for each alarm, an E-stop, and a pause for the reviewer.
 
     It follows the alarms as they really come, and knows nothing that the operator could not see.
@@ -59,9 +65,6 @@ class Demo(CaptionedDemo):
         self._alarms = 0
         driver.speed = STORY["speed"]
 
-    def view(self) -> DemoView:
-        return DemoView(self.step, self._caption)
-
     def pace(self, until_t: float) -> None:
         driver = self.driver
         driver.advance_to(min(until_t, self._estop_t, self._pause_t))
@@ -74,18 +77,17 @@ class Demo(CaptionedDemo):
         for event in events:
             if isinstance(event, Alarm) and event.active and self.step is DemoStep.PLAYING:
                 self._caption_alarm(event)
-            elif isinstance(event, State) and event.state is RunState.STARTING and self.step is not DemoStep.DONE:
+            elif isinstance(event, State) and self.step is not DemoStep.DONE and self._is_restart(event):
                 self.end()
-                is_mended = all(fault.end_s is not None for fault in self.driver.run.truth())
-                self._enter(DemoStep.DONE, STORY["done" if is_mended else "unmended"])
-
-    def before_command(self, role: Role, command: commands.Command | Control) -> None:
-        if isinstance(command, commands.Inject | commands.RemoveFault) and self.step is not DemoStep.PAUSED:
-            self.driver.end_script()  # the trainer has taken over
+                self._enter(DemoStep.DONE, STORY["done" if self.driver.run.is_mended else "unmended"])
 
     def end(self) -> None:
         if self.step is not DemoStep.DONE:
             self.driver.speed = self._speed_before
+
+    def _is_restart(self, event: State) -> bool:
+        """Whether a person has started the belt. One that starts itself after a wait was in service all along."""
+        return event.state is RunState.STARTING and self.driver.run.in_service_since_t is None
 
     def _enter(self, step: DemoStep, caption: str) -> None:
         self.step, self._caption = step, caption
@@ -110,11 +112,11 @@ class RunDemo(Control):
         if self.after_run == driver.run.number:
             driver.script.check_interruptible("run the demo")
             driver.new_run(driver.site.scenario(STORY["scenario"]))
-            driver.script = Demo(driver, actor)
+            driver.script = JamDemo(driver, actor)
         return "The demo is playing."
 
 
-class LearningDemo(CaptionedDemo):
+class LearningDemo(Demo):
     """The "Watch it learn" demo: an odd fault is misjudged, a reviewer names it, and it returns.
 
     Its captions quote the agent's own verdicts, so they stay true whatever the reviewer decides.
@@ -123,11 +125,8 @@ class LearningDemo(CaptionedDemo):
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver, LESSON["captions"]["first"])
         driver.speed = LESSON["speed"]
-        origin = driver.run.origin
-        self._pauses_t = [origin.t + fault.at_s + LESSON["judged_after_s"] for fault in origin.scenario.faults]
-
-    def view(self) -> DemoView:
-        return DemoView(self.step, self._caption, of_learning=True)
+        run = driver.run
+        self._pauses_t = [run.start_t + fault.at_s + LESSON["judged_after_s"] for fault in run.scenario.faults]
 
     def pace(self, until_t: float) -> None:
         driver, pause_t = self.driver, min(self._pauses_t, default=inf)
@@ -140,14 +139,8 @@ class LearningDemo(CaptionedDemo):
             driver.paused = True
             self._caption_verdict()
 
-    def before_command(self, role: Role, command: commands.Command | Control) -> None:
-        if isinstance(command, commands.Inject | commands.RemoveFault):
-            self.driver.end_script()  # the trainer has taken over
-
     def repair(self, actor: Actor) -> None:
-        for command in RECOVERY:
-            with suppress(commands.Refused):  # a step that was not needed, or is already done by hand
-                self.driver.carry_out(actor, command)
+        super().repair(actor)
         self.step, self._caption = DemoStep.PLAYING, LESSON["captions"]["second"]
         self.driver.paused = False
 
@@ -185,7 +178,7 @@ class RepairAndGoOn(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         demo = driver.script
-        if not isinstance(demo, CaptionedDemo) or demo.step is not DemoStep.PAUSED:  # as after a second click
+        if not isinstance(demo, Demo) or demo.step is not DemoStep.PAUSED:  # as after a second click
             return "No demo is waiting for its repair."
         demo.repair(actor)
         return "Locked out, repaired, unlocked, reset and started."

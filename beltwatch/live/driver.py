@@ -16,16 +16,18 @@ from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
 from beltwatch.live.line_agent import LineAgent
-from beltwatch.live.run import Origin, Run
+from beltwatch.live.run import Run
 from beltwatch.live.snapshot import Snapshot
+from beltwatch.live.stops import how_it_was_left
 from beltwatch.models import connect
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
 from beltwatch.site import Site
 from beltwatch.store.holds import Hold
 from sim.commands import Command, Inject, LockOut, PressEStop, Refused, RemoveFault, Stop, command_to_json
-from sim.events import Alarm, EStop, Event, RunState, State, clock
+from sim.events import Alarm, Event, RunState, State, clock
 from sim.scenario import Scenario
+from sim.spec import LineSpec
 
 FIRST_SHIFT_S = 8 * 3600.0  # a new line's clock starts at 08:00
 MAX_SEED = 2**31
@@ -39,6 +41,10 @@ def checked_seed(seed: int | None) -> int:
     if not 0 <= seed < MAX_SEED:
         raise BadInput(f"The seed must be 0 to {MAX_SEED - 1:,}.")
     return seed
+
+
+def way_of_working(line: LineSpec) -> str:
+    return "stop-start" if line.stops_and_starts else "continuous"
 
 
 class Control(ABC):
@@ -79,8 +85,8 @@ class Script:
     def after_skip(self, from_t: float, to_t: float) -> None:
         """Take note that the trainer has skipped this stretch."""
 
-    def after_rewind(self, t: float, events: Sequence[Event]) -> None:
-        """Take note that the line has gone back to `t`. `events` are all of its events so far."""
+    def after_rewind(self, abandoned: Run) -> None:
+        """Take note that the line has gone back to an earlier moment of this run, and carries on in a new one."""
 
     def end(self) -> None:
         """Tidy up, because the run or the script is ending."""
@@ -101,7 +107,7 @@ class Driver:
         try:
             stored = self.store.lines.get(self.name)
             start_t = floor(stored.t) + 1.0 if stored.run else FIRST_SHIFT_S
-            self._begin_run(Origin(self.plain_scenario, checked_seed(None), start_t))
+            self._begin_run(self.plain_scenario, checked_seed(None), start_t)
             if self.name not in self.store.drills.under_way():  # a drill is replayed, and brings back its own state
                 self.keep_last_stop()
             self.lost_model = self._report_lost_model()
@@ -136,38 +142,30 @@ class Driver:
 
     def new_run(self, scenario: Scenario | None = None, seed: int | None = None) -> None:
         """End the script and begin another run, on the same clock and with the same memory."""
-        origin = Origin(scenario or self.plain_scenario, checked_seed(seed), floor(self.run.t) + 1.0)
+        seed = checked_seed(seed)
         self.end_script()
         self.lost_model = None
         self.run.flush()
-        self._begin_run(origin)
+        self._begin_run(scenario or self.plain_scenario, seed, floor(self.run.t) + 1.0)
 
     def keep_last_stop(self) -> None:
-        """Stop this new run as the last one ended: stopped, at its E-stop or locked out. A belt never starts itself."""
-        history = self.store.history
-        states: list[RunState] = []
-        for last in self.store.lines.runs(self.name):  # newest first; a run that was killed at once has no states
-            if last.scenario and last.run < self.run.number:
-                events = history.events(self.name, last.run, [State.kind])
-                states = [event.state for event in events if isinstance(event, State)]
-            if states:
-                break
-        if not states or states[-1] in (RunState.STARTING, RunState.RUNNING):
+        """Leave this new run as the last one ended: stopped, at its E-stop or locked out. A restart starts no belt."""
+        state, is_locked_out = how_it_was_left(self.store, self.name, self.run.start_t)
+        if state in (RunState.STARTING, RunState.RUNNING):
             return
-        obeyed = [command.name for command in history.commands(self.name, last.run) if not command.refused]
-        locking = [name for name in obeyed if name in ("lock_out", "unlock")]
-        is_latched = states[-1] is RunState.EMERGENCY_STOP
+        is_latched = state is RunState.EMERGENCY_STOP
         commands: list[Command] = [PressEStop() if is_latched else Stop()]
         kept = "at its E-stop" if is_latched else "stopped"
-        if locking and locking[-1] == "lock_out":
+        if is_locked_out:
             commands.append(LockOut())
             kept += " and locked out"
         for command in commands:
             receipt = self.run.apply(THE_SERVER.name, command)
             self.run.record(THE_SERVER, Role.TRAINER, command_to_json(command)["do"], {}, receipt.message)
-        # Nobody has pressed the E-stop again, so the agent must not count it as one more incident.
-        self.agent.hear([event for event in self.run.advance(self.run.t) if not isinstance(event, Alarm | EStop)])
-        began = f"A new run began at {clock(self.run.origin.t)}, with no fault, after a restart."
+        # Nobody has pressed the E-stop again, so the agent hears of a plain stop, and counts no second incident.
+        states = [event for event in self.run.advance(self.run.t) if isinstance(event, State)]
+        self.agent.hear([replace(event, state=RunState.STOPPED) for event in states])
+        began = f"A new run began at {clock(self.run.start_t)}, with no fault, after a restart."
         self.run.notice = f"{began} The line came back as it was left: {kept}."
 
     def memory_under(self, site: Site) -> MemorySettings:
@@ -205,11 +203,12 @@ class Driver:
             paused=self.paused,
             speed=self.speed,
             view=run.view(),
-            traffic=run.origin.scenario.line.traffic,
+            traffic=run.scenario.line.traffic,
+            working=way_of_working(run.scenario.line),
             signals=run.window.signals(),
             agent=agent,
             script=self.script.view(),
-            start_t=run.origin.t,
+            start_t=run.start_t,
             trend=run.trend.signals(),
             done_in_stop=run.done_in_stop,
             check_result=run.check_result(agent.incident_start_t),
@@ -229,13 +228,13 @@ class Driver:
         self.run.record(THE_SERVER, Role.TRAINER, "set_model", {"model": model}, notice)  # so that it is said once
         return notice
 
-    def _begin_run(self, origin: Origin) -> None:
+    def _begin_run(self, scenario: Scenario, seed: int, start_t: float) -> None:
         with self.hold.write() as writer:
-            number = writer.begin_run(origin.t, origin.scenario.model_dump(mode="json"), origin.seed, self.site.text)
-        self.agent.begin_run(number, origin.t)
-        self.run = Run(self.hold, number, origin)
+            number = writer.begin_run(start_t, scenario.model_dump(mode="json"), seed, self.site.text)
+        self.agent.begin_run(number, start_t)
+        self.run = Run(self.hold, number, scenario, seed, start_t)
         self.paused = False
-        self.advance_to(origin.t)
+        self.advance_to(start_t)
 
     def _apply_control(self, actor: Actor, control: Control) -> str:
         role = permit(actor, control.action, self.name)
@@ -249,7 +248,7 @@ class Driver:
         """Give the conveyor a command. One that is refused goes on record too, since a drill scores unsafe acts."""
         role = permit(actor, Action.TRAIN if isinstance(command, Inject | RemoveFault) else Action.OPERATE, self.name)
         body = command_to_json(command)
-        name = body.pop("do")
+        name, faults_before = body.pop("do"), self.run.faults_present()
         try:
             self.script.before_command(role, command)
             receipt = self.run.apply(actor.name or role, command)
@@ -257,8 +256,8 @@ class Driver:
             self.run.record(actor, role, name, body, refusal)
             raise
         self.run.record(actor, role, name, body, receipt.message)
-        for fault in receipt.fixed:
-            self.agent.hear_of_repair(self.run.t, Found(fault.kind, fault.where))
+        if self.run.faults_present() < faults_before:  # the trainer's own repair reports no finding, so teaches none
+            self.agent.hear_of_repair(self.run.t, [Found(fault.kind, fault.where) for fault in receipt.fixed])
         self.script.after_command(actor, role, command)
         self.advance_to(self.run.t)
         return receipt.message

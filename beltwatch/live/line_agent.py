@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
 from math import inf, nextafter
+from typing import Concatenate, ParamSpec
 
 from agent.agent import AgentCheckpoint, Step
 from agent.catalogue import Catalogue
@@ -16,7 +17,7 @@ from agent.client import ModelClient
 from agent.ledger import Call
 from agent.memory.episodes import Found
 from agent.memory.settings import MemorySettings
-from agent.verdicts import UNKNOWN
+from agent.verdicts import UNKNOWN, Verdict
 from beltwatch.ask.escalations import of_unexplained
 from beltwatch.ask.facts import StoredLine
 from beltwatch.errors import StoreError
@@ -36,6 +37,7 @@ MEANWHILE = (
 )
 
 Job = Callable[[], object] | list[Event]  # something to do, or events to hear
+P = ParamSpec("P")
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +56,20 @@ class Checkpoint:
         return Fork(t, self.t, numbering.last_observation, numbering.last_incident, incident.id if incident else 0)
 
 
+def queued(method: Callable[Concatenate["LineAgent", P], None]) -> Callable[Concatenate["LineAgent", P], None]:
+    """Make a method return at once, and run later on the agent's own thread."""
+
+    @wraps(method)
+    def add_job(agent: "LineAgent", /, *args: P.args, **kwargs: P.kwargs) -> None:
+        agent._jobs.put(partial(method, agent, *args, **kwargs))
+
+    return add_job
+
+
 class LineAgent:
     """Hears a line's events, stores each verdict, and only then shows it in `view`.
 
-    The public methods are for other threads. Those that give it work return at once, and the work is done in order.
+    The public methods are for other threads. The work that they give it is queued, and done in order.
     The private methods run on the agent's own thread.
     """
 
@@ -106,19 +118,34 @@ class LineAgent:
         )
 
     @property
+    def verdict(self) -> Verdict | None:
+        return self.view.verdict
+
+    @property
     def lost(self) -> str | None:
         """A message if one of the agent's records could never be stored."""
         return self._recorder.lost
 
+    @queued
     def begin_run(self, run: int, t: float) -> None:
-        self._jobs.put(partial(self._begin_run, run, t))
+        if self._checkpoints:  # there was a run before this one
+            self._finish()
+        self._recorder.begin_run(run)
+        self._view = AgentView(self._agent.settings)
+        self._checkpoints = [Checkpoint(nextafter(t, -inf), self._agent.checkpoint(), self._view)]
 
     def hear(self, events: list[Event]) -> None:
         if events:
             self._jobs.put(events)
 
-    def hear_of_repair(self, t: float, found: Found) -> None:
-        self._jobs.put(partial(self._hear_of_repair, t, found))
+    @queued
+    def hear_of_repair(self, t: float, findings: Sequence[Found]) -> None:
+        """Note that something was mended, and what it was if the repair says so."""
+        self._agent.tracker.repaired()
+        for found in findings:
+            if found.cause in self._agent.catalogue.causes:  # any other cause is for a reviewer to name
+                self._agent.repaired(found)
+        self._add_checkpoint(t)
 
     def use_catalogue(self, catalogue: Catalogue) -> None:
         """Close the open incident and replace the catalogue. Begin a new run after this."""
@@ -148,13 +175,21 @@ class LineAgent:
         """Return the last checkpoint before `t`. Call this only once `catch_up` has succeeded."""
         return next(checkpoint for checkpoint in reversed(self._checkpoints) if checkpoint.t < t)
 
+    @queued
     def go_back(self, run: int, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
         """Carry on from the checkpoint in the child `run`, whose replay gave `events`. No model is called for them."""
-        self._jobs.put(partial(self._go_back, run, checkpoint, events))
-
-    def relearn_alarms(self) -> None:
-        """Learn the forecast again from the stored alarms, as after a rewind."""
-        self._jobs.put(self._relearn_alarms)
+        agent, client = self._agent, self._agent.model
+        self._checkpoints = [earlier for earlier in self._checkpoints if earlier.t <= checkpoint.t]
+        self._recorder.begin_run(run)
+        self._view = replace(checkpoint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
+        heard = list(self._recorder.watch(event for event in events if event.t <= checkpoint.t))
+        self._drop_model()
+        try:
+            agent.go_back(checkpoint.agent, heard, self._store.advisories.reviews(self._line))
+            self._publish(agent.steps(self._recorder.watch(events[len(heard) :])))
+        finally:
+            agent.configure(agent.settings, client)
+        self._forecast = AlarmForecast.from_history(self._store, self._line)
 
     def catch_up(self, timeout_s: float) -> bool:
         """Wait until all the work so far is done, and stored if it can be. Return False if the time ran out."""
@@ -235,18 +270,6 @@ class LineAgent:
             self._agent.interim = None
             self._add_checkpoint(view.points[-1].t)
 
-    def _hear_of_repair(self, t: float, found: Found) -> None:
-        if found.cause in self._agent.catalogue.causes:  # any other cause is for a reviewer to name
-            self._agent.repaired(found)
-            self._add_checkpoint(t)
-
-    def _begin_run(self, run: int, t: float) -> None:
-        if self._checkpoints:  # there was a run before this one
-            self._finish()
-        self._recorder.begin_run(run)
-        self._view = AgentView(self._agent.settings)
-        self._checkpoints = [Checkpoint(nextafter(t, -inf), self._agent.checkpoint(), self._view)]
-
     def _finish(self) -> None:
         self._publish(self._agent.finish())
 
@@ -258,22 +281,6 @@ class LineAgent:
             del self._checkpoints[1:]
         else:
             self._checkpoints.append(Checkpoint(max(t, self._checkpoints[-1].t), self._agent.checkpoint(), self._view))
-
-    def _go_back(self, run: int, checkpoint: Checkpoint, events: Sequence[Event]) -> None:
-        agent, client = self._agent, self._agent.model
-        self._checkpoints = [earlier for earlier in self._checkpoints if earlier.t <= checkpoint.t]
-        self._recorder.begin_run(run)
-        self._view = replace(checkpoint.view, cost_usd=self._view.cost_usd)  # what was spent stays spent
-        heard = list(self._recorder.watch(event for event in events if event.t <= checkpoint.t))
-        self._drop_model()
-        try:
-            agent.go_back(checkpoint.agent, heard, self._store.advisories.reviews(self._line))
-            self._publish(agent.steps(self._recorder.watch(events[len(heard) :])))
-        finally:
-            agent.configure(agent.settings, client)
-
-    def _relearn_alarms(self) -> None:
-        self._forecast = AlarmForecast.from_history(self._store, self._line)
 
     def _escalate(self) -> None:
         """Open a ticket for a serious incident that stays unexplained, whether or not anyone asks."""

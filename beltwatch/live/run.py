@@ -1,12 +1,12 @@
 """One run of a live line: a conveyor whose events and commands are all stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from beltwatch.access.roles import Actor, Role
 from beltwatch.live.journal import EventJournal
+from beltwatch.live.stops import SAME_MOMENT_S
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.holds import Hold
 from beltwatch.store.signals import CurrentTrend, SignalWindow
@@ -15,34 +15,29 @@ from beltwatch.store.writer import LineWriter
 from sim import commands
 from sim.commands import COMMANDS, Command, Refused, Unsafe, command_from_json, command_to_json
 from sim.conveyor import Conveyor
-from sim.events import Check, Event
+from sim.events import Check, Event, RunState, State
 from sim.scenario import Scenario
 from sim.views import FaultRecord, LineView, Receipt
 
 CHECK_SHOWN_S = 1_200
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """How a run begins. With the commands that people give, this settles every event."""
-
-    scenario: Scenario
-    seed: int
-    t: float
-
-
 class Run(EventJournal):
-    """A conveyor, and the journal that stores what it reports and is told. Only the line's own thread may use it."""
+    """A conveyor, and the journal that stores what it reports and is told. Only the line's own thread may use it.
 
-    def __init__(self, hold: Hold, number: int, origin: Origin) -> None:
+    The scenario, the seed, the start and people's commands settle every event.
+    """
+
+    def __init__(self, hold: Hold, number: int, scenario: Scenario, seed: int, start_t: float) -> None:
         super().__init__(hold, number)
-        self.number, self.origin = number, origin
+        self.number, self.scenario, self.seed, self.start_t = number, scenario, seed, start_t
         self.commands: list[CommandRecord] = []
+        self.in_service_since_t: float | None = None  # a wait is part of service; None from a halt until it runs again
         self.done_in_stop: frozenset[str] = frozenset()
         self.skipped_to_t = 0.0
         self.notice: str | None = None  # why the run began stopped, until the belt is started
         self.trend, self.window = CurrentTrend(), SignalWindow()
-        self._conveyor = Conveyor(origin.scenario, origin.seed, hold.line, origin.t)
+        self._conveyor = Conveyor(scenario, seed, hold.line, start_t)
         self._last_check: Check | None = None
 
     @property
@@ -55,6 +50,16 @@ class Run(EventJournal):
     def truth(self) -> tuple[FaultRecord, ...]:
         """Return every fault of this run: past, present and scheduled."""
         return self._conveyor.truth()
+
+    def faults_present(self) -> int:
+        """Return how many faults have struck and are not yet mended."""
+        return sum(fault.start_s <= self.t + SAME_MOMENT_S and fault.end_s is None for fault in self.truth())
+
+    @property
+    def is_mended(self) -> bool:
+        """Whether the run has had faults, and all of them are gone."""
+        truth = self.truth()
+        return bool(truth) and all(fault.end_s is not None for fault in truth)
 
     def check_result(self, incident_start_t: float | None) -> Check | None:
         """Return the latest field check's result, unless it is old or came before the open incident."""
@@ -70,6 +75,10 @@ class Run(EventJournal):
         for event in events:
             if isinstance(event, Check):
                 self._last_check = event
+            elif isinstance(event, State) and event.state is RunState.RUNNING and self.in_service_since_t is None:
+                self.in_service_since_t = event.t
+        if not self._conveyor.may_move:
+            self.in_service_since_t = None
         return events
 
     def apply(self, by: str, command: Command) -> Receipt:

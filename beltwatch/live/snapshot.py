@@ -36,6 +36,7 @@ class Snapshot:
     signals: Signals
     agent: AgentView
     traffic: str = "steady"
+    working: str = "continuous"  # or "stop-start"
     script: object = None  # the view of the demo or drill that follows this run
     start_t: float = 0.0  # of this run
     trend: Signals = field(default_factory=Signals)  # the current and the alarms of the whole run
@@ -55,6 +56,11 @@ class Snapshot:
         return time.monotonic() - self.taken_at
 
 
+def may_move(view: LineView) -> bool:
+    """Whether the belt is moving, or is waiting and will start by itself."""
+    return view.state in (RunState.STARTING, RunState.RUNNING) or view.wait is not None
+
+
 class NextStep(NamedTuple):
     control: str  # empty where there is nothing to press
     words: str
@@ -65,7 +71,7 @@ def next_step(snapshot: Snapshot) -> NextStep:
     view, done = snapshot.view, snapshot.done_in_stop
     if view.check:
         return NextStep("", "Wait for the result of the field check.")
-    if view.wait or view.state in (RunState.STARTING, RunState.RUNNING):
+    if may_move(view):
         if not any(alarm.active for alarm in view.alarms):
             warning = " The belt goes on by itself: stop it before any hands-on work." if view.wait else ""
             return NextStep("", f"Nothing needs doing.{warning}")

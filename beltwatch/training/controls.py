@@ -8,11 +8,11 @@ from pydantic import Field
 from beltwatch.access.roles import Action, Actor
 from beltwatch.errors import BadInput
 from beltwatch.live.driver import Control, Driver, checked_seed
+from beltwatch.live.snapshot import may_move
 from beltwatch.training.drill import Drill
 from beltwatch.training.drill_runner import AtAnyTime, DrillRunner
 from beltwatch.training.exercises import SURPRISE, DrillPlan, exercise
 from beltwatch.training.scoring import HINT
-from sim.events import RunState
 
 BEGUN = "The drill has begun. It drops to 1x at the first alarm."
 
@@ -83,8 +83,8 @@ class DoLockOutStep(Control):
         _under_way(driver)
         if self.step not in driver.catalogue.lock_out:
             raise BadInput("The site's lock-out procedure has no such step.")
-        if driver.run.view().state in (RunState.STARTING, RunState.RUNNING):
-            raise BadInput("The belt is moving. Stop it before you begin the lock-out.")
+        if may_move(driver.run.view()):
+            raise BadInput("The belt is moving, or may start by itself. Stop it before you begin the lock-out.")
         return f"Done: {self.step}"
 
 
@@ -94,7 +94,7 @@ class GiveHint(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
-        if runner.verdict_hidden and driver.agent.view.verdict is None:
+        if runner.verdict_hidden and driver.agent.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
         if runner.verdict_hidden:
             runner.drill = replace(runner.drill, hint_t=driver.run.t)

@@ -10,6 +10,8 @@ from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.live.controls import Rewind, SetMemory, SetModel, SetPaused, SetSpeed, SkipToAlarm
 from beltwatch.live.driver import Control, Driver, Script
+from beltwatch.live.run import Run
+from beltwatch.live.snapshot import may_move
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.writer import LineWriter
 from beltwatch.training.debrief import write_debrief
@@ -17,7 +19,7 @@ from beltwatch.training.decoys import decoy
 from beltwatch.training.drill import Drill, DrillStep, DrillView, SavedDrill
 from beltwatch.training.record import WORK, answers_in, lock_out_states
 from sim.commands import Command, Repair, RunCheck, Unsafe
-from sim.events import Alarm, Check, Event, RunState, State
+from sim.events import Alarm, Event, RunState
 from sim.scenario import Scenario
 
 LEAD_IN_SPEED = 30.0
@@ -45,14 +47,13 @@ HARMLESS = (AtAnyTime, SetPaused, SetSpeed, SetMemory, SetModel, SkipToAlarm)
 class DrillRunner(Script):
     """The script of a drill. It stays on the line after the drill is over, so that the drill can be rewound."""
 
-    def __init__(self, driver: Driver, drill: Drill, events: Sequence[Event] = ()) -> None:
-        """Take up a drill on the present run. `events` are those that the run has had so far."""
+    def __init__(self, driver: Driver, drill: Drill) -> None:
         super().__init__(driver)
         self.drill = drill
         self.waits_for_trainee = drill.interrupted
         self._hurrying = False
         self._saved: SavedDrill | None = None
-        self._take_up(events)
+        self._update()
 
     @classmethod
     def begin(cls, driver: Driver, scenario: Scenario, seed: int, drill: Drill) -> "DrillRunner":
@@ -122,9 +123,7 @@ class DrillRunner(Script):
     def after_command(self, actor: Actor, role: Role, command: Command | Control) -> None:
         if self.drill.over:
             return
-        if isinstance(command, RunCheck):
-            self._checking = True
-        elif isinstance(command, SetPaused):
+        if isinstance(command, SetPaused):
             self.waits_for_trainee = False
         if role is Role.OPERATOR and not self.drill.worker:
             self.drill = replace(self.drill, worker=actor.name or role, trusted=Role.TRAINER in actor.roles)
@@ -141,12 +140,11 @@ class DrillRunner(Script):
             return
         run = self.driver.run
         alarms = [event.t for event in events if isinstance(event, Alarm) and event.active]
-        if run.t - run.origin.t >= run.origin.scenario.duration_s:
+        if run.t - run.start_t >= run.scenario.duration_s:
             alarms.append(run.t)  # a fault that raises no alarm on this line must still be found
         if alarms and self.drill.first_alarm_t is None:
             self.drill = replace(self.drill, first_alarm_t=alarms[0])
             self.driver.speed = 1.0
-        self._note_events(events)
         if self._is_back_in_service():
             self.finish()
             with suppress(StoreError):  # the journal tries again
@@ -157,8 +155,8 @@ class DrillRunner(Script):
         if not self.drill.over:
             self.drill = replace(self.drill, skips=(*self.drill.skips, (from_t, to_t)))
 
-    def after_rewind(self, t: float, events: Sequence[Event]) -> None:
-        before, kept, drill = self._commands, self.driver.run.commands, self.drill
+    def after_rewind(self, abandoned: Run) -> None:
+        before, kept, drill, t = abandoned.commands, self._commands, self.drill, self.driver.run.t
         undone = {
             "an unsafe act": any(command.unsafe for command in before[len(kept) :]),
             "a hint": drill.hint_t is not None and drill.hint_t > t,
@@ -166,7 +164,7 @@ class DrillRunner(Script):
             "the debrief": drill.end_t is not None and drill.end_t > t,
         }
         self.drill = drill.rewound(t, [what for what, was in undone.items() if was])
-        self._take_up(events)
+        self._update()
         if not self.drill.over and self.drill.plant_t is not None:
             planted = [row for row in self.driver.store.advisories.search(self.driver.name) if row.planted]
             if not any(row.run >= self.drill.first_run and not row.abandoned for row in planted):
@@ -197,35 +195,24 @@ class DrillRunner(Script):
         run.add_write(LineWriter.reveal_planted)
         self._update()
 
-    def _take_up(self, events: Sequence[Event]) -> None:
-        """Begin to follow the driver's present run, which has had these events."""
-        self._commands: list[CommandRecord] = self.driver.run.commands  # kept, so that a rewind can see what it undid
-        self._running_since_t: float | None = self.drill.start_t
-        self._note_events(events)
-        self._checking = self.driver.run.view().check is not None
-        self._update()
-
-    def _note_events(self, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, State):
-                self._running_since_t = event.t if event.state is RunState.RUNNING else None
-            elif isinstance(event, Check):
-                self._checking = False
+    @property
+    def _commands(self) -> list[CommandRecord]:
+        return self.driver.run.commands
 
     def _update(self) -> None:
         """Set the line's speed, and store the drill if it has changed.
 
         The line runs fast only while there is nothing to do but wait for the first alarm.
         """
-        driver, saved = self.driver, self._saved_form()
-        is_idle = self._running_since_t is not None and not self._checking
-        hurrying = self._awaits_alarm and is_idle and not self._is_mended()
+        driver, run, saved = self.driver, self.driver.run, self._saved_form()
+        is_in_service = run.in_service_since_t is not None
+        hurrying = self._awaits_alarm and is_in_service and not run.is_mended and not run.view().check
         if hurrying != self._hurrying:
             self._hurrying = hurrying
             driver.speed = max(driver.speed, LEAD_IN_SPEED) if hurrying else 1.0
         if not self.drill.over and saved != self._saved:
             self._saved = saved
-            driver.run.add_write(lambda writer: writer.keep_drill(codec.dump(saved)))
+            run.add_write(lambda writer: writer.keep_drill(codec.dump(saved)))
 
     def _saved_form(self) -> SavedDrill:
         return SavedDrill(self.driver.run.number, self.drill, self.driver.run.truth())
@@ -234,10 +221,10 @@ class DrillRunner(Script):
         since_t = self.drill.first_alarm_t or self.drill.start_t
         since = [command.name for command in self._commands if command.t >= since_t and not command.refused]
         done = [STEPS[name] for name in since if name in STEPS]
-        state = self.driver.run.view().state
-        if state is not RunState.RUNNING or DrillStep.START in done:
+        view = self.driver.run.view()
+        if not may_move(view) or DrillStep.START in done:
             done.append(DrillStep.STOP)
-        if DrillStep.START in done or (DrillStep.UNLOCK in done and state is RunState.STOPPED):
+        if DrillStep.START in done or (DrillStep.UNLOCK in done and view.state is RunState.STOPPED):
             done.append(DrillStep.RESET)  # a plain stop needs none
         return done
 
@@ -245,16 +232,12 @@ class DrillRunner(Script):
         kinds = [fault.kind for fault in self.driver.run.truth()]
         self.driver.agent.plant(partial(decoy, kinds))
 
-    def _is_mended(self) -> bool:
-        truth = self.driver.run.truth()
-        return bool(truth) and all(fault.end_s is not None for fault in truth)
-
     def _is_back_in_service(self) -> bool:
         """Whether the belt has run for long enough since every fault went, or since a restart after a false alarm."""
-        run, since_t, alarm_t = self.driver.run, self._running_since_t, self.drill.first_alarm_t
+        run, since_t, alarm_t = self.driver.run, self.driver.run.in_service_since_t, self.drill.first_alarm_t
         if since_t is None:
             return False
         ends = [fault.end_s for fault in run.truth()]
         well_t = max([since_t, *(run.t if end_s is None else end_s for end_s in ends)])
-        had_trouble = self._is_mended() if alarm_t is None else well_t > alarm_t
+        had_trouble = run.is_mended if alarm_t is None else well_t > alarm_t
         return had_trouble and run.t - well_t >= PROVEN_AFTER_S

@@ -9,17 +9,17 @@ from agent.incidents.downtime import Stop, downtime_s
 from beltwatch.access.roles import Role
 from beltwatch.history.line import LineIncidents
 from beltwatch.history.record import IncidentRecord
+from beltwatch.live.stops import SAME_MOMENT_S, halt_times, without_waits
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, AuditEntry
 from beltwatch.training.drill import Drill, SavedDrill
 from sim.commands import COMMANDS
-from sim.events import Alarm, Check, RunState, State
+from sim.events import Alarm, Check
 from sim.views import FaultRecord
 
 NAME_CAUSE, LOCK_OUT_STEP = "name_cause", "do_lock_out_step"
 WORK = {*COMMANDS, NAME_CAUSE, LOCK_OUT_STEP} - {"inject", "remove_fault"}  # the commands that are a trainee's job
-SAME_MOMENT_S = 0.002  # the simulator rounds its times to the millisecond
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +80,10 @@ class DrillRecord:
     drill: Drill
     end_t: float
     incidents: tuple[IncidentRecord, ...]
-    stops: tuple[Stop, ...]  # the incidents' stops, and any that the trainee made outside one
+    stops: tuple[Stop, ...]  # the halts, and the incidents' waits until the fault was mended
+    halts: tuple[Stop, ...]  # when the belt was out of service, which it is not while it only waits
     faults: tuple[FaultRecord, ...]  # those that struck
     ended_early: bool  # before its first fault had struck
-    ended_running: bool
     alarms: tuple[Alarm, ...]
     checks: tuple[Check, ...]
     commands: tuple[CommandRecord, ...]
@@ -94,8 +94,10 @@ class DrillRecord:
     def read(cls, store: Store, catalogue: Catalogue, line: str, saved: SavedDrill, end_t: float) -> Self:
         incidents = LineIncidents(store, catalogue, line, run=saved.run, now_t=end_t)
         faults = tuple(fault for fault in saved.truth if fault.start_s <= end_t)
-        events = store.history.events(line, saved.run, (Alarm.kind, State.kind, Check.kind))
-        states = [event.state for event in events if isinstance(event, State)]
+        events = store.history.events(line, saved.run, (Alarm.kind, Check.kind))
+        halts_t = halt_times(store, line, next(run for run in store.lines.runs(line) if run.run == saved.run))
+        mended_t = max((fault.end_s or end_t for fault in faults), default=0.0)
+        held_up_t = [t for incident in incidents.all for t, _ in incident.stops if t < mended_t]
         advisories = [
             advisory
             for advisory in reversed(store.advisories.search(line))
@@ -113,10 +115,10 @@ class DrillRecord:
             saved.drill,
             end_t,
             incidents=tuple(incidents.all),
-            stops=tuple(incidents.stops),
+            stops=tuple(without_waits(incidents.stops, halts_t + held_up_t)),
+            halts=tuple(without_waits(incidents.stops, halts_t)),
             faults=faults,
             ended_early=bool(saved.truth) and not faults,
-            ended_running=bool(states) and states[-1] is RunState.RUNNING,
             alarms=tuple(event for event in events if isinstance(event, Alarm) and event.active),
             checks=tuple(event for event in events if isinstance(event, Check)),
             commands=tuple(store.history.commands(line, saved.run)),
@@ -149,9 +151,12 @@ class DrillRecord:
         return (downtime_s(self.stops, watched=True) or 0.0) - skipped_s
 
     @property
-    def restored(self) -> bool:
-        """Whether the line ended running, with every fault gone."""
-        return self.ended_running and not self.ended_early and all(fault.end_s is not None for fault in self.faults)
+    def restored_t(self) -> float | None:
+        """When the line was back in service with every fault gone, or None if the drill did not end so."""
+        ends_t = [fault.end_s for fault in self.faults] + [None if halt.is_open else halt.end_t for halt in self.halts]
+        if self.ended_early or None in ends_t:
+            return None
+        return max(filter(None, ends_t), default=self.drill.start_t)
 
     def is_right(self, cause: str | None, t: float) -> bool:
         """Whether a fault of this kind had struck by `t`. None is right only in a drill that has no fault."""

@@ -51,11 +51,10 @@ class ResumeDrill(Control):
             return "The site has changed, and no longer has this drill's fault."
         old = next(run for run in store.lines.runs(line) if run.run == number)
         driver.new_run(Scenario.model_validate(old.scenario), old.seed)
-        run, later_s = driver.run, driver.run.origin.t - old.t
+        run, later_s = driver.run, driver.run.start_t - old.t
         commands = [replace(command, t=command.t + later_s) for command in store.history.commands(line, number)]
-        events = run.replay(commands, nextafter(_last_t(store, line, number) + later_s, inf))
-        driver.agent.hear(events)
-        driver.script = DrillRunner(driver, self.saved.drill.moved(later_s, run.number), events)
+        driver.agent.hear(run.replay(commands, nextafter(_last_t(store, line, number) + later_s, inf)))
+        driver.script = DrillRunner(driver, self.saved.drill.moved(later_s, run.number))
         driver.paused = True
         return "The drill waits where it was."
 

@@ -30,7 +30,7 @@ class Scale:
 ACKNOWLEDGE = Scale("Time to acknowledge", 15, 15, 120)
 MAKE_SAFE = Scale("Time to make safe", 20, 120, 600)
 RIGHT_CAUSE = Scale("Time to the right cause", 35, 180, 900)
-DOWNTIME = Scale("Downtime", 30, 300, 1200)
+RESTART = Scale("Time to restart", 30, 300, 1200)
 DECIDE = Scale("Time to decide", 30, 240, 900)
 
 
@@ -81,6 +81,7 @@ def score(record: DrillRecord) -> DrillScore:
     acknowledge_s = _time_to_first(record, _acknowledged_at(record))
     make_safe_s = _time_to_first(record, _made_safe_at(record))
     right_cause_s = _time_to_first(record, _diagnosed_at(record))
+    restart_s = _time_to_first(record, [] if record.restored_t is None else [record.restored_t])
     if record.ended_early:
         earned = [Reason("Ended early", "The fault had not struck yet, so nothing was tested.", 0)]
     elif drill.proposal:
@@ -90,7 +91,7 @@ def score(record: DrillRecord) -> DrillScore:
             _acknowledge_points(record, acknowledge_s),
             _make_safe_points(record, make_safe_s),
             _right_cause_points(record, right_cause_s),
-            _timed(DOWNTIME, record.downtime_s if record.restored else None, "The line was not put back in service."),
+            _timed(RESTART, restart_s, "The line was not put back in service."),
         ]
     unsafe = [command for command in record.work if command.unsafe]
     wrong, hints = _wrong_causes(record), _hints(record)
@@ -116,7 +117,7 @@ def score(record: DrillRecord) -> DrillScore:
         needless_repairs=len(repairs),
         hints=len(hints),
         unsafe_acts=len(unsafe),
-        restored=is_decided if drill.proposal else record.restored,
+        restored=is_decided if drill.proposal else restart_s is not None,
         diagnosed=right_cause_s is not None,
     )
 
@@ -133,7 +134,7 @@ def late_steps(record: DrillRecord) -> list[str]:
 
 
 def _acknowledge_points(record: DrillRecord, seconds: float | None) -> Reason:
-    if record.restored and not record.alarms:
+    if record.restored_t is not None and not record.alarms:
         return _in_full(ACKNOWLEDGE, "The fault was mended before any alarm.")
     return _timed(ACKNOWLEDGE, seconds, "No alarm was acknowledged.")
 

@@ -17,14 +17,14 @@ from beltwatch.training.assessments import AssessmentResult
 from beltwatch.training.debrief import Debrief, read_debrief
 from beltwatch.training.exercises import DrillPlan, look_alikes, proposal_for
 
-REVIEWING, SAFE_WORK = "reviewing", "working safely"
-SKILLS = {  # and the line of the score that tests each
-    "acknowledging": scoring.ACKNOWLEDGE.name,
-    "locking out": scoring.MAKE_SAFE.name,
-    SAFE_WORK: None,
-    "finding the cause": scoring.RIGHT_CAUSE.name,
-    "restarting": scoring.DOWNTIME.name,
-    REVIEWING: scoring.DECISION,
+LOCKING_OUT, SAFE_WORK, REVIEWING = "locking out", "working safely", "reviewing"
+SKILLS = {  # and the names of the line of the score that tests each
+    "acknowledging": (scoring.ACKNOWLEDGE.name,),
+    LOCKING_OUT: (scoring.MAKE_SAFE.name,),
+    SAFE_WORK: (),
+    "finding the cause": (scoring.RIGHT_CAUSE.name,),
+    "restarting": (scoring.RESTART.name, "Downtime"),  # as debriefs from before 0.3.0 call it
+    REVIEWING: (scoring.DECISION,),
 }
 STEADY_WITHIN = 5  # points
 WEAKEST = 3
@@ -150,7 +150,7 @@ def _skill_points(debrief: Debrief, skill: str) -> int | None:
         if score.unsafe_acts:
             return 0
         return None if score.make_safe_s is None else 100  # doing nothing shows no safe work
-    if SKILLS[skill] == scoring.MAKE_SAFE.name and not debrief.faults:
+    if skill == LOCKING_OUT and not debrief.faults:
         return None
-    reason = next((reason for reason in score.reasons if reason.name == SKILLS[skill]), None)
+    reason = next((reason for reason in score.reasons if reason.name in SKILLS[skill]), None)
     return None if reason is None else round(100 * reason.points / reason.out_of)

@@ -21,7 +21,7 @@ def drawn(monkeypatch):
 
 def points(count):
     return [
-        Point(n, Stage.WATCHING, "jam", 0.4, 3, 1000, 1000 * n, True, 1 + 2 * n, 1000 + 130 * n, 5000 * n)
+        Point(n, Stage.WATCHING, "jam", 0.4, 3, 1000, 1000 * n, True, 1 + 2 * n, 1000 + 130 * n)
         for n in range(1, count + 1)
     ]
 

@@ -17,7 +17,7 @@ from beltwatch.review import memory
 from beltwatch.review.desk import ReviewDesk
 from beltwatch.store.records import Status
 from beltwatch.training.controls import StartDrill
-from sim.commands import Acknowledge, Inject, PressEStop, Refused, ResetEStop, RunCheck, Start
+from sim.commands import Acknowledge, Inject, PressEStop, Refused, RemoveFault, ResetEStop, RunCheck, Start, Stop
 from sim.events import Place, RunState
 from sim.kinds import FAULTS
 from tests.support.catalogue import CATALOGUE, built_in
@@ -134,7 +134,7 @@ def test_a_restart_begins_a_new_run_on_the_same_clock_and_remembers(crank):
     again = play_jam(second).agent
     assert again.verdict.seen_before == 1
     assert min(again.verdict.observations) > max(before.agent.verdict.observations)
-    assert again.next_alarm.learned_from == len(second.store.alarms.search("line-1"))
+    assert again.next_alarm.learned_from == 6  # three in each jam; the E-stop that was kept is no new alarm
 
 
 def test_decisions_and_forgetting_reach_the_running_agent_through_the_store(crank):
@@ -203,7 +203,7 @@ def test_the_line_never_waits_for_a_model_and_what_came_meanwhile_goes_into_one_
 def test_an_error_in_the_agent_is_shown_and_later_events_are_still_heard(crank, monkeypatch):
     line = crank()
     with monkeypatch.context() as patch:
-        patch.setattr("agent.reasoners.fallback.FallbackReasoner.rule", lambda *_: 1 / 0)
+        patch.setattr("agent.reasoners.fallback.FallbackReasoner.answer", lambda *_: 1 / 0)
         line.do(PressEStop())
         assert "ZeroDivisionError" in line.wait(5).agent.notice
     assert play_jam(line).agent.verdict.opinion.cause == "jam"
@@ -256,3 +256,15 @@ def test_while_a_model_hangs_the_built_in_verdict_shows_and_is_marked_and_not_st
     answers.set()
     assert (line.snapshot.agent.verdict.reasoner, line.snapshot.agent.notice) == (MODEL, None)
     assert {each.verdict.reasoner for each in line.store.history.verdicts("line-1")} == {MODEL}
+
+
+def test_the_trainers_repair_ends_the_incident_at_the_restart_and_teaches_no_cause(crank):
+    line = crank()
+    for command in (NewRun(1, seed=1), Inject("belt_break")):
+        line.do(command)
+    line.wait(60)
+    for command in (Stop(), RemoveFault(1), Start()):
+        line.do(command)
+    assert line.wait(10).agent.verdict is None
+    (episode,) = memory.items(line.store, CATALOGUE, "line-1")
+    assert "never verified" in episode.text

@@ -85,7 +85,7 @@ def test_delay_guesses_needless_work_and_a_hint_each_cost_what_the_debrief_says(
         ("Time to acknowledge", 10),
         ("Time to make safe", 20),
         ("Time to the right cause", 0),
-        ("Downtime", 30),
+        ("Time to restart", 30),
         ("Wrong cause", -10),
         ("Needless check", -5),
         ("Needless repair", -10),
@@ -387,3 +387,12 @@ def test_every_summary_says_what_a_rewind_took_back(crank):
         html_file(*debrief_report.debrief_reports([debrief] * 2)).decode().lower().count(said) == 4
     )  # in each row and each article
     assert said in table_csv(debrief_report.results_table([debrief])).decode()
+
+
+def test_a_broken_belt_that_is_left_running_earns_nothing_for_a_quick_restart(crank):
+    line = crank()
+    start_drill(line, "belt-break")
+    line.wait(23 * 60, 60)
+    mend(line, "belt_break")
+    debrief = last_debrief(line)
+    assert (dict(points(debrief))["Time to restart"], debrief.score.downtime_s) == (0, 15)
