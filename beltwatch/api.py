@@ -17,12 +17,10 @@ from agent.observations import Observation
 from agent.system import System
 from agent.verdicts import Opinion, Stage
 from beltwatch.errors import BadInput, BeltwatchError
-from beltwatch.evaluation.estimates import check_daily_cap, estimate_cost
-from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.plan import Plan
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import parse_seeds
-from beltwatch.evaluation.trials import run_tasks
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.jobs import threads
@@ -222,10 +220,10 @@ def evaluate(
     names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
     plant = fitted(_site(site))
     study = Study(names, seeds, strategies, settings.memory_for(plant.catalogue), tuple(clients) or (None,), plugins)
-    tasks = study.tasks(plant)
+    plan = Plan(study, plant, clients)
     if clients:
-        check_daily_cap(estimate_cost(tasks, clients, threads(1)), settings.daily_tokens)
-    return Scoreboard(study, run_tasks(tasks, threads(1), clients)).to_json()
+        plan.check_daily_cap(plan.estimate(threads(1)))
+    return plan.score(threads(1)).to_json()
 
 
 def _site(given: SitePath) -> Site:

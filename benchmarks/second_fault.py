@@ -3,7 +3,7 @@
 from beltwatch import jobs
 from beltwatch.evaluation.judging import answers_during
 from beltwatch.evaluation.study import Study
-from beltwatch.evaluation.trials import run_tasks
+from beltwatch.evaluation.trials import run_task
 from beltwatch.site import no_site
 from benchmarks.figures import report
 
@@ -16,7 +16,7 @@ def main() -> None:
         for seed in SEEDS  # one at a time, since only a first seed's verdicts are kept
         for task in Study(("random-in-turn",), range(seed, seed + 1), ("layered",)).tasks(no_site())
     ]
-    outcomes = run_tasks(tasks, jobs.processes(jobs.cores()))
+    outcomes = jobs.run_all(run_task, tasks, jobs.processes(jobs.cores()), "Scoring")
     named = lingered = 0
     for result in (outcome.without_checks for outcome in outcomes):
         repaired, second = result.cases

@@ -59,6 +59,7 @@ class ModelClient:
         self.name, self.embedding_model, self.provider = name, embedding_model, endpoint.provider
         self.daily_tokens, self._spent_today = daily_tokens, spent_today
         self._own_tokens: Counter[date] = Counter()  # these count against the cap even where no ledger is kept
+        self._is_capped = False
         self._endpoint, self._clock = endpoint, clock
         self._hung_up, self._testing, self._counting = Event(), Lock(), Lock()
         self._sleep = sleep or self._hung_up.wait
@@ -77,8 +78,8 @@ class ModelClient:
 
     @property
     def is_halted(self) -> bool:
-        """Whether calls now fail unsent, because the client is paused or has hung up."""
-        return self._hung_up.is_set() or self._breaker.pause is not None
+        """Whether calls now fail unsent, because the client has hung up, has met the daily cap or is paused."""
+        return self._hung_up.is_set() or self._is_capped or self._breaker.pause is not None
 
     @property
     def shortens(self) -> str | None:
@@ -170,7 +171,8 @@ class ModelClient:
             raise CallFailed(f"{breaker.reason} {pause}")
         if cap := self.daily_tokens:
             spent = max(self._spent_today(), self._own_tokens[datetime.now(UTC).date()])
-            if spent + request.estimated_tokens > cap:
+            self._is_capped = spent + request.estimated_tokens > cap
+            if self._is_capped:
                 reason = f"The daily token cap of {cap:,} is reached ({spent:,} used); BELTWATCH_DAILY_TOKENS sets it."
                 self._latest = ModelStatus(False, reason)
                 raise CallFailed(reason)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -16,13 +16,11 @@ from beltwatch.cli import options
 from beltwatch.cli.output import check_output, print_json, progress_shown
 from beltwatch.cli.site import open_site
 from beltwatch.errors import BadInput
-from beltwatch.evaluation.estimates import check_daily_cap, estimate_cost
+from beltwatch.evaluation.plan import Plan
 from beltwatch.evaluation.report import cases_table, study_report, terminal_report
-from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.sights import Sight
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
-from beltwatch.evaluation.trials import Task, run_tasks
 from beltwatch.files import write_files
 from beltwatch.jobs import Workers, cluster, cores, processes, threads
 from beltwatch.models import connect
@@ -82,15 +80,15 @@ def evaluate(
         ablate=ablate,
         site_name=plant.name if plant.text else "",
     )
-    tasks = study.tasks(plant)
-    workers = _workers(jobs, scheduler, len(tasks), with_models=bool(clients))
+    plan = Plan(study, plant, clients)
+    workers = _workers(jobs, scheduler, len(plan.tasks), with_models=bool(clients))
     plugin_files = [name.rpartition(":")[0] for name in (*strategies, settings.reasoner)]
     _check_outputs(cases, report, [*names, *plugin_files, settings.instructions, settings.site])
     if clients:
-        _agree_cost(tasks, workers, clients, settings, ask=not yes and sys.stdin.isatty())
+        _agree_cost(plan, workers, is_agreed=yes)
         workers = threads(jobs or 1)  # a model's calls wait on the network, and one client keeps one daily cap
     with progress_shown() as progress:
-        board = Scoreboard(study, run_tasks(tasks, workers, clients, progress))
+        board = plan.score(workers, progress)
     files = {}
     if cases:
         files[cases] = table_csv(cases_table(board))
@@ -143,15 +141,16 @@ def _workers(jobs: int | None, scheduler: str | None, tasks: int, *, with_models
     return cluster(scheduler)
 
 
-def _agree_cost(
-    tasks: Sequence[Task], workers: Workers, clients: Mapping[str, ModelClient], settings: Settings, *, ask: bool
-) -> None:
+def _agree_cost(plan: Plan, workers: Workers, *, is_agreed: bool) -> None:
     with progress_shown() as progress:
-        estimates = estimate_cost(tasks, clients, workers, progress)
-    say("\n".join(map(str, estimates)), err=True)
-    check_daily_cap(estimates, settings.daily_tokens)
-    if ask:
-        typer.confirm("Run it?", abort=True, err=True)
+        estimates = plan.estimate(workers, progress)
+    say("\n".join(estimate.text for estimate in estimates), err=True)
+    plan.check_daily_cap(estimates)
+    if is_agreed:
+        return
+    if not sys.stdin.isatty():
+        raise BadInput("There is no terminal to ask on, so nothing was sent. Add --yes to accept this cost.")
+    typer.confirm("Run it?", abort=True, err=True)
 
 
 def _check_outputs(cases: Path | None, report: Path | None, inputs: Sequence[str | None]) -> None:

@@ -8,10 +8,9 @@ from agent.client import ModelClient
 from beltwatch import jobs
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BeltwatchError
-from beltwatch.evaluation.estimates import Estimate, check_daily_cap, estimate_cost
+from beltwatch.evaluation.plan import Estimate, Plan
 from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.study import Study
-from beltwatch.evaluation.trials import Task, run_tasks
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.site import Site
 
@@ -26,30 +25,13 @@ class ComparisonStatus:
     is_earlier: bool = False  # another comparison was begun after that one
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
-    study: Study
-    tasks: Sequence[Task]
-    clients: Mapping[str, ModelClient]
-
-    def estimate(self, progress: jobs.Progress) -> list[Estimate]:
-        return estimate_cost(self.tasks, self.clients, self._processes(), progress)
-
-    def score(self, progress: jobs.Progress) -> Scoreboard:
-        workers = jobs.threads(1) if self.clients else self._processes()
-        return Scoreboard(self.study, run_tasks(self.tasks, workers, self.clients, progress))
-
-    def _processes(self) -> jobs.Workers:
-        return jobs.processes(min(jobs.cores(), len(self.tasks)))
-
-
 class Comparison:
     """One study at a time, with the last one's scores. Starting, accepting and cancelling need a trainer."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._status = ComparisonStatus()
-        self._plan: _Plan | None = None
+        self._plan: Plan | None = None
         self._job: jobs.Job[Scoreboard | list[Estimate]] | None = None
 
     @property
@@ -62,10 +44,9 @@ class Comparison:
     def start(self, actor: Actor, study: Study, site: Site, clients: Mapping[str, ModelClient]) -> None:
         """Begin a study, unless one is running. With models this only estimates the cost: `accept` then runs it."""
         permit(actor, Action.TRAIN, DEFAULT_LINE)
-        plan = _Plan(study, study.tasks(site), clients)
+        plan = Plan(study, site, clients)
         with self._lock:
             if not self.status.doing:
-                self._plan = plan
                 self._begin(plan, estimating=bool(clients))
 
     def accept(self, actor: Actor) -> None:
@@ -74,7 +55,7 @@ class Comparison:
         with self._lock:
             estimates, plan = self.status.estimates, self._plan
             if estimates and plan:
-                check_daily_cap(estimates, next(iter(plan.clients.values())).daily_tokens)
+                plan.check_daily_cap(estimates)
                 self._begin(plan, estimating=False)
 
     def cancel(self, actor: Actor) -> None:
@@ -82,15 +63,18 @@ class Comparison:
         permit(actor, Action.TRAIN, DEFAULT_LINE)
         with self._lock:
             status = self.status
-            if self._job:
+            if self._job and self._plan:
                 self._job.cancel()
+                self._plan.hang_up()
             self._status, self._job = ComparisonStatus(board=status.board, is_earlier=status.is_earlier), None
 
-    def _begin(self, plan: _Plan, *, estimating: bool) -> None:
+    def _begin(self, plan: Plan, *, estimating: bool) -> None:
         verb = "Estimating the cost of" if estimating else "Scoring"
         doing = f"{verb} {', '.join(plan.clients)}".strip()
         self._status = ComparisonStatus(doing, board=self._status.board, is_earlier=True)
-        self._job = jobs.Job(plan.estimate if estimating else plan.score, in_thread=True)
+        calls_a_model = plan.clients and not estimating
+        workers = jobs.threads(1) if calls_a_model else jobs.processes(min(jobs.cores(), len(plan.tasks)))
+        self._plan, self._job = plan, jobs.Job(plan.estimate if estimating else plan.score, workers, in_thread=True)
 
     def _status_after(self, job: jobs.Job[Scoreboard | list[Estimate]]) -> ComparisonStatus:
         idle = replace(self._status, doing=None)

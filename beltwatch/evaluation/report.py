@@ -13,19 +13,7 @@ from agent.reasoners import REASONERS
 from beltwatch.evaluation.scores import LATE_FROM, SHARES, Score, Scoreboard
 from beltwatch.evaluation.suites import SUITES
 from beltwatch.evaluation.trials import CHECKS_AN_INCIDENT
-from beltwatch.reports.document import (
-    Block,
-    Bullets,
-    Cell,
-    Document,
-    Heading,
-    LineChart,
-    Paragraph,
-    Table,
-    Text,
-    note,
-    strong,
-)
+from beltwatch.reports.document import Block, Bullets, Document, Heading, LineChart, Paragraph, Table, note, strong
 
 BASELINE = "incident"  # the open incident alone: what is gained over it was gained from earlier incidents
 MOST_COMPARED = 3  # strategies that the findings set against the baseline; the table has them all
@@ -101,29 +89,20 @@ def scoreboard_report(board: Scoreboard, checks: bool) -> Document:
 def findings(scores: Sequence[Score]) -> list[str]:
     """What these scores show, and no more."""
     if not scores[0].cases:
-        return [
-            f"{score.name}: {score.total('false_incidents')} false incidents, with no fault to find."
-            for score in scores
-        ]
-    best, *others = sorted(
-        scores, key=lambda score: (-score.share("top1").hits, -(score.time_right or 0), score.tokens)
-    )
-    share = best.share("top1")
-    tied = [score.name for score in others if score.share("top1") == share]
-    overlapping = [
-        score.name
-        for score in others
-        if score.name not in tied and score.share("top1").interval[1] >= share.interval[0]
-    ]
+        counts = {score.name: score.total("false_incidents") for score in scores}
+        return [f"{name}: {count} false incidents, with no fault to find." for name, count in counts.items()]
+    best, *others = sorted(scores, key=lambda score: (-score.top1.hits, -(score.time_right or 0), score.tokens))
+    share = best.top1
+    tied = [score.name for score in others if score.top1 == share]
+    close = [score.name for score in others if score.top1 != share and score.top1.interval[1] >= share.interval[0]]
     winners = f"{', '.join([best.name, *tied])} each" if tied else best.name
     how_often = "most often: in" if others else "in"
     sentences = [
         f"{winners} ended on the right cause {how_often} {share.hits} of {share.of} faults ({share}). "
         f"{best.name} had the right cause for {best.time_right or 0:.0%} of the time, and used {best.tokens:,} tokens."
     ]
-    if overlapping:
-        names = ", ".join(overlapping)
-        sentences.append(f"There are too few cases to tell that from {names}: the 95% intervals overlap.")
+    if close:
+        sentences.append(f"There are too few cases to tell that from {', '.join(close)}: the 95% intervals overlap.")
     for baseline in scores:
         if baseline.memory == BASELINE:
             rivals = [score for score in scores if score.reasoner == baseline.reasoner and score is not baseline]
@@ -147,13 +126,12 @@ def _against_baseline(baseline: Score, rivals: Sequence[Score]) -> list[str]:
 
 
 def _what_was_run(board: Scoreboard) -> list[Block]:
-    facts: list[Text] = [*board.study.conditions]
-    facts += [("The suite ", strong(name), f" is {SUITES[name]}.") for name in board.study.names if name in SUITES]
-    facts += [("The reasoner ", strong(name), f" is {_about_reasoner(name)}.") for name in board.reasoners]
+    suites = [("The suite ", strong(name), f" is {SUITES[name]}.") for name in board.study.names if name in SUITES]
+    reasoners = [("The reasoner ", strong(name), f" is {_about_reasoner(name)}.") for name in board.reasoners]
     memories = dict.fromkeys(score.memory for score in board.scores())
     return [
         Heading("What was run"),
-        Bullets(facts),
+        Bullets([*board.study.conditions, *suites, *reasoners]),
         Paragraph("What each memory strategy shows the reasoner:"),
         Bullets([(strong(memory), f": {_about_memory(memory)}.") for memory in memories]),
     ]
@@ -178,17 +156,17 @@ def _scores_table(scores: Sequence[Score]) -> Table:
     return _table_of_figures([_headline_figures(score) for score in scores])
 
 
-def _headline_figures(score: Score) -> dict[str, Cell]:
+def _headline_figures(score: Score) -> dict[str, str]:
     seconds, error = score.median_seconds_to_cause, score.calibration_error
     return {
         "Memory": score.name,
-        "Right first": str(score.share("top1")),
-        "95% interval": score.share("top1").span,
+        "Right first": str(score.top1),
+        "95% interval": score.top1.span,
         "Time right": "-" if score.time_right is None else f"{score.time_right:.1%}",
         "In first three": str(score.share("top3")),
         "Rightly confirmed": str(score.share("right_confirmed")),
         "Wrongly confirmed": str(score.share("wrong_confirmed")),
-        "False incidents": score.total("false_incidents"),
+        "False incidents": str(score.total("false_incidents")),
         "Median time to cause": "-" if seconds is None else durations.exact(seconds),
         "Calibration error": "-" if error is None else f"{error:.3f}",
         "Tokens": f"{score.tokens:,}",
@@ -198,18 +176,17 @@ def _headline_figures(score: Score) -> dict[str, Cell]:
 
 def learning_table(scores: Sequence[Score]) -> Table:
     """How each strategy did once it had met many faults."""
-    rows: list[dict[str, Cell]] = []
-    for score in scores:
-        learning, late = score.learning, score.learning.late
-        rows.append(
-            {
-                "Memory": score.name,
-                f"Errors from fault {LATE_FROM}": f"{late.top1.misses} of {late.top1.of}",
-                "Errors then on catalogue causes": f"{late.catalogue.misses} of {late.catalogue.of}",
-                "New cause, from its third showing": str(learning.new_causes),
-                "Changed habit, after three showings": str(learning.changed_habits),
-            }
-        )
+    lates = [score.learning.late for score in scores]
+    rows = [
+        {
+            "Memory": score.name,
+            f"Errors from fault {LATE_FROM}": f"{late.top1.misses} of {late.top1.of}",
+            "Errors then on catalogue causes": f"{late.catalogue.misses} of {late.catalogue.of}",
+            "New cause, from its third showing": str(score.learning.new_causes),
+            "Changed habit, after three showings": str(score.learning.changed_habits),
+        }
+        for score, late in zip(scores, lates, strict=True)
+    ]
     return _table_of_figures(rows, "What it learned")
 
 
@@ -225,14 +202,14 @@ def _learning_curve(scores: Sequence[Score]) -> LineChart:
 def kinds_table(scores: Sequence[Score], catalogue: Catalogue) -> Table:
     """How often each strategy was right about each kind of fault."""
     names = [score.name for score in scores]
-    rows: list[Sequence[Cell]] = [
+    rows = [
         (catalogue.label(kind), scores[0].share("top1", kind).of, *(str(score.share("top1", kind)) for score in scores))
         for kind in scores[0].kinds
     ]
     return Table(("Fault", "Cases", *names), rows, "Right first, by kind of fault", figure_columns=names)
 
 
-def _table_of_figures(rows: Sequence[dict[str, Cell]], title: str = "") -> Table:
+def _table_of_figures(rows: Sequence[dict[str, str]], title: str = "") -> Table:
     columns = list(rows[0])
     return Table(columns, [list(row.values()) for row in rows], title, figure_columns=columns[1:])
 

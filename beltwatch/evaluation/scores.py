@@ -150,6 +150,10 @@ class Score:
         """The share of cases that have this mark of `SHARES`, among all faults or those of one kind."""
         return Share.among(getattr(case, name) for case in self.cases if kind in (None, case.fault.kind))
 
+    @property
+    def top1(self) -> Share:
+        return self.share("top1")
+
     def total(self, name: str) -> int:
         """The sum of one of `TrialResult`'s counts."""
         return sum(getattr(result, name) for result in self.results)
@@ -162,8 +166,7 @@ class Score:
 
     @property
     def time_right(self) -> float | None:
-        cases = self.cases
-        return fmean(case.time_right for case in cases) if cases else None
+        return fmean(case.time_right for case in self.cases) if self.cases else None
 
     @property
     def learning(self) -> Learning:
@@ -187,8 +190,7 @@ class Score:
 
     @property
     def median_seconds_to_cause(self) -> float | None:
-        seconds = self.seconds_to_cause
-        return median(seconds) if seconds else None
+        return median(self.seconds_to_cause) if self.seconds_to_cause else None
 
     @property
     def calibration_error(self) -> float | None:
@@ -209,9 +211,7 @@ class Score:
     @property
     def confusion(self) -> dict[str, dict[str, int]]:
         """How often each answer was given, for each true kind of fault."""
-        answers: dict[str, Counter[str]] = {kind: Counter() for kind in self.kinds}
-        for case in self.cases:
-            answers[case.fault.kind][case.answer] += 1
+        answers = {kind: Counter(case.answer for case in self.cases if case.fault.kind == kind) for kind in self.kinds}
         return {kind: dict(counts.most_common()) for kind, counts in answers.items()}
 
     def to_json(self) -> dict[str, Any]:
@@ -268,9 +268,7 @@ class Scoreboard:
         """How much was scored, such as `50 cases from 18 scenarios, seeds 1-2`."""
         cases = counted(len(self.scores()[0].cases), "case")
         scenarios = counted(len({outcome.trial for outcome in self.outcomes}), "scenario")
-        first, last = self.study.seeds[0], self.study.seeds[-1]
-        seeds = f"seed {first}" if first == last else f"seeds {first}-{last}"
-        return f"{cases} from {scenarios}, {seeds}"
+        return f"{cases} from {scenarios}, {self.study.seeds_in_words}"
 
     @property
     def notes(self) -> list[str]:
@@ -299,16 +297,11 @@ class Scoreboard:
         """What `evaluate --json` prints."""
         study = self.study
         run = {"scenarios": list(study.names), "seeds": [study.seeds[0], study.seeds[-1]], **study.parameters}
-        return [
-            {
-                "memory": score.memory,
-                "reasoner": score.reasoner,
-                **score.to_json(),
-                "without_checks": unchecked.to_json(),
-                "run": run,
-            }
-            for score, unchecked in zip(self.scores(), self.scores(checks=False), strict=True)
-        ]
+        rows = []
+        for score, unchecked in zip(self.scores(), self.scores(checks=False), strict=True):
+            names = {"memory": score.memory, "reasoner": score.reasoner}
+            rows.append(names | score.to_json() | {"without_checks": unchecked.to_json(), "run": run})
+        return rows
 
 
 def _rounded(value: float | None) -> float | None:

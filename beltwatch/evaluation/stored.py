@@ -8,10 +8,11 @@ from pathlib import Path
 from agent import codec
 from agent.memory.strategy import STRATEGIES
 from beltwatch import jobs
+from beltwatch.evaluation.plan import Plan
 from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD
-from beltwatch.evaluation.trials import Outcome, run_tasks
+from beltwatch.evaluation.trials import Outcome
 from beltwatch.site import no_site
 
 FILE = Path(__file__).with_suffix(".json.gz")
@@ -25,5 +26,5 @@ def stored_board() -> Scoreboard:
 
 
 if __name__ == "__main__":
-    outcomes = run_tasks(STUDY.tasks(no_site()), jobs.processes(jobs.cores()))
+    outcomes = Plan(STUDY, no_site()).score(jobs.processes(jobs.cores())).outcomes
     FILE.write_bytes(gzip.compress(json.dumps([codec.dump(outcome) for outcome in outcomes]).encode(), mtime=0))

@@ -51,15 +51,19 @@ class Study:
         ]
 
     @property
+    def seeds_in_words(self) -> str:
+        return f"seed {self.seeds[0]}" if len(self.seeds) == 1 else f"seeds {self.seeds[0]}-{self.seeds[-1]}"
+
+    @property
     def conditions(self) -> list[str]:
         """All that a score depends on, in sentences."""
-        limits, seeds = self.limits, self.seeds
+        limits = self.limits
         context = f"{limits.context_limit_tokens:,} tokens" if limits.context_limit_tokens else "unlimited"
         sentences = [f"Scenarios: {', '.join(self.names)}."]
         if self.site_name:
             sentences.append(f"Site: {self.site_name}.")
         sentences += [
-            f"Seed {seeds[0]}." if len(seeds) == 1 else f"Seeds {seeds[0]}-{seeds[-1]}.",
+            f"{self.seeds_in_words.capitalize()}.",
             f"Limits: budget {limits.budget_tokens:,} tokens, context {context}, window {limits.window} exchanges.",
         ]
         if self.drop:

@@ -2,35 +2,26 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from random import Random
 from typing import ClassVar
 
 from agent.agent import Agent, Closed, Step, Turn
 from agent.catalogue import Catalogue
 from agent.client import ModelClient
-from agent.ledger import Call
 from agent.memory.bank import Memory
 from agent.memory.context import Context
 from agent.memory.episodes import Found, Review
 from agent.memory.settings import MemorySettings
 from agent.observations import Kind
 from agent.verdicts import UNKNOWN, Opinion, Stage
-from beltwatch.evaluation.judging import (
-    NO_ANSWER,
-    Answer,
-    Case,
-    false_incidents,
-    faults_present,
-    healthy_seconds,
-    judge,
-)
+from beltwatch.errors import BeltwatchError
+from beltwatch.evaluation import judging
+from beltwatch.evaluation.judging import NO_ANSWER, Answer, Case, faults_present
 from beltwatch.evaluation.sights import Recorder, Sight
 from beltwatch.evaluation.suites import Trial
 from beltwatch.history.record import Diagnosis, IncidentRecord
-from beltwatch.jobs import Progress, Workers, no_progress, run_all
 from beltwatch.plugins import NO_PLUGINS, Plugins
-from sim.events import Alarm, Current, Event, Proximity, Speed
+from sim.events import Alarm, Current, Proximity, Speed
 from sim.headless import simulate
 from sim.scenario import Scenario
 from sim.views import FaultRecord
@@ -77,13 +68,6 @@ class TrialResult:
     shortened: int = 0  # prompts that were cut to fit the model's context
     notice: str = ""  # the latest on what else the model had to do without
 
-    def add_call(self, call: Call) -> None:
-        self.calls += 1
-        self.prompt_tokens += call.prompt_tokens
-        self.completion_tokens += call.completion_tokens
-        self.max_prompt_tokens = max(self.max_prompt_tokens, call.prompt_tokens)
-        self.tokens_estimated |= call.estimated
-
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -98,16 +82,6 @@ class Outcome:
 
     def result(self, checks: bool) -> TrialResult:
         return self.with_checks if checks else self.without_checks
-
-
-def run_tasks(
-    tasks: Sequence[Task],
-    workers: Workers,
-    clients: Mapping[str, ModelClient] | None = None,
-    progress: Progress = no_progress,
-) -> list[Outcome]:
-    """Each task's outcome, which is the same on any workers. Tasks that name a model need its client, and threads."""
-    return run_all(partial(run_task, clients=clients), tasks, workers, "Scoring", progress)
 
 
 def run_task(task: Task, clients: Mapping[str, ModelClient] | None = None) -> Outcome:
@@ -166,7 +140,7 @@ class _TrialRun:
     """
 
     def __init__(self, task: Task, model: ModelClient | None, reasoner: str, checks_allowed: int) -> None:
-        self._task = task
+        self._task, self._model = task, model
         self._agent = Agent(
             task.catalogue,
             task.memory,
@@ -208,12 +182,14 @@ class _TrialRun:
 
     def _run_scenario(self, scenario: Scenario, seed: int, start_t: float) -> None:
         run = simulate(scenario, seed, start_s=start_t, adviser=self)
-        recorder = Recorder(self._task.sight)
+        recorder, drop = Recorder(self._task.sight), self._task.drop
         self._answers, self._incidents = [], []
         alarms_t: list[float] = []
         for events in run.batches():
             alarms_t += [event.t for event in events if type(event) is Alarm and event.active]
-            self._follow(self._agent.steps(recorder.keeps(self._without_losses(events))))
+            if drop:
+                events = [event for event in events if type(event) not in SIGNALS or self._losses.random() >= drop]
+            self._follow(self._agent.steps(recorder.keeps(events)))
             if self._reviewer.waiting:
                 self._reviewer.decide(run.truth(), seed)
         self._follow(self._agent.finish())
@@ -223,25 +199,24 @@ class _TrialRun:
     def _score(self, truth: Sequence[FaultRecord], alarms_t: Sequence[float], start_t: float, end_t: float) -> None:
         result, answers = self._result, self._answers
         for fault in sorted(truth, key=lambda fault: fault.start_s):
-            result.cases.append(judge(fault, truth, answers, alarms_t, end_t))
-        result.false_incidents += false_incidents(truth, self._incidents, answers)
+            result.cases.append(judging.judge(fault, truth, answers, alarms_t, end_t))
+        result.false_incidents += judging.false_incidents(truth, self._incidents, answers)
         signals_t = [answer.t for answer in answers if answer.is_signal]
         result.warnings += sum(not faults_present(truth, t - AFTERMATH_S, t) for t in signals_t)
-        result.healthy_s += healthy_seconds(truth, end_t) - start_t
+        result.healthy_s += judging.healthy_seconds(truth, end_t) - start_t
         if self._task.keep_verdicts:
             result.verdicts += answers
 
-    def _without_losses(self, events: list[Event]) -> list[Event]:
-        drop = self._task.drop
-        if not drop:
-            return events
-        return [event for event in events if type(event) not in SIGNALS or self._losses.random() >= drop]
-
     def _follow(self, steps: Iterable[Step]) -> None:
+        result = self._result
         for step in steps:
             for call in step.calls:
                 if call.model != NO_ANSWER:
-                    self._result.add_call(call)
+                    result.calls += 1
+                    result.prompt_tokens += call.prompt_tokens
+                    result.completion_tokens += call.completion_tokens
+                    result.max_prompt_tokens = max(result.max_prompt_tokens, call.prompt_tokens)
+                    result.tokens_estimated |= call.estimated
             if isinstance(step, Turn):
                 self._on_turn(step)
             else:
@@ -249,6 +224,8 @@ class _TrialRun:
 
     def _on_turn(self, turn: Turn) -> None:
         verdict, opinion, latest = turn.verdict, turn.verdict.opinion, turn.observations[-1]
+        if verdict.fallback and self._model and self._model.is_halted:  # every later question would be a miss
+            raise BeltwatchError(f"{self._model.name} cannot be asked, so there is no score. {verdict.fallback}")
         answer = Answer(
             t=verdict.t,
             incident=verdict.incident,

@@ -147,7 +147,7 @@ with st.container():
     elif status.problem:
         show_error(status.problem)
     elif status.estimates and viewer.may(Action.TRAIN):
-        cost_offer("\n".join(map(str, status.estimates)))
+        cost_offer("\n".join(estimate.text for estimate in status.estimates))
 if status.board:
     results(status.board, is_earlier=status.is_earlier)
 else:

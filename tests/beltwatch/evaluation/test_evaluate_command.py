@@ -73,7 +73,7 @@ def test_bad_input_is_refused_before_any_work(cli, args, message):
 
 
 def test_a_model_is_priced_first_and_scored_on_its_own_answers(cli, model_server):  # noqa: F811
-    ran = cli(*ONE, "--model", MODEL)
+    ran = cli(*ONE, "--model", MODEL, "--yes")
     (score,) = json.loads(ran.out)
     assert ran.err.startswith(f"Estimate for {MODEL}: about ")
     assert "taken to be free" in ran.err
@@ -83,7 +83,7 @@ def test_a_model_is_priced_first_and_scored_on_its_own_answers(cli, model_server
 
 def test_a_memory_that_did_not_fit_the_models_context_is_not_passed_off_as_whole(cli, model_server):  # noqa: F811
     model_server.default = like_vllm(1_400)
-    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", "--model", MODEL)
+    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", "--model", MODEL, "--yes")
     (score,) = json.loads(ran.out)
     assert (score["fallbacks"], score["shortened"] > 0) == (0, True)
     assert "not those of the whole full memory" in " ".join(ran.err.split())
@@ -96,10 +96,23 @@ def test_a_run_that_would_pass_the_daily_cap_calls_nothing(cli, model_server, mo
     assert "daily cap of 2,000" in ran.err
 
 
-@pytest.mark.parametrize("failure", [error(401), Say("Sorry")])
-def test_a_model_that_gives_no_answer_scores_nothing(cli, model_server, failure):  # noqa: F811
-    model_server.default = lambda _: failure
-    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", "--model", MODEL, "--cases", "cases.csv")
+def test_with_no_terminal_to_ask_on_nothing_is_spent_without_yes(cli, model_server):  # noqa: F811
+    ran = cli(*ONE, "--model", MODEL)
+    assert (ran.code, ran.out, model_server.requests) == (2, "", [])
+    assert f"Estimate for {MODEL}" in ran.err and "Add --yes" in " ".join(ran.err.split())
+
+
+def test_a_model_is_not_scored_on_a_server_that_refuses_its_key(cli, model_server):  # noqa: F811
+    model_server.default = error(401)
+    ran = cli(*ONE, "--model", MODEL, "--yes", "--cases", "cases.csv")
+    assert (ran.code, ran.out, len(model_server.requests), Path("cases.csv").exists()) == (2, "", 1, False)
+    assert "no score. The server rejected the API key" in " ".join(ran.err.split())
+
+
+def test_a_model_that_gives_no_answer_scores_nothing(cli, model_server):  # noqa: F811
+    model_server.default = Say("Sorry")
+    model = ("--model", MODEL, "--yes")
+    ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "full", "--json", *model, "--cases", "cases.csv")
     (score,) = json.loads(ran.out)
     assert (score["top1"], score["top3"], score["time_right"], score["checks"]) == (0, 0, 0, 0)
     assert score["fallbacks"] > 0 and "each counts as its miss" in ran.err
@@ -111,7 +124,7 @@ def test_a_model_that_gives_no_answer_scores_nothing(cli, model_server, failure)
 
 def test_several_models_are_scored_side_by_side_in_a_report_that_stands_alone(cli, model_server):  # noqa: F811
     model_server.default = lambda body: verdict("jam" if body["model"] == "a" else "overload", 0.6)(body)
-    models = ["--model", "a", "--model", "<b>", "--model", "built-in"]
+    models = ["--model", "a", "--model", "<b>", "--model", "built-in", "--yes"]
     ran = cli("evaluate", "jam", "--seeds", 1, "--memory", "window", *models, "--json", "--report", "report.html")
     scores = json.loads(ran.out)
     assert [(each["reasoner"], each["top1"]) for each in scores] == [("a", 1), ("<b>", 0), ("built-in", 1)]

@@ -10,19 +10,19 @@ from agent.memory.settings import MemorySettings
 from agent.reasoners.local.builtin import BuiltIn
 from agent.verdicts import Stage
 from beltwatch.access.roles import Actor, Role
-from beltwatch.errors import NotAllowed
+from beltwatch.errors import BeltwatchError, NotAllowed
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.comparison import Comparison
-from beltwatch.evaluation.scores import Scoreboard
+from beltwatch.evaluation.plan import Plan
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import Trial, trials_for
-from beltwatch.evaluation.trials import Task, run_task, run_tasks
+from beltwatch.evaluation.trials import Task, run_task
 from beltwatch.jobs import threads
 from sim.events import CheckName, Place
 from sim.kinds import FAULTS
 from sim.scenario import OperatorPlan, load_scenario
 from tests.support.catalogue import CATALOGUE, NO_SITE
-from tests.support.model_server import model_server  # noqa: F401
+from tests.support.model_server import error, model_server, sensible, silence  # noqa: F401
 from tests.support.runs import one_fault
 from tests.support.stores import eventually
 
@@ -116,7 +116,7 @@ def study_of(*strategies, name="reference-jam", **options):
 @pytest.mark.parametrize("checks", [True, False])
 def test_side_by_side_ends_on_the_verdicts_that_were_scored(checks):
     study = study_of("none", "layered", name="undervoltage")
-    board = Scoreboard(study, run_tasks(study.tasks(NO_SITE), threads(1)))
+    board = Plan(study, NO_SITE).score(threads(1))
     (subject,) = side_by_side.faults(board)
     rows = side_by_side.rows(board, subject, checks)
     last = {name: cell for row in rows for name, cell in row.cells.items()}
@@ -165,6 +165,54 @@ def test_a_model_is_called_only_once_its_cost_is_accepted(model_server):  # noqa
     (score,) = settled(comparison).board.scores()
     (bare,) = comparison.status.board.scores(checks=False)
     assert len(model_server.requests) == score.total("calls") + bare.total("calls") * bool(score.total("checks"))
+
+
+def plan_for(client, *strategies):
+    return Plan(study_of(*strategies, models=(client.name,)), NO_SITE, {client.name: client})
+
+
+@pytest.mark.parametrize(
+    ("failures", "waited"),
+    [([error(429, headers={"Retry-After": "20"})], [20]), ([error(503)] * 6, [0.5, 1, 2, 4, 8, 16])],
+)
+def test_a_study_waits_for_a_busy_server_and_asks_again(model_server, failures, waited):  # noqa: F811
+    waits = []
+    model_server.script(*failures)
+    (score,) = plan_for(model_server.client(sleep=waits.append), "none").score(threads(1)).scores()
+    assert (score.total("fallbacks"), waits) == (0, waited)
+    assert model_server.requests[0] == model_server.requests[len(failures)]
+
+
+def test_a_study_that_meets_the_daily_cap_gives_no_score(model_server):  # noqa: F811
+    client = model_server.client(daily_tokens=50_000, spent_today=lambda: 25_000 * len(model_server.requests))
+    with pytest.raises(BeltwatchError, match=r"no score\. The daily token cap"):
+        plan_for(client, "none").score(threads(1))
+    assert len(model_server.requests) == 2
+
+
+def test_an_interrupted_study_makes_no_further_call_on_any_thread(model_server):  # noqa: F811
+    def interrupt(stage, share):
+        if len(model_server.requests) == 2:
+            raise KeyboardInterrupt
+
+    before = set(threading.enumerate())
+    model_server.script(silence(), silence())
+    with pytest.raises(KeyboardInterrupt):
+        plan_for(model_server.client(), "none", "full").score(threads(2), interrupt)
+    eventually(lambda: not any("ThreadPool" in thread.name for thread in set(threading.enumerate()) - before))
+    assert len(model_server.requests) == 2
+
+
+def test_a_cancelled_comparison_makes_no_further_call(model_server):  # noqa: F811
+    comparison, client = Comparison(), model_server.client()
+    model_server.script(sensible, sensible, silence())
+    comparison.start(TRAINER, study_of("none", models=(client.name,)), NO_SITE, {client.name: client})
+    settled(comparison)
+    comparison.accept(TRAINER)
+    eventually(lambda: len(model_server.requests) == 3)
+    comparison.cancel(TRAINER)
+    eventually(lambda: "job" not in {thread.name for thread in threading.enumerate()})
+    assert (len(model_server.requests), comparison.status.board, comparison.status.problem) == (3, None, None)
 
 
 def test_only_a_trainer_starts_a_comparison_and_a_cancelled_one_leaves_nothing():
