@@ -19,8 +19,7 @@ from beltwatch.server.server import close_server, current_server, open_server
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import load_settings
 from pages import shell
-from pages.runtime import component, dialogs, downloads, navigation, viewer
-from pages.runtime.messages import show_error
+from pages.runtime import component, dialogs, downloads, navigation, show_error, viewer
 from pages.sidebar import person, trainer
 from pages.widgets.empty import closed
 

@@ -3,13 +3,12 @@
 import streamlit as st
 
 from pages.live import board
-from pages.runtime import navigation, viewer
-from pages.runtime.component import mount
-from pages.runtime.feed import Feed, Source
-from pages.runtime.fragments import fragment
+from pages.runtime import fragment, navigation, viewer
+from pages.runtime.component import send
+from pages.runtime.feed import Feed
 from pages.sidebar import person, trainer
 
-FEED = Feed(Source(board.frame, board.news))
+FEED = Feed(board.frame, board.news)
 
 
 @fragment()
@@ -34,4 +33,4 @@ def show() -> None:
 def _place(slot: str, stamp: str = "") -> None:
     """Make a place for one slot. A click in it is looked up among the actions that this viewer is offered now."""
     data = {"query": viewer.feed_query(), "slot": slot, "stamp": stamp}
-    mount("feed", data, key=f"{slot}-place", actions=lambda: board.drawn(slot, viewer.line().snapshot).actions)
+    send("feed", data, f"{slot}-place", lambda name: board.drawn(slot, viewer.line().snapshot).actions.get(name))

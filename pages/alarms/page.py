@@ -1,7 +1,5 @@
 """Every alarm that has come in: when, who acknowledged it, and what people noted."""
 
-from functools import partial
-
 import streamlit as st
 
 from agent.catalogue.signs import is_placed
@@ -9,10 +7,7 @@ from beltwatch.access.roles import Action
 from beltwatch.reports.csv import table_csv
 from beltwatch.review.exports import alarms_table
 from beltwatch.store.records import AlarmRecord
-from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown
+from pages.runtime import dialog, fragment, ok_button, viewer
 from pages.widgets.empty import empty, fill_actions
 from pages.widgets.inputs import search_and_export
 from pages.widgets.panel import panel
@@ -22,16 +17,14 @@ SHOWN = 100
 
 
 def note_form(alarm: AlarmRecord) -> None:
-    st.markdown(as_markdown(alarm.text))
-    name = viewer.name_box("name-note")
-    text = st.text_area("Note", height=100, placeholder="It stays with this alarm however often it comes and goes")
-
     def save() -> str:
         viewer.desk().note_alarm(viewer.set_name(name), alarm.id, text)
         return "The note is saved."
 
-    if st.button("Save the note", type="primary"):
-        conclude(save)
+    st.text(alarm.text)
+    name = viewer.name_box("name-note")
+    text = st.text_area("Note", height=100, placeholder="It stays with this alarm however often it comes and goes")
+    ok_button("Save the note", save)
 
 
 @fragment(every_s=3)
@@ -42,7 +35,7 @@ def history(text: str) -> None:
     elif not alarms:
         empty("No alarm has come in yet.", "Every alarm is listed here, with who acknowledged it.", fill_actions())
     else:
-        notes = {f"note {alarm.id}": partial(open_dialog, "Add a note", partial(note_form, alarm)) for alarm in alarms}
+        notes = {f"note {alarm.id}": dialog("Add a note", note_form, alarm) for alarm in alarms}
         run = viewer.line().snapshot.run
         panel("alarm_history", notes if viewer.may(Action.OPERATE) else {}, alarms=alarms, run=run)
     if len(alarms) == SHOWN:

@@ -9,7 +9,7 @@ from beltwatch.access.roles import Action
 from beltwatch.evaluation import side_by_side
 from beltwatch.evaluation.comparison import COMPARISON, ComparisonStatus
 from beltwatch.evaluation.report import cases_table, kinds_table, learning_table, scoreboard_report, study_report
-from beltwatch.evaluation.scores import Score, Scoreboard
+from beltwatch.evaluation.scores import Scoreboard
 from beltwatch.evaluation.stored import stored_board
 from beltwatch.evaluation.study import Study
 from beltwatch.evaluation.suites import STANDARD, SUITES, parse_seeds
@@ -17,10 +17,7 @@ from beltwatch.evaluation.trials import CHECKS_AN_INCIDENT
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from pages.compare import score_charts
-from pages.runtime import viewer
-from pages.runtime.downloads import download
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown, attempt, show_error
+from pages.runtime import as_markdown, attempt, download, fragment, show_error, viewer
 from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
 from pages.widgets.report import show_report
@@ -35,20 +32,17 @@ ABLATE_HELP = "Also score `layered` with each of its four kinds of memory switch
 
 def study_form(status: ComparisonStatus) -> None:
     """The trainer's choice of what to compare."""
-    agent, local = viewer.line().snapshot.agent, viewer.local_reasoner()
+    agent, local = viewer.line().snapshot.agent, viewer.settings().plugins.load()
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    names = row.multiselect(
-        "Scenarios", [*SUITES, *scenario_names()], [STANDARD], help=SUITES_HELP, **kept("scenarios")
-    )
+    scenarios = [*SUITES, *scenario_names()]
+    names = row.multiselect("Scenarios", scenarios, [STANDARD], help=SUITES_HELP, **kept("scenarios"))
     seeds = row.text_input("Seeds", "1", width=90, help="One number, or a range such as 1-5.", **kept("seeds"))
     offered = [local, agent.model] if agent.model else [local]
     reasoners = row.multiselect(
         "Reasoners", offered, [local], help=MODELS_HELP, accept_new_options=True, **kept("reasoners")
     )
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    strategies = row.pills(
-        "Memory", list(STRATEGIES), selection_mode="multi", default=list(STRATEGIES), **kept("memory")
-    )
+    strategies = row.pills("Memory", STRATEGIES, selection_mode="multi", default=list(STRATEGIES), **kept("memory"))
     ablate = row.toggle("Each kind off", help=ABLATE_HELP, **kept("ablate"))
     models = tuple(None if name == local else name for name in reasoners)
 
@@ -88,9 +82,8 @@ def cost_offer(estimates: str) -> None:
 
 def results(board: Scoreboard, *, is_earlier: bool) -> None:
     if is_earlier:
-        st.info(
-            as_markdown(f"Below is an earlier comparison, not the one last begun. {' '.join(board.study.conditions)}")
-        )
+        conditions = as_markdown(" ".join(board.study.conditions))
+        st.info(f"Below is an earlier comparison, not the one last begun. {conditions}")
     row = st.container(horizontal=True, vertical_alignment="center")
     hint = f"The simulated operator does at most {CHECKS_AN_INCIDENT} of the agent's checks an incident."
     modes, catalogue = (WITH_CHECKS, SIGNALS_ALONE), viewer.catalogue()
@@ -112,15 +105,11 @@ def results(board: Scoreboard, *, is_earlier: bool) -> None:
     with right:
         score_charts.time_chart(scores)
     if scores[0].cases:
-        by_kind(scores)
-        one_incident(board, [score.name for score in scores], checks)
-
-
-def by_kind(scores: list[Score]) -> None:
-    named = {score.name: score for score in scores}
-    chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
-    score_charts.confusion_chart(named[chosen])
-    show_report(kinds_table(scores, viewer.catalogue()), key="kinds")
+        named = {score.name: score for score in scores}
+        chosen = st.segmented_control("Confusion matrix of", named, default=scores[-1].name, required=True)
+        score_charts.confusion_chart(named[chosen])
+        show_report(kinds_table(scores, catalogue), key="kinds")
+        one_incident(board, list(named), checks)
 
 
 def one_incident(board: Scoreboard, strategies: list[str], checks: bool) -> None:
@@ -152,8 +141,5 @@ if status.board:
     results(status.board, is_earlier=status.is_earlier)
 else:
     own = "Press Compare to run your own." if viewer.may(Action.TRAIN) else "A trainer can run another."
-    st.info(
-        f"A stored result that came with Beltwatch: the built-in reasoner on the built-in line. {own}",
-        icon=":material/inventory_2:",
-    )
+    st.info(f"A stored result that came with Beltwatch: the built-in reasoner on the built-in line. {own}")
     results(stored_board(), is_earlier=False)

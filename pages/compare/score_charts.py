@@ -13,7 +13,7 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "trian
 DASHES = ("solid", "dash", "dot")
 TIME_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 7_200, 36_000)
 NO_CASES = "These scenarios hold no fault to score."
-CLEAR = "rgba(128, 136, 146, 0)"
+CLEAR = "rgba(128, 136, 146, 0.06)"
 
 
 def accuracy_chart(scores: Sequence[Score]) -> None:
@@ -23,17 +23,16 @@ def accuracy_chart(scores: Sequence[Score]) -> None:
         if share.value is None:
             continue
         low, high = share.interval
-        traces.append(
-            {
-                "name": score.name,
-                "x": [score.tokens],
-                "y": [share.value],
-                "error_y": {"array": [high - share.value], "arrayminus": [share.value - low], "thickness": 1.2},
-                "mode": "markers",
-                "marker": {"size": 11, "symbol": f"{symbol}-open", "line": {"width": 2}},
-                "hovertemplate": "%{fullData.name}: %{y:.1%} right, %{x:,} tokens<extra></extra>",
-            }
-        )
+        point = {
+            "name": score.name,
+            "x": [score.tokens],
+            "y": [share.value],
+            "error_y": {"array": [high - share.value], "arrayminus": [share.value - low], "thickness": 1.2},
+            "mode": "markers",
+            "marker": {"size": 11, "symbol": f"{symbol}-open", "line": {"width": 2}},
+            "hovertemplate": "%{fullData.name}: %{y:.1%} right, %{x:,} tokens<extra></extra>",
+        }
+        traces.append(point)
     x_title = "tokens, estimated" if any(score.tokens_estimated for score in scores) else "tokens"
     layout = {
         "xaxis": {"rangemode": "tozero", "tickformat": "~s", "title": {"text": x_title}},
@@ -91,41 +90,31 @@ def time_chart(scores: Sequence[Score]) -> None:
 
 def confusion_chart(score: Score) -> None:
     """The confusion matrix. A cell is shaded by its share of the row: blue if the answer is right, or else orange."""
-    confusion = score.confusion
+    confusion, label = score.confusion, viewer.catalogue().label
     others = sorted({answer for row in confusion.values() for answer in row} - set(confusion))
     answers = [*confusion, *others]
 
-    def layer(right: bool, colour: str) -> dict[str, object]:
-        counts = [
-            [row.get(answer) if (answer == kind) == right else None for answer in answers]
-            for kind, row in confusion.items()
-        ]
-        totals = [sum(row.values()) for row in confusion.values()]
-        return {
-            "type": "heatmap",
-            "x": [viewer.catalogue().label(answer) for answer in answers],
-            "y": [viewer.catalogue().label(kind) for kind in confusion],
-            "z": [[count and count / total for count in row] for row, total in zip(counts, totals, strict=True)],
-            "text": [[str(count or "") for count in row] for row in counts],
-            "texttemplate": "%{text}",
-            "textfont": {"color": INK, "size": 12},
-            "hovertemplate": "%{y}, answered %{x}: %{text}<extra></extra>",
-            "colorscale": [[0, CLEAR], [1, colour]],
-            "zmin": -0.4,  # the shares stay in the middle of the scale, where their text can be read
-            "zmax": 1.8,
-            "xgap": 2,
-            "ygap": 2,
-            "showscale": False,
-            "hoverongaps": False,
-        }
+    def shade(kind: str, answer: str) -> float:
+        share = confusion[kind].get(answer, 0) / sum(confusion[kind].values())
+        return share if answer == kind else -share
 
+    cells = {
+        "type": "heatmap",
+        "x": [label(answer) for answer in answers],
+        "y": [label(kind) for kind in confusion],
+        "z": [[shade(kind, answer) for answer in answers] for kind in confusion],
+        "text": [[str(row.get(answer, "")) for answer in answers] for row in confusion.values()],
+        "texttemplate": "%{text}",
+        "textfont": {"color": INK, "size": 12},
+        "hovertemplate": "%{y}, answered %{x}: %{text}<extra></extra>",
+        "colorscale": [[0, ORANGE], [0.5, CLEAR], [1, BLUE]],
+        "zmin": -1.5,  # no share reaches the ends of the scale, where its text could not be read
+        "zmax": 1.5,
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": False,
+    }
     axis = {"showgrid": False, "showline": False, "fixedrange": True, "dtick": 1, "tickfont": {"color": GREY}}
-    chart(
-        [layer(True, BLUE), layer(False, ORANGE)] if confusion else [],
-        {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}},
-        key="confusion",
-        title=f"Confusion matrix: {score.name}",
-        note="A row for each injected fault, a column for each last answer",
-        empty=NO_CASES,
-        height=max(200, 130 + 26 * len(confusion)),
-    )
+    layout = {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
+    title, note = f"Confusion matrix: {score.name}", "A row for each injected fault, a column for each last answer"
+    chart([cells], layout, key="confusion", title=title, note=note, height=max(200, 130 + 26 * len(confusion)))

@@ -7,7 +7,7 @@ from math import ceil, log2
 from agent.catalogue import Catalogue
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Stage
 from beltwatch.live.agent_view import Point
-from beltwatch.store.signals import Signals
+from beltwatch.store.signals import Signals, thin
 from pages.widgets.chart import BLUE, GREY, LINE_TIME, VIOLET, Layout, Trace, chart
 from pages.widgets.signal_chart import ALARM_LANE, alarm_traces, limit_line, sample_trace, steady_scale
 from pages.widgets.wording import percent
@@ -49,7 +49,7 @@ def _with_times(axis: Layout) -> Layout:
 
 def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool) -> None:
     """Draw the motor current and the alarms, above the agent's charts."""
-    yaxis = {**Y_AXIS, **steady_scale(trend.amps, high_amps, "A"), "nticks": 3}
+    yaxis = {**Y_AXIS, **steady_scale(trend.amps, high_amps, "A", ticks=3)}
     layout = {"hovermode": "closest", "yaxis": yaxis, "yaxis4": ALARM_LANE, "shapes": [limit_line("y", high_amps)]}
     chart(
         [sample_trace(trend.amps, "Motor current", "A", "y"), *alarm_traces(trend.alarms)],
@@ -58,7 +58,6 @@ def trend_chart(trend: Signals, high_amps: float, axis: Layout, *, is_last: bool
         title="Motor current and alarms",
         note=trend.alarms[-1].text if trend.alarms else "",
         legend=[("┅", GREY, f"limit, {high_amps:.3g} A")],
-        height=None,
     )
 
 
@@ -73,38 +72,29 @@ def history_chart(points: Sequence[Point], strategy: str, axis: Layout) -> None:
         title="History size",
         legend=[("━", BLUE, strategy), ("┅", GREY, UNLIMITED)],
         note=f"{points[-1].history_messages:,} messages held",
-        height=None,
     )
 
 
 def token_chart(points: Sequence[Point], strategy: str, axis: Layout, cost: str) -> None:
     """Draw each call's tokens beside an unlimited `full`, and the running total on an axis at the right."""
-    total = _series(points, lambda point: point.total_tokens, "in all")
-    traces = [  # an incident may close with no call made, which is not a call of no tokens
-        _series([point for point in points if point.unlimited_tokens], lambda point: point.unlimited_tokens, UNLIMITED),
-        _series([point for point in points if point.tokens], lambda point: point.tokens, strategy),
-        {
-            **total,
-            "yaxis": "y2",
-            "mode": "lines",
-            "line": {"width": 0, "shape": "hv"},
-            "fill": "tozeroy",
-            "fillcolor": WASH,
-        },
+    # An incident may close with no call made, which is not a call of no tokens.
+    calls = [point for point in points if point.tokens]
+    unlimited_calls = [point for point in points if point.unlimited_tokens]
+    wash = {"yaxis": "y2", "mode": "lines", "line": {"width": 0, "shape": "hv"}, "fill": "tozeroy", "fillcolor": WASH}
+    traces = [
+        _series(unlimited_calls, lambda point: point.unlimited_tokens, UNLIMITED),
+        _series(calls, lambda point: point.tokens, strategy),
+        {**_series(points, lambda point: point.total_tokens, "in all"), **wash},
     ]
-    tokens = {**Y_AXIS, "tickformat": "~s", "hoverformat": ",d"}
+    left = {**Y_AXIS, "tickformat": "~s", "hoverformat": ",d"}
+    right = {**left, "overlaying": "y", "side": "right", "showgrid": False, "tickmode": "auto"}
     chart(
         traces,
-        {
-            **axis,
-            "yaxis": tokens,
-            "yaxis2": {**tokens, "overlaying": "y", "side": "right", "showgrid": False, "tickmode": "auto"},
-        },
+        {**axis, "yaxis": left, "yaxis2": right},
         key="tokens",
         title="Tokens, estimated" if any(point.estimated for point in points) else "Tokens",
         legend=[("━", BLUE, "each call"), ("┅", GREY, "if all were kept"), ("■", WASH, "running total")],
         note=f"{points[-1].total_tokens:,} in all; {cost}",
-        height=None,
     )
 
 
@@ -124,11 +114,10 @@ def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, s
     verdicts = [point for point in drawn if not point.closes_incident]
     stages = [_stage_trace(catalogue, stage, [point for point in verdicts if point.stage == stage]) for stage in Stage]
     names_a_cause = any(_confidence(point) for point in points)
-    threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": CONFIRMED_AT, "y1": CONFIRMED_AT}
     layout = {
         "hovermode": "closest",
         "yaxis": {**Y_AXIS, "range": [-0.1, 1.12], "tickformat": ".0%", "tickvals": [0, 0.5, CONFIRMED_AT]},
-        "shapes": [{**threshold, "layer": "below", "line": {"color": VIOLET, "width": 1, "dash": "dot"}}],
+        "shapes": [limit_line("y", CONFIRMED_AT, VIOLET)],
     }
     chart(
         [path, *stages],
@@ -137,7 +126,6 @@ def verdict_chart(catalogue: Catalogue, points: Sequence[Point], axis: Layout, s
         title="Verdicts",
         legend=[("●", str(STAGE_MARKERS[stage]["color"]), stage) for stage in Stage if stage != Stage.NORMAL],
         note="Click one to see what the agent was given" if names_a_cause else "No cause has been named",
-        height=None,
         actions={f"at {point.t}": partial(show, point.t) for point in points},
     )
 
@@ -178,12 +166,8 @@ def _series(points: Sequence[Point], value: Callable[[Point], int], name: str) -
     }
 
 
-def _thinned(points: Sequence[Point], value: Callable[[Point], float]) -> Sequence[Point]:
+def _thinned(points: Sequence[Point], value: Callable[[Point], float]) -> list[Point]:
     """About `MAX_DRAWN` of the points: both ends, and the lowest and highest of each stretch, so no peak is lost."""
-    if len(points) <= MAX_DRAWN:
-        return points
-    values = [value(point) for point in points]
-    size = ceil(2 * len(points) / MAX_DRAWN)
-    stretches = [range(start, min(start + size, len(points))) for start in range(0, len(points), size)]
-    peaks = {pick(stretch, key=values.__getitem__) for stretch in stretches for pick in (min, max)}
-    return [points[index] for index in sorted(peaks | {0, len(points) - 1})]
+    peaks = thin(enumerate(map(value, points)), ceil(2 * len(points) / MAX_DRAWN))
+    kept = {0, len(points) - 1, *(index for index, _ in peaks)}
+    return [point for index, point in enumerate(points) if index in kept]

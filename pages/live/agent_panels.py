@@ -12,9 +12,7 @@ from beltwatch.store.signals import WINDOW_S
 from pages.live.agent_charts import history_chart, shared_axis, token_chart, trend_chart, verdict_chart
 from pages.memory.calls import open_call
 from pages.review.decision import Choice, open_decision
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Actions, Handler
-from pages.runtime.polling import polled
+from pages.runtime import Actions, Handler, navigation, viewer
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
 from sim.commands import RunCheck
@@ -29,7 +27,7 @@ def verdict_panel(snapshot: Snapshot, *, compare_memory: bool) -> None:
     check = agent.verdict.opinion.check if agent.verdict else None
     actions: dict[str, Handler] = {}
     if check and not snapshot.view.check and viewer.may(Action.OPERATE):
-        actions[f"check {check}"] = partial(viewer.submit, RunCheck(check))
+        actions[f"check {check}"] = viewer.command(RunCheck(check))
     if compare_memory and agent.verdict:
         actions["given"] = partial(open_call, agent.verdict.t)
     seen = {observation.id: observation for observation in agent.observations}
@@ -58,11 +56,11 @@ def advisory_for_review(advisory: Advisory) -> None:
     line = viewer.line()
     panel("advice", advisory=advisory, successor=None, latest=line.last_verdict(advisory))
     panel("evidence", advice=advisory.advice)
-    signals = polled("advisory-signals", partial(line.advisory_signals, advisory), changed_by=advisory.id, default=None)
-    if signals:
-        signal_chart(signals, height=None, revision=advisory.id, note="When the advisory opened")
+    read_signals = partial(line.advisory_signals, advisory)
+    if signals := viewer.polled("advisory-signals", read_signals, changed_by=advisory.id, default=None):
+        signal_chart(signals, revision=advisory.id, note="When the advisory opened")
     read_waiting = partial(line.advisories, statuses=[Status.WAITING], limit=SHOWN)
-    waiting = polled("waiting", read_waiting, changed_by=advisory, default=())
+    waiting = viewer.polled("waiting", read_waiting, changed_by=advisory, default=[])
     actions: Actions = {**_advisory_actions(advisory), "queue": partial(navigation.go, "review")}
     panel("deciding", actions, advisory=advisory, others=sum(other.id != advisory.id for other in waiting))
 
@@ -71,9 +69,8 @@ def _advisory_actions(advisory: Advisory) -> Actions:
     if advisory.status == Status.WAITING and viewer.may(Action.DECIDE):
         return {f"{choice} {advisory.id}": partial(open_decision, advisory, choice) for choice in Choice}
     if advisory.status == Status.APPROVED and viewer.may(Action.OPERATE):
-        return {
-            f"tick {advisory.id} {step}": partial(_tick, advisory, step) for step in range(len(advisory.advice.steps))
-        }
+        steps = range(len(advisory.advice.steps))
+        return {f"tick {advisory.id} {step}": partial(_tick, advisory, step) for step in steps}
     return {}
 
 

@@ -13,9 +13,8 @@ from pages.live import agent_panels
 from pages.live.controls import alarm_list, controls
 from pages.live.mimic import mimic
 from pages.review import tickets
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Gathered, Handler, gathered, mount, next_column
-from pages.runtime.polling import polled
+from pages.runtime import Handler, mount, navigation, viewer
+from pages.runtime.component import Gathered, gathered, next_column
 from pages.sidebar import trainer
 from pages.training.answering import answer_panel, task_panel
 from pages.training.strip import drill_strip
@@ -66,13 +65,13 @@ def stamp(snapshot: Snapshot) -> str:
     return sha256(repr(drawn_from).encode()).hexdigest()[:12]
 
 
-def frame() -> tuple[object, list[Gathered]]:
+def frame() -> tuple[object, dict[str, object]]:
     """Draw every slot for the feed. Returns which parts go where, and the parts."""
     snapshot = viewer.line().snapshot
     slots = {slot: drawn(slot, snapshot) for slot in SLOTS}
-    order = {slot: parts.columns for slot, parts in slots.items()}
+    order = {slot: found.columns for slot, found in slots.items()}
     head = {"slots": order, "stamp": stamp(snapshot), "view": view_of(snapshot)}
-    return head, list(slots.values())
+    return head, {key: part for found in slots.values() for key, part in found.parts.items()}
 
 
 def drawn(slot: str, snapshot: Snapshot) -> Gathered:
@@ -88,9 +87,8 @@ def _banner(snapshot: Snapshot) -> None:
     offered = sorted(views(snapshot), key=list(BoardView).index) if is_live else []
     actions: dict[str, Handler] = {f"view {view}": partial(viewer.choose, view=view) for view in offered}
     if not is_live and not in_drill(snapshot) and _has_drill_waiting():
-        actions["to the drill"] = partial(navigation.go, navigation.HOME)
+        actions["to the drill"] = navigation.go_home
     asked_for = snapshot.line, agent.withheld, viewer.actor()
-    open_tickets = polled("open-tickets", tickets.waiting, changed_by=asked_for, default=())
     late_s = max(snapshot.age_s, 0 if agent.model else agent.behind_s)
     panel(
         "banner",
@@ -98,7 +96,7 @@ def _banner(snapshot: Snapshot) -> None:
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
         unacknowledged=unacknowledged,
-        tickets=open_tickets,
+        tickets=viewer.polled("open-tickets", tickets.waiting, changed_by=asked_for, default=[]),
         views=offered,
         shown=view_of(snapshot),
         late_s=late_s if late_s > LATE_S else 0,
@@ -127,7 +125,7 @@ def _operator_view(snapshot: Snapshot) -> None:
     controls(snapshot)
     demo_panel(snapshot.demo, advisory)
     drill_strip(snapshot)
-    signal_chart(snapshot.signals, height=None, revision=snapshot.run)
+    signal_chart(snapshot.signals, revision=snapshot.run)
     next_column()
     alarm_list(snapshot)
     if hidden:
@@ -164,7 +162,7 @@ def _reviewer_view(snapshot: Snapshot) -> None:
     else:
         agent_panels.advisory_panel(advisory, problem, fill_actions())
         agent_panels.verdict_panel(snapshot, compare_memory=False)
-        signal_chart(snapshot.signals, height=None, revision=snapshot.run)
+        signal_chart(snapshot.signals, revision=snapshot.run)
 
 
 SLOTS: dict[str, Callable[[Snapshot], None]] = {

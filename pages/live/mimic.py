@@ -1,8 +1,7 @@
 """The moving picture of the conveyor."""
 
 from beltwatch.live.snapshot import Snapshot
-from pages.runtime import viewer
-from pages.runtime.component import mount
+from pages.runtime import mount, viewer
 from pages.widgets.panel import render
 
 
@@ -10,26 +9,15 @@ def mimic(snapshot: Snapshot) -> None:
     view = snapshot.view
     # Alarms come most urgent first, and each instrument is marked with its most urgent.
     alarms = {alarm.source: alarm for alarm in reversed(view.alarms) if alarm.active}
-    eyes = [
-        {"place": place, "at_m": at_m, "blocked": view.eyes[place]} for place, at_m in view.nameplate.eyes_m.items()
-    ]
-    catalogue = viewer.catalogue()
+    plate, catalogue = view.nameplate, viewer.catalogue()
+    eyes = [{"place": place, "at_m": at_m, "blocked": view.eyes[place]} for place, at_m in plate.eyes_m.items()]
     data = {
-        "html": render(
-            "mimic",
-            view=view,
-            plate=view.nameplate,
-            eyes=eyes,
-            alarms=alarms,
-            paused=snapshot.paused,
-            tags=catalogue.tags,
-            site=catalogue.site,
-        ),
+        "html": render("mimic", view=view, eyes=eyes, alarms=alarms, tags=catalogue.tags, site=catalogue.site),
         "run": f"{snapshot.line} {snapshot.run}",
         "age_s": snapshot.age_s,
         "rate": 0 if snapshot.paused else view.speed_mps * snapshot.speed,
         "belt_m": view.belt_m,
-        "length_m": view.nameplate.length_m,
+        "length_m": plate.length_m,
         "parcels": view.parcels,
         "eyes": eyes,
     }

@@ -1,7 +1,6 @@
 """What each prompt was made of, and the exact prompt and reply of any call."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -10,8 +9,7 @@ from agent.memory.context import Layer
 from beltwatch.prices import cost_of
 from beltwatch.review.costs import cost_in_words
 from beltwatch.store.records import CallDetail, LedgerRow
-from pages.runtime import viewer
-from pages.runtime.dialogs import open_dialog
+from pages.runtime import open_dialog, viewer
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, RED, RULE, VIOLET, YELLOW, Trace, chart
 from pages.widgets.empty import empty, fill_actions
 from pages.widgets.panel import panel
@@ -34,57 +32,56 @@ COLOURS = {
 
 
 def no_calls() -> None:
-    empty(
-        "No calls yet.",
-        "Each thing that the agent notices is one call. Its prompt and its cost show here.",
-        fill_actions(),
-    )
+    text = "Each thing that the agent notices is one call. Its prompt and its cost show here."
+    empty("No calls yet.", text, fill_actions())
 
 
-def prompt_and_reply(detail: CallDetail, reasoner: str) -> None:
-    panel("transcript", messages=[*detail.messages, {"role": f"reply from {reasoner}", "content": detail.reply}])
+def show() -> None:
+    rows = [row for row in viewer.line().ledger(LISTED) if row.purpose is not Purpose.CHAT]
+    if rows:
+        _make_up_chart([row for row in rows if row.make_up][-CHARTED:])
+        _one_call(rows, f"Call, of the latest {len(rows)}", key="call-shown")
+    else:
+        no_calls()
 
 
 def open_call(t: float) -> None:
     """Open a dialog with the prompt and reply behind the verdict at line time `t`."""
-    open_dialog(f"The verdict at {clock(t)}", partial(_call_at, t), "medium")
+    rows = [row for row in viewer.line().calls_at(t) if row.purpose not in (Purpose.CHAT, Purpose.COMPARISON)]
+    open_dialog(f"The verdict at {clock(t)}", lambda: _one_call(rows, "Call", key="call-in-dialog"), "large")
 
 
-def _call_at(t: float) -> None:
-    line = viewer.line()
-    rows = [row for row in line.calls_at(t) if row.purpose not in (Purpose.CHAT, Purpose.COMPARISON)]
-    if not rows:
+def prompt_and_reply(detail: CallDetail, reasoner: str, key: str = "transcript") -> None:
+    reply = {"role": f"reply from {reasoner}", "content": detail.reply}
+    panel("transcript", key=key, messages=[*detail.messages, reply])
+
+
+def _one_call(rows: Sequence[LedgerRow], label: str, key: str) -> None:
+    """Offer these calls, newest first, and show the chosen one's cost, entries, prompt and reply."""
+    by_id = {row.id: row for row in reversed(rows)}
+    chosen = st.selectbox(label, list(by_id), format_func=lambda call: _call_label(by_id[call]), key=key)
+    if not (chosen and (detail := viewer.line().call(chosen))):
         st.caption("That call is no longer kept.")
         return
-    row = st.selectbox("Call", rows[::-1], format_func=_call_label) if len(rows) > 1 else rows[0]
-    text = f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out"
-    if row.estimated:
-        text += ", estimated"
-    text += f". Cost: {cost_in_words(cost_of(row), sent=row.sent, estimated=row.estimated)}."
-    parts = ", ".join(f"{layer} {tokens:,}" for layer, tokens in (row.make_up or {}).items() if tokens)
-    if parts:
-        text += f"\nThe prompt, in tokens: {parts}."
-    st.text(text)
-    if detail := line.call(row.id):
-        prompt_and_reply(detail, row.model)
-
-
-def show() -> None:
-    line = viewer.line()
-    rows = [row for row in line.ledger(LISTED) if row.purpose is not Purpose.CHAT]
-    if not rows:
-        no_calls()
-        return
-    _make_up_chart([row for row in rows if row.make_up][-CHARTED:])
-    by_id = {row.id: row for row in reversed(rows)}
-    chosen = st.selectbox(
-        f"Call, of the latest {len(rows)}",
-        list(by_id),
-        format_func=lambda call: _call_label(by_id[call]),
-        key="call-shown",
-    )
-    if detail := line.call(chosen):
-        _detail(by_id[chosen], detail)
+    row = by_id[chosen]
+    cost = cost_in_words(cost_of(row), sent=row.sent, estimated=row.estimated)
+    estimated = ", estimated" if row.estimated else ""
+    st.text(f"{row.prompt_tokens:,} tokens in and {row.completion_tokens:,} out{estimated}. Cost: {cost}.")
+    if row.error:
+        st.text(f"This call failed: {row.error}")
+    entries, prompt = st.columns(2)
+    entries.subheader("Kept, folded and dropped", anchor=False)
+    table = [
+        {"Fate": entry.fate, "Layer": entry.layer, "Tokens": entry.tokens or None, "What": entry.text}
+        for entry in detail.entries
+    ]
+    if table:
+        entries.dataframe(table, hide_index=True, placeholder="", alt="What memory did with each entry")
+    else:
+        entries.caption("An upkeep call is shown only what it is to summarise or embed.")
+    with prompt:
+        st.subheader("The exact prompt and reply", anchor=False)
+        prompt_and_reply(detail, row.model, f"{key}-transcript")
 
 
 def _call_label(row: LedgerRow) -> str:
@@ -104,42 +101,17 @@ def _make_up_chart(rows: Sequence[LedgerRow]) -> None:
     budgets = [row.budget_tokens if (row.budget_tokens or 0) <= 4 * tallest else None for row in rows]
     if any(budgets):  # a limit far above every prompt would only flatten the bars
         line = {"color": INK, "width": 1.5, "dash": "dash", "shape": "hvh"}
-        marker = {"symbol": "line-ew-open"}
-        traces.append(
-            {"name": "budget", "x": calls, "y": budgets, "mode": "lines+markers", "line": line, "marker": marker}
-        )
-    limit = rows[-1].budget_tokens if rows else None
-    chart(
-        traces,
-        {
-            "barmode": "stack",
-            "hovermode": "x unified",
-            "showlegend": True,
-            "legend": {"traceorder": "normal"},
-            "xaxis": {"type": "category", "title": {"text": "call"}, "nticks": 20},
-            "yaxis": {"title": {"text": "tokens"}, "tickformat": ",d"},
-        },
-        key="make-up",
-        title="Make-up of the context",
-        note=f"Estimated tokens in the latest {len(rows)} prompts" + (f"; the limit is {limit:,}" if limit else ""),
-        height=280,
-    )
-
-
-def _detail(row: LedgerRow, detail: CallDetail) -> None:
-    if row.error:
-        st.text(f"This call failed: {row.error}")
-    entries, prompt = st.columns(2)
-    with entries:
-        st.subheader("Kept, folded and dropped", anchor=False)
-        table = [
-            {"Fate": entry.fate, "Layer": entry.layer, "Tokens": entry.tokens or None, "What": entry.text}
-            for entry in detail.entries
-        ]
-        if table:
-            st.dataframe(table, hide_index=True, placeholder="", alt="What memory did with each entry")
-        else:
-            st.caption("An upkeep call is shown only what it is to summarise or embed.")
-    with prompt:
-        st.subheader("The exact prompt and reply", anchor=False)
-        prompt_and_reply(detail, row.model)
+        dashes = {"mode": "lines+markers", "line": line, "marker": {"symbol": "line-ew-open"}}
+        traces.append({"name": "budget", "x": calls, "y": budgets, **dashes})
+    layout = {
+        "barmode": "stack",
+        "hovermode": "x unified",
+        "showlegend": True,
+        "legend": {"traceorder": "normal"},
+        "xaxis": {"type": "category", "title": {"text": "call"}, "nticks": 20},
+        "yaxis": {"title": {"text": "tokens"}, "tickformat": ",d"},
+    }
+    note = f"Estimated tokens in the latest {len(rows)} prompts"
+    if rows and rows[-1].budget_tokens:
+        note += f"; the limit is {rows[-1].budget_tokens:,}"
+    chart(traces, layout, key="make-up", title="Make-up of the context", note=note, height=280)

@@ -1,5 +1,6 @@
-"""Correcting and forgetting one item."""
+"""Correcting and forgetting items of memory."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -7,18 +8,30 @@ import streamlit as st
 from agent.memory.episodes import NORMAL_AMPS
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES
-from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.messages import as_markdown
+from beltwatch.access.roles import Action
+from pages.runtime import Actions, as_markdown, confirm, dialog, ok_button, viewer
 from pages.widgets.causes import NamedCause, cause_box
 
+FORGETTING = (
+    "It is erased, with its earlier versions and all that was made from it. "
+    "The audit trail is kept, and so are past prompts in the ledger, as a record."
+)
 
-def open_correction(item: Item) -> None:
-    open_dialog(f"Correct {item.kind} {item.id}", partial(_correction_form, item))
+
+def edit_actions(items: Sequence[Item]) -> Actions:
+    """Return the handlers of these items' Correct and Forget buttons, if the viewer may use them."""
+    actions = {}
+    for item in items if viewer.may(Action.MANAGE_MEMORY) else ():
+        name, text = f"{item.kind} {item.id}", f"{item.text}\n\n{FORGETTING}"
+        actions[f"forget {item.id}"] = confirm(f"Forget {name}", text, "Forget it", partial(_forget, item))
+        if item.kind is not ItemKind.EXCHANGE:
+            actions[f"correct {item.id}"] = dialog(f"Correct {name}", _correction_form, item)
+    return actions
 
 
-def open_forgetting(item: Item) -> None:
-    open_dialog(f"Forget {item.kind} {item.id}", partial(_forget_form, item))
+def _forget(item: Item) -> str:
+    viewer.line().forget(item)
+    return "Forgotten."
 
 
 def _correction_form(item: Item) -> None:
@@ -36,8 +49,7 @@ def _correction_form(item: Item) -> None:
         value = st.text_area("What it should say", item.text)
     for earlier in reversed(viewer.line().superseded(item)):
         st.caption(as_markdown(f"Superseded: {earlier.text} ({earlier.source})"))
-    if st.button("Save the correction", type="primary"):
-        conclude(save)
+    ok_button("Save the correction", save)
 
 
 def _what_the_agent_keeps() -> str:
@@ -46,17 +58,3 @@ def _what_the_agent_keeps() -> str:
         return "The agent will weigh it when an incident like it comes."
     holds = f"Under {strategy.name} a prompt holds {strategy.about}"
     return f"{holds}. It has the correction only while that includes this incident."
-
-
-def _forget_form(item: Item) -> None:
-    def forget() -> str:
-        viewer.line().forget(item)
-        return "Forgotten."
-
-    st.text(item.text)
-    st.write(
-        "It is erased, with its earlier versions and all that was made from it. "
-        "The audit trail is kept, and so are past prompts in the ledger, as a record."
-    )
-    if st.button("Forget it", type="primary"):
-        conclude(forget)

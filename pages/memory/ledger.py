@@ -8,8 +8,7 @@ from beltwatch.review.costs import Spend, cost_in_words, spend
 from beltwatch.review.exports import ledger_table
 from beltwatch.store.records import LedgerRow
 from pages.memory.calls import no_calls
-from pages.runtime import viewer
-from pages.runtime.downloads import download
+from pages.runtime import download, viewer
 from sim.events import day_and_clock
 
 SHOWN = 2_000

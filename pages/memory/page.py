@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.memory import calls, contents, ledger, sandbox
-from pages.widgets.tabs import show_tabs
+from pages.widgets.inputs import show_tabs
 
 TABS = {
     "What it remembers": contents.show,

@@ -8,8 +8,7 @@ from beltwatch.errors import BadInput
 from beltwatch.evaluation import sandbox
 from beltwatch.evaluation.sandbox import Move, SandboxResult, Survivor
 from beltwatch.reports.wording import capitalised
-from pages.runtime import viewer
-from pages.runtime.messages import show_error
+from pages.runtime import show_error, viewer
 from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
 from pages.widgets.unknown_alarms import how_to_map
@@ -24,17 +23,11 @@ _MOVES = "sandbox-moves"
 
 def show() -> None:
     typed, limits = st.columns([3, 2])
-    text = typed.text_area(
-        "Alarms, one a line. Nothing here is stored, and no model is called.",
-        sandbox.REFERENCE_ALARMS,
-        height=140,
-        max_chars=sandbox.MAX_CHARS,
-        **kept("alarms"),
-    )
+    label = "Alarms, one a line. Nothing here is stored, and no model is called."
+    text = typed.text_area(label, sandbox.REFERENCE_ALARMS, height=140, max_chars=sandbox.MAX_CHARS, **kept("alarms"))
     window = limits.slider("Window, in exchanges (window, summary, vector)", 1, 12, DEFAULTS.window, **kept("window"))
-    budget = limits.slider(
-        "Budget, in tokens (layered)", MIN_PROMPT_TOKENS, 4_000, DEFAULTS.budget_tokens, 50, **kept("budget")
-    )
+    label = "Budget, in tokens (layered)"
+    budget = limits.slider(label, MIN_PROMPT_TOKENS, 4_000, DEFAULTS.budget_tokens, 50, **kept("budget"))
     try:
         alarms = sandbox.read_alarms(viewer.catalogue(), text)
     except BadInput as error:

@@ -1,6 +1,6 @@
 """The Review page's queue of advisories, and its audit trail."""
 
-from functools import partial
+from contextlib import suppress
 
 import streamlit as st
 
@@ -11,19 +11,15 @@ from beltwatch.review.exports import advisories_table, audit_table
 from beltwatch.store.records import Advisory, Status
 from pages.memory.calls import prompt_and_reply
 from pages.review.decision import advice_panel, decision_form, was_deciding, withdrawal_form
-from pages.runtime import viewer
-from pages.runtime.dialogs import open_dialog
-from pages.runtime.downloads import download
-from pages.runtime.fragments import fragment
+from pages.runtime import dialog, download, fragment, viewer
 from pages.widgets.empty import empty, fill_actions
-from pages.widgets.inputs import search_and_export
+from pages.widgets.inputs import remember, search_and_export
 from pages.widgets.panel import panel
 from pages.widgets.signal_chart import signal_chart
 
 SHOWN = 50
 SHOWN_ENTRIES = 100
 PAST = (Status.APPROVED, Status.REJECTED, Status.SUPERSEDED)
-_CHOSEN = "advisory-in-review"
 
 
 def desk() -> None:
@@ -34,64 +30,39 @@ def desk() -> None:
 @fragment(every_s=2)
 def _desk(text: str) -> None:
     """Show the queue and one advisory. The queue follows the store, but only the reviewer changes the advisory."""
+    line = viewer.line()
+    waiting = line.advisories(text=text, statuses=(Status.WAITING,), limit=SHOWN)
+    past = line.advisories(text=text, statuses=PAST, limit=SHOWN)
+    listed, key = [*waiting, *past], f"advisory-in-review-{line.name}"
+    chosen = listed[0] if listed else None
+    if chosen_id := st.session_state.get(key):
+        with suppress(BadInput):  # a rewound drill has hidden it again
+            chosen = line.advisory(chosen_id)
+    st.session_state[key] = chosen.id if chosen else None
     queue, detail = st.columns([1, 3.3])
     with queue:
-        chosen = _queue(text)
+        opens = {f"open {advisory.id}": remember(key, advisory.id) for advisory in listed}
+        panel("queue", opens, waiting=waiting, past=past, is_search=bool(text), chosen=st.session_state[key])
+        if SHOWN in (len(waiting), len(past)):
+            st.caption(f"The newest {SHOWN} are listed. Search for older ones, or export them all.")
     with detail:
         if chosen:
-            _detail(chosen)
+            _detail(chosen, key)
         else:
-            empty(
-                "Nothing to review.",
-                "When several signs agree, the agent's advice waits here for a decision.",
-                fill_actions(),
-            )
+            hint = "When several signs agree, the agent's advice waits here for a decision."
+            empty("Nothing to review.", hint, fill_actions())
 
 
-def _queue(text: str) -> Advisory | None:
-    """Show the queue, and return the advisory that is chosen in it."""
-    search = viewer.line().advisories
-    waiting = search(text=text, statuses=(Status.WAITING,), limit=SHOWN)
-    past = search(text=text, statuses=PAST, limit=SHOWN)
-    listed = [*waiting, *past]
-    chosen = _chosen() or next(iter(listed), None)
-    _choose(chosen.id if chosen else None)
-    panel(
-        "queue",
-        {f"open {advisory.id}": partial(_choose, advisory.id) for advisory in listed},
-        groups=[
-            ("Waiting", waiting, "No match." if text else "The queue is empty."),
-            ("History", past, "No match." if text else "No decisions yet."),
-        ],
-        chosen=chosen.id if chosen else None,
-    )
-    if SHOWN in (len(waiting), len(past)):
-        st.caption(f"The newest {SHOWN} are listed. Search for older ones, or export them all.")
-    return chosen
-
-
-def _chosen() -> Advisory | None:
-    chosen = st.session_state.get(f"{_CHOSEN}-{viewer.line_name()}")
-    try:
-        return viewer.line().advisory(chosen) if chosen else None
-    except BadInput:  # a rewound drill has hidden it again
-        return None
-
-
-def _choose(advisory_id: int | None) -> None:
-    st.session_state[f"{_CHOSEN}-{viewer.line_name()}"] = advisory_id
-
-
-def _detail(advisory: Advisory) -> None:
+def _detail(advisory: Advisory, chosen_key: str) -> None:
     line = viewer.line()
     advice, evidence = st.columns(2)
     with advice:
-        advice_panel(advisory, go_to=_choose, key="advice")
+        advice_panel(advisory, chosen_key, key="advice")
         if not advisory.decided_by or was_deciding(advisory):
             decision_form(advisory)
-        may_withdraw = advisory.decided_by and viewer.may(Action.DECIDE)
-        if may_withdraw and st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}-{advisory.version}"):
-            open_dialog(f"Withdraw the decision on advisory {advisory.id}", partial(withdrawal_form, advisory))
+        if advisory.decided_by and viewer.may(Action.DECIDE):
+            withdraw = dialog(f"Withdraw the decision on advisory {advisory.id}", withdrawal_form, advisory)
+            st.button("Withdraw the decision…", key=f"withdraw-{advisory.id}-{advisory.version}", on_click=withdraw)
     with evidence:
         signal_chart(line.advisory_signals(advisory), key="advisory-signals", height=310, revision=advisory.id)
         panel("evidence", advice=advisory.advice)
@@ -119,13 +90,10 @@ def audit_trail() -> None:
 @fragment(every_s=3)
 def _latest_entries() -> None:
     entries = viewer.line().audit(limit=SHOWN_ENTRIES)
-    if not entries:
-        empty(
-            "Nothing has been decided yet.",
-            "Each advisory, decision and change to memory is listed here.",
-            fill_actions(),
-        )
-        return
-    panel("audit", entries=entries)
+    if entries:
+        panel("audit", entries=entries)
+    else:
+        hint = "Each advisory, decision and change to memory is listed here."
+        empty("Nothing has been decided yet.", hint, fill_actions())
     if len(entries) == SHOWN_ENTRIES:
         st.caption(f"These are the newest {SHOWN_ENTRIES}. The CSV has them all.")

@@ -1,24 +1,26 @@
 """Approving, rejecting and withdrawing. A form is tied to the advisory that the reviewer has read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
 from beltwatch.access.roles import Action
+from beltwatch.errors import BeltwatchError
 from beltwatch.reports.wording import capitalised
 from beltwatch.store.records import Advisory, Status
-from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog, show_refusal
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown, focus_on, show_error
+from pages.runtime import as_markdown, close_dialog, fragment, ok_button, open_dialog, show_error, tell, viewer
+from pages.runtime.messages import focus_on
 from pages.widgets.causes import NamedCause, cause_box
+from pages.widgets.inputs import remember
 from pages.widgets.panel import panel
 
 _READING = "advisory-in-dialog"
 _SEEN = "advisory-seen-waiting"
+_REFUSAL = "decision-refused"
 
 
 class Choice(StrEnum):
@@ -34,12 +36,8 @@ _REASON_LABELS: dict[tuple[Choice, ...], str] = {
 
 
 def open_decision(advisory: Advisory, choice: Choice) -> None:
-    _show_in_dialog(advisory.id)
+    st.session_state.update({_READING: advisory.id, _REFUSAL: {}})
     open_dialog(f"{capitalised(choice)} this advice?", partial(_dialog, choice), "medium")
-
-
-def _show_in_dialog(advisory_id: int) -> None:
-    st.session_state[_READING] = advisory_id
 
 
 @fragment(every_s=1)
@@ -47,18 +45,17 @@ def _dialog(choice: Choice) -> None:
     advisory = viewer.line().advisory(st.session_state[_READING])
     advice, form = st.columns([3, 2])  # side by side, so that the button is in view on a laptop
     with advice:
-        advice_panel(advisory, go_to=_show_in_dialog, key="advice-in-dialog")
+        advice_panel(advisory, _READING, key="advice-in-dialog")
     with form:
         decision_form(advisory, (choice,))
 
 
-def advice_panel(advisory: Advisory, *, go_to: Callable[[int], None], key: str) -> None:
-    """Show the advice and its status. Advice that has been replaced stays on show until the reviewer moves on."""
+def advice_panel(advisory: Advisory, chosen_key: str, *, key: str) -> None:
+    """Show the advice and its status. If it has been replaced, a button keeps its successor's id under `chosen_key`."""
     line = viewer.line()
     successor = line.advisory(advisory.replaced_by) if advisory.replaced_by else None
-    actions = {f"read {successor.id}": partial(go_to, successor.id)} if successor else {}
-    latest = line.last_verdict(advisory)
-    panel("advice", actions, key=key, advisory=advisory, successor=successor, latest=latest)
+    actions = {f"read {successor.id}": remember(chosen_key, successor.id)} if successor else {}
+    panel("advice", actions, key=key, advisory=advisory, successor=successor, latest=line.last_verdict(advisory))
 
 
 def was_deciding(advisory: Advisory) -> bool:
@@ -90,17 +87,18 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # the panel may load later
     row = st.container(horizontal=True)
     for choice in choices:
-        if row.button(
-            f"{capitalised(choice)} advisory {advisory.id}",
-            key=f"{choice}-{advisory.id}",
-            type="primary" if choice == choices[0] else "secondary",
-            disabled=advisory.status != Status.WAITING,
-        ):
-            conclude(partial(_decide, replace(advisory, version=version), choice, name, reason, cause), key=key)
+        caption, is_open = f"{capitalised(choice)} advisory {advisory.id}", advisory.status == Status.WAITING
+        kind: Literal["primary", "secondary"] = "primary" if choice == choices[0] else "secondary"
+        if row.button(caption, key=f"{choice}-{advisory.id}", type=kind, disabled=not is_open):
+            try:
+                tell(_decide(replace(advisory, version=version), choice, name, reason, cause))
+                close_dialog()
+            except BeltwatchError as error:  # it is kept, or the form's next refresh would take it away
+                st.session_state[_REFUSAL] = {key: str(error)}
     if advisory.decided_by:
         show_error(f"{advisory.decided_by} decided first: advisory {advisory.id} is already {advisory.status}.")
-    else:
-        show_refusal(key)
+    elif refusal := st.session_state.get(_REFUSAL, {}).get(key):
+        show_error(refusal)
 
 
 def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, named: NamedCause) -> str:
@@ -128,5 +126,4 @@ def withdrawal_form(advisory: Advisory) -> None:
         viewer.desk().withdraw(viewer.set_name(name), advisory.id, reason, version=advisory.version)
         return f"The decision on advisory {advisory.id} is withdrawn."
 
-    if st.button("Withdraw", type="primary"):
-        conclude(withdraw)
+    ok_button("Withdraw", withdraw)

@@ -8,7 +8,7 @@ from beltwatch.server.viewed_line import Reach
 from pages.review import advisories, tickets
 from pages.runtime import viewer
 from pages.widgets.empty import closed
-from pages.widgets.tabs import show_tabs
+from pages.widgets.inputs import show_tabs
 
 tabs = {"Advisories": advisories.desk, "Tickets": tickets.desk, "Audit trail": advisories.audit_trail}
 if viewer.reach() is not Reach.ALL:

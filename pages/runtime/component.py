@@ -39,17 +39,11 @@ _LOADER = """export default async (component) =>
 
 @dataclass
 class Gathered:
-    """The parts that were drawn inside `gathered`, and the handlers of their buttons by `part/action`."""
+    """The parts that were drawn inside `gathered`, by key, and the handlers of their buttons by `part/action`."""
 
-    parts: list[dict[str, object]] = field(default_factory=list)
+    parts: dict[str, dict[str, object]] = field(default_factory=dict)
+    columns: list[list[str]] = field(default_factory=lambda: [[]])  # the keys of the parts in each
     actions: dict[str, Handler] = field(default_factory=dict)
-    split: int | None = None  # how many parts stand in the first of two columns
-
-    @property
-    def columns(self) -> list[list[object]]:
-        """The keys of the parts in each column."""
-        keys = [part["key"] for part in self.parts]
-        return [keys] if self.split is None else [keys[: self.split], keys[self.split :]]
 
 
 _gathering: ContextVar[Gathered] = ContextVar("gathering")
@@ -84,28 +78,23 @@ def as_json(data: object) -> bytes:
     return to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist())
 
 
-def mount(
-    script: str,
-    data: object,
-    *,
-    key: str,
-    actions: Actions | Callable[[], Actions] | None = None,
-    width: Literal["stretch", "content"] = "stretch",
-) -> None:
-    """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data.
-
-    `actions` may be a function, which is asked for them when a click comes.
-    """
-    part = {"script": script, "key": key, "data": data}
+def mount(script: str, data: object, *, key: str, actions: Actions | None = None, stretch: bool = True) -> None:
+    """Have `assets/<script>.js` draw `data`. Under one key it stays in the page, and is only handed the new data."""
+    offered = actions or {}
     if gathering := _gathering.get(None):
-        gathering.parts.append(part)
-        gathering.actions |= {f"{key}/{name}": action for name, action in _offered(actions).items()}
-        return
+        gathering.parts[key] = {"script": script, "key": key, "data": data}
+        gathering.columns[-1].append(key)
+        gathering.actions |= {f"{key}/{name}": action for name, action in offered.items()}
+    else:
+        send(script, data, key, offered.get, stretch=stretch)
+
+
+def send(script: str, data: object, key: str, find: Callable[[str], Handler | None], *, stretch: bool = True) -> None:
+    """Put the component in the page. When a click comes, `find` gives the handler for its action, if there is one."""
     key = key.replace("__", "_-")  # Streamlit reserves the double underscore
-    heard = st.session_state.get(f"{key}-last-click", 0)
-    _component(
-        key=key, data=as_json(part | {"heard": heard}), width=width, on_clicks_change=partial(_carry_out, key, actions)
-    )
+    part = {"script": script, "key": key, "data": data, "heard": st.session_state.get(f"{key}-last-click", 0)}
+    width: Literal["stretch", "content"] = "stretch" if stretch else "content"
+    _component(key=key, data=as_json(part), width=width, on_clicks_change=partial(_carry_out, key, find))
 
 
 @contextmanager
@@ -121,8 +110,7 @@ def gathered() -> Iterator[Gathered]:
 
 def next_column() -> None:
     """Put the parts that are gathered from now on in the second column."""
-    gathering = _gathering.get()
-    gathering.split = len(gathering.parts)
+    _gathering.get().columns.append([])
 
 
 def show_message(place: str) -> None:
@@ -132,17 +120,11 @@ def show_message(place: str) -> None:
             mount("message", message, key=f"message-{place}")
 
 
-def _offered(actions: Actions | Callable[[], Actions] | None) -> Actions:
-    if callable(actions):
-        return actions()
-    return actions or {}
-
-
-def _carry_out(key: str, actions: Actions | Callable[[], Actions] | None) -> None:
+def _carry_out(key: str, find: Callable[[str], Handler | None]) -> None:
     """Call the handler of each new click. Clicks are numbered, since Streamlit may deliver a message twice."""
 
     def click(name: str) -> str | None:
-        if handler := _offered(actions).get(name):
+        if handler := find(name):
             return handler()
         raise BadInput("That is no longer on offer, so nothing was done.")
 

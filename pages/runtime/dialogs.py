@@ -1,47 +1,58 @@
 """Dialogs that stay open while the page under them refreshes."""
 
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVarTuple
 
 import streamlit as st
 
 from beltwatch.errors import BeltwatchError
+from pages.runtime.component import Handler
 from pages.runtime.fragments import while_open
 from pages.runtime.messages import show_error, tell
 
-_KEY = "open-dialog"
-_REFUSAL = "refusal"
+Arguments = TypeVarTuple("Arguments")
+Width = Literal["small", "medium", "large"]
+_OPEN = "open-dialog"
 
 
-def open_dialog(title: str, body: Callable[[], None], width: Literal["small", "medium"] = "small") -> None:
+def open_dialog(title: str, body: Callable[[], None], width: Width = "small") -> None:
     """Open a dialog in the next full run. One opened inside a fragment would go with its next refresh."""
-    st.session_state[_KEY] = (title, body, width)
+    st.session_state[_OPEN] = (title, body, width)
     st.rerun()
 
 
-def show_open() -> None:
-    """Draw the dialog that is open, if any."""
-    if _KEY in st.session_state:
-        title, body, width = st.session_state[_KEY]
-        st.dialog(title, width=width, on_dismiss=forget)(_draw)(body)
+def dialog(title: str, body: Callable[[*Arguments], None], *arguments: *Arguments, width: Width = "small") -> Handler:
+    """Return a handler that opens a dialog, which `body(*arguments)` draws."""
+    return partial(open_dialog, title, lambda: body(*arguments), width)
 
 
-def conclude(action: Callable[[], str], key: str | None = None, *, stay_open: bool = False) -> None:
-    """Carry out a form's action, close its dialog and say so. A refusal is shown in the form, which stays open.
+def confirm(title: str, text: str, button: str, action: Callable[[], str]) -> Handler:
+    """Return a handler that opens a dialog, which says what `action` will do and has one button to do it."""
 
-    A form that refreshes on a timer would lose the refusal at once, so it gives a `key` and calls `show_refusal`.
-    """
+    def body() -> None:
+        st.text(text)
+        ok_button(button, action)
+
+    return dialog(title, body)
+
+
+def ok_button(caption: str, action: Callable[[*Arguments], str], *arguments: *Arguments, enabled: bool = True) -> None:
+    """Show a dialog's main button, which concludes it with `action(*arguments)`."""
+    if st.button(caption, type="primary", disabled=not enabled) and enabled:
+        conclude(action, *arguments)
+
+
+def conclude(action: Callable[[*Arguments], str], *arguments: *Arguments, stay_open: bool = False) -> None:
+    """Call `action`, close the dialog and show what it says. A refusal is shown in the dialog, which stays open."""
     try:
-        tell(action())
+        tell(action(*arguments))
     except BeltwatchError as error:
-        if key:
-            st.session_state[_REFUSAL] = (key, str(error))
-        else:
-            show_error(error)
-    else:
-        if not stay_open:
-            forget()
-        st.rerun()
+        show_error(error)
+        return
+    if not stay_open:
+        forget()
+    st.rerun()
 
 
 def close_dialog() -> None:
@@ -49,11 +60,11 @@ def close_dialog() -> None:
     st.rerun()
 
 
-def show_refusal(key: str) -> None:
-    """Show why the last `conclude` with this key was refused, if it was."""
-    refused, reason = st.session_state.get(_REFUSAL, (None, ""))
-    if refused == key:
-        show_error(reason)
+def show_open() -> None:
+    """Draw the dialog that is open, if any."""
+    if _OPEN in st.session_state:
+        title, body, width = st.session_state[_OPEN]
+        st.dialog(title, width=width, on_dismiss=forget)(_draw)(body)
 
 
 @while_open
@@ -63,5 +74,4 @@ def _draw(body: Callable[[], None]) -> None:
 
 def forget() -> None:
     """Forget the open dialog, so that the next full run does not draw it."""
-    st.session_state.pop(_KEY, None)
-    st.session_state.pop(_REFUSAL, None)
+    st.session_state.pop(_OPEN, None)

@@ -4,7 +4,7 @@ A click runs the script, which makes the file from what the page's inputs hold a
 fetches it from the route, which keeps it for a minute and serves it only to the viewer who asked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_urlsafe
@@ -32,7 +32,7 @@ _WANTED, _URLS = "downloads-wanted", "download-urls"
 class _File:
     name: str
     content: str | bytes
-    made_for: viewer.Requester
+    is_for: Callable[[Mapping[str, str]], bool]  # tests the cookies of whoever asks for it
 
 
 _files: dict[str, _File] = {}  # by the token in their URL
@@ -46,13 +46,13 @@ def download(row: DeltaGenerator, caption: str, name: str, content: Callable[[],
     urls: dict[str, str] = st.session_state.setdefault(_URLS, {})
     if name in wanted:
         try:
-            urls[name] = _keep(_File(f"beltwatch-{name}", content(), viewer.requester()))
+            urls[name] = _keep(_File(f"beltwatch-{name}", content(), viewer.same_viewer_test()))
         except BeltwatchError as error:
             tell(str(error), refused=True)
         wanted.discard(name)
     with row:
-        data, actions = {"caption": caption, "url": urls.get(name)}, {"make": partial(_want, name)}
-        mount("download", data, key=f"download-{name}", actions=actions, width="content")
+        data, actions = {"caption": caption, "url": urls.get(name)}, {"make": partial(wanted.add, name)}
+        mount("download", data, key=f"download-{name}", actions=actions, stretch=False)
 
 
 def refuse_unmade() -> None:
@@ -60,10 +60,6 @@ def refuse_unmade() -> None:
     if wanted := st.session_state.get(_WANTED):
         wanted.clear()
         tell("The page changed before the file was made. Choose its button again.", refused=True)
-
-
-def _want(name: str) -> None:
-    st.session_state[_WANTED].add(name)
 
 
 def _keep(file: _File) -> str:
@@ -78,7 +74,7 @@ def _keep(file: _File) -> str:
 
 def _serve(request: Request) -> Response:
     file = _files.get(request.path_params["token"])
-    if file is None or not file.made_for.is_unchanged(request.cookies):
+    if file is None or not file.is_for(request.cookies):
         return PlainTextResponse(GONE, 404)
     headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(file.name)}", "Cache-Control": "no-store"}
     return Response(file.content, headers=headers, media_type="application/octet-stream")

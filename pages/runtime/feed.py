@@ -8,7 +8,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
@@ -19,7 +19,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from beltwatch.errors import BeltwatchError, StoreError
 from pages.runtime import viewer
-from pages.runtime.component import BASES, Gathered, as_json
+from pages.runtime.component import BASES, as_json
 
 REFRESH_S = 1.0
 SLOWEST_REFRESH_S = 10.0
@@ -27,15 +27,10 @@ NEWS_WITHIN_S = 0.2
 LOOK_EVERY_S = 0.05
 MOST_BUSY = 0.2  # the share of the time that refreshes may take
 
+Draw = Callable[[], tuple[object, Mapping[str, object]]]  # gives a frame's head, and its parts by key
+News = Callable[[], object]  # when its value changes, a frame is drawn at once
+
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """What a feed shows. Both functions are called as each kind of viewer."""
-
-    draw: Callable[[], tuple[object, list[Gathered]]]  # a frame's head, and what was drawn in each slot
-    news: Callable[[], object]  # when its value changes, a frame is drawn at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,37 +51,36 @@ GONE = _Frame(as_json({"slots": {}, "stamp": "gone", "view": ""}))  # the page's
 class _Channel:
     """The latest frame for one kind of viewer, and the sockets that wait for the next."""
 
-    def __init__(self, watcher: viewer.Watcher, source: Source) -> None:
-        self._source = source
+    def __init__(self, watcher: viewer.Watcher, draw: Draw, news: News) -> None:
+        self._draw, self._read_news = draw, news
         self.watcher, self.loop = watcher, asyncio.get_running_loop()
         self.listeners: set[asyncio.Event] = set()
         self.frame: _Frame | None = None
         self.drawn_at, self.cost_s, self.is_hurried = -inf, 0.0, True
-        self._memo: dict[str, Any] = {}
         self._news: object = None
         self._failed_at = -inf
 
     def has_news(self) -> bool:
         if time.monotonic() < self._failed_at + REFRESH_S:
             return False
-        return self.is_hurried or self._as_watcher(self._source.news) != self._news
+        return self.is_hurried or self._as_watcher(self._read_news) != self._news
 
     def draw(self) -> None:
         began, self.is_hurried = time.monotonic(), False
-        self._news = self._as_watcher(self._source.news)
+        self._news = self._as_watcher(self._read_news)
         self.frame = self._as_watcher(self._new_frame) or self.frame
         self.drawn_at, self.cost_s = began, (self.cost_s + time.monotonic() - began) / 2
         with suppress(RuntimeError):  # the server is stopping
             self.loop.call_soon_threadsafe(self._wake)
 
     def _new_frame(self) -> _Frame:
-        head, slots = self._source.draw()
-        return _Frame(as_json(head), {str(part["key"]): as_json(part) for drawn in slots for part in drawn.parts})
+        head, parts = self._draw()
+        return _Frame(as_json(head), {key: as_json(part) for key, part in parts.items()})
 
     def _as_watcher(self, work: Callable[[], Any]) -> Any:
         """Call `work` as this channel's viewer. Returns None if it failed for now, or `GONE` if they may not watch."""
         try:
-            with viewer.drawing_for(self.watcher, self._memo):
+            with viewer.drawing_for(self.watcher):
                 return work()
         except StoreError:
             return None
@@ -103,11 +97,11 @@ class _Channel:
 
 
 class Feed:
-    """The websocket route, and the thread that draws for it while anyone listens."""
+    """The websocket route, and the thread that calls `draw` and `news` as each kind of viewer who listens."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, draw: Draw, news: News) -> None:
         self.routes = [WebSocketRoute(f"{base}/feed", self.serve) for base in BASES]
-        self._source = source
+        self._draw, self._read_news = draw, news
         self._channels: dict[viewer.Watcher, _Channel] = {}
         self._lock = threading.Lock()
         self._is_working = False
@@ -148,7 +142,7 @@ class Feed:
     def _join(self, watcher: viewer.Watcher, woken: asyncio.Event) -> _Channel:
         with self._lock:
             if watcher not in self._channels:
-                self._channels[watcher] = _Channel(watcher, self._source)
+                self._channels[watcher] = _Channel(watcher, self._draw, self._read_news)
             channel = self._channels[watcher]
             channel.listeners.add(woken)
             if not self._is_working:

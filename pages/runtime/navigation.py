@@ -20,6 +20,10 @@ def go(address: str) -> None:
     st.rerun()
 
 
+def go_home() -> None:
+    go(HOME)
+
+
 def lead_to(address: str) -> None:
     """Have the browser open the page with this address, once this run has drawn the banner."""
     if address != st.session_state.get(_SHOWN):

@@ -1,37 +1,43 @@
 """Who is looking, and at which line. Pages reach the server through here and nowhere else."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
+from urllib.parse import quote, unquote, urlencode
 
 import streamlit as st
 
 from agent.catalogue import Catalogue
 from beltwatch.access.gate import Pass
 from beltwatch.access.roles import MAX_NAME_CHARS, Action, Actor, Role
-from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.errors import BadInput, NotAllowed, StoreError
 from beltwatch.evaluation.study import Study
 from beltwatch.live.driver import Control
 from beltwatch.review.desk import ReviewDesk
+from beltwatch.server.demo_lines import DemoLines
 from beltwatch.server.plant_desk import PlantDesk
 from beltwatch.server.server import current_server
 from beltwatch.server.training_desk import TrainingDesk
 from beltwatch.server.viewed_line import Reach, ViewedLine
-from beltwatch.settings import DEFAULT_LINE
+from beltwatch.settings import DEFAULT_LINE, Settings
 from beltwatch.site import Site
 from beltwatch.training.classroom import Classroom
 from pages.runtime import navigation
 from sim.commands import Command
 
+MAX_QUERY_CHARS = 20
+POLL_EVERY_S = 4
 _PASS = "viewer-pass"
 _NAME = "viewer-name"
 _CHOICES = "viewer-choices"
 _SITUATION = "viewer-situation"
 _NAME_COOKIE = "beltwatch_name"
-MAX_QUERY_CHARS = 20
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,7 @@ class Choices:
     def from_query(cls, query: Mapping[str, str]) -> Self:
         role = next((role for role in Role if role == query.get("role")), None)
         view = query.get("view", "")[:MAX_QUERY_CHARS]
-        return cls(query.get("line") or DEFAULT_LINE, view, role, "projecting" in query)
+        return cls(query.get("line") or DEFAULT_LINE, view, role, bool(query.get("projecting")))
 
     def as_query(self) -> dict[str, str]:
         """Each choice as text, which is empty where it is the default."""
@@ -66,6 +72,7 @@ class Watcher:
     actor: Actor
     page: str
     choices: Choices
+    memo: dict[str, Any] = field(default_factory=dict, compare=False)  # for `polled`
 
 
 class Situation(NamedTuple):
@@ -76,36 +83,17 @@ class Situation(NamedTuple):
     posts: tuple[tuple[Role, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Requester:
-    """A session's viewer as they were at one moment, so that a route can check a later request against them."""
-
-    held: Pass | None
-    query: str
-    situation: Situation
-
-    def is_unchanged(self, cookies: Mapping[str, str]) -> bool:
-        """Whether these cookies hold the same pass, and it still opens what it opened then."""
-        if _pass_in(cookies) != self.held:
-            return False
-        with suppress(NotAllowed), drawing_for(watcher_of(cookies, dict(parse_qsl(self.query))), {}):
-            return situation() == self.situation
-        return False
-
-
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
-_memo: ContextVar[dict[str, Any]] = ContextVar("memo")
 
 
 @contextmanager
-def drawing_for(watcher: Watcher, memo: dict[str, Any]) -> Iterator[None]:
+def drawing_for(watcher: Watcher) -> Iterator[None]:
     """Make this module answer for `watcher`, on a thread that has no Streamlit session."""
-    watcher_token, memo_token = _watcher.set(watcher), _memo.set(memo)
+    token = _watcher.set(watcher)
     try:
         yield
     finally:
-        _watcher.reset(watcher_token)
-        _memo.reset(memo_token)
+        _watcher.reset(token)
 
 
 def watcher_of(cookies: Mapping[str, str], query: Mapping[str, str]) -> Watcher:
@@ -121,13 +109,33 @@ def feed_query() -> str:
     return urlencode({"page": page(), **chosen})
 
 
-def requester() -> Requester:
-    return Requester(held_pass(), feed_query(), situation())
+def same_viewer_test() -> Callable[[Mapping[str, str]], bool]:
+    """Return a test of a later request's cookies: that they hold this viewer's pass, and it opens what it does now."""
+    held, query, before = held_pass(), choices().as_query(), situation()
+
+    def test(cookies: Mapping[str, str]) -> bool:
+        with suppress(NotAllowed), drawing_for(watcher_of(cookies, query)):
+            return _pass_in(cookies) == held and situation() == before
+        return False
+
+    return test
 
 
-def memo() -> MutableMapping[Any, Any]:
-    """A place for values that last from one drawing to the next."""
-    return _memo.get() if _watcher.get() else st.session_state
+def polled(key: str, read: Callable[[], Value], *, changed_by: object, default: Value) -> Value:
+    """Return the result of `read`, which is called every few seconds, and at once when `changed_by` changes.
+
+    If the store fails this gives `default`. The banner reports the failure.
+    """
+    watcher = _watcher.get()
+    memo = watcher.memo if watcher else st.session_state
+    value: Value
+    last_changed_by, due, value = memo.get(key, (None, 0.0, default))
+    if last_changed_by != changed_by or time.monotonic() >= due:
+        value = default
+        with suppress(StoreError):
+            value = read()
+        memo[key] = (changed_by, time.monotonic() + POLL_EVERY_S, value)
+    return value
 
 
 def page() -> str:
@@ -235,25 +243,11 @@ def is_projecting() -> bool:
 def lines() -> list[str]:
     """The names of the lines that the viewer may see. A demo's line is listed only for whoever is on it."""
     names = current_server().lines_of(actor())
-    if is_on_a_demo_line() and may(Action.WATCH):
-        return [*names, line_name()]
-    return names
+    return [*names, line_name()] if demos().find(line_name()) and may(Action.WATCH) else names
 
 
-def is_on_a_demo_line() -> bool:
-    return current_server().demos.find(line_name()) is not None
-
-
-def start_learning_demo() -> None:
-    demos, before = current_server().demos, line_name()
-    choose(line=demos.start(actor()))
-    demos.close(before)
-
-
-def leave_demo_line() -> None:
-    demo = line_name()
-    choose(line=lines()[0])
-    current_server().demos.close(demo)
+def demos() -> DemoLines:
+    return current_server().demos
 
 
 def line_name() -> str:
@@ -285,9 +279,8 @@ def compare(study: Study) -> None:
     current_server().compare(actor(), study)
 
 
-def local_reasoner() -> str:
-    """The name of the reasoner that answers where no model is named."""
-    return current_server().settings.plugins.load()
+def settings() -> Settings:
+    return current_server().settings
 
 
 def catalogue() -> Catalogue:
@@ -297,10 +290,6 @@ def catalogue() -> Catalogue:
 def site() -> Site:
     """The server's site. A demo's line has the built-in one instead."""
     return current_server().site
-
-
-def site_is_named_at_start() -> bool:
-    return bool(current_server().settings.site)
 
 
 def use_site(chosen: Site) -> str:
@@ -328,6 +317,11 @@ def may(action: Action) -> bool:
 def submit(command: Command | Control) -> str:
     """Give this viewer's line a command in their name."""
     return line().submit(command)
+
+
+def command(given: Command | Control) -> Callable[[], str]:
+    """Return a button's handler, which submits this command."""
+    return partial(submit, given)
 
 
 def set_name(name: str) -> Actor:

@@ -4,54 +4,34 @@ from functools import partial
 
 import streamlit as st
 
-from beltwatch.access.roles import MAX_NAME_CHARS, SERVER, Action, Role
+from beltwatch.access.roles import MAX_NAME_CHARS, Role
 from beltwatch.server.demo_lines import DEMO_PREFIX
-from pages.runtime import viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import close_dialog, conclude, open_dialog
-from pages.runtime.messages import as_markdown, show_error
+from pages.runtime import Handler, as_markdown, close_dialog, conclude, dialog, show_error, viewer
 from pages.widgets.panel import panel
-
-EVERYONE = "Everyone at once"
 
 
 def person_panel() -> None:
-    actor, line, signed_in = viewer.actor(), viewer.line_name(), bool(viewer.held_pass())
+    actor, line = viewer.actor(), viewer.line_name()
     others = [name for name in viewer.lines() if name != line]
     actions: dict[str, Handler] = {}
-    if not signed_in:
-        actions["name"] = partial(open_dialog, "Your name", _name_form)
-        actions["role"] = partial(open_dialog, "Act as", _role_form)
+    if not viewer.held_pass():
+        actions = {"name": dialog("Your name", _name_form), "role": dialog("Act as", _role_form)}
     if len(others) == 1:
         actions[f"go {others[0]}"] = partial(_go_to, others[0])
     elif others:
-        actions["line"] = partial(open_dialog, "Choose a line", _line_form)
+        actions["line"] = dialog("Choose a line", _line_form)
     roles = [role for role in Role if role in actor.roles_on(line)]
     reviews = any(actor.roles_on(other) == {Role.REVIEWER} for other in others) and Role.OPERATOR in roles
-    panel(
-        "person",
-        actions,
-        reviews=reviews,
-        name=actor.name,
-        roles=roles,
-        line=line,
-        others=others,
-        signed_in=signed_in,
-    )
+    panel("person", actions, reviews=reviews, name=actor.name, roles=roles, line=line, others=others)
 
 
 def wrong_line() -> None:
     """Say, in place of a page, that the URL names a line that is not running or is not this viewer's."""
     name, home = viewer.line_name(), viewer.lines()[0]
-    is_demo = name.startswith(DEMO_PREFIX)
     missing = f"There is no line {name[:60]!r} that you may see on this server."
-    show_error("That demo has ended, and its line has gone with it." if is_demo else missing)
-    row = st.container(horizontal=True)
-    if row.button(as_markdown(f"Go to {home}"), type="primary"):
+    show_error("That demo has ended, and its line has gone with it." if name.startswith(DEMO_PREFIX) else missing)
+    if st.button(as_markdown(f"Go to {home}"), type="primary"):
         _go_to(home)
-    if not is_demo and viewer.actor().may(Action.TRAIN, SERVER) and row.button("Start a line with this name"):
-        viewer.classroom().add_line(viewer.actor(), name)
-        st.rerun()
 
 
 def _go_to(line: str) -> None:
@@ -72,7 +52,8 @@ def _role_form() -> None:
         " its rights and pages."
     )
     for role in (None, *Role):
-        if st.button(role.capitalize() if role else EVERYONE, width="stretch", disabled=role == viewer.choices().role):
+        caption = role.capitalize() if role else "Everyone at once"
+        if st.button(caption, width="stretch", disabled=role == viewer.choices().role):
             viewer.choose(role=role)
             close_dialog()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from secrets import token_hex
 from typing import Any
 
@@ -18,11 +17,7 @@ from beltwatch.live.snapshot import Snapshot
 from beltwatch.reports.wording import capitalised
 from beltwatch.server.viewed_line import Reach
 from beltwatch.settings import example_model
-from pages.runtime import viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import attempt
+from pages.runtime import Handler, attempt, conclude, confirm, dialog, fragment, ok_button, viewer
 from pages.widgets import demos
 from pages.widgets.panel import panel
 from sim.commands import Inject, RemoveFault
@@ -33,8 +28,6 @@ TRAFFIC_HELP = (
     "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
     "Changing it starts a new run with no faults. The agent keeps its memory."
 )
-
-
 PARTS = {  # by the address of the page on which they act
     "live": ("faults", "pace", "run", "memory", "model"),
     "training": ("pace",),
@@ -80,16 +73,14 @@ def _fault_form() -> None:
         intermittent = st.checkbox("Comes and goes")
     if inject:
         fault = Inject(kind, severity, where if needs_place else None, ramp_s, delay_s, intermittent)
-        attempt(partial(viewer.submit, fault))
+        attempt(viewer.command(fault))
 
 
 def faults_panel(snapshot: Snapshot) -> None:
     if "faults" not in parts():
         return
     faults = None if viewer.is_projecting() else viewer.line().active_faults()
-    repairs = {
-        f"repair {snapshot.run} {fault.id}": partial(viewer.submit, RemoveFault(fault.id)) for fault in faults or ()
-    }
+    repairs = {f"repair {snapshot.run} {fault.id}": viewer.command(RemoveFault(fault.id)) for fault in faults or ()}
     panel("faults", repairs, faults=faults, run=snapshot.run, now_s=snapshot.view.t, projecting=viewer.is_projecting())
 
 
@@ -100,10 +91,10 @@ def line_settings(snapshot: Snapshot) -> None:
         st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
         st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
     if "memory" in shown:
-        strategy = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
-        st.selectbox(
-            "Memory", list(STRATEGIES), list(STRATEGIES).index(memory.strategy), help=_strategy_help(), **strategy
-        )
+        meanings = "\n".join(f"- **{name}**: {strategy.about}" for name, strategy in STRATEGIES.items())
+        names, about = list(STRATEGIES), f"What the reasoner is shown of the past.\n{meanings}"
+        shared = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+        st.selectbox("Memory", names, names.index(memory.strategy), help=about, **shared)
     if "run" in shown:
         st.segmented_control(
             "Traffic",
@@ -117,21 +108,16 @@ def line_settings(snapshot: Snapshot) -> None:
         )
 
 
-def _strategy_help() -> str:
-    rows = (f"- **{name}**: {strategy.about}" for name, strategy in STRATEGIES.items())
-    return "\n".join(["What the reasoner is shown of the past.", *rows])
-
-
 def settings_panel(snapshot: Snapshot) -> None:
     shown, agent = parts(), snapshot.agent
     actions: dict[str, Handler] = {}
     if "memory" in shown or "limits" in shown:
-        actions["limits"] = partial(open_dialog, "Token limits", partial(_memory_limits_form, agent.memory))
+        actions["limits"] = dialog("Token limits", _memory_limits_form, agent.memory)
     if "run" in shown:
-        actions["clear"] = partial(open_dialog, "Clear the agent's memory?", clear_memory_form)
-        actions["run"] = partial(open_dialog, "New run", partial(_new_run_form, snapshot.run))
+        actions["clear"] = confirm_clearing()
+        actions["run"] = dialog("New run", _new_run_form, snapshot.run)
     if "model" in shown:
-        actions["model"] = partial(open_dialog, "Model", partial(_model_form, agent.model))
+        actions["model"] = dialog("Model", _model_form, agent.model)
         if agent.model:
             actions["test"] = viewer.line().test_model
     if shown:
@@ -158,19 +144,17 @@ def _shared(name: str, value: object, control: Callable[[Any], Control]) -> dict
         chosen = st.session_state.get(widget.key, widget.value)
         if chosen != widget.value:
             widget.value = chosen
-            attempt(partial(viewer.submit, control(chosen)))
+            attempt(viewer.command(control(chosen)))
 
     return {"key": widget.key, "on_change": choose}
 
 
 def _new_run_form(after_run: int) -> None:
     scenario = st.selectbox("Scenario", scenario_names(), index=None, placeholder="A line with nothing wrong")
-    seed = st.number_input(
-        "Seed", 0, MAX_SEED - 1, None, placeholder="Any", help="The same seed gives the same parcels."
-    )
+    about = "The same seed gives the same parcels."
+    seed = st.number_input("Seed", 0, MAX_SEED - 1, None, placeholder="Any", help=about)
     st.caption("The line starts afresh on the same clock. The agent keeps its memory.")
-    if st.button("Start the run", type="primary"):
-        conclude(partial(viewer.submit, NewRun(after_run, scenario, seed)))
+    ok_button("Start the run", viewer.submit, NewRun(after_run, scenario, seed))
 
 
 def _memory_limits_form(settings: MemorySettings) -> None:
@@ -185,8 +169,7 @@ def _memory_limits_form(settings: MemorySettings) -> None:
             raise BadInput(str(error)) from error
         return viewer.submit(SetMemory(changed))
 
-    if st.button("Apply", type="primary"):
-        conclude(apply)
+    ok_button("Apply", apply)
 
 
 def _model_form(current: str | None) -> None:
@@ -197,17 +180,18 @@ def _model_form(current: str | None) -> None:
             "A model is reached through the server's `OPENAI_BASE_URL` and `OPENAI_API_KEY`."
         )
         if st.form_submit_button("Apply", type="primary"):
-            conclude(partial(viewer.submit, SetModel(name.strip() or None)))
+            conclude(viewer.submit, SetModel(name.strip() or None))
 
 
-def clear_memory_form() -> None:
+def confirm_clearing() -> Handler:
+    """Return the handler of a button that clears the agent's memory of the viewer's line."""
+
     def clear() -> str:
         viewer.line().reset_memory()
         return "The agent's memory of this line is cleared."
 
-    st.write(
+    text = (
         "The agent forgets every incident, fact and correction on this line, and this cannot be undone. "
         "Advisories, decisions and the audit trail are kept."
     )
-    if st.button("Forget everything", type="primary"):
-        conclude(clear)
+    return confirm("Clear the agent's memory?", text, "Forget everything", clear)

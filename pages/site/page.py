@@ -13,10 +13,7 @@ from beltwatch.evaluation.site_fit import fitted
 from beltwatch.jobs import Job
 from beltwatch.site import Site, no_site, parse_site, starter
 from beltwatch.site.summary import summary
-from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.downloads import download
-from pages.runtime.messages import attempt, show_error
+from pages.runtime import attempt, confirm, download, show_error, viewer
 from pages.widgets.empty import empty
 from pages.widgets.inputs import kept
 from pages.widgets.panel import panel
@@ -25,6 +22,7 @@ from pages.widgets.unknown_alarms import how_to_map
 
 PREVIEW, UPLOADS = "site-previewed", "site-uploads"
 MAX_TRIED_CHARS = 5_000
+LEAVING = "Every line begins a new run. History keeps the site that it ran under, and the agents keep their memory."
 
 
 @dataclass
@@ -41,41 +39,35 @@ def in_use(site: Site) -> None:
     row = st.container(horizontal=True)
     if site.text:
         download(row, "Download this site", "site.toml", lambda: site.text)
-        if row.button("Go back to the built-in line…"):
-            open_dialog("Go back to the built-in line?", leave_form)
+        leave = confirm("Go back to the built-in line?", LEAVING, "Go back", lambda: viewer.use_site(no_site()))
+        row.button("Go back to the built-in line…", on_click=leave)
     download(row, "Download a starter", "starter.toml", starter)
-    if viewer.site_is_named_at_start():
+    if viewer.settings().site:
         st.caption("This server was started with a site file, and a restart brings that one back.")
 
 
-def leave_form() -> None:
-    st.write("Every line begins a new run. History keeps the site that it ran under, and the agents keep their memory.")
-    if st.button("Go back", type="primary"):
-        conclude(partial(viewer.use_site, no_site()))
-
-
-def uploaded() -> Preview | None:
-    """Show the upload box, and return the preview of its file. The jobs of an earlier file are cancelled."""
-    key = f"site-file-{st.session_state.get(UPLOADS, 0)}"
-    file = st.file_uploader(
-        "Upload a site file. Nothing changes until you use it.", ["toml", "txt"], key=key, max_upload_size=1
-    )
-    last: Preview | None = st.session_state.pop(PREVIEW, None)
-    site = None
+def uploaded() -> Site | None:
+    """Show the upload box, and return the site in its file."""
+    label, key = "Upload a site file. Nothing changes until you use it.", f"site-{st.session_state.get(UPLOADS, 0)}"
+    file = st.file_uploader(label, ["toml", "txt"], key=key, max_upload_size=1)
     try:
-        if file:
-            site = parse_site(file.getvalue(), file.name)
+        return parse_site(file.getvalue(), file.name) if file else None
     except BeltwatchError as error:
         show_error(error)
-    if last and last.site != site:
+        return None
+
+
+def preview_of(site: Site | None) -> Preview | None:
+    """Return the preview of the uploaded site. The jobs of an earlier one are cancelled."""
+    last: Preview | None = st.session_state.get(PREVIEW)
+    if last and last.site == site:
+        return last
+    if last:
         last.fitting.cancel()
         if last.checking:
             last.checking.cancel()
-        last = None
-    if site:
-        last = last or Preview(site, Job(fitted, site))
-        st.session_state[PREVIEW] = last
-    return last
+    started = st.session_state[PREVIEW] = Preview(site, Job(fitted, site)) if site else None
+    return started
 
 
 def preview(upload: Preview) -> None:
@@ -111,7 +103,7 @@ st.caption("A site file makes this your own line: its sizes, tags, alarm names, 
 if viewer.may(Action.TRAIN):
     left, right = st.columns(2)
     with right:
-        if upload := uploaded():
+        if upload := preview_of(uploaded()):
             preview(upload)
         try_alarms(upload.site if upload else viewer.site())
     with left:

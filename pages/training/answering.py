@@ -1,7 +1,5 @@
 """The trainee's answer and task, which stand in for the verdict and the advisory while a drill hides those."""
 
-from functools import partial
-
 import streamlit as st
 
 from agent.reasoners.advisories import MAKE_SAFE
@@ -11,10 +9,7 @@ from beltwatch.reports.wording import capitalised
 from beltwatch.server.training_desk import AssessmentProgress
 from beltwatch.training.controls import DoLockOutStep, NameCause
 from beltwatch.training.drill import DrillView, drill_of
-from pages.runtime import viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.messages import as_markdown
+from pages.runtime import Handler, as_markdown, conclude, confirm, dialog, ok_button, viewer
 from pages.widgets.panel import panel
 from sim.commands import LockOut
 
@@ -29,7 +24,7 @@ def answer_panel(snapshot: Snapshot) -> None:
 
 def naming_action(drill: DrillView | None) -> dict[str, Handler]:
     may_name = drill and not (drill.over or drill.is_review) and viewer.may(Action.OPERATE)
-    return {"name": partial(open_dialog, "What is wrong?", _name_form)} if may_name else {}
+    return {"name": dialog("What is wrong?", _name_form)} if may_name else {}
 
 
 def task_panel(snapshot: Snapshot) -> None:
@@ -37,8 +32,10 @@ def task_panel(snapshot: Snapshot) -> None:
     proposal = drill.proposal if drill else None
     steps = (MAKE_SAFE, *viewer.catalogue().causes[proposal].steps) if proposal else ()
     if proposal and viewer.may(Action.OPERATE):
-        actions["approve"] = partial(open_dialog, "Approve this advice?", partial(_approval_form, proposal, steps))
-        actions["reject"] = partial(open_dialog, "Reject it. What is really wrong?", partial(_name_form, proposal))
+        numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
+        advice = "\n".join([capitalised(viewer.catalogue().label(proposal)), *numbered])
+        actions["approve"] = confirm("Approve this advice?", advice, "Approve it", viewer.command(NameCause(proposal)))
+        actions["reject"] = dialog("Reject it. What is really wrong?", _name_form, proposal)
     panel("task", actions, drill=drill, proposal=proposal, steps=steps, progress=progress_in(drill))
 
 
@@ -52,16 +49,13 @@ def lock_out_form() -> None:
     """Show the site's lock-out steps. An exam lists them from A to Z, since knowing their order is part of the test."""
     drill, procedure = drill_of(viewer.line().snapshot), list(dict.fromkeys(viewer.catalogue().lock_out))
     done, is_exam = drill.lock_out_done if drill else (), bool(drill and drill.exam)
-    if is_exam:
-        st.caption("Do each step of the site's procedure, in the right order. They are listed from A to Z.")
-    else:
-        st.caption("Do each step of the site's procedure.")
+    order = ", in the right order. They are listed from A to Z" if is_exam else ""
+    st.caption(f"Do each step of the site's procedure{order}.")
     for place, step in enumerate(sorted(procedure) if is_exam else procedure):
         icon = ":material/check_box:" if step in done else ":material/check_box_outline_blank:"
         if st.button(as_markdown(step), key=f"lock-out-{place}", icon=icon, width="stretch", disabled=step in done):
-            conclude(partial(viewer.submit, DoLockOutStep(step)), stay_open=True)
-    if st.button("The line is locked out", type="primary"):
-        conclude(partial(viewer.submit, LockOut()))
+            conclude(viewer.submit, DoLockOutStep(step), stay_open=True)
+    ok_button("The line is locked out", viewer.submit, LockOut())
 
 
 def _under_way(snapshot: Snapshot) -> DrillView | None:
@@ -75,12 +69,4 @@ def _name_form(other_than: str | None = None) -> None:
     causes[NO_FAULT] = "Nothing is wrong with the line"
     question = "Your first answer is the one that is scored."
     choice = st.radio(question, list(causes), index=None, format_func=lambda kind: as_markdown(causes[kind]))
-    if st.button("Name it", type="primary", disabled=choice is None) and choice:
-        conclude(partial(viewer.submit, NameCause(None if choice == NO_FAULT else choice)))
-
-
-def _approval_form(proposal: str, steps: tuple[str, ...]) -> None:
-    st.markdown(f"**{as_markdown(capitalised(viewer.catalogue().label(proposal)))}**")
-    st.text("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
-    if st.button("Approve it", type="primary"):
-        conclude(partial(viewer.submit, NameCause(proposal)))
+    ok_button("Name it", viewer.submit, NameCause(None if choice == NO_FAULT else choice), enabled=bool(choice))

@@ -9,12 +9,8 @@ from beltwatch.errors import checked_text
 from beltwatch.reports.wording import capitalised
 from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
 from beltwatch.training.exercises import drill_names
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown, tell
-from pages.training.strip import end_assessment_form, open_tab
+from pages.runtime import conclude, confirm, dialog, fragment, navigation, open_dialog, tell, viewer
+from pages.training.strip import confirm_ending_assessment, open_tab
 from pages.widgets.panel import panel
 
 USUAL_PASS_MARK = 70
@@ -23,66 +19,51 @@ USUAL_PASS_MARK = 70
 @fragment(every_s=3)
 def show() -> None:
     room = viewer.classroom()
-    actions: dict[str, Handler] = {}
-    listed = room.proctor.assessments()
-    is_alone = room.current is None and viewer.training().is_own_line
+    actions = {"build": dialog("Build an assessment", _build_form, width="medium")}
+    actions["end assessment"] = confirm_ending_assessment()
+    listed, is_alone = room.proctor.assessments(), room.current is None and viewer.training().is_own_line
     for assessment in listed:
+        name = assessment.name
         if room.current or is_alone:
-            actions[f"exam {assessment.name}"] = partial(_start, assessment, exam=True, is_alone=is_alone)
-            actions[f"practice {assessment.name}"] = partial(_start, assessment, exam=False, is_alone=is_alone)
+            actions[f"exam {name}"] = partial(_start, assessment, exam=True, is_alone=is_alone)
+            actions[f"practice {name}"] = partial(_start, assessment, exam=False, is_alone=is_alone)
         if assessment not in shipped():
-            actions[f"delete {assessment.name}"] = partial(
-                open_dialog, "Delete this assessment?", partial(_delete_form, assessment)
-            )
-    actions["build"] = partial(open_dialog, "Build an assessment", _build_form, "medium")
+            text = f"{name} leaves this list. Its results stay in people's records."
+            delete = partial(room.proctor.delete, viewer.actor(), name)
+            actions[f"delete {name}"] = confirm("Delete this assessment?", text, "Delete it", delete)
     if room.current is None:
         actions["class"] = _start_class
-    if sitting := room.proctor.current:
-        actions["end assessment"] = partial(open_dialog, "End the assessment?", end_assessment_form)
-    panel(
-        "assessments",
-        actions,
-        assessments=listed,
-        sitting=sitting,
-        is_alone=is_alone,
-        has_class=bool(room.current),
-        projecting=viewer.is_projecting(),
-    )
+    panel("assessments", actions, assessments=listed, room=room, is_alone=is_alone, projecting=viewer.is_projecting())
 
 
 def _start(assessment: Assessment, *, exam: bool, is_alone: bool) -> None:
-    if is_alone and not viewer.actor().name:
-        open_dialog("Whose record is this for?", partial(_name_form, assessment, exam=exam))
-        return
-    alone_on = viewer.line_name() if is_alone else None
-    tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=alone_on))
-    if is_alone:
-        navigation.go(navigation.HOME)
-    open_tab("Class")
+    if not is_alone:
+        tell(viewer.classroom().proctor.start(viewer.actor(), assessment, exam=exam, alone_on=None))
+        open_tab("Class")
+    elif name := viewer.actor().name:
+        tell(_take_alone(assessment, exam, name))
+        st.rerun()
+    else:
+        open_dialog("Whose record is this for?", partial(_name_form, assessment, exam))
 
 
-def _name_form(assessment: Assessment, *, exam: bool) -> None:
-    def start() -> str:
-        actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
-        said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
-        navigation.lead_to(navigation.HOME)
-        return said
+def _take_alone(assessment: Assessment, exam: bool, name: str) -> str:
+    actor = viewer.set_name(checked_text(name, "name", MAX_NAME_CHARS, required=True))
+    said = viewer.classroom().proctor.start(actor, assessment, exam=exam, alone_on=viewer.line_name())
+    navigation.lead_to(navigation.HOME)
+    return said
 
+
+def _name_form(assessment: Assessment, exam: bool) -> None:
     with st.form("examinee", border=False):
         name = st.text_input("Your name", max_chars=MAX_NAME_CHARS)
         if st.form_submit_button("Begin", type="primary"):
-            conclude(start)
+            conclude(_take_alone, assessment, exam, name)
 
 
 def _start_class() -> None:
     tell(viewer.classroom().start(viewer.actor()))
     open_tab("Class")
-
-
-def _delete_form(assessment: Assessment) -> None:
-    st.markdown(as_markdown(f"{assessment.name} leaves this list. Its results stay in people's records."))
-    if st.button("Delete it", type="primary"):
-        conclude(partial(viewer.classroom().proctor.delete, viewer.actor(), assessment.name))
 
 
 def _build_form() -> None:
@@ -99,12 +80,9 @@ def _build_form() -> None:
         mark = row.number_input("Pass mark", PASS_MARKS[0], PASS_MARKS[-1], USUAL_PASS_MARK, 5)
         st.caption("The score is the mean of the drills' scores, and a drill that is not passed counts as 0.")
         if st.form_submit_button("Save the assessment", type="primary"):
-            tasks = (
-                *(DrillChoice((kind,)) for kind in chosen),
-                *[DrillChoice()] * surprises,
-                *[DrillChoice(review=True)] * reviews,
-            )
+            tasks = [DrillChoice((kind,)) for kind in chosen]
+            tasks += [DrillChoice()] * surprises + [DrillChoice(review=True)] * reviews
             counts = {"Surprise drills": surprises, "Advisories to review": reviews}
             parts = [*map(labels.__getitem__, chosen), *(f"{what}: {count}" for what, count in counts.items() if count)]
-            built = Assessment(name, mark, tasks, ". ".join(parts) + ".")
-            conclude(partial(viewer.classroom().proctor.save, viewer.actor(), built))
+            built = Assessment(name, mark, tuple(tasks), ". ".join(parts) + ".")
+            conclude(viewer.classroom().proctor.save, viewer.actor(), built)

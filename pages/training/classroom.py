@@ -1,6 +1,5 @@
 """The class: its join address, the board of every line, and what the trainer does to all at once."""
 
-from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -11,19 +10,13 @@ from agent.memory.strategy import STRATEGIES
 from beltwatch.access.addresses import is_loopback, join_url
 from beltwatch.live.controls import MAX_SPEED, SetPaused, SetSpeed
 from beltwatch.live.driver import Control
-from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.training_desk import BoardRow
 from beltwatch.settings import DEFAULT_LINE
 from beltwatch.store.records import Seat
 from beltwatch.training.controls import EndDrill, GiveHint, StartDrill
-from beltwatch.training.drill import DrillStep
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import close_dialog, conclude, open_dialog
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown
+from pages.runtime import Handler, close_dialog, conclude, confirm, dialog, fragment, navigation, viewer
 from pages.training.drills import drill_form
-from pages.training.strip import end_assessment_form, open_tab
+from pages.training.strip import confirm_ending_assessment, open_tab
 from pages.widgets.panel import panel
 
 
@@ -32,42 +25,37 @@ def show() -> None:
     actor, room, rows = viewer.actor(), viewer.classroom(), viewer.training().board()
     projecting = viewer.is_projecting()
     actions: dict[str, Handler] = {
-        "drill": partial(open_dialog, "Start a drill for everyone", _drill_form, "medium"),
+        "drill": dialog("Start a drill for everyone", _drill_form, width="medium"),
         "assessments": partial(open_tab, "Assessments"),
-        "end assessment": partial(open_dialog, "End the assessment?", end_assessment_form),
-        "pause": partial(_tell_all, lambda _: SetPaused(True)),
-        "resume": partial(_tell_all, lambda _: SetPaused(False)),
-        "settings": partial(open_dialog, "Speed and memory for everyone", _settings_form),
-        "add": partial(open_dialog, "Add a line", _new_line_form),
+        "end assessment": confirm_ending_assessment(),
+        "pause": partial(_tell_all, SetPaused(True)),
+        "resume": partial(_tell_all, SetPaused(False)),
+        "settings": dialog("Speed and memory for everyone", _settings_form),
+        "add": dialog("Add a line", _new_line_form),
         "answers": partial(viewer.choose, projecting=not projecting),
     }
     if drilling := [row.seat.line for row in rows if row.drill and not row.drill.over]:
-        actions["end drills"] = partial(open_dialog, "End every drill?", partial(_end_drills_form, drilling))
+        text = "Each is scored as it stands, and its debrief shows the fault."
+        end_drills = partial(_tell_all, EndDrill(), drilling)
+        actions["end drills"] = confirm("End every drill?", text, "End them now", end_drills)
     if room.current:
-        actions |= {"pair": partial(room.pair_up, actor), "end": partial(open_dialog, "End the class?", _end_form)}
+        text = "The code stops working and the trainees' lines close. Their records and debriefs are kept."
+        actions["end"] = confirm("End the class?", text, "End the class", _end_class)
+        actions["pair"] = partial(room.pair_up, actor)
     else:
         actions["start"] = partial(room.start, actor)
     for row in rows:
         actions |= _row_actions(row)
     url = join_url(st.context.url or "", st.get_option("server.address"))
-    panel(
-        "classroom",
-        actions,
-        current=room.current,
-        sitting=room.proctor.current,
-        url=url,
-        local_only=is_loopback(st.get_option("server.address")) and is_loopback(urlsplit(url).hostname),
-        rows=rows,
-        steps=DrillStep,
-        projecting=projecting,
-    )
+    local_only = is_loopback(st.get_option("server.address")) and is_loopback(urlsplit(url).hostname)
+    panel("classroom", actions, room=room, url=url, local_only=local_only, rows=rows, projecting=projecting)
 
 
 def _row_actions(row: BoardRow) -> dict[str, Handler]:
     line, drill = row.seat.line, row.drill
     actions: dict[str, Handler] = {f"open {line}": partial(_open, line)}
     if line != DEFAULT_LINE:
-        actions[f"manage {line}"] = partial(open_dialog, "Manage this line", partial(_manage_form, row.seat))
+        actions[f"manage {line}"] = dialog("Manage this line", _manage_form, row.seat)
     if drill and drill.verdict_hidden and not drill.exam:
         actions[f"hint {line}"] = partial(viewer.line(line).submit, GiveHint())
     return actions
@@ -75,7 +63,7 @@ def _row_actions(row: BoardRow) -> dict[str, Handler]:
 
 def _open(line: str) -> None:
     viewer.choose(line=line)
-    navigation.go(navigation.HOME)
+    navigation.go_home()
 
 
 def _everyone() -> list[str]:
@@ -84,8 +72,8 @@ def _everyone() -> list[str]:
     return [seat.line for seat in room.trainees] or room.shared_lines()
 
 
-def _tell_all(control: Callable[[Snapshot], Control]) -> str:
-    return viewer.classroom().tell_all(viewer.actor(), _everyone(), control)
+def _tell_all(control: Control, lines: list[str] | None = None) -> str:
+    return viewer.classroom().tell_all(viewer.actor(), lines or _everyone(), lambda _: control)
 
 
 def _drill_form() -> None:
@@ -102,17 +90,11 @@ def _settings_form() -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     speed = row.slider("Speed for everyone", 1, MAX_SPEED, 1, format="%dx")
     if row.button("Set speed"):
-        conclude(partial(_tell_all, lambda _: SetSpeed(speed)))
+        conclude(_tell_all, SetSpeed(speed))
     row = st.container(horizontal=True, vertical_alignment="bottom")
     name = row.selectbox("Memory for everyone", list(STRATEGIES), list(STRATEGIES).index(MemorySettings().strategy))
     if row.button("Set memory"):
-        conclude(partial(viewer.classroom().set_memory, viewer.actor(), _everyone(), name))
-
-
-def _end_drills_form(lines: list[str]) -> None:
-    st.write("Each is scored as it stands, and its debrief shows the fault.")
-    if st.button("End them now", type="primary"):
-        conclude(partial(viewer.classroom().tell_all, viewer.actor(), lines, lambda _: EndDrill()))
+        conclude(viewer.classroom().set_memory, viewer.actor(), _everyone(), name)
 
 
 def _new_line_form() -> None:
@@ -120,30 +102,25 @@ def _new_line_form() -> None:
         name = st.text_input("Name", placeholder="Such as line-2", max_chars=40)
         st.caption("It has its own clock, agent and memory, and every operator may run it.")
         if st.form_submit_button("Add the line", type="primary"):
-            conclude(partial(viewer.classroom().add_line, viewer.actor(), name.strip()))
+            conclude(viewer.classroom().add_line, viewer.actor(), name.strip())
 
 
 def _manage_form(seat: Seat) -> None:
     actor = viewer.actor()
-    st.markdown(as_markdown(f"{seat.trainee}, on {seat.line}" if seat.trainee else seat.line))
+    st.text(f"{seat.trainee}, on {seat.line}" if seat.trainee else seat.line)
     if seat.trainee:
         others = [line for line in viewer.lines() if line != seat.line]
         row = st.container(horizontal=True, vertical_alignment="bottom")
         chosen = others.index(seat.reviews) if seat.reviews in others else None
         partner = row.selectbox("Reviews the line", others, chosen, placeholder="None")
         if row.button("Save"):
-            conclude(partial(viewer.classroom().set_partner, actor, seat.line, partner))
+            conclude(viewer.classroom().set_partner, actor, seat.line, partner)
         if st.button("Let them back in from another browser", width="stretch"):
-            conclude(partial(viewer.classroom().let_back_in, actor, seat.line))
+            conclude(viewer.classroom().let_back_in, actor, seat.line)
     if st.button("Close the line", width="stretch", disabled=seat.line == viewer.line_name()):
-        conclude(partial(viewer.classroom().close_line, actor, seat.line))
+        conclude(viewer.classroom().close_line, actor, seat.line)
 
 
-def _end_form() -> None:
-    def end() -> str:
-        viewer.choose(line=DEFAULT_LINE)
-        return viewer.classroom().end(viewer.actor())
-
-    st.write("The code stops working and the trainees' lines close. Their records and debriefs are kept.")
-    if st.button("End the class", type="primary"):
-        conclude(end)
+def _end_class() -> str:
+    viewer.choose(line=DEFAULT_LINE)
+    return viewer.classroom().end(viewer.actor())

@@ -13,12 +13,7 @@ from beltwatch.training.controls import PlantAdvisory, StartDrill
 from beltwatch.training.debrief import describe_command
 from beltwatch.training.drill import drill_of, in_drill
 from beltwatch.training.exercises import drill_names
-from beltwatch.training.scoring import HINT
-from pages.runtime import navigation, viewer
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.downloads import download
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown, attempt
+from pages.runtime import as_markdown, attempt, dialog, download, fragment, navigation, ok_button, viewer
 from pages.training.people import weak_spots_button
 from pages.training.strip import drill_actions
 from pages.widgets.panel import panel
@@ -37,7 +32,7 @@ def show() -> None:
         st.subheader(as_markdown(f"Start a drill on {viewer.line_name()}"), anchor=False)
         st.caption("Something goes wrong, and only the debrief says what. Make the line safe, mend it and restart it.")
         if drill_form("own", _start):
-            navigation.go(navigation.HOME)
+            navigation.go_home()
         if viewer.training().is_own_line:
             weak_spots_button()
     with right:
@@ -73,12 +68,12 @@ def _start(drill: StartDrill) -> str:
 @fragment(every_s=1)
 def _this_run() -> None:
     snapshot = viewer.line().snapshot
-    actions = drill_actions(snapshot) | {"rewind": partial(open_dialog, "Rewind", partial(_rewind_form, snapshot))}
+    actions = drill_actions(snapshot) | {"rewind": dialog("Rewind", _rewind_form, snapshot)}
     if (drill := drill_of(snapshot)) and drill.exam:
         del actions["rewind"]
     elif in_drill(snapshot):
-        actions["plant"] = partial(viewer.submit, PlantAdvisory())
-    panel("this_run", actions, snapshot=snapshot, hint_cost=HINT)
+        actions["plant"] = viewer.command(PlantAdvisory())
+    panel("this_run", actions, snapshot=snapshot)
 
 
 def _moments(snapshot: Snapshot) -> dict[str, float]:
@@ -103,8 +98,7 @@ def _rewind_form(snapshot: Snapshot) -> None:
         stops = [*range(first, last, ceil((last - first) / SLIDER_STOPS)), last]
         t = st.select_slider("Line time", stops, last, format_func=lambda t: as_markdown(clock(t)))
     st.caption("The agent forgets what it has learned since. The audit trail and the ledger keep everything.")
-    if st.button("Rewind and pause", type="primary"):
-        conclude(partial(viewer.submit, Rewind(snapshot.run, t)))
+    ok_button("Rewind and pause", viewer.submit, Rewind(snapshot.run, t))
 
 
 def _save_form() -> None:

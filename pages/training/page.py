@@ -5,7 +5,7 @@ import streamlit as st
 from beltwatch.access.roles import Action
 from pages.runtime import viewer
 from pages.training import assessments, classroom, debriefs, drills, people, strip
-from pages.widgets.tabs import show_tabs
+from pages.widgets.inputs import show_tabs
 
 TRAINERS = {"Drill": drills.show, "Class": classroom.show, "Assessments": assessments.show, "People": people.show}
 tabs = (TRAINERS if viewer.may(Action.TRAIN) else {}) | {"Debriefs": debriefs.show}

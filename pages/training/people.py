@@ -12,16 +12,13 @@ from beltwatch.inputs.reading import listed
 from beltwatch.inputs.rosters import read_roster, typed_roster
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
-from beltwatch.store.records import Person
 from beltwatch.training import debrief_report, record_report
 from beltwatch.training.standings import PersonRecord
-from pages.runtime import navigation, viewer
-from pages.runtime.dialogs import conclude, open_dialog
-from pages.runtime.downloads import download
-from pages.runtime.messages import as_markdown, attempt
+from pages.runtime import attempt, conclude, confirm, dialog, download, ok_button, open_dialog, viewer
 from pages.training.debriefs import follow_drills
+from pages.training.strip import practise_weak_spot
 from pages.widgets.empty import empty
-from pages.widgets.inputs import kept, search_box
+from pages.widgets.inputs import kept, remember, search_box
 from pages.widgets.panel import panel
 from pages.widgets.report import show_report
 
@@ -62,9 +59,8 @@ def own_record() -> None:
 
 def weak_spots_button() -> None:
     about = "A drill on a fault that you last failed, or else on one that you have not tried."
-    pressed = st.button("Practise my weak spots", icon=":material/target:", help=about)
-    if pressed and attempt(partial(viewer.training().practise_weak_spot, viewer.line().snapshot.run)):
-        navigation.go(navigation.HOME)
+    if st.button("Practise my weak spots", icon=":material/target:", help=about):
+        attempt(practise_weak_spot)
 
 
 def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
@@ -82,20 +78,21 @@ def _table(row: DeltaGenerator, records: list[PersonRecord]) -> None:
     found = [record for record in records if text.casefold() in record.person.name.casefold()]
     rows = [(record.person, record_report.TOPICS[topic](record)) for record in found[:SHOWN]]
     columns = record_report.subjects(site, topic, records)
-    opens = {f"open {person.id}": partial(_choose, person.id) for person, _ in rows}
+    opens = {f"open {person.id}": remember(_CHOSEN, person.id) for person, _ in rows}
     panel("standings", opens, rows=rows, columns=columns, arrows=record_report.ARROWS, more=len(found) - len(rows))
 
 
-def _choose(person: int | None) -> None:
-    st.session_state[_CHOSEN] = person
-
-
 def _one_person(row: DeltaGenerator, record: PersonRecord) -> None:
-    row.button("Back to everyone", icon=":material/arrow_back:", on_click=_choose, args=(None,))
-    if row.button("Name and code…"):
-        open_dialog("Name and code", partial(_name_form, record.person.id))
-    if row.button("Erase…"):
-        open_dialog("Erase this person?", partial(_erase_form, record.person))
+    person = record.person
+    row.button("Back to everyone", icon=":material/arrow_back:", on_click=remember(_CHOSEN, None))
+    row.button("Name and code…", on_click=dialog("Name and code", _name_form, person.id))
+    text = (
+        f"This deletes the record, code and debriefs of {person.name}, and what Ask kept for them. It renames their "
+        "line, and takes their name off commands, alarms, notes, tickets and partners' debriefs. It cannot be undone."
+        "\n\nThe name stays on decisions made on a shared line, inside text that people typed, and in your backups."
+    )
+    erase = confirm("Erase this person?", text, "Erase", lambda: viewer.training().roster().erase(person.id))
+    row.button("Erase…", on_click=erase)
     _record(row, record)
 
 
@@ -125,8 +122,7 @@ def _add_form() -> None:
             names = sorted((entry.name for entry in roster.entries), key=str.isascii)
             st.text(f"Read as {roster.encoding}: {listed(names)}.")
     st.caption("Each gets a personal code to join classes with. A guest of the same name keeps their results.")
-    if st.button("Add them", type="primary"):
-        conclude(add)
+    ok_button("Add them", add)
 
 
 def _name_form(person_id: int) -> None:
@@ -139,19 +135,7 @@ def _name_form(person_id: int) -> None:
         if not person.code:
             st.caption("Give a guest the name of another person to join their two records. That cannot be undone.")
         if st.form_submit_button("Rename", type="primary"):
-            conclude(partial(roster.rename, person.id, name))
+            conclude(roster.rename, person.id, name)
     st.text(f"Personal code: {person.code}" if person.code else "A guest has no personal code.")
     if st.button("Make a new code" if person.code else "Put them on the roster"):
-        conclude(partial(roster.new_code, person.id), stay_open=True)
-
-
-def _erase_form(person: Person) -> None:
-    st.markdown(
-        f"This deletes the record, code and debriefs of **{as_markdown(person.name)}**, and what Ask kept for them. "
-        "It takes their name off commands, alarms, notes and tickets. It cannot be undone."
-    )
-    st.caption(
-        "Their decisions on advisories stay, as does the audit trail, and a line named after them keeps its name."
-    )
-    if st.button("Erase", type="primary"):
-        conclude(partial(viewer.training().roster().erase, person.id))
+        conclude(roster.new_code, person.id, stay_open=True)

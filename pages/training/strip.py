@@ -6,19 +6,16 @@ import streamlit as st
 
 from beltwatch.access.roles import Action
 from beltwatch.live.controls import SetPaused, SkipToAlarm
-from beltwatch.live.driver import Control
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.server.viewed_line import Reach
 from beltwatch.training.controls import CarryOn, EndDrill, GiveHint, HandIn
-from beltwatch.training.drill import DrillStep, drill_of, in_drill
-from beltwatch.training.scoring import HINT
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Handler
-from pages.runtime.dialogs import conclude, open_dialog
+from beltwatch.training.drill import drill_of, in_drill
+from pages.runtime import Handler, confirm, navigation, tell, viewer
 from pages.training.answering import naming_action, progress_in
 from pages.widgets.panel import panel
 
 WANTED_TAB = "wanted-training-tab"
+ENDING = "It is scored as it stands. Unless the line is mended and running, that is not a pass."
 
 
 def drill_strip(snapshot: Snapshot) -> None:
@@ -28,30 +25,31 @@ def drill_strip(snapshot: Snapshot) -> None:
         if not progress.finished:
             actions["begin"] = partial(desk.begin_next, snapshot.run)
             if viewer.may(Action.TRAIN):
-                actions["quit"] = partial(open_dialog, "End the assessment?", end_assessment_form)
+                actions["quit"] = confirm_ending_assessment()
         elif viewer.reach() > Reach.EXAM:
             actions["result"] = partial(open_tab, "Your record")
-    panel("drill", actions, drill=drill, progress=progress, steps=DrillStep, hint_cost=HINT, paused=snapshot.paused)
+    panel("drill", actions, drill=drill, progress=progress, paused=snapshot.paused)
 
 
 def drill_actions(snapshot: Snapshot) -> dict[str, Handler]:
     drill, actions = drill_of(snapshot), dict[str, Handler]()
     if viewer.may(Action.TRAIN):
-        actions["skip"] = partial(viewer.submit, SkipToAlarm(snapshot.view.t))
+        actions["skip"] = viewer.command(SkipToAlarm(snapshot.view.t))
         if snapshot.paused:
-            actions["resume"] = partial(viewer.submit, SetPaused(False))
+            actions["resume"] = viewer.command(SetPaused(False))
     if drill is None or drill.over:
         if drill and viewer.reach() > Reach.EXAM and viewer.may(Action.OPERATE):
             actions["debrief"] = partial(open_tab, "Debriefs")
         return actions
     if viewer.may(Action.TRAIN):
-        actions["end"] = partial(open_dialog, "End the drill?", partial(_end_form, EndDrill()))
+        actions["end"] = confirm("End the drill?", ENDING, "End it now", viewer.command(EndDrill()))
         if drill.verdict_hidden and not drill.exam:
-            actions["hint"] = partial(viewer.submit, GiveHint())
+            actions["hint"] = viewer.command(GiveHint())
     elif drill.self_paced and drill.first_alarm_t is not None and viewer.may(Action.OPERATE):
-        actions["hand in"] = partial(open_dialog, "Hand this drill in?", partial(_end_form, HandIn(drill.first_run)))
+        hand_in = viewer.command(HandIn(drill.first_run))
+        actions["hand in"] = confirm("Hand this drill in?", ENDING, "End it now", hand_in)
     if drill.waits_for_trainee and viewer.may(Action.OPERATE):
-        actions["resume"] = partial(viewer.submit, CarryOn())
+        actions["resume"] = viewer.command(CarryOn())
     return actions | naming_action(drill)
 
 
@@ -61,13 +59,12 @@ def open_tab(name: str) -> None:
     navigation.go("training")
 
 
-def end_assessment_form() -> None:
-    st.write("Drills under way are scored as they stand. Anyone who has drills left is recorded as not finished.")
-    if st.button("End the assessment", type="primary"):
-        conclude(partial(viewer.classroom().proctor.end, viewer.actor()))
+def confirm_ending_assessment() -> Handler:
+    text = "Drills under way are scored as they stand. Anyone who has drills left is recorded as not finished."
+    proctor = viewer.classroom().proctor
+    return confirm("End the assessment?", text, "End the assessment", lambda: proctor.end(viewer.actor()))
 
 
-def _end_form(ending: Control) -> None:
-    st.write("It is scored as it stands. Unless the line is mended and running, that is not a pass.")
-    if st.button("End it now", type="primary"):
-        conclude(partial(viewer.submit, ending))
+def practise_weak_spot() -> None:
+    tell(viewer.training().practise_weak_spot(viewer.line().snapshot.run))
+    navigation.go_home()

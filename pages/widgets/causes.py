@@ -7,9 +7,7 @@ import streamlit as st
 from agent.catalogue import Catalogue
 from agent.memory.naming import MAX_STEP_CHARS, MAX_STEPS
 from beltwatch.reports.wording import capitalised
-from pages.runtime import viewer
-from pages.runtime.messages import as_markdown
-from pages.runtime.polling import polled
+from pages.runtime import as_markdown, viewer
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +21,7 @@ def cause_box(label: str, key: str, *, other_than: str | None = None, known: Cat
     """Ask for a cause: one of those `known` (by default the line's), or a new one with its steps."""
     if known is None:
         line = viewer.line()
-        known = polled("known-causes", line.causes, changed_by=(line.name, key), default=line.catalogue)
+        known = viewer.polled("known-causes", line.causes, changed_by=(line.name, key), default=line.catalogue)
     options = {capitalised(known.label(cause)): cause for cause in known.causes if cause != other_than}
     hint = "Choose one, or type a new cause"
     chosen = st.selectbox(label, options, None, key=f"cause-{key}", placeholder=hint, accept_new_options=True)

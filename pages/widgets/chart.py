@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pages.runtime.component import PLOTLY_JS, Actions, mount
+from pages.runtime import Actions, mount
+from pages.runtime.component import PLOTLY_JS
 
 Trace = Mapping[str, Any]
 Layout = Mapping[str, Any]
@@ -29,14 +30,14 @@ def chart(
     title: str,
     note: str = "",
     empty: str = "Nothing to show yet.",
-    height: int | None = 260,
+    height: int | None = None,
     legend: Sequence[tuple[str, str, str]] = (),
     actions: Actions | None = None,
 ) -> None:
     """Draw plotly.js traces in a titled card, or `empty` where there are none.
 
     Every string is shown as text, with `\\n` for a new line, except a `hovertemplate` or `texttemplate`: never build
-    those from outside text. A `height` of None fills the space given. A new `layout["uirevision"]` resets the zoom.
+    those from outside text. With no `height` it fills the space given. A new `layout["uirevision"]` resets the zoom.
     A `legend` of (symbol, colour, name) stands beside the title, for a chart too small for Plotly's own.
     A click on a point calls the action that its `customdata` names. Charts with one `layout["meta"]` zoom together.
     """

@@ -9,9 +9,7 @@ from beltwatch.access.roles import Action, Role
 from beltwatch.live.demos import LESSON, STORY, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep, DemoView
 from beltwatch.store.records import Advisory, Status
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Handler
-from pages.runtime.messages import attempt
+from pages.runtime import Handler, attempt, navigation, viewer
 from pages.widgets.panel import panel
 
 
@@ -19,22 +17,24 @@ def buttons() -> None:
     row = st.container(horizontal=True, gap="xsmall", wrap=False, key="demos")
     if row.button("Run the demo", type="primary", width="stretch"):
         attempt(run_and_watch)
-    if row.button("Watch it learn", width="stretch") and attempt(viewer.start_learning_demo):
-        _watch()
-
-
-def _watch() -> None:
-    viewer.choose(view="")  # back to their usual view
-    navigation.go(navigation.HOME)
+    if row.button("Watch it learn", width="stretch"):
+        attempt(lambda: _watch(viewer.demos().start(viewer.actor())))
 
 
 def run_and_watch() -> None:
-    if viewer.is_on_a_demo_line():
-        viewer.leave_demo_line()
-    snapshot = viewer.line().snapshot
+    is_on_a_demo_line = viewer.demos().find(viewer.line_name())
+    line = viewer.line(viewer.lines()[0]) if is_on_a_demo_line else viewer.line()
+    snapshot = line.snapshot
     if not (snapshot.demo and snapshot.demo.step == DemoStep.PLAYING):
-        viewer.submit(RunDemo(snapshot.run))
-    _watch()
+        line.submit(RunDemo(snapshot.run))
+    _watch(line.name)
+
+
+def _watch(line: str) -> None:
+    """Show this line in the viewer's usual view. If they were on a demo's line, that is closed."""
+    viewer.demos().close(viewer.line_name())
+    viewer.choose(line=line, view="")
+    navigation.go_home()
 
 
 def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
@@ -50,9 +50,9 @@ def demo_panel(demo: DemoView | None, advisory: Advisory | None) -> None:
             actions["teach"] = partial(_teach, advisory)
     elif is_paused and viewer.may(Action.TRAIN):
         caption = LESSON["captions"]["decided"] if demo.of_learning else STORY["decided"]
-        actions["finish"] = partial(viewer.submit, RepairAndGoOn())
+        actions["finish"] = viewer.command(RepairAndGoOn())
     elif demo.of_learning and demo.step == DemoStep.DONE and viewer.may(Action.TRAIN):
-        actions = {"memory": partial(navigation.go, "memory"), "leave": _leave}
+        actions = {"memory": partial(navigation.go, "memory"), "leave": partial(_watch, viewer.lines()[0])}
     panel("demo", actions, caption=caption, cause=LESSON["cause"])
 
 
@@ -61,8 +61,3 @@ def _teach(advisory: Advisory) -> str:
     named = replace(actor, name=actor.name or Role.REVIEWER)
     viewer.desk().reject(named, advisory.id, LESSON["reason"], LESSON["cause"], is_new=True, steps=LESSON["steps"])
     return f"Advisory {advisory.id} is rejected, with its true cause and two steps."
-
-
-def _leave() -> None:
-    viewer.leave_demo_line()
-    st.rerun()

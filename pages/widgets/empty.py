@@ -1,11 +1,8 @@
 """Placeholders for a part of a page that is empty or closed."""
 
-from functools import partial
-
 from beltwatch.access.roles import Action
 from beltwatch.server.viewed_line import CLOSED
-from pages.runtime import navigation, viewer
-from pages.runtime.component import Actions
+from pages.runtime import Actions, navigation, viewer
 from pages.widgets import demos
 from pages.widgets.panel import panel
 
@@ -19,9 +16,9 @@ def fill_actions() -> Actions:
     """The action that fills an empty page: the demo for a trainer, and the way to the live line for others."""
     if viewer.may(Action.TRAIN):
         return {"demo": demos.run_and_watch}
-    return {} if viewer.page() == navigation.HOME else {"live": partial(navigation.go, navigation.HOME)}
+    return {} if viewer.page() == navigation.HOME else {"live": navigation.go_home}
 
 
 def closed(what: str) -> None:
     """Say that a drill or an exam has closed `what`."""
-    empty(what, CLOSED[viewer.reach()], {"live": lambda: navigation.go(navigation.HOME)}, key="closed")
+    empty(what, CLOSED[viewer.reach()], {"live": navigation.go_home}, key="closed")

@@ -1,18 +1,31 @@
-"""The search box above a list of records, and inputs that keep their values."""
+"""Tabs, search boxes, and choices that last from one run to the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.runtime.downloads import download
+from pages.runtime import Handler, download
 
 
 def kept(key: str) -> dict[str, Any]:
     """Arguments for a widget that keeps its value while another tab or page is open."""
     return {"key": f"kept-{key}", "persist_state": "session"}
+
+
+def remember(key: str, value: object) -> Handler:
+    """Return a button's handler, which keeps `value` in the session's state."""
+    return lambda: st.session_state.update({key: value})
+
+
+def show_tabs(tabs: Mapping[str, Callable[[], None]], key: str) -> None:
+    """Show a tab for each title. Only the open one's function is called."""
+    for tab, draw in zip(st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
 
 
 def search_box(row: DeltaGenerator, what: str) -> str:

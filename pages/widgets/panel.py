@@ -14,9 +14,9 @@ from agent.reasoners import REASONERS
 from agent.reasoners.remarks import dropping
 from agent.verdicts import CONFIRMED_AT
 from beltwatch.reports.wording import capitalised
-from beltwatch.training.drill import drill_of
-from pages.runtime import viewer
-from pages.runtime.component import Actions, mount
+from beltwatch.training.drill import DrillStep, drill_of
+from beltwatch.training.scoring import HINT
+from pages.runtime import Actions, mount, viewer
 from pages.widgets import wording
 from sim.events import clock, day_and_clock
 
@@ -27,14 +27,12 @@ def _source(name: str) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=FunctionLoader(_source),
-    autoescape=True,
-    auto_reload=False,
-    undefined=StrictUndefined,
-    trim_blocks=True,
+    loader=FunctionLoader(_source), autoescape=True, auto_reload=False, undefined=StrictUndefined, trim_blocks=True
 )
 _TEMPLATES.globals.update(
     CONFIRMED_AT=CONFIRMED_AT,
+    DRILL_STEPS=DrillStep,
+    HINT_COST=HINT,
     drill_of=drill_of,
     diagnosis=lambda *named, **where: viewer.catalogue().title(*named, **where),
     dropping=dropping,
@@ -43,6 +41,7 @@ _TEMPLATES.globals.update(
 )
 _TEMPLATES.filters.update(
     clock=clock,
+    day=wording.day,
     day_and_clock=day_and_clock,
     label=lambda cause: viewer.catalogue().label(cause),
     check_needs=wording.check_needs,

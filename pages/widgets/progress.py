@@ -5,8 +5,7 @@ from typing import Any
 import streamlit as st
 
 from beltwatch.jobs import Job
-from pages.runtime.fragments import fragment
-from pages.runtime.messages import as_markdown
+from pages.runtime import as_markdown, fragment
 
 
 @fragment(every_s=0.5)

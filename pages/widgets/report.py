@@ -9,8 +9,7 @@ import streamlit as st
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.document import Block, Document, Table
 from beltwatch.reports.html import html_part, style_sheet
-from pages.runtime.component import mount
-from pages.runtime.downloads import download
+from pages.runtime import download, mount
 
 MOST_GRID_ROWS = 5_000
 ROW_PX = 30

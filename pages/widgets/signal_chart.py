@@ -10,36 +10,26 @@ from sim.events import Place
 PRIORITY_MARKS = {1: ("square", RED, "#fff"), 2: ("triangle-up", ORANGE, "#111"), 3: ("diamond", YELLOW, "#111")}
 LANES = {Place.ENTRY: 3, Place.MIDDLE: 2, Place.EXIT: 1}
 MIN_WIDTH_S = 60
+ZOOMING = "Drag to zoom, double-click to go back"
 # Alarms are marked along the top of the current's axis.
 ALARM_LANE = {"overlaying": "y", "range": [-1, 0.2], "visible": False, "fixedrange": True}
 EYE_LANES = {"tickvals": list(LANES.values()), "ticktext": list(LANES), "showgrid": False, "fixedrange": True}
 
 
 def signal_chart(
-    signals: Signals,
-    *,
-    key: str = "signals",
-    height: int | None = 340,
-    revision: object = 0,
-    note: str = "Drag to zoom, double-click to go back",
+    signals: Signals, *, key: str = "signals", height: int | None = None, revision: object = 0, note: str = ZOOMING
 ) -> None:
     """Draw the signals in one card. A new `revision` resets the zoom."""
-    has_any = signals.amps or signals.speed_mps or any(signals.blocked.values())
-    traces = [
-        sample_trace(signals.amps, "Motor current", "A", "y"),
-        sample_trace(signals.speed_mps, "Belt speed", "m/s", "y2"),
-        *(_lane(place, spans) for place, spans in signals.blocked.items()),
-        *alarm_traces(signals.alarms),
-    ]
-    chart(
-        traces if has_any else [],
-        _layout(signals, revision) if has_any else {},
-        key=key,
-        title="Signals",
-        note=note,
-        empty="No signals have been recorded.",
-        height=height,
-    )
+    traces = []
+    if signals.amps or signals.speed_mps or any(signals.blocked.values()):
+        traces = [
+            sample_trace(signals.amps, "Motor current", "A", "y"),
+            sample_trace(signals.speed_mps, "Belt speed", "m/s", "y2"),
+            *(_lane(place, spans) for place, spans in signals.blocked.items()),
+            *alarm_traces(signals.alarms),
+        ]
+    layout, empty = _layout(signals, revision), "No signals have been recorded."
+    chart(traces, layout, key=key, title="Signals", note=note, empty=empty, height=height)
 
 
 def _layout(signals: Signals, revision: object) -> Layout:
@@ -54,29 +44,25 @@ def _layout(signals: Signals, revision: object) -> Layout:
         "margin": {"l": 52, "r": 72},
         "xaxis": {"type": LINE_TIME, "range": [start_t, end_t + (end_t - start_t) * 0.02], "anchor": "y3"},
         "yaxis4": ALARM_LANE,
-        "yaxis": {"domain": [0.52, 1], **steady_scale(signals.amps, signals.high_amps, "A"), "nticks": 4},
-        "yaxis2": {
-            "domain": [0.28, 0.45],
-            **steady_scale(signals.speed_mps, signals.underspeed_mps, "m/s"),
-            "nticks": 2,
-        },
+        "yaxis": {"domain": [0.52, 1], **steady_scale(signals.amps, signals.high_amps, "A", ticks=4)},
+        "yaxis2": {"domain": [0.28, 0.45], **steady_scale(signals.speed_mps, signals.underspeed_mps, "m/s", ticks=2)},
         "yaxis3": {"domain": [0, 0.23], "range": [0.4, 3.6], **EYE_LANES},
         "shapes": [limit_line(axis, value) for axis, value, _ in limits],
         "annotations": [_limit_label(*limit) for limit in limits],
     }
 
 
-def steady_scale(samples: Sequence[Sample], limit: float | None, unit: str) -> Layout:
+def steady_scale(samples: Sequence[Sample], limit: float | None, unit: str, *, ticks: int) -> Layout:
     """A y axis that changes little. The inrush of a start would flatten all else, so it may run off the top."""
     highest = max((value for _, value in samples), default=0)
     top = highest * 1.1 or 1
     if limit:
         top = min(max(highest * 1.08, limit * 1.5), limit * 2.5)
-    return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}"}
+    return {"range": [-0.04 * top, top], "ticksuffix": f" {unit}", "nticks": ticks}
 
 
-def limit_line(axis: str, value: float) -> Layout:
-    line = {"color": GREY, "width": 1, "dash": "dash"}
+def limit_line(axis: str, value: float, colour: str = GREY) -> Layout:
+    line = {"color": colour, "width": 1, "dash": "dash"}
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": value, "y1": value, "line": line}
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from agent import durations
-from sim.events import FieldCheck
+from sim.events import FieldCheck, day_and_clock
 from sim.views import LineView, Wait
 
 
@@ -25,6 +25,11 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return "99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def day(t: float) -> str:
+    """The day of a line time, such as `day 2`."""
+    return day_and_clock(t).rpartition(" ")[0]
 
 
 def wall_time(at: datetime) -> str:

@@ -40,7 +40,7 @@ def test_memory_can_be_searched_corrected_forgotten_exported_and_tried_out(chrom
     press(episodes, re.compile("Forget"))
     press(page, "Forget it")
     expect(episodes).to_contain_text("Episodic · 1")
-    expect(page.locator(".st-key-card-fact")).to_contain_text("Semantic · 0")
+    expect(region(page, "Semantic")).to_contain_text("Semantic · 0")
 
     tab(page, "Context of each call")
     expect(plot(page, "make-up")).to_contain_text("budget")

@@ -31,6 +31,6 @@ def open_live_page():
 def fed(role=None, **query):
     """The data of each part that the feed would send to someone who is alone, by its key."""
     watcher = viewer.watcher_of({}, {"page": "live", "role": role, **query})
-    with viewer.drawing_for(watcher, {}):
-        snapshot = viewer.line().snapshot
-        return {part["key"]: part["data"] for slot in board.SLOTS for part in board.drawn(slot, snapshot).parts}
+    with viewer.drawing_for(watcher):
+        _, parts = board.frame()
+    return {key: part["data"] for key, part in parts.items()}
