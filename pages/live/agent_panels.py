@@ -60,7 +60,7 @@ def advisory_for_review(advisory: Advisory) -> None:
     if signals := viewer.polled("advisory-signals", read_signals, changed_by=advisory.id, default=None):
         signal_chart(signals, revision=advisory.id, note="When the advisory opened")
     read_waiting = partial(line.advisories, statuses=[Status.WAITING], limit=SHOWN)
-    waiting = viewer.polled("waiting", read_waiting, changed_by=advisory, default=[])
+    waiting = viewer.polled("waiting", read_waiting, changed_by=advisory, default=())
     actions: Actions = {**_advisory_actions(advisory), "queue": partial(navigation.go, "review")}
     panel("deciding", actions, advisory=advisory, others=sum(other.id != advisory.id for other in waiting))
 

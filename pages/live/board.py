@@ -60,7 +60,13 @@ def news() -> object:
 
 def stamp(snapshot: Snapshot) -> str:
     """A digest of all that a page's own script draws from the line. When it changes, that script runs again."""
-    settings = snapshot.paused, round(snapshot.speed), snapshot.traffic, snapshot.agent.memory.strategy
+    settings = (
+        snapshot.paused,
+        round(snapshot.speed),
+        snapshot.traffic,
+        snapshot.working,
+        snapshot.agent.memory.strategy,
+    )
     drawn_from = viewer.situation(), viewer.lines(), settings if trainer.parts() else None
     return sha256(repr(drawn_from).encode()).hexdigest()[:12]
 
@@ -96,7 +102,7 @@ def _banner(snapshot: Snapshot) -> None:
         snapshot=snapshot,
         notice=SAFETY_NOTICE,
         unacknowledged=unacknowledged,
-        tickets=viewer.polled("open-tickets", tickets.waiting, changed_by=asked_for, default=[]),
+        tickets=viewer.polled("open-tickets", tickets.waiting, changed_by=asked_for, default=()),
         views=offered,
         shown=view_of(snapshot),
         late_s=late_s if late_s > LATE_S else 0,

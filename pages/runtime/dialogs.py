@@ -7,12 +7,12 @@ from typing import Literal, TypeVarTuple
 import streamlit as st
 
 from beltwatch.errors import BeltwatchError
-from pages.runtime.component import Handler
 from pages.runtime.fragments import while_open
 from pages.runtime.messages import show_error, tell
 
 Arguments = TypeVarTuple("Arguments")
 Width = Literal["small", "medium", "large"]
+Opener = Callable[[], None]  # the handler of a button that opens a dialog
 _OPEN = "open-dialog"
 
 
@@ -22,12 +22,12 @@ def open_dialog(title: str, body: Callable[[], None], width: Width = "small") ->
     st.rerun()
 
 
-def dialog(title: str, body: Callable[[*Arguments], None], *arguments: *Arguments, width: Width = "small") -> Handler:
+def dialog(title: str, body: Callable[[*Arguments], None], *arguments: *Arguments, width: Width = "small") -> Opener:
     """Return a handler that opens a dialog, which `body(*arguments)` draws."""
     return partial(open_dialog, title, lambda: body(*arguments), width)
 
 
-def confirm(title: str, text: str, button: str, action: Callable[[], str]) -> Handler:
+def confirm(title: str, text: str, button: str, action: Callable[[], str]) -> Opener:
     """Return a handler that opens a dialog, which says what `action` will do and has one button to do it."""
 
     def body() -> None:

@@ -38,6 +38,7 @@ _SITUATION = "viewer-situation"
 _NAME_COOKIE = "beltwatch_name"
 
 Value = TypeVar("Value")
+Default = TypeVar("Default")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,14 +122,14 @@ def same_viewer_test() -> Callable[[Mapping[str, str]], bool]:
     return test
 
 
-def polled(key: str, read: Callable[[], Value], *, changed_by: object, default: Value) -> Value:
+def polled(key: str, read: Callable[[], Value], *, changed_by: object, default: Default) -> Value | Default:
     """Return the result of `read`, which is called every few seconds, and at once when `changed_by` changes.
 
     If the store fails this gives `default`. The banner reports the failure.
     """
     watcher = _watcher.get()
     memo = watcher.memo if watcher else st.session_state
-    value: Value
+    value: Value | Default
     last_changed_by, due, value = memo.get(key, (None, 0.0, default))
     if last_changed_by != changed_by or time.monotonic() >= due:
         value = default

@@ -1,6 +1,6 @@
 """The trainer's part of the sidebar, and the dialogs that it opens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from secrets import token_hex
 from typing import Any
@@ -11,7 +11,7 @@ from agent.memory.settings import MAX_WINDOW, MIN_PROMPT_TOKENS, MemorySettings
 from agent.memory.strategy import STRATEGIES
 from beltwatch.access.roles import Action
 from beltwatch.errors import BadInput
-from beltwatch.live.controls import MAX_SPEED, TRAFFIC, NewRun, SetMemory, SetModel, SetPaused, SetSpeed, SetTraffic
+from beltwatch.live import controls
 from beltwatch.live.driver import MAX_SEED, Control
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.reports.wording import capitalised
@@ -24,9 +24,10 @@ from sim.commands import Inject, RemoveFault
 from sim.events import Place
 from sim.scenario import scenario_names
 
-TRAFFIC_HELP = (
-    "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves, lulls and mixed parcels. "
-    "Changing it starts a new run with no faults. The agent keeps its memory."
+TRAFFIC_HELP = "**Steady**: evenly spaced parcels of one size. **Hub**: random arrivals, waves and mixed parcels."
+WORKING_HELP = (
+    "**Continuous**: the belt runs until someone stops it. "
+    "**Stop-start**: it sleeps when empty, holds while the next belt is busy, and trips on a jam."
 )
 PARTS = {  # by the address of the page on which they act
     "live": ("faults", "pace", "run", "memory", "model"),
@@ -88,24 +89,23 @@ def line_settings(snapshot: Snapshot) -> None:
     """Show the line's pace, memory and traffic. They follow the line, whoever changes it."""
     shown, memory, speed = parts(), snapshot.agent.memory, round(snapshot.speed)
     if "pace" in shown:
-        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, SetPaused))
-        st.slider("Speed", 1, MAX_SPEED, speed, format="%dx", **_shared("speed", speed, SetSpeed))
+        st.toggle("Pause", snapshot.paused, **_shared("paused", snapshot.paused, controls.SetPaused))
+        st.slider("Speed", 1, controls.MAX_SPEED, speed, format="%dx", **_shared("speed", speed, controls.SetSpeed))
     if "memory" in shown:
         meanings = "\n".join(f"- **{name}**: {strategy.about}" for name, strategy in STRATEGIES.items())
         names, about = list(STRATEGIES), f"What the reasoner is shown of the past.\n{meanings}"
-        shared = _shared("strategy", memory.strategy, lambda name: SetMemory(replace(memory, strategy=name)))
+        shared = _shared("strategy", memory.strategy, lambda name: controls.SetMemory(replace(memory, strategy=name)))
         st.selectbox("Memory", names, names.index(memory.strategy), help=about, **shared)
     if "run" in shown:
-        st.segmented_control(
-            "Traffic",
-            list(TRAFFIC),
-            default=snapshot.traffic,
-            required=True,
-            format_func=capitalised,
-            help=TRAFFIC_HELP,
-            width="stretch",
-            **_shared("traffic", snapshot.traffic, SetTraffic),
-        )
+        _choice_of_run("Traffic", controls.TRAFFIC, snapshot.traffic, controls.SetTraffic, TRAFFIC_HELP)
+        _choice_of_run("Way of working", controls.WORKING, snapshot.working, controls.SetWorking, WORKING_HELP)
+
+
+def _choice_of_run(label: str, names: Iterable[str], now: str, control: Callable[[str], Control], about: str) -> None:
+    """Show a setting that cannot change within a run."""
+    about += " Changing it starts a new run with no faults. The agent keeps its memory."
+    options = {"format_func": capitalised, "help": about, "width": "stretch", **_shared(label, now, control)}
+    st.segmented_control(label, list(names), default=now, required=True, **options)
 
 
 def settings_panel(snapshot: Snapshot) -> None:
@@ -154,7 +154,7 @@ def _new_run_form(after_run: int) -> None:
     about = "The same seed gives the same parcels."
     seed = st.number_input("Seed", 0, MAX_SEED - 1, None, placeholder="Any", help=about)
     st.caption("The line starts afresh on the same clock. The agent keeps its memory.")
-    ok_button("Start the run", viewer.submit, NewRun(after_run, scenario, seed))
+    ok_button("Start the run", viewer.submit, controls.NewRun(after_run, scenario, seed))
 
 
 def _memory_limits_form(settings: MemorySettings) -> None:
@@ -167,7 +167,7 @@ def _memory_limits_form(settings: MemorySettings) -> None:
             changed = replace(settings, budget_tokens=budget, context_limit_tokens=limit, window=window)
         except ValueError as error:
             raise BadInput(str(error)) from error
-        return viewer.submit(SetMemory(changed))
+        return viewer.submit(controls.SetMemory(changed))
 
     ok_button("Apply", apply)
 
@@ -180,10 +180,10 @@ def _model_form(current: str | None) -> None:
             "A model is reached through the server's `OPENAI_BASE_URL` and `OPENAI_API_KEY`."
         )
         if st.form_submit_button("Apply", type="primary"):
-            conclude(viewer.submit, SetModel(name.strip() or None))
+            conclude(viewer.submit, controls.SetModel(name.strip() or None))
 
 
-def confirm_clearing() -> Handler:
+def confirm_clearing() -> Callable[[], None]:
     """Return the handler of a button that clears the agent's memory of the viewer's line."""
 
     def clear() -> str:

@@ -9,7 +9,7 @@ from beltwatch.errors import checked_text
 from beltwatch.reports.wording import capitalised
 from beltwatch.training.assessments import MAX_TASKS, MAX_TITLE_CHARS, PASS_MARKS, Assessment, DrillChoice, shipped
 from beltwatch.training.exercises import drill_names
-from pages.runtime import conclude, confirm, dialog, fragment, navigation, open_dialog, tell, viewer
+from pages.runtime import Handler, conclude, confirm, dialog, fragment, navigation, open_dialog, tell, viewer
 from pages.training.strip import confirm_ending_assessment, open_tab
 from pages.widgets.panel import panel
 
@@ -19,7 +19,7 @@ USUAL_PASS_MARK = 70
 @fragment(every_s=3)
 def show() -> None:
     room = viewer.classroom()
-    actions = {"build": dialog("Build an assessment", _build_form, width="medium")}
+    actions: dict[str, Handler] = {"build": dialog("Build an assessment", _build_form, width="medium")}
     actions["end assessment"] = confirm_ending_assessment()
     listed, is_alone = room.proctor.assessments(), room.current is None and viewer.training().is_own_line
     for assessment in listed:

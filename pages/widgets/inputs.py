@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.runtime import Handler, download
+from pages.runtime import download
 
 
 def kept(key: str) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def kept(key: str) -> dict[str, Any]:
     return {"key": f"kept-{key}", "persist_state": "session"}
 
 
-def remember(key: str, value: object) -> Handler:
+def remember(key: str, value: object) -> Callable[[], None]:
     """Return a button's handler, which keeps `value` in the session's state."""
     return lambda: st.session_state.update({key: value})
 

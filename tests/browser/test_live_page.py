@@ -108,6 +108,29 @@ def test_the_demo_goes_from_the_first_alarm_to_a_restarted_belt(server, visit):
     expect(region(page, "Active faults")).to_contain_text("None")
 
 
+def test_a_trainer_chooses_a_belt_that_waits_and_an_operator_must_stop_it_before_locking_out(
+    start_server, visit, tmp_path
+):
+    site = tmp_path / "site.toml"
+    site.write_text('[line]\ndrive = "variable_speed"\nindex_run_s = 15\nindex_rest_s = 3600')
+    page = visit(f"{start_server('--site', str(site)).url}/?view=operator")
+    state = page.locator(".run-state")
+    expect(page.get_by_role("radio", name="Stop-start")).to_be_checked()
+    expect(state).to_have_text("INDEXING")
+    expect(region(page, "Conveyor")).to_contain_text("It starts by itself.")
+    press(page, "Lock out")
+    expect(page.locator(".message.refused")).to_contain_text("starts by itself. First stop it.")
+    press(page, "Stop")
+    expect(state).to_have_text("STOPPED")
+    expect(region(page, "Conveyor")).not_to_contain_text("It starts by itself.")
+
+    page.get_by_role("radio", name="Continuous").click()
+    expect(state).to_have_text("RUNNING")
+    page.get_by_role("radio", name="Stop-start").click()
+    set_speed(page, "End")
+    expect(state).to_have_text(re.compile("ASLEEP|HELD|INDEXING"))
+
+
 def test_the_board_is_live_under_a_base_path(start_server, visit):
     server = start_server(env={"STREAMLIT_SERVER_BASE_URL_PATH": "plant/belts"}, command=STREAMLIT_RUN)
     page = visit(f"{server.url}/plant/belts/")

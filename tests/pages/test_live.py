@@ -202,6 +202,12 @@ def test_the_sidebar_changes_the_line_and_follows_changes_made_elsewhere(server)
     assert (server.line().snapshot.speed, server.line().snapshot.paused) == (12, True)
 
 
+def test_the_trainer_chooses_the_way_of_working_in_the_sidebar(server):
+    choices = {group.label: group for group in open_live_page().sidebar.segmented_control}
+    choices["Way of working"].set_value("stop-start").run()
+    assert (server.line().snapshot.working, server.line().snapshot.run) == ("stop-start", 2)
+
+
 def test_a_late_echo_of_a_widgets_old_value_is_not_taken_for_a_choice(monkeypatch):
     state, given = {}, []
     monkeypatch.setattr(trainer.st, "session_state", state)
