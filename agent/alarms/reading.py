@@ -1,7 +1,7 @@
 """Reading an alarm that is written in words: "Motor current high: 15.2A (threshold 12A)" is `current_high`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -28,6 +28,7 @@ UNITS: dict[str, str] = {
 }
 _SPOKEN = {Part.CONVEYOR: "conveyor", **{Part(place): f"{place} eye" for place in Place}}
 _OUGHT = r"(?:expected|(?:should|must) (?:be|stay|remain)|keep|normally|usually)"
+_WELL = r"\b(?:ok|clear|healthy|normal|inactive)\b"
 _EYE_NUMBER = re.compile(r"\b(?:pec?|eye|sensor|prox|photocell) #?(\d{1,4})\b(?![.:]\d| ?(?:s|secs?|seconds?|ms)\b)")
 
 
@@ -121,15 +122,26 @@ def _main_statement(plain: str, words: Sequence[AlarmWord]) -> tuple[Statement, 
     said = statements(words)
     if said[0].meaning is None:
         said[0] = replace(said[0], terms=said[0].terms | _implied(plain))
+    if any(statement.says_both for statement in said):
+        return Statement(frozenset().union(*(statement.terms for statement in said))), None
+    over = {statement.means for statement in said if statement.is_over} - {None}
+    said = [statement for statement in said if not _is_a_label(statement, over)]
     understood = [(statement, meaning) for statement in said if (meaning := statement.meaning)]
     if not understood:
-        return said[0], None
+        return next((statement for statement in said if statement.reports_trouble), said[0]), None
     main, meaning = min(understood, key=lambda pair: (pair[0].is_over, pair[1].is_vague))
-    if meaning.is_an_end:
-        for statement in said:
-            if statement.is_worrying:  # one part is well, but that is not the news
-                return statement, None
+    for other in said:
+        if main.is_over and other.is_worrying and (meaning.is_an_end or other.reports_trouble):
+            return other, None  # one part is well, but that is not the news
     return main, meaning
+
+
+def _is_a_label(statement: Statement, over: Collection[str | None]) -> bool:
+    """Whether it only names the device behind an alarm that is `over`, as in "E-stop healthy (safety relay aux)"."""
+    meaning = statement.meaning
+    if statement.is_over or statement.reports_trouble or not (over and meaning):
+        return False
+    return meaning.is_vague or meaning.means in over
 
 
 def _plain(catalogue: Catalogue, text: str) -> str:
@@ -144,6 +156,7 @@ def _with_states_spelt_out(plain: str) -> str:
     """The text with words for its codes: `= 0` at the end is "false", and "normal" before a number is "usual"."""
     plain = re.sub(r" ?(?:[=:]|(?:1 )?>|\bis) ?(?:0|no|off|false)\W*$", " false", plain)
     plain = re.sub(r" ?(?:[=:]|0 >) ?(?:1|yes)\W*$", " true", plain)
+    plain = re.sub(rf"({_WELL}) ?/|/ ?({_WELL}|not\b)", r"\1 but \2", plain)  # "OK/tripped" says both
     plain = re.sub(r"\bf ?\d{2,5}\b", "fault code", plain)
     return re.sub(r"(?<=[(,;|]) ?normal(?=\W*(?:[a-z]+ ){0,2}\d)", " usual", plain)
 

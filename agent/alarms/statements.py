@@ -1,7 +1,7 @@
 """What the clauses of an alarm say: which terms belong together, and whether that trouble stands or is over."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from agent.alarms.wordings import BREAK, AlarmWord, Meaning, Terms, load_wordings
@@ -12,23 +12,27 @@ OF_A_DRIVE = CAN_BE_MISSING | {"overloaded", "thermal", "motor", "drive"}
 ALARMING = frozenset({"estop", "safety", "overloaded"})  # subjects that are a trouble in themselves
 OF_ANY_MACHINE = frozenset({"sensor", "overloaded", "speed", "voltage", "load"})
 ONLY_OF_A_CONVEYOR = frozenset({"eye", "estop", "safety", "jammed", "belt"})
+ASSERTING = frozenset({"active", "true", "detect", "present"})
+NOT_ASSERTING = frozenset({"was", "were", "status", "state"})  # these speak of the past, or make a name
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """What an alarm says of one thing: its terms, and whether that trouble is over."""
+    """What one clause of an alarm says, or several clauses about the same thing."""
 
     terms: Terms = frozenset()
-    is_over: bool = False
+    is_over: bool = False  # it says that all is well, or that its trouble is not there
+    is_denied: bool = False  # the second of those
+    reports_trouble: bool = False  # it says that something is wrong now, and does not only name a thing
+    says_both: bool = False  # that its trouble stands, and that it does not
     begins_unknown: bool = False  # its first word is unknown, and so may name some other machine
     has_unknown_words: bool = False
 
     @property
     def is_worrying(self) -> bool:
         """Whether it says something of the conveyor other than that all is well."""
-        wordings = load_wordings()
-        is_routine = self.terms & {"motion", "start"} and self.terms.isdisjoint(wordings.troubles)
-        return not (self.is_over or is_routine or self.terms.isdisjoint(wordings.subjects | wordings.troubles))
+        is_routine = self.terms & {"motion", "start"} and self.terms.isdisjoint(load_wordings().troubles)
+        return not (self.is_over or is_routine or self.terms.isdisjoint(load_wordings().things))
 
     @property
     def meaning(self) -> Meaning | None:
@@ -43,94 +47,121 @@ class Statement:
             terms = frozenset() if is_routine else terms - (wordings.others - {"foreign"})
         return wordings.meaning(terms, is_over=self.is_over)
 
-
-@dataclass(frozen=True, slots=True)
-class _Clause:
-    terms: Terms
-    is_aside: bool  # it tells where or why, as in "at the merge"
-    is_over: bool  # it says that all is well
-    is_denied: bool  # it says that its trouble is not there
-    begins_unknown: bool
-    has_unknown_words: bool
-    names_another_thing: bool  # one that is no subject of ours, as in "area is clear"
+    @property
+    def means(self) -> str | None:
+        return meaning.means if (meaning := self.meaning) else None
 
 
 def statements(words: Sequence[AlarmWord]) -> list[Statement]:
     """One statement for each thing that the words speak of: "E-stop reset, motor current high" has two."""
     found = [Statement()]
-    for clause_words, is_aside in _split_clauses(words):
-        clause, last = _read_clause(clause_words, is_aside), found[-1]
-        if _begins_another(last, clause):
-            found.append(_extended(Statement(), clause))
-        elif not clause.is_aside or _needs_aside(last, clause):
-            found[-1] = _extended(last, clause)
+    for opener, clause_words in _split_clauses(words):
+        clause, last = _read_clause(clause_words), found[-1]
+        if "aside" in opener.terms:  # it tells where or why, as in "at the merge"
+            if _needs_aside(last, clause):
+                found[-1] = _extended(last, replace(clause, is_over=False))
+        elif _is_bad_news_after_good(last, opener, clause):
+            found.append(_after_good_news(last, clause))
+        elif _begins_another(last, clause, clause_words):
+            found.append(clause)
+        elif not clause.is_denied or _denies(clause, last):  # "no trip" adds nothing to "Motor current high"
+            says_both = last.says_both or _contradicts(last, opener, clause)
+            found[-1] = replace(_extended(last, clause), says_both=says_both)
     return found
 
 
-def _needs_aside(statement: Statement, aside: _Clause) -> bool:
+def _needs_aside(statement: Statement, aside: Statement) -> bool:
     """Whether an aside helps to say what the alarm is. Whatever is found at an eye is that eye's alarm."""
     meaning = statement.meaning
     is_at_an_eye = "eye" in aside.terms and statement.terms.isdisjoint({*OF_A_DRIVE, *ALARMING, "eye"})
-    return meaning is None or is_at_an_eye or (meaning.is_vague and not statement.is_over)
+    return not aside.is_denied and (meaning is None or is_at_an_eye or (meaning.is_vague and not statement.is_over))
 
 
-def _begins_another(last: Statement, clause: _Clause) -> bool:
+def _is_bad_news_after_good(last: Statement, opener: AlarmWord, clause: Statement) -> bool:
+    """Whether good news is followed by a trouble that stands. "Fault cleared: overcurrent" only says what has ended."""
+    is_good_news = last.is_over and bool(last.terms & load_wordings().things)
+    says_what_ended = bool(last.terms & {"ended", "later"}) and "joiner" not in opener.terms
+    return is_good_news and clause.reports_trouble and not says_what_ended
+
+
+def _after_good_news(good: Statement, trouble: Statement) -> Statement:
+    """The statement of such a trouble. In "Eye not dirty but blocked" it keeps the subject of the good news."""
+    wordings = load_wordings()
+    subjects = trouble.terms & wordings.subjects - {"overloaded"}
+    if not subjects:
+        kept = good.terms & (wordings.subjects | wordings.others)
+        if "again" not in trouble.terms:  # an overload and its relay's trip are two troubles, and only one stands
+            kept -= {"thermal"} if "overloaded" in trouble.terms else {"overloaded"}
+        trouble = replace(trouble, terms=trouble.terms | kept, begins_unknown=good.begins_unknown)
+    is_the_same = good.means == trouble.means or ("unblocked" in good.terms and "blocked" in trouble.terms)
+    return replace(trouble, says_both=is_the_same and subjects <= good.terms and "again" not in trouble.terms)
+
+
+def _contradicts(trouble: Statement, opener: AlarmWord, clause: Statement) -> bool:
+    """Whether a clause sets "all is well" against a trouble, as in "pressed but healthy".
+
+    It does not if it comes later in time ("pressed, then reset"), or is only the alarm's state ("Jam - clear").
+    """
+    is_later = bool((opener.terms | clause.terms) & {"ended", "later", "again"})
+    names_its_subject = bool(clause.terms & load_wordings().things) and "false" not in clause.terms
+    stands_alone = names_its_subject or "joiner" in opener.terms
+    return trouble.reports_trouble and not trouble.is_over and clause.is_over and stands_alone and not is_later
+
+
+def _begins_another(last: Statement, clause: Statement, words: Sequence[AlarmWord]) -> bool:
     """Whether the clause speaks of something other than the statement before it."""
-    if clause.is_aside:
-        return False
     wordings, meaning = load_wordings(), last.meaning
     new = (clause.terms - last.terms) & (wordings.subjects | wordings.others)
+    is_well = clause.is_over and not clause.is_denied
     if meaning is None:  # "Belt in two, motor OK" does not say that the belt is well
-        return clause.is_over and bool(new) and bool(last.terms & wordings.subjects) and last.has_unknown_words
-    if not new:
-        return clause.names_another_thing and (clause.is_over or clause.is_denied)
+        return is_well and bool(new) and bool(last.terms & wordings.subjects) and last.has_unknown_words
+    if not new:  # "area is clear" is about no subject of ours
+        subject = takewhile(lambda word: word.terms.isdisjoint({*OVER, "deny"}), words)
+        return clause.is_over and any("neutral" in word.terms or _is_unknown(word) for word in subject)
     has_trouble = bool(clause.terms & (wordings.troubles | ALARMING))
-    if new <= wordings.others and not (has_trouble or clause.is_over):  # "Motor overload - fan 2"
+    if new <= wordings.others and not (has_trouble or is_well):  # "Motor overload - fan 2"
         return bool(last.terms & ONLY_OF_A_CONVEYOR)
     tells_which = meaning.is_vague and not meaning.is_an_end and has_trouble and new <= OF_A_DRIVE | wordings.others
-    return not tells_which  # "Drive fault: undervoltage" is one statement
+    return not tells_which or clause.is_over  # "Drive fault: undervoltage" is one statement
 
 
-def _extended(last: Statement, clause: _Clause) -> Statement:
+def _extended(last: Statement, clause: Statement) -> Statement:
     """The statement with one more of its clauses."""
-    wordings = load_wordings()
-    has_trouble = bool(last.terms & {*wordings.troubles, "overloaded"})
-    if clause.is_denied and (clause.is_aside or (has_trouble and not _denies(clause, last))):
-        return last  # "Motor current high, no trip"
-    is_over = last.is_over or (not clause.is_aside and (clause.is_over or clause.is_denied))
     is_routine = clause.terms & {"motion", "start", "feed", "arrive"}
-    is_back = "again" in clause.terms and not (clause.is_over or clause.is_denied or is_routine)
-    is_first = last.terms.isdisjoint(wordings.subjects | wordings.troubles | wordings.wanted)
+    is_back = "again" in clause.terms and not (clause.is_over or is_routine)
+    is_first = last.terms.isdisjoint(load_wordings().things | load_wordings().wanted)
     return Statement(
         terms=last.terms | clause.terms,
-        is_over=is_over and not is_back,
+        is_over=(last.is_over or clause.is_over) and not is_back,
+        reports_trouble=last.reports_trouble or clause.reports_trouble,
         begins_unknown=clause.begins_unknown if is_first else last.begins_unknown,
         has_unknown_words=last.has_unknown_words or clause.has_unknown_words,
     )
 
 
-def _denies(clause: _Clause, last: Statement) -> bool:
-    """Whether the clause denies the statement's own trouble: "Overload: not active", or "Jam check: no jam"."""
+def _denies(clause: Statement, last: Statement) -> bool:
+    """Whether a denial is of the statement's own trouble, if it has one: "Overload: not active", or "Jam: no jam"."""
     wordings = load_wordings()
+    if last.terms.isdisjoint({*wordings.troubles, "overloaded"}):
+        return True
     return clause.terms & wordings.troubles <= last.terms and clause.terms & wordings.wanted <= {"arrive"}
 
 
-def _split_clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[list[AlarmWord], bool]]:
-    """The words of each clause, and whether it is an aside. Advice is left out, unless the alarm begins with it."""
+def _split_clauses(words: Sequence[AlarmWord]) -> Iterator[tuple[AlarmWord, list[AlarmWord]]]:
+    """The word or mark that opens each clause, and its words. Advice is left out, unless the alarm begins with it."""
+    opener = punctuation = AlarmWord(BREAK, frozenset())
     clause: list[AlarmWord] = []
-    kind: Terms = frozenset()
-    has_begun = False
-    for at, word in enumerate((*words, AlarmWord(BREAK, frozenset()))):
+    has_begun = is_advice = False
+    for at, word in enumerate((*words, punctuation)):
         terms = frozenset({"remark"}) if not clause and _is_an_order(words[at : at + 3]) else word.terms
-        opens = terms & {"aside", "remark", "joiner"} if has_begun else frozenset()
-        if word.text != BREAK and not opens:
+        if word.text != BREAK and not (has_begun and terms & {"aside", "remark", "joiner"}):
             clause.append(word)
             has_begun |= bool(word.terms - {"filler", "neutral", "remark"})
             continue
-        if clause and "remark" not in kind:
-            yield clause, "aside" in kind
-        clause = []
-        kind = opens | (kind & {"remark"}) if opens else frozenset()  # advice runs on until the next punctuation
+        if clause and not is_advice:
+            yield opener, clause
+        opener, clause = word, []
+        is_advice = word.text != BREAK and (is_advice or "remark" in terms)  # it runs on until the next punctuation
 
 
 def _is_an_order(words: Sequence[AlarmWord]) -> bool:
@@ -141,7 +172,7 @@ def _is_an_order(words: Sequence[AlarmWord]) -> bool:
     return texts[:1] in (["reset"], ["clear"]) and not is_news and not any(text[0].isdigit() for text in texts)
 
 
-def _read_clause(words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
+def _read_clause(words: Sequence[AlarmWord]) -> Statement:
     """Work out from the order of a clause's words whether its trouble stands, is over or is denied."""
     troubles = load_wordings().troubles
     terms = frozenset(term for word in words for term in word.terms)
@@ -152,7 +183,7 @@ def _read_clause(words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
             if not _is_unmet(word, before, after):
                 is_over |= "ended" in word.terms or not _has(after, troubles)
             elif terms.isdisjoint(troubles):  # "eye not clear", "drive not ready"
-                terms |= {"blocked" if word.text.startswith("cl") and terms & {"eye", "sensor"} else "fault"}
+                terms |= {"blocked" if "unblocked" in word.terms and terms & {"eye", "sensor"} else "fault"}
         elif "deny" in word.terms and not (_has(after[:3], OVER) or (after and after[0].text.startswith("clear "))):
             if _reports_a_lack(word, before, after):
                 terms |= {"lost"}
@@ -163,16 +194,25 @@ def _read_clause(words: Sequence[AlarmWord], is_aside: bool) -> _Clause:
         elif "stopped" in word.terms and _has(after[:1], {"slip", "chatter"}):
             is_denied = True
     first = next((word for word in words if word.terms - {"filler", "neutral"} or _is_unknown(word)), None)
-    subject = takewhile(lambda word: word.terms.isdisjoint({*OVER, "deny"}), words)
-    return _Clause(
+    is_over |= is_denied
+    return Statement(
         terms,
-        is_aside,
         is_over,
         is_denied,
+        reports_trouble=not is_over and _reports_trouble(words, terms),
         begins_unknown=first is not None and not first.terms,
         has_unknown_words=any(map(_is_unknown, words)),
-        names_another_thing=any("neutral" in word.terms or _is_unknown(word) for word in subject),
     )
+
+
+def _reports_trouble(words: Sequence[AlarmWord], terms: Terms) -> bool:
+    """Whether a clause says that something is wrong, and does not only name a device, a stop or a limit."""
+    wordings, texts = load_wordings(), {word.text for word in words}
+    things = terms & wordings.things - {"stopped"}
+    has_figure = terms & {"limit", "upper", "lower"} or any(text[0].isdigit() for text in texts)
+    if (texts & NOT_ASSERTING and not texts & ASSERTING) or (has_figure and things <= {"high", "low"}):
+        return False
+    return bool(things & {*wordings.troubles, "overloaded"} or (things and texts & ASSERTING))
 
 
 def _is_unmet(word: AlarmWord, before: Sequence[AlarmWord], after: Sequence[AlarmWord]) -> bool:

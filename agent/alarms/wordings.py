@@ -65,6 +65,7 @@ class Wordings:
     def __init__(self, table: dict[str, Any]) -> None:
         self.subjects, self.troubles = frozenset(table["subjects"]), frozenset(table["troubles"])
         self.wanted, self.others = frozenset(table["wanted"]), frozenset(table["others"])
+        self.things = self.subjects | self.troubles  # the terms that say what an alarm is about
         phrases = {
             term: [" ".join(phrase.split()) for phrase in listed.split(",")]
             for section in ("subjects", "troubles", "wanted", "others", "grammar")

@@ -175,3 +175,15 @@ def test_plants_wordings_are_mostly_understood_and_none_is_read_as_its_opposite(
     assert [text for text in clears if (phrase := recognise(text)) and phrase.active] == []
     right = [phrase.code.removeprefix("cause:") in alike.get(heading, [heading]) for heading, _, phrase in alarms]
     assert len(right) > 500 and sum(right) / len(right) >= 0.85
+
+
+@pytest.mark.parametrize(("heading", "text"), list(listed_wordings("good-and-bad-news.txt")))
+def test_good_news_hides_no_trouble_a_devices_name_is_no_alarm_and_both_at_once_is_unknown(heading, text):
+    phrase = read_alarm(CATALOGUE, text)
+    assert phrase.active == (heading != "clear")
+    if heading == "both":
+        assert recognise(text) is None
+    elif heading == "clear":
+        assert recognise(text)
+    else:
+        assert phrase.code.removeprefix("cause:") == heading
