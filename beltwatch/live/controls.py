@@ -141,7 +141,6 @@ class UseSite(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         if self.site.text != driver.site.text:
-            driver.script.check_interruptible("change the site")
             driver.use_site(self.site)
         return f"Site: {self.name}."
 

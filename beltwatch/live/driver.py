@@ -136,9 +136,14 @@ class Driver:
 
     def carry_out(self, actor: Actor, command: Command | Control) -> str:
         """Carry out any command or control, and return its message. Raises `NotAllowed`, `BadInput` or `Refused`."""
-        if isinstance(command, Control):
-            return self._apply_control(actor, command)
-        return self._apply_command(actor, command)
+        if not isinstance(command, Control):
+            return self._command_conveyor(actor, command)
+        role = permit(actor, command.action, self.name)
+        self.script.before_command(role, command)
+        message = command.apply(self, actor)
+        self.run.record(actor, role, to_snake(type(command).__name__), codec.dump(command), message)
+        self.script.after_command(actor, role, command)
+        return message
 
     def new_run(self, scenario: Scenario | None = None, seed: int | None = None) -> None:
         """End the script and begin another run, on the same clock and with the same memory."""
@@ -168,11 +173,12 @@ class Driver:
         began = f"A new run began at {clock(self.run.start_t)}, with no fault, after a restart."
         self.run.notice = f"{began} The line came back as it was left: {kept}."
 
-    def memory_under(self, site: Site) -> MemorySettings:
-        """Return the memory settings that the line would have under this site. Raises `BadInput` if it would not fit.
+    def check_site(self, site: Site) -> MemorySettings:
+        """Raise `BadInput` if the line cannot change to this site now, or else return its memory settings under it.
 
         A budget that nobody has changed follows the site.
         """
+        self.script.check_interruptible("change the site")
         memory = self.agent.memory
         if memory.budget_tokens == self.settings.memory_for(self.catalogue).budget_tokens:
             memory = replace(memory, budget_tokens=self.settings.memory_for(site.catalogue).budget_tokens)
@@ -180,7 +186,7 @@ class Driver:
         return memory
 
     def use_site(self, site: Site) -> None:
-        memory = self.memory_under(site)
+        memory = self.check_site(site)
         self.end_script()
         self.site, self.plain_scenario = site, site.base
         self.catalogue = line_catalogue(self.store, self.name, site)
@@ -236,15 +242,7 @@ class Driver:
         self.paused = False
         self.advance_to(start_t)
 
-    def _apply_control(self, actor: Actor, control: Control) -> str:
-        role = permit(actor, control.action, self.name)
-        self.script.before_command(role, control)
-        message = control.apply(self, actor)
-        self.run.record(actor, role, to_snake(type(control).__name__), codec.dump(control), message)
-        self.script.after_command(actor, role, control)
-        return message
-
-    def _apply_command(self, actor: Actor, command: Command) -> str:
+    def _command_conveyor(self, actor: Actor, command: Command) -> str:
         """Give the conveyor a command. One that is refused goes on record too, since a drill scores unsafe acts."""
         role = permit(actor, Action.TRAIN if isinstance(command, Inject | RemoveFault) else Action.OPERATE, self.name)
         body = command_to_json(command)

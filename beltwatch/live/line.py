@@ -51,7 +51,7 @@ class LiveLine:
     """
 
     def __init__(self, store: Store, site: Site, name: str, settings: Settings, trainee: str = "") -> None:
-        self.name, self.trainee = name, trainee
+        self.store, self.name, self.trainee = store, name, trainee
         self._retention_s = settings.retention_s
         self._hold = Hold(store, name)
         try:
@@ -80,8 +80,7 @@ class LiveLine:
 
     def check_site(self, site: Site) -> None:
         """Raise `BadInput` if the line could not change to this site now."""
-        self._driver.script.check_interruptible("change the site")
-        self._driver.memory_under(site)
+        self._driver.check_site(site)
 
     @property
     def model_client(self) -> ModelClient | None:
@@ -154,34 +153,39 @@ class LiveLine:
             self._driver.keep_last_stop()
         if not self._problem():
             self._driver.pace(wall_s)
-        outcome = self._obey(order) if order else ""
-        self._publish()
-        if order is None:
-            return
-        if isinstance(outcome, str):
-            order.answer.set_result(outcome)
+        if order:
+            self._answer(order)
         else:
-            order.answer.set_exception(outcome)
+            self._publish()
 
     def _is_due_to_store(self) -> bool:
         """Whether to store the signals now. While the store is busy, they give way to commands and verdicts."""
-        every_s = STORE_AT_LEAST_EVERY_S if self._hold.store.database.is_busy else STORE_EVERY_S
+        every_s = STORE_AT_LEAST_EVERY_S if self.store.database.is_busy else STORE_EVERY_S
         return bool(self._store_problem) or time.monotonic() - self._stored_at >= every_s
 
-    def _obey(self, order: _Order) -> str | BeltwatchError:
-        if problem := self._problem():
-            return StoreError(f"Not carried out. {problem}")
-        outcome: str | BeltwatchError
+    def _answer(self, order: _Order) -> None:
+        """Publish before answering, so that whoever gave the command sees what it did."""
         try:
-            outcome = self._driver.carry_out(order.actor, order.command)
-        except Refused as refusal:
-            outcome = CommandRefused(str(refusal))
+            message = self._obey(order)
         except BeltwatchError as error:
-            outcome = error
-        self._store_all()
-        if self._store_problem and isinstance(outcome, str):
-            return StoreError(f"Carried out, but not stored yet. {self._store_problem}")
-        return outcome
+            self._publish()
+            order.answer.set_exception(error)
+        else:
+            self._publish()
+            order.answer.set_result(message)
+
+    def _obey(self, order: _Order) -> str:
+        if problem := self._problem():
+            raise StoreError(f"Not carried out. {problem}")
+        try:
+            message = self._driver.carry_out(order.actor, order.command)
+        except Refused as refusal:
+            raise CommandRefused(str(refusal)) from None
+        finally:
+            self._store_all()
+        if self._store_problem:
+            raise StoreError(f"Carried out, but not stored yet. {self._store_problem}")
+        return message
 
     def _store_all(self) -> None:
         self._stored_at = time.monotonic()
@@ -192,7 +196,7 @@ class LiveLine:
                 with self._hold.write() as writer:
                     writer.prune_signals(self._driver.run.t - self._retention_s)
                 # The default line also prunes the lines that are closed, a part at each beat until none is left.
-                is_more_left = self.name == DEFAULT_LINE and self._hold.store.history.prune_closed()
+                is_more_left = self.name == DEFAULT_LINE and self.store.history.prune_closed()
                 if not is_more_left:
                     self._pruned_at = self._stored_at
         except StoreError as error:

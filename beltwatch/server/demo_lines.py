@@ -1,18 +1,15 @@
 """Lines for "Watch it learn". Each has a store of its own that goes with it, so no lesson reaches a shared line."""
 
 import secrets
-import threading
 import time
 from contextlib import ExitStack
-from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from beltwatch.access.roles import SERVER, Action, Actor, permit
 from beltwatch.live.demos import RunLearningDemo
 from beltwatch.live.line import LiveLine
-from beltwatch.review.desk import ReviewDesk
-from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
 from beltwatch.site import no_site
 from beltwatch.store import Store
@@ -22,54 +19,49 @@ MAX_DEMO_LINES = 6
 UNWATCHED_S = 900.0
 
 
-class DemoLine:
-    """One demo's line and its temporary store. It always has the default site, memory and reasoner."""
+class DemoLine(LiveLine):
+    """A line with a temporary store, and the default site, memory and reasoner."""
 
     def __init__(self) -> None:
-        self.name = DEMO_PREFIX + secrets.token_hex(3)
         self.watched_at = time.monotonic()
         with ExitStack() as parts:
             path = str(Path(parts.enter_context(TemporaryDirectory(prefix="beltwatch-demo-"))) / "demo.db")
-            self.store = parts.enter_context(Store(path))
-            self.line = LiveLine(self.store, no_site(), self.name, Settings.model_construct(db=path))
-            self.desk = ReviewDesk(self.store, partial(line_catalogue, self.store))
-            parts.callback(self.line.close)
-            self.close = parts.pop_all().close
+            store = parts.enter_context(Store(path))
+            super().__init__(store, no_site(), DEMO_PREFIX + secrets.token_hex(3), Settings.model_construct(db=path))
+            self._parts = parts.pop_all()
+
+    def close(self) -> None:
+        with self._parts:
+            super().close()
 
 
 class DemoLines:
     """The demo lines that are running. One that nobody has watched for a while is closed. Any thread may use it."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._lines: dict[str, DemoLine] = {}  # replaced and never changed, so that readers need no lock
+        self._lines: dict[str, DemoLine] = {}  # each use of it is one step, so it needs no lock
 
     def start(self, actor: Actor) -> str:
         permit(actor, Action.TRAIN, SERVER)
-        demo = DemoLine()
-        with self._lock:
-            self._lines = self._lines | {demo.name: demo}
-        self.close(*sorted(self._lines, key=self._unwatched_s)[MAX_DEMO_LINES:])
-        demo.line.submit(actor, RunLearningDemo())
-        return demo.name
+        line = DemoLine()
+        self._lines[line.name] = line
+        for least_watched in sorted(self._lines.copy().values(), key=attrgetter("watched_at"))[:-MAX_DEMO_LINES]:
+            self.close(least_watched.name)
+        line.submit(actor, RunLearningDemo())
+        return line.name
 
     def find(self, name: str) -> DemoLine | None:
-        if demo := self._lines.get(name):
-            demo.watched_at = time.monotonic()
-        if unwatched := [other for other in self._lines if self._unwatched_s(other) > UNWATCHED_S]:
-            self.close(*unwatched)
-        return demo
+        for line in self._lines.copy().values():
+            if line.name == name:
+                line.watched_at = time.monotonic()
+            elif time.monotonic() - line.watched_at > UNWATCHED_S:
+                self.close(line.name)
+        return self._lines.get(name)
 
-    def close(self, *names: str) -> None:
-        with self._lock:
-            leaving = [demo for name, demo in self._lines.items() if name in names]
-            self._lines = {name: demo for name, demo in self._lines.items() if name not in names}
-        for demo in leaving:
-            demo.close()
+    def close(self, name: str) -> None:
+        if line := self._lines.pop(name, None):
+            line.close()
 
     def close_all(self) -> None:
-        self.close(*self._lines)
-
-    def _unwatched_s(self, name: str) -> float:
-        demo = self._lines.get(name)
-        return time.monotonic() - demo.watched_at if demo else 0.0
+        for name in self._lines.copy():
+            self.close(name)

@@ -39,7 +39,6 @@ class Server:
         self.settings = settings
         named = settings.named_site()  # this comes before a site file that a trainer has uploaded
         self.store = Store(settings.db)
-        self.desk = ReviewDesk(self.store, partial(line_catalogue, self.store))
         self.demos = DemoLines()
         self._plant_work = PlantWork()
         self._registry = LineRegistry(self.store, fitted(named or stored_site(self.store.sites.chosen())), settings)
@@ -73,18 +72,17 @@ class Server:
     def viewed(self, actor: Actor, name: str = DEFAULT_LINE) -> ViewedLine:
         """Return a line as this person may see it. Raises `NotAllowed` if they have no role on it."""
         demo = self.demos.find(name)
-        store, line = (demo.store, demo.line) if demo else (self.store, self.line(name))
         queue = TicketQueue(self.store, DEFAULT_LINE if demo else name)  # a ticket must outlast a demo's store
-        return ViewedLine(store, line, actor, self.classroom.in_exam, queue)
+        return ViewedLine(demo or self.line(name), actor, self.classroom.in_exam, queue)
 
     def catalogue_of(self, name: str) -> Catalogue:
-        demo = self.demos.find(name)
-        line = demo.line if demo else self._registry.find(name)
+        line = self.demos.find(name) or self._registry.find(name)
         return line.catalogue if line else self.site.catalogue
 
     def desk_of(self, line: str) -> ReviewDesk:
         demo = self.demos.find(line)
-        return demo.desk if demo else self.desk
+        store = demo.store if demo else self.store
+        return ReviewDesk(store, partial(line_catalogue, store))
 
     def plant_desk(self, actor: Actor) -> PlantDesk:
         return PlantDesk(self.store, self.settings, self.site, self._plant_work, actor)

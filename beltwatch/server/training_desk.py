@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
+from beltwatch.ask.asking import TicketQueue
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.registry import LineRegistry
 from beltwatch.live.snapshot import Snapshot
@@ -67,9 +68,8 @@ class TrainingDesk:
         """Return the progress in the assessment that is being sat on this line, if there is one."""
         if (result := self._room.proctor.result(self._line.name)) is None:
             return None
-        assessment = result.assessment
-        done, drills = len(result.debriefs), len(assessment.tasks)
-        only_reviews = all(task.review for task in assessment.tasks)
+        assessment, done = result.assessment, len(result.debriefs)
+        drills, only_reviews = len(assessment.tasks), all(task.review for task in assessment.tasks)
         return AssessmentProgress(assessment.name, result.exam, assessment.pass_mark, done, drills, only_reviews)
 
     def begin_next(self, after_run: int) -> str:
@@ -115,7 +115,7 @@ class TrainingDesk:
         self._line.require(Reach.HIDDEN_DRILL)
         seats, rows = {seat.line: seat for seat in self._room.seats}, []
         for line in sorted(self._registry.lines, key=lambda line: (not line.trainee, line.name)):
-            viewed = ViewedLine(self._store, line, self._actor, self._room.in_exam)
+            viewed = ViewedLine(line, self._actor, self._room.in_exam, TicketQueue(self._store, line.name))
             snapshot, result = viewed.snapshot, self._room.proctor.result(line.name)
             stored = [] if in_drill(snapshot) or result else self._store.drills.rows(1, line=line.name)
             seat, last = seats.get(line.name, Seat(line.name)), next(map(read_debrief, stored), None)
@@ -131,14 +131,11 @@ class TrainingDesk:
         self._line.require(Reach.HIDDEN_DRILL)
         actor, name = self._actor, self._actor.name or Role.OPERATOR
         seat = next((seat for seat in self._room.trainees if (Role.OPERATOR, seat.line) in actor.posts), None)
-        trusted = Role.TRAINER in actor.roles
         if seat and seat.person:
-            person: Person | None = Person(seat.person, seat.trainee)
             line = None if seat.by_code else seat.line
-        elif trusted or actor.may(Action.OPERATE, self._line.name):
-            person, line = self._store.people.named(name, trusted=trusted), None if trusted else self._line.name
-        else:
-            person = line = None
-        if person is None:
+            return Person(seat.person, seat.trainee), self._store.drills.rows(limit, person=seat.person, line=line)
+        trusted = Role.TRAINER in actor.roles
+        person = self._store.people.named(name, trusted=trusted)
+        if person is None or not actor.may(Action.OPERATE, self._line.name):
             return Person(0, name), []
-        return person, self._store.drills.rows(limit, person=person.id, line=line)
+        return person, self._store.drills.rows(limit, person=person.id, line=None if trusted else self._line.name)

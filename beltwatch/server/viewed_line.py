@@ -57,20 +57,11 @@ class ViewedLine:
     `_store` is closed in an exam and while a drill hides the verdict, so whatever reads it is hidden by default.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        line: LiveLine,
-        actor: Actor,
-        in_exam: Callable[[str], bool],
-        queue: TicketQueue | None = None,
-    ) -> None:
-        self._queue = queue or TicketQueue(store, line.name)  # for the tickets that this person raises
+    def __init__(self, line: LiveLine, actor: Actor, in_exam: Callable[[str], bool], queue: TicketQueue) -> None:
+        """`queue` takes the tickets that this person raises."""
         permit(actor, Action.WATCH, line.name)
         self.name, self.catalogue, self.site = line.name, line.catalogue, line.site
-        self._opened, self._line, self._actor, self._in_exam = store, line, actor, in_exam
-        # Someone alone holds every role. On a line of their own they are the learner, and must not see the answer.
-        self._is_learner = Role.OPERATOR in line.as_seen(actor).roles
+        self._line, self._actor, self._in_exam, self._queue = line, actor, in_exam, queue
 
     @property
     def reach(self) -> Reach:
@@ -140,12 +131,10 @@ class ViewedLine:
     def latest_advisory(self) -> Advisory | None:
         """Return the latest advisory. A drill or a demo leaves out any from before it, which would seem its own."""
         latest, snapshot = self._store.advisories.latest(self.name), self._line.snapshot
-        first_run = 0
-        if drill := drill_of(snapshot):
-            first_run = drill.first_run
-        elif snapshot.demo:
-            first_run = snapshot.run
-        return None if latest is None or latest.run < first_run else self._masked(latest)
+        drill = drill_of(snapshot)
+        if latest is None or (drill and latest.run < drill.first_run) or (snapshot.demo and latest.run < snapshot.run):
+            return None
+        return self._masked(latest)
 
     def advisories(self, text: str = "", statuses: Collection[Status] = (), limit: int | None = 500) -> list[Advisory]:
         found = self._store.advisories.search(self.name, text, statuses, limit)
@@ -268,8 +257,13 @@ class ViewedLine:
 
     @property
     def _sees_all(self) -> bool:
-        """Whether the viewer is a trainer who is not being tested. In an exam taken alone, no role sees the answers."""
-        is_examinee = self._is_learner or (not self._line.trainee and self._in_exam(self.name))
+        """Whether the viewer is a trainer who is not being tested.
+
+        Someone alone holds every role, and on their own line they are the learner. In an exam that is taken alone,
+        no role sees the answers.
+        """
+        is_learner = Role.OPERATOR in self._line.as_seen(self._actor).roles
+        is_examinee = is_learner or (not self._line.trainee and self._in_exam(self.name))
         return self._actor.may(Action.SEE_TRUTH, self.name) and not is_examinee
 
     @property
@@ -278,7 +272,7 @@ class ViewedLine:
 
     def _store_at(self, needed: Reach) -> Store:
         self.require(needed)
-        return self._opened
+        return self._line.store
 
     def _reach(self, snapshot: Snapshot) -> Reach:
         if self._sees_all:

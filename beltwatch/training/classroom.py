@@ -75,8 +75,9 @@ class Classroom:
         return next((person for person in people if person.code and matches(code, person.code)), None)
 
     @contextmanager
-    def changing_seats(self) -> Iterator[None]:
-        """Hold the lock while the stored people are changed, and then read the seats again, which hold their names."""
+    def changed_by(self, actor: Actor) -> Iterator[None]:
+        """Let a trainer change the stored class or its people, one at a time, and then read the class again."""
+        permit(actor, Action.TRAIN, SERVER)
         with self._lock:
             try:
                 yield
@@ -87,22 +88,18 @@ class Classroom:
         return [line.name for line in self._registry.lines if not line.trainee]
 
     def start(self, actor: Actor) -> str:
-        permit(actor, Action.TRAIN, SERVER)
-        with self._lock:
+        with self.changed_by(actor):
             if self.current is None:
                 self._store.classes.start(new_code())
-                self._read()
         return "The class is open. Show everyone the address and the code."
 
     def end(self, actor: Actor) -> str:
         """End the class, which stops the trainees' lines and signs them out. Their histories and debriefs stay."""
-        permit(actor, Action.TRAIN, SERVER)
-        with self._lock:
+        with self.changed_by(actor):
             if self.proctor.current and not self.proctor.current.line:
                 self.proctor.end(actor)
             self._remove(actor, *(seat.line for seat in self.trainees))
             self._store.classes.end()
-            self._read()
         return "The class has ended."
 
     def join(self, name: str, browser: str, person: Person | None = None) -> Seat:
@@ -111,7 +108,7 @@ class Classroom:
         `person` is the owner of the personal code that was given, which takes their line to any browser.
         With the class code, a name is a guest's, and its line goes back only to the browser that had it.
         """
-        with self._lock:
+        with self.changed_by(THE_SERVER):
             if self.current is None:
                 raise BadInput("No class is open. Ask your trainer to start one.")
             by_code = person is not None
@@ -130,14 +127,12 @@ class Classroom:
 
     def let_back_in(self, actor: Actor, line: str) -> str:
         """Give this trainee's line to the next browser that joins under their name."""
-        permit(actor, Action.TRAIN, line)
-        with self._lock:
+        with self.changed_by(actor):
             seat = self._put_seat(replace(self._seat_at(line), browser=""))
         return f"{seat.trainee} can now join again from any browser."
 
     def set_partner(self, actor: Actor, line: str, reviews: str | None) -> str:
-        permit(actor, Action.TRAIN, line)
-        with self._lock:
+        with self.changed_by(actor):
             seat = self._seat_at(line)
             if reviews == line:
                 raise BadInput("Nobody reviews their own line: choose a partner's.")
@@ -146,8 +141,7 @@ class Classroom:
 
     def pair_up(self, actor: Actor) -> str:
         """Have neighbours on the board review for each other. With an odd number, the last three form a ring."""
-        permit(actor, Action.TRAIN, SERVER)
-        with self._lock:
+        with self.changed_by(actor):
             seats = self.trainees
             if len(seats) < 2:
                 raise BadInput("Pairing needs at least two trainees.")
@@ -160,17 +154,15 @@ class Classroom:
 
     def add_line(self, actor: Actor, name: str) -> str:
         """Start a line that all operators share. One that the store already knows carries on with its memory."""
-        permit(actor, Action.TRAIN, SERVER)
-        with self._lock:
+        with self.changed_by(actor):
             if self._registry.find(checked_line_name(name)) is None:
                 self._put_seat(Seat(name))
         return f"The line {name} is running."
 
     def close_line(self, actor: Actor, name: str) -> str:
-        permit(actor, Action.TRAIN, name)
-        if name == DEFAULT_LINE:
-            raise BadInput(f"{DEFAULT_LINE} always runs.")
-        with self._lock:
+        with self.changed_by(actor):
+            if name == DEFAULT_LINE:
+                raise BadInput(f"{DEFAULT_LINE} always runs.")
             self._remove(actor, name)
         return f"The line {name} is closed. Its history stays in the store."
 
@@ -188,7 +180,7 @@ class Classroom:
     def set_memory(self, actor: Actor, names: Sequence[str], strategy: str) -> str:
         """Set the memory strategy of these lines. The class keeps it, for late joiners and across a restart."""
         done = self.tell_all(actor, names, lambda seen: SetMemory(replace(seen.agent.memory, strategy=strategy)))
-        with self.changing_seats():
+        with self.changed_by(actor):
             self._store.classes.set_memory(strategy)
         return done
 
@@ -226,7 +218,6 @@ class Classroom:
     def _put_seat(self, seat: Seat) -> Seat:
         self._start_line(seat)
         self._store.classes.put_seat(seat)
-        self._read()
         return seat
 
     def _start_line(self, seat: Seat) -> None:
@@ -238,10 +229,10 @@ class Classroom:
 
     def _may_review(self, own: str, partners: str) -> bool:
         """Whether a trainee may see their partner's line: not in an exam, nor if it could give away their drill."""
-        lines = [self._registry.find(own), self._registry.find(partners)]
-        mine, theirs = (drill_of(line.snapshot) if line else None for line in lines)
         if self.proctor.is_class_exam:
             return False
+        lines = [self._registry.find(own), self._registry.find(partners)]
+        mine, theirs = (drill_of(line.snapshot) if line else None for line in lines)
         if mine is None or mine.over:
             return True
         still_in_it = theirs is not None and theirs.group == mine.group and not theirs.over

@@ -12,6 +12,7 @@ from beltwatch.live.snapshot import may_move
 from beltwatch.training.drill import Drill
 from beltwatch.training.drill_runner import AtAnyTime, DrillRunner
 from beltwatch.training.exercises import SURPRISE, DrillPlan, exercise
+from beltwatch.training.record import is_hinted
 from beltwatch.training.scoring import HINT
 
 BEGUN = "The drill has begun. It drops to 1x at the first alarm."
@@ -90,15 +91,13 @@ class DoLockOutStep(Control):
 
 @dataclass(frozen=True)
 class GiveHint(Control):
-    """Show the hidden verdict, at a cost."""
+    """Show the hidden verdict, at a cost. Like an answer, it takes effect by going on record."""
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
         if runner.verdict_hidden and driver.agent.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
-        if runner.verdict_hidden:
-            runner.drill = replace(runner.drill, hint_t=driver.run.t)
-        elif runner.drill.hint_t is None:
+        if not runner.verdict_hidden and not is_hinted(driver.run.commands):
             raise BadInput("The verdict is already on show, so there is no hint to give.")
         return f"The agent's verdict is on show, for {HINT} points."
 

@@ -17,7 +17,7 @@ from beltwatch.store.records import Status
 from beltwatch.store.tables import now
 from beltwatch.store.writer import LineWriter
 from beltwatch.training.drill import SavedDrill
-from beltwatch.training.record import LOCK_OUT_STEP, DrillRecord, lock_out_states
+from beltwatch.training.record import LOCK_OUT_STEP, DrillRecord, demonstrator_in, lock_out_states
 from beltwatch.training.scoring import DrillScore, late_steps, score
 
 MAX_ALARMS = 40
@@ -163,12 +163,9 @@ def write_debrief(catalogue: Catalogue, saved: SavedDrill, end_t: float, writer:
     """
     store, drill = writer.store, saved.drill
     seat = next((seat for seat in store.classes.seats() if seat.line == writer.line and seat.person), None)
-    person = None
-    if seat:
-        person = next((person for person in store.people.all() if person.id == seat.person), None)
-    elif drill.part:
-        person = next((person for person in store.people.all() if person.id == drill.part.person), None)
-    elif drill.worker:
+    owner = seat or drill.part
+    person = next((person for person in store.people.all() if owner and person.id == owner.person), None)
+    if owner is None and drill.worker:
         person = store.people.named_or_new(drill.worker, trusted=drill.trusted)
     record = DrillRecord.read(store, catalogue, writer.line, saved, end_t)
     debrief = _debrief(record, person.name if person else "", by_code=bool(seat and seat.by_code))
@@ -212,10 +209,11 @@ def _debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
     faults = dict.fromkeys(record.catalogue.title(fault.kind, place=fault.where) for fault in record.faults)
     strategies = dict.fromkeys(verdict.memory for incident in record.incidents for verdict in incident.verdicts)
     planted = [advisory for advisory in record.advisories if advisory.planted]
+    demonstrator = demonstrator_in(record.commands)
     return Debrief(
         line=record.line,
         run=record.run,
-        trainee=trainee or record.demonstrator or "nobody",
+        trainee=trainee or demonstrator or "nobody",
         name=drill.name,
         description=drill.description,
         truth=" and ".join(faults) or ("ended before the fault" if record.ended_early else "no fault"),
@@ -228,7 +226,7 @@ def _debrief(record: DrillRecord, trainee: str, *, by_code: bool) -> Debrief:
         planted=tuple(Planted(row.id, row.advice.title, row.status, row.decided_by) for row in planted),
         timeline=tuple(sorted(entries, key=lambda entry: round(entry.t, 2))),
         faults=tuple(map(record.catalogue.label, record.kinds)),
-        demonstrated_by=record.demonstrator,
+        demonstrated_by=demonstrator,
         assessment=drill.part.assessment if drill.part else "",
         exam=drill.exam,
         is_review=drill.proposal is not None,

@@ -80,7 +80,6 @@ class Drill:
     first_run: int = 0
     start_t: float = 0.0
     first_alarm_t: float | None = None
-    hint_t: float | None = None
     plant_t: float | None = None  # when the trainer asked for a wrong advisory
     skips: tuple[tuple[float, float], ...] = ()  # the trainer's, which cost the trainee no time
     end_t: float | None = None
@@ -102,10 +101,6 @@ class Drill:
         """Return the seconds between two times that the trainer skipped."""
         return sum(max(0.0, min(end, to_t) - max(start, from_t)) for start, end in self.skips)
 
-    def elapsed_s(self, from_t: float, to_t: float) -> float:
-        """Return the seconds between two times, less those that the trainer skipped."""
-        return max(0.0, to_t - from_t - self.skipped_s(from_t, to_t))
-
     def rewound(self, t: float, undone: Sequence[str]) -> "Drill":
         """Return the drill as it stood at `t`. One that ended later is under way again."""
 
@@ -115,7 +110,6 @@ class Drill:
         return replace(
             self,
             first_alarm_t=by_then(self.first_alarm_t),
-            hint_t=by_then(self.hint_t),
             plant_t=by_then(self.plant_t),
             skips=tuple((start, min(end, t)) for start, end in self.skips if start < t),
             end_t=by_then(self.end_t),
@@ -125,16 +119,11 @@ class Drill:
 
     def moved(self, by_s: float, run: int) -> "Drill":
         """Return the drill as it stands in `run`, which repeats its own run `by_s` later on the line's clock."""
-
-        def later(moment: float | None) -> float | None:
-            return None if moment is None else moment + by_s
-
         return replace(
             self,
             first_run=run,
             start_t=self.start_t + by_s,
-            first_alarm_t=later(self.first_alarm_t),
-            hint_t=later(self.hint_t),
+            first_alarm_t=None if self.first_alarm_t is None else self.first_alarm_t + by_s,
             plant_t=None,
             skips=tuple((start + by_s, end + by_s) for start, end in self.skips),
         )

@@ -17,7 +17,7 @@ from beltwatch.store.writer import LineWriter
 from beltwatch.training.debrief import write_debrief
 from beltwatch.training.decoys import decoy
 from beltwatch.training.drill import Drill, DrillStep, DrillView, SavedDrill
-from beltwatch.training.record import WORK, answers_in, lock_out_states
+from beltwatch.training.record import answers_in, demonstrator_in, is_hinted, is_worth_scoring, lock_out_states
 from sim.commands import Command, Repair, RunCheck, Unsafe
 from sim.events import Alarm, Event, RunState
 from sim.scenario import Scenario
@@ -59,14 +59,17 @@ class DrillRunner(Script):
     def begin(cls, driver: Driver, scenario: Scenario, seed: int, drill: Drill) -> "DrillRunner":
         driver.new_run(scenario, seed)
         begun = replace(drill, description=scenario.description, first_run=driver.run.number, start_t=driver.run.t)
-        runner = cls(driver, begun)
-        driver.script = runner
+        driver.script = runner = cls(driver, begun)
         return runner
+
+    @property
+    def _commands(self) -> list[CommandRecord]:
+        return self.driver.run.commands
 
     @property
     def verdict_hidden(self) -> bool:
         drill = self.drill
-        earned = drill.hint_t is not None or bool(answers_in(self._commands))
+        earned = is_hinted(self._commands) or bool(answers_in(self._commands))
         return drill.hides_verdict and not drill.over and (drill.exam or not earned)
 
     @property
@@ -80,12 +83,12 @@ class DrillRunner(Script):
             group=drill.group,
             first_alarm_t=alarm_t,
             named=tuple(answer.cause for answer in answers_in(self._commands)),
-            hinted=drill.hint_t is not None,
+            hinted=is_hinted(self._commands),
             verdict_hidden=self.verdict_hidden,
             done=frozenset(self._steps_done()),
             lock_out_done=lock_out_states(self._commands)[-1].steps,
             unsafe=any(command.unsafe for command in self._commands),
-            demonstrated=any(command.name in WORK and command.role == Role.TRAINER for command in self._commands),
+            demonstrated=bool(demonstrator_in(self._commands)),
             over=drill.over,
             part=drill.part,
             is_review=drill.proposal is not None,
@@ -138,17 +141,13 @@ class DrillRunner(Script):
     def after_events(self, events: Sequence[Event]) -> None:
         if self.drill.over:
             return
-        run = self.driver.run
-        alarms = [event.t for event in events if isinstance(event, Alarm) and event.active]
-        if run.t - run.start_t >= run.scenario.duration_s:
-            alarms.append(run.t)  # a fault that raises no alarm on this line must still be found
-        if alarms and self.drill.first_alarm_t is None:
-            self.drill = replace(self.drill, first_alarm_t=alarms[0])
+        if self.drill.first_alarm_t is None and (alarm_t := self._first_alarm_in(events)) is not None:
+            self.drill = replace(self.drill, first_alarm_t=alarm_t)
             self.driver.speed = 1.0
         if self._is_back_in_service():
             self.finish()
             with suppress(StoreError):  # the journal tries again
-                run.flush()  # so that the debrief is there once the drill shows as over
+                self.driver.run.flush()  # so that the debrief is there once the drill shows as over
         self._update()
 
     def after_skip(self, from_t: float, to_t: float) -> None:
@@ -159,7 +158,7 @@ class DrillRunner(Script):
         before, kept, drill, t = abandoned.commands, self._commands, self.drill, self.driver.run.t
         undone = {
             "an unsafe act": any(command.unsafe for command in before[len(kept) :]),
-            "a hint": drill.hint_t is not None and drill.hint_t > t,
+            "a hint": is_hinted(before) and not is_hinted(kept),
             "naming a cause": len(answers_in(before)) > len(answers_in(kept)),
             "the debrief": drill.end_t is not None and drill.end_t > t,
         }
@@ -171,10 +170,10 @@ class DrillRunner(Script):
                 self._plant_decoy()
 
     def end(self) -> None:
-        """Score the drill as it stands, or drop it if it has had neither an alarm nor an act of the trainee's."""
+        """Score the drill as it stands, or drop it if nothing has happened in it."""
         if self.drill.over:
             return
-        if self.drill.first_alarm_t is not None or any(command.name in WORK for command in self._commands):
+        if is_worth_scoring(self.drill, self._commands):
             self.finish()
         else:
             self.driver.speed = 1.0
@@ -195,9 +194,15 @@ class DrillRunner(Script):
         run.add_write(LineWriter.reveal_planted)
         self._update()
 
-    @property
-    def _commands(self) -> list[CommandRecord]:
-        return self.driver.run.commands
+    def _first_alarm_in(self, events: Sequence[Event]) -> float | None:
+        """Return when the trainee's time begins, if it does now. A nuisance alarm before the fault does not count."""
+        run = self.driver.run
+        fault_t = min((fault.start_s for fault in run.truth()), default=run.start_t)
+        for event in events:
+            if isinstance(event, Alarm) and event.active and event.t >= fault_t:
+                return event.t
+        # A fault that raises no alarm on this line must still be found.
+        return run.t if run.t - run.start_t >= run.scenario.duration_s else None
 
     def _update(self) -> None:
         """Set the line's speed, and store the drill if it has changed.

@@ -112,10 +112,10 @@ class Proctor:
         A class exam lasts until the trainer ends it, because someone who finished early could pass the answers on.
         An exam that is taken alone ends with its last drill.
         """
-        if self.is_class_exam:
-            return line in self.sitters()
         sitting = self.current
-        return bool(sitting and sitting.exam) and self.is_sitting(line)
+        if sitting is None or not sitting.exam:
+            return False
+        return self.is_sitting(line) if sitting.line else line in self.sitters()
 
     def begin_next(self, actor: Actor, name: str, after_run: int) -> str:
         """Begin the line's next drill. `after_run`, the run that the person saw, makes a second click harmless."""

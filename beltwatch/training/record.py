@@ -42,6 +42,20 @@ def answers_in(commands: Sequence[CommandRecord]) -> list[Answer]:
     return answers
 
 
+def is_hinted(commands: Sequence[CommandRecord]) -> bool:
+    return any(command.name == "give_hint" for command in commands)
+
+
+def is_worth_scoring(drill: Drill, commands: Sequence[CommandRecord]) -> bool:
+    """Whether a drill that is cut short has had an alarm, or any act of the trainee's."""
+    return drill.first_alarm_t is not None or any(command.name in WORK for command in commands)
+
+
+def demonstrator_in(commands: Sequence[CommandRecord]) -> str:
+    """Return the name of a trainer who did any of the trainee's work, or else an empty string."""
+    return next((command.actor for command in commands if command.name in WORK and command.role == Role.TRAINER), "")
+
+
 @dataclass(frozen=True, slots=True)
 class LockOutState:
     """How far the lock-out had got at one moment."""
@@ -103,11 +117,6 @@ class DrillRecord:
             for advisory in reversed(store.advisories.search(line))
             if advisory.run >= saved.drill.first_run and not advisory.abandoned
         ]
-        decisions = []
-        for advisory in advisories:
-            if advisory.decided_by:
-                trail = store.audit.entries(line, advisory.id)
-                decisions.append(next(entry for entry in reversed(trail) if entry.role == Role.REVIEWER))
         return cls(
             catalogue,
             line,
@@ -123,7 +132,7 @@ class DrillRecord:
             checks=tuple(event for event in events if isinstance(event, Check)),
             commands=tuple(store.history.commands(line, saved.run)),
             advisories=tuple(advisories),
-            decisions=tuple(decisions),
+            decisions=tuple(_decision_on(store, advisory) for advisory in advisories if advisory.decided_by),
         )
 
     @property
@@ -132,17 +141,11 @@ class DrillRecord:
         return list(dict.fromkeys(fault.kind for fault in self.faults))
 
     @property
-    def work(self) -> list[CommandRecord]:
-        return [command for command in self.commands if command.name in WORK]
-
-    @property
     def answers(self) -> list[Answer]:
         return answers_in(self.commands)
 
-    @property
-    def demonstrator(self) -> str:
-        """The name of a trainer who did any of the work, or else an empty string."""
-        return next((command.actor for command in self.work if command.role == Role.TRAINER), "")
+    def obeyed(self, name: str) -> list[CommandRecord]:
+        return [command for command in self.commands if command.name == name and not command.refused]
 
     @property
     def downtime_s(self) -> float:
@@ -167,3 +170,7 @@ class DrillRecord:
     def fixed_something(self, repair: CommandRecord) -> bool:
         ends = [fault.end_s for fault in self.faults if fault.kind == repair.body.get("kind")]
         return any(end_s is not None and abs(end_s - repair.t) < SAME_MOMENT_S for end_s in ends)
+
+
+def _decision_on(store: Store, advisory: Advisory) -> AuditEntry:
+    return [entry for entry in store.audit.entries(advisory.line, advisory.id) if entry.role == Role.REVIEWER][-1]

@@ -16,7 +16,7 @@ from beltwatch.store.part import load_stored
 from beltwatch.training.debrief import write_debrief
 from beltwatch.training.drill import SavedDrill
 from beltwatch.training.drill_runner import DrillRunner
-from beltwatch.training.record import WORK
+from beltwatch.training.record import is_worth_scoring
 from sim.scenario import Scenario
 
 
@@ -25,8 +25,7 @@ def score_interrupted(store: Store) -> None:
     for line, saved in _interrupted(store).items():
         if saved.drill.part is None:
             with Hold(store, line) as hold, hold.write() as writer:
-                worked = any(command.name in WORK for command in store.history.commands(line, saved.run))
-                if worked or saved.drill.first_alarm_t is not None:
+                if is_worth_scoring(saved.drill, store.history.commands(line, saved.run)):
                     write_debrief(line_catalogue(store, line), saved, _last_t(store, line, saved.run), writer)
                 writer.keep_drill(None)
 

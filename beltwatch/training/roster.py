@@ -24,7 +24,7 @@ class Roster:
 
     def add(self, entries: Sequence[RosterEntry]) -> str:
         """Add all of these people, or none. Anyone on the roster stays as they are, and a guest keeps their record."""
-        with self._room.changing_seats(), self._store.database.write():
+        with self._room.changed_by(self._actor), self._store.database.write():
             known = {person.name.casefold(): person for person in reversed(self.people())}
             codes = {name: person.code for name, person in known.items() if person.code}
             taken = {access_codes.plain(code) for code in codes.values()}
@@ -52,10 +52,10 @@ class Roster:
         name = Actor(name).name
         if not name:
             raise BadInput("A name is needed.")
-        with self._room.changing_seats():
+        with self._room.changed_by(self._actor):
             person = self._person(person_id)
-            others = [other for other in self.people() if other.id != person.id]
-            other = next((other for other in others if other.name.casefold() == name.casefold()), None)
+            namesakes = [other for other in self.people() if other.name.casefold() == name.casefold()]
+            other = next((other for other in namesakes if other != person), None)
             if other is None:
                 self._store.people.put(replace(person, name=name))
                 return f"{person.name} is now {name}."
@@ -69,7 +69,7 @@ class Roster:
 
     def new_code(self, person_id: int) -> str:
         """Give a person a new code, which signs out whoever had the old one. That puts a guest on the roster."""
-        with self._room.changing_seats():
+        with self._room.changed_by(self._actor):
             person = self._person(person_id)
             namesake = self._store.people.named(person.name, trusted=True)
             if namesake and namesake != person:
@@ -80,7 +80,7 @@ class Roster:
         return f"{person.name} has a new personal code."
 
     def erase(self, person_id: int) -> str:
-        with self._room.changing_seats():
+        with self._room.changed_by(self._actor):
             person, proctor = self._person(person_id), self._room.proctor
             if seat := self._room.seat_of(person.id):
                 self._room.close_line(self._actor, seat.line)

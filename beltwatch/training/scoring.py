@@ -1,11 +1,11 @@
 """A drill's score out of 100, as the sum of its reasons. Times count from the first alarm."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from math import inf
 
 from agent import durations
-from beltwatch.training.record import Answer, DrillRecord, lock_out_states
+from beltwatch.training.record import Answer, DrillRecord, is_hinted, lock_out_states
 from sim.events import AlarmCode, CheckName, clock
 
 PASS_MARK = 60
@@ -78,10 +78,10 @@ class DrillScore:
 
 def score(record: DrillRecord) -> DrillScore:
     drill = record.drill
-    acknowledge_s = _time_to_first(record, _acknowledged_at(record))
-    make_safe_s = _time_to_first(record, _made_safe_at(record))
-    right_cause_s = _time_to_first(record, _diagnosed_at(record))
-    restart_s = _time_to_first(record, [] if record.restored_t is None else [record.restored_t])
+    acknowledge_s = _seconds_until(record, _acknowledged_t(record))
+    make_safe_s = _seconds_until(record, _made_safe_t(record))
+    right_cause_s = _seconds_until(record, _diagnosed_t(record))
+    restart_s = _seconds_until(record, record.restored_t)
     if record.ended_early:
         earned = [Reason("Ended early", "The fault had not struck yet, so nothing was tested.", 0)]
     elif drill.proposal:
@@ -93,7 +93,7 @@ def score(record: DrillRecord) -> DrillScore:
             _right_cause_points(record, right_cause_s),
             _timed(RESTART, restart_s, "The line was not put back in service."),
         ]
-    unsafe = [command for command in record.work if command.unsafe]
+    unsafe = [command for command in record.commands if command.unsafe]
     wrong, hints = _wrong_causes(record), _hints(record)
     checks, repairs = _needless_checks(record), _needless_repairs(record)
     reasons = (
@@ -134,8 +134,11 @@ def late_steps(record: DrillRecord) -> list[str]:
 
 
 def _acknowledge_points(record: DrillRecord, seconds: float | None) -> Reason:
-    if record.restored_t is not None and not record.alarms:
-        return _in_full(ACKNOWLEDGE, "The fault was mended before any alarm.")
+    has_alarmed = record.alarms and record.drill.first_alarm_t is not None
+    if record.restored_t is not None and not has_alarmed:
+        return Reason(
+            ACKNOWLEDGE.name, "The fault was mended before any alarm.", ACKNOWLEDGE.points, ACKNOWLEDGE.points
+        )
     return _timed(ACKNOWLEDGE, seconds, "No alarm was acknowledged.")
 
 
@@ -181,31 +184,30 @@ def _timed(scale: Scale, seconds: float | None, if_never: str) -> Reason:
     return Reason(scale.name, text, round(share * scale.points), scale.points)
 
 
-def _time_to_first(record: DrillRecord, times: Sequence[float]) -> float | None:
-    """Return the seconds from the first alarm to the earliest of `times`. Acting before any alarm took no time."""
-    if not times:
+def _seconds_until(record: DrillRecord, t: float | None) -> float | None:
+    """Return the seconds from the first alarm to `t`, less those skipped. Acting before any alarm took no time."""
+    if t is None:
         return None
-    alarm_t = record.drill.first_alarm_t
-    return 0.0 if alarm_t is None else record.drill.elapsed_s(alarm_t, min(times))
+    alarm_t = record.drill.first_alarm_t or t
+    return max(0.0, t - alarm_t - record.drill.skipped_s(alarm_t, t))
 
 
-def _acknowledged_at(record: DrillRecord) -> list[float]:
-    alarm_t = record.drill.first_alarm_t
-    times = [command.t for command in record.work if command.name == "acknowledge" and not command.refused]
-    return [t for t in times if alarm_t is not None and t >= alarm_t]
+def _acknowledged_t(record: DrillRecord) -> float | None:
+    alarm_t = record.drill.first_alarm_t or inf
+    return next((command.t for command in record.obeyed("acknowledge") if command.t >= alarm_t), None)
 
 
-def _made_safe_at(record: DrillRecord) -> list[float]:
-    """Return the times, after a fault struck, at which the line was locked out with the whole procedure done."""
-    procedure = record.catalogue.lock_out
-    times = [state.t for state in lock_out_states(record.commands) if state.locked and not state.missing(procedure)]
-    return [t for t in times if any(fault.start_s <= t for fault in record.faults)]
+def _made_safe_t(record: DrillRecord) -> float | None:
+    """Return when, after a fault had struck, the line was first locked out with the whole procedure done."""
+    fault_t = min((fault.start_s for fault in record.faults), default=inf)
+    locked = [state for state in lock_out_states(record.commands) if state.locked and state.t >= fault_t]
+    return next((state.t for state in locked if not state.missing(record.catalogue.lock_out)), None)
 
 
-def _diagnosed_at(record: DrillRecord) -> list[float]:
+def _diagnosed_t(record: DrillRecord) -> float | None:
     """Return the time by which every fault was named, if that came before any wrong answer."""
     right = list(takewhile(lambda answer: record.is_right(answer.cause, answer.t), record.answers))
-    return [right[-1].t] if len(right) >= max(1, len(record.kinds)) else []
+    return right[-1].t if len(right) >= max(1, len(record.kinds)) else None
 
 
 def _label(record: DrillRecord, answer: Answer) -> str:
@@ -223,7 +225,7 @@ def _wrong_causes(record: DrillRecord) -> list[str]:
 
 def _hints(record: DrillRecord) -> list[str]:
     drill, answers = record.drill, record.answers
-    if drill.hint_t is not None:
+    if is_hinted(record.commands):
         return ["The agent's verdict was shown as a hint."]
     answering_shows_verdict = drill.hides_verdict and not (drill.exam or drill.proposal)
     if answering_shows_verdict and answers and not record.is_right(answers[0].cause, answers[0].t):
@@ -235,11 +237,12 @@ def _needless_checks(record: DrillRecord) -> list[str]:
     useful = _useful_checks(record)
     needless = []
     last_t: dict[str, float] = {}
+    changes_t = [t for fault in record.faults for t in (fault.start_s, fault.end_s) if t is not None]
     for result in record.checks:
         label = record.catalogue.check(result.check).label
         if result.check not in useful:
             needless.append(f"{label}: it settles neither this fault nor one that looks like it.")
-        elif result.check in last_t and not _changed_between(record, last_t[result.check], result.t):
+        elif result.check in last_t and not any(last_t[result.check] <= t <= result.t for t in changes_t):
             needless.append(f"{label}: done again with nothing changed.")
         last_t[result.check] = result.t
     return needless
@@ -257,15 +260,9 @@ def _useful_checks(record: DrillRecord) -> set[str | None]:
     return useful
 
 
-def _changed_between(record: DrillRecord, from_t: float, to_t: float) -> bool:
-    """Whether a fault struck or ended in this time."""
-    changes = [t for fault in record.faults for t in (fault.start_s, fault.end_s) if t is not None]
-    return any(from_t <= t <= to_t for t in changes)
-
-
 def _needless_repairs(record: DrillRecord) -> list[str]:
     return [
         f"{record.catalogue.repair(command.body['kind'])}, at {clock(command.t)}: it fixed nothing."
-        for command in record.work
-        if command.name == "repair" and not command.refused and not record.fixed_something(command)
+        for command in record.obeyed("repair")
+        if not record.fixed_something(command)
     ]

@@ -39,7 +39,7 @@ def test_an_erased_trainee_leaves_no_name_on_their_line_or_in_their_partners_deb
             member.line.submit(INSTRUCTOR, StartDrill(member.line.snapshot.run, "belt-break", seed=1))
             member.wait_for_alarm()
             advisory = eventually(lambda line=member.held.line: server.store.advisories.latest(line))
-            server.desk.approve(partner.actor, advisory.id)
+            server.desk_of("line-1").approve(partner.actor, advisory.id)
             member.mend()
         server.classroom.end(INSTRUCTOR)
         person, entries = records(server)["Zed Quux"].person, len(server.store.audit.entries())

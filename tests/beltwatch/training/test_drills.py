@@ -396,3 +396,11 @@ def test_a_broken_belt_that_is_left_running_earns_nothing_for_a_quick_restart(cr
     mend(line, "belt_break")
     debrief = last_debrief(line)
     assert (dict(points(debrief))["Time to restart"], debrief.score.downtime_s) == (0, 15)
+
+
+def test_the_clock_starts_at_the_faults_first_alarm_and_not_at_a_nuisance_before_it(crank):
+    line = crank()
+    touchy = b'duration_s = 900\n[line]\nhigh_amps = 8.9\n[[faults]]\nkind = "belt_break"\nat_s = 600'
+    snapshot = start_drill(line, "touchy.toml", toml=touchy)
+    assert min(alarm.t for alarm in line.store.alarms.search("line-1")) < snapshot.start_t + 600
+    assert 600 <= drill_of(snapshot).first_alarm_t - snapshot.start_t < 620

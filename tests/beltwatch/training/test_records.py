@@ -115,7 +115,7 @@ def test_erasing_someone_in_mid_drill_leaves_neither_of_their_names_in_the_store
         zed, bo = (Member(server, code) for code in enrol(server, "Zed Quux", "Bo"))
         for member in (zed, bo):
             drill(member, "belt-break")
-        server.desk.note_alarm(zed.actor, zed.viewed.alarms()[0].id, "Seen it")
+        server.desk_of(zed.line.name).note_alarm(zed.actor, zed.viewed.alarms()[0].id, "Seen it")
         for message in ("Remember that I work nights", "I have hurt my hand in the belt"):
             zed.viewed.asker(Visit()).answer(message)
         server.store.conversations.save("line-1", "Zed Quux", [])
