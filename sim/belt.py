@@ -13,7 +13,7 @@ from math import inf
 from random import Random
 from typing import Any
 
-from sim.eyes import Eye
+from sim.instruments import Eye
 from sim.sizing import Sizing
 from sim.timeline import Odometer
 from sim.traffic import HOLE_M, SIZE_SPREAD, arrivals
@@ -149,7 +149,7 @@ class Belt:
             parcel.limit_m = max(front_m, min(hold_m, leader.limit_m - leader.length_m if leader else inf))
         for eye in self._eyes:
             if front_m < eye.position_m <= parcel.limit_m:
-                self._mark(parcel.origin_m + eye.position_m, self._cover, (parcel, eye))
+                self._mark(parcel.origin_m + eye.position_m, self._reach_eye, (parcel, eye))
         if parcel.limit_m < inf:
             self._mark(parcel.origin_m + parcel.limit_m, self._halt, parcel)
         else:
@@ -169,18 +169,17 @@ class Belt:
             self._plan(parcel, 0.0, leader)
         self._mark(self._next_arrival_m, self._arrive, None)
 
-    def _cover(self, t: float, subject: tuple[Parcel, Eye]) -> None:
+    def _reach_eye(self, t: float, subject: tuple[Parcel, Eye]) -> None:
         parcel, eye = subject
-        eye.covers += 1
-        eye.update(t)
+        self._cover(t, eye)
         self._plan_uncover(parcel, eye)
         for hole_m in parcel.holes_m:
             at_m = eye.position_m + hole_m
             if at_m + HOLE_M < parcel.limit_m and self._glints.random() < HOLE_SEEN:
                 self._mark(parcel.origin_m + at_m, self._uncover, eye)
-                self._mark(parcel.origin_m + at_m + HOLE_M, self._cover_again, eye)
+                self._mark(parcel.origin_m + at_m + HOLE_M, self._cover, eye)
 
-    def _cover_again(self, t: float, eye: Eye) -> None:
+    def _cover(self, t: float, eye: Eye) -> None:
         eye.covers += 1
         eye.update(t)
 

@@ -49,12 +49,10 @@ def _walk_line(condition: Condition, person: Inspector) -> CheckResult:
     if condition.parted:
         return CheckResult(Finding.BELT_PARTED, "Walked the line: the belt has parted")
     if person.notices(bool(condition.drag)):
-        place = (
-            max(condition.drag, key=condition.drag.__getitem__) if condition.drag else person.rng.choice(list(Place))
-        )
-        return CheckResult(
-            Finding.PARCEL_CAUGHT, f"Walked the line: a parcel is caught near the {place} eye", place=place
-        )
+        drag = condition.drag
+        place = max(drag, key=drag.__getitem__) if drag else person.rng.choice(list(Place))
+        text = f"Walked the line: a parcel is caught near the {place} eye"
+        return CheckResult(Finding.PARCEL_CAUGHT, text, place=place)
     if person.notices(not condition.accepting):
         text = "Walked the line: parcels queue back from the exit, with nothing caught"
         return CheckResult(Finding.QUEUE_FROM_EXIT, text, place=Place.EXIT)
@@ -65,9 +63,8 @@ def _belt_tension(condition: Condition, person: Inspector) -> CheckResult:
     if condition.parted:
         return CheckResult(Finding.BELT_PARTED, "Belt tension is nil: the belt has parted", 0.0, "%")
     percent = person.measures(100 * sqrt(condition.grip / FULL_GRIP) * (1 - condition.slip) ** 3, 5)
-    return CheckResult(
-        _judged(percent < 72, Finding.SLACK), f"Belt tension is {percent:.0f}% of its setting", percent, "%"
-    )
+    text = f"Belt tension is {percent:.0f}% of its setting"
+    return CheckResult(_judged(percent < 72, Finding.SLACK), text, percent, "%")
 
 
 def _weigh_parcels(condition: Condition, person: Inspector) -> CheckResult:

@@ -102,20 +102,8 @@ class RemoveFault:
     fault: int
 
 
-Command = (
-    Start
-    | Stop
-    | PressEStop
-    | ResetEStop
-    | LockOut
-    | Unlock
-    | Repair
-    | RunCheck
-    | Acknowledge
-    | Shelve
-    | Inject
-    | RemoveFault
-)
+Control = Start | Stop | PressEStop | ResetEStop | LockOut | Unlock
+Command = Control | Repair | RunCheck | Acknowledge | Shelve | Inject | RemoveFault
 
 COMMANDS: dict[str, type[Command]] = {
     "start": Start,

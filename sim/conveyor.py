@@ -115,9 +115,8 @@ class Conveyor:
 
     def truth(self) -> tuple[FaultRecord, ...]:
         """Every fault of this run: past, present and scheduled. One removed before it began is left out."""
-        return tuple(
-            self._record(fault) for fault in self._faults if fault.end_t is None or fault.end_t >= fault.start_t
-        )
+        kept = (fault for fault in self._faults if fault.end_t is None or fault.end_t >= fault.start_t)
+        return tuple(map(self._record, kept))
 
     @property
     def is_overrun(self) -> bool:
@@ -181,9 +180,8 @@ class Conveyor:
         if not found:
             return Receipt("Maintenance found nothing wrong." if command.kind is None else "That fixed nothing.")
         self._machine.mend(t, found)
-        return Receipt(
-            f"Found and fixed: {', '.join(fault.title for fault in found)}.", tuple(map(self._record, found))
-        )
+        titles = ", ".join(fault.title for fault in found)
+        return Receipt(f"Found and fixed: {titles}.", tuple(map(self._record, found)))
 
     def _run_check(self, command: commands.RunCheck, t: float) -> str:
         check = self.checks[command.check]
@@ -200,11 +198,9 @@ class Conveyor:
         return f"{check.label}: the result comes in {check.duration_s:.0f} s."
 
     def _finish_check(self, name: str) -> None:
-        t, self._check = self._timeline.t, None
-        self._machine.belt.run_to(t)
-        reading = inspect(
-            name, self.checks[name], self._machine.condition, self._machine.faults, self._inspectors[name]
-        )
+        t, machine, self._check = self._timeline.t, self._machine, None
+        machine.belt.run_to(t)
+        reading = inspect(name, self.checks[name], machine.condition, machine.faults, self._inspectors[name])
         source = reading.place.value if reading.place else "field"
         text = tagged(reading.text, self._site.tags)
         self._timeline.report(Check, t, source, name, reading.finding, text, reading.value, reading.unit)

@@ -1,6 +1,7 @@
 """Lines, faults and operators drawn at random, as varied as real ones."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import exp, log
 from random import Random
 from typing import Any
@@ -32,10 +33,7 @@ def steady_line(rng: Random) -> LineSpec:
 
 def hub_line(rng: Random, family: str | None = None) -> LineSpec:
     """A random hub line, of the given family in `LEFT_OUT`, or else of none of those families."""
-
-    def between(low: float, high: float) -> float:
-        return round(rng.uniform(low, high), 3)
-
+    between = partial(_between, rng)
     speed_mps, lull_s, usual_load = between(0.6, 2), between(30, 200), between(0.55, 0.85)
     rated_amps = round(rng.uniform(2.5, 30), 1)
     no_load_share = between(0.8, 0.95) if rng.random() < 0.6 else between(0.45, 0.8)
@@ -85,45 +83,39 @@ def hub_line(rng: Random, family: str | None = None) -> LineSpec:
 
 def stop_start_line(rng: Random) -> LineSpec:
     """A random line whose PLC stops it on faults, and that sleeps, holds, indexes or changes its speed when healthy."""
-
-    def between(low: float, high: float) -> float:
-        return round(rng.uniform(low, high), 3)
-
-    def chance(share: float) -> bool:
-        return rng.random() < share
-
-    base = hub_line(rng) if chance(0.8) else steady_line(rng)
+    between = partial(_between, rng)
+    base = hub_line(rng) if rng.random() < 0.8 else steady_line(rng)
     line = base.model_dump(exclude_defaults=True) | {
         "discharge_interlock": False,
-        "without_alarms": [code for code in OPTIONAL_ALARMS if chance(0.25)],
-        "one_fault_bit": chance(0.3),
-        "waiting_raises_alarms": chance(0.4),
+        "without_alarms": [code for code in OPTIONAL_ALARMS if rng.random() < 0.25],
+        "one_fault_bit": rng.random() < 0.3,
+        "waiting_raises_alarms": rng.random() < 0.4,
         "amps_step": rng.choice((0.01, 0.05, 0.1)),
         "mps_step": rng.choice((0.001, 0.01, 0.02)),
-        "deadband": between(0.003, 0.015) if chance(0.5) else 0.0,
-        "filter_s": between(0.5, 3) if chance(0.5) else 0.0,
-        "ammeter_on_lost_phase": chance(0.25),
+        "deadband": between(0.003, 0.015) if rng.random() < 0.5 else 0.0,
+        "filter_s": between(0.5, 3) if rng.random() < 0.5 else 0.0,
+        "ammeter_on_lost_phase": rng.random() < 0.25,
     }
-    if chance(0.8):
+    if rng.random() < 0.8:
         line["stop_on_jam_s"] = between(0, 5)
-    if chance(0.7):
+    if rng.random() < 0.7:
         line["stop_on_underspeed_s"] = between(0, 10)
-    if chance(0.6):
+    if rng.random() < 0.6:
         line["sleep_after_s"] = between(5, 60)
-    if chance(0.7):
+    if rng.random() < 0.7:
         line |= {"break_every_s": between(1_800, 7_200), "break_s": between(120, 360)}
-    if chance(0.7):
+    if rng.random() < 0.7:
         line["when_blocked"] = "hold"
         # Only a belt that hardly feels its load is built to run on under a queue.
-        if (base.no_load_share or 0.0) > 0.8 and chance(0.6):
+        if (base.no_load_share or 0.0) > 0.8 and rng.random() < 0.6:
             line["when_blocked"] = "accumulate"
         line |= {"next_busy_every_s": between(240, 1_200), "next_busy_s": round(_log_uniform(rng, 10, 120))}
-    if base.drive == "variable_speed" and chance(0.3):
+    if base.drive == "variable_speed" and rng.random() < 0.3:
         line |= {"index_run_s": between(20, 45), "index_rest_s": between(4, 20)}
-    if base.drive == "variable_speed" and chance(0.6):
+    if base.drive == "variable_speed" and rng.random() < 0.6:
         line["setpoints"] = [between(0.45, 0.7), between(0.75, 0.9), 1.0]
         line["setpoint_every_s"] = between(600, 2_400)
-        line |= {"current_follows_speed": between(0, 0.7), "reports_setpoint": chance(0.5)}
+        line |= {"current_follows_speed": between(0, 0.7), "reports_setpoint": rng.random() < 0.5}
     return LineSpec(**line)
 
 
@@ -182,6 +174,10 @@ def retrying_operator(rng: Random) -> OperatorPlan:
     """A random operator who resets and restarts a tripped line several times before calling maintenance."""
     retries = {"retries": rng.randint(2, 5), "retry_after_s": float(rng.randint(15, 90))}
     return varied_operator(rng).model_copy(update=retries)
+
+
+def _between(rng: Random, low: float, high: float) -> float:
+    return round(rng.uniform(low, high), 3)
 
 
 def _log_uniform(rng: Random, low: float, high: float) -> float:

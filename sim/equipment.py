@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from sim.events import FIELD_CHECKS, FieldCheck, Part
 from sim.kinds import FAULTS, FaultRow
-from sim.tables import FileTable, number, one_of, words
+from sim.tables import FileTable, one_of, seconds, words
 
 NEEDS = ("nothing", "stop", "lock_out")
 
@@ -22,7 +22,7 @@ class CheckTable(FileTable):
     """A site's own field check, or its way of making a built-in one."""
 
     label: Annotated[str | None, words(80)] = None
-    duration_s: Annotated[float | None, number(1, 3_600, "a number of seconds")] = None
+    duration_s: Annotated[float | None, seconds(1, 3_600)] = None
     needs: Annotated[Literal["nothing", "stop", "lock_out"] | None, one_of(*NEEDS)] = None
 
     def as_check(self, name: str) -> FieldCheck:

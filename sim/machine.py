@@ -9,9 +9,8 @@ from sim.condition import Condition
 from sim.controller import Controller
 from sim.equipment import Equipment
 from sim.events import Current, Place, Speed
-from sim.eyes import Eye
 from sim.faults import Fault
-from sim.instruments import Instrument
+from sim.instruments import Eye, Instrument
 from sim.motor import Motor
 from sim.sequencer import Sequencer, Spells
 from sim.sizing import Sizing

@@ -4,19 +4,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import Protocol
 
-from sim.commands import (
-    Acknowledge,
-    Command,
-    LockOut,
-    PressEStop,
-    Refused,
-    Repair,
-    ResetEStop,
-    RunCheck,
-    Start,
-    Stop,
-    Unlock,
-)
+from sim import commands
 from sim.conveyor import Conveyor
 from sim.events import HALTS, Alarm, AlarmCode, Event, RunState, State
 from sim.scenario import OperatorPlan
@@ -75,7 +63,7 @@ class Operator:
         now_s = self._conveyor.now_s
         if now_s >= self._acknowledge_s:
             self._acknowledge_s = inf
-            self._try(Acknowledge())
+            self._try(commands.Acknowledge())
         if now_s >= self._wake_s:
             self._wake_s = next(self._work)
 
@@ -98,7 +86,7 @@ class Operator:
             if self._is_halted:
                 yield from self._recover()
             elif self._has_had_enough():
-                self._try(PressEStop() if self._plan.stops_with == "estop" else Stop())
+                self._try(commands.PressEStop() if self._plan.stops_with == "estop" else commands.Stop())
                 yield from self._have_repaired()
             elif check := self._wanted_check():
                 yield from self._check_running_line(check)
@@ -131,28 +119,28 @@ class Operator:
 
     def _have_repaired(self) -> Waits:
         yield self._after(LOCK_OUT_S)
-        self._try(LockOut())
+        self._try(commands.LockOut())
         if self._check_done_s > self._conveyor.now_s:
             yield self._check_done_s
         while check := self._wanted_check():
             self._begin(check)
             yield self._check_done_s
         yield self._after(self._plan.repair_s)
-        receipt = self._try(Repair())
+        receipt = self._try(commands.Repair())
         if receipt and self._adviser:
             self._adviser.repaired(receipt.fixed)
-        self._try(Unlock())
+        self._try(commands.Unlock())
         yield from self._restart()
         self._retried_s = -inf
         self._estop_s = self._after(self._plan.patience_s) if self._active else inf
 
     def _restart(self) -> Waits:
-        self._try(ResetEStop())
+        self._try(commands.ResetEStop())
         yield self._after(GLANCE_S)
         while self._conveyor.is_cooling and not self._is_active({AlarmCode.ESTOP}):
-            self._try(ResetEStop())
+            self._try(commands.ResetEStop())
             yield self._after(GLANCE_S)
-        self._try(Start())
+        self._try(commands.Start())
         yield self._after(2 * GLANCE_S)
 
     def _check_running_line(self, check: str) -> Waits:
@@ -161,13 +149,13 @@ class Operator:
             self._begin(check)
             return
         was_running = self._conveyor.may_move
-        self._try(Stop())
-        self._try(LockOut())
+        self._try(commands.Stop())
+        self._try(commands.LockOut())
         self._begin(check)
         yield self._check_done_s
-        self._try(Unlock())
+        self._try(commands.Unlock())
         if was_running:
-            self._try(Start())
+            self._try(commands.Start())
         # Time spent stopped is no sign that the upset has passed, nor that it goes on.
         self._quiet_since_s = self._conveyor.now_s
         yield self._after(4 * GLANCE_S)
@@ -176,7 +164,7 @@ class Operator:
         return self._adviser.next_check() if self._adviser and self._conveyor.now_s >= self._check_done_s else None
 
     def _begin(self, check: str) -> None:
-        self._try(RunCheck(check))
+        self._try(commands.RunCheck(check))
         self._check_done_s = self._after(self._conveyor.checks[check].duration_s)
 
     def _is_active(self, codes: Iterable[str]) -> bool:
@@ -185,8 +173,8 @@ class Operator:
     def _after(self, seconds: float) -> float:
         return self._conveyor.now_s + seconds
 
-    def _try(self, command: Command) -> Receipt | None:
+    def _try(self, command: commands.Command) -> Receipt | None:
         try:
             return self._conveyor.apply(command)
-        except Refused:
+        except commands.Refused:
             return None

@@ -10,28 +10,14 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, ValidationError, model_serializer, model_validator
 
+from sim import tables
 from sim.commands import Command, Inject, Repair, RunCheck, command_from_json, command_to_json
 from sim.effects import FORMS, Effect, FaultForm
 from sim.equipment import NO_EQUIPMENT, Equipment
 from sim.events import Place
 from sim.kinds import EFFECTS, FAULTS, Effects, FaultRow, kinds_with
 from sim.spec import LineSpec
-from sim.tables import (
-    MAX_FILE_BYTES,
-    SHOWN_CHARS,
-    FileError,
-    FileTable,
-    Flag,
-    as_text,
-    explain,
-    folded,
-    number,
-    one_of,
-    read_toml,
-    seconds,
-    shown,
-    validated,
-)
+from sim.tables import MAX_FILE_BYTES, FileError, FileTable, Flag, folded, number, one_of, seconds, shown
 
 MAX_FAULTS = 10_000
 MAX_FAULTS_AT_ONCE = 200  # each costs time in every second that it is on the line
@@ -89,7 +75,7 @@ class FaultPlan(FileTable):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise ValueError(explain(error, cls).replace("at_s", "delay_s")) from None
+            raise ValueError(tables.explain(error, cls).replace("at_s", "delay_s")) from None
 
     def count(self, duration_s: float) -> int:
         """How many times it strikes in a run of this length."""
@@ -209,15 +195,15 @@ def load_scenario(name_or_path: str | Path, base: Scenario = PLAIN) -> Scenario:
 
 def parse_scenario(toml_text: str | bytes, source: str = "scenario", base: Scenario = PLAIN) -> Scenario:
     """Read a scenario from TOML. What it does not say of the line and the site comes from `base`. Raises FileError."""
-    text = as_text(toml_text, source)
-    values = read_toml(text, source)
+    text = tables.as_text(toml_text, source)
+    values = tables.read_toml(text, source)
     if isinstance(line := values.get("line", {}), dict):
         values["line"] = base.line.under(line)
     if isinstance(site := values.get("site", {}), dict):
         values["site"] = site | {
             key: part | site.get(key, {}) for key, part in base.site if isinstance(site.get(key, {}), dict)
         }
-    return validated(Scenario, values, text, source)
+    return tables.validated(Scenario, values, text, source)
 
 
 def _read_command(record: Mapping[str, Any]) -> Command:
@@ -228,5 +214,5 @@ def _read_command(record: Mapping[str, Any]) -> Command:
         raise ValueError(f"{problem['loc'][0]}: {problem['msg'].lower()}") from None
     allowed = ["at_s", "do", *(field.name for field in fields(command))]
     if unknown := sorted(record.keys() - set(allowed)):
-        raise ValueError(f"{unknown[0][:SHOWN_CHARS]} is not a key here. Allowed: {', '.join(allowed)}")
+        raise ValueError(f"{unknown[0][: tables.SHOWN_CHARS]} is not a key here. Allowed: {', '.join(allowed)}")
     return command

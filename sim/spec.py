@@ -35,7 +35,7 @@ class LineSpec(FileTable):
     traffic: Annotated[Literal["steady", "hub"], one_of("steady", "hub")] = "steady"
     waves: Annotated[float, share(0.9)] = 0.4
     lull_every_s: Annotated[float, seconds(60)] = 900.0
-    lull_s: Annotated[float, number(0, 3_600, "a number of seconds")] = 120.0
+    lull_s: Annotated[float, seconds(0, 3_600)] = 120.0
     weight_spread: Annotated[float, number(0, 1.2)] = 0.7
     length_spread: Annotated[float, number(0, 0.8)] = 0.4
     double_pulses: Annotated[float, share(0.5)] = 0.05
@@ -52,8 +52,8 @@ class LineSpec(FileTable):
     high_amps: Annotated[float | None, number(0.1, 2_000)] = None
     low_amps: Annotated[float | None, number(0, 500)] = None
     underspeed: Annotated[float, number(0.1, 0.95, "a share of set speed")] = 0.8
-    alarm_delay_s: Annotated[float | None, number(0, 120, "a number of seconds")] = None
-    eye_timeout_s: Annotated[float | None, number(1, 600, "a number of seconds")] = None
+    alarm_delay_s: Annotated[float | None, seconds(0, 120)] = None
+    eye_timeout_s: Annotated[float | None, seconds(1, 600)] = None
     no_infeed_s: Annotated[float | None, seconds(5)] = None
     trip_current: Annotated[float, number(1.3, 6, "a multiple of rated current")] = 2.5
     relay_class: Annotated[float, number(5, 40)] = 30.0
@@ -62,16 +62,16 @@ class LineSpec(FileTable):
     discharge_interlock: Flag = False
     stop_clears_alarms: Flag = False
 
-    stop_on_jam_s: Annotated[float | None, number(0, 600, "a number of seconds")] = None
-    stop_on_underspeed_s: Annotated[float | None, number(0, 600, "a number of seconds")] = None
-    sleep_after_s: Annotated[float | None, number(0, 3_600, "a number of seconds")] = None
-    index_run_s: Annotated[float | None, number(15, 3_600, "a number of seconds")] = None
-    index_rest_s: Annotated[float, number(1, 3_600, "a number of seconds")] = 10.0
+    stop_on_jam_s: Annotated[float | None, seconds(0, 600)] = None
+    stop_on_underspeed_s: Annotated[float | None, seconds(0, 600)] = None
+    sleep_after_s: Annotated[float | None, seconds(0, 3_600)] = None
+    index_run_s: Annotated[float | None, seconds(15, 3_600)] = None
+    index_rest_s: Annotated[float, seconds(1, 3_600)] = 10.0
     when_blocked: Annotated[Literal["hold", "accumulate"] | None, one_of("hold", "accumulate")] = None
     next_busy_every_s: Annotated[float | None, seconds(60)] = None
-    next_busy_s: Annotated[float, number(1, 3_600, "a number of seconds")] = 45.0
+    next_busy_s: Annotated[float, seconds(1, 3_600)] = 45.0
     break_every_s: Annotated[float | None, seconds(300)] = None
-    break_s: Annotated[float, number(10, 7_200, "a number of seconds")] = 360.0
+    break_s: Annotated[float, seconds(10, 7_200)] = 360.0
     setpoints: Annotated[
         tuple[Annotated[float, Field(ge=0.3, le=1.3)], ...],
         Field(max_length=10, description="a list of up to 10 shares of speed_mps, each from 0.3 to 1.3"),
@@ -88,7 +88,7 @@ class LineSpec(FileTable):
     amps_step: Annotated[float, number(0.01, 5)] = 0.01
     mps_step: Annotated[float, number(0.001, 0.1)] = 0.001
     deadband: Annotated[float, share(0.05)] = 0.0
-    filter_s: Annotated[float, number(0, 10, "a number of seconds")] = 0.0
+    filter_s: Annotated[float, seconds(0, 10)] = 0.0
     ammeter_on_lost_phase: Flag = False
 
     @property
@@ -149,10 +149,9 @@ class LineSpec(FileTable):
 
     @model_validator(mode="after")
     def _can_work_this_way(self) -> Self:
-        if self.setpoints and self.drive != "variable_speed":
-            raise ValueError('setpoints is allowed only where drive is "variable_speed"')
-        if self.index_run_s and self.drive != "variable_speed":
-            raise ValueError('index_run_s is allowed only where drive is "variable_speed"')
+        for key in ("setpoints", "index_run_s"):
+            if getattr(self, key) and self.drive != "variable_speed":
+                raise ValueError(f'{key} is allowed only where drive is "variable_speed"')
         if self.next_busy_every_s and not self.when_blocked:
             raise ValueError('next_busy_every_s needs when_blocked, which is "hold" or "accumulate"')
         if self.when_blocked and self.discharge_interlock:

@@ -36,8 +36,8 @@ def number(low: float, high: float, what: str = "a number") -> Any:
     return Field(ge=low, le=high, strict=True, description=f"{what} from {low:,} to {high:,}")
 
 
-def seconds(low: float = 0) -> Any:
-    return number(low, MAX_DURATION_S, "a number of seconds")
+def seconds(low: float = 0, high: float = MAX_DURATION_S) -> Any:
+    return number(low, high, "a number of seconds")
 
 
 def one_of(*names: str) -> Any:
@@ -71,7 +71,7 @@ T = TypeVar("T", bound=FileTable)
 
 
 def as_meant(value: Any, annotation: Any) -> Any:
-    """Text where a number, a truth or one of a few names is expected."""
+    """Convert text to the number, truth or name that the annotation expects. Any other value is left as it is."""
     if not isinstance(value, str):
         return value
     for kind in (annotation, *get_args(annotation)):
@@ -99,7 +99,7 @@ def as_text(content: str | bytes, source: str) -> str:
 
 
 def read_toml(text: str, source: str) -> dict[str, Any]:
-    """With every key folded."""
+    """Parse TOML, with every key `folded`. Raises `FileError`."""
     if deep := _DEEP_KEY.search(text):
         line = text.count("\n", 0, deep.end()) + 1
         raise FileError(f"{source}: line {line}: a key has over {MAX_KEY_PARTS} parts, which no key here has.")
@@ -110,7 +110,7 @@ def read_toml(text: str, source: str) -> dict[str, Any]:
     except FileError as twice:
         raise located(str(twice), text, source) from None
     except ValueError as error:
-        curly = " Use straight quotes, not curly ones." * bool(re.search("[=[] *[\u201c\u2018\u201e]", text))
+        curly = " Use straight quotes, not curly ones." if re.search("[=[] *[\u201c\u2018\u201e]", text) else ""
         raise FileError(f"{source}: not valid TOML: {error}.{curly}") from None
     return values
 
@@ -123,7 +123,7 @@ def validated(root: type[T], values: dict[str, Any], text: str, source: str) -> 
 
 
 def located(problem: str, text: str, source: str) -> FileError:
-    """`problem` begins with its key, such as `faults[2].severity`."""
+    """The error for a problem, with its line. `problem` begins with its key, such as `faults[2].severity`."""
     key = problem.partition(" ")[0].rstrip(":")
     wanted = tuple(int(index) if index else name for name, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", key))
     near = [(min(len(steps), len(wanted)), -line) for line, steps in _keys(text) if _agree(steps, wanted)]
@@ -132,7 +132,7 @@ def located(problem: str, text: str, source: str) -> FileError:
 
 def explain(error: ValidationError, root: type[FileTable]) -> str:
     """The first problem, in the file's own words. A misspelt key comes before the missing key that it causes."""
-    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     steps = tuple(step + 1 if isinstance(step, int) else step for step in problem["loc"] if step != "[key]")
     path, table, allowed = _path(steps), root, ""
     for step in steps[:-1] if problem["type"] == "extra_forbidden" else steps:
@@ -153,18 +153,20 @@ def shown(value: object) -> str:
 
 def _with_folded_keys(value: Any, steps: Steps) -> Any:
     if isinstance(value, list):
-        return [_with_folded_keys(each, (*steps, place)) for place, each in enumerate(value, 1)]
+        return [_with_folded_keys(item, (*steps, place)) for place, item in enumerate(value, 1)]
     if not isinstance(value, dict):
         return value
     table: dict[str, Any] = {}
-    for key, each in ((folded(key), each) for key, each in value.items()):
-        each = _with_folded_keys(each, (*steps, key))
-        if isinstance(each, list) and isinstance(table.get(key), list) and all(isinstance(e, dict) for e in each):
-            each = table.pop(key) + each  # [[Faults]] beside [[faults]]
-        elif isinstance(each, dict) and isinstance(table.get(key), dict) and each.keys().isdisjoint(table[key]):
-            each = table.pop(key) | each
-        if table.setdefault(key, each) is not each:
+    for spelling, given in value.items():
+        key = folded(spelling)
+        new, old = _with_folded_keys(given, (*steps, key)), table.get(key)
+        if isinstance(new, list) and isinstance(old, list) and all(isinstance(item, dict) for item in new):
+            new = old + new  # [[Faults]] beside [[faults]]
+        elif isinstance(new, dict) and isinstance(old, dict) and new.keys().isdisjoint(old):
+            new = old | new
+        elif key in table and new is not old:
             raise FileError(f"{_path((*steps, key))} is given twice, in different letter case.")
+        table[key] = new
     return table
 
 
@@ -175,8 +177,8 @@ def _path(steps: Steps) -> str:
 def _tables_in(annotation: Any) -> Iterator[type[FileTable]]:
     if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, FileTable):
         yield annotation
-    for each in get_args(annotation):
-        yield from _tables_in(each)
+    for argument in get_args(annotation):
+        yield from _tables_in(argument)
 
 
 def _keys(text: str) -> Iterator[tuple[int, Steps]]:
@@ -185,7 +187,7 @@ def _keys(text: str) -> Iterator[tuple[int, Steps]]:
     counts: Counter[Steps] = Counter()
     for line, found in enumerate(map(_STATEMENT.match, text.split("\n")), 1):
         if found:
-            steps: Steps = tuple(folded(each.strip("\"'")) for each in re.findall(_KEY, found[2]))
+            steps: Steps = tuple(folded(part.strip("\"'")) for part in re.findall(_KEY, found[2]))
             if found[1] == "[[":
                 counts[steps] += 1
                 steps = (*steps, counts[steps])

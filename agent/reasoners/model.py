@@ -69,6 +69,8 @@ class _BadReply(Exception):
 
 
 class ModelReasoner:
+    """Asks a model for its opinion of a context, shortening the prompt where the server needs that."""
+
     def __init__(self, client: ModelClient) -> None:
         self._client = client
 
@@ -78,18 +80,17 @@ class ModelReasoner:
 
     def reason(self, context: Context) -> ReasonerResult:
         """Ask the model for its opinion. Raises `CallFailed` if there is none that can be trusted."""
-        whole = context
-        context, completion = self._ask(whole)
+        seen, completion = self._ask(context)
         *earlier, last = completion.calls
         try:
-            opinion = _accepted(completion.text, context)
+            opinion = _accepted(completion.text, seen)
         except _BadReply as fault:
             reason = f"The model's reply was set aside: {fault}."
             raise CallFailed(reason, [*earlier, replace(last, error=reason)]) from None
-        shown = worth_citing(context.lessons, opinion.cause, swayed=False) if opinion.cause else []
+        shown = worth_citing(seen.lessons, opinion.cause, swayed=False) if opinion.cause else []
         cited = replace(opinion, episodes=tuple(sorted(episode.incident for episode in shown)))
         calls = (*earlier, _fit_to_remember(last, opinion))
-        return ReasonerResult(cited, self.name, calls, did_without=self._did_without(completion, whole, context))
+        return ReasonerResult(cited, self.name, calls, did_without=self._did_without(completion, context, seen))
 
     def _ask(self, context: Context) -> tuple[Context, Completion]:
         """Return the context that the model really saw, and its completion. One that overflows is shortened once."""
@@ -118,9 +119,8 @@ class ModelReasoner:
         return DidWithout(completion.losses, how, seen.dropped_exchanges - whole.dropped_exchanges)
 
     def _complete(self, context: Context) -> Completion:
-        return self._client.complete(
-            Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, reply_schema(context.catalogue))
-        )
+        schema = reply_schema(context.catalogue)
+        return self._client.complete(Request(Purpose.VERDICT, context, MAX_REPLY_TOKENS, schema))
 
 
 def _accepted(text: str, context: Context) -> Opinion:

@@ -202,7 +202,7 @@ def _learning_curve(scores: Sequence[Score]) -> LineChart:
 def kinds_table(scores: Sequence[Score], catalogue: Catalogue) -> Table:
     """How often each strategy was right about each kind of fault."""
     names = [score.name for score in scores]
-    rows = [
+    rows: list[Sequence[str | int]] = [
         (catalogue.label(kind), scores[0].share("top1", kind).of, *(str(score.share("top1", kind)) for score in scores))
         for kind in scores[0].kinds
     ]
