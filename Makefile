@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start many servers, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow lint bench weights fit compare recording pins check-pins
+.PHONY: run test test-slow lint bench weights fit compare recording samples pins check-pins
 
 run: .venv/installed
 	$(BIN)/beltwatch serve $(ARGS)
@@ -41,6 +41,10 @@ compare: .venv/installed
 # Records the demo in Chromium, for the README.
 recording: .venv/installed-dev
 	$(BIN)/python -m tools.recording
+
+# Writes the sample stores of the newest format. It needs BELTWATCH_TEST_POSTGRES_URL.
+samples: .venv/installed-dev
+	$(BIN)/python -m tests.support.samples
 
 # Pins that still satisfy pyproject.toml are kept; `make pins ARGS=--upgrade` moves them on.
 pins: .venv/installed-dev

@@ -134,9 +134,22 @@ def threads(count: int) -> Workers:
     return nullcontext(Pool(_call_now, 1)) if count <= 1 else _thread_pool(count)
 
 
-def processes(count: int) -> Workers:
+@contextmanager
+def processes(count: int) -> Iterator[Pool]:
     """Workers in local processes, which are killed if the run is abandoned."""
-    return _process_pool(count)
+    idle: SimpleQueue[_WorkerProcess] = SimpleQueue()
+
+    def call(function: Callable[[Item], T], item: Item) -> T:
+        process = idle.get()
+        try:
+            return process.call(function, (item,))
+        finally:
+            idle.put(process)
+
+    with _thread_pool(count) as pool, ExitStack() as started:
+        for _ in range(count):
+            idle.put(started.enter_context(closing(_WorkerProcess())))
+        yield Pool(lambda function, item: pool.submit(call, function, item), count)
 
 
 @contextmanager
@@ -176,23 +189,6 @@ def _thread_pool(count: int) -> Iterator[Pool]:
         yield Pool(executor.submit, count)
     finally:
         executor.shutdown(wait=False)
-
-
-@contextmanager
-def _process_pool(count: int) -> Iterator[Pool]:
-    idle: SimpleQueue[_WorkerProcess] = SimpleQueue()
-
-    def call(function: Callable[[Item], T], item: Item) -> T:
-        process = idle.get()
-        try:
-            return process.call(function, (item,))
-        finally:
-            idle.put(process)
-
-    with _thread_pool(count) as pool, ExitStack() as started:
-        for _ in range(count):
-            idle.put(started.enter_context(closing(_WorkerProcess())))
-        yield Pool(lambda function, item: pool.submit(call, function, item), count)
 
 
 class _WorkerProcess:

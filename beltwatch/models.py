@@ -14,7 +14,7 @@ MAX_NAME_CHARS = 200
 
 
 def connect(settings: Settings, name: str, spent_today: Callable[[], int]) -> ModelClient:
-    """Checks the settings and calls nothing. `spent_today` gives the tokens that count against the daily cap."""
+    """Return a model's client, without calling it. `spent_today` gives the tokens that count against the daily cap."""
 
     def spent() -> int:
         try:
@@ -35,7 +35,7 @@ def connect(settings: Settings, name: str, spent_today: Callable[[], int]) -> Mo
 
 
 def _endpoint(settings: Settings, name: str) -> Endpoint:
-    """No message quotes the key or the address, which may hold one."""
+    """Return the server in the settings. No error quotes the key, or the address, which may hold one."""
     key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else ""
     url = (settings.openai_base_url or "").strip()
     if not key and not url:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
 from hashlib import sha256
-from inspect import isabstract
+from inspect import getmembers, isabstract, isclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -31,21 +31,21 @@ MAX_INSTRUCTIONS_BYTES = 20_000
 
 
 class PluginError(BeltwatchError):
-    """The message names the plug-in, what went wrong, and the line of its file."""
+    """A plug-in could not be loaded, or failed. The message names it, the cause and the line of its file."""
 
 
 @dataclass(frozen=True, slots=True)
 class Plugins:
-    """Plain values, so that a worker process can load the same files."""
+    """The chosen plug-ins. They are plain values, so that a worker process can load the same files."""
 
     strategies: tuple[str, ...] = ()  # each a name or FILE.py:CLASS
     reasoner: str = BUILT_IN
     instructions: str | None = None  # the text itself
 
     def load(self) -> str:
-        """Returns the reasoner's name."""
-        for each in self.strategies:
-            strategy_named(each)
+        """Load and register the strategies and the reasoner. Return the reasoner's name."""
+        for strategy in self.strategies:
+            strategy_named(strategy)
         return reasoner_named(self.reasoner)
 
     def agent(self, catalogue: Catalogue, settings: MemorySettings, **options: Any) -> Agent:
@@ -53,7 +53,7 @@ class Plugins:
         return Agent(catalogue, settings, reasoner=self.load(), instructions=self.instructions, **options)
 
     def check_room(self, catalogue: Catalogue, memory: MemorySettings) -> None:
-        """Longer instructions than Beltwatch's own, or a site, need a higher limit."""
+        """Raise `BadInput` if the instructions and the site leave no room in a prompt for an observation."""
         own_tokens = frame_for(catalogue, None, self.instructions).tokens - frame_for(catalogue, None).tokens
         needed = MIN_PROMPT_TOKENS + own_tokens + site_tokens(catalogue)
         if (limit := memory.prompt_limit_tokens) and limit < needed:
@@ -68,23 +68,30 @@ NO_PLUGINS = Plugins()
 
 
 def site_tokens(catalogue: Catalogue) -> int:
-    """What a site's name, tags and causes add to every prompt."""
+    """Return the tokens that a site's name, tags and causes add to every prompt."""
     return frame_for(catalogue, None).tokens - frame_for(load_catalogue(), None).tokens
 
 
 def strategy_named(given: str | type[Strategy]) -> str:
-    """The name that a strategy goes by, once it is loaded."""
+    """Register a strategy that is given as a class or as FILE.py:CLASS, and return its name."""
     if isinstance(given, str) and not names_python_file(given):
         return given
-    return _add_strategy(_class_in(given) if isinstance(given, str) else given)
+    own = _class_in(given) if isinstance(given, str) else given
+    if not issubclass(own, Strategy) or isabstract(own):
+        raise PluginError(f"{own.__name__} must be a subclass of beltwatch.api.Strategy with a `context` method.")
+    return _register(STRATEGIES, _guarded(own, "context", _checked_context))
 
 
 def reasoner_named(given: str | type) -> str:
-    if not isinstance(given, str) or names_python_file(given):
-        return _add_reasoner(_class_in(given) if isinstance(given, str) else given)
-    if given not in REASONERS:
-        raise BadInput(f"There is no reasoner {given[:60]!r}; give {', '.join(REASONERS)} or FILE.py:CLASS.")
-    return given
+    """Register a reasoner that is given as a class or as FILE.py:CLASS, and return its name."""
+    if isinstance(given, str) and not names_python_file(given):
+        if given not in REASONERS:
+            raise BadInput(f"There is no reasoner {given[:60]!r}; give {', '.join(REASONERS)} or FILE.py:CLASS.")
+        return given
+    own = _class_in(given) if isinstance(given, str) else given
+    if not callable(getattr(own, "opine", None)):
+        raise PluginError(f"{own.__name__} needs a method `opine(self, context)` that returns an Opinion.")
+    return _register(REASONERS, _guarded(own, "opine", _checked_opinion))
 
 
 def names_python_file(given: str) -> bool:
@@ -93,21 +100,20 @@ def names_python_file(given: str) -> bool:
 
 
 def read_instructions(path: str | Path) -> str:
+    """Return the text of a file of instructions, or raise `BadInput` if it is too long, empty or not UTF-8."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_INSTRUCTIONS_BYTES + 1)
-        text = content.decode("utf-8-sig")
     except OSError as error:
         raise BadInput(f"The instructions in {path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        text = "\0"
     if len(content) > MAX_INSTRUCTIONS_BYTES:
         raise BadInput(f"The instructions in {path} are too long; the limit is {MAX_INSTRUCTIONS_BYTES:,} bytes.")
-    if "\0" in text:
+    text = content.decode("utf-8-sig", errors="replace").strip()
+    if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:  # UTF-16 has NULs
         raise BadInput(f"The instructions in {path} are not UTF-8 text. {SAVE_AS_UTF8}")
-    if not text.strip():
+    if not text:
         raise BadInput(f"The instructions in {path} are empty.")
-    return "\n".join(text.strip().splitlines())
+    return "\n".join(text.splitlines())
 
 
 def _class_in(given: str) -> type:
@@ -118,16 +124,14 @@ def _class_in(given: str) -> type:
         raise PluginError(f"{given}: there is no file {file}.")
     module = _module_at(path)
     if not isinstance(found := getattr(module, name, None), type):
-        own = [
-            key for key, each in vars(module).items() if isinstance(each, type) and each.__module__ == module.__name__
-        ]
+        own = [key for key, defined in getmembers(module, isclass) if defined.__module__ == module.__name__]
         raise PluginError(f"{file} has no class {name}. It defines {', '.join(own) or 'no class'}.")
     return found
 
 
 @cache
 def _module_at(path: Path) -> ModuleType:
-    """Under a name of its own, and with its folder searched last, so that it shadows nothing whatever it is called."""
+    """Import a file under a unique name, with its folder last on the path, so that it hides no other module."""
     spec = importlib.util.spec_from_file_location(f"plugin_{sha256(bytes(path)).hexdigest()[:12]}", path)
     if spec is None or spec.loader is None:
         raise PluginError(f"{path.name} cannot be loaded as Python.")
@@ -140,6 +144,7 @@ def _module_at(path: Path) -> ModuleType:
 
 @contextmanager
 def _blamed(what: str, module: str) -> Iterator[None]:
+    """Turn any error into a `PluginError` that gives the last line of `module` to have run."""
     try:
         yield
     except PluginError:
@@ -153,7 +158,7 @@ def _blamed(what: str, module: str) -> Iterator[None]:
 
 @cache
 def _guarded(own: type, method: str, check: Callable[..., object]) -> type:
-    """A subclass that reports each failure as the plug-in's."""
+    """Return a subclass whose failures are `PluginError`s, and in which `check` passes each result of `method`."""
 
     def guarded(name: str) -> Any:
         def call(self: object, *arguments: Any) -> Any:
@@ -168,20 +173,8 @@ def _guarded(own: type, method: str, check: Callable[..., object]) -> type:
     return type(own.__name__, (own,), {name: guarded(name) for name in hooks} | named)
 
 
-def _add_strategy(own: type) -> str:
-    if not issubclass(own, Strategy) or isabstract(own):
-        raise PluginError(f"{own.__name__} must be a subclass of beltwatch.api.Strategy with a `context` method.")
-    return _register(STRATEGIES, _guarded(own, "context", _checked_context))
-
-
-def _add_reasoner(own: type) -> str:
-    if not callable(getattr(own, "opine", None)):
-        raise PluginError(f"{own.__name__} needs a method `opine(self, context)` that returns an Opinion.")
-    return _register(REASONERS, _guarded(own, "opine", _checked_opinion))
-
-
 def _register(registry: Any, guarded: Any) -> str:
-    """A class that is defined again, as in a notebook, replaces the earlier one. Beltwatch's own are never replaced."""
+    """Register a class. One that is defined again, as in a notebook, replaces itself, but never another."""
     taken = registry.get(guarded.name)
     if taken and (taken.__module__, taken.__base__.__module__) != (__name__, guarded.__base__.__module__):
         raise PluginError(f"{guarded.__name__} is called {guarded.name!r}, which is taken. Give it another `name`.")

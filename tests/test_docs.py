@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from beltwatch.settings import VARIABLES
+from beltwatch.store.schema import versions
 from tests.support.server import ROOT
 
 README = (ROOT / "README.md").read_text("utf-8")
@@ -47,6 +48,10 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_stores_format_is_the_documented_one():
+    assert f"The store's format is {versions()[-1]}." in (ROOT / "docs/hosting.md").read_text("utf-8")
 
 
 def test_every_setting_is_documented():

@@ -73,7 +73,9 @@ def diagnose(
         from beltwatch.store.lines import checked_line_name
 
         steps = play_on_line(plant, recording, settings, checked_line_name(line))
-    verdicts, unknown, notices = 0, dict[str, str](), set[str]()
+    verdicts = 0
+    unknown: dict[str, str] = {}
+    notices: set[str] = set()
     with prompt_writer(prompts, file, settings.site, settings.instructions) as write_prompts:
         for step in steps:
             write_prompts(step.calls)

@@ -7,19 +7,17 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
+from agent.ledger import Call
 from beltwatch.errors import BadInput
 from beltwatch.files import atomic_writer, check_writable, write_files
 from beltwatch.jobs import Progress
 from beltwatch.reports.csv import table_csv
 from beltwatch.reports.document import Table
 from beltwatch.reports.terminal import say
-
-if TYPE_CHECKING:
-    from agent.ledger import Call
 
 PROGRESS_EVERY_S = 2
 SQLITE_HEADER = b"SQLite format 3\0"
@@ -34,10 +32,11 @@ def set_up_streams() -> None:
 
 def confirm(question: str, *, yes: bool) -> None:
     """Go on only if `--yes` was given, or the person at the terminal agrees."""
-    if not yes and not sys.stdin.isatty():
+    if yes:
+        return
+    if not sys.stdin.isatty():
         raise BadInput(f"{question} Add --yes to confirm.")
-    if not yes:
-        typer.confirm(question, abort=True, err=True)
+    typer.confirm(question, abort=True, err=True)
 
 
 def print_json(value: Any) -> None:
@@ -70,10 +69,8 @@ def check_export_folder(folder: Path) -> None:
 
 def export_tables(folder: Path, tables: Iterable[Table], source: str = "") -> None:
     """Write each table into the folder of `--export` as CSV: all of them, or none."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"--export: cannot write to {folder}: {error.strerror}.") from error
+    check_export_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     files = {folder / f"beltwatch-{table.name}.csv": table_csv(table) for table in tables}
     for path in files:
         check_output(path, "--export", source)
@@ -81,7 +78,7 @@ def export_tables(folder: Path, tables: Iterable[Table], source: str = "") -> No
 
 
 @contextmanager
-def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable["Call"]], object]]:
+def prompt_writer(path: Path | None, *inputs: str | Path | None) -> Iterator[Callable[[Iterable[Call]], object]]:
     """A function that writes each call to the file of `--prompts` as a JSON line. With no path, it does nothing."""
     if path is None:
         yield lambda calls: None

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from agent import codec
 from agent.memory.episodes import Review
-from beltwatch.errors import BadInput
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
@@ -33,16 +32,14 @@ def _review(incident: int, status: str, true_cause: str | None, true_steps: Any,
 class Advisories(StorePart):
     def change(self, advisory_id: int, **values: Any) -> None:
         """Change where an advisory stands, which makes a new version of it."""
-        self._update(advisory_id, version=advisories.c.version + 1, **values)
+        update = advisories.update().values(version=advisories.c.version + 1, **values)
+        self._execute(update.where(advisories.c.id == advisory_id))
 
     def tick(self, advisory_id: int, done_steps: Collection[int]) -> None:
-        self._update(advisory_id, done_steps=sorted(done_steps))
+        self._execute(advisories.update().where(advisories.c.id == advisory_id).values(done_steps=sorted(done_steps)))
 
     def get(self, advisory_id: int) -> Advisory:
-        found = self._select(has_id(advisories, advisory_id))
-        if not found:
-            raise BadInput(f"There is no advisory {advisory_id}.")
-        return found[0]
+        return self._by_id(Advisory, advisories, advisory_id, "advisory")
 
     def of_incident(self, line: str, incident: int) -> list[Advisory]:
         """Return an incident's advisories, newest first."""
@@ -100,10 +97,7 @@ class Advisories(StorePart):
         column = advisories.c
         query = sa.select(column.incident, column.decided_by).where(column.line == line, column.decided_by.is_not(None))
         query = query.where(~column.planted, ~column.abandoned).order_by(column.id)
-        return dict(self._rows(lambda incident, decided_by: (incident, decided_by), query))
-
-    def _update(self, advisory_id: int, **values: Any) -> None:
-        self._execute(advisories.update().where(advisories.c.id == advisory_id).values(**values))
+        return self._mapping(query)
 
     def _select(self, *where: sa.ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[Advisory]:
         query = sa.select(*columns_of(Advisory, advisories)).where(*where).order_by(advisories.c.id.desc()).limit(limit)

@@ -9,10 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent import codec
-from beltwatch.errors import BadInput
 from beltwatch.store.lines import RunKey
 from beltwatch.store.part import StorePart
-from beltwatch.store.queries import has_id, matching, of_run
+from beltwatch.store.queries import matching, of_run
 from beltwatch.store.records import AlarmNote, AlarmRecord, Shelving
 from beltwatch.store.tables import alarm_notes, alarms, commands, now
 from sim.events import DAY_S
@@ -26,11 +25,11 @@ AlarmKey = tuple[int, str]  # a run, and the `AlarmView.key` of an alarm in it
 
 class Alarms(StorePart):
     def line_of(self, alarm_id: int) -> str:
-        return self._get(alarm_id).line
+        return self._by_id(AlarmRecord, alarms, alarm_id, "alarm").line
 
     def add_note(self, alarm_id: int, author: str, text: str, t: float) -> None:
         with self._database.write() as connection:
-            alarm = self._get(alarm_id)
+            alarm = self._by_id(AlarmRecord, alarms, alarm_id, "alarm")
             values = {"at": now(), "code": alarm.code, "source": alarm.source, "author": author, "text": text}
             connection.execute(alarm_notes.insert().values(RunKey(alarm.line, alarm.run).at(t) | values))
 
@@ -55,12 +54,6 @@ class Alarms(StorePart):
         written = self._notes(line, first_run)
         shelvings = self._shelvings(line, first_run)
         return [_annotated(row, written[row.run, row.key], shelvings[row.run, row.key]) for row in rows]
-
-    def _get(self, alarm_id: int) -> AlarmRecord:
-        alarm = self._first(AlarmRecord, sa.select(alarms).where(has_id(alarms, alarm_id)))
-        if alarm is None:
-            raise BadInput(f"There is no alarm {alarm_id}.")
-        return alarm
 
     def _notes(self, line: str, first_run: int) -> dict[AlarmKey, list[AlarmNote]]:
         """Return each alarm's notes, oldest first."""

@@ -33,7 +33,8 @@ def back_up(database: Database, target: Path) -> None:
             if database.path:
                 copy_file(database.path, partial)
             else:
-                _dump_server(database, partial)
+                wait = f"--lock-wait-timeout={STATEMENT_TIMEOUT_S * 1000}"
+                run_postgres_tool("pg_dump", "--format=custom", f"--file={partial}", wait, database=database)
             partial.replace(target)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -53,12 +54,6 @@ def unused_name(path: Path) -> Path:
     while path.exists():
         path = path.with_suffix(f".again{path.suffix}")
     return path
-
-
-def current_schema(database: Database) -> str:
-    """Return the PostgreSQL schema that the store's tables are in."""
-    with database.read() as connection:
-        return str(connection.scalar(sa.select(sa.func.current_schema())))
 
 
 def run_postgres_tool(name: str, *arguments: str, database: Database | None = None) -> str:
@@ -83,13 +78,3 @@ def run_postgres_tool(name: str, *arguments: str, database: Database | None = No
     if done.returncode:
         raise StoreError(f"{name} failed: {done.stderr.strip()}")
     return done.stdout
-
-
-def _dump_server(database: Database, target: Path) -> None:
-    run_postgres_tool(
-        "pg_dump",
-        "--format=custom",
-        f"--file={target}",
-        f"--lock-wait-timeout={STATEMENT_TIMEOUT_S * 1000}",
-        database=database,
-    )

@@ -52,7 +52,7 @@ class Drills(StorePart):
 
     def under_way(self) -> dict[str, dict[str, Any]]:
         """Return the saved state of each drill under way, by line. It names the drill's faults."""
-        return dict(self._rows(lambda line, body: (line, body), sa.select(open_drills)))
+        return self._mapping(sa.select(open_drills))
 
 
 class Assessments(StorePart):

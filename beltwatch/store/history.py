@@ -77,7 +77,7 @@ class History(StorePart):
 
     def run_ends(self, line: str, run: int | None = None) -> dict[int, float]:
         query = sa.select(events.c.run, sa.func.max(events.c.t).label("t")).where(of_run(events, line, run))
-        return dict(self._rows(lambda run, t: (run, t), query.group_by(events.c.run)))
+        return self._mapping(query.group_by(events.c.run))
 
     def prune_closed(self) -> bool:
         """Delete some signals of simulated lines that nobody holds or sits at. Return True if more are left.

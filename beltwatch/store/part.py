@@ -8,8 +8,9 @@ from typing import Any, TypeVar, cast
 import sqlalchemy as sa
 
 from agent import codec
-from beltwatch.errors import DamagedRow
+from beltwatch.errors import BadInput, DamagedRow
 from beltwatch.store.database import Database
+from beltwatch.store.queries import columns_of, has_id
 
 T = TypeVar("T")
 Query = sa.Select[*tuple[Any, ...]]
@@ -50,6 +51,17 @@ class StorePart:
 
     def _first(self, record_type: type[T], query: Query) -> T | None:
         return next(iter(self._decoded(record_type, query)), None)
+
+    def _by_id(self, record_type: type[T], table: sa.Table, row_id: int, noun: str) -> T:
+        """Return the record with an id that a person gave, or raise `BadInput`."""
+        record = self._first(record_type, sa.select(*columns_of(record_type, table)).where(has_id(table, row_id)))
+        if record is None:
+            raise BadInput(f"There is no {noun} {row_id}.")
+        return record
+
+    def _mapping(self, query: Query) -> dict[Any, Any]:
+        """Return the second column of each row, by its first."""
+        return dict(self._rows(lambda **row: tuple(row.values()), query))
 
     def _scalars(self, query: Query) -> list[Any]:
         """Return the first column of each row."""

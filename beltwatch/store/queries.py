@@ -14,9 +14,8 @@ MAX_SEARCHED_WORDS = 20
 
 def matching(text: str, *columns: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     """Match rows that have every word of `text` in one of the columns, in any case. `%` and `_` are no wildcards."""
-    conditions = []
-    for word in printable(text).split()[:MAX_SEARCHED_WORDS]:
-        conditions.append(sa.or_(*(column.icontains(word, autoescape=True) for column in columns)))
+    words = printable(text).split()[:MAX_SEARCHED_WORDS]
+    conditions = [sa.or_(*(column.icontains(word, autoescape=True) for column in columns)) for word in words]
     return sa.and_(sa.true(), *conditions)
 
 

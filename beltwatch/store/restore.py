@@ -12,15 +12,7 @@ from filelock import FileLock, Timeout
 
 from beltwatch.errors import BadInput, StoreError
 from beltwatch.store import schema
-from beltwatch.store.backup import (
-    PRIVATE,
-    UNFINISHED,
-    back_up,
-    copy_file,
-    current_schema,
-    run_postgres_tool,
-    unused_name,
-)
+from beltwatch.store.backup import PRIVATE, UNFINISHED, back_up, copy_file, run_postgres_tool, unused_name
 from beltwatch.store.database import Database
 from beltwatch.store.holds import lock_files
 from beltwatch.store.tables import metadata, now
@@ -45,20 +37,12 @@ def restore(database: Database, backup: Path) -> Path | None:
     try:
         if not backup.is_file():
             raise BadInput(f"There is no backup {backup}.")
-        with tempfile.TemporaryDirectory(UNFINISHED, ".restore.", _work_folder(database)) as folder:
-            if database.path:
-                return _restore_file(database.path, backup, Path(folder))
-            return _restore_server(database, backup, Path(folder))
+        if database.path:
+            return _restore_file(database.path, backup)
+        with tempfile.TemporaryDirectory() as folder:
+            return _restore_server(database, backup, Path(folder) / "restore.sql")
     except OSError as error:
         raise StoreError(f"{backup} could not be restored: {error.strerror}: {error.filename}.") from error
-
-
-def _work_folder(database: Database) -> Path | None:
-    """Return a SQLite store's own folder, from which a file takes the store's place in one step."""
-    if database.path is None:
-        return None
-    database.path.parent.mkdir(parents=True, exist_ok=True)
-    return database.path.parent
 
 
 def _refusal(backup: Path, reason: str) -> BadInput:
@@ -69,23 +53,24 @@ def _kept_name(beside: Path) -> Path:
     return unused_name(beside.with_name(f"{beside.name}.replaced-{now():%Y%m%d-%H%M%S}.bak"))
 
 
-def _restore_file(path: Path, backup: Path, folder: Path) -> Path | None:
+def _restore_file(path: Path, backup: Path) -> Path | None:
     if path.is_dir():
         raise StoreError(f"The store {path} is a folder. Set BELTWATCH_DB to a file.")
     if path.exists() and path.samefile(backup):
         raise BadInput(f"{backup} is the store itself. Name a backup.")
-    ready = folder / "restored.db"
-    _copy_and_upgrade(backup, ready)
-    with _sole_use(path):
-        kept = _kept_name(path) if path.exists() else None
-        if kept:
-            path.rename(kept)
-        for suffix in ("-wal", "-journal", "-shm"):  # only a damaged or deleted store still has these
-            companion = Path(f"{path}{suffix}")
-            if kept and companion.exists():
-                companion.rename(f"{kept}{suffix}")
-            companion.unlink(missing_ok=True)
-        ready.replace(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # In the store's own folder, from which a file takes its place in one step.
+    with tempfile.TemporaryDirectory(UNFINISHED, ".restore.", path.parent) as folder:
+        ready = Path(folder) / "restored.db"
+        _copy_and_upgrade(backup, ready)
+        with _sole_use(path):
+            kept = path.rename(_kept_name(path)) if path.exists() else None
+            for suffix in ("-wal", "-journal", "-shm"):  # only a damaged or deleted store still has these
+                companion = Path(f"{path}{suffix}")
+                if kept and companion.exists():
+                    companion.rename(f"{kept}{suffix}")
+                companion.unlink(missing_ok=True)
+            ready.replace(path)
     return kept
 
 
@@ -129,10 +114,9 @@ def _sole_use(path: Path) -> Iterator[None]:
         yield
 
 
-def _restore_server(database: Database, backup: Path, folder: Path) -> Path | None:
-    script = folder / "restore.sql"
-    _write_script(backup, current_schema(database), script)
+def _restore_server(database: Database, backup: Path, script: Path) -> Path | None:
     with database.read() as connection:
+        _write_script(backup, str(connection.scalar(sa.select(sa.func.current_schema()))), script)
         if connection.scalar(HOLDS_ON_SERVER):
             raise StoreInUse(database.name)
         tables = sa.inspect(connection).get_table_names()
@@ -160,14 +144,12 @@ def _restore_server(database: Database, backup: Path, folder: Path) -> Path | No
 
 def _write_script(backup: Path, schema_name: str, script: Path) -> None:
     """Turn a dump into the SQL that makes its store, or refuse a dump that is not whole."""
+    dump = f"--schema={schema_name}", str(backup.resolve())
     try:
-        run_postgres_tool(
-            "pg_restore", "--no-owner", f"--schema={schema_name}", f"--file={script}", str(backup.resolve())
-        )
+        run_postgres_tool("pg_restore", "--no-owner", f"--file={script}", *dump)
     except StoreError as error:
         raise _refusal(backup, f"it is not a whole backup of PostgreSQL ({error})") from error
-    only_version = ("--data-only", f"--schema={schema_name}", "--table=alembic_version", "--file=-")
-    listed = run_postgres_tool("pg_restore", *only_version, str(backup.resolve()))
+    listed = run_postgres_tool("pg_restore", "--data-only", "--table=alembic_version", "--file=-", *dump)
     version = re.search(r"^\d{4}$", listed, re.MULTILINE)
     if version is None:
         raise _refusal(backup, f"it has no Beltwatch store in the schema {schema_name}")

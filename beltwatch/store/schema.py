@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, count
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -197,11 +196,13 @@ def _prepare_server(database: Database, connection: sa.Connection, version: str 
         )
 
 
-def _copy_tables(connection: sa.Connection, schema: str) -> None:
+def _copy_tables(connection: sa.Connection, name: str) -> None:
+    """Back up a PostgreSQL store into a new schema."""
     inspector = sa.inspect(connection)
-    # The name is taken if an old backup has been restored, and is now upgraded a second time.
-    names = chain([schema], (f"{schema}_{number}" for number in count(2)))
-    schema = next(name for name in names if not inspector.has_schema(name))
+    schema, number = name, 1
+    while inspector.has_schema(schema):  # an old backup has been restored, and is now upgraded again
+        number += 1
+        schema = f"{name}_{number}"
     quote = connection.dialect.identifier_preparer.quote
     tables = inspector.get_table_names()
     connection.exec_driver_sql(f"CREATE SCHEMA {quote(schema)}")

@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from beltwatch.errors import BadInput
 from beltwatch.store.lines import Lines, RunKey
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, inserted_id
@@ -38,10 +37,7 @@ class Tickets(StorePart):
             return self.get(inserted_id(connection, insert))
 
     def get(self, ticket_id: int) -> Ticket:
-        found = self._select(has_id(tickets, ticket_id))
-        if not found:
-            raise BadInput(f"There is no ticket {ticket_id}.")
-        return found[0]
+        return self._by_id(Ticket, tickets, ticket_id, "ticket")
 
     def waiting(self, line: str | None = None) -> list[Ticket]:
         """Return the open tickets, the most urgent first, and among those the oldest."""

@@ -66,13 +66,12 @@ class LineWriter:
             insert = f"INSERT INTO events (line, run, id, t, kind, body) VALUES {marks}"
             self.connection.exec_driver_sql(insert, tuple(chain.from_iterable(rows)))
         self.advance(max(event.t for event in batch))
-        for alarm in (event for event in batch if isinstance(event, Alarm)):
-            if alarm.active:
-                named = {"code": alarm.code, "source": alarm.source, "text": alarm.text, "priority": alarm.priority}
-                self._insert(alarms, run, alarm.t, **named)
-            else:
-                active = _same_alarm(run, alarm) & alarms.c.cleared_t.is_(None)
-                self.update(alarms, active, cleared_t=alarm.t)
+        for event in batch:
+            if isinstance(event, Alarm) and event.active:
+                named = {"code": event.code, "source": event.source, "text": event.text, "priority": event.priority}
+                self._insert(alarms, run, event.t, **named)
+            elif isinstance(event, Alarm):
+                self.update(alarms, _same_alarm(run, event) & alarms.c.cleared_t.is_(None), cleared_t=event.t)
 
     def acknowledge(self, run: int, alarm: AlarmView, by: str, t: float) -> None:
         """Acknowledge every activation of an alarm so far that nobody has acknowledged."""

@@ -16,12 +16,14 @@ from beltwatch.live.playback import play_on_line
 from beltwatch.settings import Settings
 from beltwatch.store import Store
 from beltwatch.store.database import Database, parse_url
+from beltwatch.store.schema import versions
 from beltwatch.store.signals import Signals
 from beltwatch.store.writer import LineWriter
 from tests.support.alarms import DATA, REFERENCE
 from tests.support.catalogue import CATALOGUE, NO_SITE
 
 SAMPLES = DATA / "stores"
+LAST_RELEASED, NEWEST = "format-0008", f"format-{versions()[-1]}"
 POSTGRES = "BELTWATCH_TEST_POSTGRES_URL"
 FIRST, SECOND = Actor("First reviewer"), Actor("Second reviewer")
 PATIENCE_S = 60  # only a failing test waits this long
@@ -36,16 +38,23 @@ def postgres_admin():
         yield connection
 
 
-@pytest.fixture
-def postgres_db(monkeypatch):
-    """The URL of an empty database, which BELTWATCH_DB names too."""
+@contextmanager
+def empty_postgres_database():
     with postgres_admin() as admin:
         name = f"test_{uuid.uuid4().hex}"
         admin.exec_driver_sql(f"CREATE DATABASE {name}")
-        url = admin.engine.url.set(database=name).render_as_string(hide_password=False)
+        try:
+            yield admin.engine.url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def postgres_db(monkeypatch):
+    """The URL of an empty database, which BELTWATCH_DB names too."""
+    with empty_postgres_database() as url:
         monkeypatch.setenv("BELTWATCH_DB", url)
         yield url
-        admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

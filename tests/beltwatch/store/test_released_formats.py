@@ -1,6 +1,7 @@
 """A store written by any release opens whole, on SQLite and on PostgreSQL.
 
-Each sample in tests/data/stores is never written again. The JSON beside it is what a release printed for it.
+The JSON beside each sample in tests/data/stores is what was printed for it when it was made. `make samples` writes
+those of the newest format. A released format's are never written again.
 """
 
 import json
@@ -27,9 +28,9 @@ from sim.scenario import Scenario
 from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR
 from tests.support.lines import running
-from tests.support.stores import SAMPLES, install_sample, play_jam, row_counts
+from tests.support.stores import NEWEST, SAMPLES, install_sample, play_jam, row_counts
 
-ALL = ["format-0003", "format-0003-postgresql", "format-0008", "format-0008-postgresql"]
+ALL = ["format-0003", "format-0003-postgresql", "format-0008", "format-0008-postgresql", NEWEST, f"{NEWEST}-postgresql"]
 SQLITE = ["format-0003", "format-0008"]
 KEPT_OF_AN_INCIDENT = ("asset", "number", "start", "cause", "verified", "alarms")
 

@@ -1,0 +1,61 @@
+"""For `make samples`: writes the sample stores of the newest format, each with the JSON that is printed for it.
+
+Each is the last release's sample, upgraded, with a run and an import that today's code has stored.
+"""
+
+import gzip
+import io
+import json
+import os
+import shlex
+import sqlite3
+import tempfile
+from contextlib import closing, redirect_stdout, suppress
+
+from beltwatch.cli import main
+from beltwatch.store.backup import run_postgres_tool
+from beltwatch.store.database import Database
+from tests.support.alarms import DATA
+from tests.support.stores import LAST_RELEASED, NEWEST, SAMPLES, empty_postgres_database, install_sample, play_jam
+
+NEW_LISTS = ("memory list --line newest --json", "report --plant Newest --json")
+
+
+def printed_by(*arguments):
+    with redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
+        main(arguments)
+    return json.loads(output.getvalue())
+
+
+def fill(db, suffix):
+    os.environ["BELTWATCH_DB"] = db
+    install_sample(LAST_RELEASED + suffix)
+    play_jam("newest")
+    printed_by("import", str(DATA / "history/named.csv"), "--plant", "Newest", "--user", "Importer", "--json")
+    commands = dict.fromkeys([*json.loads((SAMPLES / f"{LAST_RELEASED}{suffix}.json").read_text()), *NEW_LISTS])
+    printed = {command: printed_by(*shlex.split(command)) for command in commands}
+    (SAMPLES / f"{NEWEST}{suffix}.json").write_text(json.dumps(printed, indent=1) + "\n")
+
+
+def write_sqlite_sample():
+    sample = SAMPLES / f"{NEWEST}.db"
+    with tempfile.TemporaryDirectory() as folder:
+        fill(f"{folder}/sample.db", "")
+        sample.unlink(missing_ok=True)
+        with closing(sqlite3.connect(f"{folder}/sample.db")) as connection:
+            connection.execute("VACUUM INTO ?", [str(sample)])
+    with closing(sqlite3.connect(sample)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")  # as every store is, but no copy
+
+
+def write_postgres_sample():
+    with empty_postgres_database() as url, closing(Database(url)) as database:
+        fill(url, "-postgresql")
+        dump = run_postgres_tool("pg_dump", "--inserts", "--no-owner", "-N", "beltwatch_format_*", database=database)
+    statements = "".join(line for line in dump.splitlines(keepends=True) if not line.startswith("\\"))  # not psql's own
+    (SAMPLES / f"{NEWEST}-postgresql.sql.gz").write_bytes(gzip.compress(statements.encode(), mtime=0))
+
+
+if __name__ == "__main__":
+    write_sqlite_sample()
+    write_postgres_sample()
