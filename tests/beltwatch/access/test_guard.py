@@ -43,14 +43,15 @@ def browser(server, place=HOME, client="127.0.0.1"):
 
 
 def gets_in(client, **headers):
-    """The same by HTTP and by websocket."""
+    """The same by HTTP and by both websockets."""
     by_http = client.get("/", headers=headers).text == "inside"
-    try:
-        with client.websocket_connect(f"ws://{client.base_url.netloc.decode()}/_stcore/stream", headers=headers):
-            by_websocket = True
-    except WebSocketDisconnect:
-        by_websocket = False
-    assert by_http == by_websocket
+    for path in ("/_stcore/stream", "/feed"):
+        try:
+            with client.websocket_connect(f"ws://{client.base_url.netloc.decode()}{path}", headers=headers):
+                by_websocket = True
+        except WebSocketDisconnect:
+            by_websocket = False
+        assert by_http == by_websocket
     return by_http
 
 
