@@ -23,8 +23,8 @@ WITH_PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 READ_ONLY = """
 import pathlib, sys
 from beltwatch.inputs import exports, reading, tables
-file = tables.TableFile(pathlib.Path(sys.argv[1]), "export", reading.Reading())
-exports.read_export(file, file.sample(), reading.Reading(), {})
+table = tables.read_table(pathlib.Path(sys.argv[1]), "export", reading.Reading())
+exports.read_export(table, reading.Reading(), {})
 """
 
 

@@ -11,7 +11,7 @@ from beltwatch.history.analysis import analyse, forecasts_of
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.logs.records import Log
 from beltwatch.inputs.reading import Reading
-from beltwatch.inputs.tables import TableFile
+from beltwatch.inputs.tables import read_table
 from benchmarks.figures import CommandCost, report, run_command
 from benchmarks.made_up_logs import SHAPES, Row, baselines, made_up
 
@@ -30,7 +30,7 @@ def as_csv(rows: list[Row]) -> bytes:
 
 
 def read(data: bytes) -> Log:
-    return read_log(TableFile(data, "log", Reading()).whole(), Reading())
+    return read_log(read_table(data, "log", Reading()), Reading())
 
 
 def made_up_forecasts() -> None:

@@ -11,7 +11,7 @@ from beltwatch.history import alarm_report
 from beltwatch.history.analysis import Analysis, analyse, checked_gap
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.reading import Reading
-from beltwatch.inputs.tables import ALARM_LIMIT, TableFile
+from beltwatch.inputs.tables import ALARM_LIMIT, read_table
 from beltwatch.reports.terminal import print_document
 
 
@@ -29,11 +29,12 @@ def analyze(
     if export:
         check_export_folder(export)
     source, name = reading.source_of(file, ALARM_LIMIT.megabytes)
+    size = len(source) if isinstance(source, bytes) else source.is_file() and source.stat().st_size
 
     def analysed(answers: Reading, _: object) -> Analysis:
-        opened = TableFile(source, name, answers, ALARM_LIMIT)
-        with progress_shown(long=opened.size >= reading.LONG_BYTES) as progress:
-            return analyse(read_log(opened.whole(progress), answers, progress), incident_gap, progress)
+        with progress_shown(long=size >= reading.LONG_BYTES) as progress:
+            log = read_log(read_table(source, name, answers, ALARM_LIMIT, progress), answers, progress)
+            return analyse(log, incident_gap, progress)
 
     analysis = reading.asking(analysed, choices, may_prompt=file != "-")
     if export:

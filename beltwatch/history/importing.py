@@ -19,10 +19,10 @@ from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
 from beltwatch.inputs.logs.records import Log
 from beltwatch.inputs.reading import ColumnRole, Columns, Question, Reading, SignalRole, listed
 from beltwatch.inputs.signals.reading import SignalExport
-from beltwatch.inputs.tables import Source, Table, TableFile
+from beltwatch.inputs.tables import Source, Table, read_table
 from beltwatch.inputs.time_columns import Clock
 from beltwatch.inputs.times import YEARS
-from beltwatch.jobs import Progress
+from beltwatch.jobs import Progress, no_progress
 from beltwatch.reports import document
 from beltwatch.reports.wording import counted
 from beltwatch.store.plants import DayRow
@@ -64,8 +64,7 @@ class ReadFile:
 class OpenFile(NamedTuple):
     """A file whose shape is known, with the reading that applies to it."""
 
-    file: TableFile
-    sample: Table
+    table: Table
     reading: Reading
     last: ImportedFile | None  # the export whose saved answers are in the reading
 
@@ -82,34 +81,34 @@ class PlantReader:
 
     def read(self, source: Source, name: str, given: Reading, placing: Placing, progress: Progress) -> ReadFile:
         """Read a file. Raises `Question` where a person must decide, and `BadInput` if it cannot be read."""
-        return self.read_open(self.open(source, name, given), placing, progress)
+        return self.read_open(self.open(source, name, given, progress), placing, progress)
 
-    def open(self, source: Source, name: str, given: Reading, *, with_saved: bool = True) -> OpenFile:
+    def open(
+        self, source: Source, name: str, given: Reading, progress: Progress = no_progress, *, with_saved: bool = True
+    ) -> OpenFile:
         """Open a file with the answers saved for its shape, under those that are given now."""
         saved_sheets = {file.choices.sheet for file in self.earlier if file.choices.sheet and with_saved}
         for sheet in () if given.sheet else sorted(saved_sheets):
             with suppress(BadInput):  # this file may have no such sheet
-                if (opened := self.open(source, name, replace(given, sheet=sheet))).last:
+                if (opened := self.open(source, name, replace(given, sheet=sheet), progress)).last:
                     return opened
-        file = TableFile(source, name, given)
-        sample = file.sample()
-        shape = shape_key(sample)
+        table = read_table(source, name, given, progress=progress)
+        shape = shape_key(table)
         last = next((earlier for earlier in self.earlier if earlier.shape == shape and with_saved), None)
         if last is None:
-            return OpenFile(file, sample, given, None)
+            return OpenFile(table, given, None)
         reading = replace(last.choices.updated(given), sheet=given.sheet)
-        if reading.encoding != given.encoding and "utf" not in sample.form:  # other code pages are only guessed
-            file = TableFile(source, name, reading)
-            sample = file.sample()
-        return OpenFile(file, sample, reading, last)
+        if reading.encoding != given.encoding and "utf" not in table.form:  # other code pages are only guessed
+            table = read_table(source, name, reading, progress=progress)
+        return OpenFile(table, reading, last)
 
     def read_open(self, opened: OpenFile, placing: Placing, progress: Progress) -> ReadFile:
         """Read a file that `open` returned."""
-        (file, sample, reading, last), name = opened, opened.file.name
+        (table, reading, last), name = opened, opened.table.name
         asset = checked_text(placing.asset, "conveyor's name", MAX_ASSET_CHARS)
         zoned = replace(reading, timezone=reading.timezone or self.timezone)
         try:
-            read = read_export(file, sample, zoned, self.catalogue.tags, asset, progress)
+            read = read_export(table, zoned, self.catalogue.tags, asset, progress)
         except BadInput as error:
             if last is None or isinstance(error, Question):
                 raise
@@ -123,7 +122,7 @@ class PlantReader:
             days, selected = self._alarm_days(name, read, asset, shift_s), reading.conditions
             usual = {role: read.columns[role] for role in _USUAL_ROLES if read.columns[role]}
             saved = replace(
-                saved, columns=numbered(saved.columns, sample.headers), usual_columns=numbered(usual, sample.headers)
+                saved, columns=numbered(saved.columns, table.headers), usual_columns=numbered(usual, table.headers)
             )
             holds = counted(len(read), "alarm")
         else:
@@ -143,10 +142,10 @@ class PlantReader:
         zone = Zone(read.timezone) if read.own_offset_s is None else Zone(offset_s=read.own_offset_s)
         conveyors = list(Conveyors(day.asset for day in days).spellings)
         where = conveyors[0] if len(conveyors) == 1 else counted(len(conveyors), "conveyor")
-        digest, copy = kept_copy(file.source)
+        digest, copy = kept_copy(table.source)
         about = ImportedFile(
             one_line(name, 200),
-            shape_key(sample),
+            shape_key(table),
             saved,
             f"{holds} on {where}, from {zone.local(first_t)} to {zone.local(last_t)}.",
             first_t,

@@ -46,12 +46,14 @@ def preview_upload(
     preview = Preview(reading)
     try:
         is_untouched = replace(reading, sheet=None, encoding=None) == Reading()
-        opened = reader.open(_sample(progress) if data is None else data, name, reading, with_saved=is_untouched)
-        sample, reading = opened.sample, opened.reading
-        first_rows = sample.cells.head(PREVIEW_ROWS).map(lambda cell: cell[:200])
-        preview = Preview(reading, first_rows=first_rows, sheets=sample.sheets)
-        preview = replace(preview, columns=propose_columns(sample, reading))
-        if layout := signal_layout(sample, reading, reader.catalogue.tags):
+        opened = reader.open(
+            _sample(progress) if data is None else data, name, reading, progress, with_saved=is_untouched
+        )
+        table, reading = opened.table, opened.reading
+        first_rows = table.cells.head(PREVIEW_ROWS).astype("str").map(lambda cell: cell[:200])
+        preview = Preview(reading, first_rows=first_rows, sheets=table.sheets)
+        preview = replace(preview, columns=propose_columns(table, reading))
+        if layout := signal_layout(table, reading, reader.catalogue.tags):
             columns = {ColumnRole.TIME: layout.values[0].time, ColumnRole.MACHINE: layout.machine}
             preview = replace(preview, columns=columns, tags=tuple(layout.tags))
         read = reader.read_open(opened, placing, progress)

@@ -53,9 +53,17 @@ class Labels:
         return Labels(index, [f"{self.names[own]} {other.names[theirs]}".strip() for own, theirs in places])
 
 
+def distinct(column: "pd.Series[str]") -> tuple[Ints, "pd.Series[str]"]:
+    """Return each row's place among a column's different cells, and those cells, so that each is read only once."""
+    index, cells = pd.factorize(column)
+    if isinstance(cells, pd.CategoricalIndex):
+        cells = cells.categories.take(cells.codes)
+    return index, pd.Series(cells, dtype="str")
+
+
 def labels_of(column: "pd.Series[str]") -> Labels:
     """Return a column's tidy names. Names that differ only in letter case are one, spelled as it first was."""
-    index, raw = pd.factorize(column)
+    index, raw = distinct(column)
     spellings: dict[str, tuple[int, str]] = {}
     places = [spellings.setdefault(name.casefold(), (len(spellings), name))[0] for name in map(tidy, raw.tolist())]
     return Labels(np.array(places, dtype=np.intp)[index], [name for _, name in spellings.values()])

@@ -1,97 +1,88 @@
-"""Proposing which column is which, from the columns' names and from what they hold."""
+"""Proposing which column is which, from the columns' names and the kind of cells that they hold.
+
+A proposal may be wrong. The readers then find that their account is not clean, and ask.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 
 import pandas as pd
 
 from agent.alarms.assets import conveyor_in
 from beltwatch.inputs.cells import is_empty, tidy
-from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, Reading
+from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Reading
 from beltwatch.inputs.tables import Table
 from beltwatch.inputs.time_columns import Shape, shape_of, unit_named
-from beltwatch.inputs.vocabulary import TIME_PARTS, Change, Word, change_of, is_trouble, meaning, plain, speaks_of
+from beltwatch.inputs.vocabulary import TIME_PARTS, Change, change_of, is_trouble, meaning, plain, speaks_of
 
-SAMPLE_CELLS = 300
-MAX_STATES = 40
-SUBJECTS = (Word.ALARM, Word.MESSAGE)
+TIME, END, CODE, TEXT, MACHINE, STATE = ColumnRole
+LOOKED_AT_ROWS, SAMPLE_CELLS, MAX_STATES = 20_000, 300, 40
+# What the name of a role's column says, best first. It may also speak of the second entry, and of nothing else.
+_OF_ALARMS = "alarm message reason name begin end duration"
+NAMES = {
+    CODE: (
+        "alarm code, message code, reason code, code, alarm number, message number, tag",
+        f"{_OF_ALARMS} number code",
+    ),
+    TEXT: ("alarm text, message text, reason text, reason, text, message, alarm name, alarm", f"{_OF_ALARMS} text"),
+    MACHINE: ("machine, line", "name number code place tag text"),
+}
 
 
-@dataclass(frozen=True, eq=False)
 class Column:
-    """What one column is called and what it holds."""
+    """What one column is called, and what some of its rows hold."""
 
-    name: str
-    place: int
-    cells: "pd.Series[str]"
+    def __init__(self, name: str, place: int, cells: "pd.Series[str]") -> None:
+        self.name, self.place, self.words, self.cells = name, place, meaning(name), cells
+        self.filled = cells[cells.str.strip() != ""]
+        sample = map(tidy, self.filled.iloc[:SAMPLE_CELLS].tolist())
+        self.sample = [cell for cell in sample if not is_empty(cell) or cell == "-"]
+        self.distinct = self.filled.nunique()
+        self.values = [tidy(cell) for cell in self.filled.unique()] if self.distinct <= MAX_STATES else []
+        self.is_switch = {value.casefold() for value in self.values} in ({"0", "1"}, {"true", "false"})
+        self.shape = self._shape()
 
-    def says(self, *words: Word) -> bool:
+    def says(self, *words: str) -> bool:
         """Whether its name speaks of any of these."""
-        return not meaning(self.name).isdisjoint(words)
+        return not self.words.isdisjoint(words)
 
-    def says_only(self, *words: Word) -> bool:
-        """Whether its name speaks of some of these, and of nothing else."""
-        return self.says(*words) and meaning(self.name) <= set(words)
-
-    @cached_property
-    def filled(self) -> "pd.Series[str]":
-        return self.cells[self.cells.str.strip() != ""]
-
-    @cached_property
-    def sample(self) -> list[str]:
-        cells = self.filled.sample(min(SAMPLE_CELLS, len(self.filled)), random_state=0)
-        return [cell for cell in map(tidy, cells.tolist()) if not is_empty(cell) or cell == "-"]
-
-    @cached_property
-    def distinct(self) -> int:
-        return self.filled.nunique()
-
-    @cached_property
-    def values(self) -> list[str]:
-        """Its distinct values, if it has as few as a state has. Otherwise none."""
-        return [tidy(cell) for cell in self.filled.unique()] if self.distinct <= MAX_STATES else []
-
-    @cached_property
-    def shape(self) -> Shape | None:
-        """The kind of time or number that most of its cells are."""
+    def _shape(self) -> Shape | None:
+        """Return the kind of time or number that most of its cells are."""
         shapes = Counter(shape_of(cell) for cell in self.sample if cell != "-")
         if shapes[Shape.STAMP]:  # midnight, and "never", are often written as a date alone
             shapes[Shape.STAMP] += shapes.pop(Shape.DATE, 0)
         shape = max(Shape, key=shapes.__getitem__)
-        is_a_label = self.says(Word.CODE, Word.NUMBER, Word.TAG, Word.TEXT, Word.MACHINE)
-        if shape is not Shape.NUMBER and is_a_label and not self.says(Word.TIME, Word.DATE):
-            return None  # a code such as 10.02.03
+        is_a_label = self.says("code", "number", "tag", "text", "machine") and not self.says("time", "date")
+        if shape is not Shape.NUMBER and is_a_label:  # a code such as 10.02.03
+            return None
         return shape if shapes[shape] and 2 * shapes[shape] >= shapes.total() else None
 
-    @cached_property
-    def is_a_source(self) -> bool:
-        """Whether it is named for where an alarm comes from, and holds tags such as `CV101_Jam`."""
-        are_tags = all(conveyor_in(cell) and not cell.endswith(conveyor_in(cell)) for cell in self.sample)
-        return plain(self.name).startswith("source") and are_tags
-
-    @cached_property
+    @property
     def counts_rows(self) -> bool:
         """Whether it numbers rows or occurrences, and so cannot be a code or a machine."""
-        rows = len(self.filled)
-        are_uuids = all(re.fullmatch(r"(?i)\{?[\da-f]{8}-[\da-f-]{27}\}?", cell) for cell in self.sample)
-        numbers = [int(cell) for cell in self.sample if cell.isdecimal()]
+        rows, numbers = len(self.filled), [int(cell) for cell in self.sample if cell.isdecimal()]
         runs_on = len(numbers) > 2 and self.distinct == rows and max(numbers) - min(numbers) < 2 * rows
-        return are_uuids or runs_on or (rows >= 30 and self.distinct > 0.9 * rows)
+        return runs_on or (rows >= 30 and self.distinct > 0.9 * rows)
+
+    @property
+    def names_conveyors(self) -> bool:
+        return all(conveyor_in(cell) == cell for cell in self.sample)
 
 
 def columns_of(table: Table) -> list[Column]:
-    return [Column(name, place, table.cells[name]) for place, name in enumerate(table.headers)]
+    """Return the columns that are not empty, judged by rows from all through the table."""
+    rows = table.cells.sample(min(LOOKED_AT_ROWS, len(table.cells)), random_state=0)
+    cells = {name: pd.Series(rows[name].cat.categories.take(rows[name].cat.codes), dtype="str") for name in rows}
+    columns = (Column(name, place, cells[name]) for place, name in enumerate(table.headers))
+    return [column for column in columns if column.sample]
 
 
-def is_a_duration(name: str) -> bool:
+def is_a_length(name: str) -> bool:
     """Whether a column's name speaks of a length of time. `Downtime start` is a time like any other."""
-    words = meaning(name) - {Word.END} if speaks_of("STOPPING", name) and unit_named(name) else meaning(name)
-    is_a_length = Word.DURATION in words or unit_named(name) in ("minutes", "hours")
-    return is_a_length and words.isdisjoint({Word.BEGIN, Word.END, Word.DATE})
+    words = meaning(name) - {"end"} if speaks_of("stopping", name) and unit_named(name) else meaning(name)
+    says_so = "duration" in words or unit_named(name) in ("minutes", "hours")
+    return says_so and words.isdisjoint({"begin", "end", "date", "aside"})
 
 
 def propose_columns(table: Table, reading: Reading) -> dict[ColumnRole, tuple[str, ...]]:
@@ -105,25 +96,30 @@ def propose_columns(table: Table, reading: Reading) -> dict[ColumnRole, tuple[st
 
     def free(*shapes: Shape | None) -> list[Column]:
         taken = {name for names in found.values() for name in names}
-        return [column for column in every if column.name not in taken and column.sample and column.shape in shapes]
+        return [column for column in every if column.name not in taken and column.shape in shapes]
 
-    times = _time_columns(free(*Shape), has_header=table.titles is not None)
-    if len(found.get(ColumnRole.TIME, ())) == 1:
-        found[ColumnRole.TIME] = _with_partner(every[table.headers.index(found[ColumnRole.TIME][0])], times)
-    found.setdefault(ColumnRole.TIME, _spread_time(free(*Shape)) or _begin(times))
-    found[ColumnRole.END] = _end(found, [column for column in times if column in free(*Shape)], every)
-    found.setdefault(ColumnRole.STATE, _state(free(None, Shape.NUMBER)))
+    times = [column for column in free(*Shape) if _may_be_a_time(column, every) and not column.says("aside")]
+    for column in (column for column in every if found.get(TIME) == (column.name,)):
+        found[TIME] = _with_partner(column, times)
+    found.setdefault(TIME, _spread_time(free(*Shape)) or _begin(times))
+    ends = [column for column in times if _is_an_end(column) and column in free(*Shape)]
+    lengths = [column for column in free(None, Shape.CLOCK, Shape.NUMBER) if is_a_length(column.name)]
+    lengths = [column for column in lengths if column.shape or column.sample[0][:1].isdecimal()]
+    found.setdefault(END, _with_partner(ends[0], ends) if ends else _first(lengths))
+    found.setdefault(STATE, _state(free(None, Shape.NUMBER)))
     if table.titles is None:
-        found.setdefault(ColumnRole.TEXT, _wordiest(free(None)))
+        found.setdefault(TEXT, _first(sorted(free(None), key=lambda column: -len("".join(column.sample)))))
         labels = [column for column in free(None, Shape.NUMBER) if not column.counts_rows]
-        codes = [column for column in labels if not column.shape or all(map(str.isdecimal, column.sample))]
-        found.setdefault(ColumnRole.CODE, _first(sorted(codes, key=lambda column: -column.distinct), bool))
-    found.setdefault(ColumnRole.CODE, _code(free(None, Shape.NUMBER), has_state=bool(found[ColumnRole.STATE])))
-    found.setdefault(ColumnRole.TEXT, _text(free(None)))
-    if ColumnRole.CODE not in reading.columns:
-        text = _first(every, lambda column: column.name in found[ColumnRole.TEXT] and column.sample)
-        found[ColumnRole.CODE] = found[ColumnRole.CODE] or text or _stand_in(free(None, Shape.NUMBER))
-    found.setdefault(ColumnRole.MACHINE, _machine(free(None, Shape.NUMBER), table, found[ColumnRole.CODE]))
+        found.setdefault(CODE, _first([column for column in labels if not re.search(r"\d[.,]\d", column.sample[0])]))
+    found.setdefault(CODE, _code(free(None, Shape.NUMBER), has_state=bool(found[STATE])))
+    troubles = [c for c in free(None) if 2 * sum(map(is_trouble, c.sample)) >= len(c.sample) and not c.says("rank")]
+    found.setdefault(TEXT, _named(TEXT, free(None)) or _first([c for c in troubles if not c.says("type", "aside")]))
+    if not found[CODE] and CODE not in reading.columns:
+        kinds = [
+            c for c in free(None, Shape.NUMBER) if c.says("alarm", "reason") and not (c.is_switch or c.counts_rows)
+        ]
+        found[CODE] = _first([column for column in every if column.name in found[TEXT]] + kinds + troubles)
+    found.setdefault(MACHINE, _machine(free(None, Shape.NUMBER), table, found[CODE]))
     return {role: found[role] for role in ColumnRole}
 
 
@@ -134,68 +130,54 @@ def _resolved(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(table.column_named, names)))
 
 
-def _first(columns: Iterable[Column], *tests: Callable[[Column], object]) -> tuple[str, ...]:
-    """Return the leftmost column that passes the first test, or else the second, and so on."""
-    columns = list(columns)
-    return next(((column.name,) for test in tests for column in columns if test(column)), ())
+def _first(columns: list[Column]) -> tuple[str, ...]:
+    return (columns[0].name,) if columns else ()
 
 
-def _time_columns(columns: list[Column], *, has_header: bool) -> list[Column]:
-    """Return the columns that may hold a row's begin or end."""
-    has_dates = any(column.shape in (Shape.STAMP, Shape.DATE) for column in columns)
+def _named(role: ColumnRole, columns: list[Column]) -> tuple[str, ...]:
+    """Return the column whose name fits a role best. One that is mostly empty or always the same comes last."""
+    names, others = NAMES[role]
+    fitting = [
+        column
+        for words in map(str.split, names.split(","))
+        for column in columns
+        if {*words} <= column.words <= {*words, *others.split()}
+    ]
+    return _first(sorted(fitting, key=lambda c: (2 * len(c.filled) < len(c.cells), c.distinct == 1 < len(c.cells) - 9)))
 
-    def is_time(column: Column) -> bool:
-        if has_dates and column.shape in (Shape.NUMBER, Shape.CLOCK) and is_a_duration(column.name):
-            return False
-        if column.shape is not Shape.NUMBER:
-            return True
-        if not has_header:
-            return all(len(cell) >= 10 for cell in column.sample)
-        is_switch = set(column.sample) <= {"0", "1"} and not column.says(Word.TIME)
-        is_timely = column.says(Word.TIME, Word.DATE, Word.BEGIN, Word.END) and not column.says(Word.DURATION)
-        return is_timely and not is_switch and not column.says(Word.CODE, Word.NUMBER, Word.STATE)
 
-    times = [column for column in columns if is_time(column)]
-    others = [column for column in times if column.shape is Shape.STAMP]
-    return [column for column in times if not column.says(Word.ASIDE)] or others
+def _may_be_a_time(column: Column, every: list[Column]) -> bool:
+    has_dates = any(other.shape in (Shape.STAMP, Shape.DATE) for other in every)
+    if column.shape in (Shape.NUMBER, Shape.CLOCK) and has_dates and is_a_length(column.name):
+        return False
+    if column.shape is not Shape.NUMBER:
+        return True
+    is_named = column.says("time", "date") or (column.says("begin", "end") and not column.is_switch)
+    is_a_count = column.name.startswith("column") and all(len(cell) >= 10 for cell in column.sample)
+    return is_a_count or (is_named and not column.says("duration", "code", "number", "state", "count", "reason"))
 
 
 def _is_an_end(column: Column) -> bool:
     """Whether a time's name says that it is an end. `Stop time` does, and `Stop began` does not."""
-    return column.says(Word.END) and not (column.says(Word.BEGIN) and speaks_of("STOPPING", column.name))
+    return column.says("end") and not (column.says("begin") and speaks_of("stopping", column.name))
 
 
 def _begin(times: list[Column]) -> tuple[str, ...]:
     def merit(column: Column) -> tuple[bool, ...]:
         is_whole = column.shape is Shape.STAMP or len(_with_partner(column, times)) == 2
-        is_written = column.shape is not Shape.NUMBER
-        named = column.says(Word.BEGIN), not column.says(Word.LATER), column.says(Word.TIME, Word.DATE)
-        varies = 2 * column.distinct > max(other.distinct for other in begins if other.shape is column.shape)
-        return is_whole and is_written, is_whole or len(column.sample[0]) >= 10, is_written, varies, *named
+        is_written, is_long = column.shape is not Shape.NUMBER, len(column.sample[0]) >= 10
+        return is_whole and is_written, is_whole or is_long, is_written, column.says("begin"), not column.says("later")
 
     begins = [column for column in times if not _is_an_end(column)] or times
     return _with_partner(max(begins, key=merit), times) if begins else ()
 
 
-def _end(found: Columns, times: list[Column], every: list[Column]) -> tuple[str, ...]:
-    """Return the columns of a row's end, or of its length. An end with no date of its own takes the begin's."""
-    begin, end = found[ColumnRole.TIME], found.get(ColumnRole.END)
-    if end is None:
-        ends = [column for column in times if _is_an_end(column)]
-        written = [column for column in ends if column.shape is not Shape.NUMBER] or ends
-        lengths = [c for c in every if is_a_duration(c.name) and c.name not in begin and not c.says(Word.ASIDE)]
-        end = _with_partner(written[0], ends) if ends else _first(lengths, lambda column: column.sample)
-    is_a_clock = any((column.name,) == end and column.shape is Shape.CLOCK for column in every)
-    return (begin[0], *end) if len(begin) == 2 and is_a_clock and not is_a_duration(end[0]) else end
-
-
 def _spread_time(columns: list[Column]) -> tuple[str, ...]:
-    """Return the columns of year, month, day and so on, where each has its own and no other holds the whole time."""
-    named = (_first(columns, lambda c, part=part: TIME_PARTS[part].fullmatch(plain(c.name))) for part in TIME_PARTS)  # type: ignore[misc]
+    """Return the columns of year, month, day and so on, where each has its own and no other holds a time of day."""
+    named = (_first([c for c in columns if TIME_PARTS[part].fullmatch(plain(c.name))]) for part in TIME_PARTS)
     parts = tuple(names[0] for names in takewhile(bool, named))
-    shapes = {column.shape for column in columns}
-    is_whole = len(parts) >= 5 or (len(parts) == 3 and Shape.CLOCK not in shapes)
-    return parts if is_whole and Shape.STAMP not in shapes else ()
+    is_written = any(column.shape in (Shape.STAMP, Shape.CLOCK) for column in columns)
+    return parts if len(parts) in (3, 5, 6) and not is_written else ()
 
 
 def _with_partner(column: Column, others: list[Column]) -> tuple[str, ...]:
@@ -203,13 +185,12 @@ def _with_partner(column: Column, others: list[Column]) -> tuple[str, ...]:
 
     def is_clock(column: Column) -> bool:
         is_short = all(len(cell) <= 8 or re.search(r"^0[.,]|(?:1899|1900).*:", cell) for cell in column.sample)
-        return column.shape is Shape.CLOCK or (is_short and column.says(Word.TIME) and not column.says(Word.DATE))
+        return column.shape is Shape.CLOCK or (is_short and column.says("time") and not column.says("date"))
 
     def is_date(column: Column) -> bool:
         if column.shape is Shape.NUMBER:
-            return column.says(Word.DATE) and all(map(str.isdecimal, column.sample))
-        is_midnight = all(":" not in cell or "00:00:00" in cell for cell in column.sample)
-        return is_midnight and not is_clock(column)
+            return column.says("date") and all(map(str.isdecimal, column.sample))
+        return not is_clock(column) and all(":" not in cell or "00:00:00" in cell for cell in column.sample)
 
     others = [other for other in others if other is not column]
     if is_date(column) and (clocks := [c for c in others if is_clock(c) and _is_an_end(c) == _is_an_end(column)]):
@@ -220,134 +201,52 @@ def _with_partner(column: Column, others: list[Column]) -> tuple[str, ...]:
 
 
 def _state(columns: list[Column]) -> tuple[str, ...]:
-    """Return the column that says whether a row is an activation: by its words, or else by its name."""
+    """Return the column that says whether a row is an activation: by the returns that it holds, or else by its name."""
 
     def is_named(column: Column) -> bool:
-        return column.says(Word.STATE) and not column.says(Word.CODE, Word.NUMBER, Word.TEXT, Word.MACHINE, Word.NAME)
+        is_a_flag = column.is_switch and bool(column.words) and column.words <= {"value", "begin", "end", "alarm"}
+        return is_a_flag or (column.says("state") and not column.says("code", "number", "text", "machine", "rank"))
 
-    def is_switch(column: Column) -> bool:
-        values = {value.casefold() for value in column.values}
-        return values in ({"0", "1"}, {"true", "false"})
-
-    def tells_of(change: Change, column: Column) -> bool:
-        telling = [value for value in column.values if change_of(value) is change]
+    def has_returns(column: Column) -> bool:
+        returns = [value for value in column.values if change_of(value) in (Change.OFF, Change.ACK)]
         # Texts such as "Pump off" hold a state's words too, but are more than a state.
-        is_terse = all(change_of(word) or word == "to" for value in telling for word in plain(value).split())
-        is_kind = is_named(column) or (column.says(Word.TYPE) and all(len(value.split()) < 5 for value in telling))
-        is_a_rank = column.says(Word.RANK) and all(plain(value) == "normal" for value in telling)
-        is_a_flag = is_switch(column) or (column.says(Word.CODE, Word.TEXT) and len(telling) * 2 < column.distinct - 1)
-        return bool(telling) and (is_kind or (is_terse and column.distinct > 1 and not (is_a_rank or is_a_flag)))
+        is_terse = all(change_of(word) or word == "to" for value in returns for word in plain(value).split())
+        is_another = column.is_switch or column.says("rank", "code", "text")
+        fits = is_named(column) or column.says("type") or (is_terse and not is_another)
+        return bool(returns) and fits and column.distinct > 1
 
-    return _first(
-        (column for column in columns if column.values and not column.says(Word.ASIDE)),
-        lambda column: tells_of(Change.OFF, column) and is_named(column) and column.distinct > 1,
-        lambda column: tells_of(Change.OFF, column),
-        lambda column: tells_of(Change.ACK, column) and not is_switch(column),
-        lambda column: is_named(column) and not column.says(Word.RANK),
-        lambda column: is_switch(column) and column.says_only(Word.VALUE, Word.BEGIN, Word.END, Word.ALARM),
-    )
+    columns = sorted((c for c in columns if c.values and not c.says("aside")), key=lambda column: not is_named(column))
+    return _first([*filter(has_returns, columns), *filter(is_named, columns)])
 
 
 def _code(columns: list[Column], *, has_state: bool) -> tuple[str, ...]:
     """Return the column that is named for an alarm's code, number or tag."""
-    texts = [column for column in columns if column.says(Word.TEXT, *SUBJECTS) and not column.shape]
-    kinds = [column.distinct for column in columns if column in texts or column.says(Word.TAG)]
-    fewest = min((count for count in kinds if count > 1), default=None)
-    has_condition = any(column.says(Word.CONDITION) for column in columns)
+    kinds = [c.distinct for c in columns if c.says("tag") or (c.says("text", "message") and not c.shape)]
 
-    def repeats(column: Column) -> bool:
-        """Whether it names kinds of alarm. The number of one occurrence comes again only on its own few rows."""
-        is_sparse = any(2 * len(column.filled) < len(text.filled) for text in texts)
-        is_occurrence = fewest is not None and column.distinct > max(2 * fewest, len(column.filled) / 4)
-        return not (is_sparse or (is_occurrence and column.says(Word.NUMBER)) or column.counts_rows)
+    def numbers_occurrences(column: Column) -> bool:
+        """Whether it has many more values than there are texts or tags, and each only on a few rows."""
+        is_many = bool(kinds) and column.distinct > max(2 * max(kinds), len(column.filled) / 4)
+        return column.says("number") and (is_many or column.counts_rows)
 
-    labels = [
-        column
-        for column in columns
-        if not column.says(Word.ASIDE, Word.RANK, Word.TEXT, Word.TRADE, Word.TIME, Word.REMARK)
-        and (column.says(*SUBJECTS) or not column.says(Word.MACHINE, Word.PLACE, Word.OTHER))
-    ]
-    codes = sorted((c for c in labels if c.says(Word.CODE)), key=lambda c: c.says(Word.STATE, Word.TYPE))
-    return _first(codes, lambda c: c.says(*SUBJECTS, Word.REASON), bool) or _first(
-        (
-            column
-            for column in (*labels, *(c for c in columns if plain(c.name).startswith("source")))
-            if repeats(column)
-        ),
-        lambda column: column.says(Word.NUMBER) and column.says(*SUBJECTS) and column.distinct > 1,
-        lambda column: column.says(Word.TAG) or column.is_a_source,
-        lambda column: column.says(Word.NUMBER) and column.says(*SUBJECTS),
-        lambda column: column.says_only(Word.NUMBER) and " " not in plain(column.name) and (has_state or texts),
-        lambda column: (
-            column.says_only(Word.ALARM, Word.NAME)
-            and column.says(Word.ALARM)
-            and any(text is not column and text.says(Word.TEXT, Word.MESSAGE) for text in texts)
-            and not all(len(cell) == 1 for cell in column.sample)
-        ),
-        lambda column: plain(column.name) in ("source", "source name") and (has_condition or (has_state and not texts)),
-    )
-
-
-def _text(columns: list[Column]) -> tuple[str, ...]:
-    """Return the column that is named for an alarm's words, or a stop's reason."""
-    worded = [
-        column
-        for column in columns
-        if not column.says(Word.ASIDE, Word.RANK, Word.OTHER, Word.REMARK)
-        and (column.says(*SUBJECTS, Word.REASON) or not column.says(Word.MACHINE, Word.PLACE))
-    ]
-    names = [c for c in worded if not c.says(Word.TYPE, Word.STATE, Word.NUMBER, Word.CODE, Word.VALUE)]
-
-    def tells_apart(column: Column) -> bool:
-        return len(column.filled) <= 10 or 1 < column.distinct < len(column.filled)
-
-    return (
-        _first(worded, lambda column: column.says(Word.TEXT) and column.says(*SUBJECTS, Word.REASON))
-        or _first(names, lambda column: column.says(Word.REASON) and 2 * len(column.filled) > len(column.cells))
-        or _first(worded, lambda column: column.says(Word.TEXT) and not column.says(Word.STATE, Word.TYPE, Word.TAG))
-        or _first(names, lambda c: c.says(Word.MESSAGE), lambda c: c.says(Word.ALARM, Word.REASON) and tells_apart(c))
-        or _first(worded, lambda column: column.says(Word.TEXT))
-        or _first(columns, lambda column: _is_troubled(column) and not column.says(Word.RANK, Word.ASIDE, Word.TYPE))
-        or _first(names, lambda column: column.says(Word.ALARM), lambda column: column.says_only(Word.NAME))
-    )
-
-
-def _is_troubled(column: Column) -> bool:
-    return 2 * sum(map(is_trouble, column.sample)) >= len(column.sample)
-
-
-def _stand_in(columns: list[Column]) -> tuple[str, ...]:
-    """Return a column for the code where none is named for a code or a text, such as `Fault type`."""
-    kinds = [column for column in columns if not column.says(Word.ASIDE, Word.OTHER) and not column.counts_rows]
-    kinds.sort(key=lambda column: -column.distinct)
-    return _first(kinds, lambda column: column.says(*SUBJECTS, Word.REASON), _is_troubled)
-
-
-def _wordiest(columns: list[Column]) -> tuple[str, ...]:
-    spaces = {column: sum(cell.count(" ") for cell in column.sample) for column in columns}
-    return _first(sorted(columns, key=lambda column: -spaces[column]), spaces.get)
+    labels = [column for column in columns if not numbers_occurrences(column)]
+    has_condition, has_text = any(column.says("condition") for column in labels), bool(_named(TEXT, labels))
+    numbers = [c for c in labels if c.words == {"number"} and " " not in plain(c.name) and (has_state or has_text)]
+    sources = [c for c in labels if c.says("source") and (has_condition or (has_state and not has_text))]
+    sources += [c for c in labels if c.says("source") and all(conveyor_in(cell) not in ("", cell) for cell in c.sample)]
+    beside_text = any(column.says("text", "message") for column in labels)
+    alarms = [c for c in labels if c.words - {"name"} == {"alarm"} and beside_text and max(map(len, c.sample)) > 1]
+    return _named(CODE, labels) or _first(numbers + sources + alarms)
 
 
 def _machine(columns: list[Column], table: Table, code: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the column that names each row's machine."""
-    others = (Word.ASIDE, Word.STATE, Word.TYPE, Word.RANK, Word.VALUE, Word.TIME)
-    labels = [column for column in columns if not column.says(*others) and not column.counts_rows]
-    has_values = any(column.says(Word.VALUE) for column in columns)
-
-    def is_a_place(column: Column) -> bool:
-        is_a_measure = has_values and plain(column.name) in ("unit", "units", "einheit")
-        return column.says(Word.PLACE) and bool(code) and not is_a_measure
-
-    def shares_codes(column: Column) -> bool:
-        """Whether a code comes in several of its places. A place that the code gives away is a part of one machine."""
-        return bool(table.cells[[column.name, code[0]]].drop_duplicates()[code[0]].duplicated().any())
-
-    return _first(
-        labels,
-        lambda column: column.says(Word.MACHINE) and column.distinct > 1 and not column.says(Word.TEXT, *SUBJECTS),
-        lambda column: column.says(Word.MACHINE) and not column.says(Word.TEXT, *SUBJECTS),
-        lambda column: all(conveyor_in(cell) == cell for cell in column.sample),
-        lambda column: column.says(Word.MACHINE),
-        lambda column: is_a_place(column) and shares_codes(column),
-        lambda column: is_a_place(column) and column.distinct == 1,
-    )
+    """Return the column that names each row's machine. A place that the code gives away is a part of one machine."""
+    labels = [c for c in columns if not (c.counts_rows or c.says("aside", "state", "type", "rank", "value", "time"))]
+    has_values = any(column.says("value") for column in columns)
+    places = [
+        column
+        for column in labels
+        if code and column.says("place", "source") and not (has_values and plain(column.name).startswith("unit"))
+        if column.distinct == 1 or table.cells[[column.name, code[0]]].drop_duplicates()[code[0]].duplicated().any()
+    ]
+    places.sort(key=lambda column: column.distinct == 1)
+    return _named(MACHINE, labels) or _first([column for column in labels if column.names_conveyors] + places)

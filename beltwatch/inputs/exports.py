@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime, time, timedelta, timezone
 from heapq import merge
 
 from agent.catalogue import Catalogue
@@ -15,25 +16,20 @@ from beltwatch.inputs.reading import DateOrderNeeded, Question, Reading, listed
 from beltwatch.inputs.signals.events import signal_events
 from beltwatch.inputs.signals.layout import signal_layout
 from beltwatch.inputs.signals.reading import SignalExport, read_signals
-from beltwatch.inputs.signals.series import Series
-from beltwatch.inputs.tables import Source, Table, TableFile
+from beltwatch.inputs.tables import Source, Table, read_table
 from beltwatch.inputs.time_columns import Clock, shape_of
+from beltwatch.inputs.times import zone_named
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S, Event, Part
 
 
 def read_export(
-    file: TableFile,
-    sample: Table,
-    reading: Reading,
-    site_tags: Mapping[Part, str],
-    asset: str = "",
-    progress: Progress = no_progress,
+    table: Table, reading: Reading, site_tags: Mapping[Part, str], asset: str = "", progress: Progress = no_progress
 ) -> Log | SignalExport:
     """Read a table as signals or as alarms, whichever it holds. Raises `Question` where a person must decide."""
-    if layout := signal_layout(sample, reading, site_tags):
-        return read_signals(file, sample, layout, reading, site_tags, asset, progress)
-    return read_log(file.whole(progress), reading, progress)
+    if layout := signal_layout(table, reading, site_tags):
+        return read_signals(table, layout, reading, site_tags, asset)
+    return read_log(table, reading, progress)
 
 
 def shape_key(table: Table) -> str:
@@ -47,42 +43,37 @@ def export_events(
     catalogue: Catalogue, source: Source, name: str, reading: Reading, asset: str
 ) -> tuple[Iterator[Event], list[str]]:
     """Return an export's events, timed from the midnight before the first, and notes on how it was read."""
-    file = TableFile(source, name, reading)
-    sample = file.sample()
+    table = read_table(source, name, reading)
     try:
-        read = read_export(file, sample, reading, catalogue.tags, asset)
+        read = read_export(table, reading, catalogue.tags, asset)
     except DateOrderNeeded:  # with only one date, it does not matter which that is
-        read = read_export(file, sample, replace(reading, day_first=True), catalogue.tags, asset)
-        if len({(t + read.zone_s) // DAY_S for t in read.span_t}) > 1:
+        read = read_export(table, replace(reading, day_first=True), catalogue.tags, asset)
+        if _midnight_t(read) + DAY_S <= read.span_t[1]:
             raise
     notes = [*read.notes, *(f"Rows left out, {reason}: {len(lines):,}." for reason, lines in read.skipped)]
-    midnight_t = (read.span_t[0] + read.zone_s) // DAY_S * DAY_S - read.zone_s
     if isinstance(read, SignalExport):
-        return _signal_events(read, name, midnight_t), notes
+        return _signal_events(read, name), notes
     if reading.signals:
         raise BadInput(f"--signal names nothing in {name}, which was read as a log of alarms.")
     if read.clock is Clock.DATES:
         raise BadInput(f"{name} gives dates but no time of day, so its alarms have no order. `analyze` counts them.")
-    by_conveyor = alarms_by_asset(catalogue, read, asset or None, shift_s=-midnight_t)
+    by_conveyor = alarms_by_asset(catalogue, read, asset or None, shift_s=-_midnight_t(read))
     streams = (alarm_events(catalogue, alarms, conveyor or None) for conveyor, alarms in by_conveyor.items())
     in_order = enumerate(merge(*streams, key=lambda alarm: alarm.t), 1)
     return (replace(alarm, id=number) for number, alarm in in_order), notes
 
 
-def _signal_events(export: SignalExport, name: str, midnight_t: float) -> Iterator[Event]:
+def _midnight_t(read: Log | SignalExport) -> float:
+    """Return the midnight before the first record, on the file's own clock."""
+    zone = zone_named(read.timezone) if read.timezone else timezone(timedelta(seconds=read.own_offset_s or 0))
+    return datetime.combine(datetime.fromtimestamp(read.span_t[0], zone), time(), zone).timestamp()
+
+
+def _signal_events(export: SignalExport, name: str) -> Iterator[Event]:
     if len(export.conveyors) > 1:
         problem = f"{name} holds the signals of {listed(list(export.conveyors))}, and one is diagnosed at a time."
         raise Question(problem, needs=("--asset", "Name it"))
     (signals,) = export.conveyors.values()
     first_day, last_day = (int(t // DAY_S) for t in signals.span_t)
-    days = (
-        (
-            day - first_day,
-            {role: Series(series.t - first_day * DAY_S, series.value) for role, series in samples.items()},
-        )
-        for day, samples in signals.by_day()
-        if first_day <= day <= last_day
-    )
-    shift_s = first_day * DAY_S - midnight_t
-    events = signal_events(days)
-    return (replace(event, t=event.t + shift_s) for event in events) if shift_s else events
+    days = ((day, samples) for day, samples in signals.by_day() if first_day <= day <= last_day)
+    return signal_events(days, _midnight_t(export))

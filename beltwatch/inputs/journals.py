@@ -47,7 +47,7 @@ class PlantAlarm(NamedTuple):
     def stops(self, catalogue: Catalogue) -> bool:
         """Whether the conveyor stands for as long as this alarm is active."""
         phrase = self.phrase(catalogue)
-        says_so = phrase.code in HALTS or speaks_of("STOPPING", self.words)
+        says_so = phrase.code in HALTS or speaks_of("stopping", self.words)
         return self.is_listed_stop or (phrase.active and says_so)
 
 

@@ -143,6 +143,14 @@ class Answer(NamedTuple):
     meaning: str  # such as "Count every row"
     reading: Reading
 
+    @classmethod
+    def rule(cls, meaning: str, rule: RowRule) -> "Answer":
+        return cls(meaning, Reading(rows=(rule,)))
+
+    @classmethod
+    def column(cls, meaning: str, role: ColumnRole, *names: str) -> "Answer":
+        return cls(meaning, Reading({role: names}))
+
 
 class Question(BadInput):
     """A doubt that a person must settle before the file is read.
@@ -173,16 +181,6 @@ def _as_argument(value: str) -> str:
     """Return a flag's value as a shell takes it. Double quotes work on Windows too, but do not protect `!` or `$`."""
     quoted_value = shlex.quote(value)
     return quoted_value if quoted_value == value or set(value) & set('!$`"\\') else f'"{value}"'
-
-
-def rule_answer(meaning: str, rule: RowRule) -> Answer:
-    """Return the answer that sets one rule for rows."""
-    return Answer(meaning, Reading(rows=(rule,)))
-
-
-def column_answer(meaning: str, role: ColumnRole, *names: str) -> Answer:
-    """Return the answer that gives a role to these columns, or to none."""
-    return Answer(meaning, Reading({role: names}))
 
 
 def quoted(value: object) -> str:

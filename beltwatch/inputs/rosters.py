@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from beltwatch.errors import BadInput, checked_text
 from beltwatch.inputs.encodings import WORKBOOK_STARTS, check_text, encoding_of
@@ -22,7 +23,6 @@ HEADINGS = {
     "code": r"personal ?code",
 }
 PEOPLE = r"person|people|trainees?|learners?|students?|employees?|operators?"  # a name, where no other column is
-
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
@@ -41,7 +41,7 @@ class RosterFile:
 
 def typed_roster(text: str) -> list[RosterEntry]:
     """Read one name from each line."""
-    return _entries(((n, [line]) for n, line in enumerate(text.splitlines(), 1)), {"name": 0}, "The list")
+    return _entries(((number, line, "") for number, line in enumerate(text.splitlines(), 1)), "The list")
 
 
 def read_roster(content: bytes, source: str, encoding: str | None = None) -> RosterFile:
@@ -53,104 +53,63 @@ def read_roster(content: bytes, source: str, encoding: str | None = None) -> Ros
     encoding = encoding_of([content], source, encoding)
     text = content.decode(encoding, errors="replace").replace("\0", "").rstrip("\x1a")
     check_text(text, source)
-    return RosterFile(_entries_in(text, source), encoding)
-
-
-def _entries_in(text: str, source: str) -> list[RosterEntry]:
-    headed = [found for separator in SEPARATORS if (found := _under_header(text, separator, source))]
-    if headed:
-        rows, columns, width = max(headed, key=lambda found: found[2])
-        return _entries(_checked_rows(rows, columns, width, source), columns, source)
-    rows = _rows(text, max(SEPARATORS, key=text.count), source)
-    if crowded := next((n for n, cells in rows if sum(map(bool, cells)) > 1), None):
-        raise BadInput(
-            f'{source}, line {crowded}: there are several columns. Head the one with the names "Name", or head two '
-            '"First name" and "Last name".'
-        )
-    return _entries(((n, ["".join(cells)]) for n, cells in rows), {"name": 0}, source)
-
-
-def _rows(text: str, separator: str, source: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
     try:
-        return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        splits = [_rows(text, separator) for separator in sorted(SEPARATORS, key=text.count, reverse=True)]
     except csv.Error as error:
-        raise BadInput(f"{source}, line {reader.line_num}: this is not CSV ({error}).") from error
+        raise BadInput(f"{source} is not CSV ({error}).") from error
+    for headings, rows in product((HEADINGS, HEADINGS | {"name": PEOPLE}), splits):
+        for place, (_, header) in enumerate(rows[:HEADER_WITHIN]):
+            if columns := _columns(header, headings):
+                below = [row for row in rows[place + 1 :] if row[1] != header]
+                return RosterFile(_entries(_people(below, columns, len(header), source), source), encoding)
+    if crowded := next((number for number, cells in splits[0] if sum(map(bool, cells)) > 1), None):
+        advice = 'Head the one with the names "Name", or head two "First name" and "Last name".'
+        raise BadInput(f"{source}, line {crowded}: there are several columns. {advice}")
+    return RosterFile(_entries(_people(splits[0], {"name": 0}, 1, source), source), encoding)
 
 
-def _under_header(text: str, separator: str, source: str) -> tuple[list[Row], dict[str, int], int] | None:
-    """Return the rows below the header, the columns that matter and the width; or None if there is no header."""
-    rows = _rows(text, separator, source)
-    for place, (_, header) in enumerate(rows[:HEADER_WITHIN]):
-        words = [" ".join(re.findall(r"[^\W_]+", cell.casefold())) for cell in header]
-        columns = _columns(words, HEADINGS)
-        if not (
-            "name" in columns or {"first", "last"} <= columns.keys() or _has_header(rows[place + 1 : HEADER_WITHIN])
-        ):
-            columns |= _columns(words, {"name": PEOPLE})
-        if {"first", "last"} <= columns.keys():
-            columns.pop("name", None)
-        elif "name" in columns and (half := columns.keys() & {"first", "last"}):  # such as "Name" beside "Surname"
-            columns[min({"first", "last"} - half)] = columns.pop("name")
-        elif "name" not in columns:
-            continue
-        return [row for row in rows[place + 1 :] if row[1] != header], columns, len(header)
-    return None
+def _rows(text: str, separator: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
+    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if "".join(cells).strip()]
 
 
-def _columns(words: Sequence[str], headings: dict[str, str]) -> dict[str, int]:
-    """Return the place of the first column that has each heading."""
+def _columns(header: list[str], headings: dict[str, str]) -> dict[str, int]:
+    """Return the place of the first column that has each heading; or nothing if they do not give a whole name."""
     columns: dict[str, int] = {}
-    for key, pattern in headings.items():
-        for place, heading in enumerate(words):
-            if re.fullmatch(pattern, heading):
-                columns.setdefault(key, place)
-    return columns
+    for (key, pattern), (place, cell) in product(headings.items(), enumerate(header)):
+        if re.fullmatch(pattern, " ".join(re.findall(r"[^\W_]+", cell.casefold()))):
+            columns.setdefault(key, place)
+    if {"first", "last"} <= columns.keys():
+        return {key: place for key, place in columns.items() if key != "name"}
+    return columns if "name" in columns else {}
 
 
-def _has_header(rows: Sequence[Row]) -> bool:
-    """Whether one of these rows is a header. A title such as "Trainees" above it is then not taken for one."""
-    return any(
-        re.fullmatch(f"{HEADINGS['name']}|{HEADINGS['first']}", cell.casefold()) for _, row in rows for cell in row
-    )
-
-
-def _checked_rows(rows: Sequence[Row], columns: dict[str, int], width: int, source: str) -> Iterable[Row]:
-    """Yield the rows, refusing one that has no name or too many cells. Under one heading, all cells are the name."""
-    for number, cells in rows:
-        if width == 1:
-            yield number, [", ".join(filter(None, cells))]
-        elif any(cells[width:]):
+def _people(rows: list[Row], columns: dict[str, int], width: int, source: str) -> Iterator[tuple[int, str, str]]:
+    """Yield each row's line, name and code. Under one heading, all cells are the name."""
+    for number, written in rows:
+        cells = [", ".join(filter(None, written))] if width == 1 else written
+        if any(cells[width:]):
             raise BadInput(f"{source}, line {number}: there are more cells than headings. Put the name in quotes.")
-        elif any(cells) and not any(cells[n] for key, n in columns.items() if key != "code" and n < len(cells)):
+        # An export puts an apostrophe before what looks like a formula.
+        values = {key: re.sub(r"^'(?=[=+@-])", "", cells[n]) for key, n in columns.items() if n < len(cells)}
+        if not (name := " ".join(values.get(key, "") for key in ("first", "name", "last")).strip()):
             raise BadInput(f"{source}, line {number}: this row has no name. Give it one, or take the row out.")
-        else:
-            yield number, cells
+        yield number, name, values.get("code", "")
 
 
-def _entries(rows: Iterable[Row], columns: dict[str, int], source: str) -> list[RosterEntry]:
+def _entries(people: Iterable[tuple[int, str, str]], source: str) -> list[RosterEntry]:
     found: dict[str, tuple[int, RosterEntry]] = {}
-    for number, cells in rows:
-        values = {key: _unescaped(cells[n]) for key, n in columns.items() if n < len(cells)}
+    for number, written, code in people:
         try:
-            name = checked_text(
-                " ".join(values.get(key, "") for key in ("name", "first", "last")).strip(), "name", MAX_CHARS
-            )
-            entry = RosterEntry(" ".join(name.split()), checked_text(values.get("code", ""), "code", MAX_CHARS))
+            name = " ".join(checked_text(unicodedata.normalize("NFC", written.strip()), "name", MAX_CHARS).split())
+            entry = RosterEntry(name, checked_text(code, "code", MAX_CHARS))
         except BadInput as error:
             raise BadInput(f"{source}, line {number}: {error}") from error
-        if earlier := found.get(entry.name.casefold()):
-            raise BadInput(
-                f"{source} has {entry.name} twice, on lines {earlier[0]} and {number}. "
-                "If they are two people, add an initial or a number to one."
-            )
-        if any(map(str.isalnum, entry.name)):  # not a blank row or a rule
-            found[entry.name.casefold()] = number, entry
+        if earlier := found.get(name.casefold()):
+            advice = "If they are two people, add an initial or a number to one."
+            raise BadInput(f"{source} has {name} twice, on lines {earlier[0]} and {number}. {advice}")
+        if any(map(str.isalnum, name)):  # not a blank row or a rule
+            found[name.casefold()] = number, entry
     if not 1 <= len(found) <= MAX_PEOPLE:
         raise BadInput(f"{source} has {len(found):,} names. It must have 1 to {MAX_PEOPLE:,}.")
     return [entry for _, entry in found.values()]
-
-
-def _unescaped(cell: str) -> str:
-    """Return a cell without the apostrophe that an export puts before what looks like a formula."""
-    return unicodedata.normalize("NFC", re.sub(r"^'(?=[=+@-])", "", cell.strip()))

@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, islice, zip_longest
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from statistics import mode
+from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -20,14 +20,12 @@ from beltwatch.errors import BadInput
 from beltwatch.inputs.cells import Ints, Labels, Mask, labels_of, tidy
 from beltwatch.inputs.encodings import WORKBOOK_STARTS, check_text, encoding_of
 from beltwatch.inputs.reading import Answer, Question, Reading, listed, quoted
-from beltwatch.inputs.time_columns import shape_of
+from beltwatch.inputs.time_columns import Shape, shape_of
 from beltwatch.inputs.vocabulary import meaning, plain, signal_words
-from beltwatch.inputs.workbooks import sheet_rows, sheets_of
+from beltwatch.inputs.workbooks import sheets_of
 from beltwatch.jobs import Progress, no_progress
 
 BLOCK_CHARS = 8_000_000
-SAMPLE_CHARS = 400_000
-SHEET_BLOCK_ROWS = 20_000
 HEAD_ROWS = 300  # the header is looked for among these
 LONGEST_RECORD = 50  # lines
 MAX_COLUMNS = 500
@@ -63,7 +61,7 @@ class Skipped(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    rows_agree: bool  # most rows split into several cells
+    is_a_table: bool  # most rows split into several cells
     known_names: int
     width: int
     header_line: int  # 0 where there is none
@@ -73,16 +71,17 @@ class _Layout(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """The rows of a file, or some of them."""
+    """A file's rows. Its columns are categorical, since a historian repeats each time and each tag many times."""
 
     name: str
+    source: Source
     form: str  # such as "cp1252 text with semicolons"
     cells: pd.DataFrame
     lines: Ints
-    overlong: Mask  # rows with more cells than the header; the surplus is joined to the last
+    overlong: Mask  # rows with more cells than the others; the surplus is joined to the last
     titles: tuple[str, ...] | None  # the text above the header; None where there is no header
     skipped: tuple[Skipped, ...]
-    sheets: tuple[str, ...] = ()
+    sheets: tuple[str, ...]
 
     @property
     def headers(self) -> list[str]:
@@ -100,221 +99,138 @@ class Table:
 
     def labels(self, names: Sequence[str]) -> Labels:
         """Return the names in these columns, joined. With no column, every row has the empty name."""
-        labels = Labels(np.zeros(len(self.lines), dtype=np.intp), [""])
-        for place, name in enumerate(names):
-            own = labels_of(self.cells[name])
-            labels = labels.joined(own) if place else own
-        return labels
+        parts = [labels_of(self.cells[name]) for name in names]
+        return reduce(Labels.joined, parts) if parts else Labels(np.zeros(len(self.lines), dtype=np.intp), [""])
 
-    def shown(self, rows: Ints, remarks: Iterable[str]) -> list[str]:
-        """Return the first few of these rows for a question, each with a remark on how it would be counted."""
+    def shown(self, rows: Mask, remarks: str | np.ndarray) -> list[str]:
+        """Return the first few of these rows for a question, with one remark for all or one for each of the table's."""
+        remarks = np.broadcast_to(remarks, rows.shape)
+        firsts = np.flatnonzero(rows)[:SHOWN_ROWS].tolist()
         return [
-            f"line {self.lines[row]}: {' | '.join(self.cells.iloc[row])[:110]}  <- {remark}"
-            for row, remark in zip(rows[:SHOWN_ROWS].tolist(), remarks, strict=False)
+            f"line {self.lines[row]}: {' | '.join(self.cells.iloc[row])[:110]}  <- {remarks[row]}" for row in firsts
         ]
 
 
-class TableFile:
-    """A file that has been opened far enough to know its layout. It can be read whole, or a block at a time."""
-
-    def __init__(self, source: Source, name: str, reading: Reading, limit: Limit = SIGNAL_LIMIT) -> None:
-        self.name, self.source, self._sheet = name, source, None
-        self._sheets: tuple[str, ...] = ()
-        with self._opened() as file:
-            is_workbook = file.read(4).startswith(WORKBOOK_STARTS)
-            self.size = file.seek(0, io.SEEK_END)
-            limit.check(name, self.size)
+def read_table(
+    source: Source, name: str, reading: Reading, limit: Limit = SIGNAL_LIMIT, progress: Progress = no_progress
+) -> Table:
+    """Read a file, leaving out its blank rows, titles and headers. Raises `BadInput` if it holds no table."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            is_workbook, size = file.read(4).startswith(WORKBOOK_STARTS), file.seek(0, io.SEEK_END)
+            limit.check(name, size)
             file.seek(0)
-            if is_workbook:
-                self._open_workbook(file, reading.sheet)
-            elif reading.sheet:
-                raise BadInput(f"{name} is not a workbook, so it has no sheet {quoted(reading.sheet)}.")
-            else:
-                self._open_text(encoding_of(iter(partial(file.read, 200_000), b""), name, reading.encoding))
-        if self._layout.width > MAX_COLUMNS:
-            raise BadInput(f"{name} has over {MAX_COLUMNS} columns. Export fewer.")
-        self._form += f", header on line {self._layout.header_line}" if self._layout.header else ", no header"
-        if 0 < _filled_width(self._layout.header) < self._layout.width:
-            self._form += ", with fewer names than most rows have cells; check that no column has shifted"
-
-    def sample(self) -> Table:
-        """Return runs of rows from all through the file, or all of a short one."""
-        if self._sheet:
-            return self._joined(self.blocks(no_progress))
-        return self._joined(self._split_text(line, text) for line, text in self._sample_texts())
-
-    def whole(self, progress: Progress = no_progress) -> Table:
-        """Return all the rows of an alarm log."""
-        return self._joined(self.blocks(progress, ALARM_LIMIT))
-
-    def blocks(self, progress: Progress, limit: Limit = SIGNAL_LIMIT) -> Iterator[Table]:
-        """Yield all the rows, a block at a time."""
-        limit.check(self.name, self.size)
-        if self._sheet:
-            rows = sheet_rows(self._sheet, self.name)
-            while block := list(islice(rows, SHEET_BLOCK_ROWS)):
-                yield self._from_rows(block)
-            return
-        for number, (line, text) in enumerate(self._texts()):
-            table = self._split_text(line, text)
-            limit.check(self.name, self.size, int(table.lines.max(initial=0)) - self._layout.header_line)
-            yield table
-            if number:  # the first block is the header
-                progress("Reading rows", min(1.0, number * BLOCK_CHARS / self.size))
-
-    def _opened(self) -> BinaryIO:
-        try:
-            return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
-        except OSError as error:
-            raise BadInput(f"Cannot read {self.name}: {error.strerror}.") from error
-
-    def _open_workbook(self, file: BinaryIO, chosen: str | None) -> None:
-        """Take the sheet that is named, or else the one whose header says most."""
-        sheets = sheets_of(file, self.name)
-        titles = [title for title in sheets if not chosen or title.casefold() == chosen.casefold()]
-        if not titles:
-            raise BadInput(f"{self.name} has no sheet {quoted(chosen)}; it has {listed(list(sheets))}.")
-        layouts = {
-            title: _layout_of(islice(sheet_rows(sheets[title], self.name), HEAD_ROWS))
-            for title in titles
-            if sheets[title].height
-        }
-        if not layouts:
-            raise BadInput(f"{self.name} is empty.")
-        best = max(layouts, key=lambda title: (layouts[title].known_names, sheets[title].height))
-        alike = [title for title, layout in layouts.items() if layout.header == layouts[best].header]
-        if len(alike) > 1:
-            answers = [Answer(f"Read {quoted(title)}", Reading(sheet=title)) for title in alike]
-            raise Question(
-                f"{self.name} has {len(alike)} sheets with the same columns, and one is read at a time.", answers
-            )
-        self._sheet, self._sheets, self._layout = sheets[best], tuple(sheets), layouts[best]
-        self._form = f"sheet {quoted(best)} of a workbook"
-        if len(layouts) > 1:
-            self._form += f"; {len(layouts) - 1} more with data, not read"
-
-    def _open_text(self, encoding: str) -> None:
-        """Take the way of splitting lines that gives the best table."""
-        self._encoding = encoding
-        with io.TextIOWrapper(self._opened(), encoding, errors="replace") as text:
-            try:
-                head = list(islice(text, HEAD_ROWS))
-            except UnicodeError as error:
-                raise BadInput(f"{self.name} is not {encoding} text.") from error
-        check_text("".join(head), self.name)
-        splitters: dict[str, Callable[[Sequence[str]], Iterator[Row]]] = {
-            **{words: partial(_separated, separator=separator) for words, separator in SEPARATORS.items()},
-            "aligned columns": lambda lines: enumerate((re.split(r"\s{2,}|\t", line.strip()) for line in lines), 1),
-            "a time at the start of each line": _timed_lines,
-        }
-        layouts = {words: _layout_of(split(head)) for words, split in splitters.items()}
-        if not any(layout.rows_agree for layout in layouts.values()) and len({len(n.split()) for n in head[:20]}) == 1:
-            splitters["spaces"] = lambda lines: enumerate(map(str.split, lines), 1)
-            layouts["spaces"] = _layout_of(splitters["spaces"](head))
-        # A separator is believed before spaces are, which every text has.
-        best = max(layouts, key=lambda words: (layouts[words].rows_agree, words in SEPARATORS, layouts[words][1:3]))
-        self._layout, self._split, self._separator = layouts[best], splitters[best], SEPARATORS.get(best)
-        self._form = f"{encoding} text with {best}"
-
-    def _texts(self) -> Iterator[tuple[int, str]]:
-        """Yield blocks of whole records, each with the number of lines above it."""
-        with io.TextIOWrapper(self._opened(), self._encoding, errors="replace") as file:
-            above = self._layout.header_line
-            yield 0, "".join(islice(file, above))
-            while text := file.read(BLOCK_CHARS):
-                text += file.readline()
-                is_in_quotes = '"' in text and text.count('"') % 2 == 1
-                for line in islice(file, LONGEST_RECORD if is_in_quotes else 0):
-                    text += line
-                    if line.count('"') % 2:
-                        break
-                yield above, text
-                above += text.count("\n")
-
-    def _sample_texts(self) -> Iterator[tuple[int, str]]:
-        """Yield the first and the last lines of each block."""
-        chars = SAMPLE_CHARS // (1 + self.size // BLOCK_CHARS) + 10_000
-        for above, text in self._texts():
-            first_end, last_start = text.find("\n", chars) + 1, text.rfind("\n", 0, -1_000) + 1
-            if 0 < first_end < last_start:
-                yield above, text[:first_end]
-                yield above + text.count("\n", 0, last_start), text[last_start:]
-            else:
-                yield above, text
-
-    def _split_text(self, above: int, text: str) -> Table:
-        """Split lines into cells: with Arrow where every line is one regular row, and else line by line."""
-        if self._separator and text and above >= self._layout.header_line:
-            cells = _regular_cells(text, self._separator, self._layout.width)
-            if cells is not None:
-                return self._table(cells, above + 1 + np.arange(len(cells)), np.zeros(len(cells), dtype=bool))
-        return self._from_rows([(above + line, cells) for line, cells in self._split(list(io.StringIO(text)))])
-
-    def _from_rows(self, rows: list[Row]) -> Table:
-        width = self._layout.width
-        overlong = [len(cells) > width and _filled_width(cells) > width for _, cells in rows]
-        for (_, cells), is_overlong in zip(rows, overlong, strict=True):
-            if is_overlong:
-                cells[width - 1] = ", ".join(cells[width - 1 : _filled_width(cells)])
-        frame = pd.DataFrame([(cells + [""] * width)[:width] for _, cells in rows], columns=range(width), dtype="str")
-        return self._table(frame, np.array([line for line, _ in rows], dtype=np.intp), np.array(overlong, dtype=bool))
-
-    def _table(self, cells: pd.DataFrame, lines: Ints, overlong: Mask) -> Table:
-        """Return a table without its blank rows, titles and headers."""
-        layout = self._layout
-        cells.columns = pd.Index(_names(layout.header, layout.width))
-        blank, repeated = _rows_like(cells, []), _rows_like(cells, layout.header)
-        reasons = {
-            "blank row": blank,
-            "above the header": ~blank & (lines < layout.header_line),
-            "the header again": ~blank & repeated & (lines > layout.header_line),
-        }
-        kept = ~blank & ~repeated & (lines > layout.header_line)
-        skipped = tuple(Skipped(reason, lines[rows]) for reason, rows in reasons.items() if rows.any())
-        cells = cells if kept.all() else cells[kept].reset_index(drop=True)
-        titles = layout.titles if layout.header else None
-        return Table(self.name, self._form, cells, lines[kept], overlong[kept], titles, skipped, self._sheets)
-
-    def _joined(self, blocks: Iterable[Table]) -> Table:
-        tables = list(blocks)
-        if not any(len(table.lines) for table in tables):
-            problem = "has a header and no rows below it" if self._layout.header else "is empty"
-            raise BadInput(f"{self.name} {problem}.")
-        return replace(
-            tables[0],
-            cells=pd.concat([table.cells for table in tables], ignore_index=True),
-            lines=np.concatenate([table.lines for table in tables]),
-            overlong=np.concatenate([table.overlong for table in tables]),
-            skipped=by_reason(skipped for table in tables for skipped in table.skipped),
-        )
+            form, layout, blocks, sheets = (_open_workbook if is_workbook else _open_text)(file, name, reading)
+            if layout.width > MAX_COLUMNS:
+                raise BadInput(f"{name} has over {MAX_COLUMNS} columns. Export fewer.")
+            read = [_block_of([], layout.width)]
+            for block in blocks:
+                read.append(block)
+                limit.check(name, size, sum(map(len, read)) - layout.header_line)
+                progress("Reading rows", file.tell() / max(size, 1))
+    except OSError as error:
+        raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
+    except (UnicodeError, csv.Error) as error:
+        raise BadInput(f"{name} cannot be read as a table of text: {error}.") from error
+    cells = pa.concat_tables(read).to_pandas()
+    lines, overlong = cells.pop("line").to_numpy(), cells.pop("overlong").to_numpy()
+    cells.columns = _names(layout)
+    blank, repeated, below = _rows_like(cells, []), _rows_like(cells, layout.header), lines > layout.header_line
+    reasons = {
+        "blank row": blank,
+        "above the header": ~blank & (lines < layout.header_line),
+        "the header again": ~blank & repeated & below,
+    }
+    if not (kept := ~blank & ~repeated & below).any():
+        raise BadInput(f"{name} has a header and no rows below it." if layout.header else f"{name} is empty.")
+    skipped = tuple(Skipped(reason, lines[rows]) for reason, rows in reasons.items() if rows.any())
+    form += f", header on line {layout.header_line}" if layout.header else ", no header"
+    cells, titles = cells[kept].reset_index(drop=True), layout.titles if layout.header else None
+    return Table(name, source, form, cells, lines[kept], overlong[kept], titles, skipped, sheets)
 
 
-def by_reason(skipped: Iterable[Skipped]) -> tuple[Skipped, ...]:
-    """Return the same rows with each reason listed once."""
-    lines: dict[str, list[Ints]] = {}
-    for reason, own in skipped:
-        lines.setdefault(reason, []).append(own)
-    return tuple(Skipped(reason, np.concatenate(parts)) for reason, parts in lines.items())
+_Opened = tuple[str, _Layout, Iterable[pa.Table], tuple[str, ...]]  # its form, layout, blocks of rows and sheets
+
+
+def _open_workbook(file: BinaryIO, name: str, reading: Reading) -> _Opened:
+    """Take the sheet that is named, or else the only one with a header whose words are known."""
+    sheets = sheets_of(file, name)
+    titles = [title for title in sheets if title.casefold() == (reading.sheet or title).casefold()]
+    if not titles:
+        problem = f"has no sheet {quoted(reading.sheet)}; it has {listed(list(sheets))}" if sheets else "is empty"
+        raise BadInput(f"{name} {problem}.")
+    layouts = {title: _layout_of(islice(sheets[title](), HEAD_ROWS)) for title in titles}
+    titles = [title for title in titles if layouts[title].known_names > 1] or titles
+    if len(titles) > 1:
+        answers = [Answer(f"Read {quoted(title)}", Reading(sheet=title)) for title in titles]
+        raise Question(f"{name} has {len(titles)} sheets that may hold records, and one is read at a time.", answers)
+    rows, layout = sheets[titles[0]](), layouts[titles[0]]
+    blocks = (_block_of(block, layout.width) for block in iter(lambda: list(islice(rows, 20_000)), []))
+    return f"sheet {quoted(titles[0])} of a workbook with {len(sheets)}", layout, blocks, tuple(sheets)
+
+
+def _open_text(file: BinaryIO, name: str, reading: Reading) -> _Opened:
+    """Take the way of splitting lines that gives the best table. Spaces come last, since every text has them."""
+    if reading.sheet:
+        raise BadInput(f"{name} is not a workbook, so it has no sheet {quoted(reading.sheet)}.")
+    encoding = encoding_of(iter(partial(file.read, 200_000), b""), name, reading.encoding)
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, errors="replace")
+    head = list(islice(text, HEAD_ROWS))
+    check_text("".join(head), name)
+    splitters: dict[str, Callable[[Sequence[str]], Iterable[Row]]] = {
+        **{words: partial(_separated, separator=separator) for words, separator in SEPARATORS.items()},
+        "aligned columns": lambda lines: enumerate((re.split(r"\s{2,}|\t", line.strip()) for line in lines), 1),
+        "a time at the start of each line": _timed_lines,
+    }
+    layouts = {words: _layout_of(split(head)) for words, split in splitters.items()}
+    if not any(layout.is_a_table for layout in layouts.values()) and len({len(line.split()) for line in head}) == 1:
+        splitters["spaces"] = lambda lines: enumerate(map(str.split, lines), 1)
+        layouts["spaces"] = _layout_of(splitters["spaces"](head))
+    best = max(layouts, key=lambda words: (layouts[words].is_a_table, words in SEPARATORS, layouts[words][1:3]))
+    layout = layouts[best]
+
+    def blocks() -> Iterator[pa.Table]:
+        for above, block in _texts(text, layout.header_line):
+            regular = _regular_block(block, above, SEPARATORS[best], layout.width) if best in SEPARATORS else None
+            if regular is None:
+                rows = [(above + line, cells) for line, cells in splitters[best](list(io.StringIO(block)))]
+            yield _block_of(rows, layout.width) if regular is None else regular
+
+    return f"{encoding} text with {best}", layout, blocks(), ()
+
+
+def _texts(file: TextIO, above: int) -> Iterator[tuple[int, str]]:
+    """Yield the lines down to the header, and then blocks of whole records. Each has the number of lines above it."""
+    file.seek(0)
+    yield 0, "".join(islice(file, above))
+    while text := file.read(BLOCK_CHARS) + file.readline():
+        for line in islice(file, LONGEST_RECORD if text.count('"') % 2 else 0):
+            text += line
+            if line.count('"') % 2:
+                break
+        yield above, text
+        above += text.count("\n")
 
 
 def _layout_of(head: Iterable[Row]) -> _Layout:
-    """Find the header, which is the row of names that says most. A row that holds a time or a number is never one."""
-    rows = [(line, [tidy(cell) for cell in cells[: MAX_COLUMNS + 1]]) for line, cells in head]
-    rows = [(line, cells) for line, cells in rows if any(cells)]
-    named = [row for row in rows if _filled(row[1]) > 1 and not any(map(_holds_a_value, row[1]))]
-    line, header = max(named, key=lambda row: (_known_names(row[1]), _filled(row[1])), default=(0, []))
-    if header and _known_names(header) < 2:
-        # In a language that is not known, it must at least be as wide as the rows and stand above most of them.
-        is_wide = _filled(header) + (not header[0]) >= _commonest(_filled(cells) for _, cells in rows)
-        if not is_wide or 2 * rows.index((line, header)) >= len(rows):
-            line, header = 0, []
-    body = [cells for number, cells in rows if number > line]
-    width = max(_filled_width(header), _commonest(map(_filled_width if header else len, body)), 1)
-    rows_agree = width > 1 and sum(len(cells) > 1 for cells in body) >= 0.6 * len(body)
-    if not header:
-        rows_agree = rows_agree and any(shape_of(cell) for cells in body for cell in cells if not _is_timed_text(cell))
-    titles = tuple(" ".join(cells).strip() for number, cells in rows if number < line)
-    return _Layout(rows_agree, _known_names(header), width, line, header, titles)
+    """Find the header: the row of names that says most, and that has no row of the table above it."""
+    rows = {line: [tidy(cell) for cell in cells[: MAX_COLUMNS + 1]] for line, cells in head if "".join(cells).strip()}
+    named = [line for line, cells in rows.items() if _filled(cells) > 1 and not any(map(_holds_a_value, cells))]
+    line = max(named, key=lambda line: (_known_names(rows[line]), _filled(rows[line])), default=0)
+    header, above = rows.get(line, []), [cells for number, cells in rows.items() if number < line]
+    body = [cells for number, cells in rows.items() if number > line]
+    usual = mode([tuple(map(shape_of, cells)) for cells in body[:20]] or [()])
+    is_late = Shape.STAMP in usual and sum(tuple(map(shape_of, cells)) == usual for cells in above) > 1
+    # In a language that is not known, it must at least be as wide as the rows and stand above most of them.
+    is_plausible = _filled(header) + 1 >= mode(map(_filled, body or [[]])) and len(above) < len(body)
+    if is_late or not (_known_names(header) > 1 or is_plausible):
+        line, header, above, body = 0, [], [], list(rows.values())
+    width = max(_filled_width(header), mode(map(_filled_width if header else len, body or [[]])), 1)
+    has_values = any(shape_of(cell) and not _is_timed_text(cell) for cells in body for cell in cells)
+    splits = width > 1 and sum(len(cells) > 1 for cells in body) >= 0.6 * len(body)
+    titles = tuple(" ".join(cells).strip() for cells in above)
+    return _Layout(splits and (bool(header) or has_values), _known_names(header), width, line, header, titles)
 
 
 def _holds_a_value(cell: str) -> bool:
@@ -341,14 +257,10 @@ def _filled_width(cells: list[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
-def _commonest(values: Iterable[int]) -> int:
-    return next((value for value, _ in Counter(values).most_common(1)), 0)
-
-
-def _names(header: list[str], width: int) -> list[str]:
+def _names(layout: _Layout) -> list[str]:
     """Return a name of its own for each column."""
     names: list[str] = []
-    for place, name in enumerate(islice(chain(header, [""] * width), width), 1):
+    for place, name in zip_longest(range(1, layout.width + 1), layout.header[: layout.width]):
         name = name or f"column {place}"
         while name in names:
             name += f" ({place})"
@@ -360,62 +272,61 @@ def _rows_like(cells: pd.DataFrame, wanted: list[str]) -> Mask:
     """Return the rows that hold these cells, and nothing after them."""
     matches = np.ones(len(cells), dtype=bool)
     for name, text in zip_longest(cells.columns, wanted[: len(cells.columns)], fillvalue=""):
-        column = cells[name] if matches.all() else cells[name][matches]
-        matches[matches] = (column.str.strip(" \t\n\0\x1a\xa0'\ufeff") == text).to_numpy()
-        if not matches.any():
-            break
+        column = cells[name].cat
+        matches &= (column.categories.astype("str").str.strip(" \t\n\0\x1a\xa0'\ufeff") == text)[column.codes]
     return matches
 
 
-def _regular_cells(text: str, separator: str, width: int) -> pd.DataFrame | None:
-    """Return the cells of a block, or None unless each of its lines is one row of the usual width."""
-    count = max(width, len(next(_separated([text.partition("\n")[0]], separator))[1]))
-    names = [str(place) for place in range(count)]
-    if '"' in text and f'{separator} "' in text:  # Arrow would keep such quotes
+def _block(columns: Sequence[pa.Array], lines: Ints, overlong: Mask) -> pa.Table:
+    cells = {str(place): column.dictionary_encode() for place, column in enumerate(columns)}
+    return pa.table({**cells, "line": lines, "overlong": overlong})
+
+
+def _block_of(rows: Sequence[Row], width: int) -> pa.Table:
+    """Return rows as a block. Short ones are filled up, and the surplus cells of long ones are joined to the last."""
+    columns = [[cells[place] if place < len(cells) else "" for _, cells in rows] for place in range(width)]
+    overlong = np.array([bool("".join(cells[width:]).strip()) for _, cells in rows], dtype=bool)
+    for row in np.flatnonzero(overlong):
+        columns[-1][row] = ", ".join(filter(None, rows[row][1][width - 1 :]))
+    lines = np.array([line for line, _ in rows], dtype=np.intp)
+    return _block([pa.array(column, pa.string()) for column in columns], lines, overlong)
+
+
+def _regular_block(text: str, above: int, separator: str, width: int) -> pa.Table | None:
+    """Split a text with Arrow, which is fast. Return None unless each of its lines is one row of the usual width."""
+    if f'{separator} "' in text:  # Arrow would keep such quotes
         return None
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
-            arrow_csv.ReadOptions(column_names=names, block_size=5 * len(text)),
+            arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=5 * len(text) + 1),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            arrow_csv.ConvertOptions(column_types={f"f{place}": pa.string() for place in range(width)}),
         )
     except pa.ArrowInvalid:
         return None
-    cells: pd.DataFrame = table.to_pandas()
-    is_regular = len(cells) == text.count("\n", 0, -1) + 1 and _rows_like(cells[names[width:]], []).all()
-    return cells[names[:width]] if is_regular else None
+    has_surplus = any(column.null_count < len(table) for column in table.columns[width:])
+    if has_surplus or table.num_columns < width or len(table) != text.count("\n", 0, -1) + 1:
+        return None
+    return _block(table.columns[:width], above + 1 + np.arange(len(table)), np.zeros(len(table), dtype=bool))
 
 
 def _separated(lines: Sequence[str], separator: str) -> Iterator[Row]:
     """Split CSV. A quote that is never closed would swallow the rows below it, so its line is split without quoting."""
     done = 0
     while done < len(lines):
-        start = done
-        rest = map(lines.__getitem__, range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
-        try:
-            for cells in reader:
-                upto = start + reader.line_num
-                if upto > done + 1 and _swallows_rows(lines[done:upto], separator):
-                    break
-                yield done + 1, cells
-                done = upto
-            else:
-                return
-        except csv.Error:
-            pass
-        done += 1
-        yield done, [cell.strip('"\n') for cell in lines[done - 1].split(separator)]
+        reader = csv.reader(lines[done : done + LONGEST_RECORD], delimiter=separator, skipinitialspace=True)
+        cells, first, later = next(reader), lines[done], lines[done + 1 : done + reader.line_num]
+        if reader.line_num == LONGEST_RECORD or any(_is_next_row(line, first, separator) for line in later):
+            cells, later = [cell.strip('"\n') for cell in first.split(separator)], []
+        yield done + 1, cells
+        done += 1 + len(later)
 
 
-def _swallows_rows(lines: Sequence[str], separator: str) -> bool:
-    """Whether a later line of one record begins as its first does, and so is a row and not the rest of a text."""
-    first, *later = (re.sub(r"\d+", "0", line.lstrip('"'))[:4] for line in lines[:4])
-    return len(lines) > LONGEST_RECORD or any(
-        separator in line and (start == first or line.count(separator) >= lines[0].count(separator) > 1)
-        for start, line in zip(later, lines[1:], strict=False)
-    )
+def _is_next_row(line: str, first: str, separator: str) -> bool:
+    """Whether a line begins or splits as `first` does, and so is no part of a text that began there."""
+    starts = {re.sub(r"\d+", "0", text.lstrip('"'))[:4] for text in (line, first)}
+    return separator in line and (len(starts) == 1 or line.count(separator) >= first.count(separator) > 1)
 
 
 def _timed_lines(lines: Sequence[str]) -> Iterator[Row]:

@@ -5,7 +5,7 @@ A wall time is what a clock on the wall shows, as seconds since 1970. An instant
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from math import isnan, nan
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from zoneinfo import ZoneInfo
 from agent.words import normalise
 from beltwatch.errors import BadInput
 from beltwatch.inputs.reading import Answer, DateOrder, DateOrderNeeded, Question, Reading, quoted
-from sim.events import DAY_S
 
 EPOCH = datetime(1970, 1, 1)
 HOUR_S = 3_600
@@ -42,9 +41,11 @@ OFFSETS_H: Mapping[str, float] = {
     **{"eest": 3, "msk": 3, "awst": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
     **{"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
 }
-# One zone for each usual rule of daylight saving.
-CHANGING_ZONES = ("Europe/London", "Europe/Berlin", "Europe/Helsinki", "America/New_York", "Australia/Sydney")
 
+_ORDERS = (
+    Answer("Read the day first", Reading(day_first=True)),
+    Answer("Read the month first", Reading(day_first=False)),
+)
 _HALF_DAY = re.compile(r"\b(?:(a\.? ?m|vorm|nachm|p\.? ?m)\b\.?)|(上午|下午|午前|午後|오전|오후)")
 _MORNING = ("a", "v", "上", "午前", "오전")
 _OFFSET = re.compile(r"(?:^|\s|utc|gmt)\s*([+-])(\d\d?)(?::?([0-5]\d))?(?![\d/.-])")
@@ -74,14 +75,6 @@ class DateText(NamedTuple):
             return nan
 
 
-class ClockChange(NamedTuple):
-    """The hour that clocks skip or repeat on one night."""
-
-    from_t: float  # a wall time
-    is_forward: bool
-    zone: str
-
-
 def month_of(words: str) -> int | None:
     """Return the last month that plain words name, from 1. A weekday before it can look like one: `mar. 14 avr.`."""
     for word in reversed(words.split()):
@@ -97,12 +90,6 @@ def zone_named(name: str) -> ZoneInfo:
         return ZoneInfo("UTC" if name.casefold() == "utc" else name)
     except (KeyError, ValueError, OSError):
         raise BadInput(f"There is no time zone {quoted(name)}. Give a name such as Europe/Berlin, or UTC.") from None
-
-
-def offset_at(wall_t: float, zone: ZoneInfo, *, second_pass: bool = False) -> float:
-    """Return a zone's offset at a wall time. In an hour that the clocks repeat, `second_pass` picks the later."""
-    moment = (EPOCH + timedelta(seconds=wall_t)).replace(tzinfo=zone, fold=int(second_pass))
-    return (moment.utcoffset() or timedelta()).total_seconds()
 
 
 def offset_in(text: str, timezone: str | None = None) -> float:
@@ -121,33 +108,6 @@ def offset_in(text: str, timezone: str | None = None) -> float:
             moment = datetime(2025, month, 1, tzinfo=zone_named(timezone))
             offsets_h[str(moment.tzname()).casefold()] = (moment.utcoffset() or timedelta()) / timedelta(hours=1)
     return next((offsets_h[word] * HOUR_S for word in re.findall("[a-z]+", text) if word in offsets_h), nan)
-
-
-def iso_day(wall_t: float) -> str:
-    """Return a wall time's date in ISO 8601."""
-    return (EPOCH + timedelta(seconds=wall_t)).date().isoformat()
-
-
-def iso_offset(offset_s: float) -> str:
-    """Return an offset as ISO 8601 writes it, such as `+01:00`; or nothing for NaN."""
-    if isnan(offset_s):
-        return ""
-    hours, minutes = divmod(abs(round(offset_s / 60)), 60)
-    return f"{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}"
-
-
-def clock_changes(first_t: float, last_t: float) -> Iterator[ClockChange]:
-    """Yield each change of the clocks that some usual zone has on the days between two wall times."""
-    first_day, last_day = int(first_t // DAY_S), int(last_t // DAY_S)
-    first_sunday = first_day + (3 - first_day) % 7  # 1970 began on a Thursday
-    zones = [ZoneInfo(name) for name in CHANGING_ZONES]
-    for day in range(first_sunday, last_day + 1, 7):
-        for zone in zones:
-            if offset_at(day * DAY_S, zone) != offset_at((day + 1) * DAY_S, zone):
-                for wall_t in range(day * DAY_S, day * DAY_S + 5 * HOUR_S, HOUR_S):
-                    before, after = offset_at(wall_t, zone), offset_at(wall_t, zone, second_pass=True)
-                    if before != after:
-                        yield ClockChange(wall_t, after > before, zone.key)
 
 
 def read_date(before: str, after: str, timezone: str | None = None) -> DateText:
@@ -177,53 +137,43 @@ def _date_numbers(words: str) -> tuple[tuple[int, ...], DateOrder | None]:
     return numbers, DateOrder.YEAR_FIRST if len(digits[0]) == 4 else None
 
 
-def date_order(dates: Sequence[tuple[DateText, int]], reading: Reading) -> tuple[DateOrder | None, list[str]]:
-    """Return the order of a file's dates, with a note on it. Each date comes with the first line that it is on.
+def date_order(places: Mapping[DateText, str], reading: Reading) -> tuple[DateOrder | None, list[str]]:
+    """Return the order of a file's dates, with a note on it. Each date comes with its place, such as `line 3`.
 
     The order is None where no date needs one. Raises `Question` where the file does not settle it.
     """
-    dates = [(text, line) for text, line in dates if not text.order and not all(isnan(text.day(o)) for o in DateOrder)]
+    dates = [text for text in places if not text.order and not all(isnan(text.day(order)) for order in DateOrder)]
     if not dates:
         return None, []
-
-    def proof(order: DateOrder, other: DateOrder) -> str | None:
-        proofs = ((text, line) for text, line in dates if isnan(text.day(other)) and not isnan(text.day(order)))
-        return next((f"{quoted(text.text)} on line {line}" for text, line in proofs), None)
-
-    by_day = proof(DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST)
-    by_month = proof(DateOrder.MONTH_FIRST, DateOrder.DAY_FIRST)
+    against = {  # each order that some date rules out, with that date
+        order: f"{quoted(text.text)} on {places[text]}"
+        for order in DateOrder
+        for text in reversed(dates)
+        if isnan(text.day(order))
+    }
+    by_day, by_month = against.get(DateOrder.MONTH_FIRST), against.get(DateOrder.DAY_FIRST)
     if reading.day_first is not None:
-        support, against = (by_day, by_month) if reading.day_first else (by_month, by_day)
-        if against and not support:
-            raise BadInput(f"The dates cannot be {'day' if reading.day_first else 'month'} first: see {against}.")
-        return DateOrder.DAY_FIRST if reading.day_first else DateOrder.MONTH_FIRST, []
-    if reading.usual_order and not any(isnan(text.day(reading.usual_order)) for text, _ in dates):
+        order = DateOrder.DAY_FIRST if reading.day_first else DateOrder.MONTH_FIRST
+        if order in against and not (by_day and by_month):
+            raise BadInput(
+                f"The dates cannot be {'day' if reading.day_first else 'month'} first: see {against[order]}."
+            )
+        return order, []
+    if reading.usual_order and reading.usual_order not in against:
         return reading.usual_order, []
-    if _is_year_first([text for text, _ in dates]):
+    # `26-03-11` and `26-03-14` are three days apart, or three years.
+    days = {order: sorted(text.day(order) for text in dates) for order in DateOrder if order not in against}
+    spans = {order: own[-1] - own[0] for order, own in days.items()}
+    own_span = spans.pop(DateOrder.YEAR_FIRST, None)
+    if own_span is not None and all(span > max(364, 5 * own_span) for span in spans.values()):
         return DateOrder.YEAR_FIRST, ["Dates were read year first, since any other reading scatters them over years."]
-    answers = [
-        Answer("Read the day first", Reading(day_first=True)),
-        Answer("Read the month first", Reading(day_first=False)),
-    ]
     if by_day and by_month:
-        raise Question(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", answers)
+        raise Question(f"The dates are mixed: {by_day} is day first, and {by_month} is month first.", _ORDERS)
     if by_day:
         return DateOrder.DAY_FIRST, [f"Dates were read day first, as {by_day} must be."]
     if by_month:
         return DateOrder.MONTH_FIRST, [f"Dates were read month first, as {by_month} must be."]
-    for text, line in dates:
-        if text.numbers[0] != text.numbers[1]:
-            problem = f"The dates are ambiguous: {quoted(text.text)} on line {line} could be day first or month first"
-            raise DateOrderNeeded(f"{problem}, and no other date settles it.", answers)
+    if text := next((text for text in dates if text.numbers[0] != text.numbers[1]), None):
+        problem = f"The dates are ambiguous: {quoted(text.text)} on {places[text]} could be day first or month first"
+        raise DateOrderNeeded(f"{problem}, and no other date settles it.", _ORDERS)
     return None, []
-
-
-def _is_year_first(dates: list[DateText]) -> bool:
-    """Whether a two-digit year stands in front: `26-03-11` and `26-03-14` are three days apart, or three years."""
-    spans = {}
-    for order in DateOrder:
-        days = [text.day(order) for text in dates]
-        if not any(map(isnan, days)):
-            spans[order] = max(days) - min(days)
-    own = spans.pop(DateOrder.YEAR_FIRST, None)
-    return own is not None and all(span > 364 and span > 5 * own for span in spans.values())

@@ -6,14 +6,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isnan, nan
+from datetime import timedelta
+from itertools import accumulate
+from math import inf, isnan, nan
 
 from agent.alarms import read_alarm, with_assets
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
 from beltwatch.errors import BadInput
-from beltwatch.inputs.reading import DateOrder, Reading
-from beltwatch.inputs.times import ENGLISH_MONTH, HOUR_S, OFFSETS_H, offset_at, offset_in, read_date, zone_named
+from beltwatch.inputs import times
+from beltwatch.inputs.reading import DateOrder, DateOrderNeeded, Reading
+from beltwatch.inputs.times import ENGLISH_MONTH, HOUR_S, OFFSETS_H
 from sim.events import DAY_S, Alarm
 
 MAX_LINE_CHARS = 10_000
@@ -161,39 +164,36 @@ def _second_of_day(time: re.Match[str], where: str) -> float:
 
 def _times(lines: Sequence[_Line], reading: Reading) -> list[float]:
     """Return each line's seconds from the midnight before the earliest, on the clock of the first line."""
-    days = _days(lines, reading.day_first)
-    zone = zone_named(reading.timezone) if reading.timezone and days else None
-    timed = [(place, line, line.second) for place, line in enumerate(lines) if line.second is not None]
-    given_s = [offset_in(line.zone, reading.timezone) for _, line, _ in timed]
-    first_s = offset_s = next((seconds for seconds in given_s if not isnan(seconds)), 0.0)
-    # Lines above the first date are counted from the first line that has one.
-    wall_t = next((days[line.date] * DAY_S + second for _, line, second in timed if line.date), nan)
-    for _, _, second in reversed(timed[: next((n for n, (_, line, _) in enumerate(timed) if line.date), 0)]):
+    days = _days(lines, reading)
+    timed = [(line, line.second) for line in lines if line.second is not None]
+    given_s = [times.offset_in(line.zone, reading.timezone) for line, _ in timed]
+    offset_s = next((seconds for seconds in given_s if not isnan(seconds)), 0.0)
+    # Lines above the first date are counted back from the first line that has one.
+    wall_t = next((days[line.date] * DAY_S + second for line, second in timed if line.date), nan)
+    for _, second in reversed(timed[: next((n for n, (line, _) in enumerate(timed) if line.date), 0)]):
         wall_t = -_next_time(-wall_t, -second)
-    instants: dict[int, float] = {}
-    for (place, line, second), own_s in zip(timed, given_s, strict=True):
-        if line.date:
-            wall_t = days[line.date] * DAY_S + second
-        elif isnan(wall_t):
-            wall_t = second
-        elif not isnan(own_s):
-            wall_t = _next_time(wall_t - offset_s + own_s, second)
+    instants, offsets_s = dict[_Line, float](), []
+    for (line, second), own_s in zip(timed, given_s, strict=True):
+        if line.date or isnan(wall_t):
+            wall_t = days.get(line.date or "", 0) * DAY_S + second
         else:
-            wall_t = _next_time(wall_t, second)
+            wall_t = _next_time(wall_t if isnan(own_s) else wall_t - offset_s + own_s, second)
         if not isnan(own_s):
             offset_s = own_s
-        elif zone:
-            has_gone_back = wall_t - offset_at(wall_t, zone) < max(instants.values(), default=0.0)
-            offset_s = offset_at(wall_t, zone, second_pass=has_gone_back)
-        if not instants:
-            first_s = offset_s
-        instants[place] = wall_t - offset_s
-    midnight = (min(instants.values(), default=0.0) + first_s) // DAY_S * DAY_S - first_s
-    times, t = [], next(iter(instants.values()), 0.0)
-    for place in range(len(lines)):
-        t = instants.get(place, t)
-        times.append(round(t - midnight, 3))
-    return times
+        elif reading.timezone and days:
+            offset_s = _offset_at(wall_t, reading.timezone, after_t=next(reversed(instants.values()), -inf))
+        instants[line] = wall_t - offset_s
+        offsets_s.append(offset_s)
+    t, first_s = next(iter(instants.values()), 0.0), next(iter(offsets_s), 0.0)
+    midnight_t = (min(instants.values(), default=0.0) + first_s) // DAY_S * DAY_S - first_s
+    held = accumulate(lines, lambda last_t, line: instants.get(line, last_t), initial=t)
+    return [round(t - midnight_t, 3) for t in held][1:]
+
+
+def _offset_at(wall_t: float, timezone: str, after_t: float) -> float:
+    """Return a zone's offset at a wall time. In an hour that the clocks repeat, the time does not go back."""
+    moment = (times.EPOCH + timedelta(seconds=wall_t)).replace(tzinfo=times.zone_named(timezone))
+    return wall_t - moment.replace(fold=int(moment.timestamp() < after_t)).timestamp()
 
 
 def _next_time(last_t: float, second: float) -> float:
@@ -201,27 +201,24 @@ def _next_time(last_t: float, second: float) -> float:
     return last_t + (second - last_t + HOUR_S) % DAY_S - HOUR_S
 
 
-def _days(lines: Sequence[_Line], day_first: bool | None) -> dict[str, float]:
-    """Return each date as days since 1970. Day first or month first matters only where it changes the gaps."""
+def _days(lines: Sequence[_Line], reading: Reading) -> dict[str, float]:
+    """Return each date as days since 1970. Where all are the same, it does not matter which day that is."""
     wheres = {line.date: line.where for line in reversed(lines) if line.date}
-    orders = {True: [DateOrder.DAY_FIRST], False: [DateOrder.MONTH_FIRST]}
-    tried = orders[True] + orders[False] if day_first is None else orders[day_first]
-    readings = [{text: _day(text, order) for text in wheres} for order in tried]
-    valid = [days for days in readings if not any(map(isnan, days.values()))]
-    if not valid:
-        best = min(readings, key=lambda days: sum(map(isnan, days.values())))
-        text = next(text for text, day in best.items() if isnan(day))
-        raise BadInput(f"{wheres[text]}: {text!r} is not a date, or is not written like the others.")
-    one, other = valid[0], valid[-1]
-    for text, where in wheres.items():
-        if one[text] - min(one.values()) != other[text] - min(other.values()):
-            raise BadInput(f"{where}: {text!r} could be day first or month first; write dates like 2026-03-11.")
-    return one
+    dates = {text: _date(text) for text in wheres}
+    try:
+        order, _ = times.date_order({dates[text]: where for text, where in wheres.items()}, reading)
+    except DateOrderNeeded:
+        if len({date.numbers for date in dates.values()}) > 1:
+            raise
+        order = None
+    days = {text: date.day(order or DateOrder.DAY_FIRST) for text, date in dates.items()}
+    if wrong := next((text for text, day in days.items() if isnan(day)), None):
+        raise BadInput(f"{wheres[wrong]}: {wrong!r} is not a date, or is not written like the others.")
+    return days
 
 
-def _day(text: str, order: DateOrder) -> float:
-    """Return a date as days since 1970, or NaN. `Day 3` is the third day."""
-    numbers = re.findall(r"\d+", text)
-    if "day " in text.casefold() and not re.search(_MONTH, text, re.IGNORECASE) and len(numbers) == 1:
-        return float(numbers[0])
-    return read_date(text.removesuffix("T"), ANY_YEAR if len(numbers) == 1 else "").day(order)
+def _date(text: str) -> times.DateText:
+    """Read a date that may give no year. `Day 3` is the third day."""
+    if counted := re.fullmatch(r"(?i)day (\d+)", text):
+        text = str((times.EPOCH + timedelta(int(counted[1]))).date())
+    return times.read_date(text.removesuffix("T"), ANY_YEAR if len(re.findall(r"\d+", text)) == 1 else "")

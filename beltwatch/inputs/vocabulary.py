@@ -2,43 +2,12 @@
 
 import re
 import tomllib
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
 from agent.words import Vocabulary, normalise
 from agent.words.normalising import ONLY_WORDS
-
-
-class Word(Enum):
-    """What a word in a column's name speaks of."""
-
-    TIME = auto()
-    DATE = auto()
-    BEGIN = auto()
-    END = auto()
-    ASIDE = auto()  # acknowledgement and other things that look like a time or a state and are not the one
-    DURATION = auto()
-    LATER = auto()  # when some other system took the record in
-    OTHER = auto()  # what has codes too, and is no alarm
-    ACK = auto()
-    ALARM = auto()
-    MESSAGE = auto()
-    CODE = auto()
-    NUMBER = auto()
-    TAG = auto()
-    CONDITION = auto()
-    TEXT = auto()
-    REASON = auto()
-    REMARK = auto()
-    NAME = auto()
-    TYPE = auto()
-    RANK = auto()
-    MACHINE = auto()
-    PLACE = auto()
-    STATE = auto()
-    VALUE = auto()
-    TRADE = auto()
 
 
 class Change(StrEnum):
@@ -50,10 +19,10 @@ class Change(StrEnum):
 
 
 _TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-_HEADERS = Vocabulary.of_words({Word[name]: words for name, words in _TABLES["headers"].items()})
 _STATES = Vocabulary.of_words({Change[name]: words for name, words in _TABLES["states"].items()})
 _STATE_SIGNS = {"+": Change.ON, "-": Change.OFF, "*": Change.ACK}
-_CELLS: Vocabulary[str] = Vocabulary.of_words(_TABLES["cells"])
+_HEADERS: Vocabulary[str] = Vocabulary.of_words(_TABLES["headers"])
+CELL_WORDS: Vocabulary[str] = Vocabulary.of_words(_TABLES["cells"])
 SIGNAL_WORDS: Vocabulary[str] = Vocabulary.of_words(_TABLES["signals"])
 TIME_PARTS: Vocabulary[str] = Vocabulary.of_words(_TABLES["time_parts"])
 
@@ -65,9 +34,15 @@ def plain(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def meaning(header: str) -> frozenset[Word]:
-    """Return what a column's name speaks of."""
+def meaning(header: str) -> frozenset[str]:
+    """Return the keys of the `[headers]` table that a column's name speaks of."""
     return frozenset(_HEADERS.names_in(plain(header)))
+
+
+@lru_cache(maxsize=4096)
+def signal_words(text: str) -> frozenset[str]:
+    """Return the keys of the `[signals]` table that a text speaks of."""
+    return frozenset(SIGNAL_WORDS.names_in(plain(text)))
 
 
 @lru_cache(maxsize=4096)
@@ -79,20 +54,9 @@ def change_of(state: str) -> Change | None:
 
 def speaks_of(subject: str, text: str) -> bool:
     """Whether a text has a word from one list of the `[cells]` table."""
-    return bool(_CELLS[subject].search(plain(text)))
+    return bool(CELL_WORDS[subject].search(plain(text)))
 
 
 def is_trouble(text: str) -> bool:
     """Whether a text speaks of an alarm, or of something that goes wrong."""
-    return speaks_of("TROUBLE", text) or Word.ALARM in meaning(text)
-
-
-def says_only(subject: str, text: str) -> bool:
-    """Whether a whole text is a phrase from one list of the `[cells]` table."""
-    return bool(_CELLS[subject].fullmatch(plain(text)))
-
-
-@lru_cache(maxsize=4096)
-def signal_words(text: str) -> frozenset[str]:
-    """Return the keys of the `[signals]` table that a text speaks of."""
-    return frozenset(SIGNAL_WORDS.names_in(plain(text)))
+    return speaks_of("trouble", text) or "alarm" in meaning(text)

@@ -2,9 +2,10 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import BinaryIO
 
 from python_calamine import CalamineSheet, CalamineWorkbook
@@ -15,21 +16,21 @@ MAX_UNPACKED_BYTES = 1_000 * 2**20
 FREE_CELLS = 2_000_000  # a sheet may span this many more cells than its bytes could fill
 
 
-def sheets_of(file: BinaryIO, name: str) -> dict[str, CalamineSheet]:
-    """Return a workbook's sheets by their titles."""
+def sheets_of(file: BinaryIO, name: str) -> dict[str, Callable[[], Iterator[tuple[int, list[str]]]]]:
+    """Return the sheets that are not empty, by their titles. Calling one yields each row's number and cells."""
+
+    def rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
+        with _reported(name):
+            yield from enumerate((list(map(_as_text, row)) for row in sheet.iter_rows()), 1)
+
     with _reported(name):
         if zipfile.is_zipfile(file):
             _check_extent(file, name)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        return {title: book.get_sheet_by_name(title) for title in book.sheet_names}
-
-
-def sheet_rows(sheet: CalamineSheet, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's number and cells."""
-    with _reported(name):
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            yield number, [_as_text(cell) for cell in row]
+        return {
+            sheet.name: partial(rows, sheet) for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height
+        }
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.recordings import read_recording
 from beltwatch.inputs.rosters import read_roster
-from beltwatch.inputs.tables import TableFile
+from beltwatch.inputs.tables import read_table
 from beltwatch.inputs.typed_alarms import read_typed
 from beltwatch.jobs import no_progress
 from beltwatch.settings import Settings
@@ -146,7 +146,7 @@ def _diagnose(text, file):
 
 
 def _analyze(text, _):
-    log = read_log(TableFile(text.encode(), "log", Reading()).whole(), Reading(), no_progress)
+    log = read_log(read_table(text.encode(), "log", Reading()), Reading(), no_progress)
     return json.dumps(alarm_report.to_json(analyse(log, 600, no_progress)), allow_nan=False)
 
 

@@ -8,14 +8,14 @@ import pytest
 from beltwatch.history.analysis import analyse
 from beltwatch.inputs.logs.reading import read_log
 from beltwatch.inputs.reading import Question, Reading
-from beltwatch.inputs.tables import ALARM_LIMIT, TableFile
+from beltwatch.inputs.tables import ALARM_LIMIT, read_table
 
 EXPORTS = Path(__file__).parents[1] / "beltwatch" / "inputs" / "exports"
 
 
 def read(text, **choices):
     data = text if isinstance(text, bytes) else text.encode()
-    return read_log(TableFile(data, "log.csv", Reading(**choices), ALARM_LIMIT).whole(), Reading(**choices))
+    return read_log(read_table(data, "log.csv", Reading(**choices), ALARM_LIMIT), Reading(**choices))
 
 
 def question(text, **choices):

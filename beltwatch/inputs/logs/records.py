@@ -51,11 +51,6 @@ class Log:
         """The times of the first and the last alarm."""
         return float(self.t[0]), float(self.t[-1])
 
-    @property
-    def zone_s(self) -> float:
-        """The first alarm's offset from UTC, or 0 where no zone is known."""
-        return float(np.nan_to_num(self.offset_s[0]))
-
 
 def sources_of(code: Labels, machine: Labels) -> Ints:
     """Return one number for each code on each machine."""

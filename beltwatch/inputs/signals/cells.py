@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from beltwatch.inputs.cells import NUMBER, Floats, Mask, is_empty, numbers_of, stripped
+from beltwatch.inputs.cells import NUMBER, Floats, Mask, distinct, is_empty, numbers_of, stripped
 from beltwatch.inputs.vocabulary import signal_words
 
-MAX_WORDS = 200  # different ones in a block; any more are no states
+MAX_WORDS = 200  # different ones; any more are no states
 OPC_GOOD = 192
 NO_READING = (-9999, -99999, -32768, 32767, 65535, 99999)  # what loggers write for a broken input
 LARGEST = 1e9
@@ -21,8 +21,8 @@ _UNITS = {*AMPS, *MPS, *SHARES, "v", "kv", "kw", "bar", "°c"}
 
 def values_of(column: "pd.Series[str]") -> tuple[Floats, Mask]:
     """Return each cell's value, and which cells are samples at all. Words such as `Bad` are samples with no value."""
-    index, distinct = pd.factorize(column)
-    cells = stripped(pd.Series(distinct, dtype="str"))
+    index, cells = distinct(column)
+    cells = stripped(cells)
     values, is_sample = numbers_of(cells), (cells != "").to_numpy(copy=True)
     if np.isnan(values[is_sample]).any():
         values = numbers_of(cells.str.replace(rf"^({NUMBER}) ?[A-Za-z%/]{{1,6}}$", r"\1", regex=True))
@@ -35,16 +35,17 @@ def values_of(column: "pd.Series[str]") -> tuple[Floats, Mask]:
     return values[index], is_sample[index]
 
 
-def is_bad(quality: "pd.Series[str]", usual: str) -> Mask:
+def is_bad(quality: "pd.Series[str]") -> Mask:
     """Return the rows of bad quality. Of numbers, OPC's 192 and up are good; on any other scale, the usual one is."""
-    index, distinct = pd.factorize(quality)
+    index, cells = distinct(quality)
+    usual = cells[np.bincount(index).argmax()].strip()
 
     def says_bad(cell: str) -> bool:
         if cell.isdecimal() and usual.isdecimal():
             return int(cell[:12]) < OPC_GOOD if OPC_GOOD <= int(usual[:12]) < 256 else cell != usual
         return "bad" in signal_words(cell) and not re.search(r"(?i)\bgood\b|\bno error", cell)
 
-    bad: Mask = np.array([says_bad(cell.strip()) for cell in distinct], dtype=bool)[index]
+    bad: Mask = np.array([says_bad(cell.strip()) for cell in cells], dtype=bool)[index]
     return bad
 
 

@@ -6,10 +6,10 @@ from itertools import chain, count, pairwise
 import numpy as np
 
 from beltwatch.inputs.cells import Floats
+from beltwatch.inputs.instants import is_even
 from beltwatch.inputs.reading import SignalRole
 from beltwatch.inputs.signals.roles import EYES, METERS
 from beltwatch.inputs.signals.series import NO_SAMPLES, Series, merged
-from beltwatch.inputs.time_columns import is_even
 from sim.events import DAY_S, Current, EStop, Event, Proximity, RunState, Speed, State
 
 LINE = "plant"
@@ -26,8 +26,8 @@ Day = Mapping[SignalRole, Series]
 _NO_DAY: tuple[int, Day] = (-1, {})
 
 
-def signal_events(days: Iterable[tuple[int, Day]]) -> Iterator[Event]:
-    """Yield the events of one conveyor's days, in time order. Their ids are even, so that alarms can have the odd."""
+def signal_events(days: Iterable[tuple[int, Day]], zero_t: float = 0.0) -> Iterator[Event]:
+    """Yield the events of one conveyor's days, timed from `zero_t`. Their ids are even, and those of alarms are odd."""
     ids, last_day, first_setpoint = count(0, 2), None, 0.0
     last: dict[SignalRole, Series] = {}
     for (day, samples), (next_day, _) in pairwise(chain(days, [_NO_DAY])):
@@ -45,7 +45,7 @@ def signal_events(days: Iterable[tuple[int, Day]]) -> Iterator[Event]:
         parts = [reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _ORDER]
         t, value = (np.concatenate(column) for column in zip(*parts, strict=True))
         kinds = np.repeat(np.arange(len(_ORDER)), [len(part.t) for part in parts])
-        order = np.argsort(t, kind="stable")
+        t, order = np.round(t - zero_t, 3) if zero_t else t, np.argsort(t, kind="stable")
         for at, kind, reading in zip(t[order].tolist(), kinds[order].tolist(), value[order].tolist(), strict=True):
             yield _event(next(ids), at, _ORDER[kind], reading)
 

@@ -1,90 +1,76 @@
 """Whether a table is a historian's export, and where its times, conveyors, tags and values stand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from agent.alarms.assets import conveyor_in
-from beltwatch.inputs.cells import numbers_of, tidy
-from beltwatch.inputs.columns import SUBJECTS, Column, columns_of, propose_columns
-from beltwatch.inputs.reading import Answer, ColumnRole, Columns, Question, Reading, TimeUnit, listed, quoted
+from beltwatch.inputs.columns import Column, columns_of, propose_columns
+from beltwatch.inputs.reading import ColumnRole, Reading
 from beltwatch.inputs.signals.cells import unit_in, values_of
 from beltwatch.inputs.signals.roles import Tag, role_named
 from beltwatch.inputs.tables import Table
 from beltwatch.inputs.time_columns import Shape
-from beltwatch.inputs.vocabulary import Change, Word, change_of, meaning, plain, signal_words
+from beltwatch.inputs.vocabulary import Change, change_of, meaning, plain, signal_words
 from sim.events import Part
 
 MAX_TAGS = 5_000
-LOG_ROLES = (ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.STATE, ColumnRole.END)
+TIME, END, CODE, TEXT, MACHINE, STATE = ColumnRole
+_OF_ALARMS = ("alarm", "message", "rank", "ack", "reason")
 
 
-@dataclass(frozen=True, slots=True)
-class ValueColumn:
-    name: str
+class Values(NamedTuple):
+    """The columns of some samples."""
+
+    names: tuple[str, ...]  # several where there is one for each type of value
     time: tuple[str, ...]
     quality: str | None
-    usual_quality: str
 
 
 @dataclass(frozen=True, slots=True)
 class SignalLayout:
-    values: tuple[ValueColumn, ...]
-    tag_column: str | None  # says whose value each row holds; with none, each column is a tag
+    values: tuple[Values, ...]
+    tag_column: tuple[str, ...]  # says whose value each row holds; with none, each column is a tag
     machine: tuple[str, ...]  # the column that says which conveyor each row is about
-    tags: Mapping[str, Tag]  # those in the sample
-    spare: tuple[str, ...]  # other columns with a few values, which may tell conveyors apart
+    tags: Mapping[str, Tag]
+    spare: tuple[str, ...]  # other columns with a few names, which may tell conveyors apart
 
 
-def signal_layout(sample: Table, reading: Reading, site_tags: Mapping[Part, str]) -> SignalLayout | None:
+def signal_layout(table: Table, reading: Reading, site_tags: Mapping[Part, str]) -> SignalLayout | None:
     """Return the layout of a historian's export; or None for a table of alarms, or of anything else."""
-    if reading.columns.keys() & {*LOG_ROLES} and not reading.signals:
+    if reading.columns.keys() & {CODE, TEXT, STATE, END} and not reading.signals:
         return None
-    found, every = propose_columns(sample, reading), columns_of(sample)
-    time = found[ColumnRole.TIME]
-    # Some historians write a time beside each tag.
-    stamps: list[tuple[str, ...]] = [(column.name,) for column in every if column.shape is Shape.STAMP]
-    times = [time] if ColumnRole.TIME in reading.columns or len(time) > 1 else stamps or [time]
-    rest = [column for column in every if column.sample and not any(column.name in names for names in times)]
-    machine = _machine(rest, site_tags) if ColumnRole.MACHINE not in reading.columns else found[ColumnRole.MACHINE]
+    found, every = propose_columns(table, reading), columns_of(table)
+    stamps: list[tuple[str, ...]] = [(c.name,) for c in every if c.shape is Shape.STAMP]  # some give each tag its own
+    times = [found[TIME]] if TIME in reading.columns or len(found[TIME]) > 1 else stamps or [found[TIME]]
+    rest = [column for column in every if not any(column.name in names for names in times)]
+    machines = [column.name for column in rest if _names_conveyors(column, site_tags)]
+    machine = found[MACHINE] if MACHINE in reading.columns else tuple(machines[:1])
     rest = [column for column in rest if column.name not in machine]
     numeric = [column for column in rest if _is_numeric(column)]
-    layout = _long(sample, time, rest, numeric, site_tags) or _wide(sample, times, rest, numeric)
-    named = [tag for tag in layout.tags.values() if role_named(tag, site_tags)]
-    chosen = {plain(name) for roles in (reading.signals, *reading.usual_signals.values()) for name in roles.values()}
-    is_chosen = bool(reading.signals) or not chosen.isdisjoint(map(plain, layout.tags))
-    worded = [column for column in rest if column not in numeric and column.distinct > 1]
-    if not layout.values or not (is_chosen or _are_signals(sample, layout, named, worded, found)):
+    flags = [column for column in rest if column not in numeric and "quality" in signal_words(column.name)]
+    worded = [column for column in rest if column not in numeric]
+    if not numeric:
         return None
-    if not time:
-        if not (named or is_chosen):
-            return None
-        time = _counted_time(sample, numeric[0], reading)
-        layout = _wide(sample, [time], rest, numeric[1:])
-    spare = [
-        column.name for column in rest if column.distinct > 1 and column.values and column.name != layout.tag_column
-    ]
-    return replace(layout, machine=machine, spare=tuple(name for name in spare if Tag(name) not in named))
-
-
-def _are_signals(table: Table, layout: SignalLayout, named: list[Tag], worded: list[Column], found: Columns) -> bool:
-    """Whether the values are samples of signals, and not readings that go with alarms."""
-    of_alarms, code = (*SUBJECTS, Word.RANK, Word.ACK, Word.REASON), found[ColumnRole.CODE]
-    if found[ColumnRole.END] and not named:
-        return False
-    if layout.tag_column:
-        values = table.cells[layout.values[0].name]
-        moves = values.groupby(table.cells[layout.tag_column]).nunique().max() > 1
-        are_analogue = values.nunique() > 3 or len(named) == len(layout.tags)
-        speaks_of_alarms = any(meaning(name) & {*of_alarms} for name in table.headers)
-        speaks_of_alarms |= all(Word.ALARM in meaning(name) for name in layout.tags)
-        speaks_of_alarms |= any(_comes_and_goes(column) for column in worded)
-        is_plausible = bool(named) or len(table.lines) >= 10 * len(layout.tags)
-        return moves and are_analogue and is_plausible and not speaks_of_alarms
-    has_labels = bool(code) and (len(named) < 2 or code[0] in (column.name for column in worded))
-    speaks_of_alarms = any(column.says(*of_alarms) or _comes_and_goes(column) for column in worded)
-    return not (has_labels or speaks_of_alarms) and bool(named or not worded)
+    values, tag_column, tags = _long(table, found[TIME], numeric, worded, flags) or _wide(table, times, numeric, flags)
+    named = [tag for tag in tags.values() if role_named(tag, site_tags)]
+    chosen = {plain(name) for roles in reading.usual_signals.values() for name in roles.values()}
+    has_states = any(_comes_and_goes(column) for column in worded)
+    if tag_column:
+        speaks_of_alarms = any(c.says(*_OF_ALARMS) for c in rest) or all("alarm" in meaning(name) for name in tags)
+        are_switches = table.cells[list(values[0].names)].nunique().max() <= 3 and len(named) < len(tags)
+        is_a_log = speaks_of_alarms or are_switches or not (named or len(table.lines) >= 10 * len(tags))
+    else:
+        labels = [column for column in worded if column.distinct > 1]
+        has_codes = bool(found[CODE]) and (len(named) < 2 or found[CODE][0] in (column.name for column in labels))
+        is_a_log = has_codes or any(c.says(*_OF_ALARMS) for c in labels) or not (named or (found[TIME] and not labels))
+    if (is_a_log or has_states or (found[END] and not named)) and not (reading.signals or chosen & {*map(plain, tags)}):
+        return None
+    spare = [c for c in rest if c in worded or (c.says("number", "place") and not role_named(Tag(c.name), site_tags))]
+    spare = [c for c in spare if len(c.values) > 1 and c not in flags and c.name not in tag_column]
+    return SignalLayout(values, tag_column, machine, tags, tuple(column.name for column in spare))
 
 
 def _comes_and_goes(column: Column) -> bool:
@@ -92,80 +78,53 @@ def _comes_and_goes(column: Column) -> bool:
 
 
 def _is_numeric(column: Column) -> bool:
-    values, is_sample = values_of(column.filled.iloc[:: 1 + len(column.filled) // 2_000])
+    values, is_sample = values_of(column.filled.iloc[:2_000])
     words = signal_words(column.name)
     is_quality = "quality" in words and not words & {"running", "estop", "eye"}
     return bool(2 * np.isfinite(values).sum() > is_sample.sum()) and not is_quality
 
 
-def _machine(columns: list[Column], site_tags: Mapping[Part, str]) -> tuple[str, ...]:
-    """Return the column that is named for a conveyor and nothing else, or that holds conveyors' names."""
-    for column in columns:
-        is_named = column.says_only(Word.MACHINE, Word.PLACE, Word.NAME, Word.NUMBER, Word.CODE)
-        is_named &= column.says(Word.MACHINE) or plain(column.name).split()[:1] in (["line"], ["belt"], ["station"])
-        is_a_name = not column.shape or (
-            len(plain(column.name).split()) <= 2 and all(map(str.isdecimal, column.sample))
-        )
-        if (is_named and is_a_name) or all(conveyor_in(cell) == cell for cell in column.sample):
-            holds_tags = any(role_named(Tag(cell), site_tags) for cell in set(column.sample))
-            if not holds_tags and not role_named(Tag(column.name), site_tags):
-                return (column.name,)
-    return ()
+def _names_conveyors(column: Column, site_tags: Mapping[Part, str]) -> bool:
+    """Whether a column is named for a conveyor and nothing else, or holds conveyors' names."""
+    is_named = column.says("machine", "line") and column.words <= {"machine", "line", "place", "name", "number", "code"}
+    is_a_name = not column.shape or (len(plain(column.name).split()) <= 2 and all(map(str.isdecimal, column.sample)))
+    has_roles = any(role_named(Tag(name), site_tags) for name in (column.name, *column.values))
+    return ((is_named and is_a_name) or column.names_conveyors) and not has_roles
 
 
-def _counted_time(table: Table, first: Column, reading: Reading) -> tuple[str, ...]:
-    """Return the first column as the time, where none is named so, if it counts upwards and a person gives its unit."""
-    numbers = numbers_of(first.filled)
-    problem = f"{table.name} has signals, and no column holds dates or times. Its columns are {listed(table.headers)}."
-    counts_up = first.place == 0 and bool(np.all(np.diff(numbers[~np.isnan(numbers)]) > 0))
-    if counts_up and reading.time_unit:
-        return (first.name,)
-    units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS) if counts_up else ()
-    answers = [Answer(f"Read {quoted(first.name)} as {unit}", Reading(time_unit=unit)) for unit in units]
-    raise Question(problem, answers, needs=("--time", "If one holds the time, name it"))
+_Found = tuple[tuple[Values, ...], tuple[str, ...], dict[str, Tag]]
 
 
 def _long(
-    table: Table, time: tuple[str, ...], rest: list[Column], numeric: list[Column], site_tags: Mapping[Part, str]
-) -> SignalLayout | None:
+    table: Table, time: tuple[str, ...], numeric: list[Column], worded: list[Column], flags: list[Column]
+) -> _Found | None:
     """Return the layout with a row for each tag and time, if there is a column of names and one of values."""
-    flags = {
-        key: [c.name for c in rest if c not in numeric and key in signal_words(c.name)] for key in ("quality", "unit")
-    }
-    labels = [c for c in rest if c not in numeric and c.name not in (*flags["quality"], *flags["unit"])]
-    labels = [column for column in labels if column.distinct <= MAX_TAGS]
-    values = [column for column in numeric if column.says(Word.VALUE)]
-    if not values and len(numeric) == 1 and numeric[0].shape and not numeric[0].says(Word.CODE, Word.NUMBER):
-        values = numeric
-        labels = [column for column in labels if column.distinct > 1 or table.titles is None]
-    if not (values and labels) or role_named(Tag(values[0].name, unit=unit_in(values[0].name)), site_tags):
+    units = [column.name for column in worded if "unit" in signal_words(column.name)]
+    labels = [c for c in worded if c not in flags and c.name not in units and c.distinct <= MAX_TAGS]
+    values = [column for column in numeric if column.says("value")]
+    if not values and len(numeric) == 1 and numeric[0].shape and not numeric[0].says("code", "number"):
+        values, labels = numeric, [column for column in labels if column.distinct > 1 or table.titles is None]
+    if not (values and labels) or role_named(Tag(values[0].name, unit=unit_in(values[0].name)), {}):
         return None
-    names = max(labels, key=lambda column: (column.distinct, column.says(Word.TAG), not column.says(Word.TEXT)))
-    descriptions = [column.name for column in labels if column is not names and column.says(Word.TEXT)]
-    tags = {}
-    for _, row in table.cells.drop_duplicates(names.name).iterrows():
-        name, unit = tidy(row[names.name]), " ".join(row[flags["unit"][:1]])
-        tags[name] = Tag(name, " ".join(row[descriptions[:1]]), unit_in(unit) or unit_in(name))
-    if np.sum([np.isfinite(values_of(column.cells)[0]) for column in values], axis=0).max() > 1:
-        values = values[:1]  # or else there is a column for each type of value
-    values.sort(key=lambda column: -column.distinct)
-    quality = next(iter(flags["quality"]), None)
-    return SignalLayout(tuple(_values(table, column, time, quality) for column in values), names.name, (), tags, ())
+    names = max(labels, key=lambda column: (column.says("tag"), column.distinct, not column.says("text")))
+    texts = [column.name for column in labels if column is not names and column.says("text")]
+    tags: dict[str, Tag] = {}
+    tag_of_row = table.labels([names.name])
+    for row, place in pd.Series(tag_of_row.index).drop_duplicates().items():
+        name, cells = tag_of_row.names[place], table.cells.iloc[row]
+        tags[name] = Tag(name, " ".join(cells[texts[:1]]), unit_in(" ".join(cells[units[:1]])) or unit_in(name))
+    quality = flags[0].name if flags else None
+    return (Values(tuple(column.name for column in values), time, quality),), (names.name,), tags
 
 
-def _wide(table: Table, times: list[tuple[str, ...]], rest: list[Column], numeric: list[Column]) -> SignalLayout:
+def _wide(table: Table, times: list[tuple[str, ...]], numeric: list[Column], flags: list[Column]) -> _Found:
     """Return the layout with a column for each tag. Its time is to its left, and its quality to its right or shared."""
-    flags = [column for column in rest if column not in numeric and "quality" in signal_words(column.name)]
     is_shared = len(flags) == 1 and signal_words(flags[0].name) <= {"quality", "neutral"} and " " not in flags[0].name
     values, tags = [], {}
     for column in numeric:
         to_the_left = [time for time in times if time and table.headers.index(time[0]) < column.place]
         quality = next((flag.name for flag in flags if is_shared or flag.place == column.place + 1), None)
-        values.append(_values(table, column, (to_the_left or times[:1])[-1], quality))
-        units = map(unit_in, [*column.cells.iloc[:5], column.name])  # in a row under the header, or as in `3.2 A`
+        values.append(Values((column.name,), (to_the_left or times[:1])[-1], quality))
+        units = map(unit_in, [*table.cells[column.name].iloc[:5], column.name])  # under the header, or as in `3.2 A`
         tags[column.name] = Tag(column.name, unit=next(filter(None, units), ""))
-    return SignalLayout(tuple(values), None, (), tags, ())
-
-
-def _values(table: Table, column: Column, time: tuple[str, ...], quality: str | None) -> ValueColumn:
-    return ValueColumn(column.name, time, quality, table.cells[quality].mode()[0].strip() if quality else "")
+    return tuple(values), (), tags

@@ -1,9 +1,8 @@
-"""Reading a historian's export a block at a time, into the samples of each conveyor's signals."""
+"""From a historian's export to the samples of each conveyor's signals."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import repeat
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,41 +11,29 @@ from agent.alarms.assets import asset_key, conveyors_in
 from beltwatch.errors import BadInput
 from beltwatch.inputs.account import Account
 from beltwatch.inputs.cells import Floats
+from beltwatch.inputs.instants import check_clock_changes, direction, instants, years_off
 from beltwatch.inputs.reading import (
     NO_COLUMN,
+    Answer,
     ColumnRole,
     DateOrder,
-    DateOrderNeeded,
     Question,
     Reading,
     RowRule,
     SignalRole,
     TimeUnit,
-    column_answer,
     listed,
     quoted,
-    rule_answer,
 )
-from beltwatch.inputs.signals.cells import AMPS, MPS, is_bad, unit_in, values_of
-from beltwatch.inputs.signals.layout import MAX_TAGS, SignalLayout
-from beltwatch.inputs.signals.roles import EYES, METERS, SOME_EYE, SWITCHES, Tag, assign_roles, role_named, tag_meant
-from beltwatch.inputs.signals.series import Series, by_day, merged, pack, unpack
-from beltwatch.inputs.tables import Skipped, Table, TableFile, by_reason
-from beltwatch.inputs.time_columns import (
-    Clock,
-    Times,
-    direction,
-    instants,
-    read_times,
-    unit_named,
-    with_days,
-    years_off,
-    zone_facts,
-    zone_question,
-)
-from beltwatch.inputs.times import HOUR_S, clock_changes, iso_day
+from beltwatch.inputs.signals import roles as tag_roles
+from beltwatch.inputs.signals.cells import AMPS, MPS, is_bad, values_of
+from beltwatch.inputs.signals.layout import SignalLayout, Values
+from beltwatch.inputs.signals.roles import EYES, METERS, SWITCHES, Tag, assign_roles, role_named, tag_meant
+from beltwatch.inputs.signals.series import Series, merged, pack, unpack
+from beltwatch.inputs.tables import Skipped, Table
+from beltwatch.inputs.time_columns import Clock, Times, read_times
+from beltwatch.inputs.times import HOUR_S
 from beltwatch.inputs.vocabulary import plain
-from beltwatch.jobs import Progress
 from sim.events import DAY_S, Part
 
 OFF_SHARES = {SignalRole.CURRENT: 0.12, SignalRole.SPEED: 0.05}  # of the usual: a meter need not read quite zero
@@ -77,7 +64,6 @@ class SignalExport:
     order: DateOrder | None
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
-    zone_s: float  # the first sample's offset from UTC, or 0 where no zone is known
     own_offset_s: float | None  # the first that the file itself gives
     timezone: str  # the zone that was applied to times that give none
 
@@ -89,160 +75,141 @@ class SignalExport:
 
 
 def read_signals(
-    file: TableFile,
-    sample: Table,
-    layout: SignalLayout,
-    reading: Reading,
-    site_tags: Mapping[Part, str],
-    asset: str,
-    progress: Progress,
+    table: Table, layout: SignalLayout, reading: Reading, site_tags: Mapping[Part, str], asset: str
 ) -> SignalExport:
     """Read a table as a historian's export. Where it holds several conveyors, `asset` may pick one of them."""
-    reader = _SignalReader(sample, layout, reading, site_tags)
-    for block in file.blocks(progress):
-        reader.read_block(block)
-    names = list(reader.tags)
+    names = list(layout.tags)
     for role, given in reading.signals.items():
         if given.casefold() != NO_COLUMN and not tag_meant(given, names):
             raise BadInput(f"--signal {role}: there is no one signal {quoted(given)}. The file has {listed(names)}.")
-    read = {conveyor: reader.conveyor(conveyor or asset, keys) for conveyor, keys in reader.by_conveyor(asset).items()}
+    reader = _SignalReader(table, layout, reading, site_tags)
+    read = {name: reader.conveyor(name or asset, samples) for name, samples in reader.by_conveyor(asset).items()}
     conveyors = {conveyor: signals for conveyor, signals in read.items() if signals}
     if not conveyors:
         problem = f"None of {listed(names)} is named as a conveyor's current, speed or eye, and has a good sample."
-        roles = f"Name a signal's role ({', '.join(SignalRole)})"
-        raise Question(
-            f"{problem} If it is an alarm log, name its codes with --code.", needs=("--signal ROLE=NAME", roles)
-        )
-    unused = len(names) - len({name for signals in conveyors.values() for name in signals.roles.values()})
-    notes = [_roles_in_words(conveyors, unused), f"Read as {sample.form}.", *reader.notes]
+        raise Question(f"{problem} If it is an alarm log, name its codes with --code.", needs=tag_roles.ROLE_NEEDED)
+    roles = list(dict.fromkeys(f"{role} = {name}" for own in conveyors.values() for role, name in own.roles.items()))
+    unused = f"; {len(names) - len(roles)} more not used" if len(names) > len(roles) else ""
+    times, notes = reader.times, [f"Signals: {', '.join(roles[:24])}{unused}. --signal changes that.", *reader.notes]
     if reader.bad_samples:
         notes.append(f"Samples of bad quality, or with no number, count as gaps: {reader.bad_samples:,}.")
-    times = reader.times
-    zone_s = float(np.nan_to_num(instants(times, reading.timezone)[1][np.nanargmin(times.wall_t)]))
-    how_read = times.clock, times.order, by_reason(reader.skipped), tuple(dict.fromkeys(notes))
-    return SignalExport(conveyors, tuple(names), *how_read, zone_s, *zone_facts(times, reading.timezone))
+    how_read = times.clock, times.order, tuple(reader.account.skipped), tuple(dict.fromkeys(notes))
+    zone = times.own_offset_s, times.zone_applied(reading.timezone)
+    return SignalExport(conveyors, tuple(names), *how_read, *zone)
 
 
-def _roles_in_words(conveyors: Mapping[str, ConveyorSignals], unused: int) -> str:
-    roles = dict.fromkeys(f"{role} = {name}" for own in conveyors.values() for role, name in own.roles.items())
-    rest = f"; {unused} more not used" if unused else ""
-    return f"Signals: {', '.join(list(roles)[:24])}{rest}. --signal changes that."
-
-
-_Key = tuple[str, str]  # the machine that a row names, and the tag
+_Written = tuple[Times, Floats]  # one tag's samples, in the file's order and on its own clock
 
 
 class _SignalReader:
-    """Gathers the samples of the tags that may get a role, in the file's order and on its own clock."""
+    """Gathers the samples of the tags that may get a role."""
 
-    def __init__(self, sample: Table, layout: SignalLayout, reading: Reading, site_tags: Mapping[Part, str]) -> None:
-        self.times = _sample_times(sample, layout.values[0].time, reading)
-        self.tags: dict[str, Tag] = {}
-        self.skipped: list[Skipped] = []
-        self.notes, self.bad_samples = list(self.times.notes), 0
-        self._reading = replace(reading, usual_order=self.times.order or reading.usual_order)
-        self._is_clock_alone = (
-            self.times.clock is Clock.RELATIVE and ":" in sample.cells[layout.values[0].time[0]].iloc[-1]
-        )
-        self._layout, self._site_tags = layout, site_tags
-        self._spellings: dict[str, str] = {}
-        self._parts: defaultdict[_Key, list[Series]] = defaultdict(list)
+    def __init__(self, table: Table, layout: SignalLayout, reading: Reading, site_tags: Mapping[Part, str]) -> None:
+        self._table, self._layout, self._reading, self._site_tags = table, layout, reading, site_tags
+        self.account, self.notes, self.bad_samples = Account(table, reading), [f"Read as {table.form}."], 0
         self._chosen = [name for roles in (reading.signals, *reading.usual_signals.values()) for name in roles.values()]
+        self._samples: dict[tuple[str, str], _Written] = {}  # by the machine that their rows name, and their tag
+        used = [values for values in layout.values if layout.tag_column or self._is_wanted(values.names[0])]
+        times = {names: self._read_times(names) for names in dict.fromkeys(values.time for values in used)}
+        if times:
+            self.times = next(iter(times.values()))
+            timed = np.any([~np.isnan(own.wall_t) for own in times.values()], axis=0)
+            self.account.leave_out_captions(timed, (used[0].time or table.headers)[0])
+            self.account.leave_out_bad(table.overlong, "more cells than the header has names")
+            self._check_spare_columns()
+            for values in used:
+                self._gather(values, times[values.time])
+            self.account.leave_out(~timed, "no time and no value")
 
-    def read_block(self, block: Table) -> None:
-        account, layout = Account(block, self._reading), self._layout
-        if len(block.lines):
-            account.filter()
-            times = {names: self._block_times(block, names) for names in {column.time for column in layout.values}}
-            account.leave_out_captions(np.any([~np.isnan(t) for t in times.values()], axis=0), layout.values[0].time[0])
-            account.leave_out_bad(block.overlong, "more cells than the header has names")
-            machines = block.labels(layout.machine)
-            for column in layout.values:
-                tags = block.labels([layout.tag_column] if layout.tag_column else [])
-                names = [self._wanted_name(name if layout.tag_column else column.name) for name in tags.names]
-                if not any(names):
-                    continue
-                t, (value, is_sample) = times[column.time], values_of(block.cells[column.name])
-                account.leave_out_bad(np.isnan(t) & ~np.isnan(value), "no time that can be read")
-                if column.quality:
-                    value[is_bad(block.cells[column.quality], column.usual_quality)] = np.nan
-                rows = np.flatnonzero(
-                    account.kept & is_sample & ~np.isnan(t) & np.array([*map(bool, names)])[tags.index]
-                )
-                groups = pd.Series(rows).groupby((machines.index * len(names) + tags.index)[rows]).indices
-                for places in groups.values():
-                    own = rows[places]
-                    self._parts[machines[own[0]], names[tags.index[own[0]]]].append(Series(t[own], value[own]))
-            account.leave_out(np.all([np.isnan(t) for t in times.values()], axis=0), "no time and no value")
-        self.skipped += account.skipped
+    def _is_wanted(self, name: str) -> bool:
+        is_chosen = any(tag_meant(given, [name]) for given in self._chosen)
+        return is_chosen or bool(role_named(self._layout.tags[name], self._site_tags))
 
-    def _wanted_name(self, name: str) -> str:
-        """Note a tag, and return its first spelling if it may get a role. Otherwise return nothing."""
-        name = self._spellings.setdefault(name.casefold(), name)
-        tag = self.tags.setdefault(name, self._layout.tags.get(name) or Tag(name, unit=unit_in(name)))
-        if len(self.tags) > MAX_TAGS:
-            raise BadInput(f"The file has over {MAX_TAGS:,} tags. Export those of fewer conveyors.")
-        is_wanted = role_named(tag, self._site_tags) or any(tag_meant(given, [name]) for given in self._chosen)
-        return name if is_wanted else ""
+    def _read_times(self, names: tuple[str, ...]) -> Times:
+        """Read a column of times. Where none is named so, it is the first column, once a person gives its unit."""
+        table, needs = self._table, ("--time", "If another column holds the time, name it")
+        if not (names or self._reading.time_unit):
+            counts = values_of(table.cells.iloc[:, 0])[0]
+            counts_up = np.all(np.diff(counts[~np.isnan(counts)]) > 0)
+            units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS) if counts_up else ()
+            answers = [Answer(f"Read {quoted(table.headers[0])} as {unit}", Reading(time_unit=unit)) for unit in units]
+            problem = f"{table.name} has signals, and no column holds dates or times."
+            raise Question(f"{problem} Its columns are {listed(table.headers)}.", answers, needs=needs)
+        times = read_times(table.cells[list(names or table.headers[:1])], table.lines, self._reading)
+        if np.isnan(times.wall_t).all() or times.clock is Clock.DATES:
+            rows = table.shown(self.account.kept, "no time of day")
+            raise Question(f"{quoted(' + '.join(names))} cannot be read as a time of day.", rows=rows, needs=needs)
+        self.notes += times.notes
+        return times
 
-    def _block_times(self, block: Table, names: tuple[str, ...]) -> Floats:
-        """Return instants where the file gives zones, and else wall times. A time that tags share is read once."""
-        cells = block.cells[list(names)]
-        is_new = (cells != cells.shift()).any(axis=1).to_numpy()
-        reading = self._reading
-        if self.times.clock is Clock.RELATIVE:  # so that a later block's larger numbers are not taken for dates
-            reading = replace(reading, time_unit=reading.time_unit or unit_named(names[0]) or TimeUnit.SECONDS)
-        (times,) = read_times([cells[is_new]], block.lines[is_new], reading)
-        t: Floats = (times.wall_t - np.nan_to_num(times.offset_s))[np.cumsum(is_new) - 1]
-        return t % DAY_S if self._is_clock_alone else t
+    def _check_spare_columns(self) -> None:
+        """Ask about a column that divides one tag's samples, since each of its values may be another conveyor."""
+        table, keys = self._table, [*self._layout.tag_column, *self._layout.machine]
+        for name in () if ColumnRole.MACHINE in self._reading.columns else self._layout.spare:
+            rows = table.cells.loc[self.account.kept, [*keys, name]].drop_duplicates()
+            if rows.duplicated(keys).any() if keys else len(rows) > 1:
+                answers = [
+                    Answer.column(f"Take {quoted(name)} for the conveyor", ColumnRole.MACHINE, name),
+                    Answer.column("Leave it unused", ColumnRole.MACHINE, *self._layout.machine),
+                ]
+                problem = f"{quoted(name)} holds {listed(table.labels([name]).names)}, which may be several conveyors."
+                raise Question(problem, answers, table.shown(self.account.kept, "one conveyor"))
 
-    def by_conveyor(self, asset: str) -> dict[str, list[_Key]]:
-        """Return each conveyor's tags. A tag that names none belongs to the only conveyor, or else to `asset`."""
-        in_tags = conveyors_in(name for _, name in self._parts)
-        spellings: dict[str, str] = {}
-        groups: defaultdict[str, list[_Key]] = defaultdict(list)
-        for machine, name in self._parts:
+    def _gather(self, columns: Values, times: Times) -> None:
+        table, value, is_sample = self._table, *values_of(self._table.cells[columns.names[0]])
+        for other, is_filled in (values_of(table.cells[name]) for name in columns.names[1:]):
+            value, is_sample = np.where(is_sample, value, other), is_sample | is_filled
+        self.account.leave_out_bad(np.isnan(times.wall_t) & ~np.isnan(value), "no time that can be read")
+        if columns.quality:
+            value[is_bad(table.cells[columns.quality])] = np.nan
+        machines, tags = table.labels(self._layout.machine), table.labels(self._layout.tag_column)
+        rows = np.flatnonzero(self.account.kept & is_sample & ~np.isnan(times.wall_t))
+        for places in pd.Series(rows).groupby((machines.index * len(tags.names) + tags.index)[rows]).indices.values():
+            own = rows[places]
+            if self._is_wanted(name := tags[own[0]] if self._layout.tag_column else columns.names[0]):
+                self._samples[machines[own[0]], name] = times.take(own), value[own]
+
+    def by_conveyor(self, asset: str) -> dict[str, dict[str, _Written]]:
+        """Return each conveyor's samples by tag. A tag that names none is the only conveyor's, or else `asset`'s."""
+        in_tags, spellings = conveyors_in(name for _, name in self._samples), dict[str, str]()
+        groups: defaultdict[str, dict[str, _Written]] = defaultdict(dict)
+        for (machine, name), samples in self._samples.items():
             conveyor = machine or in_tags[name]
-            groups[spellings.setdefault(asset_key(conveyor), conveyor)].append((machine, name))
-        unnamed = groups.pop("", [])
-        picked = spellings.get(asset_key(asset)) if asset else None
-        if picked or len(groups) == 1:
-            only = picked or next(iter(groups))
-            return {only: groups[only] + unnamed}
-        chosen = [key for key in unnamed if any(tag_meant(given, [key[1]]) for given in self._chosen)]
-        if unnamed and (asset or chosen or not groups or self._layout.machine):
+            groups[machine or spellings.setdefault(asset_key(conveyor), conveyor)][name] = samples
+        unnamed = groups.pop("", {})
+        picked = [conveyor for conveyor in groups if asset and asset_key(conveyor) == asset_key(asset)] or list(groups)
+        if len(picked) == 1 and not unnamed.keys() & groups[picked[0]].keys():
+            return {picked[0]: groups[picked[0]] | unnamed}
+        is_chosen = any(tag_meant(given, list(unnamed)) for given in self._chosen)
+        if unnamed and (asset or is_chosen or not groups or self._layout.machine):
             return {"": unnamed} if asset else {**groups, "": unnamed}
         if unnamed:
-            self.notes.append(f"{listed([name for _, name in unnamed])} name no conveyor; --asset says whose they are.")
+            self.notes.append(f"{listed(list(unnamed))} name no conveyor; --asset says whose they are.")
         return groups
 
-    def conveyor(self, conveyor: str, keys: list[_Key]) -> ConveyorSignals | None:
+    def conveyor(self, conveyor: str, samples: dict[str, _Written]) -> ConveyorSignals | None:
         """Return the signals of one conveyor, or None if it has none that can be diagnosed."""
-        samples: dict[str, Series] = {}
-        for key in keys:
-            parts = [*self._parts.pop(key), *([samples[key[1]]] if key[1] in samples else [])]
-            samples[key[1]] = Series(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         chosen = self._chosen_for(conveyor, list(samples))
-        named = {name: role_named(self.tags[name], self._site_tags) for name in samples}
-        named = {name: role for name, role in named.items() if _can_be(role, samples[name])}
+        named = {name: role_named(self._layout.tags[name], self._site_tags) for name in samples}
+        named = {name: role for name, role in named.items() if _can_be(role, samples[name][1])}
         meant = {role: tag_meant(given, list(samples)) or NO_COLUMN for role, given in chosen.items()}
         roles = assign_roles(named, meant, self._site_tags)
         if not roles or not (chosen or roles.keys() & {*METERS, *EYES}):
             return None
         days, count, ends = {}, 0, list[float]()
         for role, name in roles.items():
-            if role in SWITCHES and not _can_be(role, samples[name]):
+            if role in SWITCHES and not _can_be(role, samples[name][1]):
                 raise BadInput(f"{quoted(name)} has more than two values, so it cannot be the {role} signal.")
-            series = self._in_order(name, samples.pop(name))
+            series = self._in_order(name, *samples[name])
             if role in SWITCHES:
                 value = self._switched(role, name, series, is_turned=chosen.get(role, "").startswith("!"))
             else:
-                value = self._scaled(role, self.tags[name], series)
+                value = self._scaled(role, self._layout.tags[name], series)
             series = Series(series.t, np.where(np.isnan(series.value), np.nan, value))
-            days[role] = {day: pack(day, part) for day, part in by_day(series)}
-            strays = years_off(series.t) & (self.times.clock is Clock.CALENDAR)
-            if strays.any():
-                example = iso_day(series.t[strays][0])
+            with_samples = np.unique(series.t // DAY_S).astype(int).tolist()
+            days[role] = {day: pack(day, series.between(day * DAY_S, (day + 1) * DAY_S)) for day in with_samples}
+            if (strays := years_off(series.t) & (self.times.clock is Clock.CALENDAR)).any():
+                example = pd.Timestamp(series.t[strays][0], unit="s").date()
                 self.notes.append(f"Samples dated years from the rest, as on {example}, do not count as time covered.")
             count, ends = count + len(series.t), [*ends, *series.t[~strays][[0, -1]].tolist()]
             self.bad_samples += int(np.isnan(series.value).sum())
@@ -256,7 +223,7 @@ class _SignalReader:
         """Return the roles that a person gave to these tags: now, or else for this conveyor's last export."""
 
         def is_there(given: str) -> bool:
-            return given.casefold() == NO_COLUMN or tag_meant(given, list(self.tags)) in names
+            return given.casefold() == NO_COLUMN or tag_meant(given, list(self._layout.tags)) in names
 
         usual = [
             roles
@@ -266,41 +233,28 @@ class _SignalReader:
         given = {role: name for role, name in self._reading.signals.items() if is_there(name)}
         return {**(usual[0] if len(usual) == 1 else {}), **given}
 
-    def _in_order(self, name: str, written: Series) -> Series:
+    def _in_order(self, name: str, times: Times, value: Floats) -> Series:
         """Return a tag's samples as instants, in time order. Asks where two different samples have the same time."""
-        t, reading = written.t, self._reading
-        if self._is_clock_alone:
-            t = with_days(t)
-        elif RowRule.RUN_ON in reading.rows and len(t) > 1:
-            steps = np.diff(t)
-            t = t[0] + np.append(0.0, np.cumsum(np.where(steps < 0, np.median(np.abs(steps)), steps)))
-        elif self.times.clock is Clock.CALENDAR and np.isnan(self.times.offset_s).all():
-            if not (reading.timezone or self.times.is_utc):
-                _check_clock_changes(t[:: direction(t)])
-            t = instants(replace(self.times, wall_t=t, offset_s=np.full(1, np.nan)), reading.timezone)[0]
-        series = merged([Series(t, written.value)])
-        if len(series.t) < len(t) and RowRule.SKIP_REPEATS not in reading.rows:
-            lost = np.flatnonzero((series.at(t) != written.value) & ~np.isnan(written.value))
-            if len(lost):
-                raise self._same_times_question(name, len(lost), len(t), t[lost[0]])
-        if len(series.t) < len(t):
-            self.notes.append(
-                f"Samples of {quoted(name)} with the time of another count once: {len(t) - len(series.t):,}."
-            )
+        reading, wall_t = self._reading, times.wall_t[:: direction(times.wall_t)]
+        steps = np.diff(wall_t)
+        jumps = np.flatnonzero((np.abs(steps) < 2 * HOUR_S) & ((steps < 0) | (steps >= HOUR_S)))
+        check_clock_changes(times, reading.timezone, wall_t[jumps], wall_t[jumps + 1])
+        t = instants(times, reading.timezone)[0]
+        if RowRule.RUN_ON in reading.rows and len(t) > 1:
+            t = t[0] + np.append(0.0, np.cumsum(np.where(np.diff(t) < 0, np.median(np.abs(steps)), np.diff(t))))
+        series = merged([Series(t, value)])
+        if len(series.t) == len(t):
+            return series
+        if (lost := (series.at(t) != value) & ~np.isnan(value)).any() and RowRule.SKIP_REPEATS not in reading.rows:
+            answers = [Answer.rule("Keep only the first sample of each time", RowRule.SKIP_REPEATS)]
+            when = str(pd.Timestamp(t[lost][0], unit="s"))
+            if times.clock is Clock.RELATIVE:
+                answers.insert(0, Answer.rule("Go on counting where the time starts again", RowRule.RUN_ON))
+                when = f"{t[lost][0]:g} s"
+            problem = f"{lost.sum():,} of {len(t):,} samples of {quoted(name)} differ from another with the same time"
+            raise Question(f"{problem}, as at {when}.", answers, needs=("--machine", "Or name a column of conveyors"))
+        self.notes.append(f"Samples of {quoted(name)} with the time of another count once: {len(t) - len(series.t):,}.")
         return series
-
-    def _same_times_question(self, name: str, lost: int, total: int, first_t: float) -> Question:
-        answers = [
-            column_answer(f"Take {quoted(c)} for the conveyor", ColumnRole.MACHINE, c) for c in self._layout.spare
-        ]
-        if self.times.clock is Clock.RELATIVE:
-            answers.insert(0, rule_answer("Go on counting where the time starts again", RowRule.RUN_ON))
-        answers = [*answers[:4], rule_answer("Keep only the first sample of each time", RowRule.SKIP_REPEATS)]
-        when = f"{first_t:g} s" if self.times.clock is Clock.RELATIVE else f"{pd.Timestamp(first_t, unit='s')}"
-        problem = (
-            f"{lost:,} of {total:,} samples of {quoted(name)} differ from another with the same time, as at {when}."
-        )
-        return Question(problem, answers)
 
     def _scaled(self, role: SignalRole, tag: Tag, series: Series) -> Floats:
         """Return a meter's values in amps or metres a second. A belt that runs backwards reads as one that runs."""
@@ -333,43 +287,9 @@ class _SignalReader:
         return switched
 
 
-def _can_be(role: str | None, series: Series) -> bool:
+def _can_be(role: str | None, value: Floats) -> bool:
     """Whether a tag's values fit a role. A switch has two values, and a meter has others than 0 and 1."""
-    values = pd.unique(series.good.value)
-    if role in (*SWITCHES, SOME_EYE):
+    values = pd.unique(value[~np.isnan(value)])
+    if role in (*SWITCHES, tag_roles.SOME_EYE):
         return 0 < len(values) <= 2
     return len(values) > 0 and role is not None and {*values[:3].tolist()} != {0.0, 1.0}
-
-
-def _check_clock_changes(t: Floats) -> None:
-    """Ask for the zone if samples repeat the hour that many clocks repeat, or skip just the one that they skip."""
-    for change in clock_changes(t.min(), t.max()):
-        near = t[np.abs(t - change.from_t - HOUR_S / 2) <= HOUR_S] - change.from_t
-        within = near[(near >= 0) & (near < HOUR_S)]
-        if change.is_forward and not len(within) and (near < 0).any() and (near >= HOUR_S).any():
-            raise zone_question(change, "they skip an hour")
-        if not change.is_forward and (np.diff(within) < 0).any():
-            raise zone_question(change, "they go back")
-
-
-def _sample_times(sample: Table, names: tuple[str, ...], reading: Reading) -> Times:
-    """Read the sample's times. Signals run on from day to day, which settles whether the day or the month is first."""
-
-    def read(reading: Reading) -> Times:
-        return read_times([sample.cells[list(names)]], sample.lines, reading)[0]
-
-    try:
-        times = read(reading)
-    except DateOrderNeeded:
-        both = [read(replace(reading, day_first=day_first)) for day_first in (True, False)]
-        near, far = sorted(both, key=lambda times: np.nanmax(times.wall_t) - np.nanmin(times.wall_t))
-        days = np.unique(near.wall_t[~np.isnan(near.wall_t)] // DAY_S)
-        if len(days) < 2 or np.diff(days).max() > 4 or np.nanmax(far.wall_t) - np.nanmin(far.wall_t) < 25 * DAY_S:
-            raise
-        which = "day" if near.order is DateOrder.DAY_FIRST else "month"
-        times = replace(near, notes=(f"Dates were read {which} first, since the samples then run on from day to day.",))
-    if np.isnan(times.wall_t).mean() > 0.5 or times.clock is Clock.DATES:
-        problem = f"Most of {quoted(' + '.join(names))} cannot be read as a time of day."
-        rows = sample.shown(np.arange(len(sample.lines)), repeat("no time of day"))
-        raise Question(problem, rows=rows, needs=("--time", "Name another column"))
-    return times

@@ -8,7 +8,7 @@ from agent.words import fold, wildcard
 from beltwatch.errors import BadInput
 from beltwatch.inputs.reading import NO_COLUMN, Answer, Question, Reading, SignalRole, listed, quoted
 from beltwatch.inputs.signals.cells import AMPS, MPS, SHARES
-from beltwatch.inputs.vocabulary import SIGNAL_WORDS, Word, meaning, plain, signal_words
+from beltwatch.inputs.vocabulary import SIGNAL_WORDS, meaning, plain, signal_words
 from sim.events import Part
 
 EYES = (SignalRole.ENTRY, SignalRole.MIDDLE, SignalRole.EXIT)
@@ -21,6 +21,7 @@ _PARTS = {
     SignalRole.ESTOP: Part.ESTOP,
     **{role: Part(role) for role in EYES},
 }
+ROLE_NEEDED = ("--signal ROLE=NAME", f"Name a signal's role ({', '.join(SignalRole)})")
 
 
 class Tag(NamedTuple):
@@ -35,7 +36,7 @@ def role_named(tag: Tag, site_tags: Mapping[Part, str]) -> str | None:
     """Return the role that a tag's name, description and unit speak of, or that the site gives it."""
     name = re.sub(r"(?i)/min\b", "", f"{tag.name} {tag.description}")  # which is no minimum
     words = signal_words(name)
-    if "other" in words or (Word.ALARM in meaning(name) and "estop" not in words):
+    if "other" in words or ("alarm" in meaning(name) and "estop" not in words):
         return None
     role = _role_in(words, tag.unit)
     own = next((own for own, part in _PARTS.items() if _has_tag(tag.name, site_tags.get(part, ""))), None)
@@ -82,7 +83,10 @@ def tag_meant(given: str, names: Sequence[str]) -> str | None:
 def assign_roles(
     named: Mapping[str, str | None], chosen: Mapping[SignalRole, str], site_tags: Mapping[Part, str]
 ) -> dict[SignalRole, str]:
-    """Return one conveyor's tag for each role: the chosen one, or else the only one that is named for it."""
+    """Return one conveyor's tag for each role: the chosen one, or else the only one that is named for it.
+
+    Up to three eyes that are only numbered are taken in the order of their numbers.
+    """
     roles = {role: name for role, name in chosen.items() if name != NO_COLUMN}
     if len(set(roles.values())) < len(roles):
         raise BadInput("--signal gives two roles to one column or tag; each needs its own.")
@@ -93,16 +97,17 @@ def assign_roles(
         fitting = [name for name in fitting if _has_tag(name, site_tag)] or fitting
         if len(fitting) == 1:
             roles[role] = fitting[0]
-        elif fitting and role in METERS:
+        elif fitting:
             answers = [Answer(f"Take {quoted(name)}", Reading(signals={role: name})) for name in fitting[:6]]
+            answers.append(Answer("Take none", Reading(signals={role: NO_COLUMN})))
             raise Question(f"Several signals could be the {role}: {listed(fitting)}.", answers)
     eyes = sorted((name for name in free if free[name] == SOME_EYE), key=_by_number)
-    open_roles = [role for role in EYES if role not in roles and role not in chosen]
-    if len(open_roles) == len(EYES) and len(eyes) > 1:
-        open_roles = open_roles if len(eyes) > 2 else [SignalRole.ENTRY, SignalRole.EXIT]
-        eyes = [eyes[0], eyes[len(eyes) // 2], eyes[-1]] if len(eyes) > 2 else eyes
-    if len(eyes) <= len(open_roles):
-        roles |= dict(zip(open_roles, eyes, strict=False))
+    if eyes and not chosen.keys() & {*EYES} and not roles.keys() >= {*EYES}:
+        places = {1: EYES[:1], 2: EYES[::2], 3: EYES}.get(len(eyes))
+        if not places or roles.keys() & {*EYES}:
+            unused = Answer("Leave them unused", Reading(signals={role: roles.get(role, NO_COLUMN) for role in EYES}))
+            raise Question(f"The names {listed(eyes)} do not say where each eye is.", [unused], needs=ROLE_NEEDED)
+        roles |= dict(zip(places, eyes, strict=True))
     if SignalRole.SPEED not in roles and SignalRole.SETPOINT not in chosen:
         roles.pop(SignalRole.SETPOINT, None)
     return {role: roles[role] for role in SignalRole if role in roles}

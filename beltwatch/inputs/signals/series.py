@@ -1,7 +1,7 @@
 """One signal's samples, kept packed a day at a time so that a month of them takes little room."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,14 +48,6 @@ def merged(parts: Iterable[Series]) -> Series:
         return Series(t, value)
     order = np.lexsort((np.isnan(value), t))
     return Series(t, value).take(order[np.diff(t[order], prepend=-np.inf) > 0])
-
-
-def by_day(series: Series) -> Iterator[tuple[int, Series]]:
-    """Yield each day since 1970 that has samples, with those samples."""
-    days = (series.t // DAY_S).astype(np.int64)
-    order = np.argsort(days, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(days[order])) + 1) if len(days) else ():
-        yield int(days[rows[0]]), series.take(rows)
 
 
 def pack(day: int, series: Series) -> bytes:

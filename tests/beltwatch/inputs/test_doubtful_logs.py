@@ -109,11 +109,11 @@ def test_rows_with_a_text_and_no_code_are_asked_about():
     assert (len(answered(text, 1)), len(answered(text, 2))) == (2, 8)
 
 
-def test_peoples_remarks_do_not_split_a_code():
+def test_a_code_with_several_texts_is_asked_about():
     rows = (
         f"R{n % 2},{word} was called" for n, word in enumerate(["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"])
     )
-    assert read(log_of("time,code,description", *rows)).code.names == ["R0", "R1"]
+    assert answered(log_of("time,code,description", *rows), 2).code.names == ["R0", "R1"]
     text = (MISREAD / "one-code-three-texts.csv").read_bytes()
     assert read(text, columns={ColumnRole.CODE: ("Code",)}).code.names == ["HI"]
 

@@ -12,15 +12,15 @@ import pytest
 
 from beltwatch.inputs.exports import read_export
 from beltwatch.inputs.reading import Question, Reading, RowRule
-from beltwatch.inputs.tables import TableFile
+from beltwatch.inputs.tables import read_table
 from tests.support.logs import EXPORTS, answered, question, read
 
 SHAPES = Path(__file__).parent / "shapes"
 
 
 def export(source, **answers):
-    file = TableFile(source.encode() if isinstance(source, str) else source, "export.csv", Reading(**answers))
-    return read_export(file, file.sample(), Reading(**answers), {})
+    table = read_table(source.encode() if isinstance(source, str) else source, "export.csv", Reading(**answers))
+    return read_export(table, Reading(**answers), {})
 
 
 def first_flags(message):
@@ -150,7 +150,7 @@ def test_an_end_before_its_begin_is_noted_unless_the_zone_explains_it():
 
 def test_the_samples_of_the_repeated_hour_need_the_zone_and_are_all_kept():
     text = "\n".join(["Time,Motor current", *samples("2026-10-25 01:00", 12), *samples("2026-10-25 02:00", 13)])
-    with pytest.raises(Question, match="they go back on 2026-10-25"):
+    with pytest.raises(Question, match="the clocks changed on 2026-10-25"):
         export(text)
     (signals,) = export(text, timezone="Europe/Berlin").conveyors.values()
     assert (signals.samples, np.ptp(signals.span_t)) == (25, 24 * 600)

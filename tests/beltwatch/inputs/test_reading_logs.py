@@ -13,7 +13,7 @@ from beltwatch.history.analysis import analyse
 from beltwatch.inputs import tables
 from beltwatch.inputs.reading import ColumnRole, Reading, RowRule, TimeUnit
 from beltwatch.inputs.time_columns import Clock
-from tests.support.logs import EXPORTS, answered, read, skipped
+from tests.support.logs import EXPORTS, answered, question, read, skipped
 
 AT = "2026-03-14T18:05:09"
 A, B, C, D = (f"2026-03-14 18:0{minute}:00" for minute in range(4))
@@ -105,8 +105,9 @@ def test_two_digit_years_in_front_are_told_from_days():
     assert read("time,code\n26/03/11 06:00,1\n26/03/14 06:00,1\n").iso(1) == "2026-03-14T06:00:00"
 
 
-def test_an_end_date_can_settle_day_or_month_first():
-    assert read("start,end,code\n02/03/2026 06:00,13/03/2026 06:00,1\n").iso(0) == "2026-03-02T06:00:00"
+def test_an_end_date_is_in_the_order_of_its_begin():
+    log = read("start,end,code\n13/03/2026 06:00,01/04/2026 06:00,1\n")
+    assert (log.end_t - log.t).tolist() == [19 * 86_400]
 
 
 @pytest.mark.parametrize(
@@ -156,12 +157,9 @@ def test_a_code_with_points_is_no_date(header, code):
     assert read(f"{header},Time (UTC+01:00)\n{code},{A}\n").code.names == [code]
 
 
-def test_with_no_code_texts_that_differ_only_in_a_reading_are_one_alarm():
-    log = read("time,message\n" + "".join(f"{A},Motor {n % 2} current {n / 10} A\n" for n in range(60)))
-    assert (log.code.names, log.text.names[3]) == (
-        ["Motor 0 current # A", "Motor 1 current # A"],
-        "Motor 1 current 0.3 A",
-    )
+def test_texts_that_hold_readings_are_asked_about_and_never_merged():
+    text = "time,message\n" + "".join(f"{A},Motor {n % 2} current {n / 10} A\n" for n in range(60))
+    assert ("hardly any code comes twice" in question(text).problem, len(answered(text).code.names)) == (True, 60)
 
 
 def test_a_person_can_overrule_every_column():
@@ -220,15 +218,15 @@ def journal(header, *states):
     return f"seconds,message,{header}\n" + "".join(rows)
 
 
-@pytest.mark.parametrize("text", [journal("Action", "", "ACK", "OK"), journal("Active,Acked", "1,0", "1,1", "0,1")])
-def test_activations_are_found_where_no_word_marks_them(text):
-    log = read(text)
+@pytest.mark.parametrize(("header", "states"), [("Action", ("", "ACK", "OK")), ("Active,Acked", ("1,0", "1,1", "0,1"))])
+def test_activations_are_found_where_no_word_marks_them(header, states):
+    log = read(journal(header, *states), rows=(RowRule.SKIP_REPEATS,))
     assert (log.t.tolist(), set(log.end_t - log.t)) == ([0, 60, 120, 180, 240], {2})
 
 
 @pytest.mark.parametrize("header", ["Event", "eventtype", "State"])
 def test_numbered_states_that_do_not_begin_with_1_are_asked_about(header):
-    with pytest.raises(BadInput, match="which of them is an activation cannot be told"):
+    with pytest.raises(BadInput, match="which is an activation cannot be told"):
         read(journal(header, 0, 2, 1))
     log = read(journal(header, 0, 2, 1), where=((header, "0"),))
     assert log.code.tolist() == ["Jam", "Slip", "Jam", "Slip", "Jam"]
@@ -242,7 +240,7 @@ def test_an_event_type_that_comes_with_0_and_goes_with_1_is_asked_about():
 @pytest.mark.parametrize("later", ["Cleared", "Acknowledged"])
 def test_a_list_of_last_states_is_not_taken_for_a_journal(later):
     rows = "".join(f"{n},7,{'Active' if n % 8 < 4 else later}\n" for n in range(32))
-    with pytest.raises(BadInput, match="each alarm's last state"):
+    with pytest.raises(BadInput, match=r"each alarm's last state|which is an activation"):
         read(f"seconds,code,status\n{rows}")
 
 
@@ -276,15 +274,13 @@ def test_a_time_of_day_can_be_seconds_since_midnight():
     assert (log.iso(0), log.iso(1)) == (AT, "2026-03-14T18:06:39")
 
 
-@pytest.mark.parametrize(
-    ("text", "note"),
-    [
-        (f"time,code,text,machine\n{A},7,Jam, middle,M1\n", "check that no column has shifted"),
-        (f"time,tag,condition\n{A},PT1,HI\n{B},PT1,LO\n", "told apart by 'tag + condition'"),
-    ],
-)
-def test_a_doubtful_reading_is_noted(text, note):
-    assert note in " ".join(read(text).notes)
+def test_rows_with_more_cells_than_the_header_has_names_are_asked_about():
+    assert "no name for 'column 5'" in question(f"time,code,text,machine\n{A},7,Jam, middle,M1\n").problem
+
+
+def test_a_tag_with_two_conditions_is_two_alarms():
+    log = read(f"time,tag,condition\n{A},PT1,HI\n{B},PT1,LO\n")
+    assert (log.code.names, "told apart by 'tag + condition'" in " ".join(log.notes)) == (["PT1 HI", "PT1 LO"], True)
 
 
 @pytest.mark.parametrize(
@@ -413,15 +409,16 @@ def workbook(**sheets):
     return file.getvalue()
 
 
-def test_a_workbook_is_read_from_the_sheet_with_the_alarms():
+def test_a_workbook_with_two_logs_is_asked_about():
     data = workbook(
         Cover=[["Report"], ["Made on", date(2026, 4, 1)]],
         Log=[[], ["Hall 2"], ["Date", "Time", "Code"], [date(2026, 3, 14), time(18, 5, 9), 101], [None, None, 5]],
         Old=[["Time", "Code"], [datetime(2025, 1, 2), 7], [datetime(2025, 1, 2, 3), 7]],
     )
-    log = answered(data)
+    assert [answer.reading.sheet for answer in question(data).answers] == ["Log", "Old"]
+    log = read(data, sheet="Log", rows=(RowRule.SKIP_BAD,))
     assert (log.iso(0), log.code.names, skipped(log)["no time"]) == (AT, ["101"], [5])
-    assert "sheet 'Log' of a workbook; 2 more with data, not read" in log.notes[0]
+    assert "sheet 'Log' of a workbook with 3" in log.notes[0]
     assert read(data, sheet="old").iso(0) == "2025-01-02T00:00:00"
 
 
@@ -447,15 +444,16 @@ def test_what_is_no_alarm_log_is_refused(data, message):
         read(data)
 
 
-def test_files_over_the_limits_are_refused(tmp_path, monkeypatch):
+def test_files_over_the_limits_are_refused(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate((200 << 20) + 1)
     with pytest.raises(BadInput, match="200 MB"):
-        tables.TableFile(tmp_path / "big.csv", "big.csv", Reading(), tables.ALARM_LIMIT)
+        tables.read_table(tmp_path / "big.csv", "big.csv", Reading(), tables.ALARM_LIMIT)
     with pytest.raises(BadInput, match="2 million rows"):
         read(b"time,code\n" + b"1,1\n" * 2_000_001)
-    monkeypatch.setattr(tables, "ALARM_LIMIT", tables.Limit("alarms", 200, 3))
-    assert len(read(b"time,code\n" + b"1,1\n" * 3)) == 3
+    assert (
+        len(tables.read_table(b"time,code\n" + b"1,1\n" * 3, "a", Reading(), tables.Limit("alarms", 200, 3)).lines) == 3
+    )
 
 
 PIECES = [b"", b",", b";", b'"', b"\n", b"\0", b"\xff", b"9" * 30, b"-", b":", b" ", b"1e99", "٣²".encode()]

@@ -11,7 +11,7 @@ from beltwatch.inputs import tables
 from beltwatch.inputs.exports import read_export
 from beltwatch.inputs.reading import Reading, SignalRole
 from beltwatch.inputs.signals.layout import signal_layout
-from beltwatch.inputs.tables import TableFile
+from beltwatch.inputs.tables import read_table
 from tests.support.alarms import DATA
 from tests.support.historians import TAGS, changes, on_change, stamp, wide
 from tests.support.logs import EXPORTS
@@ -25,8 +25,8 @@ def jam():
 
 
 def read(text, tags=None, asset="", **choices):
-    file = TableFile(text if isinstance(text, bytes) else text.encode(), "export.csv", Reading(**choices))
-    return read_export(file, file.sample(), Reading(**choices), tags or {}, asset)
+    table = read_table(text if isinstance(text, bytes) else text.encode(), "export.csv", Reading(**choices))
+    return read_export(table, Reading(**choices), tags or {}, asset)
 
 
 def only(export):
@@ -189,10 +189,13 @@ def test_each_tag_can_have_its_own_column_of_times():
     assert (np.ptp(samples["current"].t), np.ptp(samples["speed"].t)) == (9, 18)
 
 
-def test_days_that_run_on_settle_day_or_month_first_in_every_block(monkeypatch):
+def test_dates_are_read_alike_in_every_block(monkeypatch):
     monkeypatch.setattr(tables, "BLOCK_CHARS", 500)
     rows = (f"03/0{day}/2026 10:00:{n:02},3.{n}" for day in (2, 3, 4) for n in range(30))
-    export = read("\n".join(["time,amps", *rows]))
+    text = "\n".join(["time,amps", *rows])
+    with pytest.raises(BadInput, match="ambiguous"):
+        read(text)
+    export = read(text, day_first=False)
     assert (only(export).samples, export.span_t[0]) == (
         90,
         (datetime(2026, 3, 2, 10) - datetime(1970, 1, 1)).total_seconds(),
@@ -209,7 +212,7 @@ def test_days_that_run_on_settle_day_or_month_first_in_every_block(monkeypatch):
     ],
 )
 def test_an_alarm_log_with_readings_is_no_historians_export(text):
-    sample = TableFile(text.encode(), "log.csv", Reading()).sample()
+    sample = read_table(text.encode(), "log.csv", Reading())
     assert signal_layout(sample, Reading(), {}) is None
 
 
@@ -217,7 +220,7 @@ def test_a_file_over_the_limit_is_refused_before_it_is_read(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate((tables.SIGNAL_LIMIT.megabytes << 20) + 1)
     with pytest.raises(BadInput, match="2,000 MB for signals"):
-        TableFile(tmp_path / "big.csv", "big.csv", Reading())
+        read_table(tmp_path / "big.csv", "big.csv", Reading())
 
 
 def test_a_journal_keeps_its_conveyors_apart_and_its_returned_alarms_cleared(diagnose):
@@ -239,7 +242,7 @@ def test_typed_alarms_with_commas_and_a_title_are_still_typed_alarms(diagnose):
 )
 def test_no_alarm_log_among_the_samples_is_taken_for_signals(path):
     try:
-        sample = TableFile(path, path.name, Reading()).sample()
+        sample = read_table(path, path.name, Reading())
     except BadInput:
         return
     assert (signal_layout(sample, Reading(), {}) is not None) == ("historian" in path.name)
