@@ -40,7 +40,7 @@ class Column:
         self.sample = [cell for cell in sample if not is_empty(cell) or cell == "-"]
         self.distinct = self.filled.nunique()
         self.values = [tidy(cell) for cell in self.filled.unique()] if self.distinct <= MAX_STATES else []
-        self.is_switch = {value.casefold() for value in self.values} in ({"0", "1"}, {"true", "false"})
+        self.is_switch = {cell.casefold() for cell in self.values or self.sample} <= {"0", "1", "true", "false"}
         self.shape = self._shape()
 
     def says(self, *words: str) -> bool:

@@ -44,10 +44,10 @@ _COUNTS = (  # the least and the most that a count usually is; its unit in secon
     (3e17, 7.3e18, 1e-9, 0.0, "nanoseconds since 1970 in UTC"),
 )
 _UNITS = {
-    TimeUnit.MILLISECONDS: (1e-3, r"ms|msec|millis\w*"),
-    TimeUnit.SECONDS: (1.0, r"s|secs?|se[ckg]\w*nd\w*"),
     TimeUnit.MINUTES: (60.0, r"mins?|minut\w+"),
+    TimeUnit.SECONDS: (1.0, r"s|secs?|se[ckg]\w*nd\w*"),
     TimeUnit.HOURS: (3600.0, r"h|hrs?|hours|stunden"),
+    TimeUnit.MILLISECONDS: (1e-3, r"ms|msec|millis\w*"),
 }
 
 
@@ -245,7 +245,9 @@ def read_lengths(column: "pd.Series[str]", name: str, unit: TimeUnit | None) -> 
     if len(marked) and marked.str.fullmatch(r"[1-9]\d{0,2}(?:[.,]\d{3})+").all() and cells.str.isdecimal().any():
         raise BadInput(f"{quoted(marked.iloc[0])} in {quoted(name)} may be in thousands. Write it with no separator.")
     if unit not in _UNITS and (needs_unit := has_two_parts | (numbers > 0)).any():
-        answers = [Answer(f"Read it as {unit}", Reading(duration_unit=unit)) for unit in _UNITS]
+        two_parts = {TimeUnit.HOURS: "hours and minutes", TimeUnit.MINUTES: "minutes and seconds"}
+        units = two_parts if has_two_parts.any() else {unit: str(unit) for unit in _UNITS}
+        answers = [Answer(f"Read it as {words}", Reading(duration_unit=unit)) for unit, words in units.items()]
         raise Question(
             f"{quoted(name)} gives no unit for lengths such as {quoted(cells[needs_unit].iloc[0])}.", answers
         )

@@ -37,10 +37,10 @@ def read_log(table: Table, reading: Reading, progress: Progress = no_progress) -
     reader.leave_out_codeless()
     reader.add_tags_to_codes()
     reader.keep_activations()
-    for column in reader.unused():
-        reader.check_unused(column)
+    reader.check_hidden_states()
     reader.check_rows_are_alarms()
     reader.check_codes()
+    reader.check_unused_columns()
     reader.check_clock_changes()
     return reader.log()
 
@@ -54,8 +54,10 @@ class _LogReader:
         for role, lacking in ((TIME, "dates or times"), (CODE, "alarm codes or texts")):
             if not self.columns[role]:
                 problem = f"{table.name} does not look like an alarm log: no column holds {lacking}."
+                worded = [column.name for column in self.every if not column.shape and role is CODE]
+                answers = [Answer.column(f"Count the rows by {quoted(name)}", CODE, name) for name in worded[:6]]
                 needs = (f"--{role}", "If one does, name it")
-                raise Question(f"{problem} Its columns are {listed(table.headers)}.", needs=needs)
+                raise Question(f"{problem} Its columns are {listed(table.headers)}.", answers, needs=needs)
         if {len(self.columns[TIME]), len(self.columns[END])} - {0, 1, 2, 3, 5, 6}:
             raise BadInput("A time is one column; or a date and a time of day; or a column for each of its parts.")
         self.code, self.text, self.machine = (table.labels(self.columns[role]) for role in (CODE, TEXT, MACHINE))
@@ -64,7 +66,8 @@ class _LogReader:
         has_states = self.columns[STATE] or self.columns[END] or STATE in reading.columns
         self.table = table if has_states else self._with_state_in_text(table)
         self.account = Account(self.table, reading, unfiltered=self.columns[STATE])
-        self.has_lengths = len(self.columns[END]) == 1 and (is_a_length(*self.columns[END]) or reading.duration_unit)
+        end = [column for column in self.every if (column.name,) == self.columns[END]]
+        self.has_lengths = any(is_a_length(c.name) or (c.shape is Shape.NUMBER and not c.says("end")) for c in end)
 
     def _with_state_in_text(self, table: Table) -> Table:
         """Return the table with a column for the states that its texts end or begin with, if they do."""
@@ -78,8 +81,8 @@ class _LogReader:
         return table
 
     def unused(self) -> list[Column]:
-        """Return the columns that have no role and no filter."""
-        used = {*self.account.wanted, *(name for names in self.columns.values() for name in names)}
+        """Return the columns that have no role."""
+        used = {name for names in self.columns.values() for name in names}
         return [column for column in self.every if column.name not in used]
 
     def read_times(self) -> None:
@@ -124,7 +127,9 @@ class _LogReader:
             if odd.sum() > max(2, (kept & ~is_blank).sum() / 2) and END not in self.reading.columns:
                 problem = f"Most of {quoted(' + '.join(end))} cannot be read as an end, or comes before the begin."
                 needs = ("--end", "Or name the column of ends or lengths")
-                raise Question(problem, [Answer.column("Use no ends", END)], table.shown(odd, "no length"), needs)
+                swapped = Answer("Take it for the begin", Reading({TIME: end, END: self.columns[TIME]}))
+                answers = [*([swapped] if (end_t < self.t).any() else []), Answer.column("Use no ends", END)]
+                raise Question(problem, answers, table.shown(odd, "no length"), needs)
             rows = f"{odd.sum():,}, the first on line {table.lines[odd.argmax()]}"
             self.notes.append(f"Rows that end before they begin, or whose end cannot be read, have no length: {rows}.")
         return np.select([is_blank & (not self.has_lengths), end_t >= self.t], [np.inf, end_t], np.nan)
@@ -170,48 +175,29 @@ class _LogReader:
                 counted = f"{quoted(column.name)} is {listed(column.state.take(self.account.kept).names)}"
                 self.notes.append(f"Only rows where {counted} were counted as alarms; --where changes that.")
 
-    def check_unused(self, column: Column) -> None:
-        """Ask about a column with no role that behaves like a time or a state, or that alone tells rows apart."""
-        said, name, kept = self.reading.columns.keys(), column.name, self.account.kept
-        if column.says("aside", "later", "remark") or column.distinct < 2:
+    def check_hidden_states(self) -> None:
+        """Ask about a column with no role that behaves like a state, in a log whose alarms have no ends."""
+        if STATE in self.reading.columns or np.isfinite(self.end_t).any():
             return
-        if column.shape in (Shape.STAMP, Shape.CLOCK) and not (said & {TIME, END} or is_a_length(name)):
-            answers = [
-                Answer.column("Leave it unused", TIME, *self.columns[TIME]),
-                Answer.column("Take it for the time", TIME, name),
-                Answer.column("Take it for the end", END, name),
-            ]
-            problem = f"{quoted(name)} holds times too, beside those in {quoted(' + '.join(self.columns[TIME]))}."
-            raise Question(problem, answers, self.table.shown(kept, "an alarm"))
-        is_a_label = column.shape in (None, Shape.NUMBER) and 2 * column.distinct <= len(column.filled)
-        if is_a_label and not (column.says("value") or said & {CODE, MACHINE} or self.times.clock is Clock.DATES):
-            rows = pd.DataFrame({"t": self.t, "source": sources_of(self.code, self.machine)})[kept]
-            twins = rows.duplicated().sum()
-            told_apart = twins - rows.assign(other=self.table.labels([name]).index[kept]).duplicated().sum()
-            if told_apart > max(len(rows) / 20, twins / 2):
-                answers = [
-                    Answer.column(f"Take {quoted(name)} for the machine", MACHINE, name),
-                    Answer.column("Add it to the code", CODE, *self.columns[CODE], name),
-                    Answer.column("Leave it unused", CODE, *self.columns[CODE]),
-                ]
-                problem = f"{told_apart:,} alarms differ from another only in {quoted(name)}."
-                raise Question(problem, answers, self.table.shown(kept, "an alarm"))
-        is_vague = column.words <= {"type", "state", "value", "code", "alarm", "message", "begin", "end", "rank"}
-        if is_vague and column.distinct <= 4 and STATE not in said and not np.isfinite(self.end_t).any():
-            state, changes = self._as_state(name), set(map(change_of, column.values))
-            if state.takes_turns() or {Change.ON, Change.OFF} <= changes:
-                raise state.question()
+        for column in self.unused():
+            if 1 < column.distinct <= 4 and not column.says("aside", "other", "remark", "place", "machine", "line"):
+                state, changes = self._as_state(column.name), set(map(change_of, column.values))
+                if not state.wanted and (state.takes_turns() or {Change.ON, Change.OFF} <= changes):
+                    raise state.question()
 
     def check_rows_are_alarms(self) -> None:
         """Ask about rows whose text, state or type says that all is well, or that an alarm is over."""
-        kept, texts = self.account.kept, (*self.columns[TEXT], *self.columns[CODE])
+        if RowRule.COUNT_ALL in self.reading.rows:
+            return
+        kept, has_ends = self.account.kept, bool(np.isfinite(self.end_t).any())
+        texts = (*self.columns[TEXT], *self.columns[CODE])
         kinds = [column.name for column in self.unused() if column.values and column.says("type", "rank", "state")]
-        for name in (
-            () if RowRule.COUNT_ALL in self.reading.rows else dict.fromkeys([*texts, *self.columns[STATE], *kinds])
-        ):
+        for name in dict.fromkeys([*texts, *self.columns[STATE], *kinds]):
             labels = self.table.labels([name])
             values = labels.take(kept).names[:LOOKED_AT]
-            odd = self._odd_texts(values) if name in texts else _odd_kinds(name, values)
+            odd = _odd_texts(values, has_ends) if name in texts else _odd_kinds(values, has_ends)
+            if name in texts and len(values) > 2 and labels.where("0".__eq__)[kept].mean() > 0.4:
+                odd.append("0")
             if odd and name not in self.account.wanted:
                 rows = kept & labels.where(set(odd).__contains__)
                 problem = f"{rows.sum():,} of {kept.sum():,} rows may be no alarms: {quoted(name)} says {listed(odd)}."
@@ -219,60 +205,79 @@ class _LogReader:
                 answers = [leave_out, Answer.rule("Count them as alarms", RowRule.COUNT_ALL)]
                 raise Question(problem, answers, self.table.shown(rows, "an alarm?"))
 
-    def _odd_texts(self, texts: list[str]) -> list[str]:
-        has_ends = np.isfinite(self.end_t).any()
-
-        def is_a_return(text: str) -> bool:
-            words = plain(text).split()
-            return speaks_of("returns", " ".join(words[:1] + words[-1:])) and not speaks_of("denials", text)
-
-        return [text for text in texts if _is_all_well(text) or (not has_ends and is_a_return(text))]
-
     def check_codes(self) -> None:
         """Ask whether the proposed code is right, and each row an alarm, where the table gives a reason to doubt it."""
         if CODE in self.reading.columns:
             return
         code, text, rows = self.columns[CODE], self.columns[TEXT], self.table.shown(self.account.kept, "an alarm?")
+        as_proposed = Answer.column(f"Count each row by {quoted(' + '.join(code))}", CODE, *code)
         if doubt := self._doubt():
-            answers = [Answer.column(f"Count each row as an alarm, by {quoted(' + '.join(code))},", CODE, *code)]
             problem = f"{self.table.name} does not look like an alarm log: {doubt}."
-            raise Question(problem, answers, rows, ("--code", "Or name the column of codes"))
+            raise Question(problem, [as_proposed], rows, ("--code", "Or name the column of codes"))
         wordings = self.text.renamed([re.sub(r"[\d.,]+", "", name) for name in self.text.names])
-        if not text or text[0] in code or self._values_per_alarm(wordings).mean() < 1.5:
-            return
-        if len(self.code.names) == 1:
+        if text and text[0] not in code and self._values_per_alarm(wordings).mean() >= 1.5:
+            if len(self.code.names) > 1:
+                answers = [Answer.column("Tell alarms apart by their texts too", CODE, *code, *text), as_proposed]
+                raise Question(f"One code has several texts in {quoted(text[0])}.", answers, rows)
             self.code, self.columns[CODE] = self.text, text
             self.notes.append("Every row has the same code, so each distinct text is a code.")
-        else:
-            answers = [
-                Answer.column("Tell alarms apart by their texts too", CODE, *code, *text),
-                Answer.column("Count by the code alone", CODE, *code),
-            ]
-            raise Question(f"A code in {quoted(' + '.join(code))} has several texts in {quoted(*text)}.", answers, rows)
 
     def _doubt(self) -> str:
         """Return why the table may be misread, or be about something else such as weather or production; or nothing."""
-        table, unused = self.table, [column for column in self.unused() if not column.counts_rows or column.shape]
+        table, kept = self.table, self.account.kept
         words = {word for text in (*table.headers, *(table.titles or ())) for word in meaning(text)}
-        numbers = [column for column in unused if column.shape is Shape.NUMBER and column.distinct > 1]
-        numbers = [c for c in numbers if not (c.counts_rows and all(map(str.isdecimal, c.sample)))]
-        measured = [c.name for c in numbers if not c.says("number", "code", "time", "rank", "duration", "value")]
+        measured = [column.name for column in self._unexplained() if column.shape is Shape.NUMBER]
         names = [name for name in {*self.code.names[:300], *self.text.names[:300]} if name]
+        may_number_rows = all("number" in meaning(name) for name in self.columns[CODE])
+        if table.titles is not None and f"column {len(table.headers)}" in (column.name for column in self.unused()):
+            return "its last column has no name, so a separator in a text may have shifted the cells"
+        if measured and is_even(self.t[kept]):
+            return f"its rows come at even intervals, with readings in {listed(measured)}"
+        if len(self.code.take(kept).names) > max(10 if may_number_rows else 50, 0.8 * kept.sum()):
+            return "hardly any code comes twice, so the codes may hold readings or number the rows"
         is_named = bool(words & {"alarm", "message", "rank", "ack", "condition"} or self.columns[STATE])
         is_troubled = 5 * sum(map(is_trouble, names)) >= len(names) and not {"tag", "value"} <= words
-        is_bare = not measured and (table.titles is None or "code" in words)
-        is_cleared = self.code.where("0".__eq__)[self.account.kept].mean() > 0.4 and len(self.code.names) > 2
-        if nameless := [c.name for c in unused if c.name == f"column {len(table.headers)}" or table.titles is None]:
-            return f"its header has no name for {listed(nameless)}, so a column may be mistaken for another"
-        if counts := [column.name for column in numbers if column.says("count") and not column.says("number")]:
-            return f"a row may stand for as many as {listed(counts)} says"
-        if not np.isfinite(self.end_t).any() and (len(measured) > 2 or (measured and is_even(self.t))):
-            return f"its rows may be samples at even intervals, with readings in {listed(measured)}"
-        if len(self.code.names) > max(50, 0.8 * self.account.kept.sum()):
-            return "hardly any code comes twice, so the codes may hold readings or number the rows"
-        if is_cleared:
-            return "its commonest code is 0, which may mean that all is well"
+        is_bare = "trade" not in words and (table.titles is None or "code" in words)
         return "" if is_named or is_troubled or is_bare or self._is_stop_list() else "nothing in it speaks of alarms"
+
+    def check_unused_columns(self) -> None:
+        """Ask about columns that have no role and may need one, and offer each the roles that would fit it."""
+        answers, columns = [], self._unexplained()
+        for column in columns[:3]:
+            name, kind = quoted(column.name), column.shape
+            if kind in (Shape.STAMP, Shape.CLOCK):
+                answers.append(Answer.column(f"Take {name} for the time", TIME, column.name))
+            elif column.values or not kind:
+                answers.append(Answer.column(f"Take {name} for the machine", MACHINE, column.name))
+                answers.append(Answer.column(f"Add {name} to the code", CODE, *self.columns[CODE], column.name))
+            if kind:
+                answers.append(Answer.column(f"Take {name} for the end or length", END, column.name))
+        if columns:
+            unused = Answer("Use none of them", Reading({role: self.columns[role] for role in (TIME, MACHINE)}))
+            problem = f"Nothing says what to do with {listed([column.name for column in columns])}, which may matter."
+            raise Question(problem, [*answers, unused], self.table.shown(self.account.kept, "an alarm"))
+
+    def _unexplained(self) -> list[Column]:
+        """Return the unused columns that no name or answer explains, and that the code and machine do not give away."""
+        said = self.reading.columns.keys()
+
+        def is_explained(column: Column) -> bool:
+            if column.says("aside", "later", "remark", "other") or column.name in self.account.wanted:
+                return True
+            if is_a_length(column.name) or column.says("end"):
+                return bool(self.columns[END]) or END in said
+            if column.shape in (Shape.STAMP, Shape.CLOCK):
+                return TIME in said or column.distinct == 1
+            labels, kept = self.table.labels([column.name]), self.account.kept
+            is_an_id = (column.says("number") or column.place == 0) and len(labels.take(kept).names) == kept.sum()
+            is_a_part = column.says("place", "line") and bool(self.columns[MACHINE])
+            is_a_time = column.says("date") or (column.says("time") and len(column.sample[0]) >= 10)
+            is_settled = said & {CODE, MACHINE} or (STATE in said and column.says("state", "type"))
+            if is_settled or is_an_id or is_a_part or is_a_time or column.says("value", "rank", "text"):
+                return True
+            return column.values == ["1"] if column.says("count") else self._values_per_alarm(labels).max() == 1
+
+        return [column for column in self.unused() if not is_explained(column)]
 
     def check_clock_changes(self) -> None:
         """Ask for the zone where a change of the clocks would alter the alarms' order or length."""
@@ -300,8 +305,6 @@ class _LogReader:
         twins = pd.DataFrame({"t": self.t[rows], "source": sources_of(code, machine)}).duplicated().sum()
         if twins and self.times.clock is not Clock.DATES:
             self.notes.append(f"Alarms with the time, code and machine of another were kept: {twins:,}.")
-        if len(code.names) == len(rows) > 10:
-            self.notes.append("No code comes twice, so the code column may only number the rows; check it.")
         if self.columns[MACHINE] and "" in machine.names:
             self.notes.append("Alarms that name no machine were counted as one more machine.")
         returns = tuple((float(self.t[row]), self.machine[row], self.code[row]) for row in self.late_returns.tolist())
@@ -315,10 +318,22 @@ def _is_all_well(text: str) -> bool:
     return bool(CELL_WORDS["all_well"].fullmatch(plain(text)))
 
 
-def _odd_kinds(name: str, values: list[str]) -> list[str]:
+def _odd_texts(texts: list[str], has_ends: bool) -> list[str]:
+    """Return the texts that report no trouble; or, where no row has an end, that may report one."""
+    known = {plain(text) for text in texts}
+
+    def is_a_return(text: str) -> bool:
+        words = plain(text).split()
+        additions = (" ".join(words[n:]) for n in range(1, len(words)) if " ".join(words[:n]) in known)
+        says_so = speaks_of("returns", " ".join(words[:1] + words[-1:])) or Change.OFF in map(change_of, additions)
+        return says_so and not speaks_of("denials", text)
+
+    return [text for text in texts if _is_all_well(text) or (not has_ends and is_a_return(text))]
+
+
+def _odd_kinds(kinds: list[str], has_ends: bool) -> list[str]:
     """Return the states, types or priorities that are no trouble. "OK" is also an alarm's last state, and is kept."""
-    marks_alarms = "type" in meaning(name) and any(change_of(value) is Change.ON for value in values)
-    odd = [
-        v for v in values if _is_all_well(v) or (marks_alarms and v and not (change_of(v) or speaks_of("trouble", v)))
-    ]
-    return [value for value in odd if not speaks_of("returns", value)] if len(values) > 1 else []
+    marks_alarms = not has_ends and any(change_of(kind) is Change.ON and "alarm" in meaning(kind) for kind in kinds)
+    others = [kind for kind in kinds if marks_alarms and kind and not (change_of(kind) or speaks_of("trouble", kind))]
+    odd = [kind for kind in kinds if (_is_all_well(kind) or kind in others) and not speaks_of("returns", kind)]
+    return odd if len(kinds) > 1 else []

@@ -130,7 +130,7 @@ def test_rows_that_may_be_no_alarms_are_asked_about(header, rows, doubt):
 
 
 def test_alarms_that_differ_only_in_an_unused_column_are_asked_about():
-    text = "time,code,gebouw\n" + "".join(f"2026-03-14 08:{n * n:02},7,{hall}\n" for n in range(4) for hall in "NS")
+    text = "time,code,gebouw\n" + "".join(f"2026-03-14 08:{n * n:02},7,{hall}\n" for n in range(4) for hall in "NNSS")
     assert answered(text).machine.names == ["N", "S"]
 
 

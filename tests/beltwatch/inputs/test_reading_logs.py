@@ -259,7 +259,7 @@ def test_the_number_of_an_occurrence_is_no_code():
     rows = "".join(f"{n},e{n // 2},T{n // 2 % 2},{('Active', 'Clear')[n % 2]}\n" for n in range(24))
     text = f"seconds,Event Id,Tag,state\n{rows}"
     assert read(text).code.names == ["T0", "T1"]
-    assert "No code comes twice" in " ".join(read(text, columns={ColumnRole.CODE: ("Event Id",)}).notes)
+    assert "hardly any code comes twice" in question(text.replace("Tag", "Thing")).problem
 
 
 def test_a_footer_with_a_date_is_no_alarm_and_settles_no_dates():
@@ -275,7 +275,7 @@ def test_a_time_of_day_can_be_seconds_since_midnight():
 
 
 def test_rows_with_more_cells_than_the_header_has_names_are_asked_about():
-    assert "no name for 'column 5'" in question(f"time,code,text,machine\n{A},7,Jam, middle,M1\n").problem
+    assert "last column has no name" in question(f"time,code,text,machine\n{A},7,Jam, middle,M1\n").problem
 
 
 def test_a_tag_with_two_conditions_is_two_alarms():
