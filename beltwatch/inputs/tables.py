@@ -131,7 +131,7 @@ def read_table(
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
     except (UnicodeError, csv.Error) as error:
-        raise BadInput(f"{name} cannot be read as a table of text: {error}.") from error
+        raise BadInput(f"{name} is not {reading.encoding or 'a table of'} text: {error}.") from error
     cells = pa.concat_tables(read).to_pandas()
     lines, overlong = cells.pop("line").to_numpy(), cells.pop("overlong").to_numpy()
     cells.columns = _names(layout)
@@ -192,10 +192,11 @@ def _open_text(file: BinaryIO, name: str, reading: Reading) -> _Opened:
 
     def blocks() -> Iterator[pa.Table]:
         for above, block in _texts(text, layout.header_line):
-            regular = _regular_block(block, above, SEPARATORS[best], layout.width) if best in SEPARATORS else None
-            if regular is None:
-                rows = [(above + line, cells) for line, cells in splitters[best](list(io.StringIO(block)))]
-            yield _block_of(rows, layout.width) if regular is None else regular
+            if best in SEPARATORS and (regular := _regular_block(block, above, SEPARATORS[best], layout.width)):
+                yield regular
+            else:
+                rows = splitters[best](list(io.StringIO(block)))
+                yield _block_of([(above + line, cells) for line, cells in rows], layout.width)
 
     return f"{encoding} text with {best}", layout, blocks(), ()
 

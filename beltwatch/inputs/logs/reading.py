@@ -97,8 +97,10 @@ class _LogReader:
             account.leave_out_bad(table.overlong, "more cells than the header has names")
         account.leave_out_bad((table.cells[begin[-1]].str.strip() == "").to_numpy(), "no time", needs=needs)
         if untimed[account.kept].mean() > 0.5:
-            problem = f"Most of {quoted(' + '.join(begin))} cannot be read. Write times like 2026-03-11 06:05:09."
-            raise Question(problem, rows=table.shown(untimed & account.kept, "no time"), needs=needs)
+            row = np.argmax(untimed & account.kept)
+            example = f"{quoted(' '.join(table.cells.loc[row, list(begin)]))} on line {table.lines[row]}"
+            problem = f"Most of {quoted(' + '.join(begin))} cannot be read as a time, such as {example}."
+            raise Question(f"{problem} Write times like 2026-03-11 06:05:09.", needs=needs)
         account.leave_out_bad(untimed, "a time that cannot be read", needs=needs)
         if self.times.clock is not Clock.RELATIVE and RowRule.COUNT_ALL not in self.reading.rows:
             strays = years_off(np.where(account.kept, self.times.wall_t, np.nan))
@@ -269,7 +271,8 @@ class _LogReader:
             if column.shape in (Shape.STAMP, Shape.CLOCK):
                 return TIME in said or column.distinct == 1
             labels, kept = self.table.labels([column.name]), self.account.kept
-            is_an_id = (column.says("number") or column.place == 0) and len(labels.take(kept).names) == kept.sum()
+            is_a_name = column.says("number") or column.place == 0 or not column.shape
+            is_an_id = is_a_name and len(labels.take(kept).names) == kept.sum()
             is_a_part = column.says("place", "line") and bool(self.columns[MACHINE])
             is_a_time = column.says("date") or (column.says("time") and len(column.sample[0]) >= 10)
             is_settled = said & {CODE, MACHINE} or (STATE in said and column.says("state", "type"))
