@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from itertools import takewhile
 
+import numpy as np
 import pandas as pd
 
 from agent.alarms.assets import conveyor_in
@@ -17,7 +18,7 @@ from beltwatch.inputs.time_columns import Shape, shape_of, unit_named
 from beltwatch.inputs.vocabulary import TIME_PARTS, Change, change_of, is_trouble, meaning, plain, speaks_of
 
 TIME, END, CODE, TEXT, MACHINE, STATE = ColumnRole
-LOOKED_AT_ROWS, SAMPLE_CELLS, MAX_STATES = 20_000, 300, 40
+LOOKED_AT_ROWS, SAMPLE_CELLS, MAX_STATES = 10_000, 200, 40
 # What the name of a role's column says, best first. It may also speak of the second entry, and of nothing else.
 _OF_ALARMS = "alarm message reason name begin end duration"
 NAMES = {
@@ -72,7 +73,8 @@ class Column:
 
 def columns_of(table: Table) -> list[Column]:
     """Return the columns that are not empty, judged by rows from all through the table."""
-    rows = table.cells.sample(min(LOOKED_AT_ROWS, len(table.cells)), random_state=0)
+    count = len(table.cells)
+    rows = table.cells.take(np.random.default_rng(0).choice(count, min(LOOKED_AT_ROWS, count), replace=False))
     cells = {name: pd.Series(rows[name].cat.categories.take(rows[name].cat.codes), dtype="str") for name in rows}
     columns = (Column(name, place, cells[name]) for place, name in enumerate(table.headers))
     return [column for column in columns if column.sample]

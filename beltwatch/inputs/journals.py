@@ -9,11 +9,13 @@ from math import isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from agent.alarms import Phrase, read_alarm, with_assets
 from agent.alarms.assets import CONVEYOR_WORDS, asset_key, conveyor_in, conveyors_in
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
+from beltwatch.inputs.cells import Labels, labels_of
 from beltwatch.inputs.logs.records import Log
 from beltwatch.inputs.signals.events import LINE
 from beltwatch.inputs.time_columns import Clock
@@ -56,7 +58,7 @@ def alarms_by_asset(
 ) -> dict[str, list[PlantAlarm]]:
     """Return each conveyor's alarms, `shift_s` later. Those that name none are about `asset`, or have no name."""
     machines, codes, is_timed = log.machine.tolist(), log.code.tolist(), log.clock is not Clock.DATES
-    conveyors = machines if asset else _conveyors(catalogue, log)
+    conveyors = machines if asset else conveyors_of(catalogue, log).tolist()
     alarms: defaultdict[str, list[PlantAlarm]] = defaultdict(list)
     times, ends = (log.t + shift_s).tolist(), (log.end_t + shift_s).tolist()
     for conveyor, t, end_t, code, text in zip(conveyors, times, ends, codes, log.text.tolist(), strict=True):
@@ -68,23 +70,23 @@ def alarms_by_asset(
     return alarms
 
 
-def _conveyors(catalogue: Catalogue, log: Log) -> list[str]:
+def conveyors_of(catalogue: Catalogue, log: Log) -> Labels:
     """Return each alarm's conveyor. Where the log has no machine but its PLC, the codes or texts may name them."""
     machine = log.machine.names[0]
     if len(log.machine.names) > 1 or conveyor_in(machine):
-        return log.machine.tolist()
+        return log.machine
     for labels in (log.code, log.text):
         named = conveyors_in(labels.names)
         keys = {asset_key(name) for name in named.values() if name}
         if labels.where(named.get).mean() >= MOSTLY and len(keys) >= (2 if machine else 1):
             spellings: dict[str, str] = {}
             names = [spellings.setdefault(asset_key(name), name) or machine for name in named.values()]
-            return labels.renamed(names).tolist()
+            return labels.renamed(names)
     worded = log.text if any(log.text.names) else log.code
     if machine or not any(conveyor_in(text, f"{CONVEYOR_WORDS}|line") for text in worded.names):
-        return log.machine.tolist()
+        return log.machine
     alarms = [Alarm(0, 0, LINE, LINE, "", text, 3, active=True) for text in worded.tolist()]
-    return [alarm.asset or "" for alarm in with_assets(catalogue, alarms)]
+    return labels_of(pd.Series([alarm.asset or "" for alarm in with_assets(catalogue, alarms)], dtype="str"))
 
 
 def alarm_events(catalogue: Catalogue, alarms: Sequence[PlantAlarm], asset: str | None = None) -> list[Alarm]:

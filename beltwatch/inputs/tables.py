@@ -132,9 +132,10 @@ def read_table(
         raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
     except (UnicodeError, csv.Error) as error:
         raise BadInput(f"{name} is not {reading.encoding or 'a table of'} text: {error}.") from error
-    cells = pa.concat_tables(read).to_pandas()
-    lines, overlong = cells.pop("line").to_numpy(), cells.pop("overlong").to_numpy()
-    cells.columns = _names(layout)
+    *columns, lines, overlong = (column.combine_chunks() for column in pa.concat_tables(read).columns)
+    cells = pd.DataFrame({name: _categorical(column) for name, column in zip(_names(layout), columns, strict=True)})
+    lines, overlong = np.asarray(lines), np.asarray(overlong)
+    read.clear()
     blank, repeated, below = _rows_like(cells, []), _rows_like(cells, layout.header), lines > layout.header_line
     reasons = {
         "blank row": blank,
@@ -206,7 +207,7 @@ def _texts(file: TextIO, above: int) -> Iterator[tuple[int, str]]:
     file.seek(0)
     yield 0, "".join(islice(file, above))
     while text := file.read(BLOCK_CHARS) + file.readline():
-        for line in islice(file, LONGEST_RECORD if text.count('"') % 2 else 0):
+        for line in islice(file, LONGEST_RECORD if ('"' in text and text.count('"') % 2) else 0):
             text += line
             if line.count('"') % 2:
                 break
@@ -274,8 +275,12 @@ def _rows_like(cells: pd.DataFrame, wanted: list[str]) -> Mask:
     matches = np.ones(len(cells), dtype=bool)
     for name, text in zip_longest(cells.columns, wanted[: len(cells.columns)], fillvalue=""):
         column = cells[name].cat
-        matches &= (column.categories.astype("str").str.strip(" \t\n\0\x1a\xa0'\ufeff") == text)[column.codes]
+        matches &= (column.categories.str.strip(" \t\n\0\x1a\xa0'\ufeff") == text)[column.codes]
     return matches
+
+
+def _categorical(column: pa.DictionaryArray) -> pd.Categorical:
+    return pd.Categorical.from_codes(column.indices.to_numpy(), pd.Index(pd.array(column.dictionary, "str")))
 
 
 def _block(columns: Sequence[pa.Array], lines: Ints, overlong: Mask) -> pa.Table:
@@ -295,7 +300,7 @@ def _block_of(rows: Sequence[Row], width: int) -> pa.Table:
 
 def _regular_block(text: str, above: int, separator: str, width: int) -> pa.Table | None:
     """Split a text with Arrow, which is fast. Return None unless each of its lines is one row of the usual width."""
-    if f'{separator} "' in text:  # Arrow would keep such quotes
+    if '"' in text and f'{separator} "' in text:  # Arrow would keep such quotes
         return None
     try:
         table = arrow_csv.read_csv(

@@ -136,7 +136,7 @@ def read_times(group: pd.DataFrame, lines: Ints, reading: Reading) -> Times:
     if sample.str.fullmatch(NUMBER).mean() >= 0.5 and not is_compact:
         times = _read_counts(cells, name, reading.time_unit)
     else:
-        times = _read_written(cells, index, lines, reading)
+        times = _read_iso(cells) or _read_written(cells, index, lines, reading)
     offset_s = pd.Series(times.offset_s).ffill().bfill()  # a time that gives no zone has that of the one before
     if times.clock is Clock.CALENDAR and not np.nansum(times.wall_t % DAY_S):
         times, offset_s = replace(times, clock=Clock.DATES), offset_s * np.nan
@@ -202,6 +202,15 @@ def _read_counts(cells: "pd.Series[str]", name: str, unit: TimeUnit | None) -> T
     note = f"The numbers in {quoted(name)} were read as {words}; --time-unit changes that."
     clock = Clock.CALENDAR if count else Clock.RELATIVE
     return Times(t, np.full(len(t), np.nan), clock, (note,), is_utc=words.endswith("UTC"))
+
+
+def _read_iso(cells: "pd.Series[str]") -> Times | None:
+    """Read the commonest spelling, which Arrow does many times faster. Return None if any cell has another."""
+    try:
+        t = pa.array(cells).cast(pa.timestamp("ms")).cast(pa.int64()).to_numpy() / 1000
+    except pa.ArrowInvalid:
+        return None
+    return Times(np.where((t > 0) & (t < LAST_T), t, np.nan), np.full(len(t), np.nan), Clock.CALENDAR)
 
 
 def _read_written(cells: "pd.Series[str]", index: Ints, lines: Ints, reading: Reading) -> Times:

@@ -1,7 +1,8 @@
 """Samples as the events that a live line would have given."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, count, pairwise
+from operator import call
 
 import numpy as np
 
@@ -19,8 +20,16 @@ RAMP_S = 20.0  # that a belt may take to follow a new setpoint
 AFTER_A_STOP_S = 4.0  # perception judges a stop at the first event this long after it
 STANDING_TICK_S = 60
 HELD_S = (60.0, 900.0)  # the least and the most that a value which is stored on change is taken to hold
-# Of events in one instant, the run state comes first.
-_ORDER = (SignalRole.RUNNING, SignalRole.ESTOP, *METERS, *EYES)
+# How each role's events are made. Of events in one instant, the run state comes first.
+_MAKERS: Mapping[SignalRole, Callable[[int, float, float], Event]] = {
+    SignalRole.RUNNING: lambda n, t, on: State(n, t, LINE, "motor", RunState.RUNNING if on else RunState.STOPPED),
+    SignalRole.ESTOP: lambda n, t, pressed: EStop(n, t, LINE, "estop", bool(pressed), bool(pressed)),
+    SignalRole.CURRENT: lambda n, t, amps: Current(n, t, LINE, "motor", amps),
+    SignalRole.SPEED: lambda n, t, mps: Speed(n, t, LINE, "tail", mps),
+    SignalRole.ENTRY: lambda n, t, blocked: Proximity(n, t, LINE, "entry", bool(blocked)),
+    SignalRole.MIDDLE: lambda n, t, blocked: Proximity(n, t, LINE, "middle", bool(blocked)),
+    SignalRole.EXIT: lambda n, t, blocked: Proximity(n, t, LINE, "exit", bool(blocked)),
+}
 
 Day = Mapping[SignalRole, Series]
 _NO_DAY: tuple[int, Day] = (-1, {})
@@ -42,12 +51,11 @@ def signal_events(days: Iterable[tuple[int, Day]], zero_t: float = 0.0) -> Itera
             first_setpoint = first_setpoint or next(filter(None, setpoint.value.tolist()), 0.0)
             reports[SignalRole.SPEED] = _at_setpoint(reports[SignalRole.SPEED], setpoint, first_setpoint)
         last, last_day = {role: series.take(slice(-1, None)) for role, series in joined.items()}, day
-        parts = [reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _ORDER]
+        parts = [reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _MAKERS]
         t, value = (np.concatenate(column) for column in zip(*parts, strict=True))
-        kinds = np.repeat(np.arange(len(_ORDER)), [len(part.t) for part in parts])
+        makers = np.repeat(np.array(list(_MAKERS.values())), [len(part.t) for part in parts])
         t, order = np.round(t - zero_t, 3) if zero_t else t, np.argsort(t, kind="stable")
-        for at, kind, reading in zip(t[order].tolist(), kinds[order].tolist(), value[order].tolist(), strict=True):
-            yield _event(next(ids), at, _ORDER[kind], reading)
+        yield from map(call, makers[order], ids, t[order].tolist(), value[order].tolist())
 
 
 def _at_setpoint(speed: Series, setpoint: Series, usual: float) -> Series:
@@ -55,18 +63,6 @@ def _at_setpoint(speed: Series, setpoint: Series, usual: float) -> Series:
     wanted = np.nan_to_num(setpoint.at(speed.t), nan=usual)
     is_steady = (wanted > 0) & ~(speed.t - Series(setpoint.t[1:], setpoint.t[1:]).at(speed.t) < RAMP_S)
     return Series(speed.t[is_steady], speed.value[is_steady] * usual / wanted[is_steady]) if usual else speed
-
-
-def _event(number: int, t: float, role: SignalRole, value: float) -> Event:
-    if role is SignalRole.CURRENT:
-        return Current(number, t, LINE, "motor", value)
-    if role is SignalRole.SPEED:
-        return Speed(number, t, LINE, "tail", value)
-    if role is SignalRole.RUNNING:
-        return State(number, t, LINE, "motor", RunState.RUNNING if value else RunState.STOPPED)
-    if role is SignalRole.ESTOP:
-        return EStop(number, t, LINE, "estop", bool(value), bool(value))
-    return Proximity(number, t, LINE, role.value, bool(value))
 
 
 def _reports(samples: Day, day: int, *, is_first: bool, goes_on: bool) -> dict[SignalRole, Series]:
