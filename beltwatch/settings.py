@@ -6,6 +6,7 @@ Every command reads its settings, so the agent and the simulator are imported on
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import fields
 from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
@@ -31,7 +32,8 @@ PREFIX = "BELTWATCH_"
 TEST_PREFIX = "BELTWATCH_TEST_"  # the test suite's own variables
 API_KEY, BASE_URL = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 PLUGIN_VARIABLES = ("BELTWATCH_MEMORY", "BELTWATCH_REASONER")
-_MEMORY = MemorySettings()
+# The agent's defaults. An instance of its settings would import every strategy.
+_MEMORY: dict[str, Any] = {field.name: field.default for field in fields(MemorySettings)}
 
 
 class Settings(BaseModel):
@@ -49,12 +51,12 @@ class Settings(BaseModel):
     retention_hours: float = Field(24, gt=0, allow_inf_nan=False)  # of line time, for signals
     site: str | None = None  # a file
 
-    memory: str = _MEMORY.strategy  # a name, or FILE.py:CLASS
+    memory: str = _MEMORY["strategy"]  # a name, or FILE.py:CLASS
     reasoner: str = BUILT_IN  # a name, or FILE.py:CLASS
     instructions: str | None = None  # a file
-    budget: int = _MEMORY.budget_tokens
-    context_limit: int = _MEMORY.context_limit_tokens
-    window: int = _MEMORY.window
+    budget: int = _MEMORY["budget_tokens"]
+    context_limit: int = _MEMORY["context_limit_tokens"]
+    window: int = _MEMORY["window"]
 
     model: str | None = None
     embedding_model: str | None = None

@@ -209,7 +209,7 @@ def test_ctrl_c_while_a_command_starts_prints_nothing():
     usual = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a job in the background ignores it
     )
-    command = [sys.executable, "-c", f"{usual}; from beltwatch.cli import main; main(['diagnose', '-'])"]
+    command = [sys.executable, "-c", f"{usual}; from beltwatch.cli import main; main()", "diagnose", "-"]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (130, b"")
 
