@@ -106,8 +106,8 @@ class Diagnoser:
     ) -> None:
         plugins = _plugins(reasoner, instructions)
         settings = load_settings(memory=_strategy(memory), budget=budget)
-        self._spent, self._last_id, self._shift_s, self._in_a_run = 0, 0, 0.0, False
-        client = connect(settings, model, lambda: self._spent) if model else None
+        self._last_id, self._shift_s, self._in_a_run = 0, 0.0, False
+        client = connect(settings, model) if model else None
         catalogue = fitted(_site(site)).catalogue
         self._agent = plugins.agent(catalogue, settings.memory_for(catalogue), model=client)
         self._system = System(self._agent)
@@ -176,11 +176,8 @@ class Diagnoser:
         behind_s = self._agent.memory.t + QUIET_S - first_t if self._agent.memory.t or self._last_id else 0.0
         self._shift_s, self._in_a_run = max(0, ceil(behind_s / step_s)) * step_s, True
 
-    def _hear(self, event: Event) -> Iterator[Result]:
-        for step in self._system.steps([event]):
-            self._spent += sum(call.tokens for call in step.calls if call.sent)
-            if isinstance(step, Turn):
-                yield _result(step)
+    def _hear(self, event: Event) -> list[Result]:
+        return [_result(step) for step in self._system.steps([event]) if isinstance(step, Turn)]
 
 
 def _result(turn: Turn) -> Result:
@@ -215,7 +212,7 @@ def evaluate(
     if not isinstance(drawn, range) or not drawn or drawn.step != 1:
         raise BadInput(f"`seeds` must be one whole number, or a range such as range(1, 6), not {seeds!r}.")
     strategies = tuple(map(_strategy, STRATEGIES if memory is None else _several(memory)))
-    clients = {client.name: client for client in (connect(settings, name, lambda: 0) for name in _several(models))}
+    clients = {client.name: client for client in (connect(settings, name) for name in _several(models))}
     plugins = _plugins(reasoner, instructions)
     names, seeds = tuple(map(fspath, _several(scenarios))), parse_seeds(f"{drawn[0]}-{drawn[-1]}")
     plant = fitted(_site(site))

@@ -13,8 +13,8 @@ from beltwatch.settings import Settings
 MAX_NAME_CHARS = 200
 
 
-def connect(settings: Settings, name: str, spent_today: Callable[[], int]) -> ModelClient:
-    """Return a model's client, without calling it. `spent_today` gives the tokens that count against the daily cap."""
+def connect(settings: Settings, name: str, spent_today: Callable[[], int] = lambda: 0) -> ModelClient:
+    """Return a model's client, without calling it. Its daily cap counts its own calls, or `spent_today` if more."""
 
     def spent() -> int:
         try:

@@ -96,13 +96,10 @@ def diagnose(
 
 def play(catalogue: Catalogue, recording: Recording, settings: Settings) -> Iterator[Step]:
     """Yield the agent's steps for a recording. Nothing is stored, so the daily token cap counts these calls alone."""
-    spent = 0
-    client = connect(settings, settings.model, lambda: spent) if settings.model else None
+    client = connect(settings, settings.model) if settings.model else None
     rules = TYPED if recording.typed else LIVE
     system = System(settings.plugins.agent(catalogue, settings.memory_for(catalogue), model=client, rules=rules))
-    for step in system.steps(recording.events):
-        spent += sum(call.tokens for call in step.calls if call.sent)
-        yield step
+    yield from system.steps(recording.events)
     yield from system.finish()
 
 

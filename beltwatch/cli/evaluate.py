@@ -113,7 +113,7 @@ def _reasoners(
         if name.strip() == BUILT_IN:
             reasoners.append(None)
         else:
-            client = connect(settings, name, lambda: 0)
+            client = connect(settings, name)
             clients[client.name] = client
             reasoners.append(client.name)
     return tuple(reasoners), clients

@@ -58,9 +58,10 @@ def memory(
         return _print_items([], whose, as_json=as_json or verb is MemoryVerb.EXPORT)
     with store:
         if verb is MemoryVerb.RESET:
-            count = (
-                _reset_line(store, actor, line_name, yes) if user is None else _reset_person(store, actor, line, yes)
-            )
+            if user is None:
+                count = _reset_line(store, actor, line_name, yes)
+            else:
+                count = _reset_person(store, actor, line, yes)
             return _report(f"Erased {count} memory items of {whose}.", as_json=as_json)
         owner = None if item is None else store.items.owner_of(item)
         catalogue = line_catalogue(store, owner.line if owner else line_name, settings.named_site())

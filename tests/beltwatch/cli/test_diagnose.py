@@ -62,6 +62,13 @@ def test_prompts_are_written_as_they_were_sent(cli, model_server):
     assert not any(each["tokens_estimated"] for each in said)
 
 
+def test_the_daily_cap_holds_where_nothing_is_stored(cli, model_server, monkeypatch):
+    monkeypatch.setenv("BELTWATCH_DAILY_TOKENS", "5000")
+    Path("alarms.txt").write_text("".join(f"{hour:02}:00 Motor current high\n" for hour in range(12)))
+    assert "daily token cap" in verdicts(cli, "alarms.txt", "--model", "some-model")[-1]["fallback"]
+    assert 0 < sum(usage["prompt_tokens"] + usage["completion_tokens"] for usage in model_server.usages) <= 5000
+
+
 def test_a_key_alone_calls_no_model(cli, model_server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
     assert verdicts(cli, REFERENCE)[-1]["reasoner"] == "built-in"
