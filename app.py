@@ -44,7 +44,7 @@ PAGES = (
     Page("alarms", "Alarm history", "notifications", "", EVERYONE, Reach.EXAM),
     Page("ask", "Ask", "forum", "", EVERYONE, Reach.HIDDEN_DRILL),
     Page("training", "Training", "school", "", "operator trainee trainer", Reach.HIDDEN_DRILL),
-    Page("review", "Review", "fact_check", THE_AGENT, "reviewer trainer", Reach.HIDDEN_DRILL),
+    Page("review", "Review", "fact_check", THE_AGENT, "partner reviewer trainer", Reach.HIDDEN_DRILL),
     Page("memory", "Memory", "neurology", THE_AGENT, "trainee reviewer trainer"),
     Page("compare", "Compare", "leaderboard", THE_AGENT, "trainee trainer"),
     Page("logs", "Plant history", "upload_file", OWN_PLANT, "reviewer trainer", folder="plant"),
@@ -78,7 +78,7 @@ def main() -> None:
     st.set_page_config(page_icon=component.ICON, layout="wide", initial_sidebar_state=244)
     component.watch_connection()
     if viewer.arrive():
-        dialogs.forget()
+        dialogs.withdraw()
     page = st.navigation(menu(), position="top")
     navigation.arrive(page)
     st.set_page_config(page_title=f"{page.title} · Beltwatch")

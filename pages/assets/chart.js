@@ -4,13 +4,14 @@ const TEMPLATES = new Set(["hovertemplate", "texttemplate"]);
 const CONFIG = { displayModeBar: false, doubleClick: "autosize", showTips: false };
 let library;
 
+// Gives undefined if the server cannot be reached, and tries again at the next call.
 function loadPlotly(name) {
-  library ??= new Promise((resolve, reject) => {
+  library ??= new Promise((resolve) => {
     const script = Object.assign(document.createElement("script"), { src: new URL(name, import.meta.url) });
     script.onload = () => resolve(window.Plotly);
     script.onerror = () => {
       library = undefined;
-      reject(new Error("The chart library could not be loaded."));
+      resolve(undefined);
     };
     document.head.append(script);
   });
@@ -114,7 +115,8 @@ export default function (root, click) {
   async function draw() {
     if (!figure?.traces.length) return;
     Plotly ??= await loadPlotly(figure.library);
-    if (dragging || !root.isConnected || !plot.clientWidth || !plot.clientHeight) return;
+    note.textContent = note.title = Plotly ? figure.note : "The chart could not be loaded. Reload the page.";
+    if (!Plotly || dragging || !root.isConnected || !plot.clientWidth || !plot.clientHeight) return;
     const style = getComputedStyle(root);
     const theme = (name) => style.getPropertyValue(name).trim();
     const [traces, layout] = prepared([figure.traces, figure.layout], theme);

@@ -41,7 +41,7 @@ def views(snapshot: Snapshot) -> list[BoardView]:
         return list(BoardView) if in_drill(snapshot) else [BoardView.AGENT, BoardView.OPERATOR, BoardView.REVIEWER]
     if not viewer.may(Action.OPERATE):
         return [BoardView.REVIEWER, BoardView.AGENT]
-    return [BoardView.OPERATOR, BoardView.AGENT] if viewer.is_a_trainee() else [BoardView.OPERATOR]
+    return [BoardView.OPERATOR, BoardView.AGENT] if "trainee" in viewer.jobs() else [BoardView.OPERATOR]
 
 
 def view_of(snapshot: Snapshot) -> BoardView:
@@ -60,13 +60,8 @@ def news() -> object:
 
 def stamp(snapshot: Snapshot) -> str:
     """A digest of all that a page's own script draws from the line. When it changes, that script runs again."""
-    settings = (
-        snapshot.paused,
-        round(snapshot.speed),
-        snapshot.traffic,
-        snapshot.working,
-        snapshot.agent.memory.strategy,
-    )
+    pace = snapshot.paused, round(snapshot.speed)
+    settings = pace, snapshot.traffic, snapshot.working, snapshot.agent.memory.strategy
     drawn_from = viewer.situation(), viewer.lines(), settings if trainer.parts() else None
     return sha256(repr(drawn_from).encode()).hexdigest()[:12]
 

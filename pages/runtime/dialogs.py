@@ -72,6 +72,12 @@ def _draw(body: Callable[[], None]) -> None:
     body()
 
 
+def withdraw() -> None:
+    """Close the open dialog, if any, because less is open to the viewer than when they opened it."""
+    if st.session_state.pop(_OPEN, None):
+        tell("The dialog has closed, because what it showed is no longer open to you.", refused=True)
+
+
 def forget() -> None:
     """Forget the open dialog, so that the next full run does not draw it."""
     st.session_state.pop(_OPEN, None)

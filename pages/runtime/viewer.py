@@ -174,7 +174,7 @@ def arrive() -> bool:
     if is_new:
         st.session_state[_PASS] = _pass_in(st.context.cookies)
         st.session_state[_CHOICES] = Choices.from_query(st.query_params)
-    held = held_pass()
+    held, was_moved = held_pass(), False
     with suppress(NotAllowed):  # they are signed out, and the page will say so
         if not held:
             _remember_name()
@@ -182,8 +182,9 @@ def arrive() -> bool:
             st.session_state[_CHOICES] = replace(choices(), line=lines()[0])
         if held and held.line and line_name() not in lines():  # a partner's line has closed to them
             choose(line=held.line)
+            was_moved = True
     st.session_state[_SITUATION] = situation()
-    return bool(reach() < before)
+    return was_moved or reach() < before
 
 
 def reach() -> Reach:
@@ -297,18 +298,15 @@ def use_site(chosen: Site) -> str:
     return current_server().use_site(actor(), chosen)
 
 
-def is_a_trainee() -> bool:
-    """Whether the viewer has a line of their own in the class."""
-    return any((Role.OPERATOR, seat.line) in actor().posts for seat in classroom().trainees)
-
-
 def jobs() -> set[str]:
-    """The viewer's roles on any line, and "trainee" if they are one. Someone who is signed out has none."""
+    """The viewer's roles, with "trainee" if they have a line in the class, and "partner" if they review one."""
     try:
-        roles: set[str] = {*actor().roles, *(role for role, _ in actor().posts)}
-    except NotAllowed:
+        held = actor()
+    except NotAllowed:  # they are signed out
         return set()
-    return roles | {"trainee"} if is_a_trainee() else roles
+    found = {*held.roles, *("partner" if role is Role.REVIEWER else role for role, _ in held.posts)}
+    is_a_trainee = any((Role.OPERATOR, seat.line) in held.posts for seat in classroom().trainees)
+    return found | {"trainee"} if is_a_trainee else found
 
 
 def may(action: Action) -> bool:

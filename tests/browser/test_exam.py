@@ -54,8 +54,8 @@ def mend(page, trainer, name, wrong_first=None):
     for button in ("Acknowledge all", "Stop", "Lock out"):
         press(page, button)
     expect(region(page, "Conveyor")).to_contain_text("locked out")
-    for each in filter(None, (wrong_first, repair)):
-        dialog(page, "Repair…", each, "Do the repair")
+    for tried in filter(None, (wrong_first, repair)):
+        dialog(page, "Repair…", tried, "Do the repair")
     press(page, "Unlock")
     press(page, "Start")
     expect(page.locator(".run-state")).not_to_have_text("STOPPED")
@@ -139,6 +139,31 @@ def test_two_trainees_sit_a_three_drill_exam_across_a_killed_server_and_get_thei
     for said in ("Training record: Bo Chen", "done on a simulator", "2 of 3 drills passed", "Interrupted by a restart"):
         expect(printed.get_by_role("article")).to_contain_text(said)
     assert printed.pdf().startswith(b"%PDF")
+
+
+def test_a_partners_approve_dialog_closes_with_a_reason_when_their_line_closes(visit, start_server):
+    server = start_server("--sign-in", env=CODES)
+    trainer, code = open_class(visit, server)
+    join(visit, server, "Bo", code).close()
+    ann = join(visit, server, "Ann", code)
+    press(trainer, "Pair up as reviewers")
+    expect(ann.get_by_role("button", name="Review bo")).to_be_visible()
+    expect(ann.get_by_text("Check the agent").first).to_be_visible()
+    expect(ann.get_by_text("Your plant")).to_have_count(0)
+    press(trainer, "Drill for everyone…")
+    trainer.get_by_text("Hide the agent's verdict").click()
+    press(trainer, "Start this drill")
+    press(ann, "Review bo")
+    expect(row_of(trainer, "Bo")).to_contain_text("no cause named")
+    hurry(trainer)
+    press(region(ann, "Decision"), "Approve")
+    expect(ann.get_by_role("dialog")).to_contain_text("You are deciding on")
+
+    tab(trainer, "Assessments")
+    press(trainer, "Start the exam: New operator")
+
+    expect(ann.get_by_text("The dialog has closed, because")).to_be_visible()
+    expect(ann.get_by_role("dialog")).to_have_count(0)
 
 
 def test_no_page_download_or_route_tells_an_examinee_a_fault_a_verdict_or_a_partners_note(visit, start_server):

@@ -28,6 +28,19 @@ def test_e_stop_stops_the_belt_in_a_tab_that_was_untouched_before_a_restart(serv
     expect(page.locator(".run-state")).to_have_text("EMERGENCY STOP")
 
 
+def test_a_line_that_was_locked_out_is_shown_so_after_a_restart_with_a_notice(server, visit):
+    page = visit(f"{server.url}/?view=operator")
+    press(page, "Stop")
+    press(page, "Lock out")
+    expect(region(page, "Conveyor")).to_contain_text("locked out")
+
+    restart(server, page)
+
+    expect(page.locator("[data-key=restart]")).to_contain_text("locked out")
+    expect(page.locator(".run-state")).to_have_text("STOPPED")
+    expect(region(page, "Conveyor")).to_contain_text("locked out")
+
+
 def test_streamlits_own_controls_and_the_alarm_sound_outlast_two_restarts(server, visit):
     page = visit(server.url)
     expect(plot(page, "signals")).to_be_visible()
