@@ -62,6 +62,8 @@ def read_roster(content: bytes, source: str, encoding: str | None = None) -> Ros
             if columns := _columns(header, headings):
                 below = [row for row in rows[place + 1 :] if row[1] != header]
                 return RosterFile(_entries(_people(below, columns, len(header), source), source), encoding)
+    if re.match(HEADINGS["code"], text.casefold()):
+        raise BadInput(f'{source} has no column of names. Head one "Name".')
     if crowded := next((number for number, cells in splits[0] if sum(map(bool, cells)) > 1), None):
         advice = 'Head the one with the names "Name", or head two "First name" and "Last name".'
         raise BadInput(f"{source}, line {crowded}: there are several columns. {advice}")

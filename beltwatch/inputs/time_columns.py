@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from functools import lru_cache
+from string import digits
 
 import numpy as np
 import pandas as pd
@@ -167,9 +168,9 @@ def _time_of_day(cells: "pd.Series[str]", unit: TimeUnit | None) -> "pd.Series[s
     cells = cells.str.replace(r"^[-/.\d]*(?:1899|1900)[-/.\d]*[ T]", "", regex=True)  # a spreadsheet's day zero
     sample, numbers = _some_cells(cells), numbers_of(cells)
     if unit not in _UNITS and sample.str.fullmatch(r"\d{1,6}|\d\d?[.-]\d\d[.-]\d\d").mean() > 0.5:
-        longest, digits = sample.str.len().max(), cells.str.replace("[.-]", "", regex=True)
-        digits = (digits + "00" if longest <= 2 else digits).str.zfill(4 if longest <= 4 else 6)
-        return (digits.str[:2] + ":" + digits.str[2:4] + ":" + digits.str[4:]).str.rstrip(":").where(cells != "", "")
+        longest, bare = sample.str.len().max(), cells.str.replace("[.-]", "", regex=True)
+        bare = (bare + "00" if longest <= 2 else bare).str.zfill(4 if longest <= 4 else 6)
+        return (bare.str[:2] + ":" + bare.str[2:4] + ":" + bare.str[4:]).str.rstrip(":").where(cells != "", "")
     seconds = pd.Series(numbers * _UNITS[unit][0] if unit in _UNITS else np.round(numbers * DAY_S))
     written = pd.to_datetime(seconds.where(seconds.between(0, DAY_S - 1e-3)), unit="s").dt.strftime("%H:%M:%S.%f")
     return written.fillna(cells.where(np.isnan(numbers), ""))
@@ -250,9 +251,10 @@ def read_lengths(column: "pd.Series[str]", name: str, unit: TimeUnit | None) -> 
     if written := re.search(r"(?i)(?<![:\w])(hh?|mm?):(?:mm|ss)", name):
         unit = TimeUnit.HOURS if written[1][0] in "hH" else TimeUnit.MINUTES
     numbers, has_two_parts = numbers_of(cells), cells.str.fullmatch(r"\d{1,5}:\d\d").to_numpy()
-    marked = cells[cells.str.fullmatch(r"\d+[.,][\d.,]+")]
-    if len(marked) and marked.str.fullmatch(r"[1-9]\d{0,2}(?:[.,]\d{3})+").all() and cells.str.isdecimal().any():
-        raise BadInput(f"{quoted(marked.iloc[0])} in {quoted(name)} may be in thousands. Write it with no separator.")
+    is_grouped = cells.str.fullmatch(r"[1-9]\d{0,2}(?:[,. ']\d{3})+(?:[.,]\d+)?")
+    decimal_marks = set("".join(cells[~is_grouped & ~np.isnan(numbers)])) | set(digits)
+    if grouped := next((cell for cell in cells[is_grouped] if not set(cell) <= decimal_marks), None):
+        raise BadInput(f"{quoted(grouped)} in {quoted(name)} may have a mark between thousands. Write it with none.")
     if unit not in _UNITS and (needs_unit := has_two_parts | (numbers > 0)).any():
         two_parts = {TimeUnit.HOURS: "hours and minutes", TimeUnit.MINUTES: "minutes and seconds"}
         units = two_parts if has_two_parts.any() else {unit: str(unit) for unit in _UNITS}
@@ -263,7 +265,9 @@ def read_lengths(column: "pd.Series[str]", name: str, unit: TimeUnit | None) -> 
     worded = (
         cells.where(~has_two_parts, cells + ":00").where(np.isnan(numbers)).str.replace(r"(?<=\d),", ".", regex=True)
     )
-    seconds = np.array(pd.to_timedelta(worded, errors="coerce").dt.total_seconds())
+    seconds = np.array(
+        pd.to_timedelta(worded.where(worded.str.contains("[:A-Za-z]")), errors="coerce").dt.total_seconds()
+    )
     if unit is not TimeUnit.HOURS:
         seconds[has_two_parts] /= 60
     return np.where(np.isnan(numbers), seconds, numbers * _UNITS[unit][0] if unit in _UNITS else numbers)[index]

@@ -70,19 +70,19 @@ def is_a_table(text: str) -> bool:
     splits.append([re.split(r"\s{2,}", line) for line in lines])
     if len({len(line.split()) for line in lines}) == 1 and not any(_TIME.search(line) for line in lines):
         splits.append([line.split() for line in lines if _NUMBER.match(line)])
-    return any(_are_rows(rows) for rows in splits if len(rows) > 1)
+    return any(_are_rows(rows) for rows in splits if rows)
 
 
 def _are_rows(lines: list[list[str]]) -> bool:
     width = Counter(map(len, lines)).most_common(1)[0][0]
     rows = [[cell.strip() for cell in cells] for cells in lines if len(cells) >= width > 1]
-    if len(rows) < 2 or 2 * len(rows) <= len(lines):
+    if 2 * len(rows) <= len(lines):
         return False
     has_value = [any(_NUMBER.fullmatch(cell) or _STAMP.fullmatch(cell) for cell in cells) for cells in rows]
     has_number = [any(map(_NUMBER.fullmatch, cells[1:])) for cells in rows]  # a typed line may begin with its number
     is_tight = not any(cell.startswith(" ") for cells in lines for cell in cells)
     has_header = not has_value[0] and (2 * sum(has_value) >= len(rows) or (is_tight and width > 2))
-    return has_header or 2 * sum(has_number) > len(rows)
+    return has_header or 2 * sum(has_number) > len(rows) > 1
 
 
 def read_typed(catalogue: Catalogue, text: str, name: str, reading: Reading | None = None) -> tuple[list[Alarm], bool]:

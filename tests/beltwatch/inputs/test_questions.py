@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from beltwatch.errors import BadInput
 from beltwatch.inputs.exports import read_export
 from beltwatch.inputs.reading import Question, Reading, RowRule
 from beltwatch.inputs.tables import read_table
@@ -132,6 +133,70 @@ def test_rows_that_may_be_no_alarms_are_asked_about(header, rows, doubt):
 def test_alarms_that_differ_only_in_an_unused_column_are_asked_about():
     text = "time,code,gebouw\n" + "".join(f"2026-03-14 08:{n * n:02},7,{hall}\n" for n in range(4) for hall in "NNSS")
     assert answered(text).machine.names == ["N", "S"]
+
+
+def stops(header, cell):
+    return "\n".join([header, *(f"2026-03-14 {8 + n:02}:{n * n % 57:02},{cell(n)}" for n in range(12))])
+
+
+def test_a_column_with_no_role_is_asked_about_unless_the_code_gives_it_away():
+    text = stops("Start,Reason,Resource", lambda n: f"Jam,{'NNS'[n % 3]}")
+    assert (answered(text).machine.names, answered(text, 3).machine.names) == (["N", "S"], [""])
+    assert len(read(stops("Start,Reason,Resource", lambda n: ("Jam,N", "Slip,S")[n % 2]))) == 12
+
+
+def test_a_length_with_an_unknown_name_is_asked_about_and_then_its_unit():
+    text = stops("Start,Reason,TTR", lambda n: f"Jam,{2 + n % 5}")
+    (as_length,) = (answer for answer in question(text).answers if "length" in answer.meaning)
+    assert question(text, columns=as_length.reading.columns).answers[0].reading.duration_unit == "minutes"
+    log = read(text, columns=as_length.reading.columns, duration_unit="minutes")
+    assert (log.end_t - log.t)[:2].tolist() == [120, 180]
+
+
+@pytest.mark.parametrize(
+    ("header", "alarm", "other"),
+    [
+        ("time,error_code", "E{}", "0"),
+        ("time,event", "Jam {}", "Machine started"),
+        ("time,message", "Jam {}", "Jam 0 gone away"),
+        ("time,category,message", "Alarm,Jam {}", "Operation,Button pressed"),
+    ],
+)
+def test_rows_that_end_an_alarm_or_are_none_are_left_out_by_the_first_answer(header, alarm, other):
+    assert len(answered(stops(header, lambda n: other if n % 2 else alarm.format(n % 3)))) == 6
+
+
+def test_a_journal_with_lengths_on_its_returns_is_not_counted_twice():
+    log = answered(stops("time,code,status,duration", lambda n: "7,-,00:02:00" if n % 2 else "7,+,"))
+    assert (len(log), np.isfinite(log.end_t).sum()) == (6, 6)
+
+
+@pytest.mark.parametrize("length", ['"1,260"', "1 260", '"12,500.5"'])
+def test_a_length_in_thousands_is_refused_and_not_read_as_a_fraction(length):
+    with pytest.raises(BadInput, match="mark between thousands"):
+        read(stops("Start,Reason,Duration (s)", lambda n: f"Jam,{length if n else 45.5}"))
+    log = read(stops("Start,Reason,Duration (s)", lambda n: f"Jam,{1.125 if n else 45.5}"))
+    assert (log.end_t - log.t)[:2].tolist() == [45.5, 1.125]
+
+
+def test_an_unknown_column_that_may_name_conveyors_is_asked_about():
+    text = stops("Time,Unit no,Motor current", lambda n: f"{'AB'[n % 2]},{3 + n / 10}")
+    with pytest.raises(Question, match="may be several conveyors") as raised:
+        export(text)
+    assert list(export(text, columns=raised.value.answers[0].reading.columns).conveyors) == ["A", "B"]
+
+
+def test_an_eye_gets_no_place_by_elimination():
+    text = stops("Time,Entry eye,Exit eye,PE7", lambda n: f"{n % 2},{n % 2},{n % 2}")
+    with pytest.raises(Question, match="do not say where each eye is") as raised:
+        export(text)
+    (signals,) = export(text, signals=raised.value.answers[0].reading.signals).conveyors.values()
+    assert list(signals.roles) == ["entry", "exit"]
+
+
+def test_a_header_alone_is_no_typed_alarm(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("Time,Motor current (A),Belt speed (m/s)\n")
+    assert "no rows below it" in cli("diagnose", "a.csv").err
 
 
 def test_a_stop_over_a_change_of_the_clocks_needs_the_zone():

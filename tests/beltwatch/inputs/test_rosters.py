@@ -42,12 +42,13 @@ def test_a_comma_in_a_name_is_kept_where_there_is_only_one_column():
         (b"Name\nAli\nBo\nALI\n", "ALI twice, on lines 2 and 4"),
         (b"Ali,nights\nBo,days\n", 'line 1: there are several columns. Head the one with the names "Name"'),
         (b"Name,Shift\nKhan, Ali,nights\n", "line 2: there are more cells than headings"),
+        (b"Personal code\nAB-12\n", "no column of names"),
         (b"Name,Shift\nAli,days\n,nights\n", "line 3: this row has no name"),
         (b"Name\n" + b"x" * 61, "line 2: The name has 61 characters"),
         (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),
         (b"\n".join(b"Person %d" % n for n in range(2_001)), "2,001 names"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_roster_is_refused_with_its_cause(content, cause):
     with pytest.raises(BadInput, match=cause):
