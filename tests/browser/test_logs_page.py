@@ -86,6 +86,26 @@ def test_a_question_is_answered_on_the_page_and_the_upload_outlasts_a_reload(ser
     expect(plot(page, "incident-signals")).to_be_visible()
 
 
+def stops(day):
+    rows = (f"2026-03-{day} {8 + n:02}:{n * n % 57:02},5,Jam,{('North', 'North', 'South')[n % 3]}" for n in range(6))
+    return "\n".join(["Start,Minutes,Reason,Resource", *rows]).encode()
+
+
+def test_what_the_preview_shows_is_imported_and_its_answer_holds_for_the_next_export(server, visit):
+    page = visit(f"{server.url}/logs")
+    upload(page, "first.csv", stops(14))
+    expect(page.get_by_text("Nothing says what to do with")).to_be_visible()
+    page.set_viewport_size({"width": 1366, "height": 650}); page.wait_for_timeout(500); page.screenshot(path="/tmp/inputs-work/q.png")
+    press(page, "Take 'Resource' for the machine")
+    expect(region(page, "What was read")).to_contain_text("6 alarms on 2 conveyors")
+    page.get_by_label("Conveyor", exact=True).wait_for()
+    page.wait_for_timeout(500); page.screenshot(path="/tmp/inputs-work/p.png")
+    press(page, "Import it")
+    expect(find_incident(page, "South")).to_contain_text("South, incident 2")
+    upload(page, "second.csv", stops(15))
+    expect(region(page, "What was read")).to_contain_text("6 alarms on 2 conveyors, from 2026-03-15")
+
+
 def test_text_from_a_file_stays_text(server, visit):
     """The `visit` fixture fails a test whose page asks another host for anything."""
     page = visit(f"{server.url}/logs")

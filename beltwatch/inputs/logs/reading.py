@@ -233,7 +233,7 @@ class _LogReader:
         may_number_rows = all("number" in meaning(name) for name in self.columns[CODE])
         if table.titles is not None and f"column {len(table.headers)}" in (column.name for column in self.unused()):
             return "its last column has no name, so a separator in a text may have shifted the cells"
-        if measured and is_even(self.t[kept]):
+        if measured and is_even(self.t[kept]) and not self._is_stop_list():
             return f"its rows come at even intervals, with readings in {listed(measured)}"
         if len(self.code.take(kept).names) > max(10 if may_number_rows else 50, 0.8 * kept.sum()):
             return "hardly any code comes twice, so the codes may hold readings or number the rows"
