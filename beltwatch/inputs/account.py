@@ -21,22 +21,19 @@ class Account:
         self.kept: Mask = np.ones(len(table.lines), dtype=bool)
         self.wanted = self._by_column(reading.where)
         for name, values in self.wanted.items():
-            if not (rows := self._holding(name, values)).any():
+            if not (rows := table.labels([name]).among(values)).any():
                 there = listed(table.labels([name]).names)
                 raise BadInput(f"No row has {quoted(min(values))} in {quoted(name)}, which holds {there}.")
             if name not in unfiltered:
                 self.leave_out(~rows, f"left out by the filter on {quoted(name)}")
         for name, values in self._by_column(reading.unless).items():
-            self.leave_out(self._holding(name, values), f"left out by the filter on {quoted(name)}")
+            self.leave_out(table.labels([name]).among(values), f"left out by the filter on {quoted(name)}")
 
     def _by_column(self, conditions: tuple[tuple[str, str], ...]) -> dict[str, set[str]]:
         values: dict[str, set[str]] = {}
         for name, value in conditions:
             values.setdefault(self.table.column_named(name), set()).add(tidy(value).casefold())
         return values
-
-    def _holding(self, column: str, values: set[str]) -> Mask:
-        return self.table.labels([column]).where(lambda name: name.casefold() in values)
 
     def leave_out(self, rows: Mask, reason: str) -> None:
         """Leave out rows that are recognised as no records, or that a person has ruled out."""

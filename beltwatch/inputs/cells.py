@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,11 @@ class Labels:
         """Return the rows whose name passes a test, which is made once for each name."""
         rows: Mask = np.array([bool(holds(name)) for name in self.names], dtype=bool)[self.index]
         return rows
+
+    def among(self, names: Iterable[str]) -> Mask:
+        """Return the rows that have one of these names, in any letter case."""
+        wanted = set(map(str.casefold, names))
+        return self.where(lambda name: name.casefold() in wanted)
 
     def tolist(self) -> list[str]:
         return [self.names[place] for place in self.index.tolist()]

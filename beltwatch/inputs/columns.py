@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agent.alarms.assets import conveyor_in
-from beltwatch.inputs.cells import is_empty, tidy
+from beltwatch.inputs.cells import distinct, is_empty, tidy
 from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Reading
 from beltwatch.inputs.tables import Table
 from beltwatch.inputs.time_columns import Shape, shape_of, unit_named
@@ -35,8 +35,9 @@ class Column:
     """What one column is called, and what some of its rows hold."""
 
     def __init__(self, name: str, place: int, cells: "pd.Series[str]") -> None:
-        self.name, self.place, self.words, self.cells = name, place, meaning(name), cells
-        self.filled = cells[cells.str.strip() != ""]
+        index, texts = distinct(cells)
+        self.name, self.place, self.words, self.cells = name, place, meaning(name), texts.take(index)
+        self.filled = self.cells[self.cells.str.strip() != ""]
         sample = map(tidy, self.filled.iloc[:SAMPLE_CELLS].tolist())
         self.sample = [cell for cell in sample if not is_empty(cell) or cell == "-"]
         self.distinct = self.filled.nunique()
@@ -75,8 +76,7 @@ def columns_of(table: Table) -> list[Column]:
     """Return the columns that are not empty, judged by rows from all through the table."""
     count = len(table.cells)
     rows = table.cells.take(np.random.default_rng(0).choice(count, min(LOOKED_AT_ROWS, count), replace=False))
-    cells = {name: pd.Series(rows[name].cat.categories.take(rows[name].cat.codes), dtype="str") for name in rows}
-    columns = (Column(name, place, cells[name]) for place, name in enumerate(table.headers))
+    columns = (Column(name, place, rows[name]) for place, name in enumerate(table.headers))
     return [column for column in columns if column.sample]
 
 

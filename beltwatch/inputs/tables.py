@@ -68,6 +68,10 @@ class _Layout(NamedTuple):
     header: list[str]
     titles: tuple[str, ...]
 
+    @property
+    def merit(self) -> tuple[int, int]:
+        return self.known_names, self.width
+
 
 @dataclass(frozen=True, slots=True)
 class Table:
@@ -133,9 +137,9 @@ def read_table(
     except (UnicodeError, csv.Error) as error:
         raise BadInput(f"{name} is not {reading.encoding or 'a table of'} text: {error}.") from error
     *columns, lines, overlong = (column.combine_chunks() for column in pa.concat_tables(read).columns)
-    cells = pd.DataFrame({name: _categorical(column) for name, column in zip(_names(layout), columns, strict=True)})
+    cells = pd.DataFrame(dict(zip(_names(layout), map(_categorical, columns), strict=True)))
     lines, overlong = np.asarray(lines), np.asarray(overlong)
-    read.clear()
+    read.clear()  # which frees the blocks
     blank, repeated, below = _rows_like(cells, []), _rows_like(cells, layout.header), lines > layout.header_line
     reasons = {
         "blank row": blank,
@@ -188,7 +192,7 @@ def _open_text(file: BinaryIO, name: str, reading: Reading) -> _Opened:
     if not any(layout.is_a_table for layout in layouts.values()) and len({len(line.split()) for line in head}) == 1:
         splitters["spaces"] = lambda lines: enumerate(map(str.split, lines), 1)
         layouts["spaces"] = _layout_of(splitters["spaces"](head))
-    best = max(layouts, key=lambda words: (layouts[words].is_a_table, words in SEPARATORS, layouts[words][1:3]))
+    best = max(layouts, key=lambda words: (layouts[words].is_a_table, words in SEPARATORS, layouts[words].merit))
     layout = layouts[best]
 
     def blocks() -> Iterator[pa.Table]:
@@ -292,7 +296,7 @@ def _block_of(rows: Sequence[Row], width: int) -> pa.Table:
     """Return rows as a block. Short ones are filled up, and the surplus cells of long ones are joined to the last."""
     columns = [[cells[place] if place < len(cells) else "" for _, cells in rows] for place in range(width)]
     overlong = np.array([bool("".join(cells[width:]).strip()) for _, cells in rows], dtype=bool)
-    for row in np.flatnonzero(overlong):
+    for row in np.flatnonzero(overlong).tolist():
         columns[-1][row] = ", ".join(filter(None, rows[row][1][width - 1 :]))
     lines = np.array([line for line, _ in rows], dtype=np.intp)
     return _block([pa.array(column, pa.string()) for column in columns], lines, overlong)

@@ -143,7 +143,7 @@ def read_times(group: pd.DataFrame, lines: Ints, reading: Reading) -> Times:
         times, offset_s = replace(times, clock=Clock.DATES), offset_s * np.nan
     elif times.clock is Clock.CALENDAR and not times.is_utc:
         offset_s = offset_s.fillna(offset_in(name.replace("_", " "), reading.timezone))
-    return replace(times, offset_s=offset_s.to_numpy()).take(index)
+    return replace(times, offset_s=np.asarray(offset_s, np.float64)).take(index)
 
 
 def _joined(group: pd.DataFrame, unit: TimeUnit | None) -> tuple[Ints, "pd.Series[str]"]:

@@ -94,12 +94,9 @@ def stops(day):
 def test_what_the_preview_shows_is_imported_and_its_answer_holds_for_the_next_export(server, visit):
     page = visit(f"{server.url}/logs")
     upload(page, "first.csv", stops(14))
-    expect(page.get_by_text("Nothing says what to do with")).to_be_visible()
-    page.set_viewport_size({"width": 1366, "height": 650}); page.wait_for_timeout(500); page.screenshot(path="/tmp/inputs-work/q.png")
+    expect(page.get_by_text("cannot tell whether to use")).to_be_visible()
     press(page, "Take 'Resource' for the machine")
     expect(region(page, "What was read")).to_contain_text("6 alarms on 2 conveyors")
-    page.get_by_label("Conveyor", exact=True).wait_for()
-    page.wait_for_timeout(500); page.screenshot(path="/tmp/inputs-work/p.png")
     press(page, "Import it")
     expect(find_incident(page, "South")).to_contain_text("South, incident 2")
     upload(page, "second.csv", stops(15))

@@ -97,8 +97,8 @@ class _LogReader:
             account.leave_out_bad(table.overlong, "more cells than the header has names")
         account.leave_out_bad((table.cells[begin[-1]].str.strip() == "").to_numpy(), "no time", needs=needs)
         if untimed[account.kept].mean() > 0.5:
-            row = np.argmax(untimed & account.kept)
-            example = f"{quoted(' '.join(table.cells.loc[row, list(begin)]))} on line {table.lines[row]}"
+            row = int(np.argmax(untimed & account.kept))
+            example = f"{quoted(' '.join(table.cells[list(begin)].iloc[row]))} on line {table.lines[row]}"
             problem = f"Most of {quoted(' + '.join(begin))} cannot be read as a time, such as {example}."
             raise Question(f"{problem} Write times like 2026-03-11 06:05:09.", needs=needs)
         account.leave_out_bad(untimed, "a time that cannot be read", needs=needs)
@@ -198,10 +198,10 @@ class _LogReader:
             labels = self.table.labels([name])
             values = labels.take(kept).names[:LOOKED_AT]
             odd = _odd_texts(values, has_ends) if name in texts else _odd_kinds(values, has_ends)
-            if name in texts and len(values) > 2 and labels.where("0".__eq__)[kept].mean() > 0.4:
-                odd.append("0")
+            if name in texts and len(values) > 2 and labels.among(["0"])[kept].mean() > 0.4:
+                odd.append("0")  # which many controllers write when their fault has gone
             if odd and name not in self.account.wanted:
-                rows = kept & labels.where(set(odd).__contains__)
+                rows = kept & labels.among(odd)
                 problem = f"{rows.sum():,} of {kept.sum():,} rows may be no alarms: {quoted(name)} says {listed(odd)}."
                 leave_out = Answer("Leave them out", Reading(unless=tuple((name, value) for value in odd[:50])))
                 answers = [leave_out, Answer.rule("Count them as alarms", RowRule.COUNT_ALL)]
@@ -255,8 +255,8 @@ class _LogReader:
             if kind:
                 answers.append(Answer.column(f"Take {name} for the end or length", END, column.name))
         if columns:
-            unused = Answer("Use none of them", Reading({role: self.columns[role] for role in (TIME, MACHINE)}))
-            problem = f"Nothing says what to do with {listed([column.name for column in columns])}, which may matter."
+            unused = Answer("Do without", Reading({role: self.columns[role] for role in (TIME, MACHINE)}))
+            problem = f"Beltwatch cannot tell whether to use {listed([column.name for column in columns])}."
             raise Question(problem, [*answers, unused], self.table.shown(self.account.kept, "an alarm"))
 
     def _unexplained(self) -> list[Column]:

@@ -81,7 +81,7 @@ class StateColumn:
             for names in [likely, *([value] for value in values[:6] if [value] != likely)]
         ]
         answers.append(Answer("Count every row", Reading({ColumnRole.STATE: ()})))
-        rows = self.account.table.shown(kept, np.where(self.state.where(likely.__contains__), "an alarm", "left out"))
+        rows = self.account.table.shown(kept, np.where(self.state.among(likely), "an alarm", "left out"))
         return Question(f"{quoted(self.name)} holds {listed(values)}, and {problem}.", answers, rows)
 
     def _meanings(self) -> dict[str, Change]:

@@ -110,8 +110,8 @@ def _long(
     texts = [column.name for column in labels if column is not names and column.says("text")]
     tags: dict[str, Tag] = {}
     tag_of_row = table.labels([names.name])
-    for row, place in pd.Series(tag_of_row.index).drop_duplicates().items():
-        name, cells = tag_of_row.names[place], table.cells.iloc[row]
+    for row in pd.Series(tag_of_row.index).drop_duplicates().index.tolist():
+        name, cells = tag_of_row[row], table.cells.iloc[row]
         tags[name] = Tag(name, " ".join(cells[texts[:1]]), unit_in(" ".join(cells[units[:1]])) or unit_in(name))
     quality = flags[0].name if flags else None
     return (Values(tuple(column.name for column in values), time, quality),), (names.name,), tags

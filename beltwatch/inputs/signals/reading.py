@@ -25,13 +25,22 @@ from beltwatch.inputs.reading import (
     listed,
     quoted,
 )
-from beltwatch.inputs.signals import roles as tag_roles
 from beltwatch.inputs.signals.cells import AMPS, MPS, is_bad, values_of
 from beltwatch.inputs.signals.layout import SignalLayout, Values
-from beltwatch.inputs.signals.roles import EYES, METERS, SWITCHES, Tag, assign_roles, role_named, tag_meant
+from beltwatch.inputs.signals.roles import (
+    EYES,
+    METERS,
+    ROLE_NEEDED,
+    SOME_EYE,
+    SWITCHES,
+    Tag,
+    assign_roles,
+    role_named,
+    tag_meant,
+)
 from beltwatch.inputs.signals.series import Series, merged, pack, unpack
 from beltwatch.inputs.tables import Skipped, Table
-from beltwatch.inputs.time_columns import Clock, Times, read_times
+from beltwatch.inputs.time_columns import Clock, Times, read_times, unit_named
 from beltwatch.inputs.times import HOUR_S
 from beltwatch.inputs.vocabulary import plain
 from sim.events import DAY_S, Part
@@ -87,7 +96,7 @@ def read_signals(
     conveyors = {conveyor: signals for conveyor, signals in read.items() if signals}
     if not conveyors:
         problem = f"None of {listed(names)} is named as a conveyor's current, speed or eye, and has a good sample."
-        raise Question(f"{problem} If it is an alarm log, name its codes with --code.", needs=tag_roles.ROLE_NEEDED)
+        raise Question(f"{problem} If it is an alarm log, name its codes with --code.", needs=ROLE_NEEDED)
     roles = list(dict.fromkeys(f"{role} = {name}" for own in conveyors.values() for role, name in own.roles.items()))
     unused = f"; {len(names) - len(roles)} more not used" if len(names) > len(roles) else ""
     times, notes = reader.times, [f"Signals: {', '.join(roles[:24])}{unused}. --signal changes that.", *reader.notes]
@@ -126,16 +135,17 @@ class _SignalReader:
         return is_chosen or bool(role_named(self._layout.tags[name], self._site_tags))
 
     def _read_times(self, names: tuple[str, ...]) -> Times:
-        """Read a column of times. Where none is named so, it is the first column, once a person gives its unit."""
+        """Read a column of times. Where none is named so, the first column may count it. A count needs its unit."""
         table, needs = self._table, ("--time", "If another column holds the time, name it")
-        if not (names or self._reading.time_unit):
-            counts = values_of(table.cells.iloc[:, 0])[0]
-            counts_up = np.all(np.diff(counts[~np.isnan(counts)]) > 0)
-            units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS) if counts_up else ()
-            answers = [Answer(f"Read {quoted(table.headers[0])} as {unit}", Reading(time_unit=unit)) for unit in units]
-            problem = f"{table.name} has signals, and no column holds dates or times."
-            raise Question(f"{problem} Its columns are {listed(table.headers)}.", answers, needs=needs)
-        times = read_times(table.cells[list(names or table.headers[:1])], table.lines, self._reading)
+        name, problem = (names or table.headers)[0], f"{table.name} has signals, and no column holds dates or times."
+        times = read_times(table.cells[list(names or [name])], table.lines, self._reading)
+        if not (names or np.all(np.diff(times.wall_t[~np.isnan(times.wall_t)]) > 0)):
+            raise Question(f"{problem} Its columns are {listed(table.headers)}.", needs=needs)
+        if times.clock is Clock.RELATIVE and not (times.is_time_of_day or self._reading.time_unit or unit_named(name)):
+            units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS, TimeUnit.MINUTES)
+            answers = [Answer(f"Read it as {unit}", Reading(time_unit=unit)) for unit in units]
+            rows = table.shown(~np.isnan(times.wall_t), "a sample")
+            raise Question(f"{quoted(name)} may count the time, and gives no unit.", answers, rows, needs)
         if np.isnan(times.wall_t).all() or times.clock is Clock.DATES:
             rows = table.shown(self.account.kept, "no time of day")
             raise Question(f"{quoted(' + '.join(names))} cannot be read as a time of day.", rows=rows, needs=needs)
@@ -290,6 +300,6 @@ class _SignalReader:
 def _can_be(role: str | None, value: Floats) -> bool:
     """Whether a tag's values fit a role. A switch has two values, and a meter has others than 0 and 1."""
     values = pd.unique(value[~np.isnan(value)])
-    if role in (*SWITCHES, tag_roles.SOME_EYE):
+    if role in (*SWITCHES, SOME_EYE):
         return 0 < len(values) <= 2
     return len(values) > 0 and role is not None and {*values[:3].tolist()} != {0.0, 1.0}

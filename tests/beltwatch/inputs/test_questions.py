@@ -186,6 +186,13 @@ def test_an_unknown_column_that_may_name_conveyors_is_asked_about():
     assert list(export(text, columns=raised.value.answers[0].reading.columns).conveyors) == ["A", "B"]
 
 
+def test_samples_that_are_timed_by_bare_numbers_need_a_unit():
+    text = "Time,Motor current\n" + "".join(f"{100 * n},3.{n}\n" for n in range(10))
+    with pytest.raises(Question, match="gives no unit"):
+        export(text)
+    assert export(text, time_unit="milliseconds").span_t == (0, 0.9)
+
+
 def test_an_eye_gets_no_place_by_elimination():
     text = stops("Time,Entry eye,Exit eye,PE7", lambda n: f"{n % 2},{n % 2},{n % 2}")
     with pytest.raises(Question, match="do not say where each eye is") as raised:
