@@ -25,7 +25,7 @@ from beltwatch.inputs.vocabulary import meaning, plain, signal_words
 from beltwatch.inputs.workbooks import sheets_of
 from beltwatch.jobs import Progress, no_progress
 
-BLOCK_CHARS = 8_000_000
+BLOCK_CHARS = 1_000_000
 HEAD_ROWS = 300  # the header is looked for among these
 LONGEST_RECORD = 50  # lines
 MAX_COLUMNS = 500
@@ -308,8 +308,8 @@ def _regular_block(text: str, above: int, separator: str, width: int) -> pa.Tabl
         return None
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(text.encode()),
-            arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=5 * len(text) + 1),
+            pa.py_buffer(data := text.encode()),
+            arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=len(data) + 1, use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types={f"f{place}": pa.string() for place in range(width)}),
         )
@@ -318,7 +318,7 @@ def _regular_block(text: str, above: int, separator: str, width: int) -> pa.Tabl
     has_surplus = any(column.null_count < len(table) for column in table.columns[width:])
     if has_surplus or table.num_columns < width or len(table) != text.count("\n", 0, -1) + 1:
         return None
-    return _block(table.columns[:width], above + 1 + np.arange(len(table)), np.zeros(len(table), dtype=bool))
+    return _block(table.columns[:width], np.arange(above + 1, above + 1 + len(table)), np.zeros(len(table), dtype=bool))
 
 
 def _separated(lines: Sequence[str], separator: str) -> Iterator[Row]:

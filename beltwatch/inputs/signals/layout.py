@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from beltwatch.inputs.columns import Column, columns_of, propose_columns
 from beltwatch.inputs.reading import ColumnRole, Reading
@@ -60,7 +59,7 @@ def signal_layout(table: Table, reading: Reading, site_tags: Mapping[Part, str])
     has_states = any(_comes_and_goes(column) for column in worded)
     if tag_column:
         speaks_of_alarms = any(c.says(*_OF_ALARMS) for c in rest) or all("alarm" in meaning(name) for name in tags)
-        are_switches = table.cells[list(values[0].names)].nunique().max() <= 3 and len(named) < len(tags)
+        are_switches = len(named) < len(tags) and table.cells[list(values[0].names)].nunique().max() <= 3
         is_a_log = speaks_of_alarms or are_switches or not (named or len(table.lines) >= 10 * len(tags))
     else:
         labels = [column for column in worded if column.distinct > 1]
@@ -110,7 +109,7 @@ def _long(
     texts = [column.name for column in labels if column is not names and column.says("text")]
     tags: dict[str, Tag] = {}
     tag_of_row = table.labels([names.name])
-    for row in pd.Series(tag_of_row.index).drop_duplicates().index.tolist():
+    for row in table.cells[names.name].drop_duplicates().index.tolist():
         name, cells = tag_of_row[row], table.cells.iloc[row]
         tags[name] = Tag(name, " ".join(cells[texts[:1]]), unit_in(" ".join(cells[units[:1]])) or unit_in(name))
     quality = flags[0].name if flags else None
