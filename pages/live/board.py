@@ -1,6 +1,7 @@
 """What the feed keeps live: the banner, the trainer's panels in the sidebar, and the live page in each of its views."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
@@ -126,7 +127,7 @@ def _operator_view(snapshot: Snapshot) -> None:
     controls(snapshot)
     demo_panel(snapshot.demo, advisory)
     drill_strip(snapshot)
-    signal_chart(snapshot.signals, revision=snapshot.run)
+    _live_signals(snapshot)
     next_column()
     alarm_list(snapshot)
     if hidden:
@@ -163,7 +164,11 @@ def _reviewer_view(snapshot: Snapshot) -> None:
     else:
         agent_panels.advisory_panel(advisory, problem, fill_actions())
         agent_panels.verdict_panel(snapshot, compare_memory=False)
-        signal_chart(snapshot.signals, revision=snapshot.run)
+        _live_signals(snapshot)
+
+
+def _live_signals(snapshot: Snapshot) -> None:
+    signal_chart(replace(snapshot.signals, underspeed_mps=snapshot.view.underspeed_mps), revision=snapshot.run)
 
 
 SLOTS: dict[str, Callable[[Snapshot], None]] = {

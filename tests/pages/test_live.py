@@ -179,8 +179,10 @@ def test_a_waiting_belt_with_an_alarm_is_to_be_stopped_before_it_is_locked_out(s
 
 
 def test_the_speed_gauge_shows_the_setpoint_and_the_limit_that_follows_it(server, monkeypatch):
-    mimic = html(with_view(server, monkeypatch, speed_mps=0.5, setpoint_mps=0.5), "mimic")
-    assert "(set 0.50)" in mimic
+    page = with_view(server, monkeypatch, speed_mps=0.5, setpoint_mps=0.5)
+    mimic = html(page, "mimic")
+    assert "limit 0.4 m/s" in [label["text"] for label in page["signals"]["layout"]["annotations"]]
+    assert "Set to 0.50 m/s" in mimic
     assert '<i style="width: 35.0%"></i><u style="left: 28.0%">' in mimic
 
 

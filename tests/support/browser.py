@@ -41,9 +41,9 @@ def start_server(tmp_path):
         return servers[-1]
 
     yield start
-    for each in servers:
-        each.stop()
-        assert "Traceback" not in each.output, each.output
+    for started in servers:
+        started.stop()
+        assert "Traceback" not in started.output, started.output
 
 
 @pytest.fixture
