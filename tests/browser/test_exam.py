@@ -154,7 +154,7 @@ def test_a_partners_approve_dialog_closes_with_a_reason_when_their_line_closes(v
     trainer.get_by_text("Hide the agent's verdict").click()
     press(trainer, "Start this drill")
     press(ann, "Review bo")
-    expect(row_of(trainer, "Bo")).to_contain_text("no cause named")
+    expect(row_of(trainer, "Bo")).to_contain_text("unacknowledged")  # the first alarm slows the line
     hurry(trainer)
     press(region(ann, "Decision"), "Approve")
     expect(ann.get_by_role("dialog")).to_contain_text("You are deciding on")
