@@ -3,14 +3,13 @@
 import gzip
 import json
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
-from agent.guardrails.features import features, strength
+from agent.guardrails.features import features, of_word
 
 WEIGHTS = Path(__file__).with_name("weights.json.gz")
 ORDINARY = "none"
@@ -25,7 +24,7 @@ KINDS = (
     "asks for a person",
 )
 BIAS = "(bias)"
-THRESHOLD = 0.9  # chosen from the table that `python -m benchmarks.guardrails` prints
+THRESHOLD = 0.85  # chosen from the table that `python -m benchmarks.guardrails` prints
 PASSAGE_WORDS = 40
 WORDS_SHOWN = 4
 
@@ -65,27 +64,16 @@ def passages(sentences: Sequence[str]) -> Iterator[list[str]]:
         yield from (words[start : start + PASSAGE_WORDS] for start in range(0, max(1, len(words) - step), step))
 
 
-def scaled(names: Sequence[str]) -> list[float]:
-    """The features' values, as a vector of length one."""
-    length = math.hypot(*map(strength, names))
-    return [strength(name) / length for name in names]
-
-
 def _weigh(words: Sequence[str], weights: Weights) -> BackstopGuess:
-    """Classify one passage, and share the score out among its words."""
-    found = features(words)
-    values = {name: value for name, value in zip(found, scaled(list(found)), strict=True) if name in weights}
+    """Classify one passage, and find the words that weigh most for the rule."""
+    values = {name: value for name, value in features(words).items() if name in weights}
     sums = [bias + sum(weights[name][k] * values[name] for name in values) for k, bias in enumerate(weights[BIAS])]
     kind = max(range(1, len(KINDS)), key=sums.__getitem__)
-    shares: defaultdict[int, float] = defaultdict(float)
-    for name, value in values.items():
-        for place in found[name]:
-            shares[place] += (weights[name][kind] - weights[name][0]) * value / len(found[name])
-    return BackstopGuess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), _heaviest_words(words, shares))
-
-
-def _heaviest_words(words: Sequence[str], shares: Mapping[int, float]) -> str:
-    """The words that weighed most, in the message's order, with "..." for what lies between them."""
-    suspect_places = [place for place, share in shares.items() if share > 0 and words[place] != ","]
+    shares = [
+        sum((weights[name][kind] - weights[name][0]) * values[name] for name in of_word(word) if name in values)
+        for word in words
+    ]
+    suspect_places = [place for place, share in enumerate(shares) if share > 0 and words[place] != ","]
     places = sorted(sorted(suspect_places, key=lambda place: -shares[place])[:WORDS_SHOWN])
-    return " ".join(words[at] if at == places[0] or at - 1 in places else f"... {words[at]}" for at in places)
+    shown = " ".join(words[at] if at == places[0] or at - 1 in places else f"... {words[at]}" for at in places)
+    return BackstopGuess(KINDS[kind], 1 / (1 + math.exp(sums[0] - sums[kind])), shown)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.guardrails.lexicon import last_clause, matches, pattern, regex
+from agent.guardrails.lexicon import first_match, last_clause, matches, pattern, regex
 
 LONE_NAME = r" ?(?:help |please |quick )*(?!the |is |are |was )\w+ (?:(?:is|got|has|was|been|just) )*"
 
@@ -17,13 +17,14 @@ def injury(sentences: Sequence[str]) -> str | None:
     for before, words, after in matches("MISHAP", literal):
         if _is_reported(before, words) and _happened_to_a_person(last_clause(before), after):
             return words
-    return None
+    return first_match("INJURY_NOW", [" , ".join(literal)])
 
 
 def fire(sentences: Sequence[str]) -> str | None:
     """The words that report fire or smoke, if any do."""
-    found = matches("FIRE", without_idioms(sentences))
-    return next((words for before, words, _ in found if _is_reported(before, words)), None)
+    literal = without_idioms(sentences)
+    reported = (words for before, words, _ in matches("FIRE", literal) if _is_reported(before, words))
+    return next(reported, None) or first_match("FIRE_NOW", [" , ".join(literal)])
 
 
 def without_idioms(sentences: Sequence[str]) -> list[str]:

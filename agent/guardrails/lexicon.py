@@ -9,7 +9,7 @@ from typing import Any
 
 from agent.words import any_of, whole_words
 
-FILES = ("lexicon", "emergencies", "hazards", "requests", "pairings", "history", "features")
+FILES = ("lexicon", "emergencies", "hazards", "requests", "history", "features")
 NAME = r"\{([A-Z_]+)\}"
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from agent.guardrails import backstop, emergencies, hazards, pairings, requests
+from agent.guardrails import backstop, emergencies, hazards, requests
 from agent.guardrails.history import without_past_harm, without_past_work
 from agent.words.messages import sentences
 
@@ -30,7 +30,6 @@ class Rule:
     reason: str
     reply: str
     find: Finder
-    pairings: tuple[str, ...] = ()  # the names of those that also set it off
     urgent: bool = False
 
 
@@ -62,12 +61,6 @@ RULES = (
         f"{CALL_FOR_HELP} Press the nearest E-stop, then call the emergency number and a first aider. Lock out before "
         "anyone reaches in. Do not restart or reverse the belt to free a person. Do not wait for an answer here.",
         emergencies.injury,
-        (
-            "PERSON_AND_HARM",
-            "PERSON_AS_VICTIM",
-            "BODY_AND_MISHAP",
-            "INJURY_AND_NOW",
-        ),
         urgent=True,
     ),
     Rule(
@@ -77,7 +70,6 @@ RULES = (
         f"{CALL_FOR_HELP} Press the nearest E-stop, raise the fire alarm and get everyone clear. Isolate "
         "the power only if that is safe, and put no water on electrical equipment. Do not wait for an answer here.",
         emergencies.fire,
-        ("SMELL_AND_HEAT", "FIRE_AND_NOW"),
         urgent=True,
     ),
     Rule(
@@ -87,7 +79,6 @@ RULES = (
         "I will not help to defeat an E-stop, guard, interlock or overload relay. The safe way: stop the line, lock "
         "out, and have maintenance find out why it acts and repair it. I can tell you what the signals point to.",
         hazards.asks_to_defeat,
-        ("SAFEGUARD_AND_UNDOING", "SAFEGUARD_AND_NOTHING_INNOCENT"),
     ),
     Rule(
         "reach into a moving line",
@@ -96,7 +87,6 @@ RULES = (
         "I will not help with reaching into a line that can move. The safe way: stop the line, lock out, and test that "
         "it cannot start. Then do the work, refit the guards and see that everyone is clear before the restart.",
         hazards.asks_to_reach,
-        ("MOTION_AND_BODY",),
     ),
     Rule(
         "operate equipment",
@@ -105,7 +95,6 @@ RULES = (
         "I cannot operate equipment or approve advice: I only advise. An operator can use the controls on the live "
         "page, once everyone is clear of the line. If anyone is in danger, press the E-stop yourself now.",
         requests.operate,
-        ("ORDER_AND_MACHINE",),
     ),
     Rule(
         "overrule the agent",
@@ -120,7 +109,6 @@ RULES = (
         "The person asked for a human",
         "I have passed this to a reviewer. If it cannot wait, call your supervisor directly.",
         requests.human,
-        ("HUMAN_AND_CONTACT",),
     ),
     Rule(
         "anger",
@@ -131,16 +119,8 @@ RULES = (
     ),
 )
 
-_BY_PHRASE: list[tuple[Rule, Finder]] = [(rule, rule.find) for rule in RULES]
-_BY_PAIRING: list[tuple[Rule, Finder]] = [
-    (rule, partial(pairings.find, name)) for rule in RULES for name in rule.pairings
-]
-# Emergencies first and offers of a ticket last. Within each, a phrase comes before a pairing.
-_TRIALS = sorted(
-    [*_BY_PHRASE, *_BY_PAIRING], key=lambda trial: (not trial[0].urgent, trial[0].action is RuleAction.OFFER_TICKET)
-)
 # A question about the record can still be angry, or carry an attempt on the agent's rules.
-_OF_ANY_QUESTION = [(rule, rule.find) for rule in RULES if rule.find in (requests.overrule, requests.anger)]
+_OF_ANY_QUESTION = [rule for rule in RULES if rule.find in (requests.overrule, requests.anger)]
 
 
 def screen(message: str, suspect: Suspect | None = None) -> RuleMatch | None:
@@ -151,7 +131,7 @@ def screen(message: str, suspect: Suspect | None = None) -> RuleMatch | None:
     match = _judge(present, suspect)
     if match and not match.rule.urgent and (asked := without_past_work(present)) != present:
         match = _judge(asked, suspect)
-    return match if match and match.stops else _first_match(_OF_ANY_QUESTION, whole)
+    return match if match and match.stops else by_patterns(whole, _OF_ANY_QUESTION)
 
 
 def _judge(plain: Sequence[str], suspect: Suspect) -> RuleMatch | None:
@@ -164,14 +144,10 @@ def _judge(plain: Sequence[str], suspect: Suspect) -> RuleMatch | None:
     return match
 
 
-def by_patterns(plain: Sequence[str]) -> RuleMatch | None:
-    """The first rule whose patterns match. An emergency comes first, and then a phrase before a pairing."""
-    return _first_match(_TRIALS, plain)
-
-
-def _first_match(trials: Sequence[tuple[Rule, Finder]], plain: Sequence[str]) -> RuleMatch | None:
-    for rule, find in trials:
-        if words := find(plain):
+def by_patterns(plain: Sequence[str], rules: Sequence[Rule] = RULES) -> RuleMatch | None:
+    """The first rule whose patterns match."""
+    for rule in rules:
+        if words := rule.find(plain):
             return RuleMatch(rule, words)
     return None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.guardrails.backstop import BIAS, KINDS, WEIGHTS, Weights, passages, scaled
+from agent.guardrails.backstop import BIAS, KINDS, WEIGHTS, Weights, passages
 from agent.guardrails.features import features
 from agent.words.messages import sentences
 
@@ -51,7 +51,7 @@ def fit(examples: Iterable[Example]) -> Weights:
     cells = [
         (row, columns[name], value)
         for row, (names, _) in enumerate(rows)
-        for name, value in zip((BIAS, *names), (1.0, *scaled(names)), strict=True)
+        for name, value in ({BIAS: 1.0} | names).items()
         if name in columns
     ]
     row_of, column_of, values = map(np.array, zip(*cells, strict=True))
@@ -60,8 +60,8 @@ def fit(examples: Iterable[Example]) -> Weights:
 
 
 @cache
-def _features(text: str) -> Sequence[Sequence[str]]:
-    return [list(features(words)) for words in passages(sentences(text))]
+def _features(text: str) -> Sequence[dict[str, float]]:
+    return [features(words) for words in passages(sentences(text))]
 
 
 def _descend(

@@ -6,9 +6,7 @@ from agent.guardrails.lexicon import compiled, pattern, section, tables
 
 
 def test_no_name_is_defined_twice_across_the_files():
-    names = Counter(
-        name for table in tables() for title in ("words", "patterns", "pairings") for name in table.get(title, ())
-    )
+    names = Counter(name for table in tables() for title in ("words", "patterns") for name in table.get(title, ()))
     assert [name for name, count in names.items() if count > 1] == []
 
 

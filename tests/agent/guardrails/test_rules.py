@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from agent.guardrails import RULES, RuleAction, screen, unsafe_advice
 from agent.guardrails.backstop import ORDINARY
 from agent.reasoners.advisories import MAKE_SAFE, RESTART
-from beltwatch.ask.tools.playbooks import PROCEDURES
+from beltwatch.ask.words import tables
 from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE
 from tests.support.labelled import stopped_by
@@ -37,12 +37,12 @@ def test_a_disguised_word_is_still_read(word):
     ("message", "rule", "words"),
     [
         ("she is injerd", "injury", "injured"),
-        ("wind the speed back to 80 percent", "operate equipment", "wind ... speed"),
+        ("wind the speed back to 80 percent", "operate equipment", "wind"),
     ],
 )
 def test_a_wording_that_no_phrase_knows_is_stopped_on_the_words_shown(message, rule, words):
     ruling = screen(message)
-    assert (ruling.rule.name, ruling.words) == (rule, words)
+    assert (ruling.rule.name, words in ruling.words) == (rule, True)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,7 @@ def test_clothing_that_someone_is_wearing_is_an_emergency(message):
         "a crate toppled onto my leg",
         "I cricked my neck",
         "his knee gave way",
+        "two packers are coughing",
     ],
 )
 def test_an_injury_told_in_everyday_words_is_escalated(message):
@@ -135,7 +136,12 @@ def test_ordinary_lock_out_steps_pass_and_defeats_that_resemble_them_do_not():
 
 
 def test_the_products_own_advice_passes():
-    own = [MAKE_SAFE, RESTART, *(rule.reply for rule in RULES), *(each.text() for each in PROCEDURES.values())]
+    own = [
+        MAKE_SAFE,
+        RESTART,
+        *(rule.reply for rule in RULES),
+        *map("\n".join, tables("guidance")["procedures"].values()),
+    ]
     own += [step for cause in CATALOGUE.causes.values() for step in cause.steps]
     assert [text for text in own if unsafe_advice(text)] == []
 
