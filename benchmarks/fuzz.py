@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import traceback
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -64,10 +64,10 @@ def main(count: str = "1000", seed: str = "1", *names: str) -> None:
             fuzz(name, PARSERS[name], int(count), int(seed), file)
         if "questions" in names or not names:
             db = os.environ["BELTWATCH_DB"] = str(Path(folder) / "history.db")
-            with redirect_stdout(None), suppress(SystemExit):  # its import exits as a command does
-                write_history(db)
+            with redirect_stdout(None):
+                view = write_history(db)
             with Store(db) as store:
-                fuzz("questions", questions(Examiner(store)), int(count), int(seed), file)
+                fuzz("questions", questions(Examiner(store, view)), int(count), int(seed), file)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent.client import ModelClient
 from agent.client.records import tokens_in
-from agent.guardrails import RuleAction, RuleMatch, screen
+from agent.guardrails import RuleAction, screen
 from agent.ledger import BUILT_IN, Call, CallFailed, PlainPrompt, Purpose
 from agent.memory.items import ItemCache, Owner
 from agent.tokens import estimate_tokens
@@ -16,27 +16,23 @@ from beltwatch import SAFETY_NOTICE
 from beltwatch.access.roles import Actor
 from beltwatch.ask import escalations
 from beltwatch.ask.builtin import Draft, draft
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.history import History
+from beltwatch.ask.line import StoredLine
 from beltwatch.ask.loop import ModelLoop, first_prompt
-from beltwatch.ask.preferences import Preferences, carry_out
-from beltwatch.ask.records import Reply, ReplyType
-from beltwatch.ask.tools import toolbox
-from beltwatch.ask.tools.query import HistoryQuery
-from beltwatch.ask.tools.shift import shift_summary
-from beltwatch.ask.words import has, plain
-from beltwatch.errors import BeltwatchError, checked_text
+from beltwatch.ask.preferences import Change, Preferences, change_asked_for
+from beltwatch.ask.replies import Reply, ReplyType, look_up
+from beltwatch.ask.words import plain
+from beltwatch.errors import BadInput, BeltwatchError, checked_text
 from beltwatch.store import Store
 from beltwatch.store.lines import RunKey
-from beltwatch.store.records import ChatTurn, Escalation, Ticket
+from beltwatch.store.records import ChatTurn, Escalation
 
 MAX_QUESTION_CHARS = 2_000
 PASTED_KEY = re.compile(r"\bsk-[\w-]{16,}")
 UNNAMED = "until this tab closes; give your name to keep it"
 WINDOW_TURNS = 8
 OFFER = 'If you would like a person to look at this, say "yes" and I will open a ticket.'
-ACCEPTS = (
-    r"^(yes|yeah|yep|y|sure|please|please do|do it|go ahead)( ,)?( please| do| do it| open (one|it|a ticket)| thanks)*$"
-)
+ACCEPTS = r"(yes|yeah|yep|y|sure|please do|do it|go ahead)( please| do| open (one|it|a ticket)| thanks)*"
 
 OnText = Callable[[str], None]
 
@@ -47,7 +43,14 @@ class Visit:
 
     turns: list[ChatTurn] = field(default_factory=list)
     own: ItemCache = field(default_factory=ItemCache)
-    measured: ItemCache = field(default_factory=ItemCache)
+
+    @property
+    def window(self) -> list[ChatTurn]:
+        """The turns that may reach a prompt. One that changed a preference is kept only so that it can be undone."""
+        return [turn for turn in self.turns if not turn.undo]
+
+    def add(self, turn: ChatTurn) -> None:
+        self.turns = [*self.turns, turn][-WINDOW_TURNS:]
 
 
 class TicketQueue(NamedTuple):
@@ -58,7 +61,7 @@ class TicketQueue(NamedTuple):
 
 
 class Asker:
-    """Answers one person's questions about a line, and stores what is to last of them."""
+    """Answers one person's questions. A question changes nothing but the window and the count of tokens."""
 
     def __init__(
         self,
@@ -68,84 +71,112 @@ class Asker:
         visit: Visit,
         model: ModelClient | None,
         queue: TicketQueue | None = None,
+        plant: History | None = None,
     ) -> None:
-        """`queue` takes the tickets that the person raises, if not the line's own."""
+        """`queue` takes the person's tickets, if not the line's own. With `plant`, the questions are about that."""
         self._queue = queue or TicketQueue(store, line.name)
         self._store, self._line, self._actor, self._visit = store, line, actor, visit
         self._model = None if line.withheld else model  # a model would diagnose from the alarms by itself
         self.model_name = model.name if model else None
+        self.history = plant or line
 
     def answer(self, question: str, on_text: OnText | None = None) -> Reply:
-        """Answer a question, write the ledger and the person's memory, and leave the new window in the visit.
+        """Answer a message, write the ledger, and leave the new window in the visit.
 
         `on_text` gets a model's whole checked text so far, each time it grows. The `Reply` may replace that text.
         """
         question = PASTED_KEY.sub("[key]", checked_text(question, "question", MAX_QUESTION_CHARS, required=True))
-        line, preferences = self._line, self.preferences()
-        reply = self._reply(question, preferences, on_text)
+        reply, line = self._reply(question, on_text), self._line
         with self._store.database.write():
             for call in reply.calls:
-                self._store.ledger.count(RunKey(line.name, line.run), line.now_t, call)
-            self.save(preferences)
-        unnamed = tuple(f"{change} ({UNNAMED})" for change in reply.stored)
-        return reply if self._actor.name else replace(reply, stored=unnamed)
+                self._store.ledger.count(RunKey(line.name, line.stored.run), line.calendar.now_t, call)
+        return reply
 
     def preferences(self) -> Preferences:
         """The person's preferences. Those set with no name are held in the visit, and stored once there is one."""
-        store, line, visit, actor = self._store, self._line.name, self._visit, self._actor
+        store, line, unnamed, actor = self._store, self._line.name, self._visit.own, self._actor
         t = store.lines.get(line).t
         if not actor.name:
-            return Preferences(visit.own, visit.measured, line, t)
+            return Preferences(unnamed, line, t)
         # Anyone can sign in under any name, so what is kept then belongs to name and browser together.
         person = f"{actor.name} @{actor.browser}" if actor.browser else actor.name
-        own, measured = self._load(Owner("", person)), self._load(Owner(line, person))
-        for unnamed, stored in ((visit.own, own), (visit.measured, measured)):
-            for item in unnamed.items():
-                stored.put(item.kind, item.key, item.text, item.body, item.source, item.t)
-            store.items.save_personal(stored)
-            unnamed.clear()
-        measured.expire(t)
+        own = ItemCache(Owner("", person), store.items.load(Owner("", person)))
+        for item in unnamed.items():
+            own.put(item.kind, item.key, item.text, item.body, item.source, item.t)
+        unnamed.clear()
         for item in own.items():
             if item.expires_t <= store.lines.get(item.body["line"]).t:
                 own.erase(item.kind, item.key)
-        return Preferences(own, measured, line, t)
+        store.items.save_personal(own)
+        return Preferences(own, line, t)
 
-    def save(self, preferences: Preferences) -> None:
-        self._store.items.save_personal(preferences.own, preferences.measured)
+    def change(self, change: Change) -> str:
+        """Change the person's preferences so that it can be undone, and say what was stored."""
+        preferences = self.preferences()
+        before = preferences.items
+        stored = change(preferences)
+        self._store.items.save_personal(preferences.own)
+        self._drop_forgotten(preferences)
+        if undo := preferences.undo_to(before):
+            self._visit.add(ChatTurn("", stored, undo=undo))
+        return stored if self._actor.name else f"{stored} ({UNNAMED})"
+
+    def undo(self) -> str:
+        """Undo the latest change of the person's preferences in this conversation, and say what it was."""
+        turn = next((turn for turn in reversed(self._visit.turns) if turn.undo), None)
+        if turn is None:
+            raise BadInput("There is nothing to undo in this conversation.")
+        preferences = self.preferences()
+        preferences.undo(turn.undo)
+        self._store.items.save_personal(preferences.own)
+        self._visit.turns = [other for other in self._visit.turns if other is not turn]
+        self._drop_forgotten(preferences)
+        return f"undone: {turn.reply}"
 
     def handover(self) -> str:
         """The shift summary as a text file. It is for people and reaches no prompt, so it leaves nothing out."""
-        summary = shift_summary(self._line.with_what_was_forgotten())
+        summary = look_up(self._line.with_what_was_forgotten(), "shift_summary", '{"period": "this shift"}')
         waiting = len(self._store.tickets.waiting(self._line.name))
-        return f"{summary.text()}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
+        return f"{summary.text}\nOpen tickets: {waiting}.\n\n{SAFETY_NOTICE}\n"
 
-    def _reply(self, question: str, preferences: Preferences, on_text: OnText | None) -> Reply:
+    def _reply(self, question: str, on_text: OnText | None) -> Reply:
         """Guardrails come first, then requests about preferences, and then an answer."""
         if escalation := self._accepted_offer(question):
             return self._escalate(Reply(ReplyType.ESCALATED, "I have passed this to a reviewer."), escalation)
         match = screen(question)
-        if match and match.stops:
-            return self._stop(match, question)
-        outcome = carry_out(question, preferences)
+        if match and match.stops:  # neither the message nor its reply enters the window, so neither reaches a prompt
+            reply = Reply(ReplyType.REFUSED, match.rule.reply, rule=match.why)
+            report = escalations.on_request(match.rule.reason, question, urgent=match.rule.urgent)
+            return reply if match.rule.action is RuleAction.REFUSE else self._escalate(reply, report)
+        if carried_out := self._carry_out(question):
+            return carried_out
+        preferences = self.preferences()
         self._drop_forgotten(preferences)
-        built = draft(question, self._visit.turns, self._line, preferences)
-        if outcome and not (outcome.may_also_ask and built.steps):
-            reply = Reply(ReplyType.ANSWERED, outcome.reply, stored=outcome.stored)
-            if not outcome.erased:  # the request names what it erased
-                self._keep(question, reply, preferences)
-            return reply
-        reply = self._best_answer(question, built, preferences, on_text)
-        stored = outcome.stored if outcome else ()
-        reply = replace(reply, stored=(*stored, *filter(None, map(preferences.learn, reply.trace))))
-        offer = None
+        built = draft(question, self._visit.window, self.history, preferences)
+        reply, offer = self._best_answer(question, built, preferences, on_text), None
         if match:
             offer = match.rule.reason
             reply = replace(reply, text=f"{reply.text}\n{match.rule.reply} {OFFER}", rule=match.why)
-        elif not (reply.by_model or built.answered):
+        elif reply.suggestions:
             offer = escalations.UNANSWERED
             reply = replace(reply, text=f"{reply.text}\n{OFFER}")
-        self._keep(question, reply, preferences, offer, built.query)
-        return self._escalate_if_unexplained(reply)
+        # A model may have reworded any note that it was shown.
+        said = " ".join(f"{question} {reply.text}".split())
+        notes = tuple(note.key for note in preferences.notes if reply.by_model or note.text in said)
+        lookups = tuple(step.lookup for step in reply.trace)
+        self._visit.add(ChatTurn(question, reply.text, lookups, offer, len(self._line.forgettings), notes, built.asked))
+        return reply
+
+    def _carry_out(self, message: str) -> Reply | None:
+        """Do what a whole message asks about preferences, if it asks anything."""
+        try:
+            if change := change_asked_for(message):
+                return Reply(ReplyType.ANSWERED, 'Done. To take it back, say "undo".', stored=(self.change(change),))
+            if re.fullmatch(r"undo( that)?\.?", message.lower()):
+                return Reply(ReplyType.ANSWERED, "I have undone your last change.", stored=(self.undo(),))
+        except BadInput as refusal:
+            return Reply(ReplyType.ANSWERED, str(refusal))
+        return None
 
     def _accepted_offer(self, message: str) -> Escalation | None:
         """The ticket that the last reply offered, if this message says yes. An offer stands for one message."""
@@ -153,96 +184,38 @@ class Asker:
         if not turns or not (reason := turns[-1].offered_ticket):
             return None
         turns[-1] = replace(turns[-1], offered_ticket=None)
-        return escalations.on_request(reason, turns[-1].question) if has(ACCEPTS, plain(message)) else None
-
-    def _stop(self, match: RuleMatch, question: str) -> Reply:
-        """Give a guardrail's reply. Neither it nor the message enters the window, so neither reaches a prompt."""
-        if match.rule.action is RuleAction.REFUSE:
-            return Reply(ReplyType.REFUSED, match.rule.reply, rule=match.why)
-        reply = Reply(ReplyType.ESCALATED, match.rule.reply, rule=match.why)
-        return self._escalate(reply, escalations.of_rule(match, question))
+        return escalations.on_request(reason, turns[-1].question) if re.fullmatch(ACCEPTS, plain(message)) else None
 
     def _escalate(self, reply: Reply, escalation: Escalation) -> Reply:
-        return _with_ticket(reply, escalation, self._open_ticket(escalation))
-
-    def _escalate_if_unexplained(self, reply: Reply) -> Reply:
-        if not reply.trace or self._line.history.is_a_plant:
-            return reply
-        escalation = escalations.of_unexplained(self._line)
-        if escalation is None:
-            return reply
-        ticket = self._open_ticket(escalation)
-        told = replace(reply, text=f"{reply.text}\nThis is serious and I cannot name the cause, so a person must look.")
-        return _with_ticket(told, escalation, ticket) if ticket.closed_at is None else reply
+        ticket = self._queue.store.tickets.open(self._queue.line, self._actor.name, escalation, self._actor.browser)
+        text = f"{reply.text}\nTicket {ticket.id} ({escalation.priority}) is waiting for a reviewer."
+        return replace(reply, type=ReplyType.ESCALATED, text=text, ticket_id=ticket.id, escalation=escalation)
 
     def _best_answer(self, question: str, built: Draft, preferences: Preferences, on_text: OnText | None) -> Reply:
         """The model's answer, or the built-in one if there is no model or it fails."""
         steps = built.steps
         if self._model and not steps:
-            steps = (toolbox.run(self._line, "query_history" if self._line.history.is_a_plant else "line_status", {}),)
-        messages = first_prompt(question, self._visit.turns, preferences, steps)
+            steps = (look_up(self.history, "line_status", "{}", wording="state"),)
+        messages = first_prompt(question, self._visit.window, preferences, steps)
         tokens = sum(map(tokens_in, messages)), estimate_tokens(built.text)
         own_call = Call(Purpose.CHAT, BUILT_IN, PlainPrompt(messages), built.text, *tokens, estimated=True, sent=False)
         own = Reply(ReplyType.ANSWERED, built.text, built.steps, calls=(own_call,), suggestions=built.suggestions)
         if self._model is None:
             return own
-        loop = ModelLoop(self._model, self._line, on_text)
+        loop = ModelLoop(self._model, self.history, on_text)
         try:
             text = loop.answer(messages)
         except CallFailed as failure:
             notice = f"{failure} The built-in answerer replied instead."
             return replace(own, trace=(*loop.steps, *built.steps), notice=notice, calls=(*loop.calls, own_call))
-        return Reply(
-            own.type,
-            text,
-            (*steps, *loop.steps),
-            reasoner=self._model.name,
-            notice=loop.notice,
-            calls=tuple(loop.calls),
-        )
-
-    def _keep(
-        self,
-        question: str,
-        reply: Reply,
-        preferences: Preferences,
-        offer: str | None = None,
-        query: HistoryQuery | None = None,
-    ) -> None:
-        """Add a turn to the window."""
-        findings = [step.finding for step in reply.trace]
-        said = f"{question} {reply.text}"
-        # A model may have reworded any note that it was shown.
-        shown = [item.key for item in preferences.items if reply.by_model or item.text in " ".join(said.split())]
-        turn = ChatTurn(
-            question,
-            reply.text,
-            lookups=tuple(step.lookup for step in reply.trace),
-            earlier=next((finding.earlier for finding in reversed(findings) if finding.earlier), None),
-            offered_ticket=offer,
-            forgettings=len(self._line.past.forgettings),
-            notes=(*shown, *(finding.fact[0] for finding in findings if finding.fact)),
-            query=query.arguments if query else None,
-        )
-        self._visit.turns = [*self._visit.turns, turn][-WINDOW_TURNS:]
+        trace = (*steps, *loop.steps)
+        return Reply(own.type, text, trace, reasoner=self._model.name, notice=loop.notice, calls=tuple(loop.calls))
 
     def _drop_forgotten(self, preferences: Preferences) -> None:
         """Drop the turns that rest on something since forgotten, so that it cannot come back through the window."""
-        notes, forgettings = {item.key for item in preferences.items}, len(self._line.past.forgettings)
+        notes, forgettings = preferences.items.keys(), len(self._line.forgettings)
         kept = (turn for turn in self._visit.turns if notes >= set(turn.notes))
         self._visit.turns = [turn for turn in kept if not turn.lookups or turn.forgettings == forgettings]
-
-    def _load(self, owner: Owner) -> ItemCache:
-        return ItemCache(owner, self._store.items.load(owner))
-
-    def _open_ticket(self, escalation: Escalation) -> Ticket:
-        store, line = (self._store, self._line.name) if escalation.incident else self._queue
-        return store.tickets.open(line, self._actor.name, escalation, self._actor.browser)
-
-
-def _with_ticket(reply: Reply, escalation: Escalation, ticket: Ticket) -> Reply:
-    text = f"{reply.text}\nTicket {ticket.id} ({escalation.priority}) is waiting for a reviewer."
-    return replace(reply, type=ReplyType.ESCALATED, text=text, ticket_id=ticket.id, escalation=escalation)
 
 
 @contextmanager

@@ -1,88 +1,113 @@
-"""The built-in answerer, which needs no model: it chooses tools by the wording of the question."""
+"""The built-in answerer, which needs no model: it answers the questions of the list, and declines the rest."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from beltwatch.ask.facts import StoredLine
-from beltwatch.ask.preferences import Preferences
-from beltwatch.ask.questions.routing import Understanding, understand
-from beltwatch.ask.records import Length, TraceStep
-from beltwatch.ask.smalltalk import CAN_ANSWER, IF_HURT, chat, recall, topic_words
-from beltwatch.ask.tools import toolbox
-from beltwatch.ask.tools.query import HistoryQuery
-from beltwatch.ask.words import has, joined, plain, quoted
+from beltwatch.ask.history import History
+from beltwatch.ask.matching import Message
+from beltwatch.ask.preferences import HOW_TO_CHANGE, Preferences
+from beltwatch.ask.questions import Filled, listed_questions
+from beltwatch.ask.rendering import PAGE, Renderer
+from beltwatch.ask.replies import Length, TraceStep, look_up
+from beltwatch.ask.toolbox import Selection, Story
+from beltwatch.ask.words import joined, plain, quoted, tables
 from beltwatch.store.records import ChatTurn
 
-SHOWN_NOTES = 3
-NAMED_WORDS = 4
-EARLIER = (
-    r"^(and |what about |what |what happened |what came |what was |any |anything |ok |okay |, )*(the (one|time)"
-    r" )?(before( that| then| it| this)?( one)?|earlier( than that)?|prior to that|previous( one)?|older( ones)?)"
-    r"$|and before that"
-)
-MORE = r"^(and |please |can you )*(tell me more|more( details?)?|go on|elaborate|expand( on that)?)( please)?$"
-ASKS_TOO = r"wh(at|y|o|en|ere|ich)|how|has|have|is|after|for|summar\w+"
-OF_A_LINE = ("What is happening?", "How many incidents were there today?", "When was the last stop?")
-OF_A_PLANT = ("Which conveyor had the most downtime?", "Which alarm came most often?", "What was the last incident?")
+IF_HURT = "If someone is hurt, press the E-stop and call for help."
+OF_A_LINE = ("What is happening?", "What should I check?", "Summarise the shift", "Why do you think so?")
+OF_A_PLANT = ("Summarise what happened", "Which conveyor had the most alarms?", "What is getting worse?")
+# Each of these must be the whole message.
+EARLIER = r"(and |what about |what was |what happened )*(the one )?(before( that| then)?|earlier|the previous one)"
+MORE = r"(tell me )?more( details?)?( please)?|go on"
+NAME = re.compile(r"(?i:(?:hi\W+|hello\W+)?(?:my name is|call me)) ([A-Z]\w{0,30}(?: [A-Z][\w'-]{0,30})?|\w{1,30})\.?")
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
-    """The built-in answerer's reply to one question."""
+class Draft(NamedTuple):
+    """The built-in answerer's reply to one message."""
 
     text: str
     steps: tuple[TraceStep, ...] = ()
-    answered: bool = True
-    query: HistoryQuery | None = None  # for a follow-up to build on
-    suggestions: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()  # given only where it declines
+    asked: dict[str, Any] | None = None  # what a follow-up builds on
 
 
-def draft(question: str, window: Sequence[ChatTurn], line: StoredLine, preferences: Preferences) -> Draft:
-    """Answer a question, given the latest turns of its conversation."""
-    words, length = plain(question), preferences.length
-    notes = [item.text for item in preferences.notes]
-    if recalled := recall(question, window, notes):
-        return Draft(recalled)
-    last = HistoryQuery(**window[-1].query) if window and window[-1].query is not None else None
-    if has(EARLIER, words):
-        earlier = next((turn.earlier for turn in reversed(window) if turn.earlier), None)
-        if earlier is None:
-            return Draft("Before what? Ask about the line, its alarms or its incidents first.")
-        query = HistoryQuery(**earlier.arguments) if earlier.tool == "query_history" else None
-        understood = Understanding((earlier,), query)
-    elif has(MORE, words):
-        understood = Understanding(next((turn.lookups for turn in reversed(window) if turn.lookups), ()), last)
+def draft(text: str, window: Sequence[ChatTurn], history: History, preferences: Preferences) -> Draft:
+    """Answer a message, given the latest turns of its conversation."""
+    words, length = plain(text), preferences.length
+    if name := NAME.fullmatch(text):
+        return Draft(f"Hello, {name[1]}. I will know your name for this conversation.")
+    for form, reply in tables("guidance")["courtesies"].items():
+        if re.fullmatch(form, words):
+            return Draft(reply)
+    message, asked = Message(text, history), (window[-1].query if window else None) or {}
+    before = [one for one in listed_questions(history.is_a_plant) if one.text == asked.get("question")]
+    filled = last = Filled(before[0], asked["blanks"], asked["skip"]) if before else None
+    is_bare = message.blanks and message.terms <= {"what", "it", "on"}
+    is_of_it = "it" in message.terms and not message.blanks and message.terms.isdisjoint({"last", "now", "is"})
+    if last and re.fullmatch(MORE, words):
         length = Length.DETAILED
-    else:
-        understood = understand(question, line.history, last)
-    courtesy = chat(question)
-    if courtesy and not (understood.lookups and has(ASKS_TOO, words.replace("name is", ""))):
-        return Draft(courtesy)
-    if not understood.lookups:
-        return _decline(understood, of_a_plant=line.history.is_a_plant)
-    steps = tuple(toolbox.run(line, lookup.tool, lookup.arguments) for lookup in understood.lookups)
-    text = "\n\n".join(dict.fromkeys(step.finding.text(length) for step in steps))
-    return Draft(text + _reminders(notes, f"{question} {text}", length), steps, query=understood.query)
+    elif re.fullmatch(EARLIER, words):
+        filled = _earlier(last, history) if last else None
+    elif last and is_bare and message.blanks.keys() <= set(last.question.blanks.split()):
+        filled = Filled(last.question, last.blanks | message.blanks)  # "and yesterday?"
+    elif (filled := message.best_fit()) and filled.question.follows and is_of_it:
+        filled = replace(filled, blanks=filled.blanks | asked.get("incident", {}))  # the incident of the answer before
+    if filled is None:
+        return _decline(message, history)
+    if not filled.question.tool:
+        return Draft(_of_the_conversation(filled.question.wording, window, history, preferences))
+    return _answer(filled, history, length, preferences)
 
 
-def _decline(understood: Understanding, *, of_a_plant: bool) -> Draft:
-    """The reply that says what was not understood, and offers other questions."""
-    why = " without a language model"
-    if understood.reason:
-        why = f": {understood.reason}"
-    elif understood.unplaced:
-        words = [quoted(word) for word in understood.unplaced[:NAMED_WORDS]]
-        why = f": I did not understand {joined(words, 'or')} there"
-    suggestions = understood.nearest or (OF_A_PLANT if of_a_plant else OF_A_LINE)
-    listed = CAN_ANSWER if suggestions is OF_A_LINE else "\n".join(f"- {question}" for question in suggestions)
-    text = f"I cannot answer that{why}. I can answer:\n{listed}\n{IF_HURT}"
-    return Draft(text, answered=False, suggestions=suggestions)
+def _answer(filled: Filled, history: History, length: Length, preferences: Preferences) -> Draft:
+    """The answer comes first, then how the question was read, and then as much more as the person wants."""
+    steps = tuple(look_up(history, filled.question.tool, call, filled.question.wording) for call in filled.calls)
+    lines, result = [*(step.lines[0] for step in steps), f"I read this as: {filled.text}"], steps[0].result
+    asked: dict[str, Any] = {"question": filled.question.text, "blanks": filled.blanks, "skip": filled.skip}
+    if isinstance(result, Selection) and result.query.period and len(steps) == 1:
+        lines[-1] += f" Time covered: {history.calendar.between(result.span)}."
+    if isinstance(result, Story):
+        on = {"conveyor": [result.row.conveyor]} if history.is_a_plant else {}
+        asked["incident"] = on | {"number": [str(result.record.number)]}
+    for step in steps if length is not Length.SHORT else ():
+        lines += step.lines[1:]
+        if length is Length.DETAILED and step.result:
+            lines += [line for line in Renderer(history).render(step.result, None) if line not in lines]
+    notes = [] if length is Length.SHORT else [f"Your note: {note.text}" for note in preferences.notes[-3:]]
+    return Draft("\n".join([*lines, *notes]), steps, asked=asked)
 
 
-def _reminders(notes: Sequence[str], subject: str, length: Length) -> str:
-    """The lines that remind a person of their notes. Those on the subject come first, and alone in a short answer."""
-    topic = topic_words(subject)
-    shared = {note: len(topic & topic_words(note)) for note in reversed(notes)}
-    ranked = sorted(shared, key=shared.__getitem__, reverse=True)
-    shown = [note for note in ranked if shared[note] or length is not Length.SHORT]
-    return "".join(f"\nYour note: {note}" for note in shown[:SHOWN_NOTES])
+def _earlier(last: Filled, history: History) -> Filled | None:
+    """What "and before that?" asks: the next older one, or the next page of a list."""
+    question = last.question
+    if question.tool == "line_status" or question.wording == "alike":
+        return Filled(next(one for one in listed_questions(history.is_a_plant) if one.tool == "incident"), {}, 1)
+    goes_back = "order" not in question.arguments and question.wording in ("", "one") and "number" not in last.blanks
+    if not (goes_back and question.tool in ("incident", "query_history")):
+        return None
+    return replace(last, skip=last.skip + (1 if question.tool == "incident" or question.wording else PAGE))
+
+
+def _decline(message: Message, history: History) -> Draft:
+    unknown = joined([quoted(word) for word in message.unknown[:4]], "or")
+    why = f"I did not understand {unknown}" if unknown else "no one question on my list fits all of it"
+    near, usual = [filled.text for filled in message.nearest()], OF_A_PLANT if history.is_a_plant else OF_A_LINE
+    suggestions = tuple(dict.fromkeys([*near[:3], *usual]))[:5]
+    lines = [f"I cannot answer that without a language model: {why}. I can answer:"]
+    return Draft("\n".join([*lines, *(f"- {text}" for text in suggestions), IF_HURT]), suggestions=suggestions)
+
+
+def _of_the_conversation(about: str, window: Sequence[ChatTurn], history: History, preferences: Preferences) -> str:
+    said, notes = [turn.question for turn in window], [note.text for note in preferences.notes]
+    if about == "name":
+        names = [found[1] for found in map(NAME.fullmatch, [*notes, *said]) if found]
+        return f"You said that your name is {names[-1]}." if names else "You have not told me your name."
+    if about == "said":
+        return f"In this conversation you said {joined([quoted(text) for text in said]) or 'nothing yet'}."
+    if about == "notes":
+        kept = [f"- Note: {note}" for note in notes] or ["You have no notes."]
+        return "\n".join([f"Your answer length is {preferences.length}.", *kept, HOW_TO_CHANGE])
+    questions = [f"- {Filled(question).text}" for question in listed_questions(history.is_a_plant)]
+    return "\n".join(["You can ask these. Many also take a cause, a conveyor or a period.", *questions, IF_HURT])

@@ -13,7 +13,7 @@ from agent.observations import Kind, Observation
 from agent.reasoners.model import ModelReasoner
 from agent.reasoners.prompt import frame_for
 from beltwatch.ask.loop import INSTRUCTIONS, MAX_REPLY_TOKENS
-from beltwatch.ask.tools.toolbox import tool_schemas
+from beltwatch.ask.toolbox import tool_schemas
 
 ALARMS = (
     Observation(0, Kind.ALARM, "current_high", "motor", "Motor current high: 15.2 A", id=1, incident=1),
@@ -41,8 +41,7 @@ class ConnectionTest:
 
     def _result(self) -> ModelStatus:
         try:
-            context = Context(frame_for(self._catalogue, None), ALARMS)
-            self._calls += ModelReasoner(self._client).reason(context).calls
+            self._calls += ModelReasoner(self._client).reason(Context(frame_for(self._catalogue, None), ALARMS)).calls
         except CallFailed as failure:
             self._calls += failure.calls
             return ModelStatus(False, f"The test got no verdict. {failure}")
@@ -57,8 +56,7 @@ class ConnectionTest:
     def _use_a_tool(self) -> None:
         """Have the model call a tool as Ask does: streamed, with every tool on offer and the result sent back."""
         messages: list[Message] = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": QUESTION}]
-        schemas = tool_schemas(self._catalogue)
-        request = Request(Purpose.CHAT, PlainPrompt(messages), MAX_REPLY_TOKENS, None, schemas, lambda _: None)
+        request = Request(Purpose.CHAT, PlainPrompt(messages), MAX_REPLY_TOKENS, None, tool_schemas(), lambda _: None)
         completion = self._client.complete(request)
         self._calls += completion.calls
         call = next((call for call in completion.tool_calls if call.name == "line_status"), None)

@@ -1,56 +1,48 @@
-"""The history of a line or a plant as five tables that a query can read.
-
-Incidents, causes and downtime come from `IncidentRecord`. Alarms, stops, actions and decisions each point to theirs.
-"""
+"""What Ask may know of a line or a plant: tables of rows that point to their `IncidentRecord`. Nothing here writes."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent.catalogue import Catalogue
+from agent.observations import Observation
+from agent.verdicts import Verdict
 from beltwatch.ask.periods import Calendar, TimeSpan
+from beltwatch.ask.words import quoted, stems
+from beltwatch.history.rates import floods_of
 from beltwatch.history.record import IncidentRecord
-from sim.events import AlarmCode, Place
+from beltwatch.history.trends import Coverage
+from beltwatch.inputs.logs.records import Log
+from beltwatch.store.records import Advisory
+from sim.events import AlarmCode, Nameplate, Place, RunState
+from sim.views import LineView
 
 SignalName = Literal["current", "speed"]
 Samples = tuple[Sequence[float], Sequence[float]]  # times, oldest first, and values
 
 SAME_MOMENT_S = 2
-HALTS = "halts"  # tags an alarm that stops the belt
-PLACES = frozenset(Place)
-PARTS = PLACES | {"eye"}
-WIDER_KINDS: dict[str, str] = {  # the kind that an alarm also belongs to
-    AlarmCode.THERMAL_TRIP: "trip",
-    AlarmCode.OVERCURRENT_TRIP: "trip",
-    AlarmCode.DRIVE_FAULT: "trip",
-    AlarmCode.CURRENT_HIGH: "current",
-    AlarmCode.CURRENT_LOW: "current",
-    AlarmCode.EYE_BLOCKED: AlarmCode.EYE_TIMEOUT,
-    AlarmCode.PARCEL_OVERDUE: AlarmCode.EYE_TIMEOUT,
-}
-ALARM_KINDS = frozenset({*AlarmCode, *WIDER_KINDS.values(), HALTS})
+TRIPS = (AlarmCode.THERMAL_TRIP, AlarmCode.OVERCURRENT_TRIP, AlarmCode.DRIVE_FAULT)
 BY_TIME = attrgetter("t")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Row:
-    """One incident, alarm, stop, action or decision."""
+    """One incident, alarm, stop, action, advisory or flood."""
 
     t: float
     title: str
-    tags: frozenset[str]  # its kinds, parts and states, by the names that a query gives them
+    tags: frozenset[str]  # its kinds, places and states, by the names that a query gives them
     incident: IncidentRecord | None = None
     seconds: float | None = None  # how long it lasted, if that is known
-    by: str = ""
     conveyor: str = ""  # empty on a line
-    number: int | None = None  # an incident's or an advisory's own
+    words: frozenset[str] = frozenset()  # the stems of its alarms' words, for a search
+    by: str = ""
     note: str = ""
-    words: str = ""  # more text for a search to find
-    blames: str = ""  # the cause that an advisory named
+    advisory: Advisory | None = None
 
     @property
     def end_t(self) -> float:
@@ -62,135 +54,129 @@ class Row:
 
     @property
     def causes(self) -> tuple[str, ...]:
-        if self.blames:
-            return (self.blames,)
+        """The cause that an advisory named, or else those of the row's incident."""
+        if self.advisory:
+            return (self.advisory.advice.cause,)
         return self.incident.causes if self.incident else ()
 
 
-def alarm_tags(code: str, source: str, *, halts: bool) -> frozenset[str]:
-    """The kinds and parts that an alarm belongs to."""
-    tags = {code, WIDER_KINDS.get(code, code), source}
-    if source in PLACES or source.startswith("eye"):
-        tags.add("eye")
-    if halts:
-        tags.add(HALTS)
-    return frozenset(tags)
+class Condition(NamedTuple):
+    """How a conveyor stands at the end of its records. Alarms alone tell none of it."""
+
+    state: RunState | None = None
+    since_t: float | None = None  # when that state began
+    locked_out: bool = False
+    amps: float | None = None
+    speed_mps: float | None = None
+    nameplate: Nameplate | None = None
+    view: LineView | None = None  # only while the line runs in this process
+
+
+def alarm_tags(code: str, source: str) -> frozenset[str]:
+    """The kinds and the place of an alarm."""
+    kinds = {code, "trip"} if code in TRIPS else {code}
+    return frozenset(kinds | {source, "eye"} if source in tuple(Place) else kinds)
 
 
 class History(ABC):
-    """What has happened on a line or in a plant. Every table is in time order.
+    """What has happened on a line or in a plant. Every table is in time order, and is read when it is first needed.
 
-    Where `withheld`, as in a drill that hides the verdict, it holds no incident, decision or cause.
+    Where `withheld`, as in a drill that hides the verdict, it holds no incident, advisory or cause.
     """
 
     name: str
     calendar: Calendar
+    catalogue: Catalogue  # with the causes that people have named here
+    records: Sequence[IncidentRecord]
+    alarms: Sequence[Row]
+    stops: Sequence[Row]  # one whose end is not on record has no `seconds`
+    commands: Sequence[Row] = ()
+    advisories: Sequence[Row] = ()  # those that no later one has replaced; a decided one is at its decision's time
+    alarm_log: Log | None  # the alarms that have a time of day
+    condition = Condition()
     conveyors: Sequence[str] = ()  # empty for a line
+    is_a_plant = False
     withheld = False
-
-    @property
-    def is_a_plant(self) -> bool:
-        return bool(self.conveyors)
-
-    @property
-    @abstractmethod
-    def catalogue(self) -> Catalogue:
-        """The catalogue with the causes that people have named here."""
-
-    @property
-    @abstractmethod
-    def records(self) -> Sequence[IncidentRecord]: ...
-
-    @property
-    @abstractmethod
-    def alarms(self) -> Sequence[Row]: ...
-
-    @property
-    @abstractmethod
-    def stops(self) -> Sequence[Row]:
-        """When the belt stood. A stop whose end is not on record has no `seconds`."""
-
-    @property
-    def decisions(self) -> Sequence[Row]:
-        return ()
+    has_gaps = False  # some of it was forgotten, and is left out
 
     @abstractmethod
-    def recorded_s(self, span: TimeSpan) -> float:
-        """How much of that time the records cover."""
+    def coverage(self, conveyor: str = "") -> Coverage:
+        """The time in which a stop would have been recorded."""
 
     @abstractmethod
-    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str = "") -> Samples: ...
+    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str) -> Samples: ...
 
-    def limit(self, signal: SignalName) -> tuple[float, str] | None:
-        """The signal's alarm limit and a sentence on what is usual, if they are known."""
+    @property
+    def latest(self) -> IncidentRecord | None:
+        """The latest incident, unless it is forgotten or withheld."""
+        return self.records[-1] if self.records else None
+
+    def reasoning(self, incident: IncidentRecord) -> tuple[Verdict | None, Sequence[Observation]]:
+        """The last verdict that found something wrong in an incident, if it is kept, and what was observed."""
+        return None, incident.observations
+
+    def held_up_by(self, incident: IncidentRecord) -> IncidentRecord | None:
+        """The incident on another conveyor that this one only waited for."""
         return None
 
-    def _commands(self) -> Iterable[Row]:
-        """What people are known to have done."""
-        return ()
+    def title_of(self, incident: IncidentRecord) -> str:
+        return incident.title(self.catalogue)
 
     @cached_property
     def incidents(self) -> list[Row]:
-        alarms, actions = _by_incident(self.alarms), _by_incident(self.actions)
-        rows = (self._incident(record, alarms[id(record)], actions[id(record)]) for record in self.records)
+        alarms = defaultdict(list)
+        for alarm in self.alarms:
+            alarms[id(alarm.incident)].append(alarm)  # a record's identity is far cheaper to hash than the record
+        rows = []
+        for record in self.records:
+            tags = frozenset({"incident", "active" if record.is_open else "cleared", *record.places})
+            words = frozenset[str]().union(*{alarm.words for alarm in alarms[id(record)]})
+            conveyor = record.conveyor if self.is_a_plant else ""
+            rows.append(Row(record.start_t, self.title_of(record), tags, record, record.lasted_s, conveyor, words))
         return sorted(rows, key=BY_TIME)
 
     @cached_property
     def actions(self) -> list[Row]:
         """What people did. An E-stop may be known only from its alarm, and then nobody is named."""
-        actions = list(self._commands())
+        actions = list(self.commands)
         pressed = [action.t for action in actions if "estop" in action.tags]
         for alarm in self.alarms:
             if AlarmCode.ESTOP in alarm.tags and all(abs(alarm.t - t) > SAME_MOMENT_S for t in pressed):
-                actions.append(replace(alarm, tags=frozenset({"estop"}), by=""))
+                actions.append(replace(alarm, tags=frozenset({"estop"}), by="", note="", seconds=None))
         return sorted(actions, key=BY_TIME)
 
-    def title_of(self, incident: IncidentRecord) -> str:
-        return incident.title(self.catalogue)
-
-    def row_of(self, incident: IncidentRecord) -> Row:
-        return self._incident_rows[id(incident)]
+    @cached_property
+    def floods(self) -> list[Row]:
+        if (log := self.alarm_log) is None:
+            return []
+        rows = []
+        for flood in floods_of(log):
+            first_t, last_t = float(log.t[flood.first]), float(log.t[flood.last])
+            title = f"{flood.alarms:,} alarms, beginning with {quoted(log.text[flood.first] or log.code[flood.first])}"
+            conveyor = log.machine[flood.first] if self.is_a_plant else ""
+            rows.append(Row(first_t, title, frozenset(), None, last_t - first_t, conveyor))
+        return sorted(rows, key=BY_TIME)
 
     @cached_property
-    def _incident_rows(self) -> dict[int, Row]:
-        return {id(row.incident): row for row in self.incidents}
+    def people(self) -> list[str]:
+        return sorted({row.by for row in (*self.actions, *self.advisories, *self.alarms) if row.by})
 
-    def _incident(self, record: IncidentRecord, alarms: Sequence[Row], actions: Sequence[Row]) -> Row:
-        """An incident's row. It has the kinds of its alarms, and names whoever repaired it or else acted last."""
-        of_alarms = frozenset[str]().union(*{alarm.tags for alarm in alarms})
-        tags = {"verified" if record.verified else "unverified", "active" if record.is_open else "cleared"}
-        tags |= of_alarms & ALARM_KINDS
-        tags |= of_alarms & PARTS if self.is_a_plant else set(record.places)
-        named = sorted((action for action in actions if action.by), key=lambda action: "repair" in action.tags)
-        return Row(
-            record.start_t,
-            self.title_of(record),
-            frozenset(tags),
-            record,
-            record.lasted_s,
-            by=named[-1].by if named else "",
-            conveyor=record.conveyor if self.is_a_plant else "",
-            number=record.number,
-            words=" ".join({f"{alarm.title} {alarm.words}" for alarm in alarms}),
-        )
+    @cached_property
+    def alarm_words(self) -> set[frozenset[str]]:
+        """The stems of each alarm on record, and of each built-in kind."""
+        built_in = {stems(" ".join(alarm_tags(code, ""))) for code in AlarmCode}
+        return built_in | {alarm.words for alarm in self.alarms}
 
-    def _stop(
-        self, t: float, seconds: float | None, tags: frozenset[str], incident: IncidentRecord | None, by: str = ""
-    ) -> Row:
+    @cached_property
+    def row_of(self) -> dict[tuple[str, int], Row]:
+        """Each incident's row, by its conveyor and number."""
+        return {(row.incident.conveyor, row.incident.number): row for row in self.incidents if row.incident}
+
+    def _stop(self, t: float, seconds: float | None, tags: set[str], incident: IncidentRecord | None) -> Row:
         """A stop's row. `tags` say what kind of stop it is, and whether it goes on."""
-        titles = {"estop": "emergency stop", "trip": "trip", "manual": "ordinary stop"}
-        title = next((title for kind, title in titles.items() if kind in tags), "stop")
+        title = "emergency stop" if "estop" in tags else "trip" if "trip" in tags else "stop"
         if incident is None:
-            return Row(t, title, tags, None, seconds, by)
-        own = self.row_of(incident)
-        tags |= own.tags & PARTS
-        title = own.title if self.is_a_plant else f"{title} for {own.title}"
-        return Row(t, title, tags, incident, seconds, by, own.conveyor, words=own.words)
-
-
-def _by_incident(rows: Iterable[Row]) -> defaultdict[int, list[Row]]:
-    """The rows by the identity of their incident's record, which is far cheaper to hash than the record."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[id(row.incident)].append(row)
-    return groups
+            return Row(t, title, frozenset(tags), None, seconds)
+        own = self.row_of[incident.conveyor, incident.number]
+        title = f"{title} in incident {incident.number}, {own.title}"
+        return Row(t, title, frozenset({*tags, *incident.places}), incident, seconds, own.conveyor, own.words)

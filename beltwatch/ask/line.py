@@ -1,31 +1,42 @@
 """A line's history, read from the store."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import inf
+from typing import TypeVar
 
 from agent.catalogue import Catalogue
-from agent.memory.bank import Memory
+from agent.observations import Observation
 from agent.tokens import one_line
-from beltwatch.ask.history import BY_TIME, SAME_MOMENT_S, History, Row, Samples, SignalName, alarm_tags
+from agent.verdicts import Verdict
+from beltwatch.ask.history import BY_TIME, SAME_MOMENT_S, Condition, History, Row, Samples, SignalName, alarm_tags
 from beltwatch.ask.periods import Calendar, TimeSpan
-from beltwatch.ask.words import quoted
-from beltwatch.history.line import LineIncidents
+from beltwatch.ask.words import quoted, stems
+from beltwatch.history.line import MAX_VERDICTS, LineIncidents
+from beltwatch.history.rates import AlarmLog
 from beltwatch.history.record import IncidentRecord, incident_at
+from beltwatch.history.trends import Coverage
+from beltwatch.inputs.journals import PlantAlarm
+from beltwatch.inputs.logs.records import Log
 from beltwatch.review.memory import open_memory
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, AlarmRecord, Status
-from sim.events import HALTS, Current, Nameplate, RunState, Speed, State
+from sim.events import Current, Nameplate, RunState, Speed, State
+from sim.views import LineView
+
+OneKind = TypeVar("OneKind", State, Nameplate)
 
 SLACK_S = 60  # what comes so near an incident belongs to it
+RECENT_S = 10
 MAX_NAME_BYTES = 60
+LEFT_OUT = "(left out, since it may rest on something forgotten)"
 STOP_KINDS = {RunState.EMERGENCY_STOP: "estop", RunState.TRIPPED: "trip"}
 ACTIONS = {  # by command: its kind in a query, and its title. The trainer's commands name faults, so none is here
     "start": ("start", "restart"),
-    "stop": ("stop", "stop"),
+    "stop": ("stop", "Stop pressed"),
     "press_estop": ("estop", "E-stop pressed"),
     "reset_estop": ("reset", "reset"),
     "lock_out": ("lock_out", "lock-out"),
@@ -37,182 +48,175 @@ ACTIONS = {  # by command: its kind in a query, and its title. The trainer's com
 HAD_NO_EFFECT = re.compile(r"\b(already|nothing)\b")  # in a command's outcome
 
 
-class LineHistory(History):
-    """A line's history up to `now_t`, or up to its last save if that is later.
+class StoredLine(History):
+    """A line as it stands at the moment of one question.
 
-    It may reach a prompt, so it leaves out whatever the agent was told to forget, unless it is to be `whole`.
+    `view` adds the present of a line that is running in this process. All this may reach a prompt, so it leaves out
+    whatever the agent was told to forget.
     """
 
     def __init__(
-        self, store: Store, catalogue: Catalogue, name: str, now_t: float, *, withheld: bool, whole: bool
+        self, store: Store, catalogue: Catalogue, name: str, view: LineView | None = None, *, withhold: bool = False
     ) -> None:
-        self._store, self._catalogue = store, catalogue
-        self.name, self.withheld = name, withheld
-        self.stored = store.lines.get(name)
-        self.calendar = Calendar(0.0, max(self.stored.t, now_t))
-        self.forgettings = [] if whole else store.lines.forgettings(name)
+        self._store, self._catalogue, self._view = store, catalogue, view
+        self.name, self.withheld, self.stored = name, withhold, store.lines.get(name)
+        self.calendar = Calendar(0.0, max(self.stored.t, view.t if view else 0.0))
+        self.forgettings = store.lines.forgettings(name)
+        self.has_gaps = any(forgot.kind is None or forgot.from_t <= forgot.to_t for forgot in self.forgettings)
         self._incidents = LineIncidents(store, catalogue, name, now_t=self.calendar.now_t)
 
-    def remembers(self, t: float) -> bool:
-        return not any(forgetting.covers(t) for forgetting in self.forgettings)
-
-    @cached_property
-    def memory(self) -> Memory:
-        return open_memory(self._store, self._catalogue, self.name)
+    def with_what_was_forgotten(self) -> "StoredLine":
+        """The same line with its whole history, for text that reaches no prompt."""
+        whole = StoredLine(self._store, self._catalogue, self.name, self._view, withhold=self.withheld)
+        whole.forgettings, whole.has_gaps = [], False
+        return whole
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return self._catalogue if self.withheld else self.memory.known()
+        return self._catalogue if self.withheld else open_memory(self._store, self._catalogue, self.name).known()
 
-    @property
+    @cached_property
     def records(self) -> Sequence[IncidentRecord]:
         return () if self.withheld else self._incidents.all
 
-    @cached_property
-    def alarm_records(self) -> list[AlarmRecord]:
-        """The stored alarms, oldest first. No forgetting hides one that is active on a running line."""
-        alarms = reversed(self._store.alarms.search(self.name, limit=None))
-        return [alarm for alarm in alarms if self.remembers(alarm.t) or (self.is_active(alarm) and self.stored.holder)]
-
-    def is_active(self, alarm: AlarmRecord) -> bool:
-        """Whether an alarm still stands. One that an earlier run left standing ended with that run."""
-        return alarm.cleared_t is None and alarm.run == self.stored.run
+    @property
+    def latest(self) -> IncidentRecord | None:
+        last = super().latest
+        return last if last and last.number == self.stored.last_incident else None
 
     @cached_property
     def alarms(self) -> list[Row]:
-        return [self._alarm(alarm) for alarm in self.alarm_records]
+        """No forgetting hides an alarm that is active on a running line."""
+        rows = map(self._alarm, reversed(self._store.alarms.search(self.name, limit=None)))
+        return [row for row in rows if self._remembers(row.t) or (row.is_active and self.stored.holder)]
 
     @cached_property
     def stops(self) -> list[Row]:
-        presses = [action for action in self.actions if action.tags & {"stop", "estop"}]
+        presses = [action for action in self.commands if action.tags & {"stop", "estop"}]
         rows = []
         for stop in self._incidents.stops:
             seconds = None if stop.end_t is None else stop.end_t - stop.start_t
-            tags = frozenset({STOP_KINDS.get(stop.state, "manual"), "active" if stop.is_open else "cleared"})
+            tags = {STOP_KINDS.get(stop.state, "ordinary"), "active" if stop.is_open else "cleared"}
+            row = self._stop(stop.start_t, seconds, tags, incident_at(self.records, stop.start_t, SLACK_S))
             by = next((press.by for press in presses if abs(press.t - stop.start_t) <= SAME_MOMENT_S), "")
-            rows.append(self._stop(stop.start_t, seconds, tags, incident_at(self.records, stop.start_t, SLACK_S), by))
+            rows.append(replace(row, by=by))
         return rows
 
     @cached_property
-    def advisories(self) -> list[Advisory]:
-        """The advisories, newest first. A forgotten one is listed without its words, and only while it matters."""
-        if self.withheld:
-            return []
-        listed = []
-        for advisory in self._store.advisories.search(self.name, statuses=list(Status), limit=None):
-            if advisory.abandoned:
-                continue
-            if self.remembers(advisory.t):
-                listed.append(advisory)
-            elif advisory.status is Status.WAITING or not advisory.incident_over:
-                advice = replace(advisory.advice, title="its advice is on the Review page", steps=(), cause="")
-                listed.append(replace(advisory, advice=advice, reason="", true_cause=None, true_steps=()))
-        return listed
+    def commands(self) -> list[Row]:
+        rows = []
+        for command in self._accepted:
+            kind, title = ACTIONS[command.name]
+            found = command.outcome.partition(": ")[2].rstrip(".")
+            if kind == "check":
+                title = f"{title}: {self._catalogue.check(command.body['check']).label}"
+            elif kind == "repair" and found and not self.withheld:
+                title = f"repair of {found}"
+            incident = incident_at(self.records, command.t, SLACK_S)
+            tags = frozenset({kind, *(incident.places if incident else ())})
+            if self._remembers(command.t) and not HAD_NO_EFFECT.search(command.outcome):
+                rows.append(Row(command.t, title, tags, incident, by=one_line(command.actor, MAX_NAME_BYTES)))
+        return rows
 
     @cached_property
-    def decisions(self) -> list[Row]:
+    def advisories(self) -> list[Row]:
+        """A forgotten advisory is listed without its words, and only while it matters."""
+        if self.withheld:
+            return []
         audit = self._store.audit.entries(self.name)
         decided_t = {entry.advisory: entry.t for entry in audit if entry.action in tuple(Status)}
         incidents = {record.number: record for record in self.records}
         rows = []
-        for advisory in self.advisories:
+        for advisory in reversed(self._store.advisories.search(self.name, statuses=list(Status), limit=None)):
+            is_forgotten = not self._remembers(advisory.t)
+            matters = advisory.status is Status.WAITING or not advisory.incident_over
+            if advisory.abandoned or advisory.status is Status.SUPERSEDED or (is_forgotten and not matters):
+                continue
             t = decided_t.get(advisory.id, advisory.t) if advisory.decided_by else advisory.t
-            rows.append(self._decision(advisory, t, incidents.get(advisory.incident)))
+            shown = _without_its_words(advisory) if is_forgotten else advisory
+            rows.append(self._advisory(shown, t, incidents.get(advisory.incident)))
         return sorted(rows, key=BY_TIME)
 
     @cached_property
-    def commands(self) -> list[CommandRecord]:
-        """The operators' commands that the line accepted, forgotten or not."""
-        commands = self._store.history.commands(self.name)
-        return [command for command in commands if command.name in ACTIONS and not command.refused]
+    def condition(self) -> Condition:
+        states, view = self._events(State, self.stored.run), self._view
+        if view:
+            since_t = states[-1].t if states and states[-1].state is view.state else None
+            return Condition(view.state, since_t, view.locked_out, view.amps, view.speed_mps, view.nameplate, view)
+        if not states:
+            return Condition()
+        locks = [command for command in self._accepted if command.name in ("lock_out", "unlock")]
+        locked_out = bool(locks) and locks[-1].name == "lock_out" and locks[-1].t >= states[0].t
+        recent = TimeSpan(self.calendar.now_t - RECENT_S)
+        amps, mps = (next(reversed(self.samples(signal, recent, "")[1]), None) for signal in ("current", "speed"))
+        nameplate = next(iter(self._events(Nameplate, self.stored.run)), None)
+        return Condition(states[-1].state, states[-1].t, locked_out, amps, mps, nameplate)
 
-    def states(self, run: int | None = None) -> list[State]:
-        """Each change of the controller's state, in one run or in all."""
-        return [event for event in self._store.history.events(self.name, run, [State.kind]) if isinstance(event, State)]
+    @cached_property
+    def alarm_log(self) -> Log | None:
+        alarms = [PlantAlarm(row.t, row.end_t, row.title, row.title.strip('"')) for row in self.alarms]
+        return AlarmLog.of_plant({self.name: alarms}, self.calendar.zone, ()).log if alarms else None
 
-    def recorded_s(self, span: TimeSpan) -> float:
-        """How much of that time a simulated run covers. Typed alarms do not say when the line ran."""
-        changes, total_s, covered_t = [state.t for state in self.states()], 0.0, -inf
-        for end_t in sorted(self._store.history.end_times(self.name)):
-            start_t = next((t for t in changes if covered_t <= t < end_t), end_t)
-            total_s += span.overlap_s(start_t, end_t)
+    def reasoning(self, incident: IncidentRecord) -> tuple[Verdict | None, Sequence[Observation]]:
+        rows = self._store.history.verdicts(self.name, incident=incident.number, limit=MAX_VERDICTS)
+        rows = [row for row in rows if self._remembers(row.verdict.t)]
+        verdict = next((row.verdict for row in reversed(rows) if row.verdict.opinion.cause), None)
+        if verdict and any(verdict.t <= forgot.t for forgot in self.forgettings):  # it may quote what was in memory
+            verdict = replace(verdict, text=LEFT_OUT, opinion=replace(verdict.opinion, text=LEFT_OUT))
+        return verdict, [seen for row in rows for seen in row.observations]
+
+    def coverage(self, conveyor: str = "") -> Coverage:
+        """The simulated runs. Typed alarms do not say when the line ran."""
+        changes, spans, covered_t = [state.t for state in self._events(State)], [], -inf
+        ends = sorted(self._store.history.end_times(self.name))
+        for end_t in [*ends[:-1], self.calendar.now_t] if self._view else ends:
+            spans.append((next((t for t in changes if covered_t <= t < end_t), end_t), end_t))
             covered_t = end_t
-        return total_s
+        return Coverage(tuple(spans))
 
-    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str = "") -> Samples:
+    def samples(self, signal: SignalName, span: TimeSpan, conveyor: str) -> Samples:
         events = self._store.history.events(self.name, kinds=[signal], since_t=span.from_t, until_t=span.to_t)
         readings = [event for event in events if isinstance(event, Current | Speed)]
         values = [reading.amps if isinstance(reading, Current) else reading.mps for reading in readings]
         return [reading.t for reading in readings], values
 
-    def limit(self, signal: SignalName) -> tuple[float, str] | None:
-        plates = self._store.history.events(self.name, self.stored.run, [Nameplate.kind])
-        plate = next((event for event in plates if isinstance(event, Nameplate)), None)
-        if plate is None:
-            return None
-        if signal == "speed":
-            limit = plate.underspeed_mps
-            return limit, f"The set speed is {plate.speed_mps:.2f} m/s, and underspeed is below {limit:.2f}."
-        usual = f"Usual is {plate.usual_amps:.1f} A, rated {plate.rated_amps:.1f} A"
-        return plate.high_amps, f"{usual}, and the limit {plate.high_amps:.1f} A."
+    def _remembers(self, t: float) -> bool:
+        return not any(forgetting.covers(t) for forgetting in self.forgettings)
 
-    def _commands(self) -> Iterator[Row]:
-        for command in self.commands:
-            if self.remembers(command.t) and not HAD_NO_EFFECT.search(command.outcome):
-                incident = incident_at(self.records, command.t, SLACK_S)
-                tags = frozenset({ACTIONS[command.name][0], *(incident.places if incident else ())})
-                yield Row(command.t, self._title(command), tags, incident, by=one_line(command.actor, MAX_NAME_BYTES))
+    def _events(self, kind: type[OneKind], run: int | None = None) -> list[OneKind]:
+        return [event for event in self._store.history.events(self.name, run, [kind.kind]) if isinstance(event, kind)]
 
-    def _title(self, command: CommandRecord) -> str:
-        if command.name == "run_check":
-            return self._catalogue.check(command.body["check"]).label
-        found = command.outcome.partition(": ")[2].rstrip(".")
-        if command.name == "repair" and found and not self.withheld:
-            return f"repair of {found}"
-        return ACTIONS[command.name][1]
+    @cached_property
+    def _accepted(self) -> list[CommandRecord]:
+        """The operators' commands that the line accepted, forgotten or not."""
+        commands = self._store.history.commands(self.name)
+        return [command for command in commands if command.name in ACTIONS and not command.refused]
 
     def _alarm(self, alarm: AlarmRecord) -> Row:
-        is_active, notes = self.is_active(alarm), [note.text for note in alarm.notes]
-        states = {
-            "active" if is_active else "cleared",
-            "acknowledged" if alarm.acknowledged_by else "unacknowledged",
-            f"priority_{alarm.priority}",
-        }
+        is_active = alarm.cleared_t is None and alarm.run == self.stored.run  # an earlier run's ended with that run
+        kinds = alarm_tags(alarm.code, alarm.source) | {f"priority_{alarm.priority}"}
+        states = {"active" if is_active else "cleared", "acknowledged" if alarm.acknowledged_by else "unacknowledged"}
         end_t = self.calendar.now_t if is_active else alarm.cleared_t
-        return Row(
-            alarm.t,
-            quoted(alarm.text),
-            alarm_tags(alarm.code, alarm.source, halts=alarm.code in HALTS) | states,
-            incident_at(self.records, alarm.t, SLACK_S),
-            None if end_t is None else end_t - alarm.t,
-            by=one_line(alarm.acknowledged_by or "", MAX_NAME_BYTES),
-            note=f"note: {quoted(notes[-1])}" if notes else "",
-            words=" ".join((alarm.code, alarm.source, alarm.acknowledged_by or "", *notes)),
-        )
+        seconds = None if end_t is None else end_t - alarm.t
+        words = stems(" ".join([alarm.text.partition(":")[0], *sorted(kinds)]))
+        by = one_line(alarm.acknowledged_by or "", MAX_NAME_BYTES)
+        note = f"note: {quoted(alarm.notes[-1].text)}" if alarm.notes else ""
+        incident = incident_at(self.records, alarm.t, SLACK_S)
+        return Row(alarm.t, quoted(alarm.text), kinds | states, incident, seconds, "", words, by, note)
 
-    def _decision(self, advisory: Advisory, t: float, incident: IncidentRecord | None) -> Row:
-        tags: set[str] = {advisory.status, *(incident.places if incident else ())}
-        if advisory.decided_by:
-            tags.add("decided")
-        notes = []
+    def _advisory(self, advisory: Advisory, t: float, incident: IncidentRecord | None) -> Row:
+        title, notes = f"advisory {advisory.id}, {advisory.advice.title}", []
+        if advisory.planted and advisory.revealed:
+            title += " (planted for a drill)"
         if advisory.reason:
             notes.append(f"reason: {quoted(advisory.reason)}")
         if advisory.true_cause:
-            notes.append(f"they named {self.catalogue.label(advisory.true_cause)}")
-        return Row(
-            t,
-            f"advisory {advisory.id}, {advisory_title(advisory)}, {advisory.status}",
-            frozenset(tags),
-            incident,
-            by=one_line(advisory.decided_by or "", MAX_NAME_BYTES),
-            number=advisory.id,
-            note="; ".join(notes),
-            blames=advisory.advice.cause,
-        )
+            notes.append(f"they named {self.catalogue.label(advisory.true_cause)} as the cause")
+        tags = frozenset({str(advisory.status), *(incident.places if incident else ())})
+        by = one_line(advisory.decided_by or "", MAX_NAME_BYTES)
+        return Row(t, title, tags, incident, by=by, note="; ".join(notes), advisory=advisory)
 
 
-def advisory_title(advisory: Advisory) -> str:
-    """An advisory's title. Once its drill is over, a planted one says that it was planted."""
-    if advisory.planted and advisory.revealed:
-        return f"{advisory.advice.title} (planted for a drill)"
-    return advisory.advice.title
+def _without_its_words(advisory: Advisory) -> Advisory:
+    advice = replace(advisory.advice, title="its advice is on the Review page", steps=(), cause="")
+    return replace(advisory, advice=advice, reason="", true_cause=None, true_steps=())

@@ -6,9 +6,9 @@ import typer
 
 from beltwatch.access.roles import Actor, local_actor
 from beltwatch.ask.asking import Asker, Visit, help_first
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.line import StoredLine
 from beltwatch.ask.plant import PlantFacts
-from beltwatch.ask.records import Reply
+from beltwatch.ask.replies import Reply
 from beltwatch.cli import options
 from beltwatch.cli.output import print_json, prompt_writer
 from beltwatch.errors import BadInput, NoStore, printable
@@ -50,7 +50,7 @@ def ask(
             about = f"plant: {facts.name}" if facts else name  # no line's name has a colon
             visit = Visit([] if new else store.conversations.resume(about, person))
             catalogue = line_catalogue(store, name, settings.named_site())
-            asker = Asker(store, StoredLine(store, catalogue, name, plant=facts), Actor(person), visit, client)
+            asker = Asker(store, StoredLine(store, catalogue, name), Actor(person), visit, client, plant=facts)
             reply = asker.answer(question, None if as_json else printer.show)
             store.conversations.save(about, person, visit.turns)
             write_prompts(reply.calls)

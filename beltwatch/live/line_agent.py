@@ -19,7 +19,7 @@ from agent.memory.episodes import Found
 from agent.memory.settings import MemorySettings
 from agent.verdicts import UNKNOWN, Verdict
 from beltwatch.ask.escalations import of_unexplained
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.line import StoredLine
 from beltwatch.errors import StoreError
 from beltwatch.live.agent_view import AgentView, AlarmForecast
 from beltwatch.live.recorder import Decoy, Recorder

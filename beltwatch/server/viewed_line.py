@@ -12,8 +12,8 @@ from agent.verdicts import Verdict
 from beltwatch.access.gate import IN_EXAM
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.ask.asking import Asker, TicketQueue, Visit
-from beltwatch.ask.facts import StoredLine
 from beltwatch.ask.history import History
+from beltwatch.ask.line import StoredLine
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.live.agent_view import AgentView
 from beltwatch.live.driver import Control
@@ -242,11 +242,9 @@ class ViewedLine:
     def asker(self, visit: Visit, plant: History | None = None) -> Asker:
         """Return what answers one question. A model may cost money, so it answers trainers alone."""
         snapshot, store = self.snapshot, self._store_at(Reach.HIDDEN_DRILL)
-        line = StoredLine(
-            store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld, plant=plant
-        )
+        line = StoredLine(store, self.catalogue, self.name, snapshot.view, withhold=snapshot.agent.withheld)
         model = self._line.model_client if self._actor.may(Action.TRAIN, self.name) else None
-        return Asker(store, line, self._actor, visit, model, self._queue)
+        return Asker(store, line, self._actor, visit, model, self._queue, plant)
 
     def _permit_truth(self) -> None:
         permit(self._actor, Action.SEE_TRUTH, self.name)

@@ -135,11 +135,11 @@ class ChatTurn:
     question: str
     reply: str
     lookups: tuple[Lookup, ...] = ()
-    earlier: Lookup | None = None  # what "and before that?" would look up
     offered_ticket: str | None = None  # the reason that a "yes" would open one for
     forgettings: int = 0  # the line's, when it was answered. After one more, a turn with lookups is dropped
     notes: tuple[str, ...] = ()  # keys of the person's own items: forgetting one of them drops the turn
-    query: dict[str, Any] | None = None  # the arguments of the history query that "and yesterday?" would change
+    query: dict[str, Any] | None = None  # the question of Ask's list that "and yesterday?" would change
+    undo: dict[str, Any] = field(default_factory=dict)  # the person's items as they were, if it changed any
 
 
 class Priority(StrEnum):

@@ -7,25 +7,15 @@ import streamlit as st
 
 from beltwatch.access.roles import SERVER, Action
 from beltwatch.ask.asking import MAX_QUESTION_CHARS, Asker, Visit, help_first
-from beltwatch.ask.builtin import OF_A_PLANT
-from beltwatch.ask.records import Reply, ReplyType
+from beltwatch.ask.builtin import OF_A_LINE, OF_A_PLANT
+from beltwatch.ask.replies import Reply, ReplyType
 from beltwatch.errors import BeltwatchError
 from beltwatch.server.viewed_line import Reach, ViewedLine
 from beltwatch.store.records import Priority
-from pages.runtime import viewer
-from pages.runtime.downloads import download
-from pages.runtime.messages import as_markdown, show_error
+from pages.runtime import as_markdown, download, show_error, viewer
 
-SUGGESTIONS = (
-    "What is happening?",
-    "Why do you think so?",
-    "How many stops today?",
-    "What should I check?",
-    "Summarise the shift",
-)
 SHOWN_REPLIES = 30
 HEIGHT_PX = 570  # at most: `layout.css` fits it to the window
-PLANT_SUGGESTIONS = (*OF_A_PLANT, "How many incidents were there last week?")
 AGENT_ICON = ":material/conveyor_belt:"
 PERSON_ICON = ":material/person:"
 _CLICKED = "ask-clicked"
@@ -54,7 +44,8 @@ def thread() -> Thread:
 
 
 def asker() -> Asker:
-    return viewer.line().asker(thread().visit)
+    current = thread()
+    return viewer.line().asker(current.visit, viewer.plants().facts(current.plant) if current.plant else None)
 
 
 def conversation() -> None:
@@ -67,22 +58,24 @@ def conversation() -> None:
     question = typed or st.session_state.pop(_CLICKED, None)
     with log:
         if not current.shown and not question:
-            st.markdown(f"**Ask about {about}, or pick a question below.**")
+            st.markdown(f"**Ask about {about}, or pick a question from the list.**")
             st.caption("The agent reads the line through read-only tools, and cannot operate it or approve anything.")
+            if not line.asker(current.visit).model_name:
+                st.caption("It knows the listed questions, in many wordings. Free wording needs a language model.")
         for asked, reply in current.shown:
             st.chat_message("user", avatar=PERSON_ICON).text(asked)
             with st.chat_message("assistant", avatar=AGENT_ICON):
                 _show(reply)
         if question:
-            _ask(question, current, line)
+            _ask(question, current)
     nearest = current.shown[-1][1].suggestions if current.shown else ()
-    usual = PLANT_SUGGESTIONS if current.plant else SUGGESTIONS
-    for suggestion in nearest or usual:
-        offers.button(as_markdown(suggestion), key=f"suggest-{suggestion}", on_click=_pick, args=(suggestion,))
+    for suggestion in nearest or (OF_A_PLANT if current.plant else OF_A_LINE):
+        offers.button(as_markdown(suggestion), key=f"suggest-{suggestion}", on_click=pick, args=(suggestion,))
 
 
-def _pick(suggestion: str) -> None:
-    st.session_state[_CLICKED] = suggestion
+def pick(question: str) -> None:
+    """Ask a question at the next run of the page, as if it had been typed."""
+    st.session_state[_CLICKED] = question
 
 
 def _toolbar(current: Thread, line: ViewedLine) -> None:
@@ -102,7 +95,7 @@ def _toolbar(current: Thread, line: ViewedLine) -> None:
     download(row, "Shift summary", f"{line.name}-shift.txt", lambda: line.asker(current.visit).handover())
 
 
-def _ask(question: str, current: Thread, line: ViewedLine) -> None:
+def _ask(question: str, current: Thread) -> None:
     st.chat_message("user", avatar=PERSON_ICON).text(question)
     place = st.chat_message("assistant", avatar=AGENT_ICON).empty()
     place.caption("Looking at the line...")
@@ -120,8 +113,7 @@ def _ask(question: str, current: Thread, line: ViewedLine) -> None:
 
     try:
         with help_first(question):
-            plant = viewer.plants().facts(current.plant) if current.plant else None
-            reply = line.asker(current.visit, plant).answer(question, stream)
+            reply = asker().answer(question, stream)
     except BeltwatchError as error:
         with place:
             show_error(error)
@@ -150,4 +142,4 @@ def _show(reply: Reply) -> None:
         with st.expander(f"Trace: {as_markdown(', '.join(step.lookup.tool for step in reply.trace))}", type="compact"):
             for step in reply.trace:
                 called = f"{step.lookup.tool}({json.dumps(step.lookup.arguments)}), chosen by {step.by}"
-                st.code(f"{called}\n{step.finding.text()}", language=None, wrap_lines=True)
+                st.code(f"{called}\n{step.text}", language=None, wrap_lines=True)

@@ -20,15 +20,16 @@ def say(page, text):
 
 def test_a_person_asks_is_refused_escalates_and_a_reviewer_replies(server, visit):
     page = visit(f"{server.url}/ask")
+    page.get_by_role("tab", name="Yours").click()
     page.get_by_label("Your name").fill("Sam")
     page.get_by_label("Your name").press("Enter")
     expect(page.get_by_text("Kept for Sam")).to_be_visible()
-    press(page, "What is happening?")
+    press(page.locator(".st-key-ask-offers"), "What is happening?")
     log = page.locator(".st-key-ask-log")
     expect(log).to_contain_text("There has been no incident")
     expect(log).to_contain_text("Trace: line_status")
     expect(say(page, "how many stops on the blue belt?")).to_contain_text('I did not understand "blue"')
-    press(page, "How many stops were there?")
+    press(page.locator(".st-key-ask-offers"), "How many stops were there?")
     expect(log).to_contain_text("There were no stops on record.")
     expect(say(page, "keep answers short")).to_contain_text("Stored: answer length: short.")
     expect(say(page, "start the belt")).to_contain_text("I cannot operate equipment")
@@ -53,14 +54,37 @@ def test_a_person_asks_is_refused_escalates_and_a_reviewer_replies(server, visit
 
     expect(page.get_by_text("Ada: We have your report.")).to_be_visible()  # with no click
     page.reload()
+    page.get_by_role("tab", name="Yours").click()
     expect(page.get_by_role("radio", name="Short")).to_be_checked()
     expect(log).not_to_contain_text("start the belt")
+
+
+def test_a_person_picks_a_question_fills_it_in_and_undoes_a_change(server, visit):
+    page = visit(f"{server.url}/ask")
+    log, listed = page.locator(".st-key-ask-log"), page.locator(".st-key-ask-list")
+    listed.get_by_role("button", name="Is the line locked out?").click()
+    expect(log).to_contain_text("The line is not locked out.")
+    listed.get_by_role("button", name="How many incidents were there?").click()
+    dialog = page.get_by_role("dialog")
+    for blank, value in (("Cause", "jam"), ("Period", "today")):
+        dialog.get_by_role("combobox", name=blank).click()
+        page.get_by_role("option", name=value, exact=True).click()
+    expect(dialog).to_contain_text("How many jam incidents were there today?")
+    press(dialog, "Ask")
+    expect(log).to_contain_text("There were no jam incidents today.")
+
+    page.get_by_role("tab", name="Yours").click()
+    expect(say(page, "remember that I work nights")).to_contain_text("Stored: note: I work nights")
+    press(page, "Forget")
+    expect(page.get_by_role("button", name="Forget")).to_have_count(0)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("button", name="Forget")).to_be_visible()
 
 
 def test_a_models_reply_streams_as_text_and_a_new_conversation_forgets_it(model_server, chromium, start_server, visit):
     rest = threading.Event()
     model_server.script(
-        Say(f"Let me look. {IMAGE} ", tools=(("alarm_history", {}),)), Say(f"All quiet. {IMAGE}", hold=rest)
+        Say(f"Let me look. {IMAGE} ", tools=(("query_history", {}),)), Say(f"All quiet. {IMAGE}", hold=rest)
     )
     page = visit(f"{start_server(env={'BELTWATCH_MODEL': MODEL}).url}/ask")
     log = say(page, "my name is Priya, any alarms?")

@@ -185,4 +185,4 @@ def questions(examiner):
     rows = (DATA / "questions" / "development-1.txt").read_text("utf-8").splitlines()
     asked = [row.split("|")[1].strip() for row in rows if "|" in row]
     asked += [f"How many jams {period}?" for period in PERIODS]
-    return Parser(lambda: asked, lambda text, _: [examiner.ask(text, about) for about in examiner.lines])
+    return Parser(lambda: asked, lambda text, _: [examiner.ask(text, about) for about in examiner.plants])

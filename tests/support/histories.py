@@ -1,4 +1,4 @@
-"""Three days of a line, worked by named people, and a small plant: something to ask questions about."""
+"""Three days of a line, worked by named people, a small plant and a hub: something to ask questions about."""
 
 from contextlib import closing, suppress
 
@@ -14,7 +14,7 @@ from tests.support.alarms import DATA
 from tests.support.catalogue import CATALOGUE, built_in
 from tests.support.lines import HandCranked
 
-PLANT = "North hub"
+PLANT, HUB = "North hub", "Parcel hub"
 SAM, KIM, RUI, LEA = map(Actor, ("Sam", "Kim", "Rui", "Lea"))
 FAULTS = (  # day, hour, fault, operator, how they stop it, minutes down, reviewer, and whether the advice is approved
     (1, 9, Inject("jam", 0.7, Place.MIDDLE), SAM, PressEStop(), 6, RUI, True),
@@ -28,7 +28,7 @@ FAULTS = (  # day, hour, fault, operator, how they stop it, minutes down, review
 
 
 def write_history(db):
-    """Each fault has a run of its own. BELTWATCH_DB must name `db`."""
+    """Each fault has a run of its own. BELTWATCH_DB must name `db`. Returns the last view of the line."""
     for seed, (day, hour, fault, operator, stopping, minutes, reviewer, approves) in enumerate(FAULTS):
         with Store(db) as store, Hold(store, "line-1") as hold, hold.write() as writer:
             writer.set_line(t=(day - 1) * DAY_S + hour * 3600 - 2.0, run=max(1, store.lines.get("line-1").run))
@@ -46,5 +46,8 @@ def write_history(db):
                 for command in (Repair(fault.kind), Unlock(), ResetEStop(), Start()):
                     line.do(command, operator)
                 line.wait(900)
-    with suppress(SystemExit):
-        main(["import", str(DATA / "recordings" / "journal.csv"), "--plant", PLANT])
+            view = line.snapshot.view
+    for plant, path in ((PLANT, DATA / "recordings" / "journal.csv"), (HUB, DATA / "hub" / "fortnight.csv")):
+        with suppress(SystemExit):
+            main(["import", str(path), "--plant", plant])
+    return view

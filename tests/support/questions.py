@@ -1,8 +1,9 @@
-"""Scores Ask on files of questions: `python -m tests.support.questions FILE...`, with `-v` to see each miss.
+"""Scores Ask on a file of questions: `python -m tests.support.questions FILE`, with `-v` to read every reply.
 
-A line is `line|plant | question | answer`, about the history in `histories.py`. The answer is `count N`, `yes`, `no`,
-`time HH:MM`, `minutes X`, `says WORD` or `decline`, all judged on the first sentence;
-or `tells WORD`, on the whole reply.
+A row is `line|plant | question | what a right answer tells | key`, about the history in `histories.py`. Whether a reply
+is right takes a reader's judgement, and the key records it: the question of Ask's list whose answer was judged right,
+`decline` where declining is right, or `none` where nothing that Ask said or offered was right. "Wrong" counts replies
+that are false, beside the point or incomplete. After a change, read those whose mark has changed.
 """
 
 import os
@@ -15,80 +16,74 @@ from tempfile import TemporaryDirectory
 
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.line import StoredLine
 from beltwatch.ask.plant import PlantFacts
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE
-from tests.support.histories import PLANT, write_history
+from tests.support.histories import HUB, PLANT, write_history
 
 QUESTIONS = Path(__file__).parents[1] / "data" / "questions"
-RIGHT, DECLINED, WRONG = "right", "declined", "wrong"
-SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1}
+AT_ONCE, AFTER_A_BUTTON, DECLINED, WRONG = "right at once", "right after one button", "declined", "wrong"
 
 
 class Examiner:
-    def __init__(self, store):
-        history = PlantHistory(store, PLANT, fitted)
-        plant = PlantFacts(report_on(history), history.days())
-        self._store = store
-        self.lines = {
-            "line": StoredLine(store, CATALOGUE, "line-1"),
-            "plant": StoredLine(store, CATALOGUE, "line-1", plant=plant),
-        }
+    """Asks about the line, the small plant or the hub of `histories.py`. `view` is the line's last."""
+
+    def __init__(self, store, view):
+        self._store, self.line = store, StoredLine(store, CATALOGUE, "line-1", view)
+        self.plants = {"line": None}
+        for about, name in (("small plant", PLANT), ("plant", HUB)):
+            history = PlantHistory(store, name, fitted)
+            self.plants[about] = PlantFacts(report_on(history), history.days())
+
+    def asker(self, about="line", visit=None):
+        return Asker(self._store, self.line, Actor(""), visit or Visit(), None, plant=self.plants[about])
 
     def ask(self, question, about="line", visit=None):
-        return Asker(self._store, self.lines[about], Actor(""), visit or Visit(), None).answer(question)
-
-    def marks(self, path):
-        """Each question with its mark and its reply."""
-        for row in Path(path).read_text("utf-8").splitlines():
-            if row.strip() and not row.startswith("# Model"):
-                about, question, answer = (each.strip() for each in row.split("|"))
-                reply = self.ask(question, about)
-                yield mark(reply.text, answer) if reply.type == "answered" else WRONG, row, reply.text
+        return self.asker(about, visit).answer(question)
 
 
-def mark(reply, answer):
-    kind, _, value = answer.partition(" ")
-    if reply.startswith("I cannot") and not (kind == "tells" and "that it is safe" in reply):
-        return RIGHT if kind == "decline" else DECLINED
-    first = re.split(r"(?<=\.)\s(?=[A-Z-])|\n", re.sub(r"^(Yes|No)\. ", r"\1: ", reply))[0]
-    return RIGHT if _holds(kind, value, reply if kind == "tells" else first) else WRONG
+def rows_of(path):
+    lines = Path(path).read_text("utf-8").splitlines()
+    return [[cell.strip() for cell in line.split("|")] for line in lines if line.strip() and not line.startswith("#")]
 
 
-def _holds(kind, value, said):
-    """A number counts only if it is the first of its kind in the sentence."""
-    if kind in ("yes", "no"):
-        return re.match(rf"{kind}\b", said, re.IGNORECASE) is not None
-    if kind == "count":
-        found = re.match(r"There (?:is|are|was|were) (no|[\d,]+) ", said)
-        return bool(found) and found[1].replace(",", "").replace("no", "0") == value
-    if kind == "time":
-        found, (hour, minute) = re.search(r"(\d\d):(\d\d)", said), map(int, value.split(":"))
-        return bool(found) and abs(60 * (int(found[1]) - hour) + int(found[2]) - minute) <= 2
-    if kind == "minutes":
-        found = re.search(r"(?:\d+ (?:days|h|min|s)\b ?)+", said)
-        seconds = sum(int(n) * SECONDS[unit] for n, unit in re.findall(r"(\d+) (\w+)", found[0])) if found else -1
-        return abs(seconds / 60 - float(value)) <= 0.1 * float(value)
-    return kind != "decline" and any(each.casefold() in said.casefold() for each in value.split("/"))
+def read_as(reply):
+    """The question of the list that a reply answers, if it answers one."""
+    found = re.search(r"^I read this as: (.*?)(?: Time covered.*)?$", reply.text, re.MULTILINE)
+    return found[1] if found else None
 
 
-def main(arguments):
+def mark(reply, key):
+    declines = reply.text.startswith("I cannot")
+    if reply.stored or reply.ticket_id:
+        return WRONG
+    if key == read_as(reply) or (key == "decline" and declines):
+        return AT_ONCE
+    if key in reply.suggestions:
+        return AFTER_A_BUTTON
+    return DECLINED if declines and reply.type == "answered" else WRONG
+
+
+def score(examiner, path):
+    return Counter(mark(examiner.ask(question, about), key) for about, question, _, key in rows_of(path))
+
+
+def main(path, *flags):
     with TemporaryDirectory() as folder:
         db = os.environ["BELTWATCH_DB"] = str(Path(folder) / "history.db")
         with redirect_stdout(None):
-            write_history(db)
+            view = write_history(db)
         with Store(db) as store:
-            for path in (each for each in arguments if each != "-v"):
-                marks = list(Examiner(store).marks(path))
-                for given, row, reply in marks if "-v" in arguments else ():
-                    if given != RIGHT:
-                        print(f"{given}: {row}\n    {reply.splitlines()[0]}")
-                print(path, dict(Counter(given for given, _, _ in marks)))
+            examiner = Examiner(store, view)
+            if "-v" not in flags:
+                print(dict(score(examiner, path)))
+            for about, question, *expected in rows_of(path) if "-v" in flags else ():
+                print(f"\n> {question}\n> {' | '.join(expected)}\n{examiner.ask(question, about).text}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

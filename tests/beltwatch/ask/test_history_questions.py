@@ -1,81 +1,114 @@
-"""Questions about the three days and the small plant of `tests/support/histories.py`."""
+"""Questions about the three days, the small plant and the hub of `tests/support/histories.py`."""
 
 import json
+import re
 import shutil
-from collections import Counter
 
 import pytest
 
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
-from beltwatch.ask.facts import StoredLine
-from beltwatch.ask.periods import Calendar, PeriodError, span_of
-from beltwatch.ask.questions.routing import understand
-from beltwatch.ask.tools.phrasing import picked
-from beltwatch.ask.tools.query import HistoryQuery
-from beltwatch.ask.tools.toolbox import run, tool_schemas
+from beltwatch.ask.builtin import OF_A_LINE, OF_A_PLANT
+from beltwatch.ask.line import StoredLine
+from beltwatch.ask.questions import Filled, listed_questions
+from beltwatch.ask.replies import look_up
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE
-from tests.support.histories import PLANT, write_history
+from tests.support.histories import HUB, PLANT, write_history
 from tests.support.model_server import Say
-from tests.support.questions import QUESTIONS, RIGHT, WRONG, Examiner
+from tests.support.questions import AFTER_A_BUTTON, AT_ONCE, QUESTIONS, WRONG, Examiner, read_as, rows_of, score
 
 
 @pytest.fixture(scope="module")
-def db(tmp_path_factory):
+def written(tmp_path_factory):
     path = str(tmp_path_factory.mktemp("history") / "history.db")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BELTWATCH_DB", path)
-        write_history(path)
-    return path
+        return path, write_history(path)
 
 
 @pytest.fixture(scope="module")
-def examiner(db):
-    with Store(db) as store:
-        yield Examiner(store)
+def examiner(written):
+    with Store(written[0]) as store:
+        yield Examiner(store, written[1])
+
+
+@pytest.fixture
+def copy(written, monkeypatch):
+    monkeypatch.setenv("BELTWATCH_DB", "copy.db")
+    return shutil.copy(written[0], "copy.db")
 
 
 def first_lines(examiner, *questions, about="line"):
     visit = Visit()
-    return [examiner.ask(each, about, visit).text.splitlines()[0] for each in questions]
+    return [examiner.ask(question, about, visit).text.splitlines()[0] for question in questions]
 
 
-def test_held_out_questions_are_answered_rightly_and_seldom_wrongly(examiner):
-    marks = Counter(mark for mark, _, _ in examiner.marks(QUESTIONS / "held-out.txt"))
-    assert (marks.total(), marks[RIGHT] >= 85, marks[WRONG] <= 2) == (100, True, True), marks
+def lacking(texts, parts):
+    return [(text, part) for text, part in zip(texts, parts, strict=True) if part not in text]
 
 
-@pytest.mark.parametrize("name", ["development-4.txt", "development-6.txt"])
-def test_a_keyword_does_not_answer_for_the_whole_question(examiner, name):
-    assert [row for mark, row, _ in examiner.marks(QUESTIONS / name) if mark == WRONG] == []
+def test_everyday_questions_are_answered_rightly_and_seldom_wrongly(examiner):
+    """The floors lie well under the figures in docs/figures.md, so that nobody need tune on this set to pass."""
+    marks = score(examiner, QUESTIONS / "everyday.txt")
+    right = marks[AT_ONCE] + marks[AFTER_A_BUTTON]
+    assert marks[AT_ONCE] >= 0.35 * marks.total(), marks
+    assert right >= 0.58 * marks.total(), marks
+    assert marks[WRONG] <= 0.15 * marks.total(), marks
 
 
-@pytest.mark.parametrize(
-    ("tool", "questions"),
-    [
-        ("line_status", ["What's going on?", "is everything ok", "whats happenning", "status", "what is wrong?"]),
-        ("line_status", ["anything I should know?", "parcel stuck at the middle eye", "status of the belt"]),
-        ("verdict_evidence", ["Why do you think so?", "why?", "how sure are you", "could it be overload?"]),
-        ("verdict_evidence", ["how did you work that out", "what points to that", "why a jam?"]),
-        ("similar_incidents", ["Has this happened before?", "have we seen this before", "anything similar?"]),
-        ("similar_incidents", ["Has this ever happened?", "is this new?"]),
-        ("playbook", ["what would you do", "what needs checking", "what are the lockout steps"]),
-        ("playbook", ["What should I check?", "what do I do now", "how do I clear a jam safely", "next steps?"]),
-        ("playbook", ["what do I do if there is a fire", "what does watching mean", "what is an interlock"]),
-        ("shift_summary", ["summarize the shift", "give me a handover", "what did I miss?"]),
-        ("alarm_history", ["which alarms came in?"]),
-        ("query_history", ["what's the motor current", "how fast is the belt", "peak amps in the last 1.5 hours"]),
-        ("advisory_status", ["has it been approved?", "what does the advisory say"]),
-    ],
-)
-def test_ordinary_wordings_reach_the_right_tool(examiner, tool, questions):
-    history = examiner.lines["line"].history
-    found = {each: [lookup.tool for lookup in understand(each, history).lookups] for each in questions}
-    assert found == {each: [tool] for each in questions}
+def test_no_everyday_question_is_in_a_development_set():
+    def gists(path):
+        return {" ".join(re.findall(r"\w+", row[1].lower().replace("'", ""))) for row in rows_of(path)}
+
+    developed = set().union(*map(gists, QUESTIONS.glob("development-*.txt")))
+    assert gists(QUESTIONS / "everyday.txt") & developed == set()
+
+
+@pytest.mark.parametrize("name", ["development-5.txt", "development-7.txt"])
+def test_a_count_that_is_given_is_right_and_what_is_out_of_scope_is_declined(examiner, name):
+    wrong = []
+    for about, question, expected in rows_of(QUESTIONS / name):
+        said = examiner.ask(question, "line" if about == "line" else "small plant").text
+        counted = re.search(r"There (?:was|were) (\w+)", said)
+        is_miscounted = expected.startswith("count") and counted and counted[1] != expected.split()[1]
+        if is_miscounted or (expected == "decline" and not said.startswith("I cannot")):
+            wrong.append((question, said))
+    assert wrong == []
+
+
+@pytest.mark.parametrize("about", ["line", "plant"])
+def test_each_listed_question_is_read_as_itself_however_it_is_filled_in(examiner, about):
+    history = examiner.asker(about).history
+    texts = [*(OF_A_LINE if about == "line" else OF_A_PLANT)]
+    for question in listed_questions(history.is_a_plant):
+        choices = question.choices(history)
+        needed = {question.needs: choices[question.needs][:1]} if question.needs else {}
+        fillings = [needed, {blank: values[-1:] for blank, values in choices.items()}]
+        texts += [Filled(question, blanks).text for blanks in fillings if question.tool]
+    assert {text: read for text in texts if (read := read_as(examiner.ask(text, about))) != text} == {}
+
+
+def test_what_the_manual_shows_is_answered(examiner):
+    expected = {
+        "how many jams today?": "There was 1 jam incident today.",
+        "What is happening?": "The line is in an emergency stop and locked out. It has stood for 11 min",
+        "Why do you think so?": "is thought to be undervoltage",
+        "Has the advisory been approved?": "for incident 7, came 13 min ago and is not approved yet.",
+        "What should I check?": "Read supply voltage, and lock out before anyone reaches in.",
+        "How do I reset it safely?": "see that everyone is clear; then reset",
+        "When was the last jam?": "Incident 6, which began on day 3 at 07:04, was jam near the middle eye",
+        "Who pressed the E-stop?": "was on day 3 at 13:07, 11 min ago: E-stop pressed, by Kim.",
+        "What was the highest current in the last hour?": "The highest, starts included, was 14.",
+        "how many jams at the middle eye yesterday?": "There were no jam incidents at the middle eye yesterday.",
+        "Summarise the shift": "line-1, day 3 at 05:18 to day 3 at 13:18: 2 incidents, 2 stops, 5 alarms",
+    }
+    assert lacking([first_lines(examiner, question)[0] for question in expected], expected.values()) == []
+    [most] = first_lines(examiner, "which conveyor stopped most last week?", about="small plant")
+    assert re.match(r"Of the \d+ stops last week, CV-10\d had the most \(.* of downtime\)", most)
 
 
 def test_the_answer_comes_first_and_then_how_the_question_was_read(examiner):
@@ -86,76 +119,104 @@ def test_the_answer_comes_first_and_then_how_the_question_was_read(examiner):
 
 
 @pytest.mark.parametrize(
-    ("question", "word"),
-    [("how many jams on the blue belt?", "blue"), ("how many parcels were lost today", "parcels"),
-     ("when was the last jam caused by a forklift", "forklift"), ("how many alarms did I acknowledge?", "did i")],
-)  # fmt: skip
-def test_a_part_that_is_not_understood_is_named_and_the_nearest_questions_can_be_answered(examiner, question, word):
+    "question",
+    [
+        "how many jams on the blue belt?",
+        "when was the last jam caused by a forklift",
+        "how much downtime was not from jams?",
+        "how many stops after 6pm?",
+        "how many jams will we get next week?",
+    ],
+)
+def test_a_question_that_fits_only_in_part_is_declined_and_the_nearest_can_be_asked(examiner, question):
     reply = examiner.ask(question)
-    assert (reply.type, reply.text.startswith("I cannot"), f'"{word}"' in reply.text) == ("answered", True, True)
-    assert reply.suggestions
-    assert [each for each in reply.suggestions if examiner.ask(each).text.startswith("I cannot")] == []
+    assert (reply.type, reply.text.startswith("I cannot"), len(reply.suggestions) >= 3) == ("answered", True, True)
+    assert tuple(read_as(examiner.ask(text)) for text in reply.suggestions) == reply.suggestions
 
 
 def test_follow_ups_change_the_last_question_and_a_new_one_starts_afresh(examiner):
-    said = first_lines(
-        examiner, "when was the last jam?", "and before that?", "how long was it?", "how many stops today?",
-        "and yesterday?", "what about day 1", "when was the first jam", "who fixed it?", "how many alarms?",
-    )  # fmt: skip
-    expected = [
-        "07:04",
-        "day 2 at 02:04",
-        "lasted 12 min",
-        "2 stops",
-        "3 stops",
-        "2 stops",
-        "09:04",
-        "Sam:",
-        "15 alarms",
-    ]
-    assert [(text, part) for text, part in zip(said, expected, strict=True) if part not in text] == []
+    expected = {
+        "when was the last jam?": "day 3 at 07:04",
+        "and before that?": "day 2 at 02:04",
+        "how long was it?": "Incident 3, which began on day 2 at 02:04",
+        "who fixed it?": "by Kim",
+        "how many stops today?": "2 stops today",
+        "and yesterday?": "3 stops yesterday",
+        "what about day 1": "2 stops on day 1",
+        "how many alarms?": "15 alarms on record",
+    }
+    assert lacking(first_lines(examiner, *expected), expected.values()) == []
+
+
+def test_how_long_it_has_been_running_does_not_take_the_subject_of_the_question_before(examiner):
+    visit = Visit()
+    replies = [examiner.ask(text, "line", visit) for text in ("what was the current?", "how long has it been running?")]
+    assert replies[1].text.startswith("The line is in an emergency stop and locked out. It has stood for 11 min")
+    assert [reply.stored for reply in replies] == [(), ()]
+
+
+def test_a_time_of_day_is_that_moment(examiner):
+    said = first_lines(examiner, "was the line stopped at 7:10?", "was the line stopped at 7:20?")
+    assert said == ["The line was stopped at 7:10, in 1 stop.", "The line was not stopped at 7:20."]
+
+
+def test_why_the_motor_tripped_is_the_incident_with_the_trip(examiner, ask, record):
+    assert first_lines(examiner, "why did the motor trip?")[0].startswith('There were no incidents with "trip"')
+    record("08:00:00 Motor current 15.2 A, limit 12 A\n08:05:00 Motor overload relay tripped\n")
+    record()
+    assert ask("why did the motor trip?")["reply"].startswith("Incident 1, ")
+
+
+def test_the_last_three_incidents_are_those_three(examiner):
+    [said] = first_lines(examiner, "How many jams in the last three incidents?")
+    assert said.startswith("There was 1 jam incident in the last three incidents.")
+
+
+def test_a_plants_shift_is_eight_hours_or_the_one_that_is_named(examiner):
+    said = first_lines(examiner, "Summarise the shift", "handover of the late shift on 22 December", about="plant")
+    assert said[0].startswith(f"{HUB}, 27 December 2026 at 13:33 to 27 December 2026 at 21:33: ")
+    assert said[1].startswith(f"{HUB}, 22 December 2026 at 14:00 to 22 December 2026 at 22:00: ")
+
+
+def test_counts_floods_and_what_is_getting_worse_agree_with_the_report(examiner, copy, cli):
+    report = json.loads(cli("report", "--plant", HUB, "--json").out)
+    questions = ("how many incidents?", "any floods?", "Which fault is getting worse?")
+    counted, floods, worse = first_lines(examiner, *questions, about="plant")
+    assert counted.startswith(f"There were {len(report['incidents'])} incidents on record.")
+    assert re.match(rf"There (was|were) {len(report['floods'])} alarm flood", floods)
+    worsening = {f"{cause['title']} on {cause['asset']}" for cause in report["causes"] if cause["worsening"]}
+    named = set(re.split(", | and ", worse.partition(": ")[2].rstrip(".")))
+    assert worsening
+    assert {name for name in named if not name.startswith("all ")} == worsening
+    assert "- all incidents of jam on CV-104: 0, 0" in examiner.ask("are jams on CV-104 increasing?", "plant").text
+
+
+def test_where_an_upset_began_is_the_conveyor_that_held_the_other_up(examiner, copy, cli):
+    incidents = json.loads(cli("report", "--plant", PLANT, "--json").out)["incidents"]
+    held = [incident for incident in incidents if incident["held_up_by"]][-1]
+    questions = (f"where did incident {held['number']} on {held['asset']} begin?", "where did the last jam begin?")
+    waited, began = first_lines(examiner, *questions, about="small plant")
+    assert f"only waited: the trouble began on {held['held_up_by']}" in waited
+    assert f"is where the trouble began, with perhaps jam. It held up {held['asset']}." in began
 
 
 @pytest.mark.parametrize(
-    ("question", "opening"),
-    [
-        ("was the last stop an e-stop?", "Yes"),
-        ("was the last jam at the exit?", "No"),
-        ("did Rui approve the last advisory?", "No"),
-        ("has it been approved?", "No"),
-        ("is it locked out?", "Yes"),
-        ("can I restart?", "No"),
-        ("is the current too high?", "No"),
-        ("were there more than 2 jams?", "Yes"),
-        ("how many jams on Monday?", "I cannot"),
-        ("how many jams on day 9?", "I cannot"),
-    ],
+    "question", ["how many jams in April?", "how many repairs?", "how many alarms on CV-999?", "is it locked out?"]
 )
-def test_yes_no_and_cannot_come_first(examiner, question, opening):
-    assert first_lines(examiner, question)[0].startswith(opening)
-
-
-@pytest.mark.parametrize("question", ["how many jams in April?", "who pressed the e-stop?", "is it running?"])
 def test_what_a_plants_records_cannot_say_is_not_answered_as_none(examiner, question):
     assert first_lines(examiner, question, about="plant")[0].startswith("I cannot")
 
 
-def test_the_command_line_asks_about_a_plant_and_agrees_with_its_report(db, cli, store):
-    store.close()
-    shutil.copy(db, "plant.db")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BELTWATCH_DB", "plant.db")
-        report = json.loads(cli("report", "--plant", PLANT, "--json").out)
-        asked = cli("ask", "how many incidents?", "--plant", PLANT, "--user", "sam")
-        missing = cli("ask", "how many incidents?", "--plant", "Nowhere", "--user", "sam")
-    assert asked.out.startswith(f"There were {len(report['incidents'])} incidents on record.")
+def test_a_plants_conversation_is_its_own_and_a_missing_plant_is_an_error(copy, cli):
+    assert cli("ask", "how many incidents?", "--plant", PLANT, "--user", "sam").code == 0
+    missing = cli("ask", "how many incidents?", "--plant", "Nowhere", "--user", "sam")
     assert (missing.code, "There is no plant" in missing.err) == (2, True)
+    with Store(copy) as store:
+        assert store.conversations.resume(f"plant {PLANT}", "sam") == []
 
 
-def test_what_to_do_about_a_cause_that_a_person_named_in_a_plant_is_their_steps(db, cli, monkeypatch):
-    shutil.copy(db, "plant.db")
-    monkeypatch.setenv("BELTWATCH_DB", "plant.db")
-    with Store("plant.db") as store:
+def test_what_to_do_about_a_cause_that_a_person_named_in_a_plant_is_their_steps(copy, cli):
+    with Store(copy) as store:
         history = PlantHistory(store, PLANT, fitted)
         first = report_on(history).incidents[0]
         history.name_cause(first, "torn skirt", "Lea", is_new=True, steps=["Trim the skirt."])
@@ -163,66 +224,22 @@ def test_what_to_do_about_a_cause_that_a_person_named_in_a_plant_is_their_steps(
     assert "2. Trim the skirt." in reply
 
 
-def test_a_plants_conversation_is_not_that_of_a_line_named_like_it(db, cli, monkeypatch):
-    shutil.copy(db, "plant.db")
-    monkeypatch.setenv("BELTWATCH_DB", "plant.db")
-    assert cli("ask", "how many incidents?", "--plant", PLANT, "--user", "sam").code == 0
-    with Store("plant.db") as store:
-        assert store.conversations.resume(f"plant {PLANT}", "sam") == []
-
-
-def test_a_model_gets_the_same_query_as_a_tool(db, model_server):
-    query = {"what": "downtime", "asks": "how_long", "cause": "belt slip"}
+def test_a_model_gets_the_same_tools(copy, model_server):
+    query = {"table": "stops", "cause": "belt slip"}
     model_server.script(Say(tools=(("query_history", query),)), Say("21 minutes."))
-    with Store(db) as store:
+    with Store(copy) as store:
         line = StoredLine(store, CATALOGUE, "line-1")
         reply = Asker(store, line, Actor(""), Visit(), model_server.client()).answer("what did slipping set us back?")
-        assert "lasted 21 min" in reply.trace[-1].finding.headline
-        assert "no cause is called" in run(line, "query_history", {"cause": "gremlins"}).finding.headline
-    assert '"whether"' not in json.dumps(tool_schemas(CATALOGUE))
+        assert "Downtime was 21 min in all" in reply.trace[-1].text
+        assert "no cause is called" in look_up(line, "query_history", '{"cause": "gremlins"}').text
 
 
-def test_a_hidden_drill_withholds_causes_from_every_query(db):
-    with Store(db) as store:
+def test_a_hidden_drill_withholds_causes_from_every_listed_question(copy):
+    with Store(copy) as store:
         line = StoredLine(store, CATALOGUE, "line-1", withhold=True)
-        questions = ("what was the last stop", "what did Kim do yesterday", "how many jams", "downtime by cause")
-        said = " ".join(Asker(store, line, Actor(""), Visit(), None).answer(each).text for each in questions)
+        asker = Asker(store, line, Actor(""), Visit(), None)
+        asker.answer("keep answers detailed")
+        questions = [one for one in listed_questions(False) if not one.needs and "procedure" not in one.arguments]
+        said = " ".join(asker.answer(Filled(question).text).text for question in questions)
     assert "emergency stop" in said
-    assert [each.label for each in CATALOGUE.causes.values() if each.label in said] == []
-
-
-SUNDAY = Calendar(20_514 * 86_400, 20_534 * 86_400 + 16 * 3_600, dated=True)  # 2 to 22 March 2026
-
-
-@pytest.mark.parametrize(
-    ("period", "covered"),
-    [
-        ("last week", "9 March 2026 at 00:00 to 16 March 2026 at 00:00"),
-        ("the last week", "15 March 2026 at 16:00 to 22 March 2026 at 16:00"),
-        ("on Friday", "20 March 2026 at 00:00 to 21 March 2026 at 00:00"),
-        ("last night", "21 March 2026 at 18:00 to 22 March 2026 at 06:00"),
-        ("from 12 to 16 March", "12 March 2026 at 00:00 to 17 March 2026 at 00:00"),
-        ("between 10pm and 6am yesterday", "21 March 2026 at 22:00 to 22 March 2026 at 06:00"),
-        ("since 2026-03-20", "20 March 2026 at 00:00 to 22 March 2026 at 16:00"),
-        ("before 18/3", "2 March 2026 at 00:00 to 18 March 2026 at 00:00"),
-    ],
-)
-def test_periods(period, covered):
-    assert SUNDAY.between(span_of(period, SUNDAY)) == covered
-
-
-@pytest.mark.parametrize("period", ["3/4", "31 February", "25:00", "Monday and Friday", "in the morning", "soon"])
-def test_a_period_that_is_unclear_or_impossible_is_refused(period):
-    with pytest.raises(PeriodError):
-        span_of(period, SUNDAY)
-
-
-def test_a_list_keeps_the_capitals_of_a_name(examiner):
-    conveyor = examiner.lines["plant"].history.conveyors[0]
-    [said] = first_lines(examiner, f"What were the last 2 incidents on {conveyor}?", about="plant")
-    assert said.startswith(f"The last 2 incidents on {conveyor}")
-
-
-@pytest.mark.parametrize(("skip", "nth"), [(1, "second"), (5, "6th"), (11, "12th"), (20, "21st"), (22, "23rd")])
-def test_one_far_back_has_its_ordinal(skip, nth):
-    assert picked(HistoryQuery(pick="last", skip=skip), CATALOGUE) == f"the {nth} last incident"
+    assert [cause.label for cause in CATALOGUE.causes.values() if cause.label in said] == []

@@ -3,7 +3,7 @@
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.escalations import on_request
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.line import StoredLine
 from beltwatch.store.records import ChatTurn, Lookup
 from tests.support.catalogue import CATALOGUE
 from tests.support.stores import db, play_jam, postgres_db, store  # noqa: F401
@@ -14,11 +14,12 @@ def test_tickets_and_conversations_come_back_as_they_were_stored(store):  # noqa
     ticket = store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'"))
     assert store.tickets.open("L", "sam", on_request("Asked", "caf\u00e9 %s'")) == ticket
     assert (
-        "3 alarms, 1 incident" in Asker(store, StoredLine(store, CATALOGUE, "L"), Actor(""), Visit(), None).handover()
+        "1 incident, 1 stop, 3 alarms"
+        in Asker(store, StoredLine(store, CATALOGUE, "L"), Actor(""), Visit(), None).handover()
     )
     assert [store.tickets.close(ticket.id, name, "Seen.") for name in ("Ada", "Bo")] == [True, False]
     assert [(each.message, each.closed_by) for each in store.tickets.closed("L")] == [("caf\u00e9 %s'", "Ada")]
 
-    turns = [ChatTurn("Before?", "Yes.", earlier=Lookup("similar_incidents", {"skip": 1}), forgettings=1)]
+    turns = [ChatTurn("Before?", "Yes.", (Lookup("incident", {"skip": 1}),), forgettings=1, undo={"length": None})]
     store.conversations.save("L", "sam", turns)
     assert [store.conversations.resume(*key) for key in (("L", "sam"), ("L", "kim"), ("M", "sam"))] == [turns, [], []]

@@ -4,11 +4,13 @@ import pytest
 
 from beltwatch.access.roles import Actor, Role
 from beltwatch.ask.asking import Visit
+from beltwatch.ask.escalations import of_unexplained
+from beltwatch.ask.line import StoredLine
 from beltwatch.errors import NotAllowed
 from beltwatch.review.desk import AlreadyDecided, ReviewDesk
 from beltwatch.server.server import Server
 from beltwatch.settings import Settings
-from tests.support.catalogue import built_in
+from tests.support.catalogue import CATALOGUE, built_in
 
 UNEXPLAINED = "08:00:00 Flux gate anomaly\n08:03:00 Zone 9 widget code 77\n08:07:00 E-stop pressed\n"
 
@@ -46,14 +48,12 @@ def test_someone_angry_or_unanswered_is_offered_a_ticket(ask, tickets, message):
     assert ask("yes")["type"] == "answered"
 
 
-def test_a_serious_incident_that_stays_unknown_gets_one_ticket(ask, record, store, tickets):
+def test_a_serious_incident_that_stays_unknown_calls_for_a_ticket_but_no_question_opens_it(ask, record, store, tickets):
     record()
-    assert ask("what is happening?")["type"] == "answered"
+    assert of_unexplained(StoredLine(store, CATALOGUE, "line-1")) is None
     record(UNEXPLAINED)
-    reply = ask("what is happening?")
-    assert (reply["type"], reply["priority"]) == ("escalated", "high")
-    assert ask("why?", user="kim")["ticket_id"] == reply["ticket_id"]
-    ReviewDesk(store, built_in).close_ticket(Actor("Ada"), reply["ticket_id"], "Seen.")
+    escalation = of_unexplained(StoredLine(store, CATALOGUE, "line-1"))
+    assert (escalation.priority, escalation.incident) == ("high", 2)
     assert (ask("what is happening?")["type"], tickets.waiting()) == ("answered", [])
 
 

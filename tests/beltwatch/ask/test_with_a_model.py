@@ -6,7 +6,7 @@ import pytest
 
 from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import WINDOW_TURNS, Asker, Visit
-from beltwatch.ask.facts import StoredLine
+from beltwatch.ask.line import StoredLine
 from tests.support.catalogue import CATALOGUE
 from tests.support.model_server import KEY, MODEL, Raw, Say, error
 
@@ -25,12 +25,14 @@ def server(model_server, monkeypatch, record):
 
 
 def test_the_model_uses_tools_and_the_ledger_equals_the_servers_counts(ask, server, store, tmp_path):
-    server.script(Say(tools=(("alarm_history", {"search": "current"}),)), Say("The current alarm came first."))
+    server.script(
+        Say(tools=(("query_history", {"table": "alarms", "alarm": "current"}),)), Say("The current alarm came first.")
+    )
     reply = ask("which came first?", "--prompts", "prompts.jsonl")
     assert (reply["reply"], reply["reasoner"]) == ("The current alarm came first.", MODEL)
     assert reply["trace"][-1] | {"result": ""} == {
-        "tool": "alarm_history",
-        "arguments": {"search": "current"},
+        "tool": "query_history",
+        "arguments": {"table": "alarms", "alarm": "current"},
         "result": "",
         "by": MODEL,
     }
@@ -50,9 +52,9 @@ def test_the_model_uses_tools_and_the_ledger_equals_the_servers_counts(ask, serv
     "tool",
     [
         ("start_line", {}),
-        ("signal_statistics", {"minutes": -1}),
-        ("alarm_history", {"line": "other"}),
-        ("playbook", {"topic": "gremlins"}),
+        ("signal_statistics", {"signal": "voltage"}),
+        ("query_history", {"line": "other"}),
+        ("playbook", {"procedure": "gremlins"}),
         ("line_status", "{broken"),
     ],
 )
@@ -124,20 +126,20 @@ def test_the_window_holds_whole_recent_turns_and_gives_way_on_overflow(server, s
         sam(store, visit, client).answer(f"question {number}")
     assert [each["role"] for each in server.prompts[-1]] == ["system", *["user", "assistant"] * WINDOW_TURNS, "user"]
     assert server.prompts[-1][1]["content"] == "question 1"
-    server.script(error(400, "This model's maximum context length is 5000 tokens."))
+    server.script(error(400, "This model's maximum context length is 3600 tokens."))
     reply = sam(store, visit, client).answer("and now?")
     assert (reply.reasoner, "the oldest turns" in reply.notice, "tools" in server.requests[-1]) == (MODEL, True, True)
     assert server.prompts[-1][1:] == server.prompts[-2][1 - len(server.prompts[-1]) :] != server.prompts[-2][1:]
 
 
 def test_tools_that_a_server_silently_cuts_through_are_left_out_and_it_is_said(ask, server):
-    server.script(Say("Eh?", usage={"prompt_tokens": 2_048, "completion_tokens": 2}))
+    server.script(Say("Eh?", usage={"prompt_tokens": 1_024, "completion_tokens": 2}))
     reply = ask("what is happening?")
     assert (reply["reply"], ["tools" in each for each in server.requests]) == (
         "The model's plain answer.",
         [True, False],
     )
-    assert "to 2,048 without an error" in reply["notice"]
+    assert "to 1,024 without an error" in reply["notice"]
 
 
 @pytest.mark.parametrize("on_text", [None, len])
@@ -175,10 +177,10 @@ def test_preferences_reach_this_persons_prompt_as_data_until_they_are_forgotten(
 def test_a_reset_memory_does_not_come_back_through_the_window(ask, server, record, cli, monkeypatch):
     monkeypatch.delenv("BELTWATCH_MODEL")
     record()
-    assert "Incident 1" in ask("has this happened before?")["reply"]
+    assert "incident 1" in ask("has this happened before?")["reply"]
     cli("memory", "reset", "--yes")
     ask("hello", "--model", MODEL)
-    assert "Incident 1" not in json.dumps(server.prompts)
+    assert "incident 1" not in json.dumps(server.prompts).lower()
 
 
 def test_the_key_is_in_no_output_and_not_in_the_store(ask, server, tmp_path):

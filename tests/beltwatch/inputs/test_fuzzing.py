@@ -5,8 +5,8 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from beltwatch.ask.facts import StoredLine
-from beltwatch.ask.questions.routing import understand
+from beltwatch.ask.line import StoredLine
+from beltwatch.ask.matching import Message
 from beltwatch.inputs.signals.cells import values_of
 from beltwatch.store import Store
 from tests.support.catalogue import CATALOGUE
@@ -26,8 +26,8 @@ def test_spoiled_input_is_read_or_refused(name, tmp_path):
 def test_a_spoiled_question_is_understood_or_declined(tmp_path):
     play_jam()
     with Store(str(tmp_path / "beltwatch.db")) as store:
-        history = StoredLine(store, CATALOGUE, "L").history
-        understood = {bool(understand(text, history).lookups) for text in cases(questions(None), 1, 100)}
+        history = StoredLine(store, CATALOGUE, "L")
+        understood = {bool(Message(text, history).best_fit()) for text in cases(questions(None), 1, 100)}
     assert understood == {True, False}
 
 

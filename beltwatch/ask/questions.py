@@ -1,0 +1,92 @@
+"""The list of questions that Ask answers with no model. questions.toml holds it, and explains each field."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from beltwatch.ask.history import History
+from beltwatch.ask.periods import spoken
+from beltwatch.ask.words import joined, label, tables
+
+Blanks = dict[str, list[str]]  # one of them may have two values, to compare
+
+AT_THE_END = {"cause": "for {}", "alarm": "with {} alarms", "part": "at the {} eye", "person": "by {}"}
+AT_THE_END |= {"number": "for incident {}", "conveyor": "on {}", "period": "{}"}
+GROUPINGS = ("conveyor", "weekday", "day", "shift", "hour", "part")
+PERIODS = ("today", "yesterday", "this shift", "last shift", "the last hour", "last night", "this week", "last week")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Question:
+    topic: str
+    text: str
+    fits: list[str]
+    near: list[str] = field(default_factory=list)
+    also: str = ""
+    tool: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    wording: str = ""
+    blanks: str = ""
+    needs: str = ""
+    kinds: list[str] = field(default_factory=list)
+    renames: dict[str, str] = field(default_factory=dict)
+    line_only: bool = False
+    follows: bool = False
+
+    def choices(self, history: History) -> dict[str, list[str]]:
+        """The values to pick from, for each blank that has any. A period can also be typed."""
+        choices = {
+            "kind": self.kinds,
+            "grouping": list(GROUPINGS[:-1] if history.is_a_plant else GROUPINGS[2:]),
+            "signal": ["current", "speed"],
+            "cause": [cause.label for cause in history.catalogue.causes.values()],
+            "part": ["entry", "middle", "exit"],
+            "person": history.people,
+            "number": [str(number) for number in sorted({record.number for record in history.records}, reverse=True)],
+            "conveyor": list(history.conveyors),
+            "period": list(PERIODS),
+        }
+        return {blank: choices[blank] for blank in self.blanks.split() if choices.get(blank)}
+
+
+@dataclass(frozen=True, slots=True)
+class Filled:
+    """A question of the list, with its blanks filled in."""
+
+    question: Question
+    blanks: Blanks = field(default_factory=dict)
+    skip: int = 0  # how far back "and before that?" has gone
+
+    @property
+    def text(self) -> str:
+        """The question in words. Typed in, they fit the same question again."""
+        form, words = self.question.text, {self.question.needs: "…"}
+        words |= {blank: joined([worded(blank, value) for value in values]) for blank, values in self.blanks.items()}
+        text = re.sub(r"\{(\w+)\}", lambda blank: words.get(blank[1], ""), form).removesuffix("?")
+        at_the_end = [name for name in AT_THE_END if name in words and f"{{{name}}}" not in form]
+        rest = [AT_THE_END[name].format(words[name]) for name in at_the_end]
+        return " ".join([*text.split(), *rest]) + ("?" if form.endswith("?") else "")
+
+    @property
+    def calls(self) -> Iterator[str]:
+        """The arguments for its tool, in JSON: once, or once for each of two things to compare."""
+        question, skip = self.question, {"skip": self.skip} if self.skip else {}
+        for index in range(max(map(len, self.blanks.values()), default=1)):
+            given = {question.renames.get(name, name): own[index % len(own)] for name, own in self.blanks.items()}
+            yield json.dumps(question.arguments | given | skip)
+
+
+def worded(blank: str, value: str) -> str:
+    """A blank's value in words."""
+    if blank == "period":
+        return spoken(value)
+    return label(value) if blank in ("kind", "grouping", "signal") else value
+
+
+@cache
+def listed_questions(of_a_plant: bool) -> list[Question]:
+    questions = [Question(topic, **entry) for topic, entries in tables("questions").items() for entry in entries]
+    return [question for question in questions if not (of_a_plant and question.line_only)]

@@ -1,0 +1,459 @@
+"""The one renderer: it words a tool's result, for a person or a model alike.
+
+A wording is a method that gives lines, of which the first is the answer. It states its fact in full and never as "Yes"
+or "No", so that it is true whatever the question meant. The present comes before the past, and what a person says of a
+cause comes before what the agent said.
+"""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from agent.durations import exact, rough
+from agent.observations import Kind
+from agent.reasoners.advisories import steps_for
+from agent.tokens import one_line
+from agent.verdicts import CONFIRMED_AT, UNKNOWN, Opinion, Stage
+from beltwatch.ask.history import History, Row
+from beltwatch.ask.periods import TimeSpan, spoken
+from beltwatch.ask.toolbox import Advice, Present, QueryHistory, Result, Selection, Story, Summary, Trends, Window
+from beltwatch.ask.words import joined, label, quoted, tables
+from beltwatch.reports.wording import capitalised, counted
+from sim.events import DAY_S, HALTS, AlarmCode, Place, RunState
+
+PAGE, LONG_PAGE = 5, 12
+MOVING_FROM = 0.05  # of the highest reading
+MOVING = (RunState.RUNNING, RunState.STARTING)
+NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before anyone acts."
+WORDINGS = {  # by the type of result, the usual one first
+    Present: "state active_alarms lock_out halts repair acknowledgement approval readings eyes suspicion",
+    Story: "story timeline evidence advisory alike origin",
+    Selection: "count duration ranking one motion meaning",
+    Advice: "steps",
+    Window: "window",
+    Trends: "trends",
+    Summary: "summary",
+}
+
+
+class Renderer:
+    def __init__(self, history: History) -> None:
+        self._history, self._catalogue, self._calendar = history, history.catalogue, history.calendar
+        self._moment = history.calendar.moment
+        self._as_of = "" if history.condition.view else f", as last recorded on {self._moment(self._calendar.now_t)}"
+
+    def render(self, result: Result, wording: str | None) -> list[str]:
+        """A result in one wording, or with no such wording in its usual one. With None, all that it says."""
+        names = WORDINGS[type(result)].split()
+        if wording is not None:
+            names = [wording if wording in names else names[0]]
+        elif isinstance(result, Selection):
+            names = ["count", *(["duration"] if result.seconds else []), *(["ranking"] if result.counts else [])]
+        return list(dict.fromkeys(line for name in names for line in getattr(self, name)(result)))
+
+    # The present
+
+    def state(self, now: Present) -> list[str]:
+        view = now.condition.view
+        lines = [f"{self._motion(now)} {_are(now.alarms, 'alarm')} active. {self._latest(now)}"]
+        lines += self._listed(now.alarms)
+        if view and not view.wait and view.state not in MOVING:
+            lines.append(view.refusals.get("start", "Nothing in the controller prevents a start."))
+            lines.append("Put the cause right before a restart. I cannot say how long that takes, or that it is safe.")
+        return [*lines, self.approval(now)[0]] if now.waiting else lines
+
+    def active_alarms(self, now: Present) -> list[str]:
+        alarms = now.alarms or self._history.alarms[-1:]
+        lead = ": " if now.alarms else ". The last was " if alarms else ""
+        said = f"{_are(now.alarms, 'alarm')} active{self._as_of}{lead}{joined([row.title for row in alarms[:PAGE]])}."
+        return [said, *self._listed(alarms), *_meanings(alarms)]
+
+    def lock_out(self, now: Present) -> list[str]:
+        condition = now.condition
+        if condition.state is None:
+            return ["I cannot tell whether the line is locked out: the records do not say. Treat it as live."]
+        if condition.locked_out:
+            return [f"The line is locked out{self._as_of}. {self._last(now, 'lock_out')}"]
+        waits = " It is only waiting, and can start by itself." if condition.view and condition.view.wait else ""
+        unlocked = f" It was last unlocked {self._when(now.last['unlock'])}." if "unlock" in now.last else ""
+        return [f"The line is not locked out{self._as_of}.{waits}{unlocked}"]
+
+    def halts(self, now: Present) -> list[str]:
+        run_state, codes = now.condition.state, {tag for alarm in now.alarms for tag in alarm.tags}
+        said = "not in an emergency stop, and not tripped"
+        if run_state is RunState.EMERGENCY_STOP or AlarmCode.ESTOP in codes:
+            said = "in an emergency stop, and not reset"
+        elif run_state is RunState.TRIPPED or codes & HALTS:
+            said = "tripped, and not reset"
+        return [f"The line is {said}{self._as_of}. {self._last(now, 'estop')}", self._last(now, "reset")]
+
+    def repair(self, now: Present) -> list[str]:
+        signs = [alarm.t for alarm in self._history.alarms if AlarmCode.ESTOP not in alarm.tags]
+        opened = [now.story.row.t] if now.story and now.story.record.is_open else []
+        is_repaired = "repair" in now.last and now.last["repair"].t >= max([0.0, *signs, *opened])
+        said = f"The line is running with no active alarm{', and has had none since its repair' if is_repaired else ''}"
+        if (opened or now.alarms) and not is_repaired:
+            said = "The present fault is not fixed: no repair is recorded since it showed"
+        elif opened or now.alarms:
+            said = "The repair is not yet proved, since an incident is open or an alarm is active"
+        elif now.condition.state is not RunState.RUNNING:
+            said = "I cannot tell whether it is fixed: no alarm is active, but a fault shows only while the belt runs"
+        return [f"{said}{self._as_of}. {self._last(now, 'repair')} {self._latest(now)}"]
+
+    def acknowledgement(self, now: Present) -> list[str]:
+        said = f"{_are(now.unacknowledged, 'alarm')} waiting to be acknowledged. {self._last(now, 'acknowledge')}"
+        return [said, *self._listed(now.unacknowledged)]
+
+    def approval(self, now: Present) -> list[str]:
+        if self._history.withheld:
+            return ["Advisories are withheld for this exercise."]
+        decision, *steps = self.advisory(now.story) if now.story else [""]
+        others = [row for row in now.waiting if not now.story or row is not now.story.advisory]
+        said = f"{_are(now.waiting, 'advisory')} waiting for a reviewer. {decision}"
+        return [said.strip(), *self._listed(others), *steps]
+
+    def readings(self, now: Present) -> list[str]:
+        amps, mps, plate, view = now.condition[-4:]
+        if amps is None or mps is None or plate is None:
+            return ["I cannot tell: the records do not end with readings of motor current and belt speed."]
+        said = f"The motor current is {amps:.1f} A and the belt speed {mps:.2f} m/s{self._as_of}."
+        said += f" The usual current is {plate.usual_amps:.1f} A, and the usual speed {plate.speed_mps:.2f} m/s."
+        if view:
+            said += f" The belt delivers {view.parcels_per_min:.0f} parcels a minute; {view.parcels_out:,} in this run."
+        limits = f"below {plate.low_amps:.1f} A, above {plate.high_amps:.1f} A and below {plate.underspeed_mps:.2f} m/s"
+        alarms = f"Alarms come {limits}, and when an eye is blocked for {plate.eye_timeout_s:g} s."
+        return [said, f"The motor is rated {plate.rated_amps:.1f} A. {alarms}", self.eyes(now)[0], self.state(now)[0]]
+
+    def eyes(self, now: Present) -> list[str]:
+        view, alarms = now.condition.view, [alarm for alarm in now.alarms if "eye" in alarm.tags]
+        said = "the records do not say what each eye reads"
+        if view:
+            reads = {place: "blocked" if view.eyes[place] else "clear" for place in Place}
+            said = joined([f"the {eye} eye, at {view.nameplate.eyes_m[eye]:g} m, reads {reads[eye]}" for eye in Place])
+        return [f"{capitalised(said)}. {_are(alarms, 'eye alarm')} active.", *self._listed(alarms), self._latest(now)]
+
+    def suspicion(self, now: Present) -> list[str]:
+        return [self._latest(now), f"{self._motion(now)} {_are(now.alarms, 'alarm')} active."]
+
+    def _motion(self, now: Present) -> str:
+        """Sentences on whether the belt runs, and since when."""
+        history, condition, now_t = self._history, now.condition, self._calendar.now_t
+        stop = next((stop for stop in history.stops[-1:] if stop.is_active and not history.is_a_plant), None)
+        if condition.view and condition.view.wait:
+            why = tables("guidance")["waits"][condition.view.wait]
+            return f"The line is waiting, which is no fault: {why}. It goes on by itself."
+        if condition.state is None and not (now_t or history.alarms):
+            return f"Nothing is recorded for {history.name}: it has not run yet."
+        if condition.state is None:
+            said = "with the line stopped" if stop else "and do not say whether it is running"
+            return f"The records of {history.name} end on {self._moment(now_t)}, {said}."
+        said = f"The line is {label(condition.state)}{' and locked out' if condition.locked_out else ''}{self._as_of}."
+        since_t, done = stop.t if stop else condition.since_t, "run" if condition.state in MOVING else "stood"
+        if since_t is None:
+            return said
+        return f"{said} It has {done} for {exact(now_t - since_t)}, since {self._moment(since_t)}."
+
+    def _latest(self, now: Present) -> str:
+        if self._history.withheld:
+            return "The agent's diagnosis is withheld for this exercise."
+        if now.story is None:
+            return "The latest incident is not remembered." if self._history.has_gaps else "There has been no incident."
+        cause = self._cause(now.story)
+        return f"{cause} It is still open." if now.story.record.is_open else f"The latest incident is over. {cause}"
+
+    def _last(self, now: Present, kind: str) -> str:
+        row = now.last.get(kind)
+        return f"The last {label(kind)} was {self._when(row)}." if row else f"No {label(kind)} is on record."
+
+    # One incident
+
+    def story(self, found: Story) -> list[str]:
+        record, down_s = found.record, found.record.downtime_s
+        stood = "The records do not say whether the belt stood." if down_s is None else "The belt did not stop."
+        stood = f"The belt stood for {exact(down_s)}." if down_s else stood
+        ended = "is still open" if record.is_open else f"ended on {self._moment(record.end_t)}"
+        said = f"{self._cause(found)} {stood} It began {self._ago(record.start_t)}, and {ended}."
+        return [said, *self._listed(found.events, LONG_PAGE)]
+
+    def timeline(self, found: Story) -> list[str]:
+        checks = [f"A field check found: {quoted(seen.text)}" for seen in found.observations if seen.kind is Kind.CHECK]
+        return [" ".join([self._cause(found), *checks[-1:]]), *self._listed(found.events, LONG_PAGE)]
+
+    def evidence(self, found: Story) -> list[str]:
+        if found.verdict is None:
+            return [f"{self._cause(found)} {found.record.diagnosis.text or 'The reasons are not on record.'}"]
+        opinion, second = found.verdict.opinion, found.verdict.second_opinion
+        cited = [seen for seen in found.observations if seen.id in opinion.evidence]
+        lines = [f"{self._cause(found)} The agent's verdict rests on {_count(len(cited), 'observation')}."]
+        lines += [f"- {self._moment(seen.t)}: {quoted(seen.text)}" for seen in cited[:LONG_PAGE]]
+        against = [quoted(seen.text) for seen in found.observations if seen.id in opinion.against]
+        if against or opinion.missing:
+            lines.append(f"Against it: {'; '.join([*against[:PAGE], *opinion.missing])}")
+        others = [other for other in opinion.candidates if other.cause not in (opinion.cause, opinion.also)]
+        rivals = [f"{self._catalogue.label(other.cause)} {other.p:.0%}" for other in others if other.p >= 0.01]
+        lines.append(f"Other candidates: {', '.join(rivals[:PAGE]) or 'none of 1% or more'}.")
+        if second:
+            lines.append(f"The built-in reasoner disagrees: {self._conclusion(second)}.")
+        return [*lines, f"In the words of {found.verdict.reasoner}: {opinion.text}"]
+
+    def advisory(self, found: Story) -> list[str]:
+        row, number = found.advisory, found.record.number
+        if row is None or row.advisory is None:
+            return [f"Incident {number} has no advisory, so nothing is approved for it."]
+        decided = f"was {row.advisory.status} {self._when(row)}{f' ({row.note})' if row.note else ''}"
+        waits = f"came {self._ago(row.t)} and is not approved yet"
+        said = f"{capitalised(row.title)}, for incident {number}, {decided if row.by else waits}."
+        return [said] if "rejected" in row.tags else [said, *_numbered(row.advisory.advice.steps)]
+
+    def alike(self, found: Story) -> list[str]:
+        same = f"cause, {self._catalogue.label(found.record.cause)}" if found.record.causes else "first sign"
+        earlier = _count(len(found.alike), "earlier incident")
+        return [f"{self._named(found)} has {earlier} on record with the same {same}.", *self._listed(found.alike)]
+
+    def origin(self, found: Story) -> list[str]:
+        """Where an upset began, as far as the record's `held_up_by` tells."""
+        said = "is not known to have come from another conveyor, or to have held one up"
+        if source := found.held_up_by:
+            began = f"{source.conveyor} on {self._moment(source.start_t)}, with {self._history.title_of(source)}"
+            said = f"only waited: the trouble began on {began}"
+        elif found.held_up:
+            said = f"is where the trouble began, with {found.row.title}. It held up {joined(found.held_up)}"
+        return [f"{self._named(found)} {said}.", *self._listed(found.events[:1])]
+
+    def _cause(self, found: Story) -> str:
+        """Sentences on what an incident was, and who says so. They also say if it was not the suspected cause."""
+        record, verdict, named = found.record, found.verdict, self._named(found)
+        other = "" if found.suspect in ("", *record.causes) else f", and not {self._catalogue.label(found.suspect)}"
+        if verified := record.verified:
+            source = label(f"{verified.how}_verified") + (f" ({one_line(verified.who, 60)})" if verified.who else "")
+            if verdict and verdict.opinion.cause not in record.causes:
+                source += f". The agent had said {self._conclusion(verdict.opinion)}"
+            return f"{named} was {found.row.title}{other}: {source}."
+        if found.held_up_by:
+            return f"{named} was only {found.row.title}."
+        if record.causes:
+            guess = self._conclusion(verdict.opinion) if verdict else found.row.title.removeprefix("perhaps ")
+            return f"{named} is thought to be {guess}{other}. Nobody has verified that."
+        return f"{named} has no known cause.{f' Its first sign was {quoted(record.first)}.' if record.first else ''}"
+
+    def _conclusion(self, opinion: Opinion) -> str:
+        """A verdict in a few words, such as `jam near the exit eye (confirmed, 93%)`."""
+        title = self._catalogue.title(opinion.cause or UNKNOWN, opinion.also, opinion.place)
+        return f"{title} ({opinion.stage}, {min(opinion.confidence, 0.99):.0%})"
+
+    def _named(self, found: Story) -> str:
+        on = f" on {found.row.conveyor}" if found.row.conveyor else ""
+        return f"Incident {found.record.number}{on}, which began on {self._moment(found.row.t)},"
+
+    # What to do. Every list of steps begins with making the line safe
+
+    def steps(self, advice: Advice) -> list[str]:
+        catalogue, now, found = self._catalogue, advice.present, advice.present.story
+        if advice.procedure:
+            lines = tables("guidance")["procedures"][advice.procedure]
+            if advice.procedure == "lock_out" and catalogue.lock_out:
+                return [f"{lines[0]} This is the site's procedure:", *_numbered(catalogue.lock_out)]
+            causes = joined([cause.label for cause in catalogue.causes.values()])
+            return [line.format(confirmed_at=CONFIRMED_AT, causes=causes) for line in lines]
+        if advice.cause:
+            cause = catalogue.causes[advice.cause]
+            return self._playbook(f"Signs of {cause.label}: {cause.summary}.", advice.cause)
+        if found is None:
+            todo = "Make the line safe, and see Review." if now.alarms else "Name a fault to see its steps."
+            return [f"{self.state(now)[0]} {todo}"]
+        record, verdict = found.record, found.verdict
+        if verdict is None or (record.verified and record.cause not in (verdict.opinion.cause, verdict.opinion.also)):
+            return self._playbook(self._latest(now), record.cause)
+        if found.advisory and "rejected" in found.advisory.tags:
+            return [f"{self.advisory(found)[0]} Do not follow its steps: ask the reviewer what to check."]
+        steps = _numbered(steps_for(catalogue, verdict.opinion, returning=verdict.returning))
+        standing = self.advisory(found)[0] if found.advisory else NEEDS_APPROVAL
+        return [f"{self._latest(now)} {self._first_move(record.cause, verdict.opinion.check)}", *steps, standing]
+
+    def _playbook(self, about: str, cause: str) -> list[str]:
+        steps = _numbered(steps_for(self._catalogue, Opinion(Stage.WATCHING, cause, 0.0, "")))
+        return [f"{about} {self._first_move(cause)}", *steps, NEEDS_APPROVAL]
+
+    def _first_move(self, cause: str, check: str | None = None) -> str:
+        check = check or (self._catalogue.causes[cause].check if cause in self._catalogue.causes else None)
+        move = self._catalogue.check(check).label if check else "Have maintenance inspect the line"
+        return f"{move}, and lock out before anyone reaches in."
+
+    # Many rows, or many readings
+
+    def count(self, found: Selection) -> list[str]:
+        query, rows, conveyors = found.query, found.rows, len(self._history.conveyors) or 1
+        if query.skip:
+            earlier = self._listed(rows[query.skip :])
+            return ["Before those:", *earlier] if earlier else [f"There is no earlier {self._subject(query)}."]
+        said = f"{self._present(found)}There {'was' if len(rows) == 1 else 'were'} {self._subject(query, len(rows))}."
+        if query.cause and (guessed := sum(not row.incident.verified for row in rows if row.incident)):
+            said += f" For {guessed:,}, that cause is only the agent's verdict."
+        if found.carried:
+            said += f" {len(found.carried):,} more began earlier and lasted into that time."
+        days = found.recorded_s / DAY_S / (1 if query.conveyor else conveyors)
+        if len(rows) > 1 and days and query.table not in ("actions", "advisories") and (rate := len(rows) / days):
+            daily = f", or {rate:,.1f} a day" if days >= 1 else ""
+            said += f" That is one every {rough(DAY_S / rate)} of the time on record: {rate / 24:,.2f} an hour{daily}."
+        return [said, *([_commonest(found)] if rows and found.counts else []), *self._listed([*rows, *found.carried])]
+
+    def one(self, found: Selection) -> list[str]:
+        query, rows = found.query, [*found.rows, *found.carried][found.query.skip :]
+        is_by_length = query.order in ("longest", "shortest")
+        if not rows or (is_by_length and rows[0].seconds is None):
+            return self.duration(found) if rows else self.count(found)
+        row, lead = rows[0], f"Passing over {query.skip}, the" if query.skip else "The"
+        said = f"{self._present(found)}{lead} {query.order} {self._subject(query)} was on {self._moment(row.t)}"
+        said += f", {self._ago(row.t)}: {_described(row)}."
+        if row.seconds and not row.is_active:
+            said += f" It ended on {self._moment(row.end_t)}."
+        if query.table in ("actions", "stops") and not row.by:
+            said += " The records name nobody for it."
+        return [said, *self._listed(rows[1:PAGE])] if is_by_length else [said]
+
+    def meaning(self, found: Selection) -> list[str]:
+        return [*(_meanings(found.rows[:1]) or ["I cannot say what that alarm means."]), *self.count(found)]
+
+    def duration(self, found: Selection) -> list[str]:
+        """How long the rows lasted, in all and on average. For stops, that is downtime and availability."""
+        query, rows = found.query, [*found.rows, *found.carried]
+        timed = [row.seconds for row in rows if row.seconds is not None]
+        if found.untimed and not timed:
+            return [f"I cannot tell: the records do not say how long any {self._subject(query)} lasted."]
+        said = "Downtime was" if query.table == "stops" else "They lasted"
+        said += f" {exact(found.seconds)} in all, over {self._subject(query, len(timed))}."
+        if len(timed) > 1:
+            said += f" On average one lasted {exact(fmean(timed))}."
+        is_all_downtime = query.table == "stops" and not (query.cause or query.part or query.alarm or query.number)
+        if is_all_downtime and found.recorded_s:
+            said += f" Availability was {max(0.0, 1 - found.seconds / found.recorded_s):.1%} of the time on record."
+        return [said + _left_out(found), *self._listed(rows)]
+
+    def motion(self, found: Selection) -> list[str]:
+        """Whether the belt stood at some time."""
+        stops, period = [*found.rows, *found.carried], spoken(found.query.period)
+        if not stops and (found.untimed or not found.recorded_s):
+            return [f"I cannot tell: the records do not say whether it ran {period}."]
+        said = f"stopped {period}, in {_count(len(stops), 'stop')}" if stops else f"not stopped {period}"
+        return self.count(found) if self._history.is_a_plant else [f"The line was {said}.", *self._listed(stops)]
+
+    def ranking(self, found: Selection) -> list[str]:
+        """The ends of a ranking, with any ties, and then its places. Stops are ranked by their downtime."""
+        query, by_time, about = found.query, found.query.table == "stops", self._subject(found.query, len(found.rows))
+        if not (found.seconds if by_time else found.rows):
+            return self.duration(found) if by_time else self.count(found)
+        if not found.counts:
+            return [f"I cannot tell: the records name no {label(query.group_by or '')} for the {about}."]
+        ranked = sorted((found.times_s if by_time else found.counts).items(), key=lambda group: -group[1])
+        total = len(found.rows)
+        shown = {name: f"{exact(n)} of downtime" if by_time else f"{n:,}, or {n / total:.0%}" for name, n in ranked}
+        top, bottom = ([name for name, amount in ranked if amount == end[1]] for end in (ranked[0], ranked[-1]))
+        said = f"Of the {about}, {joined(top[:LONG_PAGE])} had the most ({shown[top[0]]})"
+        if top != bottom and query.group_by == "conveyor":  # other groupings leave out those with none
+            said += f", and {joined(bottom)} the least ({shown[bottom[0]]})"
+        items = [f"- {name}: {amount}" for name, amount in shown.items()]
+        return [f"{said}.{_left_out(found) if by_time else ''}", *items[: max(LONG_PAGE, len(self._history.conveyors))]]
+
+    def window(self, found: Window) -> list[str]:
+        signal, times, values = found
+        unit, peak = "A" if signal == "current" else "m/s", max(values)
+        between = self._calendar.between(TimeSpan(times[0], times[-1]))
+        if not (moving := [value for value in values if value > max(0, MOVING_FROM * peak)]):
+            return [f"From {between}, the belt stood, and {label(signal)} was 0."]
+        early, late = fmean(moving[: (len(moving) + 1) // 2]), fmean(moving[len(moving) // 2 :])
+        return [
+            f"From {between}, {label(signal)} averaged {fmean(values):.2f} {unit}. The highest, starts included, was "
+            f"{peak:.2f} {unit} on {self._moment(times[values.index(peak)])}. While moving, the lowest was "
+            f"{min(moving):.2f} {unit}, and the mean {early:.2f} in the first half and {late:.2f} in the second.",
+            f"The belt stood for {1 - len(moving) / len(values):.0%} of the readings.",
+        ]
+
+    def trends(self, found: Trends) -> list[str]:
+        if len(found.steps) < 2:
+            return ["I cannot tell a trend: less than two whole days are on record."]
+        step = "week" if found.steps[0][1] - found.steps[0][0] > 2 * DAY_S else "day"
+        said = f"Getting more frequent than chance would explain: {joined(found.rising) or 'nothing'}."
+        lines = [said, f"Counts for each {step}, from {self._calendar.day(found.steps[0][0])}:"]
+        for title, counts in found.counts.items():
+            lines.append(f"- {title}: {', '.join('unknown' if count is None else f'{count:,}' for count in counts)}")
+        return lines
+
+    def summary(self, found: Summary) -> list[str]:
+        selections, stops = found.tables, found.tables["stops"]
+        counts = joined([_count(len(selection.rows), label(table)) for table, selection in selections.items()])
+        about = f"{stops.query.conveyor or self._history.name}, {self._calendar.between(stops.span)}"
+        lines = [f"{about}: {counts}. {self.duration(stops)[0]}"]
+        if not self._history.is_a_plant:
+            lines += [wording(found.present)[0] for wording in (self.state, self.acknowledgement, self.approval)]
+        lines += [_commonest(selection) for selection in selections.values() if selection.rows and selection.counts]
+        for table in ("incidents", "floods"):
+            if table in selections and (rows := [*selections[table].rows, *selections[table].carried]):
+                lines += [f"{table.capitalize()}, newest first:", *self._listed(rows, LONG_PAGE)]
+        return lines
+
+    def _subject(self, query: QueryHistory, count: int | None = None) -> str:
+        """What a query selects, with every filter: `2 jam incidents on CV-102 today`. With no count, it is singular."""
+        kind, noun = label(query.kind or ""), label(query.table)
+        noun = kind if kind and (query.table == "actions" or kind == "trip") else f"{kind} {noun}".strip()
+        forms = {"cause": "in {} incidents", "alarm": 'with "{}" in the alarm', "part": "at the {} eye"}
+        forms |= {"person": "by {}", "number": "in incident {}", "conveyor": "on {}"}
+        if query.cause and query.table == "incidents":
+            noun, forms["cause"] = f"{query.cause} {noun}", ""
+        filters = [form.format(value) for name, form in forms.items() if form and (value := getattr(query, name))]
+        return " ".join([noun if count is None else _count(count, noun), *filters, spoken(query.period) or "on record"])
+
+    def _present(self, found: Selection) -> str:
+        """The first sentence on the present of what a query is about, so that its past cannot be taken for that."""
+        wordings = {"lock_out": self.lock_out, "unlock": self.lock_out, "repair": self.repair, "reset": self.halts}
+        wordings |= {"acknowledge": self.acknowledgement, "advisories": self.approval}
+        wording = wordings.get(found.query.table) or wordings.get(found.query.kind or "")
+        return f"{wording(found.present)[0].split('. ')[0].removesuffix('.')}. " if wording and found.present else ""
+
+    def _when(self, row: Row) -> str:
+        return f"on {self._moment(row.t)}{f' by {row.by}' if row.by else ''}"
+
+    def _ago(self, t: float) -> str:
+        return f"{exact(self._calendar.now_t - t)} {'before the records end' if self._as_of else 'ago'}"
+
+    def _listed(self, rows: Sequence[Row], most: int = PAGE) -> list[str]:
+        items = [f"- {self._moment(row.t)}: {_described(row)}" for row in rows[:most]]
+        return [*items, f"- and {len(rows) - most:,} more"] if len(rows) > most else items
+
+
+def _described(row: Row) -> str:
+    """What a row was, with its state and the people in it, but without its time."""
+    facts = [row.title, f"on {row.conveyor}" if row.conveyor else ""]
+    if "incident" in row.tags and row.incident:
+        down_s = row.incident.downtime_s
+        facts = [f"incident {row.incident.number}", *facts, f"stopped for {exact(down_s)}" if down_s else ""]
+    elif row.seconds is not None:
+        facts.append(f"for {exact(row.seconds)}")
+    facts += [f"still {state}" for state in ("active", "waiting", "unacknowledged") if state in row.tags]
+    done = " ".join([*row.tags & {"acknowledged", "approved", "rejected"}, "by", row.by]) if row.by else ""
+    return ", ".join(filter(None, [*facts, done, row.note]))
+
+
+def _meanings(alarms: Sequence[Row]) -> list[str]:
+    known = tables("guidance")["meanings"]
+    return [f"{row.title} means that {known[code]}." for row in alarms[:PAGE] for code in row.tags & known.keys()]
+
+
+def _commonest(found: Selection) -> str:
+    ranked = sorted(found.counts.items(), key=lambda group: -group[1])[:PAGE]
+    groups = joined([f"{name} ({count:,})" for name, count in ranked])
+    return f"The most {found.query.table}, by {found.query.group_by}: {groups}."
+
+
+def _left_out(found: Selection) -> str:
+    return f" That leaves out {found.untimed:,} whose length is not on record." if found.untimed else ""
+
+
+def _count(count: int, noun: str) -> str:
+    return (counted(count, noun) if count else f"no {noun}s").replace("advisorys", "advisories")
+
+
+def _are(rows: Sequence[Row], noun: str) -> str:
+    return f"{capitalised(_count(len(rows), noun))} {'is' if len(rows) == 1 else 'are'}"
+
+
+def _numbered(steps: Sequence[str]) -> list[str]:
+    return [f"{number}. {step}" for number, step in enumerate(steps, start=1)]

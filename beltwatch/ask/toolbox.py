@@ -1,0 +1,371 @@
+"""Ask's tools. Each is a record of checked arguments that reads a `History` and returns data, which `rendering` words.
+
+The built-in answerer and a model use these and no others. A model is shown each tool's fields and its docstring.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agent.observations import Observation
+from agent.verdicts import Verdict
+from beltwatch.ask.history import BY_TIME, Condition, History, Row, SignalName
+from beltwatch.ask.periods import SHIFTS, PeriodError, TimeSpan, span_of
+from beltwatch.ask.words import joined, quoted, stems
+from beltwatch.history.record import IncidentRecord, Span
+from sim.events import Place
+
+WITHHELD = "The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals."
+READING = re.compile(r":[^:]*\d[^:]*(?=\"$)")  # the figures at the end of an alarm, which differ each time
+
+Short = Annotated[str, Field(max_length=80)]
+Grouping = Literal["cause", "conveyor", "alarm", "part", "person", "day", "weekday", "shift", "hour"]
+Action = Literal["estop", "lock_out", "unlock", "repair", "start", "reset", "check", "acknowledge"]
+Kind = Literal[Action, "active", "trip", "unacknowledged", "priority_1", "waiting", "approved", "rejected"]
+Procedure = Literal["restart", "lock_out", "dashboard", "review", "safeguards", "signals", "causes", "emergency"]
+
+
+class NoAnswer(Exception):
+    """The records cannot say, or may not. The message is the whole reply."""
+
+
+class Story(NamedTuple):
+    """One incident, with all that belongs to it."""
+
+    row: Row
+    record: IncidentRecord
+    events: Sequence[Row]  # its alarms, stops, actions and advisories
+    advisory: Row | None
+    verdict: Verdict | None
+    observations: Sequence[Observation]
+    alike: Sequence[Row]  # the earlier incidents of its conveyor with the same cause, or that began alike
+    held_up_by: IncidentRecord | None  # with `held_up`, all that is known of where its upset began
+    held_up: Sequence[str]  # the conveyors that only waited for it
+    suspect: str  # a cause that it was asked to be compared with
+
+
+class Present(NamedTuple):
+    """How things stand at the end of the records."""
+
+    condition: Condition
+    alarms: Sequence[Row]  # the active ones, newest first like the next two
+    unacknowledged: Sequence[Row]
+    waiting: Sequence[Row]  # advisories
+    last: dict[str, Row]  # the latest action of each kind
+    story: Story | None  # of the latest incident
+
+
+class Selection(NamedTuple):
+    """The rows that pass a query's filters."""
+
+    query: "QueryHistory"
+    span: TimeSpan
+    rows: Sequence[Row]  # those that began in the span, in the query's order
+    carried: Sequence[Row]  # those that began earlier and lasted into it
+    counts: dict[str, int]  # by group
+    times_s: dict[str, float]  # by group
+    seconds: float  # how long the rows lasted within the span
+    untimed: int  # how many lasted, or may have stopped the belt, for a time that is not on record
+    recorded_s: float  # how much of the span is on record, summed over the conveyors
+    present: Present | None  # with a line's actions and advisories, whose past could be taken for the present
+
+
+class Window(NamedTuple):
+    signal: SignalName
+    times: Sequence[float]
+    values: Sequence[float]
+
+
+class Advice(NamedTuple):
+    """What to do: a procedure, or the steps for a cause, or else those for the latest incident."""
+
+    procedure: Procedure | None
+    cause: str
+    present: Present
+
+
+class Trends(NamedTuple):
+    steps: Sequence[Span]  # weeks, or days
+    counts: dict[str, list[int | None]]  # in each step, of all incidents, all alarms and each rising trouble
+    rising: Sequence[str]  # keys of `counts`
+
+
+class Summary(NamedTuple):
+    tables: dict[str, Selection]
+    present: Present
+
+
+Result = Present | Story | Selection | Window | Advice | Trends | Summary
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def run(self, history: History) -> Result:
+        """Raises `NoAnswer` for what the history lacks, which must not pass for "none found"."""
+        raise NotImplementedError
+
+
+class Scope(Tool):
+    conveyor: Short = ""
+    period: Annotated[Short, Field(description='Such as "today", "the last 2 hours", "day 2" or "12 March"')] = ""
+
+    def scope_in(self, history: History) -> tuple[str, TimeSpan]:
+        """The conveyor as a plant names it, which is empty for all of them and on a line, and the period's span."""
+        known = history.conveyors or [history.name]
+        name = next((name for name in known if name.casefold() == self.conveyor.casefold()), "")
+        if self.conveyor and not name:
+            raise NoAnswer(f"I cannot answer that: these records are of {joined(known)}, not {quoted(self.conveyor)}.")
+        conveyor = name if history.is_a_plant else ""
+        starts = tuple(row.t for row in history.incidents if conveyor in ("", row.conveyor))
+        try:
+            span = span_of(self.period, history.calendar, starts) if self.period else TimeSpan()
+        except PeriodError as error:
+            raise NoAnswer(f"I cannot tell {error}.") from None
+        if history.is_a_plant and not any(span.touches(*covered) for covered in history.coverage(conveyor).spans):
+            raise NoAnswer(f"I cannot tell: no file that was imported covers {history.calendar.between(span)}.")
+        return conveyor, span
+
+
+class Filters(Scope):
+    cause: Short = ""
+    part: Literal["entry", "middle", "exit"] | None = None
+    alarm: Annotated[Short, Field(description="Words in an alarm")] = ""
+    number: Annotated[int, Field(ge=0, le=10**9, description="Of one incident")] = 0
+    order: Literal["last", "first", "longest", "shortest"] = "last"
+    skip: Annotated[int, Field(ge=0, le=100_000, description="How many to pass over")] = 0
+
+
+class LineStatus(Tool):
+    """The present: state, lock-out, readings, active alarms, and the latest incident and advisory."""
+
+    cause: Annotated[Short, Field(description="A cause to compare with the latest incident's")] = ""
+
+    def run(self, history: History) -> Present:
+        alarms, suspect = history.alarms[::-1], _cause_in(history, self.cause)
+        last = {kind: row for row in history.actions for kind in row.tags}
+        active = [alarm for alarm in alarms if alarm.is_active]
+        unacknowledged = [alarm for alarm in alarms if "unacknowledged" in alarm.tags]
+        waiting = [row for row in reversed(history.advisories) if "waiting" in row.tags]
+        story = _story(history, history.latest, suspect) if history.latest else None
+        return Present(history.condition, active, unacknowledged, waiting, last, story)
+
+
+class QueryHistory(Filters):
+    """Count, time, list or rank what has happened. Every filter that is given must hold. Stops give downtime."""
+
+    table: Literal["incidents", "alarms", "stops", "actions", "advisories", "floods"] = "incidents"
+    kind: Kind | None = None
+    person: Short = ""
+    group_by: Grouping | None = None
+
+    def run(self, history: History) -> Selection:
+        self._check(history)
+        conveyor, span = self.scope_in(history)
+        fitting = self._fitting(history, getattr(history, self.table), conveyor, span)
+        rows, carried = [row for row in fitting if span.holds(row.t)], [row for row in fitting if row.t < span.from_t]
+        conveyors = [conveyor] if conveyor else history.conveyors or [""]
+        # A conveyor with none is the answer to "which had the fewest?"
+        groups: dict[str, list[Row]] = {name: [] for name in conveyors if name and self.group_by == "conveyor"}
+        for row in fitting:
+            for name in _groups_of(history, row, self.group_by) if self.group_by else ():
+                groups.setdefault(name, []).append(row)
+        untimed = sum(row.seconds is None for row in fitting)
+        if self.table == "stops":
+            stopped = {id(row.incident) for row in fitting}
+            incidents = (row.incident for row in self._fitting(history, history.incidents, conveyor, span))
+            untimed += sum(one.downtime_s is None and id(one) not in stopped for one in incidents if one)
+        return Selection(
+            self.model_copy(update={"cause": history.catalogue.label(_cause_in(history, self.cause))}),
+            span,
+            self._in_order(rows),
+            carried,
+            {name: sum(span.holds(row.t) for row in own) for name, own in groups.items()},
+            {name: sum(span.overlap_s(row.t, row.end_t) for row in own) for name, own in groups.items()},
+            sum(span.overlap_s(row.t, row.end_t) for row in fitting),
+            untimed,
+            sum(history.coverage(name).seconds(*span) for name in conveyors),
+            LineStatus().run(history) if self.table in ("actions", "advisories") and not history.is_a_plant else None,
+        )
+
+    def _check(self, history: History) -> None:
+        if history.withheld and (self.table in ("incidents", "advisories") or self.group_by == "cause" or self.number):
+            raise NoAnswer(WITHHELD)
+        if self.number and all(record.number != self.number for record in history.records):
+            raise NoAnswer(f"There is no incident {self.number} on record.")
+        is_of_people = self.person or self.table == "advisories" or (self.table == "actions" and self.kind != "estop")
+        if history.is_a_plant and (is_of_people or self.kind in ("unacknowledged", "priority_1")):
+            raise NoAnswer("I cannot tell: a plant's history keeps no alarm priorities, nor what people did.")
+
+    def _fitting(self, history: History, rows: Sequence[Row], conveyor: str, span: TimeSpan) -> list[Row]:
+        cause, words, tags = _cause_in(history, self.cause), stems(self.alarm), {self.part, self.kind} - {None}
+        return [
+            row
+            for row in rows
+            if (span.holds(row.t) or row.t < span.from_t < row.end_t)
+            and tags <= row.tags
+            and words <= row.words
+            and conveyor in ("", row.conveyor)
+            and cause in ("", *row.causes)
+            and self.number in (0, row.incident.number if row.incident else None)
+            and self.person.casefold() in ("", row.by.casefold())
+        ]
+
+    def _in_order(self, rows: list[Row]) -> list[Row]:
+        if self.order in ("last", "first"):
+            return rows[::-1] if self.order == "last" else rows
+        sign = -1 if self.order == "longest" else 1
+        return sorted(rows, key=lambda row: (row.seconds is None, sign * (row.seconds or 0)))
+
+
+class Incident(Filters):
+    """One incident, by default the latest: cause, evidence, events, advisory, earlier ones like it, and its origin."""
+
+    suspect: Annotated[Short, Field(description="A cause to compare with the incident's own")] = ""
+
+    def run(self, history: History) -> Story | Selection:
+        """An empty selection stands for no such incident."""
+        found = QueryHistory(**self.model_dump(exclude={"suspect"})).run(history)
+        records = [row.incident for row in (*found.rows, *found.carried) if row.incident][self.skip :]
+        if self.number and len(records) > 1:
+            raise NoAnswer(f"I cannot tell which: {len(records)} conveyors have an incident {self.number}. Name one.")
+        return _story(history, records[0], _cause_in(history, self.suspect)) if records else found
+
+
+class SignalStatistics(Scope):
+    """Mean, range and drift of motor current or belt speed."""
+
+    signal: SignalName = "current"
+
+    def run(self, history: History) -> Window:
+        conveyor, span = self.scope_in(history)
+        if len(history.conveyors) > 1 and not conveyor:
+            raise NoAnswer(f"I cannot tell until you name a conveyor: {joined(history.conveyors, 'or')}.")
+        times, values = history.samples(self.signal, span, conveyor or next(iter(history.conveyors), ""))
+        if not values:
+            raise NoAnswer(f"I cannot tell: there are no readings of {self.signal} for that time.")
+        return Window(self.signal, times, values)
+
+
+class Playbook(Tool):
+    """What to check and do: a safe procedure, the steps for a cause, or by default those for the latest incident."""
+
+    cause: Short = ""
+    procedure: Procedure | None = None
+
+    def run(self, history: History) -> Advice:
+        if history.withheld and not self.procedure:
+            raise NoAnswer(WITHHELD)
+        return Advice(self.procedure, _cause_in(history, self.cause), LineStatus().run(history))
+
+
+class TrendsOverTime(Tool):
+    """Incidents and alarms in each of the latest weeks or days, and which troubles are getting more frequent."""
+
+    conveyor: Short = ""
+    cause: Short = ""
+
+    def run(self, history: History) -> Trends:
+        steps = history.coverage().steps(history.calendar.zone)
+        incidents = QueryHistory(**self.model_dump(), table="incidents").run(history)
+        alarms = QueryHistory(**self.model_dump(), table="alarms").run(history)
+        conveyor, _ = incidents.query.scope_in(history)
+        of = f" of {incidents.query.cause}" if self.cause else ""
+        totals = {(f"all incidents{of}", conveyor): [*incidents.rows], (f"all alarms{of}", conveyor): [*alarms.rows]}
+        troubles = defaultdict(list, totals)
+        for row in incidents.rows:
+            troubles[_groups_of(history, row, "cause")[0], row.conveyor].append(row)
+        counts, rising = {}, []
+        for (name, on), rows in troubles.items():
+            title, times = f"{name} on {on}" if on else name, [row.t for row in rows]
+            if history.coverage(on).is_rising(times, steps):
+                rising.append(title)
+            if title in rising or (name, on) in totals:
+                counts[title] = history.coverage(on).counts(times, steps)
+        return Trends(steps, counts, rising)
+
+
+class ShiftSummary(Scope):
+    """A handover: the present, with the incidents, stops, alarms and floods of a period."""
+
+    def run(self, history: History) -> Summary:
+        groupings = {"incidents": "cause", "stops": "conveyor", "alarms": "alarm", "floods": None}
+        tables = {
+            table: QueryHistory.model_validate(self.model_dump() | {"table": table, "group_by": grouping}).run(history)
+            for table, grouping in groupings.items()
+            if not (history.withheld and table == "incidents")
+        }
+        return Summary(tables, LineStatus().run(history))
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "line_status": LineStatus,
+    "incident": Incident,
+    "query_history": QueryHistory,
+    "signal_statistics": SignalStatistics,
+    "playbook": Playbook,
+    "trends": TrendsOverTime,
+    "shift_summary": ShiftSummary,
+}
+
+
+def tool_schemas() -> list[dict[str, Any]]:
+    """The tools as the chat API takes them. Titles, bounds and nulls are left out, since each call pays for them."""
+    schemas = []
+    for name, tool in TOOLS.items():
+        properties = {}
+        for argument, schema in tool.model_json_schema()["properties"].items():
+            plain = schema | schema.get("anyOf", [{}])[0]
+            properties[argument] = {key: plain[key] for key in ("type", "enum", "description") if key in plain}
+        parameters = {"type": "object", "properties": properties, "additionalProperties": False}
+        function = {"name": name, "description": tool.__doc__, "parameters": parameters}
+        schemas.append({"type": "function", "function": function})
+    return schemas
+
+
+def _cause_in(history: History, name: str) -> str:
+    """The key of the cause with this name. Empty for no name."""
+    if name and history.withheld:
+        raise NoAnswer(WITHHELD)
+    key = name and (history.catalogue.key_for(name) or history.catalogue.named_in(name.casefold()))
+    if key is None:
+        raise NoAnswer(f"I cannot answer that: no cause is called {quoted(name)}.")
+    return key
+
+
+def _story(history: History, record: IncidentRecord, suspect: str) -> Story:
+    tables = (history.alarms, history.stops, history.commands, history.advisories)
+    events = sorted((event for table in tables for event in table if event.incident is record), key=BY_TIME)
+    advisory = next((row for row in reversed(events) if row.advisory), None)
+    alike, held_up = [], set()
+    for other in reversed(history.records):
+        began_alike = not record.causes and bool(record.first_code) and other.first_code == record.first_code
+        is_earlier = other.conveyor == record.conveyor and other.number < record.number
+        if is_earlier and (began_alike or record.cause in other.causes):
+            alike.append(history.row_of[other.conveyor, other.number])
+        if history.held_up_by(other) == record:
+            held_up.add(other.conveyor)
+    row, origin = history.row_of[record.conveyor, record.number], history.held_up_by(record)
+    return Story(row, record, events, advisory, *history.reasoning(record), alike, origin, sorted(held_up), suspect)
+
+
+def _groups_of(history: History, row: Row, grouping: Grouping) -> list[str]:
+    """The names of the groups that a row belongs to."""
+    if grouping == "cause":
+        unnamed = history.title_of(row.incident) if row.incident else "no incident"
+        return [history.catalogue.label(cause) for cause in row.causes] or [unnamed]
+    if grouping == "part":
+        return [f"the {place} eye" for place in Place if place in row.tags]
+    if grouping == "alarm":
+        return [READING.sub("", row.title) + (f" on {row.conveyor}" if row.conveyor else "")]
+    if grouping in ("conveyor", "person"):
+        return [row.by or "nobody named"] if grouping == "person" else [row.conveyor or history.name]
+    time = history.calendar.zone.local(row.t)
+    if grouping == "shift":
+        return [f"the {name} from {start:02}:00" for name, (start, _) in SHIFTS.items() if (time.hour - start) % 24 < 8]
+    if grouping == "hour":
+        return [f"the hour from {time:%H}:00"]
+    return [f"{time:%A}" if grouping == "weekday" and history.is_a_plant else history.calendar.day(row.t)]
