@@ -95,8 +95,8 @@ def _decline(message: Message, history: History) -> Draft:
     why = f"I did not understand {unknown}" if unknown else "no one question on my list fits all of it"
     near, usual = [filled.text for filled in message.nearest()], OF_A_PLANT if history.is_a_plant else OF_A_LINE
     suggestions = tuple(dict.fromkeys([*near[:3], *usual]))[:5]
-    lines = [f"I cannot answer that without a language model: {why}. I can answer:"]
-    return Draft("\n".join([*lines, *(f"- {text}" for text in suggestions), IF_HURT]), suggestions=suggestions)
+    said = f"I cannot answer that without a language model: {why}. I can answer:"
+    return Draft("\n".join([said, *(f"- {text}" for text in suggestions), IF_HURT]), suggestions=suggestions)
 
 
 def _of_the_conversation(about: str, window: Sequence[ChatTurn], history: History, preferences: Preferences) -> str:

@@ -1,7 +1,7 @@
 """When a person must take over, and what the reviewer is told."""
 
 from agent.observations import SIGN_KINDS
-from agent.verdicts import UNKNOWN, Opinion
+from agent.verdicts import UNKNOWN
 from beltwatch.ask.history import History
 from beltwatch.store.records import Escalation, Priority
 
@@ -31,14 +31,12 @@ def of_unexplained(line: History) -> Escalation | None:
         return None
     verdict, observations = line.reasoning(incident)
     signs = [seen for seen in observations if seen.kind in SIGN_KINDS]
-    if verdict is None or _explains(verdict.opinion) or not signs:
+    if verdict is None or not signs:
+        return None
+    opinion = verdict.opinion  # a guess that is more likely wrong than right explains nothing
+    if opinion.cause != UNKNOWN and (opinion.stage.calls_for_advice or opinion.confidence >= EXPLAINED_AT):
         return None
     if len(signs) < UNEXPLAINED_SIGNS and line.calendar.now_t - signs[0].t < UNEXPLAINED_S:
         return None
     message = f"Incident {incident.number}: {serious[0].title} is active and the agent cannot name the cause."
     return Escalation("A serious incident stays unknown", Priority.HIGH, message, WILL_INSPECT, incident.number)
-
-
-def _explains(opinion: Opinion) -> bool:
-    """Whether a verdict names a cause. A guess that is more likely wrong than right does not count."""
-    return opinion.cause != UNKNOWN and (opinion.stage.calls_for_advice or opinion.confidence >= EXPLAINED_AT)

@@ -57,7 +57,7 @@ Pieces = dict[str, str]  # the words of each kind of piece
 Ends = tuple[datetime, datetime]  # on the wall clock
 
 
-class PeriodError(ValueError):
+class PeriodError(Exception):
     """A period that cannot be read. The message says why, in words that follow "I cannot tell"."""
 
 
@@ -117,8 +117,6 @@ def span_of(period: str, calendar: Calendar, incident_starts: tuple[float, ...] 
     try:
         ends = _ends(found, calendar.zone.local(calendar.now_t), calendar.dated)
         span = TimeSpan(*(calendar.zone.instant((end - EPOCH).total_seconds()) for end in ends))
-    except PeriodError:
-        raise
     except (ValueError, OverflowError):
         raise PeriodError("that: there is no such date or time") from None
     if span.to_t <= span.from_t or not span.touches(calendar.first_t, calendar.now_t):

@@ -52,8 +52,7 @@ class Preferences:
         return f"answer length: {length}"
 
     def add_note(self, text: str) -> str:
-        text = " ".join(text.split())
-        if not text or len(text) > MAX_NOTE_CHARS:
+        if not (text := " ".join(text.split())) or len(text) > MAX_NOTE_CHARS:
             raise BadInput(f"A note must have 1 to {MAX_NOTE_CHARS} characters; this one has {len(text):,}.")
         match = screen(text)
         if (match and match.stops) or unsafe_advice(text):

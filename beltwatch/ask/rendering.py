@@ -232,7 +232,10 @@ class Renderer:
             return f"{named} was only {found.row.title}."
         if record.causes:
             guess = self._conclusion(verdict.opinion) if verdict else found.row.title.removeprefix("perhaps ")
-            return f"{named} is thought to be {guess}{other}. Nobody has verified that."
+            cites = verdict.opinion.episodes if verdict else ()
+            like = joined([f"incident {r.number}" for r in self._history.records if r.verified and r.number in cites])
+            lesson = f" It is like {like}, whose cause a person verified." if like else ""
+            return f"{named} is thought to be {guess}{other}. Nobody has verified that.{lesson}"
         return f"{named} has no known cause.{f' Its first sign was {quoted(record.first)}.' if record.first else ''}"
 
     def _conclusion(self, opinion: Opinion) -> str:
@@ -282,6 +285,8 @@ class Renderer:
 
     def count(self, found: Selection) -> list[str]:
         query, rows, conveyors = found.query, found.rows, len(self._history.conveyors) or 1
+        if found.untimed and not (rows or found.carried):  # none on record is not the same as none
+            return self.duration(found)
         if query.skip:
             earlier = self._listed(rows[query.skip :])
             return ["Before those:", *earlier] if earlier else [f"There is no earlier {self._subject(query)}."]
@@ -318,7 +323,7 @@ class Renderer:
         query, rows = found.query, [*found.rows, *found.carried]
         timed = [row.seconds for row in rows if row.seconds is not None]
         if found.untimed and not timed:
-            return [f"I cannot tell: the records do not say how long any {self._subject(query)} lasted."]
+            return [f"I cannot tell: the records do not say if, or how long, any {self._subject(query)} lasted."]
         said = "Downtime was" if query.table == "stops" else "They lasted"
         said += f" {exact(found.seconds)} in all, over {self._subject(query, len(timed))}."
         if len(timed) > 1:
@@ -343,8 +348,8 @@ class Renderer:
             return self.duration(found) if by_time else self.count(found)
         if not found.counts:
             return [f"I cannot tell: the records name no {label(query.group_by or '')} for the {about}."]
-        ranked = sorted((found.times_s if by_time else found.counts).items(), key=lambda group: -group[1])
-        total = len(found.rows)
+        amounts, total = found.times_s if by_time else found.counts, len(found.rows)
+        ranked = sorted(amounts.items(), key=lambda group: -group[1])
         shown = {name: f"{exact(n)} of downtime" if by_time else f"{n:,}, or {n / total:.0%}" for name, n in ranked}
         top, bottom = ([name for name, amount in ranked if amount == end[1]] for end in (ranked[0], ranked[-1]))
         said = f"Of the {about}, {joined(top[:LONG_PAGE])} had the most ({shown[top[0]]})"

@@ -68,7 +68,7 @@ def test_a_trainer_an_operator_and_a_reviewer_go_through_a_hidden_fault_drill(vi
         expect(page.get_by_text("nothing was done")).to_be_visible()
     trainer.locator("[data-part='advisory']").evaluate(FORGE, "approve 1")
     go(operator, "Ask")
-    press(operator, "What is happening?")
+    press(operator.locator(".st-key-ask-offers"), "What is happening?")
     expect(operator.get_by_text("Answered by")).to_be_visible()
     for closed in ("review", "memory", "logs"):
         operator.goto(f"{server.url}/{closed}")

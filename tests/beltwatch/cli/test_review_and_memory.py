@@ -116,7 +116,9 @@ def test_a_new_cause_is_named_once_known_afterwards_and_gone_when_withdrawn(cli)
     assert taught["cause"] == second["cause"] == "Seized roller" and "Replace it." in second["steps"]
     for question in ("why do you think so?", "what is the status?", "what should I do?"):
         assert re.search(
-            r"Seized roller.*A reviewer (said so|corrected it)", cli("ask", "--line", "L", question).out, re.S
+            r"Seized roller.*like incident 1, whose cause a person verified",
+            cli("ask", "--line", "L", question).out,
+            re.S,
         )
     assert "Replace it." in cli("ask", "--line", "L", "how do I fix a seized roller?").out
     assert cli("diagnose", REFERENCE, "--line", "other", "--json").out.count("roller") == 0

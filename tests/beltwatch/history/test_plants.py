@@ -360,12 +360,20 @@ UNTIMED = "Time,Conveyor,Message\n2026-03-13 08:00:00,CV-1,Oil level low\n2026-0
 @pytest.mark.parametrize(
     ("stop", "question", "answer"),
     [
-        ("", "how long were we down on 14 March?", "I cannot tell: the records do not say whether 1 incident stopped"),
-        ("", "how many stops were there?", "I cannot tell: the records do not say whether 2 incidents stopped"),
+        ("", "how long were we down on 14 March?", "I cannot tell: the records do not say if, or how long"),
+        ("", "how many stops were there?", "I cannot tell: the records do not say if, or how long"),
         ("E-stop pressed", "how many stops on 14 March?", "There was 1 stop on 14 March."),
-        ("E-stop pressed", "how long were we down on 14 March?", "I cannot tell: the records do not say when"),
-        ("E-stop pressed", "which conveyor had the most downtime?", "I cannot tell: the records do not say when"),
-        ("E-stop pressed", "what was the availability?", "I cannot tell: the records do not say how long it stood"),
+        (
+            "E-stop pressed",
+            "how long were we down on 14 March?",
+            "I cannot tell: the records do not say if, or how long",
+        ),
+        (
+            "E-stop pressed",
+            "which conveyor had the most downtime?",
+            "I cannot tell: the records do not say if, or how long",
+        ),
+        ("E-stop pressed", "what was the availability?", "I cannot tell: the records do not say if, or how long"),
     ],
 )
 def test_downtime_that_the_records_do_not_give_is_not_answered_as_none(plant, stop, question, answer):

@@ -193,7 +193,7 @@ def test_after_a_reset_in_an_open_incident_ask_still_tells_of_its_alarms_and_its
     memory.reset(line.store, TRAINER, "line-1")
     line.wait(5)
     said = [cli("ask", each, "--user", "sam").out for each in ("what should I check?", "which advisories are waiting?")]
-    assert ("Alarms are active" in said[0], "Review page" in said[1], "jam" in "".join(said)) == (True, True, False)
+    assert ("Make the line safe" in said[0], "Review page" in said[1], "jam" in "".join(said)) == (True, True, False)
 
 
 def test_a_value_that_the_store_will_never_take_holds_up_nothing_behind_it(db, crank):
