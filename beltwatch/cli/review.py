@@ -54,7 +54,8 @@ def review(
         raise BadInput("--limit and --offset go with `review list`, without an ID.")
     settings = load_settings(site=site)
     if verb is ReviewVerb.LIST:
-        statuses = [status] if status else [Status.WAITING, Status.APPROVED, Status.REJECTED]
+        usual = [Status.WAITING, Status.APPROVED, Status.REJECTED] if advisory is None else list(Status)
+        statuses = [status] if status else usual
         try:
             with Store(settings.db, create=False, quick=True) as store:
                 found = store.advisories.search(line, "", statuses, limit, offset, advisory_id=advisory)

@@ -166,7 +166,7 @@ class ViewedLine:
         call = self.call(advisory.call) if advisory.call else None
         if call is None or not self._is_disguised(self._store.advisories.get(advisory.id)):
             return call
-        records = self._store.history.verdicts(self.name, None, advisory.incident)
+        records = self._store.history.verdicts(self.name, advisory.run, advisory.incident)
         real = min((record.verdict for record in reversed(records)), key=lambda verdict: abs(verdict.t - advisory.t))
         return replace(call, reply=decoy_reply(advisory.advice, real))
 

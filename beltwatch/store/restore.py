@@ -65,7 +65,8 @@ def _restore_file(path: Path, backup: Path) -> Path | None:
         _copy_and_upgrade(backup, ready)
         with _sole_use(path):
             kept = path.rename(_kept_name(path)) if path.exists() else None
-            for suffix in ("-wal", "-journal", "-shm"):  # only a damaged or deleted store still has these
+            Path(f"{path}-shm").unlink(missing_ok=True)  # SQLite makes this index of the log again
+            for suffix in ("-wal", "-journal"):  # only a damaged or deleted store still has these
                 companion = Path(f"{path}{suffix}")
                 if kept and companion.exists():
                     companion.rename(f"{kept}{suffix}")

@@ -181,3 +181,15 @@ def test_import_expands_a_pattern_that_the_shell_has_not(cli):
     ran = cli("import", "day-*.csv", "--plant", "P", "--asset", "CV-1", "--json")
     assert [file["file"] for file in json.loads(ran.out)["files"]] == ["day-1.csv", "day-2.csv"]
     assert "absent-*.csv" in cli("import", "absent-*.csv", "--plant", "P").err
+
+
+def test_an_advisory_that_is_asked_for_by_its_id_is_shown_even_if_it_was_superseded(cli, tmp_path):
+    (tmp_path / "events.jsonl").write_text(cli("simulate", "reference-jam").out)
+    cli("diagnose", tmp_path / "events.jsonl", "--line", "L")
+
+    def statuses(*arguments):
+        return [advisory["status"] for advisory in json.loads(cli("review", "list", *arguments, "--json").out)]
+
+    assert statuses() == ["waiting"]
+    assert statuses(1) == ["superseded"]
+    assert statuses(1, "--status", "waiting") == []

@@ -166,3 +166,10 @@ def test_a_postgresql_store_in_its_own_schema_is_backed_up_and_restored(cli, pos
     cli("review", "approve", 1, "--user", "A")
     restored(cli, "copy")
     assert (statuses(cli), row_counts(postgres_db)) == (["waiting"], {"neighbour": 0})
+
+
+def test_a_restore_leaves_the_replaced_store_in_one_file(cli, file_store):
+    cli("review", "approve", 1, "--user", "A")
+    cli("backup", "second")
+    kept = Path(restored(cli, "copy"))
+    assert list(kept.parent.glob(f"{kept.name}*")) == [kept]

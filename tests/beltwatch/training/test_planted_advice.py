@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from beltwatch.live.controls import SetSpeed
+from beltwatch.live.controls import Rewind, SetPaused, SetSpeed
 from beltwatch.training.controls import EndDrill, StartDrill
 from tests.support.catalogue import CATALOGUE
 from tests.support.drills import INSTRUCTOR, REVIEWER, start_drill
@@ -41,3 +41,16 @@ def test_the_reply_and_the_latest_verdict_under_a_planted_advisory_do_not_contra
         line.submit(INSTRUCTOR, EndDrill())
         assert json.loads(viewed.advisory_call(advisory).reply)["cause"] == "belt_break"
         assert viewed.last_verdict(advisory).opinion.cause == "belt_break"
+
+
+def test_the_reply_under_a_planted_advisory_can_still_be_read_after_a_rewind_to_before_its_incident():
+    with running() as server:
+        line, viewed = server.line(), server.viewed(REVIEWER)
+        line.submit(INSTRUCTOR, StartDrill(1, "belt-break", seed=1, hide_verdict=False, plant=True))
+        line.submit(INSTRUCTOR, SetSpeed(60))
+        advisory = eventually(viewed.latest_advisory)
+        line.submit(INSTRUCTOR, SetPaused(True))
+        line.submit(INSTRUCTOR, Rewind(line.snapshot.run, line.snapshot.start_t))
+        rewound = viewed.advisory(advisory.id)
+        assert rewound.abandoned
+        assert json.loads(viewed.advisory_call(rewound).reply)["cause"] == advisory.advice.cause
