@@ -38,6 +38,7 @@ OUT_OF_SIGHT = """(selectors) => selectors.flatMap((selector) => {
   });
   return found.length && !hidden.length ? [] : [selector];
 })"""
+OVERFLOWING = "(rows) => rows.filter((row) => row.scrollWidth > row.clientWidth + 1).map((row) => row.innerText)"
 COVERED = """() =>
 [...document.querySelectorAll("[data-testid=stMain] :is(button, input, textarea):not([type=checkbox])")]
 .filter((each) => {
@@ -108,6 +109,7 @@ def test_every_view_fits_a_laptop_and_no_control_is_covered_at_any_width_and_axe
             resize(page, *size)
             page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
             faults[name, size] = page.evaluate(OUT_OF_SIGHT, needed)
+            faults[name, size, "instruments"] = page.locator(".mimic .instruments").evaluate_all(OVERFLOWING)
         faults[name, "covered"], faults[name, "axe"] = covered(page, WIDTHS), serious(page)
     for _, title, *_ in PAGES[1:]:
         open_page(page, title)
