@@ -168,7 +168,7 @@ class StoredLine(History):
     def coverage(self, conveyor: str = "") -> Coverage:
         """The simulated runs. Typed alarms do not say when the line ran."""
         changes, spans, covered_t = [state.t for state in self._events(State)], [], -inf
-        ends = sorted(self._store.history.end_times(self.name))
+        ends = sorted(self._store.history.run_ends(self.name).values())
         for end_t in [*ends[:-1], self.calendar.now_t] if self._view else ends:
             spans.append((next((t for t in changes if covered_t <= t < end_t), end_t), end_t))
             covered_t = end_t

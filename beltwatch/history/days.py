@@ -61,8 +61,7 @@ class PlantDays:
     def __init__(
         self, store: Store, plant: PlantRow, catalogue: Catalogue, imports: Imports, added: Sequence[DayRow] = ()
     ) -> None:
-        self._store, self._plant, self._catalogue, self._added = store.plants, plant, catalogue, added
-        self._imports = imports
+        self._store, self._plant, self._catalogue, self._imports = store.plants, plant, catalogue, imports
         self.files = _standing(imports)  # by import and place in it, oldest first
         self.zone = Zone(plant.zone) if plant.zone else implied_zone(self.files.values())
         rows = [row for row in (*store.plants.day_list(plant, imports), *added) if self._files_of(row)]

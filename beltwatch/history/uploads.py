@@ -11,7 +11,8 @@ from beltwatch.inputs.columns import propose_columns
 from beltwatch.inputs.reading import Answer, ColumnRole, Columns, Question, Reading
 from beltwatch.inputs.signals.layout import signal_layout
 from beltwatch.jobs import Progress
-from beltwatch.reports.csv import to_csv
+from beltwatch.reports.csv import table_csv
+from beltwatch.reports.document import Table
 from sim.events import Alarm
 from sim.headless import simulate
 from sim.scenario import SAMPLER, load_scenario
@@ -76,4 +77,4 @@ def _sample(progress: Progress) -> bytes:
                 at = (start + timedelta(seconds=event.t)).isoformat(" ", "seconds")
                 code = f"{event.code} {event.source}".removesuffix(" estop")
                 rows.append((at, conveyor, code, "Incoming" if event.active else "Outgoing", event.text))
-    return to_csv(("Time", "Conveyor", "Code", "State", "Text"), rows)
+    return table_csv(Table(("Time", "Conveyor", "Code", "State", "Text"), rows))

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from agent.durations import HOUR_S
 from beltwatch.inputs.cells import Floats, Mask
 from beltwatch.inputs.reading import Answer, Question, Reading
 from beltwatch.inputs.time_columns import Clock, Times
-from beltwatch.inputs.times import HOUR_S, zone_named
+from beltwatch.inputs.times import zone_named
 from sim.events import DAY_S
 
 YEARS_OFF_S = 2 * 365 * DAY_S

@@ -12,7 +12,7 @@ from beltwatch.errors import BadInput, StoreError
 from sim.events import EVENT_TYPES, Event
 
 _OWN_FIELDS = {
-    kind: attrgetter(*(each.name for each in fields(event_type)[3:]))  # all but id, t and line
+    kind: attrgetter(*(field.name for field in fields(event_type)[3:]))  # all but id, t and line
     for kind, event_type in EVENT_TYPES.items()
 }
 
@@ -36,7 +36,7 @@ class Spool:
             raise
 
     def events(self, line: str, later_s: float) -> Iterator[Event]:
-        """As that line's, and so much later."""
+        """Yield the events as those of `line`, each moved `later_s` later."""
         for number, t, kind, own in self._file.execute("SELECT * FROM events ORDER BY rowid"):
             yield EVENT_TYPES[kind](number, t + later_s, line, *pickle.loads(own))
 

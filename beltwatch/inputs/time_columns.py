@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
+from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs.cells import NUMBER, Floats, Ints, distinct, numbers_of, stripped
 from beltwatch.inputs.reading import Answer, DateOrder, Question, Reading, TimeUnit, quoted
-from beltwatch.inputs.times import HOUR_S, date_order, offset_in, read_date
+from beltwatch.inputs.times import date_order, offset_in, read_date
 from beltwatch.inputs.vocabulary import meaning, plain
 from sim.events import DAY_S
 

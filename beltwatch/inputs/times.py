@@ -11,12 +11,12 @@ from math import isnan, nan
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from agent.durations import HOUR_S
 from agent.words import normalise
 from beltwatch.errors import BadInput
 from beltwatch.inputs.reading import Answer, DateOrder, DateOrderNeeded, Question, Reading, quoted
 
 EPOCH = datetime(1970, 1, 1)
-HOUR_S = 3_600
 YEARS = range(1970, 2200)  # panels write 1899 or 9999 for "never"
 # Each month's English name, and how it begins in the other languages.
 MONTHS = (

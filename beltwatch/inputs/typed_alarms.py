@@ -13,10 +13,11 @@ from math import inf, isnan, nan
 from agent.alarms import read_alarm, with_assets
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import is_placed
+from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs import times
 from beltwatch.inputs.reading import DateOrder, DateOrderNeeded, Reading
-from beltwatch.inputs.times import ENGLISH_MONTH, HOUR_S, OFFSETS_H
+from beltwatch.inputs.times import ENGLISH_MONTH, OFFSETS_H
 from sim.events import DAY_S, Alarm
 
 MAX_LINE_CHARS = 10_000

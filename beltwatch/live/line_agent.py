@@ -17,7 +17,7 @@ from agent.client import ModelClient
 from agent.ledger import Call
 from agent.memory.episodes import Found
 from agent.memory.settings import MemorySettings
-from agent.verdicts import UNKNOWN, Verdict
+from agent.verdicts import UNKNOWN
 from beltwatch.ask.escalations import of_unexplained
 from beltwatch.ask.line import StoredLine
 from beltwatch.errors import StoreError
@@ -116,10 +116,6 @@ class LineAgent:
             notice=notice,
             next_alarm=self._forecast.next_alarm,
         )
-
-    @property
-    def verdict(self) -> Verdict | None:
-        return self.view.verdict
 
     @property
     def lost(self) -> str | None:

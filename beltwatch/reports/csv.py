@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
 
 from beltwatch.reports.document import Span, Table, unstyled
 
@@ -10,16 +9,14 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def table_csv(table: Table) -> bytes:
-    """Every row of a table, also those past its limit."""
-    return to_csv(table.columns, table.rows)
+    """Every row of a table, also those past its limit, in UTF-8 with the byte-order mark that Excel needs.
 
-
-def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """CSV in UTF-8, with the byte-order mark that Excel needs. Text is quoted, so a semicolon cannot start a cell."""
+    Text is quoted, so a semicolon cannot start a cell.
+    """
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([_as_data(column) for column in columns])
-    writer.writerows([_as_data(cell) for cell in row] for row in rows)
+    writer.writerow([_as_data(column) for column in table.columns])
+    writer.writerows([_as_data(cell) for cell in row] for row in table.rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 

@@ -22,7 +22,6 @@ class DrillRow:
     line: str
     run: int
     t: float
-    class_id: int | None
     debrief: dict[str, Any]
     person: int | None
     sitting: int | None  # this and `step` are set for a drill that counts in an assessment

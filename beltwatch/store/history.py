@@ -71,11 +71,8 @@ class History(StorePart):
             by_run.setdefault(number, []).append(event)
         return by_run
 
-    def end_times(self, line: str, run: int | None = None) -> list[float]:
-        """Return the time of each run's last event."""
-        return list(self.run_ends(line, run).values())
-
     def run_ends(self, line: str, run: int | None = None) -> dict[int, float]:
+        """Return the time of each run's last event, by run."""
         query = sa.select(events.c.run, sa.func.max(events.c.t).label("t")).where(of_run(events, line, run))
         return self._mapping(query.group_by(events.c.run))
 

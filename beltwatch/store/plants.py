@@ -175,7 +175,7 @@ class Plants(StorePart):
 
     def get(self, name: str) -> PlantRow | None:
         query = sa.select(*columns_of(PlantRow, plants)).where(plants.c.key == name.casefold())
-        return next(iter(self._decoded(PlantRow, query)), None)
+        return self._first(PlantRow, query)
 
     def import_numbers(self, plant: PlantRow) -> list[int]:
         return self._scalars(sa.select(imports.c.id).where(imports.c.plant == plant.key).order_by(imports.c.id))
@@ -250,7 +250,7 @@ class Plants(StorePart):
     def incident_counts(self, plant: PlantRow) -> dict[str, int]:
         """How many incidents each conveyor has."""
         query = sa.select(incidents.c.asset, sa.func.count().label("count")).where(incidents.c.plant == plant.key)
-        return dict(self._rows(lambda asset, count: (asset, count), query.group_by(incidents.c.asset)))
+        return self._mapping(query.group_by(incidents.c.asset))
 
     def causes(self, plant: PlantRow) -> list[NamedCause]:
         query = sa.select(*columns_of(NamedCause, causes)).where(causes.c.plant == plant.key)

@@ -95,7 +95,7 @@ class GiveHint(Control):
 
     def apply(self, driver: Driver, actor: Actor) -> str:
         runner = _under_way(driver)
-        if runner.verdict_hidden and driver.agent.verdict is None:
+        if runner.verdict_hidden and driver.agent.view.verdict is None:
             raise BadInput("The agent has no verdict to give yet.")
         if not runner.verdict_hidden and not is_hinted(driver.run.commands):
             raise BadInput("The verdict is already on show, so there is no hint to give.")

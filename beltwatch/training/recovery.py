@@ -66,4 +66,5 @@ def _interrupted(store: Store) -> dict[str, SavedDrill]:
 
 
 def _last_t(store: Store, line: str, run: int) -> float:
-    return max([*store.history.end_times(line, run), *(command.t for command in store.history.commands(line, run))])
+    commands_t = [command.t for command in store.history.commands(line, run)]
+    return max([*store.history.run_ends(line, run).values(), *commands_t])

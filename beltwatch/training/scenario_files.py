@@ -29,7 +29,7 @@ def scenario_file(store: Store, actor: Actor, line: str, run: int, *, with_peopl
         for plan in scenario.faults
         for repeat in range(plan.count(scenario.duration_s))
     ]
-    lasted_s = max(store.history.end_times(line, run), default=record.t) - record.t
+    lasted_s = store.history.run_ends(line, run).get(run, record.t) - record.t
     times = [lasted_s, *(fault.at_s + 1 for fault in faults)]
     times += [action.at_s for action in (*scenario.actions, *given)]
     if scenario.faults and not with_people:

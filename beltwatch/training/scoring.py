@@ -136,9 +136,7 @@ def late_steps(record: DrillRecord) -> list[str]:
 def _acknowledge_points(record: DrillRecord, seconds: float | None) -> Reason:
     has_alarmed = record.alarms and record.drill.first_alarm_t is not None
     if record.restored_t is not None and not has_alarmed:
-        return Reason(
-            ACKNOWLEDGE.name, "The fault was mended before any alarm.", ACKNOWLEDGE.points, ACKNOWLEDGE.points
-        )
+        return _in_full(ACKNOWLEDGE, "The fault was mended before any alarm.")
     return _timed(ACKNOWLEDGE, seconds, "No alarm was acknowledged.")
 
 

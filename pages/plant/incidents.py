@@ -15,7 +15,7 @@ from beltwatch.history.report import PlantReport
 from beltwatch.history.traces import IncidentTrace, trace_of
 from beltwatch.reports.csv import table_csv
 from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.dialogs import ok_button, open_dialog
 from pages.runtime.messages import as_markdown, attempt
 from pages.widgets.causes import cause_box
 from pages.widgets.chart import ORANGE, chart
@@ -118,8 +118,7 @@ def _name(plant: str, incident: IncidentRecord) -> None:
         viewer.set_name(name)
         return viewer.plants().name_cause(plant, incident, named.cause, is_new=named.is_new, steps=named.steps)
 
-    if st.button("Save", type="primary", disabled=not named.cause):
-        conclude(save)
+    ok_button("Save", save, enabled=bool(named.cause))
 
 
 def _trace(trace: IncidentTrace, revision: object) -> None:

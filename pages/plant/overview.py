@@ -18,6 +18,7 @@ from beltwatch.reports.csv import table_csv
 from pages.runtime.downloads import download
 from pages.widgets.chart import BLUE, GREY, INK, ORANGE, chart
 from pages.widgets.report import show_report, show_titled_grid
+from pages.widgets.signal_chart import limit_line
 
 BARS = 10
 
@@ -66,18 +67,7 @@ def _rate_chart(analysis: Analysis, rates: Rates) -> None:
             "line": {"color": BLUE, "width": 1.5},
         },
     ]
-    limits = [
-        {
-            "type": "line",
-            "xref": "paper",
-            "x0": 0,
-            "x1": 1,
-            "y0": y,
-            "y1": y,
-            "line": {"color": colour, "width": 1, "dash": "dot"},
-        }
-        for y, colour in ((TARGET_PER_PERIOD, INK), (FLOOD_ABOVE, ORANGE))
-    ]
+    limits = [limit_line("y", TARGET_PER_PERIOD, INK), limit_line("y", FLOOD_ABOVE, ORANGE)]
     layout = {
         "xaxis": {"type": "date"},
         "shapes": limits,

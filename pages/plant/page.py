@@ -14,7 +14,7 @@ from beltwatch.reports.csv import table_csv
 from beltwatch.reports.html import html_file
 from pages.plant import imports, incidents, overview, reading
 from pages.runtime import viewer
-from pages.runtime.dialogs import conclude, open_dialog
+from pages.runtime.dialogs import confirm
 from pages.runtime.downloads import download
 from pages.runtime.messages import attempt, show_error
 from pages.widgets.empty import empty
@@ -112,15 +112,12 @@ def read_again(plant: str, number: int, place: int) -> None:
 
 
 def delete_button(plant: str) -> None:
-    if st.button("Delete this plant…"):
-        open_dialog("Delete this plant?", partial(delete, plant))
-
-
-def delete(plant: str) -> None:
-    st.text(f"All of {plant}'s imports and incidents go, and so do the causes that people named. It cannot be undone.")
-    if st.button("Delete", type="primary"):
+    def delete() -> str:
         remember(plant="")
-        conclude(partial(viewer.plants().delete, plant))
+        return viewer.plants().delete(plant)
+
+    text = f"All of {plant}'s imports and incidents go, and so do the causes that people named. It cannot be undone."
+    st.button("Delete this plant…", on_click=confirm("Delete this plant?", text, "Delete", delete))
 
 
 def history(plant: str) -> None:

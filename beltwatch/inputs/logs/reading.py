@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs.account import Account
 from beltwatch.inputs.cells import Floats, Labels, is_empty
@@ -16,7 +17,6 @@ from beltwatch.inputs.logs.states import StateColumn, split_states
 from beltwatch.inputs.reading import Answer, ColumnRole, Question, Reading, RowRule, listed, quoted
 from beltwatch.inputs.tables import ALARM_LIMIT, Table
 from beltwatch.inputs.time_columns import Clock, Shape, read_lengths, read_times
-from beltwatch.inputs.times import HOUR_S
 from beltwatch.inputs.vocabulary import CELL_WORDS, Change, change_of, is_trouble, meaning, plain, speaks_of
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agent.alarms.assets import asset_key, conveyors_in
+from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs.account import Account
 from beltwatch.inputs.cells import Floats
@@ -41,7 +42,6 @@ from beltwatch.inputs.signals.roles import (
 from beltwatch.inputs.signals.series import Series, merged, pack, unpack
 from beltwatch.inputs.tables import Skipped, Table
 from beltwatch.inputs.time_columns import Clock, Times, read_times, unit_named
-from beltwatch.inputs.times import HOUR_S
 from beltwatch.inputs.vocabulary import plain
 from sim.events import DAY_S, Part
 
