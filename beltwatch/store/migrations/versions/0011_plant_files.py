@@ -67,7 +67,7 @@ def _list_conveyors(connection: sa.Connection) -> None:
 def _flatten_incidents(connection: sa.Connection) -> None:
     keys: list[sa.ColumnClause[Any]] = [sa.column(name) for name in ("plant", "asset", "number")]
     incidents = sa.table("plant_incidents", *keys, sa.column("summary", sa.JSON()))
-    query: sa.Select[Any] = sa.select(*keys, sa.cast(incidents.c.summary, sa.Text)).select_from(incidents)
+    query: sa.Select[*tuple[Any, ...]] = sa.select(*keys, sa.cast(incidents.c.summary, sa.Text)).select_from(incidents)
     update = incidents.update().where(*(column == sa.bindparam(f"of_{column.name}") for column in keys))
     rows = []
     for plant, asset, number, text in connection.execute(query).all():
