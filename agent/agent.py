@@ -182,9 +182,19 @@ class Agent:
         self._begin_run(self.tracker.rules, self.tracker.numbering)
 
     def use_learned_normal(self) -> None:
-        """Tell perception the normal current that memory holds, if the strategy uses facts."""
-        learned = self.memory.facts.normal_amps(basis_of(self._frame.nameplate))
-        self.tracker.perception.normal_amps = learned if self._strategy.uses(Layer.SEMANTIC) else None
+        """Tell perception the normal current and the rhythms that memory holds, if the strategy uses facts."""
+        basis, uses_facts = basis_of(self._frame.nameplate), self._strategy.uses(Layer.SEMANTIC)
+        self.tracker.perception.normal_amps = self.memory.facts.normal_amps(basis) if uses_facts else None
+        self._share_rhythms()
+
+    def _share_rhythms(self) -> None:
+        """Keep what perception has learned to be ordinary, and give it what memory and people have to add."""
+        basis, ordinary = basis_of(self._frame.nameplate), self.tracker.perception.ordinary
+        if ordinary.news:
+            self.memory.facts.learn_rhythms(ordinary.news, basis, self.memory.t)
+            ordinary.news = []
+        if self._strategy.uses(Layer.SEMANTIC):
+            ordinary.rhythms = self.memory.facts.rhythms(basis)
 
     def checkpoint(self) -> AgentCheckpoint:
         return AgentCheckpoint(self.memory.bookmark(), self.tracker.position())
@@ -208,6 +218,7 @@ class Agent:
                 self.use_learned_normal()
                 learned_t = inf
             self.tracker.warm_up(event)
+            self.tracker.perception.ordinary.news.clear()  # memory has had it already
         self.tracker.resume(checkpoint.tracker)
 
     def _begin_run(self, rules: Rules, numbering: Numbering) -> None:
@@ -221,12 +232,13 @@ class Agent:
         self.use_learned_normal()
 
     def _keep_house(self, t: float) -> None:
-        """Let old memory expire, and learn the normal current.
+        """Let old memory expire, and learn the normal current and what is ordinary.
 
         The normal is learned once and then left alone: one that followed the current would hide slow drift.
         """
         self._housekeeping_t = t + HOUSEKEEPING_S
         self.memory.advance(t)
+        self._share_rhythms()
         measured, basis = self.tracker.perception.measured_amps, basis_of(self._frame.nameplate)
         if measured is not None and measured != self._measured_amps and self.memory.facts.normal_amps(basis) is None:
             self.memory.facts.learn_normal(measured, basis, "measured over ten minutes with nothing wrong", t)

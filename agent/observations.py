@@ -9,7 +9,13 @@ from sim.events import day_and_clock
 
 MAX_TEXT_BYTES = 200
 QUOTED_BYTES = 60
-OURS = "ours"  # in the detail of an unknown alarm that is about this conveyor
+
+# Keys of an observation's detail.
+OURS = "ours"  # an unknown alarm is about this conveyor
+WAITING = "waiting"  # a sign may come of nothing worse than an ordinary wait
+STOP_START = "stop_start"  # the belt stops and starts by itself, or its PLC stops it
+MENDED = "mended"  # a start follows a repair that a person reported, and no alarm is left
+RHYTHM, LASTED = "rhythm", "lasted_s"  # what it would teach of the line if nothing was wrong
 
 
 class Kind(StrEnum):

@@ -7,6 +7,7 @@ from typing import Any
 from sim.events import Place
 
 UNKNOWN = "unknown"
+HARMLESS = "harmless"  # stands for the cause where nothing is wrong
 CONFIRMED_AT = 0.85
 
 

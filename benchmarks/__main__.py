@@ -10,6 +10,8 @@ NAMES = (
     "shift",
     "memory",
     "second_fault",
+    "strangers",
+    "ordinary",
     "guardrails",
     "logs",
     "imports",

@@ -123,10 +123,14 @@ class Controller:
         return f"Starting after a {WARNING_S:.0f} s warning."
 
     def stop(self, t: float) -> str:
-        if not self.may_move:
+        if self._waits_for_downstream:
             self._waits_for_downstream = False
+            return "The line has stopped, and will not start by itself."
+        if not self.may_move:
             return "The line is already stopped."
-        self._halt(t)
+        if self.wait and self.state is RunState.STOPPED:
+            self._timeline.report(State, t, "operator", self.state)
+        self._halt(t, by="operator" if self._line.stops_and_starts else "controller")
         return "The line has stopped."
 
     def press_estop(self, t: float) -> str:

@@ -187,7 +187,7 @@ class Conveyor:
         check = self.checks[command.check]
         if self._check == command.check:
             return f"{check.label}: already under way."
-        if check.needs_stop and self._controller.may_move:
+        if check.needs_stop and (self._controller.may_move or self._controller.is_interlocked):
             first = "stop it and lock it out" if check.needs_lock_out else "stop it"
             raise Unsafe(f"{check.label}: not on a moving line. First {first}.")
         if check.needs_lock_out and not self._controller.locked_out:

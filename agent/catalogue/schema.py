@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from agent.catalogue.rules import AlarmRule
-from agent.catalogue.signs import TRAITS, Sign, Trait
-from agent.verdicts import UNKNOWN
+from agent.catalogue.signs import TRAITS, Sign, Trait, View
+from agent.verdicts import HARMLESS, UNKNOWN
 from sim.events import FIELD_CHECKS, FieldCheck, Part, Place, tagged
 
 
@@ -42,7 +42,6 @@ def _plain(name: str) -> list[str]:
     return re.split(r"[\s_-]+", name.strip().casefold())
 
 
-HARMLESS = "harmless"
 NAMED_HERE = "known only from the incidents in which a reviewer named it"
 NO_STEPS = "Have maintenance inspect the line for this cause. The reviewer who named it gave no steps."
 
@@ -102,6 +101,7 @@ class Cause(Pattern):
     check: str | None = None  # the field check that settles it
     findings: tuple[str, ...] = ()  # what checks find where it is present
     steps: Annotated[tuple[Words, ...], Field(min_length=1)]  # the playbook, once the line is stopped and locked out
+    asks_first: bool = False  # the trouble is most likely a neighbour's, so the first step comes before any stop
     repair: Words
     look_alikes: tuple[str, ...] = ()  # what a careful person might take it for, the closest first
     words: Annotated[tuple[str, ...], AfterValidator(_compiles)] = ()  # how people name it, beside its label
@@ -128,13 +128,6 @@ class Fitted(Entry):
         return float(1 / (1 + odds))
 
 
-class Signatures(Entry):
-    """The fitted forms, for each kind of record."""
-
-    signals: Fitted  # where perception has had the readings
-    alarms: Fitted  # where there are only alarms
-
-
 class Catalogue(Entry):
     """All that the agent knows of faults before it has seen any.
 
@@ -145,7 +138,7 @@ class Catalogue(Entry):
     causes: Annotated[dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Cause], Field(min_length=1)]
     unknown: Pattern
     harmless: Pattern
-    signatures: Signatures
+    signatures: dict[View, Fitted]
     checks: dict[str, dict[str, Words]]  # what each can find, and that in words for a verdict
     # A site sets the rest.
     field_checks: dict[str, FieldCheck] = FIELD_CHECKS
@@ -206,12 +199,13 @@ class Catalogue(Entry):
         plain = _plain(name)
         return next((key for key, cause in self.causes.items() if plain in (_plain(key), _plain(cause.label))), None)
 
-    def forms(self, name: str, *, alarms_only: bool = False) -> tuple[Form, ...]:
-        """The forms of a cause, or of what is unknown or harmless. Written ones come before fitted ones."""
-        return self.pattern(name).forms or self.fitted(alarms_only).forms.get(name, ())
+    def forms(self, name: str, view: View = View.SIGNALS) -> tuple[Form, ...]:
+        """The forms of a cause, or of what is unknown or harmless. Written ones come before fitted ones.
 
-    def fitted(self, alarms_only: bool) -> Fitted:
-        return self.signatures.alarms if alarms_only else self.signatures.signals
+        A cause that was not fitted on belts that stop and start is taken to show there as it does on others.
+        """
+        forms = self.pattern(name).forms or self.signatures[view].forms.get(name, ())
+        return self.forms(name) if view is View.STOP_START and not forms else forms
 
     def pattern(self, name: str) -> Pattern:
         return self.causes.get(name) or {UNKNOWN: self.unknown, HARMLESS: self.harmless}[name]
@@ -221,6 +215,8 @@ class Catalogue(Entry):
 
     def label(self, cause: str) -> str:
         known = self.causes.get(cause) or self.former.get(cause)
+        if cause == HARMLESS:
+            return "nothing was wrong"
         return known.label if known else cause
 
     def repair(self, cause: str) -> str:

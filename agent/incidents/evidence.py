@@ -20,6 +20,7 @@ from agent.catalogue.signs import (
     SIGNS,
     STEP_S,
     Course,
+    Depth,
     Growth,
     Load,
     Onset,
@@ -29,22 +30,28 @@ from agent.catalogue.signs import (
     Signal,
     Size,
     Trait,
+    View,
     is_placed,
     sign_of,
 )
-from agent.observations import OURS, Kind, Observation
+from agent.observations import MENDED, OURS, STOP_START, WAITING, Kind, Observation
 from sim.events import HALTS, AlarmCode, Finding, Nameplate, Place, RunState
 
 UNRELATED_AFTER_S = 1_800.0  # where there are only alarms to go by
 FADES_AFTER_S = 300.0  # a sign that came once and went counts no longer, once another has come so much later
+STALE_AFTER_S = 900.0  # nor does one that the belt has run on without for so long
 STANDSTILL_OF_LIMIT = 0.15
 TOGETHER_S = 30.0
+AT_ONCE_S = 60.0
+RETRY_S = 200.0  # a restart so soon after a stop is a reset, with no repair
 RECURS = 2  # times that it has ended
 
 _TIMEOUTS = (Sign.BLOCKED, Sign.OVERDUE)
 # Whatever holds the parcels, a queue that grows for long enough brings these.
-_OF_A_LONG_QUEUE = (Sign.SLOW, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
-_OF_A_DEAD_DRIVE = (*OF_SILENCE, Sign.SLOW, Sign.NO_LOAD, Sign.NO_INFEED, Sign.NO_RESTART)
+_OF_A_LONG_QUEUE = (Sign.SLOW, Sign.SAG, Sign.STRAIN, Sign.STALL_TRIP, Sign.THERMAL_TRIP, Sign.NO_RESTART)
+_OF_A_DEAD_DRIVE = (*OF_SILENCE, Sign.SLOW, Sign.NO_LOAD, Sign.NO_INFEED)
+_OF_A_TRIP = (Sign.JUMP, Sign.EASED, Sign.PHANTOM, Sign.BACKED_UP)
+_SHOWN_BY_RUNNING = (Signal.CURRENT_DRIFT, Signal.CURRENT_STAYS_HIGH, Signal.FLICKER, Signal.PASSING_UNSEEN)
 _STOPS = HALTS | {Signal.ESTOP_OPEN, Signal.TRIPPED}
 _OF_THE_CIRCUIT = (Sign.ONE_CHANNEL, Sign.DROPOUT)
 _WITH_A_COURSE = AT_AN_EYE - {Sign.HELD, Sign.PASSING} | {Sign.RISE, Sign.SLOW, Sign.NO_INFEED, Sign.NO_LOAD}
@@ -58,6 +65,8 @@ LONG_BEFORE_S = 900.0
 LIMIT_OF_NORMAL = 1.36  # where a high-current limit usually stands, for alarms that come with no nameplate
 SIZES = (1.25, 1.58, 1.92)  # times normal, between one `Size` and the next
 LOAD_SHARES = (0.22, 0.6)  # between one `Load` and the next
+FILTERED_STEP_S = 5.5  # a plant's meters are often filtered, which spreads a step over seconds
+SHALLOW = 0.85  # times the normal speed
 CLIMBED = 1.5  # times the first excess
 STILL_CLIMBING = 1.25  # times the excess at the report before
 CLIMBING_AFTER_S = 280.0
@@ -109,11 +118,22 @@ class Evidence:
     signs: tuple[ObservedSign, ...]
     checks: tuple[Checked, ...]
     running_s: float  # how long the line ran after the first sign: the time that other signs have had to show
-    alarms_only: bool
+    view: View
     stopped: bool
     restarted: bool  # and no sign has come since
     settled: bool
     unplaced: tuple[Observation, ...] = ()  # the first of each alarm that is none of the conveyor's own
+
+    @property
+    def alarms_only(self) -> bool:
+        return self.view is View.ALARMS
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether every sign may come of an ordinary wait, and no check has said otherwise."""
+        is_found = any(checked.finding != Finding.NORMAL for checked in self.checks)
+        waits = [seen for seen in self.signs if _is_of_a_wait(seen.observations)]
+        return bool(waits) and not is_found and all(seen in waits or seen.sign in NUISANCES for seen in self.signs)
 
     @property
     def named(self) -> set[str]:
@@ -184,6 +204,7 @@ class _Upset:
     running_s: float = 0.0
     restarted: bool = False
     settled: bool = False
+    retried_t: float = -inf  # the latest restart that came too soon for a repair
 
     def show(self, seen: Observation) -> None:
         self.start_t, self.last_sign_t, self.restarted = min(self.start_t, seen.t), seen.t, False
@@ -191,14 +212,19 @@ class _Upset:
         if seen.code.startswith(NAMING):
             self.named.setdefault(seen.code, _Track(after_s=self.running_s)).show(seen)
         else:
+            earlier = self.tracks.get(_key(seen))
+            if earlier and earlier.observations[0].t < self.retried_t > seen.t - AT_ONCE_S and _is_plain(seen):
+                self.tracks.setdefault((Sign.RETURNED, None), _Track(after_s=self.running_s)).show(seen)
             self.tracks.setdefault(_key(seen), _Track(after_s=self.running_s)).show(seen)
         if seen.code in _STOPS:
             self._stop(seen.t)
 
     def note(self, observation: Observation, alarms_only: bool) -> None:
-        """Take in an observation that is no seen."""
+        """Take in an observation that is no sign."""
         kind, code = observation.kind, observation.code
-        if kind is Kind.CHECK:
+        if MENDED in observation.detail:
+            self.settled = True
+        elif kind is Kind.CHECK:
             tracks = [*self.tracks.values(), *self.named.values()]
             is_calm = self.stopped_t is None and bool(tracks) and not any(track.active for track in tracks)
             self.checks[code] = _checked(observation, in_a_respite=is_calm)
@@ -208,6 +234,8 @@ class _Upset:
         elif kind is Kind.CLEAR and code in SIGNS:
             self._end(observation)
             self.settled |= alarms_only and code == AlarmCode.ESTOP and self.stopped_t is not None
+        elif kind is Kind.CLEAR and code == Signal.COUNTS_AGAIN:
+            self._end_trip(observation)
         elif kind is Kind.CLEAR:
             self.settled |= code == Signal.SETTLED
         elif kind is Kind.STATE and code != RunState.RUNNING:
@@ -217,6 +245,8 @@ class _Upset:
                 self.tracks.setdefault((Sign.INTERLOCK, None), _Track(after_s=self.running_s)).show(observation)
         elif kind is Kind.STATE and self.stopped_t is not None:
             self.idle_s += max(0.0, observation.t - max(self.stopped_t, self.start_t))
+            if observation.t - self.stopped_t < RETRY_S and not alarms_only:
+                self.retried_t = observation.t
             self.stopped_t, self.restarted = None, True
 
     def _end(self, clear: Observation) -> None:
@@ -227,6 +257,13 @@ class _Upset:
         for ended in OF_SILENCE if switches_again else (sign,):
             if track := self.tracks.get((ended, place)):
                 track.end(clear)
+
+    def _end_trip(self, clear: Observation) -> None:
+        """End the signs that came with a trip at an eye which now works. The stop had hidden their clears."""
+        for (sign, place), track in self.tracks.items():
+            if sign in _OF_A_TRIP or (sign in OF_SILENCE and place == clear.source):
+                track.active.clear()
+                track.ended_t = min(track.ended_t, clear.t)
 
     def _stop(self, t: float) -> None:
         if self.stopped_t is None:
@@ -242,8 +279,11 @@ class _Upset:
 def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> Evidence:
     """The evidence in one incident's observations, which are oldest first."""
     alarms_only = nameplate is None and all(seen.kind is not Kind.SIGNAL for seen in observations)
+    view = View.ALARMS if alarms_only else View.SIGNALS
+    if not alarms_only and any(STOP_START in seen.detail or seen.code == Signal.NO_CURRENT for seen in observations):
+        view = View.STOP_START
     upset = _latest_upset(observations, alarms_only)
-    tracks = _unfaded(upset.tracks)
+    tracks = _unfaded(upset.tracks, view)
     unplaced: dict[str, Observation] = {}
     for seen in observations:
         if seen.kind is Kind.UNKNOWN:
@@ -255,12 +295,21 @@ def gather(observations: Sequence[Observation], nameplate: Nameplate | None) -> 
         signs=tuple(sorted([*signs, *named], key=lambda sign: sign.observations[0].id)),
         checks=tuple(upset.checks.values()),
         running_s=upset.running_s - first_sign_s,
-        alarms_only=alarms_only,
+        view=view,
         stopped=upset.stopped_t is not None,
         restarted=upset.restarted,
         settled=upset.settled,
         unplaced=tuple(unplaced.values()),
     )
+
+
+def _is_of_a_wait(shown: Iterable[Observation]) -> bool:
+    return all(WAITING in seen.detail for seen in shown)
+
+
+def _is_plain(seen: Observation) -> bool:
+    """Whether an observation shows trouble, and not a nuisance, a wait or a hand on the E-stop."""
+    return sign_of(seen.code) not in (Sign.ESTOP, *NUISANCES) and WAITING not in seen.detail
 
 
 def _checked(seen: Observation, *, in_a_respite: bool) -> Checked:
@@ -297,20 +346,24 @@ def _latest_upset(observations: Iterable[Observation], alarms_only: bool) -> _Up
     return upset
 
 
-def _unfaded(tracks: dict[Key, _Track]) -> dict[Key, _Track]:
+def _unfaded(tracks: dict[Key, _Track], view: View) -> dict[Key, _Track]:
     """The tracks that still count.
 
-    Chatter and lulls come and go on a healthy line, so they give way to any sign of something else.
+    Chatter, lulls and waits come and go on a healthy line, so they give way to any sign of something else.
     """
-    others = {key: track for key, track in tracks.items() if key[0] not in (Sign.ESTOP, *NUISANCES)}
+    others = {key: track for key, track in tracks.items() if any(map(_is_plain, track.observations))}
     faded_t = max((track.observations[0].t for track in others.values()), default=-inf) - FADES_AFTER_S
+    lasting = (seen.t for track in others.values() for seen in track.observations if seen.code in _SHOWN_BY_RUNNING)
+    running_t = max(lasting, default=-inf)
 
     def has_faded(sign: Sign, place: Place | None, track: _Track) -> bool:
         if sign is Sign.CHATTER and others:
             return all(where is not place for _, where in others)
-        if sign in NUISANCES and others:
-            return not track.active
-        return track.endings < RECURS and track.ended_t < faded_t
+        if (sign, place) not in others and sign is not Sign.ESTOP and others:
+            return not track.active or (view is View.STOP_START and sign in (*NUISANCES, Sign.RAN_EMPTY, Sign.HELD_UP))
+        is_stale = view is View.STOP_START and track.observations[-1].t < running_t - STALE_AFTER_S
+        is_a_habit = view is View.STOP_START and sign is Sign.OVERDUE  # of parcels that skid at each start
+        return is_stale or ((track.endings < RECURS or is_a_habit) and track.ended_t < faded_t)
 
     return {key: track for key, track in tracks.items() if not has_faded(*key, track)}
 
@@ -339,6 +392,8 @@ def _signs(observed: dict[Key, _Track], nameplate: Nameplate | None, alarms_only
             traits += tuple(trait for trait in shape if not (track.endings and isinstance(trait, Load)))
         elif sign is Sign.CREEP:
             traits += _traits_of_creep(shown)
+        elif sign is Sign.SLOW and (shares := [_times_normal(seen, nameplate) or 0.0 for seen in shown]):
+            traits += (Depth.SHALLOW if min(shares) >= SHALLOW else Depth.DEEP,) if nameplate else ()
         signs.append(ObservedSign(sign, place, shown, traits, _or_sign(sign, shown, alarms_only), bool(track.active)))
     return signs
 
@@ -348,7 +403,9 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     (sign, place), first_t = key, track.observations[0].t
     if sign in _OF_A_DEAD_DRIVE and (fault := observed.get((Sign.DRIVE_FAULT, None))):
         return fault.observations[0].t <= first_t < fault.ended_t + TOGETHER_S
-    if sign in (*OF_SILENCE, Sign.NO_INFEED) and (slow := observed.get((Sign.SLOW, None))):
+    if sign in (*OF_SILENCE, Sign.NO_INFEED, Sign.RAN_EMPTY, Sign.PHANTOM) and (
+        slow := observed.get((Sign.SLOW, None))
+    ):
         since_t = _began_t(slow.observations)
         if since_t <= first_t and (first_t < slow.ended_t + TOGETHER_S or slow.endings >= RECURS):
             return True  # a slow belt makes every parcel late
@@ -362,9 +419,11 @@ def _is_explained(observed: dict[Key, _Track], key: Key, track: _Track) -> bool:
     rise = observed.get((Sign.RISE, None))
     if sign is Sign.SLOW and rise and not any(map(_stands_still, track.observations)):
         since_t = _began_t(rise.observations)
-        if since_t <= first_t < rise.ended_t:
+        is_large = any((_times_normal(seen, None) or inf) >= SIZES[0] for seen in rise.observations)
+        if is_large and since_t <= first_t < rise.ended_t:
             return True  # an overloaded drive sags, where a slipping belt eases the load
-    stalls_t = (other.observations[0].t for (known, _), other in observed.items() if known in _TIMEOUTS)
+    stalls = (other for (known, _), other in observed.items() if known in _TIMEOUTS and other.ended_t > first_t)
+    stalls_t = (stall.observations[0].t for stall in stalls)
     return sign in _OF_A_LONG_QUEUE and first_t - min(stalls_t, default=inf) > TOGETHER_S
 
 
@@ -381,7 +440,7 @@ def _meaning_after(earlier: dict[Key, _Track], key: Key, track: _Track) -> Key |
     standing = [other for other, known in earlier.items() if known.ended_t > first_t or known.endings >= RECURS]
     if sign is Sign.ESTOP and all(other in _OF_THE_CIRCUIT for other, _ in {*standing, *_not_nuisances(earlier)}):
         return Sign.SUDDEN_ESTOP, None
-    if sign is Sign.SLOW and any(map(_stands_still, track.observations)):
+    if sign is Sign.SLOW and any(_stands_still(seen) for seen in track.observations if seen.t < first_t + TOGETHER_S):
         return Sign.STANDSTILL, None
     stalls = [(other, where) for other, where in standing if other in _TIMEOUTS]
     if sign in (Sign.NO_INFEED, Sign.NO_LOAD, Sign.RAN_EMPTY) and stalls:
@@ -450,7 +509,8 @@ def _traits_of_rise(
     first, traits = first_signal(rise), list[Trait]()
     own = [seen for seen in rise if seen.kind is first.kind and (stall is None or seen.t <= stall.t or seen is first)]
     if "took_s" in first.detail:
-        traits.append(list(Onset)[bisect((STEP_S, QUICK_S + 0.5), float(first.detail["took_s"]))])
+        step_s = FILTERED_STEP_S if STOP_START in first.detail else STEP_S
+        traits.append(list(Onset)[bisect((step_s, QUICK_S + 0.5), float(first.detail["took_s"]))])
     if sizes := [size for seen in own if (size := _times_normal(seen, nameplate))]:
         traits.append(list(Size)[bisect(SIZES, median_high(sizes))])
     if later := [seen for seen in own if seen.code == Signal.CURRENT_STAYS_HIGH and seen.t > first.t and seen.value]:

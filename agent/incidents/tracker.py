@@ -1,6 +1,6 @@
 """The tracker: one conveyor's events in, its observations and incidents out. It needs no reasoner and no memory."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from math import inf, nextafter
@@ -8,13 +8,16 @@ from math import inf, nextafter
 from agent.catalogue import Catalogue
 from agent.catalogue.signs import Signal
 from agent.incidents.downtime import Stop, StopLog, downtime_s
-from agent.observations import SIGN_KINDS, Kind, Observation
+from agent.observations import MENDED, SIGN_KINDS, WAITING, Kind, Observation
 from agent.perception import Perception
 from sim.events import HALTS, Alarm, Event, Finding, RunState, State
 
 QUIET_S = 600.0
+DOWN_S = 7_200.0  # the quiet time of a belt that stands until people come
 STOP_BEFORE_S = 10.0  # a stop may show in the signals a moment before the alarm that tells of it
 FIRST_KEPT, LAST_KEPT = 60, 140  # of one incident's observations
+
+_LONG_WAITS = (Signal.HELD_UP, Signal.NO_PARCELS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,18 +132,19 @@ class Tracker:
             yield quiet
         if type(event) is Alarm and self._begins_another_listed_stop(event) and (earlier := self.close()):
             yield earlier
-        self._follow(event)
-        for seen in self.perception.see(event):
+        for seen in self._perceive(event):
             if seen.code == Signal.SETTLED and not self._open:
                 continue  # a reported repair has closed its incident already
+            is_mended = self._is_mended(seen)
+            if is_mended and not self._active_alarms:
+                seen = replace(seen, text=f"{seen.text}, after a repair", detail={MENDED: 1.0})
             yield self.admit(seen, opens=_opens_an_incident(seen))
-            if self._open and _ends_an_incident(seen, repaired=self._open.repaired) and (ended := self.close()):
+            if (is_mended or seen.code == Signal.SETTLED) and (ended := self.close()):
                 yield ended
 
     def warm_up(self, event: Event) -> None:
         """Learn from an event that comes before the time of interest. It opens no incident."""
-        self._follow(event)
-        self.perception.see(event)
+        self._perceive(event)
 
     def admit(self, seen: Observation, *, opens: bool) -> Observation:
         """Number an observation, and add it to the open incident. If there is none, it may open one."""
@@ -160,7 +164,8 @@ class Tracker:
         return seen
 
     def repaired(self) -> None:
-        """Note that a person has reported a repair, so that the open incident ends with the restart."""
+        """Note that a person has reported a repair, so that the open incident ends once the belt runs with no alarm."""
+        self.perception.repaired()
         if self._open:
             self._open.repaired = True
 
@@ -191,6 +196,28 @@ class Tracker:
             self.latest_start_t = self._open.start_t
             self._extend(self._open.end_t)
 
+    def _is_mended(self, seen: Observation) -> bool:
+        """Whether this is the restart after a reported repair or, if the belt never stopped, its last alarm's clear."""
+        if not (self._open and self._open.repaired):
+            return False
+        if seen.kind is Kind.CLEAR:
+            return seen.code != Signal.SETTLED and not self._active_alarms and not self._stops.is_standing
+        return seen.kind is Kind.STATE and seen.code == RunState.RUNNING
+
+    def _perceive(self, event: Event) -> Sequence[Observation]:
+        """Return what an event shows, and log the stops. A wait counts as a stop only once it has become trouble."""
+        self._follow(event)
+        observed = self.perception.see(event)
+        if type(event) is State and not self.perception.is_waiting:
+            self._stops.see_state(event)
+        for seen in observed:
+            is_too_long = seen.code in _LONG_WAITS and seen.kind is Kind.SIGNAL and WAITING not in seen.detail
+            if (seen.code == RunState.STOPPED and seen.source == "motor") or (
+                is_too_long and self.perception.is_waiting
+            ):
+                self._stops.see_state(State(event.id, seen.t, event.line, seen.source, RunState.STOPPED))
+        return observed
+
     def _begins_another_listed_stop(self, alarm: Alarm) -> bool:
         if not (alarm.active and alarm.t in self.rules.listed_t):
             return False
@@ -198,7 +225,7 @@ class Tracker:
         return self.latest_start_t <= earlier_t < alarm.t
 
     def _follow(self, event: Event) -> None:
-        """Keep track of the alarms, the stops, and whether there are signals."""
+        """Keep track of the alarms, and of whether there are signals."""
         is_after_a_hole = event.t - self._signal_t > self.rules.hole_s and self._signal_t > -inf
         if is_after_a_hole:
             self._stops.break_off(self._signal_t)
@@ -211,8 +238,6 @@ class Tracker:
         if self._signal_t == -inf or (is_after_a_hole and not self._open):
             self._signals_from_t = event.t
         self._signal_t = event.t
-        if type(event) is State:
-            self._stops.see_state(event)
 
     def _follow_alarm(self, alarm: Alarm) -> None:
         """An event that is repeated, or overtaken by a later one, changes nothing."""
@@ -238,7 +263,8 @@ class Tracker:
         """Make the open incident last until `t` at least, and work out when it closes."""
         if self._open:
             self._open.end_t = max(self._open.end_t, t)
-            self.closes_t = inf if self._active_alarms else self._open.end_t + self._quiet_s
+            quiet_s = max(self._quiet_s, DOWN_S) if self.perception.is_down else self._quiet_s
+            self.closes_t = inf if self._active_alarms else self._open.end_t + quiet_s
 
     def _with_latest_stops(self, incident: Incident) -> Incident:
         if not incident.stops or not incident.stops[-1].is_open:
@@ -249,9 +275,3 @@ class Tracker:
 
 def _opens_an_incident(seen: Observation) -> bool:
     return seen.kind in SIGN_KINDS or (seen.kind is Kind.CHECK and seen.detail["finding"] != Finding.NORMAL)
-
-
-def _ends_an_incident(seen: Observation, *, repaired: bool) -> bool:
-    if seen.kind is Kind.STATE:
-        return repaired and seen.code == RunState.RUNNING
-    return seen.kind is Kind.CLEAR and seen.code == Signal.SETTLED

@@ -19,7 +19,8 @@ from agent.memory.likeness import pattern_of
 from agent.memory.naming import checked_cause
 from agent.memory.shapes import shape_of
 from agent.memory.transcript import FORGOTTEN_REPLY, Transcript
-from agent.observations import Observation
+from agent.observations import LASTED, RHYTHM, Observation
+from agent.ordinary import value_typed
 from agent.tokens import one_line
 from agent.verdicts import Opinion
 from sim.events import Nameplate
@@ -127,6 +128,7 @@ class Memory:
             found=held.found,
             review=self._reviews.get(incident.id),
             shape=shape_of(gather(held.observations.observations, nameplate)),
+            rhythms=_rhythms_in(held.observations.observations),
         )
         self.keep(episode)
         return episode
@@ -134,10 +136,11 @@ class Memory:
     def keep(self, episode: Episode, source: str | None = None) -> None:
         """Store an episode, or a change to one, and bring the counts of verified causes up to date."""
         self.facts.recount(self.episodes.get(episode.incident), episode, self.t)
+        self.facts.teach_rhythms(episode, self.t)
         self.episodes.put(episode)
         key, source = str(episode.incident), source or f"incident {episode.incident}"
         text, body = episode.describe(self.catalogue), codec.dump(episode)
-        is_verified = bool(episode.outcomes)
+        is_verified = bool(episode.outcomes) or episode.was_nothing
         self._drop(self.cache.put(ItemKind.EPISODE, key, text, body, source, self.t, permanent=is_verified))
 
     def known(self, causes: Iterable[str] | None = None) -> Catalogue:
@@ -172,7 +175,7 @@ class Memory:
             self.cache.put(ItemKind.SUMMARY, SUMMARY_KEY, digest.render(), codec.dump(digest), source, self.t)
 
     def correct(self, item: Item, value: str, source: str, *, is_new: bool = False, steps: Sequence[str] = ()) -> None:
-        """Supersede an item with a person's word: an episode's cause, the normal current, or other text."""
+        """Supersede an item with a person's word: an episode's cause, a fact's number, or other text."""
         if item.kind is ItemKind.EPISODE:
             cause, steps = checked_cause(self.known(), value, is_new=is_new, steps=steps)
             episode = codec.load(Episode, item.body)
@@ -183,6 +186,8 @@ class Memory:
             raise ValueError(f"Only an episode has a cause, and this is a {item.kind}.")
         elif item.kind is ItemKind.FACT and item.key == NORMAL_AMPS:
             self.facts.learn_normal(_amps(value, item.body["value"]), item.body["basis"], source, self.t)
+        elif item.kind is ItemKind.FACT and (rhythm := item.body.get("rhythm")):
+            self.facts.set_rhythm(item.key, value_typed(rhythm, value), value, source, self.t)
         elif item.kind is ItemKind.FACT:
             self.facts.reword(item.key, _within(value, MAX_FACT_BYTES), source, self.t)
         elif item.kind is ItemKind.SUMMARY:
@@ -266,6 +271,8 @@ class Memory:
 
     def _purge(self, incident: int) -> None:
         """Erase all that tells of an incident, apart from its episode's item."""
+        if episode := self.episodes.get(incident):
+            self.facts.teach_rhythms(replace(episode, review=None), self.t)
         self.episodes.remove(incident)
         self.facts.discount(incident, self.t)
         self.transcript.remove({exchange.id for exchange in self.transcript.exchanges if exchange.incident == incident})
@@ -284,6 +291,12 @@ class Memory:
                 body = {**item.body, "exchange": exchange | {"reply": FORGOTTEN_REPLY}}
                 self.cache.erase(item.kind, item.key)
                 self.cache.put(item.kind, item.key, item.text, body, item.source, item.t)
+
+
+def _rhythms_in(observations: Iterable[Observation]) -> tuple[tuple[str, float], ...]:
+    """The longest of each wait and passing alarm among these observations."""
+    told = [(str(seen.detail[RHYTHM]), float(seen.detail[LASTED])) for seen in observations if RHYTHM in seen.detail]
+    return tuple(dict(sorted(told)).items())
 
 
 def _is_corrected(item: Item, before: Item | None) -> bool:

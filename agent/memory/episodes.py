@@ -17,6 +17,7 @@ class Review:
     approved: bool
     cause: str | None  # the cause approved, or the true cause named in a rejection
     steps: tuple[str, ...] = ()  # for a cause that is in no catalogue
+    nothing_wrong: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,12 @@ class Episode:
     named_steps: tuple[str, ...] = ()
     reviewed_since: bool = False  # a decision has named a cause since then, and the later word stands
     shape: IncidentShape = NO_SHAPE
+    rhythms: tuple[tuple[str, float], ...] = ()  # its waits and passing alarms, with their lengths
+
+    @property
+    def was_nothing(self) -> bool:
+        """Whether a reviewer said that nothing was wrong, and nobody has found a cause."""
+        return self.review is not None and self.review.nothing_wrong and not self.outcomes
 
     @property
     def written(self) -> str | None:
@@ -92,6 +99,8 @@ class Episode:
             return f"reviewer corrected it to {causes}"
         if causes:
             return f"repair found {causes}" if self.found and not self.written else f"reviewer approved {causes}"
+        if self.was_nothing:
+            return "reviewer found nothing wrong"
         return "reviewer rejected the advice" if self.review else "cause never verified"
 
     def title(self, catalogue: Catalogue) -> str:
@@ -100,7 +109,7 @@ class Episode:
             return " and ".join(catalogue.title(found.cause, place=found.place) for found in self.outcomes)
         if self.guess and self.guess != UNKNOWN and not self.review:
             return f"perhaps {catalogue.title(self.guess, place=self.place)}"
-        return "cause unknown"
+        return "nothing was wrong" if self.was_nothing else "cause unknown"
 
     def standing(self, catalogue: Catalogue) -> str:
         """A sentence on who verified its cause, if anyone did."""
@@ -112,6 +121,8 @@ class Episode:
         if self.outcomes:
             by = "the repair" if self.found and not self.written else "a reviewer"
             return f"Confirmed by {by}{guessed}."
+        if self.was_nothing:
+            return f"A reviewer found nothing wrong{guessed}."
         return f"A reviewer rejected the advice{guessed}." if self.review else "Its cause was never verified."
 
     def describe(self, catalogue: Catalogue) -> str:
@@ -140,6 +151,8 @@ class Fact:
     place: Place | None = None
     incidents: tuple[int, ...] = ()
     remark: str = ""  # a person's own words on it
+    rhythm: str = ""  # for what is ordinary here: its key in `agent.ordinary`, and how often it was seen
+    times: int = 0
 
 
 NORMAL_AMPS = "normal_amps"  # the key of the learned normal current

@@ -1,13 +1,16 @@
-"""What is known about this equipment: measurements, and counts of the failures that people have verified."""
+"""What is known about this equipment: measurements, what is ordinary, and how often people verified each cause."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from agent import codec
 from agent.catalogue import Catalogue
 from agent.memory.episodes import NORMAL_AMPS, Episode, Fact, Found
 from agent.memory.items import Item, ItemCache, ItemKind
+from agent.ordinary import ENOUGH, Ordinary, Rhythm, describe
 
 MAX_COUNTED = 50
+SEEN, TAUGHT = "ordinary:", "taught:"  # begin the keys of rhythms
 
 
 class Facts:
@@ -28,6 +31,40 @@ class Facts:
 
     def learn_normal(self, amps: float, basis: str | None, source: str, t: float) -> None:
         self._put(Fact(NORMAL_AMPS, f"Normal loaded current is {amps:.2f} A.", source, value=amps, basis=basis), t)
+
+    def rhythms(self, basis: str | None) -> dict[str, Rhythm]:
+        """What is ordinary under this nameplate. Of what was seen and what reviewers taught, the longer holds."""
+        rhythms: dict[str, Rhythm] = {}
+        for fact in sorted((fact for fact in self.valid(basis) if fact.rhythm), key=lambda fact: fact.value or 0.0):
+            rhythms[fact.rhythm] = Rhythm(fact.value or 0.0, fact.times, is_set=bool(fact.remark))
+        return rhythms
+
+    def learn_rhythms(self, news: Iterable[tuple[str, float]], basis: str | None, t: float) -> None:
+        """Add what perception has seen to the rhythms that are held."""
+        seen = [fact for fact in self.valid(basis) if fact.key.startswith(SEEN)]
+        ordinary = Ordinary({fact.rhythm: Rhythm(fact.value or 0.0, fact.times, bool(fact.remark)) for fact in seen})
+        for key, value in news:
+            ordinary.learn(key, value)
+        for key in dict(ordinary.news):
+            rhythm = ordinary.rhythms[key]
+            text, source = describe(key, rhythm.value), "seen with nothing wrong"
+            self._put(Fact(SEEN + key, text, source, rhythm.value, basis, rhythm=str(key), times=rhythm.times), t)
+
+    def set_rhythm(self, key: str, value: float, typed: str, source: str, t: float) -> None:
+        """Give a rhythm a person's value, which learning then leaves alone."""
+        if fact := self._get(key):
+            text = describe(fact.rhythm, value)
+            self._put(replace(fact, text=text, source=source, value=value, remark=typed, times=ENOUGH), t)
+
+    def teach_rhythms(self, episode: Episode, t: float) -> None:
+        """Hold an incident's waits and alarms as ordinary for as long as a reviewer says that nothing was wrong."""
+        for rhythm, lasted_s in episode.rhythms:
+            key = f"{TAUGHT}{episode.incident}:{rhythm}"
+            if not episode.was_nothing:
+                self._cache.erase(ItemKind.FACT, key)
+            elif not self._get(key):
+                source = f"incident {episode.incident}, where a reviewer found nothing wrong"
+                self._put(Fact(key, describe(rhythm, lasted_s), source, lasted_s, rhythm=rhythm, times=ENOUGH), t)
 
     def reword(self, key: str, text: str, source: str, t: float) -> None:
         """Replace a fact's text with a person's words. When its count next changes, they stay beside it."""
@@ -68,7 +105,7 @@ class Facts:
         self._put(fact, t)
 
     def _put(self, fact: Fact, t: float) -> None:
-        is_verified = fact.cause is not None
+        is_verified = fact.cause is not None or fact.key.startswith(TAUGHT)
         self._cache.put(ItemKind.FACT, fact.key, fact.text, codec.dump(fact), fact.source, t, permanent=is_verified)
 
     def _get(self, key: str) -> Fact | None:

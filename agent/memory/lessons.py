@@ -8,8 +8,9 @@ from math import prod
 from statistics import median
 
 from agent.catalogue import Catalogue, Cause
+from agent.incidents.evidence import Evidence
 from agent.memory.episodes import Episode, Fact
-from agent.memory.shapes import IncidentShape, resemblance
+from agent.memory.shapes import IncidentShape, resemblance, shape_of
 from sim.events import DAY_S, Finding, Place
 
 OVERTAKEN = 0.4  # the share of its weight that a lesson loses to each later one like it
@@ -18,6 +19,7 @@ FRESH_S = 30 * DAY_S
 HALF_LIFE_S = 90 * DAY_S  # once it is no longer fresh
 OWN_CAUSE_FADES_TO = 0.6  # and no further: a cause that no catalogue has can be recognised only by its lessons
 THE_SAME = 0.55  # a resemblance that two showings of one fault usually reach
+OUTLASTS, OUTLASTS_BY_S = 1.5, 60.0
 LEAST_WEIGHT = 0.08
 MOST_COMPARED = 30
 CITED_FROM, MOST_CITED = 0.25, 3
@@ -67,6 +69,23 @@ def worth_citing(lessons: Sequence[Lesson], cause: str | None, *, swayed: bool) 
     agreeing = [episode for episode in citable if cause in episode.causes]
     others = [episode for episode in weighty if episode.corrected_to not in (None, cause)]
     return agreeing[:MOST_CITED] + others[:1]
+
+
+def false_alarm_like(evidence: Evidence, episodes: Iterable[Episode]) -> Episode | None:
+    """An earlier incident just like this one, in which a reviewer found nothing wrong.
+
+    It excuses nothing that has lasted much longer, that shows any further sign, or that a check has found.
+    """
+    false_alarms = [episode for episode in episodes if episode.was_nothing]
+    if not false_alarms or any(checked.finding != Finding.NORMAL for checked in evidence.checks):
+        return None
+    shape = shape_of(evidence)
+    for episode in false_alarms:
+        is_no_longer = shape.running_s <= OUTLASTS * episode.shape.running_s + OUTLASTS_BY_S
+        is_no_worse = {mark.sign for mark in shape.marks} <= {mark.sign for mark in episode.shape.marks}
+        if is_no_longer and is_no_worse and resemblance(shape, episode.shape) >= THE_SAME:
+            return episode
+    return None
 
 
 def _likeness(catalogue: Catalogue, shape: IncidentShape, episode: Episode) -> float:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from agent.catalogue import Catalogue
-from agent.catalogue.schema import HARMLESS
 from agent.guardrails import unsafe_advice
 from agent.tokens import one_line
-from agent.verdicts import UNKNOWN, Stage
+from agent.verdicts import HARMLESS, UNKNOWN, Stage
 
 MAX_NAME_BYTES = 80
 MAX_STEPS = 10

@@ -29,7 +29,20 @@ ONSET_NOISE_S = 1.0
 _SIZED = (Sign.RISE, Sign.CREEP, Sign.FALL, Sign.SLOW)
 _SLIGHT = {
     sign.name.lower()
-    for sign in (*NUISANCES, Sign.QUEUE, Sign.HELD, Sign.BACKED_UP, Sign.THERMAL_TRIP, Sign.NO_RESTART, Sign.INTERLOCK)
+    for sign in (
+        *NUISANCES,
+        Sign.QUEUE,
+        Sign.HELD,
+        Sign.BACKED_UP,
+        Sign.THERMAL_TRIP,
+        Sign.NO_RESTART,
+        Sign.INTERLOCK,
+        Sign.RETURNED,
+        Sign.JUMP,
+        Sign.EASED,
+        Sign.STRAIN,
+        Sign.FREE,
+    )
 }
 _UNALARMED = {sign.name.lower() for sign in SIGNALS_ONLY}
 _TIMEOUTS = ("blocked", "overdue")

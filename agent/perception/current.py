@@ -8,10 +8,13 @@ from statistics import fmean
 from agent import durations
 from agent.catalogue.signs import QUICK_S, Signal
 from agent.observations import Observation
+from agent.ordinary import Ordinary
 from agent.perception.curves import Reading, fit_ramp, slope_of_changes, steepest, upward_trend
 from agent.perception.flow import FlowWatch, Stall
 from agent.perception.lasting import Lasting
 from agent.perception.normal import BLOCK_S, COLD, FOLLOWS_BLOCKS, Block, NormalCurrent
+from agent.perception.speed import SETPOINTS
+from agent.perception.stalls import StallWatch
 from sim.events import Nameplate
 
 # Shares of normal. The mains alone move the current by a few percent.
@@ -24,9 +27,12 @@ UNKNOWN_EMPTY = 0.4
 UNKNOWN_LOAD = 0.35  # what parcels may add, with no nameplate, until the eyes have counted them for five minutes
 
 POORLY_COUNTED = 1.6  # times the usual margin, where the eyes give only a rough idea of the load
+ROUGHLY_COUNTED = 1.25  # and where parcels bunch
 SCATTERS = 4.0  # standard deviations
 HEAVY_PARCEL = 3.0  # weights are skewed: one parcel may add this many usual ones to the scatter
-RUN_UP_S = 4.0
+RUN_UP_S, LONGEST_RUN_UP_S = 4.0, 15.0
+STEADY = 0.015  # the most that one reading differs from the next once the run-up is over
+UNSEEN_ONSET_S = 6.0  # before a trip whose onset nothing else shows
 SHAPE_AFTER_S = 15.0  # how long to watch a rise before saying what shape it has
 LONGEST_SHAPE_S = 45.0
 LEVEL_FOR_S = 12.0  # a short climb that ended later than this may be the start of a long one
@@ -38,16 +44,26 @@ SHORT_BLOCKS = 2
 KEPT_BLOCKS = 120
 KEPT_READINGS = 260
 KEPT_MINUTES = 240
+KEPT_LATEST = 40
 CLEAR_SHARE = 0.33  # the most standard error at which the parcels' share of a rise is worth stating
 
 
 class CurrentWatch:
     """Reports how the motor current departs from what is normal for the load."""
 
-    def __init__(self, nameplate: Nameplate | None, flow: FlowWatch, stored_amps: float | None) -> None:
+    def __init__(
+        self, nameplate: Nameplate | None, flow: FlowWatch, ordinary: Ordinary, stored_amps: float | None
+    ) -> None:
         self.stored_amps = stored_amps  # the normal that memory holds, if any
         self.was_well = False  # at some moment since the last start
+        self.speed_key: str | None = None  # the speed that `normal` is for
+        self._ordinary = ordinary
+        self._floors: dict[str | None, tuple[float, float]] = {}  # at other speeds, with the blocks behind each
+        self._latest: deque[Reading] = deque(maxlen=KEPT_LATEST)  # since the last start, with its run-up
+        self._nothing = Lasting(Signal.NO_CURRENT, "motor")
+        self._speed_share = 1.0
         self.normal = NormalCurrent(nameplate, flow.traffic)
+        self.stalls = StallWatch(self.normal)
         self._flow, self._high_amps = flow, nameplate.high_amps if nameplate else None
         self._readings: deque[tuple[float, float, float]] = deque(maxlen=KEPT_READINGS)  # time, amps, belt-seconds
         self._sum, self._count, self._block_from_s = 0.0, 0, 0.0
@@ -59,7 +75,7 @@ class CurrentWatch:
         self._high = Lasting(Signal.CURRENT_STAYS_HIGH, "motor")
         self._creep, self._fell = Lasting(Signal.CURRENT_DRIFT, "motor", 240), Lasting(Signal.CURRENT_FELL, "motor", 90)
         self._queue, self._no_queue = Lasting(Signal.QUEUE_BUILDING, "motor"), Lasting(Signal.NO_QUEUE, "motor")
-        self._first_t = self._watch_from_t = self._stopped_t = -inf
+        self._first_t = self._watch_from_t = self._steady_by_t = self._stopped_t = -inf
         self._high_since_t = self._well_since_t = inf
         self._risen_t, self._last_excess, self._relearning = 0.0, 0.0, False
         self._load_note: tuple[str, dict[str, float]] = "", {}  # the last that could be said of this rise
@@ -67,38 +83,113 @@ class CurrentWatch:
 
     @property
     def abnormal(self) -> bool:
-        return self._high_since_t < inf or self._creep.on or self._fell.on or self._relearning
+        return self._high_since_t < inf or self._creep.on or self._fell.on or self._nothing.on or self._relearning
 
     def see(self, t: float, amps: float, now_s: float) -> None:
-        if t >= self._watch_from_t and not (self._readings and t <= self._readings[-1][0]):
+        if self._latest and t <= self._latest[-1][0]:
+            return
+        if t < self._steady_by_t and t >= self._watch_from_t:  # a filtered meter is slow to forget the inrush
+            is_steady = bool(self._latest) and abs(amps - self._latest[-1][1]) <= STEADY * amps
+            if is_steady or abs(amps - self.normal.level) <= RISE * amps:
+                self._steady_by_t = t
+        self._latest.append((t, amps))
+        if t >= self._steady_by_t:
             self._readings.append((t, amps, now_s))
             self._sum += amps
             self._count += 1
 
-    def stop(self, t: float) -> list[Observation]:
-        """Note a stop, and report a rise that it cut short, as far as that got."""
-        self._watch_from_t, self._stopped_t, found = inf, t, []
-        if self.normal.ready and self._blocks and len(self._readings) > 3 and not self._rose.on:
-            parcels, last = self._blocks[-1].parcels, [amps for _, amps, _ in islice(reversed(self._readings), 3)]
-            threshold = self._threshold(t, parcels, self._flow.hidden(self._readings[-1][2]), 0.0)
-            if sorted(last)[1] - self.normal.expected(parcels) > threshold:
-                found = self._report_rise(t, sorted(last)[1], parcels, may_wait=False)
+    def reads_nothing(self, t: float) -> list[Observation]:
+        """Report that the meter reads no current, though the motor is switched on."""
+        text = "The meter reads no current, though the motor is switched on"
+        return [self._nothing.say(t, text)] if self._nothing.due(t) else []
+
+    def skip(self, now_s: float) -> None:
+        """Leave out the readings since the last look."""
+        for _ in range(min(self._count, len(self._readings))):
+            self._readings.pop()
+        self._sum, self._count, self._block_from_s = 0.0, 0, now_s
+
+    def end_rise_since(self, t: float, since_t: float) -> list[Observation]:
+        """End a rise that came after `since_t`, when a queue began that has now been let go."""
+        if not since_t <= self._high_since_t < inf:
+            return []
+        self._high_since_t = inf
+        self._readings.clear()  # or the next rise would seem to have begun with this one
+        return self._rose.end(t, "The queue that raised the current has been let go")
+
+    def change_speed(self, key: str | None) -> None:
+        """Judge the current by what is normal at the speed with this key. None is the main speed."""
+        normal = self.normal
+        if key == self.speed_key:
+            return
+        while self._unlearned:
+            normal.learn(self._unlearned.popleft())
+        self._floors[self.speed_key] = normal.floor, normal.blocks_at_speed
+        if self.speed_key and normal.measured and self._ordinary.times(self.speed_key):
+            self._ordinary.learn(self.speed_key, normal.measured)
+        unknown = (normal.floor, float(FOLLOWS_BLOCKS)) if self._rose.on else (0.0, 0.0)  # a rise must not be learned
+        floor, blocks = self._floors.get(key, unknown)
+        ratio = floor / normal.floor if floor and normal.floor else 0.0
+        self._minutes = deque([(t, level * ratio) for t, level in self._minutes if ratio], maxlen=KEPT_MINUTES)
+        normal.change_speed(floor, blocks)
+        self.speed_key = key
+        self._readings.clear()
+
+    def pause(self, t: float) -> None:
+        self._watch_from_t = self._steady_by_t = inf
+        self._stopped_t = t
+
+    def resume(self, t: float, now_s: float) -> None:
+        """Go on after a wait, as if the belt had run throughout."""
+        stood_s = t + RUN_UP_S - self._stopped_t
+        shifted = [(at + stood_s, amps, at_s) for at, amps, at_s in self._readings]
+        self._readings = deque(shifted, maxlen=KEPT_READINGS)
+        self._high_since_t += stood_s
+        self._well_since_t += stood_s
+        self._run_up(t, now_s)
+
+    def stop(self, t: float, onset_t: float | None) -> list[Observation]:
+        """Note a stop, and report a change that it cut short. For a trip, `onset_t` is when the trouble began."""
+        found = []
+        if self._watch_from_t < inf and self.normal.ready and self._blocks and not (self._rose.on or self._fell.on):
+            found = self._rise_before(t, tripped=onset_t is not None)
+            if onset_t is not None and not found:
+                step_t = min(onset_t, t - 2) if onset_t < inf else t - UNSEEN_ONSET_S
+                found = self.stalls.step_at(t, step_t, self._latest, self._steady_by_t)
+        self.pause(t)
         return found
 
-    def start(self, t: float, now_s: float) -> None:
+    def _rise_before(self, t: float, *, tripped: bool) -> list[Observation]:
+        if len(self._readings) <= 3:
+            return []
+        parcels, last = self._blocks[-1].parcels, [amps for _, amps, _ in islice(reversed(self._readings), 3)]
+        threshold = self._threshold(t, parcels, self._flow.hidden(self._readings[-1][2]), 0.0)
+        expected, amps = self.normal.expected(parcels), sorted(last)[1]
+        if tripped and max(last) - expected > 2 * threshold:  # a drive may trip within a second
+            amps = max(last)
+        return self._report_rise(t, amps, parcels, may_wait=False) if amps - expected > threshold else []
+
+    def _run_up(self, t: float, now_s: float) -> None:
         self.normal.stood(self._stopped_t, t)
+        self._watch_from_t, self._steady_by_t = t + RUN_UP_S, t + LONGEST_RUN_UP_S
+        self._sum, self._count, self._block_from_s = 0.0, 0, now_s
+        self._latest.clear()
+
+    def start(self, t: float, now_s: float) -> None:
+        """Note a start after a stop in which people may have mended something."""
+        self._run_up(t, now_s)
+        self.normal.learn(Block(t, 0.0, 0.0, trust=0.0))
         if self._creep.on:  # it may have been put right
             self.normal.relearn_level()
             self._minutes.clear()
         self._relearning, self.was_well = self._relearning or self._creep.on, False
-        self._watch_from_t, self._high_since_t, self._before_stall = t + RUN_UP_S, inf, None
-        self._sum, self._count, self._block_from_s = 0.0, 0, now_s
+        self._high_since_t, self._before_stall = inf, None
         for kept in (self._readings, self._blocks, self._excess, self._unlearned):
             kept.clear()
-        for signal in (self._rose, self._creep, self._fell, self._queue, self._no_queue):
+        for signal in (self._rose, self._creep, self._fell, self._queue, self._no_queue, self._nothing):
             signal.on = False
 
-    def look(self, t: float, now_s: float, *, undisturbed: bool) -> list[Observation]:
+    def look(self, t: float, now_s: float, *, undisturbed: bool, speed_share: float) -> list[Observation]:
         """Judge the readings since the last call, and learn from them. Call this every few seconds.
 
         Nothing is learned while the belt is slow or parcels are held up.
@@ -106,6 +197,7 @@ class CurrentWatch:
         if not self._count:
             return []
         flow, normal, stall = self._flow, self.normal, self._flow.stall(now_s)
+        self._speed_share, self._nothing.on = speed_share, False
         unwatched = flow.unwatched(now_s)
         parcels = flow.traffic.on_belt(self._block_from_s, now_s) + unwatched
         amps = self._sum / self._count
@@ -123,7 +215,7 @@ class CurrentWatch:
             normal.learn(block._replace(trust=0.0))
             return found
         self._unlearned.append(block)
-        while len(self._unlearned) > min(self._long_blocks, normal.blocks / 2 if not self._relearning else 0):
+        while len(self._unlearned) > self._held_back_blocks:
             normal.learn(self._unlearned.popleft())
         if normal.ready and (not self._minutes or t - self._minutes[-1][0] >= 60):
             self._minutes.append((t, normal.level))
@@ -141,20 +233,29 @@ class CurrentWatch:
         return normal.load_share is None and traffic.sampled and parcels < max(0.5, normal.usual_parcels / 2)
 
     @property
+    def _held_back_blocks(self) -> float:
+        """How many of the latest blocks are not learned from yet, in case a slow rise began in them."""
+        normal = self.normal
+        return min(self._long_blocks, normal.blocks_at_speed / 2) if normal.ready and not self._relearning else 0
+
+    @property
     def _long_blocks(self) -> int:
         """How many blocks a small rise must last. Random traffic brings runs of heavy parcels."""
         traffic = self._flow.traffic
-        return round(min(240.0, max(60.0 if traffic.metered else 180.0, 3 * traffic.transit_s)) / BLOCK_S)
+        return round(min(240.0, max(60.0 if traffic.weighs_alike else 180.0, 3 * traffic.transit_s)) / BLOCK_S)
 
     @property
     def _margin(self) -> float:
         """The factor on each threshold, which is larger where the parcels are poorly counted."""
-        return POORLY_COUNTED if self._flow.traffic.sampled or not self._flow.traffic.knows_lags else 1.0
+        traffic = self._flow.traffic
+        if traffic.sampled or not traffic.knows_lags:
+            return POORLY_COUNTED
+        return ROUGHLY_COUNTED if traffic.is_untidy else 1.0
 
     def _threshold(self, t: float, parcels: float, hidden: float, over_s: float) -> float:
         """How far over what is expected the mean of `over_s` seconds must be, to count as a rise."""
         normal, traffic = self.normal, self._flow.traffic
-        skew = 0.0 if traffic.metered else HEAVY_PARCEL * normal.per_parcel / max(1.0, over_s / traffic.transit_s)
+        skew = 0.0 if traffic.weighs_alike else HEAVY_PARCEL * normal.per_parcel / max(1.0, over_s / traffic.transit_s)
         chance = SCATTERS * normal.scatter(parcels, over_s) + skew
         allowed = normal.cold(t) * normal.level + 1.5 * hidden * normal.per_parcel
         if traffic.uncounted:  # any load that has been seen may come again
@@ -189,7 +290,7 @@ class CurrentWatch:
             is_due = t - self._high_since_t >= SHAPE_AFTER_S
             waits = t - self._high_since_t < LONGEST_SHAPE_S
             return self._report_rise(t, amps, parcels, may_wait=waits) if is_due else []
-        if over >= 0.4:
+        if over >= (0.55 if self._flow.traffic.is_untidy else 0.4):
             self._well_since_t = inf
             return self._report_still_high(t) if self._rose.due(t) else []
         if parcels >= self.normal.usual_parcels / 2:  # heavy parcels cannot show on an empty belt
@@ -253,9 +354,10 @@ class CurrentWatch:
 
     def _look_for_creep(self, t: float) -> list[Observation]:
         normal, parcels = self.normal, self.normal.usual_parcels
-        least = (METERED_CREEP if self._flow.traffic.metered else CREEP) * self._margin
-        base, cold = self.stored_amps or normal.floor, normal.cold(t)
-        if self.stored_amps and not self._flow.traffic.metered:  # a run may begin on a cold drive
+        least = (METERED_CREEP if self._flow.traffic.weighs_alike else CREEP) * self._margin
+        stored_amps = self._ordinary.value(self.speed_key) if self.speed_key else self.stored_amps
+        base, cold = stored_amps or normal.floor, normal.cold(t)
+        if stored_amps and not self._flow.traffic.weighs_alike:  # a run may begin on a cold drive
             cold = max(cold, COLD * min(1.0, max(0.0, 2 - (t - self._first_t) / 1_200)))
         over = (normal.level - base) / (hypot(least * base, normal.level_doubt()) + cold * base)
         was_creeping, self._relearning = self._relearning, self._relearning and len(self._minutes) < 2
@@ -279,7 +381,8 @@ class CurrentWatch:
         return level * UNKNOWN_EMPTY if unsure else level - max(by_count, (normal.load_share or 0.0) * level)
 
     def _is_fallen(self, amps: float) -> bool:
-        return amps < self._empty_amps() * (1 - FALL) - self.normal.doubt(self.normal.usual_parcels)
+        by_speed = self._speed_share if SETPOINTS[0] < self._speed_share < SETPOINTS[1] else 1.0  # it may be a setpoint
+        return amps < self._empty_amps() * by_speed * (1 - FALL) - self.normal.doubt(self.normal.usual_parcels)
 
     def _follow_fall(self, t: float, amps: float) -> list[Observation]:
         if not self._is_fallen(amps):

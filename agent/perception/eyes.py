@@ -79,8 +79,10 @@ class Traffic:
 
     def __init__(self, nameplate: Nameplate | None) -> None:
         self.knows_lags = nameplate is not None
-        self.metered = False  # parcels come at even gaps, and so may be taken to weigh alike
-        self.longest_lull_s = self.dwell_s = 0.0
+        self.metered = False  # parcels come at even gaps
+        self.began_empty = False  # as a belt most likely is, when its record begins with a start
+        self.is_untidy = False  # the belt stops and starts, so parcels bunch and touch, and counts are rough
+        self.dwell_s = 0.0
         self.gap_s, self.transit_s = 3.0, UNKNOWN_TRANSIT_S
         lags_s = [0.0, UNKNOWN_LAG_S, 2 * UNKNOWN_LAG_S]
         if nameplate:
@@ -93,7 +95,12 @@ class Traffic:
         self.entry, self._by_place = self.eyes[0], {eye.place.value: eye for eye in self.eyes}
         self.counter = self.entry  # the middle eye stands in for it while it is stuck or dirty
         self._has_nameplate, self._parcels, self._on_the_second = nameplate is not None, 0, 0
-        self._closest_edges_s = inf
+        self._closest_edges_s, self._tries_lags_at = inf, 0.0
+
+    @property
+    def weighs_alike(self) -> bool:
+        """Whether the parcels may be taken to weigh alike. Where they queue to come on, even gaps do not show it."""
+        return self.metered and not (self.is_untidy or self.began_empty)
 
     @property
     def sampled(self) -> bool:
@@ -140,7 +147,8 @@ class Traffic:
         self.metered = pstdev(steady) < METERED_SPREAD * fmean(steady) * min(1.0, len(steady) / 10)
         if not self._has_nameplate:
             self.gap_s, self.dwell_s = max(0.1, fmean(usual)), median(self.entry.dwells[-60:])
-            if not self.knows_lags and len(starts) >= LAG_PARCELS:
+            if not self.knows_lags and len(starts) >= LAG_PARCELS and self._parcels >= self._tries_lags_at:
+                self._tries_lags_at = 1.2 * self._parcels  # evenly spaced parcels may never show their lags
                 self._learn_lags()
 
     def _learn_lags(self) -> None:

@@ -4,11 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Container
 from dataclasses import dataclass
 from math import inf
-from statistics import fmean
+from statistics import fmean, median
 
 from agent import durations
 from agent.catalogue.signs import Signal
-from agent.observations import Observation
+from agent.observations import Kind, Observation
 from agent.perception.eyes import EyeLog, Traffic
 from agent.perception.lasting import Lasting
 from sim.events import AlarmCode, Nameplate
@@ -19,14 +19,18 @@ MISSED_IF_SAMPLED = 13  # all eyes miss alike, so this is a chance of about one 
 LEAST_BLOCKED_S = 12.0
 BLOCKED_DWELLS = 15
 DRY_GAPS = 4
-LEAST_LULL_S = 600.0  # where parcels come at random, a shorter lull is nothing to speak of
-AGAIN_AFTER_S = 45.0
+DUE_WITHIN_S = 0.35  # of when the last few parcels would have come
+STOP_SLACK_S = 0.6  # the belt's clock is out by so much after a stop and a start
+MATCHED = 6
+LATE_WITHIN_S = 90.0  # a parcel that skids or lingers comes within this
 
 COMPARE_EVERY_S = 15.0
 COMPARED_PARCELS = 14
 LEAST_COMPARED_S = 40.0
-LONG_DWELL = 1.25
+LONG_DWELL, UNTIDY_LONG_DWELL = 1.25, 1.5
+OVERFULL = 1.5  # times the parcels that would fill the belt up to the exit eye
 EXTRA_PULSES = 7
+MORE_PULSES = 1.15  # times the other eyes' count
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +49,15 @@ class _EyeSigns:
         self.blocked, self.lost = Lasting(Signal.STAYS_BLOCKED, eye.place, 90), Lasting(Signal.NEVER_ARRIVE, eye.place)
         self.unseen, self.dry = Lasting(Signal.PASSING_UNSEEN, eye.place, 90), Lasting(Signal.NOTHING_PAST, eye.place)
         self.flicker, self.long = Lasting(Signal.FLICKER, eye.place, 120), Lasting(Signal.LONG_DWELL, eye.place)
-        self.of_silence = self.blocked, self.lost, self.unseen, self.dry
+        self.phantom = Lasting(Signal.BLOCKED_BY_NOTHING, eye.place)
+        self.of_silence = self.blocked, self.lost, self.unseen, self.dry, self.phantom
         self.silent_since_s: float | None = None  # the last edge, while any of those is on or an alarm says so
+        self.tripped_at: int | None = None  # its count when the belt tripped with it blocked
         self.long_before = self.steady = False
 
 
 class FlowWatch:
-    """Reports blocked, silent and dirty eyes, and an empty belt.
+    """Reports blocked, silent and dirty eyes.
 
     `alarms` holds the code and source of each alarm that is active now.
     """
@@ -61,39 +67,64 @@ class FlowWatch:
         self._timeout_s = nameplate.eye_timeout_s if nameplate else 0.0
         eyes: list[EyeLog | None] = [None, *self.traffic.eyes, None]
         self._signs = [_EyeSigns(eye, eyes[n], eyes[n + 2]) for n, eye in enumerate(self.traffic.eyes)]
-        self._quiet = Lasting(Signal.NO_PARCELS, self.traffic.entry.place, 90)
-        self._from_s = self._compared_s = self._quiet_s = 0.0
+        self.stood_s = -inf  # when the belt last stopped to wait
+        self.queue_s = 0.0  # when a queue was last on the belt
+        self._from_s = self._started_s = self._compared_s = 0.0
         self._blind = (-inf, 0.0)  # the latest stretch in which parcels may have come on uncounted
 
     @property
     def abnormal(self) -> bool:
-        return self._quiet.on or any(
-            signs.silent_since_s is not None or signs.flicker.on or signs.long.on for signs in self._signs
-        )
+        return self.is_stalled or any(signs.flicker.on or signs.long.on for signs in self._signs)
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether some eye has stopped seeing the parcels."""
+        return any(signs.silent_since_s is not None for signs in self._signs)
 
     def steady(self, eye: EyeLog) -> bool:
         """Whether an eye's pulses have been like the others' since the last start. True if that cannot be told."""
         return self.traffic.sampled or any(signs.steady for signs in self._signs if signs.eye is eye)
 
-    def stop(self, t: float, now_s: float) -> list[Observation]:
+    def blocked_since_t(self, now_s: float) -> float:
+        """When the first of the eyes that are now blocked for too long became so. Infinite if there is none."""
+        return min((eye.edge_t for eye in self.traffic.eyes if self._is_long_blocked(eye, now_s)), default=inf)
+
+    def stop(self, t: float, now_s: float, *, tripped: bool) -> list[Observation]:
         """Note a stop, and report any eye whose blockage it cut short, as an interlock or a trip may."""
         found = []
         for signs in self._signs:
-            eye = signs.eye
+            eye, before = signs.eye, signs.before
             eye.changed = False
-            is_told = signs.blocked.on or (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms
-            is_long = now_s - max(eye.edge_s, self._from_s) >= (self._timeout_s or LEAST_BLOCKED_S / 2) - 1
-            if eye.blocked and is_long and not is_told:
+            if not self._is_long_blocked(eye, now_s):
+                continue
+            if not (signs.blocked.on or (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms):
                 found.append(self._say_blocked(t, now_s, signs))
+            signs.tripped_at = len(eye.starts) if tripped else None
+            if tripped and before and not self._was_due(eye, before) and signs.phantom.due(t):
+                text = f"The {eye.place} eye blocked when no parcel was due there from the {before.place} eye"
+                found.append(signs.phantom.say(t, text))
+        if tripped:  # the belt may never run long enough to be looked at
+            found += self.look(t, now_s)
         return found
 
-    def start(self, now_s: float) -> None:
-        """Note a start. People may have moved parcels or mended an eye, so each signal must show itself again."""
-        self._from_s, self._quiet.on = now_s, False
+    def start(self, now_s: float, *, retry: bool) -> None:
+        """Note a start. People may have moved parcels or mended an eye, so each signal must show itself again.
+
+        A `retry` with every eye as it was goes on where the stop broke off, so that short runs add up.
+        """
+        self.traffic.began_empty |= now_s < LEAST_BLOCKED_S and not self.traffic.eyes[2].starts
+        if retry and not any(eye.changed and eye.edge_s >= now_s - 0.1 for eye in self.traffic.eyes):
+            return
+        self._from_s = self._started_s = now_s
         for signs in self._signs:
             signs.silent_since_s, signs.long_before, signs.steady = None, False, False
             for signal in (*signs.of_silence, signs.flicker, signs.long):
                 signal.on = False
+
+    def look_in_a_queue(self, t: float, now_s: float) -> list[Observation]:
+        """Look only for flicker. No parcel that has come so far is judged, for a queue delays and bunches them."""
+        self._from_s, self._blind = now_s, (now_s - self.traffic.transit_s, now_s)
+        return self._compare_pulses(t, now_s)
 
     def lose_track(self, now_s: float) -> None:
         """Forget the load, and the state of each working eye, after a hole in the record."""
@@ -114,6 +145,8 @@ class FlowWatch:
 
     def unwatched(self, now_s: float) -> float:
         """How many parcels were probably on the belt already when the watch began, and still are."""
+        if self.traffic.began_empty:
+            return 0.0
         return max(0.0, self.traffic.transit_s - now_s) / self.traffic.gap_s
 
     def stall(self, now_s: float) -> Stall | None:
@@ -130,15 +163,34 @@ class FlowWatch:
         for signs in self._signs:
             if signs.silent_since_s is not None and signs.eye.edge_s != signs.silent_since_s:
                 found += self._end_silence(t, signs)
+            if signs.tripped_at is not None and abs(len(signs.eye.starts) - signs.tripped_at) > MISSED:
+                signs.tripped_at, text = None, f"The {signs.eye.place} eye counts parcels again"
+                found.append(Observation(t, Kind.CLEAR, Signal.COUNTS_AGAIN, signs.eye.place, text))
             if signs.eye.blocked is not None and now_s - signs.eye.edge_s > self.traffic.gap_s:
                 found += self._look_at_silence(t, now_s, signs)
+        found.sort(key=lambda seen: float(seen.detail.get("began_t", -inf)) if seen.code == Signal.STAYS_BLOCKED else t)
         entry, middle, _ = self.traffic.eyes
         self.traffic.counter = middle if self._signs[0].unseen.on or self._is_dirty(entry) else entry
-        found += self._look_at_infeed(t, now_s)
-        if now_s - self._compared_s >= COMPARE_EVERY_S:
-            self._compared_s = now_s
-            found += self._compare_pulses(t, now_s)
-        return found
+        return found + self._compare_pulses(t, now_s)
+
+    def _is_long_blocked(self, eye: EyeLog, now_s: float) -> bool:
+        is_long = now_s - max(eye.edge_s, self._from_s) >= min(self._timeout_s or inf, LEAST_BLOCKED_S / 2) - 1
+        return bool(eye.blocked) and (is_long or (AlarmCode.EYE_BLOCKED, eye.place) in self._alarms)
+
+    def _was_due(self, eye: EyeLog, before: EyeLog) -> bool:
+        """Whether a parcel from the eye before was due when this one last blocked. True if that cannot be told."""
+        traffic, lag_s = self.traffic, eye.lag_s - before.lag_s
+        earlier = [start_s for start_s in eye.starts[-MATCHED:] if start_s < eye.edge_s]
+        if traffic.sampled or not traffic.knows_lags or not before.starts or len(earlier) < MISSED:
+            return True
+
+        def late_s(start_s: float) -> float:
+            return min((start_s - lag_s - passed_s for passed_s in before.starts[-8 * MATCHED :]), key=abs)
+
+        usual_s = median(map(late_s, earlier))
+        scatter_s = median(abs(late_s(start_s) - usual_s) for start_s in earlier)
+        slack_s = STOP_SLACK_S if self.stood_s > earlier[0] - lag_s else 0.0
+        return abs(late_s(eye.edge_s - usual_s)) <= DUE_WITHIN_S + 4 * scatter_s + slack_s
 
     def _is_dirty(self, eye: EyeLog) -> bool:
         """Whether an eye flickers or is slow to clear, so that its count cannot be trusted."""
@@ -171,7 +223,10 @@ class FlowWatch:
         if after and after.blocked is not None:
             last_due_s = since_s + (after.lag_s - eye.lag_s) * LATE + 2
             unseen = after.count(last_due_s, now_s)
-            if eye is traffic.entry and unseen:
+            if traffic.is_untidy and not eye.blocked:  # parcels that it did see may only be late
+                from_s = max(since_s - LATE_WITHIN_S, self._from_s)
+                unseen = min(unseen, after.count(from_s + after.lag_s - eye.lag_s, now_s) - eye.count(from_s, now_s))
+            if eye is traffic.entry and unseen > 0:
                 self._blind = (eye.edge_s, now_s)
             enough = needed - 1 if is_blocked or lost >= needed else needed
             if unseen >= enough and signs.unseen.due(t):
@@ -180,9 +235,20 @@ class FlowWatch:
                 found.append(signs.unseen.say(t, text))
             elif (is_blocked or signs.lost.on) and self._ran_dry(now_s, last_due_s, signs, after) and signs.dry.due(t):
                 found.append(signs.dry.say(t, f"Nothing is getting past {name}{traffic.counts(now_s)}"))
+        elif before and (is_blocked or signs.lost.on) and (many := self._overfull(now_s, eye, before)):
+            text = f"{many} parcels have passed the {before.place} eye, too many to be queuing at {name}"
+            found += [signs.unseen.say(t, text)] if signs.unseen.due(t) else []
         if is_blocked or signs.lost.on or signs.unseen.on:
             signs.silent_since_s = eye.edge_s
         return found
+
+    def _overfull(self, now_s: float, last: EyeLog, before: EyeLog) -> int:
+        """How many parcels have gone towards the silent last eye, if the belt could not hold them. Otherwise 0."""
+        traffic, gone = self.traffic, before.between(max(last.edge_s, self._started_s), now_s)
+        if traffic.sampled or not traffic.knows_lags:
+            return 0
+        dwells = [min(dwell_s, 2 * traffic.dwell_s) for dwell_s in before.dwells[gone]]
+        return len(dwells) if sum(dwells) > OVERFULL * (last.lag_s - before.lag_s) + 3 * traffic.dwell_s else 0
 
     def _say_blocked(self, t: float, now_s: float, signs: _EyeSigns) -> Observation:
         eye = signs.eye
@@ -201,51 +267,49 @@ class FlowWatch:
             gaps = 4 * DRY_GAPS
         return not after.blocked and after.edge_s < last_due_s < now_s - gaps * self.traffic.gap_s
 
-    def _look_at_infeed(self, t: float, now_s: float) -> list[Observation]:
-        traffic, entry = self.traffic, self.traffic.entry
-        quiet_s, was_quiet_s = now_s - entry.edge_s, self._quiet_s
-        stalled = any(signs.silent_since_s is not None for signs in self._signs)
-        self._quiet_s = 0.0 if stalled or entry.blocked is not False else quiet_s
-        if quiet_s < was_quiet_s:
-            if not self._quiet.on:
-                traffic.longest_lull_s = max(traffic.longest_lull_s, was_quiet_s)
-            return self._quiet.end(t, "Parcels are coming again")
-        least_s = traffic.eyes[2].lag_s + 2 * DRY_GAPS * traffic.gap_s if traffic.metered else LEAST_LULL_S
-        again_s = max(AGAIN_AFTER_S, 1.5 * traffic.longest_lull_s)
-        is_dry = self._quiet_s >= max(least_s, 2 * traffic.longest_lull_s) and now_s - self._from_s >= again_s
-        if not (is_dry and self._quiet.due(t)):
-            return []
-        lull = durations.rough(max(traffic.longest_lull_s, traffic.gap_s))
-        quiet = durations.rough(quiet_s)
-        text = f"No parcel has come for {quiet}, and the belt is empty; the longest lull before was {lull}"
-        return [self._quiet.say(t, text, began_t=entry.edge_t)]
-
     def _compare_pulses(self, t: float, now_s: float) -> list[Observation]:
         """Report an eye whose pulses differ from the others' for the same parcels."""
-        traffic = self.traffic
-        span_s = max(LEAST_COMPARED_S, COMPARED_PARCELS * traffic.gap_s)
+        if now_s - self._compared_s < COMPARE_EVERY_S:
+            return []
+        traffic, self._compared_s = self.traffic, now_s
+        span_s = max(LEAST_COMPARED_S, COMPARED_PARCELS * traffic.gap_s) * (2 if traffic.is_untidy else 1)
         lags_s = [eye.lag_s if traffic.knows_lags else 0.0 for eye in traffic.eyes]
         to_s = now_s - lags_s[-1] - 2
-        from_s = max(to_s - span_s, self._from_s)
+        from_s = max(to_s - span_s, self._started_s)
+        is_free = from_s >= self.queue_s  # of any queue
         if traffic.sampled or to_s - from_s < LEAST_COMPARED_S:
             return []
         extras, dwells = [], []
         for eye, lag_s in zip(traffic.eyes, lags_s, strict=True):
             extras.append(bisect_right(eye.extras, to_s + lag_s) - bisect_left(eye.extras, from_s + lag_s))
             dwells.append(eye.dwells[eye.between(from_s + lag_s, to_s + lag_s)])
-        typical_s = [_typical(at_an_eye) if traffic.knows_lags else None for at_an_eye in dwells]
+        typical_s = [_typical(at_an_eye) if traffic.knows_lags and is_free else None for at_an_eye in dwells]
+        pulses = [len(at_an_eye) + extra for at_an_eye, extra in zip(dwells, extras, strict=True)]
         found = []
         for n, signs in enumerate(self._signs):
             others = [k for k in range(3) if k != n]
             fewer, more = sorted(len(dwells[k]) for k in others)
             surplus = extras[n] - 2 * max(extras[k] for k in others)
-            if fewer >= DRY_GAPS and traffic.knows_lags:  # false pulses as long as parcels
+            if traffic.is_untidy:  # parcels touch and times are rough, so go by the number of pulses
+                most = max(pulses[k] for k in others)
+                is_witnessed = self._has_witness(n, now_s, is_free=is_free)
+                surplus = pulses[n] - round(MORE_PULSES * most) if is_witnessed else min(surplus, pulses[n] - most)
+            elif fewer >= DRY_GAPS and traffic.knows_lags and is_free:  # false pulses as long as parcels
                 surplus = max(surplus, len(dwells[n]) - round(1.4 * more))
-            found += self._flicker(t, signs, surplus, extras[n] + len(dwells[n]), more)
+            found += self._flicker(t, signs, surplus, pulses[n], more)
             elsewhere_s = max((typical_s[k] or 0.0 for k in others), default=0.0)
             if (here_s := typical_s[n]) and elsewhere_s and len(dwells[n]) >= 0.7 * more:
                 found += self._dwell(t, signs, here_s, elsewhere_s)
         return found
+
+    def _has_witness(self, n: int, now_s: float, *, is_free: bool) -> bool:
+        """Whether some other eye has surely counted the parcels that passed eye `n`.
+
+        An earlier eye has. A queue or a jam takes pulses from those further on.
+        """
+        traffic = self.traffic
+        is_flowing = any(now_s - eye.edge_s <= DRY_GAPS * traffic.gap_s for eye in traffic.eyes[n + 1 :])
+        return traffic.knows_lags and (n > 0 or (is_free and is_flowing))
 
     def _flicker(self, t: float, signs: _EyeSigns, surplus: int, pulses: int, parcels: int) -> list[Observation]:
         place = signs.eye.place
@@ -258,11 +322,12 @@ class FlowWatch:
 
     def _dwell(self, t: float, signs: _EyeSigns, here_s: float, elsewhere_s: float) -> list[Observation]:
         place, was_long = signs.eye.place, signs.long_before
-        signs.long_before = here_s > LONG_DWELL * elsewhere_s
+        long_dwell = UNTIDY_LONG_DWELL if self.traffic.is_untidy else LONG_DWELL
+        signs.long_before = here_s > long_dwell * elsewhere_s
         if was_long and signs.long_before and signs.long.due(t):
             text = f"The same parcels block the {place} eye for {here_s:.2f} s and the others for {elsewhere_s:.2f} s"
             return [signs.long.say(t, text, here_s, elsewhere_s)]
-        is_usual = here_s < (1 + LONG_DWELL) / 2 * elsewhere_s
+        is_usual = here_s < (1 + long_dwell) / 2 * elsewhere_s
         return signs.long.end(t, f"Parcels clear the {place} eye as quickly as the others") if is_usual else []
 
 

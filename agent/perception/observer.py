@@ -5,42 +5,32 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
-from agent.alarms import placed, reading_of
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import Signal, is_placed, sign_of
-from agent.observations import OURS, Kind, Observation
+from agent.catalogue.signs import Signal, sign_of
+from agent.durations import HOUR_S
+from agent.observations import STOP_START, WAITING, Kind, Observation
+from agent.ordinary import WATCHED, Ordinary
+from agent.perception.alarms import AlarmWatch
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
+from agent.perception.motion import Before, Motion
 from agent.perception.normal import BLOCK_S
+from agent.perception.sampling import Sampling
 from agent.perception.speed import SpeedWatch
 from agent.perception.stops import StopWatch
 from agent.perception.upset import Upset
-from sim.events import (
-    HALTS,
-    Alarm,
-    AlarmCode,
-    Check,
-    Current,
-    EStop,
-    Event,
-    Nameplate,
-    Part,
-    Proximity,
-    RunState,
-    Speed,
-    State,
-)
+from agent.perception.waits import WaitWatch
+from sim.events import Alarm, AlarmCode, Check, Current, EStop, Event, Nameplate, Proximity, RunState, Speed, State
 
 REMEMBERED_IDS = 4_096
-OFF_AMPS = 0.05
-OFF_SHARE = 0.12  # of the usual current: a meter need not read quite zero
-UNREPORTED_S = 6.0  # longer than a start takes
-LEAST_HOLE_S = 4.0
-HOLE = 3.0  # times the usual wait for a reading
+LEAST_DRIVEN_S = 2.5  # for the current to say anything of a start that failed
+COASTS_S = 2.0
+STOPS_ON_ALARM_S = 15.0  # a stop that comes so soon after an alarm is no ordinary wait
+TIMERS_CLEAR_S = 10.0  # after a start, for the alarms that came while the belt stood
 
-_OUR_SOURCES = frozenset({Part.CONVEYOR, "field"})  # a record that is known to be this conveyor's, and the simulator
-_NOT_ENDED_BY_A_STOP = HALTS | {AlarmCode.ESTOP_MISMATCH}
 _TIMEOUTS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
+_OF_A_BLOCKED_EYE = (AlarmCode.EYE_BLOCKED, Signal.STAYS_BLOCKED)
+_MAY_WAIT = ("controller", "motor")  # any other source of a stop says who made it
 
 Observed = list[Observation] | None
 
@@ -49,16 +39,17 @@ class Perception:
     """Turns one run's events into observations. Its memory does not grow, and a healthy line gives next to none."""
 
     def __init__(self, catalogue: Catalogue) -> None:
+        self.ordinary = Ordinary()
         self._catalogue = catalogue
         self._ids: set[int] = set()
         self._older_ids: set[int] = set()
-        self._alarms: set[tuple[str, str]] = set()  # those that are active, and that we know
-        self._alarm_ids: dict[tuple[str, str], int] = {}
-        self._state_t, self._running = -inf, True
-        self._at_odds_t = inf  # since when the current has disagreed with the run state
-        self._look_t = inf  # set by the first reading: a list of alarms has nothing to look at
-        self._has_readings, self._late_s, self._off_amps = False, 0.0, OFF_AMPS
-        self._stops = StopWatch(self._alarms)
+        self._alarm_t = -inf  # of the latest alarm that a stop may be for
+        self._look_t = self._hour_t = inf  # set by the first reading: a list of alarms has nothing to look at
+        self._has_readings = False
+        self._motion = Motion()
+        self._sampling = Sampling()
+        self._alarms = AlarmWatch(catalogue, self.ordinary, self._is_excused)
+        self._stops = StopWatch(self._alarms.active)
         self._watch(nameplate=None, normal_amps=None)
         self._handlers: dict[type[Event], Callable[[Any], Observed]] = {
             Current: self._see_current,
@@ -82,8 +73,23 @@ class Perception:
 
     @property
     def measured_amps(self) -> float | None:
-        """The current under the usual load; None until ten minutes have been learned, and during an upset."""
-        return None if self._upset.parts else self._current.normal.measured
+        """The current at the main speed under the usual load; None until ten minutes are learned, or in an upset."""
+        return None if self._upset.parts or self._speed.key else self._current.normal.measured
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the belt stands for an ordinary wait, and will start by itself."""
+        return self._waits.is_standing
+
+    @property
+    def is_down(self) -> bool:
+        """Whether a belt that stops and starts by itself now stands for trouble, which cannot end until it runs."""
+        is_trouble = self._upset.is_trouble or self._motion.has_tripped
+        return is_trouble and self._is_stop_start and not self._is_in_service
+
+    def repaired(self) -> None:
+        """Note that a person has reported a repair, so that the next start is no mere retry."""
+        self._upset.is_repaired = True
 
     def see(self, event: Event) -> Sequence[Observation]:
         """The observations that an event brings.
@@ -96,80 +102,181 @@ class Perception:
         ids.add(event.id)
         if len(ids) >= REMEMBERED_IDS:
             self._older_ids, self._ids = ids, set()
-        earlier = self._look(event.t) if event.t >= self._look_t or event.t >= self._stops.due_t else None
+        earlier = self._repeat_current(event.t) if self._sampling.only_changes else None
+        if event.t >= self._look_t or event.t >= self._stops.due_t:
+            earlier = [*(earlier or ()), *self._look(event.t)]
         found = self._handlers[type(event)](event)
         if not (found or earlier):
             return ()
-        seen = [*(earlier or ()), *self._admitted(found or [])]
-        return [self._tagged(observation) for observation in seen] if self._catalogue.tags else seen
-
-    def _tagged(self, seen: Observation) -> Observation:
-        is_our_wording = seen.kind is Kind.SIGNAL or (seen.kind is Kind.CLEAR and seen.code in tuple(Signal))
-        return replace(seen, text=self._catalogue.tagged(seen.text)) if is_our_wording else seen
+        return [self._worded(seen) for seen in (*(earlier or ()), *self._admitted(found or []))]
 
     def _watch(self, nameplate: Nameplate | None, normal_amps: float | None) -> None:
-        self._speed = SpeedWatch(nameplate.speed_mps if nameplate else None)
-        self._flow = FlowWatch(nameplate, self._alarms)
-        self._current = CurrentWatch(nameplate, self._flow, normal_amps)
-        self._upset = Upset(self._current, self._speed, self._flow, self._alarms)
+        alarms = self._alarms.active
+        self._speed = SpeedWatch(nameplate.speed_mps if nameplate else None, self.ordinary, alarms)
+        self._flow = FlowWatch(nameplate, alarms)
+        self._waits = WaitWatch(self._flow, self.ordinary, alarms)
+        self._current = CurrentWatch(nameplate, self._flow, self.ordinary, normal_amps)
+        self._upset = Upset(self._current, self._speed, self._flow, self._waits, alarms)
+
+    def _worded(self, seen: Observation) -> Observation:
+        """The observation with the site's tags, and with what perception knows that an alarm does not say."""
+        text, detail = seen.text, seen.detail
+        if seen.kind is Kind.ALARM and seen.code == AlarmCode.ESTOP:
+            text += self._stops.channels
+        elif seen.kind is Kind.ALARM and seen.code in _TIMEOUTS:
+            text += self._flow.traffic.counts(self._speed.belt_s(seen.t))
+        elif self._catalogue.tags and seen.kind in (Kind.SIGNAL, Kind.CLEAR) and seen.code in tuple(Signal):
+            text = self._catalogue.tagged(text)
+        if self._is_stop_start:
+            detail = {**detail, STOP_START: 1.0}
+        return seen if text is seen.text and detail is seen.detail else replace(seen, text=text, detail=detail)
 
     def _admitted(self, found: list[Observation]) -> list[Observation]:
+        """Pass each sign to the upset, marked if it may only come of a wait."""
+        if self._look_t == inf:
+            return found
         admitted = []
         for seen in found:
-            is_sign = seen.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(seen.code) and self._look_t < inf
-            admitted += self._upset.admit(seen) if is_sign else [seen]
+            is_a_sign = seen.kind in (Kind.ALARM, Kind.SIGNAL) and sign_of(seen.code)
+            if not is_a_sign or seen.code == Signal.SPEED_STEPPED:  # that is the new normal, and has no end to wait for
+                admitted.append(seen)
+                continue
+            if not (self._upset.has_tripped and seen.code in _OF_A_BLOCKED_EYE):
+                seen = self._waits.marked(seen, self._speed.belt_s(seen.t))
+            if seen.kind is Kind.ALARM and self._may_stop_the_belt(seen.code) and WAITING not in seen.detail:
+                self._alarm_t = seen.t
+            admitted += self._upset.admit(seen)
         return admitted
+
+    def _may_stop_the_belt(self, code: str) -> bool:
+        """Whether a stop just after this alarm is for it. A belt that often waits may do so after any alarm."""
+        if self.ordinary.is_stop_start:
+            return code in (AlarmCode.EYE_BLOCKED, AlarmCode.EYE_TIMEOUT, AlarmCode.UNDERSPEED)
+        return code != AlarmCode.NO_INFEED
+
+    def _repeat_current(self, until_t: float) -> list[Observation]:
+        """Fill the gaps in a record that holds only changes, with the last reading once a second."""
+        found = []
+        for t, amps in self._sampling.repeats(until_t):
+            if t >= self._look_t:
+                found += self._look(t)
+            if self._motion.running and amps > self._motion.off_amps:
+                self._current.see(t, amps, self._speed.belt_s(t))
+        return found
 
     def _look(self, t: float) -> list[Observation]:
         """The observations that only the passing of time can bring."""
         found = self._stops.look(t) if t >= self._stops.due_t else []
         if t < self._look_t:
             return self._admitted(found)
-        late_s = t - self._look_t
-        if self._running and self._has_readings and late_s > max(LEAST_HOLE_S, HOLE * self._late_s):
-            self._pause(self._look_t)
-            self._resume(t)
-            self._flow.lose_track(self._speed.belt_s(t))
-        self._late_s += (min(late_s, 2 * self._late_s + BLOCK_S) - self._late_s) / 4
+        if self._sampling.is_a_hole(t - self._look_t) and self._motion.running and self._has_readings:
+            self._skip_hole(self._look_t, t)
         if self._current.normal.ready:
-            self._off_amps = max(OFF_AMPS, OFF_SHARE * self._current.normal.floor)
-        self._look_t = t + BLOCK_S
-        if not self._running:
-            return self._admitted(found)
-        now_s = self._speed.belt_s(t)
-        found += self._speed.look(t) + self._flow.look(t, now_s)
-        undisturbed = not (self._speed.abnormal or (AlarmCode.CURRENT_HIGH, "motor") in self._alarms)
-        found += self._current.look(t, now_s, undisturbed=undisturbed)
+            self._motion.use_normal(self._current.normal.floor)
+        self._look_t, now_s = t + BLOCK_S, self._speed.belt_s(t)
+        self._flow.traffic.is_untidy = self._is_stop_start
+        if t >= self._hour_t:
+            self._hour_t = t + HOUR_S
+            self.ordinary.learn(WATCHED, 1.0)
+        if self._waits.was_stopped_for_trouble(t) and self._upset.is_trouble:
+            found += self._stop(t, RunState.STOPPED, "motor")
+        found += self._alarms.look(t, self._calm_since_t)
+        found += self._waits.look(t, now_s, running=self._motion.running)
+        if self._motion.running:
+            found += self._look_at_the_speed(t) + self._look_at_the_load(t, now_s)
         found = self._admitted(found)
-        return found + self._upset.look(t) if self._upset.parts else found
+        if self._upset.parts and self._is_in_service:
+            found += self._upset.look(t)
+        return found
+
+    def _look_at_the_speed(self, t: float) -> list[Observation]:
+        found = self._speed.look(t)
+        if self._is_stop_start:
+            found += self._speed.look_for_sag(t)
+            if self._speed.abnormal and self._speed.stands:
+                found += self._current.stalls.belt_stands(t, self._motion.driven_amps)
+        return found
+
+    def _look_at_the_load(self, t: float, now_s: float) -> list[Observation]:
+        speed, current = self._speed, self._current
+        if self._waits.is_queueing(t, now_s):
+            current.skip(now_s)
+            return self._flow.look_in_a_queue(t, now_s) + current.end_rise_since(t, self._waits.let_go_t)
+        found = self._flow.look(t, now_s)
+        if speed.is_changing or speed.key != current.speed_key:
+            current.skip(now_s)
+            current.change_speed(speed.key)
+            return found
+        undisturbed = speed.slow_since_t == inf and not speed.abnormal
+        undisturbed &= (AlarmCode.CURRENT_HIGH, "motor") not in self._alarms.active
+        return found + current.look(t, now_s, undisturbed=undisturbed, speed_share=speed.share)
+
+    def _skip_hole(self, from_t: float, to_t: float) -> None:
+        """Begin afresh after a hole in the record, in which anything may have happened."""
+        now_s = self._speed.belt_s(from_t)
+        self._speed.pause(from_t)
+        self._current.pause(from_t)
+        self._waits.interrupt()
+        self._waits.start(to_t, now_s, by_hand=True)
+        self._speed.start(to_t)
+        self._flow.start(now_s, retry=False)
+        self._current.start(to_t, now_s)
+        self._flow.lose_track(now_s)
+
+    @property
+    def _is_stop_start(self) -> bool:
+        has_waited = self.ordinary.is_stop_start or bool(self._speed.key)
+        return self._has_readings and (has_waited or self._stops.plc_stops or self._sampling.only_changes)
+
+    @property
+    def _is_in_service(self) -> bool:
+        return self._motion.running or self.is_waiting
+
+    @property
+    def _calm_since_t(self) -> float:
+        """Since when the belt has run or waited with no trouble in its signals. Infinite if it does not now."""
+        is_calm = self._has_readings and self._is_in_service and not self._upset.is_measured
+        return self._upset.restarted_t if is_calm else inf
+
+    def _is_excused(self, alarm: Alarm, t: float) -> bool:
+        """Whether an alarm only follows from a wait, or from timers that ran on while the belt stood."""
+        motion = self._motion
+        if not self._has_readings:
+            return False
+        is_of_a_start = motion.state is RunState.STARTING and alarm.code not in _TIMEOUTS
+        if motion.stood_at(alarm.t) and not is_of_a_start and alarm.code != AlarmCode.CURRENT_HIGH:
+            return not motion.running or t - motion.started_t < TIMERS_CLEAR_S
+        return self._waits.is_unremarkable(t, self._speed.belt_s(t), alarm.code)
 
     def _see_nameplate(self, nameplate: Nameplate) -> Observed:
         self._watch(nameplate, self.normal_amps)
-        self._off_amps = max(OFF_AMPS, OFF_SHARE * nameplate.usual_amps)
+        self._motion.use_normal(nameplate.usual_amps)
         return None
+
+    def _begin_looking(self, t: float) -> None:
+        self._has_readings, self._look_t, self._hour_t = True, min(self._look_t, t + BLOCK_S), t + HOUR_S
 
     def _see_current(self, event: Current) -> Observed:
         if not self._has_readings:
-            self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
-        if (event.amps > self._off_amps) is not self._running:
-            return self._doubt_state(event)
-        self._at_odds_t = inf
-        self._current.see(event.t, event.amps, self._speed.belt_s(event.t))
-        return None
-
-    def _doubt_state(self, event: Current) -> Observed:
-        """Infer a stop or a start from the current, where its report is late or lost."""
-        self._at_odds_t = min(self._at_odds_t, max(event.t, self._state_t))
-        if event.t - self._at_odds_t < UNREPORTED_S:
+            self._begin_looking(event.t)
+        motion = self._motion
+        self._sampling.see(event.t, event.amps)
+        if motion.agrees(event):
+            if motion.running:
+                self._current.see(event.t, event.amps, self._speed.belt_s(event.t))
             return None
-        state, t = (RunState.STOPPED, self._at_odds_t) if self._running else (RunState.RUNNING, event.t)
-        return self._see_state(State(event.id, t, event.line, event.source, state))
+        if not motion.is_long_at_odds(event.t):
+            return None
+        if motion.running and self._speed.moves_since(motion.at_odds_t + COASTS_S):
+            return self._current.reads_nothing(event.t)
+        state = motion.unreported(event)
+        return self._see_state(state) if state else None
 
     def _see_speed(self, event: Speed) -> Observed:
         if not self._has_readings:
-            self._has_readings, self._look_t = True, min(self._look_t, event.t + BLOCK_S)
-        if self._running and event.t > self._state_t and self._at_odds_t == inf:
-            self._speed.see(event.t, event.mps)
+            self._begin_looking(event.t)
+        motion = self._motion
+        self._speed.see(event, running=motion.running and event.t > motion.state_t, driven=motion.at_odds_t == inf)
         return None
 
     def _see_edge(self, event: Proximity) -> Observed:
@@ -179,58 +286,76 @@ class Perception:
         return None
 
     def _see_alarm(self, alarm: Alarm) -> Observed:
-        alarm = placed(self._catalogue, alarm)
-        known, key, text = is_placed(alarm.code), (alarm.code, alarm.source), alarm.text
-        if known and alarm.id > self._alarm_ids.get(key, -1):
-            self._alarm_ids[key] = alarm.id
-            if alarm.active:
-                self._alarms.add(key)
-            else:
-                self._alarms.discard(key)
-        if not (alarm.active or text):
-            return None  # a log has only let it lapse
-        if known and not (alarm.active or self._running or alarm.code in _NOT_ENDED_BY_A_STOP):
-            return None  # the stop silenced it; nothing got better
-        if alarm.active and alarm.code == AlarmCode.ESTOP:
-            text += self._stops.channels
-        elif alarm.active and alarm.code in _TIMEOUTS:
-            text += self._flow.traffic.counts(self._speed.belt_s(alarm.t))
-        kind = Kind.CLEAR
-        if alarm.active:
-            kind = Kind.ALARM if known else Kind.UNKNOWN
-        detail = {OURS: 1.0} if kind is Kind.UNKNOWN and self._is_ours(alarm) else {}
-        return [Observation(alarm.t, kind, alarm.code, alarm.source, text, alarm.value, alarm.limit, detail)]
-
-    def _is_ours(self, alarm: Alarm) -> bool:
-        said = reading_of(self._catalogue, alarm).is_ours
-        return alarm.source in _OUR_SOURCES if said is None else said
+        return self._alarms.see(alarm, running=self._motion.running, calm_since_t=self._calm_since_t)
 
     def _see_state(self, event: State) -> Observed:
-        if event.t < self._state_t:
+        if event.t < self._motion.state_t:
             return None
-        self._stops.see_state(event)
-        running = event.state is RunState.RUNNING
-        if running == self._running:
-            return None
-        self._running, self._state_t, self._at_odds_t = running, event.t, inf
-        if running:
-            self._resume(event.t)
-            self._upset.restart(event.t)
-            return [Observation(event.t, Kind.STATE, RunState.RUNNING, event.source, "The line was started")]
-        found = self._pause(event.t)
-        if event.state is not RunState.STOPPED:  # an alarm tells of a trip or an E-stop
-            return found
-        by = {"controller": " by a stop command", "motor": ""}.get(event.source, f" by the {event.source}")
-        return [*found, Observation(event.t, Kind.STATE, RunState.STOPPED, event.source, f"The line was stopped{by}")]
+        before = self._motion.change(event)
+        if self._motion.running:
+            found = [] if before.state is RunState.RUNNING else self._start(event.t, event.source)
+        else:
+            found = self._not_running(event, before)
+        found += self._stops.see_state(event)
+        if self._sampling.only_changes and event.state is RunState.EMERGENCY_STOP:  # no reading will follow
+            found += self._stops.look(event.t)
+        return found
 
-    def _pause(self, t: float) -> list[Observation]:
-        return self._flow.stop(t, self._speed.belt_s(t)) + self._current.stop(t) + self._speed.stop(t)
+    def _not_running(self, event: State, before: Before) -> list[Observation]:
+        """Tell a wait from a stop for trouble, and report the stop."""
+        t, was_running = event.t, before.state is RunState.RUNNING
+        is_plain = event.state in (RunState.STOPPED, RunState.STARTING) and event.source in _MAY_WAIT
+        is_troubled = t - self._alarm_t <= STOPS_ON_ALARM_S or (self._speed.abnormal and self._speed.stands)
+        if was_running and is_plain and not is_troubled:
+            self._waits.stop(t, self._speed.belt_s(t))
+            if not self.is_waiting:
+                return self._stop(t, event.state, event.source, may_be_a_wait=True)
+            self._speed.pause(t)
+            self._current.pause(t)
+        elif was_running or (not is_plain and (self.is_waiting or before.state is RunState.STARTING)):
+            at_the_trip = self._current_at_a_trip(t, before) if event.state is RunState.TRIPPED else []
+            return self._stop(t, event.state, event.source) + at_the_trip
+        elif not is_plain:
+            self._waits.interrupt()
+        return []
 
-    def _resume(self, t: float) -> None:
-        self._speed.start(t)
-        self._flow.start(self._speed.belt_s(t))
-        self._current.start(t, self._speed.belt_s(t))
+    def _current_at_a_trip(self, t: float, before: Before) -> list[Observation]:
+        found = []
+        if before.state is RunState.RUNNING and before.unpowered_s >= 1:
+            found += self._current.reads_nothing(t)
+        if before.lasted_s >= LEAST_DRIVEN_S and before.driven_amps and self._speed.stands:
+            found += self._current.stalls.belt_stands(t, before.driven_amps)
+        return found
+
+    def _stop(self, t: float, state: RunState, source: str, *, may_be_a_wait: bool = False) -> list[Observation]:
+        """Report a stop that is not known to be a wait, after the signs that it cut short."""
+        now_s, tripped = self._speed.belt_s(t), state is RunState.TRIPPED
+        self._motion.has_tripped |= tripped
+        if not may_be_a_wait:
+            self._waits.interrupt()
+        found = self._alarms.look(t, inf, halted=t == self._motion.stopped_t and not may_be_a_wait)
+        found += self._flow.stop(t, now_s, tripped=tripped)
+        onset_t = min(self._speed.slow_since_t, self._flow.blocked_since_t(now_s)) if tripped else None
+        found += self._current.stop(t, onset_t) + self._speed.stop(t, tripped=tripped)
+        if state is RunState.STOPPED:  # an alarm tells of a trip or an E-stop
+            by = {"controller": " by a stop command", "motor": ""}.get(source, f" by the {source}")
+            found.append(Observation(t, Kind.STATE, RunState.STOPPED, source, f"The line was stopped{by}"))
+        return found
+
+    def _start(self, t: float, source: str) -> list[Observation]:
+        """Go on in silence after a wait. After any other stop, report the start, and watch each sign afresh."""
+        motion, now_s, was_waiting = self._motion, self._speed.belt_s(t), self.is_waiting
         self._look_t = t + BLOCK_S if self._look_t < inf else inf
+        self._waits.start(t, now_s, by_hand=motion.was_warned)
+        if was_waiting:
+            self._speed.resume(t)
+            self._current.resume(t, now_s)
+            return []
+        is_retry = self._upset.restart(t, t - motion.stopped_t, tripped=motion.has_tripped)
+        self._speed.start(t)
+        self._flow.start(now_s, retry=is_retry)
+        self._current.start(t, now_s)
+        return [Observation(t, Kind.STATE, RunState.RUNNING, source, "The line was started")]
 
     def _see_check(self, check: Check) -> Observed:
         detail = {"finding": str(check.finding)}

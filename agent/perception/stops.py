@@ -10,6 +10,11 @@ from sim.events import HALTS, AlarmCode, EStop, RunState, State
 DROPOUT_S = 3.0
 ALARM_WITHIN_S = 3.0
 DROPOUTS_APART_S = 120.0
+STARTS_IN_S = 8.0
+
+_STOP_THE_BELT = frozenset(
+    {AlarmCode.EYE_BLOCKED, AlarmCode.PARCEL_OVERDUE, AlarmCode.EYE_TIMEOUT, AlarmCode.UNDERSPEED}
+)
 
 
 class StopWatch:
@@ -20,6 +25,8 @@ class StopWatch:
 
     def __init__(self, alarms: Collection[tuple[str, str]]) -> None:
         self.due_t = inf  # when `look` next has something to judge
+        self.plc_stops = False  # the PLC has been seen to stop the belt for an alarm
+        self._started_t = -inf
         self._alarms, self._open, self._state = alarms, (False, False), RunState.RUNNING
         self._opened_t, self._dropout_t, self._dropped_out = inf, -inf, False
         self._said: set[Signal] = set()  # of this stop
@@ -40,12 +47,24 @@ class StopWatch:
             self._dropped_out, self.due_t = True, event.t + 0.5
         self._opened_t = inf
 
-    def see_state(self, event: State) -> None:
-        self._state = event.state
-        if event.state is RunState.RUNNING:
+    def see_state(self, event: State) -> list[Observation]:
+        """Take in a change of state. Reports a stop by the PLC, and a drive that trips as it starts."""
+        t, state, was = event.t, event.state, self._state
+        self._state, codes = state, {code for code, _ in self._alarms}
+        if state is RunState.RUNNING:
             self._said, self._dropout_t = set(), -inf
-        elif event.state in (RunState.TRIPPED, RunState.EMERGENCY_STOP):
-            self.due_t = min(self.due_t, event.t + ALARM_WITHIN_S)
+            self._started_t = self._started_t if was is RunState.RUNNING else t
+        elif state in (RunState.TRIPPED, RunState.EMERGENCY_STOP):
+            self.due_t = min(self.due_t, t + ALARM_WITHIN_S)
+        if state is not RunState.TRIPPED or was is RunState.TRIPPED:
+            return []
+        if codes.isdisjoint(HALTS) and not codes.isdisjoint(_STOP_THE_BELT):
+            self.plc_stops = True
+            self._said.add(Signal.TRIPPED)
+            return [Observation(t, Kind.STATE, RunState.STOPPED, "plc", "The PLC stopped the belt for that alarm")]
+        if AlarmCode.START_FAILED not in codes and (was is RunState.STARTING or t - self._started_t < STARTS_IN_S):
+            return self._once(t, Signal.FAILED_START, "motor", "The drive tripped as soon as it was started")
+        return []
 
     def look(self, t: float) -> list[Observation]:
         codes, found = {code for code, _ in self._alarms}, []

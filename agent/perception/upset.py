@@ -4,15 +4,18 @@ from collections.abc import Collection
 from math import inf
 
 from agent.catalogue.signs import NUISANCES, OF_PULSES, Sign, Signal, sign_of
-from agent.observations import Kind, Observation
+from agent.observations import WAITING, Kind, Observation
 from agent.perception.current import CurrentWatch
 from agent.perception.flow import FlowWatch
 from agent.perception.speed import SpeedWatch
+from agent.perception.waits import WaitWatch
 from sim.events import AlarmCode
 
 SETTLE_S = 180.0  # longer than an intermittent fault's respite
 RELAPSED_SETTLE_S = 480.0  # once it has gone and come back
 SETTLE_AFTER_START_S = 45.0  # and one transit, for a fault that is still there to show again
+LEAST_REPAIR_S = 200.0
+LONGEST_RETRY_S = 600.0  # on a belt that stops and starts, where people retry until maintenance comes
 LONGEST_WAIT_S = 900.0  # for a part to show itself well: an eye in a lull cannot
 MOTOR, TAIL, ESTOP, PULSES = "motor", "tail", "estop", " pulses"
 
@@ -35,42 +38,74 @@ class Upset:
     """
 
     def __init__(
-        self, current: CurrentWatch, speed: SpeedWatch, flow: FlowWatch, alarms: Collection[tuple[str, str]]
+        self,
+        current: CurrentWatch,
+        speed: SpeedWatch,
+        flow: FlowWatch,
+        waits: WaitWatch,
+        alarms: Collection[tuple[str, str]],
     ) -> None:
         self.parts: set[str] = set()  # those that have shown a sign; empty while all is well
-        self._current, self._speed, self._flow, self._alarms = current, speed, flow, alarms
-        self._restarted_t: float | None = None  # set until the first sign after a restart
+        self.is_trouble = False  # some sign is neither a nuisance nor part of a wait
+        self.is_measured = False  # and some such sign is in the signals, and not only an alarm
+        self.has_tripped = False  # so no later sign is taken for a mere wait
+        self.is_repaired = False  # a person has said so, since the last start
+        self.restarted_t = -inf
+        self._current, self._speed, self._flow, self._waits, self._alarms = current, speed, flow, waits, alarms
+        self._own_alarms: set[tuple[str, str]] = set()  # while one of these is active, the upset goes on
+        self._is_on_trial = False  # from a restart until the first sign
+        self._is_retry, self._looked_t = False, 0.0
         self._well_since_t, self._was_well, self._relapses = inf, False, 0
 
-    def restart(self, t: float) -> None:
-        self._restarted_t, self._well_since_t = t if self.parts else None, inf
+    def restart(self, t: float, stood_s: float, *, tripped: bool) -> bool:
+        """Note a restart, and return whether it is a retry: a reset after a trip, too soon for any repair."""
+        self.restarted_t, self._is_on_trial, self._well_since_t = t, bool(self.parts), inf
+        self._was_well = False
+        is_brief = stood_s < LONGEST_RETRY_S if self._flow.traffic.is_untidy else tripped and stood_s < LEAST_REPAIR_S
+        self._is_retry = is_brief and bool(self.parts - {ESTOP}) and not self.is_repaired
+        self.is_repaired = False
+        self.has_tripped |= tripped and self._is_retry
+        return self._is_retry
 
     def admit(self, sign: Observation) -> list[Observation]:
         """Note a sign, and return it. If it begins another upset, word that the old one is over comes first."""
         part, ended = part_of(sign.code, sign.source), []
-        if self._restarted_t is not None and not self._goes_on_with(part):
+        if WAITING in sign.detail and self.is_trouble:
+            return [sign]
+        if self._is_on_trial and not self._goes_on_with(part):
             ended = self._end(sign.t, "None of the earlier signs has come back since the restart")
-        elif self._restarted_t is None and self._is_apart(part, sign):
+        elif not self._is_on_trial and self._is_apart(part, sign):
             ended = self._end(sign.t, "The earlier signs have all gone")
-        is_again = part in self.parts
+        is_again, is_nuisance = part in self.parts, sign_of(sign.code) in NUISANCES
         if part != ESTOP or not self.parts:  # an E-stop follows any trouble, and is no sign of its own then
             self.parts.add(part)
-        if sign.kind is Kind.SIGNAL and self._was_well and is_again:
+        if sign.kind is Kind.SIGNAL and self._was_well and is_again and WAITING not in sign.detail:
             self._relapses += 1
-        if sign.kind is Kind.SIGNAL or not (is_again or sign_of(sign.code) in NUISANCES):
+        if sign.kind is Kind.SIGNAL or not (is_again or is_nuisance):
             self._was_well = False
-        self._restarted_t, self._well_since_t = None, inf
+        if sign.kind is Kind.ALARM and not is_nuisance:
+            self._own_alarms.add((sign.code, sign.source))
+        if not is_nuisance and WAITING not in sign.detail:
+            self.is_trouble = True
+            self.is_measured |= sign.kind is Kind.SIGNAL
+        self._is_on_trial, self._well_since_t = False, inf
         return [*ended, sign]
 
     def look(self, t: float) -> list[Observation]:
         """Return word that the upset is over, if it is. Call this every few seconds while `parts` holds any."""
-        waits = self._restarted_t is not None and t - self._restarted_t < LONGEST_WAIT_S and self._in_doubt() - {ESTOP}
+        waits = self._is_on_trial and t - self.restarted_t < LONGEST_WAIT_S and self._in_doubt() - {ESTOP}
         alarmed = any(code != AlarmCode.EYE_CHATTER for code, _ in self._alarms)  # real flicker shows in the flow
-        if alarmed or self._current.abnormal or self._speed.abnormal or self._flow.abnormal:
+        if alarmed or self._current.abnormal or self._speed.abnormal or self._flow.abnormal or self._waits.abnormal:
             self._well_since_t = inf
             return []
+        looked_s, self._looked_t = t - self._looked_t, t
+        if self._waits.is_standing and self.is_trouble:  # a fault has no chance to show
+            self._well_since_t += looked_s
+            return []
         self._well_since_t, self._was_well = min(self._well_since_t, t), True
-        needed_s = SETTLE_S if self._restarted_t is None else SETTLE_AFTER_START_S + self._flow.traffic.transit_s
+        needed_s = SETTLE_S
+        if self._is_on_trial and not self._is_retry:
+            needed_s = SETTLE_AFTER_START_S + self._flow.traffic.transit_s
         if self._relapses:
             needed_s = RELAPSED_SETTLE_S
         is_over = not waits and t - self._well_since_t >= needed_s
@@ -78,11 +113,13 @@ class Upset:
 
     def _is_apart(self, part: str, sign: Observation) -> bool:
         """Whether all was well again, with no restart, and this is plain trouble in a part that had shown none."""
-        is_plain = part != ESTOP and sign_of(sign.code) not in NUISANCES
-        return is_plain and self._was_well and not self._relapses and part not in self.parts
+        is_plain = part != ESTOP and sign_of(sign.code) not in NUISANCES and self._own_alarms.isdisjoint(self._alarms)
+        return is_plain and self._was_well and not (self._relapses or self._is_retry) and part not in self.parts
 
     def _goes_on_with(self, part: str) -> bool:
         """Whether a sign in this part, after a restart, is the same upset still."""
+        if self._is_retry:
+            return True
         in_doubt = self._in_doubt()
         plainly_wrong = {eye.place.value for eye in self._flow.traffic.eyes if eye.blocked}
         plainly_wrong |= {name for name, watch in ((MOTOR, self._current), (TAIL, self._speed)) if watch.abnormal}
@@ -97,5 +134,8 @@ class Upset:
         return self.parts - well
 
     def _end(self, t: float, text: str) -> list[Observation]:
-        self.parts, self._restarted_t, self._was_well, self._relapses = set(), None, False, 0
+        self.parts, self._own_alarms, self._relapses = set(), set(), 0
+        self.is_trouble = self.is_measured = self.has_tripped = self._is_on_trial = self._is_retry = self._was_well = (
+            False
+        )
         return [Observation(t, Kind.CLEAR, Signal.SETTLED, "line", text)]

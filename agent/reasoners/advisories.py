@@ -66,9 +66,17 @@ class Advice:
         )
 
 
+def playbook(catalogue: Catalogue, cause: str) -> tuple[str, ...]:
+    """One cause's steps, with the site's lock-out in its place."""
+    entry = catalogue.causes[cause]
+    asked = entry.steps[:1] if entry.asks_first else ()
+    return (*asked, MAKE_SAFE, *catalogue.lock_out, *entry.steps[len(asked) :])
+
+
 def steps_for(catalogue: Catalogue, opinion: Opinion, *, returning: bool = False) -> tuple[str, ...]:
     causes = [catalogue.causes[cause] for cause in (opinion.cause, opinion.also) if cause in catalogue.causes]
-    steps = [MAKE_SAFE, *catalogue.lock_out]
+    asked = [cause.steps[0] for cause in causes] if all(cause.asks_first for cause in causes) else []
+    steps = [*asked, MAKE_SAFE, *catalogue.lock_out]
     if opinion.check and all(cause.check != opinion.check for cause in causes):  # a playbook holds its own check
         check = catalogue.check(opinion.check)
         why = "Confirm the cause" if all(cause.check for cause in causes) else "Rule out other causes"

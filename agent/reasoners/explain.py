@@ -15,6 +15,7 @@ from agent.verdicts import UNKNOWN, Opinion, Stage
 from sim.events import Place
 
 OVER = "The trouble has cleared."
+WAS_MENDED = "The fault has been mended."
 RIVAL_AT = 0.12
 SHOWN_SIGNS = 3
 
@@ -37,7 +38,9 @@ def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recal
             return f"{signs} It has passed. That often happens on a healthy line."
         suspect = f" If it goes on, suspect {causes}." if causes else ""
         return f"{signs} That often happens on a healthy line.{suspect}"
-    if evidence.calm:
+    if evidence.is_waiting and not (evidence.calm or evidence.stopped):
+        parts = [signs, "The belt may only be waiting.", f"If it goes on, suspect {causes}." if causes else ""]
+    elif evidence.calm:
         parts = [signs, "It has cleared for now.", f"It looked like {causes}." if causes else ""]
     elif opinion.cause == UNKNOWN:
         rivals = _rivals(catalogue, opinion)
@@ -69,6 +72,10 @@ def recalled(catalogue: Catalogue, opinion: Opinion, cited: Sequence[Episode], b
         named = _spoken(catalogue, other.corrected_to or "")
         sentences.append(f"Incident {other.incident} looked like this too, and a reviewer corrected it to {named}.")
     return " ".join(sentences)
+
+
+def excused(episode: Episode) -> str:
+    return f"It is like incident {episode.incident}, where a reviewer found nothing wrong."
 
 
 def with_news(opinion: Opinion, new: Sequence[Observation]) -> str:

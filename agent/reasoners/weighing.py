@@ -126,8 +126,8 @@ class Weighing:
 
     def __init__(self, catalogue: Catalogue, evidence: Evidence, habits: Habits = NO_HABITS) -> None:
         self._catalogue, self._evidence, self._habits = catalogue, evidence, habits
-        self._tables = tables = hypotheses_for(catalogue, evidence.alarms_only)
-        self.causes = tables.causes[:-1]
+        self._tables = tables = hypotheses_for(catalogue, evidence.view)
+        self.causes, self.noise = tables.causes[:-1], tables.noise
         self._found = FOUND_NOW_AND_THEN if evidence.comes_and_goes else FOUND
         likelihood, self._missed = self._by_signs()
         weights = self._by_unknown_alarms(self._by_names(tables.prior * likelihood, likelihood))
@@ -337,7 +337,7 @@ def _sign_likelihood(tables: Hypotheses, rates: Floats, seen: ObservedSign) -> t
     chances = _trait_chances(tables, seen.sign, seen.or_sign, seen.place, seen.traits)
     a, b, shaped = rate[tables.a], rate[tables.b], rate * chances
     either = (a + b - a * b) / np.maximum(a + b, 1e-9)
-    stray_at_one_place = firm * (STRAY_TELLING if seen.sign in TELLING else STRAY)
+    stray_at_one_place = firm * tables.noise.stray * (STRAY_TELLING if seen.sign in TELLING else STRAY)
     stray = stray_at_one_place * len(columns_of(seen.sign, seen.place)) * chances[-1]
     likelihood = (shaped[tables.a] + shaped[tables.b]) * either + stray
     return likelihood, np.minimum(1.0, shaped[[tables.a, tables.b]] / likelihood)

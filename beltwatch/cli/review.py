@@ -31,6 +31,7 @@ def review(
     advisory: Annotated[int | None, typer.Argument(metavar="[ID]", help="The advisory, from `review list`.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; optional for an approval.")] = "",
     cause: Annotated[str | None, typer.Option(metavar="NAME", help="With reject: the true cause.")] = None,
+    nothing_wrong: Annotated[bool, typer.Option("--nothing-wrong", help="With reject: there was no fault.")] = False,
     new_cause: options.NewCause = False,
     step: options.Steps = None,
     status: Annotated[
@@ -47,7 +48,10 @@ def review(
     as_json: options.Json = False,
 ) -> None:
     """List advisories, newest first, or decide one. A decision moves nothing on the line."""
-    for flag, given in (("--cause", cause is not None), ("--new-cause", new_cause), ("--step", step)):
+    naming = {"--cause": cause is not None, "--new-cause": new_cause, "--step": bool(step)}
+    if nothing_wrong and any(naming.values()):
+        raise BadInput("Either name a cause, or say --nothing-wrong.")
+    for flag, given in (naming | {"--nothing-wrong": nothing_wrong}).items():
         if given and verb is not ReviewVerb.REJECT:
             raise BadInput(f"{flag} goes with `review reject`.")
     if (limit or offset) and (verb is not ReviewVerb.LIST or advisory is not None):
@@ -75,7 +79,9 @@ def review(
             raise BadInput(f"There is no advisory {advisory} on {line}.")
         desk = ReviewDesk(store, partial(line_catalogue, store, site=settings.named_site()))
         actor = local_actor(user)
-        if verb is ReviewVerb.REJECT:
+        if nothing_wrong:
+            decided = desk.dismiss(actor, advisory, reason, version=if_version)
+        elif verb is ReviewVerb.REJECT:
             decided = desk.reject(
                 actor, advisory, reason, cause, is_new=new_cause, steps=step or (), version=if_version
             )

@@ -7,20 +7,28 @@ from math import ceil, inf, sqrt
 from random import Random
 
 from agent.catalogue import Catalogue
-from agent.catalogue.schema import HARMLESS
-from agent.catalogue.signs import NUISANCES
+from agent.catalogue.signs import NUISANCES, Sign, View
 from agent.incidents.evidence import Evidence, gather
 from agent.incidents.tracker import TYPED, Tracker
 from agent.observations import Kind, Observation
+from agent.verdicts import HARMLESS
 from beltwatch.evaluation.sights import Recorder, Sight
-from beltwatch.evaluation.suites import healthy_hub, on_a_hub, on_a_steady_line, on_this_line, shown_by_s
+from beltwatch.evaluation.suites import (
+    STOP_START_EXTRA_S,
+    healthy_hub,
+    healthy_stop_start,
+    on_a_hub,
+    on_a_steady_line,
+    on_a_stop_start_line,
+    on_this_line,
+    shown_by_s,
+)
 from beltwatch.site import Site
 from sim.drawing import drag_stage_s
 from sim.effects import Effect
 from sim.events import Alarm, Event, Nameplate, Place
 from sim.headless import simulate
 from sim.scenario import Scenario
-from sim.views import FaultRecord
 
 STEADY_SHARE = 0.3
 ANY_RAMP_SHARE = 0.4
@@ -31,6 +39,7 @@ SIGHTS = {Sight.WHOLE: 0.85, Sight.NO_NAMEPLATE: 0.05, Sight.NO_ALARMS: 0.05, Si
 MOMENTS = 12  # at most, of one run
 LAST_WEIGHT = 0.4  # the last word before a repair matters most
 LONGEST_S = 7_200.0
+ALWAYS = (-inf, inf)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +48,24 @@ class Example:
 
     cause: str
     place: Place | None
-    alarms_only: bool
     moments: tuple[tuple[Evidence, float], ...]
 
+    @property
+    def view(self) -> View:
+        return self.moments[-1][0].view
 
-def examples(cause: str, seed: int, site: Site) -> list[Example]:
-    """The examples that one run gives: as perception saw it, and as a bare list of its alarms.
+
+def examples(cause: str, seed: int, site: Site, *, stop_start: bool = False) -> list[Example]:
+    """The examples that one run gives: as perception saw it and, unless `stop_start`, as a bare list of its alarms.
 
     No family of line in `LEFT_OUT` is drawn.
     """
     rng = Random(f"fit/{cause}/{seed}")
-    run = simulate(healthy_hub(rng, left_out=0.0) if cause == HARMLESS else _scenario(cause, rng, site.base), seed)
+    if cause == HARMLESS:
+        scenario = healthy_stop_start(rng) if stop_start else healthy_hub(rng, left_out=0.0)
+    else:
+        scenario = _scenario(cause, rng, site.base, stop_start)
+    run = simulate(scenario, seed)
     events: list[Event] = []
     for batch in run.batches():
         events += batch
@@ -59,25 +75,36 @@ def examples(cause: str, seed: int, site: Site) -> list[Example]:
     alarms = [event for event in events if isinstance(event, Alarm) and (event.active or with_clears)]
     (sight,) = rng.choices(list(SIGHTS), list(SIGHTS.values()))
     fault = next(iter(run.truth()), None)
-    found = []
-    for alarms_only, recorded in ((False, Recorder(sight).keeps(events)), (True, alarms)):
-        incidents = [
-            [evidence for evidence in _moments(observations, nameplate, fault) if evidence.alarms_only == alarms_only]
-            for observations, nameplate in _incidents(site.catalogue, recorded)
-        ]
-        if fault:  # a fault is one example, however many incidents it made
-            incidents = [_without_passing_nuisances(list(chain.from_iterable(incidents)))]
-        place = fault.where if fault else None
-        found += [Example(cause, place, alarms_only, _weighted(moments)) for moments in incidents if moments]
-    return found
+    if cause != HARMLESS and fault is None:
+        return []
+    span, place = ((fault.start_s, fault.end_s or inf), fault.where) if fault else (ALWAYS, None)
+    found = examples_in(Recorder(sight).keeps(events), site.catalogue, cause, span, place)
+    found = [example for example in found if example.view is not View.ALARMS]
+    return found if stop_start else found + examples_in(alarms, site.catalogue, cause, span, place)
 
 
-def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
+def examples_in(
+    events: Iterable[Event], catalogue: Catalogue, cause: str, span: tuple[float, float], place: Place | None
+) -> list[Example]:
+    """The examples in a record whose fault lasted for `span`. A fault is one, however many incidents it made."""
+    incidents = [list(_moments(observed, nameplate, span)) for observed, nameplate in _incidents(catalogue, events)]
+    if cause != HARMLESS:
+        moments = list(chain.from_iterable(incidents))
+        moments = [evidence for evidence in moments if not evidence.alarms_only] or moments
+        incidents = [_without_passing_nuisances(moments)]
+    else:
+        incidents = [[evidence for evidence in moments if not _is_held(evidence)] for moments in incidents]
+    return [Example(cause, place, _weighted(moments)) for moments in incidents if moments]
+
+
+def _scenario(kind: str, rng: Random, base: Scenario, stop_start: bool) -> Scenario:
     """A drawn run with this fault. A site's own fault is mostly on the site's line, at about the pace that it says."""
     site = base.site
     row, is_own = site.rows[kind], kind in site.faults
     any_ramp = rng.random() < ANY_RAMP_SHARE and not is_own
-    if is_own and rng.random() < OWN_LINE_SHARE:
+    if stop_start:
+        scenario = on_a_stop_start_line(kind, rng, any_ramp=any_ramp and rng.random() < 0.5, site=site)
+    elif is_own and rng.random() < OWN_LINE_SHARE:
         scenario = on_this_line(kind, rng, base.line, site, mildest=MILDEST)
     elif rng.random() < STEADY_SHARE:
         scenario = on_a_steady_line(kind, rng, any_ramp=any_ramp, site=site)
@@ -90,7 +117,8 @@ def _scenario(kind: str, rng: Random, base: Scenario) -> Scenario:
         fault = fault.model_copy(update={"ramp_s": usual_s * rng.lognormvariate(0, RAMP_SPREAD)})
     if Effect.HOLD in row.effects and fault.form is None:
         fault = fault.model_copy(update={"hold_after_s": drag_stage_s(rng)})
-    return scenario.model_copy(update={"faults": (fault,), "duration_s": min(LONGEST_S, shown_by_s(fault, site))})
+    duration_s = min(LONGEST_S, shown_by_s(fault, site)) + (STOP_START_EXTRA_S if stop_start else 0)
+    return scenario.model_copy(update={"faults": (fault,), "duration_s": duration_s})
 
 
 def _incidents(catalogue: Catalogue, events: Iterable[Event]) -> Iterator[tuple[list[Observation], Nameplate | None]]:
@@ -105,11 +133,10 @@ def _incidents(catalogue: Catalogue, events: Iterable[Event]) -> Iterator[tuple[
 
 
 def _moments(
-    observations: list[Observation], nameplate: Nameplate | None, fault: FaultRecord | None
+    observations: list[Observation], nameplate: Nameplate | None, span: tuple[float, float]
 ) -> Iterator[Evidence]:
     """The evidence at up to `MOMENTS` points of an incident. What came before or after the fault is left out."""
-    if fault:
-        observations = [seen for seen in observations if fault.start_s <= seen.t < (fault.end_s or inf)]
+    observations = [seen for seen in observations if span[0] <= seen.t < span[1]]
     ends = [n for n, seen in enumerate(observations, 1) if seen.kind is not Kind.STATE or n == len(observations)]
     if len(ends) > MOMENTS:  # keep the first few, and a spread that is counted back from the last
         half = MOMENTS // 2
@@ -121,15 +148,21 @@ def _moments(
             yield evidence
 
 
+def _is_held(evidence: Evidence) -> bool:
+    """Whether it shows a wait for the next belt. Only time tells that from a blockage, so it is no harmless form."""
+    return evidence.is_waiting and any(seen.sign in (Sign.BLOCKED, Sign.HELD_UP) for seen in evidence.signs)
+
+
 def _without_passing_nuisances(moments: list[Evidence]) -> list[Evidence]:
-    """The moments, less those that show only nuisances which were gone by the last one."""
+    """The moments, less those that show only nuisances and waits which were gone by the last one."""
     if not moments:
         return []
     lasting = {(seen.sign, seen.place) for seen in moments[-1].signs}
     return [
         evidence
         for evidence in moments
-        if any(seen.sign not in NUISANCES or (seen.sign, seen.place) in lasting for seen in evidence.signs)
+        if any((seen.sign, seen.place) in lasting for seen in evidence.signs)
+        or not (evidence.is_waiting or all(seen.sign in NUISANCES for seen in evidence.signs))
     ]
 
 

@@ -17,7 +17,6 @@ from agent.reasoners.weighing import STRAY, Weighing
 from beltwatch.evaluation.examples import Example
 from sim.events import Place
 
-VIEWS = {"signals": False, "alarms": True}  # whether a record of that kind has only alarms
 CHANCES = np.array([0, 0.03, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 DELAYS_S = np.array([0.0, 10, 30, 60, 120, 300, 900])
 MOST_FORMS = 5

@@ -10,9 +10,10 @@ from platformdirs import user_cache_path
 
 from agent.alarms import read_alarm
 from agent.catalogue import load_catalogue
-from agent.catalogue.schema import Fitted, Signatures
+from agent.catalogue.schema import Fitted
+from agent.catalogue.signs import View
 from beltwatch.evaluation.examples import examples
-from beltwatch.evaluation.fitting import VIEWS, as_toml, forms_by_cause
+from beltwatch.evaluation.fitting import as_toml, forms_by_cause
 from beltwatch.files import write_files
 from beltwatch.jobs import Progress, no_progress
 from beltwatch.site import Site
@@ -26,31 +27,34 @@ def fitted(site: Site, progress: Progress = no_progress) -> Site:
     if not fits:
         return site
     views = {}
-    for view in VIEWS:
-        known: Fitted = getattr(site.catalogue.signatures, view)
-        own = {kind: forms for fit in fits for kind, forms in getattr(fit, view).forms.items()}
+    for view, known in site.catalogue.signatures.items():
+        own = {kind: forms for fit in fits for kind, forms in fit[view].forms.items()}
         views[view] = known.model_copy(update={"forms": known.forms | own})
-    update = {"signatures": Signatures(**views), "digest": f"{site.catalogue.digest} fitted"}
+    update = {"signatures": views, "digest": f"{site.catalogue.digest} fitted"}
     return replace(site, catalogue=site.catalogue.model_copy(update=update))
 
 
-def _fit(site: Site, kind: str, progress: Progress) -> Signatures:
+def _fit(site: Site, kind: str, progress: Progress) -> dict[View, Fitted]:
     path = user_cache_path("beltwatch") / "fits" / f"{_digest(site, kind)}.toml"
-    with suppress(OSError, ValueError):
-        return Signatures.model_validate(tomllib.loads(path.read_text("utf-8")))
+    with suppress(OSError, ValueError, KeyError):
+        return _parsed(path.read_text("utf-8"))
     row, found = site.rows[kind], []
     runs = 2 * RUNS if row.has_place and not row.where else RUNS
     for seed in range(runs):
         progress(f"Learning the signs of {row.label}", seed / runs)
         found += examples(kind, seed, site)
     text = ""
-    for view, alarms_only in VIEWS.items():
-        own = [example for example in found if example.alarms_only == alarms_only]
-        text += as_toml(view, Fitted(), forms_by_cause(own))
+    for view in View:
+        text += as_toml(view, Fitted(), forms_by_cause([example for example in found if example.view is view]))
     with suppress(OSError):  # then it is fitted again next time
         path.parent.mkdir(parents=True, exist_ok=True)
         write_files({path: text.encode()})
-    return Signatures.model_validate(tomllib.loads(text))
+    return _parsed(text)
+
+
+def _parsed(text: str) -> dict[View, Fitted]:
+    tables = tomllib.loads(text)
+    return {view: Fitted.model_validate(tables[view]) for view in View}
 
 
 def _digest(site: Site, kind: str) -> str:

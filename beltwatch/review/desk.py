@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from agent.catalogue import Catalogue
 from agent.memory.naming import checked_cause
+from agent.verdicts import HARMLESS
 from beltwatch.access.roles import Action, Actor, permit
 from beltwatch.errors import BadInput, BeltwatchError, checked_text
 from beltwatch.review.memory import known_causes, open_memory
@@ -58,6 +59,11 @@ class ReviewDesk:
             raise BadInput("A new cause, and steps for one, need its name.")
         reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS, required=True)
         return self._decide(actor, advisory_id, version, Status.REJECTED, reason, cause, tuple(steps))
+
+    def dismiss(self, actor: Actor, advisory_id: int, reason: str = "", *, version: int | None = None) -> Advisory:
+        """Reject an advisory because nothing was wrong, which teaches the agent what is ordinary on this line."""
+        reason = checked_text(reason, "reason for rejecting", MAX_NOTE_CHARS) or "Nothing was wrong."
+        return self._decide(actor, advisory_id, version, Status.REJECTED, reason, HARMLESS)
 
     def withdraw(self, actor: Actor, advisory_id: int, reason: str, *, version: int | None = None) -> Advisory:
         """Take a decision back. The advisory waits again, and what the decision taught is unlearned."""
@@ -128,7 +134,7 @@ class ReviewDesk:
             if advisory.status is not Status.WAITING:
                 raise AlreadyDecided(_too_late(advisory))
             _check_version(advisory, version)
-            why = f"{reason} (true cause: {cause})" if cause else reason
+            why = f"{reason} (true cause: {cause})" if cause not in (None, HARMLESS) else reason
             self._store.audit.add(advisory.line, actor.name, role, status, why, advisory_id)
             return self._change(advisory, decided_at=now(), **decision)
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from agent import codec
 from agent.memory.episodes import Review
+from agent.verdicts import HARMLESS
 from beltwatch.store.part import StorePart
 from beltwatch.store.queries import columns_of, equals, has_id, matching
 from beltwatch.store.records import Advisory, Status
@@ -26,6 +27,8 @@ UNDECIDED: dict[str, Any] = {
 def _review(incident: int, status: str, true_cause: str | None, true_steps: Any, advice: Any) -> tuple[int, Review]:
     if status == Status.APPROVED:
         return incident, Review(True, advice["cause"])
+    if true_cause == HARMLESS:
+        return incident, Review(False, None, nothing_wrong=True)
     return incident, Review(False, true_cause, tuple(true_steps))
 
 
@@ -88,7 +91,7 @@ class Advisories(StorePart):
         standing: dict[int, Review] = {}
         for number, review in self._rows(_review, query):
             earlier = standing.get(number)
-            if review.cause or not (earlier and earlier.cause):
+            if review.cause or review.nothing_wrong or not (earlier and (earlier.cause or earlier.nothing_wrong)):
                 standing[number] = review
         return standing
 

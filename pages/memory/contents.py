@@ -8,7 +8,7 @@ import streamlit as st
 from agent import codec
 from agent.memory.episodes import Episode
 from agent.memory.items import POLICIES, Item, ItemKind
-from agent.reasoners.advisories import MAKE_SAFE
+from agent.reasoners.advisories import playbook
 from beltwatch.access.roles import Action
 from beltwatch.review.learned import TrackRecord
 from beltwatch.review.search import holds_words
@@ -71,6 +71,6 @@ def _playbooks(line: ViewedLine, record: TrackRecord) -> dict[str, list[str]]:
         earlier = TrackRecord.of(line.episodes(JUDGED, cause)).causes
         taught[cause] = next((entry.steps for entry in earlier if entry.cause == cause), ())
     known = line.catalogue.knowing(taught)
-    playbooks = {cause.label: [MAKE_SAFE, *known.lock_out, *cause.steps] for cause in known.causes.values()}
+    playbooks = {known.label(cause): list(playbook(known, cause)) for cause in known.causes}
     checks = [f"{check.label} ({check_needs(check)})" for check in known.field_checks.values()]
     return playbooks | {"field checks": checks}

@@ -8,6 +8,7 @@ import streamlit as st
 from agent.memory.episodes import NORMAL_AMPS
 from agent.memory.items import Item, ItemKind
 from agent.memory.strategy import STRATEGIES
+from agent.ordinary import unit_of
 from beltwatch.access.roles import Action
 from pages.runtime import Actions, as_markdown, confirm, dialog, ok_button, viewer
 from pages.widgets.causes import NamedCause, cause_box
@@ -45,6 +46,8 @@ def _correction_form(item: Item) -> None:
         named = cause_box("The true cause", f"item-{item.id}")
     elif item.key == NORMAL_AMPS:
         value = st.text_input("The normal loaded current, in amps")
+    elif rhythm := item.body.get("rhythm"):
+        value = st.text_input(f"What it should be, in {unit_of(rhythm)}")
     else:
         value = st.text_area("What it should say", item.text)
     for earlier in reversed(viewer.line().superseded(item)):

@@ -8,8 +8,9 @@ from typing import Literal
 
 import streamlit as st
 
+from agent.verdicts import HARMLESS
 from beltwatch.access.roles import Action
-from beltwatch.errors import BeltwatchError
+from beltwatch.errors import BadInput, BeltwatchError
 from beltwatch.reports.wording import capitalised
 from beltwatch.store.records import Advisory, Status
 from pages.runtime import as_markdown, close_dialog, fragment, ok_button, open_dialog, show_error, tell, viewer
@@ -21,6 +22,7 @@ from pages.widgets.panel import panel
 _READING = "advisory-in-dialog"
 _SEEN = "advisory-seen-waiting"
 _REFUSAL = "decision-refused"
+_NOTHING_WRONG = "Reject with this ticked, and the agent takes such a wait or alarm as ordinary on this line."
 
 
 class Choice(StrEnum):
@@ -83,7 +85,10 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
     reason = st.text_area(_REASON_LABELS[tuple(choices)], key=f"reason-{key}", height=68)
     cause = NamedCause()
     if Choice.REJECT in choices:
-        cause = cause_box("True cause, if you reject and know it", key, other_than=advisory.advice.cause)
+        if st.checkbox("Nothing was wrong", key=f"nothing-wrong-{key}", help=_NOTHING_WRONG):
+            cause = NamedCause(HARMLESS)
+        else:
+            cause = cause_box("True cause, if you reject and know it", key, other_than=advisory.advice.cause)
     st.caption(as_markdown(f"You are deciding on: {advisory.advice.title}."))  # the panel may load later
     row = st.container(horizontal=True)
     for choice in choices:
@@ -103,8 +108,12 @@ def decision_form(advisory: Advisory, choices: Sequence[Choice] = tuple(Choice))
 
 def _decide(advisory: Advisory, choice: Choice, name: str, reason: str, named: NamedCause) -> str:
     desk, actor = viewer.desk(), viewer.set_name(name)
+    if choice == Choice.APPROVE and named.cause == HARMLESS:
+        raise BadInput("You ticked “Nothing was wrong”. Reject the advisory, or untick that.")
     if choice == Choice.APPROVE:
         desk.approve(actor, advisory.id, reason, version=advisory.version)
+    elif named.cause == HARMLESS:
+        desk.dismiss(actor, advisory.id, reason, version=advisory.version)
     else:
         desk.reject(
             actor, advisory.id, reason, named.cause, is_new=named.is_new, steps=named.steps, version=advisory.version

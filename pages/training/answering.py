@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from agent.reasoners.advisories import MAKE_SAFE
+from agent.reasoners.advisories import playbook
 from beltwatch.access.roles import Action
 from beltwatch.live.snapshot import Snapshot
 from beltwatch.reports.wording import capitalised
@@ -30,7 +30,7 @@ def naming_action(drill: DrillView | None) -> dict[str, Handler]:
 def task_panel(snapshot: Snapshot) -> None:
     drill, actions = _under_way(snapshot), dict[str, Handler]()
     proposal = drill.proposal if drill else None
-    steps = (MAKE_SAFE, *viewer.catalogue().causes[proposal].steps) if proposal else ()
+    steps = playbook(viewer.catalogue(), proposal) if proposal else ()
     if proposal and viewer.may(Action.OPERATE):
         numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
         advice = "\n".join([capitalised(viewer.catalogue().label(proposal)), *numbered])

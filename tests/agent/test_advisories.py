@@ -20,10 +20,12 @@ def test_advice_begins_at_emerging_and_carries_its_readings_evidence_and_rivals(
 
 
 @pytest.mark.parametrize("cause", [*CATALOGUE.causes, UNKNOWN])
-def test_steps_begin_with_making_the_line_safe_and_pass_the_guardrails(cause):
+def test_steps_make_the_line_safe_before_any_work_on_it_and_pass_the_guardrails(cause):
     for check in (None, *CheckName):
         steps = steps_for(CATALOGUE, Opinion(Stage.EMERGING, cause, 0.6, "", check=check))
-        assert steps[0] == MAKE_SAFE
+        asks_a_neighbour = cause in ("downstream_blockage", "upstream_starvation")
+        assert steps.index(MAKE_SAFE) == asks_a_neighbour
+        assert steps[0].startswith("Ask ") == asks_a_neighbour
         assert len(steps) > 2
         assert [step for step in steps if unsafe_advice(step)] == []
 

@@ -70,7 +70,9 @@ def test_a_waiting_belt_must_be_stopped_before_anyone_reaches_in():
         conveyor.apply(RunCheck("light_margin"))
     conveyor.apply(Stop())
     conveyor.apply(LockOut())
-    assert (states(wait(conveyor, 1200)), conveyor.view().wait) == ([], None)
+    later = wait(conveyor, 1200)
+    assert (states(later), conveyor.view().wait) == ([RunState.STOPPED], None)
+    assert [event.source for event in later if isinstance(event, State)] == ["operator"]
 
 
 def test_a_neighbour_who_is_only_busy_says_so():

@@ -15,6 +15,7 @@ from agent.memory.likeness import pattern_of
 from agent.memory.shapes import shape_of
 from agent.memory.strategy import STRATEGIES, New, Strategy
 from agent.observations import Kind
+from agent.ordinary import ENOUGH, WATCHED
 from agent.tokens import estimate_tokens, schema_tokens_for
 from sim.events import day_and_clock
 
@@ -23,6 +24,7 @@ FIRST_LESSONS = 2  # these come before the open incident's clears and stops
 EPISODES = 2  # unverified ones make up this many where there are fewer lessons
 TALLIED = 6
 REMARKS = 2
+RHYTHMS = 4
 IN_REACH = 50
 LISTED_UNKNOWNS = 4
 HEADING_TOKENS = estimate_tokens(f"{MEMORY_HEADING}\n{NEW_HEADING}\n")
@@ -81,16 +83,22 @@ class Layered(Strategy):
         if verified := self.memory.episodes.verified(pattern, unplaced):
             shape = shape_of(gather([*working.observations, *new], frame.nameplate))
             lessons = [lesson.episode for lesson in lessons_for(frame.catalogue, shape, new[-1].t, verified)[:LESSONS]]
-        others = [recalled.episode for recalled in alike if not recalled.episode.outcomes][
-            : max(0, EPISODES - len(lessons))
-        ]
+        unverified = [recalled.episode for recalled in alike if not recalled.episode.outcomes]
+        unverified.sort(key=lambda episode: not episode.was_nothing)
+        others = unverified[: max(0, EPISODES - len(lessons))]
         return recurrence, list(map(_episode_note, lessons)), list(map(_episode_note, others))
 
     def _fact_notes(self, frame: Frame) -> tuple[list[Note], list[Note], list[Note]]:
-        """Notes of the learned normal, of what people have verified lately, and of their own remarks."""
+        """Notes of what is normal and ordinary, of what people have verified lately, and of their own remarks."""
         facts = self.memory.facts.valid(basis_of(frame.nameplate))
         normal = [Note(Layer.SEMANTIC, fact.text, facts=(fact,)) for fact in facts if fact.key == NORMAL_AMPS]
-        remarks = [Note(Layer.SEMANTIC, f"On {_named(fact)}: {fact.remark}") for fact in facts if fact.remark]
+        remarks = [
+            Note(Layer.SEMANTIC, f"On {_named(fact)}: {fact.remark}")
+            for fact in facts
+            if fact.remark and not fact.rhythm
+        ]
+        ordinary = [fact for fact in facts if fact.rhythm and fact.rhythm != WATCHED and fact.times >= ENOUGH]
+        normal += [Note(Layer.SEMANTIC, fact.text, facts=(fact,)) for fact in ordinary[:RHYTHMS]]
         return normal, _tally(facts), remarks[:REMARKS]
 
     def _playbook(self, lessons: list[Note]) -> Iterator[Note]:

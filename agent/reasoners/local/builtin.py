@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import ClassVar
 
 from agent.catalogue import Catalogue
-from agent.catalogue.signs import TELLING, Sign, Size
+from agent.catalogue.signs import HINTS, OF_SILENCE, TELLING, Sign, Size, View
 from agent.incidents.evidence import Evidence, ObservedSign
 from agent.ledger import BUILT_IN
 from agent.memory.context import Context
-from agent.memory.lessons import faded_counts, worth_citing
-from agent.observations import Kind
+from agent.memory.episodes import Episode
+from agent.memory.lessons import faded_counts, false_alarm_like, worth_citing
+from agent.observations import MENDED, Kind
 from agent.reasoners import REASONERS, explain
 from agent.reasoners.weighing import NO_HABITS, Fit, Habits, Weighing
 from agent.verdicts import CONFIRMED_AT, UNKNOWN, Candidate, Opinion, Stage
@@ -18,7 +19,9 @@ from sim.events import Finding
 EMERGING_AT = 0.4
 ALSO_AT = 0.4
 A_SECOND_AT = 0.7  # the chance that there is some second cause
-SURE = 0.94  # to confirm from signals: a run has many verdicts, and one wrong confirmation is enough to mislead
+DOUBT = (
+    0.06  # the most, to confirm from signals: a run has many verdicts, and one wrong confirmation is enough to mislead
+)
 MOST_CONFIDENCE = (0.75, 0.75, CONFIRMED_AT - 0.01, 0.99)  # by the number of signs: the catalogue may be wrong
 SIGNS_TO_EMERGE = 2
 SIGNS_TO_CONFIRM = 3
@@ -45,10 +48,11 @@ class BuiltIn:
         evidence, lessons = context.evidence, context.lessons
         shows = evidence.signs or any(checked.finding != Finding.NORMAL for checked in evidence.checks)
         if evidence.settled and not any(seen.kind is Kind.UNKNOWN for seen in context.new):
-            opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], explain.OVER)
+            text = explain.WAS_MENDED if MENDED in context.new[-1].detail else explain.OVER
+            opinion = Opinion(Stage.NORMAL, None, MOST_CONFIDENCE[-1], text)
         elif not evidence.settled and (shows or lessons):
             habits = Habits(faded_counts(context.episodes, context.facts), lessons)
-            opinion = _diagnose(context.catalogue, evidence, habits)
+            opinion = _diagnose(context.catalogue, evidence, habits, false_alarm_like(evidence, context.episodes))
         elif unplaced := [seen.id for seen in context.observations[-MAX_CITED:] if seen.kind is Kind.UNKNOWN]:
             candidates = (Candidate(UNKNOWN, MOST_CONFIDENCE[0]),)
             opinion = Opinion(
@@ -59,7 +63,7 @@ class BuiltIn:
         return replace(opinion, text=explain.with_news(opinion, context.new))
 
 
-def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opinion:
+def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits, false_alarm: Episode | None) -> Opinion:
     untaught = Weighing(catalogue, evidence)
     weighing = Weighing(catalogue, evidence, habits) if habits != NO_HABITS else untaught
     chances = weighing.chances()
@@ -67,16 +71,17 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
     by_signs = cause if weighing is untaught else _leaders(untaught, untaught.chances())[0]
     fit, partner = weighing.fit(cause), weighing.fit(also) if also else None
     cited = worth_citing(habits.lessons, cause, swayed=cause != by_signs)
-    signs = _count_signs(cause, fit)
+    signs = _count_signs(cause, fit, evidence.view)
     shown = 0 if evidence.is_unfinished else len(evidence.signs) + len(evidence.unplaced)
     if cause != by_signs and cited and len(cited[0].shape.marks) <= shown:
         signs = max(signs, SIGNS_TO_EMERGE)  # all that showed then has shown now
     odds_on = min(chances[cause], chances[also]) if also else chances[cause]
-    chance = catalogue.fitted(evidence.alarms_only).calibrated(odds_on)
+    chance = catalogue.signatures[evidence.view].calibrated(odds_on)
     is_sure = _is_sure(catalogue, evidence, weighing, cause, also) and (
         weighing is untaught or _is_sure(catalogue, evidence, untaught, cause, also)  # memory alone confirms nothing
     )
-    if evidence.calm or evidence.is_only_nuisance or weighing.harmless >= HARMLESS_AT:
+    may_be_nothing = evidence.is_only_nuisance or evidence.is_waiting or weighing.harmless >= HARMLESS_AT
+    if evidence.calm or may_be_nothing or false_alarm:
         signs = min(signs, SIGNS_TO_EMERGE - 1)
     most_signs = SIGNS_TO_CONFIRM if is_sure else SIGNS_TO_CONFIRM - 1
     confidence = min(chance, MOST_CONFIDENCE[min(signs, most_signs)])
@@ -95,9 +100,11 @@ def _diagnose(catalogue: Catalogue, evidence: Evidence, habits: Habits) -> Opini
         against=tuple(sorted(against if against < _all_ids(fit) else ())),
         missing=explain.missing(fit),
         check=None if is_settled else _best_check(catalogue, weighing, evidence, habits, cause, odds_on, stage),
-        episodes=tuple(sorted(episode.incident for episode in cited)),
+        episodes=tuple(sorted(episode.incident for episode in (*cited, false_alarm) if episode)),
     )
     recalled = explain.recalled(catalogue, opinion, cited, by_signs)
+    if false_alarm:
+        recalled = f"{explain.excused(false_alarm)} {recalled}".strip()
     text = explain.diagnosis(catalogue, opinion, evidence, recalled, harmless=weighing.harmless >= NO_CHECK_AT)
     return replace(opinion, text=text)
 
@@ -106,8 +113,10 @@ def _is_sure(catalogue: Catalogue, evidence: Evidence, weighing: Weighing, cause
     """Whether the leading causes are likely enough to be confirmed."""
     chances = weighing.chances()
     odds_on = min(chances[cause], chances[also or cause])
-    is_likely = catalogue.fitted(evidence.alarms_only).calibrated(odds_on) >= CONFIRMED_AT
-    return is_likely and (evidence.alarms_only or min(odds_on, weighing.cautious(cause)) >= SURE)
+    is_likely = catalogue.signatures[evidence.view].calibrated(odds_on) >= CONFIRMED_AT
+    return is_likely and (
+        evidence.alarms_only or 1 - min(odds_on, weighing.cautious(cause)) <= DOUBT * weighing.noise.doubt
+    )
 
 
 def _leaders(weighing: Weighing, chances: dict[str, float]) -> tuple[str, str | None]:
@@ -127,17 +136,18 @@ def _shows_plainly(fit: Fit) -> bool:
     return is_found or any(seen.sign is not Sign.ESTOP and (seen.is_measured or seen.sign in TELLING) for seen in own)
 
 
-def _count_signs(cause: str, fit: Fit) -> int:
+def _count_signs(cause: str, fit: Fit, view: View) -> int:
     """How many signs speak for a cause.
 
     A finding counts twice. Without one, a check that should have found the cause and did not takes two away.
     """
     if cause == UNKNOWN:
         return 0
-    usual = [seen for seen, p, _ in fit.signs if p >= USUAL]
+    usual = [seen for seen, p, _ in fit.signs if p >= USUAL and seen.sign not in HINTS]
+    telling = TELLING - OF_SILENCE if view is View.STOP_START else TELLING  # there an eye may miss a few parcels
     if any(checked.finding != Finding.NORMAL and p for checked, p in fit.checks):
         return 2 + len(usual)
-    count = sum(2 if seen.sign in TELLING or seen.is_recurring else 1 for seen in usual)
+    count = sum(2 if seen.sign in telling or seen.is_recurring else 1 for seen in usual)
     if any(checked.finding == Finding.NORMAL and p < USUAL for checked, p in fit.checks):
         count -= 2
     return max(0, count + max(map(_extra_for_lasting, usual), default=0))

@@ -16,7 +16,6 @@ from sim.events import DAY_S, Current, EStop, Event, Proximity, RunState, Speed,
 LINE = "plant"
 SHORTEST_STOP_S = 3.0  # a shorter zero is a dropout
 RUN_UP_S = 5.0
-RAMP_S = 20.0  # that a belt may take to follow a new setpoint
 AFTER_A_STOP_S = 4.0  # perception judges a stop at the first event this long after it
 STANDING_TICK_S = 60
 HELD_S = (60.0, 900.0)  # the least and the most that a value which is stored on change is taken to hold
@@ -37,7 +36,7 @@ _NO_DAY: tuple[int, Day] = (-1, {})
 
 def signal_events(days: Iterable[tuple[int, Day]], zero_t: float = 0.0) -> Iterator[Event]:
     """Yield the events of one conveyor's days, timed from `zero_t`. Their ids are even, and those of alarms are odd."""
-    ids, last_day, first_setpoint = count(0, 2), None, 0.0
+    ids, last_day = count(0, 2), None
     last: dict[SignalRole, Series] = {}
     for (day, samples), (next_day, _) in pairwise(chain(days, [_NO_DAY])):
         if last_day != day - 1:
@@ -46,23 +45,21 @@ def signal_events(days: Iterable[tuple[int, Day]], zero_t: float = 0.0) -> Itera
             role: merged([last.get(role, NO_SAMPLES), samples.get(role, NO_SAMPLES)]) for role in {*last, *samples}
         }
         reports = _reports(joined, day, is_first=not last, goes_on=next_day == day + 1)
-        if joined.keys() >= {SignalRole.SPEED, SignalRole.SETPOINT}:
-            setpoint = joined[SignalRole.SETPOINT].changes
-            first_setpoint = first_setpoint or next(filter(None, setpoint.value.tolist()), 0.0)
-            reports[SignalRole.SPEED] = _at_setpoint(reports[SignalRole.SPEED], setpoint, first_setpoint)
         last, last_day = {role: series.take(slice(-1, None)) for role, series in joined.items()}, day
-        parts = [reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _MAKERS]
-        t, value = (np.concatenate(column) for column in zip(*parts, strict=True))
-        makers = np.repeat(np.array(list(_MAKERS.values())), [len(part.t) for part in parts])
+        parts = {role: reports.get(role, NO_SAMPLES).between(day * DAY_S, (day + 1) * DAY_S) for role in _MAKERS}
+        by_role = dict(_MAKERS)
+        if SignalRole.SETPOINT in joined:
+            by_role[SignalRole.SPEED] = _speed_maker(parts[SignalRole.SPEED], joined[SignalRole.SETPOINT])
+        t, value = (np.concatenate(column) for column in zip(*parts.values(), strict=True))
+        makers = np.repeat(np.array(list(by_role.values())), [len(part.t) for part in parts.values()])
         t, order = np.round(t - zero_t, 3) if zero_t else t, np.argsort(t, kind="stable")
         yield from map(call, makers[order], ids, t[order].tolist(), value[order].tolist())
 
 
-def _at_setpoint(speed: Series, setpoint: Series, usual: float) -> Series:
-    """Return the speeds scaled to one setpoint, so that following another is no fault. A ramp gives no readings."""
-    wanted = np.nan_to_num(setpoint.at(speed.t), nan=usual)
-    is_steady = (wanted > 0) & ~(speed.t - Series(setpoint.t[1:], setpoint.t[1:]).at(speed.t) < RAMP_S)
-    return Series(speed.t[is_steady], speed.value[is_steady] * usual / wanted[is_steady]) if usual else speed
+def _speed_maker(speeds: Series, setpoint: Series) -> Callable[[int, float, float], Event]:
+    """Return a maker for these speeds, in their order, that gives each event its setpoint."""
+    wanted = iter(np.nan_to_num(setpoint.at(speeds.t)).tolist())
+    return lambda n, t, mps: Speed(n, t, LINE, "tail", mps, next(wanted) or None)
 
 
 def _reports(samples: Day, day: int, *, is_first: bool, goes_on: bool) -> dict[SignalRole, Series]:

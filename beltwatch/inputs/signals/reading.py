@@ -225,8 +225,6 @@ class _SignalReader:
             self.bad_samples += int(np.isnan(series.value).sum())
         if not roles.keys() & {*METERS, SignalRole.RUNNING}:
             self.notes.append("No signal says when the belt runs, so an ordinary stop may pass for a fault.")
-        if roles.keys() >= {SignalRole.SPEED, SignalRole.SETPOINT}:
-            self.notes.append("The speed is judged against its setpoint. Verdicts give it as at the first setpoint.")
         return ConveyorSignals(days, roles, chosen, count, (min(ends), max(ends)))
 
     def _chosen_for(self, conveyor: str, names: list[str]) -> dict[SignalRole, str]:

@@ -13,7 +13,7 @@ from beltwatch.files import write_files
 from sim.headless import HeadlessRun
 
 EVALUATE = ("evaluate", "jam", "--seeds", 1, "--memory", "none", "--jobs", 1)
-LOG = "Time,Code,Text\n" + "".join(f"2026-03-02 08:{n:02}:00,A{n},Zażółć gęślą jaźń\n" for n in range(60))
+LOG = "Time,Code,Text\n" + "".join(f"2026-03-02 08:{n:02}:00,A{n % 20},Zażółć gęślą jaźń\n" for n in range(60))
 
 
 @pytest.fixture(autouse=True)

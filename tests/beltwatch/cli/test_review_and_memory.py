@@ -193,3 +193,20 @@ def test_an_advisory_that_is_asked_for_by_its_id_is_shown_even_if_it_was_superse
     assert statuses() == ["waiting"]
     assert statuses(1) == ["superseded"]
     assert statuses(1, "--status", "waiting") == []
+
+
+def test_nothing_was_wrong_joins_the_episode_teaches_no_cause_and_can_be_withdrawn(cli, listed):
+    def texts():
+        return [item["text"] for item in listed("memory", "list", "--line", "L")]
+
+    assert cli("review", "reject", 1, "--nothing-wrong", "--cause", "overload").code == 2
+    decided = listed("review", "reject", 1, "--nothing-wrong")
+    assert (decided["status"], decided["reason"], decided["true_cause"]) == (
+        "rejected",
+        "Nothing was wrong.",
+        "harmless",
+    )
+    (episode,) = texts()
+    assert "A reviewer found nothing wrong; the agent had said jam." in episode
+    cli("review", "withdraw", 1, "--reason", "There was a parcel after all")
+    assert "nothing" not in texts()[0]

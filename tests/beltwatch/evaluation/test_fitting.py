@@ -1,6 +1,6 @@
 from random import Random
 
-from agent.catalogue.signs import Sign
+from agent.catalogue.signs import Sign, View
 from beltwatch.evaluation.examples import examples
 from beltwatch.evaluation.fitting import fit_forms
 from beltwatch.evaluation.suites import trials_for
@@ -11,7 +11,7 @@ from tests.support.catalogue import CATALOGUE, NO_SITE
 def test_fitting_is_seeded_and_finds_what_a_fault_shows():
     def fitted():
         runs = [each for seed in range(8) for each in examples("belt_break", seed, NO_SITE)]
-        return fit_forms([each for each in runs if not each.alarms_only])
+        return fit_forms([each for each in runs if each.view is not View.ALARMS])
 
     (form,) = first = fitted()
     assert fitted() == first
@@ -20,7 +20,7 @@ def test_fitting_is_seeded_and_finds_what_a_fault_shows():
 
 
 def test_every_cause_is_fitted_for_both_kinds_of_record():
-    assert all(CATALOGUE.forms(cause, alarms_only=only) for cause in CATALOGUE.causes for only in (False, True))
+    assert all(CATALOGUE.forms(cause, view) for cause in CATALOGUE.causes for view in View)
 
 
 def test_the_families_that_are_left_out_of_the_fitting_are_scored():

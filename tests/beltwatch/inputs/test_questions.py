@@ -112,7 +112,8 @@ def test_a_belt_that_follows_its_setpoint_is_healthy_and_one_that_lags_it_is_not
         (tmp_path / "a.csv").write_text("\n".join(["Seconds,Belt speed (m/s),Speed setpoint (m/s)", *rows]))
         return [json.loads(line)["stage"] for line in cli("diagnose", "a.csv", "--json").out.splitlines()]
 
-    assert (stages(0.6, 0.6), bool(stages(0.6, 1.2))) == ([], True)
+    assert stages(0.6, 0.6) == ["normal"]  # the news that the speed was changed
+    assert stages(0.6, 1.2)[0] == "watching"
 
 
 @pytest.mark.parametrize(

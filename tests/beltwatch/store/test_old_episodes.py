@@ -33,9 +33,11 @@ def test_a_list_of_codes_is_worded_as_sentences(store):
     assert texts[-1].endswith("The motor current was high, then an eye stayed blocked.")
 
 
-def test_each_episode_is_stored_as_the_agent_would_store_it_today(store):
+def test_each_episode_has_its_shape_and_no_field_that_the_agent_would_pass_over(store):
     for item in episodes(store):
-        assert item.body == codec.dump(codec.load(Episode, item.body))
+        episode = codec.load(Episode, item.body)
+        assert item.body.keys() <= codec.dump(episode).keys()
+        assert item.body["shape"] == codec.dump(episode.shape)
     typed = codec.load(Episode, store.items.of_kind(Owner("typed"), ItemKind.EPISODE)[0].body)
     assert (typed.shape.terse(), typed.shape.running_s, typed.shape.alarms_only) == ("rise, blocked", 420, True)
 
