@@ -1,7 +1,8 @@
 """The built-in answerer, which needs no model: it answers the questions of the list, and declines the rest."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,13 +12,14 @@ from beltwatch.ask.preferences import HOW_TO_CHANGE, Preferences
 from beltwatch.ask.questions import Filled, listed_questions
 from beltwatch.ask.rendering import PAGE, Renderer
 from beltwatch.ask.replies import Length, TraceStep, look_up
-from beltwatch.ask.toolbox import Selection, Story
+from beltwatch.ask.toolbox import TOOLS, Selection, Story
 from beltwatch.ask.words import joined, plain, quoted, tables
 from beltwatch.store.records import ChatTurn
 
 IF_HURT = "If someone is hurt, press the E-stop and call for help."
 OF_A_LINE = ("What is happening?", "What should I check?", "Summarise the shift", "Why do you think so?")
 OF_A_PLANT = ("Summarise what happened", "Which conveyor had the most alarms?", "What is getting worse?")
+OFFERED = 5
 # Each of these must be the whole message.
 EARLIER = r"(and |what about |what was |what happened )*(the one )?(before( that| then)?|earlier|the previous one)"
 MORE = r"(tell me )?more( details?)?( please)?|go on"
@@ -72,11 +74,32 @@ def _answer(filled: Filled, history: History, length: Length, preferences: Prefe
         on = {"conveyor": [result.row.conveyor]} if history.is_a_plant else {}
         asked["incident"] = on | {"number": [str(result.record.number)]}
     for step in steps if length is not Length.SHORT else ():
-        lines += step.lines[1:]
+        lines += _new(step.lines[1:], lines)
         if length is Length.DETAILED and step.result:
             lines += [line for line in Renderer(history).render(step.result, None) if line not in lines]
+    if length is not Length.SHORT and len(steps) == 1 and result:
+        further = tuple(_further(filled, history))
+        lines += _new([line for step in further for line in step.lines], lines)
+        steps += further
     notes = [] if length is Length.SHORT else [f"Your note: {note.text}" for note in preferences.notes[-3:]]
     return Draft("\n".join([*lines, *notes]), steps, asked=asked)
+
+
+def _new(lines: Sequence[str], said: Sequence[str]) -> list[str]:
+    """The lines that were not said already. Items of a list are all kept, since they belong to their heading."""
+    return [line for line in lines if line.startswith("- ") or line not in said]
+
+
+def _further(filled: Filled, history: History) -> Iterator[TraceStep]:
+    """The look-ups that round an answer off, with the blanks that each takes. One with nothing to tell is left out."""
+    for then in filled.question.then:
+        given = {name: values[0] for name, values in filled.blanks.items() if name in TOOLS[then["tool"]].model_fields}
+        arguments = {name: value for name, value in (given | then.get("arguments", {})).items() if value}
+        step = look_up(history, then["tool"], json.dumps(arguments), then.get("wording", ""))
+        is_empty = isinstance(step.result, Selection) and not step.result.rows and then["wording"] == "ranking"
+        is_of_one = arguments.get("group_by") == "conveyor" and ("conveyor" in given or not history.is_a_plant)
+        if step.result and not (is_empty or is_of_one or step.text.startswith("I cannot")):
+            yield step._replace(lines=step.lines[: then.get("lines", 1)])
 
 
 def _earlier(last: Filled, history: History) -> Filled | None:
@@ -93,8 +116,7 @@ def _earlier(last: Filled, history: History) -> Filled | None:
 def _decline(message: Message, history: History) -> Draft:
     unknown = joined([quoted(word) for word in message.unknown[:4]], "or")
     why = f"I did not understand {unknown}" if unknown else "no one question on my list fits all of it"
-    near, usual = [filled.text for filled in message.nearest()], OF_A_PLANT if history.is_a_plant else OF_A_LINE
-    suggestions = tuple(dict.fromkeys([*near[:3], *usual]))[:5]
+    suggestions = tuple(filled.text for filled in message.nearest[:OFFERED])
     said = f"I cannot answer that without a language model: {why}. I can answer:"
     return Draft("\n".join([said, *(f"- {text}" for text in suggestions), IF_HURT]), suggestions=suggestions)
 

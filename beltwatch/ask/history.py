@@ -12,7 +12,7 @@ from agent.catalogue import Catalogue
 from agent.observations import Observation
 from agent.verdicts import Verdict
 from beltwatch.ask.periods import Calendar, TimeSpan
-from beltwatch.ask.words import quoted, stems
+from beltwatch.ask.words import joined, quoted, stems
 from beltwatch.history.rates import floods_of
 from beltwatch.history.record import IncidentRecord
 from beltwatch.history.trends import Coverage
@@ -43,6 +43,7 @@ class Row:
     by: str = ""
     note: str = ""
     advisory: Advisory | None = None
+    response_s: float | None = None  # how long an alarm waited to be acknowledged
 
     @property
     def end_t(self) -> float:
@@ -130,6 +131,8 @@ class History(ABC):
         rows = []
         for record in self.records:
             tags = frozenset({"incident", "active" if record.is_open else "cleared", *record.places})
+            if not (record.causes or self.held_up_by(record)):
+                tags |= {"unexplained"}
             words = frozenset[str]().union(*{alarm.words for alarm in alarms[id(record)]})
             conveyor = record.conveyor if self.is_a_plant else ""
             rows.append(Row(record.start_t, self.title_of(record), tags, record, record.lasted_s, conveyor, words))
@@ -154,7 +157,9 @@ class History(ABC):
             first_t, last_t = float(log.t[flood.first]), float(log.t[flood.last])
             title = f"{flood.alarms:,} alarms, beginning with {quoted(log.text[flood.first] or log.code[flood.first])}"
             conveyor = log.machine[flood.first] if self.is_a_plant else ""
-            rows.append(Row(first_t, title, frozenset(), None, last_t - first_t, conveyor))
+            others = sorted({log.machine[at] for at in range(flood.first, flood.last + 1)} - {conveyor})
+            note = f"with alarms on {joined(others)} too" if others and self.is_a_plant else ""
+            rows.append(Row(first_t, title, frozenset(), None, last_t - first_t, conveyor, note=note))
         return sorted(rows, key=BY_TIME)
 
     @cached_property

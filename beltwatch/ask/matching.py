@@ -1,40 +1,71 @@
-"""Matching typed text to the list of questions.
+"""Matches a typed message to the list of questions, by its likeness to the wordings in examples.toml.
 
-There is no grammar. A message is read as some blanks and a set of terms, and a question fits if it has a place for
-every one of them. A word that is in no table has a place nowhere, so it is never passed over in silence.
+Likeness alone only chooses what to offer. To answer at once, one question must lead clearly, and each term of the
+message must fill one of its blanks or be in its examples. So no word that narrows a question is dropped.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Set
 from difflib import get_close_matches
-from functools import cache
-from math import inf, log
-from typing import NamedTuple
+from functools import cache, cached_property
+from itertools import pairwise
 
-from agent.words import Vocabulary, fold, whole_words
+from agent.words import fold, whole_words
 from beltwatch.ask.history import History
+from beltwatch.ask.likeness import Ranker
 from beltwatch.ask.periods import DAYS_BACK, HOURS_OF, PERIOD, WEEKDAY
 from beltwatch.ask.questions import GROUPINGS, Blanks, Filled, Question, listed_questions
+from beltwatch.ask.terms import BLANK, PARTS, Word, features_of, rewritten, terms_of, words_of
 from beltwatch.ask.words import plain, stem, stems, tables
 
-ANYWHERE = {"is", "was", "what", "any", "it", "us", "ever", "ongoing", "on", "total", "PAIR"}  # in any question
-OF_ALARMS = {"ALARM", "eye", "chatter", "blocked", "estop", "trip"}  # they fill the alarm blank, where there is one
+ANYWHERE = {"is", "was", "what", "any", "it", "us", "ever", "ongoing", "on", "total", "you", "may"}  # in any question
+# Where a question has an alarm blank, these must fill it.
+OF_ALARMS = {"ALARM", "eye", "chatter", "blocked", "estop", "trip", "current", "speed", "high", "low", "motor"}
+UNLISTED = "unlisted"  # the label of the examples that no question answers
 SLIP_FROM = 0.82  # how alike a misspelt word must be to a known one
+SURE_FROM, CLEAR_LEAD = 0.45, 0.3  # the score that answers at once, and by how much it must beat the next
 
 
-class Word(NamedTuple):
-    text: str
-    terms: frozenset[str]  # "?" for a word that is in no table, and "ALARM" for one that only an alarm has
+class Examples:
+    """What the examples teach: a ranking of the questions, and the terms that have a place in each."""
+
+    def __init__(self, wordings: dict[str, list[str]]) -> None:
+        self.terms: dict[str, set[str]] = {text: set() for text in wordings}
+        self.spellings = set(re.findall(r"\w+", " ".join([*DAYS_BACK, *HOURS_OF, WEEKDAY])))
+        examples = []
+        for text, own in wordings.items():
+            for wording in own:
+                words = list(words_of(plain(rewritten(re.sub(r"{(\w+)}", BLANK.format(r"\1"), wording)))))
+                is_only_near = "~" in wording
+                examples.append((features_of(words), [text, UNLISTED] if is_only_near else [text]))
+                terms = terms_of(words)
+                if any(
+                    term.isupper() and terms.count(term) > 1 for term in terms
+                ):  # it compares only since it names two
+                    terms = [term for term in terms if term != "compare"]
+                self.terms[UNLISTED if is_only_near else text].update(terms)
+                self.spellings.update(word.text for word in words if not word.is_listed)
+        self.known = set[str]().union(*self.terms.values())
+        # A word that means nothing is not among the spellings, so that mending a slip drops no word.
+        meaningful = (phrases for terms, phrases in tables("terms")["terms"].items() if terms)
+        self.spellings.update(re.findall(r"\w+", " ".join(meaningful)))
+        self.ranker = Ranker(examples)
+
+
+@cache
+def examples() -> Examples:
+    return Examples({text: wordings.split(";") for text, wordings in tables("examples").items()})
 
 
 class Message:
     """A typed message, as the blanks that it fills and the terms of its other words."""
 
     def __init__(self, text: str, history: History) -> None:
-        self._text, self._history, self._questions = text, history, listed_questions(history.is_a_plant)
+        self._text, self._history = text, history
+        self._questions = {question.text: question for question in listed_questions(history.is_a_plant)}
         self._read(text)
-        known = [*_known_words(), *" ".join(cause.label for cause in history.catalogue.causes.values()).split()]
+        of_causes = " ".join(cause.label for cause in history.catalogue.causes.values()).split()
+        known = sorted(examples().spellings.union(of_causes))
         for word in self.unknown[:10]:
             if len(word) > 4 and (close := get_close_matches(word, known, 1, SLIP_FROM)) and close[0][0] == word[0]:
                 text = re.sub(rf"(?i)\b{re.escape(word)}\b", close[0], text)
@@ -42,67 +73,60 @@ class Message:
             self._read(text)
 
     def best_fit(self) -> Filled | None:
-        """The question that fits all of the message, if one fits it more closely than any other."""
-        fits = list(filter(None, map(self._fit, self._questions)))
-        best = [filled for closeness, filled in fits if closeness == max(closeness for closeness, _ in fits)]
-        return best[0] if len(best) == 1 else None
-
-    def nearest(self) -> list[Filled]:
-        """The questions that have most in common with the message, filled in from it. Rare terms count for more."""
-        asked = Counter(term for q in self._questions for term in set(re.findall(r"\w+", " ".join(q.fits + q.near))))
-        weight = Counter({term: log(len(self._questions) / count) for term, count in asked.items()})
-        weight.subtract({term: weight[term] / 2 for term in asked if term.isupper()})  # many questions take a blank
-        scored = []
-        for question in self._questions:
-            blanks, terms = self._offered_to(question)
-            scores = []
-            for needs in map(_needs, [*question.fits, *question.near]):
-                met = sum(max(weight[term] for term in need & terms) for need in needs if need & terms - ANYWHERE)
-                unmet = sum(min(weight[term] for term in need) for need in needs if not need & terms)
-                scores.append(met - 0.7 * unmet - 0.5 * sum(weight[term] for term in terms - _allowed(question, needs)))
-            fit, alarm = self._fit(question), self._in_one_alarm(question, terms & OF_ALARMS)
-            if question.needs in ("", *blanks) and (fit or max(scores) > 0):
-                scored.append((fit is not None, max(scores), fit[1] if fit else Filled(question, blanks | alarm)))
-        return [filled for _, _, filled in sorted(scored, key=lambda entry: entry[:2], reverse=True)]
-
-    def _fit(self, question: Question) -> tuple[float, Filled] | None:
-        """How closely a question fits all of the message: by its very words, or else by how many terms it asks for."""
-        blanks, terms = self._offered_to(question)
-        if question.needs not in ("", *blanks) or sum(len(values) - 1 for values in blanks.values()) > 1:
+        """The question that the message is word for word, or else one that leads clearly and fits all of it."""
+        for filled in self.nearest:
+            if fold(filled.text) == fold(self._text):
+                return filled
+        (text, score), *others = self._scores.items()
+        if (question := self._questions.get(text)) is None:  # it is like what the list cannot answer here
             return None
-        whole = Filled(question, blanks | self._in_one_alarm(question, terms & OF_ALARMS))
-        fits = [(inf, whole)] if fold(whole.text) == fold(self._text) else []
-        for needs in map(_needs, question.fits):
-            if "?" in terms or not all(need & terms for need in needs):
-                continue
-            others = terms - _allowed(question, needs) - OF_ALARMS
-            spare = others | terms & OF_ALARMS if "alarm" in question.blanks else terms - _allowed(question, needs)
-            may_be_an_alarm = spare <= self.terms and (not others or terms & {"alarm", "ALARM"})
-            alarm = self._in_one_alarm(question, spare) if may_be_an_alarm else {}
-            if alarm or not spare:
-                fits.append((len(needs) - len(others) / 2, Filled(question, blanks | alarm)))
-        return max(fits, key=lambda fit: fit[0], default=None)
+        rival = next(score for text, score in others if self._is_a_rival(self._questions.get(text), question))
+        filled, left_over = self._fill(question)
+        return filled if score >= SURE_FROM and score - rival >= CLEAR_LEAD and not left_over else None
 
-    def _offered_to(self, question: Question) -> tuple[Blanks, set[str]]:
-        """The blanks of a question that the message fills, and its terms. A filled blank is a term too, in capitals."""
-        taken = question.blanks.split()
+    @cached_property
+    def nearest(self) -> list[Filled]:
+        """The questions that the message can fill in, the most like it first."""
+        ranked = (self._fill(self._questions[text])[0] for text in self._scores if text in self._questions)
+        return [filled for filled in ranked if filled]
+
+    @cached_property
+    def _scores(self) -> dict[str, float]:
+        return examples().ranker.scores(features_of(self._words))
+
+    def _is_a_rival(self, other: Question | None, question: Question) -> bool:
+        """Whether the message could as well mean the other, which has another answer. None is what has no answer."""
+        return other is None or (not question.answers_like(other) and self._fill(other)[0] is not None)
+
+    def _fill(self, question: Question) -> tuple[Filled | None, Set[str]]:
+        """A question filled in from the message, if it can be, and the message's terms that have no place in it."""
+        taken, terms = question.blanks.split(), set(terms_of(self._words))
         blanks = {name: values for name, values in self.blanks.items() if name in taken}
-        is_by_part = "grouping" in taken and self.terms & {"where", "eye"} and self.terms.isdisjoint(GROUPINGS)
-        terms = self.terms - {"eye"} | {"part"} if is_by_part and not self._history.is_a_plant else self.terms
+        if "part" in self.blanks:
+            terms.discard("eye")
+        if "grouping" in taken and terms & {"where", "eye"} and terms.isdisjoint(GROUPINGS):
+            terms = terms | {"conveyor"} if self._history.is_a_plant else terms - {"eye"} | {"part"}
         for name, choices in (("kind", question.kinds), ("grouping", GROUPINGS), ("signal", ("current", "speed"))):
             if name in taken and (chosen := [choice for choice in choices if choice in terms]):
                 blanks[name] = chosen
-        terms = terms - {"part"} | {name.upper() for name in (*self.blanks, *blanks)}
-        is_a_pair = any(len(values) > 1 for values in blanks.values())
-        return blanks, terms - {"compare"} | {"PAIR"} if is_a_pair else terms
+                terms -= set(chosen)
+        terms -= {name.upper() for name in blanks}
+        pairs = sum(len(values) - 1 for values in blanks.values())
+        if question.needs not in ("", *blanks) or pairs > 1:
+            return None, terms
+        left_over = terms - ANYWHERE - examples().terms[question.text] - ({"compare"} if pairs else set())
+        if "alarm" in taken:
+            alarm = self._in_one_alarm(terms & OF_ALARMS)
+            blanks, left_over = blanks | alarm, left_over - OF_ALARMS if alarm else left_over | terms & OF_ALARMS
+        return Filled(question, blanks), left_over
 
-    def _in_one_alarm(self, question: Question, terms: set[str]) -> Blanks:
+    def _in_one_alarm(self, terms: set[str]) -> Blanks:
         """The words with these terms as the alarm blank, if one alarm holds each of them or its term."""
-        words = [word for word in self._words if word.terms & terms and "alarm" in question.blanks]
-        names = [(word.text, " ".join(sorted(word.terms - {"alarm", "ALARM"}))) for word in words]
+        words = [word for word in self._words if terms.intersection(word.terms)]
+        names = [(word.text, " ".join(sorted(set(word.terms) - {"alarm", "ALARM"}))) for word in words]
         for alarm in self._history.alarm_words if words else ():
             found = [next((name for name in pair if stems(name) and stems(name) <= alarm), "") for pair in names]
-            if all(found) and not "".join(found).isdigit():
+            if all(found) and not "".join(found).isdigit() and not terms <= {"high", "low"}:
                 return {"alarm": [" ".join(found)]}
         return {}
 
@@ -110,10 +134,7 @@ class Message:
         self.blanks: Blanks = {}
         for name, pattern in self._conveyor_patterns():
             text = re.sub(pattern, self._filling("conveyor", name), text)
-        text = " ".join(fold(text).split())
-        for pattern, replacement in tables("terms")["rewrites"].items():
-            text = re.sub(pattern, replacement, text)
-        text = plain(PERIOD.sub(self._filling("period"), text))
+        text = plain(PERIOD.sub(self._filling("period"), rewritten(text)))
         for person in filter(plain, self._history.people):
             text = re.sub(rf"\b(by )?{plain(person)}\b", self._filling("person", person), text)
         text = re.sub(r"(?<=incident )[1-9]\d{0,8}\b", self._filling("number"), text)
@@ -123,61 +144,42 @@ class Message:
             alarm = re.search(rf"{pattern}(?= alarm)", text)  # a "jam alarm" is one that says so, if any does
             if not (alarm and any(stems(alarm[0]) <= words for words in self._history.alarm_words)):
                 text = re.sub(pattern, self._filling("cause", cause.label), text)
-        words = list(self._phrases(text.split()))
-        if parts := [part for part in ("entry", "middle", "exit") if any(part in word.terms for word in words)]:
+        words = list(words_of(text))
+        self._words = [self._as_an_alarms(word, before) for before, word in pairwise([Word("", ()), *words])]
+        if parts := [part for part in PARTS if any(part in word.terms for word in self._words)]:
             self.blanks["part"] = parts
-        self._words = [word for word in words if not parts or word.terms.isdisjoint([*parts, "eye"])]
-        self.terms = {term for word in self._words for term in word.terms}
-        self.unknown = list(dict.fromkeys(word.text for word in words if "?" in word.terms))
+        self.terms = {term for term in terms_of(self._words) if term.lower() not in self.blanks or term.islower()}
+        unknown = (word for word in self._words if not word.is_listed and word.terms[0] not in examples().known)
+        self.unknown = list(dict.fromkeys(word.text for word in unknown))
+
+    def _as_an_alarms(self, word: Word, before: Word) -> Word:
+        """A word that only an alarm has gets the term ALARM. So does the number of an eye, as in PE 203."""
+        is_of_an_eye = word.text.isdigit() and "eye" in before.terms
+        if (is_of_an_eye or not (word.is_listed or word.terms[0] in examples().known)) and any(
+            stem(word.text) in alarm for alarm in self._history.alarm_words
+        ):
+            return Word(word.text, ("ALARM",))
+        return word
 
     def _filling(self, blank: str, value: str = "") -> Callable[[re.Match[str]], str]:
-        """A replacement that takes a match out of the text, and fills a blank with `value` or else the match."""
+        """A replacement that marks a match as a blank, and fills that blank with `value` or else the match."""
 
         def take(found: re.Match[str]) -> str:
             self.blanks[blank] = list(dict.fromkeys([*self.blanks.get(blank, []), value or found[0]]))
-            return " "
+            return f" {BLANK.format(blank)} "
 
         return take
 
     def _conveyor_patterns(self) -> Iterator[tuple[str, str]]:
-        """How each conveyor may be typed, the longest name first. Last, with no name, come names like theirs."""
+        """How each conveyor may be typed, the longest name first. Then come names like theirs, and bare numbers."""
         conveyors = self._history.conveyors
+        numbers = [re.sub(r"\D", "", name) for name in conveyors]
         for name in sorted(conveyors or [self._history.name], key=len, reverse=True):
             loosely = r"[\W_]?".join(re.findall(r"[^\W\d_]+|\d+", name))
             forms = whole_words([re.escape(name), loosely or re.escape(name)])
             yield name, rf"(?<=\s){forms}" if name.isalpha() and len(name) <= 2 else f"(?i){forms}"  # "A" is not "a"
         for prefix in {found[1] for name in conveyors if (found := re.fullmatch(r"([A-Za-z]{2,})\W?\d+", name))}:
             yield "", rf"(?i)\b{prefix}[-_ ]?\d+\b"
-
-    def _phrases(self, texts: Sequence[str]) -> Iterator[Word]:
-        """The longest phrases that the terms know, one after another, and the words between them."""
-        stemmed, at = list(map(stem, texts)), 0
-        while at < len(texts):
-            rest = " ".join(stemmed[at:])
-            end, names = _vocabulary().longest_at(rest)
-            count = len(rest[:end].split()) or 1
-            other = "ALARM" if any(stemmed[at] in alarm for alarm in self._history.alarm_words) else "?"
-            yield Word(" ".join(texts[at : at + count]), frozenset(names[0].split() if names else [other]))
-            at += count
-
-
-def _needs(fit: str) -> list[set[str]]:
-    return [set(need.split("|")) for need in fit.split()]
-
-
-def _allowed(question: Question, needs: Sequence[set[str]]) -> set[str]:
-    """The terms that have a place in one of a question's fits."""
-    return ANYWHERE.union(question.also.split(), question.kinds, question.blanks.upper().split(), *needs)
-
-
-@cache
-def _vocabulary() -> Vocabulary[str]:
-    table = {terms: phrases.split(",") for terms, phrases in tables("terms")["terms"].items()}
-    return Vocabulary({terms: [" ".join(map(stem, one.split())) for one in table[terms]] for terms in table})
-
-
-@cache
-def _known_words() -> list[str]:
-    """The words that a slip may be mended to. One that means nothing is not among them, so a guess drops no word."""
-    phrases = [phrases for terms, phrases in tables("terms")["terms"].items() if terms]
-    return sorted(set(re.findall(r"\w+", " ".join([*phrases, *DAYS_BACK, *HOURS_OF, WEEKDAY]))))
+        for name, number in zip(conveyors, numbers, strict=True):
+            if len(number) > 2 and numbers.count(number) == 1:
+                yield name, rf"(?i)(?<!pe )(?<!eye )(?<!incident )(?<!last )(?<![\w:.-]){number}(?![\w:-])"

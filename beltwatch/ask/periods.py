@@ -35,6 +35,7 @@ PIECES = {
     "unit": r"(?:this|last|previous) shift|(?<!the )(?:this|last|previous) (?:week|month)",
     "rolling": rf"(?:last|previous|past)(?: (?:{NUMBER}))? ?(?:{UNIT})",
     "ago": rf"(?:{NUMBER}) (?:min(?:ute)?|hour|day)s? ago",
+    "weekend": r"(?:last |this )?weekend",
     "back": "|".join(DAYS_BACK),
     "numbered": r"day ?\d{1,4}",
     "date": rf"(?:(?:{NTH}|\d\d?) (?:of )?(?:{MONTH})|(?:{MONTH}) (?:{NTH}|\d\d?))(?:,? \d{{4}})?"
@@ -101,7 +102,7 @@ class Calendar:
 def spoken(period: str) -> str:
     """A period as it ends a sentence: `on day 2`, `in the last hour`, `yesterday`."""
     period = re.sub(r"^(for|of) |^(on|in) (?=this|last \D|today|yester)", "", period)
-    period = re.sub(rf"^(the )?(?=(last|past) (?!shift|week$|month$|night|{WEEKDAY}))", "in the ", period)
+    period = re.sub(rf"^(the )?(?=(last|past) (?!shift|week$|weekend|month$|night|{WEEKDAY}))", "in the ", period)
     period = re.sub(r"^the (?!\d|day b)|^(?=(night|morning|afternoon|evening)$)", "in the ", period)
     period = re.sub(rf"^(?=day ?\d|(the )?{NTH}|\d+( ({MONTH})|-)|{WEEKDAY}|({MONTH}) \d\d?\b)", "on ", period)
     return re.sub(rf"\b({MONTH}|{WEEKDAY})\b", lambda name: name[0].capitalize(), period)
@@ -192,6 +193,9 @@ def _days(kind: str, words: str, now: datetime, dated: bool) -> Ends:
         raise PeriodError(f"that: days here have {'dates' if dated else 'numbers, such as day 2'}")
     elif kind == "numbered":
         start = EPOCH + (int(words.removeprefix("day")) - 1) * DAY
+    elif kind == "weekend":
+        start = parse("Saturday", default=today - 6 * DAY)
+        return start, start + 2 * DAY
     elif kind == "weekday":  # dateutil takes the first such day from its default on
         start = parse(words.split()[-1], default=today - (7 if words.startswith("last") else 6) * DAY)
     else:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from beltwatch.ask.history import History
@@ -15,7 +16,7 @@ Blanks = dict[str, list[str]]  # one of them may have two values, to compare
 
 AT_THE_END = {"cause": "for {}", "alarm": "with {} alarms", "part": "at the {} eye", "person": "by {}"}
 AT_THE_END |= {"number": "for incident {}", "conveyor": "on {}", "period": "{}"}
-GROUPINGS = ("conveyor", "weekday", "day", "shift", "hour", "part")
+GROUPINGS = ("conveyor", "week", "weekday", "day", "shift", "hour", "part")
 PERIODS = ("today", "yesterday", "this shift", "last shift", "the last hour", "last night", "this week", "last week")
 
 
@@ -23,9 +24,6 @@ PERIODS = ("today", "yesterday", "this shift", "last shift", "the last hour", "l
 class Question:
     topic: str
     text: str
-    fits: list[str]
-    near: list[str] = field(default_factory=list)
-    also: str = ""
     tool: str = ""
     arguments: dict[str, Any] = field(default_factory=dict)
     wording: str = ""
@@ -33,14 +31,21 @@ class Question:
     needs: str = ""
     kinds: list[str] = field(default_factory=list)
     renames: dict[str, str] = field(default_factory=dict)
+    then: list[dict[str, Any]] = field(default_factory=list)
     line_only: bool = False
+    plant_only: bool = False
     follows: bool = False
+
+    def answers_like(self, other: "Question") -> bool:
+        """Whether both give the same answer, so that it does not matter which was meant."""
+        answer = attrgetter("tool", "arguments", "wording", "blanks")
+        return answer(self) == answer(other)
 
     def choices(self, history: History) -> dict[str, list[str]]:
         """The values to pick from, for each blank that has any. A period can also be typed."""
         choices = {
             "kind": self.kinds,
-            "grouping": list(GROUPINGS[:-1] if history.is_a_plant else GROUPINGS[2:]),
+            "grouping": list(GROUPINGS[:-1] if history.is_a_plant else GROUPINGS[3:]),
             "signal": ["current", "speed"],
             "cause": [cause.label for cause in history.catalogue.causes.values()],
             "part": ["entry", "middle", "exit"],
@@ -89,4 +94,4 @@ def worded(blank: str, value: str) -> str:
 @cache
 def listed_questions(of_a_plant: bool) -> list[Question]:
     questions = [Question(topic, **entry) for topic, entries in tables("questions").items() for entry in entries]
-    return [question for question in questions if not (of_a_plant and question.line_only)]
+    return [question for question in questions if not (question.line_only if of_a_plant else question.plant_only)]

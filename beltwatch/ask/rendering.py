@@ -17,6 +17,7 @@ from beltwatch.ask.history import History, Row
 from beltwatch.ask.periods import TimeSpan, spoken
 from beltwatch.ask.toolbox import Advice, Present, QueryHistory, Result, Selection, Story, Summary, Trends, Window
 from beltwatch.ask.words import joined, label, quoted, tables
+from beltwatch.history.rates import PERIOD_S, TARGET_PER_PERIOD
 from beltwatch.reports.wording import capitalised, counted
 from sim.events import DAY_S, HALTS, AlarmCode, Place, RunState
 
@@ -27,7 +28,7 @@ NEEDS_APPROVAL = "This is advice only: it needs a reviewer's approval before any
 WORDINGS = {  # by the type of result, the usual one first
     Present: "state active_alarms lock_out halts repair acknowledgement approval readings eyes suspicion",
     Story: "story timeline evidence advisory alike origin",
-    Selection: "count duration ranking one motion meaning",
+    Selection: "count duration ranking one motion meaning response rate",
     Advice: "steps",
     Window: "window",
     Trends: "trends",
@@ -119,6 +120,7 @@ class Renderer:
         said += f" The usual current is {plate.usual_amps:.1f} A, and the usual speed {plate.speed_mps:.2f} m/s."
         if view:
             said += f" The belt delivers {view.parcels_per_min:.0f} parcels a minute; {view.parcels_out:,} in this run."
+            said += " There is no count of parcels for other periods."
         limits = f"below {plate.low_amps:.1f} A, above {plate.high_amps:.1f} A and below {plate.underspeed_mps:.2f} m/s"
         alarms = f"Alarms come {limits}, and when an eye is blocked for {plate.eye_timeout_s:g} s."
         return [said, f"The motor is rated {plate.rated_amps:.1f} A. {alarms}", self.eyes(now)[0], self.state(now)[0]]
@@ -172,11 +174,10 @@ class Renderer:
         stood = f"The belt stood for {exact(down_s)}." if down_s else stood
         ended = "is still open" if record.is_open else f"ended on {self._moment(record.end_t)}"
         said = f"{self._cause(found)} {stood} It began {self._ago(record.start_t)}, and {ended}."
-        return [said, *self._listed(found.events, LONG_PAGE)]
+        return [said, *self._listed(found.events, LONG_PAGE), _checked(found)]
 
     def timeline(self, found: Story) -> list[str]:
-        checks = [f"A field check found: {quoted(seen.text)}" for seen in found.observations if seen.kind is Kind.CHECK]
-        return [" ".join([self._cause(found), *checks[-1:]]), *self._listed(found.events, LONG_PAGE)]
+        return [f"{self._cause(found)} {_checked(found)}", *self._listed(found.events, LONG_PAGE)]
 
     def evidence(self, found: Story) -> list[str]:
         if found.verdict is None:
@@ -193,7 +194,7 @@ class Renderer:
         lines.append(f"Other candidates: {', '.join(rivals[:PAGE]) or 'none of 1% or more'}.")
         if second:
             lines.append(f"The built-in reasoner disagrees: {self._conclusion(second)}.")
-        return [*lines, f"In the words of {found.verdict.reasoner}: {opinion.text}"]
+        return [*lines, _checked(found), f"In the words of {found.verdict.reasoner}: {opinion.text}"]
 
     def advisory(self, found: Story) -> list[str]:
         row, number = found.advisory, found.record.number
@@ -207,7 +208,12 @@ class Renderer:
     def alike(self, found: Story) -> list[str]:
         same = f"cause, {self._catalogue.label(found.record.cause)}" if found.record.causes else "first sign"
         earlier = _count(len(found.alike), "earlier incident")
-        return [f"{self._named(found)} has {earlier} on record with the same {same}.", *self._listed(found.alike)]
+        lines = [f"{self._named(found)} has {earlier} on record with the same {same}.", *self._listed(found.alike)]
+        repairs = [row for row in self._history.commands if "repair" in row.tags]
+        for incident in (found.row, *found.alike[:1]):
+            for repair in (row for row in repairs if row.incident is incident.incident and row.incident):
+                lines.append(f"{capitalised(_described(incident))}: {repair.title} {self._when(repair)}.")
+        return lines
 
     def origin(self, found: Story) -> list[str]:
         """Where an upset began, as far as the record's `held_up_by` tells."""
@@ -293,13 +299,39 @@ class Renderer:
         said = f"{self._present(found)}There {'was' if len(rows) == 1 else 'were'} {self._subject(query, len(rows))}."
         if query.cause and (guessed := sum(not row.incident.verified for row in rows if row.incident)):
             said += f" For {guessed:,}, that cause is only the agent's verdict."
+        if query.table == "advisories" and not query.kind and rows:
+            approved, rejected = (sum(status in row.tags for row in rows) for status in ("approved", "rejected"))
+            said += f" Reviewers approved {approved:,} and rejected {rejected:,}"
+            said += f": {approved / (approved + rejected):.0%} were approved." if approved + rejected else "."
         if found.carried:
             said += f" {len(found.carried):,} more began earlier and lasted into that time."
         days = found.recorded_s / DAY_S / (1 if query.conveyor else conveyors)
         if len(rows) > 1 and days and query.table not in ("actions", "advisories") and (rate := len(rows) / days):
             daily = f", or {rate:,.1f} a day" if days >= 1 else ""
             said += f" That is one every {rough(DAY_S / rate)} of the time on record: {rate / 24:,.2f} an hour{daily}."
-        return [said, *([_commonest(found)] if rows and found.counts else []), *self._listed([*rows, *found.carried])]
+        has_groups = rows and found.counts and not (query.cause and query.group_by == "cause")
+        return [said, *([_commonest(found)] if has_groups else []), *self._listed([*rows, *found.carried])]
+
+    def rate(self, found: Selection) -> list[str]:
+        """The rate of alarms, beside what one operator can manage."""
+        if not found.recorded_s:
+            return self.count(found)
+        conveyors = 1 if found.query.conveyor else len(self._history.conveyors) or 1
+        rate = len(found.rows) * PERIOD_S * conveyors / found.recorded_s
+        against = "within" if rate <= TARGET_PER_PERIOD else "above"
+        about = self._subject(found.query, len(found.rows))
+        return [f"With {about}, the mean is {rate:.2f} in ten minutes: {against} the target of {TARGET_PER_PERIOD}."]
+
+    def response(self, found: Selection) -> list[str]:
+        """How long alarms waited to be acknowledged."""
+        waits = [row.response_s for row in found.rows if row.response_s is not None]
+        if not waits:
+            return self.count(found)
+        said = f"The {self._subject(found.query, len(waits))} waited {exact(fmean(waits))} on average"
+        return [
+            f"{said}, and {exact(max(waits))} at most. The last waited {exact(waits[0])}.",
+            *self._listed(found.rows),
+        ]
 
     def one(self, found: Selection) -> list[str]:
         query, rows = found.query, [*found.rows, *found.carried][found.query.skip :]
@@ -330,8 +362,15 @@ class Renderer:
             said += f" On average one lasted {exact(fmean(timed))}."
         is_all_downtime = query.table == "stops" and not (query.cause or query.part or query.alarm or query.number)
         if is_all_downtime and found.recorded_s:
-            said += f" Availability was {max(0.0, 1 - found.seconds / found.recorded_s):.1%} of the time on record."
-        return [said + _left_out(found), *self._listed(rows)]
+            up_s = max(0.0, found.recorded_s - found.seconds)
+            said += f" Availability was {up_s / found.recorded_s:.1%} of the time on record: {exact(up_s)} of uptime."
+        elif query.table == "floods" and not query.conveyor and found.recorded_s:
+            share = found.seconds * (len(self._history.conveyors) or 1) / found.recorded_s
+            said = f"Alarm floods lasted {exact(found.seconds)} in all, or {share:.2%} of the time on record."
+        means = {name: found.times_s[name] / n for name, n in found.counts.items() if n and query.group_by == "alarm"}
+        slowest = sorted(means, key=lambda name: -means[name])[:PAGE]
+        by_kind = [f"- {name}: {exact(means[name])} on average" for name in slowest]
+        return [said + _left_out(found), *(by_kind or self._listed(rows))]
 
     def motion(self, found: Selection) -> list[str]:
         """Whether the belt stood at some time."""
@@ -350,13 +389,22 @@ class Renderer:
             return [f"I cannot tell: the records name no {label(query.group_by or '')} for the {about}."]
         amounts, total = found.times_s if by_time else found.counts, len(found.rows)
         ranked = sorted(amounts.items(), key=lambda group: -group[1])
-        shown = {name: f"{exact(n)} of downtime" if by_time else f"{n:,}, or {n / total:.0%}" for name, n in ranked}
+        shown = {name: f"{n:,}, or {n / total:.0%}" for name, n in ranked if not by_time}
+        for name, seconds in ranked if by_time else ():
+            stops = _count(found.counts[name], "stop")
+            shown[name] = f"{exact(seconds)} in {stops}, or {seconds / found.seconds:.0%} of the downtime"
         top, bottom = ([name for name, amount in ranked if amount == end[1]] for end in (ranked[0], ranked[-1]))
-        said = f"Of the {about}, {joined(top[:LONG_PAGE])} had the most ({shown[top[0]]})"
+        most = "most downtime" if by_time else "most"
+        said = f"Of the {about}, {joined(top[:LONG_PAGE])} had the {most} ({shown[top[0]]})"
         if top != bottom and query.group_by == "conveyor":  # other groupings leave out those with none
             said += f", and {joined(bottom)} the least ({shown[bottom[0]]})"
         items = [f"- {name}: {amount}" for name, amount in shown.items()]
-        return [f"{said}.{_left_out(found) if by_time else ''}", *items[: max(LONG_PAGE, len(self._history.conveyors))]]
+        places = max(LONG_PAGE, len(self._history.conveyors), 31 if query.group_by in ("day", "hour") else 0)
+        return [
+            f"{said}.{_left_out(found) if by_time else ''}",
+            *items[:places],
+            *([_commonest(found)] if by_time else []),
+        ]
 
     def window(self, found: Window) -> list[str]:
         signal, times, values = found
@@ -435,6 +483,11 @@ def _described(row: Row) -> str:
     facts += [f"still {state}" for state in ("active", "waiting", "unacknowledged") if state in row.tags]
     done = " ".join([*row.tags & {"acknowledged", "approved", "rejected"}, "by", row.by]) if row.by else ""
     return ", ".join(filter(None, [*facts, done, row.note]))
+
+
+def _checked(found: Story) -> str:
+    checks = [f"A field check found: {quoted(seen.text)}" for seen in found.observations if seen.kind is Kind.CHECK]
+    return " ".join(checks[-PAGE:]) or "No result of a field check is on record for it."
 
 
 def _meanings(alarms: Sequence[Row]) -> list[str]:

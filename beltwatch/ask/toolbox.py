@@ -15,17 +15,21 @@ from agent.verdicts import Verdict
 from beltwatch.ask.history import BY_TIME, Condition, History, Row, SignalName
 from beltwatch.ask.periods import SHIFTS, PeriodError, TimeSpan, span_of
 from beltwatch.ask.words import joined, quoted, stems
+from beltwatch.history.rates import CHATTER_COUNT, CHATTER_WINDOW_S
 from beltwatch.history.record import IncidentRecord, Span
-from sim.events import Place
+from sim.events import DAY_S, Place
 
 WITHHELD = "The agent's diagnosis is withheld for this exercise. You can ask about alarms and signals."
 READING = re.compile(r":[^:]*\d[^:]*(?=\"$)")  # the figures at the end of an alarm, which differ each time
 
 Short = Annotated[str, Field(max_length=80)]
-Grouping = Literal["cause", "conveyor", "alarm", "part", "person", "day", "weekday", "shift", "hour"]
+Grouping = Literal["cause", "conveyor", "alarm", "part", "person", "day", "weekday", "week", "shift", "hour"]
 Action = Literal["estop", "lock_out", "unlock", "repair", "start", "reset", "check", "acknowledge"]
-Kind = Literal[Action, "active", "trip", "unacknowledged", "priority_1", "waiting", "approved", "rejected"]
-Procedure = Literal["restart", "lock_out", "dashboard", "review", "safeguards", "signals", "causes", "emergency"]
+AlarmKind = Literal["acknowledged", "unacknowledged", "priority_1", "chattering"]
+Kind = Literal[Action, AlarmKind, "active", "cleared", "unexplained", "trip", "waiting", "approved", "rejected"]
+Procedure = Literal[
+    "restart", "lock_out", "urgency", "dashboard", "review", "safeguards", "signals", "causes", "terms", "emergency"
+]
 
 
 class NoAnswer(Exception):
@@ -197,11 +201,13 @@ class QueryHistory(Filters):
         if self.number and all(record.number != self.number for record in history.records):
             raise NoAnswer(f"There is no incident {self.number} on record.")
         is_of_people = self.person or self.table == "advisories" or (self.table == "actions" and self.kind != "estop")
-        if history.is_a_plant and (is_of_people or self.kind in ("unacknowledged", "priority_1")):
+        if history.is_a_plant and (is_of_people or self.kind in ("acknowledged", "unacknowledged", "priority_1")):
             raise NoAnswer("I cannot tell: a plant's history keeps no alarm priorities, nor what people did.")
 
     def _fitting(self, history: History, rows: Sequence[Row], conveyor: str, span: TimeSpan) -> list[Row]:
         cause, words, tags = _cause_in(history, self.cause), stems(self.alarm), {self.part, self.kind} - {None}
+        if self.kind == "chattering":
+            rows, tags = _chattering(rows), tags - {self.kind}
         return [
             row
             for row in rows
@@ -275,6 +281,8 @@ class TrendsOverTime(Tool):
         conveyor, _ = incidents.query.scope_in(history)
         of = f" of {incidents.query.cause}" if self.cause else ""
         totals = {(f"all incidents{of}", conveyor): [*incidents.rows], (f"all alarms{of}", conveyor): [*alarms.rows]}
+        for row in alarms.rows if history.is_a_plant and not conveyor else ():
+            totals.setdefault((f"all alarms{of}", row.conveyor), []).append(row)
         troubles = defaultdict(list, totals)
         for row in incidents.rows:
             troubles[_groups_of(history, row, "cause")[0], row.conveyor].append(row)
@@ -336,6 +344,17 @@ def _cause_in(history: History, name: str) -> str:
     return key
 
 
+def _chattering(rows: Sequence[Row]) -> list[Row]:
+    """The alarms that came again and again within a moment, by the report's measure."""
+    repeats, chattering = defaultdict[tuple[str, str], list[Row]](list), set()
+    for row in rows:
+        same = repeats[READING.sub("", row.title), row.conveyor]
+        same.append(row)
+        if len(same) >= CHATTER_COUNT and row.t - same[-CHATTER_COUNT].t <= CHATTER_WINDOW_S:
+            chattering.update(same[-CHATTER_COUNT:])
+    return [row for row in rows if row in chattering]
+
+
 def _story(history: History, record: IncidentRecord, suspect: str) -> Story:
     tables = (history.alarms, history.stops, history.commands, history.advisories)
     events = sorted((event for table in tables for event in table if event.incident is record), key=BY_TIME)
@@ -366,6 +385,8 @@ def _groups_of(history: History, row: Row, grouping: Grouping) -> list[str]:
     time = history.calendar.zone.local(row.t)
     if grouping == "shift":
         return [f"the {name} from {start:02}:00" for name, (start, _) in SHIFTS.items() if (time.hour - start) % 24 < 8]
+    if grouping == "week" and history.is_a_plant:
+        return [f"the week from {history.calendar.day(row.t - time.weekday() * DAY_S)}"]
     if grouping == "hour":
         return [f"the hour from {time:%H}:00"]
     return [f"{time:%A}" if grouping == "weekday" and history.is_a_plant else history.calendar.day(row.t)]

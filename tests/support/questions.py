@@ -11,6 +11,7 @@ import re
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,7 +76,7 @@ def score(examiner, path):
 def main(path, *flags):
     with TemporaryDirectory() as folder:
         db = os.environ["BELTWATCH_DB"] = str(Path(folder) / "history.db")
-        with redirect_stdout(None):
+        with redirect_stdout(StringIO()):
             view = write_history(db)
         with Store(db) as store:
             examiner = Examiner(store, view)

@@ -108,7 +108,7 @@ def test_what_the_manual_shows_is_answered(examiner):
     }
     assert lacking([first_lines(examiner, question)[0] for question in expected], expected.values()) == []
     [most] = first_lines(examiner, "which conveyor stopped most last week?", about="small plant")
-    assert re.match(r"Of the \d+ stops last week, CV-10\d had the most \(.* of downtime\)", most)
+    assert re.match(r"Of the \d+ stops last week, CV-10\d had the most downtime \(.* of the downtime\)", most)
 
 
 def test_the_answer_comes_first_and_then_how_the_question_was_read(examiner):
