@@ -66,7 +66,7 @@ class Renderer:
         alarms = now.alarms or self._history.alarms[-1:]
         lead = ": " if now.alarms else ". The last was " if alarms else ""
         said = f"{_are(now.alarms, 'alarm')} active{self._as_of}{lead}{joined([row.title for row in alarms[:PAGE]])}."
-        return [said, *self._listed(alarms), *_meanings(alarms)]
+        return [said, *self._listed(alarms), *_meanings(alarms), self._latest(now)]
 
     def lock_out(self, now: Present) -> list[str]:
         condition = now.condition
