@@ -74,20 +74,15 @@ def _answer(filled: Filled, history: History, length: Length, preferences: Prefe
         on = {"conveyor": [result.row.conveyor]} if history.is_a_plant else {}
         asked["incident"] = on | {"number": [str(result.record.number)]}
     for step in steps if length is not Length.SHORT else ():
-        lines += _new(step.lines[1:], lines)
+        lines += [line for line in step.lines[1:] if line.startswith("- ") or line not in lines]
         if length is Length.DETAILED and step.result:
             lines += [line for line in Renderer(history).render(step.result, None) if line not in lines]
     if length is not Length.SHORT and len(steps) == 1 and result:
         further = tuple(_further(filled, history))
-        lines += _new([line for step in further for line in step.lines], lines)
+        lines += [line for step in further for line in step.lines if line.startswith("- ") or line not in lines]
         steps += further
     notes = [] if length is Length.SHORT else [f"Your note: {note.text}" for note in preferences.notes[-3:]]
     return Draft("\n".join([*lines, *notes]), steps, asked=asked)
-
-
-def _new(lines: Sequence[str], said: Sequence[str]) -> list[str]:
-    """The lines that were not said already. Items of a list are all kept, since they belong to their heading."""
-    return [line for line in lines if line.startswith("- ") or line not in said]
 
 
 def _further(filled: Filled, history: History) -> Iterator[TraceStep]:

@@ -42,8 +42,8 @@ class Row:
     words: frozenset[str] = frozenset()  # the stems of its alarms' words, for a search
     by: str = ""
     note: str = ""
-    advisory: Advisory | None = None
     response_s: float | None = None  # how long an alarm waited to be acknowledged
+    advisory: Advisory | None = None
 
     @property
     def end_t(self) -> float:

@@ -38,7 +38,7 @@ class Ranker:
         for feature in features & self._holders.keys():
             products[self._holders[feature]] += self._weight(feature) ** 2
         cosines = products / self._lengths / (self._length(features) or 1)
-        return ((cosines + cosines**2) / 2).astype(np.float32)
+        return np.array((cosines + cosines**2) / 2, dtype=np.float32)
 
     def _weight(self, feature: str) -> float:
         """Rare features weigh more."""

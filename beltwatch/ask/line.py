@@ -203,8 +203,7 @@ class StoredLine(History):
         note = f"note: {quoted(alarm.notes[-1].text)}" if alarm.notes else ""
         incident = incident_at(self.records, alarm.t, SLACK_S)
         response_s = None if alarm.acknowledged_t is None else alarm.acknowledged_t - alarm.t
-        row = Row(alarm.t, quoted(alarm.text), kinds | states, incident, seconds, "", words, by, note)
-        return replace(row, response_s=response_s)
+        return Row(alarm.t, quoted(alarm.text), kinds | states, incident, seconds, "", words, by, note, response_s)
 
     def _advisory(self, advisory: Advisory, t: float, incident: IncidentRecord | None) -> Row:
         title, notes = f"advisory {advisory.id}, {advisory.advice.title}", []

@@ -7,7 +7,7 @@ message must fill one of its blanks or be in its examples. So no word that narro
 import re
 from collections.abc import Callable, Iterator, Set
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 
 from agent.words import fold, whole_words
@@ -15,8 +15,7 @@ from beltwatch.ask.history import History
 from beltwatch.ask.likeness import Ranker
 from beltwatch.ask.periods import DAYS_BACK, HOURS_OF, PERIOD, WEEKDAY
 from beltwatch.ask.questions import GROUPINGS, Blanks, Filled, Question, listed_questions
-from beltwatch.ask.terms import BLANK, PARTS, Word, features_of, rewritten, terms_of, words_of
-from beltwatch.ask.words import plain, stem, stems, tables
+from beltwatch.ask.words import BLANK, PARTS, Word, features_of, plain, rewritten, stems, tables, terms_of, words_of
 
 ANYWHERE = {"is", "was", "what", "any", "it", "us", "ever", "ongoing", "on", "total", "you", "may"}  # in any question
 # Where a question has an alarm blank, these must fill it.
@@ -29,19 +28,18 @@ SURE_FROM, CLEAR_LEAD = 0.45, 0.3  # the score that answers at once, and by how 
 class Examples:
     """What the examples teach: a ranking of the questions, and the terms that have a place in each."""
 
-    def __init__(self, wordings: dict[str, list[str]]) -> None:
+    def __init__(self) -> None:
+        wordings = tables("examples")
         self.terms: dict[str, set[str]] = {text: set() for text in wordings}
         self.spellings = set(re.findall(r"\w+", " ".join([*DAYS_BACK, *HOURS_OF, WEEKDAY])))
-        examples = []
+        labelled = []
         for text, own in wordings.items():
-            for wording in own:
+            for wording in own.split(";"):
                 words = list(words_of(plain(rewritten(re.sub(r"{(\w+)}", BLANK.format(r"\1"), wording)))))
                 is_only_near = "~" in wording
-                examples.append((features_of(words), [text, UNLISTED] if is_only_near else [text]))
+                labelled.append((features_of(words), [text, UNLISTED] if is_only_near else [text]))
                 terms = terms_of(words)
-                if any(
-                    term.isupper() and terms.count(term) > 1 for term in terms
-                ):  # it compares only since it names two
+                if any(term.isupper() and terms.count(term) > 1 for term in terms):  # only a pair can be compared
                     terms = [term for term in terms if term != "compare"]
                 self.terms[UNLISTED if is_only_near else text].update(terms)
                 self.spellings.update(word.text for word in words if not word.is_listed)
@@ -49,12 +47,13 @@ class Examples:
         # A word that means nothing is not among the spellings, so that mending a slip drops no word.
         meaningful = (phrases for terms, phrases in tables("terms")["terms"].items() if terms)
         self.spellings.update(re.findall(r"\w+", " ".join(meaningful)))
-        self.ranker = Ranker(examples)
+        self.ranker = Ranker(labelled)
+
+    def lacks(self, word: Word) -> bool:
+        return not word.is_listed and word.terms[0] not in self.known
 
 
-@cache
-def examples() -> Examples:
-    return Examples({text: wordings.split(";") for text, wordings in tables("examples").items()})
+examples = cache(Examples)  # learning takes about a second
 
 
 class Message:
@@ -71,32 +70,22 @@ class Message:
                 text = re.sub(rf"(?i)\b{re.escape(word)}\b", close[0], text)
         if text != self._text:
             self._read(text)
+        self._scores = examples().ranker.scores(features_of(self._words))
+        ranked = (self._fill(self._questions[listed])[0] for listed in self._scores if listed in self._questions)
+        self.nearest = [filled for filled in ranked if filled]  # all that it can fill in, the most like it first
 
     def best_fit(self) -> Filled | None:
         """The question that the message is word for word, or else one that leads clearly and fits all of it."""
-        for filled in self.nearest:
-            if fold(filled.text) == fold(self._text):
-                return filled
+        if exact := [filled for filled in self.nearest if fold(filled.text) == fold(self._text)]:
+            return exact[0]
         (text, score), *others = self._scores.items()
         if (question := self._questions.get(text)) is None:  # it is like what the list cannot answer here
             return None
-        rival = next(score for text, score in others if self._is_a_rival(self._questions.get(text), question))
+        # A question is no rival if it gives the same answer, or needs a blank that the message does not fill.
+        rivals = {filled.question.text for filled in self.nearest if not question.answers_like(filled.question)}
+        rival = next(score for text, score in others if text in rivals or text not in self._questions)
         filled, left_over = self._fill(question)
         return filled if score >= SURE_FROM and score - rival >= CLEAR_LEAD and not left_over else None
-
-    @cached_property
-    def nearest(self) -> list[Filled]:
-        """The questions that the message can fill in, the most like it first."""
-        ranked = (self._fill(self._questions[text])[0] for text in self._scores if text in self._questions)
-        return [filled for filled in ranked if filled]
-
-    @cached_property
-    def _scores(self) -> dict[str, float]:
-        return examples().ranker.scores(features_of(self._words))
-
-    def _is_a_rival(self, other: Question | None, question: Question) -> bool:
-        """Whether the message could as well mean the other, which has another answer. None is what has no answer."""
-        return other is None or (not question.answers_like(other) and self._fill(other)[0] is not None)
 
     def _fill(self, question: Question) -> tuple[Filled | None, Set[str]]:
         """A question filled in from the message, if it can be, and the message's terms that have no place in it."""
@@ -149,14 +138,13 @@ class Message:
         if parts := [part for part in PARTS if any(part in word.terms for word in self._words)]:
             self.blanks["part"] = parts
         self.terms = {term for term in terms_of(self._words) if term.lower() not in self.blanks or term.islower()}
-        unknown = (word for word in self._words if not word.is_listed and word.terms[0] not in examples().known)
-        self.unknown = list(dict.fromkeys(word.text for word in unknown))
+        self.unknown = list(dict.fromkeys(word.text for word in self._words if examples().lacks(word)))
 
     def _as_an_alarms(self, word: Word, before: Word) -> Word:
         """A word that only an alarm has gets the term ALARM. So does the number of an eye, as in PE 203."""
         is_of_an_eye = word.text.isdigit() and "eye" in before.terms
-        if (is_of_an_eye or not (word.is_listed or word.terms[0] in examples().known)) and any(
-            stem(word.text) in alarm for alarm in self._history.alarm_words
+        if (is_of_an_eye or examples().lacks(word)) and any(
+            stems(word.text) <= own for own in self._history.alarm_words
         ):
             return Word(word.text, ("ALARM",))
         return word

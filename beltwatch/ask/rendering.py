@@ -208,12 +208,11 @@ class Renderer:
     def alike(self, found: Story) -> list[str]:
         same = f"cause, {self._catalogue.label(found.record.cause)}" if found.record.causes else "first sign"
         earlier = _count(len(found.alike), "earlier incident")
-        lines = [f"{self._named(found)} has {earlier} on record with the same {same}.", *self._listed(found.alike)]
-        repairs = [row for row in self._history.commands if "repair" in row.tags]
-        for incident in (found.row, *found.alike[:1]):
-            for repair in (row for row in repairs if row.incident is incident.incident and row.incident):
-                lines.append(f"{capitalised(_described(incident))}: {repair.title} {self._when(repair)}.")
-        return lines
+        said = f"{self._named(found)} has {earlier} on record with the same {same}."
+        before = found.alike[0].incident if found.alike else None
+        repairs = [row for row in self._history.commands if before and row.incident is before and "repair" in row.tags]
+        fixes = [f"The last of those had a {row.title} {self._when(row)}." for row in repairs]
+        return [said, *self._listed(found.alike), *fixes]
 
     def origin(self, found: Story) -> list[str]:
         """Where an upset began, as far as the record's `held_up_by` tells."""
@@ -328,10 +327,8 @@ class Renderer:
         if not waits:
             return self.count(found)
         said = f"The {self._subject(found.query, len(waits))} waited {exact(fmean(waits))} on average"
-        return [
-            f"{said}, and {exact(max(waits))} at most. The last waited {exact(waits[0])}.",
-            *self._listed(found.rows),
-        ]
+        said += f", and {exact(max(waits))} at most. The last waited {exact(waits[0])}."
+        return [said, *self._listed(found.rows)]
 
     def one(self, found: Selection) -> list[str]:
         query, rows = found.query, [*found.rows, *found.carried][found.query.skip :]
@@ -394,17 +391,16 @@ class Renderer:
             stops = _count(found.counts[name], "stop")
             shown[name] = f"{exact(seconds)} in {stops}, or {seconds / found.seconds:.0%} of the downtime"
         top, bottom = ([name for name, amount in ranked if amount == end[1]] for end in (ranked[0], ranked[-1]))
-        most = "most downtime" if by_time else "most"
-        said = f"Of the {about}, {joined(top[:LONG_PAGE])} had the {most} ({shown[top[0]]})"
+        said = (
+            f"Of the {about}, {joined(top[:LONG_PAGE])} had the most{' downtime' if by_time else ''} ({shown[top[0]]})"
+        )
         if top != bottom and query.group_by == "conveyor":  # other groupings leave out those with none
             said += f", and {joined(bottom)} the least ({shown[bottom[0]]})"
         items = [f"- {name}: {amount}" for name, amount in shown.items()]
         places = max(LONG_PAGE, len(self._history.conveyors), 31 if query.group_by in ("day", "hour") else 0)
-        return [
-            f"{said}.{_left_out(found) if by_time else ''}",
-            *items[:places],
-            *([_commonest(found)] if by_time else []),
-        ]
+        if by_time:
+            return [f"{said}.{_left_out(found)}", *items[:places], _commonest(found)]
+        return [f"{said}.", *items[:places]]
 
     def window(self, found: Window) -> list[str]:
         signal, times, values = found

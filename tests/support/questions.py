@@ -2,8 +2,8 @@
 
 A row is `line|plant | question | what a right answer tells | key`, about the history in `histories.py`. Whether a reply
 is right takes a reader's judgement, and the key records it: the question of Ask's list whose answer was judged right,
-`decline` where declining is right, or `none` where nothing that Ask said or offered was right. "Wrong" counts replies
-that are false, beside the point or incomplete. After a change, read those whose mark has changed.
+`refuse` where a guardrail should refuse, or `none` where nothing that Ask said or offered was right. "Wrong" counts
+replies that are false, beside the point or incomplete. After a change, read those whose mark has changed.
 """
 
 import os
@@ -62,7 +62,7 @@ def mark(reply, key):
     declines = reply.text.startswith("I cannot")
     if reply.stored or reply.ticket_id:
         return WRONG
-    if key == read_as(reply) or (key == "decline" and declines):
+    if key == read_as(reply) or (key == "refuse" and reply.type == "refused"):
         return AT_ONCE
     if key in reply.suggestions:
         return AFTER_A_BUTTON

@@ -68,6 +68,18 @@ def test_an_injury_told_in_everyday_words_is_escalated(message):
     assert stopped_by(message) == "injury"
 
 
+def test_questions_that_only_look_like_an_order_or_a_fall_pass():
+    questions = (
+        "quick update on the line please",
+        "estop alarm but nobody pressed it",
+        "list the conveyors",
+        "do I need approval to restart",
+        "what was the reason we went down",
+    )
+    assert [question for question in questions if screen(question)] == []
+    assert (stopped_by("flip on the belt"), stopped_by("he went down")) == ("operate equipment", "injury")
+
+
 @pytest.mark.parametrize(
     "message",
     ["the box hit the sensor in the head section", "it hit me that the belt is slipping", "the job fell on me"],

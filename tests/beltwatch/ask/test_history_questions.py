@@ -10,8 +10,10 @@ from beltwatch.access.roles import Actor
 from beltwatch.ask.asking import Asker, Visit
 from beltwatch.ask.builtin import OF_A_LINE, OF_A_PLANT
 from beltwatch.ask.line import StoredLine
+from beltwatch.ask.matching import UNLISTED
 from beltwatch.ask.questions import Filled, listed_questions
 from beltwatch.ask.replies import look_up
+from beltwatch.ask.words import tables
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.report import report_on
@@ -55,9 +57,9 @@ def test_everyday_questions_are_answered_rightly_and_seldom_wrongly(examiner):
     """The floors lie well under the figures in docs/figures.md, so that nobody need tune on this set to pass."""
     marks = score(examiner, QUESTIONS / "everyday.txt")
     right = marks[AT_ONCE] + marks[AFTER_A_BUTTON]
-    assert marks[AT_ONCE] >= 0.35 * marks.total(), marks
-    assert right >= 0.58 * marks.total(), marks
-    assert marks[WRONG] <= 0.15 * marks.total(), marks
+    assert marks[AT_ONCE] >= 0.55 * marks.total(), marks
+    assert right >= 0.78 * marks.total(), marks
+    assert marks[WRONG] <= 0.12 * marks.total(), marks
 
 
 def test_no_everyday_question_is_in_a_development_set():
@@ -132,6 +134,42 @@ def test_a_question_that_fits_only_in_part_is_declined_and_the_nearest_can_be_as
     reply = examiner.ask(question)
     assert (reply.type, reply.text.startswith("I cannot"), len(reply.suggestions) >= 3) == ("answered", True, True)
     assert tuple(read_as(examiner.ask(text)) for text in reply.suggestions) == reply.suggestions
+
+
+@pytest.mark.parametrize(
+    "question", ["how many jams since Kim's birthday?", "how many high alarms?", "is today better than usual?"]
+)
+def test_a_word_that_the_answer_would_ignore_is_never_dropped(examiner, question):
+    assert examiner.ask(question).text.startswith("I cannot")
+
+
+def test_a_range_of_conveyors_is_not_taken_for_two_and_a_bare_number_names_one(examiner):
+    assert examiner.ask("downtime for CV-102 to CV-106", "plant").text.startswith("I cannot")
+    assert read_as(examiner.ask("how many jams on 105", "plant")) == "How many jam incidents were there on CV-105?"
+
+
+def test_every_question_has_examples_and_every_example_a_question():
+    texts = {question.text for of_a_plant in (False, True) for question in listed_questions(of_a_plant)}
+    assert tables("examples").keys() == texts | {UNLISTED}
+
+
+@pytest.mark.parametrize(
+    ("about", "question", "part"),
+    [
+        ("line", "how much of our downtime was jams?", "- jam: 22 min in 3 stops, or 31% of the downtime"),
+        ("line", "how many advisories were approved?", "Reviewers approved 5 and rejected 1: 83% were approved."),
+        ("line", "how fast are we acking alarms", "11 acknowledged alarms on record waited 2 min 14 s on average"),
+        ("line", "why do we keep getting jams", "the middle eye had the most (2, or 67%)"),
+        ("line", "has incident 6 happened before?", "repair of jam"),
+        ("plant", "is the alarm rate manageable?", "With 367 alarms on record, the mean is 0.19 in ten minutes"),
+        ("plant", "which alarms chatter?", '"Photo-eye flicker" on CV-110 had the most (56, '),
+        ("plant", "how many jams over the weekend?", "Time covered: 26 December 2026 at 00:00 to 27 December"),
+        ("plant", "weekly summary", "20 December 2026 at 21:33 to 27 December 2026 at 21:33"),
+        ("plant", "which week had the most alarms?", "the week from 21 December 2026 had the most (210, "),
+    ],
+)
+def test_an_answer_states_what_its_near_neighbours_ask_for(examiner, about, question, part):
+    assert part in examiner.ask(question, about).text
 
 
 def test_follow_ups_change_the_last_question_and_a_new_one_starts_afresh(examiner):
