@@ -29,11 +29,10 @@ class Examples:
     """What the examples teach: a ranking of the questions, and the terms that have a place in each."""
 
     def __init__(self) -> None:
-        wordings = tables("examples")
-        self.terms: dict[str, set[str]] = {text: set() for text in wordings}
+        self.terms: dict[str, set[str]] = {text: set() for text in tables("examples")}
         self.spellings = set(re.findall(r"\w+", " ".join([*DAYS_BACK, *HOURS_OF, WEEKDAY])))
         labelled = []
-        for text, own in wordings.items():
+        for text, own in tables("examples").items():
             for wording in own.split(";"):
                 words = list(words_of(plain(rewritten(re.sub(r"{(\w+)}", BLANK.format(r"\1"), wording)))))
                 is_only_near = "~" in wording

@@ -317,8 +317,7 @@ class Renderer:
             return self.count(found)
         conveyors = 1 if found.query.conveyor else len(self._history.conveyors) or 1
         rate = len(found.rows) * PERIOD_S * conveyors / found.recorded_s
-        against = "within" if rate <= TARGET_PER_PERIOD else "above"
-        about = self._subject(found.query, len(found.rows))
+        about, against = self._subject(found.query, len(found.rows)), "above" if rate > TARGET_PER_PERIOD else "within"
         return [f"With {about}, the mean is {rate:.2f} in ten minutes: {against} the target of {TARGET_PER_PERIOD}."]
 
     def response(self, found: Selection) -> list[str]:
