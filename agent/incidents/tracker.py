@@ -211,10 +211,8 @@ class Tracker:
         if type(event) is State and not self.perception.is_waiting:
             self._stops.see_state(event)
         for seen in observed:
-            is_too_long = seen.code in _LONG_WAITS and seen.kind is Kind.SIGNAL and WAITING not in seen.detail
-            if (seen.code == RunState.STOPPED and seen.source == "motor") or (
-                is_too_long and self.perception.is_waiting
-            ):
+            was_no_pause = seen.code == RunState.STOPPED and seen.source == "motor"
+            if was_no_pause or (is_an_overlong_wait(seen) and self.perception.is_waiting):
                 self._stops.see_state(State(event.id, seen.t, event.line, seen.source, RunState.STOPPED))
         return observed
 
@@ -271,6 +269,11 @@ class Tracker:
             return incident
         stops = self._stops.between(incident.stops[0].start_t, incident.stops[-1].start_t, self._signal_t)
         return replace(incident, stops=tuple(stops))
+
+
+def is_an_overlong_wait(seen: Observation) -> bool:
+    """Whether this reports a wait that has outlasted the line's patience."""
+    return seen.code in _LONG_WAITS and seen.kind is Kind.SIGNAL and WAITING not in seen.detail
 
 
 def _opens_an_incident(seen: Observation) -> bool:

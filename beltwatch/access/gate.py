@@ -66,9 +66,17 @@ class Gate:
         self._key, self._stored, self._seating = key.encode(), stored, seating
         self._signer = URLSafeSerializer(key, salt="pass", signer_kwargs={"digest_method": hashlib.sha256})
         self._preset = _preset_codes(settings)
+        for role, code in self._preset.items():
+            if person := seating.owner_of(code):
+                raise BadInput(f"BELTWATCH_{role.upper()}_CODE is the personal code of {person.name}. Choose another.")
         self._codes = {role: self._preset.get(role) or access_codes.new_code() for role in Role}
         self._attempts, self._lock = Attempts(), threading.Lock()
         self._signed_out = stored.signed_out()
+
+    @property
+    def shared_codes(self) -> list[str]:
+        """The codes of the roles and of the class. They are tried first, so none can be a personal code."""
+        return [*self._codes.values(), *filter(None, [self._seating.code])]
 
     def announcement(self) -> str:
         """The access codes, for the terminal. A preset code is not repeated, since the output may be kept in a log."""

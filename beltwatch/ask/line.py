@@ -10,7 +10,7 @@ from typing import TypeVar
 from agent.catalogue import Catalogue
 from agent.observations import Observation
 from agent.tokens import one_line
-from agent.verdicts import Verdict
+from agent.verdicts import HARMLESS, Verdict
 from beltwatch.ask.history import BY_TIME, SAME_MOMENT_S, Condition, History, Row, Samples, SignalName, alarm_tags
 from beltwatch.ask.periods import Calendar, TimeSpan
 from beltwatch.ask.words import quoted, stems
@@ -211,7 +211,9 @@ class StoredLine(History):
             title += " (planted for a drill)"
         if advisory.reason:
             notes.append(f"reason: {quoted(advisory.reason)}")
-        if advisory.true_cause:
+        if advisory.true_cause == HARMLESS:
+            notes.append("they found no fault")
+        elif advisory.true_cause:
             notes.append(f"they named {self.catalogue.label(advisory.true_cause)} as the cause")
         tags = frozenset({str(advisory.status), *(incident.places if incident else ())})
         by = one_line(advisory.decided_by or "", MAX_NAME_BYTES)

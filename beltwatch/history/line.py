@@ -9,7 +9,7 @@ from itertools import chain
 from math import inf
 
 from agent.catalogue import Catalogue
-from agent.incidents.downtime import Stop, downtime_s, stops_in
+from agent.incidents.downtime import Stop, downtime_s
 from agent.incidents.tracker import QUIET_S, STOP_BEFORE_S
 from agent.memory.bank import Memory
 from agent.memory.episodes import Episode
@@ -17,6 +17,7 @@ from agent.memory.items import ItemKind
 from agent.observations import SIGN_KINDS
 from agent.verdicts import UNKNOWN
 from beltwatch.history.record import Diagnosis, IncidentRecord, VerifiedBy, VerifiedCause
+from beltwatch.history.stops import stops_of
 from beltwatch.review.memory import CORRECTED_BY, open_memory
 from beltwatch.store import Store
 from beltwatch.store.history import VerdictRecord
@@ -61,13 +62,16 @@ class LineIncidents:
 
     @cached_property
     def stops(self) -> list[Stop]:
-        """When the belt stood, in an incident or not. Only a stop in the latest run can be open."""
-        ends_t, stops = self._store.history.run_ends(self._line.name, self._run), list[Stop]()
-        for run, events in self._events.items():
-            if run == max(ends_t):
-                stops += stops_in(events, self._now_t)
+        """When the belt stood, in an incident or not, but for ordinary waits. Only the latest run's can be open."""
+        store, name = self._store, self._line.name
+        runs = {run.run: run for run in store.lines.runs(name)}
+        ends_t, stops = store.history.run_ends(name, self._run), list[Stop]()
+        for number, events in self._events.items():
+            if number == max(ends_t):
+                stops += stops_of(store, name, runs[number], events, self._now_t)
             else:
-                stops += [stop._replace(is_open=False) for stop in stops_in(events, ends_t[run])]
+                ended = stops_of(store, name, runs[number], events, ends_t[number])
+                stops += [stop._replace(is_open=False) for stop in ended]
         return stops
 
     @cached_property

@@ -15,10 +15,10 @@ from agent.memory.episodes import Found
 from agent.memory.settings import MemorySettings
 from beltwatch.access.roles import Action, Actor, Role, permit
 from beltwatch.errors import BadInput
+from beltwatch.history.stops import how_it_was_left
 from beltwatch.live.line_agent import LineAgent
 from beltwatch.live.run import Run
 from beltwatch.live.snapshot import Snapshot
-from beltwatch.live.stops import how_it_was_left
 from beltwatch.models import connect
 from beltwatch.review.sites import line_catalogue
 from beltwatch.settings import Settings
@@ -169,7 +169,7 @@ class Driver:
             self.run.record(THE_SERVER, Role.TRAINER, command_to_json(command)["do"], {}, receipt.message)
         # Nobody has pressed the E-stop again, so the agent hears of a plain stop, and counts no second incident.
         states = [event for event in self.run.advance(self.run.t) if isinstance(event, State)]
-        self.agent.hear([replace(event, state=RunState.STOPPED) for event in states])
+        self.agent.hear([replace(event, state=RunState.STOPPED, source="operator") for event in states])
         began = f"A new run began at {clock(self.run.start_t)}, with no fault, after a restart."
         self.run.notice = f"{began} The line came back as it was left: {kept}."
 

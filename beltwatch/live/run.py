@@ -1,12 +1,13 @@
 """One run of a live line: a conveyor whose events and commands are all stored."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from beltwatch.access.roles import Actor, Role
+from beltwatch.history.stops import SAME_MOMENT_S
 from beltwatch.live.journal import EventJournal
-from beltwatch.live.stops import SAME_MOMENT_S
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.holds import Hold
 from beltwatch.store.signals import CurrentTrend, SignalWindow
@@ -67,6 +68,7 @@ class Run(EventJournal):
         return self._last_check if self._last_check and self._last_check.t >= since_t else None
 
     def advance(self, until_t: float) -> list[Event]:
+        """Move the conveyor on, store its events, and return them as the agent should hear them."""
         events = self._conveyor.advance(until_t)
         if events:
             self.window.add(events)
@@ -79,7 +81,7 @@ class Run(EventJournal):
                 self.in_service_since_t = event.t
         if not self._conveyor.may_move:
             self.in_service_since_t = None
-        return events
+        return events if self.scenario.line.stops_and_starts else [_naming_the_operator(event) for event in events]
 
     def apply(self, by: str, command: Command) -> Receipt:
         """Give the conveyor a command in this person's name. Raises `Refused`. The caller records the command."""
@@ -117,3 +119,9 @@ class Run(EventJournal):
     def _keep(self, record: CommandRecord) -> None:
         self.commands.append(record)
         self.add_write(lambda writer: writer.add_command(self.number, record))
+
+
+def _naming_the_operator(event: Event) -> Event:
+    """Say who stopped a belt that never waits. An agent that remembers waits would take a plain stop for one."""
+    is_plain_stop = isinstance(event, State) and (event.state, event.source) == (RunState.STOPPED, "controller")
+    return replace(event, source="operator") if is_plain_stop else event

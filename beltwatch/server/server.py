@@ -88,7 +88,7 @@ class Server:
         return PlantDesk(self.store, self.settings, self.site, self._plant_work, actor)
 
     def training_desk(self, actor: Actor, line: str = DEFAULT_LINE) -> TrainingDesk:
-        return TrainingDesk(self.store, self._registry, self.classroom, actor, self.viewed(actor, line))
+        return TrainingDesk(self.store, self._registry, self.classroom, self.gate, actor, self.viewed(actor, line))
 
     def compare(self, actor: Actor, study: Study) -> None:
         """Start a comparison in the background. With a model, it first waits for its cost to be accepted.

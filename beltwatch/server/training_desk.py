@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
+from beltwatch.access.gate import Gate
 from beltwatch.access.roles import SERVER, Action, Actor, Role, permit
 from beltwatch.ask.asking import TicketQueue
 from beltwatch.errors import BadInput, NotAllowed
@@ -55,8 +56,11 @@ class AssessmentProgress:
 class TrainingDesk:
     """What one person, on one line, can read and do in training."""
 
-    def __init__(self, store: Store, registry: LineRegistry, room: Classroom, actor: Actor, line: ViewedLine) -> None:
+    def __init__(
+        self, store: Store, registry: LineRegistry, room: Classroom, gate: Gate, actor: Actor, line: ViewedLine
+    ) -> None:
         self._store, self._registry, self._room, self._actor, self._line = store, registry, room, actor, line
+        self._gate = gate
 
     @property
     def is_own_line(self) -> bool:
@@ -99,7 +103,7 @@ class TrainingDesk:
 
     def roster(self) -> Roster:
         self._line.require(Reach.HIDDEN_DRILL)
-        return Roster(self._store, self._room, self._actor)
+        return Roster(self._store, self._room, self._actor, self._gate.shared_codes)
 
     def records(self) -> list[PersonRecord]:
         """Return everyone's record, in the order of their names. Only a trainer may."""

@@ -37,7 +37,7 @@ class SittingRow:
     assessment: dict[str, Any]  # as it was at the start
     exam: bool
     seed: int
-    line: str | None  # this and `person` are set for someone who takes it alone
+    line: str | None  # this and `person` are set for someone who takes it alone; see also `add_missed`
     person: int | None
     ended: bool
 
@@ -67,7 +67,7 @@ class Assessments(StorePart):
         self._execute(assessments.delete().where(assessments.c.name == name))
 
     def sittings(self) -> list[SittingRow]:
-        """Return every sitting, oldest first. Only the last can still be open."""
+        """Return every sitting, oldest first. At most one is open."""
         return self._decoded(SittingRow, sa.select(sittings).order_by("id"))
 
     def start(self, body: Mapping[str, Any], exam: bool, seed: int, line: str | None, person: int | None) -> None:
@@ -76,6 +76,11 @@ class Assessments(StorePart):
         with self._database.write() as connection:
             self.end()
             connection.execute(sittings.insert().values(values))
+
+    def add_missed(self, sitting: SittingRow, line: str, person: int) -> None:
+        """Record that a person began no drill of a class's sitting, as an ended sitting of their own."""
+        values = {"assessment": sitting.assessment, "exam": sitting.exam, "seed": sitting.seed, "ended": True}
+        self._execute(sittings.insert().values(line=line, person=person, **values))
 
     def end(self) -> None:
         self._execute(sittings.update().where(~sittings.c.ended).values(ended=True))

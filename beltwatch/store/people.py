@@ -67,6 +67,7 @@ class People(StorePart):
             names = all_names - set(other_names)
             self._execute(
                 drills.delete().where(drills.c.person == person.id),
+                sittings.delete().where(sittings.c.person == person.id),
                 people.delete().where(people.c.id == person.id),
                 conversations.delete().where(conversations.c.person.in_(names)),
             )

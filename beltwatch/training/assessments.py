@@ -93,11 +93,12 @@ class AssessmentResult:
 
     @property
     def mode(self) -> str:
-        return self.debriefs[0].mode
+        return "exam" if self.exam else "practice"
 
     @property
-    def at(self) -> datetime:
-        return max(debrief.at for debrief in self.debriefs)
+    def at(self) -> datetime | None:
+        """When the last drill ended, or None if the person began none."""
+        return max((debrief.at for debrief in self.debriefs), default=None)
 
     @property
     def points(self) -> int:

@@ -65,7 +65,12 @@ class Proctor:
         permit(actor, Action.TRAIN, SERVER)
         with self._lock:
             self.leave_drills(actor, [line for line in self.sitters() if self.is_sitting(line)])
-            self._store.assessments.end()
+            with self._store.database.write():
+                if self.current and self.current.line is None:
+                    for line, person in self.sitters().items():
+                        if not self._store.drills.rows(1, sitting=self.current.id, person=person):
+                            self._store.assessments.add_missed(self.current, line, person)
+                self._store.assessments.end()
             self._read()
         return "The assessment has ended."
 

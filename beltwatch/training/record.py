@@ -9,7 +9,7 @@ from agent.incidents.downtime import Stop, downtime_s
 from beltwatch.access.roles import Role
 from beltwatch.history.line import LineIncidents
 from beltwatch.history.record import IncidentRecord
-from beltwatch.live.stops import SAME_MOMENT_S, halt_times, without_waits
+from beltwatch.history.stops import SAME_MOMENT_S, halts_among
 from beltwatch.store import Store
 from beltwatch.store.history import CommandRecord
 from beltwatch.store.records import Advisory, AuditEntry
@@ -94,7 +94,7 @@ class DrillRecord:
     drill: Drill
     end_t: float
     incidents: tuple[IncidentRecord, ...]
-    stops: tuple[Stop, ...]  # the halts, and the incidents' waits until the fault was mended
+    stops: tuple[Stop, ...]  # the halts, and the waits that lasted too long
     halts: tuple[Stop, ...]  # when the belt was out of service, which it is not while it only waits
     faults: tuple[FaultRecord, ...]  # those that struck
     ended_early: bool  # before its first fault had struck
@@ -109,9 +109,7 @@ class DrillRecord:
         incidents = LineIncidents(store, catalogue, line, run=saved.run, now_t=end_t)
         faults = tuple(fault for fault in saved.truth if fault.start_s <= end_t)
         events = store.history.events(line, saved.run, (Alarm.kind, Check.kind))
-        halts_t = halt_times(store, line, next(run for run in store.lines.runs(line) if run.run == saved.run))
-        mended_t = max((fault.end_s or end_t for fault in faults), default=0.0)
-        held_up_t = [t for incident in incidents.all for t, _ in incident.stops if t < mended_t]
+        run = next(run for run in store.lines.runs(line) if run.run == saved.run)
         advisories = [
             advisory
             for advisory in reversed(store.advisories.search(line))
@@ -124,8 +122,8 @@ class DrillRecord:
             saved.drill,
             end_t,
             incidents=tuple(incidents.all),
-            stops=tuple(without_waits(incidents.stops, halts_t + held_up_t)),
-            halts=tuple(without_waits(incidents.stops, halts_t)),
+            stops=tuple(incidents.stops),
+            halts=tuple(halts_among(store, line, run, incidents.stops)),
             faults=faults,
             ended_early=bool(saved.truth) and not faults,
             alarms=tuple(event for event in events if isinstance(event, Alarm) and event.active),

@@ -105,8 +105,8 @@ def _drills(record: PersonRecord) -> Table:
     return Table(columns, rows, "Every drill, newest first")
 
 
-def _day(at: datetime) -> Span:
-    return Span(f"{at.astimezone():%Y-%m-%d}", Style.UNBROKEN)
+def _day(at: datetime | None) -> Span:
+    return Span(f"{at.astimezone():%Y-%m-%d}" if at else "not begun", Style.UNBROKEN)
 
 
 def _points(points: int, passed: bool) -> Span:
@@ -130,7 +130,11 @@ def standings_table(records: Sequence[PersonRecord]) -> Table:
         for topic, standings_of in TOPICS.items():
             for name, standing in standings_of(record).items():
                 last = standing.last
-                result = (last.points, _yes_or_no(last.passed), last.at.isoformat(timespec="seconds"))
+                result = (
+                    last.points,
+                    _yes_or_no(last.passed),
+                    last.at.isoformat(timespec="seconds") if last.at else "",
+                )
                 how = (last.mode, "; ".join(last.aids), standing.trend, standing.tries)
                 rows.append((*who, topic.lower(), name, *result, *how, SAFETY_NOTICE))
     columns = ("person", "on_roster", "topic", "tested", "score", "passed", "at", "mode", "help", "trend", "tries")

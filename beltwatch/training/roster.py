@@ -15,9 +15,10 @@ from beltwatch.training.classroom import Classroom
 class Roster:
     """The roster as one trainer can change it. Each change returns what to tell them."""
 
-    def __init__(self, store: Store, room: Classroom, actor: Actor) -> None:
+    def __init__(self, store: Store, room: Classroom, actor: Actor, shared_codes: Sequence[str]) -> None:
         permit(actor, Action.TRAIN, SERVER)
         self._store, self._room, self._actor = store, room, actor
+        self._shared_codes = {access_codes.plain(code) for code in shared_codes}
 
     def people(self) -> list[Person]:
         return self._store.people.all()
@@ -31,6 +32,7 @@ class Roster:
             new = [entry for entry in entries if entry.name.casefold() not in codes]
             if len(taken) + len(new) > MAX_PEOPLE:
                 raise BadInput(f"A roster holds at most {MAX_PEOPLE:,} people. Erase some who have left.")
+            taken |= self._shared_codes
             for entry in new:
                 code = entry.code or access_codes.new_code()
                 plain = access_codes.plain(code)

@@ -42,7 +42,7 @@ class Trend(StrEnum):
 class Attempt:
     """One result on a fault, a skill or an assessment."""
 
-    at: datetime
+    at: datetime | None  # None for an assessment in which no drill was begun
     points: int  # out of 100
     passed: bool
     mode: str
@@ -82,6 +82,7 @@ class PersonRecord:
         """Return the record of a person whose drills are `rows`, newest first."""
         debriefs = (read_debrief(row) for row in reversed(rows))
         sat = {row.sitting for row in rows}
+        sat.update(sitting.id for sitting in sittings if sitting.ended and sitting.person == person.id)
         results = tuple(AssessmentResult.of(sitting, rows) for sitting in sittings if sitting.id in sat)
         return cls(person, tuple(debrief for debrief in debriefs if not debrief.demonstrated_by), results)
 

@@ -41,6 +41,17 @@ def test_a_line_that_was_locked_out_is_shown_so_after_a_restart_with_a_notice(se
     expect(region(page, "Conveyor")).to_contain_text("locked out")
 
 
+def test_the_verdict_is_not_normal_beside_an_e_stop_that_a_restart_kept(server, visit):
+    page = visit(f"{server.url}/?view=operator")
+    press(page, "E-STOP")
+    expect(page.locator(".run-state")).to_have_text("EMERGENCY STOP")
+
+    restart(server, page)
+
+    expect(region(page, "Verdict")).to_contain_text("The line is at its E-stop.")
+    expect(region(page, "Verdict").get_by_role("status")).to_have_text("NO INCIDENT")
+
+
 def test_streamlits_own_controls_and_the_alarm_sound_outlast_two_restarts(server, visit):
     page = visit(server.url)
     expect(plot(page, "signals")).to_be_visible()

@@ -3,6 +3,7 @@
 import pytest
 
 from beltwatch.errors import BadInput
+from beltwatch.history.line import LineIncidents
 from beltwatch.live.controls import NewRun, Rewind, SetPaused, SetTraffic, SetWorking, SkipToAlarm, UseSite
 from beltwatch.live.demos import STORY, RepairAndGoOn, RunDemo
 from beltwatch.live.snapshot import DemoStep, next_step
@@ -11,7 +12,7 @@ from beltwatch.training.controls import DoLockOutStep, StartDrill
 from beltwatch.training.debrief import Lane
 from beltwatch.training.drill import DrillStep, drill_of
 from sim.commands import Acknowledge, Inject, LockOut, PressEStop, Repair, ResetEStop, Start, Stop, Unlock
-from sim.events import RunState
+from sim.events import Place, RunState
 from sim.views import Wait
 from tests.support.drills import INSTRUCTOR, last_debrief, operate
 
@@ -74,6 +75,52 @@ def test_a_waiting_belt_comes_back_running_after_a_restart_unless_someone_halted
     line.close()
     snapshot = crank().snapshot
     assert (snapshot.view.state, snapshot.notice is None) == (state, state is RunState.RUNNING)
+
+
+@pytest.mark.parametrize("working", ["stop-start", "continuous"])
+def test_a_persons_long_stop_with_a_parcel_at_the_exit_is_no_incident_where_holds_are_remembered(crank, working):
+    line = crank()
+    line.do(SetWorking("stop-start"))
+    line.do(NewRun(2, seed=1))
+    line.wait(1200, 60)
+    line.do(SetWorking(working))
+    line.do(NewRun(line.snapshot.run, seed=1))
+    line.wait(120)
+    while not line.driver.run.view().eyes[Place.EXIT]:
+        line.driver.pace(0.1)
+    operate(line, Stop())
+    assert line.wait(1200, 60).agent.verdict is None
+    assert line.store.advisories.search("line-1") == []
+
+
+def history_of(line):
+    return LineIncidents(line.store, line.driver.catalogue, "line-1", now_t=line.snapshot.view.t)
+
+
+def test_a_lines_history_has_a_persons_stop_from_when_it_was_made_and_no_ordinary_wait(line):
+    line.wait(300)
+    stopped_t = until_it_waits(line).view.t
+    assert history_of(line).stops == []
+    operate(line, Stop())
+    line.wait(100)
+    operate(line, Start())
+    line.wait(200)
+    (stop,) = history_of(line).stops
+    assert (stop.start_t, stop.end_t) == (pytest.approx(stopped_t), pytest.approx(stopped_t + 105, abs=2))
+
+
+def test_a_hold_is_downtime_from_when_it_has_lasted_too_long(crank):
+    line = crank()
+    line.do(SetWorking("stop-start"))
+    line.do(NewRun(2, seed=1))
+    line.wait(1200, 60)
+    line.do(Inject("downstream_blockage", 1.0))
+    line.wait(600, 60)
+    assert history_of(line).stops == []
+    line.wait(600, 60)
+    history = history_of(line)
+    assert [stop.is_open for stop in history.stops] == [True]
+    assert history.all[-1].downtime_s == pytest.approx(300, abs=30)
 
 
 def test_the_next_step_on_a_waiting_belt_is_never_to_start_it_or_lock_it_out(line):

@@ -10,18 +10,22 @@ import pytest
 
 from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
+from beltwatch.inputs.rosters import RosterEntry
 from beltwatch.live.controls import NewRun, Rewind, SetPaused, SkipToAlarm
 from beltwatch.live.line import CommandRefused
+from beltwatch.server.server import Server
 from beltwatch.server.viewed_line import Reach, ViewedLine
+from beltwatch.settings import Settings
 from beltwatch.site import no_site
 from beltwatch.store.backup import back_up
 from beltwatch.training.assessments import Assessment, DrillChoice, shipped
 from beltwatch.training.controls import CarryOn, GiveHint, HandIn, NameCause, StartDrill
 from beltwatch.training.exercises import DrillPlan
+from beltwatch.training.record_report import record_report, standings_table
 from sim.commands import Acknowledge, Inject, LockOut, Repair, RunCheck, Start, Stop
 from tests.support import trainees
 from tests.support.catalogue import NO_SITE
-from tests.support.classes import Member, enrol, records
+from tests.support.classes import Member, enrol, records, roster
 from tests.support.drills import INSTRUCTOR, REVIEWER
 from tests.support.lines import running
 from tests.support.stores import eventually
@@ -118,6 +122,33 @@ def test_each_trainee_goes_at_their_own_pace_and_a_late_joiner_gets_it_too(db):
         assert results == {"Ann": [(100, "passed")], "Late": [(0, "not finished")]}
         assert (ann.viewed.reach, late.viewed.reach) == (Reach.ALL, Reach.ALL)
         assert [each.trainee for each in late.desk.debriefs().values()] == ["Late"]
+
+
+def test_an_examinee_who_began_no_drill_is_recorded_as_not_finished_until_they_are_erased(server):
+    ann, _ = sitting(server, "Ann", "Bo")
+    ann.begin()
+    assert records(server)["Bo"].results == ()
+    server.classroom.proctor.end(INSTRUCTOR)
+    server.classroom.proctor.end(INSTRUCTOR)
+    everyone = records(server)
+    assert [[(result.points, result.result) for result in record.results] for record in everyone.values()] == [
+        [(0, "not finished")]
+    ] * 2
+    assert "not begun" in repr(record_report(server.site, everyone["Bo"]))
+    assert [row[4:8] for row in standings_table([everyone["Bo"]]).rows] == [(0, "no", "", "exam")]
+    roster(server).erase(everyone["Bo"].person.id)
+    assert [row.person for row in server.store.assessments.sittings()] == [None]
+
+
+def test_no_personal_code_is_also_a_roles_or_the_classs(db):
+    with running(sign_in=True, trainer_code="OPEN-SESAME") as server:
+        server.classroom.start(INSTRUCTOR)
+        for code in ("open sesame", server.classroom.code):
+            with pytest.raises(BadInput, match="The personal code of Ann is someone else's"):
+                roster(server).add([RosterEntry("Ann", code)])
+        roster(server).add([RosterEntry("Ann", "ANNS-OWN")])
+    with pytest.raises(BadInput, match="BELTWATCH_TRAINER_CODE is the personal code of Ann"):
+        Server(Settings(sign_in=True, trainer_code="anns own"))
 
 
 def readable(thing, kind):
