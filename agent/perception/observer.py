@@ -307,7 +307,7 @@ class Perception:
         is_plain = event.state in (RunState.STOPPED, RunState.STARTING) and event.source in _MAY_WAIT
         is_troubled = t - self._alarm_t <= STOPS_ON_ALARM_S or (self._speed.abnormal and self._speed.stands)
         if was_running and is_plain and not is_troubled:
-            self._waits.stop(t, self._speed.belt_s(t))
+            self._waits.stop(t, self._speed.belt_s(t), by_the_plc=event.source == "controller")
             if not self.is_waiting:
                 return self._stop(t, event.state, event.source, may_be_a_wait=True)
             self._speed.pause(t)

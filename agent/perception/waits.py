@@ -6,8 +6,8 @@ from math import inf
 
 from agent import durations
 from agent.catalogue.signs import OF_SILENCE, Sign, Signal, sign_of
-from agent.observations import LASTED, RHYTHM, WAITING, Observation
-from agent.ordinary import Ordinary, Wait
+from agent.observations import LASTED, RHYTHM, STOP_START, WAITING, Observation
+from agent.ordinary import DOUBT_S, Ordinary, Wait
 from agent.perception.flow import DRY_GAPS, FlowWatch
 from agent.perception.lasting import Lasting
 from sim.events import AlarmCode, Place
@@ -41,6 +41,8 @@ class WaitWatch:
         self._empty_t: float | None = None  # when the last parcel came, while the belt is empty
         self._stopped_t: float | None = None
         self._stand, self._restarted_s = Wait.PAUSED, 0.0
+        self._silent_until_t = -inf  # during a stop that a person may have made
+        self._knows_hands = False  # a person has been seen to start this belt
         self._came_after_t = -inf  # a spell that began before this holds a person's stop, and teaches nothing
         self._was_dry = False  # the lack of parcels had been reported before that stop
         self._has_queued = False  # the belt has run under the present wait
@@ -87,8 +89,12 @@ class WaitWatch:
             return False
         return t - self._stopped_t >= max(LEAST_PAUSE_S, self._ordinary.unremarkable_s(Wait.PAUSED))
 
-    def stop(self, t: float, now_s: float) -> None:
-        """Note a stop that may be a wait. `is_standing` then says whether this line is known to make such waits."""
+    def stop(self, t: float, now_s: float, *, by_the_plc: bool) -> None:
+        """Note a stop that may be a wait. `is_standing` then says whether this line is known to make such waits.
+
+        On any other line a person has most likely stopped it. Only if it stands for long, and the record has the stop
+        `by_the_plc`, is that worth a word, and never advice.
+        """
         self._follow(t, now_s)
         self._stopped_t, self._stand, self._flow.stood_s = t, Wait.PAUSED, now_s
         if self._traffic.eyes[2].blocked:
@@ -96,8 +102,16 @@ class WaitWatch:
         elif self._is_empty(now_s) and now_s - self._traffic.entry.edge_s > 2 * self._traffic.gap_s:
             self._stand = Wait.ASLEEP
         self.is_standing = self._ordinary.is_stop_start
-        if not (self.is_standing or (self._stand is Wait.ASLEEP and (self._traffic.metered or self._dry.on))):
-            self._empty_t = None  # a person may have stopped it, and then nothing can come
+        is_known = self.is_standing or self._has_queued
+        if self._stand is Wait.ASLEEP:
+            is_known |= self._traffic.metered or self._dry.on  # its running empty was odd in itself
+        elif self._stand is Wait.HELD:
+            is_known |= self._ordinary.times(Wait.HELD) > 0
+        self._silent_until_t = t + DOUBT_S if by_the_plc and not self._knows_hands else inf
+        if is_known:
+            self._silent_until_t = -inf
+        if not (self.is_standing or self._stand is Wait.ASLEEP):
+            self._empty_t = None
 
     def interrupt(self) -> None:
         """Note that trouble or a person has stopped the belt, so that no present wait ends by itself."""
@@ -108,6 +122,7 @@ class WaitWatch:
 
     def start(self, t: float, now_s: float, *, by_hand: bool) -> None:
         """Note a start. One that seems to be `by_hand` teaches nothing, unless its stop looked just like a wait."""
+        self._knows_hands |= by_hand and now_s > 0 and self._stopped_t is not None
         if self._stopped_t is None or not now_s or (by_hand and (self._stand is Wait.PAUSED or self._traffic.metered)):
             self._restarted_s, self._held_t, self._has_queued = now_s, None, False
             self._came_after_t, self._was_dry, self._dry.on = t, self._dry.on, False
@@ -117,7 +132,7 @@ class WaitWatch:
         self.is_standing, self._stopped_t = False, None
 
     def look(self, t: float, now_s: float, *, running: bool) -> list[Observation]:
-        if not running and self._stopped_t is None:
+        if not running and (self._stopped_t is None or t < self._silent_until_t):
             return []
         self._follow(t, now_s)
         return self._look_at_exit(t) + self._look_at_infeed(t, now_s)
@@ -169,8 +184,6 @@ class WaitWatch:
         if since_t is None:
             return self._end(t, self._held_up, "The next belt takes parcels again")
         stands = self._stopped_t is not None
-        if stands and not (self.is_standing or self._has_queued or self._ordinary.times(wait)):
-            return []  # as far as is known, a person has stopped it
         patience_s = self._patience_s(wait)
         notice_s = max(LEAST_STAND_S, self._ordinary.unremarkable_s(wait)) if stands else patience_s
         where = "with a parcel at the exit eye" if wait is Wait.HELD else "with parcels on it"
@@ -192,7 +205,8 @@ class WaitWatch:
 
     def _report(self, t: float, signal: Lasting, wait: Wait, since_t: float, text: str) -> list[Observation]:
         """Report a wait now and then, and at once when it has become too long. `text` has a blank for its length."""
-        is_too_long = t - since_t >= self._patience_s(wait)
+        may_be_by_hand = self._stopped_t is not None and self._silent_until_t > -inf
+        is_too_long = t - since_t >= self._patience_s(wait) and not may_be_by_hand
         if not (signal.due(t) or (is_too_long and signal not in self._overdue)):
             return []
         text = text.format(durations.rough(t - since_t))
@@ -202,6 +216,8 @@ class WaitWatch:
         if is_too_long:
             self._overdue.add(signal)
         detail = {**seen.detail, RHYTHM: wait.value, LASTED: round(t - since_t, 0)}
+        if may_be_by_hand:
+            detail[STOP_START] = 1.0  # if it is a wait at all
         return [replace(seen, detail=detail if is_too_long else detail | {WAITING: 1.0})]
 
     def _end(self, t: float, signal: Lasting, text: str) -> list[Observation]:

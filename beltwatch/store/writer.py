@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -204,4 +204,8 @@ def _is_held_back(advice: Advice, earlier: Sequence[Advisory]) -> bool:
     if earlier and earlier[0].planted and not earlier[0].revealed and earlier[0].status is not Status.REJECTED:
         return True
     real = next((advisory for advisory in earlier if not advisory.planted), None)
-    return real is not None and real.status is not Status.SUPERSEDED and advice.same_diagnosis(real.advice)
+    if real is None or real.status is Status.SUPERSEDED:
+        return False
+    if real.status is Status.WAITING:  # nobody has acted on it, so a relapse after a reset is no news
+        advice = replace(advice, relapse=0)
+    return advice.same_diagnosis(real.advice)

@@ -70,6 +70,13 @@ def test_a_hold_is_a_wait_at_first_and_a_blockage_once_it_outlasts_the_patience(
     assert {verdict.opinion.cause for verdict in advice(said)} == {"downstream_blockage"}
 
 
+def test_a_belt_whose_first_hold_never_ends_is_watched_but_may_have_been_stopped_by_hand():
+    events = events_of({"when_blocked": "hold"}, 1_800, {"kind": "downstream_blockage", "at_s": 300}, operator=NOBODY)
+    said = verdicts(Agent(CATALOGUE), events)
+    assert advice(said) == []
+    assert (said[-1].opinion.cause, said[-1].opinion.check) == ("downstream_blockage", "ask_downstream")
+
+
 def test_a_check_ends_the_benefit_of_the_doubt():
     check = [{"at_s": 500, "do": "run_check", "check": "ask_upstream"}]
     events = events_of({}, 600, {"kind": "upstream_starvation", "at_s": 300}, operator=NOBODY, actions=check)
