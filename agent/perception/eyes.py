@@ -142,7 +142,8 @@ class Traffic:
     def _learn(self) -> None:
         starts = self.entry.starts[-60:]
         gaps = [later - earlier for earlier, later in pairwise(starts)]
-        usual = [gap for gap in gaps if gap < 8 * median(gaps)] or [1.0]
+        longest_s = 8 * median(gaps)
+        usual = [gap for gap in gaps if gap < longest_s] or [1.0]
         steady = sorted(usual)[: max(FIRST_GAPS, len(usual) * 9 // 10)]  # a stop or a fault leaves a few long gaps
         self.metered = pstdev(steady) < METERED_SPREAD * fmean(steady) * min(1.0, len(steady) / 10)
         if not self._has_nameplate:

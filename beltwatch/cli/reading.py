@@ -39,6 +39,9 @@ def _reading(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The zone of times that give none, such as Europe/Berlin.")
     ] = None,
+    day_starts: Annotated[
+        str | None, typer.Option(metavar="HH:MM", help="When a day begins, where rows have their shift's date.")
+    ] = None,
     time_unit: Annotated[TimeUnit | None, typer.Option(help="What a time that is a number counts.")] = None,
     duration_unit: Annotated[TimeUnit | None, typer.Option(help="What an alarm's or a stop's length counts.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250.")] = None,
@@ -59,6 +62,7 @@ def _reading(
         rows=tuple(rows or ()),
         day_first=day_first if day_first or month_first else None,
         timezone=zone_named(timezone).key if timezone else None,
+        day_starts=day_starts,
         time_unit=time_unit,
         duration_unit=duration_unit,
         encoding=encoding,

@@ -4,7 +4,7 @@ import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from math import isfinite
@@ -22,7 +22,7 @@ from beltwatch.history.rates import AlarmLog, Offender, Rates, offenders_of, rat
 from beltwatch.history.recall import REMEMBERED, recalled
 from beltwatch.history.record import IncidentRecord
 from beltwatch.history.sequences import RecurringSequence, sequences_of
-from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
+from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset, conveyors_of
 from beltwatch.inputs.logs.records import Log
 from beltwatch.jobs import Progress, no_progress
 
@@ -101,14 +101,12 @@ def analyse(log: Log, gap_s: float = QUIET_S, progress: Progress = no_progress) 
     catalogue, gap_s = load_catalogue(), checked_gap(gap_s)
     progress("Finding incidents", 0)
     with collector_paused():
-        spelt = alarms_by_asset(catalogue, log, None)
-        alarms = {
-            conveyor: _timed([alarm for spelling in spellings for alarm in spelt[spelling]])
-            for conveyor, spellings in Conveyors(spelt).spellings.items()
-        }
+        spelt = conveyors_of(catalogue, log)
+        log = replace(log, machine=spelt.renamed(list(map(Conveyors(spelt.names).of, spelt.names))))
+        alarms = {name: _timed(own) for name, own in sorted(alarms_by_asset(catalogue, log, None).items())}
         starts_t = {name: IncidentFinder(catalogue, name, gap_s).start_times(own) for name, own in alarms.items()}
         incidents = _in_file_order(log, _incidents(alarms, starts_t, progress))
-        del spelt, alarms
+        del alarms
         return _analysis(AlarmLog.of_file(log), incidents, gap_s, progress)
 
 

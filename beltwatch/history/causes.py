@@ -11,7 +11,9 @@ from dataclasses import replace
 
 from agent.memory.episodes import Found
 from beltwatch.history.days import PlantDays
+from beltwatch.history.files import ImportedFile
 from beltwatch.history.record import IncidentRecord, Span, VerifiedBy, VerifiedCause
+from beltwatch.history.zones import Zone
 from beltwatch.store.plants import ALARMS, NamedCause
 from beltwatch.store.tables import now
 from sim.events import DAY_S
@@ -55,19 +57,31 @@ def with_names(
 
 def carried(name: NamedCause, before: PlantDays, after: PlantDays) -> NamedCause:
     """A name where its records are after a change, which may have put them in another zone or on another conveyor."""
-    conveyor = before.names.of(name.asset)
-    for file in reversed(before.files_of(conveyor)):
-        first_t, last_t = before.span_of(file)
+    holders = [file for file in before.files_of(before.names.of(name.asset)) if _holds(before, file, name)]
+    for file in reversed(holders):
         again = [other for other in after.files.values() if other == file or file.is_read_again_in(other)]
         again += [other for other in after.files.values() if other.is_read_again_in(file)]
-        if again and first_t <= name.seen_t <= last_t:
-            old, new = file.zone_in(before.zone), again[0].zone_in(after.zone)
-            t, end_t, seen_t, seen_end_t = (
-                old.moved(t, new) for t in (name.t, name.end_t, name.seen_t, name.seen_end_t)
-            )
-            moved = replace(name, t=t, end_t=end_t, seen_t=seen_t, seen_end_t=seen_end_t)
+        if again:
+            moved = _moved(name, file.zone_in(before.zone), again[0].zone_in(after.zone))
             return replace(moved, asset=_new_conveyor(name, moved, before, after))
-    return replace(name, asset=after.names.of(name.asset))
+    name = replace(name, asset=after.names.of(name.asset))
+    if holders and holders[-1].offset_s is None:  # its file is undone, and may come back in another zone
+        return replace(name, offset_s=holders[-1].zone_in(before.zone).wall_t(name.t) - name.t)
+    for file in after.files_of(name.asset):
+        moved = _moved(name, Zone(offset_s=name.offset_s), file.zone_in(after.zone))
+        if name.offset_s is not None and file.offset_s is None and _holds(after, file, moved):
+            return moved
+    return name
+
+
+def _holds(days: PlantDays, file: ImportedFile, name: NamedCause) -> bool:
+    first_t, last_t = days.span_of(file)
+    return first_t <= name.seen_t <= last_t
+
+
+def _moved(name: NamedCause, old: Zone, new: Zone) -> NamedCause:
+    t, end_t, seen_t, seen_end_t = (old.moved(t, new) for t in (name.t, name.end_t, name.seen_t, name.seen_end_t))
+    return replace(name, t=t, end_t=end_t, seen_t=seen_t, seen_end_t=seen_end_t, offset_s=None)
 
 
 def _new_conveyor(name: NamedCause, moved: NamedCause, before: PlantDays, after: PlantDays) -> str:

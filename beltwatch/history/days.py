@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import permutations
 from math import inf, isfinite, isnan, nan
 from typing import NamedTuple, TypeVar
 
@@ -28,6 +29,8 @@ UNDATED_DAYS = 3_650
 
 T = TypeVar("T")
 Imports = Mapping[int, Sequence[ImportedFile]]  # the files of each import, by its number
+FileKey = tuple[int, int]  # the number of a file's import, and its place in that
+Identity = tuple[float, str]
 
 
 class Piece(NamedTuple):
@@ -62,13 +65,13 @@ class PlantDays:
         self, store: Store, plant: PlantRow, catalogue: Catalogue, imports: Imports, added: Sequence[DayRow] = ()
     ) -> None:
         self._store, self._plant, self._catalogue, self._imports = store.plants, plant, catalogue, imports
-        self.files = _standing(imports)  # by import and place in it, oldest first
+        self.files = _standing(imports)  # oldest first
         self.zone = Zone(plant.zone) if plant.zone else implied_zone(self.files.values())
         rows = [row for row in (*store.plants.day_list(plant, imports), *added) if self._files_of(row)]
         oldest_first = sorted(rows, key=lambda row: (row.day, row.kind != ALARMS, row.asset))
         self.names = Conveyors((row.asset for row in oldest_first), plant.spellings)
         self.pieces: dict[str, list[Piece]] = {conveyor: [] for conveyor in self.names.spellings}
-        conveyor_of = cache(self.names.of)
+        conveyor_of, self.lacking = cache(self.names.of), cache(self._lacking)
         for row in rows:
             file = self._files_of(row)[0]
             self.pieces[conveyor_of(row.asset)].append(Piece(row, file.stored_zone, file.zone_in(self.zone)))
@@ -94,17 +97,32 @@ class PlantDays:
 
     def alarms(self, conveyor: str, first_day: int = -ANY_DAY, last_day: int = ANY_DAY) -> list[PlantAlarm]:
         """A conveyor's alarms in time order, without those that the site ignores."""
-        by_file: defaultdict[tuple[int, int], list[PlantAlarm]] = defaultdict(list)
+        by_file = self._by_file(conveyor, first_day, last_day)
+        for earlier, later in self._corrections:
+            if earlier in by_file and (lost := self.lacking(earlier, later).get(conveyor)):
+                by_file[earlier] = [alarm for alarm in by_file[earlier] if _identity(alarm) not in lost]
+        is_ignored = cache(self._is_ignored)
+        return [alarm for alarm in _combined(by_file.values()) if not is_ignored(alarm.code, alarm.text)]
+
+    def _lacking(self, earlier: FileKey, later: FileKey) -> dict[str, set[Identity]]:
+        """By conveyor, the alarms that a later export lacks within its own times, if it repeats most of the others."""
+        span, lacking, shared = self.span_of(self.files[later]), {}, 0
+        for conveyor in set(map(self.names.of, self.files[later].conveyors)):
+            by_file = self._by_file(conveyor, int(span[0] // DAY_S), int(span[1] // DAY_S))
+            known = set(map(_identity, by_file[later]))
+            within = {_identity(alarm) for alarm in by_file[earlier] if span[0] <= alarm.t <= span[1]}
+            lacking[conveyor] = {(t, words) for t, words in within - known if t not in span}
+            shared += len(within) - len(lacking[conveyor])
+        return lacking if sum(map(len, lacking.values())) < shared else {}
+
+    def _by_file(self, conveyor: str, first_day: int, last_day: int) -> defaultdict[FileKey, list[PlantAlarm]]:
+        by_file: defaultdict[FileKey, list[PlantAlarm]] = defaultdict(list)
         for count, (piece, alarms) in enumerate(self._read(conveyor, [ALARMS], first_day, last_day, _unpack_alarms), 1):
             if piece.stored_zone != piece.zone:
                 alarms = [_moved(alarm, piece) for alarm in alarms]
             file = -count if piece.row.file is None else piece.row.file  # a day with no known file stands alone
             by_file[piece.row.import_id, file] += alarms
-        for earlier, later in self._corrections:
-            if earlier in by_file and later in by_file:
-                by_file[earlier] = _uncorrected(by_file[earlier], by_file[later], self.span_of(self.files[later]))
-        is_ignored = cache(self._is_ignored)
-        return [alarm for alarm in _combined(by_file.values()) if not is_ignored(alarm.code, alarm.text)]
+        return by_file
 
     def signal_days(self, conveyor: str) -> list[int]:
         """The days on which a conveyor may have signals."""
@@ -148,25 +166,29 @@ class PlantDays:
         return [(wanted[row], data) for row, data in (*stored, *added)]
 
     @cached_property
-    def _corrections(self) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-        """Each file, with each file of a later import that may be a corrected export of it."""
+    def overlaps(self) -> list[tuple[FileKey, FileKey]]:
+        """Each file, with each newer export of its shape that overlaps it. Reading a file again makes it no newer."""
+        came = {file.digest: number for number in sorted(self._imports, reverse=True) for file in self._imports[number]}
         spans = {key: self.span_of(file) for key, file in self.files.items()}
         return [
             (earlier, later)
-            for earlier, (first_t, last_t) in spans.items()
-            for later, (later_first_t, later_last_t) in spans.items()
-            if earlier[0] < later[0] and first_t <= later_last_t and later_first_t <= last_t
-            if self.files[earlier].may_be_corrected_by(self.files[later])
+            for (earlier, old), (later, new) in permutations(self.files.items(), 2)
+            if old.shape == new.shape and came[old.digest] < came[new.digest]
+            if spans[earlier][0] <= spans[later][1] and spans[later][0] <= spans[earlier][1]
         ]
+
+    @cached_property
+    def _corrections(self) -> list[tuple[FileKey, FileKey]]:
+        return [(old, new) for old, new in self.overlaps if self.files[old].base_name == self.files[new].base_name]
 
     def _is_ignored(self, code: str, text: str) -> bool:
         rules = (rule for rule in self._catalogue.rules if rule.fits(text or code) or rule.fits(code))
         return next((rule.means == IGNORED for rule in rules), False)
 
 
-def _standing(imports: Imports) -> dict[tuple[int, int], ImportedFile]:
+def _standing(imports: Imports) -> dict[FileKey, ImportedFile]:
     """The files that no later import has read again."""
-    standing: dict[tuple[int, int], ImportedFile] = {}
+    standing: dict[FileKey, ImportedFile] = {}
     later: list[ImportedFile] = []
     for number in sorted(imports, reverse=True):
         for place, file in enumerate(imports[number]):
@@ -185,17 +207,9 @@ def _moved(alarm: PlantAlarm, piece: Piece) -> PlantAlarm:
     return alarm._replace(t=t, end_t=end_t)
 
 
-def _identity(alarm: PlantAlarm) -> tuple[float, str]:
+def _identity(alarm: PlantAlarm) -> Identity:
     """What two exports' rows must share to be one alarm. A listed stop may be given another reason later."""
     return round(alarm.t, 3), "" if alarm.is_listed_stop and alarm.is_timed else alarm.words.casefold()
-
-
-def _uncorrected(earlier: list[PlantAlarm], later: list[PlantAlarm], span: Span) -> list[PlantAlarm]:
-    """Leave out the alarms that a later export lacks within its own span, if it repeats most of the others there."""
-    known = set(map(_identity, later))
-    within = [alarm for alarm in earlier if span[0] <= alarm.t <= span[1]]
-    lacking = {alarm for alarm in within if _identity(alarm) not in known and alarm.t not in span}
-    return [alarm for alarm in earlier if alarm not in lacking] if 2 * len(lacking) < len(within) else earlier
 
 
 def _combined(files: Iterable[list[PlantAlarm]]) -> list[PlantAlarm]:
@@ -203,10 +217,10 @@ def _combined(files: Iterable[list[PlantAlarm]]) -> list[PlantAlarm]:
 
     A later file may give an alarm another end, and a listed stop another reason.
     """
-    known: dict[tuple[tuple[float, str], int], PlantAlarm] = {}
+    known: dict[tuple[Identity, int], PlantAlarm] = {}
     returns = []
     for alarms in files:
-        repeats = Counter[tuple[float, str]]()
+        repeats = Counter[Identity]()
         for alarm in alarms:
             if isnan(alarm.t):
                 returns.append(alarm)

@@ -60,10 +60,6 @@ class ImportedFile:
             are_selections and {*self.selected, *self.conveyors}.isdisjoint({*later.selected, *later.conveyors})
         )
 
-    def may_be_corrected_by(self, later: "ImportedFile") -> bool:
-        """Whether `later` has the name and the columns that a corrected export would have."""
-        return (self.base_name, self.shape) == (later.base_name, later.shape) and self.digest != later.digest
-
     def _looks_like(self, later: "ImportedFile") -> bool:
         """Whether a file whose bytes were not kept has the name and times of `later`, and may have its conveyors."""
         first_t, last_t = (later.stored_zone.wall_t(t) for t in (later.first_t, later.last_t))

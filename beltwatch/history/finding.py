@@ -19,6 +19,7 @@ from agent.observations import SIGN_KINDS, Kind, Observation
 from agent.perception import Perception
 from beltwatch.history.record import IncidentRecord, Span
 from beltwatch.inputs.journals import LONGEST_STOP_S, PlantAlarm, alarm_events
+from beltwatch.inputs.vocabulary import speaks_of
 from sim.events import HALTS, AlarmCode, Event, RunState
 
 WAITS = frozenset({AlarmCode.EYE_BLOCKED, AlarmCode.EYE_TIMEOUT, AlarmCode.NO_INFEED})
@@ -124,13 +125,13 @@ class IncidentFinder:
             first, first_code = signs[0].text, f"{signs[0].code} {signs[0].source}"
         else:
             first, first_code = alarms[0].words, alarms[0].code
-        would_show = not stopping and (incident.watched or all(map(_is_a_warning, signs)))
+        only_warns = all(map(_is_a_warning, signs)) and not any(speaks_of("may_stop", alarm.words) for alarm in alarms)
         return IncidentRecord(
             self._conveyor,
             0,
             incident.start_t,
             max(ends),
-            downtime_s=downtime_s(stops, watched=would_show),
+            downtime_s=downtime_s(stops, watched=not stopping and (incident.watched or only_warns)),
             stops=tuple(sorted(told + shown)),
             is_open=_still_stands(incident.stops, stopping),
             alarms=len(alarms),

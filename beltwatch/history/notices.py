@@ -1,14 +1,15 @@
 """What people are told about a plant's history and its changes, so that nothing is replaced or lost in silence."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from agent.alarms.assets import conveyor_in
 from agent.catalogue import Catalogue
 from beltwatch.history.conveyors import Conveyors
-from beltwatch.history.days import PlantDays
+from beltwatch.history.days import NEW_IMPORT, PlantDays
 from beltwatch.history.files import ImportedFile
 from beltwatch.history.zones import Zone
 from beltwatch.inputs.reading import listed
+from beltwatch.reports.wording import counted
 from beltwatch.store.plants import NamedCause
 
 MOST_SUGGESTED = 3
@@ -33,14 +34,20 @@ def standing(days: PlantDays) -> Iterator[str]:
         )
 
 
-def replacements(earlier: Mapping[tuple[int, int], ImportedFile], new: Sequence[ImportedFile]) -> Iterator[str]:
-    """Which of the `earlier` files, given by import and place, the new ones replace or may correct."""
-    for (number, _), old in earlier.items():
-        for file in new:
-            if old.is_read_again_in(file):
-                yield f"It replaces the reading of {old.base_name} in import {number}."
-            elif old.may_be_corrected_by(file) and old.first_t <= file.last_t and file.first_t <= old.last_t:
-                yield f"Where their times overlap, it corrects {old.base_name} of import {number}."
+def replacements(before: PlantDays, after: PlantDays) -> Iterator[str]:
+    """Which earlier files a new import replaces, corrects or contradicts."""
+    new_files = [file for (number, _), file in after.files.items() if number == NEW_IMPORT]
+    for (number, _), old in before.files.items():
+        if any(map(old.is_read_again_in, new_files)):
+            yield f"It replaces the reading of {old.base_name} in import {number}."
+    for earlier, later in after.overlaps:
+        if later[0] == NEW_IMPORT and (count := sum(map(len, after.lacking(earlier, later).values()))):
+            old_name, new_name = after.files[earlier].base_name, after.files[later].base_name
+            which, alarms = f"{old_name} of import {earlier[0]}", counted(count, "alarm")
+            if old_name == new_name:
+                yield f"Where their times overlap, it corrects {which}, which loses {alarms}."
+            else:
+                yield f"{which} has {alarms} that {new_name} lacks. Both files count; undo the one that is wrong."
 
 
 def likely_matches(names: Conveyors, earlier: Collection[str]) -> Iterator[str]:

@@ -121,11 +121,14 @@ class PlantHistory:
 
         def attempt() -> str:
             new, rows = self._new_import(files, gap_s), _rows_of(files)
-            earlier, had = self.days().files, self._incident_count()
-            change, remarks, has_new_records = self._reworked(self.row, [*self.imports(), new], rows, progress)
-            are_known = {file.digest for file in new.files} <= {file.digest for file in earlier.values()}
+            before, had, imports = self.days(), self._incident_count(), [*self.imports(), new]
+            change, remarks, has_new_records = self._reworked(self.row, imports, rows, progress)
+            after = self._days(change.plant, imports, rows)
+            remarks[:0] = notices.replacements(before, after)
+            is_as_before = change.plant == self.row and after.zone == before.zone
+            are_known = {file.digest for file in new.files} <= {file.digest for file in before.files.values()}
             has_new_incidents = any(changed for _, changed in change.incidents.values())
-            if are_known and change.plant == self.row and not (has_new_records or has_new_incidents):
+            if are_known and is_as_before and not (has_new_records or has_new_incidents):
                 return f"{self.row.name} has all of this already, so nothing was added."
             about, copies = list(map(codec.dump, new.files)), [file.copy for file in files]
             added = NewImport(by, about, copies, rows, new.site, gap_s)
@@ -134,7 +137,7 @@ class PlantHistory:
             if not has_new_records:
                 remarks.append("The plant had all of these records, so nothing was added to them.")
             done = f"Import {number} is stored. {self.row.name} now has {count}; it had {had:,}."
-            return " ".join([done, *notices.replacements(earlier, new.files), *remarks])
+            return " ".join([done, *remarks])
 
         return self._tried(attempt)
 

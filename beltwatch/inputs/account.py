@@ -4,10 +4,11 @@ import numpy as np
 
 from beltwatch.errors import BadInput
 from beltwatch.inputs.cells import Mask, tidy
-from beltwatch.inputs.reading import Answer, Question, Reading, RowRule, listed, quoted
+from beltwatch.inputs.reading import Answer, Question, Reading, RowRule, TimeUnit, listed, quoted
 from beltwatch.inputs.tables import Skipped, Table
 
 MAX_CAPTIONS = 2_000  # more rows without a time than this are no titles
+TIME_NEEDED = ("--time", "If another column holds the time, name it")
 
 
 class Account:
@@ -51,6 +52,13 @@ class Account:
             skip = [Answer.rule("Leave out such rows", RowRule.SKIP_BAD)] if bad.sum() < self.kept.sum() else []
             raise Question(problem, [*skip, *others], self.table.shown(bad, "left out"), needs)
         self.leave_out(rows, reason)
+
+    def unit_question(self, time_column: str) -> Question:
+        """Return the question of what a column of bare numbers counts."""
+        units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS, TimeUnit.MINUTES, TimeUnit.HOURS)
+        answers = [Answer(f"Read it as {unit}", Reading(time_unit=unit)) for unit in units]
+        problem = f"{quoted(time_column)} may count the time, and gives no unit."
+        return Question(problem, answers, self.table.shown(self.kept, "when?"), TIME_NEEDED)
 
     def leave_out_captions(self, timed: Mask, time_column: str) -> None:
         """Leave out titles, footers and comments: rows with words where a time would be, around the timed rows."""

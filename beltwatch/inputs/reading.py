@@ -82,6 +82,7 @@ class Reading:
     duration_unit: TimeUnit | None = None
     unless: tuple[tuple[str, str], ...] = ()  # columns and values whose rows are left out
     rows: tuple[RowRule, ...] = ()
+    day_starts: str | None = None  # such as 06:00, where a column of dates holds each shift's day
     # The rest is how earlier exports were read. It is proposed again, and holds unless the file contradicts it.
     usual_columns: Columns = field(default_factory=dict)
     usual_signals: Mapping[str, Mapping[SignalRole, str]] = field(default_factory=dict)  # by conveyor
@@ -128,7 +129,7 @@ class Reading:
         pairs += [("where", condition) for condition in self.conditions]
         pairs += [("signal", f"{role}={name}") for role, name in self.signals.items()]
         pairs += [("rows", rule) for rule in self.rows]
-        for name in ("time_unit", "duration_unit", "encoding", "sheet", "timezone"):
+        for name in ("time_unit", "duration_unit", "encoding", "sheet", "timezone", "day_starts"):
             if value := getattr(self, name):
                 pairs.append((name.replace("_", "-"), value))
         flags = [f"--{name} {_as_argument(value)}" for name, value in pairs]

@@ -29,6 +29,7 @@ BLOCK_CHARS = 1_000_000
 HEAD_ROWS = 300  # the header is looked for among these
 LONGEST_RECORD = 50  # lines
 MAX_COLUMNS = 500
+MAX_CELLS = 40_000_000  # a table is held in memory, and this many take about 2 GB
 SHOWN_ROWS = 6
 SEPARATORS = {"tabs": "\t", "semicolons": ";", "commas": ",", "bars": "|"}
 _LEADING_TIME = re.compile(r"\W?(.{0,30}?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?\S{0,12}?)[\]:]?\s+(?:[->] )?(.*)")
@@ -130,16 +131,15 @@ def read_table(
             read = [_block_of([], layout.width)]
             for block in blocks:
                 read.append(block)
-                limit.check(name, size, sum(map(len, read)) - layout.header_line)
+                limit.check(name, size, count := sum(map(len, read)) - layout.header_line)
+                if count * layout.width > MAX_CELLS:
+                    raise BadInput(f"{name} is over the limit of {MAX_CELLS:,} cells. Import it in shorter parts.")
                 progress("Reading rows", file.tell() / max(size, 1))
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
     except (UnicodeError, csv.Error) as error:
         raise BadInput(f"{name} is not {reading.encoding or 'a table of'} text: {error}.") from error
-    *columns, lines, overlong = (column.combine_chunks() for column in pa.concat_tables(read).columns)
-    cells = pd.DataFrame(dict(zip(_names(layout), map(_categorical, columns), strict=True)))
-    lines, overlong = np.asarray(lines), np.asarray(overlong)
-    read.clear()  # which frees the blocks
+    cells, lines, overlong = _emptied(read, _names(layout))
     blank, repeated, below = _rows_like(cells, []), _rows_like(cells, layout.header), lines > layout.header_line
     reasons = {
         "blank row": blank,
@@ -283,8 +283,16 @@ def _rows_like(cells: pd.DataFrame, wanted: list[str]) -> Mask:
     return matches
 
 
-def _categorical(column: pa.DictionaryArray) -> pd.Categorical:
-    return pd.Categorical.from_codes(column.indices.to_numpy(), pd.Index(pd.array(column.dictionary, "str")))
+def _emptied(blocks: list[pa.Table], names: list[str]) -> tuple[pd.DataFrame, Ints, Mask]:
+    """Return the blocks' cells, lines and overlong rows. Each column's memory is given back as soon as it is joined."""
+    *columns, lines, overlong = pa.concat_tables(blocks).columns
+    blocks.clear()
+    cells = {}
+    for name in names:
+        column = columns.pop(0).combine_chunks()
+        cells[name] = pd.Categorical.from_codes(column.indices.to_numpy(), pd.Index(pd.array(column.dictionary, "str")))
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(cells, copy=False), lines.to_numpy(), overlong.to_numpy()
 
 
 def _block(columns: Sequence[pa.Array], lines: Ints, overlong: Mask) -> pa.Table:

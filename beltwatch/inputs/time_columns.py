@@ -91,8 +91,11 @@ class Times:
     order: DateOrder | None = None
     is_utc: bool = False  # a count that is in UTC by definition
     is_time_of_day: bool = False  # with no dates
+    lacks_unit: bool = False  # a count that was taken for seconds, though nothing says so
 
     def take(self, rows: Ints) -> "Times":
+        if np.isnan(self.offset_s).all():  # one NaN then stands for millions
+            return replace(self, wall_t=self.wall_t[rows], offset_s=np.broadcast_to(np.nan, len(rows)))
         return replace(self, wall_t=self.wall_t[rows], offset_s=self.offset_s[rows])
 
     @property
@@ -139,6 +142,8 @@ def read_times(group: pd.DataFrame, lines: Ints, reading: Reading) -> Times:
         times = _read_counts(cells, name, reading.time_unit)
     else:
         times = _read_iso(cells) or _read_written(cells, index, lines, reading)
+    if reading.day_starts and len(group.columns) == 2:
+        times = replace(times, wall_t=_on_calendar_days(times.wall_t, reading.day_starts))
     offset_s = pd.Series(times.offset_s).ffill().bfill()  # a time that gives no zone has that of the one before
     if times.clock is Clock.CALENDAR and not np.nansum(times.wall_t % DAY_S):
         times, offset_s = replace(times, clock=Clock.DATES), offset_s * np.nan
@@ -147,9 +152,19 @@ def read_times(group: pd.DataFrame, lines: Ints, reading: Reading) -> Times:
     return replace(times, offset_s=np.asarray(offset_s, np.float64)).take(index)
 
 
+def _on_calendar_days(wall_t: Floats, day_starts: str) -> Floats:
+    """Move times from their shift's date to their own. A day that starts after noon starts on the evening before."""
+    if not (clock := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", day_starts)):
+        raise BadInput(f"--day-starts takes a time of day such as 06:00, not {quoted(day_starts)}.")
+    start_s = int(clock[1]) * HOUR_S + int(clock[2]) * 60
+    days = (wall_t % DAY_S < start_s).astype(int) - int(start_s > DAY_S / 2)
+    moved: Floats = wall_t + days * DAY_S
+    return moved
+
+
 def _joined(group: pd.DataFrame, unit: TimeUnit | None) -> tuple[Ints, "pd.Series[str]"]:
     """Return each row's place among the different times, and each of those written in one cell."""
-    (index, cells), *others = ((index, stripped(cells)) for index, cells in (distinct(group[n]) for n in group.columns))
+    (index, cells), *others = ((index, _undotted(cells)) for index, cells in (distinct(group[n]) for n in group))
     if len(others) == 1:
         days = pd.Series(numbers_of(cells) - EXCEL_1970).where(lambda days: days.between(0, EXCEL_DAYS[1]))
         cells = pd.to_datetime(days, unit="D").dt.strftime("%Y-%m-%d").fillna(cells)
@@ -162,6 +177,13 @@ def _joined(group: pd.DataFrame, unit: TimeUnit | None) -> tuple[Ints, "pd.Serie
         start, end = pd.Series(cells.array[pairs // len(part)]), pd.Series(part.array[pairs % len(part)])
         cells = (start + mark + end).where(end != "", "")
     return index, cells
+
+
+def _undotted(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Strip a column's cells, and write `06.05` as `06:05`. Its leading zero shows that it is no number."""
+    sample = _some_cells(cells := stripped(cells))
+    is_dotted = sample.str.fullmatch(r"(?:[01]\d|2[0-3])\.[0-5]\d").all() and sample.str.startswith("0").any()
+    return cells.str.replace(".", ":") if is_dotted else cells
 
 
 def _time_of_day(cells: "pd.Series[str]", unit: TimeUnit | None) -> "pd.Series[str]":
@@ -196,14 +218,14 @@ def _read_counts(cells: "pd.Series[str]", name: str, unit: TimeUnit | None) -> T
         count = (DAY_S, EXCEL_1970, "Excel's serial days")
     elif count and unit and _UNITS[unit][0] != count[0]:
         count = None
-    unit = unit or TimeUnit.SECONDS
+    unit, lacks_unit = unit or TimeUnit.SECONDS, not (unit or count)
     unit_s, zero, words = count or (_UNITS[unit][0], 0.0, f"{unit} from an unknown start")
     is_coarse = unit is TimeUnit.EXCEL and not cells.str.contains(r"[.,]\d{9}").any()
     t = np.round((numbers - zero) * unit_s, 0 if is_coarse else 3)
     t[(t >= LAST_T) | (t <= (DAY_S if count else -LAST_T / 4))] = np.nan
     note = f"The numbers in {quoted(name)} were read as {words}; --time-unit changes that."
     clock = Clock.CALENDAR if count else Clock.RELATIVE
-    return Times(t, np.full(len(t), np.nan), clock, (note,), is_utc=words.endswith("UTC"))
+    return Times(t, np.full(len(t), np.nan), clock, (note,), is_utc=words.endswith("UTC"), lacks_unit=lacks_unit)
 
 
 def _read_iso(cells: "pd.Series[str]") -> Times | None:

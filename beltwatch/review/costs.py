@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 from agent.ledger import Purpose
 from beltwatch.prices import cost_of
@@ -25,12 +26,9 @@ class Spend:
 
 
 def spend(rows: Sequence[LedgerRow]) -> list[Spend]:
-    """By model and purpose, so that what was never sent is not added to what was paid for."""
-
-    def key(row: LedgerRow) -> tuple[str, Purpose]:
-        return row.model, row.purpose
-
-    return [_total(*named, list(group)) for named, group in groupby(sorted(rows, key=key), key=key)]
+    """The totals by model and purpose. What was never sent is not added to what was paid for."""
+    key = attrgetter("model", "sent", "purpose")
+    return [_total(list(group)) for _, group in groupby(sorted(rows, key=key), key=key)]
 
 
 def cost_in_words(cost_usd: float | None, *, sent: bool, estimated: bool) -> str:
@@ -44,12 +42,12 @@ def cost_in_words(cost_usd: float | None, *, sent: bool, estimated: bool) -> str
     return f"{dollars} (estimate)" if estimated else dollars
 
 
-def _total(model: str, purpose: Purpose, rows: list[LedgerRow]) -> Spend:
+def _total(rows: list[LedgerRow]) -> Spend:
     costs = [cost_of(row) for row in rows]
     return Spend(
-        model=model,
+        model=rows[0].model,
         sent=rows[0].sent,
-        purpose=purpose,
+        purpose=rows[0].purpose,
         calls=len(rows),
         estimated_calls=sum(row.estimated for row in rows),
         prompt_tokens=sum(row.prompt_tokens for row in rows),

@@ -18,11 +18,13 @@ MAX_NOTE_CHARS = 2_000
 
 
 class AlreadyDecided(BeltwatchError):
-    """The message says who got there first, or what replaced the advisory."""
+    """Someone else decided first, or the advisory was replaced. The message says which."""
 
 
 class ReviewDesk:
-    """Each method returns only once its change is stored, and giving it twice changes nothing more.
+    """People's decisions, ticks and notes.
+
+    Each method returns only once its change is stored, and calling it twice changes nothing more.
 
     `version` is that of the advisory as the person saw it. None acts on it as it stands now.
     """
@@ -45,7 +47,7 @@ class ReviewDesk:
         steps: Sequence[str] = (),
         version: int | None = None,
     ) -> Advisory:
-        """`is_new` allows a true cause that neither the catalogue nor this line knows. `steps` are its playbook."""
+        """Reject an advisory. `is_new` allows a true cause that the line does not know, with `steps` to mend it."""
         if cause is not None:
             line = self._store.advisories.get(advisory_id).line
             known = known_causes(self._store, self._catalogue_of(line), line)
@@ -89,7 +91,7 @@ class ReviewDesk:
             self._store.advisories.tick(advisory_id, steps)
 
     def close_ticket(self, actor: Actor, ticket_id: int, reply: str) -> None:
-        """The first to close it wins, and goes in the audit trail."""
+        """Close a ticket with a reply. Raises `AlreadyDecided` if someone else has closed it."""
         reply, tickets = checked_text(reply, "reply", MAX_NOTE_CHARS, required=True), self._store.tickets
         if not actor.name:
             raise BadInput("Closing a ticket needs the name of the person who does it.")
@@ -144,10 +146,9 @@ class ReviewDesk:
             yield self._store.advisories.get(advisory_id)
 
     def _change(self, advisory: Advisory, **values: object) -> Advisory:
-        """The incident's episode learns of it in the same transaction."""
-        store = self._store
+        """Change an advisory and, in the same transaction, what the agent remembers of its incident."""
+        store, catalogue = self._store, self._catalogue_of(advisory.line)
         store.advisories.change(advisory.id, **values)
-        catalogue = self._catalogue_of(advisory.line)
         store.items.revise(open_memory(store, catalogue, advisory.line, advisory.incident).cache)
         return store.advisories.get(advisory.id)
 

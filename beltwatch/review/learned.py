@@ -14,24 +14,22 @@ SHOWN = 40
 
 
 @dataclass(frozen=True, slots=True)
-class VerifiedCause:
+class LearnedCause:
+    """A cause that people have verified on this line, with the incidents that had it."""
+
     cause: str
     episodes: tuple[Episode, ...]  # oldest first
 
     @property
     def right(self) -> int:
         """How often the agent had named it."""
-        return sum(each.guess == self.cause for each in self.episodes)
-
-    @property
-    def steps(self) -> tuple[str, ...]:
-        return next((each.steps for each in reversed(self.episodes) if each.steps), ())
+        return sum(episode.guess == self.cause for episode in self.episodes)
 
     @property
     def usual_place(self) -> Place | None:
         """Where most of them were, if there were several."""
-        places = Counter(found.place for each in self.episodes for found in each.outcomes if found.cause == self.cause)
-        place, count = places.most_common(1)[0]
+        outcomes = [found for episode in self.episodes for found in episode.outcomes]
+        place, count = Counter(found.place for found in outcomes if found.cause == self.cause).most_common(1)[0]
         return place if count > max(1, len(self.episodes) / 2) else None
 
 
@@ -46,12 +44,12 @@ class TrackRecord:
     def of(cls, items: Sequence[Item]) -> "TrackRecord":
         bodies = [item.body for item in items if item.kind is ItemKind.EPISODE]
         told = (codec.load(Episode, body) for body in bodies if body["found"] or body["review"] or body["named"])
-        verified = sorted((each for each in told if each.outcomes), key=lambda each: each.incident)
+        verified = sorted((episode for episode in told if episode.outcomes), key=lambda episode: episode.incident)
         return cls(tuple(verified), len(bodies) - len(verified))
 
     @property
     def right(self) -> int:
-        return sum(each.guess in each.causes for each in self.verified)
+        return sum(episode.guess in episode.causes for episode in self.verified)
 
     @property
     def latest(self) -> "TrackRecord":
@@ -62,10 +60,10 @@ class TrackRecord:
         return self.verified[-SHOWN:]
 
     @property
-    def causes(self) -> list[VerifiedCause]:
+    def causes(self) -> list[LearnedCause]:
         """The commonest first."""
-        counts = Counter(cause for each in reversed(self.verified) for cause in sorted(each.causes))
+        counts = Counter(cause for episode in reversed(self.verified) for cause in sorted(episode.causes))
         return [
-            VerifiedCause(cause, tuple(each for each in self.verified if cause in each.causes))
+            LearnedCause(cause, tuple(episode for episode in self.verified if cause in episode.causes))
             for cause, _ in counts.most_common()
         ]

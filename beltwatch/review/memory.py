@@ -42,10 +42,10 @@ def items(store: Store, catalogue: Catalogue, line: str) -> list[Item]:
 
 
 def some_items(store: Store, catalogue: Catalogue, line: str, limit: int | None, offset: int) -> list[Item]:
-    """A stretch of `items`. With a limit it reads no others."""
+    """A page of `items`. With a limit, no others are read from the store."""
     if limit:
         return store.items.page(Owner(line), store.lines.get(line).t, limit, offset)
-    return items(store, catalogue, line)[offset:][:limit]
+    return items(store, catalogue, line)[offset:]
 
 
 def personal_owners(store: Store, person: str, line: str | None = None) -> list[Owner]:

@@ -12,11 +12,9 @@ def stored_site(text: str) -> Site:
 
 
 def line_catalogue(store: Store, line: str, site: Site | None = None) -> Catalogue:
-    """That of `site`, or else of the line's latest run. It still knows the causes of the line's earlier sites."""
+    """The catalogue of `site`, or else of the line's latest run. It also knows its earlier sites' causes."""
     used = [stored_site(text).catalogue for text in store.sites.of_line(line)]
     catalogue = site.catalogue if site else next(iter(used), no_site().catalogue)
-    former = {
-        key: cause for each in reversed(used) for key, cause in each.causes.items() if key not in catalogue.causes
-    }
-    digest = sha256(repr((catalogue.digest, [each.digest for each in used])).encode()).hexdigest()
+    former = {key: cause for old in reversed(used) for key, cause in old.causes.items() if key not in catalogue.causes}
+    digest = sha256(repr((catalogue.digest, [old.digest for old in used])).encode()).hexdigest()
     return catalogue.model_copy(update={"former": former, "digest": digest}) if former else catalogue

@@ -42,7 +42,7 @@ class Site:
         return self.base.site.rows
 
     def scenario(self, name: str | Path, content: bytes | None = None) -> Scenario:
-        """On this site's line: a built-in scenario, a file, or the file called `name` that `content` holds."""
+        """Load a built-in scenario or a file on this site's line. With `content`, `name` is only for messages."""
         try:
             return load_scenario(name, self.base) if content is None else parse_scenario(content, str(name), self.base)
         except FileError as error:
@@ -67,15 +67,14 @@ def load_site(path: str | Path | None) -> Site:
 
 @lru_cache(maxsize=32)
 def parse_site(content: str | bytes, source: str, *, is_stored: bool = False) -> Site:
-    """Raises `BadInput`. One that `is_stored` passed the guardrails of its day, and is not judged again."""
+    """Read a site file, or raise `BadInput`. A stored one passed the guardrails once, and is not judged again."""
     try:
         text = as_text(content, source)
         file = validated(SiteFile, read_toml(text, source), text, source)
         equipment, base = equipment_of(file), load_catalogue()
-        catalogue = catalogue_of(
-            file, equipment, base, sha256((base.digest + text).encode(errors="replace")).hexdigest()
-        )
-        if objection := None if is_stored else next(objections(file, catalogue), None):
+        digest = sha256((base.digest + text).encode(errors="replace")).hexdigest()
+        catalogue = catalogue_of(file, equipment, base, digest)
+        if not is_stored and (objection := next(objections(file, catalogue), None)):
             raise located(objection, text, source)
     except FileError as error:
         raise BadInput(str(error)) from error
@@ -88,18 +87,17 @@ def starter() -> str:
 
 def mapping_lines(catalogue: Catalogue, texts: Iterable[str]) -> str:
     """The lines of a site file that would map those of these alarms that are unknown. Empty if none is."""
-    unknown = {
-        phrase.code: " ".join(text.split())
-        for text in dict.fromkeys(texts)
-        if not is_placed((phrase := read_alarm(catalogue, text)).code) and phrase.active
-        if not any(rule.fits(text) for rule in catalogue.rules)
-    }
-    without_readings = (re.sub(r"(?<=[ (:=])\d+[.,]\d+", "*", each) for each in islice(unknown.values(), MOST_MAPPED))
-    patterns = [
-        each if len(each) <= MAX_PATTERN_CHARS else each[: MAX_PATTERN_CHARS - 1] + "*" for each in without_readings
-    ]
-    tables = [
-        f'[[alarms]]\n{tomli_w.dumps({"match": each})}means = "?"\n' for each in patterns if any(map(str.isalnum, each))
-    ]
-    choices = wrap(f"Change each `means` to a cause, to one of {', '.join(AlarmCode)}, or to {IGNORED}.", 90)
-    return "\n".join([*(f"# {each}" for each in choices), *tables]) if tables else ""
+    unknown = {}
+    for text in dict.fromkeys(texts):
+        phrase = read_alarm(catalogue, text)
+        if phrase.active and not is_placed(phrase.code) and not any(rule.fits(text) for rule in catalogue.rules):
+            unknown[phrase.code] = " ".join(text.split())
+    tables = []
+    for text in islice(unknown.values(), MOST_MAPPED):
+        pattern = re.sub(r"(?<=[ (:=])\d+[.,]\d+", "*", text)  # a reading differs each time
+        if len(pattern) > MAX_PATTERN_CHARS:
+            pattern = pattern[: MAX_PATTERN_CHARS - 1] + "*"
+        if any(map(str.isalnum, pattern)):
+            tables.append(f'[[alarms]]\n{tomli_w.dumps({"match": pattern})}means = "?"\n')
+    advice = wrap(f"Change each `means` to a cause, to one of {', '.join(AlarmCode)}, or to {IGNORED}.", 90)
+    return "\n".join([*(f"# {line}" for line in advice), *tables]) if tables else ""

@@ -42,24 +42,21 @@ SHOWS_AS = {  # for a model, which has no fitted signs to go by
 
 
 def equipment_of(file: SiteFile) -> Equipment:
-    own_checks = {
-        name: file.causes[key].check for key in file.own_causes if (name := file.check_of(key)) == f"check_{key}"
-    }
-    return Equipment(
-        tags=file.tags,
-        alarms={
-            f"{code}@{each.where if code in OF_AN_EYE else SOURCES.get(code, 'motor')}": each.text
-            for each in reversed(file.alarms)
-            if each.text and (code := folded(each.means))
-        },
-        faults={key: _row(file, key) for key in file.own_causes},
-        checks={name: CheckTable(label=label and label.rstrip(".")) for name, label in own_checks.items()}
-        | file.checks,
-    )
+    """What the simulator needs of a site: its tags, its alarms' words, and its own faults and checks."""
+    alarms, checks = {}, {}
+    for alarm in reversed(file.alarms):
+        if alarm.text:
+            code = folded(alarm.means)
+            alarms[f"{code}@{alarm.where if code in OF_AN_EYE else SOURCES.get(code, 'motor')}"] = alarm.text
+    for key, cause in file.own_causes.items():
+        if cause.check and file.check_of(key) == f"check_{key}":
+            checks[f"check_{key}"] = CheckTable(label=cause.check.rstrip("."))
+    faults = {key: _row(file, key) for key in file.own_causes}
+    return Equipment(tags=file.tags, alarms=alarms, faults=faults, checks=checks | file.checks)
 
 
 def catalogue_of(file: SiteFile, equipment: Equipment, base: Catalogue, digest: str) -> Catalogue:
-    """The site's own faults have no signs yet: `evaluation.site_fit` adds those."""
+    """What the agent knows of a site. Its own faults have no signs yet: `evaluation.site_fit` adds those."""
     causes = {
         key: _built_in(cause, file.causes.get(key, CauseTable()), equipment) for key, cause in base.causes.items()
     }
@@ -95,9 +92,10 @@ def objections(file: SiteFile, catalogue: Catalogue) -> Iterator[str]:
         if cause.repair and (objection := objection_to([cause.repair])):
             yield f"causes.{key}.repair is refused: {objection}."
         label = catalogue.label(key)
-        twins = (each for each in catalogue.causes if folded(label) in (each, folded(catalogue.label(each))))
-        if (cause.label or key not in FAULTS) and (twin := next((each for each in twins if each != key), None)):
-            yield f"causes.{key}.label must differ from that of {twin}. For its steps, write [causes.{twin}]."
+        others = (other for other in catalogue.causes if other != key)
+        twins = [other for other in others if folded(label) in (other, folded(catalogue.label(other)))]
+        if twins and (cause.label or key not in FAULTS):
+            yield f"causes.{key}.label must differ from that of {twins[0]}. For its steps, write [causes.{twins[0]}]."
     for key, text in texts.items():
         if text and (objection := unsafe_advice(text)):
             yield f"{key} is refused: {objection}."
@@ -105,16 +103,16 @@ def objections(file: SiteFile, catalogue: Catalogue) -> Iterator[str]:
 
 def _rules(file: SiteFile) -> Iterator[AlarmRule]:
     for alarm in file.alarms:
-        yield from (AlarmRule(each, folded(alarm.means), alarm.where) for each in (alarm.match, alarm.text) if each)
+        yield from (AlarmRule(text, folded(alarm.means), alarm.where) for text in (alarm.match, alarm.text) if text)
     for key, cause in file.causes.items():
-        yield from (AlarmRule(each, key, cause.where) for each in (*cause.alarms, cause.raises) if each)
+        yield from (AlarmRule(text, key, cause.where) for text in (*cause.alarms, cause.raises) if text)
 
 
 def _row(file: SiteFile, key: str) -> FaultRow:
-    """With no words of its own to raise, it raises those of its first pattern."""
+    """A site's own cause as a fault to simulate. With no alarm to raise, it raises the words of its first pattern."""
     cause = file.causes[key]
-    patterns = (*cause.alarms, *(each.match for each in file.alarms if folded(each.means) == key))
-    spelt_out = next((" ".join(each.replace("*", " ").split()) for each in patterns), None)
+    patterns = (*cause.alarms, *(alarm.match for alarm in file.alarms if folded(alarm.means) == key))
+    spelt_out = next((" ".join(pattern.replace("*", " ").split()) for pattern in patterns), None)
     return FaultRow(
         effects=cause.effects,
         ramp_s=cause.ramp_s,
@@ -135,27 +133,28 @@ def _built_in(cause: Cause, own: CauseTable, equipment: Equipment) -> Cause:
 
 def _own(file: SiteFile, key: str, row: FaultRow, base: Catalogue) -> Cause:
     cause, label = file.causes[key], row.label or key
-    shows = [*dict.fromkeys(SHOWS_AS[effect] for effect in row.effects)]
-    shows += [f"over {row.ramp_s:g} s"] * bool(shows and row.ramp_s) + [
-        f'alarm "{one_line(row.alarm or "", 48)}"'
-    ] * bool(row.alarm)
+    shows = list(dict.fromkeys(SHOWS_AS[effect] for effect in row.effects))
+    if shows and row.ramp_s:
+        shows.append(f"over {row.ramp_s:g} s")
+    if row.alarm:
+        shows.append(f'alarm "{one_line(row.alarm, 48)}"')
     findings = findings_of(row, size(file.line, "", 0.0))
     return Cause(
         label=label,
-        summary=cause.summary or ", ".join([*[label] * (folded(label) != key), *shows]),
+        summary=cause.summary or ", ".join(shows if folded(label) == key else [label, *shows]),
         prior=OWN_PRIOR,
         urgency=0 if row.alarm else 100,
         # With no effects to fit, it may bring anything, as an unknown cause may.
         forms=() if row.effects else (Form.model_construct(shows=base.unknown.forms[-1].shows, place=None, share=1.0),),
         check=row.check,
-        findings=(*[finding_of(key)] * bool(row.check), *findings),
+        findings=(finding_of(key), *findings) if row.check else tuple(findings),
         steps=cause.steps or (NO_STEPS,),
         repair=cause.repair or f"Put right the {label}",
-        look_alikes=tuple(other for other, each in FAULTS.items() if _are_alike(row, each)),
+        look_alikes=tuple(other for other, fault in FAULTS.items() if _are_alike(row, fault)),
         alarm_due_s=max(LEAST_DUE_S, row.ramp_s / 2) if row.alarm else None,
     )
 
 
 def _are_alike(a: FaultRow, b: FaultRow) -> bool:
-    """They share the first words of how they show."""
+    """Whether two faults show alike, as "current up" and "current up with load" do."""
     return any(SHOWS_AS[x].split()[:2] == SHOWS_AS[y].split()[:2] for x in a.effects for y in b.effects)

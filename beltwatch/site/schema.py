@@ -116,13 +116,14 @@ class SiteFile(FileTable):
             self._check_cause(key)
         for place, alarm in enumerate(self.alarms, 1):
             self._check_alarm(f"alarms[{place}]", alarm)
+        parts: dict[str, str] = {}
         for part, tag in self.tags.items():
-            if (first := next(each for each, other in self.tags.items() if other.casefold() == tag.casefold())) != part:
+            if (first := parts.setdefault(tag.casefold(), part)) != part:
                 raise ValueError(f"tags.{part} must differ from tags.{first}, which is {shown(tag)} too")
         return self
 
     def _check_cause(self, key: str) -> None:
-        cause = self.causes[key]
+        cause, meanings = self.causes[key], (folded(alarm.means) for alarm in self.alarms)
         if key in FAULTS:
             allowed = ("label", "steps", "repair", "alarms")
             if extra := sorted(cause.model_fields_set - set(allowed)):
@@ -131,9 +132,7 @@ class SiteFile(FileTable):
                 )
         elif key in TAKEN_NAMES:
             raise ValueError(f"causes.{key} cannot name a cause: Beltwatch uses that word for something else")
-        elif not (
-            cause.effects or cause.alarms or cause.raises or any(folded(each.means) == key for each in self.alarms)
-        ):
+        elif not (cause.effects or cause.alarms or cause.raises or key in meanings):
             raise ValueError(
                 f"causes.{key} needs effects or alarms, or nothing could show it. Built in are {', '.join(FAULTS)}"
             )

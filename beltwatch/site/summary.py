@@ -8,7 +8,7 @@ from sim.spec import LineSpec
 
 
 def summary(site: Site) -> dict[str, list[str]]:
-    """By heading. One with nothing under it is left out."""
+    """The lines under each heading. A heading with none is left out."""
     line, equipment, catalogue = site.base.line, site.base.site, site.catalogue
     plate, usual = size(line, "", 0.0).nameplate, load_catalogue()
     rewritten = [
@@ -21,7 +21,7 @@ def summary(site: Site) -> dict[str, list[str]]:
             f"{line.length_m:g} m at {line.speed_mps:g} m/s",
             f"{line.parcels_per_min:g} parcels a minute in {line.traffic} traffic",
             f"motor rated {line.rated_amps:g} A, alarm at {plate.high_amps:g} A",
-            f"eyes at {', '.join(f'{each:g}' for each in plate.eyes_m.values())} m",
+            f"eyes at {', '.join(f'{metres:g}' for metres in plate.eyes_m.values())} m",
             f"an eye times out after {plate.eye_timeout_s:g} s",
         ],
         "Stops and starts": _stops_and_starts(line),
@@ -53,4 +53,4 @@ def _fault(row: FaultRow) -> str:
 
 
 def _first_of(lines: list[str], most: int = 30) -> list[str]:
-    return lines[:most] + [f"and {len(lines) - most:,} more"] * (len(lines) > most)
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most:,} more"]

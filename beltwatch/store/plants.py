@@ -76,6 +76,7 @@ causes = sa.Table(
     "plant_causes",
     metadata,
     *(Column(name, Text, nullable=False) for name in ("plant", "asset", "cause", "by")),
+    Column("offset_s", sa.Double),
     Column("t", sa.Double, nullable=False),
     Column("steps", sa.JSON, nullable=False),
     Column("at", WallTime, nullable=False),
@@ -146,6 +147,7 @@ class NamedCause:
     seen_t: float  # and of the incident that it was last on, for when their own records are taken out
     seen_end_t: float
     is_shown: bool = True  # False while it is on no incident, or under a later name
+    offset_s: float | None = None  # while its file is undone: from UTC, of the clock by which that file was read
 
 
 @dataclass(frozen=True, slots=True)

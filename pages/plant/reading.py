@@ -198,10 +198,12 @@ def _time_controls(row: DeltaGenerator, key: str, was: Reading) -> Reading:
     timezone = choice("Time zone", sorted(available_timezones()), was.timezone, "The plant's")
     time_unit = choice("Times as numbers", list(TimeUnit), was.time_unit)
     length_unit = choice("Lengths in", [TimeUnit.SECONDS, TimeUnit.MINUTES, TimeUnit.HOURS], was.duration_unit)
+    day_starts = choice("A day starts at", [f"{hour:02}:00" for hour in range(24)], was.day_starts)
     return replace(
         was,
         day_first=day_first,
         timezone=timezone,
+        day_starts=day_starts,
         time_unit=TimeUnit(time_unit) if time_unit else None,
         duration_unit=TimeUnit(length_unit) if length_unit else None,
     )

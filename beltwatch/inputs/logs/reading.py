@@ -16,7 +16,7 @@ from beltwatch.inputs.logs.records import Log, sources_of
 from beltwatch.inputs.logs.states import StateColumn, split_states
 from beltwatch.inputs.reading import Answer, ColumnRole, Question, Reading, RowRule, listed, quoted
 from beltwatch.inputs.tables import ALARM_LIMIT, Table
-from beltwatch.inputs.time_columns import Clock, Shape, read_lengths, read_times
+from beltwatch.inputs.time_columns import Clock, Shape, read_lengths, read_times, unit_named
 from beltwatch.inputs.vocabulary import CELL_WORDS, Change, change_of, is_trouble, meaning, plain, speaks_of
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
@@ -25,6 +25,14 @@ TIME, END, CODE, TEXT, MACHINE, STATE = ColumnRole
 STATE_IN_TEXT = "state in the text"  # the name of the column that is split off texts such as `Jam ON`
 LOOKED_AT = 5_000  # distinct texts
 MATERIAL_SHARE = 0.01  # of the alarms' total length: a change of the clocks that alters less is not asked about
+MANY_ALARMS = 1_000
+NIGHT_ENDS_S = 8 * HOUR_S
+ROUNDING_S = 180  # of a length in tenths of an hour
+DAY_STARTS = {
+    "06:00": "Start each day at 06:00",
+    "22:00": "Start each day at 22:00 on the evening before",
+    "00:00": "Take them for calendar dates",
+}
 
 
 def read_log(table: Table, reading: Reading, progress: Progress = no_progress) -> Log:
@@ -41,6 +49,9 @@ def read_log(table: Table, reading: Reading, progress: Progress = no_progress) -
     reader.check_rows_are_alarms()
     reader.check_codes()
     reader.check_unused_columns()
+    reader.check_time_unit()
+    reader.check_shift_dates()
+    reader.check_lengths()
     reader.check_clock_changes()
     return reader.log()
 
@@ -108,6 +119,9 @@ class _LogReader:
             account.leave_out_bad(strays, "a date years from all the others, as when a clock is reset", count_them)
         self.t, self.offset_s = instants(self.times, self.reading.timezone)
         self.end_t = self._ends() if self.columns[END] else np.full(len(self.t), np.nan)
+        if self.has_lengths and self.times.clock is not Clock.DATES and speaks_of("finishing", begin[-1]):
+            self.t, self.end_t = self.t - np.nan_to_num(self.end_t - self.t), self.t
+            self.notes.append(f"{quoted(begin[-1])} is an end, so each row began its length earlier.")
 
     def _ends(self) -> Floats:
         """Return each row's end: infinite where it is blank, and NaN where it cannot be read."""
@@ -281,6 +295,42 @@ class _LogReader:
             return column.values == ["1"] if column.says("count") else self._values_per_alarm(labels).max() == 1
 
         return [column for column in self.unused() if not is_explained(column)]
+
+    def check_time_unit(self) -> None:
+        """Ask what bare numbers count. A timestamp is in seconds if milliseconds would make over one alarm a second."""
+        name, t = self.columns[TIME][0], self.t[self.account.kept]
+        is_in_seconds = "stamp" in plain(name) and len(t) >= MANY_ALARMS and len(t) > np.ptp(t) / 1000
+        if self.times.lacks_unit and not is_in_seconds:
+            raise self.account.unit_question(name)
+
+    def check_shift_dates(self) -> None:
+        """Ask whether a column of dates holds each shift's day, which goes on after midnight."""
+        time, kept = self.columns[TIME], self.account.kept
+        if len(time) != 2 or self.reading.day_starts or self.times.clock is not Clock.CALENDAR:
+            return
+        wall_t = self.times.wall_t[kept][:: direction(self.t)]
+        is_early, is_back = wall_t % DAY_S < NIGHT_ENDS_S, np.diff(wall_t) < 0
+        wraps = is_back & is_early[1:] & (np.diff(wall_t // DAY_S) == 0) & (np.diff(wall_t) < -DAY_S / 2)
+        names_shifts = any("shift" in meaning(name) for name in self.table.headers) or "working" in meaning(time[0])
+        if (names_shifts and is_early.any()) or 2 * wraps.sum() > is_back.sum():
+            answers = [Answer(words, Reading(day_starts=start)) for start, words in DAY_STARTS.items()]
+            rows = self.table.shown(kept & (self.times.wall_t % DAY_S < NIGHT_ENDS_S), "on this date, or the next?")
+            problem = f"{quoted(time[0])} may be each shift's date, which does not change at midnight."
+            raise Question(problem, answers, rows, ("--day-starts", "Or say when its day starts"))
+
+    def check_lengths(self) -> None:
+        """Ask which to believe where a column of lengths disagrees with the ends, as a work order's may."""
+        if self.has_lengths or END in self.reading.columns:
+            return
+        for name in (c.name for c in self.unused() if is_a_length(c.name) and c.shape and unit_named(c.name)):
+            said_s, spanned_s = read_lengths(self.table.cells[name], name, None), self.end_t - self.t
+            both = self.account.kept & np.isfinite(said_s + spanned_s)
+            differs = both & (np.abs(said_s - spanned_s) > np.fmax(ROUNDING_S, 0.1 * spanned_s))
+            if np.abs(said_s - spanned_s)[differs].sum() > 5 * MATERIAL_SHARE * spanned_s[both].sum():
+                ends = Answer.column("Go by the ends", END, *self.columns[END])
+                problem = f"In {differs.sum():,} rows, {quoted(name)} is not the time from the begin to the end."
+                answers = [Answer.column(f"Go by {quoted(name)}", END, name), ends]
+                raise Question(problem, answers, self.table.shown(differs, "how long?"))
 
     def check_clock_changes(self) -> None:
         """Ask for the zone where a change of the clocks would alter the alarms' order or length."""

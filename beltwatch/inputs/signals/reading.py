@@ -10,9 +10,10 @@ import pandas as pd
 from agent.alarms.assets import asset_key, conveyors_in
 from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
-from beltwatch.inputs.account import Account
+from beltwatch.inputs.account import TIME_NEEDED, Account
 from beltwatch.inputs.cells import Floats
 from beltwatch.inputs.instants import check_clock_changes, direction, instants, years_off
+from beltwatch.inputs.logs.records import sources_of
 from beltwatch.inputs.reading import (
     NO_COLUMN,
     Answer,
@@ -22,7 +23,6 @@ from beltwatch.inputs.reading import (
     Reading,
     RowRule,
     SignalRole,
-    TimeUnit,
     listed,
     quoted,
 )
@@ -41,7 +41,7 @@ from beltwatch.inputs.signals.roles import (
 )
 from beltwatch.inputs.signals.series import Series, merged, pack, unpack
 from beltwatch.inputs.tables import Skipped, Table
-from beltwatch.inputs.time_columns import Clock, Times, read_times, unit_named
+from beltwatch.inputs.time_columns import Clock, Times, read_times
 from beltwatch.inputs.vocabulary import plain
 from sim.events import DAY_S, Part
 
@@ -136,16 +136,13 @@ class _SignalReader:
 
     def _read_times(self, names: tuple[str, ...]) -> Times:
         """Read a column of times. Where none is named so, the first column may count it. A count needs its unit."""
-        table, needs = self._table, ("--time", "If another column holds the time, name it")
+        table, needs = self._table, TIME_NEEDED
         name, problem = (names or table.headers)[0], f"{table.name} has signals, and no column holds dates or times."
         times = read_times(table.cells[list(names or [name])], table.lines, self._reading)
         if not (names or np.all(np.diff(times.wall_t[~np.isnan(times.wall_t)]) > 0)):
             raise Question(f"{problem} Its columns are {listed(table.headers)}.", needs=needs)
-        if times.clock is Clock.RELATIVE and not (times.is_time_of_day or self._reading.time_unit or unit_named(name)):
-            units = (TimeUnit.MILLISECONDS, TimeUnit.SECONDS, TimeUnit.MINUTES)
-            answers = [Answer(f"Read it as {unit}", Reading(time_unit=unit)) for unit in units]
-            rows = table.shown(~np.isnan(times.wall_t), "a sample")
-            raise Question(f"{quoted(name)} may count the time, and gives no unit.", answers, rows, needs)
+        if times.lacks_unit:
+            raise self.account.unit_question(name)
         if np.isnan(times.wall_t).all() or times.clock is Clock.DATES:
             rows = table.shown(self.account.kept, "no time of day")
             raise Question(f"{quoted(' + '.join(names))} cannot be read as a time of day.", rows=rows, needs=needs)
@@ -173,9 +170,10 @@ class _SignalReader:
         if columns.quality:
             value[is_bad(table.cells[columns.quality])] = np.nan
         machines, tags = table.labels(self._layout.machine), table.labels(self._layout.tag_column)
-        rows = np.flatnonzero(self.account.kept & is_sample & ~np.isnan(times.wall_t))
-        for places in pd.Series(rows).groupby((machines.index * len(tags.names) + tags.index)[rows]).indices.values():
-            own = rows[places]
+        sources = sources_of(tags, machines)
+        sources[~(self.account.kept & is_sample) | np.isnan(times.wall_t)] = -1
+        _, *groups = np.split(np.argsort(sources, kind="stable"), np.cumsum(np.bincount(sources + 1))[:-1])
+        for own in filter(len, groups):
             if self._is_wanted(name := tags[own[0]] if self._layout.tag_column else columns.names[0]):
                 self._samples[machines[own[0]], name] = times.take(own), value[own]
 

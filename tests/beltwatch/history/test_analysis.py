@@ -41,7 +41,7 @@ def test_chatter_is_three_of_one_alarm_on_one_machine_in_a_minute():
 
 
 def test_an_alarm_is_stale_after_a_day_even_if_it_never_ends():
-    log = read("start,end,code\n0,90000,long\n0,80000,short\n5,,open\n99000,,new\n")
+    log = read("start,end,code\n0,90000,long\n0,80000,short\n5,,open\n99000,,new\n", time_unit="seconds")
     assert [each.code for each in analyse(log).offenders if each.stale] == ["long", "open"]
 
 

@@ -85,30 +85,38 @@ def as_log(rows):
 
 
 def overlapping_pieces(random, rows):
-    """Each piece holds all the rows between two times, as an export does."""
+    """Each piece holds all the rows between two times, as an export does. The second always overlaps the first."""
     times = sorted({row[0] for row in rows})
-    cuts = [0, *sorted(random.sample(range(5, len(times) - 5, 5), random.randint(1, 2))), len(times) - 1]
-    for first, last in pairwise(cuts):
-        from_t = times[max(0, first - random.choice((-1, 0, 3, 9)))] if first else 0
-        yield [row for row in rows if from_t <= row[0] <= times[last]]
+    cuts = [0, *sorted(random.sample(range(5, len(times) - 5, 4), random.randint(1, 3))), len(times) - 1]
+    for number, (first, last) in enumerate(pairwise(cuts)):
+        overlap = random.choice((3, 9) if number < 2 else (-1, 0, 3, 9))
+        yield [row for row in rows if times[max(0, first - overlap)] <= row[0] <= times[last]]
+
+
+def shuffled_steps(random, pieces):
+    """A piece's number for each step, which imports it, or undoes it if it is in. All end up in; some are undone."""
+    steps = [*range(pieces), *2 * random.choices(range(pieces), k=random.randint(1, 3))]
+    random.shuffle(steps)
+    return steps
 
 
 def check_any_order(store, seed):
     random, reading = Random(seed), Reading(COLUMNS)
     rows = random_rows(random)
-    files = {f"piece-{number}.csv": as_log(piece) for number, piece in enumerate(overlapping_pieces(random, rows))}
-    imported, names = {}, []
-    for name in [*random.choices(list(files), k=6), *random.sample(list(files), len(files))]:
-        if name not in imported:
-            imported[name] = add(store, "Pieces", name, files[name], reading)
-        elif len(names) < 5:
-            history(store, "Pieces").undo(imported.pop(name))
+    pieces = list(overlapping_pieces(random, rows))
+    assert len(pieces) > 1
+    assert set(pieces[0]) & set(pieces[1])
+    imported, names, file_name = {}, [], random.choice(("piece-{}.csv", "alarms.csv"))
+    for piece in shuffled_steps(random, len(pieces)):
+        if piece in imported:
+            history(store, "Pieces").undo(imported.pop(piece))
+        else:
+            imported[piece] = add(store, "Pieces", file_name.format(piece), as_log(pieces[piece]), reading)
         unnamed = [incident for incident in history(store, "Pieces").incidents() if not incident.verified]
-        if unnamed and random.random() < 0.6:
+        if unnamed and (not names or random.random() < 0.6):
             names.append((random.choice(unnamed), random.choice(CAUSES)))
             history(store, "Pieces").name_cause(*names[-1], "Ann")
-    for name in files.keys() - imported.keys():
-        add(store, "Pieces", name, files[name], reading)
+    assert len(store.plants.causes(history(store, "Pieces").row)) == len(names) > 0
 
     add(store, "Whole", "whole.csv", as_log(rows), reading)
     for seen, cause in names:

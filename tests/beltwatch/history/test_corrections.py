@@ -30,6 +30,12 @@ def test_conveyors_with_like_names_stay_apart(plant, name):
     assert sorted(conveyor["downtime_s"] for conveyor in plant.report()["conveyors"]) == [900, 1500, 1500]
 
 
+@pytest.mark.parametrize("names", [("L1_CV01", "L2_CV01", "CV01"), ("CV-1.1", "CV-1.2", "CV-11")])
+def test_a_line_or_a_part_number_keeps_conveyors_apart(plant, names):
+    plant.add(log(*(f"08:0{minute}:00,{name},Oil low" for minute, name in enumerate(names))))
+    assert tuple(found["asset"] for found in plant.incidents()) == names
+
+
 def test_pieces_in_reverse_keep_both_names_and_match_the_whole(plant, cli):
     for piece in (2, 1, 0):
         plant.take(f"piece-{piece}")
@@ -102,10 +108,11 @@ def test_another_machine_column_replaces_the_reading_and_takes_the_names_along(p
 
 def test_another_signal_column_replaces_the_reading(plant):
     plant.take("spare-column")
-    first = plant.incidents()
+    assert plant.incidents() == []
     assert "replaces the reading" in plant.said("import", HISTORY / "spare-column.csv", "--signal", "current=Spare")
-    assert plant.incidents() != first
-    assert {found["asset"] for found in first + plant.incidents()} == {"CV-102"}
+    assert [(found["asset"], found["start"][11:15]) for found in plant.incidents()] == [("CV-102", "00:1")]
+    plant.run("plant", "undo", 2)
+    assert plant.incidents() == []
 
 
 def test_other_rows_of_one_file_for_another_conveyor_are_no_correction(plant):
@@ -121,7 +128,7 @@ def test_a_corrected_export_replaces_the_earlier_one_within_its_times(plant):
     Path("alarms.csv").write_text(log(*rows))
     plant.run("import", "alarms.csv")
     Path("alarms.csv").write_text(log(*rows[1:3], "11:30:00,CV-1,Oil low", *rows[4:]))
-    assert "it corrects alarms.csv of import 1" in plant.said("import", "alarms.csv")
+    assert "it corrects alarms.csv of import 1, which loses 1 alarm" in plant.said("import", "alarms.csv")
     assert [found["start"][11:16] for found in plant.incidents()] == [
         "08:00",
         "09:00",
@@ -130,6 +137,25 @@ def test_a_corrected_export_replaces_the_earlier_one_within_its_times(plant):
         "12:00",
         "13:00",
     ]
+
+
+def test_a_correction_holds_for_a_conveyor_with_one_alarm_for_any_dates_and_after_reading_again(plant):
+    rows = [f"2026-03-{day} 08:00:00,CV-1,Oil low" for day in range(10, 15)]
+    for moved in ("2026-03-12 09:00:00", "2026-03-11 09:00:00"):
+        Path("alarms.csv").write_text("\n".join(["Time,Conveyor,Text", *rows, f"{moved},CV-2,Air low"]))
+        plant.run("import", "alarms.csv")
+    assert [found["start"] for found in plant.incidents("CV-2")] == ["2026-03-11T09:00:00"]
+    assert plant.report("--from", "2026-03-12")["alarms"] == 3
+    plant.run("import", "--again", 1, "--timezone", "Europe/Berlin")
+    assert [found["start"] for found in plant.incidents("CV-2")] == ["2026-03-11T09:00:00+01:00"]
+
+
+def test_an_export_that_may_be_no_correction_drops_nothing_and_says_that_the_two_differ(plant):
+    rows = [f"{hour:02}:00:00,CV-1,Oil low" for hour in range(8, 14)]
+    plant.add(log(*rows))
+    said = plant.add(log(*rows[:2], *rows[3:]))
+    assert "export-0.csv of import 1 has 1 alarm that export-1.csv lacks. Both files count" in said
+    assert len(plant.incidents()) == 6
 
 
 def test_corrected_samples_take_the_place_of_the_earlier_ones(plant):

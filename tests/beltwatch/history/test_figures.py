@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from beltwatch.access.roles import Actor, Role
+from tests.support.alarms import DATA
+from tests.support.lines import running
 from tests.support.logs import EXPORTS
 from tests.support.plants import HISTORY, JOURNAL
 
@@ -24,6 +27,17 @@ def test_months_with_no_import_do_not_lower_the_alarm_rate(plant):
     plant.add(an_hour("2026-01-13"), an_hour("2026-06-13"))
     plant.run("report", "--html", "report.html")
     assert "12 alarms. 1 in ten minutes" in Path("report.html").read_text()
+
+
+def test_a_sample_dated_years_back_is_noted_and_covers_no_time(plant):
+    header, first, *rows = (DATA / "recordings" / "historian.csv").read_text().splitlines()
+    assert "2000-03-14" in plant.add("\n".join([header, first.replace("2026", "2000"), first, *rows]))
+    assert (plant.report()["from"], plant.report()["to"]) == ("2026-03-14", "2026-03-14")
+
+
+def test_a_stop_that_ends_before_it_begins_is_noted_and_has_no_downtime(plant):
+    assert "end before they begin" in plant.take("ends-before-it-begins")
+    assert [found["downtime_s"] for found in plant.incidents()] == [600, None, None, 300]
 
 
 def test_a_code_with_two_meanings_is_two_offenders(plant, cli):
@@ -77,3 +91,26 @@ def test_analyze_finds_the_incidents_that_import_does(plant, cli, path):
     assert sorted((found["start"], found["machine"]) for found in analysed) == [
         (found["start"], found["asset"]) for found in plant.incidents()
     ]
+
+
+@pytest.mark.parametrize(("header", "names"), [("Conveyor", ("CV-1", "Belt 01")), ("Tag", ("CV1.Jam", "CV2.Jam"))])
+def test_analyze_counts_the_conveyors_and_floods_that_import_does(plant, cli, header, names):
+    rows = (f"2026-03-13 08:00:{second:02},{names[second % 2]},Belt jam" for second in range(12))
+    plant.add("\n".join([f"Time,{header},Text", *rows]))
+    analysed, report = json.loads(cli("analyze", "export-0.csv", "--json").out), plant.report()
+    expected = (1, 1) if header == "Conveyor" else (2, 0)
+    assert (analysed["machines"], analysed["flood_periods"]) == expected
+    assert (len(report["conveyors"]), report["flood_periods"]) == expected
+
+
+def test_the_pages_report_and_its_alarms_tab_count_the_same_incidents(plant):
+    plant.run("import", JOURNAL)
+    with running() as server:
+        desk = server.plant_desk(Actor("Rev", frozenset({Role.REVIEWER})))
+        report = desk.report("Hub")
+        assert len(desk.analysis(report).result().incidents) == len(report.incidents) == 64
+
+
+def test_an_overload_may_have_stopped_the_belt_and_a_high_current_has_not(plant):
+    plant.add("Time,Conveyor,Text\n2026-03-13 08:00,CV-1,Motor overload\n2026-03-13 10:00,CV-1,Motor current high\n")
+    assert [found["downtime_s"] for found in plant.incidents()] == [None, 0]

@@ -268,3 +268,74 @@ def test_a_typed_zone_and_a_chosen_answer_are_saved_for_the_next_export(cli, ter
     assert add("a.csv", "2026-03-29").code == add("b.csv", "2027-03-28").code == 0
     incidents = json.loads(cli("report", "--plant", "P", "--json").out)["incidents"]
     assert [incident["downtime_s"] for incident in incidents] == [600, 600]
+
+
+NIGHT = [("2026-03-16", "14:10"), ("2026-03-16", "23:55"), ("2026-03-16", "01:40"), ("2026-03-17", "07:00")]
+
+
+def begins(log):
+    return [text[8:16] for text in log.all_shown(np.arange(len(log)))]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("Date,Start,Minutes,Reason", [f"{date},{clock},10,Jam" for date, clock in NIGHT]),
+        ("Production date,Start,Minutes,Reason", [f"{date},{clock},10,Jam" for date, clock in sorted(NIGHT)]),
+        ("Datum,Schicht,Beginn,Minuten,Grund", [f"{date},A,{clock},10,Stau" for date, clock in sorted(NIGHT)]),
+    ],
+)
+def test_stops_that_may_be_dated_by_their_shift_are_asked_about(header, rows):
+    text = "\n".join([header, *rows])
+    assert begins(answered(text, 1)) == ["16 14:10", "16 23:55", "17 01:40", "17 07:00"]
+    assert begins(answered(text, 2)) == ["15 23:55", "16 01:40", "16 14:10", "17 07:00"]
+    assert begins(answered(text, 3)) == ["16 01:40", "16 14:10", "16 23:55", "17 07:00"]
+    assert begins(read(text, day_starts="07:30"))[-1] == "18 07:00"
+    with pytest.raises(BadInput, match="such as 06:00"):
+        read(text, day_starts="dawn")
+
+
+def test_a_night_stop_keeps_its_length_when_it_is_moved_to_its_own_date():
+    log = answered("Date,Shift,Start,End,Reason\n2026-03-16,3,23:50,00:10,Jam\n2026-03-16,3,05:55,06:25,Jam\n")
+    assert (begins(log), (log.end_t - log.t).tolist()) == (["16 23:50", "17 05:55"], [1_200, 1_800])
+
+
+@pytest.mark.parametrize("header", ["Time", "Timestamp"])
+def test_a_log_that_is_timed_by_bare_numbers_is_asked_for_their_unit(header):
+    text = f"{header},Alarm\n5000,Jam\n65000,Slip\n185000,Jam\n"
+    assert (answered(text, 1).t.tolist(), answered(text, 2).t[0]) == ([5, 65, 185], 5_000)
+
+
+def test_timestamps_that_are_too_dense_for_milliseconds_are_seconds():
+    log = read("timestamp,alarm_id\n" + "".join(f"{n * 20 + n * n % 17},{n % 7}\n" for n in range(1_000)))
+    assert log.t[:2].tolist() == [0, 21]
+
+
+def test_a_stop_that_is_logged_at_its_end_began_its_length_earlier():
+    rows = "Downtime (min),Reason\n2026-03-16 00:10,20,Jam\n2026-03-16 09:00,5,Jam\n"
+    log = read(f"End time,{rows}")
+    assert (begins(log), (log.end_t - log.t).tolist()) == (["15 23:50", "16 08:55"], [1_200, 300])
+    assert begins(read(f"Stop time,{rows}")) == ["16 00:10", "16 09:00"]
+
+
+def test_lengths_that_disagree_with_the_ends_are_asked_about():
+    text = "Start,End,Downtime (h),Reason\n2026-03-16 08:00,09:00,25,Belt torn\n2026-03-18 08:00,08:07,0.1,Jam\n"
+    by_length, by_end = answered(text, 1), answered(text, 2)
+    assert (by_length.end_t - by_length.t).tolist() == [90_000, 360]
+    assert (by_end.end_t - by_end.t).tolist() == [3_600, 420]
+    assert len(read(text.replace(",25,", ",1,"))) == 2
+
+
+def test_times_of_day_may_be_written_with_a_dot():
+    log = read("Data;Ora inizio;Ora fine;Motivo\n16/03/2026;06.05;07.45;Inceppamento\n16/03/2026;23.30;00.15;Guasto\n")
+    assert (begins(log), (log.end_t - log.t).tolist()) == (["16 06:05", "16 23:30"], [6_000, 2_700])
+
+
+def test_a_row_that_stands_for_several_stops_is_asked_about():
+    assert "'Liczba'" in question(stops("Start,Przyczyna,Liczba", lambda n: "Zator,3")).problem
+
+
+def test_a_table_that_would_not_fit_in_memory_is_refused_as_it_is_read(monkeypatch):
+    monkeypatch.setattr("beltwatch.inputs.tables.MAX_CELLS", 30)
+    with pytest.raises(BadInput, match="over the limit of 30 cells"):
+        export("\n".join(["Time,Motor current (A)", *samples("2026-03-14 08:00", 16)]))

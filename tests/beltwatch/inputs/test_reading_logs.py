@@ -89,10 +89,11 @@ def test_zones_order_the_alarms_when_the_clocks_go_back():
     assert log.iso(1) == "2026-10-25T02:10:00+01:00"
 
 
-def test_numbers_that_could_be_days_or_seconds_are_read_with_a_note_and_can_be_settled():
+def test_numbers_that_could_be_days_or_seconds_are_read_in_the_unit_that_is_given():
     text = "time,code\n46092,1\n46095,2\n"
-    assert (read(text).clock, np.diff(read(text).t)) == (Clock.RELATIVE, [3])
-    assert "read as seconds" in " ".join(read(text).notes)
+    log = read(text, time_unit=TimeUnit.SECONDS)
+    assert (log.clock, np.diff(log.t)) == (Clock.RELATIVE, [3])
+    assert "read as seconds" in " ".join(log.notes)
     assert read(text, time_unit=TimeUnit.EXCEL).iso(1) == "2026-03-14"
     assert np.diff(read("time_ms,code\n1000,1\n3500,2\n").t) == [2.5]
 

@@ -31,6 +31,7 @@ def upgrade() -> None:
     for name in NEW_SPAN:
         op.add_column("plant_causes", sa.Column(name, sa.Double, nullable=False, server_default="0"))
     op.add_column("plant_causes", sa.Column("is_shown", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("plant_causes", sa.Column("offset_s", sa.Double))
     op.create_table(
         "plant_files",
         sa.Column("import_id", sa.BigInteger, primary_key=True, autoincrement=False),
