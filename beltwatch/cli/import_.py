@@ -14,7 +14,8 @@ from beltwatch.cli.output import print_json, progress_shown
 from beltwatch.cli.plant import day_of, opened
 from beltwatch.errors import BadInput
 from beltwatch.history.analysis import checked_gap
-from beltwatch.history.importing import Placing, ReadFile
+from beltwatch.history.files import Placing
+from beltwatch.history.importing import ReadFile
 from beltwatch.inputs.reading import Reading
 from beltwatch.inputs.tables import SIGNAL_LIMIT, Source
 from beltwatch.reports.terminal import print_block, say
@@ -50,17 +51,21 @@ def import_(
     with opened(plant, site, create=True) as history:
         read: list[ReadFile] = []
 
-        def read_one(source: Source, name: str, answers: Reading, others: Mapping[str, str]) -> ReadFile:
-            own = Placing(others.get("asset", asset), day_of(others.get("date", date), "--date"))
+        def read_one(source: Source, name: str, was: Placing, answers: Reading, others: Mapping[str, str]) -> ReadFile:
+            first_day = day_of(others.get("date", date), "--date") or was.first_day
+            own = Placing(others.get("asset", asset) or was.asset, first_day)
             with progress_shown(long=is_long) as progress:
                 return history.reader(read).read(source, name, answers, own, progress)
 
         for file in files:
             source, name = reading.source_of(file, SIGNAL_LIMIT.megabytes)
-            read.append(reading.asking(partial(read_one, source, name), choices, may_prompt="-" not in files))
+            read.append(
+                reading.asking(partial(read_one, source, name, Placing()), choices, may_prompt="-" not in files)
+            )
         if again is not None:
             for kept, data in history.existing().kept_files(again):
-                read.append(reading.asking(partial(read_one, data, kept.name), kept.choices.updated(choices)))
+                read_kept = partial(read_one, data, kept.name, kept.placing)
+                read.append(reading.asking(read_kept, kept.choices.updated(choices)))
         if choices.signals and not any(done.tags for done in read):
             raise BadInput("--signal names nothing in these files, which were read as logs of alarms.")
         with progress_shown(long=is_long) as progress:

@@ -3,7 +3,8 @@
 import hashlib
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
 
@@ -13,6 +14,14 @@ from beltwatch.inputs.reading import Reading
 
 CHUNK_BYTES = 1 << 20
 CLOCK_CHANGE_S = 3_600
+
+
+@dataclass(frozen=True, slots=True)
+class Placing:
+    """What a person may say of a file that does not say it."""
+
+    asset: str = ""
+    first_day: date | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +40,7 @@ class ImportedFile:
     offset_s: float | None = None  # from UTC, of its first record, if the file gives zones
     timezone: str = ""  # the zone in which it was read, if the file gives none
     is_log: bool = False  # it holds alarms; set only where there is no digest
+    placing: Placing = field(default_factory=Placing)  # for reading it again
 
     @property
     def base_name(self) -> str:

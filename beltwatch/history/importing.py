@@ -12,7 +12,7 @@ from beltwatch.errors import BadInput, checked_text
 from beltwatch.history import alarm_report
 from beltwatch.history.conveyors import Conveyors
 from beltwatch.history.days import alarm_days
-from beltwatch.history.files import ImportedFile, kept_copy
+from beltwatch.history.files import ImportedFile, Placing, kept_copy
 from beltwatch.history.zones import EPOCH, Zone
 from beltwatch.inputs.exports import read_export, shape_key
 from beltwatch.inputs.journals import PlantAlarm, alarms_by_asset
@@ -35,14 +35,6 @@ UNNAMED = "Unnamed"
 SHOWN_ALARMS = 8
 _NO_ROWS = document.Table((), ())
 _USUAL_ROLES = (ColumnRole.TIME, ColumnRole.CODE, ColumnRole.TEXT, ColumnRole.MACHINE)
-
-
-@dataclass(frozen=True, slots=True)
-class Placing:
-    """What a person may say of a file that does not say it."""
-
-    asset: str = ""
-    first_day: date | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +147,7 @@ class PlantReader:
             selected=tuple(selected),
             offset_s=read.own_offset_s,
             timezone=read.timezone,
+            placing=placing,
         )
         done = ReadFile(about, copy, days, (*read.notes, *notes), alarm_report.skip_reasons(read))
         if isinstance(read, Log):

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from beltwatch.errors import BadInput
-from beltwatch.history.importing import Placing, PlantReader, ReadFile
+from beltwatch.history.files import Placing
+from beltwatch.history.importing import PlantReader, ReadFile
 from beltwatch.inputs.columns import propose_columns
 from beltwatch.inputs.reading import Answer, ColumnRole, Columns, Question, Reading
 from beltwatch.inputs.signals.layout import signal_layout

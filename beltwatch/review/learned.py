@@ -26,6 +26,10 @@ class LearnedCause:
         return sum(episode.guess == self.cause for episode in self.episodes)
 
     @property
+    def steps(self) -> tuple[str, ...]:
+        return next((episode.steps for episode in reversed(self.episodes) if episode.steps), ())
+
+    @property
     def usual_place(self) -> Place | None:
         """Where most of them were, if there were several."""
         outcomes = [found for episode in self.episodes for found in episode.outcomes]

@@ -17,8 +17,8 @@ from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history import notices
 from beltwatch.history.analysis import Analysis, analyse_plant
 from beltwatch.history.days import PlantDays
-from beltwatch.history.files import ImportedFile
-from beltwatch.history.importing import Placing, ReadFile
+from beltwatch.history.files import ImportedFile, Placing
+from beltwatch.history.importing import ReadFile
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.record import IncidentRecord
 from beltwatch.history.report import PlantReport, report_on
@@ -123,9 +123,11 @@ class PlantDesk:
     def ask_model(self, plant: str, incident: IncidentRecord, model: str) -> Verdict:
         return self._history(plant).ask(incident, connect(self._settings, model, self._store.ledger.spent_today))
 
-    def begin_upload(self, plant: str, name: str, data: bytes | None, choices: Reading | None = None) -> str:
-        """Start reading a file. Returns the token by which it is found again."""
-        upload = Upload(self._history(plant).row.name, name, data, choices or Reading())
+    def begin_upload(self, plant: str, name: str, data: bytes | None, kept: ImportedFile | None = None) -> str:
+        """Start reading a file, as it was read before if it is `kept`. Returns the token by which it is found again."""
+        upload = Upload(self._history(plant).row.name, name, data)
+        if kept:
+            upload.choices, upload.placing = kept.choices, kept.placing
         token = secrets.token_urlsafe(9)
         self.read(upload)
         with self._work.lock:
@@ -137,7 +139,7 @@ class PlantDesk:
     def read_again(self, plant: str, number: int, place: int) -> str:
         """Start reading one of an import's files again, as if it had been uploaded."""
         file, data = self._history(plant).kept_files(number)[place]
-        return self.begin_upload(plant, file.name, data, file.choices)
+        return self.begin_upload(plant, file.name, data, file)
 
     def upload(self, token: str) -> Upload | None:
         return self._work.uploads.get(token)

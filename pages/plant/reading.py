@@ -8,7 +8,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from beltwatch.errors import BadInput, BeltwatchError
-from beltwatch.history.importing import Placing, numbered
+from beltwatch.history.files import Placing
+from beltwatch.history.importing import numbered
 from beltwatch.history.uploads import Preview
 from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Columns, Reading, RowRule, SignalRole, TimeUnit
 from beltwatch.server.plant_desk import Upload

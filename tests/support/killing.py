@@ -17,7 +17,7 @@ from pathlib import Path
 
 from agent import codec
 from beltwatch.access.roles import Actor
-from beltwatch.history.importing import Placing
+from beltwatch.history.files import Placing
 from beltwatch.history.plant import PlantHistory
 from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress

@@ -9,8 +9,8 @@ import pytest
 from agent.catalogue import load_catalogue
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history import rework
+from beltwatch.history.files import Placing
 from beltwatch.history.finding import IncidentFinder
-from beltwatch.history.importing import Placing
 from beltwatch.history.plant import PlantHistory
 from beltwatch.history.plant_report import findings
 from beltwatch.history.report import report_on

@@ -261,3 +261,10 @@ def test_a_day_that_no_clock_has_is_refused(plant):
     )
     plant.take("named")
     assert len(plant.report("--from", "0001-01-01", "--to", "9999-12-31")["incidents"]) == 3
+
+
+def test_reading_again_keeps_the_conveyor_and_the_first_day_that_were_given(plant):
+    plant.add("Seconds,Text\n60,CV-1 oil low\n4000,CV-1 air low\n", flags=["--asset", "Sorter", "--date", "2026-03-13"])
+    plant.run("import", "--again", 1, "--time-unit", "minutes")
+    found = [(incident["asset"], incident["start"]) for incident in plant.incidents()]
+    assert found == [("Sorter", "2026-03-13T01:00:00"), ("Sorter", "2026-03-15T18:40:00")]

@@ -9,7 +9,7 @@ from beltwatch.access.roles import Actor, Role
 from beltwatch.errors import BadInput, NotAllowed
 from beltwatch.evaluation.site_fit import fitted
 from beltwatch.history.diagnosing import Diagnosed
-from beltwatch.history.importing import Placing
+from beltwatch.history.files import Placing
 from beltwatch.history.plant import PlantHistory
 from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress
