@@ -347,7 +347,8 @@ class _LogReader:
         columns, states = self.columns, self.table.labels(self.columns[STATE]).take(self.account.kept).names
         has_reasons = any("reason" in meaning(name) for name in columns[CODE] + columns[TEXT])
         has_bare_lengths = any(plain(name).startswith("min") or "lost" in plain(name) for name in columns[END])
-        says_so = any(speaks_of("stopping", name) for name in columns[TIME] + columns[END])
+        lengths = filter(is_a_length, self.table.headers if columns[END] else ())
+        says_so = any(speaks_of("stopping", name) for name in (*columns[TIME], *columns[END], *lengths))
         all_stop = bool(columns[END]) and all(speaks_of("stopping", state) for state in states)
         return says_so or has_bare_lengths or all_stop or (has_reasons and bool(columns[END] or not columns[STATE]))
 

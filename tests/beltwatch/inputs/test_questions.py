@@ -339,3 +339,10 @@ def test_a_table_that_would_not_fit_in_memory_is_refused_as_it_is_read(monkeypat
     monkeypatch.setattr("beltwatch.inputs.tables.MAX_CELLS", 30)
     with pytest.raises(BadInput, match="over the limit of 30 cells"):
         export("\n".join(["Time,Motor current (A)", *samples("2026-03-14 08:00", 16)]))
+
+
+def test_rows_with_a_downtime_beside_their_ends_are_stops():
+    header = "Beschreibung;Störungsbeginn;Störungsende;Ausfalldauer"
+    rows = "Lager heiß;16.03.2026 08:00;16.03.2026 08:30;0,50\nStau;17.03.2026 09:00;17.03.2026 10:00;1"
+    log = read(f"{header}\n{rows}")
+    assert (log.is_stop_list, (log.end_t - log.t).tolist()) == (True, [1_800, 3_600])
