@@ -1,5 +1,6 @@
 """What is ordinary on one line: how long it waits, which speeds it runs at, and which alarms come and go."""
 
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,6 +13,7 @@ DOUBT_S = 900.0  # on a line with no history, no shorter wait is a fault
 ALARMED_DOUBT_S = 240.0  # unless the PLC itself has raised an alarm about the queue
 LEAST_DOUBT = 0.2  # the share of that doubt which is left once the line is known
 LEARNS_FOR_H = 24  # after this only people can lengthen a wait, so one that grows day by day is noticed
+ON_TRIAL_S = 900.0  # before an alarm that passed is learned: a fault that comes and goes has the line stopped by then
 SAME_SPEED = 0.04
 MOST_TYPED = 10_000
 
@@ -93,6 +95,7 @@ class Ordinary:
     def __init__(self, rhythms: Mapping[str, Rhythm] | None = None) -> None:
         self.rhythms = dict(rhythms or {})
         self.news: list[tuple[str, float]] = []
+        self._on_trial: deque[tuple[float, str, float]] = deque()  # when each is due, its key and its value
         self.is_stop_start = False  # in this run, the line has waited or changed its speed by itself
 
     @property
@@ -120,6 +123,17 @@ class Ordinary:
         """The key of a known speed that is about this one."""
         speeds = (key for key in self.rhythms if key.startswith(SPEED))
         return next((key for key in speeds if abs(float(key.removeprefix(SPEED)) / mps - 1) <= SAME_SPEED), None)
+
+    def learn_later(self, key: str, value: float, t: float) -> None:
+        """Take in an alarm, or a wait that raised one, unless the line is soon stopped for trouble."""
+        self._on_trial.append((t + ON_TRIAL_S, key, value))
+
+    def learn_due(self, t: float) -> None:
+        while self._on_trial and self._on_trial[0][0] <= t:
+            self.learn(*self._on_trial.popleft()[1:])
+
+    def drop_on_trial(self) -> None:
+        self._on_trial.clear()
 
     def learn(self, key: str, value: float) -> None:
         """Take in one wait or alarm that has passed by itself, one speed, or one more hour.

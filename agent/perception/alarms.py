@@ -84,7 +84,7 @@ class AlarmWatch:
         lasted_s = max(1.0, round(t - raised_t, 0))
         if calm_since_t <= raised_t and t - self._learned_t.get(key, -inf) >= OFTEN_WITHIN_S:  # one burst teaches once
             self._learned_t[key] = t
-            self._ordinary.learn(rhythm, lasted_s)
+            self._ordinary.learn_later(rhythm, lasted_s, t)
         return {RHYTHM: rhythm, LASTED: lasted_s} if calm_since_t < inf else {}
 
     def _raised(self, alarm: Alarm, t: float) -> Observation:

@@ -175,6 +175,8 @@ class Perception:
             self._motion.use_normal(self._current.normal.floor)
         self._look_t, now_s = t + BLOCK_S, self._speed.belt_s(t)
         self._flow.traffic.is_untidy = self._is_stop_start
+        if self._is_in_service:
+            self.ordinary.learn_due(t)
         if t >= self._hour_t:
             self._hour_t = t + HOUR_S
             self.ordinary.learn(WATCHED, 1.0)
@@ -217,7 +219,7 @@ class Perception:
         self._speed.pause(from_t)
         self._current.pause(from_t)
         self._waits.interrupt()
-        self._waits.start(to_t, now_s, by_hand=True)
+        self._waits.start(to_t, now_s, by_hand=True, in_an_upset=True)
         self._speed.start(to_t)
         self._flow.start(now_s, retry=False)
         self._current.start(to_t, now_s)
@@ -346,7 +348,7 @@ class Perception:
         """Go on in silence after a wait. After any other stop, report the start, and watch each sign afresh."""
         motion, now_s, was_waiting = self._motion, self._speed.belt_s(t), self.is_waiting
         self._look_t = t + BLOCK_S if self._look_t < inf else inf
-        self._waits.start(t, now_s, by_hand=motion.was_warned)
+        self._waits.start(t, now_s, by_hand=motion.was_warned, in_an_upset=bool(self._upset.parts))
         if was_waiting:
             self._speed.resume(t)
             self._current.resume(t, now_s)

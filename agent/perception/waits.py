@@ -6,7 +6,7 @@ from math import inf
 
 from agent import durations
 from agent.catalogue.signs import OF_SILENCE, Sign, Signal, sign_of
-from agent.observations import LASTED, RHYTHM, STOP_START, WAITING, Observation
+from agent.observations import LASTED, RHYTHM, STOP_START, WAITING, Kind, Observation
 from agent.ordinary import DOUBT_S, Ordinary, Wait
 from agent.perception.flow import DRY_GAPS, FlowWatch
 from agent.perception.lasting import Lasting
@@ -45,6 +45,7 @@ class WaitWatch:
         self._knows_hands = False  # a person has been seen to start this belt
         self._came_after_t = -inf  # a spell that began before this holds a person's stop, and teaches nothing
         self._was_dry = False  # the lack of parcels had been reported before that stop
+        self._was_alarmed = False  # the PLC took the present wait for trouble
         self._has_queued = False  # the belt has run under the present wait
         self._held_up = Lasting(Signal.HELD_UP, Place.EXIT)
         self._dry = Lasting(Signal.NO_PARCELS, Place.ENTRY, 90)
@@ -77,6 +78,7 @@ class WaitWatch:
             is_excused = sign in _OF_A_QUEUE and not is_earlier and t - self._held_t < self._patience_s(Wait.HELD)
         else:
             is_excused = sign in _OF_A_QUEUE and now_s < self._drains_until_s
+        self._was_alarmed |= seen.kind is Kind.ALARM and sign is Sign.BLOCKED and self._held_t is not None
         if self._comes_of_a_lull(sign):
             is_excused = t - self._traffic.entry.edge_t < self._patience_s(Wait.EMPTY)
         elif sign is Sign.PASSING and seen.source == Place.EXIT:  # there is no queue
@@ -116,14 +118,17 @@ class WaitWatch:
     def interrupt(self) -> None:
         """Note that trouble or a person has stopped the belt, so that no present wait ends by itself."""
         self.is_standing, self._stopped_t, self._held_t, self._empty_t = False, None, None, None
-        self._held_up.on = self._has_queued = False
+        self._held_up.on = self._has_queued = self._was_alarmed = False
+        self._ordinary.drop_on_trial()
         self._drains_until_s = -inf
         self._overdue.clear()
 
-    def start(self, t: float, now_s: float, *, by_hand: bool) -> None:
+    def start(self, t: float, now_s: float, *, by_hand: bool, in_an_upset: bool) -> None:
         """Note a start. One that seems to be `by_hand` teaches nothing, unless its stop looked just like a wait."""
+        is_a_persons = by_hand and (in_an_upset or self._stand is Wait.PAUSED or self._traffic.metered)
         self._knows_hands |= by_hand and now_s > 0 and self._stopped_t is not None
-        if self._stopped_t is None or not now_s or (by_hand and (self._stand is Wait.PAUSED or self._traffic.metered)):
+        if self._stopped_t is None or not now_s or is_a_persons:
+            self._ordinary.drop_on_trial()
             self._restarted_s, self._held_t, self._has_queued = now_s, None, False
             self._came_after_t, self._was_dry, self._dry.on = t, self._dry.on, False
         elif self._stand is not Wait.HELD or not self._has_queued:
@@ -165,10 +170,13 @@ class WaitWatch:
 
     def _end_queue(self, lasted_s: float, now_s: float) -> None:
         if lasted_s >= max(LEARNED_QUEUE_S, LEARNED_QUEUE_GAPS * self._traffic.gap_s):
-            self._learn(Wait.HELD, lasted_s)
+            if self._was_alarmed:
+                self._ordinary.learn_later(Wait.HELD, round(lasted_s, 0), (self._held_t or 0.0) + lasted_s)
+            else:
+                self._learn(Wait.HELD, lasted_s)
             self.let_go_t = self._held_t or inf
             self._drains_until_s = now_s + min(lasted_s, self._traffic.transit_s) + DRAINS_S
-        self._held_t, self._has_queued = None, False
+        self._held_t, self._has_queued, self._was_alarmed = None, False, False
 
     def _learn(self, wait: Wait, lasted_s: float) -> None:
         self._ordinary.learn(wait, round(lasted_s, 0))

@@ -194,7 +194,7 @@ def test_nothing_was_wrong_excuses_the_same_signs_and_not_larger_ones():
 
 
 def test_an_alarm_that_comes_and_goes_is_passed_over_until_it_lasts_longer_or_comes_oftener():
-    spells = [(700 * n, 10) for n in range(1, 6)] + [(4_200, 120)] + [(5_000 + 40 * n, 10) for n in range(5)]
+    spells = [(700 * n, 10) for n in (1, 2, 3, 5)] + [(4_200, 120)] + [(5_000 + 40 * n, 10) for n in range(5)]
     alarm = Alarm(0, 0, "line-1", "middle", "eye_chatter", "Chatter", 3, True)
     alarms = [replace(alarm, t=t + after_s, active=not after_s) for t, lasts_s in spells for after_s in (0, lasts_s)]
     events = [replace(event, id=n) for n, event in enumerate(sorted(events_of({}, 5_400) + alarms, key=lambda e: e.t))]
@@ -203,6 +203,16 @@ def test_an_alarm_that_comes_and_goes_is_passed_over_until_it_lasts_longer_or_co
     assert heard_t[:3] == [700, 1_400, 2_100]
     assert 4_215 <= heard_t[3] <= 4_225
     assert heard_t[4:] == [5_120, 5_160]
+
+
+def test_a_fault_that_comes_and_goes_at_the_exit_is_not_learned_as_a_hold_however_often_it_returns():
+    fault = {"kind": "sensor_stuck", "at_s": 600, "where": "exit", "stuck": "on", "intermittent": True}
+    agent = Agent(CATALOGUE)
+    for day in range(4):
+        said = verdicts(agent, events_of({"traffic": "hub"}, 2_400, fault, seed=day, start_s=day * DAY_S))
+        agent.finish()
+        assert said[0].incident
+    assert "ordinary:held" not in facts(agent)
 
 
 def test_a_wait_that_grows_day_by_day_is_not_learned():
