@@ -64,12 +64,14 @@ def collect(some: Sequence[Run]) -> list[Example]:
 
 
 def fit(steady: Sequence[Example], stop_start: Sequence[Example]) -> str:
-    """The signatures file. A belt that stops and starts may fail before it has shown that, so it counts in both."""
+    """The signatures file. Belts that stop and start have their own part, even those that fail before they show it."""
     text = HEAD
     for view in View:
-        own = [example for example in (*steady, *stop_start) if example.view is view]
         if view is View.STOP_START:
+            own = [example for example in (*steady, *stop_start) if example.view is view]
             own += [example for example in stop_start if example.view is View.SIGNALS]
+        else:
+            own = [example for example in steady if example.view is view]
         first = forms_by_cause([example for number, example in enumerate(own) if number % HELD_BACK])
         trial = parse_catalogue(BUILT_IN.read_text("utf-8"), "".join(as_toml(other, Fitted(), first) for other in View))
         text += as_toml(view, calibrate(trial, own[::HELD_BACK]), forms_by_cause(own))

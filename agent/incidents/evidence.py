@@ -245,7 +245,7 @@ class _Upset:
                 self.tracks.setdefault((Sign.INTERLOCK, None), _Track(after_s=self.running_s)).show(observation)
         elif kind is Kind.STATE and self.stopped_t is not None:
             self.idle_s += max(0.0, observation.t - max(self.stopped_t, self.start_t))
-            if observation.t - self.stopped_t < RETRY_S and not alarms_only:
+            if observation.t - self.stopped_t < RETRY_S and STOP_START in observation.detail:
                 self.retried_t = observation.t
             self.stopped_t, self.restarted = None, True
 

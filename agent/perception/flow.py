@@ -245,7 +245,7 @@ class FlowWatch:
     def _overfull(self, now_s: float, last: EyeLog, before: EyeLog) -> int:
         """How many parcels have gone towards the silent last eye, if the belt could not hold them. Otherwise 0."""
         traffic, gone = self.traffic, before.between(max(last.edge_s, self._started_s), now_s)
-        if traffic.sampled or not traffic.knows_lags:
+        if traffic.sampled or not (traffic.knows_lags and traffic.is_untidy):
             return 0
         dwells = [min(dwell_s, 2 * traffic.dwell_s) for dwell_s in before.dwells[gone]]
         return len(dwells) if sum(dwells) > OVERFULL * (last.lag_s - before.lag_s) + 3 * traffic.dwell_s else 0

@@ -227,7 +227,7 @@ class Perception:
 
     @property
     def _is_stop_start(self) -> bool:
-        has_waited = self.ordinary.is_stop_start or bool(self._speed.key)
+        has_waited = self.ordinary.is_stop_start or bool(self._speed.key) or self._flow.traffic.began_empty
         return self._has_readings and (has_waited or self._stops.plc_stops or self._sampling.only_changes)
 
     @property
@@ -298,7 +298,7 @@ class Perception:
             found = [] if before.state is RunState.RUNNING else self._start(event.t, event.source)
         else:
             found = self._not_running(event, before)
-        found += self._stops.see_state(event)
+        found += self._stops.see_state(event, is_stop_start=self._is_stop_start)
         if self._sampling.only_changes and event.state is RunState.EMERGENCY_STOP:  # no reading will follow
             found += self._stops.look(event.t)
         return found
@@ -325,7 +325,8 @@ class Perception:
         found = []
         if before.state is RunState.RUNNING and before.unpowered_s >= 1:
             found += self._current.reads_nothing(t)
-        if before.lasted_s >= LEAST_DRIVEN_S and before.driven_amps and self._speed.stands:
+        is_driven = before.lasted_s >= LEAST_DRIVEN_S and before.driven_amps
+        if self._is_stop_start and is_driven and self._speed.stands:
             found += self._current.stalls.belt_stands(t, before.driven_amps)
         return found
 
@@ -336,6 +337,7 @@ class Perception:
         if not may_be_a_wait:
             self._waits.interrupt()
         found = self._alarms.look(t, inf, halted=t == self._motion.stopped_t and not may_be_a_wait)
+        tripped &= self._is_stop_start or self._stops.is_for_the_plc  # a belt that never pauses has shown enough by now
         found += self._flow.stop(t, now_s, tripped=tripped)
         onset_t = min(self._speed.slow_since_t, self._flow.blocked_since_t(now_s)) if tripped else None
         found += self._current.stop(t, onset_t) + self._speed.stop(t, tripped=tripped)

@@ -38,6 +38,12 @@ class StopWatch:
             return "; both channels opened, as they do when a person presses it"
         return "; only one channel opened" if any(self._open) else ""
 
+    @property
+    def is_for_the_plc(self) -> bool:
+        """Whether the active alarms are those for which a PLC stops a belt, and none is the drive's own."""
+        codes = {code for code, _ in self._alarms}
+        return codes.isdisjoint(HALTS) and not codes.isdisjoint(_STOP_THE_BELT)
+
     def see_channels(self, event: EStop) -> None:
         self._open = event.channel_a_open, event.channel_b_open
         if any(self._open):
@@ -47,7 +53,7 @@ class StopWatch:
             self._dropped_out, self.due_t = True, event.t + 0.5
         self._opened_t = inf
 
-    def see_state(self, event: State) -> list[Observation]:
+    def see_state(self, event: State, *, is_stop_start: bool) -> list[Observation]:
         """Take in a change of state. Reports a stop by the PLC, and a drive that trips as it starts."""
         t, state, was = event.t, event.state, self._state
         self._state, codes = state, {code for code, _ in self._alarms}
@@ -58,11 +64,12 @@ class StopWatch:
             self.due_t = min(self.due_t, t + ALARM_WITHIN_S)
         if state is not RunState.TRIPPED or was is RunState.TRIPPED:
             return []
-        if codes.isdisjoint(HALTS) and not codes.isdisjoint(_STOP_THE_BELT):
+        if self.is_for_the_plc:
             self.plc_stops = True
             self._said.add(Signal.TRIPPED)
             return [Observation(t, Kind.STATE, RunState.STOPPED, "plc", "The PLC stopped the belt for that alarm")]
-        if AlarmCode.START_FAILED not in codes and (was is RunState.STARTING or t - self._started_t < STARTS_IN_S):
+        is_starting = was is RunState.STARTING or t - self._started_t < STARTS_IN_S
+        if is_stop_start and is_starting and AlarmCode.START_FAILED not in codes:
             return self._once(t, Signal.FAILED_START, "motor", "The drive tripped as soon as it was started")
         return []
 

@@ -224,8 +224,10 @@ class WaitWatch:
         if is_too_long:
             self._overdue.add(signal)
         detail = {**seen.detail, RHYTHM: wait.value, LASTED: round(t - since_t, 0)}
-        if may_be_by_hand:
-            detail[STOP_START] = 1.0  # if it is a wait at all
+        if signal is self._held_up and self._stopped_t is None and not self._traffic.is_untidy:
+            seen = replace(seen, code=Signal.STAYS_BLOCKED)  # this belt has no known way of waiting
+        elif may_be_by_hand or signal is self._held_up:
+            detail[STOP_START] = 1.0  # only such a belt waits so
         return [replace(seen, detail=detail if is_too_long else detail | {WAITING: 1.0})]
 
     def _end(self, t: float, signal: Lasting, text: str) -> list[Observation]:
