@@ -15,10 +15,12 @@ from beltwatch.inputs.cells import distinct, is_empty, tidy
 from beltwatch.inputs.reading import NO_COLUMN, ColumnRole, Reading
 from beltwatch.inputs.tables import Table
 from beltwatch.inputs.time_columns import Shape, shape_of, unit_named
+from beltwatch.inputs.times import offset_in
 from beltwatch.inputs.vocabulary import TIME_PARTS, Change, change_of, is_trouble, meaning, plain, speaks_of
 
 TIME, END, CODE, TEXT, MACHINE, STATE = ColumnRole
 LOOKED_AT_ROWS, SAMPLE_CELLS, MAX_STATES = 10_000, 200, 40
+HALF_DAY, ZONE = r"(?i)[ap]\.? ?m\.?", r"(?:UTC|GMT)? ?[+-]\d\d:[0-5]\d|(?:UTC|GMT)(?: ?[+-]\d\d?)?|CES?T|[ECMP][SD]T"
 # What the name of a role's column says, best first. It may also speak of the second entry, and of nothing else.
 _OF_ALARMS = "alarm message reason name begin end duration"
 NAMES = {
@@ -78,6 +80,18 @@ def columns_of(table: Table) -> list[Column]:
     rows = table.cells.take(np.random.default_rng(0).choice(count, min(LOOKED_AT_ROWS, count), replace=False))
     columns = (Column(name, place, rows[name]) for place, name in enumerate(table.headers))
     return [column for column in columns if column.sample]
+
+
+def time_cells(table: Table, names: tuple[str, ...]) -> pd.DataFrame:
+    """Return a time's columns, with the AM or PM that stands next to them and the zone that another column gives."""
+    cells, last, top = table.cells[list(names)], names[-1], table.cells.head(SAMPLE_CELLS)
+    is_bare = top[last].str.contains(r":\d\d(?:[.,]\d+)?$").any() and np.isnan(offset_in(plain(last)))
+    for place, name in enumerate(table.headers) if is_bare else ():
+        names_a_zone = re.search(r"zone?|offset|tz|utc|gmt|fuseau", plain(name))
+        may_belong = names_a_zone or place == table.headers.index(last) + 1
+        if may_belong and top[name].str.strip().str.fullmatch(ZONE if names_a_zone else HALF_DAY).mean() > 0.5:
+            cells = cells.assign(**{last: cells[last].astype("str") + " " + table.cells[name].astype("str")})
+    return cells
 
 
 def is_a_length(name: str) -> bool:

@@ -10,14 +10,23 @@ from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs.account import Account
 from beltwatch.inputs.cells import Floats, Labels, is_empty
-from beltwatch.inputs.columns import Column, columns_of, is_a_length, propose_columns
+from beltwatch.inputs.columns import Column, columns_of, is_a_length, propose_columns, time_cells
 from beltwatch.inputs.instants import check_clock_changes, direction, instants, is_even, years_off
 from beltwatch.inputs.logs.records import Log, sources_of
 from beltwatch.inputs.logs.states import StateColumn, split_states
 from beltwatch.inputs.reading import Answer, ColumnRole, Question, Reading, RowRule, listed, quoted
 from beltwatch.inputs.tables import ALARM_LIMIT, Table
 from beltwatch.inputs.time_columns import Clock, Shape, read_lengths, read_times, unit_named
-from beltwatch.inputs.vocabulary import CELL_WORDS, Change, change_of, is_trouble, meaning, plain, speaks_of
+from beltwatch.inputs.vocabulary import (
+    CELL_WORDS,
+    Change,
+    change_of,
+    is_trouble,
+    meaning,
+    plain,
+    signal_words,
+    speaks_of,
+)
 from beltwatch.jobs import Progress, no_progress
 from sim.events import DAY_S
 
@@ -48,6 +57,7 @@ def read_log(table: Table, reading: Reading, progress: Progress = no_progress) -
     reader.check_hidden_states()
     reader.check_rows_are_alarms()
     reader.check_codes()
+    reader.check_machines()
     reader.check_unused_columns()
     reader.check_time_unit()
     reader.check_shift_dates()
@@ -98,7 +108,7 @@ class _LogReader:
 
     def read_times(self) -> None:
         table, account, begin = self.table, self.account, self.columns[TIME]
-        self.times = read_times(table.cells[list(begin)], table.lines, self.reading)
+        self.times = read_times(time_cells(table, begin), table.lines, self.reading)
         self.notes += self.times.notes
         untimed, needs = np.isnan(self.times.wall_t), ("--time", "Name another column of times")
         account.leave_out_captions(~untimed, begin[0])
@@ -128,9 +138,12 @@ class _LogReader:
         table, times, end, kept = self.table, self.times, self.columns[END], self.account.kept
         is_blank = table.labels(end[-1:]).where(is_empty)
         if self.has_lengths:
+            for column in self.unused():
+                if "unit" in signal_words(column.name) and len({*map(unit_named, column.values)} - {None}) > 1:
+                    raise BadInput(f"{quoted(column.name)} gives lengths in several units. Write them all in one.")
             end_t = self.t + read_lengths(table.cells[end[0]], end[0], self.reading.duration_unit)
         else:
-            ends = read_times(table.cells[list(end)], table.lines, replace(self.reading, usual_order=times.order))
+            ends = read_times(time_cells(table, end), table.lines, replace(self.reading, usual_order=times.order))
             if Clock.DATES in (times.clock, ends.clock):
                 return np.full(len(self.t), np.nan)
             if ends.is_time_of_day:
@@ -202,16 +215,21 @@ class _LogReader:
                     raise state.question()
 
     def check_rows_are_alarms(self) -> None:
-        """Ask about rows whose text, state or type says that all is well, or that an alarm is over."""
+        """Ask about rows whose text, state or type says that all is well or over, and totals and planned stops."""
         if RowRule.COUNT_ALL in self.reading.rows:
             return
         kept, has_ends = self.account.kept, bool(np.isfinite(self.end_t).any())
         texts = (*self.columns[TEXT], *self.columns[CODE])
         kinds = [column.name for column in self.unused() if column.values and column.says("type", "rank", "state")]
-        for name in dict.fromkeys([*texts, *self.columns[STATE], *kinds]):
+        classes = [column.name for column in self.unused() if len(column.values) > 1 and self._is_stop_list()]
+        for name in dict.fromkeys([*texts, *self.columns[STATE], *kinds, *self.columns[MACHINE], *classes]):
             labels = self.table.labels([name])
             values = labels.take(kept).names[:LOOKED_AT]
-            odd = _odd_texts(values, has_ends) if name in texts else _odd_kinds(values, has_ends)
+            odd = [value for value in values if CELL_WORDS["totals"].fullmatch(plain(value))]
+            if name in (*texts, *self.columns[STATE], *kinds):
+                odd += _odd_texts(values, has_ends) if name in texts else _odd_kinds(values, has_ends)
+            if name in classes:
+                odd += _planned(name, values)
             if name in texts and len(values) > 2 and labels.among(["0"])[kept].mean() > 0.4:
                 odd.append("0")  # which many controllers write when their fault has gone
             if odd and name not in self.account.wanted:
@@ -255,6 +273,19 @@ class _LogReader:
         is_troubled = 5 * sum(map(is_trouble, names)) >= len(names) and not {"tag", "value"} <= words
         is_bare = "trade" not in words and (table.titles is None or "code" in words)
         return "" if is_named or is_troubled or is_bare or self._is_stop_list() else "nothing in it speaks of alarms"
+
+    def check_machines(self) -> None:
+        """Ask where one machine's name comes on several lines or sites, since it may stand for several machines."""
+        machine, kept = self.columns[MACHINE], self.account.kept
+        for column in self.unused() if machine and MACHINE not in self.reading.columns else ():
+            if (column.says("line") or speaks_of("sites", column.name)) and not column.counts_rows:
+                places = self.table.labels([column.name])
+                named = kept & ~places.where(is_empty)
+                if len(self.machine.joined(places).take(named).names) > len(self.machine.take(named).names):
+                    apart = Answer.column("Tell them apart", MACHINE, column.name, *machine)
+                    answers = [apart, Answer.column("Take them for one", MACHINE, *machine)]
+                    problem = f"One name in {quoted(machine[0])} comes with several in {quoted(column.name)}."
+                    raise Question(problem, answers, self.table.shown(kept, "which machine?"))
 
     def check_unused_columns(self) -> None:
         """Ask about columns that have no role and may need one, and offer each the roles that would fit it."""
@@ -370,6 +401,13 @@ class _LogReader:
 
 def _is_all_well(text: str) -> bool:
     return bool(CELL_WORDS["all_well"].fullmatch(plain(text)))
+
+
+def _planned(name: str, values: list[str]) -> list[str]:
+    """Return the values of a column that mark a stop as planned."""
+    if CELL_WORDS["planned"].fullmatch(plain(name)):
+        return [value for value in values if re.fullmatch("1|x|y|yes|true|ja|oui|si|sim|tak", plain(value))]
+    return [value for value in values if CELL_WORDS["planned"].match(plain(value))]
 
 
 def _odd_texts(texts: list[str], has_ends: bool) -> list[str]:

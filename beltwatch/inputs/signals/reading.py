@@ -12,6 +12,7 @@ from agent.durations import HOUR_S
 from beltwatch.errors import BadInput
 from beltwatch.inputs.account import TIME_NEEDED, Account
 from beltwatch.inputs.cells import Floats
+from beltwatch.inputs.columns import time_cells
 from beltwatch.inputs.instants import check_clock_changes, direction, instants, years_off
 from beltwatch.inputs.logs.records import sources_of
 from beltwatch.inputs.reading import (
@@ -138,7 +139,7 @@ class _SignalReader:
         """Read a column of times. Where none is named so, the first column may count it. A count needs its unit."""
         table, needs = self._table, TIME_NEEDED
         name, problem = (names or table.headers)[0], f"{table.name} has signals, and no column holds dates or times."
-        times = read_times(table.cells[list(names or [name])], table.lines, self._reading)
+        times = read_times(time_cells(table, names or (name,)), table.lines, self._reading)
         if not (names or np.all(np.diff(times.wall_t[~np.isnan(times.wall_t)]) > 0)):
             raise Question(f"{problem} Its columns are {listed(table.headers)}.", needs=needs)
         if times.lacks_unit:

@@ -164,3 +164,43 @@ def test_a_huge_number_in_a_date_cell_is_skipped_or_refused(number):
         assert len(read(workbook(spoil), rows=(RowRule.SKIP_BAD,))) == 2
     except BadInput as error:
         assert "date cell" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("column", "usual", "odd"),
+    [
+        ("Planned", "No", "CV1,Lunch,30,Yes"),
+        ("Category", "Not planned", "CV1,Lunch,30,Planned"),
+        ("Note", "", "Total,All,15,"),
+    ],
+)
+def test_totals_and_planned_stops_are_asked_about(column, usual, odd):
+    data = log_of(f"Start,Machine,Reason,Downtime (min),{column}", f"CV1,Jam,5,{usual}", f"CV2,Jam,10,{usual}", odd)
+    log = read(data, unless=question(data).answers[0].reading.unless)
+    assert (log.end_t - log.t).tolist() == [300, 600]
+
+
+@pytest.mark.parametrize("column", ["Line", "Site"])
+def test_one_name_on_two_lines_is_asked_about(column):
+    data = log_of(f"Time,{column},Machine,Alarm", "North,Filler,Jam", "South,Filler,Jam", "North,Filler,Jam")
+    assert answered(data).machine.tolist() == ["North Filler", "South Filler", "North Filler"]
+
+
+def test_a_zone_in_its_own_column_is_kept():
+    log = read("Time,UTC offset,Alarm\n2026-04-14 09:00:00,+02:00,Jam\n2026-04-14 11:00:00,+02:00,Jam")
+    assert (log.t % 86_400 / 3_600).tolist() == [7, 9]
+
+
+def test_pm_in_its_own_column_is_kept():
+    log = read("Date,Time,AM/PM,Alarm\n04/14/2026,09:00:00,AM,Jam\n04/14/2026,02:00:00,PM,Overload")
+    assert (log.t % 86_400 / 3_600).tolist() == [9, 14]
+
+
+def test_lengths_in_several_units_are_refused():
+    with pytest.raises(BadInput, match="several units"):
+        read(log_of("Start,Machine,Reason,Duration,Unit", "CV1,Jam,300,s", "CV1,Jam,10,min"))
+
+
+def test_an_area_called_est_is_no_zone():
+    log = read("Time,Area,Alarm\n2026-04-14 09:00:00,EST,Jam\n2026-04-14 11:00:00,EST,Jam")
+    assert log.own_offset_s is None
