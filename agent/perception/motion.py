@@ -10,7 +10,7 @@ OFF_SHARE = 0.12  # of the usual current: a meter need not read quite zero
 FADING = 3.0  # times that: a filtered meter may still read so much after a stop
 UNREPORTED_S = 6.0  # longer than a start takes
 SLOWEST_START_S = 18.0
-WARNING_S = 1.5  # a motor that is still off so long into a start is waiting for the warning, so a person started it
+WARNING_S = 2.5  # a motor that shows no current so long into a start waits for the warning that people's starts have
 
 
 class Before(NamedTuple):
@@ -39,13 +39,12 @@ class Motion:
         """Take in a reading of the current, and return whether it suits the state."""
         is_on = reading.amps > self.off_amps
         if is_on:
+            self._note_the_motor_on(reading.t)
             self.driven_amps = reading.amps
         if is_on is not self.running:
             self.at_odds_t = min(self.at_odds_t, max(reading.t, self.state_t))
             return False
         self.at_odds_t = inf
-        if self.state is RunState.STARTING and reading.t - self.state_t >= WARNING_S:
-            self.was_warned = True
         return True
 
     def is_long_at_odds(self, t: float) -> bool:
@@ -62,6 +61,8 @@ class Motion:
 
     def change(self, event: State) -> Before:
         t, was_running = event.t, self.running
+        if event.state is RunState.RUNNING:
+            self._note_the_motor_on(t)
         before = Before(self.state, t - self.state_t, t - self.at_odds_t, self.driven_amps)
         self.state, self.state_t, self.at_odds_t = event.state, t, inf
         self.running = event.state is RunState.RUNNING
@@ -72,6 +73,10 @@ class Motion:
         if event.state is RunState.STARTING:
             self.driven_amps = 0.0
         return before
+
+    def _note_the_motor_on(self, t: float) -> None:
+        if self.state is RunState.STARTING and not self.driven_amps:
+            self.was_warned = t - self.state_t >= WARNING_S
 
     def stood_at(self, t: float) -> bool:
         """Whether the belt had already been standing for a moment at `t`, in its latest stop."""

@@ -192,7 +192,7 @@ class Perception:
         return found
 
     def _look_at_the_speed(self, t: float) -> list[Observation]:
-        found = self._speed.look(t)
+        found = self._speed.look(t, is_stop_start=self._is_stop_start)
         if self._is_stop_start:
             found += self._speed.look_for_sag(t)
             if self._speed.abnormal and self._speed.stands:

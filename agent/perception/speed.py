@@ -5,7 +5,7 @@ from math import inf
 from statistics import median
 
 from agent.catalogue.signs import Signal
-from agent.observations import Kind, Observation
+from agent.observations import WAITING, Kind, Observation
 from agent.ordinary import SAME_SPEED, Ordinary, speed_key
 from agent.perception.lasting import Lasting
 from sim.events import AlarmCode, Speed
@@ -56,6 +56,7 @@ class SpeedWatch:
         self._sag = Lasting(Signal.SPEED_SAGGED, "tail", 240)
         self._lately = self._usual = 1.0  # shares of the normal speed
         self._usual_looks = 0
+        self._flat_mps = 0.0  # a flat lower speed that may be a setpoint, on a belt that has shown none
         self._is_resetting = False  # the setpoint has changed, and the belt is following
 
     @property
@@ -100,7 +101,8 @@ class SpeedWatch:
         if not driven:
             self.slow_since_t = inf
 
-    def look(self, t: float) -> list[Observation]:
+    def look(self, t: float, *, is_stop_start: bool) -> list[Observation]:
+        """Report a slow belt or a new speed. One that has never waited is not at once taken to have a lower speed."""
         (looked_t, looked_s), self._looked = self._looked, (t, self.belt_s(t))
         if t < self._watch_from_t:
             return []
@@ -110,6 +112,9 @@ class SpeedWatch:
             self._is_resetting = False
             return self._change_to(t, self._normal_mps)
         if self._slow.on and t - self._well_since_t >= WELL_FOR_S:
+            if self._flat_mps:
+                self._ordinary.learn_later(speed_key(self._flat_mps), 0.0, t)
+            self._flat_mps = 0.0
             return self._slow.end(t, "Belt speed is back to normal")
         if not self._may_be_a_new_speed():
             self._off_mps.clear()
@@ -117,7 +122,12 @@ class SpeedWatch:
             is_whole = looked_t >= self._watch_from_t and t > looked_t
             unit_mps = self._set_mps or self._main_mps or 0.0
             self._off_mps.append(unit_mps * (self.belt_s(t) - looked_s) / (t - looked_t) if is_whole else self._mps)
-            return self._change_to(t, self._off_mps[-1]) if self._has_settled() else []
+            if not self._has_settled():
+                return []
+            mps = self._off_mps[-1]
+            if is_stop_start or self.share > FAST or self._ordinary.speed_near(mps):
+                return self._change_to(t, mps)
+            self._flat_mps = mps
         is_slow = self.share < SLOW and t - self.slow_since_t >= SLOW_FOR_S
         return self._report(t) if is_slow and self._slow.due(t) else []
 
@@ -138,7 +148,7 @@ class SpeedWatch:
     def stop(self, t: float, *, tripped: bool = False) -> list[Observation]:
         """Note a stop, and report a loss of speed that it cut short."""
         stands = self.share < STANDING and t - self._started_t >= 2
-        is_cut_short = t - self.slow_since_t >= 1 and (tripped or stands)
+        is_cut_short = t - self.slow_since_t >= (1 if tripped or stands else SLOW_FOR_S)
         found = self._report(t) if (is_cut_short or (tripped and stands)) and not self._slow.on else []
         self.pause(t)
         return found
@@ -233,4 +243,8 @@ class SpeedWatch:
 
     def _report(self, t: float) -> list[Observation]:
         text = f"Belt speed is {self._mps:.2f} m/s; normal is {self._normal_mps:.2f} m/s"
-        return [self._slow.say(t, text, self._mps, self._normal_mps, began_t=min(self.slow_since_t, t))]
+        detail = {"began_t": min(self.slow_since_t, t)}
+        is_flat = abs(self._mps - self._flat_mps) < SAME_SPEED * self._flat_mps
+        if is_flat and (AlarmCode.UNDERSPEED, "tail") not in self._alarms:
+            text, detail[WAITING] = f"{text}; it is flat, and may be a setpoint", 1.0
+        return [self._slow.say(t, text, self._mps, self._normal_mps, **detail)]

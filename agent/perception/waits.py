@@ -7,7 +7,7 @@ from math import inf
 from agent import durations
 from agent.catalogue.signs import OF_SILENCE, Sign, Signal, sign_of
 from agent.observations import LASTED, RHYTHM, STOP_START, WAITING, Kind, Observation
-from agent.ordinary import DOUBT_S, Ordinary, Wait
+from agent.ordinary import DOUBT_S, ENOUGH, Ordinary, Wait
 from agent.perception.flow import DRY_GAPS, FlowWatch
 from agent.perception.lasting import Lasting
 from sim.events import AlarmCode, Place
@@ -42,6 +42,7 @@ class WaitWatch:
         self._stopped_t: float | None = None
         self._stand, self._restarted_s = Wait.PAUSED, 0.0
         self._silent_until_t = -inf  # during a stop that a person may have made
+        self._warned_waits = 0  # starts with a warning after a hold or a sleep, less those after any other stop
         self._knows_hands = False  # a person has been seen to start this belt
         self._came_after_t = -inf  # a spell that began before this holds a person's stop, and teaches nothing
         self._was_dry = False  # the lack of parcels had been reported before that stop
@@ -104,7 +105,7 @@ class WaitWatch:
         elif self._is_empty(now_s) and now_s - self._traffic.entry.edge_s > 2 * self._traffic.gap_s:
             self._stand = Wait.ASLEEP
         self.is_standing = self._ordinary.is_stop_start
-        is_known = self.is_standing or self._has_queued
+        is_known = self.is_standing or (self._has_queued and self._traffic.is_untidy)
         if self._stand is Wait.ASLEEP:
             is_known |= self._traffic.metered or self._dry.on  # its running empty was odd in itself
         elif self._stand is Wait.HELD:
@@ -124,8 +125,15 @@ class WaitWatch:
         self._overdue.clear()
 
     def start(self, t: float, now_s: float, *, by_hand: bool, in_an_upset: bool) -> None:
-        """Note a start. One that seems to be `by_hand` teaches nothing, unless its stop looked just like a wait."""
-        is_a_persons = by_hand and (in_an_upset or self._stand is Wait.PAUSED or self._traffic.metered)
+        """Note a start. One that a person made teaches nothing.
+
+        Some belts warn before they start by themselves, so a start that seems to be `by_hand` is not a person's if
+        most such starts have followed a hold or a sleep.
+        """
+        if by_hand and self._stopped_t is not None and not in_an_upset:
+            self._warned_waits += -1 if self._stand is Wait.PAUSED else 1
+        is_a_persons = by_hand and (in_an_upset or self._warned_waits < ENOUGH)
+        is_a_persons |= in_an_upset and not self._traffic.is_untidy
         self._knows_hands |= by_hand and now_s > 0 and self._stopped_t is not None
         if self._stopped_t is None or not now_s or is_a_persons:
             self._ordinary.drop_on_trial()

@@ -39,7 +39,9 @@ def _diagnosis(catalogue: Catalogue, opinion: Opinion, evidence: Evidence, recal
         suspect = f" If it goes on, suspect {causes}." if causes else ""
         return f"{signs} That often happens on a healthy line.{suspect}"
     if evidence.is_waiting and not (evidence.calm or evidence.stopped):
-        parts = [signs, "The belt may only be waiting.", f"If it goes on, suspect {causes}." if causes else ""]
+        is_slow = any(seen.sign is Sign.SLOW for seen in evidence.signs)
+        may_be = "Its speed may only have been changed." if is_slow else "The belt may only be waiting."
+        parts = [signs, may_be, f"If it goes on, suspect {causes}." if causes else ""]
     elif evidence.calm:
         parts = [signs, "It has cleared for now.", f"It looked like {causes}." if causes else ""]
     elif opinion.cause == UNKNOWN:
