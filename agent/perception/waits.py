@@ -14,6 +14,7 @@ from sim.events import AlarmCode, Place
 
 QUEUE_DWELLS, LEAST_QUEUE_S = 4, 2.5  # the exit eye is blocked for longer than one parcel takes
 LEARNED_QUEUE_S, LEARNED_QUEUE_GAPS = 6.0, 2.5  # a shorter one may have been a long parcel, or a lost event
+SAMPLED_QUEUE_S = 15.0  # an eye that is read once a second misses the gaps between several parcels in a row
 LEAST_LULL_S = 600.0  # where parcels come at random, a shorter lull is nothing to speak of
 LEAST_STAND_S = 120.0  # and nor is a shorter stand
 LEAST_PAUSE_S = 60.0  # during trouble, a longer stand is a person's stop
@@ -160,7 +161,8 @@ class WaitWatch:
             blocked_s = now_s - max(last.edge_s, self._restarted_s) if last.blocked else 0.0
             if self._held_t is not None and (not last.blocked or last.edge_t > self._held_t):
                 self._end_queue(last.edge_t - self._held_t, now_s)
-            if blocked_s >= max(LEAST_QUEUE_S, QUEUE_DWELLS * self._traffic.dwell_s):
+            least_s = SAMPLED_QUEUE_S if self._traffic.sampled and not self._traffic.is_untidy else LEAST_QUEUE_S
+            if blocked_s >= max(least_s, QUEUE_DWELLS * self._traffic.dwell_s):
                 self._held_t, self._has_queued, self.let_go_t = self._held_t or last.edge_t, True, inf
         if self._has_queued:
             self._flow.queue_s = now_s
