@@ -40,7 +40,7 @@ def test_two_faults_at_once(score):
 def test_teaching_halves_the_late_errors_on_a_line_with_habits(cli):
     strategies = ("--memory", "incident,layered")
     incident, layered = json.loads(
-        cli("evaluate", "learning", "--seeds", 20000, *strategies, "--jobs", 1, "--json").out
+        cli("evaluate", "learning", "--seeds", "20000-20001", *strategies, "--jobs", 1, "--json").out
     )
 
     def late_errors(score):
@@ -49,4 +49,4 @@ def test_teaching_halves_the_late_errors_on_a_line_with_habits(cli):
 
     assert late_errors(layered) <= late_errors(incident) / 2
     assert layered["wrong_confirmed"] <= incident["wrong_confirmed"] and layered["max_prompt_tokens"] <= 1500
-    assert layered["new_cause_top1"] > 0.5 > incident["new_cause_top1"]  # of only six showings
+    assert layered["new_cause_top1"] > 0.5 > incident["new_cause_top1"]
