@@ -6,6 +6,7 @@ A worker sends None once it is under way, and then each thing at the moment when
 import multiprocessing
 import os
 import shutil
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from agent import codec
 from beltwatch.access.roles import Actor
 from beltwatch.history.files import Placing
 from beltwatch.history.plant import PlantHistory
+from beltwatch.history.record import IncidentRecord
 from beltwatch.inputs.reading import Reading
 from beltwatch.jobs import no_progress
 from beltwatch.review.desk import ReviewDesk
@@ -91,7 +93,7 @@ def _check_decisions(store, confirmed):
 def _import(db, pipe):
     """Each file is another day, with one incident on each of two conveyors."""
     with Store(db) as store:
-        for number in count(sum(len(store.plants.imports(each)) for each in store.plants.all())):
+        for number in count(sum(len(store.plants.imports(each, dict)) for each in store.plants.all())):
             day, history = (
                 date(2026, 1, 1) + timedelta(number),
                 PlantHistory(store, f"P{number // IMPORTS_A_PLANT}", _as_it_is),
@@ -112,10 +114,11 @@ def _check_imports(store, confirmed):
     """Each is there whole and once, or not at all."""
     names = []
     for plant in store.plants.all():
-        imports = store.plants.imports(plant)
+        imports = store.plants.imports(plant, dict)
         names += [file["name"] for each in imports for file in each.files]
-        assert Counter(each.import_id for each in store.plants.day_list(plant)) == {each.id: 2 for each in imports}
-        assert len(store.plants.summaries(plant)) == 2 * len(imports) > 0
+        days = store.plants.day_list(plant, range(sys.maxsize))  # also any that a kill left without their import
+        assert Counter(each.import_id for each in days) == {each.id: 2 for each in imports}
+        assert len(store.plants.summaries(plant, IncidentRecord)) == 2 * len(imports) > 0
     assert confirmed <= set(names)
     assert len(names) == len(set(names))
 
